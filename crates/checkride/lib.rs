@@ -1,0 +1,1 @@
+//! The checkride gate as a library.

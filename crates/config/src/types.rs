@@ -1,0 +1,100 @@
+//! A config with its presets merged in.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use checkride_model::{Order, Pack, Tuning};
+use indexmap::IndexMap;
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// Seconds; 0 is no cap.
+    pub timeout: Option<f64>,
+    pub changed_base: Option<String>,
+    pub require_pins: bool,
+    pub checks: Checks,
+    pub targets: IndexMap<String, TargetConfig>,
+    pub packs: IndexMap<Pack, Checks>,
+    pub unclaimed_ignore: Vec<String>,
+    pub cache: CacheConfig,
+    /// Absolute paths of the config file and of each preset that it extends.
+    pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+pub type Checks = IndexMap<String, CheckEntry>;
+
+#[derive(Clone, Debug, Default)]
+pub struct CacheConfig {
+    pub exclude: Vec<String>,
+    pub ignore_env: Vec<String>,
+    pub env: Option<Vec<String>>,
+    /// Bytes.
+    pub max_size: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TargetConfig {
+    pub at: Location,
+    pub lang: Pack,
+    /// Normalised, `.` for the repo root. It may hold `*`.
+    pub root: String,
+    pub include: Option<Vec<String>>,
+    pub exclude: Vec<String>,
+    pub depends_on: Vec<String>,
+    pub checks: Checks,
+}
+
+/// Any form of entry. `"tool"` is `{"use": "tool"}`.
+#[derive(Clone, Debug, Default)]
+pub struct CheckEntry {
+    pub at: Location,
+    /// Whether its `use` was written in a preset.
+    pub from_preset: bool,
+    /// Whether it is `false`.
+    pub disabled: bool,
+    /// `use`.
+    pub adapter: Option<String>,
+    pub command: Option<String>,
+    pub args: Option<Vec<String>>,
+    pub changed_args: Option<Vec<String>>,
+    pub fix_args: Option<Vec<String>>,
+    /// `Some(None)` is an explicit null.
+    pub output_file: Option<Option<String>>,
+    pub description: Option<String>,
+    /// Seconds; 0 is no cap.
+    pub timeout: Option<f64>,
+    pub opt_in: Option<bool>,
+    pub order: Option<Order>,
+    pub name: Option<String>,
+    pub detect: Option<Vec<String>>,
+    pub skip_exit_code: Option<u8>,
+    pub is_static: bool,
+    pub exclude: Vec<String>,
+    pub allowlist: Vec<String>,
+    pub profile: Option<String>,
+    pub exemplars: Option<String>,
+    pub tuning: Tuning,
+}
+
+/// Where something was written.
+#[derive(Clone, Debug, Default)]
+pub struct Location {
+    pub file: Arc<str>,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Location {
+    /// The error for a mistake here. `message` names the cause and the fix.
+    pub fn error(&self, message: impl Into<String>) -> ConfigError {
+        ConfigError { at: self.clone(), message: message.into() }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("invalid {}: line {}, column {}: {message}", at.file, at.line, at.column)]
+pub struct ConfigError {
+    at: Location,
+    message: String,
+}

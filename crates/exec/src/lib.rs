@@ -1,0 +1,3 @@
+//! Runs processes: groups, timeouts, signals and captured output.
+//!
+//! Internal to checkride: only the root package's library is public API.

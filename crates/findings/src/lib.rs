@@ -1,0 +1,3 @@
+//! Reads tools' output as findings.
+//!
+//! Internal to checkride: only the root package's library is public API.

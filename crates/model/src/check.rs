@@ -1,0 +1,116 @@
+//! A config resolved against a checkout: the targets, and exactly what each check would do.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use crate::summary::{Origin, PinSource};
+use crate::{Dependency, Inputs, Order, Pack, RelPath, Tuning};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Project {
+    /// In config order, with `*` roots expanded. Empty if the config declares none.
+    pub targets: Vec<Target>,
+    /// Every check that a token can name, opt-in and disabled ones too, in tie-break order: by
+    /// slot and then by target, then top-level custom checks, then each target's custom checks.
+    pub checks: Vec<Check>,
+    pub dependencies: Vec<Dependency>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub name: String,
+    pub pack: Pack,
+    pub root: RelPath,
+    /// Names of other targets, from `dependsOn`.
+    pub depends_on: Vec<String>,
+    pub discovered: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Check {
+    /// `lint`, or `api:lint` for a target's check.
+    pub name: String,
+    /// The slot or custom key alone. It is safe as a file name.
+    pub slot: String,
+    /// An index into the project's targets.
+    pub target: Option<usize>,
+    /// What the summary gives as `pack`.
+    pub pack: Option<Pack>,
+    /// The directory that it runs in.
+    pub root: RelPath,
+    pub description: String,
+    /// `None` if no tool resolved.
+    pub adapter: Option<String>,
+    pub origin: Option<Origin>,
+    pub detected_by: Option<String>,
+    /// Whether it stays out of a run that does not ask for it.
+    pub opt_in: bool,
+    /// Whether it has no row unless a token names its slot, even under `--all`.
+    pub inactive: bool,
+    pub order: Order,
+    /// Whether it is keyed by a name that is no slot.
+    pub custom: bool,
+    /// Whether it is stored where its entry does not say: true for an adapter, false for a command.
+    pub cached_by_default: bool,
+    pub action: Action,
+    /// The file for its JSON output, in its output directory.
+    pub output_file: Option<String>,
+    pub inputs: Inputs,
+    pub tuning: Tuning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// It sits out, for this reason.
+    Skip(String),
+    /// It is red without running. The first line is the reason; the rest says what to do.
+    Refuse(String),
+    Spawn(Box<Command>),
+    Builtin(Builtin),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    /// The program and its arguments, with every placeholder filled.
+    pub argv: Vec<OsString>,
+    /// Files that follow `argv`. Over the system's limit they go in batches.
+    pub files: Vec<OsString>,
+    /// Appended under `--changed`, once `{base}` is filled.
+    pub changed_args: Vec<String>,
+    /// For an adapter's own `changed_args`: the name endings of the modules that the tool can follow.
+    /// Any other change in the scope means a whole run. `None` if the user wrote them.
+    pub narrows: Option<&'static [&'static str]>,
+    /// Set over the caller's environment.
+    pub env: Vec<(OsString, OsString)>,
+    /// `None` is no cap.
+    pub timeout: Option<Duration>,
+    /// Checks with the same lock never overlap.
+    pub lock: Option<String>,
+    pub skip_exit_code: Option<u8>,
+    pub verdict: Verdict,
+    /// Files or directories that the tool itself writes in the check's output directory.
+    pub reports: Vec<String>,
+    /// The directory that relative paths in its output start from, if not the check's root.
+    pub paths_from: Option<RelPath>,
+    pub pin_source: Option<PinSource>,
+    pub tool_version: Option<String>,
+    pub toolchain_version: Option<String>,
+}
+
+/// How a tool's exit and output become a verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Verdict {
+    /// Exit 0 passes.
+    #[default]
+    ExitCode,
+    /// Exit 0 with nothing on stdout passes.
+    Silence,
+}
+
+/// A check that runs inside checkride.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    Links { exclude: Vec<String>, allowlist: Vec<String> },
+    /// The report, as JSON, and how many markers it lists. Resolving the config finds them.
+    Unclaimed { report: String, count: usize },
+}

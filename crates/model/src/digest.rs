@@ -1,0 +1,70 @@
+//! Content digests.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A blake3 hash.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Digest(pub [u8; 32]);
+
+impl Digest {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        blake3::hash(bytes.as_ref()).into()
+    }
+
+    pub fn of_reader(reader: impl std::io::Read) -> std::io::Result<Self> {
+        Ok(blake3::Hasher::new().update_reader(reader)?.finalize().into())
+    }
+}
+
+impl From<blake3::Hash> for Digest {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(*hash.as_bytes())
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&blake3::Hash::from_bytes(self.0).to_hex())
+    }
+}
+
+impl fmt::Debug for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self:.12}")
+    }
+}
+
+/// Digests a sequence of fields. Each carries its length, so no two sequences collide.
+pub struct Hasher(Vec<u8>);
+
+impl Hasher {
+    /// `kind` keeps digests of different things apart.
+    pub fn new(kind: &str) -> Self {
+        let mut hasher = Self(Vec::with_capacity(256));
+        hasher.field(kind);
+        hasher
+    }
+
+    pub fn field(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
+        let bytes = bytes.as_ref();
+        self.0.extend_from_slice(&(bytes.len() as u64).to_le_bytes());
+        self.0.extend_from_slice(bytes);
+        self
+    }
+
+    /// Adds `text` so that it digests alike wherever `place` is: two checkouts then share keys.
+    pub fn field_without(&mut self, text: &[u8], place: &std::path::Path) -> &mut Self {
+        use bstr::ByteSlice;
+        let mut pieces = Self::new("pieces");
+        for piece in text.split_str(place.as_os_str().as_encoded_bytes()) {
+            pieces.field(piece);
+        }
+        self.field(pieces.0)
+    }
+
+    pub fn finish(&self) -> Digest {
+        Digest::of(&self.0)
+    }
+}

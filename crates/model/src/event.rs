@@ -1,0 +1,49 @@
+//! What a run tells its reporters.
+
+use std::path::PathBuf;
+
+use crate::Finding;
+use crate::summary::Entry;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// The names of the selected checks, those that will skip included.
+    Planned(&'a [&'a str]),
+    /// A check began to run. A replayed or skipped one only finishes.
+    Started { name: &'a str, description: &'a str },
+    Finished(&'a CheckReport),
+    /// Part of the human report, which `--json` silences.
+    Note(&'a str),
+    /// Shown under `--json` too.
+    Warning(&'a str),
+}
+
+/// A finished check: its summary row, and what lies behind it.
+#[derive(Clone, Debug)]
+pub struct CheckReport {
+    pub entry: Entry,
+    pub raw: RawFiles,
+    /// What a red check's parser read. Empty for a green one.
+    pub findings: Vec<Finding>,
+}
+
+/// Absolute paths of a check's raw output. A blank stream has no file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct RawFiles {
+    /// Whether it landed as JSON or as text.
+    pub stdout: Option<PathBuf>,
+    pub stderr: Option<PathBuf>,
+    /// Those of the command's `reports` that exist.
+    pub reports: Vec<PathBuf>,
+}
+
+/// The verdict on a check that ran to its end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Judgement {
+    pub ok: bool,
+    /// -1 if the tool reached no verdict.
+    pub exit_code: i32,
+    pub reason: Option<String>,
+    /// Whether the same inputs would give it again: a pass, or a linter's or compiler's findings.
+    pub repeatable: bool,
+}

@@ -1,0 +1,30 @@
+//! The checkout as detection, manifests and built-in checks see it.
+
+use std::io;
+use std::path::Path;
+
+use crate::RelPath;
+
+/// A view of the repo that leaves out `.git`, the output directory and tools' caches.
+pub trait Files: Sync {
+    /// The repo's absolute, canonical path.
+    fn root(&self) -> &Path;
+
+    /// Whether a file is there, or a link to one.
+    fn is_file(&self, path: &RelPath) -> bool;
+
+    /// Whether a directory is there, or a link to one.
+    fn is_dir(&self, path: &RelPath) -> bool;
+
+    /// The paths directly in `dir`, sorted.
+    fn children(&self, dir: &RelPath) -> Vec<RelPath>;
+
+    /// The files at any depth below `dir` whose name `wanted` accepts, git-ignored ones too.
+    /// Installs (`node_modules`, virtual environments) and linked directories are not entered.
+    fn find(&self, dir: &RelPath, wanted: &dyn Fn(&[u8]) -> bool) -> Vec<RelPath>;
+
+    /// Whether git would leave the file out: it is untracked, and an ignore rule matches.
+    fn is_ignored(&self, path: &RelPath) -> bool;
+
+    fn read(&self, path: &RelPath) -> io::Result<Vec<u8>>;
+}

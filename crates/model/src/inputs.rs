@@ -1,0 +1,104 @@
+//! What a check reads and writes, as its adapter and its config entry declare it.
+
+use std::path::PathBuf;
+
+use crate::{Pack, RelPath};
+
+/// What an adapter knows of its tool. The default is an open check that knows nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Inputs {
+    pub reads: Reads,
+    /// Repo files that count wherever the scope ends and whatever `inputs` says: every member's
+    /// manifest, lockfiles and installs, the paths that argv names, what the tool walks into.
+    pub always: Vec<Globs>,
+    /// Paths that the tool looks for from the check's root and each directory above it, past the
+    /// repo too. A missing one counts.
+    pub configs: Vec<&'static str>,
+    /// Absolute paths of further files or directories that count by content: configs at home.
+    pub outside: Vec<PathBuf>,
+    /// Absolute paths of executables, or of directories of them, that count by stat.
+    pub tools: Vec<PathBuf>,
+    /// What it writes in the repo.
+    pub outputs: Vec<Globs>,
+    /// Whether the git-ignored files that it writes under its root are its outputs.
+    pub writes_ignored: bool,
+    /// Whether it reads HEAD.
+    pub git: bool,
+    /// Whether it checks our own config, presets and baseline, as a formatter does.
+    pub checks_gate_files: bool,
+    pub own_cache: Option<OwnCache>,
+    /// Why it is never stored, whatever its entry says: "its verdict comes from the network".
+    pub never_cached: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Reads {
+    /// It runs the repo's own code, so its whole scope and environment count, and all of `PATH`.
+    #[default]
+    Open,
+    /// We know what it reads.
+    Closed {
+        /// Globs such as `**/*.py` and `!**/.venv`, from each root that it reaches.
+        kinds: Vec<&'static str>,
+        reach: Reach,
+        /// The variables that it knows. `*` matches any run of characters.
+        env: Vec<&'static str>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reach {
+    /// Everything below the check's root, nested targets too.
+    Root,
+    /// That, the targets it depends on, and the files that no target owns.
+    Scope,
+}
+
+/// Globs from a directory. `../` is allowed, `!` negates, and a directory stands for all below it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Globs {
+    pub dir: RelPath,
+    pub patterns: Vec<String>,
+}
+
+/// How to make a tool look again when its own cache, which goes by mtime, may be lying.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum OwnCache {
+    /// Append these arguments.
+    Force(Vec<&'static str>),
+    /// It has no such switch, so give the doubtful files a fresh mtime.
+    Touch {
+        /// The name endings of the files whose fresh mtime makes it redo everything: `.rs`.
+        sources: &'static [&'static str],
+        /// Names of configs that it does not notice when they are new.
+        unnoticed: &'static [&'static str],
+        /// Whether other checkouts use the same cache, so that no record of ours can vouch for it.
+        shared: bool,
+    },
+}
+
+/// The keys of a config entry that tune what a check depends on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Tuning {
+    pub cache: Option<bool>,
+    pub inputs: Option<Vec<String>>,
+    pub deps: Option<bool>,
+    pub outputs: Option<Vec<String>>,
+    pub git: Option<bool>,
+    pub env: Option<Vec<String>>,
+    pub tools: Option<Vec<String>>,
+    pub needs: Option<Vec<String>>,
+}
+
+/// One thing that a manifest says its package depends on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Dependency {
+    pub pack: Pack,
+    /// The manifest that says so. The package is the directory that holds it.
+    pub manifest: RelPath,
+    /// A file or directory in the repo; the root if the manifest cannot be read, since it may then
+    /// depend on anything. `Err` holds an absolute path outside the repo.
+    pub on: Result<RelPath, PathBuf>,
+    /// Whether the packages below the manifest depend on it too, as with a workspace's root.
+    pub inherited: bool,
+}

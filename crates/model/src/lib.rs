@@ -1,0 +1,27 @@
+//! The names, paths, checks, findings and summary that every other crate shares.
+//!
+//! Internal to checkride: only the root package's library is public API.
+//! Nothing here does I/O.
+
+mod catalogue;
+mod check;
+mod digest;
+mod env;
+mod event;
+mod files;
+mod finding;
+mod inputs;
+mod listing;
+mod path;
+pub mod summary;
+
+pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
+pub use check::{Action, Builtin, Check, Command, Project, Target, Verdict};
+pub use digest::{Digest, Hasher};
+pub use env::Env;
+pub use event::{CheckReport, Event, Judgement, RawFiles};
+pub use files::Files;
+pub use finding::Finding;
+pub use inputs::{Dependency, Globs, Inputs, OwnCache, Reach, Reads, Tuning};
+pub use listing::Listing;
+pub use path::RelPath;

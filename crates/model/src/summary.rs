@@ -1,0 +1,182 @@
+//! `summary.json`. Fields are only ever added within one `schema_version`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Pack;
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// The report of one checkride run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    pub schema_version: u32,
+    /// The run's end: ISO 8601, UTC, in milliseconds.
+    pub timestamp: String,
+    /// Whether every check is ok. With `checks_run` 0, nothing was verified.
+    pub ok: bool,
+    /// The checks that were not skipped, replayed ones included.
+    pub checks_run: usize,
+    pub total_duration_ms: u64,
+    pub run: Run,
+    /// Present in a git work tree with a commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<Git>,
+    /// Every target, in config order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<Target>,
+    /// In scheduling order, then those that `--only` or `--skip` removed.
+    pub checks: Vec<Entry>,
+    /// The text of `digest.md`, on a red run under `--digest`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+}
+
+impl Summary {
+    /// The bytes of `summary.json`, which `--json` prints too.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a summary has only string keys") + "\n"
+    }
+}
+
+/// The flags that shaped the run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Run {
+    /// Whether flags narrowed the run, so that its green says nothing of the rest.
+    pub partial: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skip: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub include: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub all: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub changed: bool,
+    /// An absolute path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config: Option<String>,
+    /// An absolute path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub out: Option<String>,
+}
+
+/// The state of git when the run began.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Git {
+    pub head: String,
+    /// Whether anything is staged, modified or untracked.
+    pub dirty: bool,
+    /// What `--changed` measured from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Base>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Base {
+    #[serde(rename = "ref")]
+    pub name: String,
+    /// The ref's commit, not the merge base.
+    pub sha: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Target {
+    pub name: String,
+    pub pack: Pack,
+    pub root: String,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub discovered: bool,
+}
+
+/// One check's result.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Entry {
+    /// A slot, a custom key, or `<target>:<slot>`.
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// The name without its target, in a repo with targets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slot: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pack: Option<Pack>,
+    /// The directory that it ran in, unless that is the repo root.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    /// Null if no tool resolved.
+    pub adapter: Option<String>,
+    pub description: String,
+    pub ok: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub skipped: bool,
+    /// Why it was skipped, or failed without an ordinary verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The tool's own; -1 if it reached no verdict; null if skipped.
+    pub exit_code: Option<i32>,
+    /// The time spent on it in this run.
+    pub duration_ms: u64,
+    /// The JSON captured from its stdout, from the output directory.
+    pub output_file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detected_by: Option<String>,
+    /// What was spawned.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub argv: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pin_source: Option<PinSource>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toolchain_version: Option<String>,
+    /// Whether it was replayed from the store.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub cached: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache: Option<Cache>,
+}
+
+/// How the cache treated a check.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Cache {
+    /// The digest of all that it depends on. Absent if it is not cached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// Why it ran, and why its result was not stored. Absent if it was replayed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// Why this adapter fills the check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    Config,
+    Detected,
+    BuiltIn,
+    Custom,
+    Defaults,
+}
+
+/// Which copy of the tool ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum PinSource {
+    Override,
+    JsLockfile,
+    GoModTool,
+    RustToolchain,
+    UvLock,
+    TfVersion,
+    Mise,
+    Nix,
+    Path,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

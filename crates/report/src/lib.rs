@@ -1,0 +1,3 @@
+//! Shows a run to people and agents.
+//!
+//! Internal to checkride: only the root package's library is public API.

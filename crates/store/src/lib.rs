@@ -1,0 +1,3 @@
+//! The per-user store of results.
+//!
+//! Internal to checkride: only the root package's library is public API.
