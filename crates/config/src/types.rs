@@ -1,10 +1,11 @@
 //! A config with its presets merged in.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use checkride_model::{Order, Pack, Tuning};
 use indexmap::IndexMap;
+
+use crate::Location;
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -35,6 +36,7 @@ pub struct CacheConfig {
 
 #[derive(Clone, Debug)]
 pub struct TargetConfig {
+    /// Its `root`.
     pub at: Location,
     pub lang: Pack,
     /// Normalised, `.` for the repo root. It may hold `*`.
@@ -48,6 +50,7 @@ pub struct TargetConfig {
 /// Any form of entry. `"tool"` is `{"use": "tool"}`.
 #[derive(Clone, Debug, Default)]
 pub struct CheckEntry {
+    /// The adapter that it picks, else its key.
     pub at: Location,
     /// Whether its `use` was written in a preset.
     pub from_preset: bool,
@@ -75,26 +78,4 @@ pub struct CheckEntry {
     pub profile: Option<String>,
     pub exemplars: Option<String>,
     pub tuning: Tuning,
-}
-
-/// Where something was written.
-#[derive(Clone, Debug, Default)]
-pub struct Location {
-    pub file: Arc<str>,
-    pub line: usize,
-    pub column: usize,
-}
-
-impl Location {
-    /// The error for a mistake here. `message` names the cause and the fix.
-    pub fn error(&self, message: impl Into<String>) -> ConfigError {
-        ConfigError { at: self.clone(), message: message.into() }
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("invalid {}: line {}, column {}: {message}", at.file, at.line, at.column)]
-pub struct ConfigError {
-    at: Location,
-    message: String,
 }

@@ -1,0 +1,60 @@
+//! The entry point: from a file to a validated config.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use crate::extends::Merged;
+use crate::values::Text;
+use crate::{CacheConfig, Config, ConfigError, Read, de, entries, targets, written};
+
+pub const FILE_NAME: &str = "checkride.config.json";
+
+/// Loads `explicit`, else the config in `root`. Both are absolute. Only a repo with no config at
+/// all gets the defaults. Every file's bytes come through `read`.
+pub fn load(root: &Path, explicit: Option<&Path>, read: Read<'_>) -> Result<Config, ConfigError> {
+    let path = explicit.map_or_else(|| root.join(FILE_NAME), Path::to_owned);
+    let refuse = |message: &str| Err(ConfigError::of_file(root, &path, message));
+    match read(&path) {
+        Ok(bytes) => validate(Merged::load(root, &path, &bytes, read)?),
+        Err(error) if !is_missing(&error) => refuse(&format!("cannot read it: {error}")),
+        Err(_) if path.is_symlink() && !path.exists() => {
+            refuse("it links to a file that does not exist; mend the link or remove it")
+        }
+        Err(_) if explicit.is_some() => refuse("no such file; check --config or CHECKRIDE_CONFIG"),
+        Err(_) => Ok(Config::default()),
+    }
+}
+
+fn is_missing(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::NotFound
+}
+
+fn validate(merged: Merged) -> Result<Config, ConfigError> {
+    let mut warnings = Vec::new();
+    let file: written::File = de::read_top(&merged.node, &mut warnings)?;
+    let rules = entries::Rules::new(&merged);
+    let mut packs = indexmap::IndexMap::new();
+    for (language, block) in file.packs.unwrap_or_default() {
+        let holder = merged.node.nearest("packs").nearest(language.0.name());
+        packs.insert(language.0, rules.nested_block(block.checks, holder)?);
+    }
+    let cache = file.cache.unwrap_or_default();
+    let config = Config {
+        timeout: file.timeout.map(|seconds| seconds.0),
+        changed_base: Text::one(file.changed_base),
+        require_pins: file.require_pins.unwrap_or(false),
+        checks: rules.top_block(file.checks)?,
+        targets: targets::validate(file.targets, &merged.node, &rules)?,
+        packs,
+        unclaimed_ignore: Text::many(file.unclaimed.unwrap_or_default().ignore).unwrap_or_default(),
+        cache: CacheConfig {
+            exclude: Text::many(cache.exclude).unwrap_or_default(),
+            ignore_env: Text::many(cache.ignore_env).unwrap_or_default(),
+            env: Text::many(cache.env),
+            max_size: cache.max_size.map(|size| size.0),
+        },
+        files: merged.files,
+        warnings,
+    };
+    Ok(config)
+}
