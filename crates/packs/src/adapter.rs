@@ -1,0 +1,145 @@
+//! The entry that describes one tool in one slot.
+
+use std::path::PathBuf;
+
+use checkride_model::{Env, Order, Reach, Reads, Verdict};
+
+/// A pack's table spells out only the fields that differ from [`Adapter::PLAIN`].
+pub(crate) struct Adapter {
+    pub name: &'static str,
+    pub slot: &'static str,
+    pub description: &'static str,
+    /// Any one is enough. With none, it is always detected.
+    pub detect: &'static [Signal],
+    pub run: Run,
+    /// The file for the JSON on its stdout.
+    pub output_file: Option<&'static str>,
+    /// What it writes in the output directory, besides the `{out}/…` paths in its arguments.
+    pub reports: &'static [&'static str],
+    pub order: Option<Order>,
+    /// Seconds; 0 is no cap.
+    pub timeout: Option<f64>,
+    pub changed_args: &'static [&'static str],
+    /// The name endings of the modules that `changed_args` can follow.
+    pub narrows: &'static [&'static str],
+    pub verdict: Verdict,
+    /// The exit codes that mean findings which the same inputs give again. Empty for tests and builds.
+    pub findings_exit: &'static [i32],
+    /// Text on stderr which shows that such an exit had another cause too.
+    pub mishaps: &'static [&'static str],
+    /// Whether its verdict comes from the network.
+    pub network: bool,
+    /// Whether it compiles through its pack's build cache.
+    pub compiles: bool,
+    /// `None` is open: it may run the repo's code, or read any file.
+    pub closed: Option<Closed>,
+    /// The configs that it looks for, from its root upwards.
+    pub configs: &'static [&'static str],
+    pub home: &'static [Home],
+    /// Whether git's ignore rules decide which files it checks.
+    pub obeys_ignore_rules: bool,
+}
+
+impl Adapter {
+    /// Always detected, open, and judged by its exit code.
+    pub const PLAIN: Self = Self {
+        name: "",
+        slot: "",
+        description: "",
+        detect: &[],
+        run: Run::Command(""),
+        output_file: None,
+        reports: &[],
+        order: None,
+        timeout: None,
+        changed_args: &[],
+        narrows: &[],
+        verdict: Verdict::ExitCode,
+        findings_exit: &[],
+        mishaps: &[],
+        network: false,
+        compiles: false,
+        closed: None,
+        configs: &[],
+        home: &[],
+        obeys_ignore_rules: false,
+    };
+}
+
+/// A sign that a repo uses a tool.
+pub(crate) enum Signal {
+    /// A file, from the check's root.
+    File(&'static str),
+    /// A source in the pack's pin chain declares the tool.
+    Pin,
+}
+
+/// What an adapter runs. A command line is split at its spaces.
+#[derive(Clone, Copy)]
+pub(crate) enum Run {
+    /// A tool from the pin chain. To a config entry it is `pnpm exec <line>`, in every pack.
+    Tool(&'static str),
+    /// A line whose first word is the command.
+    Command(&'static str),
+    Links,
+    Unclaimed,
+}
+
+impl Run {
+    /// The command and arguments that a config entry can replace.
+    pub fn words(self) -> Vec<&'static str> {
+        match self {
+            Self::Tool(line) => ["pnpm", "exec"].into_iter().chain(line.split(' ')).collect(),
+            Self::Command(line) => line.split(' ').collect(),
+            Self::Links | Self::Unclaimed => Vec::new(),
+        }
+    }
+
+    /// The executable that a pin would name.
+    pub fn tool(self) -> Option<&'static str> {
+        match self {
+            Self::Tool(line) | Self::Command(line) => line.split(' ').next(),
+            Self::Links | Self::Unclaimed => None,
+        }
+    }
+}
+
+/// All that a closed tool reads, besides its configs.
+pub(crate) struct Closed {
+    pub kinds: &'static [&'static str],
+    pub reach: Reach,
+    pub env: &'static [&'static str],
+}
+
+impl Closed {
+    pub fn reads(&self) -> Reads {
+        Reads::Closed { kinds: self.kinds.to_vec(), reach: self.reach, env: self.env.to_vec() }
+    }
+}
+
+/// A config that belongs to the user, not to the repo.
+pub(crate) enum Home {
+    /// From the home directory.
+    File(&'static str),
+    /// From the directory of per-user settings.
+    Config(&'static str),
+    /// From the directory that a variable names, if it is set.
+    Under(&'static str, &'static str),
+}
+
+impl Home {
+    pub fn paths(&self, env: &Env) -> Vec<PathBuf> {
+        let (dirs, name) = match *self {
+            Self::File(name) => (vec![env.path("HOME")], name),
+            Self::Config(name) => {
+                let mut dirs = vec![env.dir_or_home("XDG_CONFIG_HOME", ".config")];
+                if cfg!(target_os = "macos") {
+                    dirs.push(env.path("HOME").map(|at| at.join("Library/Application Support")));
+                }
+                (dirs, name)
+            }
+            Self::Under(variable, name) => (vec![env.path(variable)], name),
+        };
+        dirs.into_iter().flatten().map(|dir| dir.join(name)).collect()
+    }
+}

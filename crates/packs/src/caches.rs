@@ -1,0 +1,54 @@
+//! What tools leave in a checkout that no verdict depends on.
+
+use checkride_model::CachePlace::{self, Anywhere, Beside, Holding, InInstall};
+use checkride_model::ToolCache;
+
+/// Untracked paths that never count. So does any directory with a `CACHEDIR.TAG`.
+pub const CACHES: &[ToolCache] = &[
+    cache(".check", Anywhere),
+    cache(".DS_Store", Anywhere),
+    cache("target", Beside("Cargo.toml")),
+    cache("*", Holding(&[".rustc_info.json"])),
+    cache("mutants.out", Beside("Cargo.toml")),
+    cache("mutants.out.old", Beside("Cargo.toml")),
+    cache("coverage", Holding(COVERAGE_REPORTS)),
+    cache(".coverage", Anywhere),
+    cache("htmlcov", Holding(&["status.json"])),
+    cache("__pycache__", Anywhere),
+    cache(".mypy_cache", Anywhere),
+    cache(".pytest_cache", Anywhere),
+    cache(".ruff_cache", Anywhere),
+    cache(".rumdl_cache", Anywhere),
+    cache("*.tsbuildinfo", Anywhere),
+    cache(".cspellcache", Anywhere),
+    cache(".eslintcache", Anywhere),
+    cache(".fallow", Anywhere),
+    cache(".stryker-tmp", Anywhere),
+    cache(".vitest", Anywhere),
+    cache(".cache", InInstall),
+    cache(".vite", InInstall),
+    cache(".vite-temp", InInstall),
+    // Managers' receipts hold times and paths. What they describe counts by content instead.
+    cache(".modules.yaml", InInstall),
+    cache(".package-lock.json", InInstall),
+    cache(".pnpm-workspace-state.json", InInstall),
+    cache(".pnpm-workspace-state-v1.json", InInstall),
+    cache(".yarn-integrity", InInstall),
+    cache("RECORD", InInstall),
+    cache("uv_cache.json", InInstall),
+];
+
+/// `.tmp` is where vitest collects coverage while it runs.
+const COVERAGE_REPORTS: &[&str] = &[
+    ".tmp",
+    "clover.xml",
+    "cobertura-coverage.xml",
+    "coverage-final.json",
+    "coverage-summary.json",
+    "index.html",
+    "lcov.info",
+];
+
+const fn cache(name: &'static str, place: CachePlace) -> ToolCache {
+    ToolCache { name, place }
+}

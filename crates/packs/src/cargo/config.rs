@@ -1,0 +1,81 @@
+//! The `.cargo/config.toml` files that hold in a directory, merged.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use toml::Value;
+
+use super::manifest::{entries, items, patches};
+use crate::Context;
+use crate::context::follow;
+use crate::survey::Survey;
+
+const NAMES: [&str; 2] = ["config.toml", "config"];
+
+/// Every path is absolute. A value that a nearer config overrides is kept, which only widens.
+#[derive(Clone, Default)]
+pub(crate) struct Settings {
+    /// The configs that a search upwards does not find: those at home, and included ones.
+    pub(super) files: Vec<PathBuf>,
+    pub(super) build_dirs: Vec<PathBuf>,
+    /// Packages that stand in for dependencies, from `paths` and `[patch]`.
+    pub overrides: Vec<PathBuf>,
+    /// Directories that stand in for a registry.
+    pub vendored: Vec<PathBuf>,
+}
+
+impl Settings {
+    pub fn at(survey: &Survey<'_>, dir: &Path) -> Arc<Self> {
+        survey.cargo.settings.get(dir, || {
+            let cx = &survey.cx;
+            let mut settings = match dir.parent() {
+                Some(parent) => Self::at(survey, parent),
+                None => Arc::new(Self::at_home(cx)),
+            };
+            for file in NAMES.map(|name| dir.join(".cargo").join(name)) {
+                if cx.is_file(&file) {
+                    Arc::make_mut(&mut settings).read(cx, &file);
+                }
+            }
+            settings
+        })
+    }
+
+    fn at_home(cx: &Context<'_>) -> Self {
+        let mut settings = Self::default();
+        for file in super::home(cx).iter().flat_map(|home| NAMES.map(|name| home.join(name))) {
+            settings.include(cx, file);
+        }
+        settings
+    }
+
+    fn include(&mut self, cx: &Context<'_>, file: PathBuf) {
+        if !self.files.contains(&file) {
+            self.files.push(file.clone());
+            self.read(cx, &file);
+        }
+    }
+
+    /// A config that cannot be parsed adds nothing: it counts as a file, and cargo refuses to run.
+    fn read(&mut self, cx: &Context<'_>, file: &Path) {
+        let Ok(toml) = cx.toml(file).map(Value::Table) else { return };
+        let (beside, base) = (follow(file, ".."), follow(file, "../.."));
+        for included in items(toml.get("include")) {
+            if let Some(path) = included.get("path").unwrap_or(included).as_str() {
+                self.include(cx, follow(&beside, path));
+            }
+        }
+        let dirs = ["target-dir", "build-dir"].map(|key| toml.get("build")?.get(key)?.as_str());
+        self.build_dirs.extend(dirs.into_iter().flatten().map(|it| build_dir(&base, it.as_ref())));
+        let paths = items(toml.get("paths")).filter_map(Value::as_str);
+        self.overrides.extend(paths.map(|path| follow(&base, path)).chain(patches(&base, &toml)));
+        let sources = entries(toml.get("source")).filter_map(|it| it.1.get("directory")?.as_str());
+        self.vendored.extend(sources.map(|path| follow(&base, path)));
+    }
+}
+
+/// Where a build directory written in `base` lies, closely enough to tell if checkouts share it.
+pub(super) fn build_dir(base: &Path, written: &Path) -> PathBuf {
+    let template = written.to_string_lossy();
+    if template.starts_with('{') { PathBuf::from("/") } else { follow(base, written) }
+}

@@ -1,0 +1,85 @@
+//! Go: `replace` directives with a directory, and the modules of a `go.work`.
+
+use std::path::Path;
+
+use checkride_model::Pack;
+
+use super::Edges;
+
+pub(super) fn read_module(edges: &mut Edges<'_>) -> Option<()> {
+    let (survey, cx) = (edges.survey, edges.survey.cx);
+    match cx.env.path("GOWORK") {
+        Some(off) if off == Path::new("off") => {}
+        Some(file) if file.is_absolute() => edges.own(file.parent()?),
+        // The go command obeys the nearest `go.work`, whether or not it lists this module.
+        _ => {
+            let find = || {
+                let mut above = cx.files.root().ancestors().skip(1);
+                above.find(|dir| dir.join("go.work").is_file()).map(Path::to_owned)
+            };
+            let mut inside = edges.manifest.ancestors().skip(1);
+            if !inside.any(|dir| cx.files.is_file(&dir.join("go.work"))) {
+                survey
+                    .workspaces_above
+                    .get(&Pack::Go, find)
+                    .into_iter()
+                    .for_each(|it| edges.own(it));
+            }
+        }
+    }
+    let directives = directives(&cx.text(&edges.file).ok()?)?;
+    directives.iter().filter_map(|words| replacement(words)).for_each(|dir| edges.own(dir));
+    Some(())
+}
+
+/// In a workspace a module can import any other without requiring it, so each depends on all.
+pub(super) fn read_workspace(edges: &mut Edges<'_>) -> Option<()> {
+    for words in directives(&edges.survey.cx.text(&edges.file).ok()?)? {
+        match &words[..] {
+            [verb, dir] if verb == "use" => edges.inherited(dir),
+            _ => replacement(&words).into_iter().for_each(|dir| edges.inherited(dir)),
+        }
+    }
+    Some(())
+}
+
+fn replacement(words: &[String]) -> Option<&String> {
+    match words {
+        [verb, .., arrow, dir] if verb == "replace" && arrow == "=>" => Some(dir),
+        _ => None,
+    }
+}
+
+/// Each directive's words, with its block's verb in front. `None` if a quote or block stays open.
+fn directives(text: &str) -> Option<Vec<Vec<String>>> {
+    let mut all = Vec::new();
+    let mut block: Option<String> = None;
+    for line in text.lines() {
+        let words = words(line)?;
+        match &words[..] {
+            [] => {}
+            [verb, open] if open == "(" => block = Some(verb.clone()),
+            [close] if close == ")" => block = None,
+            _ => all.push(block.iter().cloned().chain(words).collect()),
+        }
+    }
+    block.is_none().then_some(all)
+}
+
+fn words(line: &str) -> Option<Vec<String>> {
+    let mut words = Vec::new();
+    let mut rest = line.trim_start();
+    while !rest.is_empty() && !rest.starts_with("//") {
+        let (word, after) = if rest.starts_with(['"', '`']) {
+            rest[1..].split_once(&rest[..1])?
+        } else if rest.starts_with(['(', ')']) {
+            rest.split_at(1)
+        } else {
+            let end = rest.find(|c: char| c.is_whitespace() || c == '(' || c == ')');
+            rest.split_at(end.into_iter().chain(rest.find("//")).min().unwrap_or(rest.len()))
+        };
+        words.push(word.to_owned());
+        rest = after.trim_start();
+    }
+    Some(words)
+}

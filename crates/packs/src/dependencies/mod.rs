@@ -1,0 +1,256 @@
+//! What each package depends on, read from its manifests. Too wide is safe; too narrow is not.
+
+mod cargo;
+mod go;
+mod npm;
+mod terraform;
+mod tsconfig;
+mod uv;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use checkride_model::{Dependency, Pack, RelPath, Target};
+use rayon::prelude::*;
+
+use crate::context::follow;
+use crate::globs;
+use crate::survey::Survey;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Cargo,
+    GoMod,
+    GoWork,
+    Npm,
+    PnpmWorkspace,
+    Terraform,
+    Tsconfig,
+    Uv,
+}
+
+impl Kind {
+    fn of(name: &[u8]) -> Option<Self> {
+        Some(match name {
+            b"Cargo.toml" => Self::Cargo,
+            b"go.mod" => Self::GoMod,
+            b"go.work" => Self::GoWork,
+            b"package.json" => Self::Npm,
+            b"pnpm-workspace.yaml" => Self::PnpmWorkspace,
+            b"pyproject.toml" => Self::Uv,
+            b"jsconfig.json" => Self::Tsconfig,
+            _ if name.starts_with(b"tsconfig") && name.ends_with(b".json") => Self::Tsconfig,
+            _ if terraform::is_source(name) => Self::Terraform,
+            _ => return None,
+        })
+    }
+
+    fn pack(self) -> Pack {
+        match self {
+            Self::Cargo => Pack::Rust,
+            Self::GoMod | Self::GoWork => Pack::Go,
+            Self::Npm | Self::PnpmWorkspace | Self::Tsconfig => Pack::Ts,
+            Self::Terraform => Pack::Terraform,
+            Self::Uv => Pack::Python,
+        }
+    }
+}
+
+pub(crate) fn is_manifest(name: &[u8]) -> bool {
+    Kind::of(name).is_some()
+}
+
+/// With targets, reads every manifest, since a chain may pass through a package that is no target.
+/// Without, only what lies outside the repo matters, so it follows the root's manifests.
+pub(crate) fn find(survey: &Survey<'_>, targets: &[Target]) -> Vec<Dependency> {
+    if !targets.is_empty() {
+        return read_all(survey, survey.manifests());
+    }
+    let files = survey.cx.files;
+    let mut seen = HashSet::from([RelPath::root()]);
+    let mut found = Vec::new();
+    let mut next = files.children(&RelPath::root());
+    while !next.is_empty() {
+        let wave = read_all(survey, &next);
+        let reached = wave.iter().filter_map(|dependency| dependency.on.as_ref().ok());
+        next = reached
+            .filter(|path| seen.insert((*path).clone()))
+            .flat_map(|it| if files.is_dir(it) { files.children(it) } else { vec![it.clone()] })
+            .collect();
+        found.extend(wave);
+    }
+    found
+}
+
+/// Whether the directory's manifest lists members. One that cannot be read may.
+pub(crate) fn is_workspace_root(survey: &Survey<'_>, pack: Pack, dir: &RelPath) -> bool {
+    let absolute = survey.cx.absolute(dir);
+    match pack {
+        Pack::Rust => cargo::is_workspace_root(survey, &absolute),
+        Pack::Ts => npm::is_workspace_root(&survey.cx, &absolute),
+        Pack::Go => survey.cx.files.is_file(&dir.join("go.work")),
+        Pack::Python => uv::is_workspace_root(&survey.cx, &absolute),
+        Pack::Terraform | Pack::Bash | Pack::Repo => false,
+    }
+}
+
+/// Whether the manifest is a workspace's root with no code of its own.
+pub(crate) fn only_lists_members(survey: &Survey<'_>, manifest: &RelPath) -> bool {
+    let dir = survey.cx.absolute(&manifest.parent().unwrap_or_default());
+    match Kind::of(manifest.name()) {
+        Some(Kind::Cargo) => cargo::only_lists_members(survey, &dir),
+        Some(Kind::GoWork) => true,
+        Some(Kind::Npm) => npm::only_lists_members(&survey.cx, &dir),
+        Some(Kind::Tsconfig) => tsconfig::only_lists_members(&survey.cx, &dir),
+        Some(Kind::Uv) => uv::only_lists_members(&survey.cx, &dir),
+        _ => false,
+    }
+}
+
+/// The absolute directories with a `manifest` that a workspace's `patterns` match from `root`.
+/// Where a pattern reaches outside the repo, its fixed part stands for all that it matches.
+pub(crate) fn matching_dirs(
+    survey: &Survey<'_>,
+    root: &Path,
+    patterns: &[String],
+    manifest: &str,
+) -> Vec<PathBuf> {
+    let mut dirs = Vec::new();
+    for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
+        let fixed = globs::fixed_part(pattern);
+        let (base, rest) = (follow(root, fixed), &pattern[fixed.len()..]);
+        let Some(inside) = survey.cx.relative(&base).filter(|_| !rest.is_empty()) else {
+            dirs.push(base);
+            continue;
+        };
+        // A pattern in a dialect that we lack matches everything below its fixed part.
+        let glob = globs::compile(&[rest]).ok().filter(|_| !rest.contains('('));
+        let named =
+            survey.manifests_below(&inside).iter().filter(|it| it.name() == manifest.as_bytes());
+        let candidates = named.filter_map(RelPath::parent).map(|dir| survey.cx.absolute(&dir));
+        dirs.extend(candidates.filter(|dir| {
+            let below = dir.strip_prefix(&base).unwrap_or(dir);
+            glob.as_ref().is_none_or(|glob| glob.is_match(below))
+                && (*dir != base || rest.starts_with("**"))
+        }));
+    }
+    dirs
+}
+
+/// The root of a workspace above the repo whose `members` could match a directory in it.
+fn workspace_above(
+    survey: &Survey<'_>,
+    pack: Pack,
+    members: impl Fn(&Path) -> Option<Vec<String>>,
+) -> Option<PathBuf> {
+    let repo = survey.cx.files.root();
+    let reaches_in = |root: &&Path| {
+        let patterns = members(root).unwrap_or_default();
+        let mut bases = patterns.iter().map(|pattern| follow(root, globs::fixed_part(pattern)));
+        bases.any(|base| repo.starts_with(&base) || base.starts_with(repo))
+    };
+    let find = || repo.ancestors().skip(1).find(reaches_in).map(Path::to_owned);
+    survey.workspaces_above.get(&pack, find)
+}
+
+fn read_all(survey: &Survey<'_>, paths: &[RelPath]) -> Vec<Dependency> {
+    let read: Vec<_> = paths.par_iter().filter_map(|path| read(survey, path)).collect();
+    let mut named: HashMap<_, Vec<_>> = HashMap::new();
+    for edges in &read {
+        if let Some(name) = &edges.name {
+            named.entry((edges.pack, name.as_str())).or_default().extend(edges.manifest.parent());
+        }
+    }
+    let mut all = Vec::new();
+    for edges in &read {
+        let mut seen = HashSet::new();
+        let by_name = edges.by_name.iter().flat_map(|(name, inherited)| {
+            let dirs = named.get(&(edges.pack, name.as_str())).into_iter().flatten();
+            dirs.map(|dir| (Ok(dir.clone()), *inherited))
+        });
+        for edge in edges.found.iter().cloned().chain(by_name) {
+            if seen.insert(edge.clone()) {
+                let (pack, manifest, (on, inherited)) = (edges.pack, edges.manifest.clone(), edge);
+                all.push(Dependency { pack, manifest, on, inherited });
+            }
+        }
+    }
+    all
+}
+
+fn read<'a>(survey: &'a Survey<'a>, manifest: &'a RelPath) -> Option<Edges<'a>> {
+    let kind = Kind::of(manifest.name()).filter(|_| !survey.cx.files.is_dir(manifest))?;
+    let mut edges = Edges {
+        survey,
+        pack: kind.pack(),
+        manifest,
+        file: survey.cx.absolute(manifest),
+        dir: survey.cx.absolute(&manifest.parent()?),
+        name: None,
+        found: Vec::new(),
+        by_name: Vec::new(),
+    };
+    let understood = match kind {
+        Kind::Cargo => cargo::read(&mut edges),
+        Kind::GoMod => go::read_module(&mut edges),
+        Kind::GoWork => go::read_workspace(&mut edges),
+        Kind::Npm => npm::read_package(&mut edges),
+        Kind::PnpmWorkspace => npm::read_pnpm_workspace(&mut edges),
+        Kind::Terraform => terraform::read(&mut edges),
+        Kind::Tsconfig => tsconfig::read(&mut edges),
+        Kind::Uv => uv::read(&mut edges),
+    };
+    if understood.is_none() {
+        // It may have said anything, of the packages below it too.
+        edges.found.push((Ok(RelPath::root()), true));
+    }
+    Some(edges)
+}
+
+/// What one manifest says. A reader returns `None` if it cannot tell.
+struct Edges<'a> {
+    survey: &'a Survey<'a>,
+    pack: Pack,
+    manifest: &'a RelPath,
+    /// The manifest and its directory, absolute.
+    file: PathBuf,
+    dir: PathBuf,
+    /// The name by which others of its pack can depend on it.
+    name: Option<String>,
+    /// Each with whether the packages below inherit it.
+    found: Vec<(Result<RelPath, PathBuf>, bool)>,
+    by_name: Vec<(String, bool)>,
+}
+
+impl Edges<'_> {
+    /// The package depends on `path`, which is absolute or starts from the manifest's directory.
+    fn own(&mut self, path: impl AsRef<Path>) {
+        self.add(path.as_ref(), false);
+    }
+
+    /// The packages below it do too.
+    fn inherited(&mut self, path: impl AsRef<Path>) {
+        self.add(path.as_ref(), true);
+    }
+
+    /// As `own`, for a file that matters only if it lies outside the package.
+    fn if_apart(&mut self, path: impl AsRef<Path>) {
+        if !follow(&self.dir, &path).starts_with(&self.dir) {
+            self.own(path);
+        }
+    }
+
+    fn add(&mut self, path: &Path, inherited: bool) {
+        let cx = &self.survey.cx;
+        let written = follow(&self.dir, path);
+        let on = cx.relative(&written);
+        // The scan enters no linked directory, so a place with manifests is where it seems to be.
+        let is_plain = on.as_ref().is_some_and(|on| !self.survey.manifests_below(on).is_empty());
+        let real = if is_plain { None } else { written.canonicalize().ok() };
+        let real = real.filter(|real| *real != written);
+        self.found.extend(on.clone().map(|on| (Ok(on), inherited)));
+        if let Some(place) = real.or_else(|| on.is_none().then_some(written)) {
+            self.found.push((cx.relative(&place).ok_or(place), inherited));
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Python: uv's sources and workspaces, and other tools' dependencies by path.
+
+use std::path::Path;
+
+use checkride_model::Pack;
+use toml::Value;
+
+use super::{Edges, matching_dirs, workspace_above};
+use crate::Context;
+
+pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
+    let (survey, cx) = (edges.survey, edges.survey.cx);
+    if let Some(root) = workspace_above(survey, Pack::Python, |dir| members(&project(&cx, dir)?)) {
+        edges.own(root);
+    }
+    let project = project(&cx, &edges.dir)?;
+    edges.name = at(&project, "project.name").and_then(Value::as_str).map(normal_name);
+    let members = members(&project);
+    // A root's sources hold for its members too, which all share one environment.
+    let is_root = members.is_some();
+    for member in matching_dirs(survey, &edges.dir, &members.unwrap_or_default(), "pyproject.toml")
+    {
+        if member != edges.dir {
+            edges.own(member);
+        }
+    }
+    for key in ["tool.uv.sources", "tool.poetry"] {
+        for path in descendants(at(&project, key)).filter_map(|it| it.get("path")?.as_str()) {
+            edges.add(path.as_ref(), is_root);
+        }
+    }
+    // A requirement that names a package of this repo is taken to mean it, whatever its source.
+    let lists = [
+        "project.dependencies",
+        "project.optional-dependencies",
+        "dependency-groups",
+        "tool.uv.dev-dependencies",
+        "build-system.requires",
+    ];
+    for requirement in
+        lists.iter().flat_map(|key| descendants(at(&project, key))).filter_map(Value::as_str)
+    {
+        let is_in_name = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+        let name = requirement.trim_start().split(|c| !is_in_name(c)).next()?;
+        edges.by_name.push((normal_name(name), false));
+        if let Some(path) = local_path(requirement) {
+            edges.own(path);
+        }
+    }
+    Some(())
+}
+
+pub(super) fn is_workspace_root(cx: &Context<'_>, dir: &Path) -> bool {
+    cx.is_file(&dir.join("pyproject.toml"))
+        && project(cx, dir).is_none_or(|project| members(&project).is_some())
+}
+
+pub(super) fn only_lists_members(cx: &Context<'_>, dir: &Path) -> bool {
+    project(cx, dir).is_some_and(|it| members(&it).is_some() && it.get("project").is_none())
+}
+
+fn project(cx: &Context<'_>, dir: &Path) -> Option<Value> {
+    cx.toml(&dir.join("pyproject.toml")).ok().map(Value::Table)
+}
+
+fn members(project: &Value) -> Option<Vec<String>> {
+    let patterns = descendants(at(project, "tool.uv.workspace")?.get("members"));
+    Some(patterns.filter_map(Value::as_str).map(str::to_owned).collect())
+}
+
+/// The path in `name @ file:///…`, where some tools let a placeholder stand for the project.
+fn local_path(requirement: &str) -> Option<&str> {
+    let url = requirement.split_once('@')?.1.split_whitespace().next()?;
+    let roots = ["file:///${PROJECT_ROOT}/", "{root:uri}/", "file://", "file:"];
+    roots.iter().find_map(|root| url.strip_prefix(root)).or(url.starts_with('.').then_some(url))
+}
+
+fn normal_name(name: &str) -> String {
+    let words: Vec<_> = name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
+    words.join("-").to_lowercase()
+}
+
+fn at<'a>(toml: &'a Value, dotted: &str) -> Option<&'a Value> {
+    dotted.split('.').try_fold(toml, |table, key| table.get(key))
+}
+
+/// The value and all that it holds, at any depth.
+fn descendants(value: Option<&Value>) -> impl Iterator<Item = &Value> {
+    let mut pending = Vec::from_iter(value);
+    std::iter::from_fn(move || {
+        let value = pending.pop()?;
+        match value {
+            Value::Array(items) => pending.extend(items),
+            Value::Table(table) => pending.extend(table.values()),
+            _ => {}
+        }
+        Some(value)
+    })
+}

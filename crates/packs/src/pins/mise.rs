@@ -1,0 +1,165 @@
+//! Tools that a `mise.toml` pins, and where mise has installed them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use checkride_model::summary::PinSource;
+use checkride_model::{Inputs, RelPath};
+use toml::{Table, Value};
+
+use super::{Installed, entries, on_path};
+use crate::Context;
+use crate::adapter::Home;
+use crate::survey::Survey;
+
+/// The variables that let mise, or one of its shims on `PATH`, download a tool.
+pub(super) const NO_INSTALLS: [&str; 2] = ["MISE_EXEC_AUTO_INSTALL", "MISE_NOT_FOUND_AUTO_INSTALL"];
+
+/// Every file that `mise exec` may take a tool or a variable from.
+const CONFIGS: &[&str] = &[
+    "mise.toml",
+    ".mise.toml",
+    "mise.local.toml",
+    ".mise.local.toml",
+    "mise/config.toml",
+    ".mise/config.toml",
+    ".config/mise.toml",
+    ".config/mise/config.toml",
+    ".tool-versions",
+];
+
+pub(super) struct File {
+    tools: Result<Vec<Pin>, Broken>,
+    above: Option<Arc<File>>,
+}
+
+pub(super) struct Pin {
+    pub file: RelPath,
+    pub key: String,
+    version: String,
+}
+
+pub(super) struct Broken {
+    pub file: RelPath,
+    cause: String,
+}
+
+pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Arc<File>> {
+    survey.pins.mise_files.get(dir, || {
+        let above = dir.parent().and_then(|parent| nearest(survey, &parent));
+        let here = ["mise.toml", ".mise.toml"].into_iter().map(|name| dir.join(name));
+        here.filter(|path| survey.cx.files.is_file(path)).fold(above, |above, path| {
+            Some(Arc::new(File { tools: read(&survey.cx, path), above }))
+        })
+    })
+}
+
+pub(super) fn add_inputs(cx: &Context<'_>, inputs: &mut Inputs) {
+    inputs.configs.extend(CONFIGS);
+    let homes = [
+        Home::Config("mise/config.toml"),
+        Home::Config("mise/conf.d"),
+        Home::Under("MISE_CONFIG_DIR", "config.toml"),
+    ];
+    inputs.outside.extend(homes.iter().flat_map(|home| home.paths(cx.env)));
+    inputs.outside.extend(cx.env.path("MISE_GLOBAL_CONFIG_FILE"));
+}
+
+fn read(cx: &Context<'_>, file: RelPath) -> Result<Vec<Pin>, Broken> {
+    let config: Table =
+        cx.toml(&cx.absolute(&file)).map_err(|cause| Broken { file: file.clone(), cause })?;
+    let tools = config.get("tools").and_then(Value::as_table).into_iter().flatten();
+    let pin = |(key, value): (&String, &Value)| Pin {
+        file: file.clone(),
+        key: key.clone(),
+        version: version(value).unwrap_or("latest").to_owned(),
+    };
+    Ok(tools.map(pin).collect())
+}
+
+fn version(value: &Value) -> Option<&str> {
+    match value {
+        Value::Array(versions) => version(versions.first()?),
+        Value::Table(options) => version(options.get("version")?),
+        other => other.as_str(),
+    }
+}
+
+impl File {
+    /// The nearest pin under any of the keys.
+    pub fn pin(&self, keys: &[&str]) -> Option<Result<&Pin, &Broken>> {
+        match &self.tools {
+            Ok(tools) => match tools.iter().find(|pin| keys.contains(&pin.key.as_str())) {
+                Some(pin) => Some(Ok(pin)),
+                None => self.above.as_ref()?.pin(keys),
+            },
+            Err(broken) => Some(Err(broken)),
+        }
+    }
+}
+
+impl Broken {
+    pub fn refusal(&self) -> String {
+        format!("{} may pin this tool, but cannot be read: {}", self.file, self.cause)
+    }
+}
+
+impl Pin {
+    /// Where the pinned version is missing, `mise exec` would run any copy on `PATH` instead.
+    pub fn installed(&self, survey: &Survey<'_>) -> Result<Installed, String> {
+        let Self { file, key, version } = self;
+        let Some(mise) = on_path(survey, "mise") else {
+            return Err(format!(
+                "{file} pins {key}, but mise is not installed. \
+                 To install it, follow https://mise.jdx.dev, then run: mise install"
+            ));
+        };
+        let mut copy = Installed { source: PinSource::Mise, version: None, files: vec![mise] };
+        if version == "system" {
+            return Ok(copy);
+        }
+        let wanted = (key.clone(), version.clone());
+        let dir = survey.pins.mise_installs.get(&wanted, || self.install_dir(&survey.cx));
+        let dir = dir.ok_or_else(|| {
+            format!(
+                "{file} pins {key} {version}, which is not installed. \
+                 To install it, run: mise install"
+            )
+        })?;
+        if !version.starts_with("path:") {
+            copy.version = dir.file_name().map(|name| name.to_string_lossy().into_owned());
+        }
+        copy.files.extend([dir.join("bin"), dir]);
+        Ok(copy)
+    }
+
+    fn install_dir(&self, cx: &Context<'_>) -> Option<PathBuf> {
+        if let Some(path) = self.version.strip_prefix("path:") {
+            return Some(cx.absolute(&self.file.parent()?).join(path)).filter(|dir| dir.is_dir());
+        }
+        let shared = || Some(cx.env.dir_or_home("XDG_DATA_HOME", ".local/share")?.join("mise"));
+        let data = || Some(cx.env.path("MISE_DATA_DIR").or_else(shared)?.join("installs"));
+        let installs = cx.env.path("MISE_INSTALLS_DIR").or_else(data)?;
+        // mise names a tool's directory by its key, with dashes between the words.
+        let letters =
+            |name: &str| name.to_ascii_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let key = letters(self.key.strip_prefix("core:").unwrap_or(&self.key));
+        let tool = installs.join(entries(&installs).into_iter().find(|it| letters(it) == key)?);
+        let wanted = self.version.trim_start_matches("prefix:").replace(':', "-");
+        let newest = entries(&tool).into_iter().filter(|name| satisfies(name, &wanted));
+        let numbers = |name: &String| -> Vec<u64> {
+            name.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect()
+        };
+        newest.max_by_key(numbers).map(|name| tool.join(name))
+    }
+}
+
+/// Whether an installed version is the wanted one, or in the series that it names.
+fn satisfies(installed: &str, wanted: &str) -> bool {
+    let (installed, wanted) = (installed.trim_start_matches('v'), wanted.trim_start_matches('v'));
+    !installed.starts_with('.')
+        && (wanted == "latest"
+            || installed
+                .strip_prefix(wanted)
+                .is_some_and(|it| it.is_empty() || it.starts_with('.')))
+}

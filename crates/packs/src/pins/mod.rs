@@ -1,0 +1,190 @@
+//! The pin chain: which copy of a tool a check runs, found without starting a process.
+
+mod mise;
+mod rustup;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use checkride_model::summary::PinSource;
+use checkride_model::{Command, Inputs, Pack, RelPath};
+
+use crate::context::follow;
+use crate::memo::Memo;
+use crate::packs::{self, Spec};
+use crate::survey::Survey;
+use crate::{Context, cargo};
+
+pub(crate) use self::rustup::Rustup;
+
+/// A place where a repo can say which copy of a tool it uses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Source {
+    RustToolchain,
+    Mise,
+    /// Declares nothing, and takes what no other source does.
+    Path,
+}
+
+/// The lookups that targets share.
+#[derive(Default)]
+pub(crate) struct Known {
+    on_path: Memo<String, Option<PathBuf>>,
+    in_cargo_home: Memo<String, Option<PathBuf>>,
+    toolchain_files: Memo<RelPath, Option<Arc<rustup::ToolchainFile>>>,
+    mise_files: Memo<RelPath, Option<Arc<mise::File>>>,
+    mise_installs: Memo<(String, String), Option<PathBuf>>,
+    rustup: OnceLock<Rustup>,
+}
+
+/// The pins that hold in one directory.
+pub(crate) struct Pins<'a> {
+    survey: &'a Survey<'a>,
+    spec: &'static Spec,
+    required: bool,
+    toolchain: Option<Arc<rustup::ToolchainFile>>,
+    mise: Option<Arc<mise::File>>,
+}
+
+/// The copy of a tool that will run.
+struct Installed {
+    source: PinSource,
+    version: Option<String>,
+    /// The executables, or their directories.
+    files: Vec<PathBuf>,
+}
+
+impl<'a> Pins<'a> {
+    pub fn at(survey: &'a Survey<'a>, pack: Pack, dir: &RelPath, required: bool) -> Self {
+        let spec = packs::spec(pack);
+        let has = |source| spec.chain.contains(&source);
+        Self {
+            survey,
+            spec,
+            required,
+            toolchain: has(Source::RustToolchain).then(|| rustup::nearest(survey, dir)).flatten(),
+            mise: has(Source::Mise).then(|| mise::nearest(survey, dir)).flatten(),
+        }
+    }
+
+    /// Where the repo pins the tool, as `detected_by` puts it. A file that cannot be read may pin
+    /// anything, and the check that follows says what is wrong with it.
+    pub fn declaration(&self, tool: &str) -> Option<String> {
+        Some(match self.mise.as_ref()?.pin(&self.mise_keys(tool))? {
+            Ok(pin) => format!("{}: {}", pin.file, pin.key),
+            Err(broken) => broken.file.to_string(),
+        })
+    }
+
+    /// Starts `command.argv` with the pinned copy of the tool that `words` run, and returns the
+    /// arguments that follow it. `Err` is a refusal.
+    pub fn launch<'w>(
+        &self,
+        words: &'w [String],
+        command: &mut Command,
+        inputs: &mut Inputs,
+    ) -> Result<&'w [String], String> {
+        if self.toolchain.is_some() {
+            command.env.extend(Rustup::of(self.survey).environment(self.survey));
+        }
+        let (tool, args) = match words {
+            [pnpm, exec, tool, args @ ..]
+                if pnpm == "pnpm" && exec == "exec" && !self.spec.chain.is_empty() =>
+            {
+                (tool.as_str(), args)
+            }
+            [tool, args @ ..] if self.spec.toolchain.contains(&tool.as_str()) => (&**tool, args),
+            _ => return Ok(words),
+        };
+        // A subcommand runs through cargo, which has a pin of its own.
+        let subcommand = tool.strip_prefix("cargo-");
+        let host = subcommand.map(|_| self.find("cargo")).transpose()?;
+        let copy = self.find(tool)?;
+        let sources: Vec<_> = host.iter().chain([&copy]).map(|copy| copy.source).collect();
+        if sources.contains(&PinSource::Mise) {
+            command.argv.extend(["mise", "exec", "--"].map(Into::into));
+            mise::add_inputs(&self.survey.cx, inputs);
+        }
+        if sources.iter().any(|source| matches!(source, PinSource::Mise | PinSource::Path)) {
+            command.env.extend(mise::NO_INSTALLS.map(|name| (name.into(), "false".into())));
+        }
+        match subcommand {
+            Some(name) => command.argv.extend(["cargo", name].map(Into::into)),
+            None => command.argv.push(tool.into()),
+        }
+        command.pin_source = Some(copy.source);
+        command.tool_version = copy.version;
+        inputs.tools.extend(host.into_iter().flat_map(|host| host.files).chain(copy.files));
+        Ok(args)
+    }
+
+    /// The first source that declares the tool owns it: if that copy is missing, no other runs.
+    fn find(&self, tool: &str) -> Result<Installed, String> {
+        let from = |source: &Source| match source {
+            Source::RustToolchain => {
+                let file = self.toolchain.as_ref().filter(|_| rustup::provides(tool))?;
+                Some(Rustup::of(self.survey).pinned(file, tool))
+            }
+            Source::Mise => {
+                let pin = self.mise.as_ref()?.pin(&self.mise_keys(tool))?;
+                Some(pin.map_err(mise::Broken::refusal).and_then(|pin| pin.installed(self.survey)))
+            }
+            Source::Path => Some(self.unpinned(tool)),
+        };
+        self.spec.chain.iter().find_map(from).unwrap_or_else(|| Err(self.not_installed(tool)))
+    }
+
+    fn unpinned(&self, tool: &str) -> Result<Installed, String> {
+        let cx = &self.survey.cx;
+        if self.required && !self.spec.toolchain.contains(&tool) {
+            let key = self.mise_keys(tool)[0];
+            let or = if rustup::provides(tool) { "\nOr add a rust-toolchain.toml." } else { "" };
+            return Err(format!("{tool} is not pinned; pin it with: mise use {key}@<version>{or}"));
+        }
+        let mut files = Vec::from_iter(on_path(self.survey, tool));
+        if tool.starts_with("cargo-") {
+            let beside_cargo = || cargo::home(cx).map(|home| home.join("bin").join(tool));
+            let find = || beside_cargo().filter(|path| is_executable(path));
+            files.extend(self.survey.pins.in_cargo_home.get(tool, find));
+        }
+        if files.is_empty() || Rustup::lacks_everywhere(self.survey, tool) {
+            return Err(self.not_installed(tool));
+        }
+        Ok(Installed { source: PinSource::Path, version: None, files })
+    }
+
+    fn not_installed(&self, tool: &str) -> String {
+        match self.spec.tool(tool) {
+            Some(known) => format!("{tool} is not installed. To install it, {}", known.install),
+            None => format!("{tool} is not installed. Install it, and put it on PATH."),
+        }
+    }
+
+    fn mise_keys<'t>(&self, tool: &'t str) -> Vec<&'t str> {
+        self.spec.tool(tool).map_or_else(|| vec![tool], |known| known.mise.to_vec())
+    }
+}
+
+fn on_path(survey: &Survey<'_>, name: &str) -> Option<PathBuf> {
+    let find = || search_path(&survey.cx).map(|dir| dir.join(name)).find(|it| is_executable(it));
+    survey.pins.on_path.get(name, find)
+}
+
+fn search_path<'a>(cx: &Context<'a>) -> impl Iterator<Item = PathBuf> + use<'a> {
+    let root = cx.files.root();
+    let dirs = cx.env.search_path().into_iter().filter(|dir| !dir.as_os_str().is_empty());
+    dirs.map(|dir| follow(root, dir))
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+}
+
+/// The names of a directory's entries, sorted. A missing directory has none.
+fn entries(dir: &Path) -> Vec<String> {
+    let all = std::fs::read_dir(dir).into_iter().flatten().flatten();
+    let mut names: Vec<_> = all.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort_unstable();
+    names
+}

@@ -1,0 +1,180 @@
+//! One check, from its entries: which adapter or command fills it, and when it runs.
+
+use checkride_config::{CheckEntry, ConfigError};
+use checkride_model::summary::Origin;
+use checkride_model::{Action, Builtin, Check, Inputs, Order, Slot};
+
+use super::layers::Layers;
+use super::{Resolver, Site};
+use crate::adapter::{Adapter, Closed, Run, Signal};
+use crate::builtin::{links, unclaimed};
+use crate::{globs, packs};
+
+impl Resolver<'_> {
+    pub(super) fn slot_check(
+        &self,
+        site: &Site<'_>,
+        slot: &Slot,
+        layers: &Layers<'_>,
+    ) -> Result<Check, ConfigError> {
+        let deciding = layers.deciding();
+        let picked = deciding.is_some_and(|entry| !entry.disabled);
+        let mut check = self.blank(site, slot.name, layers, slot.order, slot.opt_in && !picked);
+        check.inactive = slot.name == "unclaimed" && self.targets.is_empty();
+        let entry = deciding.unwrap_or(&self.no_entry);
+        let spec = packs::spec(site.pack);
+        if entry.disabled {
+            check.action = Action::Skip("disabled in checkride.config.json".to_owned());
+        } else if picked {
+            check.origin = Some(Origin::Config);
+            match entry.adapter.as_ref().and_then(|name| spec.adapter(slot.name, name)) {
+                Some(adapter) => self.fill(&mut check, site, adapter, entry, layers)?,
+                None => self.fill_with_command(&mut check, site, entry, layers)?,
+            }
+        } else if let Some((adapter, signal)) = self.detect(site, slot) {
+            let built_in = adapter.run.tool().is_none();
+            check.origin = Some(if built_in { Origin::BuiltIn } else { Origin::Detected });
+            check.detected_by = signal;
+            self.fill(&mut check, site, adapter, entry, layers)?;
+        }
+        Ok(check)
+    }
+
+    /// `None` if no layer gives it a command, or the highest one removes it.
+    pub(super) fn custom_check(
+        &self,
+        site: &Site<'_>,
+        key: &str,
+        layers: &Layers<'_>,
+    ) -> Result<Option<Check>, ConfigError> {
+        let Some(entry) = layers.deciding().filter(|it| !it.disabled && it.command.is_some())
+        else {
+            return Ok(None);
+        };
+        let mut check = self.blank(site, key, layers, Order::Last, false);
+        check.custom = true;
+        check.origin = Some(Origin::Custom);
+        self.fill_with_command(&mut check, site, entry, layers)?;
+        // The disk is asked, since `.git` and tools' caches are fair signs but no part of the view.
+        let exists = |path: &String| self.survey.cx.absolute(&site.root).join(path).exists();
+        if entry.detect.as_ref().is_some_and(|it| !it.is_empty() && !it.iter().any(exists)) {
+            check.action = Action::Skip("no detect file present".to_owned());
+        }
+        Ok(Some(check))
+    }
+
+    /// A check that no tool fills. `order` and `opt_in` hold unless an entry sets them.
+    fn blank(
+        &self,
+        site: &Site<'_>,
+        key: &str,
+        layers: &Layers<'_>,
+        order: Order,
+        opt_in: bool,
+    ) -> Check {
+        Check {
+            name: match site.target {
+                Some(index) => format!("{}:{key}", self.targets[index].name),
+                None => key.to_owned(),
+            },
+            slot: key.to_owned(),
+            target: site.target,
+            pack: self.names_packs.then_some(site.pack),
+            root: site.root.clone(),
+            description: key.to_owned(),
+            adapter: None,
+            origin: None,
+            detected_by: None,
+            opt_in: layers.crossing(|entry| entry.opt_in).unwrap_or(opt_in),
+            inactive: false,
+            order: layers.crossing(|entry| entry.order).unwrap_or(order),
+            custom: false,
+            cached_by_default: false,
+            action: Action::Skip("no tool detected for slot".to_owned()),
+            output_file: None,
+            inputs: Inputs::default(),
+            tuning: layers.tuning(),
+        }
+    }
+
+    /// The slot's first adapter with a signal, and that signal.
+    fn detect(&self, site: &Site<'_>, slot: &Slot) -> Option<(&'static Adapter, Option<String>)> {
+        packs::spec(site.pack).adapters_for(slot.name).find_map(|adapter| {
+            let seen = adapter.detect.iter().find_map(|signal| match *signal {
+                Signal::File(name) => {
+                    self.survey.cx.files.is_file(&site.root.join(name)).then(|| name.to_owned())
+                }
+                Signal::Pin => site.pins.declaration(adapter.run.tool()?),
+            });
+            (seen.is_some() || adapter.detect.is_empty()).then_some((adapter, seen))
+        })
+    }
+
+    fn fill(
+        &self,
+        check: &mut Check,
+        site: &Site<'_>,
+        adapter: &'static Adapter,
+        entry: &CheckEntry,
+        layers: &Layers<'_>,
+    ) -> Result<(), ConfigError> {
+        let has_link_options = !entry.exclude.is_empty() || !entry.allowlist.is_empty();
+        if has_link_options && !matches!(adapter.run, Run::Links) {
+            let cause = "`exclude` and `allowlist` are options of `links` alone; remove them";
+            return Err(entry.at.error(cause));
+        }
+        check.adapter = Some(adapter.name.to_owned());
+        check.description = entry.description.as_deref().unwrap_or(adapter.description).to_owned();
+        check.order = layers.crossing(|it| it.order).or(adapter.order).unwrap_or(check.order);
+        check.cached_by_default = entry.command.is_none();
+        check.output_file =
+            entry.output_file.clone().unwrap_or_else(|| adapter.output_file.map(String::from));
+        if adapter.run.tool().is_some() || entry.command.is_some() {
+            return self.spawn(check, site, Some(adapter), entry, layers);
+        }
+        if entry.args.is_some() {
+            let name = adapter.name;
+            return Err(entry.at.error(format!("`{name}` is built in, and takes no `args`")));
+        }
+        check.inputs.reads = adapter.closed.as_ref().map(Closed::reads).unwrap_or_default();
+        check.action = match adapter.run {
+            Run::Unclaimed => self.unclaimed(),
+            _ => {
+                links::compile(&entry.allowlist).map_err(|cause| entry.at.error(cause))?;
+                let (exclude, allowlist) = (entry.exclude.clone(), entry.allowlist.clone());
+                Action::Builtin(Builtin::Links { exclude, allowlist })
+            }
+        };
+        Ok(())
+    }
+
+    fn fill_with_command(
+        &self,
+        check: &mut Check,
+        site: &Site<'_>,
+        entry: &CheckEntry,
+        layers: &Layers<'_>,
+    ) -> Result<(), ConfigError> {
+        let key = &check.slot;
+        check.adapter = Some(entry.name.clone().unwrap_or_else(|| format!("custom:{key}")));
+        check.description =
+            entry.description.clone().unwrap_or_else(|| format!("Custom {key} check"));
+        let own_json = format!("{key}.json");
+        self.spawn(check, site, None, entry, layers)?;
+        // Its stdout must not overwrite a report that it writes itself.
+        let taken = matches!(&check.action, Action::Spawn(it) if it.reports.contains(&own_json));
+        check.output_file = entry.output_file.clone().unwrap_or((!taken).then_some(own_json));
+        Ok(())
+    }
+
+    fn unclaimed(&self) -> Action {
+        if self.targets.is_empty() {
+            let reason = "runs only when checkride.config.json declares targets";
+            return Action::Skip(reason.to_owned());
+        }
+        match globs::compile(&self.config.unclaimed_ignore) {
+            Ok(ignore) => Action::Builtin(unclaimed::find(self.survey, self.targets, &ignore)),
+            Err(error) => Action::Refuse(format!("`unclaimed.ignore` holds a bad glob: {error}")),
+        }
+    }
+}

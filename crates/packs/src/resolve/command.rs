@@ -1,0 +1,145 @@
+//! The process that a check spawns: its arguments, environment and limits.
+
+use std::ffi::{OsStr, OsString};
+use std::time::Duration;
+
+use checkride_config::{CheckEntry, ConfigError};
+use checkride_model::{Action, Check, Command, Pack, RelPath};
+
+use super::layers::Layers;
+use super::{Resolver, Site, inputs};
+use crate::adapter::{Adapter, Run};
+use crate::cargo::Place;
+use crate::packs;
+
+const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
+const OUT: &str = "{out}";
+
+impl Resolver<'_> {
+    /// Gives the check its action and inputs. Without an adapter, `entry` holds a command.
+    pub(super) fn spawn(
+        &self,
+        check: &mut Check,
+        site: &Site<'_>,
+        adapter: Option<&'static Adapter>,
+        entry: &CheckEntry,
+        layers: &Layers<'_>,
+    ) -> Result<(), ConfigError> {
+        let mut words = words(adapter, entry)?;
+        let as_shipped = entry.command.is_none() && entry.args.is_none();
+        let is_cargo = words[0].rsplit('/').next() == Some("cargo");
+        let may_run_cargo =
+            is_cargo || site.pack == Pack::Rust || site.pack == Pack::Repo && self.has_rust;
+        let cargo = may_run_cargo.then(|| Place::at(self.survey, &site.root));
+        if let Some(place) = cargo.as_ref().filter(|_| as_shipped) {
+            words = place.narrow(words);
+        }
+
+        let network = adapter.map_or(check.slot == "security", |adapter| adapter.network);
+        let mut command = self.command(site, adapter, entry, layers, network);
+        command.reports.extend(words.iter().flat_map(|word| reports_in(word)));
+        command.reports.sort_unstable();
+        command.reports.dedup();
+        check.inputs = inputs::of(self.survey, site, adapter, as_shipped, &words);
+        check.inputs.never_cached = network.then(|| "its verdict comes from the network".into());
+        if let Some(place) = &cargo {
+            place.add_inputs(&mut check.inputs, &words);
+            if !as_shipped || adapter.is_some_and(|adapter| adapter.compiles) {
+                check.inputs.own_cache = Some(place.own_cache());
+            }
+            if !as_shipped {
+                inputs::add_configs_of_pack(&mut check.inputs, self.survey, Pack::Rust);
+            }
+            if is_cargo || adapter.is_some() && site.pack == Pack::Rust {
+                command.lock = Some(place.lock());
+            }
+            if is_cargo || site.pack == Pack::Rust && (adapter.is_some() || entry.name.is_some()) {
+                command.paths_from = place.paths_from();
+            }
+        }
+
+        check.action = match site.pins.launch(&words, &mut command, &mut check.inputs) {
+            Ok(args) => {
+                command.argv.extend(args.iter().map(|arg| fill_out(arg, &site.out)));
+                Action::Spawn(Box::new(command))
+            }
+            Err(refusal) => Action::Refuse(refusal),
+        };
+        Ok(())
+    }
+
+    /// All of the command that does not depend on which copy of the tool runs.
+    fn command(
+        &self,
+        site: &Site<'_>,
+        adapter: Option<&'static Adapter>,
+        entry: &CheckEntry,
+        layers: &Layers<'_>,
+        network: bool,
+    ) -> Command {
+        let adapter = adapter.unwrap_or(&Adapter::PLAIN);
+        let spec = packs::spec(site.pack);
+        let offline = if network { &[] } else { spec.offline };
+        let seconds = (layers.crossing(|entry| entry.timeout))
+            .or(adapter.timeout)
+            .or(self.config.timeout)
+            .unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+        let changed_args: Vec<&str> = match &entry.changed_args {
+            Some(args) => args.iter().map(String::as_str).collect(),
+            None => adapter.changed_args.to_vec(),
+        };
+        let reports = adapter.reports.iter().map(|&name| name.to_owned());
+        let out = site.out.to_string_lossy();
+        Command {
+            reports: reports.chain(changed_args.iter().flat_map(|arg| reports_in(arg))).collect(),
+            changed_args: changed_args.iter().map(|arg| arg.replace(OUT, &out)).collect(),
+            narrows: entry.changed_args.is_none().then_some(adapter.narrows),
+            env: spec.env.iter().chain(offline).map(|&(k, v)| (k.into(), v.into())).collect(),
+            // A cap too long to represent is no cap.
+            timeout: Duration::try_from_secs_f64(seconds).ok().filter(|_| seconds > 0.0),
+            skip_exit_code: entry.skip_exit_code,
+            verdict: adapter.verdict,
+            ..Command::default()
+        }
+    }
+}
+
+/// The command and its arguments, the entry's in place of the adapter's.
+fn words(adapter: Option<&Adapter>, entry: &CheckEntry) -> Result<Vec<String>, ConfigError> {
+    let shipped = adapter.map(|adapter| adapter.run.words()).unwrap_or_default();
+    let (program, args) = shipped.split_first().unwrap_or((&"", &[]));
+    let mut words = vec![entry.command.as_deref().unwrap_or(program).to_owned()];
+    match &entry.args {
+        Some(args) => words.extend_from_slice(args),
+        None => words.extend(args.iter().map(|&arg| arg.to_owned())),
+    }
+    let runs_a_tool = matches!(&words[1..], [verb, _, ..] if verb == "exec" || verb == "run");
+    match adapter {
+        Some(Adapter { name, run: Run::Tool(_), .. })
+            if entry.command.is_none() && !runs_a_tool =>
+        {
+            Err(entry.at.error(format!(
+                "`args` replaces all of {name}'s arguments, which are {args:?}. \
+                 Keep the first two, or give a `command` as well."
+            )))
+        }
+        _ => Ok(words),
+    }
+}
+
+fn fill_out(arg: &str, out: &OsStr) -> OsString {
+    arg.split(OUT).map(OsStr::new).collect::<Vec<_>>().join(out)
+}
+
+/// The paths that an argument names in the output directory. It may be a line of shell.
+fn reports_in(arg: &str) -> impl Iterator<Item = String> {
+    let ends_a_path = |c: char| c.is_whitespace() || "\"'`;&|<>(),".contains(c);
+    // An argument that is a path as a whole may hold spaces.
+    let whole = arg.matches(OUT).count() == 1
+        && arg.split_once("{out}/").is_some_and(|(before, _)| !before.contains(ends_a_path));
+    arg.split("{out}/").skip(1).filter_map(move |rest| {
+        let name = if whole { rest } else { rest.split(ends_a_path).next()? };
+        let path = RelPath::root().resolve(name).filter(|path| !path.is_root())?;
+        Some(path.to_string())
+    })
+}

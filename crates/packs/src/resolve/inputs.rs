@@ -1,0 +1,109 @@
+//! What a spawned check reads besides its scope: lockfiles, configs, and what its arguments name.
+
+use std::path::{Path, PathBuf};
+
+use checkride_model::{Globs, Inputs, Pack, Reads};
+
+use super::Site;
+use crate::adapter::{Adapter, Home};
+use crate::context::follow;
+use crate::survey::Survey;
+use crate::{Context, globs, packs};
+
+/// Version managers' files, which can pin any pack's tools.
+const PINNED_BY: &[&str] = &["mise.toml", ".mise.toml", "mise.lock", ".tool-versions"];
+
+/// `as_shipped` is whether `words` are the adapter's own: with others, it may read anything.
+pub(super) fn of(
+    survey: &Survey<'_>,
+    site: &Site<'_>,
+    adapter: Option<&Adapter>,
+    as_shipped: bool,
+    words: &[String],
+) -> Inputs {
+    let closed = adapter.and_then(|adapter| adapter.closed.as_ref()).filter(|_| as_shipped);
+    let mut inputs = Inputs {
+        reads: closed.map_or(Reads::Open, |closed| closed.reads()),
+        always: pinned_by(site),
+        ..Inputs::default()
+    };
+    if let Some(adapter) = adapter {
+        add_configs(&mut inputs, &survey.cx, adapter);
+        if adapter.obeys_ignore_rules {
+            inputs.configs.extend([".ignore", ".gitignore"]);
+            inputs.outside.extend(ignore_rules(&survey.cx));
+        }
+    }
+    // A shipped `test` or `check` is a subcommand, whatever directory has that name.
+    if !as_shipped {
+        add_named_paths(&mut inputs, &survey.cx, site, words);
+    } else if closed.is_none() && words.iter().any(|word| word == ".") {
+        inputs.always.push(globs::exactly(&site.root));
+    }
+    inputs
+}
+
+/// For a command that may run any of the pack's tools.
+pub(super) fn add_configs_of_pack(inputs: &mut Inputs, survey: &Survey<'_>, pack: Pack) {
+    for adapter in packs::spec(pack).adapters {
+        add_configs(inputs, &survey.cx, adapter);
+    }
+}
+
+fn add_configs(inputs: &mut Inputs, cx: &Context<'_>, adapter: &Adapter) {
+    if adapter.configs.iter().all(|name| !inputs.configs.contains(name)) {
+        inputs.configs.extend(adapter.configs);
+        let at_home = adapter.home.iter().flat_map(|home| home.paths(cx.env));
+        inputs.outside.extend(at_home.map(|path| follow(cx.files.root(), path)));
+    }
+}
+
+fn pinned_by(site: &Site<'_>) -> Vec<Globs> {
+    let packs = if site.pack == Pack::Repo { &Pack::LANGUAGES[..] } else { &[site.pack] };
+    let of_packs = packs.iter().flat_map(|pack| packs::spec(*pack).pinned_by);
+    let names: Vec<_> = of_packs.chain(PINNED_BY).copied().collect();
+    site.root.ancestors().map(|dir| globs::from_dir(dir, &names)).collect()
+}
+
+fn add_named_paths(inputs: &mut Inputs, cx: &Context<'_>, site: &Site<'_>, words: &[String]) {
+    let Some((program, args)) = words.split_first() else { return };
+    if program.contains('/') {
+        match cx.locate(&site.root, Path::new(program)) {
+            Ok(path) => inputs.always.push(globs::exactly(&path)),
+            Err(outside) => inputs.tools.push(outside),
+        }
+    }
+    let values = args.iter().filter_map(|arg| Some(arg.split_once('=')?.1));
+    for name in args.iter().map(String::as_str).chain(values).filter(|name| !name.is_empty()) {
+        let path = cx.locate(&site.root, Path::new(name)).ok();
+        let path = path.filter(|path| cx.files.is_file(path) || cx.files.is_dir(path));
+        inputs.always.extend(path.as_ref().map(globs::exactly));
+    }
+}
+
+/// The files outside the tree in which git finds ignore rules, and those that say where they are.
+fn ignore_rules(cx: &Context<'_>) -> Vec<PathBuf> {
+    let homes = [Home::File(".gitconfig"), Home::Config("git/config"), Home::Config("git/ignore")];
+    let mut files: Vec<_> = homes.iter().flat_map(|home| home.paths(cx.env)).collect();
+    files.extend(cx.env.path("GIT_CONFIG_GLOBAL"));
+    let texts: Vec<_> = files.iter().filter_map(|it| std::fs::read_to_string(it).ok()).collect();
+    for (key, value) in
+        texts.iter().flat_map(|text| text.lines()).filter_map(|it| it.split_once('='))
+    {
+        if key.trim().eq_ignore_ascii_case("excludesfile") {
+            let path = value.trim().trim_matches('"');
+            let at_home = path.strip_prefix("~/").zip(cx.env.path("HOME"));
+            files.push(at_home.map_or_else(|| path.into(), |(rest, home)| home.join(rest)));
+        }
+    }
+    files.extend(common_git_dir(cx.files.root()).map(|dir| dir.join("info/exclude")));
+    files.into_iter().map(|file| follow(cx.files.root(), file)).collect()
+}
+
+fn common_git_dir(root: &Path) -> Option<PathBuf> {
+    let top = root.ancestors().find(|dir| dir.join(".git").exists())?;
+    let pointer = |file: PathBuf| std::fs::read_to_string(file).ok();
+    let Some(link) = pointer(top.join(".git")) else { return Some(top.join(".git")) };
+    let own = follow(top, link.strip_prefix("gitdir:")?.trim());
+    Some(follow(&own, pointer(own.join("commondir")).unwrap_or_default().trim()))
+}

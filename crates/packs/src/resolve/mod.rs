@@ -1,0 +1,153 @@
+//! Turns a config and a checkout into targets, and exactly what each of their checks would do.
+
+mod check;
+mod command;
+mod inputs;
+mod layers;
+pub(crate) mod targets;
+
+use std::ffi::OsString;
+
+use checkride_config::{CheckEntry, Checks, Config, ConfigError};
+use checkride_model::{Check, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target};
+use rayon::prelude::*;
+
+use self::layers::Layers;
+use crate::pins::Pins;
+use crate::survey::Survey;
+use crate::{Context, dependencies, packs};
+
+pub fn resolve(config: &Config, cx: &Context<'_>) -> Result<Project, ConfigError> {
+    let survey = Survey::new(*cx);
+    let (targets, blocks) = targets::expand(config, &survey)?;
+    let implicit = targets.is_empty().then(|| implicit_pack(cx));
+    layers::validate(config, implicit)?;
+    let resolver = Resolver {
+        config,
+        survey: &survey,
+        targets: &targets,
+        names_packs: implicit != Some(Pack::Ts),
+        has_rust: implicit == Some(Pack::Rust) || targets.iter().any(|it| it.pack == Pack::Rust),
+        no_entry: CheckEntry::default(),
+    };
+    let dependencies = dependencies::find(&survey, &targets);
+    let checks = resolver.checks(implicit, &blocks)?;
+    Ok(Project { targets, checks, dependencies })
+}
+
+fn implicit_pack(cx: &Context<'_>) -> Pack {
+    let marked = |pack: &Pack| packs::spec(*pack).marks(cx.files, &RelPath::root());
+    Pack::LANGUAGES.into_iter().find(marked).unwrap_or(Pack::Ts)
+}
+
+struct Resolver<'a> {
+    config: &'a Config,
+    survey: &'a Survey<'a>,
+    targets: &'a [Target],
+    /// Whether summary rows say which pack they belong to.
+    names_packs: bool,
+    has_rust: bool,
+    /// Stands in for the entry of a detected tool.
+    no_entry: CheckEntry,
+}
+
+/// A place where checks run: a target, the implicit root, or the repo as a whole.
+struct Site<'a> {
+    pack: Pack,
+    root: RelPath,
+    /// An index into the targets.
+    target: Option<usize>,
+    /// What `{out}` stands for.
+    out: OsString,
+    pins: Pins<'a>,
+}
+
+/// A check, and where it falls among the kinds of check: a slot's index, or past them if custom.
+type Ranked = (usize, Check);
+
+const REPO_CUSTOM: usize = SLOTS.len();
+const TARGET_CUSTOM: usize = SLOTS.len() + 1;
+
+impl<'a> Resolver<'a> {
+    fn checks(
+        &self,
+        implicit: Option<Pack>,
+        blocks: &[&'a Checks],
+    ) -> Result<Vec<Check>, ConfigError> {
+        let mut sites = vec![self.repo_checks(implicit)];
+        sites.extend(implicit.map(|pack| self.target_checks(&self.site(pack, None), None)));
+        sites.par_extend(blocks.par_iter().enumerate().with_min_len(32).map(|(index, own)| {
+            self.target_checks(&self.site(self.targets[index].pack, Some(index)), Some(own))
+        }));
+        let mut by_rank = vec![Vec::new(); TARGET_CUSTOM + 1];
+        for site in sites {
+            for (rank, check) in site? {
+                by_rank[rank].push(check);
+            }
+        }
+        Ok(by_rank.into_iter().flatten().collect())
+    }
+
+    fn site(&self, pack: Pack, target: Option<usize>) -> Site<'a> {
+        let cx = &self.survey.cx;
+        let (root, out) = match target.map(|index| &self.targets[index]) {
+            Some(target) => (target.root.clone(), cx.out.join(&target.name).into()),
+            None if cx.out_given || !self.targets.is_empty() => (RelPath::root(), cx.out.into()),
+            None => (RelPath::root(), ".check".into()),
+        };
+        let pins = Pins::at(self.survey, pack, &root, self.config.require_pins);
+        Site { pack, root, target, out, pins }
+    }
+
+    fn repo_checks(&self, implicit: Option<Pack>) -> Result<Vec<Ranked>, ConfigError> {
+        let site = self.site(Pack::Repo, None);
+        let mut checks = Vec::new();
+        for (rank, slot) in slots(SlotScope::Repo) {
+            let layers = Layers::new([self.config.checks.get(slot.name)]);
+            checks.push((rank, self.slot_check(&site, slot, &layers)?));
+        }
+        let root_block = implicit.and_then(|pack| self.config.packs.get(&pack));
+        for (key, entry) in &self.config.checks {
+            if entry.command.is_some() && Slot::named(key).is_none() {
+                let layers = Layers::new([Some(entry), root_block.and_then(|it| it.get(key))]);
+                checks.extend(self.custom_check(&site, key, &layers)?.map(|it| (REPO_CUSTOM, it)));
+            }
+        }
+        Ok(checks)
+    }
+
+    /// `own` is the target's block; the implicit root has none.
+    fn target_checks(
+        &self,
+        site: &Site<'_>,
+        own: Option<&Checks>,
+    ) -> Result<Vec<Ranked>, ConfigError> {
+        let block = self.config.packs.get(&site.pack);
+        let blocks = || block.into_iter().chain(own);
+        let mut checks = Vec::new();
+        for (rank, slot) in slots(SlotScope::Target) {
+            let has_row = own.is_none()
+                || packs::spec(site.pack).adapters_for(slot.name).next().is_some()
+                || blocks().any(|block| block.contains_key(slot.name));
+            if has_row {
+                let layers = Layers::of_slot(self.config, site.pack, own, slot.name);
+                checks.push((rank, self.slot_check(site, slot, &layers)?));
+            }
+        }
+        let only_own = own
+            .into_iter()
+            .flat_map(|own| own.keys())
+            .filter(|key| block.is_none_or(|block| !block.contains_key(*key)));
+        for key in block.into_iter().flat_map(|block| block.keys()).chain(only_own) {
+            if Slot::named(key).is_none() {
+                let layers = Layers::of_custom(self.config, site.pack, own, key);
+                checks.extend(self.custom_check(site, key, &layers)?.map(|it| (TARGET_CUSTOM, it)));
+            }
+        }
+        Ok(checks)
+    }
+}
+
+fn slots(scope: SlotScope) -> impl Iterator<Item = (usize, &'static Slot)> {
+    SLOTS.iter().enumerate().filter(move |(_, slot)| slot.scope == scope)
+}
