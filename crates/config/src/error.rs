@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
@@ -18,6 +18,8 @@ pub struct Location {
 struct Source {
     file: String,
     text: String,
+    /// The offset of each line break.
+    breaks: OnceLock<Vec<usize>>,
 }
 
 impl Location {
@@ -33,12 +35,15 @@ impl Location {
 
     /// From 1.
     pub fn line(&self) -> usize {
-        self.text()[..self.span.start].matches('\n').count() + 1
+        let find_breaks = || self.text().match_indices('\n').map(|(offset, _)| offset).collect();
+        let breaks = self.source.breaks.get_or_init(find_breaks);
+        breaks.partition_point(|offset| *offset < self.span.start) + 1
     }
 
     /// The start of the file at `path`, which holds `text`.
     pub(crate) fn start_of(root: &Path, path: &Path, text: String) -> Self {
-        Self { source: Arc::new(Source { file: shown(root, path), text }), span: 0..0 }
+        let source = Source { file: shown(root, path), text, breaks: OnceLock::new() };
+        Self { source: Arc::new(source), span: 0..0 }
     }
 
     /// Another place in the same file.

@@ -16,6 +16,8 @@ mod node;
 mod resolve;
 mod suggest;
 mod targets;
+#[cfg(test)]
+mod tests;
 mod types;
 mod values;
 mod written;

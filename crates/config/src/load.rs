@@ -39,7 +39,7 @@ fn validate(merged: Merged) -> Result<Config, ConfigError> {
         packs.insert(language.0, rules.nested_block(block.checks, holder)?);
     }
     let cache = file.cache.unwrap_or_default();
-    let config = Config {
+    Ok(Config {
         timeout: file.timeout.map(|seconds| seconds.0),
         changed_base: Text::one(file.changed_base),
         require_pins: file.require_pins.unwrap_or(false),
@@ -55,6 +55,5 @@ fn validate(merged: Merged) -> Result<Config, ConfigError> {
         },
         files: merged.files,
         warnings,
-    };
-    Ok(config)
+    })
 }

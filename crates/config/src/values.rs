@@ -1,4 +1,4 @@
-//! Single values with a rule of their own. Each states it twice over: to the loader and in the schema.
+//! Single values with a rule of their own. Their doc comments go into the JSON Schema.
 
 use checkride_model::{Order, Pack};
 use schemars::JsonSchema;
