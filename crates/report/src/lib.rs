@@ -1,3 +1,17 @@
 //! Shows a run to people and agents.
 //!
 //! Internal to checkride: only the root package's library is public API.
+//! It never decides a verdict, and text from a tool or a config passes through `text` before it
+//! is shown.
+
+mod digest;
+mod page;
+mod progress;
+mod reporter;
+mod tail;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use digest::digest;
+pub use reporter::{Reporter, Style};

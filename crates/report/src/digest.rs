@@ -1,0 +1,141 @@
+//! `digest.md`: a bounded excerpt of the red checks.
+
+use std::path::Path;
+
+use checkride_model::CheckReport;
+
+use crate::tail::Tail;
+use crate::text::{self, short};
+
+const MAX_BYTES: usize = 8000;
+const MAX_ITEMS: usize = 10;
+/// Sections leave this much for the names of the checks that do not fit.
+const ROOM_FOR_NAMES: usize = 1500;
+
+/// The digest of `checks`, which are in summary order. It has at most 8,000 bytes.
+pub fn digest(checks: &[CheckReport], summary_path: &Path, cwd: &Path) -> String {
+    let red: Vec<_> = checks.iter().filter(|check| !check.entry.ok).collect();
+    let ran = checks.iter().filter(|check| !check.entry.skipped).count();
+    let mut digest = format!(
+        "# checkride failure digest\n\n\
+         {} of {ran} check(s) failed. Each section is an excerpt; its raw file has the rest.\n",
+        red.len()
+    );
+    for (index, check) in red.iter().enumerate() {
+        let reserved = left_out(&red[index + 1..], ROOM_FOR_NAMES).len();
+        let room = MAX_BYTES.saturating_sub(digest.len() + reserved);
+        // Only the first section shrinks to fit: a later one is whole or named.
+        let fewest_items = if index == 0 { 1 } else { MAX_ITEMS };
+        let mut sections =
+            (fewest_items..=MAX_ITEMS).rev().map(|items| section(check, items, summary_path, cwd));
+        match sections.find(|section| section.len() <= room) {
+            Some(section) => digest += &section,
+            None => return digest.clone() + &left_out(&red[index..], MAX_BYTES - digest.len()),
+        }
+    }
+    digest
+}
+
+fn section(check: &CheckReport, items: usize, summary_path: &Path, cwd: &Path) -> String {
+    let entry = &check.entry;
+    let excerpt = findings(check, items).or_else(|| last_lines(check, items));
+    let Excerpt { file, remark, body } = excerpt.unwrap_or_else(|| Excerpt {
+        file: check.raw.reports.first().map(AsRef::as_ref),
+        remark: Some(text::silent_exit(entry)),
+        body: String::new(),
+    });
+    let after_dash = |text: Option<String>| text.map(|text| format!(" — {text}"));
+    format!(
+        "\n## {}{}\n\nRaw: {}{}\n{}{body}",
+        prose(&entry.name),
+        after_dash(entry.adapter.as_deref().map(prose)).unwrap_or_default(),
+        code(&text::path(file.unwrap_or(summary_path), cwd)),
+        after_dash(remark).unwrap_or_default(),
+        entry.reason.as_deref().map(|why| format!("\n> {}\n", prose(why))).unwrap_or_default(),
+    )
+}
+
+struct Excerpt<'a> {
+    /// The raw file to read next.
+    file: Option<&'a Path>,
+    remark: Option<String>,
+    body: String,
+}
+
+fn findings(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
+    let (findings, more) = text::gating_findings(check, items);
+    let mut body = String::from("\n");
+    body.extend(findings.iter().map(|finding| format!("- {}\n", code(finding))));
+    if more > 0 {
+        body += &format!("- … {more} more\n");
+    }
+    let raw = &check.raw;
+    (!findings.is_empty()).then(|| Excerpt {
+        file: raw
+            .stdout
+            .as_ref()
+            .or(raw.reports.first())
+            .or(raw.stderr.as_ref())
+            .map(AsRef::as_ref),
+        remark: Some(format!("{} finding(s)", findings.len() + more)),
+        body,
+    })
+}
+
+fn last_lines(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
+    let (stdout, stderr) = (check.raw.stdout.as_deref(), check.raw.stderr.as_deref());
+    // JSON that held no finding does not say what went wrong.
+    let file =
+        if check.entry.output_file.is_some() { stderr.or(stdout) } else { stdout.or(stderr) };
+    let Tail { lines, total } = Tail::of(file?, items);
+    let remark = match total {
+        Some(total) if total == lines.len() => None,
+        Some(total) => Some(format!("last {} of {total} lines", lines.len())),
+        None => Some(format!("last {} lines", lines.len())),
+    };
+    let lines = lines.join("\n");
+    let fence = "`".repeat(backticks_to_enclose(&lines).max(3));
+    Some(Excerpt { file, remark, body: format!("\n{fence}text\n{lines}\n{fence}\n") })
+}
+
+/// The last line of an overfull digest: as many names as fit in `room`, and a count of the rest.
+fn left_out(checks: &[&CheckReport], room: usize) -> String {
+    const OPENING: &str = "\n_Left out, to keep this short: ";
+    let closing = |unnamed| match unnamed {
+        0 => "._\n".to_owned(),
+        _ => format!("… {unnamed} more, in the summary._\n"),
+    };
+    let mut line = OPENING.to_owned();
+    for (index, check) in checks.iter().enumerate() {
+        let unnamed = checks.len() - index - 1;
+        let name = code(&short(&check.entry.name)) + if unnamed > 0 { ", " } else { "" };
+        if line.len() + name.len() + closing(unnamed).len() > room {
+            return line + &closing(unnamed + 1);
+        }
+        line += &name;
+    }
+    if checks.is_empty() { String::new() } else { line + &closing(0) }
+}
+
+/// `text` on one short line, where Markdown would show it as it is.
+fn prose(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in short(text).chars() {
+        if "\\`*<[&#~".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
+/// One plain line as inline code.
+fn code(line: &str) -> String {
+    let ticks = "`".repeat(backticks_to_enclose(line));
+    let pad = if ticks.len() > 1 { " " } else { "" };
+    format!("{ticks}{pad}{line}{pad}{ticks}")
+}
+
+fn backticks_to_enclose(text: &str) -> usize {
+    text.split(|character| character != '`').map(str::len).max().unwrap_or(0) + 1
+}

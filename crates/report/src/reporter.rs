@@ -1,0 +1,120 @@
+//! Follows a run's events, and decides what reaches stderr and when.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use checkride_model::summary::Summary;
+use checkride_model::{CheckReport, Event};
+
+use crate::page::Page;
+use crate::progress::Progress;
+
+/// Rows that took no time gather up to this many bytes before one write.
+const BATCH: usize = 64 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// Live progress in place of a line for each start.
+    Terminal { colour: bool },
+    /// Plain lines, with no escape codes.
+    Log,
+    /// Only warnings, for `--json`.
+    Quiet,
+}
+
+/// The report on stderr. Dropping it prints what is pending and clears the progress line.
+pub struct Reporter {
+    style: Style,
+    page: Page,
+    sink: Box<dyn Write + Send>,
+    planned: usize,
+    finished: usize,
+    running: Vec<String>,
+    progress: Option<Progress>,
+}
+
+impl Reporter {
+    /// Paths inside `cwd` are shown from it.
+    pub fn new(style: Style, cwd: &Path) -> Self {
+        Self::writing_to(Box::new(io::stderr()), style, cwd)
+    }
+
+    pub fn event(&mut self, event: Event<'_>) {
+        match event {
+            Event::Warning(warning) => {
+                self.page.warning(warning);
+                self.flush();
+            }
+            _ if self.style == Style::Quiet => {}
+            Event::Note(note) => {
+                self.page.note(note);
+                self.flush();
+            }
+            Event::Planned(names) => {
+                self.planned = names.len();
+                self.page.planned(names);
+            }
+            Event::Started { name, description } => self.started(name, description),
+            Event::Finished(check) => self.finished(check),
+        }
+    }
+
+    /// Prints the verdict, the paths of the reports in `out`, and the digest.
+    pub fn finish(&mut self, summary: &Summary, out: &Path, strict: bool) {
+        self.progress = None;
+        if self.style != Style::Quiet {
+            self.page.ending(summary, out, strict);
+        }
+        self.flush();
+    }
+
+    pub(crate) fn writing_to(sink: Box<dyn Write + Send>, style: Style, cwd: &Path) -> Self {
+        let page = Page::new(style == Style::Terminal { colour: true }, cwd);
+        Self { style, page, sink, planned: 0, finished: 0, running: Vec::new(), progress: None }
+    }
+
+    fn started(&mut self, name: &str, description: &str) {
+        self.running.push(name.to_owned());
+        if self.style == Style::Log {
+            self.page.started(name, description);
+        } else if self.progress.is_none() {
+            // Not at the plan: a run that only replays has nothing to wait for.
+            self.progress = Some(Progress::start(self.planned));
+        }
+        self.flush();
+    }
+
+    fn finished(&mut self, check: &CheckReport) {
+        let entry = &check.entry;
+        let was_started = self.running.contains(&entry.name);
+        self.running.retain(|name| *name != entry.name);
+        self.finished += 1;
+        self.page.finished(check);
+        let took_no_time = !was_started && (entry.cached || entry.skipped);
+        if !took_no_time || self.page.text.len() >= BATCH {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        let mut print = || {
+            // With stderr gone there is nobody to tell, and the exit code still gives the verdict.
+            let _ = self.sink.write_all(self.page.text.as_bytes());
+        };
+        match &self.progress {
+            Some(progress) => {
+                progress.show(self.finished, &self.running);
+                progress.below(print);
+            }
+            None => print(),
+        }
+        self.page.text.clear();
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        self.progress = None;
+        self.flush();
+    }
+}

@@ -1,0 +1,39 @@
+//! The last lines of a raw output file, whatever its size and bytes.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use crate::text;
+
+/// How much of a file's end is read.
+const WINDOW: u64 = 256 * 1024;
+
+pub struct Tail {
+    /// Non-blank, plain and short.
+    pub lines: Vec<String>,
+    /// How many non-blank lines the file has, unless it is too large to count them.
+    pub total: Option<usize>,
+}
+
+impl Tail {
+    /// A file that cannot be read gives one line that says so.
+    pub fn of(path: &Path, limit: usize) -> Self {
+        Self::read(path, limit).unwrap_or_else(|error| Self {
+            lines: vec![text::short(&format!("(cannot read this output: {error})"))],
+            total: Some(1),
+        })
+    }
+
+    fn read(path: &Path, limit: usize) -> io::Result<Self> {
+        let mut file = File::open(path)?;
+        let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(WINDOW)))?;
+        let mut bytes = Vec::from(if start > 0 { "…" } else { "" });
+        file.take(WINDOW).read_to_end(&mut bytes)?;
+        let window = String::from_utf8_lossy(&bytes);
+        let mut rest = window.lines().map(str::trim_end).filter(|line| !line.is_empty()).rev();
+        let mut lines: Vec<_> = rest.by_ref().take(limit).map(text::short).collect();
+        lines.reverse();
+        Ok(Self { total: (start == 0).then(|| lines.len() + rest.count()), lines })
+    }
+}
