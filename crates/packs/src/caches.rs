@@ -45,8 +45,9 @@ const COVERAGE_REPORTS: &[&str] = &[
     "cobertura-coverage.xml",
     "coverage-final.json",
     "coverage-summary.json",
-    "index.html",
+    "lcov-report",
     "lcov.info",
+    "sorter.js",
 ];
 
 const fn cache(name: &'static str, place: CachePlace) -> ToolCache {

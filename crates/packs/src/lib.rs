@@ -18,7 +18,7 @@ mod pins;
 mod resolve;
 mod survey;
 #[cfg(test)]
-mod testing;
+mod tests;
 
 pub use builtin::{BuiltinRun, run_builtin};
 pub use caches::CACHES;

@@ -5,6 +5,7 @@ use std::path::Path;
 use checkride_model::Pack;
 
 use super::Edges;
+use crate::Context;
 
 pub(super) fn read_module(edges: &mut Edges<'_>) -> Option<()> {
     let (survey, cx) = (edges.survey, edges.survey.cx);
@@ -41,6 +42,12 @@ pub(super) fn read_workspace(edges: &mut Edges<'_>) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// The directories that a `go.work` uses, as written.
+pub(crate) fn modules(cx: &Context<'_>, file: &Path) -> Option<Vec<String>> {
+    let used = directives(&cx.text(file).ok()?)?.into_iter().filter(|words| words[0] == "use");
+    Some(used.filter_map(|words| words.into_iter().nth(1)).collect())
 }
 
 fn replacement(words: &[String]) -> Option<&String> {

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use checkride_model::{Dependency, Pack, RelPath, Target};
 use rayon::prelude::*;
 
+pub(crate) use self::go::modules as go_modules;
 use crate::context::follow;
 use crate::globs;
 use crate::survey::Survey;

@@ -7,7 +7,7 @@ use checkride_config::{CheckEntry, ConfigError};
 use checkride_model::{Action, Check, Command, Pack, RelPath};
 
 use super::layers::Layers;
-use super::{Resolver, Site, inputs};
+use super::{Resolver, Site, inputs, lists};
 use crate::adapter::{Adapter, Run};
 use crate::cargo::Place;
 use crate::packs;
@@ -59,13 +59,41 @@ impl Resolver<'_> {
         }
 
         check.action = match site.pins.launch(&words, &mut command, &mut check.inputs) {
-            Ok(args) => {
-                command.argv.extend(args.iter().map(|arg| fill_out(arg, &site.out)));
-                Action::Spawn(Box::new(command))
-            }
+            Ok(args) => self.with_args(command, args, site, entry)?,
             Err(refusal) => Action::Refuse(refusal),
         };
         Ok(())
+    }
+
+    /// Appends the arguments, with their placeholders filled.
+    fn with_args(
+        &self,
+        mut command: Command,
+        args: &[String],
+        site: &Site<'_>,
+        entry: &CheckEntry,
+    ) -> Result<Action, ConfigError> {
+        let cx = &self.survey.cx;
+        for (at, arg) in args.iter().enumerate() {
+            match (arg.as_str(), site.target) {
+                (lists::FILES, Some(target)) if site.pack == Pack::Bash => {
+                    let files = lists::shell_files(cx.files, &site.root, self.declared[target])?;
+                    if files.is_empty() {
+                        return Ok(Action::Skip("no files matched".to_owned()));
+                    }
+                    let is_last = at + 1 == args.len();
+                    if is_last { &mut command.files } else { &mut command.argv }.extend(files);
+                }
+                (lists::FILES, _) => {
+                    let cause = "`{files}` stands for a bash target's files, and this check is in \
+                                 none. Move it to a target whose `lang` is `bash`.";
+                    return Err(entry.at.error(cause));
+                }
+                (lists::GO_PACKAGES, _) => command.argv.extend(lists::go_packages(cx, &site.root)),
+                _ => command.argv.push(fill_out(arg, &site.out)),
+            }
+        }
+        Ok(Action::Spawn(Box::new(command)))
     }
 
     /// All of the command that does not depend on which copy of the tool runs.

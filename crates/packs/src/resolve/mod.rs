@@ -4,11 +4,12 @@ mod check;
 mod command;
 mod inputs;
 mod layers;
+mod lists;
 pub(crate) mod targets;
 
 use std::ffi::OsString;
 
-use checkride_config::{CheckEntry, Checks, Config, ConfigError};
+use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
 use checkride_model::{Check, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target};
 use rayon::prelude::*;
 
@@ -19,19 +20,20 @@ use crate::{Context, dependencies, packs};
 
 pub fn resolve(config: &Config, cx: &Context<'_>) -> Result<Project, ConfigError> {
     let survey = Survey::new(*cx);
-    let (targets, blocks) = targets::expand(config, &survey)?;
+    let (targets, declared) = targets::expand(config, &survey)?;
     let implicit = targets.is_empty().then(|| implicit_pack(cx));
     layers::validate(config, implicit)?;
     let resolver = Resolver {
         config,
         survey: &survey,
         targets: &targets,
+        declared: &declared,
         names_packs: implicit != Some(Pack::Ts),
         has_rust: implicit == Some(Pack::Rust) || targets.iter().any(|it| it.pack == Pack::Rust),
         no_entry: CheckEntry::default(),
     };
     let dependencies = dependencies::find(&survey, &targets);
-    let checks = resolver.checks(implicit, &blocks)?;
+    let checks = resolver.checks(implicit)?;
     Ok(Project { targets, checks, dependencies })
 }
 
@@ -44,6 +46,8 @@ struct Resolver<'a> {
     config: &'a Config,
     survey: &'a Survey<'a>,
     targets: &'a [Target],
+    /// What declares each target.
+    declared: &'a [&'a TargetConfig],
     /// Whether summary rows say which pack they belong to.
     names_packs: bool,
     has_rust: bool,
@@ -69,16 +73,12 @@ const REPO_CUSTOM: usize = SLOTS.len();
 const TARGET_CUSTOM: usize = SLOTS.len() + 1;
 
 impl<'a> Resolver<'a> {
-    fn checks(
-        &self,
-        implicit: Option<Pack>,
-        blocks: &[&'a Checks],
-    ) -> Result<Vec<Check>, ConfigError> {
+    fn checks(&self, implicit: Option<Pack>) -> Result<Vec<Check>, ConfigError> {
         let mut sites = vec![self.repo_checks(implicit)];
         sites.extend(implicit.map(|pack| self.target_checks(&self.site(pack, None), None)));
-        sites.par_extend(blocks.par_iter().enumerate().with_min_len(32).map(|(index, own)| {
-            self.target_checks(&self.site(self.targets[index].pack, Some(index)), Some(own))
-        }));
+        sites.par_extend(self.declared.par_iter().enumerate().with_min_len(32).map(
+            |(index, it)| self.target_checks(&self.site(it.lang, Some(index)), Some(&it.checks)),
+        ));
         let mut by_rank = vec![Vec::new(); TARGET_CUSTOM + 1];
         for site in sites {
             for (rank, check) in site? {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use checkride_config::{Checks, Config, ConfigError, TargetConfig, suggest};
+use checkride_config::{Config, ConfigError, TargetConfig, suggest};
 use checkride_model::{Files, Pack, RelPath, Slot, Target};
 
 use crate::survey::Survey;
@@ -18,11 +18,11 @@ struct Match<'a> {
     root: RelPath,
 }
 
-/// The targets in config order, and the `checks` block of each.
+/// The targets in config order, and what declares each.
 pub(super) fn expand<'a>(
     config: &'a Config,
     survey: &Survey<'_>,
-) -> Result<(Vec<Target>, Vec<&'a Checks>), ConfigError> {
+) -> Result<(Vec<Target>, Vec<&'a TargetConfig>), ConfigError> {
     let files = survey.cx.files;
     let spelt_out: HashMap<_, _> = (config.targets.iter())
         .filter(|(_, target)| !target.root.contains('*'))
@@ -53,7 +53,7 @@ pub(super) fn expand<'a>(
         names_of.entry(&found.name).or_insert_with(|| vec![found.name.clone()]);
     }
     let targets = matches.iter().map(|found| target(found, &names_of)).collect::<Result<_, _>>()?;
-    Ok((targets, matches.iter().map(|found| &found.config.checks).collect()))
+    Ok((targets, matches.iter().map(|found| found.config).collect()))
 }
 
 /// A directory's name in the letters that a target's name may hold.
