@@ -1,3 +1,16 @@
 //! Runs processes: groups, timeouts, signals and captured output.
 //!
 //! Internal to checkride: only the root package's library is public API.
+//! It never names a tool. Async code stays in here.
+
+mod capture;
+mod job;
+mod pool;
+mod queue;
+mod unix;
+
+pub use capture::{TEMP_PREFIX, temp_file};
+pub use job::{End, Finished, Job};
+pub use pool::{Interrupts, Pool};
+pub use queue::Queue;
+pub use unix::{Signal, find_program};

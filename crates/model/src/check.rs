@@ -110,7 +110,13 @@ pub enum Verdict {
 /// A check that runs inside checkride.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Builtin {
-    Links { exclude: Vec<String>, allowlist: Vec<String> },
+    Links {
+        exclude: Vec<String>,
+        allowlist: Vec<String>,
+    },
     /// The report, as JSON, and how many markers it lists. Resolving the config finds them.
-    Unclaimed { report: String, count: usize },
+    Unclaimed {
+        report: String,
+        count: usize,
+    },
 }

@@ -10,7 +10,10 @@ pub enum Event<'a> {
     /// The names of the selected checks, those that will skip included.
     Planned(&'a [&'a str]),
     /// A check began to run. A replayed or skipped one only finishes.
-    Started { name: &'a str, description: &'a str },
+    Started {
+        name: &'a str,
+        description: &'a str,
+    },
     Finished(&'a CheckReport),
     /// Part of the human report, which `--json` silences.
     Note(&'a str),

@@ -102,3 +102,22 @@ pub struct Dependency {
     /// Whether the packages below the manifest depend on it too, as with a workspace's root.
     pub inherited: bool,
 }
+
+/// A file or directory that a tool keeps for itself, and that no verdict depends on.
+#[derive(Clone, Copy, Debug)]
+pub struct ToolCache {
+    /// A name, or `*` and a name's ending.
+    pub name: &'static str,
+    pub place: CachePlace,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum CachePlace {
+    Anywhere,
+    /// Inside `node_modules` or a virtual environment.
+    InInstall,
+    /// Beside this manifest, unless it holds one itself.
+    Beside(&'static str),
+    /// Outside installs, if it holds one of these: the name alone could be a source directory's.
+    Holding(&'static [&'static str]),
+}

@@ -22,6 +22,8 @@ pub use env::Env;
 pub use event::{CheckReport, Event, Judgement, RawFiles};
 pub use files::Files;
 pub use finding::Finding;
-pub use inputs::{Dependency, Globs, Inputs, OwnCache, Reach, Reads, Tuning};
+pub use inputs::{
+    CachePlace, Dependency, Globs, Inputs, OwnCache, Reach, Reads, ToolCache, Tuning,
+};
 pub use listing::Listing;
 pub use path::RelPath;

@@ -1,3 +1,220 @@
 //! The per-user store of results.
 //!
 //! Internal to checkride: only the root package's library is public API.
+//! It keeps what it is given, and never decides what is safe to keep. No fault in it is an error
+//! to a run: a read becomes a miss, a write is dropped, and the first fault is kept for a warning.
+
+mod blobs;
+mod index;
+mod upkeep;
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use checkride_model::{Digest, Env, Hasher};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use index::{Index, Row};
+pub use upkeep::{Status, clean, status};
+
+pub const DEFAULT_MAX_SIZE: u64 = 2 << 30;
+/// Everything lives in this directory, so that cleaning cannot reach a neighbour.
+const LAYOUT: &str = "store-v1";
+/// A larger value is a file of its own, where SQLite would write it twice.
+const INLINE_LIMIT: usize = 256 << 10;
+
+/// Where the user's store is, if the environment names a home at all.
+pub fn location(env: &Env) -> Option<PathBuf> {
+    let caches = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+    env.path("CHECKRIDE_CACHE_DIR")
+        .or_else(|| Some(env.dir_or_home("XDG_CACHE_HOME", caches)?.join("checkride")))
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("an entry is damaged")]
+    Damaged,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Database(#[from] rusqlite::Error),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    ReadWrite,
+}
+
+/// What a record is. Records of different kinds never share an id.
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    Result,
+    Listing,
+    StatCache,
+    History,
+}
+
+pub struct Store {
+    dir: PathBuf,
+    index: Option<Index>,
+    access: Access,
+    /// Names the build of checkride. Another build's records are never seen.
+    build: String,
+    unwritten: HashMap<Digest, Row>,
+    /// Entries that were read, and whose last use is due to be brought up to date.
+    used: Vec<Digest>,
+    has_grown: bool,
+    fault: Option<Fault>,
+}
+
+impl Store {
+    pub fn open(location: &Path, access: Access, build: &str) -> Self {
+        let mut store = Self { dir: location.join(LAYOUT), access, ..Self::closed() };
+        build.clone_into(&mut store.build);
+        if access == Access::ReadWrite || store.dir.exists() {
+            store.connect();
+        }
+        store
+    }
+
+    /// A store that holds nothing and keeps nothing.
+    pub fn closed() -> Self {
+        Self {
+            dir: PathBuf::new(),
+            index: None,
+            access: Access::Read,
+            build: String::new(),
+            unwritten: HashMap::new(),
+            used: Vec::new(),
+            has_grown: false,
+            fault: None,
+        }
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.access == Access::ReadWrite && self.index.is_some()
+    }
+
+    pub fn get<T: DeserializeOwned>(&mut self, kind: Kind, key: Digest) -> Option<T> {
+        let bytes = self.get_bytes(kind, key)?;
+        self.survive(postcard::from_bytes(&bytes).map_err(|_| Fault::Damaged))
+    }
+
+    pub fn put(&mut self, kind: Kind, key: Digest, value: &impl Serialize) {
+        self.put_bytes(kind, key, postcard::to_stdvec(value).expect("records always serialise"));
+    }
+
+    pub fn has(&mut self, kind: Kind, key: Digest) -> bool {
+        self.row(self.id(kind, key)).is_some()
+    }
+
+    pub fn get_bytes(&mut self, kind: Kind, key: Digest) -> Option<Vec<u8>> {
+        let id = self.id(kind, key);
+        let mut bytes = match self.row(id)? {
+            Row::Inline(bytes) => bytes,
+            Row::File { .. } => self.survive(std::fs::read(self.file(id)).map_err(Fault::from))?,
+        };
+        let sum = bytes.split_off(bytes.len().saturating_sub(size_of::<Digest>()));
+        if sum == checksum(id, &bytes).0 { Some(bytes) } else { self.discard(id) }
+    }
+
+    pub fn put_bytes(&mut self, kind: Kind, key: Digest, mut bytes: Vec<u8>) {
+        if !self.is_writable() {
+            return;
+        }
+        let id = self.id(kind, key);
+        bytes.extend(checksum(id, &bytes).0);
+        if bytes.len() <= INLINE_LIMIT {
+            self.unwritten.insert(id, Row::Inline(bytes));
+        } else {
+            let size = bytes.len() as u64;
+            let written = self.write_file(id, size, |file| io::Write::write_all(file, &bytes));
+            self.survive(written);
+        }
+    }
+
+    /// Writes what was put, in one transaction. Returns whether it is now kept.
+    pub fn flush(&mut self) -> bool {
+        let (rows, used) = (std::mem::take(&mut self.unwritten), std::mem::take(&mut self.used));
+        let Some(index) = self.index.as_mut().filter(|_| self.access == Access::ReadWrite) else {
+            return false;
+        };
+        self.has_grown |= !rows.is_empty();
+        let written = index.write(&rows, &used);
+        self.survive(written).is_some()
+    }
+
+    /// Flushes, trims the store to `max_size` bytes, and gives the run's one warning, if any.
+    pub fn close(mut self, max_size: u64) -> Option<String> {
+        if self.flush() && self.has_grown {
+            let trimmed = self.trim(max_size);
+            self.survive(trimmed);
+        }
+        let place = self.dir.parent()?.display();
+        self.fault.as_ref().map(|fault| {
+            format!("the cache at {place} could not be used in full ({fault}), so checks may rerun")
+        })
+    }
+
+    fn id(&self, kind: Kind, key: Digest) -> Digest {
+        Hasher::new("record").field(&self.build).field([kind as u8]).field(key.0).finish()
+    }
+
+    fn row(&mut self, id: Digest) -> Option<Row> {
+        if let Some(row) = self.unwritten.get(&id) {
+            return Some(row.clone());
+        }
+        let found = self.index.as_ref()?.read(id);
+        let (row, is_use_due) = self.survive(found)??;
+        self.used.extend(is_use_due.then_some(id));
+        Some(row)
+    }
+
+    /// Forgets a damaged entry, so that it is written afresh.
+    fn discard<T>(&mut self, id: Digest) -> Option<T> {
+        self.fault.get_or_insert(Fault::Damaged);
+        let removed =
+            self.index.as_mut().filter(|_| self.access == Access::ReadWrite)?.remove(&[id]);
+        self.survive(removed);
+        None
+    }
+
+    fn connect(&mut self) {
+        let opened = Index::open(&self.dir);
+        self.index = self.survive(opened);
+        // A damaged database has just been removed, so a second try starts a new one.
+        if self.index.is_none() && self.is_corrupt() && self.access == Access::ReadWrite {
+            self.index = Index::open(&self.dir).ok();
+        }
+    }
+
+    fn is_corrupt(&self) -> bool {
+        self.fault.as_ref().is_some_and(index::is_corruption)
+    }
+
+    fn survive<T>(&mut self, result: Result<T, Fault>) -> Option<T> {
+        let fault = match result {
+            Ok(value) => return Some(value),
+            Err(fault) => fault,
+        };
+        if index::is_corruption(&fault) && self.access == Access::ReadWrite {
+            let was_open = self.index.take().is_some();
+            if std::fs::remove_dir_all(&self.dir).is_ok() && was_open {
+                self.index = Index::open(&self.dir).ok();
+            }
+        }
+        self.fault.get_or_insert(fault);
+        None
+    }
+}
+
+/// Covers the id too, so that a value cannot pass for another's.
+fn checksum(id: Digest, bytes: &[u8]) -> Digest {
+    blake3::keyed_hash(&id.0, bytes).into()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,3 +1,29 @@
 //! Snapshots of a checkout, their digests, and what git says of them.
 //!
 //! Internal to checkride: only the root package's library is public API.
+//! It does not know what a check is.
+
+mod files;
+pub mod git;
+mod hashing;
+mod hiding;
+mod ignores;
+mod links;
+mod mtimes;
+mod node;
+mod outside;
+mod pattern;
+mod region;
+mod scan;
+mod snapshot;
+mod stamp;
+mod writes;
+
+pub use hashing::{Doubt, entry_name};
+pub use hiding::Rules;
+pub use mtimes::{DatedFile, Mtime};
+pub use outside::{Outside, Seen};
+pub use pattern::{Pattern, PatternError, Patterns};
+pub use region::Region;
+pub use snapshot::{Snapshot, StatCache};
+pub use writes::{Change, ChangeKind};

@@ -1,0 +1,245 @@
+//! One command, from its spawn until its process group is done with.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use checkride_model::Env;
+use tempfile::NamedTempFile;
+use tokio::process::{Child, Command};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use crate::capture::Capture;
+use crate::pool::Control;
+use crate::unix::{Group, Signal, find_program};
+
+/// Between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(5);
+/// How long a process that outlives the command may keep its pipes open.
+const LINGER: Duration = Duration::from_millis(500);
+/// The bytes of file names in one spawn: half of macOS's smallest limit.
+const BATCH_BYTES: usize = 128 << 10;
+
+#[derive(Debug)]
+pub struct Job {
+    pub argv: Vec<OsString>,
+    /// Appended to `argv`, in as many runs as it takes.
+    pub files: Vec<OsString>,
+    pub cwd: PathBuf,
+    /// The whole environment.
+    pub env: Env,
+    pub timeout: Option<Duration>,
+    /// Where its output is written.
+    pub spool: PathBuf,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub end: End,
+    pub duration: Duration,
+    /// `None` for a blank stream.
+    pub stdout: io::Result<Option<NamedTempFile>>,
+    pub stderr: io::Result<Option<NamedTempFile>>,
+}
+
+#[derive(Debug)]
+pub enum End {
+    /// For several batches, the first code that is not 0.
+    Exited(i32),
+    /// By a signal that was not ours.
+    Killed(i32),
+    /// Whatever code it then exited with.
+    TimedOut(Duration),
+    Interrupted(Signal),
+    NotStarted(io::Error),
+}
+
+impl End {
+    /// Why there is no verdict.
+    pub fn failure(&self) -> Option<String> {
+        match self {
+            Self::Exited(_) => None,
+            Self::Killed(signal) => Some(format!("killed by signal {signal}")),
+            Self::TimedOut(limit) => Some(format!("timed out after {}s", limit.as_secs_f64())),
+            Self::Interrupted(signal) => Some(format!("interrupted by {signal}")),
+            Self::NotStarted(error) => Some(format!("Failed to spawn: {error}")),
+        }
+    }
+}
+
+impl Job {
+    pub(crate) async fn run(self, control: &Control) -> Finished {
+        let started = Instant::now();
+        let mut streams = [Capture::new(&self.spool), Capture::new(&self.spool)];
+        let mut end = End::Exited(0);
+        for files in batches(&self.files) {
+            match self.run_batch(files, started, &mut streams, control).await {
+                End::Exited(code) if matches!(end, End::Exited(0)) => end = End::Exited(code),
+                End::Exited(_) => {}
+                no_verdict => {
+                    end = no_verdict;
+                    break;
+                }
+            }
+        }
+        let [stdout, mut stderr] = streams;
+        if let Some(failure) = end.failure() {
+            stderr.write(format!("\n{failure}\n").as_bytes());
+        }
+        Finished {
+            end,
+            duration: started.elapsed(),
+            stdout: stdout.finish(),
+            stderr: stderr.finish(),
+        }
+    }
+
+    async fn run_batch(
+        &self,
+        files: &[OsString],
+        started: Instant,
+        [stdout, stderr]: &mut [Capture; 2],
+        control: &Control,
+    ) -> End {
+        if let Some(signal) = control.signal() {
+            return End::Interrupted(signal);
+        }
+        let (mut child, group) = match self.spawn(files) {
+            Ok(spawned) => spawned,
+            Err(error) => return End::NotStarted(error),
+        };
+        let _live = control.watch(group);
+        let mut out_pipe = child.stdout.take().expect("piped");
+        let mut err_pipe = child.stderr.take().expect("piped");
+        let draining =
+            async { tokio::join!(stdout.drain(&mut out_pipe), stderr.drain(&mut err_pipe)) };
+        let waiting = self.wait(&mut child, group, started, control);
+        tokio::pin!(draining, waiting);
+        tokio::select! {
+            _ = &mut draining => waiting.await,
+            end = &mut waiting => {
+                if timeout(LINGER, &mut draining).await.is_err() {
+                    group.kill();
+                    // What left the group may hold the pipes for good.
+                    let _ = timeout(LINGER / 5, draining).await;
+                }
+                end
+            }
+        }
+    }
+
+    fn spawn(&self, files: &[OsString]) -> io::Result<(Child, Group)> {
+        let (name, args) = self.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let not_found = || {
+            let fix = "install it, or correct the check's command";
+            io::Error::other(format!("{} is not on PATH; {fix}", name.display()))
+        };
+        // Given a path, the standard library spawns without a fork.
+        let program = find_program(name, &self.cwd, &self.env).ok_or_else(not_found)?;
+        let child = Command::new(program)
+            .arg0(name)
+            .args(args)
+            .args(files)
+            .current_dir(&self.cwd)
+            .env_clear()
+            .envs(&self.env.0)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .spawn()
+            .map_err(|error| io::Error::other(format!("{}: {error}", name.display())))?;
+        let group = child.id().and_then(Group::led_by).expect("a new child has an id");
+        Ok((child, group))
+    }
+
+    async fn wait(
+        &self,
+        child: &mut Child,
+        group: Group,
+        started: Instant,
+        control: &Control,
+    ) -> End {
+        let out_of_time = async {
+            match self.timeout.and_then(|limit| Some((limit, started.checked_add(limit)?))) {
+                Some((limit, deadline)) => {
+                    sleep_until(deadline).await;
+                    limit
+                }
+                None => std::future::pending().await,
+            }
+        };
+        let stopped = tokio::select! {
+            biased;
+            signal = control.interrupted() => End::Interrupted(signal),
+            status = child.wait() => return match status {
+                Ok(status) => status.code().map_or(End::Killed(status.signal().unwrap_or(0)), End::Exited),
+                Err(error) => End::NotStarted(error),
+            },
+            limit = out_of_time => End::TimedOut(limit),
+        };
+        group.terminate();
+        let all_gone = async {
+            let _ = child.wait().await;
+            while group.has_members() {
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        if timeout(GRACE, all_gone).await.is_err() {
+            group.kill();
+            let _ = timeout(GRACE, child.wait()).await;
+        }
+        stopped
+    }
+}
+
+/// At least one batch, even of no files.
+fn batches(files: &[OsString]) -> Vec<&[OsString]> {
+    let mut batches = Vec::new();
+    let (mut start, mut bytes) = (0, 0);
+    for (index, file) in files.iter().enumerate() {
+        // Each argument also costs a pointer and a terminator.
+        let cost = file.len() + size_of::<usize>() + 1;
+        if bytes + cost > BATCH_BYTES && index > start {
+            batches.push(&files[start..index]);
+            (start, bytes) = (index, 0);
+        }
+        bytes += cost;
+    }
+    batches.push(&files[start..]);
+    batches
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Interrupts, Pool};
+
+    #[test]
+    fn a_long_file_list_runs_in_batches_and_any_red_one_is_red() {
+        let dir = tempfile::tempdir().unwrap();
+        let script = r#"echo $#; case " $* " in *" file-00007 "*) exit 3;; esac"#;
+        let job = Job {
+            argv: ["sh", "-c", script, "sh"].map(Into::into).to_vec(),
+            files: (0..70_000).map(|number| format!("file-{number:05}").into()).collect(),
+            cwd: dir.path().to_owned(),
+            env: Env::from_iter([("PATH", "/bin:/usr/bin")]),
+            timeout: None,
+            spool: dir.path().to_owned(),
+        };
+        let mut pool = Pool::new(Interrupts::Leave).unwrap();
+        pool.start(0, job);
+        let (_, finished) = pool.wait();
+
+        assert!(matches!(finished.end, End::Exited(3)), "{:?}", finished.end);
+        let counts = std::fs::read_to_string(finished.stdout.unwrap().unwrap()).unwrap();
+        assert!(counts.lines().count() > 1);
+        assert_eq!(
+            counts.lines().map(|line| line.parse::<usize>().unwrap()).sum::<usize>(),
+            70_000
+        );
+    }
+}

@@ -1,0 +1,76 @@
+//! Which waiting job starts next, within the concurrency limit and the adapters' locks.
+
+use std::collections::{BTreeMap, HashMap};
+
+/// Ids are positions in the plan, and the lowest goes first. Others overtake a blocked one.
+pub struct Queue<'a> {
+    limit: usize,
+    waiting: BTreeMap<usize, Option<&'a str>>,
+    running: HashMap<usize, Option<&'a str>>,
+}
+
+impl<'a> Queue<'a> {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, waiting: BTreeMap::new(), running: HashMap::new() }
+    }
+
+    pub fn push(&mut self, id: usize, lock: Option<&'a str>) {
+        self.waiting.insert(id, lock);
+    }
+
+    pub fn withdraw(&mut self, id: usize) {
+        self.waiting.remove(&id);
+    }
+
+    /// The next job that may start. It counts as running until `finish`.
+    pub fn start_next(&mut self) -> Option<usize> {
+        let id = self.startable().next().filter(|_| self.running.len() < self.limit)?;
+        let lock = self.waiting.remove(&id)?;
+        self.running.insert(id, lock);
+        Some(id)
+    }
+
+    pub fn finish(&mut self, id: usize) {
+        self.running.remove(&id);
+    }
+
+    pub fn waiting(&self) -> impl Iterator<Item = usize> {
+        self.waiting.keys().copied()
+    }
+
+    /// Whether a place would stay free if all that can start did.
+    pub fn has_room(&self) -> bool {
+        let free = self.limit.saturating_sub(self.running.len());
+        self.startable().take(free).count() < free
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.running.is_empty() && self.waiting.is_empty()
+    }
+
+    fn startable(&self) -> impl Iterator<Item = usize> {
+        let is_free =
+            |lock: &Option<&str>| lock.is_none() || !self.running.values().any(|held| held == lock);
+        self.waiting.iter().filter(move |(_, lock)| is_free(lock)).map(|(id, _)| *id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_blocked_job_is_overtaken_and_starts_when_its_lock_is_free() {
+        let mut queue = Queue::new(3);
+        for (id, lock) in [Some("cargo"), Some("cargo"), None, None, None].into_iter().enumerate() {
+            queue.push(id, lock);
+        }
+        assert_eq!(Vec::from_iter(std::iter::from_fn(|| queue.start_next())), [0, 2, 3]);
+        queue.finish(0);
+        assert_eq!(Vec::from_iter(std::iter::from_fn(|| queue.start_next())), [1]);
+    }
+}

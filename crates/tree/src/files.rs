@@ -1,0 +1,74 @@
+//! A snapshot as detection, manifests and built-in checks see it.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use checkride_model::{Files, RelPath};
+
+use crate::node::{Dir, Entry, Node};
+use crate::snapshot::Snapshot;
+
+impl Files for Snapshot {
+    fn root(&self) -> &Path {
+        self.root()
+    }
+
+    fn is_file(&self, path: &RelPath) -> bool {
+        self.ask(path, |node| matches!(node, Node::File(_)), Path::is_file)
+    }
+
+    fn is_dir(&self, path: &RelPath) -> bool {
+        path.is_root() || self.ask(path, |node| matches!(node, Node::Dir(_)), Path::is_dir)
+    }
+
+    fn children(&self, dir: &RelPath) -> Vec<RelPath> {
+        let entries = self.top.subdir(dir).into_iter().flat_map(|dir| &dir.entries);
+        entries.filter(|entry| is_scanned(entry)).map(|entry| dir.join(&entry.name)).collect()
+    }
+
+    fn find(&self, dir: &RelPath, wanted: &dyn Fn(&[u8]) -> bool) -> Vec<RelPath> {
+        let mut found = Vec::new();
+        if let Some(start) = self.top.subdir(dir) {
+            find(start, dir, wanted, &mut found);
+        }
+        found
+    }
+
+    fn is_ignored(&self, path: &RelPath) -> bool {
+        self.checkout().ignores(path)
+    }
+
+    fn read(&self, path: &RelPath) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        crate::hashing::open(&path.under(self.root()))?.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+impl Snapshot {
+    /// Where the scan did not go, the disk answers: hiding a path must not switch a check off.
+    fn ask(&self, path: &RelPath, of_node: fn(&Node) -> bool, of_disk: fn(&Path) -> bool) -> bool {
+        match self.top.trail(path).last().map(|entry| &entry.node) {
+            Some(Node::Nothing | Node::Unscanned(_) | Node::Unreadable(_)) => {
+                of_disk(&path.under(self.root()))
+            }
+            _ => self.top.lookup(path).is_some_and(|entry| of_node(&entry.node)),
+        }
+    }
+}
+
+fn is_scanned(entry: &Entry) -> bool {
+    !matches!(entry.node, Node::Unscanned(_))
+}
+
+fn find(dir: &Dir, path: &RelPath, wanted: &dyn Fn(&[u8]) -> bool, found: &mut Vec<RelPath>) {
+    for entry in &dir.entries {
+        match &entry.node {
+            Node::File(_) if wanted(&entry.name) => found.push(path.join(&entry.name)),
+            Node::Dir(below) if !below.install && entry.link.is_none() => {
+                find(below, &path.join(&entry.name), wanted, found);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! What git says of a checkout: through gix, or through `git` where gix cannot read it.
+//!
+//! The repo is found from the directory alone. A commit hook's `GIT_DIR` and `GIT_INDEX_FILE`
+//! describe the commit being made, and the checks read the work tree.
+
+mod cli;
+mod native;
+mod status;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use checkride_model::{Env, RelPath};
+
+use crate::ignores::Ignores;
+use crate::snapshot::Snapshot;
+use crate::writes::Change;
+use cli::Cli;
+pub use cli::REPO_VARIABLES;
+use native::Native;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct GitError(String);
+
+impl GitError {
+    fn from(error: impl std::fmt::Display) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// A directory, and the git work tree around it if there is one. Opened when first asked.
+pub struct Checkout {
+    root: PathBuf,
+    env: Env,
+    opened: OnceLock<Opened>,
+}
+
+struct Opened {
+    native: Option<Native>,
+    cli: Cli,
+    /// Sorted, where `native` is not there to say.
+    tracked: Vec<RelPath>,
+    ignores: Ignores,
+}
+
+/// How the work tree differs from a commit.
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub inside: Vec<Change>,
+    /// Absolute paths elsewhere in the work tree, when the checked repo is a directory of it.
+    pub outside: Vec<PathBuf>,
+}
+
+impl Checkout {
+    pub fn new(root: &Path, env: &Env) -> Self {
+        Self { root: root.to_owned(), env: env.clone(), opened: OnceLock::new() }
+    }
+
+    /// Reads the index ahead of need.
+    pub fn open(&self) {
+        self.opened();
+    }
+
+    fn opened(&self) -> &Opened {
+        self.opened.get_or_init(|| {
+            let top = self.root.ancestors().find(|dir| dir.join(".git").exists());
+            let native = top.filter(|top| *top == self.root).and_then(Native::open);
+            let cli = Cli::new(&self.root, top, &self.env);
+            let (tracked, exclude_files) = match &native {
+                Some(native) => (Vec::new(), native.exclude_files()),
+                None => (cli.tracked().unwrap_or_default(), cli.exclude_files()),
+            };
+            let [repo_file, user_file] = exclude_files;
+            let config_dir = top.and_then(|_| self.env.dir_or_home("XDG_CONFIG_HOME", ".config"));
+            let user_file = user_file.or_else(|| Some(config_dir?.join("git/ignore")));
+            let top = top.unwrap_or(&self.root);
+            let prefix = RelPath::within(top, &self.root).unwrap_or_default();
+            let files = Vec::from_iter(repo_file.into_iter().chain(user_file));
+            Opened { native, cli, tracked, ignores: Ignores::new(top, prefix, &files) }
+        })
+    }
+
+    /// Asks gix, and `git` if that fails. An error is never an empty answer.
+    fn ask<T>(
+        &self,
+        native: impl FnOnce(&Native) -> Result<T, GitError>,
+        cli: impl FnOnce(&Cli) -> Result<T, GitError>,
+    ) -> Result<T, GitError> {
+        let opened = self.opened();
+        match opened.native.as_ref().map(native) {
+            Some(Ok(answer)) => Ok(answer),
+            _ => cli(&opened.cli),
+        }
+    }
+
+    /// The commit that `revision` names, or `None` if it names none.
+    pub fn commit(&self, revision: &str) -> Result<Option<String>, GitError> {
+        self.ask(|native| native.commit(revision), |cli| cli.commit(revision))
+    }
+
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>, GitError> {
+        self.ask(|native| native.merge_base(one, other), |cli| cli.merge_base(one, other))
+    }
+
+    /// The bytes of the file at `path` in `commit`, or `None` if it has none.
+    pub fn file_at(&self, commit: &str, path: &RelPath) -> Result<Option<Vec<u8>>, GitError> {
+        self.ask(|native| native.file_at(commit, path), |cli| cli.file_at(commit, path))
+    }
+
+    /// Whether git tracks `path` or anything below it.
+    pub fn tracks_any_of(&self, path: &RelPath) -> bool {
+        match self.opened() {
+            Opened { native: Some(native), .. } => native.tracks_any_of(path),
+            Opened { tracked, .. } => crate::region::first_below(tracked, path).is_some(),
+        }
+    }
+
+    /// Whether git leaves this file out.
+    pub fn ignores(&self, path: &RelPath) -> bool {
+        !self.tracks_any_of(path) && self.ignore_rules_match(path, false)
+    }
+
+    pub(crate) fn ignore_rules_match(&self, path: &RelPath, is_dir: bool) -> bool {
+        self.opened().ignores.matches(path, is_dir)
+    }
+
+    pub(crate) fn forget_ignore_rules(&self) {
+        self.opened().ignores.forget();
+    }
+}
+
+impl Snapshot {
+    /// Whether `git status` would print a line, untracked files included.
+    pub fn is_dirty(&self, head: &str) -> Result<bool, GitError> {
+        self.checkout().ask(|native| native.is_dirty(self, head), Cli::is_dirty)
+    }
+
+    /// The paths in which the work tree differs from `commit`, with untracked ones, sorted.
+    pub fn changes_since(&self, commit: &str) -> Result<Changes, GitError> {
+        let mut changes = self
+            .checkout()
+            .ask(|native| native.changes(self, commit), |cli| cli.changes(commit))?;
+        changes.inside.sort_by(|one, other| one.path.cmp(&other.path));
+        changes.inside.dedup_by(|one, other| one.path == other.path);
+        for change in &mut changes.inside {
+            // A tracked file that is gone from a cache directory counted while it was there.
+            let exists = || change.path.under(self.root()).symlink_metadata().is_ok();
+            change.hidden_from = self
+                .hidden_from(&change.path)
+                .filter(|_| exists() || self.shared.rules.excludes(&change.path));
+        }
+        Ok(changes)
+    }
+}

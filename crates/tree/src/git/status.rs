@@ -1,0 +1,239 @@
+//! The work tree against the index, from a snapshot: no second pass over the disk.
+
+use std::io::Read;
+
+use bstr::ByteSlice;
+use checkride_model::RelPath;
+use gix::index::entry::{Flags, Mode};
+use gix::index::{self};
+
+use super::native::{Blob, Native};
+use super::{Changes, GitError};
+use crate::node::{Dir, Entry, Node};
+use crate::snapshot::Snapshot;
+use crate::stamp::Stamp;
+use crate::writes::{Change, ChangeKind};
+
+impl Native {
+    pub(super) fn is_dirty(&self, snapshot: &Snapshot, head: &str) -> Result<bool, GitError> {
+        if !self.staged(head)?.is_empty() {
+            return Ok(true);
+        }
+        let survey = self.survey(snapshot, 1)?;
+        if !survey.untracked.is_empty() {
+            return Ok(true);
+        }
+        let repo = self.repo();
+        let mut reader = Reader::new(&repo, self, snapshot);
+        for (indexed, on_disk) in survey.unsure {
+            if reader.blob(indexed, on_disk)? != Some((indexed.mode, indexed.id)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn changes(&self, snapshot: &Snapshot, commit: &str) -> Result<Changes, GitError> {
+        let mut staged = self.staged(commit)?;
+        let survey = self.survey(snapshot, usize::MAX)?;
+        let mut inside = survey.untracked;
+        let repo = self.repo();
+        let mut reader = Reader::new(&repo, self, snapshot);
+        let mut note = |path, before: Option<Blob>, after: Option<Blob>| {
+            if before != after {
+                inside.push(Change::new(path, kind_of(before, after)));
+            }
+        };
+        for (indexed, on_disk) in survey.unsure {
+            let path = RelPath::new(indexed.path(&self.index).to_vec());
+            let before = staged.get(&path).copied().unwrap_or(Some((indexed.mode, indexed.id)));
+            let after = reader.blob(indexed, on_disk)?;
+            // A conflict has several entries for one path, and each must find the commit's side.
+            if indexed.stage_raw() == 0 {
+                staged.remove(&path);
+            }
+            note(path, before, after);
+        }
+        for (path, before) in staged {
+            let indexed = self.index.entry_by_path(path.as_bytes().into());
+            note(path, before, indexed.map(|entry| (entry.mode, entry.id)));
+        }
+        Ok(Changes { inside, outside: Vec::new() })
+    }
+
+    fn survey<'a>(&'a self, snapshot: &'a Snapshot, enough: usize) -> Result<Survey<'a>, GitError> {
+        let written = self.index.timestamp();
+        let mut survey = Survey {
+            index: &self.index,
+            snapshot,
+            index_written: written.unix_seconds() * 1_000_000_000
+                + i64::from(written.nanoseconds()),
+            enough,
+            unsure: Vec::new(),
+            untracked: Vec::new(),
+        };
+        survey.compare(Some(&snapshot.top), &RelPath::root(), self.index.entries())?;
+        Ok(survey)
+    }
+}
+
+fn kind_of(before: Option<Blob>, after: Option<Blob>) -> ChangeKind {
+    let mut modes = before.iter().chain(&after).map(|(mode, _)| *mode);
+    if modes.any(|mode| mode == Mode::SYMLINK || mode.is_submodule()) {
+        ChangeKind::Subtree
+    } else if before.is_some() && after.is_some() {
+        ChangeKind::Edited
+    } else {
+        ChangeKind::Reshaped
+    }
+}
+
+/// What stamps alone can tell.
+struct Survey<'a> {
+    index: &'a index::File,
+    snapshot: &'a Snapshot,
+    index_written: i64,
+    /// How many untracked files to look for.
+    enough: usize,
+    /// Tracked files that are gone, or whose stamp is not the one in the index.
+    unsure: Vec<(&'a index::Entry, Option<&'a Entry>)>,
+    untracked: Vec<Change>,
+}
+
+impl<'a> Survey<'a> {
+    /// `tracked` are the index's entries below `path`.
+    fn compare(
+        &mut self,
+        dir: Option<&'a Dir>,
+        path: &RelPath,
+        mut tracked: &'a [index::Entry],
+    ) -> Result<(), GitError> {
+        let entries = dir.map_or(&[][..], |dir| &dir.entries);
+        let mut is_tracked = vec![false; entries.len()];
+        let skip = if path.is_root() { 0 } else { path.as_bytes().len() + 1 };
+        while let Some(first) = tracked.first() {
+            let rest = &first.path(self.index)[skip..];
+            let slash = rest.find_byte(b'/');
+            let name = &rest[..slash.unwrap_or(rest.len())];
+            let position = dir.and_then(|dir| dir.position(name));
+            let entry = position.map(|position| &entries[position]);
+            if let Some(Entry { node: Node::Unreadable(cause), .. }) = entry {
+                return Err(GitError::from(cause));
+            }
+            let below = entry.filter(|entry| entry.link.is_none()).and_then(Entry::dir);
+            if let Some(position) = position.filter(|_| below.is_some() == slash.is_some()) {
+                is_tracked[position] = true;
+            }
+            if let Some(slash) = slash {
+                let inside = &first.path(self.index)[..=skip + slash];
+                let count = tracked.partition_point(|at| at.path(self.index).starts_with(inside));
+                self.compare(below.map(|dir| &**dir), &path.join(name), &tracked[..count])?;
+                tracked = &tracked[count..];
+            } else {
+                if !self.is_as_indexed(first, entry) {
+                    self.unsure.push((first, entry));
+                }
+                tracked = &tracked[1..];
+            }
+        }
+        for (entry, _) in entries.iter().zip(is_tracked).filter(|(_, tracked)| !tracked) {
+            self.look_at_untracked(path.join(&entry.name));
+        }
+        Ok(())
+    }
+
+    /// `assume-unchanged` is not believed.
+    fn is_as_indexed(&self, indexed: &index::Entry, entry: Option<&Entry>) -> bool {
+        let stamp = match entry {
+            Some(Entry { link: Some(link), .. }) => link.stamp,
+            Some(Entry { node: Node::File(file), .. }) => file.stamp,
+            Some(_) => return false,
+            None => return indexed.flags.contains(Flags::SKIP_WORKTREE),
+        };
+        let nanos = |time: index::entry::stat::Time| {
+            i64::from(time.secs) * 1_000_000_000 + i64::from(time.nsecs)
+        };
+        let Stamp { mtime, ctime, size, inode, .. } = stamp;
+        let stat = &indexed.stat;
+        // A file as new as the index may have been written again within the same tick.
+        ctime < self.index_written
+            && (mtime, ctime) == (nanos(stat.mtime), nanos(stat.ctime))
+            && (size as u32, inode as u32) == (stat.size, stat.ino)
+            && (indexed.mode == Mode::SYMLINK
+                || (indexed.mode == Mode::FILE_EXECUTABLE) == stamp.is_executable())
+    }
+
+    /// Goes by the disk, since git also lists what the snapshot hides.
+    fn look_at_untracked(&mut self, path: RelPath) {
+        if self.untracked.len() >= self.enough || path.name() == b".git" {
+            return;
+        }
+        let place = path.under(self.snapshot.root());
+        let Ok(kind) = place.symlink_metadata().map(|metadata| metadata.file_type()) else {
+            return;
+        };
+        if self.snapshot.checkout().ignore_rules_match(&path, kind.is_dir()) {
+            return;
+        }
+        if kind.is_file() {
+            self.untracked.push(Change::new(path, ChangeKind::Reshaped));
+        } else if kind.is_symlink() || place.join(".git").exists() {
+            self.untracked.push(Change::new(path, ChangeKind::Subtree));
+        } else if kind.is_dir() {
+            for entry in place.read_dir().into_iter().flatten().flatten() {
+                self.look_at_untracked(path.join(entry.file_name().as_encoded_bytes()));
+            }
+        }
+    }
+}
+
+/// Works out what git would store for a file, through its filters.
+struct Reader<'a> {
+    repo: &'a gix::Repository,
+    index: &'a index::File,
+    snapshot: &'a Snapshot,
+    trusts_exec_bit: bool,
+    filters: Option<gix::filter::Pipeline<'a>>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(repo: &'a gix::Repository, native: &'a Native, snapshot: &'a Snapshot) -> Self {
+        let trusts_exec_bit = repo.config_snapshot().boolean("core.fileMode") != Some(false);
+        Self { repo, index: &native.index, snapshot, trusts_exec_bit, filters: None }
+    }
+
+    fn blob(
+        &mut self,
+        indexed: &index::Entry,
+        on_disk: Option<&Entry>,
+    ) -> Result<Option<Blob>, GitError> {
+        let (mode, bytes) = match on_disk {
+            Some(Entry { link: Some(link), .. }) => (Mode::SYMLINK, link.target.clone()),
+            Some(Entry { node: Node::File(file), .. }) => {
+                let executable = match self.trusts_exec_bit {
+                    true => file.stamp.is_executable(),
+                    false => indexed.mode == Mode::FILE_EXECUTABLE,
+                };
+                let mode = if executable { Mode::FILE_EXECUTABLE } else { Mode::FILE };
+                (mode, self.filtered(&RelPath::new(indexed.path(self.index).to_vec()))?)
+            }
+            _ => return Ok(None),
+        };
+        let id = gix::objs::compute_hash(self.repo.object_hash(), gix::objs::Kind::Blob, &bytes);
+        Ok(Some((mode, id.map_err(GitError::from)?)))
+    }
+
+    fn filtered(&mut self, path: &RelPath) -> Result<Vec<u8>, GitError> {
+        let filters = match &mut self.filters {
+            Some(filters) => filters,
+            none => none.insert(self.repo.filter_pipeline(None).map_err(GitError::from)?.0),
+        };
+        let file =
+            crate::hashing::open(&path.under(self.snapshot.root())).map_err(GitError::from)?;
+        let mut bytes = Vec::new();
+        let mut filtered =
+            filters.convert_to_git(file, path.as_path(), self.index).map_err(GitError::from)?;
+        filtered.read_to_end(&mut bytes).map_err(GitError::from)?;
+        Ok(bytes)
+    }
+}

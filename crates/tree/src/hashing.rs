@@ -1,0 +1,221 @@
+//! The Merkle tree over a region. Files are read only when a key first needs them.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bstr::{BString, ByteSlice};
+use checkride_model::{Digest, Hasher, Listing, RelPath};
+use rayon::prelude::*;
+use rustix::fs::{Mode, OFlags};
+
+use crate::node::{CountsBy, Dir, Entry, File, Node};
+use crate::region::Region;
+use crate::snapshot::Snapshot;
+use crate::stamp::Stamp;
+
+/// Why a region has no digest. Its checks then run, and are not stored.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Doubt {
+    #[error("{path} cannot be read ({cause}); if no check needs it, add it to cache.exclude")]
+    Unreadable { path: String, cause: String },
+    #[error("{0} was written during the run")]
+    Written(String),
+}
+
+/// Splits a name in a directory's listing from its kind, and says whether it is a directory.
+pub fn entry_name(listed: &[u8]) -> (&[u8], bool) {
+    let (name, kind) = listed.rsplit_once_str("/").unwrap_or((listed, b""));
+    (name, kind == b"d")
+}
+
+/// A directory that a region's walk has reached.
+#[derive(Clone, Copy)]
+pub(crate) struct Walk<'a> {
+    region: &'a Region,
+    pub dir: &'a Dir,
+    /// Whether the region's globs have matched it, and so all below it.
+    kept: bool,
+    sees_hidden: bool,
+}
+
+impl<'a> Walk<'a> {
+    /// The entries of this directory, at `path`, that are in the region or lead into it.
+    pub fn entries(self, path: &RelPath) -> impl Iterator<Item = (RelPath, &'a Entry, bool)> {
+        // Above the base only one entry can matter, however many there are.
+        let toward_base = self.region.base().below(path).filter(|rest| !rest.is_empty());
+        let candidates = match toward_base.and_then(|rest| rest.split_str("/").next()) {
+            Some(name) => self.dir.position(name).map_or(&[][..], |at| &self.dir.entries[at..=at]),
+            None => &self.dir.entries[..],
+        };
+        let shows_hidden = self.sees_hidden || toward_base.is_some() && self.region.is_named();
+        candidates.iter().filter(move |entry| shows_hidden || !entry.hidden).filter_map(
+            move |entry| {
+                let path = path.join(&entry.name);
+                let keep = self.region.keep();
+                let kept = self.kept || keep.holds_next(&path);
+                let may_lead_in = || {
+                    !matches!(entry.node, Node::File(_) | Node::Special(_))
+                        && keep.may_match_below(&path)
+                };
+                let wanted = (kept || may_lead_in()) && !self.region.leaves_out_next(&path);
+                wanted.then_some((path, entry, kept))
+            },
+        )
+    }
+
+    pub fn enter(self, entry: &'a Entry, kept: bool) -> Option<Self> {
+        let sees_hidden = self.sees_hidden || entry.hidden;
+        Some(Self { dir: entry.dir()?, kept, sees_hidden, ..self })
+    }
+
+    /// Whether all of the directory is in the region, so that its digest is the same for any.
+    fn is_whole(&self, path: &RelPath) -> bool {
+        self.kept && !self.sees_hidden && !self.region.may_leave_out_below(path)
+    }
+}
+
+impl Snapshot {
+    pub(crate) fn walk<'a>(&'a self, region: &'a Region) -> Walk<'a> {
+        let kept = region.keep().holds_next(&RelPath::root());
+        Walk { region, dir: &self.top, kept, sees_hidden: false }
+    }
+
+    /// The digest of `region`: that of its listing at the repo's root.
+    pub fn digest(&self, region: &Region) -> Result<Digest, Doubt> {
+        self.dir_digest(self.walk(region), &RelPath::root())
+    }
+
+    /// What `region` holds in the directory at `path`. See `entry_name`.
+    pub fn listing(&self, region: &Region, path: &RelPath) -> Result<Listing, Doubt> {
+        let mut walk = self.walk(region);
+        let mut at = RelPath::root();
+        for name in path.components() {
+            let next = walk.entries(&at).find(|(_, entry, _)| *entry.name == *name);
+            match next.and_then(|(path, entry, kept)| Some((path, walk.enter(entry, kept)?))) {
+                Some(next) => (at, walk) = next,
+                None => return Ok(Listing::default()),
+            }
+        }
+        self.dir_listing(walk, path)
+    }
+
+    /// The digest of the regular file at `path`, if there is one.
+    pub fn file_digest(&self, path: &RelPath) -> Result<Option<Digest>, Doubt> {
+        match self.top.lookup(path).map(|entry| &entry.node) {
+            Some(Node::File(file)) => self.content(file, path).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn dir_digest(&self, walk: Walk, path: &RelPath) -> Result<Digest, Doubt> {
+        let shared = walk.is_whole(path).then_some(&walk.dir.digest.0);
+        if let Some(known) = shared.and_then(|digest| digest.get()) {
+            return Ok(*known);
+        }
+        let digest = self.dir_listing(walk, path)?.digest();
+        if shared.is_some_and(|shared| shared.set(digest).is_ok()) {
+            self.shared.unsaved.store(true, Relaxed);
+        }
+        Ok(digest)
+    }
+
+    fn dir_listing(&self, walk: Walk, path: &RelPath) -> Result<Listing, Doubt> {
+        let entries: Vec<_> = walk.entries(path).collect();
+        let is_work = |entry: &Entry| match &entry.node {
+            Node::File(file) => file.digest.0.get().is_none(),
+            Node::Dir(dir) => dir.digest.0.get().is_none(),
+            _ => false,
+        };
+        let list =
+            |(path, entry, kept): &(RelPath, &Entry, bool)| self.item(walk, entry, path, *kept);
+        let items: Vec<_> = if entries.iter().filter(|(_, entry, _)| is_work(entry)).count() > 1 {
+            entries.par_iter().map(list).collect()
+        } else {
+            entries.iter().map(list).collect()
+        };
+        let mut listing = Listing::default();
+        for ((_, entry, kept), item) in entries.iter().zip(items) {
+            let item = item?;
+            if let Some(link) = entry.link.as_ref().filter(|_| *kept || item.is_some()) {
+                let target = Hasher::new("link").field_without(&link.target, self.root()).finish();
+                listing.push(listed(&entry.name, b'l'), target);
+            }
+            if let Some((kind, digest)) = item {
+                listing.push(listed(&entry.name, kind), digest);
+            }
+        }
+        Ok(listing)
+    }
+
+    /// An entry's kind and digest, unless nothing of it is in the region.
+    fn item(
+        &self,
+        walk: Walk,
+        entry: &Entry,
+        path: &RelPath,
+        kept: bool,
+    ) -> Result<Option<(u8, Digest)>, Doubt> {
+        if let Some(below) = walk.enter(entry, kept) {
+            let digest = self.dir_digest(below, path)?;
+            // Tools make an install directory just to hold their cache, and a check's outputs
+            // bring their parent directories with them.
+            let counts_when_empty =
+                kept && !below.dir.install && !walk.region.may_leave_out_below(path);
+            let counts = counts_when_empty || digest != Listing::default().digest();
+            return Ok(counts.then_some((b'd', digest)));
+        }
+        Ok(match &entry.node {
+            Node::File(file) => {
+                let kind = if file.stamp.is_executable() { b'x' } else { b'f' };
+                Some((kind, self.content(file, path)?))
+            }
+            Node::Special(mode) => Some((b's', Digest::of((mode >> 12).to_le_bytes()))),
+            Node::Unreadable(cause) => {
+                return Err(Doubt::Unreadable { path: path.to_string(), cause: cause.to_string() });
+            }
+            Node::Dir(_) | Node::Nothing | Node::Unscanned(_) => None,
+        })
+    }
+
+    fn content(&self, file: &File, path: &RelPath) -> Result<Digest, Doubt> {
+        if let Some(known) = file.digest.0.get() {
+            return Ok(*known);
+        }
+        let digest = match self.read_digest(file, path) {
+            Ok((digest, stamp)) if stamp == file.stamp => digest,
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                return Err(Doubt::Unreadable { path: path.to_string(), cause: error.to_string() });
+            }
+            _ => return Err(Doubt::Written(path.to_string())),
+        };
+        self.shared.unsaved.store(true, Relaxed);
+        Ok(*file.digest.0.get_or_init(|| digest))
+    }
+
+    /// The digest, and the file's stamp once it had been read.
+    fn read_digest(&self, file: &File, path: &RelPath) -> io::Result<(Digest, Stamp)> {
+        let opened = open(&path.under(self.root()))?;
+        let mut bytes = (&opened).take(file.stamp.size);
+        let digest = match file.counts_by {
+            CountsBy::Stat => file.stamp.digest(),
+            CountsBy::Content => Digest::of_reader(bytes)?,
+            CountsBy::ContentLessCheckout => {
+                let mut text = Vec::with_capacity(file.stamp.size as usize);
+                bytes.read_to_end(&mut text)?;
+                Hasher::new("installed").field_without(&text, self.root()).finish()
+            }
+        };
+        Ok((digest, Stamp::of(&rustix::fs::fstat(&opened)?)))
+    }
+}
+
+fn listed(name: &[u8], kind: u8) -> BString {
+    [name, &[b'/', kind]].concat().into()
+}
+
+/// Opens a file without waiting, should a pipe have taken its place.
+pub(crate) fn open(path: &Path) -> io::Result<std::fs::File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+}

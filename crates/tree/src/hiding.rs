@@ -1,0 +1,74 @@
+//! Which paths do not count: tools' caches, our output, and what the config excludes.
+
+use std::io::Read;
+use std::path::Path;
+
+use checkride_model::{CachePlace, RelPath, ToolCache};
+
+use crate::pattern::Pattern;
+
+/// What a scan leaves out.
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub caches: &'static [ToolCache],
+    /// The output directory, if it is in the repo.
+    pub out: Option<RelPath>,
+    /// `cache.exclude`.
+    pub exclude: Vec<Pattern>,
+}
+
+/// Why a path is hidden.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Hiding {
+    None,
+    /// Its tracked files still count.
+    Cache,
+    Excluded,
+}
+
+/// Tells whether a directory has an entry of this name.
+pub(crate) type Has<'a> = &'a dyn Fn(&str) -> bool;
+
+impl Rules {
+    pub(crate) fn excludes(&self, path: &RelPath) -> bool {
+        self.exclude.iter().any(|pattern| pattern.holds(path))
+    }
+
+    pub(crate) fn names_a_cache(&self, name: &[u8], in_install: bool) -> bool {
+        self.caches_named(name).any(|place| match place {
+            CachePlace::Anywhere => true,
+            CachePlace::InInstall => in_install,
+            CachePlace::Beside(_) | CachePlace::Holding(_) => false,
+        })
+    }
+
+    /// Whether a directory that is no install shows itself as a cache by what is in and beside it.
+    pub(crate) fn looks_like_a_cache(&self, dir: &Path, inside: Has, beside: Has) -> bool {
+        let name = dir.file_name().unwrap_or_default().as_encoded_bytes();
+        inside("CACHEDIR.TAG") && has_cache_signature(&dir.join("CACHEDIR.TAG"))
+            || self.caches_named(name).any(|place| match place {
+                CachePlace::Beside(manifest) => beside(manifest) && !inside(manifest),
+                CachePlace::Holding(markers) => markers.iter().any(|marker| inside(marker)),
+                CachePlace::Anywhere | CachePlace::InInstall => false,
+            })
+    }
+
+    fn caches_named(&self, name: &[u8]) -> impl Iterator<Item = CachePlace> {
+        let is_named = move |cache: &&ToolCache| match cache.name.as_bytes() {
+            [b'*', ending @ ..] => name.ends_with(ending),
+            whole => name == whole,
+        };
+        self.caches.iter().filter(is_named).map(|cache| cache.place)
+    }
+}
+
+pub(crate) fn is_install(name: &[u8], inside: Has) -> bool {
+    name == b"node_modules" || inside("pyvenv.cfg") || inside("conda-meta")
+}
+
+fn has_cache_signature(tag: &Path) -> bool {
+    const SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
+    let mut start = [0; SIGNATURE.len()];
+    crate::hashing::open(tag).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == SIGNATURE
+}

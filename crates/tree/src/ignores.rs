@@ -1,0 +1,83 @@
+//! Git's ignore rules, read a directory at a time as they are needed.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use checkride_model::RelPath;
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+pub(crate) struct Ignores {
+    /// The top of the work tree, and the way from there to the checked repo.
+    top: PathBuf,
+    prefix: RelPath,
+    /// `info/exclude`, then the user's own file.
+    repo_wide: Vec<Gitignore>,
+    dirs: Mutex<HashMap<RelPath, Arc<DirRules>>>,
+}
+
+struct DirRules {
+    /// Nothing below an ignored directory can be brought back.
+    ignored: bool,
+    own: Gitignore,
+    above: Option<Arc<DirRules>>,
+}
+
+impl Ignores {
+    pub fn new(top: &Path, prefix: RelPath, repo_wide: &[PathBuf]) -> Self {
+        let repo_wide = repo_wide.iter().map(|file| read(top, file)).collect();
+        Self { top: top.to_owned(), prefix, repo_wide, dirs: Mutex::default() }
+    }
+
+    /// Whether a rule matches `path` or a directory above it. It may be tracked all the same.
+    pub fn matches(&self, path: &RelPath, is_dir: bool) -> bool {
+        let path = self.prefix.join(path.as_bytes());
+        path.parent().is_some_and(|dir| self.decide(&self.rules_in(&dir), &path, is_dir))
+    }
+
+    /// Forgets what was read, since a check may have rewritten it.
+    pub fn forget(&self) {
+        self.dirs.lock().expect("not poisoned").clear();
+    }
+
+    fn rules_in(&self, dir: &RelPath) -> Arc<DirRules> {
+        if let Some(known) = self.dirs.lock().expect("not poisoned").get(dir) {
+            return known.clone();
+        }
+        let above = dir.parent().map(|parent| self.rules_in(&parent));
+        let ignored = above.as_ref().is_some_and(|above| self.decide(above, dir, true));
+        let place = dir.under(&self.top);
+        let own =
+            if ignored { Gitignore::empty() } else { read(&place, &place.join(".gitignore")) };
+        let rules = Arc::new(DirRules { ignored, own, above });
+        self.dirs.lock().expect("not poisoned").insert(dir.clone(), rules.clone());
+        rules
+    }
+
+    fn decide(&self, rules: &DirRules, path: &RelPath, is_dir: bool) -> bool {
+        let absolute = path.under(&self.top);
+        let nearest_first = std::iter::successors(Some(rules), |rules| rules.above.as_deref());
+        rules.ignored
+            || nearest_first
+                .map(|rules| &rules.own)
+                .chain(&self.repo_wide)
+                .map(|file| file.matched(&absolute, is_dir))
+                .find(|verdict| !verdict.is_none())
+                .is_some_and(|verdict| matches!(verdict, Match::Ignore(_)))
+    }
+}
+
+/// A file or line that cannot be read ignores nothing, which only makes more files count.
+fn read(dir: &Path, file: &Path) -> Gitignore {
+    let is_plain_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
+    let Some(bytes) = is_plain_file.then(|| std::fs::read(file).ok()).flatten() else {
+        return Gitignore::empty();
+    };
+    let mut builder = GitignoreBuilder::new(dir);
+    for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
+        // Git has no `{a,b}`, and the `ignore` crate does.
+        let _ = builder.add_line(None, &line.replace('{', "\\{").replace('}', "\\}"));
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}

@@ -1,0 +1,80 @@
+//! Which mtimes a tool's own cache can rely on.
+//!
+//! Cargo and tsc take a file as unchanged while its mtime is older than their last run. After
+//! `mv lib.rs.bak lib.rs` it is, and they pass code that they never saw.
+
+use checkride_model::{Digest, RelPath};
+use serde::{Deserialize, Serialize};
+
+use crate::hashing::Walk;
+use crate::node::{File, Node};
+use crate::region::Region;
+use crate::snapshot::Snapshot;
+use crate::stamp::Stamp;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Mtime {
+    /// The file was there before the first snapshot of this checkout.
+    Unknown,
+    /// It was renamed, linked, moved or backdated into place.
+    Suspect,
+    /// It was written in place, so its mtime is when these bytes came to be at this path.
+    Honest,
+}
+
+impl Mtime {
+    pub(crate) fn after(old: Option<&File>, stamp: &Stamp, cap: Self) -> Self {
+        let own = match old {
+            Some(old) if old.stamp == *stamp && cap == Self::Honest => old.mtime,
+            Some(old) if old.stamp.ctime > stamp.ctime => Self::Suspect,
+            _ if stamp.was_last_written() => Self::Honest,
+            _ => Self::Suspect,
+        };
+        own.min(cap)
+    }
+}
+
+/// A file of a region.
+pub struct DatedFile {
+    pub path: RelPath,
+    pub mtime: Mtime,
+    /// Changes whenever the file does.
+    pub stamp: Digest,
+    pub in_install: bool,
+    /// Whether it is, or lies behind, a symlink.
+    pub linked: bool,
+    pub executable: bool,
+}
+
+impl Snapshot {
+    /// The regular files of `region` that `wanted` accepts, by name and by trust in their mtime.
+    pub fn files(&self, region: &Region, wanted: &dyn Fn(&[u8], Mtime) -> bool) -> Vec<DatedFile> {
+        let mut found = Vec::new();
+        collect(self.walk(region), &RelPath::root(), false, wanted, &mut found);
+        found
+    }
+}
+
+fn collect(
+    walk: Walk,
+    path: &RelPath,
+    linked: bool,
+    wanted: &dyn Fn(&[u8], Mtime) -> bool,
+    found: &mut Vec<DatedFile>,
+) {
+    for (path, entry, kept) in walk.entries(path) {
+        let linked = linked || entry.link.is_some();
+        match (&entry.node, walk.enter(entry, kept)) {
+            (_, Some(below)) => collect(below, &path, linked, wanted, found),
+            (Node::File(file), _) if wanted(&entry.name, file.mtime) => found.push(DatedFile {
+                path,
+                mtime: file.mtime,
+                stamp: file.stamp.digest(),
+                in_install: walk.dir.install,
+                linked,
+                executable: file.stamp.is_executable(),
+            }),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The tree that a snapshot holds. Unchanged directories are shared between snapshots.
+
+use std::sync::{Arc, OnceLock};
+
+use checkride_model::{Digest, RelPath};
+use serde::{Deserialize, Serialize};
+
+use crate::mtimes::Mtime;
+use crate::stamp::Stamp;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Dir {
+    pub stamp: Stamp,
+    /// Whether an entry made after the listing must have changed the stamp.
+    pub listing_holds: bool,
+    /// Whether it is `node_modules` or a virtual environment, or lies in one.
+    pub install: bool,
+    /// Sorted by name.
+    pub entries: Vec<Entry>,
+    pub digest: LazyDigest,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    #[serde(with = "serde_bytes")]
+    pub name: Box<[u8]>,
+    /// Whether it counts only for a check that names it: a cache, or an excluded path.
+    pub hidden: bool,
+    /// For a symlink, `node` is its referent.
+    pub link: Option<Box<Link>>,
+    pub node: Node,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Node {
+    File(File),
+    Dir(Arc<Dir>),
+    /// A socket, pipe or device, by its mode.
+    Special(u32),
+    /// Behind a link that is broken, loops, or counts as a link only.
+    Nothing,
+    /// Hidden, and not looked into.
+    Unscanned(Stamp),
+    Unreadable(Box<str>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct File {
+    pub stamp: Stamp,
+    pub counts_by: CountsBy,
+    pub mtime: Mtime,
+    pub digest: LazyDigest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum CountsBy {
+    Content,
+    /// Installers write the checkout's path into their launchers, and worktrees should share keys.
+    ContentLessCheckout,
+    Stat,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Link {
+    pub stamp: Stamp,
+    pub target: Vec<u8>,
+    /// The paths in the repo that it leads through or to.
+    pub reaches: Vec<RelPath>,
+}
+
+/// Filled when a key first needs it, and kept in the stat cache.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Option<Digest>", into = "Option<Digest>")]
+pub(crate) struct LazyDigest(pub OnceLock<Digest>);
+
+impl From<Option<Digest>> for LazyDigest {
+    fn from(known: Option<Digest>) -> Self {
+        Self(known.map(OnceLock::from).unwrap_or_default())
+    }
+}
+
+impl From<LazyDigest> for Option<Digest> {
+    fn from(lazy: LazyDigest) -> Self {
+        lazy.0.into_inner()
+    }
+}
+
+impl Dir {
+    pub fn position(&self, name: &[u8]) -> Option<usize> {
+        self.entries.binary_search_by(|entry| (*entry.name).cmp(name)).ok()
+    }
+
+    pub fn entry(&self, name: &[u8]) -> Option<&Entry> {
+        self.position(name).map(|index| &self.entries[index])
+    }
+
+    /// The entries on the way to `path`, as far as the snapshot has them.
+    pub fn trail<'a>(&'a self, path: &RelPath) -> impl Iterator<Item = &'a Entry> {
+        path.components().scan(Some(self), |dir, name| {
+            let entry = (*dir)?.entry(name)?;
+            *dir = entry.dir().map(Arc::as_ref);
+            Some(entry)
+        })
+    }
+
+    pub fn lookup(&self, path: &RelPath) -> Option<&Entry> {
+        self.trail(path).nth(path.components().count().checked_sub(1)?)
+    }
+
+    pub fn subdir(&self, path: &RelPath) -> Option<&Self> {
+        if path.is_root() { Some(self) } else { self.lookup(path)?.dir().map(Arc::as_ref) }
+    }
+}
+
+impl Entry {
+    pub fn dir(&self) -> Option<&Arc<Dir>> {
+        match &self.node {
+            Node::Dir(dir) => Some(dir),
+            _ => None,
+        }
+    }
+
+    /// Whether a scan found nothing new in it, so that the older entry can stand for it.
+    pub fn is_same(&self, older: &Self) -> bool {
+        let same_node = match (&self.node, &older.node) {
+            (Node::File(new), Node::File(old)) => {
+                (new.stamp, new.counts_by, new.mtime) == (old.stamp, old.counts_by, old.mtime)
+            }
+            (Node::Dir(new), Node::Dir(old)) => Arc::ptr_eq(new, old),
+            (Node::Special(new), Node::Special(old)) => new == old,
+            (Node::Nothing, Node::Nothing) => true,
+            (Node::Unscanned(new), Node::Unscanned(old)) => new == old,
+            (Node::Unreadable(new), Node::Unreadable(old)) => new == old,
+            _ => false,
+        };
+        same_node && self.hidden == older.hidden && self.link == older.link
+    }
+}

@@ -1,0 +1,144 @@
+//! What a check reads beyond the repo: configs by content, and programs by stat.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use checkride_model::{Digest, Hasher, Listing};
+use rustix::fs::FileType;
+use rustix::io::Errno;
+
+use crate::hashing::{Doubt, open};
+use crate::stamp::Stamp;
+
+/// The most files in a config directory.
+const MAX_CONFIG_FILES: usize = 2_000;
+
+/// What stood at a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seen {
+    pub digest: Digest,
+    /// Differs after any write, even one that was put back.
+    pub stamps: Digest,
+}
+
+type Programs = Arc<BTreeMap<OsString, Digest>>;
+
+/// Remembers each answer, so that checks keyed together look at a path once.
+#[derive(Default)]
+pub struct Outside {
+    configs: HashMap<PathBuf, Result<Option<Seen>, Doubt>>,
+    dirs: HashMap<PathBuf, Programs>,
+}
+
+impl Outside {
+    /// The content of a config file or directory, if there is one.
+    pub fn config(&mut self, path: &Path) -> Result<Option<Seen>, Doubt> {
+        if let Some(known) = self.configs.get(path) {
+            return known.clone();
+        }
+        let unreadable = |error: io::Error| Doubt::Unreadable {
+            path: path.display().to_string(),
+            cause: error.to_string(),
+        };
+        let seen = read_config(path, &mut { MAX_CONFIG_FILES }).map_err(unreadable);
+        self.configs.insert(path.to_owned(), seen.clone());
+        seen
+    }
+
+    /// The stat of a program, or of each entry in a directory of them.
+    pub fn tool(&mut self, path: &Path) -> Option<Digest> {
+        let stamp = stamp(path).ok()??;
+        if stamp.file_type() != FileType::Directory {
+            return Some(stamp.digest());
+        }
+        let mut hasher = Hasher::new("tools");
+        for (name, digest) in self.entries(path, |_| true).iter() {
+            hasher.field(name.as_encoded_bytes()).field(digest.0);
+        }
+        Some(hasher.finish())
+    }
+
+    /// Each name on a search path, with the stat of the program that it resolves to.
+    pub fn programs(&mut self, search_path: &[PathBuf]) -> Listing {
+        let mut resolved = BTreeMap::new();
+        let dirs: Vec<_> = search_path.iter().map(|dir| self.programs_in(dir)).collect();
+        for (name, digest) in dirs.iter().flat_map(|programs| programs.iter()) {
+            resolved.entry(name).or_insert(*digest);
+        }
+        Listing(
+            resolved
+                .into_iter()
+                .map(|(name, stat)| (name.as_encoded_bytes().into(), stat))
+                .collect(),
+        )
+    }
+
+    /// The stat of the first program called `name` on a search path.
+    pub fn program(search_path: &[PathBuf], name: &Path) -> Option<Digest> {
+        let found = |dir: &PathBuf| stamp(&dir.join(name)).ok().flatten().filter(is_program);
+        search_path.iter().find_map(found).map(|stamp| stamp.digest())
+    }
+
+    fn programs_in(&mut self, dir: &Path) -> Programs {
+        // `/bin` and `/usr/bin` are often one directory.
+        let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+        if !self.dirs.contains_key(&dir) {
+            self.dirs.insert(dir.clone(), self.entries(&dir, is_program));
+        }
+        self.dirs[&dir].clone()
+    }
+
+    /// What cannot be listed or reached cannot be started by name either.
+    fn entries(&self, dir: &Path, wanted: fn(&Stamp) -> bool) -> Programs {
+        let Ok(handle) = open(dir) else { return Programs::default() };
+        let names = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let stat = |name: OsString| {
+            let stat = rustix::fs::statat(&handle, &name, rustix::fs::AtFlags::empty()).ok()?;
+            Some(Stamp::of(&stat)).filter(wanted).map(|stamp| (name, stamp.digest()))
+        };
+        Arc::new(names.filter_map(stat).collect())
+    }
+}
+
+fn is_program(stamp: &Stamp) -> bool {
+    stamp.file_type() == FileType::RegularFile && stamp.mode & 0o111 != 0
+}
+
+fn stamp(path: &Path) -> io::Result<Option<Stamp>> {
+    match rustix::fs::stat(path) {
+        Ok(stat) => Ok(Some(Stamp::of(&stat))),
+        // A tool cannot see into a closed directory either.
+        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::ACCESS) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn read_config(path: &Path, budget: &mut usize) -> io::Result<Option<Seen>> {
+    let Some(stamp) = stamp(path)? else { return Ok(None) };
+    *budget = budget
+        .checked_sub(1)
+        .ok_or_else(|| io::Error::other(format!("it holds over {MAX_CONFIG_FILES} files")))?;
+    let (mut content, mut stamps) = (Hasher::new("config"), Hasher::new("stamps"));
+    match stamp.file_type() {
+        FileType::RegularFile => {
+            content.field(Digest::of_reader(open(path)?)?.0);
+            stamps.field(stamp.digest().0);
+        }
+        FileType::Directory => {
+            let mut names: Vec<_> =
+                path.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
+            names.sort();
+            for name in names {
+                if let Some(seen) = read_config(&path.join(&name), budget)? {
+                    content.field(name.as_encoded_bytes()).field(seen.digest.0);
+                    stamps.field(seen.stamps.0);
+                }
+            }
+        }
+        _ => drop(content.field("special")),
+    }
+    Ok(Some(Seen { digest: content.finish(), stamps: stamps.finish() }))
+}

@@ -1,0 +1,435 @@
+//! One parallel pass over the tree, which reuses all that an earlier pass still vouches for.
+
+use std::collections::HashMap;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
+
+use checkride_model::RelPath;
+use rayon::prelude::*;
+use rustix::fs::{AtFlags, FileType, Mode, OFlags};
+use rustix::io::Errno;
+
+use crate::git::Checkout;
+use crate::hiding::{self, Hiding, Rules};
+use crate::links;
+use crate::mtimes::Mtime;
+use crate::node::{CountsBy, Dir, Entry, File, LazyDigest, Link, Node};
+use crate::region::{Region, first_below};
+use crate::stamp::{self, Stamp};
+
+/// An ignored file of this size counts by stat.
+const LARGE_FILE: u64 = 64 << 20;
+/// Installers' launchers and path files are smaller than this.
+const SMALL_FILE: u64 = 64 << 10;
+const MAX_DEPTH: usize = 128;
+/// The most entries that one symlink may lead to.
+const MAX_LINKED: usize = 250_000;
+
+pub(crate) struct Scan<'a> {
+    root: &'a Path,
+    root_fd: OwnedFd,
+    rules: &'a Rules,
+    checkout: &'a Checkout,
+    /// Sorted paths to look into even where they are hidden.
+    named: &'a [RelPath],
+    /// The regions to look at, by base. Sorted bases beside them answer "is any below here?".
+    focus: HashMap<&'a RelPath, Vec<&'a Region>>,
+    focus_bases: Vec<RelPath>,
+    /// When the newest file stamp that it met can be trusted.
+    settles_at: AtomicI64,
+}
+
+/// A path being scanned, with what it inherits from those above it.
+#[derive(Clone)]
+struct Place<'a> {
+    path: RelPath,
+    /// Where it really is, if a link led here. Rules and git go by this.
+    real: Option<RelPath>,
+    depth: usize,
+    install: bool,
+    hiding: Hiding,
+    /// Whether it is hidden but named, so that all below it is scanned.
+    revealed: bool,
+    /// The most that can be said for the mtimes below, whatever their own stamps say.
+    mtime_cap: Mtime,
+    /// The focused regions that may hold it. `None` means that everything here is looked at.
+    regions: Option<Vec<&'a Region>>,
+    followed: Option<Arc<Followed>>,
+}
+
+/// The linked directories that the scan is inside, innermost first.
+struct Followed {
+    dir: PathBuf,
+    outer: Option<Arc<Followed>>,
+    entries_seen: Arc<AtomicUsize>,
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(
+        root: &'a Path,
+        rules: &'a Rules,
+        checkout: &'a Checkout,
+        named: &'a [RelPath],
+    ) -> std::io::Result<Self> {
+        let root_fd = open_dir(rustix::fs::CWD, root)?;
+        let (focus, focus_bases, settles_at) = Default::default();
+        Ok(Self { root, root_fd, rules, checkout, named, focus, focus_bases, settles_at })
+    }
+
+    /// Scans `regions`, or everything, and returns once a further write must show in a stamp.
+    pub fn run(
+        mut self,
+        old: Option<&Arc<Dir>>,
+        regions: Option<&[&'a Region]>,
+    ) -> std::io::Result<Arc<Dir>> {
+        for region in regions.unwrap_or_default() {
+            self.focus.entry(region.base()).or_default().push(region);
+        }
+        self.focus_bases = self.focus.keys().map(|&base| base.clone()).collect();
+        self.focus_bases.sort();
+        let place = Place {
+            path: RelPath::root(),
+            real: None,
+            depth: 0,
+            install: false,
+            hiding: Hiding::None,
+            revealed: false,
+            mtime_cap: if old.is_some() { Mtime::Honest } else { Mtime::Unknown },
+            regions: regions.map(|_| self.focus.get(&RelPath::root()).cloned().unwrap_or_default()),
+            followed: None,
+        };
+        let stamp = Stamp::of(&rustix::fs::fstat(&self.root_fd)?);
+        let fd = open_dir(self.root_fd.as_fd(), Path::new("."))?;
+        let listing = Listed::read(&fd, stamp, old)?;
+        let top = self.contents(fd, &listing, &place, old);
+        stamp::wait_until(self.settles_at.into_inner());
+        Ok(top)
+    }
+
+    fn contents(
+        &self,
+        fd: OwnedFd,
+        listing: &Listed,
+        place: &Place<'a>,
+        old: Option<&Arc<Dir>>,
+    ) -> Arc<Dir> {
+        let unmoved = old.is_some_and(|old| old.stamp == listing.stamp);
+        let mut entries = Vec::with_capacity(listing.names.len());
+        let mut deeper = Vec::new();
+        for (index, name) in listing.names.iter().enumerate() {
+            let name: &[u8] = name;
+            let before = old.and_then(|old| {
+                old.entries.get(index).filter(|at| *at.name == *name).or_else(|| old.entry(name))
+            });
+            let place = self.enter(place, name);
+            if let Some(before) = before.filter(|_| unmoved && self.is_out_of_focus(&place)) {
+                entries.push((before.clone(), before.into()));
+                continue;
+            }
+            match rustix::fs::statat(&fd, name, AtFlags::SYMLINK_NOFOLLOW) {
+                Err(Errno::NOENT) => {}
+                Err(error) => entries.push((plain_entry(name, &place, unreadable(error)), before)),
+                Ok(stat) => match Stamp::of(&stat) {
+                    stamp if stamp.file_type() == FileType::RegularFile => {
+                        entries.push((self.entry(name, stamp, place, listing, before), before));
+                    }
+                    stamp => deeper.push((name, stamp, place, before)),
+                },
+            }
+        }
+        // Closed before going deeper, so that a thread holds one descriptor at any depth.
+        drop(fd);
+        if !deeper.is_empty() {
+            entries.par_extend(deeper.into_par_iter().map(|(name, stamp, place, before)| {
+                (self.entry(name, stamp, place, listing, before), before)
+            }));
+            entries.sort_by(|(one, _), (other, _)| one.name.cmp(&other.name));
+        }
+        let all_same = entries.iter().all(|(new, old)| old.is_some_and(|old| new.is_same(old)));
+        let same_dir = |old: &&Arc<Dir>| {
+            (old.listing_holds, old.install, old.entries.len())
+                == (listing.holds, place.install, entries.len())
+        };
+        match old.filter(|_| unmoved && all_same).filter(same_dir) {
+            Some(old) => old.clone(),
+            None => Arc::new(Dir {
+                stamp: listing.stamp,
+                listing_holds: listing.holds,
+                install: place.install,
+                entries: entries.into_iter().map(|(entry, _)| entry).collect(),
+                digest: LazyDigest::default(),
+            }),
+        }
+    }
+
+    fn enter(&self, above: &Place<'a>, name: &[u8]) -> Place<'a> {
+        let path = above.path.join(name);
+        let regions = above.regions.as_ref().map(|regions| {
+            let starting = self.focus.get(&path).into_iter().flatten();
+            let holding = regions.iter().filter(|region| region.may_hold_any_of(&path));
+            holding.chain(starting).copied().collect()
+        });
+        let real = above.real.as_ref().map(|real| real.join(name));
+        Place {
+            path,
+            real,
+            depth: above.depth + 1,
+            regions,
+            followed: above.followed.clone(),
+            ..*above
+        }
+    }
+
+    fn is_out_of_focus(&self, place: &Place) -> bool {
+        place.regions.as_ref().is_some_and(Vec::is_empty)
+            && first_below(&self.focus_bases, &place.path).is_none()
+    }
+
+    fn entry(
+        &self,
+        name: &[u8],
+        stamp: Stamp,
+        mut place: Place<'a>,
+        siblings: &Listed,
+        before: Option<&Entry>,
+    ) -> Entry {
+        let is_dir = stamp.file_type() == FileType::Directory;
+        // The stamps of these two move in every run, and say nothing.
+        let quiet = Stamp { mode: stamp.mode, ..Stamp::default() };
+        if name == b".git" {
+            return Entry { hidden: true, ..plain_entry(name, &place, Node::Unscanned(quiet)) };
+        }
+        let is_out = self.rules.out.as_ref() == Some(place.real());
+        if self.rules.excludes(&place.path) || self.rules.excludes(place.real()) {
+            place.hiding = Hiding::Excluded;
+        } else if is_out || self.rules.names_a_cache(name, place.install) {
+            self.hide_as_cache(&mut place, is_dir);
+        }
+        let mut link = None;
+        let node = if !self.is_wanted(&mut place, is_dir) {
+            Node::Unscanned(if is_out { quiet } else { stamp })
+        } else if stamp.file_type() == FileType::Symlink {
+            self.follow(stamp, &mut place, siblings, before, &mut link)
+        } else {
+            self.node(stamp, &mut place, siblings, before)
+        };
+        let hidden = match place.hiding {
+            Hiding::None => false,
+            Hiding::Cache => !self.checkout.tracks_any_of(place.real()),
+            Hiding::Excluded => true,
+        };
+        Entry { name: name.into(), hidden, link, node }
+    }
+
+    /// A directory that only shares a cache's name has tracked files and is not ignored.
+    fn hide_as_cache(&self, place: &mut Place, is_dir: bool) {
+        let real = place.real();
+        if !self.checkout.tracks_any_of(real) || self.checkout.ignore_rules_match(real, is_dir) {
+            place.hiding = place.hiding.max(Hiding::Cache);
+        }
+    }
+
+    /// A hidden path is still scanned where git or a check will ask about it.
+    fn is_wanted(&self, place: &mut Place, is_dir: bool) -> bool {
+        if place.hiding == Hiding::None || place.revealed {
+            return true;
+        }
+        let named = first_below(self.named, &place.path);
+        place.revealed = named == Some(&place.path);
+        named.is_some()
+            || self.checkout.tracks_any_of(place.real())
+            || place.hiding == Hiding::Excluded
+                && !self.checkout.ignore_rules_match(place.real(), is_dir)
+    }
+
+    fn node(
+        &self,
+        stamp: Stamp,
+        place: &mut Place<'a>,
+        siblings: &Listed,
+        before: Option<&Entry>,
+    ) -> Node {
+        match stamp.file_type() {
+            FileType::RegularFile => Node::File(self.file(stamp, place, before)),
+            FileType::Directory if place.depth > MAX_DEPTH => {
+                Node::Unreadable(format!("it is over {MAX_DEPTH} directories deep").into())
+            }
+            FileType::Directory => self
+                .dir(stamp, place, siblings, before.and_then(Entry::dir))
+                .unwrap_or_else(unreadable),
+            _ => Node::Special(stamp.mode),
+        }
+    }
+
+    fn file(&self, stamp: Stamp, place: &Place, before: Option<&Entry>) -> File {
+        let counts_by = if stamp.size >= LARGE_FILE && self.checkout.ignores(place.real()) {
+            CountsBy::Stat
+        } else if place.install && stamp.size < SMALL_FILE {
+            CountsBy::ContentLessCheckout
+        } else {
+            CountsBy::Content
+        };
+        let old = before.and_then(|before| match &before.node {
+            Node::File(file) => Some(file),
+            _ => None,
+        });
+        let mtime = Mtime::after(old, &stamp, place.mtime_cap);
+        match old.filter(|old| (old.stamp, old.counts_by) == (stamp, counts_by)) {
+            Some(old) => File { mtime, ..old.clone() },
+            None => {
+                self.settles_at.fetch_max(stamp.settles_at(stamp::now()), Relaxed);
+                File { stamp, counts_by, mtime, digest: LazyDigest::default() }
+            }
+        }
+    }
+
+    fn dir(
+        &self,
+        stamp: Stamp,
+        place: &mut Place<'a>,
+        siblings: &Listed,
+        old: Option<&Arc<Dir>>,
+    ) -> Result<Node, Errno> {
+        if let Some(old) = old.filter(|old| old.stamp == stamp && self.is_out_of_focus(place)) {
+            return Ok(Node::Dir(old.clone()));
+        }
+        let fd = open_dir(self.root_fd.as_fd(), place.path.as_path())?;
+        let listing = Listed::read(&fd, stamp, old)?;
+        let inside = |name: &str| listing.has(name);
+        place.install |= hiding::is_install(place.path.name(), &inside);
+        if !place.install && place.hiding == Hiding::None {
+            let beside = |name: &str| siblings.has(name);
+            if self.rules.looks_like_a_cache(&place.path.under(self.root), &inside, &beside) {
+                self.hide_as_cache(place, true);
+                if !self.is_wanted(place, true) {
+                    return Ok(Node::Unscanned(stamp));
+                }
+            }
+        }
+        if place.followed.as_ref().is_some_and(|link| link.is_too_big_with(listing.names.len())) {
+            return Ok(Node::Nothing);
+        }
+        let stayed = |old: &Arc<Dir>| {
+            old.stamp == stamp || old.stamp.inode == stamp.inode && stamp.was_last_written()
+        };
+        if !old.is_some_and(stayed) {
+            place.arrived();
+        }
+        Ok(Node::Dir(self.contents(fd, &listing, place, old)))
+    }
+
+    fn follow(
+        &self,
+        stamp: Stamp,
+        place: &mut Place<'a>,
+        siblings: &Listed,
+        before: Option<&Entry>,
+        link: &mut Option<Box<Link>>,
+    ) -> Node {
+        let path = place.path.under(self.root);
+        let target = match path.read_link() {
+            Ok(target) => target.into_os_string().into_encoded_bytes(),
+            Err(error) => return unreadable(error),
+        };
+        // An install links to its own files and to workspace members, which count where they are.
+        let link_only = place.install && links::stays_inside(self.root, &place.path, &target);
+        let reaches = if link_only { Vec::new() } else { links::reaches(self.root, &path) };
+        *link = Some(Box::new(Link { stamp, target, reaches }));
+        if link_only {
+            return Node::Nothing;
+        }
+        let referent = match rustix::fs::stat(&path) {
+            Ok(stat) => Stamp::of(&stat),
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Node::Nothing,
+            Err(error) => return unreadable(error),
+        };
+        if before.map(|before| &before.link) != Some(link) {
+            place.arrived();
+        }
+        if referent.file_type() != FileType::Directory {
+            return self.node(referent, place, siblings, before);
+        }
+        let dir = match path.canonicalize() {
+            Ok(dir) => dir,
+            Err(error) => return unreadable(error),
+        };
+        let outer = place.followed.take();
+        if std::iter::successors(outer.as_deref(), |link| link.outer.as_deref())
+            .any(|link| dir.starts_with(&link.dir))
+        {
+            return Node::Nothing;
+        }
+        place.real = RelPath::within(self.root, &dir);
+        let entries_seen = outer.as_ref().map(|link| link.entries_seen.clone()).unwrap_or_default();
+        let followed = Arc::new(Followed { dir, outer, entries_seen });
+        place.followed = Some(followed.clone());
+        let node = self.node(referent, place, siblings, before);
+        if followed.is_too_big_with(0) {
+            return Node::Unreadable(format!("it links to over {MAX_LINKED} files").into());
+        }
+        node
+    }
+}
+
+impl Place<'_> {
+    fn real(&self) -> &RelPath {
+        self.real.as_ref().unwrap_or(&self.path)
+    }
+
+    /// What is here was moved or linked into place, which leaves the mtimes below it as they were.
+    fn arrived(&mut self) {
+        self.mtime_cap = self.mtime_cap.min(Mtime::Suspect);
+        self.regions = None;
+    }
+}
+
+impl Followed {
+    fn is_too_big_with(&self, more: usize) -> bool {
+        self.entries_seen.fetch_add(more, Relaxed) + more > MAX_LINKED
+    }
+}
+
+/// A directory's sorted names.
+struct Listed<'old> {
+    stamp: Stamp,
+    holds: bool,
+    names: Vec<std::borrow::Cow<'old, [u8]>>,
+}
+
+impl<'old> Listed<'old> {
+    fn read(fd: &OwnedFd, stamp: Stamp, old: Option<&'old Arc<Dir>>) -> Result<Self, Errno> {
+        if let Some(old) = old.filter(|old| old.listing_holds && old.stamp == stamp) {
+            let names = old.entries.iter().map(|entry| (&*entry.name).into()).collect();
+            return Ok(Self { stamp, holds: true, names });
+        }
+        let now = stamp::now();
+        let mut names = Vec::new();
+        for entry in rustix::fs::Dir::read_from(fd)? {
+            match entry?.file_name().to_bytes() {
+                b"." | b".." => {}
+                name => names.push(name.to_vec().into()),
+            }
+        }
+        names.sort();
+        Ok(Self { stamp, holds: stamp.settles_at(now) <= now, names })
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.names.binary_search_by(|known| (**known).cmp(name.as_bytes())).is_ok()
+    }
+}
+
+fn open_dir(from: BorrowedFd, path: &Path) -> Result<OwnedFd, Errno> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    rustix::fs::openat(from, path, flags, Mode::empty())
+}
+
+fn plain_entry(name: &[u8], place: &Place, node: Node) -> Entry {
+    Entry { name: name.into(), hidden: place.hiding != Hiding::None, link: None, node }
+}
+
+fn unreadable(error: impl Into<std::io::Error>) -> Node {
+    Node::Unreadable(error.into().to_string().into())
+}

@@ -1,0 +1,143 @@
+//! The checkout at one moment, and the stat cache that carries it from run to run.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use checkride_model::RelPath;
+use serde::{Deserialize, Serialize};
+
+use crate::git::Checkout;
+use crate::hiding::Rules;
+use crate::node::{Dir, Entry};
+use crate::region::Region;
+use crate::scan::Scan;
+
+/// Cheap to clone. Digests are computed when they are first asked for.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub(crate) top: Arc<Dir>,
+    named: Arc<Vec<RelPath>>,
+    pub(crate) shared: Arc<Shared>,
+}
+
+pub(crate) struct Shared {
+    pub root: PathBuf,
+    pub rules: Rules,
+    pub checkout: Arc<Checkout>,
+    /// Whether anything was learned that the stat cache lacks.
+    pub unsaved: AtomicBool,
+}
+
+/// An earlier snapshot of the same checkout.
+#[derive(Serialize, Deserialize)]
+pub struct StatCache {
+    top: Arc<Dir>,
+    named: Arc<Vec<RelPath>>,
+}
+
+impl StatCache {
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        postcard::from_bytes(bytes).ok()
+    }
+}
+
+impl Snapshot {
+    /// Scans the repo at the canonical path `root`. Without a `cache`, every file is read afresh.
+    pub fn take(
+        root: &Path,
+        rules: Rules,
+        checkout: Arc<Checkout>,
+        cache: Option<StatCache>,
+    ) -> io::Result<Self> {
+        let (old, named) = cache.map(|cache| (cache.top, cache.named)).unzip();
+        let named = named.unwrap_or_default();
+        let top = Scan::new(root, &rules, &checkout, &named)?.run(old.as_ref(), None)?;
+        let unsaved = AtomicBool::new(!old.is_some_and(|old| Arc::ptr_eq(&old, &top)));
+        let shared = Arc::new(Shared { root: root.to_owned(), rules, checkout, unsaved });
+        Ok(Self { top, named, shared })
+    }
+
+    /// Looks again at `regions`. The rest stays as it was.
+    pub fn refresh(&self, regions: &[&Region]) -> io::Result<Self> {
+        let Shared { root, rules, checkout, unsaved } = &*self.shared;
+        checkout.forget_ignore_rules();
+        let scan = Scan::new(root, rules, checkout, &self.named)?;
+        let top = scan.run(Some(&self.top), Some(regions))?;
+        unsaved.fetch_or(!Arc::ptr_eq(&self.top, &top), Relaxed);
+        Ok(Self { top, ..self.clone() })
+    }
+
+    /// Takes in the named ones among `regions`, even where they lie in a hidden directory.
+    pub fn reveal<'a>(&self, regions: impl Iterator<Item = &'a Region>) -> io::Result<Self> {
+        let regions: Vec<_> = regions.filter(|region| region.is_named()).collect();
+        let mut named: Vec<_> = regions.iter().map(|region| region.base().clone()).collect();
+        named.sort();
+        named.dedup();
+        let is_new = |region: &&Region| self.named.binary_search(region.base()).is_err();
+        let unseen: Vec<_> = regions
+            .into_iter()
+            .filter(is_new)
+            .filter(|region| self.hidden_from(region.base()).is_some())
+            .map(|region| Region::all(region.base().clone()))
+            .collect();
+        let snapshot = Self { named: Arc::new(named), ..self.clone() };
+        if unseen.is_empty() { Ok(snapshot) } else { snapshot.refresh(&Vec::from_iter(&unseen)) }
+    }
+
+    /// The stat cache's bytes, unless the one that this run began with is as good.
+    pub fn to_save(&self) -> Option<Vec<u8>> {
+        let cache = StatCache { top: self.top.clone(), named: self.named.clone() };
+        let bytes = || postcard::to_stdvec(&cache).expect("a tree always serialises");
+        self.shared.unsaved.swap(false, Relaxed).then(bytes)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.shared.root
+    }
+
+    pub fn checkout(&self) -> &Checkout {
+        &self.shared.checkout
+    }
+
+    /// The outermost hidden path at or above `path`, which may have been deleted.
+    pub fn hidden_from(&self, path: &RelPath) -> Option<RelPath> {
+        let from_top = || Vec::from_iter(path.ancestors()).into_iter().rev().skip(1);
+        match self.top.trail(path).position(|entry| entry.hidden) {
+            Some(depth) => from_top().nth(depth),
+            None if self.shared.rules.excludes(path) => {
+                from_top().find(|above| self.shared.rules.excludes(above))
+            }
+            None => None,
+        }
+    }
+
+    /// The git-ignored directories with over `limit` files that count, installs aside.
+    pub fn big_ignored_dirs(&self, limit: usize) -> Vec<(RelPath, usize)> {
+        let mut found = Vec::new();
+        self.count_files(&self.top, &RelPath::root(), limit, &mut found);
+        found
+    }
+
+    fn count_files(
+        &self,
+        dir: &Dir,
+        path: &RelPath,
+        limit: usize,
+        found: &mut Vec<(RelPath, usize)>,
+    ) -> usize {
+        let found_before = found.len();
+        let mut count = |entry: &Entry| match entry.dir() {
+            Some(below) if below.install => 0,
+            Some(below) => self.count_files(below, &path.join(&entry.name), limit, found),
+            None => 1,
+        };
+        let files = dir.entries.iter().filter(|entry| !entry.hidden).map(&mut count).sum();
+        if files > limit && self.checkout().ignore_rules_match(path, true) {
+            found.truncate(found_before);
+            found.push((path.clone(), files));
+        }
+        files
+    }
+}

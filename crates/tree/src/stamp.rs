@@ -1,0 +1,80 @@
+//! What `stat` says of a path, and when that can be trusted.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use checkride_model::{Digest, Hasher};
+use rustix::fs::{FileType, Stat};
+use serde::{Deserialize, Serialize};
+
+const SECOND: i64 = 1_000_000_000;
+/// Twice the longest tick of a kernel's file clock.
+const TICK: i64 = 20_000_000;
+
+/// Any write changes this, once the clock has left the tick of `ctime`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    #[serde(with = "postcard::fixint::le")]
+    pub mtime: i64,
+    #[serde(with = "postcard::fixint::le")]
+    pub ctime: i64,
+    pub size: u64,
+    pub inode: u64,
+    pub mode: u32,
+}
+
+impl Stamp {
+    // The fields' types differ between platforms.
+    #[allow(clippy::unnecessary_cast)]
+    pub fn of(stat: &Stat) -> Self {
+        let nanos = |seconds: i64, rest: i64| seconds.saturating_mul(SECOND).saturating_add(rest);
+        Self {
+            mtime: nanos(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+            ctime: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+            size: stat.st_size as u64,
+            inode: stat.st_ino as u64,
+            mode: stat.st_mode as u32,
+        }
+    }
+
+    pub fn file_type(&self) -> FileType {
+        FileType::from_raw_mode(self.mode as rustix::fs::RawMode)
+    }
+
+    pub fn is_executable(&self) -> bool {
+        self.mode & 0o100 != 0
+    }
+
+    /// Whether the last thing that happened to it was a write, and no rename, `chmod` or backdating.
+    pub fn was_last_written(&self) -> bool {
+        self.mtime == self.ctime
+    }
+
+    /// The time from which a further write cannot get this same stamp, seen at `now`.
+    pub fn settles_at(&self, now: i64) -> i64 {
+        // A whole second suggests a file system that keeps no finer time, and FAT counts in twos.
+        let tick = if self.ctime % SECOND == 0 { 2 * SECOND + TICK } else { TICK };
+        self.ctime.min(now) + tick
+    }
+
+    pub fn digest(&self) -> Digest {
+        let Self { mtime, ctime, size, inode, mode } = self;
+        Hasher::new("stamp")
+            .field(mtime.to_le_bytes())
+            .field(ctime.to_le_bytes())
+            .field(size.to_le_bytes())
+            .field(inode.to_le_bytes())
+            .field(mode.to_le_bytes())
+            .finish()
+    }
+}
+
+/// Nanoseconds since the epoch.
+pub(crate) fn now() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
+}
+
+pub(crate) fn wait_until(time: i64) {
+    if let Ok(nanos) = u64::try_from(time - now()) {
+        std::thread::sleep(Duration::from_nanos(nanos));
+    }
+}
