@@ -1,6 +1,7 @@
 //! What a config is resolved against, and reading files on either side of the repo's edge.
 
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use checkride_model::{Env, Files, RelPath};
@@ -22,8 +23,13 @@ impl Context<'_> {
         path.under(self.files.root())
     }
 
+    /// `absolute` holds no `.` or `..`, so its bytes can be compared, which every manifest needs.
     pub(crate) fn relative(&self, absolute: &Path) -> Option<RelPath> {
-        RelPath::within(self.files.root(), absolute)
+        let root = self.files.root().as_os_str().as_bytes();
+        match absolute.as_os_str().as_bytes().strip_prefix(root)? {
+            rest if rest.is_empty() || root == b"/" => Some(RelPath::new(rest)),
+            rest => rest.strip_prefix(b"/").map(RelPath::new),
+        }
     }
 
     /// Follows `path` from `dir` as text. `Err` is a place outside the repo.

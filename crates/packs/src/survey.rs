@@ -1,7 +1,6 @@
 //! What one resolution has learnt of the repo and the machine, shared by all its targets.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use checkride_model::{Pack, RelPath};
 
@@ -13,36 +12,28 @@ pub(crate) struct Survey<'a> {
     pub cargo: cargo::Known,
     pub pins: pins::Known,
     pub workspaces_above: Memo<Pack, Option<PathBuf>>,
-    manifests: OnceLock<Vec<RelPath>>,
+    /// Every manifest and pack marker outside installs, sorted: the one scan of the repo.
+    pub manifests: Vec<RelPath>,
 }
 
 impl<'a> Survey<'a> {
     pub fn new(cx: Context<'a>) -> Self {
+        let wanted =
+            |name: &[u8]| packs::marked_by(name).is_some() || dependencies::is_manifest(name);
+        let mut manifests = cx.files.find(&RelPath::root(), &wanted);
+        manifests.sort_unstable();
         Self {
             cx,
             cargo: cargo::Known::default(),
             pins: pins::Known::default(),
             workspaces_above: Memo::default(),
-            manifests: OnceLock::new(),
+            manifests,
         }
-    }
-
-    /// Every manifest and pack marker outside installs, sorted: the one scan of the repo.
-    pub fn manifests(&self) -> &[RelPath] {
-        if self.manifests.get().is_none() {
-            // Not `get_or_init`: a scan that uses the thread pool could come back here and wait on itself.
-            let wanted =
-                |name: &[u8]| packs::marked_by(name).is_some() || dependencies::is_manifest(name);
-            let mut found = self.cx.files.find(&RelPath::root(), &wanted);
-            found.sort_unstable();
-            self.manifests.get_or_init(|| found);
-        }
-        self.manifests.get().map_or(&[], Vec::as_slice)
     }
 
     /// Those of the manifests that lie below `dir`.
     pub fn manifests_below(&self, dir: &RelPath) -> &[RelPath] {
-        let all = self.manifests();
+        let all = &self.manifests;
         if dir.is_root() {
             return all;
         }

@@ -48,7 +48,7 @@ pub(crate) fn find(survey: &Survey<'_>, targets: &[Target], ignore: &GlobSet) ->
         targets.iter().flat_map(|it| it.root.ancestors().map(|dir| (it.pack, dir))).collect();
     let mut names = Names::beside(targets);
     let mut rows = Vec::new();
-    for path in survey.manifests() {
+    for path in &survey.manifests {
         let Some(pack) = packs::marked_by(path.name()) else { continue };
         let dir = path.parent().unwrap_or_default();
         let settled = dir.ancestors().any(|dir| roots.contains(&(pack, dir)))

@@ -65,7 +65,7 @@ pub(crate) fn is_manifest(name: &[u8]) -> bool {
 /// Without, only what lies outside the repo matters, so it follows the root's manifests.
 pub(crate) fn find(survey: &Survey<'_>, targets: &[Target]) -> Vec<Dependency> {
     if !targets.is_empty() {
-        return read_all(survey, survey.manifests());
+        return read_all(survey, &survey.manifests);
     }
     let files = survey.cx.files;
     let mut seen = HashSet::from([RelPath::root()]);

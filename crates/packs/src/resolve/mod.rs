@@ -32,9 +32,9 @@ pub fn resolve(config: &Config, cx: &Context<'_>) -> Result<Project, ConfigError
         has_rust: implicit == Some(Pack::Rust) || targets.iter().any(|it| it.pack == Pack::Rust),
         no_entry: CheckEntry::default(),
     };
-    let dependencies = dependencies::find(&survey, &targets);
-    let checks = resolver.checks(implicit)?;
-    Ok(Project { targets, checks, dependencies })
+    let (checks, dependencies) =
+        rayon::join(|| resolver.checks(implicit), || dependencies::find(&survey, &targets));
+    Ok(Project { checks: checks?, targets, dependencies })
 }
 
 fn implicit_pack(cx: &Context<'_>) -> Pack {
@@ -85,7 +85,9 @@ impl<'a> Resolver<'a> {
                 by_rank[rank].push(check);
             }
         }
-        Ok(by_rank.into_iter().flatten().collect())
+        let mut checks = Vec::with_capacity(by_rank.iter().map(Vec::len).sum());
+        by_rank.iter_mut().for_each(|rank| checks.append(rank));
+        Ok(checks)
     }
 
     fn site(&self, pack: Pack, target: Option<usize>) -> Site<'a> {
