@@ -1,0 +1,92 @@
+//! Decides what it means that a known failure is not in a run's output.
+
+use std::collections::HashMap;
+
+use super::identity::anchor;
+use super::outline::Sources;
+use super::{Change, Known};
+use crate::observation::Status;
+use crate::{Coverage, Extent, Kind, Stage};
+
+pub(super) struct Absences<'a> {
+    coverage: &'a Coverage,
+    /// By unit and stage: the run in which the newest of the present errors began.
+    in_unit: HashMap<(&'a str, Stage), u64>,
+    /// Likewise by file, enclosing item and stage.
+    in_item: HashMap<(&'a str, u64, Stage), u64>,
+}
+
+impl<'a> Absences<'a> {
+    pub fn new(present: &'a [Known], coverage: &'a Coverage) -> Self {
+        let mut absences = Self { coverage, in_unit: HashMap::new(), in_item: HashMap::new() };
+        for Known { failure, marks, since, .. } in present.iter().filter(|k| k.failure.is_error) {
+            if let Kind::Diagnostic { stage, .. } = failure.kind {
+                let unit = absences.in_unit.entry((&failure.unit, stage)).or_default();
+                *unit = (*since).max(*unit);
+                let item = (failure.finding.file.as_str(), marks.site.item, stage);
+                let item = absences.in_item.entry(item).or_default();
+                *item = (*since).max(*item);
+            }
+        }
+        absences
+    }
+
+    pub fn judge(&self, old: &Known, sources: &mut Sources<'_>) -> Change {
+        let file_is_gone =
+            old.marks.content.is_some() && sources.outline(anchor(&old.failure)).missing;
+        match &old.failure.kind {
+            Kind::Diagnostic { stage, .. } if self.is_hidden(old, *stage, sources) => {
+                Change::NotChecked
+            }
+            _ if file_is_gone => Change::Removed,
+            Kind::Diagnostic { builds, .. } => self.judge_diagnostic(&old.failure.unit, builds),
+            Kind::Test => self.judge_test(old),
+        }
+    }
+
+    /// Whether a present error may keep the tool from reporting `old`.
+    ///
+    /// An error that was reported beside it does not, so only those that began later count.
+    fn is_hidden(&self, old: &Known, stage: Stage, sources: &mut Sources<'_>) -> bool {
+        let (unit, file) = (old.failure.unit.as_str(), old.failure.finding.file.as_str());
+        let site = old.marks.site;
+        let began_later = |since: Option<&u64>| since.is_some_and(|since| *since > old.last_seen);
+        let untouched =
+            site.text == 0 || sources.outline(file).lines.contains(&(site.item, site.text));
+        [Stage::Syntax, Stage::Names, Stage::Types, Stage::Borrows].into_iter().any(|error| {
+            let reaches =
+                error == Stage::Syntax || stage == Stage::Lints || (untouched && error <= stage);
+            (reaches && began_later(self.in_unit.get(&(unit, error))))
+                || (error < stage && began_later(self.in_item.get(&(file, site.item, error))))
+        })
+    }
+
+    fn judge_diagnostic(&self, unit: &String, builds: &[String]) -> Change {
+        let builds = if builds.is_empty() { std::slice::from_ref(unit) } else { builds };
+        let any = |extent| builds.iter().any(|build| self.coverage.extent(build) == extent);
+        match (any(Extent::Part), any(Extent::Whole)) {
+            (true, _) => Change::NotChecked,
+            (false, true) => Change::Fixed,
+            (false, false) => Change::Removed,
+        }
+    }
+
+    fn judge_test(&self, old: &Known) -> Change {
+        let tally = self.coverage.tally(&old.failure);
+        if tally.contains(&Status::Skipped) {
+            return Change::Skipped;
+        }
+        if tally.contains(&Status::NotRun) {
+            return Change::NotChecked;
+        }
+        if tally.len() >= old.marks.namesakes.max(1) {
+            // If all of that name still fail, it went on under another reason.
+            return if tally.contains(&Status::Passed) { Change::Fixed } else { Change::Past };
+        }
+        match self.coverage.units.get(&old.failure.unit) {
+            Some(Extent::Whole) => Change::Removed,
+            None if self.coverage.rest == Extent::Gone => Change::Removed,
+            _ => Change::NotChecked,
+        }
+    }
+}

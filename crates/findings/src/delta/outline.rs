@@ -1,0 +1,125 @@
+//! Describes a line of source by what surrounds it, so that it is recognised after it moves.
+
+use std::collections::{HashMap, HashSet};
+
+use checkride_model::Digest;
+use serde::{Deserialize, Serialize};
+
+use super::identity::fnv;
+use crate::output::pattern;
+
+/// A file that a finding names, as it is now.
+pub enum Source {
+    Text(String),
+    /// It exists, or may: it is too large, or reading it failed.
+    Unreadable,
+    Missing,
+}
+
+/// Hashes that survive a shift of lines. All are zero where the source is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Site {
+    /// The declarations that enclose the line.
+    pub item: u64,
+    /// The line, less its spacing.
+    pub text: u64,
+    /// The nearest lines above and below that are not blank.
+    pub neighbours: u64,
+}
+
+/// Reads and outlines each file once.
+pub(super) struct Sources<'a> {
+    read: &'a dyn Fn(&str) -> Source,
+    outlines: HashMap<String, Outline>,
+}
+
+#[derive(Default)]
+pub(super) struct Outline {
+    pub missing: bool,
+    digest: Option<String>,
+    sites: Vec<Site>,
+    pub items: HashSet<u64>,
+    /// Each line's item and text.
+    pub lines: HashSet<(u64, u64)>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(read: &'a dyn Fn(&str) -> Source) -> Self {
+        Self { read, outlines: HashMap::from([(String::new(), Outline::default())]) }
+    }
+
+    pub fn outline(&mut self, file: &str) -> &Outline {
+        self.outlines.entry(file.to_owned()).or_insert_with(|| match (self.read)(file) {
+            Source::Text(text) => Outline::of(&text),
+            Source::Unreadable => Outline::default(),
+            Source::Missing => Outline { missing: true, ..Outline::default() },
+        })
+    }
+
+    pub fn site(&mut self, file: &str, line: Option<u32>) -> Site {
+        let index = line.and_then(|line| line.checked_sub(1));
+        index.and_then(|at| self.outline(file).sites.get(at as usize).copied()).unwrap_or_default()
+    }
+
+    pub fn content(&mut self, file: &str) -> Option<String> {
+        self.outline(file).digest.clone()
+    }
+}
+
+impl Outline {
+    /// Nesting is read from indentation, which serves for formatted code in any language.
+    fn of(text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}');
+        let mut enclosing: Vec<(usize, u64)> = Vec::new();
+        let mut sites = Vec::new();
+        for line in text.lines() {
+            let code = line.trim_start();
+            let indent = line.len() - code.len();
+            if starts_something(code) {
+                enclosing.retain(|(outer, _)| *outer < indent);
+                if let Some(name) = declared(code, indent) {
+                    let outer = enclosing.last().map_or(0, |(_, item)| *item);
+                    enclosing.push((indent, fnv(format!("{outer} {name}"))));
+                }
+            }
+            let item = enclosing.last().map_or(0, |(_, item)| *item);
+            let words: String = code.split_whitespace().collect();
+            let text = if words.is_empty() { 0 } else { fnv(words) };
+            sites.push(Site { item, text, neighbours: 0 });
+        }
+        let mut above = 0;
+        for site in sites.iter_mut().filter(|site| site.text != 0) {
+            site.neighbours = std::mem::replace(&mut above, site.text);
+        }
+        let mut below = 0;
+        for site in sites.iter_mut().rev().filter(|site| site.text != 0) {
+            site.neighbours ^= std::mem::replace(&mut below, site.text).rotate_left(1);
+        }
+        Self {
+            missing: false,
+            digest: Some(format!("{:.16}", Digest::of(text))),
+            items: sites.iter().map(|site| site.item).collect(),
+            lines: sites.iter().map(|site| (site.item, site.text)).collect(),
+            sites,
+        }
+    }
+}
+
+/// False for blank lines, comments, and the lines that continue or close a declaration.
+fn starts_something(code: &str) -> bool {
+    !(code.is_empty() || code == "where" || code.starts_with([')', '}', '{', ']', '/', '#', '*']))
+}
+
+/// The words that name what a line declares.
+fn declared(code: &str, indent: usize) -> Option<&str> {
+    let declaration = pattern!(concat!(
+        r"^(?:(?:pub(?:\(.*?\))?|export|default|async|unsafe|const|abstract) )*(?:",
+        r"(?<item>(?:fn|def|class|function|mod|struct|enum|trait|interface|type) [0-9A-Z_a-z]+",
+        r"|func (?:\(.*?\) )?[0-9A-Z_a-z]+|impl[ <][^{]*|(?:describe|it|test)\([^,]+)",
+        r"|(?<binding>(?:const|static|let|var) [$0-9A-Z_a-z]+)",
+        r"|(?:(?:public|private|static|async) )*(?<method>[0-9A-Z_a-z]+)\(.*\).*\{$)",
+    ));
+    let found = declaration.captures(code)?;
+    let top_level = found.name("binding").filter(|_| indent == 0);
+    Some(found.name("item").or(found.name("method")).or(top_level)?.as_str())
+}

@@ -1,0 +1,130 @@
+//! Rules of the comparison that are cheaper to show without a tool.
+
+use checkride_model::Finding;
+
+use super::*;
+use crate::Stage;
+use crate::observation::Status;
+
+/// Compares a run in which each line of `source` that holds `bad` is an error.
+fn check(ledger: Ledger, source: &str) -> Ledger {
+    let lines = (1..).zip(source.lines()).filter(|(_, line)| line.contains("bad"));
+    let failures = lines.map(|(line, _)| error("E0308", "mismatched types", line));
+    ledger.advance(Observation::of(failures, true), None, &|_| Source::Text(source.to_owned()))
+}
+
+fn error(rule: &str, message: &str, line: u32) -> Failure {
+    let (file, rule, message) = ("src/lib.rs".into(), rule.into(), message.into());
+    let finding =
+        Finding { file, line: Some(line), rule, message, gates: true, ..Finding::default() };
+    Failure::diagnostic(finding, "", Stage::Types)
+}
+
+/// Compares a run of tests that all have one name. A failed one has a reason.
+fn test(ledger: Ledger, reasons: &[Option<&str>], inputs: &str) -> Ledger {
+    let failed = reasons.iter().flatten();
+    let failures =
+        failed.map(|reason| Failure::test("unit", "name", Finding::default(), reason, ""));
+    let mut seen = Observation::of(failures, true);
+    seen.coverage.units.insert("unit".into(), Extent::Whole);
+    for reason in reasons {
+        seen.coverage.record("unit", "name", reason.map_or(Status::Passed, |_| Status::Failed));
+    }
+    ledger.advance(seen, Some(Digest::of(inputs)), &|_| Source::Missing)
+}
+
+fn changes(ledger: &Ledger) -> Vec<Change> {
+    ledger.failures.iter().map(|known| known.change).filter(|c| *c != Change::Past).collect()
+}
+
+#[test]
+fn an_id_is_the_low_40_bits_of_the_keys_hash() {
+    let failure = error("E0425", "cannot find function `frequencies` in this scope", 13);
+    let ledger =
+        Ledger::default().advance(Observation::of([failure], true), None, &|_| Source::Missing);
+    assert_eq!(ledger.failures[0].identity.key, "src/lib.rs|E0425|frequencies");
+    assert_eq!(ledger.failures[0].identity.id(), "1e1c9b0a5e");
+}
+
+#[test]
+fn a_renamed_function_and_an_edited_line_are_still_failing() {
+    let ledger = check(Ledger::default(), "fn a() {\n  bad(1)\n}\n");
+    let ledger = check(ledger, "fn b() {\n  bad(1)\n}\n");
+    assert_eq!(changes(&ledger), [Change::Still]);
+    assert_eq!(changes(&check(ledger, "fn b() {\n  bad(2)\n}\n")), [Change::Still]);
+}
+
+#[test]
+fn the_same_line_in_another_function_is_new() {
+    let ledger = check(Ledger::default(), "fn a() {\n  bad\n}\nfn b() {\n  ok\n}\n");
+    let ledger = check(ledger, "fn a() {\n  ok\n}\nfn b() {\n  bad\n}\n");
+    assert_eq!(changes(&ledger), [Change::New, Change::Fixed]);
+}
+
+#[test]
+fn a_run_that_checked_nothing_fixes_nothing() {
+    let source = "fn a() {\n  bad\n}\n";
+    let skipped =
+        |ledger: Ledger| ledger.advance(Observation::default(), None, &|_| Source::Unreadable);
+    let ledger = skipped(check(Ledger::default(), source));
+    assert_eq!(changes(&ledger), [Change::NotChecked]);
+    let ledger = check(ledger, source);
+    assert_eq!((changes(&ledger), ledger.failures[0].streak()), (vec![Change::Still], 2));
+    assert_eq!((0..HISTORY_RUNS).fold(ledger, |ledger, _| skipped(ledger)).failures, []);
+}
+
+#[test]
+fn a_fixed_failure_is_new_when_it_returns_and_is_forgotten_in_time() {
+    let ledger = check(check(Ledger::default(), "bad"), "ok");
+    let returned = check(ledger.clone(), "bad");
+    assert_eq!((changes(&returned), &*returned.failures[0].history), (vec![Change::New], "FPF"));
+    assert_eq!((1..RUNS_REMEMBERED).fold(ledger, |ledger, _| check(ledger, "ok")).failures, []);
+}
+
+#[test]
+fn a_flip_is_flaky_only_on_the_same_inputs() {
+    let passed = test(Ledger::default(), &[None], "a");
+    assert_eq!(changes(&test(passed.clone(), &[Some("x")], "b")), [Change::New]);
+    let failed = test(passed, &[Some("x")], "a");
+    assert_eq!(changes(&failed), [Change::Flaky]);
+    assert_eq!(changes(&test(failed.clone(), &[None], "a")), [Change::Flaky]);
+    assert_eq!(changes(&test(failed, &[None], "b")), [Change::Fixed]);
+}
+
+#[test]
+fn a_namesake_that_passes_does_not_fix_a_deleted_test() {
+    let ledger = test(Ledger::default(), &[Some("x"), None], "a");
+    assert_eq!(changes(&test(ledger.clone(), &[None], "b")), [Change::Removed]);
+    assert_eq!(changes(&test(ledger.clone(), &[None, None], "b")), [Change::Fixed]);
+    assert_eq!(changes(&test(ledger, &[None, Some("y")], "b")), [Change::New, Change::Fixed]);
+}
+
+#[test]
+fn random_edits_get_true_counts_and_distinct_stable_ids() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let (mut ledger, mut broken) = (Ledger::default(), [false; 12]);
+    for _ in 0..200 {
+        let before = broken;
+        broken = broken.map(|was| was ^ (random.u8(..5) == 0));
+        let function = |(n, bad)| {
+            let shift = "// note\n".repeat(random.usize(..3));
+            format!("{shift}fn f{n}() {{\n  {}\n}}\n", if bad { "bad" } else { "ok" })
+        };
+        let ids = |ledger: &Ledger| -> HashMap<u64, String> {
+            let failing = ledger.failures.iter().filter(|known| known.is_failing());
+            failing.map(|known| (known.marks.site.item, known.identity.id())).collect()
+        };
+        let old_ids = ids(&ledger);
+        ledger = check(ledger, &(0..).zip(broken).map(function).collect::<String>());
+        let count =
+            |was, is| before.iter().zip(broken).filter(|(b, n)| (**b, *n) == (was, is)).count();
+        assert_eq!(ledger.with(Change::New).count(), count(false, true));
+        assert_eq!(ledger.with(Change::Fixed).count(), count(true, false));
+        assert!(
+            ids(&ledger).iter().all(|(item, id)| old_ids.get(item).is_none_or(|old| old == id))
+        );
+        let distinct: HashSet<_> =
+            ledger.failures.iter().map(|known| known.identity.id()).collect();
+        assert_eq!(distinct.len(), ledger.failures.len());
+    }
+}

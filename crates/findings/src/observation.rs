@@ -1,0 +1,191 @@
+//! What one run of a tool showed: its failures, and what it really checked.
+
+use std::collections::HashMap;
+
+use checkride_model::Finding;
+use serde::{Deserialize, Serialize};
+
+/// The default is a run that checked nothing, such as a skipped check's.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Observation {
+    pub failures: Vec<Failure>,
+    /// Whether the tool reached its end.
+    pub complete: bool,
+    /// Whether `failures` accounts for all that the tool complained of.
+    pub explained: bool,
+    pub coverage: Coverage,
+}
+
+impl Observation {
+    /// The run of a tool that checks everything whenever it reaches its end.
+    pub(crate) fn of(failures: impl IntoIterator<Item: Into<Failure>>, complete: bool) -> Self {
+        let rest = if complete { Extent::Whole } else { Extent::Part };
+        Self {
+            failures: failures.into_iter().map(Into::into).collect(),
+            complete,
+            explained: true,
+            coverage: Coverage { rest, ..Coverage::default() },
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// For a test, `rule` is its name.
+    #[serde(flatten)]
+    pub finding: Finding,
+    pub is_error: bool,
+    /// The tool's full text.
+    pub detail: String,
+    /// What tells it from others with the same message: a span's label, or why a test failed.
+    pub reason: String,
+    /// What the tool checks in one go: a crate, a package, a file. Empty for the whole project.
+    pub unit: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Diagnostic {
+        stage: Stage,
+        /// Where a unit is built more than once: the builds that may have reported it.
+        builds: Vec<String>,
+    },
+    Test,
+}
+
+/// How far a tool must get to report a diagnostic. An error can hide those of later stages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Syntax,
+    Names,
+    Types,
+    Borrows,
+    Lints,
+}
+
+impl Failure {
+    pub(crate) fn diagnostic(finding: Finding, unit: impl Into<String>, stage: Stage) -> Self {
+        let mut failure = Self {
+            is_error: finding.gates,
+            finding,
+            detail: String::new(),
+            reason: String::new(),
+            unit: unit.into(),
+            kind: Kind::Diagnostic { stage, builds: Vec::new() },
+        };
+        failure.detail = failure.headline(&failure.finding.message);
+        failure
+    }
+
+    /// A failed test. `place` is where it failed; the first line of `reason` is its message.
+    pub(crate) fn test(unit: &str, name: &str, place: Finding, reason: &str, text: &str) -> Self {
+        let message = reason.lines().next().unwrap_or("failed").trim().to_owned();
+        let severity = Some("failed".to_owned());
+        Self {
+            finding: Finding { rule: name.to_owned(), message, severity, gates: true, ..place },
+            is_error: true,
+            detail: format!("FAILED {name} ({unit})\n{}", text.trim_matches('\n')),
+            reason: reason.to_owned(),
+            unit: unit.to_owned(),
+            kind: Kind::Test,
+        }
+    }
+
+    /// One line that names the failure and its place, ending with `message`.
+    pub fn headline(&self, message: &str) -> String {
+        let Finding { file, line, column, rule, severity, .. } = &self.finding;
+        let mut words = match (&self.kind, severity.as_deref().unwrap_or("error")) {
+            (Kind::Test, _) => rule.clone(),
+            (_, level) if rule.is_empty() => level.to_owned(),
+            (_, level) => format!("{level}[{rule}]"),
+        };
+        if !file.is_empty() {
+            words = format!("{words} {file}");
+            words.extend([line, column].into_iter().flatten().map(|number| format!(":{number}")));
+        }
+        format!("{words}  {message}")
+    }
+
+    /// Orders failures by where they are, whatever order the tool printed them in.
+    pub(crate) fn position(&self) -> impl Ord {
+        let Finding { file, line, column, rule, message, severity, .. } = &self.finding;
+        (file, line, column, rule, message, severity, &self.unit)
+    }
+}
+
+impl From<Finding> for Failure {
+    fn from(finding: Finding) -> Self {
+        Self::diagnostic(finding, "", Stage::Lints)
+    }
+}
+
+/// The evidence that an absent failure was looked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    pub(crate) units: HashMap<String, Extent>,
+    /// The extent of every unit that `units` does not name.
+    pub rest: Extent,
+    /// By unit and name.
+    pub(crate) tests: HashMap<(String, String), Tally>,
+    /// `None` if no test ran.
+    pub totals: Option<TestTotals>,
+}
+
+/// How much of a unit a run checked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Extent {
+    /// Some or none of it: an absent failure proves nothing.
+    #[default]
+    Part,
+    /// All of it, and each of its tests is named.
+    Whole,
+    /// It is no longer part of the project.
+    Gone,
+}
+
+impl Extent {
+    pub(crate) fn whole_if(whole: bool) -> Self {
+        if whole { Self::Whole } else { Self::Part }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Passed,
+    Failed,
+    Skipped,
+    NotRun,
+}
+
+/// The results of all the tests that share one name.
+pub(crate) type Tally = Vec<Status>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestTotals {
+    pub passed: usize,
+    pub failed: usize,
+    pub ignored: usize,
+}
+
+impl Coverage {
+    pub(crate) fn record(&mut self, unit: &str, name: &str, status: Status) {
+        self.tests.entry((unit.to_owned(), name.to_owned())).or_default().push(status);
+        match status {
+            Status::Passed => self.totals.get_or_insert_default().passed += 1,
+            Status::Failed => self.totals.get_or_insert_default().failed += 1,
+            Status::Skipped => self.totals.get_or_insert_default().ignored += 1,
+            Status::NotRun => {}
+        }
+    }
+
+    pub(crate) fn extent(&self, unit: &str) -> Extent {
+        self.units.get(unit).copied().unwrap_or(self.rest)
+    }
+
+    pub(crate) fn tally(&self, test: &Failure) -> &[Status] {
+        self.tests.get(&(test.unit.clone(), test.finding.rule.clone())).map_or(&[], Vec::as_slice)
+    }
+}

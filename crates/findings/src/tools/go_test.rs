@@ -1,0 +1,148 @@
+//! `go test -json`: the compiler's text, then an event for each step of each test.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use checkride_model::Finding;
+
+use super::go::{Compiler, Event};
+use super::place;
+use crate::observation::Status;
+use crate::output::{Output, pattern, push_line};
+use crate::{Context, Extent, Failure, Observation};
+
+pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
+    let mut compiler = Compiler::default();
+    let mut packages: BTreeMap<String, Package> = BTreeMap::new();
+    for event in output.stdout().filter_map(|line| Event::read(&line)) {
+        compiler.read_event(&event, cx);
+        if !event.package.is_empty() {
+            packages.entry(event.package.clone()).or_default().read(event);
+        }
+    }
+    output.stderr().for_each(|line| compiler.read(&line, cx));
+    let mut seen = compiler.finish()?;
+    let compiled = seen.failures.is_empty();
+    for (name, package) in &packages {
+        package.add_to(&mut seen, name, cx);
+    }
+    if compiled {
+        // An error may have been in a package that has no tests, or is not among those tested.
+        seen.coverage.rest = Extent::Whole;
+    }
+    (!packages.is_empty() || !seen.failures.is_empty()).then_some(seen)
+}
+
+/// The text in one of go's JSON lines, and whether go prints it only under `-v`.
+pub fn line_as_text(line: &str) -> Option<(String, bool)> {
+    let Event { output, .. } = Event::read(line)?;
+    let verbose = pattern!(r"^(=== [A-Z]+ |\s*--- (PASS|SKIP): |PASS\n)").is_match(&output);
+    Some((output, verbose))
+}
+
+#[derive(Default)]
+struct Package {
+    /// Each test's status and output. Subtests sort right after their parent.
+    tests: BTreeMap<Vec<String>, (Status, String)>,
+    result: Option<Event>,
+    /// Whether the test binary printed its last word, which a panic or an exit prevents.
+    signed_off: bool,
+}
+
+impl Package {
+    fn read(&mut self, event: Event) {
+        if event.test.is_empty() {
+            self.signed_off |= matches!(event.output.as_str(), "PASS\n" | "FAIL\n");
+            if matches!(event.action.as_str(), "pass" | "fail" | "skip") {
+                self.result = Some(event);
+            }
+            return;
+        }
+        let path = event.test.split('/').map(str::to_owned).collect();
+        let (status, text) = self.tests.entry(path).or_insert((Status::NotRun, String::new()));
+        match event.action.as_str() {
+            // Under `-count`, one failure is enough.
+            "pass" if *status != Status::Failed => *status = Status::Passed,
+            "skip" if *status != Status::Failed => *status = Status::Skipped,
+            "fail" => *status = Status::Failed,
+            "output" if !pattern!(r"^(=== [A-Z]+ |\s*--- [A-Z]+: )").is_match(&event.output) => {
+                push_line(text, event.output.trim_end());
+            }
+            _ => {}
+        }
+    }
+
+    fn add_to(&self, seen: &mut Observation, name: &str, cx: &Context<'_>) {
+        let Some(result) = &self.result else {
+            (seen.complete, seen.explained) = (false, false);
+            return;
+        };
+        let unit = format!("{name} tests");
+        let dir = package_dir(name, cx);
+        let before = seen.failures.len();
+        let mut tests = self.tests.iter().peekable();
+        while let Some((path, (status, text))) = tests.next() {
+            let test = path.join("/");
+            // A parent fails with its subtest, which is one failure unless it has a cause too.
+            let is_parent = tests.peek().is_some_and(|(next, _)| next.starts_with(path));
+            let by_proxy = *status == Status::Failed && is_parent && text.is_empty() && {
+                let mut below = tests.clone().take_while(|(next, _)| next.starts_with(path));
+                below.any(|(_, (status, _))| *status == Status::Failed)
+            };
+            seen.coverage.record(&unit, &test, if by_proxy { Status::NotRun } else { *status });
+            if *status == Status::Failed && !by_proxy {
+                seen.failures.push(failure(&unit, &test, text, dir.as_ref(), cx));
+            }
+        }
+        let built = result.failed_build.is_empty();
+        if built {
+            for compiled in [name.to_owned(), format!("{name}_test")] {
+                seen.coverage.units.insert(compiled, Extent::Whole);
+            }
+            seen.explained &= result.action != "fail" || seen.failures.len() > before;
+        }
+        let ended = built && (self.signed_off || result.action == "skip");
+        seen.complete &= ended;
+        let whole = ended && !cx.has_flag("-failfast") && dir.is_some_and(|dir| self.ran_all(dir));
+        seen.coverage.units.insert(unit, Extent::whole_if(whole));
+    }
+
+    /// Whether each test in the package's sources has a result. go does not say what it left out.
+    fn ran_all(&self, dir: PathBuf) -> bool {
+        let declaration = pattern!(r"(?m)^func (Test\w*)\(\w+ \*testing\.T\)");
+        let all_in = |source: String| {
+            declaration
+                .captures_iter(&source)
+                .all(|found| self.tests.contains_key(&[found[1].to_owned()][..]))
+        };
+        fs::read_dir(dir).is_ok_and(|mut entries| {
+            entries.all(|entry| {
+                entry.is_ok_and(|entry| {
+                    !entry.file_name().as_encoded_bytes().ends_with(b"_test.go")
+                        || fs::read_to_string(entry.path()).is_ok_and(all_in)
+                })
+            })
+        })
+    }
+}
+
+fn failure(unit: &str, name: &str, text: &str, dir: Option<&PathBuf>, cx: &Context<'_>) -> Failure {
+    let logged = pattern!(r"(?m)^ +(?<name>[^\s:]+\.go):(?<line>\d+): ");
+    let at = logged.captures(text).map(|found| {
+        // A test's log gives the file's name alone.
+        let path = dir.map(|dir| cx.file(&dir.join(&found["name"]).to_string_lossy()));
+        Finding { file: path.unwrap_or_else(|| found["name"].to_owned()), ..place(&found, cx) }
+    });
+    let said = pattern!(r"(?m)^goroutine \d+ ").split(text).next().unwrap_or(text);
+    Failure::test(unit, name, at.unwrap_or_default(), logged.replace_all(said, "").trim(), text)
+}
+
+/// The directory of a package in the module that the tool ran in.
+fn package_dir(package: &str, cx: &Context<'_>) -> Option<PathBuf> {
+    cx.dir().ancestors().find_map(|root| {
+        let manifest = fs::read_to_string(root.join("go.mod")).ok()?;
+        let module = pattern!(r#"(?m)^module\s+"?([^\s"]+)"#).captures(&manifest)?;
+        Some(root.join(std::path::Path::new(package).strip_prefix(&module[1]).ok()?))
+    })
+}

@@ -1,0 +1,36 @@
+//! The built-in `links` check: `{"ok":true}`, or a list of broken links.
+
+use checkride_model::Finding;
+use serde::Deserialize;
+
+use crate::output::Output;
+use crate::{Context, Observation};
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Report {
+    Broken(Vec<Link>),
+    Clean { ok: bool },
+}
+
+#[derive(Deserialize)]
+struct Link {
+    file: String,
+    line: u32,
+    link: String,
+}
+
+pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
+    let links = match output.json().or_else(|| output.report())? {
+        Report::Broken(links) => links,
+        Report::Clean { ok } => ok.then(Vec::new)?,
+    };
+    let findings = links.into_iter().map(|Link { file, line, link }| Finding {
+        file: cx.file(&file),
+        line: Some(line),
+        message: format!("broken link: {link}"),
+        gates: true,
+        ..Finding::default()
+    });
+    Some(Observation::of(findings, true))
+}
