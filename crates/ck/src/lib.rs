@@ -1,3 +1,82 @@
 //! Wraps a command and reports what changed in its failures.
 //!
 //! Internal to checkride: only the root package's library is public API.
+//! What a failure is, and whether two are the same, is decided in `checkride-findings`.
+
+mod args;
+mod capture;
+mod compare;
+mod history;
+mod inputs;
+mod process;
+mod recall;
+mod replay;
+mod runners;
+mod tree;
+mod verdict;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use args::Request;
+use runners::Runner;
+
+const EXIT_USAGE: u8 = 2;
+
+/// Runs `ck` with the arguments after its own name, and gives its exit code.
+pub fn run(args: Vec<OsString>) -> u8 {
+    let answer = match Request::parse(args) {
+        Ok(Request::Run { command, verify }) => {
+            return match Runner::recognise(&command) {
+                Some(runner) => compare::run(&command, &runner, verify),
+                None => process::pass_through(&command),
+            };
+        }
+        Ok(Request::Help) => Ok(args::HELP.to_owned()),
+        Ok(Request::Version) => Ok(format!("ck {}\n", env!("CARGO_PKG_VERSION"))),
+        Ok(Request::List) => recall::list(),
+        Ok(Request::Show(id)) => recall::show(&id),
+        Err(error) => Err(error),
+    };
+    match answer {
+        Ok(text) => {
+            print(&text);
+            0
+        }
+        Err(error) => {
+            notice(error);
+            EXIT_USAGE
+        }
+    }
+}
+
+/// Why `ck` itself cannot do what was asked.
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("{0}; see `ck --help`")]
+    Usage(String),
+    #[error("no failure on this branch has the id `{0}`; `ck show all` lists them")]
+    UnknownId(String),
+    #[error("cannot tell the current directory: {0}")]
+    NoDirectory(io::Error),
+    #[error("there is nowhere to keep baselines; set CK_CACHE_DIR or HOME")]
+    NoStore,
+    #[error("cannot use {}: {source}", path.display())]
+    Store { path: std::path::PathBuf, source: io::Error },
+}
+
+// A reader that has gone away changes neither the verdict nor the exit code.
+fn print(text: &str) {
+    let _ = io::stdout().write_all(text.as_bytes());
+}
+
+fn notice(message: impl Display) {
+    let _ = writeln!(io::stderr(), "ck: {message}");
+}
+
+/// `1 error`, `2 errors`.
+fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}

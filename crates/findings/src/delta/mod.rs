@@ -191,7 +191,7 @@ impl Known {
     }
 
     /// Whether it was failing when it was last checked.
-    fn is_open(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         !self.history.ends_with('P')
     }
 

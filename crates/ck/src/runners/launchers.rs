@@ -1,0 +1,160 @@
+//! Finds the tool behind `python -m`, `uv run`, `npx`, a package script and the like.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::args::{Command, assignment};
+
+/// Launchers' flags that neither change the directory nor hide the tool.
+const UV_SWITCHES: &str = "-q --quiet --frozen --locked --offline --no-sync --no-project --active \
+    --isolated --all-extras --all-groups --all-packages --dev --no-dev -m --module";
+const UV_OPTIONS: &str = "--with --extra --group --package --project --python -p --from --env-file";
+const NPX_SWITCHES: &str = "-y --yes --no --no-install --offline --bun -s --silent";
+
+/// A tool and its own arguments.
+pub(super) struct Call {
+    pub program: String,
+    pub args: Vec<String>,
+    /// Where those arguments start in the typed command, unless a script holds them.
+    pub start: usize,
+    /// The directory of the package whose script runs it.
+    pub script_dir: Option<PathBuf>,
+}
+
+impl Call {
+    pub fn find(command: &Command) -> Option<Self> {
+        let words: Vec<_> = command.argv.iter().map(|w| w.to_string_lossy().into_owned()).collect();
+        Self::in_script(&words).or_else(|| Self::in_words(&words))
+    }
+
+    /// Whether the tool is given `flag`, alone or as `flag=value`.
+    pub fn has(&self, flag: &str) -> bool {
+        // After `--`, `cargo test` still has flags: those of the test binaries.
+        let goes_on = self.program == "cargo" && !self.args.iter().any(|word| word == "clippy");
+        let mut flags = self.args.iter().take_while(|word| goes_on || *word != "--");
+        flags.any(|word| word.split('=').next() == Some(flag))
+    }
+
+    pub fn value(&self, flag: &str) -> Option<&str> {
+        let at = self.args.iter().position(|word| word.split('=').next() == Some(flag))?;
+        let joined = self.args[at].split_once('=').map(|(_, value)| value);
+        joined.or(self.args.get(at + 1).map(String::as_str))
+    }
+
+    /// Puts `flags` after the first `subcommand` arguments, else after the tool's other flags.
+    pub fn add_flags(
+        &self,
+        argv: &mut Vec<OsString>,
+        subcommand: Option<usize>,
+        flags: Vec<OsString>,
+    ) {
+        let at = if self.script_dir.is_some() {
+            if Path::new(&argv[0]).ends_with("npm") && !argv.iter().any(|word| word == "--") {
+                argv.push("--".into());
+            }
+            argv.len()
+        } else {
+            let dashes = self.args.iter().position(|word| word == "--");
+            self.start + subcommand.or(dashes).unwrap_or(self.args.len())
+        };
+        argv.splice(at..at, flags);
+    }
+
+    fn in_words(words: &[String]) -> Option<Self> {
+        let mut at = 0;
+        loop {
+            let program = file_name(words.get(at)?);
+            let next = words.get(at + 1).map_or("", String::as_str);
+            at = match (program, next) {
+                (_, "-m") if is_python(program) => at + 2,
+                ("uv", "run") => skip_flags(words, at + 2, UV_SWITCHES, UV_OPTIONS)?,
+                ("uvx", _) => skip_flags(words, at + 1, UV_SWITCHES, UV_OPTIONS)?,
+                ("npx" | "bunx", _) => skip_flags(words, at + 1, NPX_SWITCHES, "")?,
+                ("npm", "exec") if words.get(at + 2)? == "--" => at + 3,
+                ("poetry", "run") | ("pnpm" | "yarn", "exec") => at + 2,
+                ("pnpm" | "yarn", _) => at + 1,
+                _ => {
+                    let (program, args) = (program.to_owned(), words[at + 1..].to_vec());
+                    return Some(Self { program, args, start: at + 1, script_dir: None });
+                }
+            };
+        }
+    }
+
+    /// The last command of a package script, which is the one that further arguments reach.
+    fn in_script(words: &[String]) -> Option<Self> {
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        let manager = file_name(words[0]);
+        let (name, extra) = match (manager, &words[1..]) {
+            ("npm" | "pnpm" | "yarn" | "bun", ["run" | "run-script", name, extra @ ..]) => {
+                (*name, extra)
+            }
+            ("npm", ["test" | "t", extra @ ..]) => ("test", extra),
+            ("pnpm" | "yarn", [name, extra @ ..]) => (*name, extra),
+            _ => return None,
+        };
+        let (dir, script) = script(name)?;
+        // npm keeps the flags before `--` for itself, and some of them choose another package.
+        let extra = match (manager, extra) {
+            ("npm", ["--", extra @ ..]) => Some(extra),
+            ("npm", [_, ..]) => None,
+            _ => Some(extra),
+        };
+        let plain =
+            !script.replace("&&", "").contains([';', '|', '&', '<', '>', '$', '`', '#', '\n'])
+                && !script.split_whitespace().any(|word| word == "cd");
+        let last = script.rsplit("&&").next()?.split_whitespace();
+        let last =
+            last.skip_while(|word| *word == "cross-env" || assignment(word.as_ref()).is_some());
+        let words: Vec<String> =
+            last.chain(extra.unwrap_or_default().iter().copied()).map(Into::into).collect();
+        let call = Self::in_words(&words).filter(|call| !call.args.iter().any(|word| word == "--"));
+        // An unreadable script still claims its name, so `pnpm tsc` is not mistaken for the tool.
+        let unknown = Self { program: String::new(), args: Vec::new(), start: 0, script_dir: None };
+        Some(Self {
+            script_dir: Some(dir),
+            ..call.filter(|_| plain && extra.is_some()).unwrap_or(unknown)
+        })
+    }
+}
+
+fn file_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+fn is_python(program: &str) -> bool {
+    let version = program.strip_prefix("python");
+    version.is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
+}
+
+/// The index of the first word that is not a flag. `None` at a flag that we do not know.
+fn skip_flags(words: &[String], mut at: usize, switches: &str, options: &str) -> Option<usize> {
+    let among = |list: &str, flag: &str| list.split_whitespace().any(|known| known == flag);
+    loop {
+        let word = words.get(at)?.as_str();
+        at += match word.split_once('=') {
+            _ if !word.starts_with('-') => return Some(at),
+            _ if word == "--" => return Some(at + 1),
+            Some((flag, _)) if among(options, flag) => 1,
+            None if among(switches, word) => 1,
+            None if among(options, word) => 2,
+            _ => return None,
+        };
+    }
+}
+
+/// A script of the nearest `package.json`, and that file's directory.
+fn script(name: &str) -> Option<(PathBuf, String)> {
+    #[derive(Deserialize)]
+    struct Package {
+        scripts: HashMap<String, String>,
+    }
+    let cwd = std::env::current_dir().ok()?;
+    let dir = cwd.ancestors().find(|dir| dir.join("package.json").is_file())?;
+    let text = std::fs::read_to_string(dir.join("package.json")).ok()?;
+    let mut package: Package = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    Some((dir.to_owned(), package.scripts.remove(name)?))
+}
