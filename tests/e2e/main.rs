@@ -1,3 +1,4 @@
 //! End-to-end tests of the real binaries.
 
+mod ck;
 mod space;

@@ -156,7 +156,8 @@ impl Target {
 }
 
 fn listen_for_signals(sender: Sender<Event>) -> io::Result<()> {
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let wanted = [SIGINT, SIGTERM].into_iter().chain((!ignores_hangups()).then_some(SIGHUP));
+    let mut signals = signal_hook::iterator::Signals::new(wanted)?;
     thread::spawn(move || {
         for signal in &mut signals {
             // With the command over, a signal ends us as it would any program.
@@ -166,6 +167,14 @@ fn listen_for_signals(sender: Sender<Event>) -> io::Result<()> {
         }
     });
     Ok(())
+}
+
+/// Whether we run under `nohup`, which a handler would undo. Only Linux says so without `unsafe`.
+fn ignores_hangups() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & 1 << (SIGHUP - 1) != 0)
 }
 
 /// The receiver disconnects when both pipes have closed.

@@ -97,7 +97,9 @@ impl Replay<'_> {
             let lines = text.split_inclusive(|&byte| byte == b'\n');
             lines.flat_map(|line| line.chunks(LINE_BYTES)).try_for_each(|line| each(stream, line))
         };
-        let findings = self.seen.filter(|_| self.style == Style::Findings);
+        let findings = self
+            .seen
+            .filter(|seen| self.style == Style::Findings && (seen.complete || seen.explained));
         for failure in findings.iter().flat_map(|seen| &seen.failures) {
             lines(Stream::Stdout, format!("{}\n", failure.detail).as_bytes())?;
         }
@@ -118,7 +120,6 @@ impl Replay<'_> {
                     Some((output, _)) => return lines(stream, output.as_bytes()),
                     None => {}
                 },
-                (Style::Go { verbose: false }, _) if is_package_name(text) => return Ok(()),
                 _ => {}
             }
             lines(stream, line)
@@ -130,8 +131,4 @@ fn is_cargo_progress(line: &str) -> bool {
     let statuses = ["   Compiling ", "    Finished ", "     Running ", "   Doc-tests "];
     statuses.iter().any(|status| line.starts_with(status))
         || (line.starts_with("test ") && line.ends_with(" ... ok\n"))
-}
-
-fn is_package_name(line: &str) -> bool {
-    line.len() > 1 && !line.contains([' ', '\t', ':'])
 }

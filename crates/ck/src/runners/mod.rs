@@ -144,9 +144,9 @@ impl Runner {
             Tool::CargoTest => {
                 Style::Cargo { quiet: self.call.has("-q") || self.call.has("--quiet") }
             }
-            Tool::GoBuild | Tool::GoTest => Style::Go { verbose: self.call.has("-v") },
+            Tool::GoTest => Style::Go { verbose: self.call.has("-v") },
             Tool::Ruff | Tool::Mypy | Tool::Eslint => Style::Findings,
-            Tool::Pytest | Tool::Tsc | Tool::Vitest | Tool::Jest | Tool::GoVet => Style::AsIs,
+            _ => Style::AsIs,
         }
     }
 
@@ -173,9 +173,8 @@ impl Runner {
             Tool::Vitest if self.call.has("--reporter") => &["--reporter=json"],
             Tool::Vitest => &["--reporter=default", "--reporter=json"],
             Tool::Jest => &["--json"],
-            Tool::GoBuild => &["-v"],
             Tool::GoTest => &["-json"],
-            Tool::GoVet | Tool::Pytest => &[],
+            Tool::GoBuild | Tool::GoVet | Tool::Pytest => &[],
         };
         let mut flags: Vec<OsString> = flags.iter().map(OsString::from).collect();
         let with_report = |flag: &str| [flag.as_ref(), report.as_os_str()].join("=".as_ref());

@@ -39,6 +39,7 @@ impl<'a> Absences<'a> {
                 Change::NotChecked
             }
             _ if file_is_gone => Change::Removed,
+            Kind::Diagnostic { .. } if self.was_left_out(old, sources) => Change::NotChecked,
             Kind::Diagnostic { builds, .. } => self.judge_diagnostic(&old.failure.unit, builds),
             Kind::Test => self.judge_test(old),
         }
@@ -59,6 +60,16 @@ impl<'a> Absences<'a> {
             (reaches && began_later(self.in_unit.get(&(unit, error))))
                 || (error < stage && began_later(self.in_item.get(&(file, site.item, error))))
         })
+    }
+
+    /// A tool that reads files one by one, and does not name this one, would repeat itself on the
+    /// same content unless its settings changed.
+    fn was_left_out(&self, old: &Known, sources: &mut Sources<'_>) -> bool {
+        let file = &old.failure.finding.file;
+        old.failure.unit == *file
+            && !self.coverage.units.contains_key(file)
+            && old.marks.content.is_some()
+            && old.marks.content == sources.content(file)
     }
 
     fn judge_diagnostic(&self, unit: &String, builds: &[String]) -> Change {

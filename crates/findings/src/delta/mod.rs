@@ -8,7 +8,7 @@ mod identity;
 mod matching;
 mod outline;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use checkride_model::Digest;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 pub use identity::{Confidence, Identity, Tier, fnv};
 pub use outline::Source;
 
-use crate::{Extent, Failure, Kind, Observation};
+use crate::observation::Status;
+use crate::{Coverage, Failure, Kind, Observation};
 use absence::Absences;
 use identity::Marks;
 use outline::Sources;
@@ -33,8 +34,8 @@ pub struct Ledger {
     pub failures: Vec<Known>,
     /// The inputs of the last run, if they are known.
     inputs: Option<String>,
-    /// Whether the last run left no test out, so that a test which is not here passed.
-    ran_all: bool,
+    /// A hash of each test that passed on those inputs.
+    passed: BTreeSet<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,7 +82,7 @@ impl Ledger {
         inputs: Option<Digest>,
         read: &dyn Fn(&str) -> Source,
     ) -> Self {
-        let Observation { failures, coverage, complete, .. } = seen;
+        let Observation { failures, coverage, .. } = seen;
         let run = self.runs.saturating_add(1);
         let inputs = inputs.map(|digest| digest.to_string());
         let same_inputs = inputs.is_some() && inputs == self.inputs;
@@ -107,9 +108,8 @@ impl Ledger {
         number_new(&mut now, &vanished);
         for known in now.iter_mut().filter(|known| known.is_unmatched()) {
             let before = past.remove(&known.identity.key);
-            let passed =
-                before.as_ref().is_some_and(|k| matches!(k.change, Change::Fixed | Change::Flaky));
-            if same_inputs && known.is_test() && (self.ran_all || passed) {
+            let test = test_hash(&known.failure.unit, &known.failure.finding.rule);
+            if same_inputs && known.is_test() && self.passed.contains(&test) {
                 known.change = Change::Flaky;
             }
             known.history = before.map(|before| before.history).unwrap_or_default();
@@ -120,15 +120,21 @@ impl Ledger {
         past.iter_mut().for_each(|known| known.absent(Change::Past));
 
         now.extend(vanished.into_iter().chain(past).filter(|known| !known.is_forgotten()));
-        let ran_all = complete
-            && coverage.units.values().all(|extent| *extent == Extent::Whole)
-            && coverage.tests.values().flatten().all(|s| *s != crate::observation::Status::NotRun);
-        Self { runs: run, failures: now, inputs, ran_all }
+        let passed = coverage
+            .tests
+            .iter()
+            .filter(|(_, tally)| inputs.is_some() && *tally == &[Status::Passed]);
+        let passed = passed.map(|((unit, name), _)| test_hash(unit, name)).collect();
+        Self { runs: run, failures: now, inputs, passed }
     }
 
     pub fn with(&self, change: Change) -> impl Iterator<Item = &Known> {
         self.failures.iter().filter(move |known| known.change == change)
     }
+}
+
+fn test_hash(unit: &str, name: &str) -> u64 {
+    fnv(format!("{unit}|{name}"))
 }
 
 /// Gives each new failure the lowest repeat of its key that is free, so survivors keep their ids.
@@ -151,7 +157,7 @@ impl Known {
     fn first_seen(
         failure: Failure,
         run: u64,
-        coverage: &crate::Coverage,
+        coverage: &Coverage,
         sources: &mut Sources<'_>,
     ) -> Self {
         let marks = Marks::of(&failure, coverage, sources);

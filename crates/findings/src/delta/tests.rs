@@ -3,8 +3,7 @@
 use checkride_model::Finding;
 
 use super::*;
-use crate::Stage;
-use crate::observation::Status;
+use crate::{Extent, Stage};
 
 /// Compares a run in which each line of `source` that holds `bad` is an error.
 fn check(ledger: Ledger, source: &str) -> Ledger {

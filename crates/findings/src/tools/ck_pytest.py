@@ -38,7 +38,7 @@ class Recorder:
         self.record(report.nodeid, "loaded")
         # `--lf` drops tests before they are collected.
         if report.passed and "::" not in report.nodeid and not self.config.getoption("lf", False):
-            self.listed.append(self.config.cwd_relative_nodeid(report.nodeid))
+            self.listed.append(self.name(report.nodeid))
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         # Under xdist the workers collect, so a result is the only sign that its file loaded.
@@ -66,8 +66,14 @@ class Recorder:
         with open(self.path, "w", encoding="utf-8", errors="replace") as file:
             json.dump(report, file, ensure_ascii=False)
 
+    def name(self, nodeid: str) -> str:
+        """The node id as pytest prints it: from the directory that it was started in."""
+        path, separator, rest = nodeid.partition("::")
+        path = os.path.join(self.config.rootpath, path)
+        return os.path.relpath(path, self.config.invocation_params.dir) + separator + rest
+
     def record(self, nodeid: str, outcome: str) -> dict[str, str]:
-        name = self.config.cwd_relative_nodeid(nodeid)
+        name = self.name(nodeid)
         node = self.nodes.setdefault(name, {"outcome": outcome, "text": ""})
         if node["outcome"] not in ("failed", "unloadable"):
             node["outcome"] = outcome
@@ -76,4 +82,6 @@ class Recorder:
     def fail(self, report: Any, outcome: str) -> None:
         self.failures += 1
         captured = "".join(f"--- {title}\n{text}\n" for title, text in report.sections)
-        self.record(report.nodeid, outcome)["text"] += f"{report.longreprtext}\n{captured}"
+        # pytest strips the indent of a listing's first line.
+        indent = "    " if report.longreprtext.startswith(("def ", "async def ", "@")) else ""
+        self.record(report.nodeid, outcome)["text"] += f"{indent}{report.longreprtext}\n{captured}"

@@ -3,6 +3,7 @@
 use checkride_model::Finding;
 use serde::Deserialize;
 
+use super::go_module::Module;
 use super::place;
 use crate::output::{Output, pattern};
 use crate::{Context, Extent, Failure, Observation, Stage};
@@ -14,8 +15,18 @@ pub fn parse_build(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation>
     }
     output.stderr().for_each(|line| compiler.read(&line, cx));
     let mut seen = compiler.finish()?;
-    // A silent package may have been waiting for one that failed.
-    seen.coverage.rest = Extent::whole_if(seen.failures.is_empty());
+    if seen.failures.is_empty() {
+        seen.coverage.rest = Extent::Whole;
+        return Some(seen);
+    }
+    // A silent package compiled, unless it was waiting for one that failed.
+    let mut failed: Vec<String> =
+        seen.failures.iter().map(|failure| failure.unit.clone()).collect();
+    failed.dedup();
+    let compiled = Module::find(cx).and_then(|module| module.independent_of(failed));
+    for package in compiled.into_iter().flatten() {
+        seen.coverage.units.entry(package).or_insert(Extent::Whole);
+    }
     Some(seen)
 }
 
@@ -87,11 +98,10 @@ impl Compiler {
         {
             last.detail += &format!("\n{line}");
             last.reason += line;
-        } else if pattern!(r"^[\w./~+-]+$").is_match(line) {
-            // `-v` names each package as it is compiled.
-            self.seen.coverage.units.entry(line.to_owned()).or_insert(Extent::Whole);
         } else {
-            self.stray |= !pattern!(r"^($|go: (downloading|finding|warning))").is_match(line);
+            // `-v` names each package as it is compiled.
+            let progress = pattern!(r"^([\w./~+-]*$|go: (downloading|finding|warning))");
+            self.stray |= !progress.is_match(line);
         }
     }
 

@@ -1,12 +1,12 @@
 //! `go test -json`: the compiler's text, then an event for each step of each test.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::PathBuf;
 
 use checkride_model::Finding;
 
 use super::go::{Compiler, Event};
+use super::go_module::{Module, declared_tests};
 use super::place;
 use crate::observation::Status;
 use crate::output::{Output, pattern, push_line};
@@ -24,8 +24,9 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     output.stderr().for_each(|line| compiler.read(&line, cx));
     let mut seen = compiler.finish()?;
     let compiled = seen.failures.is_empty();
+    let module = Module::find(cx);
     for (name, package) in &packages {
-        package.add_to(&mut seen, name, cx);
+        package.add_to(&mut seen, name, module.as_ref().and_then(|m| m.dir_of(name)), cx);
     }
     if compiled {
         // An error may have been in a package that has no tests, or is not among those tested.
@@ -73,13 +74,12 @@ impl Package {
         }
     }
 
-    fn add_to(&self, seen: &mut Observation, name: &str, cx: &Context<'_>) {
+    fn add_to(&self, seen: &mut Observation, name: &str, dir: Option<PathBuf>, cx: &Context<'_>) {
         let Some(result) = &self.result else {
             (seen.complete, seen.explained) = (false, false);
             return;
         };
         let unit = format!("{name} tests");
-        let dir = package_dir(name, cx);
         let before = seen.failures.len();
         let mut tests = self.tests.iter().peekable();
         while let Some((path, (status, text))) = tests.next() {
@@ -110,20 +110,8 @@ impl Package {
 
     /// Whether each test in the package's sources has a result. go does not say what it left out.
     fn ran_all(&self, dir: PathBuf) -> bool {
-        let declaration = pattern!(r"(?m)^func (Test\w*)\(\w+ \*testing\.T\)");
-        let all_in = |source: String| {
-            declaration
-                .captures_iter(&source)
-                .all(|found| self.tests.contains_key(&[found[1].to_owned()][..]))
-        };
-        fs::read_dir(dir).is_ok_and(|mut entries| {
-            entries.all(|entry| {
-                entry.is_ok_and(|entry| {
-                    !entry.file_name().as_encoded_bytes().ends_with(b"_test.go")
-                        || fs::read_to_string(entry.path()).is_ok_and(all_in)
-                })
-            })
-        })
+        let has_result = |test| self.tests.contains_key(&[test][..]);
+        declared_tests(&dir).is_ok_and(|tests| tests.into_iter().all(has_result))
     }
 }
 
@@ -136,13 +124,4 @@ fn failure(unit: &str, name: &str, text: &str, dir: Option<&PathBuf>, cx: &Conte
     });
     let said = pattern!(r"(?m)^goroutine \d+ ").split(text).next().unwrap_or(text);
     Failure::test(unit, name, at.unwrap_or_default(), logged.replace_all(said, "").trim(), text)
-}
-
-/// The directory of a package in the module that the tool ran in.
-fn package_dir(package: &str, cx: &Context<'_>) -> Option<PathBuf> {
-    cx.dir().ancestors().find_map(|root| {
-        let manifest = fs::read_to_string(root.join("go.mod")).ok()?;
-        let module = pattern!(r#"(?m)^module\s+"?([^\s"]+)"#).captures(&manifest)?;
-        Some(root.join(std::path::Path::new(package).strip_prefix(&module[1]).ok()?))
-    })
 }

@@ -6,6 +6,7 @@ mod cargo;
 mod cargo_test;
 mod eslint;
 mod go;
+mod go_module;
 mod go_test;
 mod jest;
 mod libtest;

@@ -129,9 +129,14 @@ fn loading(id: &str) -> String {
 
 fn test_failure(id: &str, text: &str, cx: &Context<'_>) -> Failure {
     let (file, name) = split_id(id, cx);
-    let raised = raised(text);
-    let reason = if raised.is_empty() { text.trim().to_owned() } else { raised.join("\n") };
-    Failure::test(&file, name, last_frame(&file, text, cx), &reason, text)
+    let mut reason = raised(text);
+    if reason.is_empty() {
+        // Python's own form of traceback, or a bare message.
+        let said = text.lines().take_while(|line| !line.starts_with("--- Captured"));
+        reason
+            .extend(said.filter(|line| !line.starts_with("  ") && !line.starts_with("Traceback")));
+    }
+    Failure::test(&file, name, last_frame(&file, text, cx), &reason.join("\n"), text)
 }
 
 fn load_failure(id: &str, text: &str, cx: &Context<'_>) -> Failure {

@@ -1,0 +1,138 @@
+//! `cargo check`, `build` and `clippy`: telling like errors apart, and errors that hide others.
+
+use super::*;
+
+const CHECK: &str = "cargo check";
+
+fn mismatch(name: &str) -> String {
+    format!("pub fn {name}(text: &str) -> u32 {{\n    text.len()\n}}\n")
+}
+
+fn id_at(output: &Output, place: &str) -> String {
+    let line = output.stdout.lines().find(|line| line.contains(place));
+    line.unwrap_or_else(|| panic!("no {place} in\n{output}")).trim()[..10].to_owned()
+}
+
+#[test]
+fn red_to_green_past_a_shift_and_a_syntax_error() {
+    let space = rust_crate("pub fn count() -> u32 {\n    frequencies()\n}\n");
+    first(&space, CHECK, 101, "1 error, 0 warnings").says("error[E0425]").omits("\"reason\"");
+    space.edit("src/lib.rs", "pub fn", "// A note.\npub fn");
+    assert_eq!(
+        ck(&space, CHECK).exits(0).stdout,
+        "ck: 1 error, 0 warnings, nothing new\n\nSTILL FAILING (1)\n  1e1c9b0a5e  error[E0425] \
+         src/lib.rs:3:5  cannot find function `frequencies` in this scope  (2 runs)\n\n  \
+         detail: ck show <id>\n"
+    );
+    space.edit("src/lib.rs", "// A note.", "fn open() {");
+    step(&space, CHECK, 1, "1 new, 0 fixed, 1 not checked").says("unclosed delimiter");
+    space.edit("src/lib.rs", "fn open() {", "");
+    step(&space, CHECK, 0, "0 new, 1 fixed").says("(3 runs)").omits("not found in this scope");
+    space.edit("src/lib.rs", "frequencies()", "let unused = 0;\n    1");
+    step(&space, CHECK, 0, "0 errors, 1 warning, 1 new, 1 fixed").says("`_unused`");
+}
+
+#[test]
+fn like_errors_are_told_apart_and_keep_their_ids() {
+    let source = ["a", "b", "c"].map(mismatch).concat();
+    let space = rust_crate(&source);
+    first(&space, "cargo build", 101, "3 errors");
+    let before = step(&space, "cargo build", 0, "nothing new");
+    space.edit("src/lib.rs", "text.len()\n", "text.len() as u32\n");
+    let after = step(&space, "cargo build", 0, "0 new, 1 fixed").omits("(2 runs").says("(3 runs");
+    for place in ["src/lib.rs:5:5", "src/lib.rs:8:5"] {
+        assert_eq!(id_at(&after, place), id_at(&before, place));
+    }
+    space.edit("src/lib.rs", "text.len()\n", "text.len() as u32\n");
+    space.write("src/lib.rs", space.read("src/lib.rs") + &mismatch("d"));
+    step(&space, "cargo build", 1, "2 errors, 0 warnings, 1 new, 1 fixed").says("pub fn d(");
+    space.edit("src/lib.rs", "text.len()\n", "text.is_empty()\n");
+    step(&space, "cargo build", 0, "0 new, 0 fixed, 1 changed").says("found `bool`");
+}
+
+#[test]
+fn an_error_hides_the_later_checks_of_its_crate_or_function() {
+    let clippy = "cargo clippy";
+    let space = rust_crate("fn dead() {}\npub fn none(v: &[u8]) -> bool {\n    v.len() == 0\n}\n");
+    first(&space, clippy, 0, "0 errors, 2 warnings");
+    space.write("src/lib.rs", space.read("src/lib.rs") + &mismatch("a"));
+    step(&space, clippy, 1, "1 new, 0 fixed, 2 not checked");
+    step(&space, clippy, 0, "nothing new, 2 not checked");
+    space.edit("src/lib.rs", "text.len()\n", "text.len() as u32\n");
+    space.edit("src/lib.rs", "fn dead() {}\n", "");
+    step(&space, clippy, 0, "0 errors, 1 warning, 0 new, 2 fixed");
+
+    space.write("src/lib.rs", "pub fn two(s: String) -> [String; 2] {\n    [s, s]\n}\n");
+    first(&space, CHECK, 101, "1 error").says("E0382");
+    space.edit("src/lib.rs", "    [s", "    missing();\n    [s");
+    step(&space, CHECK, 1, "1 new, 0 fixed, 1 not checked");
+}
+
+#[test]
+fn a_crate_behind_a_broken_one_is_not_checked() {
+    let space = Space::new();
+    space.write("Cargo.toml", "[workspace]\nmembers = [\"app\", \"base\"]\nresolver = \"2\"\n");
+    space.write("base/Cargo.toml", manifest("base"));
+    space.write("base/src/lib.rs", "");
+    space.write("app/Cargo.toml", manifest("app") + "[dependencies]\nbase.path = \"../base\"\n");
+    space.write("app/src/lib.rs", mismatch("a"));
+    let in_app =
+        || Output::of(space.command("ck").args(["cargo", "check"]).current_dir(space.path("app")));
+    in_app().exits(101);
+    space.write("base/src/lib.rs", mismatch("b"));
+    in_app().exits(1).says("1 new, 0 fixed, 1 not checked\n");
+    space.write("base/src/lib.rs", "");
+    in_app().exits(0).says("0 new, 1 fixed\n").says("] app/src/lib.rs:2:5");
+
+    first(&space, CHECK, 101, "1 error");
+    space.write("base/build.rs", "fn main() {\n    panic!(\"no library\");\n}\n");
+    raw(&space, CHECK, 101).says("no library");
+    space.write("Cargo.toml", "[workspace");
+    raw(&space, CHECK, 101).says("unclosed table");
+}
+
+#[test]
+fn an_error_in_two_builds_counts_once_and_one_in_a_build_that_never_ran_is_not_fixed() {
+    let space = rust_crate(&mismatch("a"));
+    first(&space, "cargo check --all-targets --keep-going", 101, "1 error,");
+    let serial = "cargo check --all-targets -j1";
+    space.write("src/lib.rs", format!("#[cfg(test)]\n{}", mismatch("a")));
+    first(&space, serial, 101, "1 error,");
+    space.write("src/lib.rs", space.read("src/lib.rs") + "#[cfg(not(test))]\n" + &mismatch("b"));
+    // cargo may start with either build, and stops after it.
+    let output = ck(&space, serial);
+    let summaries = ["1 new, 0 fixed, 1 not checked\n", "1 error, 0 warnings, nothing new\n"];
+    assert!(summaries.iter().any(|summary| output.stdout.contains(summary)), "{output}");
+}
+
+#[test]
+fn errors_inside_a_macro_stay_at_their_calls() {
+    let call = |name| format!("pub fn {name}() {{\n    assert_eq!(Id, Id);\n}}\n");
+    let space = rust_crate(&format!("#[derive(Debug)]\nstruct Id;\n{}{}", call("a"), call("b")));
+    first(&space, CHECK, 101, "2 errors");
+    space.edit("src/lib.rs", "assert_eq!(Id, Id);", "");
+    step(&space, CHECK, 0, "0 new, 1 fixed").says("error[E0369] src/lib.rs:7:5");
+}
+
+#[test]
+fn only_a_proven_rename_keeps_a_failure() {
+    let space = rust_crate("pub mod a;\n");
+    space.write("src/a.rs", mismatch("f"));
+    first(&space, CHECK, 101, "1 error");
+    rename(&space, "src/a.rs", "src/b.rs");
+    space.write("src/lib.rs", "pub mod b;\n");
+    step(&space, CHECK, 0, "nothing new").says("src/b.rs:2:5");
+    rename(&space, "src/b.rs", "src/c.rs");
+    space.write("src/lib.rs", "pub mod c;\n");
+    space.edit("src/c.rs", "pub fn", "// A note.\npub fn");
+    step(&space, CHECK, 1, "1 new, 0 fixed, 1 removed");
+}
+
+#[test]
+fn a_warning_that_becomes_an_error_is_new() {
+    let space = rust_crate("fn dead() {}\n");
+    first(&space, CHECK, 0, "0 errors, 1 warning");
+    space.write("src/lib.rs", "#![deny(dead_code)]\nfn dead() {}\n");
+    step(&space, CHECK, 1, "1 error, 0 warnings, 1 new, 0 fixed");
+    step(&space, CHECK, 0, "nothing new");
+}

@@ -1,0 +1,96 @@
+//! `ck`, on the real runners.
+
+mod cargo_check;
+mod cargo_test;
+mod go;
+mod history;
+mod node;
+mod process;
+mod python;
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::space::{Output, Space};
+
+/// Runs `ck` with the words of `line`.
+#[track_caller]
+fn ck(space: &Space, line: &str) -> Output {
+    space.run("ck", &line.split_whitespace().collect::<Vec<_>>())
+}
+
+/// Runs a command that has a baseline, and checks its exit code and how its summary ends.
+#[track_caller]
+fn step(space: &Space, line: &str, code: i32, summary: &str) -> Output {
+    let output = ck(space, line);
+    let first = output.stdout.lines().next().unwrap_or_default();
+    assert!(
+        first.starts_with("ck: ") && first.ends_with(summary),
+        "expected {summary:?}\n{output}"
+    );
+    output.exits(code)
+}
+
+/// Runs a command for the first time.
+#[track_caller]
+fn first(space: &Space, line: &str, code: i32, totals: &str) -> Output {
+    ck(space, line).says(&format!("ck: baseline recorded ({totals}")).exits(code)
+}
+
+/// Runs a command whose output `ck` must show raw, leaving every baseline as it was.
+#[track_caller]
+fn raw(space: &Space, line: &str, code: i32) -> Output {
+    let before = baselines(space);
+    let output = ck(space, line).says("baseline left as it was").exits(code);
+    assert_eq!(baselines(space), before);
+    output
+}
+
+fn manifest(name: &str) -> String {
+    format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n")
+}
+
+fn rust_crate(source: &str) -> Space {
+    let space = Space::new();
+    space.write("Cargo.toml", manifest("demo"));
+    space.write("src/lib.rs", source);
+    space
+}
+
+fn rename(space: &Space, from: &str, to: &str) {
+    std::fs::rename(space.path(from), space.path(to)).unwrap();
+}
+
+/// Each stored baseline's path and content.
+fn baselines(space: &Space) -> Vec<(PathBuf, Vec<u8>)> {
+    let below =
+        |dir: &Path| dir.read_dir().into_iter().flatten().map(|e| e.unwrap().path()).collect();
+    let mut paths = vec![space.home.join(".cache/ck")];
+    for _ in ["tree", "branch", "command"] {
+        paths = paths.iter().flat_map(|dir| -> Vec<PathBuf> { below(dir) }).collect();
+    }
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+    paths.sort();
+    paths.into_iter().map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
+}
+
+fn start(space: &Space, args: &[&str]) -> Child {
+    space.command("ck").args(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+/// Signals `ck` once its command has created the file `ready`.
+fn interrupt(space: &Space, args: &[&str], signal: Signal) -> Output {
+    let child = start(space, args);
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !space.path("ready").exists() {
+        assert!(Instant::now() < deadline, "the command never got ready");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    kill_process(Pid::from_child(&child), signal).unwrap();
+    let output = child.wait_with_output().unwrap().into();
+    space.remove("ready");
+    output
+}
