@@ -1,0 +1,198 @@
+//! Over generated edits, a snapshot equals a plain reading of every file, and its changes are git's.
+
+#[path = "../../../tests/e2e/gate/sequence.rs"]
+mod sequence;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use checkride_model::{Digest, Env, RelPath};
+use checkride_tree::git::Checkout;
+use checkride_tree::{Region, Rules, Snapshot, StatCache, entry_name};
+use sequence::{Item, Sequence, survey};
+
+const STEPS: usize = 12;
+/// Starting git is most of what a sequence costs.
+const STEPS_PER_DIFF: usize = 3;
+const DIRS: [&str; 3] = ["web", "web-admin", "web/deep"];
+const IGNORE_FILES: [&str; 3] = [".gitignore", "web/.gitignore", ".git/info/exclude"];
+const RULES: [&str; 8] = [
+    "",
+    "*.gen\n",
+    "sub/\n",
+    "/a\r\nsub\r\n",
+    "*.gen\n!d.gen\n",
+    "deep/\n!a\n",
+    "b\\ c\n",
+    "**/sub/*\n!f\n",
+];
+const GIT_STEPS: [&str; 7] = [
+    "add -A",
+    "add -A -f",
+    "add -N web",
+    "commit -qm. --allow-empty",
+    "commit -qam. --allow-empty",
+    "rm -rqf --cached --ignore-unmatch web-admin",
+    "checkout -qf --detach main",
+];
+
+/// Each path with its kind, and a file's digest. A link has an entry of its own.
+type Flat = BTreeMap<(PathBuf, char), Option<Digest>>;
+
+#[test]
+fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
+    sequence::for_each(24, |sequence| {
+        let repo = Repo::new(sequence);
+        let base = repo.git("rev-parse HEAD").trim().to_owned();
+        let everything = Region::all(RelPath::root());
+        let mut saved: Option<Vec<u8>> = None;
+        let mut last: Option<(Snapshot, _)> = None;
+        for step in 1..=STEPS {
+            let snapshot = repo.snapshot(saved.as_deref());
+            let digest = snapshot.digest(&everything).unwrap();
+            let items = survey(&repo.root);
+            assert_eq!(
+                flatten(&snapshot, &everything, &RelPath::root()),
+                plain(&repo.root, &items)
+            );
+            assert_eq!(
+                digest,
+                repo.snapshot(None).digest(&everything).unwrap(),
+                "against a cold one"
+            );
+            if let Some((older, older_items)) = &last {
+                let older_digest = older.digest(&everything).unwrap();
+                assert_eq!(digest == older_digest, items == *older_items, "against the last one");
+                let refreshed = older.refresh(&[&everything]).unwrap();
+                assert_eq!(digest, refreshed.digest(&everything).unwrap(), "against a refresh");
+                assert!(digest == older_digest || !snapshot.written_since(older).is_empty());
+            }
+            if step % STEPS_PER_DIFF == 0 {
+                repo.assert_agrees_with_git(&snapshot, &base);
+            }
+            saved = snapshot.to_save().or(saved);
+            last = Some((snapshot, items));
+            repo.step(sequence);
+        }
+    });
+}
+
+struct Repo {
+    root: PathBuf,
+    env: Env,
+    _dir: tempfile::TempDir,
+}
+
+impl Repo {
+    fn new(sequence: &mut Sequence) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let home = dir.path().canonicalize().unwrap();
+        let mut env = Env::from_iter([("GIT_CONFIG_NOSYSTEM", "1")]);
+        env.set("PATH", std::env::var_os("PATH").unwrap());
+        env.set("HOME", &home);
+        let settings =
+            "[user]\nname = test\nemail = test@example.invalid\n[maintenance]\nauto = no\n";
+        fs::write(home.join(".gitconfig"), settings).unwrap();
+        let repo = Self { root: home.join("repo"), env, _dir: dir };
+        sequence.populate(&repo.root, &DIRS);
+        for args in ["init -q -b main", "add -A", "commit -qm.", "switch -qc work"] {
+            repo.git(args);
+        }
+        repo
+    }
+
+    fn step(&self, sequence: &mut Sequence) {
+        match sequence.rng.u8(..8) {
+            0 => {
+                let (file, rules) = (sequence.pick(&IGNORE_FILES), sequence.pick(&RULES));
+                sequence.note(format!("write {rules:?} to {file}"));
+                fs::create_dir_all(self.root.join(file).parent().unwrap()).unwrap();
+                fs::write(self.root.join(file), rules).unwrap();
+            }
+            1 | 2 => {
+                let args = sequence.pick(&GIT_STEPS);
+                sequence.note(format!("git {args}"));
+                // A step that git refuses leaves a state as good as any.
+                self.command(args).output().unwrap();
+            }
+            _ => sequence.edit(&self.root, &DIRS),
+        }
+    }
+
+    fn snapshot(&self, saved: Option<&[u8]>) -> Snapshot {
+        let checkout = Arc::new(Checkout::new(&self.root, &self.env));
+        let cache = saved.map(|bytes| StatCache::from_bytes(bytes).unwrap());
+        Snapshot::take(&self.root, Rules::default(), checkout, cache).unwrap()
+    }
+
+    fn assert_agrees_with_git(&self, snapshot: &Snapshot, base: &str) {
+        // Git compares whole seconds. With an index that seems older than every file, it reads them.
+        let index = self.root.with_file_name("index");
+        fs::copy(self.root.join(".git/index"), &index).unwrap();
+        let ask = |args: &str| {
+            let long_ago = UNIX_EPOCH + Duration::from_secs(1);
+            fs::File::open(&index).unwrap().set_modified(long_ago).unwrap();
+            stdout(self.command(args).env("GIT_INDEX_FILE", &index))
+        };
+        let listed = ask(&format!("diff --name-only --no-renames -z {base}"))
+            + &ask("ls-files --others --exclude-standard -z");
+        let theirs = BTreeSet::from_iter(listed.split_terminator('\0').map(str::to_owned));
+        let changes = snapshot.changes_since(base).unwrap().inside;
+        let ours = BTreeSet::from_iter(changes.iter().map(|change| change.path.to_string()));
+        assert_eq!(ours, theirs, "our changes against git's");
+
+        let status = ask("status --porcelain");
+        let head = snapshot.checkout().commit("HEAD").unwrap().unwrap();
+        assert_eq!(snapshot.is_dirty(&head).unwrap(), !status.is_empty(), "against {status:?}");
+    }
+
+    fn git(&self, args: &str) -> String {
+        stdout(&mut self.command(args))
+    }
+
+    fn command(&self, args: &str) -> Command {
+        let mut command = Command::new("git");
+        command.args(args.split(' ')).current_dir(&self.root).env_clear().envs(&self.env.0);
+        command
+    }
+}
+
+fn stdout(command: &mut Command) -> String {
+    let output = command.output().expect("git is installed");
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// What the snapshot lists below `dir`, short of what lies in a linked directory.
+fn flatten(snapshot: &Snapshot, region: &Region, dir: &RelPath) -> Flat {
+    let mut flat = Flat::new();
+    for (listed, digest) in snapshot.listing(region, dir).unwrap().0 {
+        let (path, kind) = (dir.join(entry_name(&listed).0), char::from(listed[listed.len() - 1]));
+        if kind == 'd' && !path.under(snapshot.root()).is_symlink() {
+            flat.extend(flatten(snapshot, region, &path));
+        }
+        flat.insert((path.as_path().to_owned(), kind), "fx".contains(kind).then_some(digest));
+    }
+    flat
+}
+
+fn plain(root: &Path, items: &BTreeMap<PathBuf, Item>) -> Flat {
+    let mut flat = Flat::new();
+    for (path, item) in items {
+        if matches!(item, Item::Link(_)) {
+            flat.insert((path.clone(), 'l'), None);
+        }
+        let Ok(referent) = root.join(path).metadata() else { continue };
+        let (kind, bytes) = match referent.permissions().mode() {
+            _ if referent.is_dir() => ('d', None),
+            mode => (if mode & 0o100 == 0 { 'f' } else { 'x' }, fs::read(root.join(path)).ok()),
+        };
+        flat.insert((path.clone(), kind), bytes.map(Digest::of));
+    }
+    flat
+}
