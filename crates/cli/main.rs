@@ -1,1 +1,110 @@
-fn main() {}
+//! The `checkride` command: arguments in; a report, machine output and an exit code out.
+
+mod args;
+mod explain;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use checkride_engine::{self as engine, Error};
+use checkride_model::Env;
+use checkride_report::{Reporter, Style};
+use clap::Parser;
+
+use args::{CacheCommand, Cli, Command, GraphFormat, RunFlags};
+
+const NO_VERDICT: u8 = 2;
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(error) => return complain(error.to_string().trim_start_matches("error: ").trim_end()),
+    };
+    match std::panic::catch_unwind(|| dispatch(cli, std::env::vars_os().collect())) {
+        Ok(Ok(code)) => code.into(),
+        Ok(Err(error)) => complain(&error.to_string()),
+        Err(_) => complain("internal error; there is no verdict"),
+    }
+}
+
+fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
+    if cli.version {
+        return Ok(print(concat!(env!("CARGO_PKG_VERSION"), "\n"), 0));
+    }
+    let warnings = &mut Reporter::new(Style::Quiet, ".".as_ref());
+    let warnings = &mut |event: checkride_model::Event<'_>| warnings.event(event);
+    let text = match cli.command.unwrap_or(Command::Run(cli.run)) {
+        Command::Run(flags) => return run(&flags, env),
+        Command::Plan(flags) => match engine::forecast(&flags.request(env), warnings)? {
+            forecast if flags.json => json(serde_json::to_string_pretty(&forecast)),
+            forecast => explain::plan(&forecast),
+        },
+        Command::Why { check, flags } => {
+            match engine::why(&flags.request(env), &check, warnings)? {
+                forecast if flags.json => json(serde_json::to_string_pretty(&forecast)),
+                forecast => explain::why(&forecast),
+            }
+        }
+        Command::Graph { format, flags } => {
+            let drawing = engine::drawing(&flags.request(env), warnings)?;
+            match if flags.json { GraphFormat::Json } else { format } {
+                GraphFormat::Dot => checkride_report::dot(&drawing),
+                GraphFormat::Mermaid => checkride_report::mermaid(&drawing),
+                GraphFormat::Json => json(serde_json::to_string_pretty(&drawing)),
+            }
+        }
+        Command::Cache(CacheCommand::Status) => {
+            let engine::CacheStatus { location, entries, bytes } = engine::cache_status(&env)?;
+            let megabytes = bytes as f64 / 1e6;
+            format!(
+                "location: {}\nentries: {entries}\nsize: {megabytes:.1} MB\n",
+                location.display()
+            )
+        }
+        Command::Cache(CacheCommand::Clean) => {
+            format!("emptied the cache at {}\n", engine::clean_cache(&env)?.display())
+        }
+    };
+    Ok(print(&text, 0))
+}
+
+fn run(flags: &RunFlags, env: Env) -> Result<u8, Error> {
+    let is_terminal = io::stderr().is_terminal() && env.get("TERM").is_none_or(|it| it != "dumb");
+    let style = match () {
+        () if flags.json => Style::Quiet,
+        () if is_terminal => Style::Terminal { colour: env.get("NO_COLOR").is_none() },
+        () => Style::Log,
+    };
+    let mut reporter = Reporter::new(style, &std::env::current_dir().unwrap_or_default());
+    let outcome = engine::run(&flags.request(env), &mut |event| reporter.event(event))?;
+    reporter.finish(&outcome.summary, &outcome.out, flags.strict);
+    let text = if flags.json { outcome.summary.to_json() } else { String::new() };
+    let code = print(&text, outcome.exit_code);
+    match outcome.signal {
+        Some(signal) => signal.reraise(),
+        None => Ok(code),
+    }
+}
+
+fn json(text: serde_json::Result<String>) -> String {
+    text.expect("our reports have only string keys") + "\n"
+}
+
+/// Prints machine output, and gives the code to exit with. A reader that has left changes nothing.
+fn print(text: &str, code: u8) -> u8 {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            complain(&format!("cannot write to stdout: {error}"));
+            NO_VERDICT
+        }
+        _ => code,
+    }
+}
+
+fn complain(message: &str) -> ExitCode {
+    // With stderr gone too, the exit code is all that is left.
+    let _ = writeln!(io::stderr(), "checkride: {message}");
+    NO_VERDICT.into()
+}

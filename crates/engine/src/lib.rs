@@ -1,3 +1,22 @@
 //! Drives one run from the config to the summary.
 //!
 //! Internal to checkride: only the root package's library is public API.
+//! It joins the other crates and does the run's I/O. It never prints or exits.
+
+mod cache;
+mod changed;
+mod forecast;
+mod out;
+mod request;
+mod run;
+mod workspace;
+
+pub use cache::{CacheStatus, cache_status, clean_cache};
+pub use checkride_exec::{Interrupts, Signal};
+pub use checkride_graph::Selection;
+pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};
+pub use request::{Error, Request};
+pub use run::{Outcome, run};
+
+/// Receives what a run has to tell.
+pub type Events<'a> = &'a mut dyn FnMut(checkride_model::Event<'_>);

@@ -1,3 +1,49 @@
 //! The plan of a run, what each check depends on, and its key.
 //!
 //! Internal to checkride: only the root package's library is public API.
+//! It never spawns or prints, and it is the only crate that knows salsa.
+
+mod changed;
+mod db;
+mod drawing;
+mod environment;
+mod explain;
+mod frontier;
+mod needs;
+mod plan;
+mod scope;
+mod select;
+mod surroundings;
+mod targets;
+
+use std::path::PathBuf;
+
+use checkride_model::{Env, Inputs, RelPath};
+
+pub use changed::Reached;
+pub use db::{Graph, Key, Narrowing, World};
+pub use explain::Listings;
+pub use frontier::{Frontier, Ready};
+pub use plan::{Plan, PlanError, Step, Wave};
+pub use scope::{Part, Scope};
+pub use select::Selection;
+
+/// What, besides the project, shapes a plan and its keys.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub selection: Selection,
+    /// Absolute and canonical.
+    pub root: PathBuf,
+    pub out: PathBuf,
+    /// The caller's environment.
+    pub env: Env,
+    /// Our own config, presets and baseline.
+    pub gate_files: Vec<RelPath>,
+    /// `cache.env` and `cache.ignoreEnv`.
+    pub seal: Option<Vec<String>>,
+    pub ignore_env: Vec<String>,
+    /// What every open check depends on.
+    pub open_inputs: Inputs,
+    /// Names this build of checkride.
+    pub build: String,
+}

@@ -88,6 +88,7 @@ pub struct Command {
     pub lock: Option<String>,
     pub skip_exit_code: Option<u8>,
     pub verdict: Verdict,
+    pub wrapper: Option<Wrapper>,
     /// Files or directories that the tool itself writes in the check's output directory.
     pub reports: Vec<String>,
     /// The directory that relative paths in its output start from, if not the check's root.
@@ -105,6 +106,22 @@ pub enum Verdict {
     ExitCode,
     /// Exit 0 with nothing on stdout passes.
     Silence,
+    /// A fallow report with no issues passes, whatever the exit code.
+    Fallow,
+    /// An audit report with no advisory at `--audit-level` or above passes, whatever the exit code.
+    Audit,
+}
+
+/// A built-in check that borrows a process: it writes scratch files first, and words its own report
+/// from what the process printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wrapper {
+    Pack,
+    Smoke,
+    /// Against the package's sources.
+    Snippets,
+    /// Against what it publishes.
+    SnippetsDist,
 }
 
 /// A check that runs inside checkride.

@@ -6,6 +6,7 @@
 mod catalogue;
 mod check;
 mod digest;
+pub mod drawing;
 mod env;
 mod event;
 mod files;
@@ -13,10 +14,11 @@ mod finding;
 mod inputs;
 mod listing;
 mod path;
+mod suggest;
 pub mod summary;
 
 pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
-pub use check::{Action, Builtin, Check, Command, Project, Target, Verdict};
+pub use check::{Action, Builtin, Check, Command, Project, Target, Verdict, Wrapper};
 pub use digest::{Digest, Hasher};
 pub use env::Env;
 pub use event::{CheckReport, Event, Judgement, RawFiles};
@@ -27,3 +29,4 @@ pub use inputs::{
 };
 pub use listing::Listing;
 pub use path::RelPath;
+pub use suggest::suggest;

@@ -5,6 +5,7 @@
 //! is shown.
 
 mod digest;
+mod drawing;
 mod page;
 mod progress;
 mod reporter;
@@ -14,4 +15,6 @@ mod tests;
 mod text;
 
 pub use digest::digest;
+pub use drawing::{dot, mermaid};
 pub use reporter::{Reporter, Style};
+pub use text::plain;

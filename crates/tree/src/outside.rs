@@ -61,25 +61,24 @@ impl Outside {
         Some(hasher.finish())
     }
 
-    /// Each name on a search path, with the stat of the program that it resolves to.
-    pub fn programs(&mut self, search_path: &[PathBuf]) -> Listing {
+    /// Each name on a search path, with the stat of the program that it resolves to. A directory
+    /// that comes with a digest counts in another way, and its programs get that digest instead.
+    pub fn programs(&mut self, search_path: &[(PathBuf, Option<Digest>)]) -> Listing {
         let mut resolved = BTreeMap::new();
-        let dirs: Vec<_> = search_path.iter().map(|dir| self.programs_in(dir)).collect();
-        for (name, digest) in dirs.iter().flat_map(|programs| programs.iter()) {
-            resolved.entry(name).or_insert(*digest);
+        let dirs: Vec<_> = search_path.iter().map(|(dir, _)| self.programs_in(dir)).collect();
+        for (programs, (_, instead)) in dirs.iter().zip(search_path) {
+            for (name, stat) in programs.iter() {
+                resolved.entry(name.as_encoded_bytes()).or_insert(instead.unwrap_or(*stat));
+            }
         }
-        Listing(
-            resolved
-                .into_iter()
-                .map(|(name, stat)| (name.as_encoded_bytes().into(), stat))
-                .collect(),
-        )
+        Listing(resolved.into_iter().map(|(name, stat)| (name.into(), stat)).collect())
     }
 
-    /// The stat of the first program called `name` on a search path.
-    pub fn program(search_path: &[PathBuf], name: &Path) -> Option<Digest> {
-        let found = |dir: &PathBuf| stamp(&dir.join(name)).ok().flatten().filter(is_program);
-        search_path.iter().find_map(found).map(|stamp| stamp.digest())
+    /// The first program called `name` in these directories.
+    pub fn find_program<'a>(dirs: impl Iterator<Item = &'a Path>, name: &Path) -> Option<PathBuf> {
+        let is_there =
+            |path: &PathBuf| stamp(path).ok().flatten().is_some_and(|it| is_program(&it));
+        dirs.map(|dir| dir.join(name)).find(is_there)
     }
 
     fn programs_in(&mut self, dir: &Path) -> Programs {

@@ -26,8 +26,11 @@ struct Compiled {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PatternError {
+    /// Holds the glob's leading plain components.
     #[error("'{0}' leaves the repo")]
     Outside(String),
+    #[error("'{0}' has `..` after a wildcard")]
+    BackOut(String),
     #[error("{0}")]
     Invalid(#[from] globset::Error),
 }
@@ -40,10 +43,10 @@ impl Patterns {
     /// One glob from `dir`. Its leading plain components, `..` included, become the base.
     pub fn parse(&mut self, dir: &RelPath, glob: &str) -> Result<Pattern, PatternError> {
         let (plain, rest) = split(glob);
-        let base = dir.resolve(plain).ok_or_else(|| PatternError::Outside(glob.to_owned()))?;
         if rest.split('/').any(|part| part == "..") {
-            return Err(PatternError::Outside(glob.to_owned()));
+            return Err(PatternError::BackOut(glob.to_owned()));
         }
+        let base = dir.resolve(plain).ok_or_else(|| PatternError::Outside(plain.to_owned()))?;
         match rest.trim_end_matches('/') {
             "" | "**" | "**/*" => Ok(Pattern::all(base)),
             rest => self.any(base, &[rest]),
@@ -166,9 +169,9 @@ mod tests {
 
     #[test]
     fn a_glob_cannot_leave_the_repo() {
-        for glob in ["../../../x", "/etc/*", "*/../../x"] {
-            let parsed = Patterns::default().parse(&RelPath::new("apps/web"), glob);
-            assert_eq!(parsed, Err(PatternError::Outside(glob.to_owned())));
-        }
+        let parse = |glob| Patterns::default().parse(&RelPath::new("apps/web"), glob);
+        assert_eq!(parse("../../../x"), Err(PatternError::Outside("../../../x".to_owned())));
+        assert_eq!(parse("/etc/*"), Err(PatternError::Outside("/etc/".to_owned())));
+        assert_eq!(parse("*/../x"), Err(PatternError::BackOut("*/../x".to_owned())));
     }
 }

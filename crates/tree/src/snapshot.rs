@@ -113,6 +113,16 @@ impl Snapshot {
         }
     }
 
+    /// Whether `path` lies in `node_modules` or a virtual environment.
+    pub fn is_in_install(&self, path: &RelPath) -> bool {
+        self.top.trail(path).any(|entry| entry.dir().is_some_and(|dir| dir.install))
+    }
+
+    /// Whether `path` is a symlink, or lies behind one.
+    pub fn is_linked(&self, path: &RelPath) -> bool {
+        self.top.trail(path).any(|entry| entry.link.is_some())
+    }
+
     /// The git-ignored directories with over `limit` files that count, installs aside.
     pub fn big_ignored_dirs(&self, limit: usize) -> Vec<(RelPath, usize)> {
         let mut found = Vec::new();

@@ -1,1 +1,0 @@
-//! The checkride gate as a library.

@@ -1,0 +1,148 @@
+//! The command line, and the request that it stands for.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use checkride_engine::{Interrupts, Request, Selection};
+use checkride_model::Env;
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+
+/// One command whose exit code says whether the work is done.
+#[derive(Parser)]
+#[command(
+    name = "checkride",
+    args_conflicts_with_subcommands = true,
+    args_override_self = true,
+    after_help = "Exit codes: 0 every check passed, 1 a check failed, 2 no verdict (bad config or flags)."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub run: RunFlags,
+    /// Print the version
+    #[arg(short = 'V', long)]
+    pub version: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the checks (the default)
+    Run(RunFlags),
+    /// Show what a run would run, replay or skip, and why
+    Plan(RunFlags),
+    /// Name the file, variable, tool or dependency that makes a check run, or made it
+    Why {
+        /// A check, a slot or a target
+        #[arg(value_parser = token)]
+        check: String,
+        #[command(flatten)]
+        flags: RunFlags,
+    },
+    /// Print the graph of targets, checks and waves
+    Graph {
+        #[arg(long, value_enum, default_value_t)]
+        format: GraphFormat,
+        #[command(flatten)]
+        flags: RunFlags,
+    },
+    /// Show or empty the store of results
+    #[command(subcommand)]
+    Cache(CacheCommand),
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum GraphFormat {
+    #[default]
+    Dot,
+    Mermaid,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum CacheCommand {
+    /// Show where the store is and how much it holds
+    Status,
+    /// Remove everything in it
+    Clean,
+}
+
+#[derive(Args)]
+pub struct RunFlags {
+    /// Run only these slots, targets or checks
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = token, action = ArgAction::Append)]
+    only: Vec<String>,
+    /// Leave these out, whatever selects them
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = token, action = ArgAction::Append)]
+    skip: Vec<String>,
+    /// Add these opt-in checks
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = token, action = ArgAction::Append)]
+    include: Vec<String>,
+    /// Add every opt-in check
+    #[arg(long)]
+    all: bool,
+    /// Run only the checks that the changes since the merge base can reach
+    #[arg(long)]
+    changed: bool,
+    /// What --changed measures from [env: CHECKRIDE_BASE] [default: origin/main]
+    #[arg(long, value_name = "REF", value_parser = token)]
+    base: Option<String>,
+    /// Run one check at a time, and stop at the first red
+    #[arg(long)]
+    bail: bool,
+    /// Exit 2 if no check ran; use it wherever checkride gates
+    #[arg(long)]
+    pub strict: bool,
+    /// Print JSON on stdout in place of the report
+    #[arg(long)]
+    pub json: bool,
+    /// On a red run, write and print a bounded digest of the failures
+    #[arg(long)]
+    digest: bool,
+    /// Read and write no cached result [env: CHECKRIDE_NO_CACHE=1]
+    #[arg(long)]
+    no_cache: bool,
+    /// How many checks run at once [default: the cores less one, at most 4]
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
+    concurrency: Option<NonZeroUsize>,
+    /// The config file [env: CHECKRIDE_CONFIG] [default: checkride.config.json]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The output directory [env: CHECKRIDE_OUT] [default: .check]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl RunFlags {
+    pub fn request(&self, env: Env) -> Request {
+        Request {
+            cwd: PathBuf::from("."),
+            env,
+            selection: Selection {
+                only: self.only.clone(),
+                skip: self.skip.clone(),
+                include: self.include.clone(),
+                all: self.all,
+                bail: self.bail,
+            },
+            changed: self.changed,
+            base: self.base.clone(),
+            strict: self.strict,
+            digest: self.digest,
+            no_cache: self.no_cache,
+            concurrency: self.concurrency,
+            config: self.config.clone(),
+            out: self.out.clone(),
+            interrupts: Interrupts::Catch,
+            build: concat!(env!("CARGO_PKG_VERSION"), "+", env!("CHECKRIDE_BUILD")).to_owned(),
+        }
+    }
+}
+
+fn token(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|token| !token.is_empty()).ok_or("a name cannot be empty")
+}
+
+fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.trim().parse().map_err(|_| "give a whole number of 1 or more")
+}

@@ -1,0 +1,92 @@
+//! What each check last did in this checkout. Losing it costs a rerun or an explanation, no more.
+
+use std::collections::HashMap;
+
+use checkride_model::{Digest, RelPath};
+use serde::{Deserialize, Serialize};
+
+use super::Cache;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct History {
+    checks: HashMap<String, Last>,
+    /// For each tool cache that is freshened by touch, the doubts that its last touch settled.
+    touched: HashMap<Digest, Digest>,
+    #[serde(skip)]
+    changed: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Last {
+    pub key: Option<Digest>,
+    /// Why it ran under that key, if it did so here.
+    pub ran_because: Option<String>,
+    /// Why that result was not stored.
+    pub unstored: Option<String>,
+    /// The directories in which files came and went while it last ran.
+    pub scratch: Vec<RelPath>,
+    /// The ignored files that it was seen to write.
+    pub written: Vec<(RelPath, Digest)>,
+    /// The doubtful files as its tool last saw them.
+    pub seen_by_tool: Option<Digest>,
+}
+
+impl History {
+    pub fn of(&self, check: &str) -> Option<&Last> {
+        self.checks.get(check)
+    }
+
+    pub fn edit(&mut self, check: &str) -> &mut Last {
+        self.changed = true;
+        self.checks.entry(check.to_owned()).or_default()
+    }
+
+    /// Records `doubts` for a tool's cache, and returns what stood there.
+    pub fn swap_touched(&mut self, cache: Digest, doubts: Digest) -> Option<Digest> {
+        let before = self.touched.insert(cache, doubts);
+        self.changed |= before != Some(doubts);
+        before
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.changed
+    }
+}
+
+impl Cache {
+    pub fn ran_because(&self, check: &str, key: Digest) -> Option<String> {
+        self.history.of(check).filter(|last| last.key == Some(key))?.ran_because.clone()
+    }
+
+    pub fn remember_replay(&mut self, check: &str, key: Digest) {
+        if self.history.of(check).is_none_or(|last| last.key != Some(key)) {
+            let last = self.history.edit(check);
+            (last.key, last.ran_because, last.unstored) = (Some(key), None, None);
+        }
+    }
+
+    pub fn remember_run(
+        &mut self,
+        check: &str,
+        key: Digest,
+        because: &str,
+        unstored: Option<String>,
+    ) {
+        let last = self.history.edit(check);
+        (last.key, last.ran_because, last.unstored) =
+            (Some(key), Some(because.to_owned()), unstored);
+    }
+
+    /// Records where files came and went during a run, and gives a place that is new.
+    ///
+    /// A file that was there only while the check ran may have decided its verdict. Where that
+    /// happens two runs in a row, the check itself is taken to be the one that makes it.
+    pub fn unusual_scratch(&mut self, check: &str, dirs: Vec<RelPath>) -> Option<RelPath> {
+        let habit = self.history.of(check).map_or(&[][..], |last| &last.scratch);
+        let unusual = dirs.iter().find(|dir| !habit.contains(dir)).cloned();
+        if habit != dirs {
+            self.history.edit(check).scratch = dirs;
+        }
+        unusual
+    }
+}

@@ -1,0 +1,228 @@
+//! The store as a run uses it: what may be replayed, what may be kept, and why not.
+
+mod freshen;
+mod history;
+mod outputs;
+mod result;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use checkride_config::Config;
+use checkride_graph::{Graph, Key, Listings, World};
+use checkride_model::{Check, Digest, Env, Event, Listing};
+use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
+use checkride_tree::{Snapshot, StatCache};
+
+use crate::request::real;
+use crate::{Error, Events, Request};
+pub(crate) use freshen::touch;
+use history::History;
+pub(crate) use outputs::Outputs;
+pub(crate) use result::{Hit, Ran};
+
+pub(crate) struct Cache {
+    store: Store,
+    /// Why nothing is cached in this run.
+    off: Option<&'static str>,
+    max_size: u64,
+    /// Names the checkout, for the records that are its own.
+    checkout: Digest,
+    history: History,
+    /// Listings known to be in the store.
+    recorded: HashSet<Digest>,
+    warned: HashSet<String>,
+    /// The tools' shared caches that this run has already made look again.
+    freshened: HashSet<Digest>,
+}
+
+/// A step's key, or why it has none.
+pub(crate) type Keyed = Result<Key, String>;
+
+pub(crate) enum Lookup {
+    Hit(Box<Hit>),
+    /// With the reason that it must run.
+    Miss(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct CacheStatus {
+    pub location: PathBuf,
+    pub entries: u64,
+    pub bytes: u64,
+}
+
+pub fn cache_status(env: &Env) -> Result<CacheStatus, Error> {
+    let location = location(env)?;
+    let status = checkride_store::status(&location).map_err(|fault| {
+        let place = location.display();
+        Error::Usage(format!(
+            "cannot read the cache at {place} ({fault}); `checkride cache clean` resets it"
+        ))
+    })?;
+    Ok(CacheStatus { location, entries: status.entries, bytes: status.bytes })
+}
+
+/// Returns where it was.
+pub fn clean_cache(env: &Env) -> Result<PathBuf, Error> {
+    let location = location(env)?;
+    checkride_store::clean(&location).map_err(Error::io("empty", &location))?;
+    Ok(location)
+}
+
+fn location(env: &Env) -> Result<PathBuf, Error> {
+    let unset =
+        || Error::Usage("there is no cache directory: set HOME or CHECKRIDE_CACHE_DIR".into());
+    checkride_store::location(env).ok_or_else(unset)
+}
+
+impl Cache {
+    pub fn open(request: &Request, config: &Config, access: Access, events: Events) -> Self {
+        let (mut store, off) = match usable_location(request) {
+            _ if request.no_cache => (Store::closed(), Some("--no-cache was given")),
+            Ok(location) => (Store::open(&location, access, &request.build), None),
+            Err(cause) => {
+                events(Event::Warning(&format!("nothing is cached: {cause}")));
+                (Store::closed(), Some("there is no cache that can be used"))
+            }
+        };
+        let checkout = Digest::of(request.cwd.as_os_str().as_encoded_bytes());
+        let history = store.get(Kind::History, checkout).unwrap_or_default();
+        let max_size = config.cache.max_size.unwrap_or(DEFAULT_MAX_SIZE);
+        let (recorded, warned, freshened) = Default::default();
+        Self { store, off, max_size, checkout, history, recorded, warned, freshened }
+    }
+
+    pub fn stat_cache(&mut self) -> Option<StatCache> {
+        StatCache::from_bytes(&self.store.get_bytes(Kind::StatCache, self.checkout)?)
+    }
+
+    /// Why `check` is not cached, whatever its inputs.
+    pub fn refuses(&self, check: &Check) -> Option<String> {
+        match check.tuning.cache {
+            _ if self.off.is_some() => self.off.map(str::to_owned),
+            _ if check.inputs.never_cached.is_some() => check.inputs.never_cached.clone(),
+            Some(false) => Some("its entry says \"cache\": false".to_owned()),
+            None if !check.cached_by_default => {
+                Some("a command is cached only if its entry says \"cache\": true".to_owned())
+            }
+            _ => None,
+        }
+    }
+
+    /// The key of each step, in the order given. A doubt is warned of, once.
+    pub fn keys(
+        &mut self,
+        steps: &[usize],
+        graph: &mut Graph,
+        world: &mut World,
+        events: Events,
+    ) -> Vec<(usize, Keyed)> {
+        let plan = graph.plan.clone();
+        let refusals: Vec<_> =
+            steps.iter().map(|step| (*step, self.refuses(plan.check(*step)))).collect();
+        let cached = refusals.iter().filter(|(_, refusal)| refusal.is_none());
+        let mut keys =
+            graph.keys(&Vec::from_iter(cached.map(|(step, _)| *step)), world).into_iter();
+        let key_of = |(step, refusal): (usize, Option<String>)| match refusal {
+            Some(refusal) => (step, Err(refusal)),
+            None => {
+                let key = keys.next().expect("one for each cached step");
+                if let Some(doubt) =
+                    key.as_ref().err().filter(|it| self.warned.insert((*it).clone()))
+                {
+                    events(Event::Warning(&format!(
+                        "{} is not cached: {doubt}",
+                        plan.check(step).name
+                    )));
+                }
+                (step, key.map_err(|doubt| format!("it is not cached: {doubt}")))
+            }
+        };
+        refusals.into_iter().map(key_of).collect()
+    }
+
+    pub fn look_up(
+        &mut self,
+        step: usize,
+        key: &Keyed,
+        graph: &Graph,
+        snapshot: &Snapshot,
+    ) -> Lookup {
+        let key = match key {
+            Ok(key) => key.digest,
+            Err(reason) => return Lookup::Miss(reason.clone()),
+        };
+        let last = self.history.of(&graph.plan.check(step).name);
+        let (before, unstored) =
+            (last.and_then(|it| it.key), last.and_then(|it| it.unstored.clone()));
+        if before != Some(key) && self.store.is_writable() {
+            graph.record(step, snapshot, self);
+        }
+        if let Some(stored) = self.store.get(Kind::Result, key) {
+            return Hit::check(stored, step, graph, snapshot, &self.history)
+                .map_or_else(Lookup::Miss, |hit| Lookup::Hit(Box::new(hit)));
+        }
+        Lookup::Miss(match (before, unstored) {
+            (None, _) => "it has no earlier result in this checkout".to_owned(),
+            (Some(before), _) if before != key => graph
+                .explain(step, before, snapshot, self)
+                .unwrap_or_else(|| "its inputs changed".to_owned()),
+            (_, Some(cause)) => format!("its last result was not stored: {cause}"),
+            (_, None) => "its result is no longer in the cache".to_owned(),
+        })
+    }
+
+    /// Writes what was stored so far, so that a kill does not lose it.
+    pub fn flush(&mut self) {
+        self.store.flush();
+    }
+
+    pub fn close(mut self, snapshot: &Snapshot, events: Events) {
+        if self.store.is_writable() {
+            if let Some(bytes) = snapshot.to_save() {
+                self.store.put_bytes(Kind::StatCache, self.checkout, bytes);
+            }
+            if self.history.has_changed() {
+                self.store.put(Kind::History, self.checkout, &self.history);
+            }
+        }
+        if let Some(warning) = self.store.close(self.max_size) {
+            events(Event::Warning(&warning));
+        }
+    }
+}
+
+/// A store in the checkout would let a commit bring its own verdicts.
+fn usable_location(request: &Request) -> Result<PathBuf, String> {
+    let location = request.cwd.join(location(&request.env).map_err(|error| error.to_string())?);
+    let location = location.canonicalize().unwrap_or_else(|_| real(&location));
+    // A home directory kept in git is not the checkout of every project below it.
+    let is_top = |dir: &&std::path::Path| {
+        dir.join(".git").exists() && request.env.path("HOME").as_deref() != Some(dir)
+    };
+    let top = request.cwd.ancestors().find(is_top).unwrap_or(&request.cwd);
+    if location.starts_with(top) {
+        let place = location.display();
+        return Err(format!(
+            "{place} is inside the checkout; set CHECKRIDE_CACHE_DIR to a directory outside it"
+        ));
+    }
+    Ok(location)
+}
+
+impl Listings for Cache {
+    fn get(&mut self, digest: Digest) -> Option<Listing> {
+        self.store.get(Kind::Listing, digest)
+    }
+
+    fn has(&mut self, digest: Digest) -> bool {
+        self.recorded.contains(&digest)
+            || self.store.has(Kind::Listing, digest) && self.recorded.insert(digest)
+    }
+
+    fn put(&mut self, digest: Digest, listing: &Listing) {
+        self.recorded.insert(digest);
+        self.store.put(Kind::Listing, digest, listing);
+    }
+}

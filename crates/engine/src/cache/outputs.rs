@@ -1,0 +1,229 @@
+//! What a check writes in the repo: recorded with its result, and verified or restored on a hit.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use checkride_graph::Graph;
+use checkride_model::{Digest, Files, Hasher, RelPath};
+use checkride_tree::{Change, ChangeKind, Region, Snapshot};
+use serde::{Deserialize, Serialize};
+
+use super::Cache;
+use super::history::History;
+use crate::out;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Outputs {
+    files: Vec<OutputFile>,
+    /// The digest of the declared regions, which also takes in links and empty directories.
+    shape: Option<Digest>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct OutputFile {
+    pub path: RelPath,
+    state: State,
+    /// Whether this run wrote it. A leftover must still be there, but a rerun would not bring it back.
+    written: bool,
+    /// Whether it was found by watching the check, and not declared.
+    learned: bool,
+    blob: Option<Digest>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+struct State {
+    digest: Digest,
+    executable: bool,
+}
+
+impl Outputs {
+    pub(super) fn written(&self) -> impl Iterator<Item = &OutputFile> {
+        self.files.iter().filter(|file| file.written)
+    }
+
+    /// The files to put back so that the outputs are as they were. `Err` says why that cannot be done.
+    pub(super) fn to_restore(
+        &self,
+        step: usize,
+        graph: &Graph,
+        snapshot: &Snapshot,
+        history: &History,
+    ) -> Result<Vec<OutputFile>, String> {
+        let learned =
+            history.of(&graph.plan.check(step).name).map_or(&[][..], |last| &last.written);
+        let mut present = present(step, graph, snapshot, learned.iter().map(|(path, _)| path))?;
+        let mut to_restore = Vec::new();
+        for file in &self.files {
+            match present.remove(&file.path) {
+                Some((state, _)) if state == file.state => {}
+                // It is there, and not known as this check's, so the key has counted it as an input.
+                None if snapshot.is_file(&file.path) => return Err(differs(&file.path)),
+                _ if file.blob.is_none() || snapshot.checkout().tracks_any_of(&file.path) => {
+                    return Err(differs(&file.path));
+                }
+                _ => to_restore.push(file.clone()),
+            }
+        }
+        match present.into_keys().next() {
+            Some(extra) => {
+                Err(format!("{extra} is among its outputs, and its last run did not leave it"))
+            }
+            None if to_restore.is_empty() && !self.have_shape(step, graph, snapshot) => {
+                Err("its outputs are not as it left them".to_owned())
+            }
+            None => Ok(to_restore),
+        }
+    }
+
+    pub(super) fn have_shape(&self, step: usize, graph: &Graph, snapshot: &Snapshot) -> bool {
+        shape(step, graph, snapshot) == Ok(self.shape)
+    }
+}
+
+impl Cache {
+    /// Takes the ignored files that each `build` wrote last time out of its scope. One that
+    /// someone has edited since is theirs: it is an input, and is never overwritten.
+    pub fn recall_outputs(&mut self, graph: &mut Graph, snapshot: &Snapshot) {
+        let plan = graph.plan.clone();
+        for step in (0..plan.steps.len()).filter(|step| plan.check(*step).inputs.writes_ignored) {
+            let name = &plan.check(step).name;
+            let Some(last) = self.history.of(name) else { continue };
+            let is_ours = |(path, digest): &&(RelPath, Digest)| {
+                snapshot.is_ignored(path)
+                    && snapshot
+                        .file_digest(path)
+                        .is_ok_and(|now| now.is_none_or(|now| now == *digest))
+            };
+            let ours: Vec<_> = last.written.iter().filter(is_ours).cloned().collect();
+            self.set_written(step, ours, graph);
+        }
+    }
+
+    /// The outputs of a step that has just run, given all that was written meanwhile.
+    pub fn outputs_of(
+        &mut self,
+        step: usize,
+        writes: &[Change],
+        graph: &mut Graph,
+        snapshot: &Snapshot,
+    ) -> Result<Outputs, String> {
+        let plan = graph.plan.clone();
+        let check = plan.check(step);
+        if !check.inputs.writes_ignored && graph.scope(step).outputs.is_empty() {
+            return Ok(Outputs::default());
+        }
+        let is_file =
+            |change: &&Change| matches!(change.kind, ChangeKind::Edited | ChangeKind::Reshaped);
+        let is_output = |change: &&Change| {
+            check.inputs.writes_ignored
+                && change.hidden_from.is_none()
+                && change.path.is_in(&check.root)
+                && snapshot.is_ignored(&change.path)
+                && !snapshot.is_in_install(&change.path)
+        };
+        let before = self.history.of(&check.name).into_iter().flat_map(|last| &last.written);
+        let new = writes.iter().filter(is_file).filter(is_output).map(|change| &change.path);
+        let learned: HashSet<_> = before.map(|(path, _)| path).chain(new).cloned().collect();
+        let written: HashSet<_> = writes.iter().map(|change| &change.path).collect();
+        let file = |(path, (state, learned)): (RelPath, (State, bool))| {
+            let written = written.contains(&path) && !snapshot.is_linked(&path);
+            OutputFile { path, state, written, learned, blob: None }
+        };
+        let files = present(step, graph, snapshot, learned.iter())?.into_iter().map(file).collect();
+        let outputs = Outputs { files, shape: shape(step, graph, snapshot)? };
+        self.adopt_outputs(step, &outputs, graph);
+        // Those that it removed must not count as writes to its inputs either.
+        if check.inputs.writes_ignored {
+            graph.set_written(step, learned.into_iter());
+        }
+        Ok(outputs)
+    }
+
+    pub(super) fn keep_outputs(&mut self, mut outputs: Outputs, root: &Path) -> Option<Outputs> {
+        for file in outputs.files.iter_mut().filter(|file| file.written) {
+            file.blob = Some(self.store.put_blob(&file.path.under(root))?);
+        }
+        Some(outputs)
+    }
+
+    pub(super) fn adopt_outputs(&mut self, step: usize, outputs: &Outputs, graph: &mut Graph) {
+        if graph.plan.check(step).inputs.writes_ignored {
+            let learned = outputs.files.iter().filter(|file| file.learned);
+            self.set_written(
+                step,
+                learned.map(|it| (it.path.clone(), it.state.digest)).collect(),
+                graph,
+            );
+        }
+    }
+
+    pub(super) fn restore(&mut self, files: &[OutputFile], root: &Path) -> Result<(), String> {
+        for file in files {
+            let failed = |cause: &dyn std::fmt::Display| {
+                format!("its output {} cannot be restored ({cause})", file.path)
+            };
+            // A link on the way could lead the write to a tracked file, or out of the repo.
+            if file.path.ancestors().any(|above| !above.is_root() && above.under(root).is_symlink())
+            {
+                return Err(failed(&"a symlink is in its way"));
+            }
+            let bytes = file.blob.and_then(|blob| self.store.blob(blob));
+            let mut bytes = bytes.ok_or_else(|| failed(&"its copy is damaged or gone"))?;
+            out::replace(&file.path.under(root), |copy| {
+                io::copy(&mut bytes, copy)?;
+                let mode = copy.metadata()?.permissions().mode();
+                let executable = if file.state.executable { (mode & 0o444) >> 2 } else { 0 };
+                copy.set_permissions(Permissions::from_mode(mode | executable))
+            })
+            .map_err(|error| failed(&error))?;
+        }
+        Ok(())
+    }
+
+    fn set_written(&mut self, step: usize, files: Vec<(RelPath, Digest)>, graph: &mut Graph) {
+        graph.set_written(step, files.iter().map(|(path, _)| path.clone()));
+        let name = &graph.plan.check(step).name;
+        if self.history.of(name).map_or(&[][..], |last| &last.written) != files {
+            self.history.edit(name).written = files;
+        }
+    }
+}
+
+/// The output files that exist, and whether each is only known by having been seen written.
+fn present<'a>(
+    step: usize,
+    graph: &Graph,
+    snapshot: &Snapshot,
+    learned: impl Iterator<Item = &'a RelPath>,
+) -> Result<BTreeMap<RelPath, (State, bool)>, String> {
+    let learned: Vec<_> = learned.cloned().map(Region::all).collect();
+    let declared = graph.scope(step).outputs.iter().map(|part| (&part.region, false));
+    let mut present = BTreeMap::new();
+    for (region, is_learned) in learned.iter().map(|region| (region, true)).chain(declared) {
+        for file in snapshot.files(region, &|_, _| true) {
+            if let Some(digest) =
+                snapshot.file_digest(&file.path).map_err(|doubt| doubt.to_string())?
+            {
+                present
+                    .insert(file.path, (State { digest, executable: file.executable }, is_learned));
+            }
+        }
+    }
+    Ok(present)
+}
+
+fn shape(step: usize, graph: &Graph, snapshot: &Snapshot) -> Result<Option<Digest>, String> {
+    let declared = &graph.scope(step).outputs;
+    let mut hasher = Hasher::new("outputs");
+    for part in declared {
+        hasher.field(snapshot.digest(&part.region).map_err(|doubt| doubt.to_string())?.0);
+    }
+    Ok((!declared.is_empty()).then(|| hasher.finish()))
+}
+
+fn differs(path: &RelPath) -> String {
+    format!("its output {path} is not as it left it")
+}

@@ -1,0 +1,183 @@
+//! A check's result: putting it in the store, and bringing it back.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use aho_corasick::AhoCorasick;
+use checkride_graph::Graph;
+use checkride_model::{Digest, Judgement, RawFiles};
+use checkride_store::Kind;
+use checkride_tree::Snapshot;
+use serde::{Deserialize, Serialize};
+
+use super::Cache;
+use super::history::History;
+use super::outputs::{OutputFile, Outputs};
+use crate::out;
+
+/// A check that ran to a verdict.
+pub(crate) struct Ran {
+    pub judgement: Judgement,
+    pub raw: RawFiles,
+    /// The paths whose existence a built-in looked up, and the answers.
+    pub probes: Vec<(PathBuf, bool)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stored {
+    ok: bool,
+    exit_code: i32,
+    reason: Option<String>,
+    stdout: Option<RawFile>,
+    stderr: Option<RawFile>,
+    reports: Vec<RawFile>,
+    /// The output directory and the checkout, as the raw files may name them.
+    places: [Vec<u8>; 2],
+    probes: Vec<(PathBuf, bool)>,
+    outputs: Outputs,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RawFile {
+    /// From the check's output directory.
+    name: PathBuf,
+    blob: Digest,
+}
+
+/// A stored result that holds for the tree as it is, once `to_restore` is put back.
+pub(crate) struct Hit {
+    stored: Stored,
+    to_restore: Vec<OutputFile>,
+}
+
+impl Hit {
+    /// `Err` says why the result does not hold.
+    pub(super) fn check(
+        stored: Stored,
+        step: usize,
+        graph: &Graph,
+        snapshot: &Snapshot,
+        history: &History,
+    ) -> Result<Self, String> {
+        let differs = |(path, was_there): &&(PathBuf, bool)| {
+            snapshot.root().join(path).exists() != *was_there
+        };
+        if let Some((path, was_there)) = stored.probes.iter().find(differs) {
+            return Err(format!(
+                "{} was {}",
+                path.display(),
+                if *was_there { "removed" } else { "added" }
+            ));
+        }
+        let to_restore = stored.outputs.to_restore(step, graph, snapshot, history)?;
+        Ok(Self { stored, to_restore })
+    }
+
+    /// Whether the outputs are now as the check left them.
+    pub fn is_restored(&self, step: usize, graph: &Graph, snapshot: &Snapshot) -> bool {
+        self.stored.outputs.have_shape(step, graph, snapshot)
+    }
+
+    /// Whether replaying it writes in the repo.
+    pub fn restores(&self) -> bool {
+        !self.to_restore.is_empty()
+    }
+}
+
+impl Cache {
+    /// Stores a result under `key`. `Err` says why it was not.
+    pub fn keep(
+        &mut self,
+        key: Digest,
+        ran: &Ran,
+        outputs: Outputs,
+        dir: &Path,
+        graph: &Graph,
+    ) -> Result<(), String> {
+        let raw = &ran.raw;
+        let files = raw.stdout.iter().chain(&raw.stderr).chain(&raw.reports);
+        let written = outputs.written().map(|file| file.path.under(&graph.settings.root));
+        let size = |file: PathBuf| file.metadata().map_or(0, |metadata| metadata.len());
+        if files.cloned().chain(written).map(size).sum::<u64>() > self.max_size / 2 {
+            return Err("its output is over half of cache.maxSize".to_owned());
+        }
+        let outputs = self.keep_outputs(outputs, &graph.settings.root).ok_or(UNWRITABLE)?;
+        let mut keep = |file: &PathBuf| {
+            let name = file.strip_prefix(dir).unwrap_or(file).to_owned();
+            self.store.put_blob(file).map(|blob| RawFile { name, blob }).ok_or(UNWRITABLE)
+        };
+        let stored = Stored {
+            ok: ran.judgement.ok,
+            exit_code: ran.judgement.exit_code,
+            reason: ran.judgement.reason.clone(),
+            stdout: raw.stdout.as_ref().map(&mut keep).transpose()?,
+            stderr: raw.stderr.as_ref().map(&mut keep).transpose()?,
+            reports: raw.reports.iter().map(&mut keep).collect::<Result<_, _>>()?,
+            places: places(graph),
+            probes: ran.probes.clone(),
+            outputs,
+        };
+        if !self.store.is_writable() {
+            return Err(UNWRITABLE.to_owned());
+        }
+        self.store.put(Kind::Result, key, &stored);
+        Ok(())
+    }
+
+    /// Puts a result's raw files in `dir` and its outputs in the repo. `Err` says what failed.
+    pub fn replay(
+        &mut self,
+        hit: &Hit,
+        step: usize,
+        dir: &Path,
+        graph: &mut Graph,
+    ) -> Result<Ran, String> {
+        let Hit { stored, to_restore } = hit;
+        let now = places(graph);
+        let mut put_back = |file: &RawFile| {
+            let path = dir.join(&file.name);
+            let mut bytes =
+                self.store.blob(file.blob).ok_or("its stored output is damaged or gone")?;
+            out::replace(&path, |copy| {
+                if stored.places == now {
+                    io::copy(&mut bytes, copy).map(drop)
+                } else {
+                    relocate(bytes, io::BufWriter::new(copy), &stored.places, &now)
+                }
+            })
+            .map_err(|error| format!("{} cannot be written ({error})", path.display()))?;
+            Ok::<_, String>(path)
+        };
+        let raw = RawFiles {
+            stdout: stored.stdout.as_ref().map(&mut put_back).transpose()?,
+            stderr: stored.stderr.as_ref().map(&mut put_back).transpose()?,
+            reports: stored.reports.iter().map(&mut put_back).collect::<Result<_, _>>()?,
+        };
+        self.restore(to_restore, &graph.settings.root)?;
+        self.adopt_outputs(step, &stored.outputs, graph);
+        let Stored { ok, exit_code, reason, .. } = stored;
+        let judgement =
+            Judgement { ok: *ok, exit_code: *exit_code, reason: reason.clone(), repeatable: true };
+        Ok(Ran { judgement, raw, probes: Vec::new() })
+    }
+}
+
+const UNWRITABLE: &str = "the cache cannot be written";
+
+fn places(graph: &Graph) -> [Vec<u8>; 2] {
+    [&graph.settings.out, &graph.settings.root]
+        .map(|path| path.as_os_str().as_encoded_bytes().to_vec())
+}
+
+/// Copies output from another checkout, naming this one in its place.
+fn relocate(
+    bytes: impl io::Read,
+    mut copy: impl io::Write,
+    from: &[Vec<u8>; 2],
+    to: &[Vec<u8>; 2],
+) -> io::Result<()> {
+    AhoCorasick::new(from)
+        .map_err(io::Error::other)?
+        .try_stream_replace_all(bytes, &mut copy, to)?;
+    copy.flush()
+}

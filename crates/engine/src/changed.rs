@@ -1,0 +1,183 @@
+//! `--changed`: the base, what differs from it, and the steps that this selects.
+
+use std::io;
+use std::path::Path;
+
+use checkride_config::Config;
+use checkride_graph::{Graph, Narrowing};
+use checkride_model::summary::Base;
+use checkride_model::{Action, Event, RelPath};
+use checkride_tree::Snapshot;
+use checkride_tree::git::{Changes, Checkout};
+
+use crate::workspace::{self, Workspace};
+use crate::{Error, Events, Request};
+
+const DEFAULT_BASES: [&str; 3] = ["origin/main", "origin/HEAD", "HEAD"];
+/// A change to one of these may have changed a preset that comes from a package.
+const LOCKFILES: [&str; 5] =
+    ["pnpm-lock.yaml", "package-lock.json", "yarn.lock", "bun.lock", "bun.lockb"];
+
+/// Where git cannot say what changed, it warns and leaves every step selected.
+pub(crate) fn select(
+    workspace: &mut Workspace,
+    request: &Request,
+    config: &Config,
+    events: Events,
+) -> Result<(), Error> {
+    let snapshot = workspace.world.snapshot.clone();
+    let named = request.base.as_ref().or(config.changed_base.as_ref());
+    let base = match named {
+        Some(name) => Ok(named_base(snapshot.checkout(), name)?),
+        None => default_base(snapshot.checkout()),
+    };
+    if let Some(git) = &mut workspace.git {
+        git.base = base.clone().ok();
+    }
+    let measured = base.and_then(|base| {
+        let (fork, changes) = changes_since(&snapshot, &base)?;
+        let is_empty = changes.inside.is_empty() && changes.outside.is_empty();
+        if named.is_none() && base.name == "HEAD" {
+            events(Event::Warning(
+                "there is no origin/main or origin/HEAD, so --changed measures from HEAD and \
+                 committed work counts as unchanged; name a base with --base or changedBase",
+            ));
+            if is_empty && request.strict {
+                return Err("nothing differs from HEAD, and --strict takes no chances".to_owned());
+            }
+        }
+        let count = changes.inside.len() + changes.outside.len();
+        let since = format!("{} ({:.10})", base.name, fork);
+        if is_empty {
+            events(Event::Warning(&format!(
+                "nothing has changed since {since}: the diff is empty"
+            )));
+        } else {
+            events(Event::Note(&format!("{count} path(s) changed since {since}")));
+        }
+        Ok((base, fork, changes))
+    });
+    let (base, fork, mut changes) = match measured {
+        Ok(measured) => measured,
+        Err(cause) => {
+            events(Event::Warning(&format!("--changed runs everything: {cause}")));
+            return Ok(());
+        }
+    };
+    changes.inside.extend(snapshot.through_links(&changes.inside));
+
+    let graph = &mut workspace.graph;
+    let reached = match graph_at_base(request, config, &snapshot, &fork, &changes) {
+        Ok(None) => graph.reached(&changes.inside, &changes.outside, &|_| false),
+        Ok(Some(before)) => {
+            graph.reached(&changes.inside, &changes.outside, &graph.plan.differs_from(&before.plan))
+        }
+        Err(cause) => {
+            events(Event::Warning(&format!("--changed runs everything: {cause}")));
+            return Ok(());
+        }
+    };
+    for (step, reached) in reached.iter().enumerate() {
+        if reached.as_ref().is_some_and(|reached| reached.may_narrow) {
+            graph.narrow(step, narrowing(graph, step, &base, &fork));
+        }
+    }
+    workspace.reached = Some(reached);
+    Ok(())
+}
+
+fn named_base(checkout: &Checkout, name: &str) -> Result<Base, Error> {
+    let refuse = |cause: &dyn std::fmt::Display| {
+        Error::Usage(format!("--changed cannot measure from '{name}': {cause}"))
+    };
+    if name.starts_with('-') {
+        return Err(refuse(&"a base cannot start with `-`"));
+    }
+    let sha = checkout.commit(name).map_err(|error| refuse(&error))?;
+    let sha = sha.ok_or_else(|| refuse(&"it names no commit; fetch it, or correct the name"))?;
+    Ok(Base { name: name.to_owned(), sha })
+}
+
+fn default_base(checkout: &Checkout) -> Result<Base, String> {
+    for name in DEFAULT_BASES {
+        if let Some(sha) = checkout.commit(name).map_err(|error| error.to_string())? {
+            return Ok(Base { name: name.to_owned(), sha });
+        }
+    }
+    Err("the repo has no commit yet".to_owned())
+}
+
+/// The merge base, and how the work tree differs from it.
+fn changes_since(snapshot: &Snapshot, base: &Base) -> Result<(String, Changes), String> {
+    let checkout = snapshot.checkout();
+    let head = checkout.commit("HEAD").map_err(|error| error.to_string())?;
+    let head = head.ok_or("this branch has no commit yet")?;
+    let fork = checkout.merge_base(&base.sha, &head).map_err(|error| error.to_string())?;
+    let fork = fork.ok_or_else(|| {
+        format!("{} and HEAD have no merge base; in a shallow clone, fetch more history", base.name)
+    })?;
+    let changes = snapshot.changes_since(&fork).map_err(|error| error.to_string())?;
+    Ok((fork, changes))
+}
+
+/// The plan that the base's config would give today, unless that config is today's.
+fn graph_at_base(
+    request: &Request,
+    config: &Config,
+    snapshot: &Snapshot,
+    fork: &str,
+    changes: &Changes,
+) -> Result<Option<Graph>, String> {
+    let root = &request.cwd;
+    let changed = |file: &Path| {
+        RelPath::within(root, file)
+            .filter(|file| changes.inside.iter().any(|it| file.is_in(&it.path)))
+    };
+    let is_installed = |file: &Path| file.iter().any(|name| name == "node_modules");
+    let is_lockfile = |name: &[u8]| LOCKFILES.iter().any(|lockfile| lockfile.as_bytes() == name);
+    let any_lockfile_changed = || {
+        changes.inside.iter().any(|change| is_lockfile(change.path.name()))
+            || changes.outside.iter().any(|path| LOCKFILES.iter().any(|name| path.ends_with(name)))
+    };
+    let unknowable = config.files.iter().find(|file| {
+        is_installed(file) && any_lockfile_changed()
+            || changes.outside.iter().any(|path| file.starts_with(path))
+    });
+    if let Some(file) = unknowable {
+        return Err(format!(
+            "{} may have changed, and its old text is not at hand",
+            file.display()
+        ));
+    }
+    let default = root.join(checkride_config::FILE_NAME);
+    if config.files.iter().chain([&default]).all(|file| changed(file).is_none()) {
+        return Ok(None);
+    }
+    let read = |file: &Path| match changed(file) {
+        Some(path) => {
+            let bytes = snapshot.checkout().file_at(fork, &path).map_err(io::Error::other)?;
+            bytes.ok_or_else(|| io::ErrorKind::NotFound.into())
+        }
+        None => std::fs::read(file),
+    };
+    let unusable = "the config changed, and the base's cannot be compared with it";
+    let before =
+        checkride_config::load(root, request.config.as_deref(), &read).map_err(|_| unusable)?;
+    let counts = |it: &Config| (it.cache.exclude.clone(), it.cache.env.clone());
+    if counts(&before) != counts(config) {
+        return Err("cache.exclude or cache.env changed".to_owned());
+    }
+    // The base may not know the names that the flags use.
+    let mut request = request.clone();
+    let flags = &mut request.selection;
+    flags.all |= !flags.only.is_empty() || !flags.include.is_empty();
+    (flags.only, flags.skip, flags.include) = Default::default();
+    Ok(Some(workspace::graph(&request, &before, snapshot).map_err(|_| unusable)?))
+}
+
+fn narrowing(graph: &Graph, step: usize, base: &Base, fork: &str) -> Option<Narrowing> {
+    let Action::Spawn(command) = &graph.plan.check(step).action else { return None };
+    let args = command.changed_args.iter().map(|arg| arg.replace("{base}", &base.name).into());
+    let narrowing = Narrowing { args: args.collect(), base: format!("{} {fork}", base.sha) };
+    (!narrowing.args.is_empty()).then_some(narrowing)
+}

@@ -1,0 +1,106 @@
+//! What a run would do, without doing it: `plan`, `why` and `graph`.
+
+use checkride_model::Action;
+use checkride_model::drawing::Drawing;
+use checkride_store::Access;
+use serde::Serialize;
+
+use crate::cache::Lookup;
+use crate::run::unchanged_reason;
+use crate::workspace::Workspace;
+use crate::{Error, Events, Request};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Forecast {
+    pub checks: Vec<Foreseen>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Foreseen {
+    pub name: String,
+    pub action: Expected,
+    pub reason: String,
+    /// For a check that would be replayed, why it last ran in this checkout.
+    #[serde(skip)]
+    pub ran_because: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Expected {
+    Run,
+    Replay,
+    Skip,
+}
+
+pub fn drawing(request: &Request, events: Events) -> Result<Drawing, Error> {
+    Ok(Workspace::open(&request.settled()?, Access::Read, events)?.graph.plan.drawing())
+}
+
+/// The forecast for the checks that `token` names, opt-in ones too.
+pub fn why(request: &Request, token: &str, events: Events) -> Result<Forecast, Error> {
+    let mut request = request.clone();
+    request.selection.only = vec![token.to_owned()];
+    let mut forecast = forecast(&request, events).map_err(|error| match error {
+        Error::Plan(error) => Error::Usage(error.to_string().replace(" in --only", "")),
+        other => other,
+    })?;
+    forecast.checks.retain(|check| {
+        let (target, slot) = check.name.split_once(':').unwrap_or_default();
+        [&*check.name, target, slot].contains(&token)
+    });
+    Ok(forecast)
+}
+
+/// Goes by the tree as it is now. A check that rewrites it can still change a later one's key.
+pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
+    let Workspace { mut graph, mut world, mut cache, reached, .. } =
+        Workspace::open(&request.settled()?, Access::Read, events)?;
+    let plan = graph.plan.clone();
+    let foresee = |name: &str, action, reason: String| Foreseen {
+        name: name.to_owned(),
+        action,
+        reason,
+        ran_because: None,
+    };
+    let selected_by = |step: usize| reached.as_ref().map(|reached| reached[step].as_ref());
+    let mut checks = Vec::new();
+    let mut to_key = Vec::new();
+    for step in 0..plan.steps.len() {
+        let check = plan.check(step);
+        let (action, reason) = match &check.action {
+            Action::Skip(reason) => (Expected::Skip, reason.clone()),
+            _ if selected_by(step) == Some(None) => (Expected::Skip, unchanged_reason(check)),
+            Action::Refuse(refusal) => (Expected::Run, format!("it cannot start: {refusal}")),
+            _ => {
+                to_key.push(step);
+                (Expected::Run, String::new())
+            }
+        };
+        checks.push(foresee(&check.name, action, reason));
+    }
+    for (step, key) in cache.keys(&to_key, &mut graph, &mut world, events) {
+        let row = &mut checks[step];
+        match cache.look_up(step, &key, &graph, &world.snapshot) {
+            Lookup::Miss(reason) => row.reason = reason,
+            Lookup::Hit(_) => {
+                (row.action, row.reason) =
+                    (Expected::Replay, "nothing that it depends on changed".into());
+                row.ran_because = key.ok().and_then(|key| cache.ran_because(&row.name, key.digest));
+            }
+        }
+        if let Some(Some(reached)) = selected_by(step).filter(|_| row.action == Expected::Run) {
+            row.reason = with_selection(&row.reason, &reached.reason);
+        }
+    }
+    for (check, reason) in &plan.left_out {
+        checks.push(foresee(&plan.project.checks[*check].name, Expected::Skip, reason.clone()));
+    }
+    cache.close(&world.snapshot, events);
+    Ok(Forecast { checks })
+}
+
+/// Why it misses the cache, led by why `--changed` selects it where that is something else.
+pub(crate) fn with_selection(miss: &str, selected: &str) -> String {
+    if miss.contains(selected) { miss.to_owned() } else { format!("{selected}; {miss}") }
+}

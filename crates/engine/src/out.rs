@@ -1,0 +1,170 @@
+//! The output directory: one run at a time, and no file that an earlier run could pass off.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use checkride_exec::{TEMP_PREFIX, temp_file};
+use checkride_model::summary::Summary;
+use checkride_model::{Check, Event, Project};
+
+use crate::{Error, Events};
+
+pub(crate) const SUMMARY: &str = "summary.json";
+const DIGEST: &str = "digest.md";
+
+pub(crate) struct OutDir {
+    pub path: PathBuf,
+    /// Held until the run ends.
+    _lock: File,
+    /// The files that an earlier run left, so that most checks need no system call to clear theirs.
+    left: HashSet<PathBuf>,
+}
+
+impl OutDir {
+    /// Makes the directory and takes its lock. Also says whether it had to wait for that.
+    pub fn lock(path: &Path, events: Events) -> Result<(Self, bool), Error> {
+        fs::create_dir_all(path).map_err(Error::io("make the output directory", path))?;
+        let lock = File::open(path).map_err(Error::io("open", path))?;
+        let waited = match lock.try_lock() {
+            Ok(()) => false,
+            Err(TryLockError::WouldBlock) => {
+                events(Event::Note(&format!(
+                    "waiting for another run to finish with {}",
+                    path.display()
+                )));
+                lock.lock().map_err(Error::io("lock", path))?;
+                true
+            }
+            Err(TryLockError::Error(error)) => {
+                let place = path.display();
+                events(Event::Warning(&format!(
+                    "{place} cannot be locked ({error}); run one gate at a time"
+                )));
+                false
+            }
+        };
+        Ok((Self { path: path.to_owned(), _lock: lock, left: HashSet::new() }, waited))
+    }
+
+    /// Takes stock, and removes what a killed run or a dropped target left.
+    pub fn sweep(&mut self, project: &Project, repo: &Path) -> Result<(), Error> {
+        let targets: HashSet<_> =
+            project.targets.iter().map(|it| OsString::from(&it.name)).collect();
+        let mut has_other_dirs = false;
+        for dir in self.take_stock(&self.path.clone())? {
+            if dir.file_name().is_some_and(|name| targets.contains(name)) {
+                self.take_stock(&dir)?;
+            } else {
+                has_other_dirs = true;
+            }
+        }
+        if has_other_dirs {
+            self.remove_dropped_targets(project, repo)?;
+        }
+        // Were this run killed, the last one's verdict must not stand for it.
+        [SUMMARY, DIGEST].iter().try_for_each(|name| remove(&self.path.join(name)))
+    }
+
+    /// Where a check's raw files go.
+    pub fn dir_of(&self, project: &Project, check: &Check) -> PathBuf {
+        check.target.map_or(self.path.clone(), |at| self.path.join(&project.targets[at].name))
+    }
+
+    /// Removes the raw files that `check` has there.
+    pub fn clear(&mut self, project: &Project, check: &Check) -> Result<(), Error> {
+        if self.left.is_empty() {
+            return Ok(());
+        }
+        let dir = self.dir_of(project, check);
+        let files = raw_names(&check.slot, check.output_file.as_deref()).map(|name| dir.join(name));
+        files.filter(|file| self.left.remove(file)).try_for_each(|file| remove(&file))
+    }
+
+    /// Notes that this run may have left files of `check`, which is to run after all.
+    pub fn note(&mut self, project: &Project, check: &Check) {
+        let dir = self.dir_of(project, check);
+        let names = raw_names(&check.slot, check.output_file.as_deref());
+        self.left.extend(names.map(|name| dir.join(name)));
+    }
+
+    pub fn write_summary(&self, summary: &Summary) -> Result<(), Error> {
+        write(&self.path.join(SUMMARY), summary.to_json().as_bytes())?;
+        summary.digest.iter().try_for_each(|text| write(&self.path.join(DIGEST), text.as_bytes()))
+    }
+
+    /// Returns the directories in `dir`.
+    fn take_stock(&mut self, dir: &Path) -> Result<Vec<PathBuf>, Error> {
+        let mut dirs = Vec::new();
+        for entry in dir.read_dir().map_err(Error::io("read", dir))?.flatten() {
+            if entry.file_name().as_encoded_bytes().starts_with(TEMP_PREFIX.as_bytes()) {
+                remove(&entry.path())?;
+            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                dirs.push(entry.path());
+            } else {
+                self.left.insert(entry.path());
+            }
+        }
+        Ok(dirs)
+    }
+
+    fn remove_dropped_targets(&self, project: &Project, repo: &Path) -> Result<(), Error> {
+        let read = |file| serde_json::from_reader::<_, Summary>(BufReader::new(file)).ok();
+        let Some(last) = File::open(self.path.join(SUMMARY)).ok().and_then(read) else {
+            return Ok(());
+        };
+        let is_one_name = |name: &str| Path::new(name).file_name().is_some_and(|only| only == name);
+        for target in
+            last.targets.iter().filter(|it| project.targets.iter().all(|now| now.name != it.name))
+        {
+            let dir = self.path.join(&target.name);
+            let holds_code = repo.join(&target.root).starts_with(&dir);
+            if !is_one_name(&target.name) || holds_code || dir.is_symlink() {
+                continue;
+            }
+            for entry in
+                last.checks.iter().filter(|entry| entry.target.as_ref() == Some(&target.name))
+            {
+                let json = entry.output_file.as_deref().and_then(|file| file.rsplit('/').next());
+                let names = raw_names(entry.slot.as_deref().unwrap_or_default(), json);
+                names
+                    .filter(|name| is_one_name(name))
+                    .try_for_each(|name| remove(&dir.join(name)))?;
+            }
+            // It stays if it holds anything else.
+            let _ = fs::remove_dir(dir);
+        }
+        Ok(())
+    }
+}
+
+fn raw_names(slot: &str, output_file: Option<&str>) -> impl Iterator<Item = String> + use<> {
+    let own = ["json", "stdout.txt", "stderr.txt"].map(|ending| format!("{slot}.{ending}"));
+    own.into_iter().chain(output_file.map(str::to_owned))
+}
+
+fn remove(file: &Path) -> Result<(), Error> {
+    match fs::remove_file(file) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(Error::io("remove", file)(error))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn write(file: &Path, bytes: &[u8]) -> Result<(), Error> {
+    replace(file, |partial| partial.write_all(bytes)).map_err(Error::io("write", file))
+}
+
+/// Fills a file beside `file` and renames it into place.
+pub(crate) fn replace(
+    file: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut partial = temp_file(file.parent().unwrap_or(file))?;
+    fill(partial.as_file_mut())?;
+    partial.persist(file)?;
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! What a caller asks for, and the ways that it can be refused.
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use checkride_config::ConfigError;
+use checkride_exec::Interrupts;
+use checkride_graph::{PlanError, Selection};
+use checkride_model::Env;
+
+/// One run's flags. Each path and the base fall back on their `CHECKRIDE_` variable in `env`.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The repo to check. Relative paths start here.
+    pub cwd: PathBuf,
+    /// The environment that checks inherit.
+    pub env: Env,
+    pub selection: Selection,
+    pub changed: bool,
+    pub base: Option<String>,
+    pub strict: bool,
+    pub digest: bool,
+    pub no_cache: bool,
+    pub concurrency: Option<NonZeroUsize>,
+    pub config: Option<PathBuf>,
+    pub out: Option<PathBuf>,
+    pub interrupts: Interrupts,
+    /// Names the build of checkride, whose results no other build replays.
+    pub build: String,
+}
+
+/// Why there is no verdict. Each is exit 2.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Plan(#[from] PlanError),
+    #[error("{0}")]
+    Usage(String),
+    #[error("cannot {doing} {}: {source}", path.display())]
+    Io { doing: &'static str, path: PathBuf, source: io::Error },
+}
+
+impl Error {
+    pub(crate) fn io(doing: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { doing, path: path.to_owned(), source }
+    }
+}
+
+impl Request {
+    /// Applies the variables, and makes every path absolute.
+    pub(crate) fn settled(&self) -> Result<Self, Error> {
+        let cwd = self.cwd.canonicalize().map_err(Error::io("read", &self.cwd))?;
+        let path = |flag: &Option<PathBuf>, variable| {
+            flag.clone().or_else(|| self.env.path(variable)).map(|path| real(&cwd.join(path)))
+        };
+        let text = |variable| self.env.get(variable).map(|it| it.to_string_lossy().into_owned());
+        let is_off = |value: String| matches!(&*value, "0" | "false");
+        Ok(Self {
+            config: path(&self.config, "CHECKRIDE_CONFIG"),
+            out: path(&self.out, "CHECKRIDE_OUT"),
+            base: self.base.clone().or_else(|| text("CHECKRIDE_BASE")),
+            no_cache: self.no_cache || text("CHECKRIDE_NO_CACHE").is_some_and(|it| !is_off(it)),
+            cwd,
+            ..self.clone()
+        })
+    }
+
+    pub(crate) fn out_dir(&self) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| self.cwd.join(".check"))
+    }
+
+    /// A developer's machine keeps a core for its user.
+    pub(crate) fn concurrency(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let spared = usize::from(self.env.get("CI").is_none());
+        match self.concurrency {
+            _ if self.selection.bail => 1,
+            Some(limit) => limit.get(),
+            None => (cores() - spared).clamp(1, 4),
+        }
+    }
+}
+
+/// `path` with the directories above it made canonical, as far as they exist.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    match path.parent().zip(path.file_name()) {
+        Some((above, name)) => above.canonicalize().unwrap_or_else(|_| real(above)).join(name),
+        None => path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+    }
+}

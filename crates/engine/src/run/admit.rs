@@ -1,0 +1,280 @@
+//! What becomes of a step that is ready: a skip, a replay, or a place in the queue.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use checkride_graph::{Key, Reached, Ready, Wave};
+use checkride_model::summary::{self, Entry};
+use checkride_model::{Action, Event, Judgement, RelPath};
+
+use super::rows;
+use super::runner::{Attempt, Runner};
+use super::watch::Mark;
+use crate::Error;
+use crate::cache::{Hit, Keyed, Lookup, touch};
+use crate::forecast::with_selection;
+use crate::workspace::Workspace;
+
+#[derive(Default)]
+pub(super) struct WaveState {
+    current: Option<Wave>,
+    began: Mark,
+    /// The earliest step of the wave that really ran.
+    first_run: Option<usize>,
+    /// The steps that did not run on the strength of a snapshot, with a replayed one's key.
+    excused: Vec<(usize, Option<Key>)>,
+    /// Whether a step ran whose scope was not looked at afterwards, as it has no result to store.
+    has_unwatched_run: bool,
+    has_rechecked: bool,
+}
+
+impl WaveState {
+    pub fn note_run(&mut self, step: usize, is_watched: bool) {
+        self.has_unwatched_run |= !is_watched;
+        self.first_run = Some(self.first_run.map_or(step, |first| first.min(step)));
+    }
+}
+
+impl Runner<'_> {
+    pub(super) fn has_ready_in_wave(&self) -> bool {
+        self.ready.iter().any(|ready| self.is_in_wave(ready))
+    }
+
+    fn is_in_wave(&self, ready: &Ready) -> bool {
+        self.wave.current == Some(self.plan.steps[ready.step].wave)
+    }
+
+    /// Looks at the tree once, stores what has finished, and settles every step that is ready.
+    pub(super) fn admit(&mut self) -> Result<(), Error> {
+        let (mut batch, later): (Vec<_>, _) = self.ready.iter().partition(|it| self.is_in_wave(it));
+        self.ready = later;
+        let before = self.watch.mark();
+        self.look(&batch)?;
+        self.verify();
+        if self.watch.mark() != before {
+            batch.extend(self.withdraw_stale());
+        }
+        batch.sort_by_key(|ready| ready.step);
+
+        let mut wanted = BTreeMap::new();
+        for ready in batch {
+            if !self.settle_without_key(ready)? {
+                wanted.insert(ready.step, ready);
+            }
+        }
+        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
+        let mut misses = Vec::new();
+        for (step, key) in
+            cache.keys(&Vec::from_iter(wanted.keys().copied()), graph, world, self.events)
+        {
+            if let Some(reason) = self.try_replay(step, &key)? {
+                self.enqueue(wanted[&step], key, reason);
+                misses.push(step);
+            }
+        }
+        self.freshen(&misses)?;
+        self.workspace.cache.flush();
+        Ok(())
+    }
+
+    /// Refreshes the scopes of `batch` and of the steps that wait to be stored.
+    pub(super) fn look(&mut self, batch: &[Ready]) -> Result<(), Error> {
+        let Workspace { graph, world, cache, reached, .. } = &mut *self.workspace;
+        let goes_by_snapshot = |ready: &&Ready| {
+            let check = self.plan.check(ready.step);
+            cache.refuses(check).is_none()
+                || reached.as_ref().is_some_and(|reached| reached[ready.step].is_none())
+                || check.inputs.own_cache.is_some()
+                || matches!(check.action, Action::Builtin(_))
+        };
+        let ready = batch.iter().filter(goes_by_snapshot).map(|it| (it.step, it.not_before));
+        let finished = self.unverified.iter().map(|it| (it.step, it.finished_at));
+        self.watch.look(ready.chain(finished).map(|(step, at)| (&**graph.scope(step), at)), world)
+    }
+
+    /// Takes back the queued steps whose scope was written after they were keyed.
+    fn withdraw_stale(&mut self) -> Vec<Ready> {
+        let is_stale = |step: &usize| {
+            let scope = self.workspace.graph.scope(*step);
+            self.watch.altering(scope, self.attempts[step].keyed_at).is_some()
+        };
+        let stale: Vec<_> = self.queue.waiting().filter(is_stale).collect();
+        stale.iter().for_each(|step| self.queue.withdraw(*step));
+        stale.iter().filter_map(|step| self.attempts.remove(step)).map(|it| it.ready).collect()
+    }
+
+    /// Reports a step that is skipped or refused. Returns whether it was.
+    fn settle_without_key(&mut self, ready: Ready) -> Result<bool, Error> {
+        let (step, plan) = (ready.step, self.plan);
+        let check = plan.check(step);
+        let (reason, passed) = match (&check.action, ready.unmet) {
+            (Action::Skip(reason), _) => (reason.clone(), true),
+            _ if self.stays_unchanged(step) => {
+                self.wave.excused.push((step, None));
+                (rows::unchanged_reason(check), ready.unmet.is_none())
+            }
+            (_, Some(unmet)) => {
+                (format!("needs {}, which did not pass", plan.check(unmet).name), false)
+            }
+            (Action::Refuse(refusal), _) => {
+                self.out.clear(&plan.project, check)?;
+                let raw = self.land_bytes(step, b"", format!("{refusal}\n").as_bytes())?;
+                let reason = refusal.lines().next().map(str::to_owned);
+                let judgement = Judgement { ok: false, exit_code: 1, reason, repeatable: false };
+                self.report_verdict(step, self.row(step, &judgement, &raw, &[]), raw, 0);
+                return Ok(true);
+            }
+            _ => return Ok(false),
+        };
+        self.out.clear(&plan.project, check)?;
+        self.report(step, rows::skipped(&plan.project, check, reason), passed, 0);
+        Ok(true)
+    }
+
+    /// Whether `--changed` leaves the step out. What this run has written selects it too.
+    fn stays_unchanged(&mut self, step: usize) -> bool {
+        let Workspace { graph, reached: Some(reached), .. } = &mut *self.workspace else {
+            return false;
+        };
+        let scope = graph.scope(step).clone();
+        if let Some(change) = self.watch.altering(&scope, Mark::default()) {
+            let reason = format!("{} was written during the run", change.path);
+            reached[step].get_or_insert(Reached { reason, may_narrow: false });
+            graph.narrow(step, None);
+        }
+        reached[step].is_none()
+    }
+
+    /// Replays the step, or gives the reason that it must run.
+    fn try_replay(&mut self, step: usize, key: &Keyed) -> Result<Option<String>, Error> {
+        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
+        match (cache.look_up(step, key, graph, &world.snapshot), key) {
+            (Lookup::Hit(hit), Ok(key)) => self.replay(step, *key, &hit),
+            (Lookup::Miss(reason), _) => Ok(Some(reason)),
+            (Lookup::Hit(_), Err(reason)) => Ok(Some(reason.clone())),
+        }
+    }
+
+    fn replay(&mut self, step: usize, key: Key, hit: &Hit) -> Result<Option<String>, Error> {
+        let started = Instant::now();
+        let (check, dir) = (self.plan.check(step), self.dir_of(step));
+        self.out.clear(&self.plan.project, check)?;
+        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
+        let mut replayed = cache.replay(hit, step, &dir, graph);
+        let wrote_at = if hit.restores() { self.watch.tick() } else { 0 };
+        self.watch.look([(&**graph.scope(step), wrote_at)].into_iter(), world)?;
+        if hit.restores() && !hit.is_restored(step, graph, &world.snapshot) {
+            replayed = replayed.and(Err("its outputs cannot all be restored".to_owned()));
+        }
+        let ran = match replayed {
+            Ok(ran) => ran,
+            Err(reason) => {
+                self.out.note(&self.plan.project, check);
+                return Ok(Some(reason));
+            }
+        };
+        cache.remember_replay(&check.name, key.digest);
+        let more_args = graph.narrowing_args(step).to_vec();
+        let entry = Entry {
+            duration_ms: rows::millis(started.elapsed()),
+            cached: true,
+            cache: Some(summary::Cache { key: Some(key.digest.to_string()), reason: None }),
+            ..self.row(step, &ran.judgement, &ran.raw, &more_args)
+        };
+        self.wave.excused.push((step, Some(key)));
+        self.report_verdict(step, entry, ran.raw, wrote_at);
+        Ok(None)
+    }
+
+    fn enqueue(&mut self, ready: Ready, key: Keyed, mut reason: String) {
+        let step = ready.step;
+        if let Some(Some(reached)) = self.workspace.reached.as_ref().map(|reached| &reached[step]) {
+            reason = with_selection(&reason, &reached.reason);
+        }
+        let lock = match &self.plan.check(step).action {
+            Action::Spawn(command) => command.lock.as_deref(),
+            _ => None,
+        };
+        self.queue.push(step, lock);
+        let (started_at, doubt, more_args, reports_before) = Default::default();
+        let keyed_at = self.watch.mark();
+        self.attempts.insert(
+            step,
+            Attempt { ready, key, reason, keyed_at, started_at, doubt, more_args, reports_before },
+        );
+    }
+
+    /// Gives doubtful files a fresh mtime, for the steps whose tool has no force switch.
+    fn freshen(&mut self, steps: &[usize]) -> Result<(), Error> {
+        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
+        let mut failures: BTreeMap<RelPath, Option<String>> = BTreeMap::new();
+        let mut freshened = Vec::new();
+        for &step in steps {
+            let files = cache.to_touch(step, graph, world);
+            freshened.extend((!files.is_empty()).then_some(step));
+            for file in files {
+                let failure = failures.entry(file).or_insert_with_key(|file| {
+                    let error = touch(&file.under(&self.request.cwd)).err()?;
+                    Some(format!("{file} cannot be given a fresh mtime ({error}), so its tool may go by an older build"))
+                });
+                if let Some((failure, attempt)) = failure.as_ref().zip(self.attempts.get_mut(&step))
+                {
+                    attempt.doubt.get_or_insert_with(|| failure.clone());
+                }
+            }
+        }
+        if let Some(failure) = failures.values().flatten().next() {
+            (self.events)(Event::Warning(failure));
+        }
+        if freshened.is_empty() {
+            return Ok(());
+        }
+        self.watch.note_touched(failures.into_keys());
+        let now = self.watch.tick();
+        self.watch.look(freshened.iter().map(|step| (&**graph.scope(*step), now)), world)
+    }
+
+    /// With nothing left to do in the wave, moves on. Returns whether there is more to do.
+    pub(super) fn end_wave(&mut self) -> Result<bool, Error> {
+        if self.recheck_excused()? {
+            return Ok(true);
+        }
+        let next = self.ready.iter().map(|ready| self.plan.steps[ready.step].wave).min();
+        if self.wave.has_rechecked {
+            self.ready.iter_mut().for_each(|ready| ready.not_before = self.watch.now());
+        }
+        self.wave = WaveState { current: next, began: self.watch.mark(), ..WaveState::default() };
+        Ok(next.is_some())
+    }
+
+    /// An uncached run could have started a replayed step after another of its wave had written
+    /// to its scope. Where that changed its key, it is made ready again, once.
+    fn recheck_excused(&mut self) -> Result<bool, Error> {
+        let first_run = self.wave.first_run.filter(|_| !self.wave.has_rechecked);
+        let Some(first_run) = first_run else { return Ok(false) };
+        let mut excused = std::mem::take(&mut self.wave.excused);
+        excused.retain(|(step, _)| *step > first_run);
+        let Workspace { graph, world, .. } = &mut *self.workspace;
+        let now = self.watch.now();
+        let has_written =
+            self.wave.has_unwatched_run || !self.watch.since(self.wave.began).is_empty();
+        if !has_written {
+            return Ok(false);
+        }
+        self.watch.look(excused.iter().map(|(step, _)| (&**graph.scope(*step), now)), world)?;
+        excused
+            .retain(|(step, _)| self.watch.altering(graph.scope(*step), self.wave.began).is_some());
+        for (step, key) in excused {
+            if key.is_none_or(|key| graph.keys(&[step], world) != [Ok(key)]) {
+                let name = &self.plan.check(step).name;
+                (self.events)(Event::Note(&format!(
+                    "{name} is looked at again: a check in its wave wrote to its inputs"
+                )));
+                self.out.note(&self.plan.project, self.plan.check(step));
+                self.ready.push(Ready { step, not_before: now, unmet: None });
+                self.wave.has_rechecked = true;
+            }
+        }
+        Ok(self.wave.has_rechecked)
+    }
+}

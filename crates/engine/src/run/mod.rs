@@ -1,0 +1,134 @@
+//! One run, from the request to the summary.
+
+mod admit;
+mod landing;
+mod rows;
+mod runner;
+mod verify;
+mod watch;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use checkride_exec::Signal;
+use checkride_graph::Plan;
+use checkride_model::summary::{self, SCHEMA_VERSION, Summary};
+use checkride_model::{CheckReport, Event, RelPath};
+use checkride_store::Access;
+use checkride_tree::Region;
+
+use crate::out::{OutDir, SUMMARY};
+use crate::workspace::Workspace;
+use crate::{Error, Events, Request};
+pub(crate) use rows::unchanged_reason;
+use runner::Runner;
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub summary: Summary,
+    /// The absolute path of the output directory.
+    pub out: PathBuf,
+    pub exit_code: u8,
+    /// The signal that cut the run short.
+    pub signal: Option<Signal>,
+}
+
+pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
+    let request = request.settled()?;
+    let (mut workspace, mut out, started) = open(&request, events)?;
+    let plan = workspace.graph.plan.clone();
+    out.sweep(&plan.project, &request.cwd)?;
+    if request.selection.bail && request.concurrency.is_some_and(|limit| limit.get() > 1) {
+        events(Event::Note("--bail runs one check at a time, whatever --concurrency says"));
+    }
+    events(Event::Planned(&Vec::from_iter((0..plan.steps.len()).map(|it| &*plan.check(it).name))));
+
+    let ran = Runner::new(&plan, &request, &mut workspace, &mut out, events).run();
+    let Workspace { cache, world, git, .. } = workspace;
+    cache.close(&world.snapshot, events);
+    let (mut reports, pool) = ran?;
+    // One that came while the cache was being saved counts too.
+    let signal = pool.as_ref().and_then(|pool| pool.signal());
+
+    let is_cut_short =
+        signal.is_some() || request.selection.bail && reports.iter().any(|it| !it.entry.ok);
+    for (check, reason) in &plan.left_out {
+        let check = &plan.project.checks[*check];
+        if !check.opt_in {
+            out.clear(&plan.project, check)?;
+        }
+        reports.push(rows::skipped(&plan.project, check, reason.clone()));
+    }
+    let ok = signal.is_none() && reports.iter().all(|report| report.entry.ok);
+    let digest = || checkride_report::digest(&reports, &out.path.join(SUMMARY), &request.cwd);
+    let summary = Summary {
+        schema_version: SCHEMA_VERSION,
+        timestamp: format!("{:.3}", jiff::Timestamp::now()),
+        ok,
+        checks_run: reports.iter().filter(|report| !report.entry.skipped).count(),
+        total_duration_ms: rows::millis(started.elapsed()),
+        run: flags(&request, is_cut_short),
+        git,
+        targets: targets(&plan),
+        digest: (request.digest && !ok).then(digest),
+        checks: reports.into_iter().map(|report: CheckReport| report.entry).collect(),
+    };
+    out.write_summary(&summary)?;
+    let exit_code = match signal {
+        Some(signal) => signal.exit_code(),
+        None if !ok => 1,
+        None if request.strict && summary.checks_run == 0 => 2,
+        None => 0,
+    };
+    Ok(Outcome { summary, out: out.path, exit_code, signal })
+}
+
+/// The snapshot must follow any wait for the output directory, and a bad config must not make it.
+fn open(request: &Request, events: Events) -> Result<(Workspace, OutDir, Instant), Error> {
+    let path = request.out_dir();
+    let held = path.is_dir().then(|| OutDir::lock(&path, events)).transpose()?;
+    let started = Instant::now();
+    let mut workspace = Workspace::open(request, Access::ReadWrite, events)?;
+    if let Some((out, _)) = held {
+        return Ok((workspace, out, started));
+    }
+    let (out, waited) = OutDir::lock(&path, events)?;
+    if waited {
+        let started = Instant::now();
+        return Ok((Workspace::open(request, Access::ReadWrite, &mut |_| {})?, out, started));
+    }
+    // Seen now, the new directory is not taken for a write during the run.
+    if let Some(inside) = RelPath::within(&request.cwd, &path) {
+        let snapshot = workspace.world.snapshot.refresh(&[&Region::all(inside)]);
+        workspace.world.snapshot = snapshot.map_err(Error::io("read", &request.cwd))?;
+    }
+    Ok((workspace, out, started))
+}
+
+fn flags(request: &Request, is_cut_short: bool) -> summary::Run {
+    let selection = &request.selection;
+    let text = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+    summary::Run {
+        partial: is_cut_short
+            || request.changed
+            || !selection.only.is_empty()
+            || !selection.skip.is_empty(),
+        only: selection.only.clone(),
+        skip: selection.skip.clone(),
+        include: selection.include.clone(),
+        all: selection.all,
+        changed: request.changed,
+        config: text(&request.config),
+        out: text(&request.out),
+    }
+}
+
+fn targets(plan: &Plan) -> Vec<summary::Target> {
+    let row = |target: &checkride_model::Target| summary::Target {
+        name: target.name.clone(),
+        pack: target.pack,
+        root: target.root.to_string(),
+        discovered: target.discovered,
+    };
+    plan.project.targets.iter().map(row).collect()
+}

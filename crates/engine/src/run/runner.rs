@@ -1,0 +1,304 @@
+//! The loop: admit ready steps, start what must run, and land what has finished.
+//!
+//! Looking at the tree costs far more than anything else here, so it is done for a batch of steps
+//! at a time: those about to be keyed, and those whose result waits to be stored.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
+
+use checkride_exec::{End, Finished, Job, Pool, Queue};
+use checkride_graph::{Frontier, Plan, Ready};
+use checkride_model::summary::{self, Entry};
+use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles};
+
+use super::verify::Unverified;
+use super::watch::{Mark, Watch};
+use super::{landing, rows};
+use crate::cache::{Keyed, Ran};
+use crate::out::OutDir;
+use crate::workspace::Workspace;
+use crate::{Error, Events, Request};
+
+/// A plan of up to this many steps looks at the tree after every check.
+const SMALL_PLAN: usize = 64;
+/// A larger one spends at most one part in this many on looking early.
+const LOOK_SHARE: u32 = 30;
+
+pub(super) struct Runner<'a> {
+    pub plan: &'a Plan,
+    pub request: &'a Request,
+    pub workspace: &'a mut Workspace,
+    pub out: &'a mut OutDir,
+    pub events: Events<'a>,
+    pub watch: Watch,
+    frontier: Frontier<'a>,
+    pub ready: Vec<Ready>,
+    pub queue: Queue<'a>,
+    pool: Option<Pool>,
+    /// The steps that are queued or running.
+    pub attempts: HashMap<usize, Attempt>,
+    pub unverified: Vec<Unverified>,
+    pub wave: super::admit::WaveState,
+    pub reports: Vec<Option<CheckReport>>,
+    has_bailed: bool,
+}
+
+/// A step that must run.
+pub(super) struct Attempt {
+    pub ready: Ready,
+    pub key: Keyed,
+    pub reason: String,
+    /// Where the log of writes stood when it was keyed, and when it started.
+    pub keyed_at: Mark,
+    pub started_at: Mark,
+    /// Why its result cannot be stored, whatever it is.
+    pub doubt: Option<String>,
+    pub more_args: Vec<OsString>,
+    /// Its reports' modification times before it started.
+    pub reports_before: Vec<Option<SystemTime>>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        request: &'a Request,
+        workspace: &'a mut Workspace,
+        out: &'a mut OutDir,
+        events: Events<'a>,
+    ) -> Self {
+        let (frontier, ready) = Frontier::new(plan);
+        Self {
+            plan,
+            request,
+            workspace,
+            out,
+            events,
+            watch: Watch::default(),
+            frontier,
+            ready,
+            queue: Queue::new(request.concurrency()),
+            pool: None,
+            attempts: HashMap::new(),
+            unverified: Vec::new(),
+            wave: Default::default(),
+            reports: vec![None; plan.steps.len()],
+            has_bailed: false,
+        }
+    }
+
+    /// The rows of the steps that were reached, and the pool, which goes on catching signals.
+    pub fn run(mut self) -> Result<(Vec<CheckReport>, Option<Pool>), Error> {
+        let mut next_look = Instant::now();
+        while !self.must_stop() {
+            let is_due = self.plan.steps.len() <= SMALL_PLAN || Instant::now() >= next_look;
+            let wants_keys = self.has_ready_in_wave() && self.queue.has_room();
+            if wants_keys || !self.unverified.is_empty() && (is_due || self.queue.is_idle()) {
+                let started = Instant::now();
+                self.admit()?;
+                next_look =
+                    Instant::now() + started.elapsed().min(Duration::from_secs(1)) * LOOK_SHARE;
+            } else if let Some(step) = self.queue.start_next() {
+                self.start(step)?;
+            } else if self.queue.is_running() {
+                self.collect()?;
+            } else if !self.end_wave()? {
+                break;
+            }
+        }
+        while self.queue.is_running() {
+            self.collect()?;
+        }
+        self.ready.clear();
+        self.look(&[])?;
+        self.verify();
+        Ok((self.reports.into_iter().flatten().collect(), self.pool))
+    }
+
+    pub fn must_stop(&self) -> bool {
+        self.has_bailed || self.pool.as_ref().is_some_and(|pool| pool.signal().is_some())
+    }
+
+    fn start(&mut self, step: usize) -> Result<(), Error> {
+        let check = self.plan.check(step);
+        let dir = self.dir_of(step);
+        self.out.clear(&self.plan.project, check)?;
+        (self.events)(Event::Started { name: &check.name, description: &check.description });
+        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
+        let attempt = self.attempts.get_mut(&step).expect("a queued step has one");
+        attempt.started_at = self.watch.mark();
+        match &check.action {
+            Action::Spawn(command) => {
+                let forced =
+                    cache.force_args(step, graph, &world.snapshot).iter().map(OsString::from);
+                attempt.more_args =
+                    graph.narrowing_args(step).iter().cloned().chain(forced).collect();
+                attempt.reports_before =
+                    command.reports.iter().map(|it| modified(dir.join(it))).collect();
+                if !command.reports.is_empty() || names_dir(command, &dir, &self.out.path) {
+                    std::fs::create_dir_all(&dir).map_err(Error::io("make", &dir))?;
+                }
+                let job = Job {
+                    argv: [&command.argv[..], &attempt.more_args].concat(),
+                    files: command.files.clone(),
+                    cwd: check.root.under(&self.request.cwd),
+                    env: graph.environment(step),
+                    timeout: command.timeout,
+                    spool: dir,
+                };
+                let pool = match &mut self.pool {
+                    Some(pool) => pool,
+                    none => none.insert(
+                        Pool::new(self.request.interrupts)
+                            .map_err(Error::io("start checks in", &self.request.cwd))?,
+                    ),
+                };
+                pool.start(step, job);
+                Ok(())
+            }
+            Action::Builtin(builtin) => {
+                let started = Instant::now();
+                let run = checkride_packs::run_builtin(builtin, &world.snapshot);
+                let raw = self.land_bytes(step, &run.stdout, &run.stderr)?;
+                let ran = Ran { judgement: run.judgement, raw, probes: run.probes };
+                self.conclude(step, ran, started.elapsed(), 0);
+                Ok(())
+            }
+            Action::Skip(_) | Action::Refuse(_) => unreachable!("such a step is never queued"),
+        }
+    }
+
+    /// Waits for a job, and takes all others that have finished too.
+    fn collect(&mut self) -> Result<(), Error> {
+        let pool = self.pool.as_mut().expect("a job is running");
+        let first = pool.wait();
+        for (step, finished) in
+            Vec::from_iter([first].into_iter().chain(std::iter::from_fn(|| pool.try_wait())))
+        {
+            let dir = self.dir_of(step);
+            self.land(step, finished).map_err(Error::io("write a check's output in", &dir))?;
+        }
+        Ok(())
+    }
+
+    fn land(&mut self, step: usize, finished: Finished) -> std::io::Result<()> {
+        let check = self.plan.check(step);
+        let Action::Spawn(command) = &check.action else { unreachable!("only a command is a job") };
+        let (stdout, mut stderr) = (finished.stdout?, finished.stderr?);
+        let wrote_at = self.watch.tick();
+        self.wave.note_run(step, self.attempts[&step].key.is_ok());
+        if let End::Exited(code) = finished.end
+            && command.skip_exit_code.is_some_and(|skip| code == i32::from(skip))
+        {
+            let line = stderr.as_mut().map(landing::last_line).transpose()?.flatten();
+            let reason = format!("{} (exit {code})", line.as_deref().unwrap_or("skipped itself"));
+            self.queue.finish(step);
+            self.attempts.remove(&step);
+            self.report(step, rows::skipped(&self.plan.project, check, reason), true, wrote_at);
+            return Ok(());
+        }
+        let dir = self.dir_of(step);
+        let mut raw = landing::land(check, &dir, stdout, stderr)?;
+        let attempt = self.attempts.get_mut(&step).expect("a running step has one");
+        for (name, before) in command.reports.iter().zip(&attempt.reports_before) {
+            let file = dir.join(name);
+            match modified(file.clone()) {
+                None => {}
+                now if now != *before && file.is_file() => raw.reports.push(file),
+                // It may have read the file, which no key holds.
+                _ => {
+                    attempt.doubt =
+                        Some(format!("{name} in the output directory is not a file that it wrote"))
+                }
+            }
+        }
+        let judgement = match finished.end {
+            End::Exited(code) => checkride_packs::judge(check, code, &raw, &self.request.cwd),
+            ref end => {
+                Judgement { ok: false, exit_code: -1, reason: end.failure(), repeatable: false }
+            }
+        };
+        self.conclude(
+            step,
+            Ran { judgement, raw, probes: Vec::new() },
+            finished.duration,
+            wrote_at,
+        );
+        Ok(())
+    }
+
+    /// Reports a step that really ran, and leaves its result to be verified and stored.
+    fn conclude(&mut self, step: usize, ran: Ran, duration: Duration, wrote_at: u64) {
+        self.queue.finish(step);
+        let attempt = self.attempts.remove(&step).expect("a running step has one");
+        let key = attempt.key.as_ref().ok().map(|key| key.digest.to_string());
+        let entry = Entry {
+            duration_ms: rows::millis(duration),
+            cache: Some(summary::Cache { key, reason: Some(attempt.reason.clone()) }),
+            ..self.row(step, &ran.judgement, &ran.raw, &attempt.more_args)
+        };
+        self.report_verdict(step, entry, ran.raw.clone(), wrote_at);
+        if attempt.key.is_ok() || self.plan.check(step).inputs.own_cache.is_some() {
+            self.unverified.push(Unverified { step, attempt, ran, finished_at: self.watch.tick() });
+        }
+    }
+
+    pub fn row(
+        &self,
+        step: usize,
+        judgement: &Judgement,
+        raw: &RawFiles,
+        more_args: &[OsString],
+    ) -> Entry {
+        rows::judged(
+            &self.plan.project,
+            self.plan.check(step),
+            judgement,
+            raw,
+            more_args,
+            &self.out.path,
+        )
+    }
+
+    pub fn report_verdict(&mut self, step: usize, entry: Entry, raw: RawFiles, wrote_at: u64) {
+        let findings =
+            if entry.ok { Vec::new() } else { self.workspace.graph.findings(step, &raw) };
+        self.has_bailed |= self.request.selection.bail && !entry.ok;
+        let passed = entry.ok;
+        self.report(step, CheckReport { entry, raw, findings }, passed, wrote_at);
+    }
+
+    /// `passed` is whether the steps that need this one may run.
+    pub fn report(&mut self, step: usize, report: CheckReport, passed: bool, wrote_at: u64) {
+        (self.events)(Event::Finished(&report));
+        // A step that runs again has freed its successors already.
+        if self.reports[step].replace(report).is_none() {
+            self.ready.extend(self.frontier.finish(step, passed, wrote_at));
+        }
+    }
+
+    pub fn land_bytes(&self, step: usize, stdout: &[u8], stderr: &[u8]) -> Result<RawFiles, Error> {
+        let dir = self.dir_of(step);
+        let land = || {
+            let (stdout, stderr) = (landing::spool(&dir, stdout)?, landing::spool(&dir, stderr)?);
+            landing::land(self.plan.check(step), &dir, stdout, stderr)
+        };
+        land().map_err(Error::io("write a check's output in", &dir))
+    }
+
+    pub fn dir_of(&self, step: usize) -> PathBuf {
+        self.out.dir_of(&self.plan.project, self.plan.check(step))
+    }
+}
+
+fn modified(file: PathBuf) -> Option<SystemTime> {
+    file.metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
+/// Whether an argument names a target's output directory, which is otherwise made only on need.
+fn names_dir(command: &Command, dir: &std::path::Path, out: &std::path::Path) -> bool {
+    use bstr::ByteSlice;
+    let name = dir.as_os_str().as_encoded_bytes();
+    dir != out && command.argv.iter().any(|word| word.as_encoded_bytes().contains_str(name))
+}

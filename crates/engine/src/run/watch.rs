@@ -1,0 +1,91 @@
+//! Keeps the snapshot fresh where it matters, and logs what was written during the run.
+
+use std::collections::{HashMap, HashSet};
+
+use checkride_graph::{Part, Scope, World};
+use checkride_model::RelPath;
+use checkride_tree::{Change, ChangeKind, Outside};
+
+use crate::Error;
+
+#[derive(Default)]
+pub(super) struct Watch {
+    /// Counts the moments at which something of this run may have written. The first snapshot is 0.
+    clock: u64,
+    looked_at: HashMap<Part, u64>,
+    /// In the order in which they were found.
+    writes: Vec<Change>,
+    /// The files that we gave a fresh mtime.
+    touched: HashSet<RelPath>,
+}
+
+/// A place in the log of writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Mark(usize);
+
+impl Watch {
+    /// Notes that something may just have written, and gives that moment.
+    pub fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
+
+    pub fn now(&self) -> u64 {
+        self.clock
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.writes.len())
+    }
+
+    /// In one pass, looks again at each scope that was last seen before the moment beside it.
+    pub fn look<'a>(
+        &mut self,
+        scopes: impl Iterator<Item = (&'a Scope, u64)>,
+        world: &mut World,
+    ) -> Result<(), Error> {
+        let mut stale = Vec::new();
+        for (scope, not_before) in scopes.filter(|(_, not_before)| *not_before > 0) {
+            for part in scope.reads.iter().chain(&scope.outputs) {
+                let looked_at = self.looked_at.entry(part.clone()).or_default();
+                if *looked_at < not_before {
+                    *looked_at = self.clock;
+                    stale.push(&part.region);
+                }
+            }
+        }
+        if !stale.is_empty() {
+            let before = &world.snapshot;
+            let snapshot = before.refresh(&stale).map_err(Error::io("read", before.root()))?;
+            self.writes.extend(snapshot.written_since(before));
+            *world = World { snapshot, outside: Outside::default() };
+        }
+        Ok(())
+    }
+
+    pub fn note_touched(&mut self, files: impl Iterator<Item = RelPath>) {
+        self.touched.extend(files);
+    }
+
+    pub fn since(&self, mark: Mark) -> &[Change] {
+        &self.writes[mark.0..]
+    }
+
+    /// The writes since `mark` to what `scope` reads.
+    pub fn reaching<'a>(
+        &'a self,
+        scope: &'a Scope,
+        mark: Mark,
+    ) -> impl Iterator<Item = &'a Change> {
+        let reaches =
+            |change: &&Change| scope.reads.iter().any(|part| part.region.is_reached_by(change));
+        self.since(mark).iter().filter(reaches)
+    }
+
+    /// The first write since `mark` that can have left something else in `scope`.
+    pub fn altering<'a>(&'a self, scope: &'a Scope, mark: Mark) -> Option<&'a Change> {
+        self.reaching(scope, mark).find(|change| {
+            change.kind != ChangeKind::Scratch && !self.touched.contains(&change.path)
+        })
+    }
+}

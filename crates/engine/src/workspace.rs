@@ -1,0 +1,131 @@
+//! All that is known before anything runs: the config, a snapshot, the plan and git's state.
+
+use std::sync::Arc;
+
+use checkride_config::Config;
+use checkride_graph::{Graph, Reached, Settings, World};
+use checkride_model::summary::Git;
+use checkride_model::{Event, RelPath};
+use checkride_store::Access;
+use checkride_tree::git::Checkout;
+use checkride_tree::{Outside, Patterns, Rules, Snapshot};
+
+use crate::cache::Cache;
+use crate::{Error, Events, Request, changed};
+
+const BASELINE: &str = "checkride.baseline.json";
+/// An ignored directory with more files than this is worth a word.
+const BIG_IGNORED_DIR: usize = 20_000;
+
+pub(crate) struct Workspace {
+    pub graph: Graph,
+    pub world: World,
+    pub cache: Cache,
+    pub git: Option<Git>,
+    /// Under `--changed`, why each step is selected, if it is. `None` selects all.
+    pub reached: Option<Vec<Option<Reached>>>,
+}
+
+impl Workspace {
+    /// Writes nothing in the repo. `request` is settled.
+    pub fn open(request: &Request, access: Access, events: Events) -> Result<Self, Error> {
+        // The scan recurses once for each level of directories.
+        let _ = rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build_global();
+        let root = &request.cwd;
+        let checkout = Arc::new(Checkout::new(root, &request.env));
+        let early = checkout.clone();
+        std::thread::spawn(move || early.open());
+
+        let config =
+            checkride_config::load(root, request.config.as_deref(), &|it| std::fs::read(it))?;
+        for warning in &config.warnings {
+            events(Event::Warning(warning));
+        }
+        let rules = rules(request, &config)?;
+        let mut cache = Cache::open(request, &config, access, events);
+        let snapshot = Snapshot::take(root, rules, checkout, cache.stat_cache())
+            .map_err(Error::io("read", root))?;
+
+        let (graph, git) = std::thread::scope(|threads| {
+            let git = threads.spawn(|| git_state(&snapshot));
+            (graph(request, &config, &snapshot), git.join().expect("asking git does not panic"))
+        });
+        let graph = graph?;
+        let regions = graph.plan.steps.iter().flat_map(|step| step.scope.regions());
+        let snapshot = snapshot.reveal(regions).map_err(Error::io("read", root))?;
+        for (dir, files) in snapshot.big_ignored_dirs(BIG_IGNORED_DIR) {
+            events(Event::Note(&format!(
+                "hint: git ignores {dir}, but its {files} files count as inputs and slow each run. \
+                 If no check reads them, add \"{dir}\" to cache.exclude."
+            )));
+        }
+
+        let world = World { snapshot, outside: Outside::default() };
+        let mut workspace = Self { graph, world, cache, git, reached: None };
+        workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);
+        if request.changed {
+            changed::select(&mut workspace, request, &config, events)?;
+        }
+        Ok(workspace)
+    }
+}
+
+/// The plan that `config` gives on this snapshot.
+pub(crate) fn graph(
+    request: &Request,
+    config: &Config,
+    snapshot: &Snapshot,
+) -> Result<Graph, Error> {
+    let (root, out) = (&request.cwd, request.out_dir());
+    let cx = checkride_packs::Context {
+        files: snapshot,
+        env: &request.env,
+        out: &out,
+        out_given: request.out.is_some(),
+    };
+    let project = checkride_packs::resolve(config, &cx)?;
+    let presets = config.files.iter().filter_map(|file| RelPath::within(root, file));
+    let mut gate_files: Vec<_> =
+        presets.chain([checkride_config::FILE_NAME, BASELINE].map(RelPath::new)).collect();
+    gate_files.sort();
+    gate_files.dedup();
+    let settings = Settings {
+        selection: request.selection.clone(),
+        root: root.clone(),
+        out,
+        env: request.env.clone(),
+        gate_files,
+        seal: config.cache.env.clone(),
+        ignore_env: config.cache.ignore_env.clone(),
+        open_inputs: checkride_packs::version_managers(&request.env),
+        build: request.build.clone(),
+    };
+    Ok(Graph::new(project, settings)?)
+}
+
+fn rules(request: &Request, config: &Config) -> Result<Rules, Error> {
+    let mut patterns = Patterns::default();
+    let mut parse = |glob: &String| {
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::Usage(format!("cache.exclude in the config cannot take '{glob}': {cause}"))
+        };
+        match patterns.parse(&RelPath::root(), glob) {
+            _ if glob.starts_with('!') => Err(refuse(&"it has no `!`; narrow the other patterns")),
+            Ok(all) if all.is_all() && all.base().is_root() => {
+                Err(refuse(&"no file would count; name the paths to leave out"))
+            }
+            parsed => parsed.map_err(|error| refuse(&error)),
+        }
+    };
+    Ok(Rules {
+        caches: checkride_packs::CACHES,
+        out: RelPath::within(&request.cwd, &request.out_dir()),
+        exclude: config.cache.exclude.iter().map(&mut parse).collect::<Result<_, _>>()?,
+    })
+}
+
+/// Only a description, so it is left out where git cannot give it.
+fn git_state(snapshot: &Snapshot) -> Option<Git> {
+    let head = snapshot.checkout().commit("HEAD").ok()??;
+    Some(Git { dirty: snapshot.is_dirty(&head).ok()?, head, base: None })
+}

@@ -1,0 +1,157 @@
+//! `--changed`: which steps a set of changes can turn red, by the same scopes as their keys.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use checkride_model::{Action, Builtin, Check, RelPath};
+use checkride_tree::{Change, ChangeKind};
+
+use crate::db::Graph;
+use crate::environment::reads_git;
+use crate::plan::Plan;
+use crate::scope::Part;
+
+/// Why `--changed` selects a step.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reached {
+    pub reason: String,
+    /// Whether its `changedArgs` can be trusted with these changes.
+    pub may_narrow: bool,
+}
+
+impl Reached {
+    fn whole(reason: String) -> Self {
+        Self { reason, may_narrow: false }
+    }
+}
+
+/// Changes, and for each part that has been asked about, those that reach it.
+struct Finder<'a> {
+    /// Sorted by path.
+    changes: Vec<&'a Change>,
+    reaching: HashMap<Part, Vec<&'a Change>>,
+}
+
+impl Graph {
+    /// For each step, why it must run, if it must. `outside` are changed paths beyond the repo's
+    /// directory, and `redefined` tells whether a step's own definition differs from the base's.
+    pub fn reached(
+        &self,
+        changes: &[Change],
+        outside: &[PathBuf],
+        redefined: &dyn Fn(usize) -> bool,
+    ) -> Vec<Option<Reached>> {
+        let plan = &self.plan;
+        let mut finder = Finder { changes: changes.iter().collect(), reaching: HashMap::new() };
+        finder.changes.sort_by_key(|change| &change.path);
+        let name = |step: usize| &plan.check(step).name;
+        let mut reached: Vec<Option<Reached>> = Vec::with_capacity(plan.steps.len());
+        for (index, step) in plan.steps.iter().enumerate() {
+            let mut makers = step.makers.iter().copied().chain(plan.needs(index));
+            let remade = makers.find(|maker| reached[*maker].is_some());
+            let direct = self.reached_directly(index, &mut finder);
+            reached.push(if redefined(index) {
+                Some(Reached::whole("its entry in the config changed".to_owned()))
+            } else if let Some(path) = self.reached_from_outside(index, outside) {
+                Some(Reached::whole(format!("{} changed", path.display())))
+            } else if let Some(maker) = remade {
+                let reason = direct.map(|direct| direct.reason);
+                Some(Reached::whole(reason.unwrap_or(format!("it follows from {}", name(maker)))))
+            } else {
+                direct
+            });
+        }
+        for (index, step) in plan.steps.iter().enumerate().rev() {
+            if reached[index].is_some() {
+                for earlier in step.makers.iter().copied().chain(plan.needs(index)) {
+                    reached[earlier]
+                        .get_or_insert_with(|| Reached::whole(format!("{} needs it", name(index))));
+                }
+            }
+        }
+        reached
+    }
+
+    fn reached_directly(&self, step: usize, finder: &mut Finder) -> Option<Reached> {
+        let (check, scope) = (self.plan.check(step), &self.plan.steps[step].scope);
+        let mut changes: Vec<&Change> = Vec::new();
+        for part in scope.reads.iter().chain(&scope.outputs) {
+            changes.extend(finder.reaching(part));
+        }
+        let beyond_scope =
+            finder.changes.iter().copied().find(|change| sees_beyond_scope(check, change));
+        let first = changes.first().copied().or(beyond_scope)?;
+        let may_narrow = beyond_scope.is_none() && changes.iter().all(|it| can_follow(check, it));
+        Some(Reached { reason: self.plan.describe(step, &first.path, "changed"), may_narrow })
+    }
+
+    fn reached_from_outside<'a>(&self, step: usize, changed: &'a [PathBuf]) -> Option<&'a PathBuf> {
+        let first = changed.first()?;
+        if !self.scope(step).foreign.is_empty() || reads_git(self.plan.check(step)) {
+            return Some(first);
+        }
+        // A link may lead anywhere, and a named input may hold `..`.
+        let real = |path: PathBuf| [path.canonicalize().unwrap_or_default(), path];
+        let mut read: Vec<_> = self.outside_configs(step).into_iter().flat_map(real).collect();
+        read.retain(|path| path.is_absolute());
+        let is_gone = !self.scope(step).outside.iter().all(|path| path.exists());
+        let probes = matches!(self.plan.check(step).action, Action::Builtin(Builtin::Links { .. }));
+        changed.iter().find(|path| is_gone || probes || read.iter().any(|it| path.starts_with(it)))
+    }
+}
+
+impl Plan {
+    /// Tells whether a step would do anything else under `base`, the plan of the base's config.
+    pub fn differs_from<'a>(&'a self, base: &'a Self) -> impl Fn(usize) -> bool + 'a {
+        let by_name: HashMap<_, _> =
+            (0..base.steps.len()).map(|at| (&base.check(at).name, at)).collect();
+        move |step| {
+            let ours = self.check(step);
+            let Some(&before) = by_name.get(&ours.name) else { return true };
+            let theirs = base.check(before);
+            let what_runs =
+                |it: &'a Check| (&it.action, &it.root, &it.adapter, &it.tuning, it.order);
+            what_runs(ours) != what_runs(theirs)
+                || !self.steps[step].scope.is_like(&base.steps[before].scope)
+        }
+    }
+}
+
+/// Whether the check's verdict can turn on a path that its scope does not hold.
+fn sees_beyond_scope(check: &Check, change: &Change) -> bool {
+    let alters_file_lists = change.path.name() == b".gitignore";
+    reads_git(check)
+        || match &check.action {
+            Action::Builtin(Builtin::Links { .. }) => change.kind != ChangeKind::Edited,
+            Action::Builtin(Builtin::Unclaimed { .. }) => alters_file_lists,
+            Action::Spawn(command) => alters_file_lists && !command.files.is_empty(),
+            _ => false,
+        }
+}
+
+/// A tool that narrows itself follows imports. It misses a fixture, and a module that is gone.
+fn can_follow(check: &Check, change: &Change) -> bool {
+    let Action::Spawn(command) = &check.action else { return false };
+    command.narrows.is_none_or(|endings| {
+        change.kind == ChangeKind::Edited
+            && change.path.is_in(&check.root)
+            && endings.iter().any(|ending| change.path.name().ends_with(ending.as_bytes()))
+    })
+}
+
+impl<'a> Finder<'a> {
+    fn reaching(&mut self, part: &Part) -> &[&'a Change] {
+        let changes = &self.changes;
+        self.reaching.entry(part.clone()).or_insert_with(|| {
+            let base = part.region.base();
+            let from = |path: &RelPath| &changes[changes.partition_point(|it| it.path < *path)..];
+            let below =
+                from(base).iter().take_while(|it| it.path.as_bytes().starts_with(base.as_bytes()));
+            let above = base
+                .ancestors()
+                .skip(1)
+                .filter_map(|dir| from(&dir).first().filter(|it| it.path == dir));
+            below.chain(above).copied().filter(|change| part.region.is_reached_by(change)).collect()
+        })
+    }
+}

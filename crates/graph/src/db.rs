@@ -1,0 +1,260 @@
+//! The salsa database. Digests and outcomes are its inputs; the plan, keys and findings derive
+//! from them, so a wave that rewrites one file recomputes only the keys that hold it.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bstr::BString;
+use checkride_model::{Action, Digest, Env, Finding, Listing, Project, RawFiles, RelPath};
+use checkride_tree::{Doubt, Outside, Pattern, Snapshot};
+use rayon::prelude::*;
+use salsa::{Database, Setter};
+
+use crate::Settings;
+use crate::environment::Variables;
+use crate::plan::{Plan, PlanError};
+use crate::scope::{Part, Scope};
+use crate::surroundings::{self, Surroundings, part};
+
+#[salsa::input]
+struct Definition {
+    #[returns(ref)]
+    project: Arc<Project>,
+    #[returns(ref)]
+    settings: Arc<Settings>,
+}
+
+#[salsa::input]
+struct PartState {
+    #[returns(ref)]
+    label: BString,
+    #[returns(ref)]
+    digest: Result<Digest, Doubt>,
+}
+
+#[salsa::input]
+struct CheckState {
+    #[returns(ref)]
+    parts: Vec<PartState>,
+    #[returns(ref)]
+    surroundings: Listing,
+}
+
+#[salsa::input]
+struct Outcome {
+    #[returns(copy)]
+    check: usize,
+    #[returns(ref)]
+    raw: RawFiles,
+}
+
+#[salsa::tracked(returns(ref), no_eq)]
+fn plan(db: &dyn Database, definition: Definition) -> Result<Arc<Plan>, PlanError> {
+    Plan::new(definition.project(db).clone(), definition.settings(db)).map(Arc::new)
+}
+
+#[salsa::tracked(returns(ref))]
+fn scope_digest(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
+    scope_listing(db, check).map(|listing| listing.digest())
+}
+
+#[salsa::tracked(returns(ref))]
+fn key(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
+    key_listing(db, check).map(|listing| listing.digest())
+}
+
+#[salsa::tracked(returns(ref))]
+fn findings(db: &dyn Database, definition: Definition, outcome: Outcome) -> Vec<Finding> {
+    let check = &definition.project(db).checks[outcome.check(db)];
+    let command = if let Action::Spawn(command) = &check.action { Some(command) } else { None };
+    let cx = checkride_findings::Context {
+        repo_root: &definition.settings(db).root,
+        paths_from: command.and_then(|it| it.paths_from.as_ref()).unwrap_or(&check.root),
+        argv: command.map_or(&[], |command| &command.argv),
+    };
+    let parse = |adapter| checkride_findings::parse(adapter, outcome.raw(db), &cx);
+    check.adapter.as_deref().and_then(parse).map(|parsed| parsed.findings).unwrap_or_default()
+}
+
+fn scope_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
+    let item = |part: &PartState| Ok((part.label(db).clone(), part.digest(db).clone()?));
+    check.parts(db).iter().map(item).collect::<Result<_, _>>().map(Listing)
+}
+
+fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
+    let mut parts = check.surroundings(db).clone();
+    parts.push(part::FILES, scope_digest(db, check).clone()?);
+    Ok(parts)
+}
+
+pub struct Graph {
+    db: salsa::DatabaseImpl,
+    definition: Definition,
+    pub plan: Arc<Plan>,
+    pub settings: Arc<Settings>,
+    steps: Vec<StepState>,
+    parts: HashMap<Part, PartState>,
+    /// The listings behind the keys' parts, other than files.
+    pub(crate) listings: HashMap<Digest, Listing>,
+}
+
+struct StepState {
+    scope: Arc<Scope>,
+    narrowing: Option<Narrowing>,
+    state: Option<CheckState>,
+}
+
+/// `changedArgs` in effect.
+#[derive(Clone, Debug)]
+pub struct Narrowing {
+    pub args: Vec<OsString>,
+    /// The commits that `{base}` stands for.
+    pub base: String,
+}
+
+/// What keys are taken from.
+pub struct World {
+    pub snapshot: Snapshot,
+    pub outside: Outside,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key {
+    pub digest: Digest,
+    /// The digest of all of it but the files.
+    pub surroundings: Digest,
+    /// Moves when a config outside the repo is written, even if it is put back.
+    pub outside_stamps: Digest,
+}
+
+impl Graph {
+    pub fn new(project: Project, settings: Settings) -> Result<Self, PlanError> {
+        let db = salsa::DatabaseImpl::new();
+        let settings = Arc::new(settings);
+        let definition = Definition::new(&db, Arc::new(project), settings.clone());
+        let plan = plan(&db, definition).clone()?;
+        let steps = plan.steps.iter().map(|step| step.scope.clone());
+        let steps = steps.map(|scope| StepState { scope, narrowing: None, state: None }).collect();
+        let (parts, listings) = Default::default();
+        Ok(Self { db, definition, plan, settings, steps, parts, listings })
+    }
+
+    pub fn scope(&self, step: usize) -> &Arc<Scope> {
+        &self.steps[step].scope
+    }
+
+    /// Takes the files that `step` was seen to write out of its scope.
+    pub fn set_written(&mut self, step: usize, files: impl Iterator<Item = RelPath>) {
+        let files: Vec<_> = files.map(Pattern::all).collect();
+        self.steps[step].scope = Arc::new(self.plan.steps[step].scope.without(&files));
+    }
+
+    pub fn narrow(&mut self, step: usize, narrowing: Option<Narrowing>) {
+        self.steps[step].narrowing = narrowing;
+    }
+
+    /// The arguments that follow the command's own.
+    pub fn narrowing_args(&self, step: usize) -> &[OsString] {
+        self.steps[step].narrowing.as_ref().map_or(&[], |narrowing| &narrowing.args)
+    }
+
+    /// The whole environment that `step` runs in.
+    pub fn environment(&self, step: usize) -> Env {
+        let check = self.plan.check(step);
+        let mut env = Variables::of(check, &self.settings).given(&self.settings.env);
+        env.set("PWD", check.root.under(&self.settings.root));
+        env
+    }
+
+    /// Every config that `step` looks for above the repo or at home.
+    pub fn outside_configs(&self, step: usize) -> Vec<PathBuf> {
+        surroundings::outside_configs(self.plan.check(step), self.scope(step), &self.settings)
+    }
+
+    /// Each step's key, or the doubt that denies it one. Only the files in their scopes are read.
+    pub fn keys(&mut self, steps: &[usize], world: &mut World) -> Vec<Result<Key, String>> {
+        self.update_parts(steps, &world.snapshot);
+        let mut surroundings = Surroundings::new(
+            &self.settings,
+            &world.snapshot,
+            &mut world.outside,
+            &mut self.listings,
+        );
+        let around: Vec<_> = steps
+            .iter()
+            .map(|&step| {
+                let StepState { scope, narrowing, .. } = &self.steps[step];
+                surroundings.of(self.plan.check(step), scope, narrowing.as_ref())
+            })
+            .collect();
+        drop(surroundings);
+        let take = |(&step, around): (&usize, Result<(Listing, Digest), String>)| {
+            let (around, outside_stamps) = around?;
+            self.check_named_inputs(step, &world.snapshot)?;
+            let surroundings = around.digest();
+            let state = self.update_check(step, around);
+            let digest = key(&self.db, state).clone().map_err(|doubt| doubt.to_string())?;
+            Ok(Key { digest, surroundings, outside_stamps })
+        };
+        steps.iter().zip(around).map(take).collect()
+    }
+
+    /// What a red check's raw output says.
+    pub fn findings(&self, step: usize, raw: &RawFiles) -> Vec<Finding> {
+        let outcome = Outcome::new(&self.db, self.plan.steps[step].check, raw.clone());
+        findings(&self.db, self.definition, outcome).clone()
+    }
+
+    /// The top listing of the key last taken for `step`, and that of its files.
+    pub(crate) fn key_listings(&self, step: usize) -> Option<(Listing, Listing)> {
+        let state = self.steps[step].state?;
+        key_listing(&self.db, state).ok().zip(scope_listing(&self.db, state).ok())
+    }
+
+    fn update_parts(&mut self, steps: &[usize], snapshot: &Snapshot) {
+        let parts: HashSet<_> =
+            steps.iter().flat_map(|step| &self.steps[*step].scope.reads).collect();
+        let digests: Vec<_> =
+            parts.into_par_iter().map(|part| (part, snapshot.digest(&part.region))).collect();
+        for (part, digest) in digests {
+            match self.parts.get(part) {
+                Some(known) if *known.digest(&self.db) == digest => {}
+                Some(known) => drop(known.set_digest(&mut self.db).to(digest)),
+                None => {
+                    let state = PartState::new(&self.db, part.label.clone(), digest);
+                    self.parts.insert(part.clone(), state);
+                }
+            }
+        }
+    }
+
+    fn update_check(&mut self, step: usize, around: Listing) -> CheckState {
+        let StepState { scope, state, .. } = &mut self.steps[step];
+        let parts: Vec<_> = scope.reads.iter().map(|part| self.parts[part]).collect();
+        let Some(known) = *state else {
+            return *state.insert(CheckState::new(&self.db, parts, around));
+        };
+        if *known.parts(&self.db) != parts {
+            known.set_parts(&mut self.db).to(parts);
+        }
+        if *known.surroundings(&self.db) != around {
+            known.set_surroundings(&mut self.db).to(around);
+        }
+        known
+    }
+
+    /// A pattern that matches nothing is likely a typo, behind which the real input hides.
+    fn check_named_inputs(&self, step: usize, snapshot: &Snapshot) -> Result<(), String> {
+        let nothing = Ok(Listing::default().digest());
+        let is_empty = |part: &Part| match self.parts.get(part) {
+            Some(state) => *state.digest(&self.db) == nothing,
+            None => snapshot.digest(&part.region) == nothing,
+        };
+        match self.scope(step).named.iter().find(|(_, part)| is_empty(part)) {
+            Some((glob, _)) => Err(format!("its input '{glob}' matches nothing")),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Why a key is not the one before it. It compares the very listings that the keys are digests of.
+
+use std::collections::HashMap;
+
+use bstr::{BStr, ByteSlice};
+use checkride_model::{Digest, Listing, RelPath};
+use checkride_tree::{Region, Snapshot, entry_name};
+
+use crate::db::Graph;
+use crate::plan::Plan;
+use crate::surroundings::part;
+
+/// The most differences that one explanation names.
+const NAMED: usize = 3;
+
+/// Where the listings of earlier keys are kept.
+pub trait Listings {
+    fn get(&mut self, digest: Digest) -> Option<Listing>;
+    fn has(&mut self, digest: Digest) -> bool;
+    fn put(&mut self, digest: Digest, listing: &Listing);
+}
+
+/// One name whose digest differs between two listings.
+struct Difference<'a> {
+    name: &'a BStr,
+    old: Option<Digest>,
+    new: Option<Digest>,
+}
+
+struct Comparison<'a> {
+    snapshot: &'a Snapshot,
+    kept: &'a mut dyn Listings,
+    /// Files with what happened to each. Regions overlap, so one can be met twice.
+    files: Vec<(RelPath, &'static str)>,
+}
+
+impl Graph {
+    /// Keeps what `explain` will need of the key last taken for `step`.
+    pub fn record(&self, step: usize, snapshot: &Snapshot, kept: &mut dyn Listings) {
+        let Some((top, files)) = self.key_listings(step) else { return };
+        let parts = top.0.iter().filter_map(|(_, digest)| self.listings.get_key_value(digest));
+        for (digest, listing) in parts.chain([(&top.digest(), &top), (&files.digest(), &files)]) {
+            if !kept.has(*digest) {
+                kept.put(*digest, listing);
+            }
+        }
+        for (part, (_, digest)) in self.scope(step).reads.iter().zip(&files.0) {
+            record_dir(snapshot, &part.region, &RelPath::root(), *digest, kept);
+        }
+    }
+
+    /// How the key last taken for `step` differs from the key `before`.
+    pub fn explain(
+        &self,
+        step: usize,
+        before: Digest,
+        snapshot: &Snapshot,
+        kept: &mut dyn Listings,
+    ) -> Option<String> {
+        let (top, files) = self.key_listings(step)?;
+        let old_top = kept.get(before)?;
+        let mut causes = Vec::new();
+        for Difference { name, old, new } in differences(&old_top, &top) {
+            let old = old.map_or(Some(Listing::default()), |old| kept.get(old));
+            let new = new.and_then(|new| self.listings.get(&new)).cloned().unwrap_or_default();
+            match old {
+                Some(old) if name == part::FILES => {
+                    causes.extend(self.explain_files(step, &old, &files, snapshot, kept));
+                }
+                Some(old) => causes.extend(differences(&old, &new).map(|it| word(name, &it))),
+                None => causes.push(format!("its {name} changed")),
+            }
+        }
+        let more = if causes.len() > NAMED { ", and more" } else { "" };
+        causes.truncate(NAMED);
+        (!causes.is_empty()).then(|| causes.join("; ") + more)
+    }
+
+    fn explain_files(
+        &self,
+        step: usize,
+        old: &Listing,
+        new: &Listing,
+        snapshot: &Snapshot,
+        kept: &mut dyn Listings,
+    ) -> Vec<String> {
+        let mut comparison = Comparison { snapshot, kept, files: Vec::new() };
+        let mut is_redrawn = false;
+        for Difference { name, old, new } in differences(old, new) {
+            let part = self.scope(step).reads.iter().find(|part| part.label == name);
+            match (part, old, new) {
+                (Some(part), Some(old), Some(_)) => {
+                    comparison.dir(&part.region, &RelPath::root(), old)
+                }
+                _ => is_redrawn = true,
+            }
+        }
+        let named =
+            comparison.files.iter().map(|(path, what)| self.plan.describe(step, path, what));
+        let redrawn =
+            (is_redrawn || comparison.files.is_empty()).then(|| "its scope changed".to_owned());
+        named.chain(redrawn).collect()
+    }
+}
+
+impl Plan {
+    /// "`path` `what`", and the chain of dependencies that brings it into the scope of `step`.
+    pub(crate) fn describe(&self, step: usize, path: &RelPath, what: &str) -> String {
+        let targets = &self.project.targets;
+        let holders = self.targets.holding(path);
+        let chain = self.check(step).target.filter(|own| !holders.contains(own)).and_then(|own| {
+            holders
+                .iter()
+                .map(|other| self.targets.chain(own, *other))
+                .find(|chain| chain.len() > 1)
+        });
+        match chain {
+            Some(chain) => {
+                let names: Vec<_> = chain.iter().map(|at| targets[*at].name.as_str()).collect();
+                format!("{path} {what} (through {})", names.join(" -> "))
+            }
+            None => format!("{path} {what}"),
+        }
+    }
+}
+
+impl Comparison<'_> {
+    fn dir(&mut self, region: &Region, path: &RelPath, old: Digest) {
+        let (Some(old), Ok(new)) = (self.kept.get(old), self.snapshot.listing(region, path)) else {
+            return self.note(path.clone(), "has changed files");
+        };
+        for difference in differences(&old, &new) {
+            let (name, is_dir) = entry_name(difference.name);
+            let is_in =
+                |listing: &Listing| listing.0.iter().any(|(it, _)| entry_name(it).0 == name);
+            let path = path.join(name);
+            match (difference.old, difference.new) {
+                _ if self.files.len() > NAMED => return,
+                (Some(old), Some(_)) if is_dir => self.dir(region, &path, old),
+                (Some(_), Some(_)) => self.note(path, "changed"),
+                _ if is_in(&old) && is_in(&new) => self.note(path, "changed its mode or type"),
+                (None, Some(digest)) if is_dir => {
+                    let first =
+                        first_in(path, digest, |path, _| self.snapshot.listing(region, path).ok());
+                    self.note(first, "was added");
+                }
+                (Some(digest), None) if is_dir => {
+                    let first = first_in(path, digest, |_, digest| self.kept.get(digest));
+                    self.note(first, "was removed");
+                }
+                (None, _) => self.note(path, "was added"),
+                (_, None) => self.note(path, "was removed"),
+            }
+        }
+    }
+
+    fn note(&mut self, path: RelPath, what: &'static str) {
+        if self.files.iter().all(|(known, _)| *known != path) {
+            self.files.push((path, what));
+        }
+    }
+}
+
+/// The first file in a directory that came or went. A region may hold little else of it.
+fn first_in(
+    mut path: RelPath,
+    mut digest: Digest,
+    mut list: impl FnMut(&RelPath, Digest) -> Option<Listing>,
+) -> RelPath {
+    while let Some((first, below)) = list(&path, digest).and_then(|it| it.0.into_iter().next()) {
+        let (name, is_dir) = entry_name(&first);
+        (path, digest) = (path.join(name), below);
+        if !is_dir {
+            break;
+        }
+    }
+    path
+}
+
+fn record_dir(
+    snapshot: &Snapshot,
+    region: &Region,
+    path: &RelPath,
+    digest: Digest,
+    kept: &mut dyn Listings,
+) {
+    if kept.has(digest) {
+        return;
+    }
+    let Some(listing) = snapshot.listing(region, path).ok().filter(|it| it.digest() == digest)
+    else {
+        return;
+    };
+    for (name, below) in &listing.0 {
+        if let (name, true) = entry_name(name) {
+            record_dir(snapshot, region, &path.join(name), *below, kept);
+        }
+    }
+    kept.put(digest, &listing);
+}
+
+fn differences<'a>(old: &'a Listing, new: &'a Listing) -> impl Iterator<Item = Difference<'a>> {
+    let by_name = |listing: &'a Listing| -> HashMap<_, _> {
+        listing.0.iter().map(|(name, digest)| (name.as_bstr(), *digest)).collect()
+    };
+    let (before, after) = (by_name(old), by_name(new));
+    let gone: Vec<_> =
+        old.0.iter().filter(|(name, _)| !after.contains_key(name.as_bstr())).collect();
+    new.0.iter().chain(gone).filter_map(move |(name, _)| {
+        let name = name.as_bstr();
+        let (old, new) = (before.get(name).copied(), after.get(name).copied());
+        (old != new).then_some(Difference { name, old, new })
+    })
+}
+
+fn word(kind: &BStr, Difference { name, old, new }: &Difference) -> String {
+    let what = |added, removed| match (old, new) {
+        (None, _) => added,
+        (_, None) => removed,
+        _ => "changed",
+    };
+    let came_or_went = what("was added", "was removed");
+    match kind.to_str().unwrap_or_default() {
+        part::VARIABLES => format!("the variable {name} {}", what("was set", "was unset")),
+        part::TOOLS => format!("the tool {name} {came_or_went}"),
+        part::PROGRAMS => format!("the program {name} on PATH {came_or_went}"),
+        part::CONFIGS => format!("{name} {came_or_went}"),
+        _ => format!("{name} changed"),
+    }
+}

@@ -1,0 +1,142 @@
+//! `needs`: the checks that must pass before another runs.
+
+use std::collections::HashMap;
+
+use checkride_model::{Action, Check, Project, Slot};
+
+use crate::plan::PlanError;
+use crate::select::did_you_mean;
+use crate::targets::{Place, Targets};
+
+/// For each check, the checks that it needs, with an order in which none precedes what it needs.
+pub(crate) struct Needs {
+    pub of: Vec<Vec<usize>>,
+    pub order: Vec<usize>,
+}
+
+struct Names<'a> {
+    project: &'a Project,
+    targets: &'a Targets,
+    by_name: HashMap<&'a str, usize>,
+    by_slot: HashMap<&'a str, Vec<usize>>,
+}
+
+impl Needs {
+    pub fn new(project: &Project, targets: &Targets) -> Result<Self, PlanError> {
+        let mut names =
+            Names { project, targets, by_name: HashMap::new(), by_slot: HashMap::new() };
+        for (index, check) in project.checks.iter().enumerate() {
+            names.by_name.insert(&check.name, index);
+            names.by_slot.entry(&check.slot).or_default().push(index);
+        }
+        let of = project.checks.iter().map(|check| names.needed_by(check));
+        let of = of.collect::<Result<Vec<_>, _>>()?;
+        match needed_first(0..of.len(), of.len(), |check| &of[check]) {
+            Ok(order) => Ok(Self { of, order }),
+            Err(cycle) => {
+                let names: Vec<_> = cycle.iter().map(|at| &*project.checks[*at].name).collect();
+                let cycle = names.join(" -> ");
+                Err(PlanError(format!(
+                    "`needs` forms a cycle: {cycle}. Remove one of these needs."
+                )))
+            }
+        }
+    }
+}
+
+impl Names<'_> {
+    fn needed_by(&self, check: &Check) -> Result<Vec<usize>, PlanError> {
+        let mut needed = Vec::new();
+        match (&check.tuning.needs, check.target) {
+            (Some(tokens), _) => {
+                for token in tokens {
+                    needed
+                        .extend(self.find(check, token).ok_or_else(|| self.unknown(check, token))?);
+                }
+            }
+            (None, Some(target)) if check.slot == "build" => {
+                needed = self.in_dependencies(check, "build");
+                needed.retain(|at| {
+                    let other = self.project.checks[*at].target;
+                    !other.is_some_and(|other| self.targets.share_a_cycle(target, other))
+                });
+            }
+            (None, _) => {}
+        }
+        let sits_out = |check: &Check| matches!(check.action, Action::Skip(_));
+        needed.retain(|at| !sits_out(check) && !sits_out(&self.project.checks[*at]));
+        needed.sort_unstable();
+        needed.dedup();
+        Ok(needed)
+    }
+
+    fn find(&self, check: &Check, token: &str) -> Option<Vec<usize>> {
+        if let Some(slot) = token.strip_prefix('^') {
+            let is_known = self.by_slot.contains_key(slot) || Slot::named(slot).is_some();
+            return is_known.then(|| self.in_dependencies(check, slot));
+        }
+        let own = check.target.and_then(|target| self.in_target(target, token));
+        match own.or_else(|| self.by_name.get(token).copied()) {
+            Some(one) => Some(vec![one]),
+            // From the top level, a slot means that slot in every target.
+            None if check.target.is_none() => self.by_slot.get(token).cloned(),
+            None => None,
+        }
+    }
+
+    /// Through all dependencies, so that one without such a check does not break the order.
+    fn in_dependencies(&self, check: &Check, slot: &str) -> Vec<usize> {
+        let places = check.target.map(|target| self.targets.closure(target)).unwrap_or_default();
+        let found = places.into_iter().filter_map(|place| match place {
+            Place::Target(other) => self.in_target(*other, slot),
+            _ => None,
+        });
+        found.collect()
+    }
+
+    fn in_target(&self, target: usize, slot: &str) -> Option<usize> {
+        self.by_name.get(&*format!("{}:{slot}", self.project.targets[target].name)).copied()
+    }
+
+    fn unknown(&self, check: &Check, token: &str) -> PlanError {
+        let known = self.project.checks.iter().flat_map(|check| [&*check.slot, &*check.name]);
+        let hint = did_you_mean(token.trim_start_matches('^'), known.filter(|name| *name != token));
+        PlanError(format!(
+            "{} needs '{token}', which is no check that it can name.{hint}",
+            check.name
+        ))
+    }
+}
+
+/// `items`, each as early as it can be once all that it comes `after` is placed; or a cycle,
+/// which starts and ends with the same item.
+pub(crate) fn needed_first<'a>(
+    items: impl Iterator<Item = usize>,
+    count: usize,
+    after: impl Fn(usize) -> &'a [usize],
+) -> Result<Vec<usize>, Vec<usize>> {
+    let (mut placed, mut on_path) = (vec![false; count], vec![false; count]);
+    let mut order = Vec::new();
+    for first in items {
+        let mut path = vec![(first, after(first).iter())];
+        while let Some((item, rest)) = path.last_mut() {
+            let item = *item;
+            on_path[item] = true;
+            match rest.find(|earlier| !placed[**earlier]) {
+                Some(&earlier) if on_path[earlier] => {
+                    let around = path.iter().map(|(item, _)| *item).skip_while(|at| *at != earlier);
+                    return Err(around.chain([earlier]).collect());
+                }
+                Some(&earlier) => path.push((earlier, after(earlier).iter())),
+                None => {
+                    path.pop();
+                    on_path[item] = false;
+                    if !std::mem::replace(&mut placed[item], true) {
+                        order.push(item);
+                    }
+                }
+            }
+        }
+    }
+    Ok(order)
+}

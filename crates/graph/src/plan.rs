@@ -1,0 +1,226 @@
+//! The DAG of a run: the selected checks, in waves, with a barrier node after each wave.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use checkride_model::drawing::EdgeKind;
+use checkride_model::{Action, Check, Order, Project, RelPath};
+use checkride_tree::Pattern;
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use crate::Settings;
+use crate::needs::{Needs, needed_first};
+use crate::scope::{Scope, Scopes};
+use crate::select::Choice;
+use crate::targets::Targets;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct PlanError(pub(crate) String);
+
+pub struct Plan {
+    pub project: Arc<Project>,
+    /// In scheduling order. Step `n` is node `n` of the DAG.
+    pub steps: Vec<Step>,
+    /// The checks that flags removed, with the reason on each one's row.
+    pub left_out: Vec<(usize, String)>,
+    pub(crate) dag: DiGraph<Node, EdgeKind>,
+    pub(crate) targets: Targets,
+}
+
+pub struct Step {
+    /// An index into the project's checks.
+    pub check: usize,
+    pub wave: Wave,
+    pub scope: Arc<Scope>,
+    /// The earlier steps whose outputs its scope holds.
+    pub(crate) makers: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Wave {
+    pub(crate) order: Order,
+    /// Whether its checks were moved to after that order's own by what they need.
+    pub(crate) moved: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Node {
+    Step,
+    Barrier(Wave),
+}
+
+/// A plan under construction. Everything here is indexed by check.
+struct Draft<'a> {
+    checks: &'a [Check],
+    needs: Needs,
+    waves: Vec<Wave>,
+    scopes: HashMap<usize, Scope>,
+    /// The checks that each must follow, whether or not they pass.
+    follows: Vec<Vec<usize>>,
+}
+
+impl Plan {
+    pub(crate) fn new(project: Arc<Project>, settings: &Settings) -> Result<Self, PlanError> {
+        let checks = &project.checks;
+        let mut choices = settings.selection.choose(&project)?;
+        let targets = Targets::new(&project);
+        let needs = Needs::new(&project, &targets)?;
+        for &check in needs.order.iter().rev() {
+            for &needed in &needs.of[check] {
+                if choices[check] == Choice::Selected
+                    && !settings.selection.skips(&project, &checks[needed])
+                {
+                    choices[needed] = Choice::Selected;
+                }
+            }
+        }
+        let mut scopes = Scopes::new(&project, settings, &targets);
+        let selected = (0..checks.len()).filter(|check| choices[*check] == Choice::Selected);
+        let scopes = selected
+            .map(|check| Ok((check, scopes.of(&checks[check], &needs.of[check])?)))
+            .collect::<Result<_, _>>()?;
+
+        let mut draft = Draft::new(checks, needs, scopes);
+        let order = draft.order(settings.selection.bail);
+        let mut left_out: Vec<_> = (0..checks.len())
+            .filter_map(|check| Some((check, choices[check].reason(&checks[check])?)))
+            .collect();
+        left_out.sort_by_key(|(check, _)| draft.waves[*check]);
+        let (steps, dag) = draft.finish(&order);
+        Ok(Self { project: project.clone(), steps, left_out, dag, targets })
+    }
+
+    pub fn check(&self, step: usize) -> &Check {
+        &self.project.checks[self.steps[step].check]
+    }
+
+    /// The steps that `step` needs.
+    pub(crate) fn needs(&self, step: usize) -> impl Iterator<Item = usize> {
+        use petgraph::visit::EdgeRef;
+        let edges = self.dag.edges_directed(NodeIndex::new(step), petgraph::Incoming);
+        edges.filter(|edge| *edge.weight() == EdgeKind::Needs).map(|edge| edge.source().index())
+    }
+}
+
+/// Where a check may write what others read.
+fn writes(check: &Check, scope: &Scope) -> Vec<Pattern> {
+    let runs = !matches!(check.action, Action::Skip(_));
+    let anywhere = (runs && check.inputs.writes_ignored).then(|| Pattern::all(check.root.clone()));
+    scope.outputs.iter().map(|part| part.region.keep().clone()).chain(anywhere).collect()
+}
+
+impl<'a> Draft<'a> {
+    fn new(checks: &'a [Check], mut needs: Needs, scopes: HashMap<usize, Scope>) -> Self {
+        let mut waves: Vec<_> =
+            checks.iter().map(|check| Wave { order: check.order, moved: false }).collect();
+        for &check in &needs.order {
+            needs.of[check].retain(|needed| scopes.contains_key(needed));
+            for &needed in &needs.of[check] {
+                let moved = waves[needed].moved || waves[needed].order > checks[check].order;
+                waves[check] = waves[check].max(Wave { moved, ..waves[needed] });
+            }
+        }
+        Self { checks, needs, waves, scopes, follows: vec![Vec::new(); checks.len()] }
+    }
+
+    /// The selected checks in scheduling order, with `follows` filled in to agree with it.
+    fn order(&mut self, one_at_a_time: bool) -> Vec<usize> {
+        let mut order = self.needs.order.clone();
+        order.retain(|check| self.scopes.contains_key(check));
+        order.sort_by_key(|check| self.waves[*check]);
+        let mut last_custom = HashMap::new();
+        for &index in &order {
+            let (check, wave) = (&self.checks[index], self.waves[index]);
+            if check.custom && matches!(check.order, Order::First | Order::Last) {
+                let before = last_custom.insert(check.target, index);
+                self.follows[index].extend(before.filter(|before| self.waves[*before] == wave));
+            }
+        }
+        // Makers go first, so that others can wait for them. A dependency's scope is the smaller.
+        order.sort_by_cached_key(|check| {
+            let scope = &self.scopes[check];
+            let is_maker = !writes(&self.checks[*check], scope).is_empty();
+            (self.waves[*check], if is_maker { self.reach(*check) } else { usize::MAX })
+        });
+        let after: Vec<_> =
+            self.needs.of.iter().zip(&self.follows).map(|(a, b)| [&a[..], b].concat()).collect();
+        let order = needed_first(order.into_iter(), after.len(), |check| &after[check])
+            .expect("chains follow the order of needs");
+        for pair in order.windows(2).filter(|pair| self.waves[pair[0]] == self.waves[pair[1]]) {
+            if one_at_a_time || self.waves[pair[1]].order == Order::Single {
+                self.follows[pair[1]].push(pair[0]);
+            }
+        }
+        order
+    }
+
+    /// How many targets' files the check's scope takes in.
+    fn reach(&self, check: usize) -> usize {
+        self.checks[check].target.map_or(usize::MAX - 1, |_| self.scopes[&check].targets)
+    }
+
+    fn finish(mut self, order: &[usize]) -> (Vec<Step>, DiGraph<Node, EdgeKind>) {
+        let mut dag = DiGraph::new();
+        let nodes: HashMap<_, _> =
+            order.iter().map(|check| (*check, dag.add_node(Node::Step))).collect();
+        let mut steps: Vec<Step> = Vec::with_capacity(order.len());
+        let mut makers = Makers::default();
+        let mut barrier_before = None;
+        for wave in order.chunk_by(|one, other| self.waves[*one] == self.waves[*other]) {
+            let barrier = dag.add_node(Node::Barrier(self.waves[wave[0]]));
+            for &check in wave {
+                let (node, wave) = (nodes[&check], self.waves[check]);
+                let scope = self.scopes.remove(&check).expect("each selected check has one");
+                let read = makers.in_scope(&scope);
+                let waited_for = read.iter().filter(|maker| steps[**maker].wave == wave);
+                let before = (barrier_before.into_iter().map(|barrier| (barrier, EdgeKind::Order)))
+                    .chain(self.follows[check].iter().map(|it| (nodes[it], EdgeKind::Order)))
+                    .chain(self.needs.of[check].iter().map(|it| (nodes[it], EdgeKind::Needs)))
+                    .chain(waited_for.map(|maker| (NodeIndex::new(*maker), EdgeKind::Outputs)));
+                for (earlier, kind) in before {
+                    dag.add_edge(earlier, node, kind);
+                }
+                dag.add_edge(node, barrier, EdgeKind::Order);
+                makers.add(node.index(), writes(&self.checks[check], &scope));
+                steps.push(Step { check, wave, scope: Arc::new(scope), makers: read });
+            }
+            barrier_before = Some(barrier);
+        }
+        (steps, dag)
+    }
+}
+
+/// What the steps so far write, found by path so that a thousand makers stay linear.
+#[derive(Default)]
+struct Makers {
+    written: Vec<(usize, Pattern)>,
+    at: HashMap<RelPath, Vec<usize>>,
+    at_or_below: HashMap<RelPath, Vec<usize>>,
+}
+
+impl Makers {
+    fn add(&mut self, step: usize, patterns: Vec<Pattern>) {
+        for pattern in patterns {
+            self.at.entry(pattern.base().clone()).or_default().push(self.written.len());
+            for dir in pattern.base().ancestors() {
+                self.at_or_below.entry(dir).or_default().push(self.written.len());
+            }
+            self.written.push((step, pattern));
+        }
+    }
+
+    /// Two makers of one file must not overlap either, so a scope's outputs count here too.
+    fn in_scope(&self, scope: &Scope) -> Vec<usize> {
+        let mut found = Vec::new();
+        for region in scope.regions().filter(|_| !self.written.is_empty()) {
+            let above = region.base().ancestors().skip(1).filter_map(|dir| self.at.get(&dir));
+            let near = above.chain(self.at_or_below.get(region.base())).flatten();
+            let met = near.map(|at| &self.written[*at]).filter(|(_, it)| region.may_meet(it));
+            found.extend(met.map(|(step, _)| *step));
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}

@@ -1,0 +1,329 @@
+//! From a check's place among the targets, and what it declares, to its scope.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use checkride_model::{Action, Check, Globs, Project, Reach, Reads, RelPath};
+use checkride_tree::{Pattern, PatternError, Patterns, Region};
+
+use super::{Part, Scope};
+use crate::Settings;
+use crate::plan::PlanError;
+use crate::targets::{self, Place, Targets, owns};
+
+/// Prose, and editor, CI and agent settings. They count only for a target that holds them.
+const UNOWNED_PROSE: &[&str] = &[
+    "**/*.md",
+    ".agents",
+    ".buildkite",
+    ".circleci",
+    ".claude",
+    ".codex",
+    ".cursor",
+    ".devcontainer",
+    ".gemini",
+    ".github",
+    ".gitlab",
+    ".gitlab-ci.yml",
+    ".idea",
+    ".vscode",
+    ".zed",
+    "CODEOWNERS",
+    "docs",
+];
+
+/// An area whose files count for an open check.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Area {
+    Path(RelPath),
+    /// A target's root, less the nested targets of other packs.
+    Target(usize),
+    /// A workspace's root, less all its members.
+    Shell(usize),
+    Unowned,
+}
+
+/// What a check takes from an area.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Filter<'a> {
+    kinds: Option<&'a [&'static str]>,
+    gate_files: bool,
+}
+
+pub(crate) struct Scopes<'a> {
+    project: &'a Project,
+    settings: &'a Settings,
+    targets: &'a Targets,
+    patterns: Patterns,
+    gate_files: Vec<Pattern>,
+    /// Relative entries of the caller's `PATH`, and those in the repo.
+    local_path: Vec<PathBuf>,
+    areas: HashMap<(Area, Filter<'a>), Part>,
+    globs: HashMap<(&'a Globs, bool), Vec<Part>>,
+    configs: HashMap<(RelPath, &'a [&'static str]), Part>,
+}
+
+type Built<T> = Result<T, PatternError>;
+
+impl<'a> Scopes<'a> {
+    pub fn new(project: &'a Project, settings: &'a Settings, targets: &'a Targets) -> Self {
+        let mut local_path = settings.env.search_path();
+        local_path.retain(|dir| dir.is_relative() || dir.starts_with(&settings.root));
+        Self {
+            project,
+            settings,
+            targets,
+            patterns: Patterns::default(),
+            gate_files: settings.gate_files.iter().cloned().map(Pattern::all).collect(),
+            local_path,
+            areas: HashMap::new(),
+            globs: HashMap::new(),
+            configs: HashMap::new(),
+        }
+    }
+
+    /// `needed` are the checks that this one needs.
+    pub fn of(&mut self, check: &'a Check, needed: &[usize]) -> Result<Scope, PlanError> {
+        if matches!(check.action, Action::Skip(_)) {
+            return Ok(Scope::default());
+        }
+        self.build(check, needed)
+            .map_err(|error| PlanError(format!("{} has a bad glob: {error}", check.name)))
+    }
+
+    fn build(&mut self, check: &'a Check, needed: &[usize]) -> Built<Scope> {
+        let mut scope = Scope::default();
+        let filter = Filter {
+            kinds: match &check.inputs.reads {
+                Reads::Open => None,
+                Reads::Closed { kinds, .. } => Some(kinds),
+            },
+            gate_files: check.inputs.checks_gate_files,
+        };
+        match &check.tuning.inputs {
+            Some(globs) => self.add_named(&mut scope, check, globs)?,
+            None => {
+                for area in self.own_areas(check) {
+                    scope.reads.push(self.area(area, filter)?);
+                }
+            }
+        }
+        let dependencies = self.dependencies(check, needed, &mut scope.foreign);
+        scope.targets = dependencies.len();
+        for area in dependencies {
+            // A manifest can name a single file, which is then read whatever its kind.
+            let is_path = matches!(area, Area::Path(_));
+            let filter = Filter { kinds: filter.kinds.filter(|_| !is_path), ..filter };
+            scope.reads.push(self.area(area, filter)?);
+        }
+        self.add_fixed(&mut scope, check)?;
+        for other in needed.iter().map(|at| &self.project.checks[*at]) {
+            scope.reads.extend(self.outputs(other)?);
+        }
+        let mut seen = HashSet::new();
+        scope.reads.retain(|part| seen.insert(part.clone()));
+
+        scope.outputs = self.outputs(check)?;
+        if scope.outputs.is_empty() {
+            return Ok(scope);
+        }
+        let written: Vec<_> = scope.outputs.iter().map(|part| part.region.keep().clone()).collect();
+        let mut scope = scope.without(&written);
+        // What a `!` takes out of the outputs is an input again.
+        let globs = check.tuning.outputs.iter().flatten();
+        for glob in globs.filter_map(|glob| glob.strip_prefix('!')) {
+            let region = Region::new(self.patterns.parse(&check.root, glob)?);
+            scope.reads.push(Part::new(region, "kept"));
+        }
+        Ok(scope)
+    }
+
+    fn own_areas(&self, check: &Check) -> Vec<Area> {
+        let Some(index) = check.target else { return vec![Area::Path(RelPath::root())] };
+        let own = match check.inputs.reads {
+            Reads::Closed { reach: Reach::Root, .. } => {
+                return vec![Area::Path(check.root.clone())];
+            }
+            Reads::Closed { .. } => Area::Path(check.root.clone()),
+            Reads::Open => Area::Target(index),
+        };
+        let target = &self.project.targets[index];
+        let is_workspace = |outer: &usize| {
+            let outer = &self.project.targets[*outer];
+            outer.pack == target.pack && owns(outer)
+        };
+        let shells = self.targets.around(&target.root).filter(is_workspace).map(Area::Shell);
+        [own, Area::Unowned].into_iter().chain(shells).collect()
+    }
+
+    fn dependencies(
+        &self,
+        check: &Check,
+        needed: &[usize],
+        foreign: &mut Vec<PathBuf>,
+    ) -> Vec<Area> {
+        let stays_in_root = matches!(check.inputs.reads, Reads::Closed { reach: Reach::Root, .. });
+        if stays_in_root || check.tuning.deps == Some(false) {
+            return Vec::new();
+        }
+        if check.target.is_none() {
+            foreign.extend(targets::outside_dependencies(self.project).map(Path::to_owned));
+        }
+        let mut areas = Vec::new();
+        // What a needed check leaves behind comes from its own target's files.
+        let mut starts: Vec<_> =
+            needed.iter().filter_map(|at| self.project.checks[*at].target).collect();
+        starts.retain(|other| Some(*other) != check.target);
+        areas.extend(starts.iter().map(|other| Area::Target(*other)));
+        for start in check.target.into_iter().chain(starts) {
+            for place in self.targets.closure(start) {
+                match place {
+                    Place::Target(other) => areas.push(Area::Target(*other)),
+                    Place::Path(path) => areas.push(Area::Path(path.clone())),
+                    Place::Outside(path) => foreign.push(path.clone()),
+                }
+            }
+        }
+        areas
+    }
+
+    fn area(&mut self, area: Area, filter: Filter<'a>) -> Built<Part> {
+        let id = (area, filter);
+        if let Some(known) = self.areas.get(&id) {
+            return Ok(known.clone());
+        }
+        let all = &self.project.targets;
+        let nested = |outer: usize| self.targets.nested_in(outer).iter().map(|inner| &all[*inner]);
+        let (role, base, holes): (_, _, Vec<_>) = match &id.0 {
+            Area::Path(path) => ("path", path.clone(), Vec::new()),
+            Area::Target(at) => {
+                let of_other_packs = nested(*at).filter(|inner| inner.pack != all[*at].pack);
+                (all[*at].pack.name(), all[*at].root.clone(), of_other_packs.collect())
+            }
+            Area::Shell(at) => ("shell", all[*at].root.clone(), nested(*at).collect()),
+            Area::Unowned => ("unowned", RelPath::root(), all.iter().collect()),
+        };
+        let holes = holes.into_iter().filter(|target| owns(target));
+        let mut left_out: Vec<_> = holes.map(|target| Pattern::all(target.root.clone())).collect();
+        if !filter.gate_files {
+            left_out.extend_from_slice(&self.gate_files);
+        }
+        let keep = match filter.kinds {
+            Some(kinds) => {
+                let (dropped, kept): (Vec<_>, Vec<_>) =
+                    kinds.iter().partition(|kind| kind.starts_with('!'));
+                let dropped: Vec<_> = dropped.iter().map(|kind: &&str| &kind[1..]).collect();
+                left_out.push(self.patterns.any(base.clone(), &dropped)?);
+                self.patterns.any(base, &kept)?
+            }
+            None if id.0 == Area::Unowned => {
+                left_out.push(self.patterns.any(RelPath::root(), UNOWNED_PROSE)?);
+                Pattern::all(base)
+            }
+            None => Pattern::all(base),
+        };
+        let part = Part::new(Region::new(keep).without(&left_out), role);
+        self.areas.insert(id, part.clone());
+        Ok(part)
+    }
+
+    fn add_named(&mut self, scope: &mut Scope, check: &Check, globs: &[String]) -> Built<()> {
+        let mut left_out = Vec::new();
+        for glob in globs.iter().filter_map(|glob| glob.strip_prefix('!')) {
+            match self.patterns.parse(&check.root, glob) {
+                Err(PatternError::Outside(_)) => {}
+                pattern => left_out.push(pattern?),
+            }
+        }
+        for glob in globs.iter().filter(|glob| !glob.starts_with('!')) {
+            match self.patterns.parse(&check.root, glob) {
+                Err(PatternError::Outside(plain)) => {
+                    scope.outside.push(check.root.under(&self.settings.root).join(plain));
+                }
+                pattern => {
+                    let part = Part::new(Region::new(pattern?).named().without(&left_out), "input");
+                    scope.reads.push(part.clone());
+                    scope.named.push((glob.clone(), part));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What counts wherever the scope ends: lockfiles, installs, configs and the repo's programs.
+    fn add_fixed(&mut self, scope: &mut Scope, check: &'a Check) -> Built<()> {
+        // A user's command that names a directory may well read our config in it.
+        let gate_files = check.inputs.checks_gate_files || !check.cached_by_default;
+        for globs in &check.inputs.always {
+            if !self.globs.contains_key(&(globs, gate_files)) {
+                let holes = if gate_files { Vec::new() } else { self.gate_files.clone() };
+                let regions = self.regions(&globs.dir, &globs.patterns)?.into_iter();
+                let parts = regions.map(|region| Part::new(region.without(&holes), "always"));
+                self.globs.insert((globs, gate_files), parts.collect());
+            }
+            scope.reads.extend_from_slice(&self.globs[&(globs, gate_files)]);
+        }
+        let is_open = check.inputs.reads == Reads::Open;
+        let shared = is_open.then_some(&self.settings.open_inputs);
+        let root = &self.settings.root;
+        let mut paths = Vec::new();
+        for inputs in [&check.inputs].into_iter().chain(shared) {
+            for dir in check.root.ancestors().filter(|_| !inputs.configs.is_empty()) {
+                scope.reads.push(self.config(dir, &inputs.configs)?);
+            }
+            let named = inputs.outside.iter().chain(&inputs.tools);
+            paths.extend(named.filter_map(|path| RelPath::within(root, path)));
+        }
+        let cwd = || check.root.under(root);
+        paths.extend(
+            self.local_path
+                .iter()
+                .filter(|_| is_open)
+                .filter_map(|dir| RelPath::within(root, &cwd().join(dir))),
+        );
+        let tools = check.tuning.tools.iter().flatten().filter(|tool| tool.contains('/'));
+        paths.extend(tools.filter_map(|tool| check.root.resolve(tool)));
+        for path in paths {
+            scope
+                .reads
+                .push(self.area(Area::Path(path), Filter { kinds: None, gate_files: false })?);
+        }
+        Ok(())
+    }
+
+    fn config(&mut self, dir: RelPath, names: &'a [&'static str]) -> Built<Part> {
+        let id = (dir, names);
+        if !self.configs.contains_key(&id) {
+            let region = Region::new(self.patterns.any(id.0.clone(), names)?);
+            self.configs.insert(id.clone(), Part::new(region, "config"));
+        }
+        Ok(self.configs[&id].clone())
+    }
+
+    fn outputs(&mut self, check: &Check) -> Built<Vec<Part>> {
+        let mut regions =
+            self.regions(&check.root, check.tuning.outputs.as_deref().unwrap_or_default())?;
+        for globs in &check.inputs.outputs {
+            regions.extend(self.regions(&globs.dir, &globs.patterns)?);
+        }
+        Ok(regions.into_iter().map(|region| Part::new(region.named(), "output")).collect())
+    }
+
+    fn regions(&mut self, dir: &RelPath, globs: &[String]) -> Built<Vec<Region>> {
+        let (mut kept, mut left_out) = (Vec::new(), Vec::new());
+        let is_one_name = |glob: &String| {
+            !glob.starts_with(['!', '\\']) && !glob.contains('/') && !matches!(&**glob, "." | "..")
+        };
+        if globs.len() > 1 && globs.iter().all(is_one_name) {
+            let names: Vec<_> = globs.iter().map(String::as_str).collect();
+            return Ok(vec![Region::new(self.patterns.any(dir.clone(), &names)?)]);
+        }
+        for glob in globs {
+            match glob.strip_prefix('!') {
+                Some(negated) => left_out.push(self.patterns.parse(dir, negated)?),
+                None => kept.push(self.patterns.parse(dir, glob)?),
+            }
+        }
+        Ok(kept.into_iter().map(|keep| Region::new(keep).without(&left_out)).collect())
+    }
+}

@@ -1,0 +1,96 @@
+//! The files that each check depends on. Keys, `--changed` and explanations all read this.
+
+mod build;
+
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bstr::BString;
+use checkride_tree::{Pattern, Region};
+
+pub(crate) use build::Scopes;
+
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub reads: Vec<Part>,
+    /// What it is declared to write. It is left out of `reads`.
+    pub outputs: Vec<Part>,
+    /// How many other targets and packages it takes in.
+    pub(crate) targets: usize,
+    /// Each `inputs` pattern with its region, which must not be empty.
+    pub(crate) named: Vec<(String, Part)>,
+    /// Paths outside the repo that `inputs` names.
+    pub(crate) outside: Vec<PathBuf>,
+    /// Packages outside the repo that a manifest names. We cannot see what they depend on in turn.
+    pub(crate) foreign: Vec<PathBuf>,
+}
+
+/// A region that checks share. It compares by identity, so its digest is taken once.
+#[derive(Clone, Debug)]
+pub struct Part(Arc<PartData>);
+
+#[derive(Debug)]
+pub struct PartData {
+    pub region: Region,
+    /// Its name in a key: the same in every checkout, whatever is left out of it.
+    pub(crate) label: BString,
+}
+
+impl Part {
+    fn new(region: Region, role: &str) -> Self {
+        let globs = region.keep().globs().join(",");
+        let label = [role.as_bytes(), b":", region.base().as_bytes(), b":", globs.as_bytes()];
+        Self(Arc::new(PartData { label: label.concat().into(), region }))
+    }
+
+    /// Itself, unless `patterns` may hold some of it.
+    fn without(&self, patterns: &[Pattern]) -> Self {
+        if !patterns.iter().any(|pattern| self.region.may_meet(pattern)) {
+            return self.clone();
+        }
+        let region = self.region.clone().without(patterns);
+        Self(Arc::new(PartData { region, label: self.label.clone() }))
+    }
+}
+
+impl Deref for Part {
+    type Target = PartData;
+
+    fn deref(&self) -> &PartData {
+        &self.0
+    }
+}
+
+impl PartialEq for Part {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Part {}
+
+impl Hash for Part {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}
+
+impl Scope {
+    pub(crate) fn without(&self, patterns: &[Pattern]) -> Self {
+        Self {
+            reads: self.reads.iter().map(|part| part.without(patterns)).collect(),
+            ..self.clone()
+        }
+    }
+
+    pub fn regions(&self) -> impl Iterator<Item = &Region> {
+        self.reads.iter().chain(&self.outputs).map(|part| &part.region)
+    }
+
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.regions().eq(other.regions())
+            && (&self.outside, &self.foreign) == (&other.outside, &other.foreign)
+    }
+}

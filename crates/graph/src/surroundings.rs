@@ -1,0 +1,310 @@
+//! The parts of a key that are not the repo's files: the entry, environment, tools and git.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use bstr::{BString, ByteSlice};
+use checkride_model::{Action, Check, Digest, Env, Hasher, Inputs, Listing, Reads, RelPath};
+use checkride_tree::{Outside, Snapshot};
+
+use crate::Settings;
+use crate::db::Narrowing;
+use crate::environment::{Variables, reads_git};
+use crate::scope::Scope;
+
+/// The names of a key's parts. An explanation words each in its own way.
+pub(crate) mod part {
+    pub const FILES: &str = "files";
+    pub const ENTRY: &str = "entry";
+    pub const VARIABLES: &str = "variables";
+    pub const TOOLS: &str = "tools";
+    pub const PROGRAMS: &str = "programs";
+    pub const CONFIGS: &str = "configs";
+    pub const GIT: &str = "git";
+}
+
+/// Directories that a package manager makes for one run, and puts on `PATH`.
+const LAUNCHER_DIRS: &[&str] = &["bun-node", "xfs-", "yarn--"];
+
+/// Looks at the world once for a batch of checks.
+pub(crate) struct Surroundings<'a> {
+    settings: &'a Settings,
+    snapshot: &'a Snapshot,
+    outside: &'a mut Outside,
+    /// Every listing made here, by digest.
+    listings: &'a mut HashMap<Digest, Listing>,
+    environments: HashMap<Variables<'a>, Rc<Environment>>,
+    programs: HashMap<Vec<PathBuf>, Digest>,
+    found: HashMap<(Vec<PathBuf>, PathBuf), Option<PathBuf>>,
+    configs: HashMap<ConfigsId<'a>, Result<(Digest, Digest), String>>,
+    tools: HashMap<&'a [PathBuf], Listing>,
+    head: Option<Result<Option<String>, String>>,
+}
+
+type ConfigsId<'a> = (&'a [&'static str], &'a [PathBuf], &'a [PathBuf], bool);
+
+struct Environment {
+    digest: Digest,
+    search_path: Vec<PathBuf>,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        snapshot: &'a Snapshot,
+        outside: &'a mut Outside,
+        listings: &'a mut HashMap<Digest, Listing>,
+    ) -> Self {
+        let (environments, programs, found, configs, tools, head) = Default::default();
+        Self {
+            settings,
+            snapshot,
+            outside,
+            listings,
+            environments,
+            programs,
+            found,
+            configs,
+            tools,
+            head,
+        }
+    }
+
+    /// The parts, and a digest of the stamps of the configs among them. `Err` is a doubt.
+    pub fn of(
+        &mut self,
+        check: &'a Check,
+        scope: &'a Scope,
+        narrowing: Option<&Narrowing>,
+    ) -> Result<(Listing, Digest), String> {
+        if let Some(path) = scope.foreign.iter().find(|path| self.outside.tool(path).is_some()) {
+            return Err(format!("a manifest depends on {}, outside the repo", path.display()));
+        }
+        let environment = self.environment(check);
+        let cwd = check.root.under(&self.settings.root);
+        let search_path: Vec<_> = environment.search_path.iter().map(|dir| cwd.join(dir)).collect();
+        let (configs, stamps) = self.configs(check, scope)?;
+        let mut parts = Listing::default();
+        let entry = self.entry(check, narrowing);
+        parts.push(part::ENTRY, self.keep(entry));
+        parts.push(part::VARIABLES, environment.digest);
+        parts.push(part::CONFIGS, configs);
+        let tools = self.tools(check, &cwd, &search_path);
+        parts.push(part::TOOLS, self.keep(tools));
+        if check.inputs.reads == Reads::Open && check.tuning.tools.is_none() {
+            parts.push(part::PROGRAMS, self.programs(search_path));
+        }
+        if reads_git(check) || narrowing.is_some() {
+            let git = self.git(narrowing)?;
+            parts.push(part::GIT, self.keep(git));
+        }
+        Ok((parts, stamps))
+    }
+
+    fn keep(&mut self, listing: Listing) -> Digest {
+        let digest = listing.digest();
+        self.listings.entry(digest).or_insert(listing);
+        digest
+    }
+
+    fn entry(&self, check: &Check, narrowing: Option<&Narrowing>) -> Listing {
+        let Settings { root, out, build, .. } = self.settings;
+        let text = |text: String| Digest::of(text);
+        let words = |words: &mut dyn Iterator<Item = &OsString>| {
+            let mut hasher = Hasher::new("words");
+            for word in words.map(|word| word.as_encoded_bytes()) {
+                hasher.field_without(&word.replace(out.as_os_str().as_encoded_bytes(), "\0"), root);
+            }
+            hasher.finish()
+        };
+        let mut entry = Listing::default();
+        let platform = (std::env::consts::OS, std::env::consts::ARCH);
+        entry.push("the build of checkride", text(format!("{build} {platform:?}")));
+        entry.push("its directory", Digest::of(check.root.as_bytes()));
+        entry.push("its adapter", text(format!("{:?}", (&check.slot, &check.adapter))));
+        let declared = (&check.tuning.outputs, &check.output_file);
+        entry.push("its outputs", text(format!("{declared:?}")));
+        match &check.action {
+            Action::Spawn(command) => {
+                let narrowed = narrowing.into_iter().flat_map(|narrowing| &narrowing.args);
+                entry.push("its command", words(&mut command.argv.iter().chain(narrowed)));
+                entry.push("its list of files", words(&mut command.files.iter()));
+                entry.push("its timeout", text(format!("{:?}", command.timeout)));
+                let rules = (command.skip_exit_code, command.verdict, &command.reports);
+                entry.push("its verdict rule", text(format!("{rules:?}")));
+            }
+            other => entry.push("what it looks at", text(format!("{other:?}"))),
+        }
+        entry
+    }
+
+    fn environment(&mut self, check: &'a Check) -> Rc<Environment> {
+        let variables = Variables::of(check, self.settings);
+        if let Some(known) = self.environments.get(&variables) {
+            return known.clone();
+        }
+        let env = variables.given(&self.settings.env);
+        let mut listing = Listing::default();
+        for (name, value) in &env.0 {
+            if variables.counts(name, &self.settings.ignore_env) {
+                let mut hasher = Hasher::new("variable");
+                hasher.field_without(value.as_encoded_bytes(), &self.settings.root);
+                listing.push(name.as_encoded_bytes(), hasher.finish());
+            }
+        }
+        let environment =
+            Environment { digest: self.keep(listing), search_path: lasting_path(&env) };
+        self.environments.entry(variables).or_insert(Rc::new(environment)).clone()
+    }
+
+    fn configs(&mut self, check: &'a Check, scope: &'a Scope) -> Result<(Digest, Digest), String> {
+        let is_open = check.inputs.reads == Reads::Open;
+        let id =
+            (&check.inputs.configs[..], &check.inputs.outside[..], &scope.outside[..], is_open);
+        if let Some(known) = self.configs.get(&id) {
+            return known.clone();
+        }
+        let read = self.read_configs(check, scope);
+        self.configs.entry(id).or_insert(read).clone()
+    }
+
+    fn read_configs(&mut self, check: &Check, scope: &Scope) -> Result<(Digest, Digest), String> {
+        let (mut listing, mut stamps) = (Listing::default(), Hasher::new("stamps"));
+        for path in outside_configs(check, scope, self.settings) {
+            if self.counts_as_a_file(&path).is_some() {
+                continue;
+            }
+            match self.outside.config(&path).map_err(|doubt| doubt.to_string())? {
+                Some(seen) => {
+                    listing.push(self.label(&path), seen.digest);
+                    stamps.field(seen.stamps.0);
+                }
+                None if scope.outside.contains(&path) => {
+                    return Err(format!("its input {} matches nothing", path.display()));
+                }
+                None => {}
+            }
+        }
+        Ok((self.keep(listing), stamps.finish()))
+    }
+
+    fn tools(&mut self, check: &'a Check, cwd: &Path, search_path: &[PathBuf]) -> Listing {
+        let mut listing = Listing::default();
+        for inputs in declared_inputs(check, self.settings) {
+            if !self.tools.contains_key(&inputs.tools[..]) {
+                let found = inputs
+                    .tools
+                    .iter()
+                    .filter_map(|path| Some((self.label(path), self.tool(path)?)));
+                let found = Listing(found.collect());
+                self.tools.insert(&inputs.tools, found);
+            }
+            listing.0.extend_from_slice(&self.tools[&inputs.tools[..]].0);
+        }
+        let program = match &check.action {
+            Action::Spawn(command) => command.argv.first().map(PathBuf::from),
+            _ => None,
+        };
+        for name in
+            program.into_iter().chain(check.tuning.tools.iter().flatten().map(PathBuf::from))
+        {
+            let path = if name.components().count() > 1 {
+                Some(cwd.join(&name))
+            } else {
+                let find = |(dirs, name): &(Vec<PathBuf>, PathBuf)| {
+                    Outside::find_program(dirs.iter().map(PathBuf::as_path), name)
+                };
+                self.found
+                    .entry((search_path.to_vec(), name.clone()))
+                    .or_insert_with_key(find)
+                    .clone()
+            };
+            if let Some(digest) = path.and_then(|path| self.tool(&path)) {
+                listing.push(self.label(&name), digest);
+            }
+        }
+        listing
+    }
+
+    fn tool(&mut self, path: &Path) -> Option<Digest> {
+        self.counts_as_a_file(path).or_else(|| self.outside.tool(path))
+    }
+
+    fn programs(&mut self, search_path: Vec<PathBuf>) -> Digest {
+        if let Some(known) = self.programs.get(&search_path) {
+            return *known;
+        }
+        let dirs: Vec<_> =
+            search_path.iter().map(|dir| (dir.clone(), self.counts_as_a_file(dir))).collect();
+        let listing = self.outside.programs(&dirs);
+        let digest = self.keep(listing);
+        *self.programs.entry(search_path).or_insert(digest)
+    }
+
+    fn git(&mut self, narrowing: Option<&Narrowing>) -> Result<Listing, String> {
+        let ask = || self.snapshot.checkout().commit("HEAD").map_err(|error| error.to_string());
+        let head = self.head.get_or_insert_with(ask).clone()?;
+        let mut listing = Listing::default();
+        listing.push("HEAD", Digest::of(head.unwrap_or_default()));
+        if let Some(narrowing) = narrowing {
+            listing.push("the base", Digest::of(&narrowing.base));
+        }
+        Ok(listing)
+    }
+
+    /// For a path that the scope holds by content, a digest of where it is. Its stat would keep
+    /// two checkouts from sharing a key.
+    fn counts_as_a_file(&self, path: &Path) -> Option<Digest> {
+        let inside = RelPath::within(&self.settings.root, path)?;
+        self.snapshot.hidden_from(&inside).is_none().then(|| Digest::of(inside.as_bytes()))
+    }
+
+    /// A path as it reads from any checkout.
+    fn label(&self, path: &Path) -> BString {
+        let in_git_dir = path.ancestors().find(|dir| dir.ends_with(".git")).and_then(Path::parent);
+        let from = |dir: &Path| path.strip_prefix(dir).ok();
+        let home = self.settings.env.path("HOME");
+        let short =
+            (in_git_dir.and_then(from).or_else(|| from(&self.settings.root)).map(Path::to_owned))
+                .or_else(|| Some(Path::new("~").join(from(&home?)?)));
+        short.as_deref().unwrap_or(path).as_os_str().as_encoded_bytes().into()
+    }
+}
+
+fn declared_inputs<'a>(
+    check: &'a Check,
+    settings: &'a Settings,
+) -> impl Iterator<Item = &'a Inputs> {
+    let shared = (check.inputs.reads == Reads::Open).then_some(&settings.open_inputs);
+    [&check.inputs].into_iter().chain(shared)
+}
+
+/// Every config that `check` looks for above the repo or at home, there or not.
+pub(crate) fn outside_configs(check: &Check, scope: &Scope, settings: &Settings) -> Vec<PathBuf> {
+    let mut paths = scope.outside.clone();
+    for inputs in declared_inputs(check, settings) {
+        for dir in settings.root.ancestors().skip(1) {
+            paths.extend(inputs.configs.iter().map(|name| dir.join(name)));
+        }
+        paths.extend_from_slice(&inputs.outside);
+    }
+    let mut seen = std::collections::HashSet::new();
+    paths.retain(|path| seen.insert(path.clone()));
+    paths
+}
+
+/// `PATH`, less the directories that a launcher made for this run alone.
+fn lasting_path(env: &Env) -> Vec<PathBuf> {
+    let temp = env.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
+    let is_a_launchers = |dir: &PathBuf| {
+        let name = dir.file_name().unwrap_or_default().as_encoded_bytes();
+        let is_temporary = dir.parent().is_some_and(|above| {
+            above.ends_with(temp.strip_prefix("/").unwrap_or(&temp)) || above.ends_with("tmp")
+        });
+        Some(dir) == env.path("BERRY_BIN_FOLDER").as_ref()
+            || is_temporary && LAUNCHER_DIRS.iter().any(|start| name.starts_with(start.as_bytes()))
+    };
+    env.search_path().into_iter().filter(|dir| !is_a_launchers(dir)).collect()
+}

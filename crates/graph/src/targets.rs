@@ -1,0 +1,221 @@
+//! Which targets own which files, and which depend on which. Cycles are legal here.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::path::{Path, PathBuf};
+
+use checkride_model::{Dependency, Pack, Project, RelPath, Target};
+use petgraph::graph::{DiGraph, NodeIndex};
+
+/// Something that a target can depend on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Place {
+    Target(usize),
+    /// A package that is no target, or a single file.
+    Path(RelPath),
+    Outside(PathBuf),
+}
+
+pub(crate) struct Targets {
+    /// An edge leads to a dependency. Target `n` is node `n`.
+    graph: DiGraph<Place, ()>,
+    by_root: HashMap<RelPath, Vec<usize>>,
+    /// For each target, those whose roots lie strictly below its own.
+    nested: Vec<Vec<usize>>,
+    /// For each target, a number that it shares only with the others of its cycle.
+    cycle: Vec<usize>,
+}
+
+/// A target at `.` and a bash target own nothing, or shared files would leave others' scopes.
+pub(crate) fn owns(target: &Target) -> bool {
+    !target.root.is_root() && target.pack != Pack::Bash
+}
+
+impl Targets {
+    pub fn new(project: &Project) -> Self {
+        let count = project.targets.len();
+        let mut targets = Self {
+            graph: DiGraph::new(),
+            by_root: HashMap::new(),
+            nested: vec![Vec::new(); count],
+            cycle: vec![0; count],
+        };
+        for (index, target) in project.targets.iter().enumerate() {
+            targets.graph.add_node(Place::Target(index));
+            targets.by_root.entry(target.root.clone()).or_default().push(index);
+        }
+        targets.add_nesting(project);
+        targets.add_declared(project);
+        targets.add_manifests(project);
+        for (number, nodes) in petgraph::algo::kosaraju_scc(&targets.graph).iter().enumerate() {
+            for node in nodes.iter().filter(|node| node.index() < count) {
+                targets.cycle[node.index()] = number;
+            }
+        }
+        targets
+    }
+
+    /// All that `target` depends on, directly or not, less itself, in a stable order.
+    pub fn closure(&self, target: usize) -> Vec<&Place> {
+        let mut reached: Vec<_> = self.search(target).into_keys().collect();
+        reached.sort();
+        reached.into_iter().map(|node| &self.graph[node]).collect()
+    }
+
+    /// The targets on a shortest way from `target` to `dependency`, both included.
+    pub fn chain(&self, target: usize, dependency: usize) -> Vec<usize> {
+        let came_from = self.search(target);
+        let back = std::iter::successors(Some(NodeIndex::new(dependency)), |node| {
+            came_from.get(node).copied()
+        });
+        let mut chain: Vec<_> = back.filter_map(|node| self.target_at(node)).collect();
+        chain.reverse();
+        chain
+    }
+
+    pub fn direct(&self, target: usize) -> Vec<usize> {
+        let mut direct = Vec::new();
+        let (mut seen, mut open) = (HashSet::new(), vec![NodeIndex::new(target)]);
+        while let Some(node) = open.pop() {
+            for next in self.graph.neighbors(node).filter(|next| seen.insert(*next)) {
+                match self.target_at(next) {
+                    Some(other) => direct.extend(Some(other).filter(|other| *other != target)),
+                    None => open.push(next),
+                }
+            }
+        }
+        direct.sort_unstable();
+        direct
+    }
+
+    pub fn share_a_cycle(&self, one: usize, other: usize) -> bool {
+        self.cycle[one] == self.cycle[other]
+    }
+
+    pub fn nested_in(&self, target: usize) -> &[usize] {
+        &self.nested[target]
+    }
+
+    /// The innermost targets that hold `path`.
+    pub fn holding(&self, path: &RelPath) -> &[usize] {
+        path.ancestors().find_map(|dir| self.by_root.get(&dir)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The targets whose roots lie strictly above `root`.
+    pub fn around(&self, root: &RelPath) -> impl Iterator<Item = usize> {
+        root.ancestors().skip(1).filter_map(|dir| self.by_root.get(&dir)).flatten().copied()
+    }
+
+    /// Each node that `target` reaches, with the node that first led to it.
+    fn search(&self, target: usize) -> HashMap<NodeIndex, NodeIndex> {
+        let start = NodeIndex::new(target);
+        let (mut came_from, mut open) = (HashMap::new(), VecDeque::from([start]));
+        while let Some(node) = open.pop_front() {
+            for next in self.graph.neighbors(node).filter(|next| *next != start) {
+                came_from.entry(next).or_insert_with(|| {
+                    open.push_back(next);
+                    node
+                });
+            }
+        }
+        came_from
+    }
+
+    fn target_at(&self, node: NodeIndex) -> Option<usize> {
+        (node.index() < self.cycle.len()).then_some(node.index())
+    }
+
+    fn depend(&mut self, target: usize, on: NodeIndex) {
+        self.graph.add_edge(NodeIndex::new(target), on, ());
+    }
+
+    /// A workspace's root runs its members' code, and so reads what they read.
+    fn add_nesting(&mut self, project: &Project) {
+        for (inner, target) in project.targets.iter().enumerate() {
+            for outer in Vec::from_iter(self.around(&target.root)) {
+                self.nested[outer].push(inner);
+                if project.targets[outer].pack == target.pack {
+                    self.depend(outer, NodeIndex::new(inner));
+                }
+            }
+        }
+    }
+
+    fn add_declared(&mut self, project: &Project) {
+        let by_name: HashMap<_, _> = project.targets.iter().map(|it| &it.name).zip(0..).collect();
+        for (index, target) in project.targets.iter().enumerate() {
+            for other in target.depends_on.iter().filter_map(|name| by_name.get(name)) {
+                self.depend(index, NodeIndex::new(*other));
+            }
+        }
+    }
+
+    fn add_manifests(&mut self, project: &Project) {
+        let mut others = HashMap::new();
+        let ends: Vec<_> = project
+            .dependencies
+            .iter()
+            .map(|it| self.nodes_for(project, it, &mut others))
+            .collect();
+        for (dependency, ends) in project.dependencies.iter().zip(ends) {
+            let package = dependency.manifest.parent().unwrap_or_default();
+            let mut starts: Vec<_> = self.holders(project, &package).map(NodeIndex::new).collect();
+            // A package that is no target passes on what its own manifests name.
+            let paths = dependency.manifest.ancestors().filter(|path| !path.is_root());
+            starts.extend(paths.filter_map(|path| others.get(&Place::Path(path))));
+            if dependency.inherited {
+                let inherits = |at: &usize| {
+                    let target = &project.targets[*at];
+                    target.pack == dependency.pack && target.root.is_in(&package)
+                };
+                starts.extend((0..project.targets.len()).filter(inherits).map(NodeIndex::new));
+            }
+            for (start, end) in
+                starts.iter().flat_map(|start| ends.iter().map(move |end| (start, end)))
+            {
+                self.graph.add_edge(*start, *end, ());
+            }
+        }
+    }
+
+    /// The innermost targets that hold `path`, bash targets aside.
+    fn holders<'a>(&'a self, project: &'a Project, path: &RelPath) -> impl Iterator<Item = usize> {
+        let at = move |dir: RelPath| {
+            let here = self.by_root.get(&dir).into_iter().flatten().copied();
+            Vec::from_iter(here.filter(|index| project.targets[*index].pack != Pack::Bash))
+        };
+        path.ancestors().map(at).find(|found| !found.is_empty()).into_iter().flatten()
+    }
+
+    fn nodes_for(
+        &mut self,
+        project: &Project,
+        dependency: &Dependency,
+        others: &mut HashMap<Place, NodeIndex>,
+    ) -> Vec<NodeIndex> {
+        let (mut holders, other) = match &dependency.on {
+            Err(outside) => (Vec::new(), Some(Place::Outside(outside.clone()))),
+            Ok(path) => {
+                let is_meant = |at: &usize| owns(&project.targets[*at]) || path.is_root();
+                let holders: Vec<_> = self.holders(project, path).filter(is_meant).collect();
+                let is_unowned = holders.is_empty() || path.is_root();
+                (holders, is_unowned.then(|| Place::Path(path.clone())))
+            }
+        };
+        if holders.iter().any(|at| project.targets[*at].pack == dependency.pack) {
+            holders.retain(|at| project.targets[*at].pack == dependency.pack);
+        }
+        let other = other.map(|place| {
+            *others.entry(place).or_insert_with_key(|place| self.graph.add_node(place.clone()))
+        });
+        holders.into_iter().map(NodeIndex::new).chain(other).collect()
+    }
+}
+
+/// Every path outside the repo that a manifest names.
+pub(crate) fn outside_dependencies(project: &Project) -> impl Iterator<Item = &Path> {
+    project
+        .dependencies
+        .iter()
+        .filter_map(|dependency| dependency.on.as_ref().err())
+        .map(PathBuf::as_path)
+}
