@@ -12,7 +12,8 @@ Columns:
   named       whether the output mentions every new failure by name
 
 A bare run also checks the script against the runner's own failure count, and
-exits 1 if they differ. A wrapped run exits 1 on an untrue claim.
+exits 1 if they differ. A wrapped run exits 1 on an untrue claim or an unnamed
+failure. With --max-share the bare loop runs first, for comparison.
 """
 
 from __future__ import annotations
@@ -228,7 +229,8 @@ def read_claim(output: str) -> tuple[int, int] | None:
     return (int(match[1] or 0), int(match[2] or 0)) if match else None
 
 
-def run_loop(name: str, wrap: list[str], show: bool, scratch: Path) -> int:
+def run_loop(name: str, wrap: list[str], show: bool, scratch: Path) -> tuple[bool, int]:
+    """Whether every step was right, and the bytes printed."""
     runner, root, env = RUNNERS[name], scratch / "demo", environment(scratch)
     state, seconds = State(), 0.0
     sizes: list[int] = []
@@ -297,7 +299,12 @@ def run_loop(name: str, wrap: list[str], show: bool, scratch: Path) -> int:
         "seconds": round(seconds, 2),
     }
     print(json.dumps(total))
-    return 1 if drifted or untrue else 0
+    return not (drifted or untrue or unnamed), sum(sizes)
+
+
+def measure(name: str, wrap: list[str], show: bool) -> tuple[bool, int]:
+    with tempfile.TemporaryDirectory(prefix="fixloop-") as scratch:
+        return run_loop(name, wrap, show, Path(scratch))
 
 
 def main() -> int:
@@ -307,16 +314,21 @@ def main() -> int:
     parser.add_argument("--runner", choices=RUNNERS, default="cargo-check")
     parser.add_argument("--wrap", default="", help="words put before the command, such as 'ck'")
     parser.add_argument("--show", action="store_true", help="print each step's output too")
+    parser.add_argument("--max-share", type=float, help="exit 1 over this share of the bare bytes")
     args = parser.parse_args()
     wrap = shlex.split(args.wrap)
     if wrap and os.sep in wrap[0]:
         wrap[0] = os.path.abspath(wrap[0])  # the command runs in another directory
-    with tempfile.TemporaryDirectory(prefix="fixloop-") as scratch:
-        try:
-            return run_loop(args.runner, wrap, args.show, Path(scratch))
-        except (OSError, subprocess.TimeoutExpired) as error:
-            print(f"fixloop: {error}", file=sys.stderr)
-            return 2
+    try:
+        bare_ok, bare = measure(args.runner, [], False) if args.max_share else (True, 0)
+        ok, size = measure(args.runner, wrap, args.show)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        print(f"fixloop: {error}", file=sys.stderr)
+        return 2
+    if args.max_share and size > args.max_share * bare:
+        print(f"fixloop: {size} bytes is {size / bare:.0%} of the bare {bare}", file=sys.stderr)
+        return 1
+    return 0 if ok and bare_ok else 1
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ impl Tool {
             }
             Self::Mypy => "-O --output --install-types -V",
             Self::Tsc => {
-                "-w --watch --pretty --init --showConfig --listFilesOnly --listFiles \
+                "-w --watch --init --showConfig --listFilesOnly --listFiles \
                  --explainFiles --traceResolution --clean --dry --noCheck -v"
             }
             Self::Eslint => "-f --format -o --output-file --init --print-config --env-info -v",
@@ -109,8 +109,13 @@ impl Runner {
             ("vitest", _) if runs_once(&call) => (Tool::Vitest, None),
             _ => return None,
         };
-        let declined = ["-h", "--help", "--version"].into_iter().chain(tool.declines().split(' '));
-        let declined = declined.into_iter().any(|flag| call.has(flag));
+        let mut flags = ["-h", "--help", "--version"].into_iter().chain(tool.declines().split(' '));
+        let declined = flags.any(|flag| call.has(flag))
+            || match tool {
+                Tool::Tsc => call.has("--pretty") && call.value("--pretty") != Some("false"),
+                Tool::Vitest => call.args.iter().any(|arg| arg == "json" || arg.ends_with("=json")),
+                _ => false,
+            };
         // A script takes further arguments only at its end.
         let reachable = call.script_dir.is_none()
             || matches!(tool, Tool::Tsc | Tool::Eslint | Tool::Vitest | Tool::Jest);
@@ -270,6 +275,8 @@ mod tests {
             "ruff format",
             "eslint -f unix .",
             "tsc --watch",
+            "tsc --pretty",
+            "vitest run --reporter=json",
             "vitest watch",
             "go test -bench=.",
             "npm install jest",
