@@ -136,6 +136,7 @@ fn can_follow(check: &Check, change: &Change) -> bool {
         change.kind == ChangeKind::Edited
             && change.path.is_in(&check.root)
             && endings.iter().any(|ending| change.path.name().ends_with(ending.as_bytes()))
+            && !endings.iter().filter_map(|it| it.strip_prefix('!')).any(|text| bstr::ByteSlice::contains_str(change.path.name(), text))
     })
 }
 

@@ -78,7 +78,8 @@ pub struct Command {
     /// Appended under `--changed`, once `{base}` is filled.
     pub changed_args: Vec<String>,
     /// For an adapter's own `changed_args`: the name endings of the modules that the tool can follow.
-    /// Any other change in the scope means a whole run. `None` if the user wrote them.
+    /// `!text` rules out a name that holds `text`. Any other change in the scope means a whole run.
+    /// `None` if the user wrote them.
     pub narrows: Option<&'static [&'static str]>,
     /// Set over the caller's environment.
     pub env: Vec<(OsString, OsString)>,

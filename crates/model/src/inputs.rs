@@ -1,6 +1,7 @@
 //! What a check reads and writes, as its adapter and its config entry declare it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::{Pack, RelPath};
 
@@ -58,7 +59,7 @@ pub enum Reach {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Globs {
     pub dir: RelPath,
-    pub patterns: Vec<String>,
+    pub patterns: Arc<[String]>,
 }
 
 /// How to make a tool look again when its own cache, which goes by mtime, may be lying.

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use checkride_model::{Env, Order, Reach, Reads, Verdict};
+use checkride_model::{Action, Env, Order, Reach, Reads, Verdict, Wrapper};
+
+use crate::resolve::Draft;
 
 /// A pack's table spells out only the fields that differ from [`Adapter::PLAIN`].
 pub(crate) struct Adapter {
@@ -12,6 +14,10 @@ pub(crate) struct Adapter {
     /// Any one is enough. With none, it is always detected.
     pub detect: &'static [Signal],
     pub run: Run,
+    /// What `checkride fix` runs, in the same form as `run`.
+    pub fix: Option<Run>,
+    /// For a built-in check that borrows the process in `run`.
+    pub wrapper: Option<Wrapper>,
     /// The file for the JSON on its stdout.
     pub output_file: Option<&'static str>,
     /// What it writes in the output directory, besides the `{out}/…` paths in its arguments.
@@ -27,18 +33,33 @@ pub(crate) struct Adapter {
     pub findings_exit: &'static [i32],
     /// Text on stderr which shows that such an exit had another cause too.
     pub mishaps: &'static [&'static str],
+    /// Text on stderr which shows that it passed over something. Exit 0 is then a failure.
+    pub omissions: &'static [&'static str],
     /// Whether its verdict comes from the network.
     pub network: bool,
     /// Whether it compiles through its pack's build cache.
     pub compiles: bool,
     /// `None` is open: it may run the repo's code, or read any file.
     pub closed: Option<Closed>,
+    /// For an open tool: globs of what it finds by walking its root, other packs' targets included.
+    pub walks: &'static [&'static str],
     /// The configs that it looks for, from its root upwards.
     pub configs: &'static [&'static str],
     pub home: &'static [Home],
     /// Whether git's ignore rules decide which files it checks.
     pub obeys_ignore_rules: bool,
+    /// Whether it reads HEAD.
+    pub git: bool,
+    /// Whether the git-ignored files that it writes are its outputs.
+    pub writes_ignored: bool,
+    /// Whether it checks JSON files, and so our own config and baseline.
+    pub checks_gate_files: bool,
+    pub refine: Option<Refine>,
 }
+
+/// Settles what depends on the repo, before the pin chain picks a copy of the tool. `Err` is the
+/// check's action in place of a run.
+pub(crate) type Refine = fn(&mut Draft<'_>) -> Result<(), Action>;
 
 impl Adapter {
     /// Always detected, open, and judged by its exit code.
@@ -48,6 +69,8 @@ impl Adapter {
         description: "",
         detect: &[],
         run: Run::Command(""),
+        fix: None,
+        wrapper: None,
         output_file: None,
         reports: &[],
         order: None,
@@ -57,12 +80,18 @@ impl Adapter {
         verdict: Verdict::ExitCode,
         findings_exit: &[],
         mishaps: &[],
+        omissions: &[],
         network: false,
         compiles: false,
         closed: None,
+        walks: &[],
         configs: &[],
         home: &[],
         obeys_ignore_rules: false,
+        git: false,
+        writes_ignored: false,
+        checks_gate_files: false,
+        refine: None,
     };
 }
 
@@ -70,6 +99,12 @@ impl Adapter {
 pub(crate) enum Signal {
     /// A file, from the check's root.
     File(&'static str),
+    /// The first of these files.
+    Files(&'static [&'static str]),
+    /// The `package.json` in the check's root lists the tool's package.
+    Dependency,
+    /// That `package.json` has this script.
+    Script(&'static str),
     /// A source in the pack's pin chain declares the tool.
     Pin,
 }

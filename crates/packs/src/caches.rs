@@ -24,6 +24,8 @@ pub const CACHES: &[ToolCache] = &[
     cache(".eslintcache", Anywhere),
     cache(".fallow", Anywhere),
     cache(".stryker-tmp", Anywhere),
+    cache("mutation", Holding(&["mutation.html", "mutation.json"])),
+    cache("install-state.gz", Anywhere),
     cache(".vitest", Anywhere),
     cache(".cache", InInstall),
     cache(".vite", InInstall),

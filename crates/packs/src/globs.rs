@@ -35,5 +35,5 @@ pub(crate) fn exactly(path: &RelPath) -> Globs {
     let Some(dir) = path.parent() else { return from_dir(RelPath::root(), &["**"]) };
     // `escape` leaves these alone, and a wildcard in their place only matches more.
     let name = globset::escape(&String::from_utf8_lossy(path.name()));
-    Globs { dir, patterns: vec![name.replace(['!', '\\', '\u{fffd}'], "*")] }
+    Globs { dir, patterns: [name.replace(['!', '\\', '\u{fffd}'], "*")].into() }
 }

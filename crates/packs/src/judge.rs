@@ -7,7 +7,7 @@ use std::path::Path;
 use checkride_model::{Action, Check, Command, Judgement, RawFiles, Verdict};
 
 use crate::adapter::Adapter;
-use crate::packs;
+use crate::{packs, verdicts};
 
 /// A failure with more than this on stderr is not searched for mishaps, and so not stored.
 const SEARCHED_BYTES: u64 = 4 << 20;
@@ -17,16 +17,31 @@ pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) ->
         Action::Spawn(command) => Some(command.as_ref()),
         _ => None,
     };
-    let spoke = command.is_some_and(|command| command.verdict == Verdict::Silence)
-        && exit_code == 0
-        && raw.stdout.is_some();
-    let ok = exit_code == 0 && !spoke;
     let name = check.adapter.as_deref().unwrap_or(&check.slot);
+    let verdict = command.map_or(Verdict::ExitCode, |command| command.verdict);
+    let spoke = verdict == Verdict::Silence && exit_code == 0 && raw.stdout.is_some();
+    let passed = match verdict {
+        Verdict::ExitCode | Verdict::Silence => Ok(exit_code == 0 && !spoke),
+        Verdict::Fallow => verdicts::fallow(exit_code, raw),
+        Verdict::Audit => verdicts::audit(command.map_or(&[], |command| &command.argv), raw),
+    };
+    let ok = match passed {
+        Ok(ok) => ok,
+        Err(cause) => {
+            let reason = Some(format!("check-{}: {cause}", check.slot));
+            return Judgement { ok: false, exit_code: -1, reason, repeatable: false };
+        }
+    };
+    let omissions = adapter_of(check).map_or(&[][..], |adapter| adapter.omissions);
+    if let Some(line) = line_with(omissions, raw).filter(|_| ok) {
+        let reason = Some(format!("{name} exited 0 but did not check everything: {line}"));
+        return Judgement { ok: false, exit_code, reason, repeatable: false };
+    }
     let reason = spoke.then(|| format!("{name} exited 0 but reported findings on stdout"));
     let repeatable = ok
         || command.zip(adapter_of(check)).is_some_and(|(command, adapter)| {
             adapter.findings_exit.contains(&exit_code)
-                && !had_mishap(adapter, raw)
+                && line_with(&[adapter.mishaps, omissions].concat(), raw).is_none()
                 && has_located_findings(check, command, adapter, raw, repo_root)
         });
     Judgement { ok, exit_code, reason, repeatable }
@@ -40,15 +55,16 @@ fn adapter_of(check: &Check) -> Option<&'static Adapter> {
         .find(|adapter| adapter.name == name && adapter.slot == check.slot)
 }
 
-fn had_mishap(adapter: &Adapter, raw: &RawFiles) -> bool {
-    let Some(path) = &raw.stderr else { return false };
+/// The first line on stderr that holds one of the signs. A stream that cannot be searched may.
+fn line_with(signs: &[&str], raw: &RawFiles) -> Option<String> {
+    let path = raw.stderr.as_ref().filter(|_| !signs.is_empty())?;
     let mut bytes = Vec::new();
     match File::open(path).and_then(|file| file.take(SEARCHED_BYTES).read_to_end(&mut bytes)) {
         Ok(length) if (length as u64) < SEARCHED_BYTES => {
             let text = String::from_utf8_lossy(&bytes);
-            adapter.mishaps.iter().any(|mishap| text.contains(mishap))
+            text.lines().find(|line| signs.iter().any(|sign| line.contains(sign))).map(String::from)
         }
-        _ => true,
+        _ => Some("its stderr is too long to search".to_owned()),
     }
 }
 

@@ -13,16 +13,18 @@ mod globs;
 mod judge;
 mod managers;
 mod memo;
+mod node;
 mod packs;
 mod pins;
 mod resolve;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod verdicts;
 
-pub use builtin::{BuiltinRun, run_builtin};
+pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};
 pub use caches::CACHES;
 pub use context::Context;
 pub use judge::judge;
 pub use managers::version_managers;
-pub use resolve::resolve;
+pub use resolve::{resolve, resolve_fixes};

@@ -1,44 +1,67 @@
 //! What one resolution has learnt of the repo and the machine, shared by all its targets.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use checkride_model::{Pack, RelPath};
+use serde_json::Value;
 
 use crate::memo::Memo;
-use crate::{Context, cargo, dependencies, packs, pins};
+use crate::{Context, cargo, dependencies, node, packs, pins};
 
 pub(crate) struct Survey<'a> {
     pub cx: Context<'a>,
     pub cargo: cargo::Known,
+    pub node: node::Known,
     pub pins: pins::Known,
+    pub ignore_rules: OnceLock<Vec<PathBuf>>,
+    pub pinned_by: Memo<Pack, Arc<[String]>>,
     pub workspaces_above: Memo<Pack, Option<PathBuf>>,
     /// Every manifest and pack marker outside installs, sorted: the one scan of the repo.
     pub manifests: Vec<RelPath>,
+    json: Memo<PathBuf, Option<Arc<Value>>>,
 }
 
 impl<'a> Survey<'a> {
     pub fn new(cx: Context<'a>) -> Self {
-        let wanted =
-            |name: &[u8]| packs::marked_by(name).is_some() || dependencies::is_manifest(name);
+        let wanted = |name: &[u8]| {
+            packs::marked_by(name).is_some()
+                || dependencies::is_manifest(name)
+                || node::is_tool_config(name)
+        };
         let mut manifests = cx.files.find(&RelPath::root(), &wanted);
         manifests.sort_unstable();
+        let configs = manifests.extract_if(.., |path| node::is_tool_config(path.name())).collect();
         Self {
             cx,
             cargo: cargo::Known::default(),
+            node: node::Known::new(configs),
             pins: pins::Known::default(),
+            ignore_rules: OnceLock::new(),
+            pinned_by: Memo::default(),
             workspaces_above: Memo::default(),
             manifests,
+            json: Memo::default(),
         }
+    }
+
+    /// A JSON file that both detection and the search for dependencies read.
+    pub fn json(&self, absolute: &Path) -> Option<Arc<Value>> {
+        self.json.get(absolute, || self.cx.json(absolute).map(Arc::new))
     }
 
     /// Those of the manifests that lie below `dir`.
     pub fn manifests_below(&self, dir: &RelPath) -> &[RelPath] {
-        let all = &self.manifests;
-        if dir.is_root() {
-            return all;
-        }
-        let prefix = [dir.as_bytes(), b"/"].concat();
-        let rest = &all[all.partition_point(|path| path.as_bytes() < prefix.as_slice())..];
-        &rest[..rest.partition_point(|path| path.as_bytes().starts_with(&prefix))]
+        below(&self.manifests, dir)
     }
+}
+
+/// Those of the sorted paths that lie below `dir`.
+pub(crate) fn below<'p>(all: &'p [RelPath], dir: &RelPath) -> &'p [RelPath] {
+    if dir.is_root() {
+        return all;
+    }
+    let prefix = [dir.as_bytes(), b"/"].concat();
+    let rest = &all[all.partition_point(|path| path.as_bytes() < prefix.as_slice())..];
+    &rest[..rest.partition_point(|path| path.as_bytes().starts_with(&prefix))]
 }

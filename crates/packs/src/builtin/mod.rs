@@ -1,12 +1,19 @@
-//! The checks that run inside checkride.
+//! The built-in checks: those that run inside checkride, and those that borrow one process.
 
 pub(crate) mod links;
+mod pack;
+mod smoke;
+mod snippets;
 pub(crate) mod unclaimed;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use checkride_model::{Builtin, Files, Judgement};
+use checkride_model::{Action, Builtin, Check, Files, Judgement, RawFiles, Wrapper};
+use jsonc_parser::ParseOptions;
 use serde::Serialize;
+use serde_json::Value;
+
+use crate::context::decode;
 
 #[derive(Clone, Debug)]
 pub struct BuiltinRun {
@@ -25,6 +32,74 @@ pub fn run_builtin(builtin: &Builtin, files: &dyn Files) -> BuiltinRun {
     }
 }
 
+/// A file to write before a wrapped process starts.
+pub struct Scratch {
+    /// Absolute.
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// What to write before the check's process starts; nothing unless it has a [`Wrapper`]. It reads
+/// the disk, since earlier waves may have built what it needs. `Err` stands in for the run.
+pub fn prepare(check: &Check, repo_root: &Path) -> Result<Vec<Scratch>, BuiltinRun> {
+    let root = check.root.under(repo_root);
+    let scratch = match wrapper(check) {
+        None => Ok(Vec::new()),
+        Some(Wrapper::Pack) => read_json(&root, "package.json").map(|_| Vec::new()),
+        Some(Wrapper::Smoke) => smoke::prepare(&root),
+        Some(mode @ (Wrapper::Snippets | Wrapper::SnippetsDist)) => snippets::prepare(&root, mode),
+    };
+    scratch.map_err(|cause| BuiltinRun::cannot_start(&check.slot, &cause))
+}
+
+/// For a check with a [`Wrapper`]: the verdict and output that replace its process's own.
+pub fn conclude(
+    check: &Check,
+    exit_code: i32,
+    raw: &RawFiles,
+    repo_root: &Path,
+) -> Option<BuiltinRun> {
+    let root = check.root.under(repo_root);
+    let run = match wrapper(check)? {
+        Wrapper::Pack => pack::conclude(&root, exit_code, raw),
+        Wrapper::Smoke => smoke::conclude(exit_code, raw),
+        mode => snippets::conclude(&root, mode, exit_code, raw),
+    };
+    let mut run = run.unwrap_or_else(|cause| {
+        let mut run = BuiltinRun::cannot_start(&check.slot, &cause);
+        run.stderr.extend([&raw.stdout, &raw.stderr].map(text_of).concat().into_bytes());
+        run
+    });
+    run.judgement.repeatable &= run.judgement.ok;
+    Some(run)
+}
+
+fn wrapper(check: &Check) -> Option<Wrapper> {
+    match &check.action {
+        Action::Spawn(command) => command.wrapper,
+        _ => None,
+    }
+}
+
+fn read_text(root: &Path, name: &str) -> Result<String, String> {
+    let text = std::fs::read(root.join(name)).and_then(|bytes| decode(&bytes));
+    text.map_err(|error| format!("cannot read {name}: {error}"))
+}
+
+fn read_json(root: &Path, name: &str) -> Result<Value, String> {
+    jsonc_parser::parse_to_serde_value(&read_text(root, name)?, &ParseOptions::default())
+        .map_err(|error| format!("cannot parse {name}: {error}"))
+}
+
+/// A captured stream, for people to read.
+fn text_of(stream: &Option<PathBuf>) -> String {
+    match stream.as_ref().map(std::fs::read) {
+        None => String::new(),
+        Some(Ok(bytes)) => String::from_utf8_lossy(&bytes).into_owned(),
+        Some(Err(error)) => format!("cannot read the tool's output: {error}\n"),
+    }
+}
+
 impl BuiltinRun {
     /// It reached a verdict, which is red if it has a complaint.
     fn finished(report: String, complaint: Option<String>) -> Self {
@@ -35,6 +110,13 @@ impl BuiltinRun {
             stderr: complaint.map(|line| line + "\n").unwrap_or_default().into_bytes(),
             probes: Vec::new(),
         }
+    }
+
+    /// The repo lacks something that the check needs.
+    fn cannot_start(slot: &str, cause: &str) -> Self {
+        let mut run = Self::unfinished(slot, cause);
+        run.judgement.exit_code = 1;
+        run
     }
 
     fn unfinished(slot: &str, cause: &str) -> Self {

@@ -14,6 +14,7 @@ use checkride_model::{Dependency, Pack, RelPath, Target};
 use rayon::prelude::*;
 
 pub(crate) use self::go::modules as go_modules;
+pub(crate) use self::tsconfig::strings;
 use crate::context::follow;
 use crate::globs;
 use crate::survey::Survey;

@@ -33,7 +33,7 @@ pub(super) fn read_package(edges: &mut Edges<'_>) -> Option<()> {
     if let Some(root) = workspace_above(survey, Pack::Ts, |dir| members(&cx, dir)) {
         edges.own(root);
     }
-    let package = package(&cx, &edges.dir)?;
+    let package = survey.json(&edges.file).filter(|json| json.is_object())?;
     edges.name = package["name"].as_str().map(str::to_owned);
     let listed = listed_members(&package);
     let is_root = listed.is_some() || cx.is_file(&edges.dir.join(PNPM_WORKSPACE));

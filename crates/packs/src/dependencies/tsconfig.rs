@@ -1,6 +1,7 @@
 //! TypeScript projects: `references`, `extends`, `paths`, and sources outside the project.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -17,7 +18,7 @@ const SOURCES: [&str; 4] =
 struct Config {
     file: PathBuf,
     dir: PathBuf,
-    json: Value,
+    json: Arc<Value>,
 }
 
 pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
@@ -84,7 +85,7 @@ fn chain(edges: &mut Edges<'_>) -> Option<Vec<Config>> {
             continue;
         }
         edges.if_apart(&file);
-        let json: Value = survey.cx.json(&file)?;
+        let json = survey.json(&file)?;
         let dir = follow(&file, "..");
         for base in strings(&json["extends"]).filter(|base| base.starts_with(['.', '/'])) {
             let bare = follow(&dir, base);
@@ -102,7 +103,7 @@ fn nearest<'a>(chain: &'a [Config], option: &str) -> Option<(usize, &'a Value)> 
 }
 
 /// A string, or those in an array.
-fn strings(value: &Value) -> impl Iterator<Item = &str> {
+pub(crate) fn strings(value: &Value) -> impl Iterator<Item = &str> {
     value
         .as_array()
         .map_or(std::slice::from_ref(value), Vec::as_slice)

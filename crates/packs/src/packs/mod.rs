@@ -3,10 +3,10 @@
 mod bash;
 mod go;
 mod python;
-mod repo;
+pub(crate) mod repo;
 mod rust;
 mod terraform;
-mod ts;
+pub(crate) mod ts;
 
 use checkride_model::{Files, Pack, RelPath};
 

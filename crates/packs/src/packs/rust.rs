@@ -45,6 +45,7 @@ const ADAPTERS: &[Adapter] = &[
         description: "Formatting (rustfmt)",
         detect: MARKER,
         run: Run::Tool("cargo-fmt --all --check"),
+        fix: Some(Run::Tool("cargo-fmt --all")),
         findings_exit: &[1],
         mishaps: &["panicked"],
         configs: &["rustfmt.toml", ".rustfmt.toml"],
@@ -64,6 +65,9 @@ const ADAPTERS: &[Adapter] = &[
         run: Run::Tool(
             "cargo-clippy --workspace --all-targets --message-format=json -- -D warnings",
         ),
+        fix: Some(Run::Tool(
+            "cargo-clippy --fix --allow-dirty --allow-staged --workspace --all-targets",
+        )),
         output_file: Some("lint.jsonl"),
         findings_exit: &[101],
         mishaps: BUILD_MISHAPS,
@@ -82,6 +86,7 @@ const ADAPTERS: &[Adapter] = &[
         detect: &[Signal::Pin],
         run: Run::Tool("cargo-machete"),
         findings_exit: &[1],
+        omissions: &["error when handling "],
         obeys_ignore_rules: true,
         ..Adapter::PLAIN
     },

@@ -1,5 +1,6 @@
 //! The pin chain: which copy of a tool a check runs, found without starting a process.
 
+mod js;
 mod mise;
 mod rustup;
 
@@ -14,13 +15,14 @@ use crate::context::follow;
 use crate::memo::Memo;
 use crate::packs::{self, Spec};
 use crate::survey::Survey;
-use crate::{Context, cargo};
+use crate::{Context, cargo, node};
 
 pub(crate) use self::rustup::Rustup;
 
 /// A place where a repo can say which copy of a tool it uses.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Source {
+    JsLockfile,
     RustToolchain,
     Mise,
     /// Declares nothing, and takes what no other source does.
@@ -42,7 +44,9 @@ pub(crate) struct Known {
 pub(crate) struct Pins<'a> {
     survey: &'a Survey<'a>,
     spec: &'static Spec,
+    chain: &'static [Source],
     required: bool,
+    node: Option<Arc<node::Place>>,
     toolchain: Option<Arc<rustup::ToolchainFile>>,
     mise: Option<Arc<mise::File>>,
 }
@@ -62,10 +66,23 @@ impl<'a> Pins<'a> {
         Self {
             survey,
             spec,
+            chain: spec.chain,
             required,
+            node: has(Source::JsLockfile).then(|| node::Place::at(survey, dir)),
             toolchain: has(Source::RustToolchain).then(|| rustup::nearest(survey, dir)).flatten(),
             mise: has(Source::Mise).then(|| mise::nearest(survey, dir)).flatten(),
         }
+    }
+
+    /// In a repo that is checked as one ts project, every tool comes from its package manager.
+    pub fn keep_to_node(&mut self) {
+        self.chain = &[Source::JsLockfile];
+        self.mise = None;
+    }
+
+    /// Whether any source in the chain could hold the tool.
+    pub fn could_provide(&self, tool: &str) -> bool {
+        self.chain != [Source::JsLockfile] || js::is_on_npm(tool)
     }
 
     /// Where the repo pins the tool, as `detected_by` puts it. A file that cannot be read may pin
@@ -88,9 +105,15 @@ impl<'a> Pins<'a> {
         if self.toolchain.is_some() {
             command.env.extend(Rustup::of(self.survey).environment(self.survey));
         }
+        if let Some(launched) = js::launch(self, words, command, inputs) {
+            return launched;
+        }
         let (tool, args) = match words {
             [pnpm, exec, tool, args @ ..]
-                if pnpm == "pnpm" && exec == "exec" && !self.spec.chain.is_empty() =>
+                if pnpm == "pnpm"
+                    && exec == "exec"
+                    && !self.chain.is_empty()
+                    && !tool.starts_with('-') =>
             {
                 (tool.as_str(), args)
             }
@@ -122,6 +145,8 @@ impl<'a> Pins<'a> {
     /// The first source that declares the tool owns it: if that copy is missing, no other runs.
     fn find(&self, tool: &str) -> Result<Installed, String> {
         let from = |source: &Source| match source {
+            // It has had its turn, since it starts its tools in its own way.
+            Source::JsLockfile => None,
             Source::RustToolchain => {
                 let file = self.toolchain.as_ref().filter(|_| rustup::provides(tool))?;
                 Some(Rustup::of(self.survey).pinned(file, tool))
@@ -132,7 +157,7 @@ impl<'a> Pins<'a> {
             }
             Source::Path => Some(self.unpinned(tool)),
         };
-        self.spec.chain.iter().find_map(from).unwrap_or_else(|| Err(self.not_installed(tool)))
+        self.chain.iter().find_map(from).unwrap_or_else(|| Err(self.not_installed(tool)))
     }
 
     fn unpinned(&self, tool: &str) -> Result<Installed, String> {

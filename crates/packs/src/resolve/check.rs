@@ -5,10 +5,10 @@ use checkride_model::summary::Origin;
 use checkride_model::{Action, Builtin, Check, Inputs, Order, Slot};
 
 use super::layers::Layers;
-use super::{Resolver, Site};
+use super::{NO_FIXER, Purpose, Resolver, Site};
 use crate::adapter::{Adapter, Closed, Run, Signal};
 use crate::builtin::{links, unclaimed};
-use crate::{globs, packs};
+use crate::{globs, node, packs};
 
 impl Resolver<'_> {
     pub(super) fn slot_check(
@@ -32,7 +32,7 @@ impl Resolver<'_> {
                 None => self.fill_with_command(&mut check, site, entry, layers)?,
             }
         } else if let Some((adapter, signal)) = self.detect(site, slot) {
-            let built_in = adapter.run.tool().is_none();
+            let built_in = adapter.run.tool().is_none() || adapter.wrapper.is_some();
             check.origin = Some(if built_in { Origin::BuiltIn } else { Origin::Detected });
             check.detected_by = signal;
             self.fill(&mut check, site, adapter, entry, layers)?;
@@ -99,15 +99,34 @@ impl Resolver<'_> {
 
     /// The slot's first adapter with a signal, and that signal.
     fn detect(&self, site: &Site<'_>, slot: &Slot) -> Option<(&'static Adapter, Option<String>)> {
+        let package = || node::Place::at(self.survey, &site.root);
         packs::spec(site.pack).adapters_for(slot.name).find_map(|adapter| {
+            if adapter.run.tool().is_some_and(|tool| !site.pins.could_provide(tool)) {
+                return None;
+            }
             let seen = adapter.detect.iter().find_map(|signal| match *signal {
-                Signal::File(name) => {
-                    self.survey.cx.files.is_file(&site.root.join(name)).then(|| name.to_owned())
+                Signal::File(name) => self.first_file(site, &[name]),
+                Signal::Files(names) => self.first_file(site, names),
+                Signal::Dependency => {
+                    let name = node::package_of(adapter.run.tool()?);
+                    package().lists(name).then(|| format!("package.json: {name}"))
+                }
+                Signal::Script(name) => {
+                    package().has_script(name).then(|| format!("package.json: scripts.{name}"))
                 }
                 Signal::Pin => site.pins.declaration(adapter.run.tool()?),
             });
             (seen.is_some() || adapter.detect.is_empty()).then_some((adapter, seen))
         })
+    }
+
+    fn first_file(&self, site: &Site<'_>, names: &[&str]) -> Option<String> {
+        let is_there = |name: &&&str| {
+            let is_listed = || site.children.binary_search_by(|it| it.name().cmp(name.as_bytes()));
+            (self.hides_files || name.contains('/') || is_listed().is_ok())
+                && self.survey.cx.files.is_file(&site.root.join(name))
+        };
+        names.iter().find(is_there).map(|&name| name.to_owned())
     }
 
     fn fill(
@@ -123,21 +142,30 @@ impl Resolver<'_> {
             let cause = "`exclude` and `allowlist` are options of `links` alone; remove them";
             return Err(entry.at.error(cause));
         }
+        if entry.profile.is_some() && adapter.name != "attw" {
+            return Err(entry.at.error("`profile` is an option of `attw` alone; remove it"));
+        }
+        if entry.exemplars.is_some() && adapter.slot != "prose" {
+            return Err(entry.at.error("`exemplars` is an option of `prose` alone; remove it"));
+        }
         check.adapter = Some(adapter.name.to_owned());
         check.description = entry.description.as_deref().unwrap_or(adapter.description).to_owned();
         check.order = layers.crossing(|it| it.order).or(adapter.order).unwrap_or(check.order);
         check.cached_by_default = entry.command.is_none();
         check.output_file =
             entry.output_file.clone().unwrap_or_else(|| adapter.output_file.map(String::from));
-        if adapter.run.tool().is_some() || entry.command.is_some() {
-            return self.spawn(check, site, Some(adapter), entry, layers);
-        }
-        if entry.args.is_some() {
+        let spawns = adapter.run.tool().is_some() || entry.command.is_some();
+        if (!spawns || adapter.wrapper.is_some()) && entry.command.is_none() && entry.args.is_some()
+        {
             let name = adapter.name;
             return Err(entry.at.error(format!("`{name}` is built in, and takes no `args`")));
         }
+        if spawns {
+            return self.spawn(check, site, Some(adapter), entry, layers);
+        }
         check.inputs.reads = adapter.closed.as_ref().map(Closed::reads).unwrap_or_default();
         check.action = match adapter.run {
+            _ if self.purpose == Purpose::Fix => Action::Skip(NO_FIXER.to_owned()),
             Run::Unclaimed => self.unclaimed(),
             _ => {
                 links::compile(&entry.allowlist).map_err(|cause| entry.at.error(cause))?;

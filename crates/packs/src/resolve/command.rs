@@ -4,16 +4,30 @@ use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
 use checkride_config::{CheckEntry, ConfigError};
-use checkride_model::{Action, Check, Command, Pack, RelPath};
+use checkride_model::{Action, Check, Command, Inputs, Pack, RelPath, Verdict};
 
 use super::layers::Layers;
-use super::{Resolver, Site, inputs, lists};
+use super::{NO_FIXER, Purpose, Resolver, Site, inputs, lists};
 use crate::adapter::{Adapter, Run};
 use crate::cargo::Place;
-use crate::packs;
+use crate::survey::Survey;
+use crate::{node, packs};
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
 const OUT: &str = "{out}";
+
+/// A check as its adapter's data and its entry describe it, for the adapter to refine.
+pub(crate) struct Draft<'a> {
+    pub survey: &'a Survey<'a>,
+    pub root: &'a RelPath,
+    pub entry: &'a CheckEntry,
+    /// Whether `words` are the adapter's own.
+    pub as_shipped: bool,
+    /// The command and its arguments, before the pin chain and with placeholders unfilled.
+    pub words: &'a mut Vec<String>,
+    pub command: &'a mut Command,
+    pub inputs: &'a mut Inputs,
+}
 
 impl Resolver<'_> {
     /// Gives the check its action and inputs. Without an adapter, `entry` holds a command.
@@ -25,8 +39,17 @@ impl Resolver<'_> {
         entry: &CheckEntry,
         layers: &Layers<'_>,
     ) -> Result<(), ConfigError> {
-        let mut words = words(adapter, entry)?;
-        let as_shipped = entry.command.is_none() && entry.args.is_none();
+        let (shipped, args) = match self.purpose {
+            Purpose::Check => (adapter.map(|adapter| adapter.run), &entry.args),
+            Purpose::Fix => (adapter.and_then(|adapter| adapter.fix), &entry.fix_args),
+        };
+        if self.purpose == Purpose::Fix && shipped.is_none() && args.is_none() {
+            check.action = Action::Skip(NO_FIXER.to_owned());
+            return Ok(());
+        }
+        let shipped = shipped.or(adapter.map(|adapter| adapter.run));
+        let mut words = words(adapter, shipped, args.as_deref(), entry)?;
+        let as_shipped = entry.command.is_none() && args.is_none();
         let is_cargo = words[0].rsplit('/').next() == Some("cargo");
         let may_run_cargo =
             is_cargo || site.pack == Pack::Rust || site.pack == Pack::Repo && self.has_rust;
@@ -56,6 +79,21 @@ impl Resolver<'_> {
             if is_cargo || site.pack == Pack::Rust && (adapter.is_some() || entry.name.is_some()) {
                 command.paths_from = place.paths_from();
             }
+        }
+
+        let mut draft = Draft {
+            survey: self.survey,
+            root: &site.root,
+            entry,
+            as_shipped,
+            words: &mut words,
+            command: &mut command,
+            inputs: &mut check.inputs,
+        };
+        let refine = adapter.map_or(Some(node::refine::command as _), |adapter| adapter.refine);
+        if let Some(Err(action)) = refine.map(|refine| refine(&mut draft)) {
+            check.action = action;
+            return Ok(());
         }
 
         check.action = match site.pins.launch(&words, &mut command, &mut check.inputs) {
@@ -126,18 +164,27 @@ impl Resolver<'_> {
             // A cap too long to represent is no cap.
             timeout: Duration::try_from_secs_f64(seconds).ok().filter(|_| seconds > 0.0),
             skip_exit_code: entry.skip_exit_code,
-            verdict: adapter.verdict,
+            verdict: match entry.name.as_deref() {
+                Some("fallow") => Verdict::Fallow,
+                _ => adapter.verdict,
+            },
+            wrapper: adapter.wrapper.filter(|_| entry.command.is_none()),
             ..Command::default()
         }
     }
 }
 
 /// The command and its arguments, the entry's in place of the adapter's.
-fn words(adapter: Option<&Adapter>, entry: &CheckEntry) -> Result<Vec<String>, ConfigError> {
-    let shipped = adapter.map(|adapter| adapter.run.words()).unwrap_or_default();
+fn words(
+    adapter: Option<&Adapter>,
+    shipped: Option<Run>,
+    written: Option<&[String]>,
+    entry: &CheckEntry,
+) -> Result<Vec<String>, ConfigError> {
+    let shipped = shipped.map(Run::words).unwrap_or_default();
     let (program, args) = shipped.split_first().unwrap_or((&"", &[]));
     let mut words = vec![entry.command.as_deref().unwrap_or(program).to_owned()];
-    match &entry.args {
+    match written {
         Some(args) => words.extend_from_slice(args),
         None => words.extend(args.iter().map(|&arg| arg.to_owned())),
     }

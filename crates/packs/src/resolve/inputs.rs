@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use checkride_model::{Globs, Inputs, Pack, Reads};
+use checkride_model::{Globs, Inputs, Pack, Reads, RelPath};
 
 use super::Site;
 use crate::adapter::{Adapter, Home};
@@ -24,14 +24,23 @@ pub(super) fn of(
     let closed = adapter.and_then(|adapter| adapter.closed.as_ref()).filter(|_| as_shipped);
     let mut inputs = Inputs {
         reads: closed.map_or(Reads::Open, |closed| closed.reads()),
-        always: pinned_by(site),
+        always: site.pinned_by.clone(),
         ..Inputs::default()
     };
     if let Some(adapter) = adapter {
         add_configs(&mut inputs, &survey.cx, adapter);
+        let walks = adapter.closed.as_ref().map_or(adapter.walks, |closed| closed.kinds);
+        if site.holds_other_packs && closed.is_none() && !walks.is_empty() {
+            inputs.always.push(globs::from_dir(site.root.clone(), walks));
+        }
+        inputs.git = adapter.git;
+        inputs.writes_ignored = adapter.writes_ignored;
+        inputs.checks_gate_files = adapter.checks_gate_files;
         if adapter.obeys_ignore_rules {
             inputs.configs.extend([".ignore", ".gitignore"]);
-            inputs.outside.extend(ignore_rules(&survey.cx));
+            inputs
+                .outside
+                .extend_from_slice(survey.ignore_rules.get_or_init(|| ignore_rules(&survey.cx)));
         }
     }
     // A shipped `test` or `check` is a subcommand, whatever directory has that name.
@@ -58,11 +67,13 @@ fn add_configs(inputs: &mut Inputs, cx: &Context<'_>, adapter: &Adapter) {
     }
 }
 
-fn pinned_by(site: &Site<'_>) -> Vec<Globs> {
-    let packs = if site.pack == Pack::Repo { &Pack::LANGUAGES[..] } else { &[site.pack] };
-    let of_packs = packs.iter().flat_map(|pack| packs::spec(*pack).pinned_by);
-    let names: Vec<_> = of_packs.chain(PINNED_BY).copied().collect();
-    site.root.ancestors().map(|dir| globs::from_dir(dir, &names)).collect()
+pub(super) fn pinned_by(survey: &Survey<'_>, pack: Pack, root: &RelPath) -> Vec<Globs> {
+    let names = survey.pinned_by.get(&pack, || {
+        let packs = if pack == Pack::Repo { &Pack::LANGUAGES[..] } else { &[pack] };
+        let of_packs = packs.iter().flat_map(|pack| packs::spec(*pack).pinned_by);
+        of_packs.chain(PINNED_BY).map(|&name| name.to_owned()).collect()
+    });
+    root.ancestors().map(|dir| Globs { dir, patterns: names.clone() }).collect()
 }
 
 fn add_named_paths(inputs: &mut Inputs, cx: &Context<'_>, site: &Site<'_>, words: &[String]) {

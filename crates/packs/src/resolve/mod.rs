@@ -7,34 +7,70 @@ mod layers;
 mod lists;
 pub(crate) mod targets;
 
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 
 use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
-use checkride_model::{Check, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target};
+use checkride_model::{Check, Globs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target};
 use rayon::prelude::*;
 
+pub(crate) use self::command::Draft;
 use self::layers::Layers;
 use crate::pins::Pins;
 use crate::survey::Survey;
 use crate::{Context, dependencies, packs};
 
 pub fn resolve(config: &Config, cx: &Context<'_>) -> Result<Project, ConfigError> {
+    resolve_for(Purpose::Check, config, cx)
+}
+
+/// As [`resolve`], with each check's fixer as its action. A check that has none is skipped.
+pub fn resolve_fixes(config: &Config, cx: &Context<'_>) -> Result<Project, ConfigError> {
+    resolve_for(Purpose::Fix, config, cx)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Check,
+    Fix,
+}
+
+const NO_FIXER: &str = "it has no fixer";
+
+fn resolve_for(
+    purpose: Purpose,
+    config: &Config,
+    cx: &Context<'_>,
+) -> Result<Project, ConfigError> {
     let survey = Survey::new(*cx);
     let (targets, declared) = targets::expand(config, &survey)?;
     let implicit = targets.is_empty().then(|| implicit_pack(cx));
     layers::validate(config, implicit)?;
     let resolver = Resolver {
+        purpose,
         config,
         survey: &survey,
         targets: &targets,
         declared: &declared,
         names_packs: implicit != Some(Pack::Ts),
         has_rust: implicit == Some(Pack::Rust) || targets.iter().any(|it| it.pack == Pack::Rust),
+        packs_below: packs_below(&targets),
+        hides_files: !config.cache.exclude.is_empty(),
         no_entry: CheckEntry::default(),
     };
     let (checks, dependencies) =
         rayon::join(|| resolver.checks(implicit), || dependencies::find(&survey, &targets));
     Ok(Project { checks: checks?, targets, dependencies })
+}
+
+fn packs_below(targets: &[Target]) -> HashMap<RelPath, BTreeSet<Pack>> {
+    let mut packs: HashMap<_, BTreeSet<_>> = HashMap::new();
+    for target in targets {
+        for dir in target.root.ancestors() {
+            packs.entry(dir).or_default().insert(target.pack);
+        }
+    }
+    packs
 }
 
 fn implicit_pack(cx: &Context<'_>) -> Pack {
@@ -43,6 +79,7 @@ fn implicit_pack(cx: &Context<'_>) -> Pack {
 }
 
 struct Resolver<'a> {
+    purpose: Purpose,
     config: &'a Config,
     survey: &'a Survey<'a>,
     targets: &'a [Target],
@@ -51,6 +88,10 @@ struct Resolver<'a> {
     /// Whether summary rows say which pack they belong to.
     names_packs: bool,
     has_rust: bool,
+    /// For each directory, the packs of the targets at or below it.
+    packs_below: HashMap<RelPath, BTreeSet<Pack>>,
+    /// Whether `cache.exclude` may keep a file out of its directory's listing.
+    hides_files: bool,
     /// Stands in for the entry of a detected tool.
     no_entry: CheckEntry,
 }
@@ -64,6 +105,12 @@ struct Site<'a> {
     /// What `{out}` stands for.
     out: OsString,
     pins: Pins<'a>,
+    /// What lies directly in `root`, sorted. Detection asks for dozens of names, most of them absent.
+    children: Vec<RelPath>,
+    /// The lockfiles, toolchain pins and installs that count for all its checks.
+    pinned_by: Vec<Globs>,
+    /// Whether a target of another pack lies inside it, and so outside its open checks' scopes.
+    holds_other_packs: bool,
 }
 
 /// A check, and where it falls among the kinds of check: a slot's index, or past them if custom.
@@ -97,8 +144,16 @@ impl<'a> Resolver<'a> {
             None if cx.out_given || !self.targets.is_empty() => (RelPath::root(), cx.out.into()),
             None => (RelPath::root(), ".check".into()),
         };
-        let pins = Pins::at(self.survey, pack, &root, self.config.require_pins);
-        Site { pack, root, target, out, pins }
+        let mut pins = Pins::at(self.survey, pack, &root, self.config.require_pins);
+        if !self.names_packs {
+            pins.keep_to_node();
+        }
+        let children = cx.files.children(&root);
+        let pinned_by = inputs::pinned_by(self.survey, pack, &root);
+        let is_other = |inner: &Pack| *inner != pack;
+        let holds_other_packs = target.is_some()
+            && self.packs_below.get(&root).is_some_and(|it| it.iter().any(is_other));
+        Site { pack, root, target, out, pins, children, pinned_by, holds_other_packs }
     }
 
     fn repo_checks(&self, implicit: Option<Pack>) -> Result<Vec<Ranked>, ConfigError> {

@@ -1,0 +1,91 @@
+//! The configs that make a closed tool open: those that are code, or that lead to other files.
+
+use std::path::Path;
+
+use checkride_model::Reads;
+
+use crate::globs;
+use crate::resolve::Draft;
+use crate::survey::{self, Survey};
+
+/// How the names of the configs that can lie at any depth begin.
+const STEMS: &[&str] = &[
+    ".biome.json",
+    ".cSpell.json",
+    ".cspell",
+    ".markdownlint",
+    ".oxlintrc",
+    ".prettierrc",
+    "biome.json",
+    "cSpell.json",
+    "cspell.",
+    "oxlint.config.",
+    "package.yaml",
+    "prettier.config.",
+    "sgconfig.y",
+];
+
+const CODE: &[&str] = &[".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"];
+
+pub(crate) fn is_tool_config(name: &[u8]) -> bool {
+    matches!(name.first(), Some(b'.' | b'b' | b'c' | b'o' | b'p' | b's'))
+        && STEMS.iter().any(|stem| name.starts_with(stem.as_bytes()))
+}
+
+/// What shows that a tool will load code, or read files that we do not know of. A word counts
+/// wherever it stands, in a comment too, since a needless doubt only costs a rerun.
+pub(super) struct Loads {
+    /// Also its key in a `package.json`.
+    pub tool: &'static str,
+    /// The names of its configs.
+    pub configs: &'static [&'static str],
+    /// Whether a config's text gives cause for doubt.
+    pub doubts: fn(&str) -> bool,
+}
+
+impl Loads {
+    /// Opens the check if any config at, above or below its root gives cause.
+    pub fn settle(&self, draft: &mut Draft<'_>) {
+        let survey = draft.survey;
+        if draft.inputs.reads == Reads::Open {
+            return;
+        }
+        let nested = survey::below(&survey.node.configs, draft.root).iter();
+        let packages = survey.manifests_below(draft.root).iter();
+        let is_ours = |name: &[u8]| self.configs.iter().any(|ours| ours.as_bytes() == name);
+        let mut below = nested.chain(packages).filter(|path| is_ours(path.name()));
+        let root = survey.cx.absolute(draft.root);
+        let at_home = |path: &Path| {
+            let name = path.file_name().unwrap_or_default();
+            is_ours(name.as_encoded_bytes()) && path.is_file() && self.doubts_file(survey, path)
+        };
+        if below.any(|path| self.doubts_file(survey, &survey.cx.absolute(path)))
+            || root.parent().is_some_and(|dir| self.doubts_above(survey, dir))
+            || draft.inputs.outside.iter().any(|path| at_home(path))
+        {
+            draft.inputs.reads = Reads::Open;
+            draft.inputs.always.push(globs::exactly(draft.root));
+        }
+    }
+
+    fn doubts_above(&self, survey: &Survey<'_>, dir: &Path) -> bool {
+        survey.node.loads_above.get(&(self.tool, dir.to_owned()), || {
+            let mut here = self.configs.iter().map(|name| dir.join(name));
+            here.any(|path| survey.cx.is_file(&path) && self.doubts_file(survey, &path))
+                || dir.parent().is_some_and(|above| self.doubts_above(survey, above))
+        })
+    }
+
+    fn doubts_file(&self, survey: &Survey<'_>, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        if name == b"package.json" {
+            let settings = |json: &serde_json::Value| json.get(self.tool).map(ToString::to_string);
+            let json = survey.json(path);
+            return json.is_none_or(|json| settings(&json).is_some_and(|it| (self.doubts)(&it)));
+        }
+        // The rest, such as `.editorconfig`, belong to other tools and load nothing into this one.
+        is_tool_config(name)
+            && (CODE.iter().any(|ending| name.ends_with(ending.as_bytes()))
+                || survey.cx.text(path).ok().is_none_or(|text| (self.doubts)(&text)))
+    }
+}

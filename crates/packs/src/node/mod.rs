@@ -1,0 +1,159 @@
+//! What Node's tools would see from a directory: its package, its manager and its installs.
+
+mod configs;
+mod manager;
+pub(crate) mod refine;
+mod tsc;
+
+use std::sync::Arc;
+
+use checkride_model::RelPath;
+use serde::Deserialize;
+use serde_json::Value;
+
+pub(crate) use self::configs::is_tool_config;
+pub(crate) use self::manager::Manager;
+use crate::memo::Memo;
+use crate::survey::Survey;
+
+/// The npm package that provides a command.
+pub(crate) fn package_of(tool: &str) -> &str {
+    match tool {
+        "ast-grep" => "@ast-grep/cli",
+        "attw" => "@arethetypeswrong/cli",
+        "biome" => "@biomejs/biome",
+        "stryker" => "@stryker-mutator/core",
+        "tsc" => "typescript",
+        "vale" => "@vvago/vale",
+        same => same,
+    }
+}
+
+/// The lookups that targets share.
+#[derive(Default)]
+pub(crate) struct Known {
+    /// Sorted: every file in the repo that [`is_tool_config`] accepts.
+    configs: Vec<RelPath>,
+    loads_above: Memo<(&'static str, std::path::PathBuf), bool>,
+    places: Memo<RelPath, Arc<Place>>,
+    projects: Memo<std::path::PathBuf, Arc<tsc::Project>>,
+    versions: Memo<RelPath, Option<String>>,
+    locked: Memo<(RelPath, String), Option<String>>,
+}
+
+impl Known {
+    pub fn new(configs: Vec<RelPath>) -> Self {
+        Self { configs, ..Self::default() }
+    }
+}
+
+/// A directory in the repo.
+pub(crate) struct Place {
+    pub dir: RelPath,
+    pub manager: Manager,
+    pub is_workspace_root: bool,
+    /// Whether yarn's Plug'n'Play stands in for `node_modules`, here or above.
+    pub is_plugged: bool,
+    /// Its `package.json`; null if that cannot be read.
+    manifest: Option<Arc<Value>>,
+    has_modules: bool,
+    above: Option<Arc<Place>>,
+}
+
+impl Place {
+    pub fn at(survey: &Survey<'_>, dir: &RelPath) -> Arc<Self> {
+        survey.node.places.get(dir, || Arc::new(Self::new(survey, dir)))
+    }
+
+    fn new(survey: &Survey<'_>, dir: &RelPath) -> Self {
+        let cx = &survey.cx;
+        let has = |name: &str| cx.files.is_file(&dir.join(name));
+        let above = dir.parent().map(|parent| Self::at(survey, &parent));
+        let read = || survey.json(&cx.absolute(&dir.join("package.json"))).unwrap_or_default();
+        let manifest = has("package.json").then(read);
+        let own_manager = Manager::of(cx, dir, manifest.as_deref());
+        let lists_members = manifest.as_ref().is_some_and(|it| it.get("workspaces").is_some());
+        Self {
+            dir: dir.clone(),
+            manager: own_manager.or(above.as_ref().map(|it| it.manager)).unwrap_or(Manager::Pnpm),
+            is_workspace_root: lists_members || has("pnpm-workspace.yaml"),
+            is_plugged: has(".pnp.cjs") || above.as_ref().is_some_and(|it| it.is_plugged),
+            manifest,
+            has_modules: cx.files.is_dir(&dir.join("node_modules")),
+            above,
+        }
+    }
+
+    /// Whether its own `package.json` depends on the package.
+    pub fn lists(&self, package: &str) -> bool {
+        ["dependencies", "devDependencies"].iter().any(|table| self.has_key(table, package))
+    }
+
+    pub fn has_script(&self, name: &str) -> bool {
+        self.has_key("scripts", name)
+    }
+
+    /// Whether it has a `package.json` that says nothing, because it cannot be read.
+    pub fn is_unreadable(&self) -> bool {
+        self.manifest.as_ref().is_some_and(|json| !json.is_object())
+    }
+
+    /// The nearest place with a `package.json`.
+    pub fn package(&self) -> Option<&Self> {
+        self.upwards().find(|place| place.manifest.is_some())
+    }
+
+    /// The nearest place that depends on the package.
+    pub fn declaring(&self, package: &str) -> Option<&Self> {
+        self.upwards().find(|place| place.lists(package))
+    }
+
+    /// The nearest place whose `node_modules` has the command.
+    pub fn holding(&self, survey: &Survey<'_>, tool: &str) -> Option<&Self> {
+        self.installs().find(|place| survey.cx.files.is_file(&place.command(tool)))
+    }
+
+    pub fn command(&self, tool: &str) -> RelPath {
+        self.dir.join("node_modules/.bin").join(tool)
+    }
+
+    /// The version of the nearest installed copy of the package.
+    pub fn version(&self, survey: &Survey<'_>, package: &str) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Manifest {
+            version: String,
+        }
+        let files = survey.cx.files;
+        let manifest =
+            |place: &Self| place.dir.join(format!("node_modules/{package}/package.json"));
+        match self.installs().map(manifest).find(|path| files.is_file(path)) {
+            Some(path) => survey.node.versions.get(&path, || {
+                Some(serde_json::from_slice::<Manifest>(&files.read(&path).ok()?).ok()?.version)
+            }),
+            None => self.locked_version(survey, package),
+        }
+    }
+
+    /// Under Plug'n'Play: the version in `yarn.lock`, if it has only one.
+    fn locked_version(&self, survey: &Survey<'_>, package: &str) -> Option<String> {
+        let lock = self.upwards().filter(|place| place.is_plugged).last()?.dir.join("yarn.lock");
+        survey.node.locked.get(&(lock.clone(), package.to_owned()), || {
+            let text = survey.cx.text(&survey.cx.absolute(&lock)).ok()?;
+            let start = format!("  resolution: \"{package}@npm:");
+            let mut all = text.lines().filter_map(|it| it.strip_prefix(&start)?.strip_suffix('"'));
+            all.next().filter(|_| all.next().is_none()).map(str::to_owned)
+        })
+    }
+
+    fn has_key(&self, table: &str, key: &str) -> bool {
+        self.manifest.as_ref().is_some_and(|json| json[table].get(key).is_some())
+    }
+
+    fn installs(&self) -> impl Iterator<Item = &Self> {
+        self.upwards().filter(|place| place.has_modules)
+    }
+
+    fn upwards(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |place| place.above.as_deref())
+    }
+}

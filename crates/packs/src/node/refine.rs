@@ -1,0 +1,249 @@
+//! What each of Node's tools needs to know of the repo before it runs.
+
+use checkride_model::{Action, OwnCache, Reads};
+use jsonc_parser::ParseOptions;
+use serde_json::Value;
+use yaml_rust2::{Yaml, YamlLoader};
+
+use super::configs::Loads;
+use super::{Manager, Place, tsc};
+use crate::dependencies::strings;
+use crate::packs::{repo, ts};
+use crate::resolve::Draft;
+
+type Refined = Result<(), Action>;
+
+/// Signs that a test runner's config names files which no test imports: setup, transforms, its own
+/// helpers. The runner's narrowing would not follow a change in one.
+const UNFOLLOWED: &[&str] = &["setup", "Setup", "\"./", "'./", "\"../", "'../", "<rootDir>"];
+
+/// ESLint checks JSON only through one of these.
+const JSON_PLUGINS: [&str; 3] = ["@eslint/json", "jsonc-eslint-parser", "eslint-plugin-json"];
+
+/// A user's own command may run the same tools as our adapters, and clash or lie as they do.
+pub(crate) fn command(draft: &mut Draft<'_>) -> Refined {
+    tsc::distrust_mtimes(draft);
+    lock_coverage(draft);
+    Ok(())
+}
+
+pub(crate) fn tsc(draft: &mut Draft<'_>) -> Refined {
+    tsc::add_projects(draft);
+    tsc::distrust_mtimes(draft);
+    Ok(())
+}
+
+pub(crate) fn prettier(draft: &mut Draft<'_>) -> Refined {
+    // A config that is one string names a module.
+    let doubts = |text: &str| {
+        let is_table = |all: Vec<Yaml>| all.first().is_none_or(|it| it.as_str().is_none());
+        text.contains("plugins") || !YamlLoader::load_from_str(text).is_ok_and(is_table)
+    };
+    Loads { tool: "prettier", configs: ts::PRETTIER_CONFIGS, doubts }.settle(draft);
+    Ok(())
+}
+
+pub(crate) fn biome_format(draft: &mut Draft<'_>) -> Refined {
+    let doubts = |text: &str| mentions(text, &["extends", "plugins"]);
+    Loads { tool: "biome", configs: ts::BIOME_CONFIGS, doubts }.settle(draft);
+    Ok(())
+}
+
+/// `--type-aware` fails without its helper, so it goes where no `package.json` lists that.
+pub(crate) fn oxlint(draft: &mut Draft<'_>) -> Refined {
+    let place = Place::at(draft.survey, draft.root);
+    let is_known = place.package().is_some() && !place.upwards().any(Place::is_unreadable);
+    if draft.as_shipped && is_known && place.declaring("oxlint-tsgolint").is_none() {
+        draft.words.retain(|word| word != "--type-aware");
+    }
+    let doubts = |text: &str| mentions(text, &["jsPlugins", "extends"]);
+    Loads { tool: "oxlint", configs: ts::OXLINT_CONFIGS, doubts }.settle(draft);
+    Ok(())
+}
+
+pub(crate) fn eslint(draft: &mut Draft<'_>) -> Refined {
+    let place = Place::at(draft.survey, draft.root);
+    let has_plugin = |at: &Place| {
+        let dirs = ["node_modules", "node_modules/.pnpm/node_modules"].map(|it| at.dir.join(it));
+        let mut places = dirs.iter().flat_map(|dir| JSON_PLUGINS.map(|name| dir.join(name)));
+        places.any(|path| draft.survey.cx.files.is_dir(&path))
+    };
+    draft.inputs.checks_gate_files = place.is_plugged || place.installs().any(has_plugin);
+    Ok(())
+}
+
+pub(crate) fn vitest(draft: &mut Draft<'_>) -> Refined {
+    lock_coverage(draft);
+    if config_mentions(draft, ts::VITEST_CONFIGS, UNFOLLOWED) {
+        stop_narrowing(draft);
+    }
+    Ok(())
+}
+
+pub(crate) fn jest(draft: &mut Draft<'_>) -> Refined {
+    let place = Place::at(draft.survey, draft.root);
+    let in_package = place.manifest.as_ref().and_then(|json| json.get("jest"));
+    if in_package.is_some_and(|settings| mentions(&settings.to_string(), UNFOLLOWED))
+        || config_mentions(draft, ts::JEST_CONFIGS, UNFOLLOWED)
+    {
+        stop_narrowing(draft);
+    }
+    Ok(())
+}
+
+pub(crate) fn audit(draft: &mut Draft<'_>) -> Refined {
+    let manager = Place::at(draft.survey, draft.root).manager;
+    if draft.words[0] == "pnpm" && manager != Manager::Pnpm {
+        return Err(Action::Skip(format!("'pnpm audit' is unavailable under {manager}")));
+    }
+    if !draft.words.iter().any(|word| word == "--json") {
+        draft.words.push("--json".to_owned());
+    }
+    // Not every pnpm takes these as flags.
+    let is_setting = |word: &mut String| word.starts_with("--fetch-") && word.contains('=');
+    for flag in draft.words.extract_if(.., is_setting) {
+        let (name, value) = flag["--".len()..].split_once('=').unwrap_or_default();
+        let names = ["npm", "pnpm"].map(|tool| format!("{tool}_config_{}", name.replace('-', "_")));
+        draft.command.env.extend(names.map(|name| (name.into(), value.into())));
+    }
+    draft.command.env.extend(manager.environment());
+    Ok(())
+}
+
+pub(crate) fn build(draft: &mut Draft<'_>) -> Refined {
+    let place = Place::at(draft.survey, draft.root);
+    if place.is_unreadable() {
+        let file = draft.root.join("package.json");
+        return Err(Action::Refuse(format!("{file} cannot be read as a JSON object")));
+    }
+    if draft.as_shipped && !place.has_script("build") {
+        return Err(Action::Skip("no 'build' script in package.json".to_owned()));
+    }
+    Ok(())
+}
+
+pub(crate) fn publint(draft: &mut Draft<'_>) -> Refined {
+    lock_tarball(draft);
+    Ok(())
+}
+
+pub(crate) fn attw(draft: &mut Draft<'_>) -> Refined {
+    lock_tarball(draft);
+    let profile = draft.entry.profile.iter();
+    draft.words.extend(profile.flat_map(|name| ["--profile".to_owned(), name.clone()]));
+    Ok(())
+}
+
+pub(crate) fn pack(draft: &mut Draft<'_>) -> Refined {
+    if !draft.as_shipped {
+        return Ok(());
+    }
+    let manager = Place::at(draft.survey, draft.root).manager;
+    match manager {
+        Manager::Pnpm => {}
+        Manager::Npm => replace_words(draft, "npm pack --dry-run --json --ignore-scripts"),
+        _ => return Err(Action::Skip(format!("'pnpm pack' is unavailable under {manager}"))),
+    }
+    lock_tarball(draft);
+    draft.command.env.extend(manager.environment());
+    Ok(())
+}
+
+pub(crate) fn smoke(draft: &mut Draft<'_>) -> Refined {
+    if draft.as_shipped && Place::at(draft.survey, draft.root).is_plugged {
+        draft.words.insert(0, "yarn".to_owned());
+        draft.command.env.extend(Manager::Berry.environment());
+    }
+    Ok(())
+}
+
+pub(crate) fn ast_grep(draft: &mut Draft<'_>) -> Refined {
+    let doubts = |text: &str| text.contains("customLanguages");
+    Loads { tool: "ast-grep", configs: repo::AST_GREP_CONFIGS, doubts }.settle(draft);
+    Ok(())
+}
+
+/// Its globs can name any file, and it is closed over Markdown alone.
+pub(crate) fn markdownlint(draft: &mut Draft<'_>) -> Refined {
+    let doubts = |text: &str| {
+        let loads =
+            ["extends", "customRules", "markdownItPlugins", "outputFormatters", "modulePaths"];
+        let json: Result<Value, _> =
+            jsonc_parser::parse_to_serde_value(text, &ParseOptions::default());
+        let is_markdown = |glob: &str| glob.starts_with(['!', '#']) || glob.ends_with(".md");
+        mentions(text, &loads)
+            || match json {
+                Ok(json) => {
+                    json["gitignore"].is_string() || !strings(&json["globs"]).all(is_markdown)
+                }
+                Err(_) => mentions(text, &["globs", "gitignore"]),
+            }
+    };
+    Loads { tool: "markdownlint-cli2", configs: repo::MARKDOWNLINT_CONFIGS, doubts }.settle(draft);
+    draft.inputs.checks_gate_files = draft.inputs.reads == Reads::Open;
+    Ok(())
+}
+
+/// Its own cache is off unless a config turns it on, and can then go by mtimes.
+pub(crate) fn cspell(draft: &mut Draft<'_>) -> Refined {
+    let doubts = |text: &str| mentions(text, &["import", "reporters", "useCache"]);
+    Loads { tool: "cspell", configs: repo::CSPELL_CONFIGS, doubts }.settle(draft);
+    if draft.as_shipped && draft.inputs.reads == Reads::Open {
+        draft.inputs.own_cache = Some(OwnCache::Force(vec!["--no-cache"]));
+    }
+    Ok(())
+}
+
+pub(crate) fn vale(draft: &mut Draft<'_>) -> Refined {
+    let Some(name) = &draft.entry.exemplars else { return Ok(()) };
+    let files = draft.survey.cx.files;
+    let fault = match draft.root.resolve(name) {
+        None => "is outside the repo",
+        Some(dir) if !files.is_dir(&dir) => "is missing",
+        Some(dir) if files.find(&dir, &|_| true).is_empty() => "has no files",
+        Some(_) => return Ok(()),
+    };
+    Err(Action::Refuse(format!(
+        "the exemplars directory {name} {fault}. Put the prose to imitate there, or remove `exemplars`."
+    )))
+}
+
+/// Of two runs that share a coverage directory, the second fails.
+fn lock_coverage(draft: &mut Draft<'_>) {
+    let runs = |word: &str| draft.words.iter().any(|it| it.contains(word));
+    if runs("vitest") && runs("--coverage") {
+        let moved = ["reportsDirectory"];
+        let is_moved = runs(moved[0]) || config_mentions(draft, ts::VITEST_CONFIGS, &moved);
+        let place = if is_moved { String::new() } else { draft.root.to_string() };
+        draft.command.lock = Some(format!("coverage:{place}"));
+    }
+}
+
+/// attw leaves a tarball in the package while it runs, which the others would pack.
+fn lock_tarball(draft: &mut Draft<'_>) {
+    draft.command.lock = Some(format!("tarball:{}", draft.root));
+}
+
+fn stop_narrowing(draft: &mut Draft<'_>) {
+    if draft.command.narrows.is_some() {
+        draft.command.changed_args.clear();
+    }
+}
+
+/// Whether a config in the check's root holds one of the words. One that cannot be read may.
+fn config_mentions(draft: &Draft<'_>, names: &[&str], words: &[&str]) -> bool {
+    let cx = &draft.survey.cx;
+    let mut configs = cx.files.children(draft.root);
+    configs.retain(|path| names.iter().any(|name| name.as_bytes() == path.name()));
+    configs
+        .iter()
+        .any(|it| cx.text(&cx.absolute(it)).ok().is_none_or(|text| mentions(&text, words)))
+}
+
+fn mentions(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| text.contains(word))
+}
+
+fn replace_words(draft: &mut Draft<'_>, line: &str) {
+    *draft.words = line.split(' ').map(str::to_owned).collect();
+}

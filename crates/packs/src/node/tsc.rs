@@ -1,0 +1,187 @@
+//! What tsc writes, in each project that it builds, and how it is kept from trusting mtimes.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use checkride_model::{Globs, OwnCache, Reads};
+use serde_json::Value;
+
+use crate::context::follow;
+use crate::dependencies::strings;
+use crate::globs;
+use crate::resolve::Draft;
+use crate::survey::Survey;
+
+/// What it emits. Anything else in those directories is someone else's.
+static EMITTED: LazyLock<Arc<[String]>> =
+    LazyLock::new(|| ["**/*.{js,jsx,mjs,cjs,json,map,d.ts,d.mts,d.cts}".to_owned()].into());
+
+/// One `tsconfig.json`, with those that it extends.
+#[derive(Default)]
+pub(super) struct Project {
+    references: Vec<PathBuf>,
+    outputs: Vec<Globs>,
+    /// Whether it emits to a place that we cannot tell apart from its sources.
+    emits_elsewhere: bool,
+    /// Whether another project may build it too.
+    is_composite: bool,
+    /// Whether it is unreadable, or has a compiler run the repo's code.
+    is_open: bool,
+}
+
+pub(super) fn add_projects(draft: &mut Draft<'_>) {
+    let survey = draft.survey;
+    let root = survey.cx.absolute(draft.root);
+    let args = arguments(draft.words).unwrap_or_default();
+    let builds = args.iter().any(|arg| is_build_flag(arg));
+    let named = args.iter().filter(|arg| !arg.starts_with('-')).map(|arg| config(&root, arg));
+    let mut pending: Vec<_> = named.filter(|path| survey.cx.is_file(path)).collect();
+    if pending.is_empty() {
+        pending.push(root.join("tsconfig.json"));
+    }
+    let is_redirected = args.iter().any(|arg| arg.starts_with("--out") || arg.ends_with("Dir"));
+    let emits = !args.iter().any(|arg| arg == "--noEmit");
+    let mut seen: HashSet<_> = pending.iter().cloned().collect();
+    while let Some(file) = pending.pop() {
+        let project = survey.node.projects.get(&file, || Arc::new(Project::read(survey, &file)));
+        if emits && !is_redirected {
+            draft.inputs.outputs.extend_from_slice(&project.outputs);
+        }
+        draft.inputs.writes_ignored |= emits && (is_redirected || project.emits_elsewhere);
+        if project.is_open {
+            draft.inputs.reads = Reads::Open;
+        }
+        if project.is_composite || !project.references.is_empty() {
+            // Two runs would write a shared reference's files while the other reads them.
+            draft.command.lock = Some("tsc:references".to_owned());
+        }
+        let references = project.references.iter().filter(|_| builds);
+        pending.extend(references.filter(|&path| seen.insert(path.clone())).cloned());
+    }
+}
+
+/// `--build` skips a project whose own files are older than its record of the last build.
+pub(super) fn distrust_mtimes(draft: &mut Draft<'_>) {
+    let args = arguments(draft.words).unwrap_or_default();
+    if args.iter().any(|arg| is_build_flag(arg)) && !args.iter().any(|arg| arg == "--clean") {
+        draft.inputs.own_cache = Some(OwnCache::Force(vec!["--force"]));
+    }
+}
+
+/// What follows `tsc`, if the words run it.
+fn arguments(words: &[String]) -> Option<&[String]> {
+    let at = words.iter().take(3).position(|word| Path::new(word).ends_with("tsc"))?;
+    Some(&words[at + 1..])
+}
+
+fn is_build_flag(arg: &str) -> bool {
+    matches!(arg, "--build" | "-b")
+}
+
+/// The config that a reference or an argument names.
+fn config(dir: &Path, path: &str) -> PathBuf {
+    follow(
+        dir,
+        if path.ends_with(".json") { path.to_owned() } else { format!("{path}/tsconfig.json") },
+    )
+}
+
+impl Project {
+    fn read(survey: &Survey<'_>, file: &Path) -> Self {
+        let Some(chain) = Chain::read(survey, file) else {
+            return Self { emits_elsewhere: true, is_open: true, ..Self::default() };
+        };
+        let own = &chain.configs[0].1;
+        let references = own["references"].as_array().into_iter().flatten();
+        let references = references.filter_map(|it| Some(config(&chain.dir, it["path"].as_str()?)));
+        let plugins = chain.nearest("/compilerOptions/plugins").map(|(_, list)| list.to_string());
+        let mut project = Self {
+            references: references.collect(),
+            is_composite: chain.is_on("composite"),
+            is_open: plugins.is_some_and(|list| list.contains("\"transform\"")),
+            ..Self::default()
+        };
+        let is_solution =
+            own.get("files").is_some_and(|it| it.as_array().is_some_and(Vec::is_empty))
+                && chain.paths("/include").is_empty();
+        if chain.is_on("noEmit") || is_solution {
+            return project;
+        }
+        let [out_dir, declarations] =
+            ["/compilerOptions/outDir", "/compilerOptions/declarationDir"]
+                .map(|it| chain.paths(it));
+        let only_declarations = chain.is_on("emitDeclarationOnly") && !declarations.is_empty();
+        project.emits_elsewhere = out_dir.is_empty() && !only_declarations;
+        let mut sources =
+            ["/include", "/files", "/compilerOptions/rootDir"].map(|it| chain.paths(it)).concat();
+        sources.push(chain.dir.clone());
+        for dir in out_dir.iter().chain(&declarations) {
+            // Outputs drop out of the check's own inputs, so they must hold no source.
+            let is_apart = !sources.iter().any(|source| source.starts_with(dir));
+            match survey.cx.relative(dir).filter(|_| is_apart) {
+                Some(dir) => project.outputs.push(Globs { dir, patterns: EMITTED.clone() }),
+                None => project.emits_elsewhere = true,
+            }
+        }
+        project
+    }
+}
+
+struct Chain {
+    /// The project's directory.
+    dir: PathBuf,
+    /// Each config's directory and content, nearest first.
+    configs: Vec<(PathBuf, Arc<Value>)>,
+}
+
+impl Chain {
+    fn read(survey: &Survey<'_>, file: &Path) -> Option<Self> {
+        let (mut configs, mut seen) = (Vec::new(), Vec::new());
+        let mut pending = vec![file.to_owned()];
+        while let Some(file) = pending.pop() {
+            if seen.contains(&file) {
+                continue;
+            }
+            let (json, dir) = (survey.json(&file)?, follow(&file, ".."));
+            for base in strings(&json["extends"]) {
+                pending.push(extended(survey, &dir, base)?);
+            }
+            configs.push((dir, json));
+            seen.push(file);
+        }
+        Some(Self { dir: follow(file, ".."), configs })
+    }
+
+    fn nearest(&self, pointer: &str) -> Option<(&Path, &Value)> {
+        self.configs.iter().find_map(|(dir, json)| Some((dir.as_path(), json.pointer(pointer)?)))
+    }
+
+    fn is_on(&self, option: &str) -> bool {
+        self.nearest(&format!("/compilerOptions/{option}")).is_some_and(|(_, value)| value == true)
+    }
+
+    /// The paths that a key names, each up to its first wildcard.
+    fn paths(&self, pointer: &str) -> Vec<PathBuf> {
+        let Some((dir, value)) = self.nearest(pointer) else { return Vec::new() };
+        let locate = |written: &str| {
+            let own = written.strip_prefix("${configDir}").map(|it| it.trim_start_matches('/'));
+            let (from, path) = own.map_or((dir, written), |rest| (&self.dir, rest));
+            follow(from, if pointer == "/include" { globs::fixed_part(path) } else { path })
+        };
+        strings(value).map(locate).collect()
+    }
+}
+
+/// The file that `extends` names: by path, or in a package. A package's `exports` are not followed.
+fn extended(survey: &Survey<'_>, dir: &Path, base: &str) -> Option<PathBuf> {
+    let in_dir = |dir: &Path| {
+        let names = [base.to_owned(), format!("{base}.json"), format!("{base}/tsconfig.json")];
+        names.into_iter().map(|name| follow(dir, name)).find(|path| survey.cx.is_file(path))
+    };
+    if base.starts_with(['.', '/']) {
+        return in_dir(dir).filter(|path| path.extension().is_some_and(|it| it == "json"));
+    }
+    // A workspace's package is a link, and its relative paths start from where it really is.
+    dir.ancestors().find_map(|dir| in_dir(&dir.join("node_modules")))?.canonicalize().ok()
+}
