@@ -129,6 +129,18 @@ fn only_a_proven_rename_keeps_a_failure() {
 }
 
 #[test]
+fn a_file_that_leaves_the_build_is_not_fixed() {
+    let space = rust_crate("pub mod outer;\n");
+    space.write("src/outer/mod.rs", "pub mod inner;\n");
+    space.write("src/outer/inner.rs", mismatch("f"));
+    first(&space, CHECK, 101, "1 error");
+    space.write("src/lib.rs", "// pub mod outer;\n");
+    step(&space, CHECK, 0, "0 errors, 0 warnings, nothing new, 1 not checked");
+    space.remove("src/outer");
+    step(&space, CHECK, 0, "nothing new, 1 removed");
+}
+
+#[test]
 fn a_warning_that_becomes_an_error_is_new() {
     let space = rust_crate("fn dead() {}\n");
     first(&space, CHECK, 0, "0 errors, 1 warning");

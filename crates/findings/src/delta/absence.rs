@@ -62,14 +62,13 @@ impl<'a> Absences<'a> {
         })
     }
 
-    /// A tool that reads files one by one, and does not name this one, would repeat itself on the
-    /// same content unless its settings changed.
+    /// Whether the file still exists but the tool may not have read it.
     fn was_left_out(&self, old: &Known, sources: &mut Sources<'_>) -> bool {
         let file = &old.failure.finding.file;
-        old.failure.unit == *file
-            && !self.coverage.units.contains_key(file)
-            && old.marks.content.is_some()
-            && old.marks.content == sources.content(file)
+        // A tool that takes files one by one would repeat itself on the same content.
+        let unnamed = old.failure.unit == *file && !self.coverage.units.contains_key(file);
+        let unchanged = old.marks.content.is_some() && old.marks.content == sources.content(file);
+        (unnamed && unchanged) || sources.module_depth(file) < old.marks.module_depth
     }
 
     fn judge_diagnostic(&self, unit: &String, builds: &[String]) -> Change {

@@ -77,6 +77,7 @@ pub(super) struct Marks {
     pub site: Site,
     /// A digest of the anchor's content, which proves a rename.
     pub content: Option<String>,
+    pub module_depth: usize,
     /// How many tests had its name.
     pub namesakes: usize,
 }
@@ -95,6 +96,7 @@ impl Marks {
             why: fnv(&*masked(&format!("{}\n{}", finding.message, failure.reason))),
             site: sources.site(&finding.file, finding.line),
             content: sources.content(anchor(failure)),
+            module_depth: sources.module_depth(anchor(failure)),
             namesakes: if is_test { coverage.tally(failure).len() } else { 0 },
         }
     }

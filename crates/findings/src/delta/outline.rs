@@ -61,6 +61,21 @@ impl<'a> Sources<'a> {
         index.and_then(|at| self.outline(file).sites.get(at as usize).copied()).unwrap_or_default()
     }
 
+    /// How many `mod` lines lead to a Rust file. rustc says nothing of a file that has lost one.
+    pub fn module_depth(&mut self, file: &str) -> usize {
+        let Some(module) = file.strip_suffix("/mod.rs").or(file.strip_suffix(".rs")) else {
+            return 0;
+        };
+        let Some((dir, name)) = module.rsplit_once('/') else { return 0 };
+        let declaration = item(0, &format!("mod {name}"));
+        let parents = ["/lib.rs", "/main.rs", "/mod.rs", ".rs"].map(|end| format!("{dir}{end}"));
+        match parents.iter().find(|parent| self.outline(parent).items.contains(&declaration)) {
+            Some(root) if root.ends_with("/lib.rs") || root.ends_with("/main.rs") => 1,
+            Some(parent) => 1 + self.module_depth(parent),
+            None => 0,
+        }
+    }
+
     pub fn content(&mut self, file: &str) -> Option<String> {
         self.outline(file).digest.clone()
     }
@@ -79,7 +94,7 @@ impl Outline {
                 enclosing.retain(|(outer, _)| *outer < indent);
                 if let Some(name) = declared(code, indent) {
                     let outer = enclosing.last().map_or(0, |(_, item)| *item);
-                    enclosing.push((indent, fnv(format!("{outer} {name}"))));
+                    enclosing.push((indent, item(outer, name)));
                 }
             }
             let item = enclosing.last().map_or(0, |(_, item)| *item);
@@ -103,6 +118,10 @@ impl Outline {
             sites,
         }
     }
+}
+
+fn item(outer: u64, name: &str) -> u64 {
+    fnv(format!("{outer} {name}"))
 }
 
 /// False for blank lines, comments, and the lines that continue or close a declaration.
