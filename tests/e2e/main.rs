@@ -1,4 +1,5 @@
 //! End-to-end tests of the real binaries.
 
 mod ck;
+mod gate;
 mod space;

@@ -64,13 +64,15 @@ pub(crate) fn select(
             return Ok(());
         }
     };
+    changes.inside.extend(snapshot.links_to(&changes.outside));
     changes.inside.extend(snapshot.through_links(&changes.inside));
 
     let graph = &mut workspace.graph;
     let reached = match graph_at_base(request, config, &snapshot, &fork, &changes) {
-        Ok(None) => graph.reached(&changes.inside, &changes.outside, &|_| false),
+        Ok(None) => graph.reached(&snapshot, &changes.inside, &changes.outside, &|_| false),
         Ok(Some(before)) => {
-            graph.reached(&changes.inside, &changes.outside, &graph.plan.differs_from(&before.plan))
+            let redefined = graph.plan.differs_from(&before.plan);
+            graph.reached(&snapshot, &changes.inside, &changes.outside, &redefined)
         }
         Err(cause) => {
             events(Event::Warning(&format!("--changed runs everything: {cause}")));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use checkride_model::{Action, Builtin, Check, RelPath};
-use checkride_tree::{Change, ChangeKind};
+use checkride_tree::{Change, ChangeKind, Snapshot};
 
 use crate::db::Graph;
 use crate::environment::reads_git;
@@ -37,6 +37,7 @@ impl Graph {
     /// directory, and `redefined` tells whether a step's own definition differs from the base's.
     pub fn reached(
         &self,
+        snapshot: &Snapshot,
         changes: &[Change],
         outside: &[PathBuf],
         redefined: &dyn Fn(usize) -> bool,
@@ -58,7 +59,7 @@ impl Graph {
                 let reason = direct.map(|direct| direct.reason);
                 Some(Reached::whole(reason.unwrap_or(format!("it follows from {}", name(maker)))))
             } else {
-                direct
+                direct.or_else(|| self.doubted_input(index, snapshot))
             });
         }
         for (index, step) in plan.steps.iter().enumerate().rev() {
@@ -83,6 +84,13 @@ impl Graph {
         let first = changes.first().copied().or(beyond_scope)?;
         let may_narrow = beyond_scope.is_none() && changes.iter().all(|it| can_follow(check, it));
         Some(Reached { reason: self.plan.describe(step, &first.path, "changed"), may_narrow })
+    }
+
+    /// A pattern that matches nothing is likely a typo, and the real input may have changed.
+    fn doubted_input(&self, step: usize, snapshot: &Snapshot) -> Option<Reached> {
+        let is_empty = |part: &Part| snapshot.files(&part.region, &|_, _| true).is_empty();
+        let (glob, _) = self.scope(step).named.iter().find(|(_, part)| is_empty(part))?;
+        Some(Reached::whole(format!("no change can be ruled out for '{glob}'")))
     }
 
     fn reached_from_outside<'a>(&self, step: usize, changed: &'a [PathBuf]) -> Option<&'a PathBuf> {
@@ -136,7 +144,10 @@ fn can_follow(check: &Check, change: &Change) -> bool {
         change.kind == ChangeKind::Edited
             && change.path.is_in(&check.root)
             && endings.iter().any(|ending| change.path.name().ends_with(ending.as_bytes()))
-            && !endings.iter().filter_map(|it| it.strip_prefix('!')).any(|text| bstr::ByteSlice::contains_str(change.path.name(), text))
+            && !endings
+                .iter()
+                .filter_map(|it| it.strip_prefix('!'))
+                .any(|text| bstr::ByteSlice::contains_str(change.path.name(), text))
     })
 }
 

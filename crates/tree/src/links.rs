@@ -15,6 +15,18 @@ const MAX_HOPS: usize = 40;
 
 /// The paths in the repo that the link at `link` leads through or to, whether or not they exist.
 pub(crate) fn reaches(root: &Path, link: &Path) -> Vec<RelPath> {
+    let whole_repo = |path: &Path| root.starts_with(path).then(RelPath::root);
+    let mut paths: Vec<_> = hops(link)
+        .iter()
+        .filter_map(|path| RelPath::within(root, path).or_else(|| whole_repo(path)))
+        .collect();
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
+/// The link itself, and every place that it leads through or to.
+fn hops(link: &Path) -> Vec<PathBuf> {
     let in_real_dir =
         |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     let mut seen = Vec::new();
@@ -27,14 +39,7 @@ pub(crate) fn reaches(root: &Path, link: &Path) -> Vec<RelPath> {
         seen.extend(target.as_deref().map(without_dots));
     }
     seen.extend(link.canonicalize());
-    let whole_repo = |path: &Path| root.starts_with(path).then(RelPath::root);
-    let mut paths: Vec<_> = seen
-        .iter()
-        .filter_map(|path| RelPath::within(root, path).or_else(|| whole_repo(path)))
-        .collect();
-    paths.sort();
-    paths.dedup();
-    paths
+    seen
 }
 
 /// Whether the link at `path` names a place in the repo, going by its text alone.
@@ -75,6 +80,18 @@ impl Snapshot {
             seen.append(&mut aliases);
         }
         seen
+    }
+
+    /// A change for each link that leads to one of `changed`, absolute paths beyond the repo.
+    pub fn links_to(&self, changed: &[PathBuf]) -> Vec<Change> {
+        let mut links = Vec::new();
+        if !changed.is_empty() {
+            collect(&self.top, &RelPath::root(), &mut links);
+        }
+        let is_changed =
+            |hop: &PathBuf| changed.iter().any(|it| it.starts_with(hop) || hop.starts_with(it));
+        links.retain(|(link, _)| hops(&link.under(self.root())).iter().any(is_changed));
+        links.into_iter().map(|(link, _)| Change::new(link, ChangeKind::Subtree)).collect()
     }
 }
 

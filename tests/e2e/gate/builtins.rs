@@ -1,0 +1,75 @@
+//! `links` and `unclaimed`.
+
+use serde_json::json;
+
+use super::support::Gate;
+
+#[test]
+fn links_runs_with_no_config_and_names_the_broken_link() {
+    let gate = Gate::new();
+    gate.write("docs/a b.md", "[up](../README.md)\n");
+    gate.write("README.md", "[fine](docs/a%20b.md#top)\n\n`[code](no.md)`\n\n[gone](absent.md)\n");
+    gate.check("").red("links").says("README.md:5").says("absent.md").omits("no.md");
+    assert_eq!(gate.json(".check/links.json")[0]["link"], "absent.md");
+    gate.after("touch absent.md").green().shows("links", json!({ "origin": "built-in" }));
+    assert_eq!(gate.json(".check/links.json"), json!({ "ok": true }));
+}
+
+#[test]
+fn links_depends_on_pages_and_on_whether_their_targets_exist() {
+    let gate = Gate::new();
+    gate.write("README.md", "[code](src/code.txt) [built](target/x) [out](../home/beside)\n");
+    gate.sh("mkdir src target; touch src/code.txt target/x ../home/beside");
+    gate.write("target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55");
+    gate.check("").green();
+    gate.sh("echo edited >src/code.txt");
+    gate.check_with(&[("ANY", "thing")], "").green().shows("links", json!({ "cached": true }));
+    for target in ["src/code.txt", "target/x", "../home/beside"] {
+        gate.after(&format!("rm {target}")).red("links");
+        gate.after(&format!("touch {target}")).green();
+    }
+    gate.after("echo '[new](nowhere)' >src/new.md").red("links").says("src/new.md:1");
+}
+
+#[test]
+fn changed_selects_links_when_a_links_target_is_deleted() {
+    let gate = Gate::monorepo();
+    gate.tune("/checks", json!({ "links": "links" }));
+    gate.write("README.md", "[code](lone/src.txt)\n");
+    gate.publish();
+    gate.remove("lone/src.txt");
+    gate.check("--changed").red("links");
+}
+
+#[test]
+fn unclaimed_fails_on_a_marker_that_no_target_holds() {
+    let gate = Gate::with_targets("ts", &["web"]);
+    gate.tune("/checks", json!({ "unclaimed": "unclaimed" }));
+    gate.write("web/package.json", "{}");
+    gate.warm();
+    gate.after("mkdir api; echo 'module api' >api/go.mod").red("unclaimed").says("api/go.mod");
+    let suggestion = &gate.json(".check/unclaimed.json")["unclaimed"][0]["suggest"];
+    assert_eq!(suggestion, &json!({ "name": "api", "lang": "go", "root": "api" }));
+    gate.after("echo api >.git/info/exclude").green();
+    gate.after(": >.git/info/exclude").red("unclaimed");
+    gate.tune("/unclaimed", json!({ "ignore": ["api"] }));
+    gate.check("").green();
+}
+
+#[test]
+fn changed_selects_unclaimed_when_an_ignore_rule_is_dropped() {
+    let gate = Gate::with_targets("ts", &["web"]);
+    gate.tune("/checks", json!({ "unclaimed": "unclaimed" }));
+    gate.sh("mkdir api; echo 'module api' >api/go.mod; echo api >>.gitignore");
+    gate.publish();
+    gate.edit(".gitignore", "api", "");
+    gate.check("--changed").red("unclaimed");
+}
+
+#[test]
+fn unclaimed_stays_out_of_a_repo_without_targets() {
+    let gate = Gate::with(json!({}));
+    gate.write("api/go.mod", "module api\n");
+    assert!(gate.check("--all").green().names(|entry| entry["name"] == "unclaimed").is_empty());
+    gate.check("--only unclaimed").green().shows("unclaimed", json!({ "skipped": true }));
+}

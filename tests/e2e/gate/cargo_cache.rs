@@ -1,0 +1,134 @@
+//! Cargo's own cache goes by mtime, and passes code that it never saw unless it is made to look.
+
+use serde_json::json;
+
+use super::rust::{LIB, package, workspace};
+use super::support::Gate;
+
+const TYPES: &str = "--only types";
+
+/// A broken copy of the source, older than anything that cargo will build, waits beside the repo.
+fn with_old_broken_copy() -> Gate {
+    let gate = package();
+    gate.write("../home/lib.rs.bak", gate.read(LIB).replace("one + other", "one < other"));
+    gate
+}
+
+#[test]
+fn a_backup_moved_into_place_is_checked() {
+    for flags in ["", "--no-cache"] {
+        let gate = with_old_broken_copy();
+        let args = format!("{TYPES} {flags}");
+        gate.check(&args).green();
+        gate.sh("mv ~/lib.rs.bak src/lib.rs; cargo check --workspace --all-targets");
+        gate.check(&args).red("types");
+    }
+}
+
+#[test]
+fn an_edit_with_its_mtime_restored_is_checked_by_every_tool() {
+    let gate = package();
+    gate.check("").green();
+    gate.backdate(LIB, "one + other", "one < other");
+    gate.check("").red("lint test types");
+    gate.backdate(LIB, "one < other", "one + other");
+    gate.check("").green();
+}
+
+#[test]
+fn a_tool_that_sat_out_a_run_still_has_to_look_again() {
+    let gate = package();
+    gate.check("--only types,test").green();
+    gate.backdate(LIB, "one + other", "one - other");
+    gate.check(TYPES).green();
+    gate.check("--only test").red("test");
+}
+
+#[test]
+fn a_backdated_file_that_a_source_includes_is_checked() {
+    let gate = package();
+    gate.write("src/sum.in", "one + other");
+    gate.edit(LIB, "one + other", "include!(\"sum.in\")");
+    gate.check(TYPES).green();
+    gate.backdate("src/sum.in", "+", "<");
+    gate.check(TYPES).red("types");
+}
+
+#[test]
+fn a_directory_moved_into_place_is_checked() {
+    let gate = with_old_broken_copy();
+    gate.sh("mkdir ~/src; cp ~/lib.rs.bak ~/src/lib.rs");
+    gate.check(TYPES).green();
+    gate.sh("rm -r src; mv ~/src src");
+    gate.check(TYPES).red("types");
+}
+
+#[test]
+fn a_new_clippy_config_is_obeyed() {
+    for config in ["clippy.toml", "../clippy.toml"] {
+        let gate = package();
+        gate.check("--only lint").green();
+        gate.write(config, "too-many-arguments-threshold = 1\n");
+        gate.check("--only lint").red("lint").says("too_many_arguments");
+    }
+}
+
+#[test]
+fn what_cargo_built_before_the_first_run_is_not_trusted() {
+    let gate = with_old_broken_copy();
+    gate.sh("cargo check --workspace --all-targets; mv ~/lib.rs.bak src/lib.rs");
+    gate.check(TYPES).red("types");
+}
+
+#[test]
+fn a_bare_cargo_run_between_two_of_ours_is_not_trusted() {
+    let gate = package();
+    gate.edit(LIB, "one + other", "one - other");
+    gate.check("--only test").red("test");
+    gate.sh("mv src/lib.rs ~/kept; sed 's/one - other/one + other/' ~/kept >src/lib.rs
+        cargo test --workspace; mv ~/kept src/lib.rs");
+    gate.check("--only test").red("test");
+}
+
+#[test]
+fn a_build_directory_shared_by_two_checkouts_is_not_trusted() {
+    let mut gate = package();
+    let shared = gate.home.join("shared-target");
+    gate.set_env("CARGO_TARGET_DIR", shared);
+    gate.commit();
+    gate.sh("git worktree add -q --detach ../other");
+    gate.edit(LIB, "one + other", "one - other");
+    gate.check("--only test").red("test");
+    gate.check_in("../other", "--only test").green();
+    gate.check("--only test").red("test");
+}
+
+#[test]
+fn a_backdated_dependency_is_checked_for_its_dependent() {
+    let gate = workspace();
+    gate.check("--only lib-app:types").green();
+    gate.backdate("crates/base/src/lib.rs", "fn one", "fn uno");
+    gate.check("--only lib-app:types").red("lib-app:types");
+}
+
+#[test]
+fn a_custom_command_that_runs_cargo_is_covered_too() {
+    let gate = package();
+    gate.configure(
+        json!({ "checks": { "own": { "command": "sh", "args": ["-c", "cargo check"] } } }),
+    );
+    gate.check("--only own").green();
+    gate.backdate(LIB, "one + other", "one < other");
+    gate.check("--only own").red("own");
+}
+
+#[test]
+fn an_ordinary_edit_leaves_the_mtimes_of_other_files_alone() {
+    let gate = workspace();
+    gate.check(TYPES).green();
+    let mtime = || gate.path("crates/base/src/lib.rs").metadata().unwrap().modified().unwrap();
+    let before = mtime();
+    gate.edit("crates/app/src/lib.rs", "+ 1", "+ 2");
+    gate.check(TYPES).green().ran("check");
+    assert_eq!(mtime(), before);
+}

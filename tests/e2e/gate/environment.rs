@@ -1,0 +1,182 @@
+//! Inputs besides sources: variables, tools, installs and git's state.
+
+use serde_json::json;
+
+use super::support::{Gate, HOLD, cached, plus};
+
+#[test]
+fn setting_changing_or_emptying_any_variable_reruns() {
+    let gate = Gate::probing("true");
+    gate.warm();
+    for var in [("RUSTFLAGS", "-Dwarnings"), ("RUSTFLAGS", "-O"), ("RUSTFLAGS", ""), ("CI", "1")] {
+        gate.check_with(&[var], "").ran("probe").because("probe", var.0);
+        gate.check_with(&[var], "").ran("");
+    }
+    gate.check("").ran("");
+}
+
+#[test]
+fn env_seals_a_check_to_the_variables_that_it_lists() {
+    let gate = Gate::probing(r#"test -z "$OTHER" && echo "$APP_MODE""#);
+    gate.tune("/checks/probe", json!({ "env": ["APP_*"] }));
+    gate.check_with(&[("APP_MODE", "a"), ("OTHER", "1")], "").green().ran("probe");
+    assert_eq!(gate.read(".check/probe.stdout.txt"), "a\n");
+    gate.check_with(&[("APP_MODE", "a"), ("OTHER", "2")], "").green().ran("");
+    gate.check_with(&[("APP_MODE", "b")], "").ran("probe").because("probe", "APP_MODE");
+    gate.check_with(&[("OTHER", "1")], "--no-cache").green();
+}
+
+#[test]
+fn the_cache_block_seals_every_check_or_ignores_some_variables() {
+    let gate = Gate::probing(r#"echo "<$RELEASE_NAME>""#);
+    gate.tune("", json!({ "cache": { "ignoreEnv": ["RELEASE_*"] } }));
+    gate.check_with(&[("RELEASE_NAME", "a")], "").ran("probe");
+    assert_eq!(gate.read(".check/probe.stdout.txt"), "<a>\n");
+    gate.check_with(&[("RELEASE_NAME", "b")], "").ran("");
+    gate.check_with(&[("MODE", "b")], "").ran("probe");
+
+    gate.tune("", json!({ "cache": { "env": ["MODE"] } }));
+    gate.check_with(&[("MODE", "c"), ("RELEASE_NAME", "a")], "").ran("probe");
+    assert_eq!(gate.read(".check/probe.stdout.txt"), "<>\n");
+    gate.check_with(&[("MODE", "c"), ("ANY", "thing")], "").ran("");
+}
+
+#[test]
+fn a_tool_that_is_replaced_shadowed_or_removed_reruns() {
+    let mut gate = Gate::probing("helper");
+    let (behind, ahead) = (gate.add_to_path("behind"), gate.add_to_path("ahead"));
+    gate.write_script(behind.join("helper"), "exit 0");
+    gate.warm();
+    gate.write_script(ahead.join("helper"), "exit 1");
+    gate.check("").red("probe").because("probe", "helper");
+    gate.after("rm ~/ahead/helper").green().ran("");
+    gate.backdate("../home/behind/helper", "exit 0", "exit 1");
+    gate.check("").red("probe").because("probe", "helper");
+    gate.after("rm ~/behind/helper").red("probe");
+}
+
+#[test]
+fn a_tool_behind_a_link_counts_by_what_the_link_leads_to() {
+    let mut gate = Gate::probing("helper");
+    gate.add_to_path("bin");
+    gate.write_script("../home/real", "exit 0");
+    gate.sh("ln -s ~/real ~/bin/helper");
+    gate.warm();
+    gate.write_script("../home/real", "exit 1");
+    gate.check("").red("probe");
+}
+
+#[test]
+fn a_tool_that_is_swapped_during_a_run_is_not_stored() {
+    let mut gate = Gate::probing(&format!("{HOLD}; helper"));
+    let (behind, ahead) = (gate.add_to_path("behind"), gate.add_to_path("ahead"));
+    gate.write_script(behind.join("helper"), "exit 1");
+    let run = gate.start_held("");
+    gate.write_script(ahead.join("helper"), "exit 0");
+    gate.release(run).green();
+    gate.after("rm ~/ahead/helper").red("probe");
+}
+
+#[test]
+fn a_tool_that_an_earlier_wave_replaces_counts_for_later_ones() {
+    let install = "if [ -e ~/next ]; then mv ~/next ~/bin/helper; fi";
+    let install = plus(cached("install", install), json!({ "order": "first", "cache": false }));
+    let mut gate = Gate::with(json!({ "install": install, "probe": cached("probe", "helper") }));
+    let bin = gate.add_to_path("bin");
+    gate.write_script(bin.join("helper"), "exit 0");
+    gate.check("").green();
+    gate.write_script("../home/next", "exit 1");
+    gate.check("").red("probe");
+}
+
+#[test]
+fn tools_limits_the_executables_that_count() {
+    let mut gate = Gate::probing("helper");
+    gate.tune("/checks/probe", json!({ "tools": ["helper"] }));
+    let bin = gate.add_to_path("bin");
+    gate.write_script(bin.join("helper"), "exit 0");
+    gate.warm();
+    gate.write_script(bin.join("unrelated"), "exit 0");
+    gate.check("").green().ran("");
+    gate.write_script(bin.join("helper"), "exit 1");
+    gate.check("").red("probe").because("probe", "helper");
+}
+
+#[test]
+fn a_checks_own_command_counts_whatever_it_lists() {
+    let mut gate = Gate::with(json!({}));
+    let bin = gate.add_to_path("bin");
+    for (command, file) in [("helper", bin.join("helper")), ("./run", gate.path("run"))] {
+        let narrow = json!({ "inputs": [".gitignore"], "tools": ["git"], "env": [] });
+        let probe = plus(json!({ "command": command, "cache": true }), narrow);
+        gate.tune("/checks", json!({ "probe": probe }));
+        gate.write_script(&file, "exit 0");
+        gate.check("").green();
+        gate.write_script(&file, "exit 1");
+        gate.check("").red("probe");
+    }
+}
+
+#[test]
+fn a_directory_on_path_inside_the_checkout_counts_by_content() {
+    let mut gate = Gate::with_targets("ts", &["app", "kit"]);
+    gate.tune("/targets/app/checks", json!({ "probe": cached("app", "helper") }));
+    let bin = gate.path("kit/bin");
+    gate.add_to_path(bin);
+    gate.write_script("kit/bin/helper", "exit 0");
+    gate.warm();
+    gate.after("touch kit/bin/helper").green().ran("");
+    gate.write_script("kit/bin/helper", "exit 1");
+    gate.check("").red("app:probe");
+}
+
+#[test]
+fn a_bumped_lockfile_reruns_and_so_does_installing_it_later() {
+    let gate = Gate::with_targets("ts", &["app"]);
+    gate.write(".gitignore", ".check/\nnode_modules/\n");
+    gate.write("package-lock.json", "1");
+    gate.write("node_modules/dep/index.js", "1");
+    gate.write("node_modules/.package-lock.json", "monday");
+    gate.tune("/targets/app/checks/probe", json!({ "inputs": ["src.txt"] }));
+    gate.warm();
+    gate.after("echo 2 >package-lock.json").ran("app").because("app:probe", "package-lock.json");
+    gate.after("echo 2 >node_modules/dep/index.js").ran("app").because("app:probe", "node_modules");
+    gate.backdate("node_modules/dep/index.js", "2", "3");
+    gate.check("").ran("app");
+    gate.after("cp -R node_modules ~/copy; rm -r node_modules; mv ~/copy node_modules").ran("");
+    gate.after("echo tuesday >node_modules/.package-lock.json").ran("");
+    gate.after("mkdir node_modules/.vite; touch node_modules/.vite/results").ran("");
+    gate.after("rm -r node_modules").ran("app");
+}
+
+#[test]
+fn a_virtual_environment_counts_though_it_is_tagged_as_a_cache() {
+    let gate = Gate::with_targets("python", &["app"]);
+    gate.write(".venv/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55");
+    gate.sh("echo '*' >.venv/.gitignore; touch .venv/pyvenv.cfg");
+    gate.write(".venv/lib/site-packages/dep.py", "one");
+    gate.warm();
+    gate.write(".venv/lib/site-packages/__pycache__/dep.pyc", "compiled");
+    gate.check("").ran("");
+    gate.after("echo two >.venv/lib/site-packages/dep.py").ran("app");
+}
+
+#[test]
+fn a_workspace_link_in_an_install_counts_as_a_link_only() {
+    let gate = Gate::with_targets("ts", &["one", "two"]);
+    gate.sh("mkdir node_modules; ln -s ../one node_modules/one");
+    gate.warm();
+    gate.after("echo edited >one/src.txt").ran("one");
+    gate.after("rm node_modules/one; ln -s ../two node_modules/one").ran("one two");
+}
+
+#[test]
+fn head_counts_only_for_a_check_that_reads_git() {
+    let gate = Gate::with(json!({
+        "history": plus(cached("history", "git log -1"), json!({ "git": true })),
+        "files": cached("files", "true"),
+    }));
+    gate.commit();
+    gate.warm();
+    gate.after("git commit -q --amend -m reworded").ran("history").because("history", "HEAD");
+}

@@ -1,0 +1,24 @@
+//! `checkride`, a file for each topic.
+
+mod builtins;
+mod cargo_cache;
+mod changed;
+mod config;
+mod contract;
+mod delta;
+mod environment;
+mod explanations;
+mod flags;
+mod git_layouts;
+mod manifests;
+mod needless_misses;
+mod order;
+mod outputs;
+mod processes;
+mod properties;
+mod rust;
+mod scopes;
+mod sequence;
+mod stale_hits;
+mod store;
+mod support;

@@ -1,0 +1,149 @@
+//! What checks make, and the checks that need it.
+
+use serde_json::json;
+
+use super::support::{Gate, cached, logging, plus};
+
+const MAKE: &str = "mkdir -p dist; cp src.txt dist/made; chmod +x dist/made";
+
+/// `core:build` copies its source to an ignored `dist/`, which `app:probe` reads.
+fn building() -> Gate {
+    let gate = Gate::with_targets("ts", &["core", "app"]);
+    gate.write(".gitignore", ".check/\ndist/\n");
+    let build = plus(cached("build", MAKE), json!({ "use": "build" }));
+    gate.tune("/targets/core", json!({ "checks": { "build": build } }));
+    let probe = cached("app", "test -x ../core/dist/made && grep -qx fine ../core/dist/made");
+    gate.tune("/targets/app", json!({ "dependsOn": ["core"], "checks": { "probe": probe } }));
+    gate
+}
+
+#[test]
+fn declared_outputs_are_restored_before_a_dependent_starts() {
+    let gate = building();
+    gate.tune("/targets/core/checks/build", json!({ "outputs": ["dist"] }));
+    gate.warm();
+    for damage in ["rm -r core/dist", "echo BAD >core/dist/made", "chmod -x core/dist/made"] {
+        gate.after(&format!("{damage}; echo '{damage}' >app/src.txt")).green().ran("app");
+        gate.after(damage).green().ran("");
+        assert_eq!(gate.read("core/dist/made"), "fine\n");
+    }
+}
+
+#[test]
+fn a_builds_ignored_files_are_its_outputs_without_being_declared() {
+    let gate = building();
+    gate.warm();
+    for damage in ["rm -r core/dist", "echo BAD >core/dist/made"] {
+        gate.after(damage).green();
+        assert_eq!(gate.read("core/dist/made"), "fine\n");
+        gate.check("").green().ran("");
+    }
+}
+
+#[test]
+fn a_build_still_depends_on_the_ignored_files_that_it_only_reads() {
+    let gate = building();
+    gate.sh("echo .env >>.gitignore; echo one >core/.env");
+    gate.warm();
+    gate.after("echo two >core/.env").ran("app build");
+}
+
+#[test]
+fn going_back_to_an_earlier_source_brings_back_its_outputs() {
+    let gate = building();
+    gate.tune("/targets/core/checks/build", json!({ "outputs": ["dist/**"] }));
+    gate.warm();
+    gate.after("echo BAD >core/src.txt").red("app:probe").ran("app build");
+    gate.after("echo fine >core/src.txt").green().ran("");
+    assert_eq!(gate.read("core/dist/made"), "fine\n");
+}
+
+#[test]
+fn a_stray_file_among_the_outputs_counts_for_those_who_read_them() {
+    let gate = building();
+    gate.tune("/targets/core/checks/build", json!({ "outputs": ["dist"] }));
+    gate.tune("/targets/app/checks", json!({ "probe": cached("app", "! ls ../core/dist/stray") }));
+    gate.warm();
+    let run = gate.after("touch core/dist/stray");
+    assert_eq!(run.output.code == 1, gate.has("core/dist/stray"), "{run}");
+}
+
+#[test]
+fn a_hit_never_writes_a_tracked_file() {
+    let gate = Gate::probing("cmp -s source generated || { cp source generated; exit 1; }");
+    gate.tune("/checks/probe", json!({ "outputs": ["generated"] }));
+    gate.sh("echo one >source; cp source generated");
+    gate.commit();
+    gate.warm();
+    gate.after("echo by-hand >generated").red("probe").ran("probe");
+}
+
+#[test]
+fn a_check_waits_for_the_makers_in_its_scope_that_share_its_wave() {
+    let maker = cached("maker", "sleep 0.2; cp source made");
+    let gate = Gate::with(json!({
+        "reader": plus(cached("reader", "cmp source made"), json!({ "order": 0 })),
+        "maker": plus(maker, json!({ "order": 0, "outputs": ["made"] })),
+    }));
+    gate.write("source", "one");
+    gate.check("--concurrency 4").green().logged("maker reader");
+    gate.check("--concurrency 4").green().ran("");
+}
+
+#[test]
+fn makers_in_each_others_scopes_take_turns_and_settle() {
+    let maker = |name: &str| {
+        let script = format!("sleep 0.05; echo made >{name}.out; echo /{name} >>~/ran");
+        plus(cached(name, &script), json!({ "order": 0, "outputs": [format!("{name}.out")] }))
+    };
+    let gate = Gate::with(json!({ "one": maker("one"), "two": maker("two") }));
+    gate.check("--concurrency 4").green().logged("one /one two /two");
+    gate.warm();
+}
+
+#[test]
+fn needs_moves_a_check_after_what_it_needs_and_selects_that_too() {
+    let gate = building();
+    let keys = json!({ "needs": ["^build"], "order": "first" });
+    gate.tune("/targets/app/checks/probe", keys);
+    gate.check("--only app --no-cache").green().logged("build app");
+    gate.tune("/targets/app/checks/probe", json!({ "needs": ["core:build"] }));
+    gate.publish();
+    gate.sh("rm -r core/dist; echo edited >app/src.txt");
+    gate.check("--changed --no-cache").green().logged("build app");
+}
+
+#[test]
+fn a_check_whose_need_failed_does_not_run() {
+    let gate = Gate::with(json!({
+        "base": logging("base", "exit 1"),
+        "middle": plus(cached("middle", ""), json!({ "needs": ["base"] })),
+        "top": plus(cached("top", ""), json!({ "needs": ["middle"] })),
+        "free": logging("free", ""),
+    }));
+    let run = gate.check("").red("base").ran("base free").selected("base free");
+    assert!(run.entry("middle")["reason"].as_str().unwrap().contains("base"), "{run}");
+}
+
+#[test]
+fn builds_follow_the_dependencies_between_targets() {
+    let gate = Gate::with_targets("ts", &["web", "app", "core"]);
+    gate.tune("/targets/web", json!({ "dependsOn": ["app"] }));
+    gate.tune("/targets/app", json!({ "dependsOn": ["core"] }));
+    gate.tune("/packs/ts/checks", json!({ "build": logging("${PWD##*/}", "") }));
+    gate.check("--only web:build --concurrency 4").green().logged("core app web");
+    gate.tune("/targets/app/checks", json!({ "build": false }));
+    gate.check("--only web:build --concurrency 4").green().logged("core web");
+    gate.tune("/targets/core", json!({ "dependsOn": ["web"] }));
+    gate.check("--only build").green().ran("core web");
+}
+
+#[test]
+fn a_cycle_of_needs_is_refused_and_printed() {
+    let needing = |other| plus(logging("any", ""), json!({ "needs": [other] }));
+    let gate = Gate::with(json!({
+        "rock": needing("paper"), "paper": needing("shears"), "shears": needing("rock"),
+    }));
+    gate.check("").exits(2).ran("").says("rock").says("paper").says("shears");
+    assert!(!gate.has(".check"));
+}

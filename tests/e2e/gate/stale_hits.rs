@@ -1,0 +1,237 @@
+//! Changes to files that a cache could miss.
+
+use serde_json::json;
+
+use super::support::{Gate, HOLD, NOTHING_BAD, cached, logging, plus};
+
+#[test]
+fn a_file_that_is_edited_during_a_run_and_put_back_is_not_stored() {
+    const SPOIL: &str = "echo BAD >file";
+    for (during, afterwards) in [("echo fine >file", SPOIL), ("mv file ~/; mv ~/file .", ":")] {
+        let gate = Gate::probing(HOLD);
+        gate.sh(SPOIL);
+        let run = gate.start_held("");
+        gate.sh(during);
+        gate.release(run).green().because("probe", "file");
+        gate.after(afterwards).ran("probe");
+    }
+}
+
+#[test]
+fn an_edit_that_is_undone_before_the_check_ends_is_not_stored() {
+    for (hide, restore) in [
+        ("cp -p src/file ~/kept; echo fine >src/file", "cp -p ~/kept src/file"),
+        ("mv src ~/kept", "mv ~/kept src"),
+    ] {
+        let gate = Gate::probing(&between(hide, restore));
+        gate.write("src/file", "BAD\n");
+        gate.after("touch ~/meddle").green().because("probe", "src");
+        gate.after("rm ~/meddle").red("probe");
+    }
+}
+
+/// A check around which someone else changes the tree, while `~/meddle` exists.
+fn between(before: &str, after: &str) -> String {
+    let meddle = |script| format!("if [ -e ~/meddle ]; then {script}; fi");
+    format!("{}; {NOTHING_BAD} || exit 1; {}", meddle(before), meddle(after))
+}
+
+#[test]
+fn a_file_that_exists_only_during_a_run_is_not_stored() {
+    let gate = Gate::probing(&format!("{HOLD}; test -e src/needed && rm src/needed"));
+    gate.write("src/other", "");
+    let run = gate.start_held("");
+    gate.write("src/needed", "");
+    gate.release(run).green();
+    gate.check("").red("probe");
+}
+
+#[test]
+fn a_check_that_always_makes_scratch_files_is_stored_in_the_end() {
+    let gate = Gate::probing("touch scratch; rm scratch");
+    gate.check("").green().ran("probe");
+    gate.warm();
+}
+
+#[test]
+fn an_edit_elsewhere_during_a_run_costs_nothing() {
+    let gate = Gate::with_targets("ts", &["slow", "other"]);
+    gate.tune("/targets/slow/checks", json!({ "probe": cached("slow", HOLD) }));
+    let run = gate.start_held("--only slow");
+    gate.write("other/src.txt", "edited");
+    gate.release(run).green();
+    gate.check("").green().ran("other");
+}
+
+#[test]
+fn an_edit_while_a_check_waits_its_turn_is_not_stored_under_the_old_key() {
+    let gate = Gate::with_targets("ts", &["slow", "other"]);
+    gate.tune("/targets/slow/checks", json!({ "probe": cached("slow", HOLD) }));
+    gate.write("other/src.txt", "BAD");
+    let run = gate.start_held("--concurrency 1");
+    gate.write("other/src.txt", "fine");
+    gate.release(run).green();
+    gate.after("printf BAD >other/src.txt").red("other:probe");
+}
+
+#[test]
+fn an_edit_that_keeps_size_and_mtime_reruns() {
+    let gate = Gate::monorepo();
+    gate.commit();
+    gate.warm();
+    gate.backdate("lone/src.txt", "fine", "BAD!");
+    gate.check("").red("lone:probe").ran("lone").because("lone:probe", "lone/src.txt");
+}
+
+#[test]
+fn the_index_is_not_believed() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let gate = Gate::monorepo();
+        gate.publish();
+        gate.git(&["update-index", flag, "lone/src.txt"]);
+        gate.warm();
+        gate.after("echo BAD >lone/src.txt").red("lone:probe").ran("lone");
+    }
+}
+
+#[test]
+fn a_later_key_is_taken_after_an_earlier_wave_rewrote_its_input() {
+    let gate = Gate::probing(NOTHING_BAD);
+    let copy = logging("copy", "cmp -s ~/source file || cp ~/source file");
+    gate.tune("/checks", json!({ "copy": plus(copy, json!({ "order": "first" })) }));
+    gate.after("echo fine >~/source").green().ran("copy probe");
+    gate.check("").green().ran("copy");
+    gate.after("echo BAD >~/source").red("probe");
+    gate.after("echo fine >~/source").green().ran("copy");
+}
+
+#[test]
+fn a_key_sees_what_the_check_before_it_in_a_chain_wrote() {
+    let copy = logging("copy", "cmp -s ~/source file || cp ~/source file");
+    let gate = Gate::with(json!({ "copy": copy, "probe": cached("probe", NOTHING_BAD) }));
+    gate.after("echo fine >~/source").green();
+    gate.check("").green().ran("copy");
+    gate.after("echo BAD >~/source").red("probe");
+}
+
+#[test]
+fn a_fixer_runs_again_when_the_bad_text_is_back() {
+    let gate = Gate::probing("if grep -q messy file; then echo tidy >file; fi");
+    gate.after("echo messy >file").green().because("probe", "file");
+    gate.after("echo messy >file").green().ran("probe");
+    assert_eq!(gate.read("file"), "tidy\n");
+    gate.warm();
+}
+
+#[test]
+fn ignored_hidden_and_force_added_files_count() {
+    let gate = Gate::monorepo();
+    gate.sh("printf '.env\\ngenerated/\\ntarget/\\n' >>.gitignore; echo listed >lone/.ignore");
+    gate.write("lone/target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55");
+    let files = [".env", "generated/code", ".hidden/file", "listed", "target/forced"];
+    for file in files {
+        gate.write(format!("lone/{file}"), "fine");
+    }
+    gate.sh("git add -f lone/target/forced");
+    gate.commit();
+    gate.warm();
+    for file in files.map(|file| format!("lone/{file}")) {
+        gate.write(&file, "BAD");
+        gate.check("").red("lone:probe").ran("lone").because("lone:probe", &file);
+        gate.write(&file, "fine");
+        gate.check("").green().ran("");
+    }
+}
+
+#[test]
+fn a_symlink_counts_with_its_referent() {
+    let gate = Gate::monorepo();
+    gate.sh("echo fine >~/outside; mkdir web/dir; echo fine >web/dir/file; ln -s ../web/src.txt lone/link");
+    gate.warm();
+    for (change, ran) in [
+        ("echo edited >web/src.txt", "lone web"),
+        ("rm lone/link; ln -s ../web/dir lone/link", "lone"),
+        ("echo edited >web/dir/file", "lone web"),
+        ("rm lone/link; ln -s ~/outside lone/link", "lone"),
+        ("echo edited >~/outside", "lone"),
+        ("rm ~/outside", "lone"),
+        ("rm lone/link; ln -s link lone/link", "lone"),
+        ("rm lone/link; ln -s . lone/link", "lone"),
+        ("rm lone/link; ln -s .. lone/link", "lone"),
+    ] {
+        gate.after(change).green().ran(ran);
+        gate.check("").green().ran("");
+    }
+}
+
+#[test]
+fn a_files_path_mode_and_kind_count() {
+    let gate = Gate::monorepo();
+    gate.write_script("lone/run", "true");
+    gate.warm();
+    for change in [
+        "mv lone/src.txt lone/src.txu",
+        "chmod -x lone/run",
+        "touch lone/empty",
+        "rm lone/empty; mkdir lone/empty",
+        "rmdir lone/empty; mkfifo lone/empty",
+        "rm lone/src.txu",
+    ] {
+        gate.after(change).green().ran("lone");
+    }
+}
+
+#[test]
+fn bytes_on_disk_count_where_git_would_store_the_same_blob() {
+    let gate = Gate::monorepo();
+    gate.write(".gitattributes", "* text=auto\n*.big filter=pointer\n");
+    gate.sh("git config filter.pointer.clean 'cat >/dev/null; echo pointer'");
+    gate.write("web/model.big", "pointer\n");
+    gate.commit();
+    gate.warm();
+    gate.after(r"printf 'fine\r\n' >lone/src.txt; git add -A").ran("lone");
+    gate.after("echo smudged >web/model.big; git add -A").ran("web");
+    assert_eq!(gate.sh("git status --porcelain"), "");
+}
+
+#[test]
+fn the_same_command_in_two_identical_targets_has_two_keys() {
+    let gate = Gate::with_targets("ts", &["good", "evil"]);
+    let probe = cached("${PWD##*/}", r#"test "${PWD##*/}" = good"#);
+    gate.tune("/targets/good/checks", json!({ "probe": probe }));
+    gate.tune("/targets/evil/checks", json!({ "probe": probe }));
+    gate.check("--only good").green();
+    gate.check("").red("evil:probe").ran("evil");
+}
+
+#[test]
+fn only_a_real_cache_tag_hides_a_directory() {
+    let gate = Gate::probing(NOTHING_BAD);
+    gate.sh("mkdir tagged target coverage; echo nonsense >tagged/CACHEDIR.TAG");
+    gate.warm();
+    for dir in ["tagged", "target", "coverage"] {
+        gate.after(&format!("echo BAD >{dir}/source")).red("probe");
+        gate.after(&format!("rm {dir}/source")).green().ran("");
+    }
+}
+
+#[test]
+fn a_very_large_ignored_file_still_counts() {
+    let gate = Gate::probing("true");
+    gate.write(".gitignore", ".check/\nmodel.bin\n");
+    let file = std::fs::File::create(gate.path("model.bin")).unwrap();
+    file.set_len(1 << 30).unwrap();
+    gate.warm();
+    std::io::Write::write_all(&mut &file, b"edited").unwrap();
+    gate.check("").ran("probe").because("probe", "model.bin");
+}
+
+#[test]
+fn a_directory_that_is_too_deep_to_scan_is_a_doubt() {
+    let gate = Gate::probing("true");
+    gate.write("deep/".repeat(140) + "file", "");
+    gate.check("").green().ran("probe").says("cache.exclude");
+    gate.check("").green().ran("probe");
+    gate.tune("/cache", json!({ "exclude": ["deep"] }));
+    gate.warm();
+}
