@@ -99,6 +99,9 @@ pub struct RunFlags {
     /// On a red run, write and print a bounded digest of the failures
     #[arg(long)]
     digest: bool,
+    /// Report only what changed in the failures since the last run on this branch
+    #[arg(long)]
+    pub delta: bool,
     /// Read and write no cached result [env: CHECKRIDE_NO_CACHE=1]
     #[arg(long)]
     no_cache: bool,
@@ -129,6 +132,7 @@ impl RunFlags {
             base: self.base.clone(),
             strict: self.strict,
             digest: self.digest,
+            delta: self.delta,
             no_cache: self.no_cache,
             concurrency: self.concurrency,
             config: self.config.clone(),

@@ -73,6 +73,7 @@ fn run(flags: &RunFlags, env: Env) -> Result<u8, Error> {
     let is_terminal = io::stderr().is_terminal() && env.get("TERM").is_none_or(|it| it != "dumb");
     let style = match () {
         () if flags.json => Style::Quiet,
+        () if flags.delta => Style::Delta,
         () if is_terminal => Style::Terminal { colour: env.get("NO_COLOR").is_none() },
         () => Style::Log,
     };

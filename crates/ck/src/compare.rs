@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use checkride_findings::delta::Change;
+use checkride_findings::delta::{Change, Source};
 use checkride_findings::{Context, Observation, observe};
 use checkride_model::RelPath;
 
@@ -12,7 +12,7 @@ use crate::capture::Capture;
 use crate::history::{self, Baseline, History};
 use crate::replay::Replay;
 use crate::runners::Runner;
-use crate::tree::{self, Tree};
+use crate::tree::Tree;
 use crate::{inputs, notice, print, process, verdict};
 
 const EXIT_NEW_ERROR: u8 = 1;
@@ -63,7 +63,7 @@ pub fn run(typed: &Command, runner: &Runner, verify: bool) -> u8 {
     let inputs = tests.and_then(|_| inputs::digest(root, started, &history::root().ok()?));
     let lock = history.lock();
     let ledger = history.load().unwrap_or_default();
-    let ledger = ledger.advance(seen, inputs, &|file| tree::read_source(&root.join(file)));
+    let ledger = ledger.advance(seen, inputs, &|file| Source::read(&root.join(file)));
     let baseline = history.baseline(runner.adapter(), end.code, tests, ledger);
     let saved = lock.and_then(|_lock| history.save(&baseline));
     if let Err(why) = &saved {

@@ -6,12 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use checkride_findings::delta::Source;
-
 use crate::Error;
-
-/// A larger file is not read for the lines around a failure.
-const MAX_SOURCE_BYTES: u64 = 8 << 20;
 
 pub struct Tree {
     /// The nearest directory that holds `.git`, else the current one.
@@ -52,15 +47,4 @@ fn read_head(root: &Path) -> Option<Head> {
         Some(name) => Head::Branch(name.strip_prefix("refs/heads/").unwrap_or(name).to_owned()),
         None => Head::Detached(head),
     })
-}
-
-pub fn read_source(path: &Path) -> Source {
-    match fs::metadata(path) {
-        Ok(stat) if stat.is_file() && stat.len() <= MAX_SOURCE_BYTES => match fs::read(path) {
-            Ok(bytes) => Source::Text(String::from_utf8_lossy(&bytes).into_owned()),
-            Err(_) => Source::Unreadable,
-        },
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Source::Missing,
-        _ => Source::Unreadable,
-    }
 }

@@ -11,8 +11,6 @@ const KNOWN_LINES: usize = 5;
 const MESSAGE_CHARS: usize = 60;
 /// Once a section has printed this many lines of full text, the rest get a line each.
 const SECTION_LINES: usize = 200;
-/// A longer text keeps this many lines from each end.
-const DETAIL_END_LINES: usize = 40;
 
 /// Writes a section's failures.
 type Body = fn(&[&Known]) -> String;
@@ -111,12 +109,8 @@ fn in_full(failures: &[&Known]) -> String {
 }
 
 fn detail(known: &Known) -> String {
-    let mut lines: Vec<&str> = known.failure.detail.trim_end().lines().collect();
-    let hidden = DETAIL_END_LINES..lines.len().saturating_sub(DETAIL_END_LINES);
-    let marker = format!("[{} lines not shown: ck show {}]", hidden.len(), known.identity.id());
-    if hidden.len() > 1 {
-        lines.splice(hidden, [marker.as_str()]);
-    }
+    let text = known.failure.abridged(&format!("ck show {}", known.identity.id()));
+    let mut lines: Vec<&str> = text.lines().collect();
     lines.extend(match (known.identity.tier, known.identity.confidence) {
         (Tier::Hash, _) => Some("[hash identity, low confidence]"),
         (_, Confidence::Low) => Some("[low confidence]"),

@@ -21,6 +21,7 @@ pub struct Request {
     pub base: Option<String>,
     pub strict: bool,
     pub digest: bool,
+    pub delta: bool,
     pub no_cache: bool,
     pub concurrency: Option<NonZeroUsize>,
     pub config: Option<PathBuf>,

@@ -17,6 +17,17 @@ pub struct Observation {
 }
 
 impl Observation {
+    /// A command taken as one test. `failure` is why it failed, a summary line first.
+    pub fn of_command(name: &str, failure: Option<&str>) -> Self {
+        let as_test = |why: &str| Failure {
+            detail: why.to_owned(),
+            ..Failure::test("", name, Finding::default(), why, "")
+        };
+        let mut seen = Self::of(failure.map(as_test), true);
+        seen.coverage.record("", name, failure.map_or(Status::Passed, |_| Status::Failed));
+        seen
+    }
+
     /// The run of a tool that checks everything whenever it reaches its end.
     pub(crate) fn of(failures: impl IntoIterator<Item: Into<Failure>>, complete: bool) -> Self {
         let rest = if complete { Extent::Whole } else { Extent::Part };
@@ -92,6 +103,18 @@ impl Failure {
             unit: unit.to_owned(),
             kind: Kind::Test,
         }
+    }
+
+    /// Its full text, less the middle of a long one. `rest` says where that can be read.
+    pub fn abridged(&self, rest: &str) -> String {
+        const END_LINES: usize = 40;
+        let mut lines: Vec<&str> = self.detail.trim_end().lines().collect();
+        let hidden = END_LINES..lines.len().saturating_sub(END_LINES);
+        let marker = format!("[{} lines not shown: {rest}]", hidden.len());
+        if hidden.len() > 1 {
+            lines.splice(hidden, [marker.as_str()]);
+        }
+        lines.join("\n")
     }
 
     /// One line that names the failure and its place, ending with `message`.

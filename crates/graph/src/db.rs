@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bstr::BString;
+use checkride_findings::Observation;
 use checkride_model::{Action, Digest, Env, Finding, Listing, Project, RawFiles, RelPath};
 use checkride_tree::{Doubt, Outside, Pattern, Snapshot};
 use rayon::prelude::*;
@@ -66,7 +67,7 @@ fn key(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
 }
 
 #[salsa::tracked(returns(ref))]
-fn findings(db: &dyn Database, definition: Definition, outcome: Outcome) -> Vec<Finding> {
+fn observation(db: &dyn Database, definition: Definition, outcome: Outcome) -> Option<Observation> {
     let check = &definition.project(db).checks[outcome.check(db)];
     let command = if let Action::Spawn(command) = &check.action { Some(command) } else { None };
     let cx = checkride_findings::Context {
@@ -74,8 +75,7 @@ fn findings(db: &dyn Database, definition: Definition, outcome: Outcome) -> Vec<
         paths_from: command.and_then(|it| it.paths_from.as_ref()).unwrap_or(&check.root),
         argv: command.map_or(&[], |command| &command.argv),
     };
-    let parse = |adapter| checkride_findings::parse(adapter, outcome.raw(db), &cx);
-    check.adapter.as_deref().and_then(parse).map(|parsed| parsed.findings).unwrap_or_default()
+    checkride_findings::observe(check.adapter.as_deref()?, outcome.raw(db), &cx)
 }
 
 fn scope_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
@@ -104,6 +104,7 @@ struct StepState {
     scope: Arc<Scope>,
     narrowing: Option<Narrowing>,
     state: Option<CheckState>,
+    outcome: Option<Outcome>,
 }
 
 /// `changedArgs` in effect.
@@ -136,7 +137,9 @@ impl Graph {
         let definition = Definition::new(&db, Arc::new(project), settings.clone());
         let plan = plan(&db, definition).clone()?;
         let steps = plan.steps.iter().map(|step| step.scope.clone());
-        let steps = steps.map(|scope| StepState { scope, narrowing: None, state: None }).collect();
+        let steps = steps
+            .map(|scope| StepState { scope, narrowing: None, state: None, outcome: None })
+            .collect();
         let (parts, listings) = Default::default();
         Ok(Self { db, definition, plan, settings, steps, parts, listings })
     }
@@ -201,10 +204,17 @@ impl Graph {
         steps.iter().zip(around).map(take).collect()
     }
 
-    /// What a red check's raw output says.
-    pub fn findings(&self, step: usize, raw: &RawFiles) -> Vec<Finding> {
-        let outcome = Outcome::new(&self.db, self.plan.steps[step].check, raw.clone());
-        findings(&self.db, self.definition, outcome).clone()
+    /// What the raw output that `step` has just given says.
+    pub fn findings(&mut self, step: usize, raw: &RawFiles) -> Vec<Finding> {
+        self.steps[step].outcome = None;
+        let failures = self.observation(step, raw).into_iter().flat_map(|seen| &seen.failures);
+        failures.map(|failure| failure.finding.clone()).collect()
+    }
+
+    pub(crate) fn observation(&mut self, step: usize, raw: &RawFiles) -> Option<&Observation> {
+        let new = || Outcome::new(&self.db, self.plan.steps[step].check, raw.clone());
+        let outcome = *self.steps[step].outcome.get_or_insert_with(new);
+        observation(&self.db, self.definition, outcome).as_ref()
     }
 
     /// The top listing of the key last taken for `step`, and that of its files.

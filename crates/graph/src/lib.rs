@@ -5,6 +5,7 @@
 
 mod changed;
 mod db;
+mod delta;
 mod drawing;
 mod environment;
 mod explain;
@@ -22,6 +23,7 @@ use checkride_model::{Env, Inputs, RelPath};
 
 pub use changed::Reached;
 pub use db::{Graph, Key, Narrowing, World};
+pub use delta::{Evidence, Ledgers};
 pub use explain::Listings;
 pub use frontier::{Frontier, Ready};
 pub use plan::{Plan, PlanError, Step, Wave};

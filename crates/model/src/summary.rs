@@ -30,6 +30,10 @@ pub struct Summary {
     /// The text of `digest.md`, on a red run under `--digest`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    /// How the failures differ from the last run's on this branch. Present under `--delta`, and
+    /// whenever there is a failure to tell of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delta: Option<Delta>,
 }
 
 impl Summary {
@@ -149,6 +153,51 @@ pub struct Cache {
     /// Why it ran, and why its result was not stored. Absent if it was replayed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+}
+
+/// Counts of failures, by what this run did to them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Delta {
+    pub new: usize,
+    pub changed: usize,
+    pub flaky: usize,
+    pub still_failing: usize,
+    pub fixed: usize,
+    pub unchecked: usize,
+    pub removed: usize,
+    /// The first 500, in the order of the counts.
+    pub failures: Vec<DeltaFailure>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct DeltaFailure {
+    pub check: String,
+    pub change: FailureChange,
+    /// The same from run to run, within its check.
+    pub id: String,
+    /// Its rule or test, place and message.
+    pub headline: String,
+    /// The tool's text, under `--delta`, for a failure that is new or changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureChange {
+    New,
+    /// The same test or place fails for another reason.
+    Changed,
+    /// It failed, or passed, where the last run on the same inputs did the other.
+    Flaky,
+    StillFailing,
+    Fixed,
+    /// Its check or test was skipped, or another failure hides it.
+    Unchecked,
+    /// Its test or file was deleted.
+    Removed,
 }
 
 /// Why this adapter fills the check.

@@ -4,6 +4,7 @@
 //! It never decides a verdict, and text from a tool or a config passes through `text` before it
 //! is shown.
 
+mod delta;
 mod digest;
 mod drawing;
 mod page;
@@ -17,4 +18,5 @@ mod text;
 pub use digest::digest;
 pub use drawing::{dot, mermaid};
 pub use reporter::{Reporter, Style};
+pub use tail::last_lines;
 pub use text::plain;

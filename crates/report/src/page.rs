@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
 use checkride_model::CheckReport;
-use checkride_model::summary::{Entry, Origin, Summary};
+use checkride_model::summary::{Delta, Entry, Origin, Summary};
 
 use crate::tail::Tail;
 use crate::text::{self, plain, short};
@@ -72,6 +72,11 @@ impl Page {
     pub fn warning(&mut self, warning: &str) {
         self.text += &format!("checkride: {} ", self.paint(YELLOW, "warning:"));
         self.note(&format!("{warning}\n"));
+    }
+
+    pub fn delta(&mut self, summary: &Summary, delta: &Delta, out: &Path) {
+        let summary_path = text::path(&out.join("summary.json"), &self.cwd);
+        self.text += &crate::delta::delta(summary, delta, &summary_path);
     }
 
     pub fn ending(&mut self, summary: &Summary, out: &Path, strict: bool) {

@@ -20,6 +20,8 @@ pub enum Style {
     Log,
     /// Only warnings, for `--json`.
     Quiet,
+    /// Warnings, and at the end what changed in the failures.
+    Delta,
 }
 
 /// The report on stderr. Dropping it prints what is pending and clears the progress line.
@@ -45,7 +47,7 @@ impl Reporter {
                 self.page.warning(warning);
                 self.flush();
             }
-            _ if self.style == Style::Quiet => {}
+            _ if matches!(self.style, Style::Quiet | Style::Delta) => {}
             Event::Note(note) => {
                 self.page.note(note);
                 self.flush();
@@ -62,8 +64,10 @@ impl Reporter {
     /// Prints the verdict, the paths of the reports in `out`, and the digest.
     pub fn finish(&mut self, summary: &Summary, out: &Path, strict: bool) {
         self.progress = None;
-        if self.style != Style::Quiet {
-            self.page.ending(summary, out, strict);
+        match (self.style, &summary.delta) {
+            (Style::Quiet, _) => {}
+            (Style::Delta, Some(delta)) => self.page.delta(summary, delta, out),
+            _ => self.page.ending(summary, out, strict),
         }
         self.flush();
     }

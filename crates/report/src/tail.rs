@@ -4,10 +4,19 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
+use checkride_model::CheckReport;
+
 use crate::text;
 
 /// How much of a file's end is read.
 const WINDOW: u64 = 256 * 1024;
+
+/// The end of both of a check's streams.
+pub fn last_lines(check: &CheckReport) -> String {
+    const LINES: usize = 10;
+    let streams = check.raw.stdout.iter().chain(&check.raw.stderr);
+    streams.flat_map(|file| Tail::of(file, LINES).lines).collect::<Vec<_>>().join("\n")
+}
 
 pub struct Tail {
     /// Non-blank, plain and short.

@@ -55,6 +55,7 @@ pub enum Kind {
     Listing,
     StatCache,
     History,
+    Ledgers,
 }
 
 pub struct Store {

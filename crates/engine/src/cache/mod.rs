@@ -2,6 +2,7 @@
 
 mod freshen;
 mod history;
+mod ledgers;
 mod outputs;
 mod result;
 
@@ -23,6 +24,8 @@ pub(crate) use result::{Hit, Ran};
 
 pub(crate) struct Cache {
     store: Store,
+    /// Under `--no-cache --delta`, the store that only known failures go in.
+    ledger_store: Option<Store>,
     /// Why nothing is cached in this run.
     off: Option<&'static str>,
     max_size: u64,
@@ -86,11 +89,14 @@ impl Cache {
                 (Store::closed(), Some("there is no cache that can be used"))
             }
         };
+        let ledger_store = (request.no_cache && request.delta)
+            .then(|| Some(Store::open(&usable_location(request).ok()?, access, &request.build)))
+            .flatten();
         let checkout = Digest::of(request.cwd.as_os_str().as_encoded_bytes());
         let history = store.get(Kind::History, checkout).unwrap_or_default();
         let max_size = config.cache.max_size.unwrap_or(DEFAULT_MAX_SIZE);
         let (recorded, warned, freshened) = Default::default();
-        Self { store, off, max_size, checkout, history, recorded, warned, freshened }
+        Self { store, ledger_store, off, max_size, checkout, history, recorded, warned, freshened }
     }
 
     pub fn stat_cache(&mut self) -> Option<StatCache> {
@@ -187,7 +193,7 @@ impl Cache {
                 self.store.put(Kind::History, self.checkout, &self.history);
             }
         }
-        if let Some(warning) = self.store.close(self.max_size) {
+        if let Some(warning) = self.ledger_store.unwrap_or(self.store).close(self.max_size) {
             events(Event::Warning(&warning));
         }
     }

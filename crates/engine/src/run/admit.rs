@@ -229,9 +229,10 @@ impl Runner<'_> {
         if freshened.is_empty() {
             return Ok(());
         }
-        self.watch.note_touched(failures.into_keys());
-        let now = self.watch.tick();
-        self.watch.look(freshened.iter().map(|step| (&**graph.scope(*step), now)), world)
+        let (mark, now) = (self.watch.mark(), self.watch.tick());
+        self.watch.look(freshened.iter().map(|step| (&**graph.scope(*step), now)), world)?;
+        self.watch.own_touches(mark, |file| failures.contains_key(file));
+        Ok(())
     }
 
     /// With nothing left to do in the wave, moves on. Returns whether there is more to do.

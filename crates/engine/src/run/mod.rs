@@ -6,13 +6,14 @@ mod rows;
 mod runner;
 mod verify;
 mod watch;
+mod wrapping;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use checkride_exec::Signal;
+use checkride_exec::{Pool, Signal};
 use checkride_graph::Plan;
-use checkride_model::summary::{self, SCHEMA_VERSION, Summary};
+use checkride_model::summary::{self, Delta, SCHEMA_VERSION, Summary};
 use checkride_model::{CheckReport, Event, RelPath};
 use checkride_store::Access;
 use checkride_tree::Region;
@@ -44,9 +45,13 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     events(Event::Planned(&Vec::from_iter((0..plan.steps.len()).map(|it| &*plan.check(it).name))));
 
     let ran = Runner::new(&plan, &request, &mut workspace, &mut out, events).run();
+    let is_whole = |pool: &Option<Pool>| pool.as_ref().is_none_or(|pool| pool.signal().is_none());
+    let compared = ran.as_ref().ok().filter(|(_, pool)| is_whole(pool));
+    let delta = compared.and_then(|(reports, _)| delta(&mut workspace, reports, &request));
     let Workspace { cache, world, git, .. } = workspace;
     cache.close(&world.snapshot, events);
-    let (mut reports, pool) = ran?;
+    let (reports, pool) = ran?;
+    let mut reports: Vec<_> = reports.into_iter().flatten().collect();
     // One that came while the cache was being saved counts too.
     let signal = pool.as_ref().and_then(|pool| pool.signal());
 
@@ -71,6 +76,7 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
         git,
         targets: targets(&plan),
         digest: (request.digest && !ok).then(digest),
+        delta,
         checks: reports.into_iter().map(|report: CheckReport| report.entry).collect(),
     };
     out.write_summary(&summary)?;
@@ -103,6 +109,20 @@ fn open(request: &Request, events: Events) -> Result<(Workspace, OutDir, Instant
         workspace.world.snapshot = snapshot.map_err(Error::io("read", &request.cwd))?;
     }
     Ok((workspace, out, started))
+}
+
+fn delta(
+    workspace: &mut Workspace,
+    reports: &[Option<CheckReport>],
+    request: &Request,
+) -> Option<Delta> {
+    let Workspace { graph, world, cache, .. } = workspace;
+    if request.delta {
+        return Some(cache.delta(reports, graph, &world.snapshot));
+    }
+    let mut delta = cache.keeps_ledgers().then(|| cache.delta(reports, graph, &world.snapshot))?;
+    delta.failures.iter_mut().for_each(|failure| failure.detail = None);
+    (!delta.failures.is_empty()).then_some(delta)
 }
 
 fn flags(request: &Request, is_cut_short: bool) -> summary::Run {

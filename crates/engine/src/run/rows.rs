@@ -35,7 +35,9 @@ pub(super) fn judged(
         output_file: json.map(|file| file.display().to_string()),
         ..identity(project, check)
     };
-    if let Action::Spawn(command) = &check.action {
+    if let Action::Spawn(command) = &check.action
+        && command.wrapper.is_none()
+    {
         let argv = command.argv.iter().chain(more_args).chain(&command.files);
         entry.argv = argv.map(|word| word.to_string_lossy().into_owned()).collect();
         entry.pin_source = command.pin_source;

@@ -15,6 +15,7 @@ use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles};
 
 use super::verify::Unverified;
 use super::watch::{Mark, Watch};
+use super::wrapping::{self, Unstarted};
 use super::{landing, rows};
 use crate::cache::{Keyed, Ran};
 use crate::out::OutDir;
@@ -88,8 +89,8 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// The rows of the steps that were reached, and the pool, which goes on catching signals.
-    pub fn run(mut self) -> Result<(Vec<CheckReport>, Option<Pool>), Error> {
+    /// The row of each step that was reached, and the pool, which goes on catching signals.
+    pub fn run(mut self) -> Result<(Vec<Option<CheckReport>>, Option<Pool>), Error> {
         let mut next_look = Instant::now();
         while !self.must_stop() {
             let is_due = self.plan.steps.len() <= SMALL_PLAN || Instant::now() >= next_look;
@@ -113,7 +114,7 @@ impl<'a> Runner<'a> {
         self.ready.clear();
         self.look(&[])?;
         self.verify();
-        Ok((self.reports.into_iter().flatten().collect(), self.pool))
+        Ok((self.reports, self.pool))
     }
 
     pub fn must_stop(&self) -> bool {
@@ -130,6 +131,9 @@ impl<'a> Runner<'a> {
         attempt.started_at = self.watch.mark();
         match &check.action {
             Action::Spawn(command) => {
+                if let Err(unstarted) = wrapping::prepare(check, &self.request.cwd) {
+                    return self.settle_unstarted(step, unstarted);
+                }
                 let forced =
                     cache.force_args(step, graph, &world.snapshot).iter().map(OsString::from);
                 attempt.more_args =
@@ -167,6 +171,23 @@ impl<'a> Runner<'a> {
             }
             Action::Skip(_) | Action::Refuse(_) => unreachable!("such a step is never queued"),
         }
+    }
+
+    fn settle_unstarted(&mut self, step: usize, unstarted: Unstarted) -> Result<(), Error> {
+        match unstarted {
+            Unstarted::Red(run) => {
+                let raw = self.land_bytes(step, &run.stdout, &run.stderr)?;
+                let ran = Ran { judgement: run.judgement, raw, probes: run.probes };
+                self.conclude(step, ran, Duration::ZERO, 0);
+            }
+            Unstarted::Skipped(reason) => {
+                self.queue.finish(step);
+                self.attempts.remove(&step);
+                let check = self.plan.check(step);
+                self.report(step, rows::skipped(&self.plan.project, check, reason), true, 0);
+            }
+        }
+        Ok(())
     }
 
     /// Waits for a job, and takes all others that have finished too.
@@ -214,7 +235,7 @@ impl<'a> Runner<'a> {
             }
         }
         let judgement = match finished.end {
-            End::Exited(code) => checkride_packs::judge(check, code, &raw, &self.request.cwd),
+            End::Exited(code) => wrapping::judge(check, code, &mut raw, &dir, &self.request.cwd)?,
             ref end => {
                 Judgement { ok: false, exit_code: -1, reason: end.failure(), repeatable: false }
             }

@@ -15,8 +15,8 @@ pub(super) struct Watch {
     looked_at: HashMap<Part, u64>,
     /// In the order in which they were found.
     writes: Vec<Change>,
-    /// The files that we gave a fresh mtime.
-    touched: HashSet<RelPath>,
+    /// The places in that log of the fresh mtimes that we gave.
+    touches: HashSet<usize>,
 }
 
 /// A place in the log of writes.
@@ -63,8 +63,10 @@ impl Watch {
         Ok(())
     }
 
-    pub fn note_touched(&mut self, files: impl Iterator<Item = RelPath>) {
-        self.touched.extend(files);
+    /// Takes the writes since `mark` to the files that we `touched` for our own.
+    pub fn own_touches(&mut self, mark: Mark, touched: impl Fn(&RelPath) -> bool) {
+        let since = mark.0..self.writes.len();
+        self.touches.extend(since.filter(|at| touched(&self.writes[*at].path)));
     }
 
     pub fn since(&self, mark: Mark) -> &[Change] {
@@ -77,15 +79,14 @@ impl Watch {
         scope: &'a Scope,
         mark: Mark,
     ) -> impl Iterator<Item = &'a Change> {
-        let reaches =
-            |change: &&Change| scope.reads.iter().any(|part| part.region.is_reached_by(change));
-        self.since(mark).iter().filter(reaches)
+        self.since(mark).iter().filter(|change| scope.is_reached_by(change))
     }
 
     /// The first write since `mark` that can have left something else in `scope`.
-    pub fn altering<'a>(&'a self, scope: &'a Scope, mark: Mark) -> Option<&'a Change> {
-        self.reaching(scope, mark).find(|change| {
-            change.kind != ChangeKind::Scratch && !self.touched.contains(&change.path)
-        })
+    pub fn altering(&self, scope: &Scope, mark: Mark) -> Option<&Change> {
+        let others = (mark.0..self.writes.len()).filter(|at| !self.touches.contains(at));
+        others
+            .map(|at| &self.writes[at])
+            .find(|change| change.kind != ChangeKind::Scratch && scope.is_reached_by(change))
     }
 }

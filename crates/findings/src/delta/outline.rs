@@ -1,6 +1,8 @@
 //! Describes a line of source by what surrounds it, so that it is recognised after it moves.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::{fs, io};
 
 use checkride_model::Digest;
 use serde::{Deserialize, Serialize};
@@ -14,6 +16,21 @@ pub enum Source {
     /// It exists, or may: it is too large, or reading it failed.
     Unreadable,
     Missing,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Self {
+        /// A larger file is not read for the lines around a failure.
+        const MAX_BYTES: u64 = 8 << 20;
+        match fs::metadata(path) {
+            Ok(stat) if stat.is_file() && stat.len() <= MAX_BYTES => match fs::read(path) {
+                Ok(bytes) => Self::Text(String::from_utf8_lossy(&bytes).into_owned()),
+                Err(_) => Self::Unreadable,
+            },
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Self::Missing,
+            _ => Self::Unreadable,
+        }
+    }
 }
 
 /// Hashes that survive a shift of lines. All are zero where the source is unknown.

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bstr::BString;
-use checkride_tree::{Pattern, Region};
+use checkride_tree::{Change, Pattern, Region};
 
 pub(crate) use build::Scopes;
 
@@ -83,6 +83,10 @@ impl Scope {
             reads: self.reads.iter().map(|part| part.without(patterns)).collect(),
             ..self.clone()
         }
+    }
+
+    pub fn is_reached_by(&self, change: &Change) -> bool {
+        self.reads.iter().any(|part| part.region.is_reached_by(change))
     }
 
     pub fn regions(&self) -> impl Iterator<Item = &Region> {

@@ -119,7 +119,8 @@ impl BuiltinRun {
         run
     }
 
-    fn unfinished(slot: &str, cause: &str) -> Self {
+    /// It reached no verdict.
+    pub fn unfinished(slot: &str, cause: &str) -> Self {
         let reason = format!("check-{slot}: {cause}");
         Self {
             stdout: to_json(&serde_json::json!({ "ok": false, "error": cause })).into_bytes(),

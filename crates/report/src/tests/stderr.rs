@@ -47,6 +47,7 @@ fn summary(checks: &[CheckReport]) -> Summary {
         targets: Vec::new(),
         checks: checks.iter().map(|check| check.entry.clone()).collect(),
         digest: None,
+        delta: None,
     }
 }
 

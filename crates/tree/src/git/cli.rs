@@ -49,6 +49,10 @@ impl Cli {
         self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])
     }
 
+    pub fn branch(&self) -> Result<Option<String>, GitError> {
+        self.line(&["symbolic-ref", "--quiet", "HEAD"])
+    }
+
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>, GitError> {
         self.line(&["merge-base", one, other])
     }

@@ -99,6 +99,12 @@ impl Checkout {
         self.ask(|native| native.commit(revision), |cli| cli.commit(revision))
     }
 
+    /// The ref that HEAD is on or, if it is detached, its commit.
+    pub fn branch(&self) -> Option<String> {
+        let name = self.ask(Native::branch, Cli::branch).ok()?;
+        name.or_else(|| self.commit("HEAD").ok()?)
+    }
+
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>, GitError> {
         self.ask(|native| native.merge_base(one, other), |cli| cli.merge_base(one, other))
     }

@@ -65,6 +65,10 @@ impl Native {
         Ok(Some(repo.rev_parse_single(commit.as_str()).map_err(GitError::from)?.to_string()))
     }
 
+    pub fn branch(&self) -> Result<Option<String>, GitError> {
+        Ok(self.repo().head_name().map_err(GitError::from)?.map(|name| name.to_string()))
+    }
+
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>, GitError> {
         let repo = self.repo();
         let base = repo.merge_base(id(one)?, id(other)?).map_err(GitError::from)?;

@@ -1,0 +1,161 @@
+//! How each check's failures differ from those of the last run, by `ck`'s comparison.
+
+use std::collections::BTreeMap;
+
+use checkride_findings::delta::{Change, Known, Ledger, Source};
+use checkride_findings::{Coverage, Observation};
+use checkride_model::summary::{Delta, DeltaFailure, FailureChange};
+use checkride_model::{CheckReport, Digest};
+use serde::{Deserialize, Serialize};
+
+use crate::db::Graph;
+
+/// The most failures that a summary lists. Its counts take in all.
+const LISTED: usize = 500;
+
+/// The known failures of one branch, by check. A check that never failed has no entry.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Ledgers(BTreeMap<String, CheckLedgers>);
+
+#[derive(Default, Serialize, Deserialize)]
+struct CheckLedgers {
+    parsed: Ledger,
+    /// The check itself as one failure, while it is red for a reason that no parser explains.
+    whole: Ledger,
+}
+
+/// What a comparison reads from the disk.
+pub struct Evidence<'a> {
+    pub source: &'a dyn Fn(&str) -> Source,
+    /// The end of a check's raw output.
+    pub last_lines: &'a dyn Fn(&CheckReport) -> String,
+}
+
+impl Ledgers {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Graph {
+    /// Brings `ledgers` up to this run. `reports` has a place for each step.
+    pub fn delta(
+        &mut self,
+        ledgers: &mut Ledgers,
+        reports: &[Option<CheckReport>],
+        evidence: &Evidence,
+    ) -> Delta {
+        let mut before = std::mem::take(&mut ledgers.0);
+        let mut after = Vec::new();
+        for (step, report) in reports.iter().enumerate() {
+            let Some(report) = report.as_ref().filter(|report| !report.entry.skipped) else {
+                continue;
+            };
+            let name = &report.entry.name;
+            if let Some(known) =
+                before.remove(name).or_else(|| (!report.entry.ok).then(Default::default))
+            {
+                let key = report.entry.cache.as_ref().and_then(|cache| cache.key.as_ref());
+                let seen = self.observe(step, report, evidence);
+                after.push((name.clone(), known.advance(seen, key.map(Digest::of), evidence)));
+            }
+        }
+        // What was skipped, left out or removed has not been checked.
+        let unseen = |(name, known): (_, CheckLedgers)| {
+            (name, known.advance(Default::default(), None, evidence))
+        };
+        after.extend(before.into_iter().map(unseen));
+        let delta = summarise(&after);
+        let remembers = |known: &CheckLedgers| known.failures().next().is_some();
+        ledgers.0 = after.into_iter().filter(|(_, known)| remembers(known)).collect();
+        delta
+    }
+
+    /// What the check's parser read that can fail it, and the check as a whole.
+    fn observe(
+        &mut self,
+        step: usize,
+        report: &CheckReport,
+        evidence: &Evidence,
+    ) -> [Observation; 2] {
+        let entry = &report.entry;
+        let mut parsed = self.observation(step, &report.raw).cloned().unwrap_or_default();
+        parsed.failures.retain(|failure| failure.finding.gates && !entry.ok);
+        let reached_verdict =
+            entry.exit_code != Some(-1) && !entry.argv.is_empty() || parsed.complete;
+        let is_explained = reached_verdict && parsed.explained && !parsed.failures.is_empty();
+        if entry.exit_code == Some(-1) || !entry.ok && !is_explained {
+            parsed.coverage = Coverage::default();
+        }
+        let whole = match entry.ok {
+            true if self.narrowing_args(step).is_empty() => {
+                Observation::of_command(&entry.name, None)
+            }
+            false if !is_explained => {
+                let exit = || format!("exited {}", entry.exit_code.unwrap_or(-1));
+                let cause = entry.reason.clone().unwrap_or_else(exit);
+                Observation::of_command(
+                    &entry.name,
+                    Some(&format!("{cause}\n{}", (evidence.last_lines)(report))),
+                )
+            }
+            _ => Observation::default(),
+        };
+        [parsed, whole]
+    }
+}
+
+impl CheckLedgers {
+    fn advance(
+        self,
+        [parsed, whole]: [Observation; 2],
+        key: Option<Digest>,
+        evidence: &Evidence,
+    ) -> Self {
+        Self {
+            parsed: self.parsed.advance(parsed, key, evidence.source),
+            whole: self.whole.advance(whole, key, evidence.source),
+        }
+    }
+
+    fn failures(&self) -> impl Iterator<Item = &Known> {
+        self.whole.failures.iter().chain(&self.parsed.failures)
+    }
+}
+
+fn summarise(checks: &[(String, CheckLedgers)]) -> Delta {
+    let mut delta = Delta::default();
+    let mut listed = Vec::new();
+    for (check, known) in
+        checks.iter().flat_map(|(check, it)| it.failures().map(move |known| (check, known)))
+    {
+        let (change, count) = match known.change {
+            Change::New => (FailureChange::New, &mut delta.new),
+            Change::Changed => (FailureChange::Changed, &mut delta.changed),
+            Change::Flaky => (FailureChange::Flaky, &mut delta.flaky),
+            Change::Fixed => (FailureChange::Fixed, &mut delta.fixed),
+            Change::Still => (FailureChange::StillFailing, &mut delta.still_failing),
+            Change::NotChecked | Change::Skipped => {
+                (FailureChange::Unchecked, &mut delta.unchecked)
+            }
+            Change::Removed => (FailureChange::Removed, &mut delta.removed),
+            Change::Past => continue,
+        };
+        *count += 1;
+        listed.push((change, check, known));
+    }
+    listed.sort_by_key(|(change, ..)| *change);
+    let row = |(change, check, known): (FailureChange, &String, &Known)| {
+        let message = known.failure.finding.message.lines().next().unwrap_or_default();
+        let is_news = change <= FailureChange::Flaky && known.is_failing();
+        DeltaFailure {
+            check: check.clone(),
+            change,
+            id: known.identity.id(),
+            headline: known.failure.headline(message),
+            detail: is_news.then(|| known.failure.abridged("see the check's raw output")),
+        }
+    };
+    delta.failures = listed.into_iter().take(LISTED).map(row).collect();
+    delta
+}
