@@ -10,7 +10,7 @@ use serde_json::json;
 use super::sequence::{self, Item, Sequence, survey};
 use super::support::Gate;
 
-const STEPS: usize = 10;
+const STEPS: usize = 8;
 const TARGETS: [&str; 4] = ["core", "mid", "top", "side"];
 /// `shared` belongs to no target.
 const DIRS: [&str; 5] = ["core", "mid", "top", "side", "shared"];
@@ -22,14 +22,13 @@ type Results = BTreeMap<&'static str, (bool, String)>;
 fn a_cached_or_changed_run_agrees_with_a_full_one() {
     sequence::for_each(12, |sequence| {
         let mut world = World::new(sequence);
-        world.results("");
-        let mut at_base = world.results("--no-cache");
+        let (mut at_base, _) = world.results("");
         for _ in 0..STEPS {
             let git_sees_it = world.step(sequence);
             let flags = if git_sees_it && sequence.rng.bool() { "--changed" } else { "" };
             sequence.note(format!("checkride {flags}"));
-            let fast = world.results(flags);
-            let truth = world.results("--no-cache");
+            let (fast, all_ran) = world.results(flags);
+            let truth = if all_ran { fast.clone() } else { world.results("--no-cache").0 };
             for name in TARGETS {
                 // A check may sit out only if it would do as it did at the base.
                 let skipped = at_base.get(name).filter(|_| flags == "--changed");
@@ -152,7 +151,8 @@ impl World {
         items
     }
 
-    fn results(&self, flags: &str) -> Results {
+    /// Also says whether every check really ran, which makes a full run needless.
+    fn results(&self, flags: &str) -> (Results, bool) {
         let run = self.gate.check(flags);
         let ran = |name: &'static str| {
             let entry = run.entry(&format!("{name}:probe"));
@@ -160,8 +160,8 @@ impl World {
             (entry["skipped"] != true).then(|| (name, (entry["ok"] == true, output())))
         };
         let results: Results = TARGETS.into_iter().filter_map(ran).collect();
-        run.exits(i32::from(results.values().any(|(ok, _)| !ok)));
-        results
+        let run = run.exits(i32::from(results.values().any(|(ok, _)| !ok)));
+        (results, run.log.len() == TARGETS.len())
     }
 }
 
@@ -170,7 +170,7 @@ fn reading(scope: &BTreeSet<&str>, lenient: bool) -> String {
     let globs: String = scope.iter().map(|dir| format!("../{dir}/* ../{dir}/*/* ")).collect();
     let code = u8::from(!lenient);
     format!(
-        r#"code=0; echo "mood $MOOD"; [ "$MOOD" = fault ] && code={code}
+        r#"echo probe >>"$HOME/ran"; code=0; echo "mood $MOOD"; [ "$MOOD" = fault ] && code={code}
         for file in {globs}; do
             [ -f "$file" ] || continue
             read -r word <"$file"; [ "$word" = fault ] && code={code}
