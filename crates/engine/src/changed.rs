@@ -81,7 +81,8 @@ pub(crate) fn select(
     };
     for (step, reached) in reached.iter().enumerate() {
         if reached.as_ref().is_some_and(|reached| reached.may_narrow) {
-            graph.narrow(step, narrowing(graph, step, &base, &fork));
+            let narrowing = narrowing(graph, step, &base, &fork);
+            graph.narrow(step, narrowing.or_else(|| modules(graph, step, &snapshot, &changes)));
         }
     }
     workspace.reached = Some(reached);
@@ -175,6 +176,28 @@ fn graph_at_base(
     flags.all |= !flags.only.is_empty() || !flags.include.is_empty();
     (flags.only, flags.skip, flags.include) = Default::default();
     Ok(Some(workspace::graph(&request, &before, snapshot).map_err(|_| unusable)?))
+}
+
+/// The modules of a Go workspace that the changes reach, unless that is all of them.
+fn modules(
+    graph: &Graph,
+    step: usize,
+    snapshot: &Snapshot,
+    changes: &Changes,
+) -> Option<Narrowing> {
+    let check = graph.plan.check(step);
+    let Action::Spawn(command) = &check.action else { return None };
+    let words = &command.argv[command.argv.len() - command.units.len()..];
+    if words.is_empty() {
+        return None;
+    }
+    let paths = changes.inside.iter().map(|change| &change.path);
+    let sources: Vec<_> =
+        paths.filter(|path| path.is_in(&check.root) && path.name().ends_with(b".go")).collect();
+    let reached =
+        checkride_packs::reached_modules(snapshot, &check.root, &command.units, &sources)?;
+    let args: Vec<_> = words.iter().zip(reached).filter(|it| it.1).map(|it| it.0.clone()).collect();
+    (1..words.len()).contains(&args.len()).then_some(Narrowing { args, base: String::new() })
 }
 
 fn narrowing(graph: &Graph, step: usize, base: &Base, fork: &str) -> Option<Narrowing> {

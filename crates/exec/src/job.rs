@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use checkride_model::Env;
+use checkride_model::{Env, Precondition};
 use tempfile::NamedTempFile;
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -28,6 +28,7 @@ pub struct Job {
     pub argv: Vec<OsString>,
     /// Appended to `argv`, in as many runs as it takes.
     pub files: Vec<OsString>,
+    pub precondition: Option<Precondition>,
     pub cwd: PathBuf,
     /// The whole environment.
     pub env: Env,
@@ -55,6 +56,8 @@ pub enum End {
     TimedOut(Duration),
     Interrupted(Signal),
     NotStarted(io::Error),
+    /// Its precondition does not hold.
+    Refused(String),
 }
 
 impl End {
@@ -66,6 +69,7 @@ impl End {
             Self::TimedOut(limit) => Some(format!("timed out after {}s", limit.as_secs_f64())),
             Self::Interrupted(signal) => Some(format!("interrupted by {signal}")),
             Self::NotStarted(error) => Some(format!("Failed to spawn: {error}")),
+            Self::Refused(reason) => Some(reason.clone()),
         }
     }
 }
@@ -74,9 +78,11 @@ impl Job {
     pub(crate) async fn run(self, control: &Control) -> Finished {
         let started = Instant::now();
         let mut streams = [Capture::new(&self.spool), Capture::new(&self.spool)];
-        let mut end = End::Exited(0);
-        for files in batches(&self.files) {
-            match self.run_batch(files, started, &mut streams, control).await {
+        let unmet = self.unmet(started, control).await;
+        let batches = if unmet.is_some() { Vec::new() } else { batches(&self.files) };
+        let mut end = unmet.unwrap_or(End::Exited(0));
+        for files in batches {
+            match self.run_batch(&self.argv, files, started, &mut streams, control).await {
                 End::Exited(code) if matches!(end, End::Exited(0)) => end = End::Exited(code),
                 End::Exited(_) => {}
                 no_verdict => {
@@ -97,8 +103,30 @@ impl Job {
         }
     }
 
+    /// How the job ends if its precondition does not hold.
+    async fn unmet(&self, started: Instant, control: &Control) -> Option<End> {
+        let Precondition { argv, prints, otherwise } = self.precondition.as_ref()?;
+        let mut streams = [Capture::new(&self.spool), Capture::new(&self.spool)];
+        let end = self.run_batch(argv, &[], started, &mut streams, control).await;
+        let [stdout, stderr] = streams.map(|stream| match stream.finish() {
+            Ok(None) => String::new(),
+            Ok(Some(file)) => std::fs::read_to_string(file).unwrap_or_else(|it| it.to_string()),
+            Err(error) => error.to_string(),
+        });
+        match end {
+            End::Exited(0) if stdout.contains(prints) => None,
+            End::Exited(code) => {
+                let answer = if code == 0 { stdout } else { stderr };
+                let answer = answer.split_whitespace().collect::<Vec<_>>().join(" ");
+                Some(End::Refused(format!("{otherwise} (it says {answer:.200})")))
+            }
+            no_verdict => Some(no_verdict),
+        }
+    }
+
     async fn run_batch(
         &self,
+        argv: &[OsString],
         files: &[OsString],
         started: Instant,
         [stdout, stderr]: &mut [Capture; 2],
@@ -107,7 +135,7 @@ impl Job {
         if let Some(signal) = control.signal() {
             return End::Interrupted(signal);
         }
-        let (mut child, group) = match self.spawn(files) {
+        let (mut child, group) = match self.spawn(argv, files) {
             Ok(spawned) => spawned,
             Err(error) => return End::NotStarted(error),
         };
@@ -131,8 +159,8 @@ impl Job {
         }
     }
 
-    fn spawn(&self, files: &[OsString]) -> io::Result<(Child, Group)> {
-        let (name, args) = self.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    fn spawn(&self, argv: &[OsString], files: &[OsString]) -> io::Result<(Child, Group)> {
+        let (name, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let not_found = || {
             let fix = "install it, or correct the check's command";
             io::Error::other(format!("{} is not on PATH; {fix}", name.display()))
@@ -225,6 +253,7 @@ mod tests {
         let job = Job {
             argv: ["sh", "-c", script, "sh"].map(Into::into).to_vec(),
             files: (0..70_000).map(|number| format!("file-{number:05}").into()).collect(),
+            precondition: None,
             cwd: dir.path().to_owned(),
             env: Env::from_iter([("PATH", "/bin:/usr/bin")]),
             timeout: None,

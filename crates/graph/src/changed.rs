@@ -128,7 +128,9 @@ impl Plan {
 /// Whether the check's verdict can turn on a path that its scope does not hold.
 fn sees_beyond_scope(check: &Check, change: &Change) -> bool {
     let alters_file_lists = change.path.name() == b".gitignore";
+    let is_listed = || check.inputs.lists.iter().any(|(dir, _)| change.path.is_in(dir));
     reads_git(check)
+        || change.kind != ChangeKind::Edited && is_listed()
         || match &check.action {
             Action::Builtin(Builtin::Links { .. }) => change.kind != ChangeKind::Edited,
             Action::Builtin(Builtin::Unclaimed { .. }) => alters_file_lists,
@@ -138,10 +140,11 @@ fn sees_beyond_scope(check: &Check, change: &Change) -> bool {
 }
 
 /// A tool that narrows itself follows imports. It misses a fixture, and a module that is gone.
+/// Where we pick the units ourselves, files may come and go.
 fn can_follow(check: &Check, change: &Change) -> bool {
     let Action::Spawn(command) = &check.action else { return false };
     command.narrows.is_none_or(|endings| {
-        change.kind == ChangeKind::Edited
+        (change.kind == ChangeKind::Edited || !command.units.is_empty())
             && change.path.is_in(&check.root)
             && endings.iter().any(|ending| change.path.name().ends_with(ending.as_bytes()))
             && !endings

@@ -126,6 +126,9 @@ impl<'a> Surroundings<'a> {
         entry.push("its adapter", text(format!("{:?}", (&check.slot, &check.adapter))));
         let declared = (&check.tuning.outputs, &check.output_file);
         entry.push("its outputs", text(format!("{declared:?}")));
+        for (dir, answers) in &check.inputs.lists {
+            entry.push(format!("the list of paths under {dir}"), *answers);
+        }
         match &check.action {
             Action::Spawn(command) => {
                 let narrowed = narrowing.into_iter().flat_map(|narrowing| &narrowing.args);

@@ -81,6 +81,10 @@ pub struct Command {
     /// `!text` rules out a name that holds `text`. Any other change in the scope means a whole run.
     /// `None` if the user wrote them.
     pub narrows: Option<&'static [&'static str]>,
+    /// The modules of a Go workspace that the last words of `argv` name, one each. Under
+    /// `--changed`, the words of those that a change reaches take their place.
+    pub units: Vec<RelPath>,
+    pub precondition: Option<Precondition>,
     /// Set over the caller's environment.
     pub env: Vec<(OsString, OsString)>,
     /// `None` is no cap.
@@ -99,6 +103,24 @@ pub struct Command {
     pub toolchain_version: Option<String>,
 }
 
+impl Command {
+    /// `argv`, and then `more`. For a command with units, `more` are those that run.
+    pub fn argv_with(&self, more: &[OsString]) -> Vec<OsString> {
+        let replaced = if more.is_empty() { 0 } else { self.units.len() };
+        [&self.argv[..self.argv.len() - replaced], more].concat()
+    }
+}
+
+/// A process that runs first, to learn what no file can tell.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Precondition {
+    pub argv: Vec<OsString>,
+    /// What its stdout must hold.
+    pub prints: String,
+    /// Why the command is not started if it does not.
+    pub otherwise: String,
+}
+
 /// How a tool's exit and output become a verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Verdict {
@@ -107,6 +129,8 @@ pub enum Verdict {
     ExitCode,
     /// Exit 0 with nothing on stdout passes.
     Silence,
+    /// Exit 0 with JSON on stdout passes.
+    Report,
     /// A fallow report with no issues passes, whatever the exit code.
     Fallow,
     /// An audit report with no advisory at `--audit-level` or above passes, whatever the exit code.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::{Pack, RelPath};
+use crate::{Digest, Pack, RelPath};
 
 /// What an adapter knows of its tool. The default is an open check that knows nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -19,6 +19,8 @@ pub struct Inputs {
     pub outside: Vec<PathBuf>,
     /// Absolute paths of executables, or of directories of them, that count by stat.
     pub tools: Vec<PathBuf>,
+    /// Directories in which it asks what exists, each with a digest of the answers.
+    pub lists: Vec<(RelPath, Digest)>,
     /// What it writes in the repo.
     pub outputs: Vec<Globs>,
     /// Whether the git-ignored files that it writes under its root are its outputs.

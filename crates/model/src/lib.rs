@@ -18,7 +18,7 @@ mod suggest;
 pub mod summary;
 
 pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
-pub use check::{Action, Builtin, Check, Command, Project, Target, Verdict, Wrapper};
+pub use check::{Action, Builtin, Check, Command, Precondition, Project, Target, Verdict, Wrapper};
 pub use digest::{Digest, Hasher};
 pub use env::Env;
 pub use event::{CheckReport, Event, Judgement, RawFiles};

@@ -137,11 +137,22 @@ pub struct Entry {
     pub tool_version: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub toolchain_version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub narrowed: Option<Narrowed>,
     /// Whether it was replayed from the store.
     #[serde(default, skip_serializing_if = "is_false")]
     pub cached: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache: Option<Cache>,
+}
+
+/// The part of a Go workspace that `--changed` ran.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Narrowed {
+    /// The package patterns that ran, one for each module.
+    pub units: Vec<String>,
+    /// How many modules the workspace has.
+    pub total: usize,
 }
 
 /// How the cache treated a check.

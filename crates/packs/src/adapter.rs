@@ -35,6 +35,7 @@ pub(crate) struct Adapter {
     pub mishaps: &'static [&'static str],
     /// Text on stderr which shows that it passed over something. Exit 0 is then a failure.
     pub omissions: &'static [&'static str],
+    pub missing_step: Option<MissingStep>,
     /// Whether its verdict comes from the network.
     pub network: bool,
     /// Whether it compiles through its pack's build cache.
@@ -81,6 +82,7 @@ impl Adapter {
         findings_exit: &[],
         mishaps: &[],
         omissions: &[],
+        missing_step: None,
         network: false,
         compiles: false,
         closed: None,
@@ -105,6 +107,8 @@ pub(crate) enum Signal {
     Dependency,
     /// That `package.json` has this script.
     Script(&'static str),
+    /// The `pyproject.toml` in the check's root has this table under `tool`.
+    Table(&'static str),
     /// A source in the pack's pin chain declares the tool.
     Pin,
 }
@@ -139,6 +143,14 @@ impl Run {
     }
 }
 
+/// A step that a check never takes for the user, and how the tool shows that it is due.
+pub(crate) struct MissingStep {
+    /// Text on either stream of a failed run.
+    pub signs: &'static [&'static str],
+    /// `{program}` stands for the command.
+    pub advice: &'static str,
+}
+
 /// All that a closed tool reads, besides its configs.
 pub(crate) struct Closed {
     pub kinds: &'static [&'static str],
@@ -158,7 +170,7 @@ pub(crate) enum Home {
     File(&'static str),
     /// From the directory of per-user settings.
     Config(&'static str),
-    /// From the directory that a variable names, if it is set.
+    /// From the directory that a variable names, if it is set. With no name, the path itself.
     Under(&'static str, &'static str),
 }
 

@@ -15,6 +15,8 @@ pub const CACHES: &[ToolCache] = &[
     cache(".coverage", Anywhere),
     cache("htmlcov", Holding(&["status.json"])),
     cache("__pycache__", Anywhere),
+    cache(".dmypy.json", Anywhere),
+    cache(".hypothesis", Anywhere),
     cache(".mypy_cache", Anywhere),
     cache(".pytest_cache", Anywhere),
     cache(".ruff_cache", Anywhere),

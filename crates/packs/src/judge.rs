@@ -22,6 +22,10 @@ pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) ->
     let spoke = verdict == Verdict::Silence && exit_code == 0 && raw.stdout.is_some();
     let passed = match verdict {
         Verdict::ExitCode | Verdict::Silence => Ok(exit_code == 0 && !spoke),
+        Verdict::Report if exit_code == 0 && verdicts::json_on_stdout(raw).is_none() => {
+            Err(format!("{name} exited 0 but printed no report"))
+        }
+        Verdict::Report => Ok(exit_code == 0),
         Verdict::Fallow => verdicts::fallow(exit_code, raw),
         Verdict::Audit => verdicts::audit(command.map_or(&[], |command| &command.argv), raw),
     };
@@ -36,6 +40,9 @@ pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) ->
     if let Some(line) = line_with(omissions, raw).filter(|_| ok) {
         let reason = Some(format!("{name} exited 0 but did not check everything: {line}"));
         return Judgement { ok: false, exit_code, reason, repeatable: false };
+    }
+    if !ok && let Some(advice) = command.and_then(|it| missing_step(adapter_of(check)?, it, raw)) {
+        return Judgement { ok, exit_code, reason: Some(advice), repeatable: false };
     }
     let reason = spoke.then(|| format!("{name} exited 0 but reported findings on stdout"));
     let repeatable = ok
@@ -55,9 +62,21 @@ fn adapter_of(check: &Check) -> Option<&'static Adapter> {
         .find(|adapter| adapter.name == name && adapter.slot == check.slot)
 }
 
+/// What the user must run first, if the tool's failure shows that.
+fn missing_step(adapter: &Adapter, command: &Command, raw: &RawFiles) -> Option<String> {
+    let step = adapter.missing_step.as_ref()?;
+    let mut lines = raw.stdout.iter().chain(&raw.stderr).filter_map(|it| line_in(step.signs, it));
+    lines.find(|line| step.signs.iter().any(|sign| line.contains(sign)))?;
+    let program = command.argv.split(|word| word == "--").next_back()?.first()?;
+    Some(step.advice.replace("{program}", &program.to_string_lossy()))
+}
+
 /// The first line on stderr that holds one of the signs. A stream that cannot be searched may.
 fn line_with(signs: &[&str], raw: &RawFiles) -> Option<String> {
-    let path = raw.stderr.as_ref().filter(|_| !signs.is_empty())?;
+    line_in(signs, raw.stderr.as_ref().filter(|_| !signs.is_empty())?)
+}
+
+fn line_in(signs: &[&str], path: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     match File::open(path).and_then(|file| file.take(SEARCHED_BYTES).read_to_end(&mut bytes)) {
         Ok(length) if (length as u64) < SEARCHED_BYTES => {

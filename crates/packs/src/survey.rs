@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use checkride_model::{Pack, RelPath};
+use checkride_model::{Digest, Pack, RelPath};
 use serde_json::Value;
 
 use crate::memo::Memo;
@@ -19,7 +19,10 @@ pub(crate) struct Survey<'a> {
     pub workspaces_above: Memo<Pack, Option<PathBuf>>,
     /// Every manifest and pack marker outside installs, sorted: the one scan of the repo.
     pub manifests: Vec<RelPath>,
+    /// For each root of Python sources, a digest of what can be imported from it.
+    pub modules: Memo<RelPath, Digest>,
     json: Memo<PathBuf, Option<Arc<Value>>>,
+    toml: Memo<PathBuf, Option<Arc<toml::Table>>>,
 }
 
 impl<'a> Survey<'a> {
@@ -41,13 +44,20 @@ impl<'a> Survey<'a> {
             pinned_by: Memo::default(),
             workspaces_above: Memo::default(),
             manifests,
+            modules: Memo::default(),
             json: Memo::default(),
+            toml: Memo::default(),
         }
     }
 
     /// A JSON file that both detection and the search for dependencies read.
     pub fn json(&self, absolute: &Path) -> Option<Arc<Value>> {
         self.json.get(absolute, || self.cx.json(absolute).map(Arc::new))
+    }
+
+    /// A TOML file that several adapters read. `None` if it cannot be read or parsed.
+    pub fn toml(&self, absolute: &Path) -> Option<Arc<toml::Table>> {
+        self.toml.get(absolute, || self.cx.toml(absolute).ok().map(Arc::new))
     }
 
     /// Those of the manifests that lie below `dir`.

@@ -144,8 +144,9 @@ impl<'a> Runner<'a> {
                     std::fs::create_dir_all(&dir).map_err(Error::io("make", &dir))?;
                 }
                 let job = Job {
-                    argv: [&command.argv[..], &attempt.more_args].concat(),
+                    argv: command.argv_with(&attempt.more_args),
                     files: command.files.clone(),
+                    precondition: command.precondition.clone(),
                     cwd: check.root.under(&self.request.cwd),
                     env: graph.environment(step),
                     timeout: command.timeout,

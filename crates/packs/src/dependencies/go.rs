@@ -58,7 +58,7 @@ fn replacement(words: &[String]) -> Option<&String> {
 }
 
 /// Each directive's words, with its block's verb in front. `None` if a quote or block stays open.
-fn directives(text: &str) -> Option<Vec<Vec<String>>> {
+pub(crate) fn directives(text: &str) -> Option<Vec<Vec<String>>> {
     let mut all = Vec::new();
     let mut block: Option<String> = None;
     for line in text.lines() {

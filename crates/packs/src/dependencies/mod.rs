@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use checkride_model::{Dependency, Pack, RelPath, Target};
 use rayon::prelude::*;
 
-pub(crate) use self::go::modules as go_modules;
+pub(crate) use self::go::{directives as go_directives, modules as go_modules};
 pub(crate) use self::tsconfig::strings;
 use crate::context::follow;
 use crate::globs;

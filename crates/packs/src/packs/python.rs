@@ -1,11 +1,193 @@
-//! Python.
+//! Python. The type checkers and pytest are open: they import plugins and the repo's code.
 
-use super::Spec;
+use checkride_model::{Action, Reach};
+
+use super::{Spec, Tool};
+use crate::adapter::{Adapter, Closed, Home, Run, Signal};
+use crate::pins::Source;
+use crate::resolve::Draft;
+use crate::ruff;
 
 pub(super) static PACK: Spec = Spec {
     markers: &["pyproject.toml", "setup.cfg", "setup.py"],
     pinned_by: &[".venv", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", ".python-version"],
-    env: &[("PYTHONDONTWRITEBYTECODE", "1")],
+    // Both caches trust an mtime, and mypy's rounds it to a second, so an honest edit can fool it.
+    env: &[
+        ("PYTHONDONTWRITEBYTECODE", "1"),
+        ("RUFF_NO_CACHE", "true"),
+        ("MYPY_CACHE_DIR", "/dev/null"),
+    ],
     offline: &[("PIP_NO_INDEX", "1"), ("UV_OFFLINE", "1")],
-    ..Spec::EMPTY
+    chain: &[Source::UvLock, Source::Mise, Source::Path],
+    toolchain: &[],
+    tools: TOOLS,
+    adapters: ADAPTERS,
 };
+
+const SOURCES: &[&str] = &["**/*.py", "**/*.pyi"];
+
+const RUFF: Adapter = Adapter {
+    detect: &[Signal::Files(&["ruff.toml", ".ruff.toml"]), Signal::Table("ruff"), Signal::Pin],
+    findings_exit: &[1],
+    mishaps: &["panicked", "Ruff crashed"],
+    omissions: &["Failed to lint "],
+    closed: Some(Closed {
+        kinds: &[
+            "**/*.py",
+            "**/*.pyi",
+            "**/*.pyw",
+            "**/*.ipynb",
+            "**/*.md",
+            "**/pyproject.toml",
+            "**/ruff.toml",
+            "**/.ruff.toml",
+            "**/.gitignore",
+            "**/.ignore",
+        ],
+        reach: Reach::Root,
+        env: &["RUFF_*"],
+    }),
+    configs: &["ruff.toml", ".ruff.toml", "pyproject.toml", "__init__.py"],
+    home: &[
+        Home::Config("ruff/ruff.toml"),
+        Home::Config("ruff/.ruff.toml"),
+        Home::Config("ruff/pyproject.toml"),
+    ],
+    obeys_ignore_rules: true,
+    ..Adapter::PLAIN
+};
+
+const ADAPTERS: &[Adapter] = &[
+    Adapter {
+        name: "ruff",
+        slot: "lint",
+        description: "Linting (ruff)",
+        run: Run::Tool("ruff check --no-cache --output-format=json ."),
+        fix: Some(Run::Tool("ruff check --fix .")),
+        output_file: Some("lint.json"),
+        refine: Some(ruff::check),
+        ..RUFF
+    },
+    Adapter {
+        name: "ruff-format",
+        slot: "format",
+        description: "Formatting (ruff format)",
+        run: Run::Tool("ruff format --no-cache --check ."),
+        fix: Some(Run::Tool("ruff format .")),
+        refine: Some(ruff::format),
+        ..RUFF
+    },
+    Adapter {
+        name: "mypy",
+        slot: "types",
+        description: "Type checking (mypy)",
+        detect: &[Signal::Files(&["mypy.ini", ".mypy.ini"]), Signal::Table("mypy"), Signal::Pin],
+        run: Run::Tool("mypy --output json ."),
+        output_file: Some("types.jsonl"),
+        findings_exit: &[1],
+        // It goes on without a config that it cannot parse. These are Python's words for that.
+        omissions: &[
+            "(at line ",
+            "(at end of document)",
+            "tool.mypy.overrides",
+            "File contains no section headers",
+            "Source contains parsing errors",
+            "While reading from ",
+        ],
+        walks: SOURCES,
+        configs: &[
+            "mypy.ini",
+            ".mypy.ini",
+            "pyproject.toml",
+            "setup.cfg",
+            "__init__.py",
+            "__init__.pyi",
+        ],
+        home: &[
+            Home::File(".mypy.ini"),
+            Home::File(".config/mypy/config"),
+            Home::Config("mypy/config"),
+        ],
+        ..Adapter::PLAIN
+    },
+    Adapter {
+        name: "basedpyright",
+        slot: "types",
+        description: "Type checking (basedpyright)",
+        detect: &[
+            Signal::File("pyrightconfig.json"),
+            Signal::Table("basedpyright"),
+            Signal::Table("pyright"),
+            Signal::Pin,
+        ],
+        run: Run::Tool("basedpyright --outputjson"),
+        output_file: Some("types.json"),
+        findings_exit: &[1],
+        omissions: &["could not be parsed"],
+        walks: SOURCES,
+        configs: &["pyrightconfig.json", "pyproject.toml"],
+        ..Adapter::PLAIN
+    },
+    Adapter {
+        name: "pytest",
+        slot: "test",
+        description: "Tests (pytest)",
+        detect: &[
+            Signal::Files(&[
+                "pytest.toml",
+                "pytest.ini",
+                ".pytest.toml",
+                ".pytest.ini",
+                "conftest.py",
+            ]),
+            Signal::Table("pytest"),
+            Signal::Pin,
+        ],
+        run: Run::Tool("pytest -q"),
+        walks: SOURCES,
+        configs: &[
+            "pytest.toml",
+            ".pytest.toml",
+            "pytest.ini",
+            ".pytest.ini",
+            "pyproject.toml",
+            "tox.ini",
+            "setup.cfg",
+            "setup.py",
+            "conftest.py",
+        ],
+        refine: Some(pytest),
+        ..Adapter::PLAIN
+    },
+];
+
+const TOOLS: &[Tool] = &[
+    Tool {
+        name: "ruff",
+        mise: &["ruff", "aqua:astral-sh/ruff", "pipx:ruff", "pypi:ruff"],
+        install: "run: uv add --dev ruff",
+    },
+    Tool {
+        name: "mypy",
+        mise: &["pipx:mypy", "pypi:mypy", "mypy"],
+        install: "run: uv add --dev mypy",
+    },
+    Tool {
+        name: "basedpyright",
+        mise: &["pipx:basedpyright", "pypi:basedpyright", "basedpyright"],
+        install: "run: uv add --dev basedpyright",
+    },
+    Tool {
+        name: "pytest",
+        mise: &["pipx:pytest", "pypi:pytest", "pytest"],
+        install: "run: uv add --dev pytest",
+    },
+];
+
+/// Python runs a `.pyc` that an earlier run left if the source has its old size and second, so it
+/// is sent to look for them where none is written.
+fn pytest(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let nowhere = draft.survey.cx.files.root().join(".check/no-bytecode");
+    draft.set_env("PYTHONPYCACHEPREFIX", nowhere);
+    Ok(())
+}

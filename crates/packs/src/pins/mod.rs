@@ -1,29 +1,37 @@
 //! The pin chain: which copy of a tool a check runs, found without starting a process.
 
+mod go;
 mod js;
 mod mise;
+mod nix;
 mod rustup;
+mod terraform;
+mod uv;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use checkride_model::summary::PinSource;
-use checkride_model::{Command, Inputs, Pack, RelPath};
+use checkride_model::{Command, Inputs, Pack, Reads, RelPath};
 
 use crate::context::follow;
 use crate::memo::Memo;
 use crate::packs::{self, Spec};
 use crate::survey::Survey;
-use crate::{Context, cargo, node};
+use crate::{Context, cargo, node, resolve};
 
 pub(crate) use self::rustup::Rustup;
+pub(crate) use self::terraform::{OPENTOFU_KEYS, cli as terraform_cli};
 
 /// A place where a repo can say which copy of a tool it uses.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Source {
     JsLockfile,
+    GoModTool,
     RustToolchain,
+    UvLock,
+    TfVersion,
     Mise,
     /// Declares nothing, and takes what no other source does.
     Path,
@@ -37,6 +45,8 @@ pub(crate) struct Known {
     toolchain_files: Memo<RelPath, Option<Arc<rustup::ToolchainFile>>>,
     mise_files: Memo<RelPath, Option<Arc<mise::File>>>,
     mise_installs: Memo<(String, String), Option<PathBuf>>,
+    uv_locks: Memo<RelPath, Arc<uv::Lock>>,
+    go_release: OnceLock<Option<String>>,
     rustup: OnceLock<Rustup>,
 }
 
@@ -45,10 +55,14 @@ pub(crate) struct Pins<'a> {
     survey: &'a Survey<'a>,
     spec: &'static Spec,
     chain: &'static [Source],
+    dir: RelPath,
     required: bool,
     node: Option<Arc<node::Place>>,
     toolchain: Option<Arc<rustup::ToolchainFile>>,
     mise: Option<Arc<mise::File>>,
+    go: Option<go::Module>,
+    uv: Option<Arc<uv::Lock>>,
+    terraform: Option<terraform::VersionFile>,
 }
 
 /// The copy of a tool that will run.
@@ -67,10 +81,14 @@ impl<'a> Pins<'a> {
             survey,
             spec,
             chain: spec.chain,
+            dir: dir.clone(),
             required,
             node: has(Source::JsLockfile).then(|| node::Place::at(survey, dir)),
             toolchain: has(Source::RustToolchain).then(|| rustup::nearest(survey, dir)).flatten(),
             mise: has(Source::Mise).then(|| mise::nearest(survey, dir)).flatten(),
+            go: has(Source::GoModTool).then(|| go::nearest(survey, dir)).flatten(),
+            uv: has(Source::UvLock).then(|| uv::nearest(survey, dir)).flatten(),
+            terraform: has(Source::TfVersion).then(|| terraform::nearest(survey, dir)).flatten(),
         }
     }
 
@@ -88,6 +106,12 @@ impl<'a> Pins<'a> {
     /// Where the repo pins the tool, as `detected_by` puts it. A file that cannot be read may pin
     /// anything, and the check that follows says what is wrong with it.
     pub fn declaration(&self, tool: &str) -> Option<String> {
+        if let Some((module, package)) = self.go_tool(tool) {
+            return Some(format!("{}: {package}", module.file));
+        }
+        if let Some(lock) = self.uv.as_ref().filter(|lock| lock.holds(tool)) {
+            return Some(format!("{}: {tool}", lock.file));
+        }
         Some(match self.mise.as_ref()?.pin(&self.mise_keys(tool))? {
             Ok(pin) => format!("{}: {}", pin.file, pin.key),
             Err(broken) => broken.file.to_string(),
@@ -120,9 +144,14 @@ impl<'a> Pins<'a> {
             [tool, args @ ..] if self.spec.toolchain.contains(&tool.as_str()) => (&**tool, args),
             _ => return Ok(words),
         };
-        // A subcommand runs through cargo, which has a pin of its own.
-        let subcommand = tool.strip_prefix("cargo-");
-        let host = subcommand.map(|_| self.find("cargo")).transpose()?;
+        let is_either_cli = tool == "terraform" && self.chain.contains(&Source::TfVersion);
+        let tool = if is_either_cli { terraform::cli(self.survey, &self.dir) } else { tool };
+        // A subcommand runs through cargo or go, which has a pin of its own.
+        let hosted = match tool.strip_prefix("cargo-") {
+            Some(name) => Some(vec!["cargo", name]),
+            None => self.go_tool(tool).map(|_| vec!["go", "tool", tool]),
+        };
+        let host = hosted.as_ref().map(|words| self.find(words[0])).transpose()?;
         let copy = self.find(tool)?;
         let sources: Vec<_> = host.iter().chain([&copy]).map(|copy| copy.source).collect();
         if sources.contains(&PinSource::Mise) {
@@ -132,14 +161,51 @@ impl<'a> Pins<'a> {
         if sources.iter().any(|source| matches!(source, PinSource::Mise | PinSource::Path)) {
             command.env.extend(mise::NO_INSTALLS.map(|name| (name.into(), "false".into())));
         }
-        match subcommand {
-            Some(name) => command.argv.extend(["cargo", name].map(Into::into)),
+        match hosted {
+            Some(words) => command.argv.extend(words.into_iter().map(Into::into)),
+            None if copy.source == PinSource::UvLock => command.argv.push((&copy.files[0]).into()),
             None => command.argv.push(tool.into()),
         }
+        self.surround(&copy, sources.contains(&PinSource::Mise), command, inputs);
         command.pin_source = Some(copy.source);
         command.tool_version = copy.version;
         inputs.tools.extend(host.into_iter().flat_map(|host| host.files).chain(copy.files));
         Ok(args)
+    }
+
+    /// Adds what the copy brings with it: its environment, its libraries, its toolchain.
+    fn surround(
+        &self,
+        copy: &Installed,
+        by_mise: bool,
+        command: &mut Command,
+        inputs: &mut Inputs,
+    ) {
+        // A shim stays the same while the tool behind it changes, and only open checks see that.
+        if copy.files.iter().filter_map(|file| file.parent()).any(|dir| dir.ends_with("shims")) {
+            resolve::open(inputs, &self.dir);
+        }
+        if let Some(lock) = self.uv.as_ref().filter(|_| copy.source == PinSource::UvLock) {
+            lock.activate(&self.survey.cx, command);
+        }
+        if self.chain.contains(&Source::UvLock) && inputs.reads == Reads::Open && !by_mise {
+            inputs.tools.extend(copy.files.iter().flat_map(|file| uv::libraries(file)));
+        }
+        if let Some(file) = self.terraform.as_ref().filter(|_| copy.source == PinSource::TfVersion)
+        {
+            command.precondition = file.precondition();
+        }
+        if self.chain.contains(&Source::GoModTool) {
+            let pinned = by_mise.then(|| self.find("go").ok()?.version).flatten();
+            let of_path = || go::release(&on_path(self.survey, "go")?);
+            command.toolchain_version =
+                pinned.or_else(|| self.survey.pins.go_release.get_or_init(of_path).clone());
+        }
+    }
+
+    fn go_tool(&self, tool: &str) -> Option<(&go::Module, &str)> {
+        let module = self.go.as_ref().filter(|_| !self.spec.toolchain.contains(&tool))?;
+        Some((module, module.tool(tool)?))
     }
 
     /// The first source that declares the tool owns it: if that copy is missing, no other runs.
@@ -147,6 +213,17 @@ impl<'a> Pins<'a> {
         let from = |source: &Source| match source {
             // It has had its turn, since it starts its tools in its own way.
             Source::JsLockfile => None,
+            Source::GoModTool => self.go_tool(tool).map(|(module, package)| {
+                let version = module.version_of(package);
+                Ok(Installed { source: PinSource::GoModTool, version, files: Vec::new() })
+            }),
+            Source::UvLock => {
+                let lock = self.uv.as_ref().filter(|lock| lock.holds(tool))?;
+                Some(lock.installed(&self.survey.cx, tool))
+            }
+            Source::TfVersion => Some(
+                self.terraform.as_ref().filter(|file| file.cli == tool)?.installed(self.survey),
+            ),
             Source::RustToolchain => {
                 let file = self.toolchain.as_ref().filter(|_| rustup::provides(tool))?;
                 Some(Rustup::of(self.survey).pinned(file, tool))
@@ -162,6 +239,11 @@ impl<'a> Pins<'a> {
 
     fn unpinned(&self, tool: &str) -> Result<Installed, String> {
         let cx = &self.survey.cx;
+        let is_plugin = tool.starts_with("cargo-") && !rustup::provides(tool);
+        let program = on_path(self.survey, tool).filter(|_| !is_plugin);
+        if let Some(copy) = program.and_then(|program| nix::provided(cx, &self.dir, &program)) {
+            return Ok(copy);
+        }
         if self.required && !self.spec.toolchain.contains(&tool) {
             let key = self.mise_keys(tool)[0];
             let or = if rustup::provides(tool) { "\nOr add a rust-toolchain.toml." } else { "" };

@@ -114,10 +114,29 @@ impl Resolver<'_> {
                 Signal::Script(name) => {
                     package().has_script(name).then(|| format!("package.json: scripts.{name}"))
                 }
+                Signal::Table(name) => self.pyproject_table(site, name),
                 Signal::Pin => site.pins.declaration(adapter.run.tool()?),
             });
             (seen.is_some() || adapter.detect.is_empty()).then_some((adapter, seen))
         })
+    }
+
+    /// In a file that cannot be parsed the name alone counts, so that the tool runs and says why.
+    fn pyproject_table(&self, site: &Site<'_>, name: &str) -> Option<String> {
+        let file = self.first_file(site, &["pyproject.toml"])?;
+        let path = self.survey.cx.absolute(&site.root.join(&file));
+        let mut header = format!("tool.{name}");
+        let Some(all) = self.survey.toml(&path) else {
+            let text = self.survey.cx.text(&path).ok();
+            return text.is_none_or(|text| text.contains(&header)).then_some(file);
+        };
+        let mut table = all.get("tool")?.get(name)?.as_table()?;
+        while table.values().all(toml::Value::is_table)
+            && let Some((name, toml::Value::Table(inner))) = table.iter().next()
+        {
+            (header, table) = (format!("{header}.{name}"), inner);
+        }
+        Some(format!("{file}: [{header}]"))
     }
 
     fn first_file(&self, site: &Site<'_>, names: &[&str]) -> Option<String> {

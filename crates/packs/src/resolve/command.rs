@@ -4,14 +4,14 @@ use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
 use checkride_config::{CheckEntry, ConfigError};
-use checkride_model::{Action, Check, Command, Inputs, Pack, RelPath, Verdict};
+use checkride_model::{Action, Check, Command, Inputs, Pack, Reads, RelPath, Verdict};
 
 use super::layers::Layers;
 use super::{NO_FIXER, Purpose, Resolver, Site, inputs, lists};
 use crate::adapter::{Adapter, Run};
 use crate::cargo::Place;
 use crate::survey::Survey;
-use crate::{node, packs};
+use crate::{globs, node, packs};
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
 const OUT: &str = "{out}";
@@ -27,6 +27,25 @@ pub(crate) struct Draft<'a> {
     pub words: &'a mut Vec<String>,
     pub command: &'a mut Command,
     pub inputs: &'a mut Inputs,
+}
+
+impl Draft<'_> {
+    pub fn set_env(&mut self, name: &str, value: impl Into<OsString>) {
+        self.command.env.push((name.into(), value.into()));
+    }
+
+    /// For a closed tool that a config lets read further.
+    pub fn open(&mut self) {
+        open(self.inputs, self.root);
+    }
+}
+
+/// Makes a check open. It keeps all below its root, other packs' targets included.
+pub(crate) fn open(inputs: &mut Inputs, root: &RelPath) {
+    if inputs.reads != Reads::Open {
+        inputs.reads = Reads::Open;
+        inputs.always.push(globs::exactly(root));
+    }
 }
 
 impl Resolver<'_> {
@@ -100,6 +119,16 @@ impl Resolver<'_> {
             Ok(args) => self.with_args(command, args, site, entry)?,
             Err(refusal) => Action::Refuse(refusal),
         };
+        if let Action::Spawn(command) = &mut check.action {
+            let last = words.last().filter(|_| as_shipped).map(String::as_str);
+            let narrows = command.narrows.is_some_and(|endings| !endings.is_empty());
+            if last == Some(lists::GO_PACKAGES) && narrows {
+                command.units = lists::go_units(&self.survey.cx, &site.root);
+            }
+            if site.pack == Pack::Bash && adapter.is_some() {
+                lists::add_files(&mut check.inputs, &site.root, &command.files);
+            }
+        }
         Ok(())
     }
 

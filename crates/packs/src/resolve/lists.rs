@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
 use checkride_config::{ConfigError, TargetConfig};
-use checkride_model::{Files, RelPath};
+use checkride_model::{Digest, Files, Inputs, RelPath};
 
 use crate::{Context, dependencies, globs};
 
@@ -58,6 +58,22 @@ pub(super) fn go_packages(cx: &Context<'_>, root: &RelPath) -> Vec<OsString> {
     };
     let dirs = used.filter(|dirs| !dirs.is_empty()).unwrap_or_else(|| vec![".".to_owned()]);
     dirs.iter().map(pattern).map(OsString::from).collect()
+}
+
+/// The directories that `go_packages` names, in its order. None, unless all are in the repo.
+pub(super) fn go_units(cx: &Context<'_>, root: &RelPath) -> Vec<RelPath> {
+    let used = dependencies::go_modules(cx, &cx.absolute(&root.join("go.work")));
+    let dirs = used.iter().flatten().map(|dir| cx.locate(root, dir.as_ref()).ok());
+    dirs.collect::<Option<_>>().unwrap_or_default()
+}
+
+/// Counts the listed scripts that have no shell's ending. One that is gone may have been sourced.
+pub(super) fn add_files(inputs: &mut Inputs, root: &RelPath, files: &[OsString]) {
+    let names = files.iter().map(|file| file.as_encoded_bytes());
+    let others = names.filter(|name| !has_shell_ending(name)).filter_map(|name| root.resolve(name));
+    inputs.always.extend(others.map(|path| globs::exactly(&path)));
+    // The list itself is in the key already.
+    inputs.lists.push((root.clone(), Digest::of("")));
 }
 
 fn has_shell_ending(name: &[u8]) -> bool {

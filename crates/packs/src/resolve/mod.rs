@@ -14,7 +14,7 @@ use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
 use checkride_model::{Check, Globs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target};
 use rayon::prelude::*;
 
-pub(crate) use self::command::Draft;
+pub(crate) use self::command::{Draft, open};
 use self::layers::Layers;
 use crate::pins::Pins;
 use crate::survey::Survey;
