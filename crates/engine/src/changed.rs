@@ -1,22 +1,17 @@
 //! `--changed`: the base, what differs from it, and the steps that this selects.
 
-use std::io;
-use std::path::Path;
-
 use checkride_config::Config;
 use checkride_graph::{Graph, Narrowing};
 use checkride_model::summary::Base;
-use checkride_model::{Action, Event, RelPath};
+use checkride_model::{Action, Event};
 use checkride_tree::Snapshot;
 use checkride_tree::git::{Changes, Checkout};
 
-use crate::workspace::{self, Workspace};
+use crate::at_base::graph_at_base;
+use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
 
 const DEFAULT_BASES: [&str; 3] = ["origin/main", "origin/HEAD", "HEAD"];
-/// A change to one of these may have changed a preset that comes from a package.
-const LOCKFILES: [&str; 5] =
-    ["pnpm-lock.yaml", "package-lock.json", "yarn.lock", "bun.lock", "bun.lockb"];
 
 /// Where git cannot say what changed, it warns and leaves every step selected.
 pub(crate) fn select(
@@ -121,61 +116,6 @@ fn changes_since(snapshot: &Snapshot, base: &Base) -> Result<(String, Changes), 
     })?;
     let changes = snapshot.changes_since(&fork).map_err(|error| error.to_string())?;
     Ok((fork, changes))
-}
-
-/// The plan that the base's config would give today, unless that config is today's.
-fn graph_at_base(
-    request: &Request,
-    config: &Config,
-    snapshot: &Snapshot,
-    fork: &str,
-    changes: &Changes,
-) -> Result<Option<Graph>, String> {
-    let root = &request.cwd;
-    let changed = |file: &Path| {
-        RelPath::within(root, file)
-            .filter(|file| changes.inside.iter().any(|it| file.is_in(&it.path)))
-    };
-    let is_installed = |file: &Path| file.iter().any(|name| name == "node_modules");
-    let is_lockfile = |name: &[u8]| LOCKFILES.iter().any(|lockfile| lockfile.as_bytes() == name);
-    let any_lockfile_changed = || {
-        changes.inside.iter().any(|change| is_lockfile(change.path.name()))
-            || changes.outside.iter().any(|path| LOCKFILES.iter().any(|name| path.ends_with(name)))
-    };
-    let unknowable = config.files.iter().find(|file| {
-        is_installed(file) && any_lockfile_changed()
-            || changes.outside.iter().any(|path| file.starts_with(path))
-    });
-    if let Some(file) = unknowable {
-        return Err(format!(
-            "{} may have changed, and its old text is not at hand",
-            file.display()
-        ));
-    }
-    let default = root.join(checkride_config::FILE_NAME);
-    if config.files.iter().chain([&default]).all(|file| changed(file).is_none()) {
-        return Ok(None);
-    }
-    let read = |file: &Path| match changed(file) {
-        Some(path) => {
-            let bytes = snapshot.checkout().file_at(fork, &path).map_err(io::Error::other)?;
-            bytes.ok_or_else(|| io::ErrorKind::NotFound.into())
-        }
-        None => std::fs::read(file),
-    };
-    let unusable = "the config changed, and the base's cannot be compared with it";
-    let before =
-        checkride_config::load(root, request.config.as_deref(), &read).map_err(|_| unusable)?;
-    let counts = |it: &Config| (it.cache.exclude.clone(), it.cache.env.clone());
-    if counts(&before) != counts(config) {
-        return Err("cache.exclude or cache.env changed".to_owned());
-    }
-    // The base may not know the names that the flags use.
-    let mut request = request.clone();
-    let flags = &mut request.selection;
-    flags.all |= !flags.only.is_empty() || !flags.include.is_empty();
-    (flags.only, flags.skip, flags.include) = Default::default();
-    Ok(Some(workspace::graph(&request, &before, snapshot).map_err(|_| unusable)?))
 }
 
 /// The modules of a Go workspace that the changes reach, unless that is all of them.

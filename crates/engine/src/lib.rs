@@ -3,6 +3,7 @@
 //! Internal to checkride: only the root package's library is public API.
 //! It joins the other crates and does the run's I/O. It never prints or exits.
 
+mod at_base;
 mod cache;
 mod changed;
 mod forecast;

@@ -140,6 +140,18 @@ impl OutDir {
     }
 }
 
+/// Whether all in `dir`, which need not exist, is named as a run's files are.
+pub(crate) fn holds_only_output(dir: &Path) -> bool {
+    const ENDINGS: [&str; 5] = [".json", ".jsonl", ".stdout.txt", ".stderr.txt", DIGEST];
+    dir.read_dir().into_iter().flatten().flatten().all(|entry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        match entry.file_type() {
+            Ok(kind) if kind.is_dir() => holds_only_output(&entry.path()),
+            _ => name.starts_with(TEMP_PREFIX) || ENDINGS.iter().any(|end| name.ends_with(end)),
+        }
+    })
+}
+
 fn raw_names(slot: &str, output_file: Option<&str>) -> impl Iterator<Item = String> + use<> {
     let own = ["json", "stdout.txt", "stderr.txt"].map(|ending| format!("{slot}.{ending}"));
     own.into_iter().chain(output_file.map(str::to_owned))

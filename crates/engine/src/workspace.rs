@@ -5,12 +5,13 @@ use std::sync::Arc;
 use checkride_config::Config;
 use checkride_graph::{Graph, Reached, Settings, World};
 use checkride_model::summary::Git;
-use checkride_model::{Event, RelPath};
+use checkride_model::{Event, Files, RelPath};
 use checkride_store::Access;
 use checkride_tree::git::Checkout;
 use checkride_tree::{Outside, Patterns, Rules, Snapshot};
 
 use crate::cache::Cache;
+use crate::out::{SUMMARY, holds_only_output};
 use crate::{Error, Events, Request, changed};
 
 const BASELINE: &str = "checkride.baseline.json";
@@ -41,7 +42,7 @@ impl Workspace {
         for warning in &config.warnings {
             events(Event::Warning(warning));
         }
-        let rules = rules(request, &config)?;
+        let rules = rules(request, &config, &checkout)?;
         let mut cache = Cache::open(request, &config, access, events);
         let snapshot = Snapshot::take(root, rules, checkout, cache.stat_cache())
             .map_err(Error::io("read", root))?;
@@ -70,15 +71,11 @@ impl Workspace {
     }
 }
 
-/// The plan that `config` gives on this snapshot.
-pub(crate) fn graph(
-    request: &Request,
-    config: &Config,
-    snapshot: &Snapshot,
-) -> Result<Graph, Error> {
+/// The plan that `config` gives on these files.
+pub(crate) fn graph(request: &Request, config: &Config, files: &dyn Files) -> Result<Graph, Error> {
     let (root, out) = (&request.cwd, request.out_dir());
     let cx = checkride_packs::Context {
-        files: snapshot,
+        files,
         env: &request.env,
         out: &out,
         out_given: request.out.is_some(),
@@ -103,7 +100,7 @@ pub(crate) fn graph(
     Ok(Graph::new(project, settings)?)
 }
 
-fn rules(request: &Request, config: &Config) -> Result<Rules, Error> {
+fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rules, Error> {
     let mut patterns = Patterns::default();
     let mut parse = |glob: &String| {
         let refuse = |cause: &dyn std::fmt::Display| {
@@ -117,9 +114,14 @@ fn rules(request: &Request, config: &Config) -> Result<Rules, Error> {
             parsed => parsed.map_err(|error| refuse(&error)),
         }
     };
+    // `--out src` must not hide the code in `src`.
+    let out = request.out_dir();
+    let is_ours = |dir: &RelPath| {
+        request.out.is_none() || checkout.ignores(&dir.join(SUMMARY)) || holds_only_output(&out)
+    };
     Ok(Rules {
         caches: checkride_packs::CACHES,
-        out: RelPath::within(&request.cwd, &request.out_dir()),
+        out: RelPath::within(&request.cwd, &out).filter(is_ours),
         exclude: config.cache.exclude.iter().map(&mut parse).collect::<Result<_, _>>()?,
     })
 }

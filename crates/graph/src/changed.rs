@@ -52,7 +52,8 @@ impl Graph {
             let remade = makers.find(|maker| reached[*maker].is_some());
             let direct = self.reached_directly(index, &mut finder);
             reached.push(if redefined(index) {
-                Some(Reached::whole("its entry in the config changed".to_owned()))
+                let redefined = "its entry in the config, or what that resolves to, changed";
+                Some(Reached::whole(direct.map_or(redefined.to_owned(), |direct| direct.reason)))
             } else if let Some(path) = self.reached_from_outside(index, outside) {
                 Some(Reached::whole(format!("{} changed", path.display())))
             } else if let Some(maker) = remade {
@@ -109,7 +110,7 @@ impl Graph {
 }
 
 impl Plan {
-    /// Tells whether a step would do anything else under `base`, the plan of the base's config.
+    /// Tells whether a step would do anything else under `base`, the plan at the merge base.
     pub fn differs_from<'a>(&'a self, base: &'a Self) -> impl Fn(usize) -> bool + 'a {
         let by_name: HashMap<_, _> =
             (0..base.steps.len()).map(|at| (&base.check(at).name, at)).collect();

@@ -28,6 +28,7 @@ pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};
 pub use caches::CACHES;
 pub use context::Context;
 pub use go_work::reached_modules;
+pub use dependencies::is_manifest;
 pub use judge::judge;
 pub use managers::version_managers;
 pub use resolve::{resolve, resolve_fixes};

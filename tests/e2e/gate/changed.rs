@@ -251,3 +251,13 @@ fn an_edit_to_a_config_behind_a_link_selects_the_checks_that_it_changes() {
     gate.tune("/targets/two/checks", json!({ "probe": cached("two", "exit 1") }));
     gate.check(CHANGED).red("two:probe");
 }
+
+#[test]
+fn a_check_that_a_new_file_switches_on_is_selected() {
+    let gate = four_targets();
+    gate.tune("/targets/two/checks", json!({ "probe": cached("two", "exit 1") }));
+    gate.tune("/targets/two/checks/probe", json!({ "detect": ["marker"], "inputs": ["src.txt"] }));
+    gate.publish();
+    gate.write("two/marker", "");
+    gate.check(CHANGED).red("two:probe");
+}

@@ -154,3 +154,13 @@ fn config_replaces_the_file_and_the_flag_beats_the_variable() {
     gate.write(CONFIG, "{ broken");
     gate.check_with(&vars, "").green().ran("by-variable");
 }
+
+#[test]
+fn an_output_directory_does_not_hide_untracked_code_either() {
+    let gate = Gate::probing("grep -q fine src/code.txt");
+    gate.write("src/code.txt", "fine\n");
+    gate.check("--out src").exits(0);
+    gate.check("--out src").exits(0);
+    gate.write("src/code.txt", "broken\n");
+    gate.check("--out src").exits(1);
+}

@@ -122,3 +122,15 @@ fn a_dependency_that_leaves_the_repo_is_not_trusted_to_stay_the_same() {
     gate.check("").green();
     gate.after("echo edited >~/far/index.js").ran("app");
 }
+
+#[test]
+fn renaming_a_package_selects_what_depended_on_the_old_name() {
+    let gate = Gate::with_targets("ts", &["core", "app"]);
+    gate.write("package.json", r#"{ "workspaces": ["*"] }"#);
+    gate.write(CORE_PACKAGE.0, CORE_PACKAGE.1);
+    gate.write("app/package.json", r#"{ "dependencies": { "@acme/core": "*" } }"#);
+    gate.publish();
+    gate.warm();
+    gate.edit("core/package.json", "@acme/core", "@acme/renamed");
+    gate.check("--changed").ran("app core");
+}

@@ -21,4 +21,4 @@ mod scopes;
 mod sequence;
 mod stale_hits;
 mod store;
-mod support;
+pub mod support;

@@ -147,3 +147,13 @@ fn a_cycle_of_needs_is_refused_and_printed() {
     gate.check("").exits(2).ran("").says("rock").says("paper").says("shears");
     assert!(!gate.has(".check"));
 }
+
+#[test]
+fn a_command_in_the_build_slot_has_the_ignored_files_that_it_writes_restored() {
+    let gate = Gate::with(json!({ "build": cached("build", "mkdir -p dist; cp in.txt dist/out") }));
+    gate.write(".gitignore", ".check/\ndist/\n");
+    gate.write("in.txt", "one\n");
+    gate.warm();
+    gate.after("rm -r dist").green().ran("");
+    assert_eq!(gate.read("dist/out"), "one\n");
+}

@@ -2,6 +2,7 @@
 
 mod build;
 
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::path::PathBuf;
@@ -93,8 +94,12 @@ impl Scope {
         self.reads.iter().chain(&self.outputs).map(|part| &part.region)
     }
 
+    /// Whether it is made of the same areas. What is left out of them cannot turn a verdict.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        self.regions().eq(other.regions())
+        fn labels(scope: &Scope) -> BTreeSet<&BString> {
+            scope.reads.iter().chain(&scope.outputs).map(|part| &part.label).collect()
+        }
+        labels(self) == labels(other)
             && (&self.outside, &self.foreign) == (&other.outside, &other.foreign)
     }
 }

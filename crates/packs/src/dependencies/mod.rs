@@ -58,7 +58,7 @@ impl Kind {
     }
 }
 
-pub(crate) fn is_manifest(name: &[u8]) -> bool {
+pub fn is_manifest(name: &[u8]) -> bool {
     Kind::of(name).is_some()
 }
 

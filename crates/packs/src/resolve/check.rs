@@ -55,8 +55,11 @@ impl Resolver<'_> {
         check.custom = true;
         check.origin = Some(Origin::Custom);
         self.fill_with_command(&mut check, site, entry, layers)?;
-        // The disk is asked, since `.git` and tools' caches are fair signs but no part of the view.
-        let exists = |path: &String| self.survey.cx.absolute(&site.root).join(path).exists();
+        let cx = &self.survey.cx;
+        let exists = |path: &String| match cx.locate(&site.root, path.as_ref()) {
+            Ok(path) => cx.files.is_file(&path) || cx.files.is_dir(&path),
+            Err(outside) => outside.exists(),
+        };
         if entry.detect.as_ref().is_some_and(|it| !it.is_empty() && !it.iter().any(exists)) {
             check.action = Action::Skip("no detect file present".to_owned());
         }

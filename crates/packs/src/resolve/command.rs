@@ -83,6 +83,7 @@ impl Resolver<'_> {
         command.reports.sort_unstable();
         command.reports.dedup();
         check.inputs = inputs::of(self.survey, site, adapter, as_shipped, &words);
+        check.inputs.writes_ignored |= check.slot == "build";
         check.inputs.never_cached = network.then(|| "its verdict comes from the network".into());
         if let Some(place) = &cargo {
             place.add_inputs(&mut check.inputs, &words);

@@ -4,6 +4,7 @@
 //! describe the commit being made, and the checks read the work tree.
 
 mod cli;
+mod earlier;
 mod native;
 mod status;
 
@@ -17,6 +18,7 @@ use crate::snapshot::Snapshot;
 use crate::writes::Change;
 use cli::Cli;
 pub use cli::REPO_VARIABLES;
+pub use earlier::Earlier;
 use native::Native;
 
 #[derive(Clone, Debug, thiserror::Error)]
