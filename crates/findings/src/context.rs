@@ -35,6 +35,11 @@ impl Context<'_> {
         self.paths_from.under(self.repo_root)
     }
 
+    /// Whether no word names the tool. A script that runs it may pass any flag.
+    pub(crate) fn is_wrapped(&self, names: &[&str]) -> bool {
+        !self.argv.iter().any(|word| names.iter().any(|name| Path::new(word).ends_with(name)))
+    }
+
     pub(crate) fn has_flag(&self, flag: &str) -> bool {
         self.flag_value(flag).is_some()
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bstr::{BString, ByteSlice};
-use checkride_model::{Action, Check, Digest, Env, Hasher, Inputs, Listing, Reads, RelPath};
+use checkride_model::{Action, Check, Digest, Hasher, Inputs, Listing, Reads, RelPath};
 use checkride_tree::{Outside, Snapshot};
 
 use crate::Settings;
@@ -24,9 +24,6 @@ pub(crate) mod part {
     pub const CONFIGS: &str = "configs";
     pub const GIT: &str = "git";
 }
-
-/// Directories that a package manager makes for one run, and puts on `PATH`.
-const LAUNCHER_DIRS: &[&str] = &["bun-node", "xfs-", "yarn--"];
 
 /// Looks at the world once for a batch of checks.
 pub(crate) struct Surroundings<'a> {
@@ -158,7 +155,7 @@ impl<'a> Surroundings<'a> {
             }
         }
         let environment =
-            Environment { digest: self.keep(listing), search_path: lasting_path(&env) };
+            Environment { digest: self.keep(listing), search_path: env.lasting_path() };
         self.environments.entry(variables).or_insert(Rc::new(environment)).clone()
     }
 
@@ -296,18 +293,4 @@ pub(crate) fn outside_configs(check: &Check, scope: &Scope, settings: &Settings)
     let mut seen = std::collections::HashSet::new();
     paths.retain(|path| seen.insert(path.clone()));
     paths
-}
-
-/// `PATH`, less the directories that a launcher made for this run alone.
-fn lasting_path(env: &Env) -> Vec<PathBuf> {
-    let temp = env.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
-    let is_a_launchers = |dir: &PathBuf| {
-        let name = dir.file_name().unwrap_or_default().as_encoded_bytes();
-        let is_temporary = dir.parent().is_some_and(|above| {
-            above.ends_with(temp.strip_prefix("/").unwrap_or(&temp)) || above.ends_with("tmp")
-        });
-        Some(dir) == env.path("BERRY_BIN_FOLDER").as_ref()
-            || is_temporary && LAUNCHER_DIRS.iter().any(|start| name.starts_with(start.as_bytes()))
-    };
-    env.search_path().into_iter().filter(|dir| !is_a_launchers(dir)).collect()
 }

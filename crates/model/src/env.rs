@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+/// Directories that a package manager makes for one run, and puts on `PATH`.
+const LAUNCHER_DIRS: &[&str] = &["bun-node", "xfs-", "yarn--"];
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Env(pub BTreeMap<OsString, OsString>);
 
@@ -25,6 +28,21 @@ impl Env {
     /// The entries of `PATH`, in order.
     pub fn search_path(&self) -> Vec<PathBuf> {
         self.get("PATH").map(|path| std::env::split_paths(path).collect()).unwrap_or_default()
+    }
+
+    /// `PATH`, less the directories that a launcher made for this run alone.
+    pub fn lasting_path(&self) -> Vec<PathBuf> {
+        let temp = self.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
+        let is_a_launchers = |dir: &PathBuf| {
+            let name = dir.file_name().unwrap_or_default().as_encoded_bytes();
+            let is_temporary = dir.parent().is_some_and(|above| {
+                above.ends_with(temp.strip_prefix("/").unwrap_or(&temp)) || above.ends_with("tmp")
+            });
+            Some(dir) == self.path("BERRY_BIN_FOLDER").as_ref()
+                || is_temporary
+                    && LAUNCHER_DIRS.iter().any(|start| name.starts_with(start.as_bytes()))
+        };
+        self.search_path().into_iter().filter(|dir| !is_a_launchers(dir)).collect()
     }
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {

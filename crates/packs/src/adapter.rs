@@ -53,6 +53,8 @@ pub(crate) struct Adapter {
     pub git: bool,
     /// Whether the git-ignored files that it writes are its outputs.
     pub writes_ignored: bool,
+    /// Whether it makes files in its root and removes them again.
+    pub litters: bool,
     /// Whether it checks JSON files, and so our own config and baseline.
     pub checks_gate_files: bool,
     pub refine: Option<Refine>,
@@ -92,6 +94,7 @@ impl Adapter {
         obeys_ignore_rules: false,
         git: false,
         writes_ignored: false,
+        litters: false,
         checks_gate_files: false,
         refine: None,
     };

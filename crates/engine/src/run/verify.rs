@@ -58,8 +58,10 @@ impl Runner<'_> {
             graph,
             (written.is_empty() && has_verdict).then_some(&world.snapshot),
         );
-        let unusual =
-            cache.unusual_scratch(name, scratch.iter().map(|it| it.path.clone()).collect());
+        let check = self.plan.check(*step);
+        let dirs = scratch.iter().map(|it| it.path.clone());
+        let dirs = dirs.filter(|dir| !check.inputs.litters || *dir != check.root);
+        let unusual = cache.unusual_scratch(name, dirs.collect());
         let disturbance = match (written.first(), unusual) {
             (Some(change), _) => format!("{} was written during the run", change.path),
             (None, Some(dir)) => format!("a file in {dir} was made and removed during the run"),

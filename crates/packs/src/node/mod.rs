@@ -139,9 +139,11 @@ impl Place {
         let lock = self.upwards().filter(|place| place.is_plugged).last()?.dir.join("yarn.lock");
         survey.node.locked.get(&(lock.clone(), package.to_owned()), || {
             let text = survey.cx.text(&survey.cx.absolute(&lock)).ok()?;
-            let start = format!("  resolution: \"{package}@npm:");
-            let mut all = text.lines().filter_map(|it| it.strip_prefix(&start)?.strip_suffix('"'));
-            all.next().filter(|_| all.next().is_none()).map(str::to_owned)
+            let resolution = format!("  resolution: \"{package}@");
+            let pairs = text.lines().zip(text.lines().skip(1));
+            let ours = pairs.filter(|(_, next)| next.starts_with(&resolution));
+            let mut versions = ours.filter_map(|(line, _)| line.strip_prefix("  version: "));
+            versions.next().filter(|first| versions.all(|it| it == *first)).map(str::to_owned)
         })
     }
 

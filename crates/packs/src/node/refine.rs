@@ -22,14 +22,23 @@ const JSON_PLUGINS: [&str; 3] = ["@eslint/json", "jsonc-eslint-parser", "eslint-
 
 /// A user's own command may run the same tools as our adapters, and clash or lie as they do.
 pub(crate) fn command(draft: &mut Draft<'_>) -> Refined {
-    tsc::distrust_mtimes(draft);
-    lock_coverage(draft);
+    if tsc::skips_by_mtime(draft.words) {
+        draft.inputs.own_cache = Some(OwnCache::Force(vec!["--force"]));
+    }
+    let runs = |word: &str| draft.words.iter().any(|it| it.contains(word));
+    if runs("vitest") && runs("--coverage") {
+        lock_coverage(draft, config_text(draft, ts::VITEST_CONFIGS).as_deref());
+    }
     Ok(())
 }
 
+/// An incremental build overlooks honest edits too: to a file outside `include`, to a package's
+/// `type`, or a new file that wins an import. So ours is always forced, and our own cache skips it.
 pub(crate) fn tsc(draft: &mut Draft<'_>) -> Refined {
     tsc::add_projects(draft);
-    tsc::distrust_mtimes(draft);
+    if tsc::skips_by_mtime(draft.words) {
+        draft.words.push("--force".to_owned());
+    }
     Ok(())
 }
 
@@ -73,8 +82,9 @@ pub(crate) fn eslint(draft: &mut Draft<'_>) -> Refined {
 }
 
 pub(crate) fn vitest(draft: &mut Draft<'_>) -> Refined {
-    lock_coverage(draft);
-    if config_mentions(draft, ts::VITEST_CONFIGS, UNFOLLOWED) {
+    let config = config_text(draft, ts::VITEST_CONFIGS);
+    lock_coverage(draft, config.as_deref());
+    if config.is_none_or(|text| mentions(&text, UNFOLLOWED)) {
         stop_narrowing(draft);
     }
     Ok(())
@@ -84,7 +94,7 @@ pub(crate) fn jest(draft: &mut Draft<'_>) -> Refined {
     let place = Place::at(draft.survey, draft.root);
     let in_package = place.manifest.as_ref().and_then(|json| json.get("jest"));
     if in_package.is_some_and(|settings| mentions(&settings.to_string(), UNFOLLOWED))
-        || config_mentions(draft, ts::JEST_CONFIGS, UNFOLLOWED)
+        || config_text(draft, ts::JEST_CONFIGS).is_none_or(|text| mentions(&text, UNFOLLOWED))
     {
         stop_narrowing(draft);
     }
@@ -150,6 +160,7 @@ pub(crate) fn pack(draft: &mut Draft<'_>) -> Refined {
 }
 
 pub(crate) fn smoke(draft: &mut Draft<'_>) -> Refined {
+    lock_tarball(draft);
     if draft.as_shipped && Place::at(draft.survey, draft.root).is_plugged {
         draft.words.insert(0, "yarn".to_owned());
         draft.command.env.extend(Manager::Berry.environment());
@@ -208,18 +219,16 @@ pub(crate) fn vale(draft: &mut Draft<'_>) -> Refined {
     )))
 }
 
-/// Of two runs that share a coverage directory, the second fails.
-fn lock_coverage(draft: &mut Draft<'_>) {
-    let runs = |word: &str| draft.words.iter().any(|it| it.contains(word));
-    if runs("vitest") && runs("--coverage") {
-        let moved = ["reportsDirectory"];
-        let is_moved = runs(moved[0]) || config_mentions(draft, ts::VITEST_CONFIGS, &moved);
-        let place = if is_moved { String::new() } else { draft.root.to_string() };
-        draft.command.lock = Some(format!("coverage:{place}"));
-    }
+/// Of two runs that share a coverage directory, the second fails. One that was moved may be shared
+/// with any other target.
+fn lock_coverage(draft: &mut Draft<'_>, config: Option<&str>) {
+    let mut texts = draft.words.iter().map(String::as_str).chain(config);
+    let is_moved = texts.any(|text| text.contains("reportsDirectory"));
+    let place = if is_moved { String::new() } else { draft.root.to_string() };
+    draft.command.lock = Some(format!("coverage:{place}"));
 }
 
-/// attw leaves a tarball in the package while it runs, which the others would pack.
+/// attw leaves a tarball in the package while it runs, which the others would pack or count.
 fn lock_tarball(draft: &mut Draft<'_>) {
     draft.command.lock = Some(format!("tarball:{}", draft.root));
 }
@@ -230,14 +239,12 @@ fn stop_narrowing(draft: &mut Draft<'_>) {
     }
 }
 
-/// Whether a config in the check's root holds one of the words. One that cannot be read may.
-fn config_mentions(draft: &Draft<'_>, names: &[&str], words: &[&str]) -> bool {
+/// The text of the configs with these names in the check's root. `None` if one cannot be read.
+fn config_text(draft: &Draft<'_>, names: &[&str]) -> Option<String> {
     let cx = &draft.survey.cx;
     let mut configs = cx.files.children(draft.root);
     configs.retain(|path| names.iter().any(|name| name.as_bytes() == path.name()));
-    configs
-        .iter()
-        .any(|it| cx.text(&cx.absolute(it)).ok().is_none_or(|text| mentions(&text, words)))
+    configs.iter().map(|path| cx.text(&cx.absolute(path)).ok()).collect()
 }
 
 fn mentions(text: &str, words: &[&str]) -> bool {

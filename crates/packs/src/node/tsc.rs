@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use checkride_model::{Globs, OwnCache, Reads};
+use checkride_model::{Globs, Reads};
 use serde_json::Value;
 
 use crate::context::follow;
@@ -62,11 +62,10 @@ pub(super) fn add_projects(draft: &mut Draft<'_>) {
 }
 
 /// `--build` skips a project whose own files are older than its record of the last build.
-pub(super) fn distrust_mtimes(draft: &mut Draft<'_>) {
-    let args = arguments(draft.words).unwrap_or_default();
-    if args.iter().any(|arg| is_build_flag(arg)) && !args.iter().any(|arg| arg == "--clean") {
-        draft.inputs.own_cache = Some(OwnCache::Force(vec!["--force"]));
-    }
+pub(super) fn skips_by_mtime(words: &[String]) -> bool {
+    let args = arguments(words).unwrap_or_default();
+    args.iter().any(|arg| is_build_flag(arg))
+        && !args.iter().any(|arg| matches!(arg.as_str(), "--clean" | "--force" | "-f"))
 }
 
 /// What follows `tsc`, if the words run it.

@@ -192,6 +192,7 @@ const ADAPTERS: &[Adapter] = &[
         detect: &[Signal::Files(STRYKER_CONFIGS)],
         run: Run::Tool("stryker run"),
         timeout: Some(0.0),
+        litters: true,
         walks: &[SOURCES],
         ..Adapter::PLAIN
     },
@@ -301,6 +302,7 @@ const FALLOW: Adapter = Adapter {
 
 /// A tool that has the package manager list what it would publish.
 const PACKS_FILES: Adapter = Adapter {
+    litters: true,
     walks: &["**"],
     configs: &[".npmignore", ".gitignore", ".npmrc"],
     home: &[Home::File(".npmrc")],

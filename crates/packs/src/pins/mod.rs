@@ -280,7 +280,9 @@ fn on_path(survey: &Survey<'_>, name: &str) -> Option<PathBuf> {
 
 fn search_path<'a>(cx: &Context<'a>) -> impl Iterator<Item = PathBuf> + use<'a> {
     let root = cx.files.root();
-    let dirs = cx.env.search_path().into_iter().filter(|dir| !dir.as_os_str().is_empty());
+    // A launcher's stand-ins for `node` and itself come last, since each run has new ones.
+    let dirs = cx.env.lasting_path().into_iter().chain(cx.env.search_path());
+    let dirs = dirs.filter(|dir| !dir.as_os_str().is_empty());
     dirs.map(|dir| follow(root, dir))
 }
 

@@ -1,0 +1,142 @@
+//! The ts pack's test runners, and how they narrow under `--changed`.
+
+use serde_json::json;
+
+use super::node::{amend, project};
+use super::{Case, File, fresh, write_all};
+use crate::gate::support::{Gate, Run};
+
+const VITEST: &[&str] = &["vitest", "@vitest/coverage-v8"];
+const SOURCE: File = ("src/one.js", "export const one = 1;\n");
+const TEST: File = (
+    "src/one.test.js",
+    "import { expect, test } from 'vitest';\nimport { one } from './one.js';\n\
+     test('one', () => expect(one).toBe(1));\n",
+);
+
+const JEST_FILES: &[File] = &[
+    ("jest.config.json", "{}"),
+    ("one.js", "exports.one = 1;\n"),
+    ("one.test.js", "test('one', () => expect(require('./one.js').one).toBe(1));\n"),
+];
+
+#[test]
+fn vitest() {
+    let gate = project(VITEST);
+    let case = Case {
+        adapter: "vitest",
+        check: "test",
+        files: &[SOURCE, TEST],
+        configs: &[("vitest.config.js", "export default {};\n")],
+        fault: ("src/one.js", "export const one = 2;\n"),
+        names: Some("src/one.test.js"),
+        stores_failure: false,
+        ..Case::EMPTY
+    };
+    case.prove(&gate);
+    assert_eq!(gate.json(".check/test.json")["numFailedTests"], 1);
+}
+
+#[test]
+fn vitest_runs_again_in_ci_where_it_refuses_a_focused_test() {
+    let gate = project(VITEST);
+    write_all(&gate, &[SOURCE, TEST]);
+    gate.edit(TEST.0, "test('one'", "test.only('one'");
+    fresh(&gate, "test").green();
+    gate.check_with(&[("CI", "true")], "--only test").red("test");
+}
+
+#[test]
+fn two_coverage_runs_in_one_directory_take_turns() {
+    let gate = project(VITEST);
+    write_all(&gate, &[SOURCE, TEST]);
+    let again = json!({ "command": "pnpm", "args": ["exec", "vitest", "run", "--coverage"], "order": "any" });
+    gate.configure(json!({ "checks": { "again": again } }));
+    gate.check("--only test,again --concurrency 2").green().selected("test again");
+}
+
+#[test]
+fn vitest_narrows_to_a_changed_module_and_not_to_a_fixture() {
+    let gate = project(VITEST);
+    let reader = "import { readFileSync } from 'node:fs';\nimport { expect, test } from 'vitest';\n\
+                  test('data', () => expect(readFileSync('data.txt', 'utf8')).toBe('good'));\n";
+    write_all(&gate, &[SOURCE, TEST, ("data.test.js", reader), ("data.txt", "good")]);
+    gate.publish();
+    gate.edit(SOURCE.0, "1", "2 - 1");
+    assert!(was_narrowed(&changed(&gate).green()));
+    assert_eq!(gate.json(".check/test.json")["numTotalTests"], 1);
+    gate.write("data.txt", "bad");
+    assert!(!was_narrowed(&changed(&gate).red("test")));
+}
+
+#[test]
+fn jest() {
+    let case = Case {
+        adapter: "jest",
+        check: "test",
+        files: JEST_FILES,
+        configs: &[("jest.config.json", r#"{"verbose": true}"#)],
+        fault: ("one.js", "exports.one = 2;\n"),
+        names: Some("one.test.js"),
+        stores_failure: false,
+        ..Case::EMPTY
+    };
+    case.prove(&with_jest());
+}
+
+#[test]
+fn jest_narrows_to_a_changed_module_and_not_to_its_config_or_setup() {
+    let gate = with_jest();
+    write_all(&gate, &JEST_FILES[1..]);
+    write_all(&gate, &[("jest.config.js", "module.exports = {};\n"), ("start.js", "")]);
+    gate.publish();
+    gate.edit("one.js", "1", "2");
+    assert!(was_narrowed(&changed(&gate).red("test")));
+
+    gate.git(&["checkout", "one.js"]);
+    gate.edit("jest.config.js", "{}", "{ injectGlobals: false }");
+    assert!(!was_narrowed(&changed(&gate).red("test")));
+
+    gate.edit("jest.config.js", "injectGlobals: false", "setupFiles: ['./start.js']");
+    gate.publish();
+    gate.write("start.js", "throw new Error('broken');\n");
+    assert!(!was_narrowed(&changed(&gate).red("test")));
+}
+
+#[test]
+fn stryker() {
+    let case = Case {
+        adapter: "stryker",
+        check: "mutation",
+        files: &[
+            (
+                "stryker.config.json",
+                r#"{"mutate": ["src/yes.js"], "commandRunner": {"command": "node test.js"},
+                    "thresholds": {"break": 100}, "concurrency": 1}"#,
+            ),
+            ("src/yes.js", "export const yes = true;\n"),
+            ("test.js", "import { yes } from './src/yes.js';\nif (!yes) process.exit(1);\n"),
+        ],
+        fault: ("test.js", "import './src/yes.js';\n"),
+        names: Some("mutation"),
+        stores_failure: false,
+        ..Case::EMPTY
+    };
+    let gate = project(&["@stryker-mutator/core"]);
+    case.prove(&gate);
+    assert!(gate.read(".check/mutation.stdout.txt").contains("src/yes.js"));
+}
+
+fn with_jest() -> Gate {
+    let gate = project(&["jest"]);
+    amend(&gate, json!({ "type": "commonjs" }));
+    gate
+}
+
+fn changed(gate: &Gate) -> Run {
+    gate.check("--only test --changed")
+}
+
+fn was_narrowed(run: &Run) -> bool {
+    run.entry("test")["argv"].to_string().contains("--changed")
+}
