@@ -2,23 +2,39 @@
 //!
 //! A new tool is a line in `PARSERS`, a file here, and its real output under `fixtures/<adapter>/`.
 
+mod ast_grep;
+mod basedpyright;
+mod biome;
 mod cargo;
 mod cargo_test;
 mod eslint;
+mod fallow;
+mod formatters;
 mod go;
+mod go_linters;
 mod go_module;
 mod go_test;
 mod jest;
+mod knip;
 mod libtest;
 mod links;
 mod machete;
+mod markdownlint;
 mod mypy;
 mod nextest;
+mod oxlint;
+mod prettier;
+mod publishing;
 mod pytest;
 mod ruff;
+mod rumdl;
 mod rustfmt;
+mod shellcheck;
+mod spelling;
+mod terraform;
 mod tsc;
 mod unclaimed;
+mod vale;
 
 pub use cargo::line_as_text as cargo_line_as_text;
 pub use go_test::line_as_text as go_test_line_as_text;
@@ -33,24 +49,55 @@ use crate::{Context, Observation};
 type Parser = fn(&Output<'_>, &Context<'_>) -> Option<Observation>;
 
 pub(crate) const PARSERS: &[(&str, Parser)] = &[
+    ("ast-grep", ast_grep::parse),
+    ("attw", publishing::parse_attw),
+    ("basedpyright", basedpyright::parse),
+    ("biome", biome::parse_check),
+    ("biome-format", biome::parse_format),
     ("cargo-check", cargo::parse_check),
     ("cargo-doctest", cargo_test::parse),
     ("cargo-machete", machete::parse),
     ("cargo-test", cargo_test::parse),
     ("clippy", cargo::parse_clippy),
+    ("cspell", spelling::parse_cspell),
+    ("deadcode", go_linters::parse_deadcode),
     ("eslint", eslint::parse),
+    ("fallow", fallow::parse),
     ("go-build", go::parse_build),
     ("go-test", go_test::parse),
     ("go-vet", go::parse_vet),
+    ("gofmt", formatters::parse_gofmt),
+    ("golangci-lint", go_linters::parse_golangci),
+    ("govulncheck", go_linters::parse_govulncheck),
     ("jest", jest::parse),
+    ("knip", knip::parse),
     ("links", links::parse),
+    ("markdownlint-cli2", markdownlint::parse),
     ("mypy", mypy::parse),
     ("nextest", nextest::parse),
+    ("oxlint", oxlint::parse),
+    ("pack", publishing::parse_builtin),
+    ("prettier", prettier::parse),
+    ("publint", publishing::parse_publint),
     ("pytest", pytest::parse),
     ("ruff", ruff::parse),
+    ("ruff-format", formatters::parse_ruff),
+    ("rumdl", rumdl::parse),
     ("rustfmt", rustfmt::parse),
+    ("shellcheck", shellcheck::parse),
+    ("shfmt", formatters::parse_shfmt),
+    ("smoke", publishing::parse_builtin),
+    ("snippets", publishing::parse_snippets),
+    ("snippets-dist", publishing::parse_snippets),
+    ("staticcheck", go_linters::parse_staticcheck),
+    ("terraform-fmt", formatters::parse_terraform),
+    ("terraform-validate", terraform::parse_validate),
+    ("tflint", terraform::parse_tflint),
+    ("trivy-config", terraform::parse_trivy),
     ("tsc", tsc::parse),
+    ("typos", spelling::parse_typos),
     ("unclaimed", unclaimed::parse),
+    ("vale", vale::parse),
     ("vitest", jest::parse),
 ];
 

@@ -92,7 +92,8 @@ fn timeouts_come_from_the_entry_then_the_adapter_then_the_config() {
 fn a_presets_pick_reaches_only_its_own_pack() {
     let repo = Repo::with_cargo(&[("api/Cargo.toml", PACKAGE), ("go.mod", "")]);
     repo.write("preset.json", r#"{"checks": {"format": "rustfmt"}}"#);
-    assert_eq!(repo.check(r#"{"extends": "./preset.json"}"#, "format").adapter, None);
+    let format = repo.check(r#"{"extends": "./preset.json"}"#, "format");
+    assert_eq!((format.adapter.as_deref(), format.opt_in), (Some("gofmt"), true));
     let config =
         r#"{"extends": "./preset.json", "targets": {"api": {"lang": "rust", "root": "api"}}}"#;
     assert!(!repo.check(config, "api:format").opt_in);
@@ -215,6 +216,7 @@ fn files_stands_for_a_bash_targets_scripts() {
 #[test]
 fn go_packages_stands_for_each_module_of_a_workspace() {
     let repo = Repo::new(&[("go.mod", "")]);
+    repo.install(&["../bin/go"]);
     let config = r#"{"checks": {"test": {"command": "go", "args": ["{go-packages}"]}}}"#;
     assert_eq!(argv(&repo.check(config, "test")), "go ./...");
     repo.write("go.work", "use (\n\t./b\n\ta\n\t.\n)\n");

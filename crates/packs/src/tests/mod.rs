@@ -5,6 +5,8 @@ mod cargo;
 mod checks;
 mod dependencies;
 mod judge;
+mod languages;
+mod node;
 mod pins;
 mod targets;
 
