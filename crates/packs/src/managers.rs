@@ -36,6 +36,7 @@ const VERSION_FILES: &[&str] = &[
 /// What decides which program a shim on `PATH` starts. It counts for every open check.
 pub fn version_managers(env: &Env) -> Inputs {
     let mut inputs = Inputs { configs: VERSION_FILES.to_vec(), ..Inputs::default() };
+    inputs.outside.extend(env.path("HOME").map(|home| home.join(".tool-versions")));
     for (variable, default, settings, installs) in MANAGERS {
         let Some(home) = env.dir_or_home(variable, default) else { continue };
         let in_home = |name: &&str| -> PathBuf { home.join(name) };

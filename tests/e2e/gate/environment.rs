@@ -180,3 +180,12 @@ fn head_counts_only_for_a_check_that_reads_git() {
     gate.warm();
     gate.after("git commit -q --amend -m reworded").ran("history").because("history", "HEAD");
 }
+
+#[test]
+fn an_install_borrowed_from_another_checkout_brings_that_checkouts_packages() {
+    let gate = Gate::probing("grep -q fine node_modules/member/index.js");
+    gate.sh("mkdir -p ~/other/node_modules ~/other/member; echo fine >~/other/member/index.js");
+    gate.sh("ln -s ../member ~/other/node_modules/member; ln -s ~/other/node_modules .");
+    gate.warm();
+    gate.after("echo broken >~/other/member/index.js").red("probe");
+}

@@ -1,10 +1,13 @@
 //! One parallel pass over the tree, which reuses all that an earlier pass still vouches for.
 
+mod follow;
+mod listed;
+
 use std::collections::HashMap;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use checkride_model::RelPath;
 use rayon::prelude::*;
@@ -13,19 +16,18 @@ use rustix::io::Errno;
 
 use crate::git::Checkout;
 use crate::hiding::{self, Hiding, Rules};
-use crate::links;
 use crate::mtimes::Mtime;
-use crate::node::{CountsBy, Dir, Entry, File, LazyDigest, Link, Node};
+use crate::node::{CountsBy, Dir, Entry, File, LazyDigest, Node};
 use crate::region::{Region, first_below};
 use crate::stamp::{self, Stamp};
+use follow::Followed;
+use listed::Listed;
 
 /// An ignored file of this size counts by stat.
 const LARGE_FILE: u64 = 64 << 20;
 /// Installers' launchers and path files are smaller than this.
 const SMALL_FILE: u64 = 64 << 10;
 const MAX_DEPTH: usize = 128;
-/// The most entries that one symlink may lead to.
-const MAX_LINKED: usize = 250_000;
 
 pub(crate) struct Scan<'a> {
     root: &'a Path,
@@ -57,13 +59,6 @@ struct Place<'a> {
     /// The focused regions that may hold it. `None` means that everything here is looked at.
     regions: Option<Vec<&'a Region>>,
     followed: Option<Arc<Followed>>,
-}
-
-/// The linked directories that the scan is inside, innermost first.
-struct Followed {
-    dir: PathBuf,
-    outer: Option<Arc<Followed>>,
-    entries_seen: Arc<AtomicUsize>,
 }
 
 impl<'a> Scan<'a> {
@@ -319,58 +314,6 @@ impl<'a> Scan<'a> {
         }
         Ok(Node::Dir(self.contents(fd, &listing, place, old)))
     }
-
-    fn follow(
-        &self,
-        stamp: Stamp,
-        place: &mut Place<'a>,
-        siblings: &Listed,
-        before: Option<&Entry>,
-        link: &mut Option<Box<Link>>,
-    ) -> Node {
-        let path = place.path.under(self.root);
-        let target = match path.read_link() {
-            Ok(target) => target.into_os_string().into_encoded_bytes(),
-            Err(error) => return unreadable(error),
-        };
-        // An install links to its own files and to workspace members, which count where they are.
-        let link_only = place.install && links::stays_inside(self.root, &place.path, &target);
-        let reaches = if link_only { Vec::new() } else { links::reaches(self.root, &path) };
-        *link = Some(Box::new(Link { stamp, target, reaches }));
-        if link_only {
-            return Node::Nothing;
-        }
-        let referent = match rustix::fs::stat(&path) {
-            Ok(stat) => Stamp::of(&stat),
-            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Node::Nothing,
-            Err(error) => return unreadable(error),
-        };
-        if before.map(|before| &before.link) != Some(link) {
-            place.arrived();
-        }
-        if referent.file_type() != FileType::Directory {
-            return self.node(referent, place, siblings, before);
-        }
-        let dir = match path.canonicalize() {
-            Ok(dir) => dir,
-            Err(error) => return unreadable(error),
-        };
-        let outer = place.followed.take();
-        if std::iter::successors(outer.as_deref(), |link| link.outer.as_deref())
-            .any(|link| dir.starts_with(&link.dir))
-        {
-            return Node::Nothing;
-        }
-        place.real = RelPath::within(self.root, &dir);
-        let entries_seen = outer.as_ref().map(|link| link.entries_seen.clone()).unwrap_or_default();
-        let followed = Arc::new(Followed { dir, outer, entries_seen });
-        place.followed = Some(followed.clone());
-        let node = self.node(referent, place, siblings, before);
-        if followed.is_too_big_with(0) {
-            return Node::Unreadable(format!("it links to over {MAX_LINKED} files").into());
-        }
-        node
-    }
 }
 
 impl Place<'_> {
@@ -382,42 +325,6 @@ impl Place<'_> {
     fn arrived(&mut self) {
         self.mtime_cap = self.mtime_cap.min(Mtime::Suspect);
         self.regions = None;
-    }
-}
-
-impl Followed {
-    fn is_too_big_with(&self, more: usize) -> bool {
-        self.entries_seen.fetch_add(more, Relaxed) + more > MAX_LINKED
-    }
-}
-
-/// A directory's sorted names.
-struct Listed<'old> {
-    stamp: Stamp,
-    holds: bool,
-    names: Vec<std::borrow::Cow<'old, [u8]>>,
-}
-
-impl<'old> Listed<'old> {
-    fn read(fd: &OwnedFd, stamp: Stamp, old: Option<&'old Arc<Dir>>) -> Result<Self, Errno> {
-        if let Some(old) = old.filter(|old| old.listing_holds && old.stamp == stamp) {
-            let names = old.entries.iter().map(|entry| (&*entry.name).into()).collect();
-            return Ok(Self { stamp, holds: true, names });
-        }
-        let now = stamp::now();
-        let mut names = Vec::new();
-        for entry in rustix::fs::Dir::read_from(fd)? {
-            match entry?.file_name().to_bytes() {
-                b"." | b".." => {}
-                name => names.push(name.to_vec().into()),
-            }
-        }
-        names.sort();
-        Ok(Self { stamp, holds: stamp.settles_at(now) <= now, names })
-    }
-
-    fn has(&self, name: &str) -> bool {
-        self.names.binary_search_by(|known| (**known).cmp(name.as_bytes())).is_ok()
     }
 }
 
