@@ -2,4 +2,6 @@
 
 mod ck;
 mod gate;
+mod packs;
+mod setup;
 mod space;

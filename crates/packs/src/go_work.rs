@@ -29,7 +29,10 @@ pub fn reached_modules(
     while let Some(next) = uses.iter().position(|(_, used)| used.iter().any(|at| reached[*at])) {
         reached[uses.swap_remove(next).0] = true;
     }
-    Some(reached)
+    // `go test` fails where its patterns match no package, which a whole run would not.
+    let is_source = |name: &[u8]| name.ends_with(b".go");
+    let has_sources = |at: usize| !files.find(&modules[at], &is_source).is_empty();
+    (0..modules.len()).any(|at| reached[at] && has_sources(at)).then_some(reached)
 }
 
 /// Each path by which a module can be imported: its own, and any that a `replace` leads to it.

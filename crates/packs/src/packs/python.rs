@@ -108,6 +108,7 @@ const ADAPTERS: &[Adapter] = &[
             Home::File(".config/mypy/config"),
             Home::Config("mypy/config"),
         ],
+        refine: Some(mypy),
         ..Adapter::PLAIN
     },
     Adapter {
@@ -183,6 +184,31 @@ const TOOLS: &[Tool] = &[
         install: "run: uv add --dev pytest",
     },
 ];
+
+/// A `.` would override the files that its config chooses.
+fn mypy(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
+    let chooses = |key: &str| matches!(key, "files" | "modules" | "packages");
+    let in_ini = |name: &str| {
+        let text = survey.cx.text(&root.join(name)).ok()?;
+        let mut lines = text.lines().map(str::trim_end);
+        lines.find(|line| *line == "[mypy]")?;
+        let mut section = lines.take_while(|line| !line.starts_with('['));
+        Some(
+            section
+                .any(|line| line.split(['=', ':']).next().map(str::trim_end).is_some_and(chooses)),
+        )
+    };
+    let in_pyproject = || {
+        let all = survey.toml(&root.join("pyproject.toml"))?;
+        Some(all.get("tool")?.get("mypy")?.as_table()?.keys().any(|key| chooses(key)))
+    };
+    let first = in_ini("mypy.ini").or_else(|| in_ini(".mypy.ini")).or_else(in_pyproject);
+    if draft.as_shipped && first.or_else(|| in_ini("setup.cfg")) == Some(true) {
+        draft.words.retain(|word| word != ".");
+    }
+    Ok(())
+}
 
 /// Python runs a `.pyc` that an earlier run left if the source has its old size and second, so it
 /// is sent to look for them where none is written.

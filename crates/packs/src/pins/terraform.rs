@@ -22,8 +22,10 @@ pub(super) struct VersionFile {
 /// What the command `terraform` stands for in `dir`.
 pub(crate) fn cli(survey: &Survey<'_>, dir: &RelPath) -> &'static str {
     let pins_tofu = |file: &mise::File| matches!(file.pin(OPENTOFU_KEYS), Some(Ok(_)));
+    let is_given = |(key, _): &(String, String)| OPENTOFU_KEYS.contains(&key.as_str());
     match nearest(survey, dir) {
         Some(file) => file.cli,
+        None if survey.consumer.pins.iter().any(is_given) => "tofu",
         None if mise::nearest(survey, dir).is_some_and(|file| pins_tofu(&file)) => "tofu",
         None => "terraform",
     }
@@ -60,7 +62,7 @@ impl VersionFile {
             argv: [cli, "version", "-json"].map(Into::into).to_vec(),
             prints: format!(r#""terraform_version": "{release}""#),
             otherwise: format!(
-                "{path} pins {cli} {release}, and the one on PATH is another. {}",
+                "{path} pins {cli} {release}, and the one on PATH does not report that release. {}",
                 self.advice()
             ),
         })

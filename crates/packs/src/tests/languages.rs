@@ -77,6 +77,7 @@ fn go_modules_are_reached_by_imports_requirements_and_replacements() {
         ("aliased/go.mod", "module m/aliased\n"),
         ("aliased/a_test.go", "import `example.org/alias/sub`"),
         ("far/go.mod", "module m/far\nrequire m/aliased v0.0.0\n"),
+        ("far/a.go", ""),
         ("lone/go.mod", "module m/lone\n"),
         ("lone/a.go", r#"import "m/core2""#),
     ]);
@@ -102,6 +103,21 @@ fn pyproject_tables_are_signals_even_in_a_broken_file() {
     ] {
         let check = Repo::new(&[("pyproject.toml", pyproject)]).check("{}", slot);
         assert_eq!(check.detected_by.as_deref(), expected, "{pyproject}");
+    }
+}
+
+#[test]
+fn mypy_checks_the_files_that_its_config_chooses() {
+    let repo = Repo::new(&[]);
+    repo.install(&["../bin/mypy"]);
+    for (path, text, expected) in [
+        ("setup.cfg", "[mypy]\r\npackages: app\r\n", "mypy --output json"),
+        ("pyproject.toml", "[tool.mypy]\nstrict = true\n", "mypy --output json ."),
+        ("pyproject.toml", "[tool.mypy]\nfiles = ['src']\n", "mypy --output json"),
+        ("mypy.ini", "[mypy]\n# files = a\n[other]\nfiles = b\n", "mypy --output json ."),
+    ] {
+        repo.write(path, text);
+        assert_eq!(argv(&repo.check(r#"{"checks": {"types": "mypy"}}"#, "types")), expected);
     }
 }
 

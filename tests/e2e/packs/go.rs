@@ -1,0 +1,193 @@
+//! The go pack.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::{Case, File, fresh, replayed, write_all};
+use crate::gate::support::Gate;
+
+const MODULE: File = ("go.mod", "module example.com/app\n\ngo 1.24\n");
+const SOURCE: File = ("sum.go", "package app\n\nfunc Sum(a, b int) int { return a + b }\n");
+const UNUSED: File = ("un used.go", "package app\n\nfunc unused() {}\n");
+const GO_ENV: File = ("~/.config/go/env", "GOFLAGS=-mod=mod\n");
+const GOLANGCI: &str = "version: \"2\"\nlinters:\n  default: none\n  enable: [unused]\n";
+/// Passes while the file beside its module says so.
+const READING_TEST: &str = r#"package app
+
+import (
+	"os"
+	"testing"
+)
+
+func TestReads(t *testing.T) {
+	if text, _ := os.ReadFile("../data.txt"); string(text) != "good" {
+		t.Fatal("the data is bad")
+	}
+}
+"#;
+
+#[test]
+fn go_build() {
+    let gate = Gate::new();
+    Case {
+        adapter: "go-build",
+        check: "types",
+        files: &[MODULE, SOURCE],
+        configs: &[GO_ENV],
+        fault: ("bad.go", "package app\n\nvar N int = \"one\"\n"),
+        ..Case::EMPTY
+    }
+    .prove(&gate)
+    .shows("types", json!({ "pin_source": "path", "toolchain_version": "1.26.3" }));
+
+    gate.write("bad.go", "package app\n\nimport _ \"example.org/dep\"\n");
+    gate.write("go.mod", format!("{}require example.org/dep v1.0.0\n", MODULE.1));
+    for _ in 0..2 {
+        fresh(&gate, "types").red("types").says("run: go mod download");
+    }
+}
+
+#[test]
+fn gofmt() {
+    Case {
+        adapter: "gofmt",
+        check: "format",
+        files: &[MODULE, SOURCE],
+        unread: &[("notes.txt", "")],
+        fault: ("-a b.go", "package   app\n"),
+        ..Case::EMPTY
+    }
+    .prove(&Gate::new())
+    .shows("format", json!({ "exit_code": 0 }));
+}
+
+#[test]
+fn golangci_lint_names_the_files_of_the_checkout_that_it_runs_in() {
+    let gate = Gate::new();
+    Case {
+        adapter: "golangci-lint",
+        check: "lint",
+        files: &[MODULE, SOURCE, (".golangci.yml", GOLANGCI)],
+        configs: &[("~/.golangci.yml", GOLANGCI), ("../.golangci.toml", "version = '2'\n")],
+        fault: UNUSED,
+        ..Case::EMPTY
+    }
+    .prove(&gate);
+    gate.sh("cp -R . ../copy");
+    gate.check_in("../copy", "--only lint").shows("lint", json!({ "cached": true }));
+    gate.check_in("../copy", "--only lint --no-cache").red("lint");
+    assert_eq!(gate.json("../copy/.check/lint.json")["Issues"][0]["Pos"]["Filename"], UNUSED.0);
+}
+
+#[test]
+fn golangci_lint_runs_in_two_targets_under_one_config() {
+    let gate = Gate::new();
+    let target =
+        |root| json!({ "lang": "go", "root": root, "checks": { "lint": "golangci-lint" } });
+    gate.configure(json!({ "targets": { "a": target("a"), "b": target("b") } }));
+    gate.write(".golangci.yml", GOLANGCI);
+    for (dir, (name, text)) in [("a", MODULE), ("a", UNUSED), ("b", MODULE), ("b", UNUSED)] {
+        gate.write(format!("{dir}/{name}"), text);
+    }
+    let exit = json!({ "exit_code": 1 });
+    let run = gate.check("--only lint").shows("a:lint", exit.clone()).shows("b:lint", exit);
+    run.says(" a/un used.go").says(" b/un used.go");
+}
+
+#[test]
+fn staticcheck() {
+    let gate = Gate::with(json!({ "lint": "staticcheck" }));
+    Case {
+        adapter: "staticcheck",
+        check: "lint",
+        files: &[MODULE, SOURCE],
+        configs: &[("../staticcheck.conf", "checks = ['inherit']\n")],
+        fault: UNUSED,
+        ..Case::EMPTY
+    }
+    .prove(&gate);
+}
+
+/// The stand-in prints `dead.txt` and exits 0, as deadcode prints its findings.
+#[test]
+fn a_tool_directive_runs_through_go_tool_and_deadcodes_output_is_a_failure() {
+    const STAND_IN: &str = r#"package main
+
+import "os"
+
+func main() {
+	text, _ := os.ReadFile("dead.txt")
+	os.Stdout.Write(text)
+}
+"#;
+    Case {
+        adapter: "deadcode",
+        check: "dead",
+        files: &[
+            ("go.mod", "module example.com/app\n\ngo 1.24\n\ntool example.com/app/cmd/deadcode\n"),
+            ("cmd/deadcode/main.go", STAND_IN),
+        ],
+        fault: ("dead.txt", "sum.go:3:6: unreachable func: Sum\n"),
+        names: Some("unreachable func: Sum"),
+        ..Case::EMPTY
+    }
+    .prove(&Gate::new())
+    .shows("dead", json!({ "pin_source": "go-mod-tool", "exit_code": 0 }));
+}
+
+#[test]
+fn go_test_sees_a_file_outside_its_module_and_a_flag_in_the_environment() {
+    let gate = Gate::new();
+    gate.configure(json!({ "targets": { "api": { "lang": "go", "root": "api" } } }));
+    Case {
+        adapter: "go-test",
+        check: "api:test",
+        files: &[
+            ("api/go.mod", MODULE.1),
+            ("api/read_test.go", READING_TEST),
+            ("data.txt", "good"),
+        ],
+        configs: &[GO_ENV],
+        fault: ("data.txt", "evil"),
+        names: Some("TestReads"),
+        stores_failure: false,
+        ..Case::EMPTY
+    }
+    .prove(&gate);
+    gate.check_with(&[("GOFLAGS", "-run=none")], "--only api:test").green();
+    fresh(&gate, "api:test").red("api:test");
+}
+
+#[test]
+fn changed_runs_the_modules_of_a_workspace_that_a_source_reaches() {
+    let gate = Gate::new();
+    gate.write("go.work", "go 1.24\n\nuse (\n\t./core\n\t./lone\n\t./app\n)\n");
+    for name in ["core", "lone", "app"] {
+        gate.write(Path::new(name).join("go.mod"), format!("module example.com/{name}\ngo 1.24\n"));
+    }
+    write_all(
+        &gate,
+        &[
+            ("core/core.go", "package core\n\nconst N = 1\n"),
+            ("lone/lone.go", "package lone\n"),
+            ("app/app.go", "package app\n\nimport \"example.com/core\"\n\nvar N int = core.N\n"),
+        ],
+    );
+    gate.publish();
+    let narrowed = |units: &[&str]| json!({ "narrowed": { "units": units, "total": 3 } });
+    let changed = || gate.check("--changed --only types,test");
+
+    gate.write("lone/new.go", "package lone\n");
+    let run = changed().green().shows("test", narrowed(&["./lone/..."]));
+    run.shows("test", json!({ "argv": ["go", "test", "-count=1", "-json", "./lone/..."] }));
+    changed().shows("types", narrowed(&["./lone/..."])).shows("types", json!({ "cached": true }));
+    fresh(&gate, "types").green().shows("types", json!({ "narrowed": null }));
+    replayed(&gate, "types");
+
+    gate.remove("lone/new.go");
+    gate.edit("core/core.go", "1", "\"one\"");
+    changed().red("types test").shows("types", narrowed(&["./core/...", "./app/..."]));
+    gate.write("core/fixture.txt", "");
+    changed().red("types test").shows("types", json!({ "narrowed": null }));
+}

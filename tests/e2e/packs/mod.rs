@@ -1,0 +1,106 @@
+//! Every adapter on its real tool, under the gate.
+
+mod bash;
+mod example;
+mod go;
+mod node;
+mod python;
+mod repo;
+mod terraform;
+mod ts;
+mod ts_managers;
+mod ts_publishing;
+mod ts_tests;
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::gate::support::{Gate, Run};
+
+/// A file and its content. A path may start with `../`, above the repo, or `~/`, at home.
+pub type File = (&'static str, &'static str);
+
+/// What every adapter must show. Spell out the fields that differ from [`Case::EMPTY`].
+pub struct Case {
+    pub adapter: &'static str,
+    /// The check's name: its slot, or `target:slot`.
+    pub check: &'static str,
+    /// A project that passes.
+    pub files: &'static [File],
+    /// Changes to the tool's configs. Each leaves it green, and makes it run again.
+    pub configs: &'static [File],
+    /// Changes that the tool cannot see, after which it replays.
+    pub unread: &'static [File],
+    /// Turns it red.
+    pub fault: File,
+    /// What the report of that failure holds, if not the fault's path.
+    pub names: Option<&'static str>,
+    /// Whether that failure is replayed.
+    pub stores_failure: bool,
+}
+
+impl Case {
+    pub const EMPTY: Self = Self {
+        adapter: "",
+        check: "",
+        files: &[],
+        configs: &[],
+        unread: &[],
+        fault: ("", ""),
+        names: None,
+        stores_failure: true,
+    };
+
+    /// Green, replayed, run again after each config change, then red. Gives the red run.
+    #[track_caller]
+    pub fn prove(&self, gate: &Gate) -> Run {
+        let check = self.check;
+        write_all(gate, self.files);
+        fresh(gate, check).green().shows(check, json!({ "adapter": self.adapter }));
+        write_all(gate, self.unread);
+        replayed(gate, check).green();
+        for config in self.configs {
+            write_all(gate, &[*config]);
+            // A config may count as part of its directory.
+            let path = Path::new(config.0);
+            let run = fresh(gate, check).green();
+            let reason = run.entry(check)["cache"]["reason"].as_str().unwrap_or_default();
+            let mut names = path.iter().rev().take(2).filter_map(|name| name.to_str());
+            assert!(names.any(|name| reason.contains(name)), "expected {path:?} in\n{run}");
+        }
+        write_all(gate, &[self.fault]);
+        let red = fresh(gate, check).red(check).says(self.names.unwrap_or(self.fault.0));
+        if self.stores_failure {
+            return replayed(gate, check).red(check);
+        }
+        red.because(check, "not stored")
+    }
+}
+
+pub fn write_all(gate: &Gate, files: &[File]) {
+    for (path, content) in files {
+        let at_home = path.strip_prefix("~/").map(|rest| gate.home.join(rest));
+        gate.write(at_home.unwrap_or_else(|| path.into()), content);
+    }
+}
+
+/// Runs one check, which must really run.
+#[track_caller]
+pub fn fresh(gate: &Gate, check: &str) -> Run {
+    only(gate, check, Value::Null)
+}
+
+/// Runs one check, which must come from the cache.
+#[track_caller]
+pub fn replayed(gate: &Gate, check: &str) -> Run {
+    only(gate, check, Value::Bool(true))
+}
+
+#[track_caller]
+fn only(gate: &Gate, check: &str, cached: Value) -> Run {
+    let run = gate.check(&format!("--only {check}"));
+    let entry = run.entry(check);
+    assert_eq!((&entry["cached"], &entry["skipped"]), (&cached, &Value::Null), "{run}");
+    run
+}

@@ -1,0 +1,165 @@
+//! The python pack.
+
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+
+use super::{Case, File, fresh, replayed, write_all};
+use crate::gate::support::Gate;
+
+const SOURCE: File = ("app.py", "N: int = 100\n");
+const RUFF: File = ("pyproject.toml", "[tool.ruff.lint]\nselect = ['F', 'I']\n");
+
+#[test]
+fn ruff_sees_an_edit_with_the_old_mtime_and_each_ignore_file() {
+    let gate = Gate::new();
+    Case {
+        adapter: "ruff",
+        check: "lint",
+        files: &[RUFF, SOURCE, ("sub/more.py", "")],
+        configs: &[
+            ("sub/ruff.toml", "line-length = 90\n"),
+            ("../ruff.toml", "line-length = 80\n"),
+            ("~/.config/ruff/ruff.toml", "line-length = 70\n"),
+        ],
+        unread: &[("data.json", "{}")],
+        fault: ("-a b.py", "import os\n"),
+        ..Case::EMPTY
+    }
+    .prove(&gate);
+    for rules in [gate.home.join(".config/git/ignore"), gate.path(".git/info/exclude")] {
+        gate.write(&rules, "*b.py\n");
+        fresh(&gate, "lint").green();
+        gate.remove(rules);
+        gate.check("--only lint").red("lint");
+    }
+    gate.remove("-a b.py");
+    gate.run("ruff", &["check", "."]).exits(0);
+    gate.backdate("app.py", "100", "one");
+    fresh(&gate, "lint").red("lint");
+}
+
+#[test]
+fn ruff_sees_a_directory_that_makes_an_import_first_party_and_an_extended_config() {
+    let gate = Gate::new();
+    gate.configure(json!({ "targets": { "py": { "lang": "python", "root": "py" } } }));
+    write_all(
+        &gate,
+        &[
+            ("py/pyproject.toml", RUFF.1),
+            ("py/app.py", "import docker\nimport yaml\n\nprint(docker, yaml)\n"),
+        ],
+    );
+    gate.publish();
+    fresh(&gate, "py:lint").green();
+    gate.write("py/docker/Dockerfile", "");
+    fresh(&gate, "py:lint").red("py:lint").says("I001");
+    gate.check("--changed --only py:lint").red("py:lint");
+
+    write_all(&gate, &[("py/ruff.toml", "extend = '../../team.toml'\n")]);
+    gate.write("../team.toml", "lint.select = ['F']\n");
+    fresh(&gate, "py:lint").green();
+    replayed(&gate, "py:lint");
+    gate.write("../team.toml", "lint.select = ['T']\n");
+    fresh(&gate, "py:lint").red("py:lint").says("T201");
+}
+
+#[test]
+fn ruff_format() {
+    Case {
+        adapter: "ruff-format",
+        check: "format",
+        files: &[RUFF, SOURCE],
+        configs: &[("ruff.toml", "line-length = 90\n")],
+        unread: &[("data/data.json", "{}")],
+        fault: ("a b.py", "x  =  1\n"),
+        ..Case::EMPTY
+    }
+    .prove(&Gate::new());
+}
+
+#[test]
+fn mypy_sees_an_edit_with_the_old_mtime_and_fails_on_a_broken_config() {
+    let gate = Gate::new();
+    Case {
+        adapter: "mypy",
+        check: "types",
+        files: &[("pyproject.toml", "[tool.mypy]\nstrict = true\n"), SOURCE],
+        configs: &[("~/.mypy.ini", "[mypy]\n")],
+        fault: ("bad.py", "def untyped(): ...\n"),
+        ..Case::EMPTY
+    }
+    .prove(&gate);
+    gate.edit("pyproject.toml", "true", "tru");
+    // The bare tool passes, and leaves its cache.
+    gate.run("mypy", &["."]).exits(0);
+    fresh(&gate, "types").red("types").says("pyproject.toml: Invalid value");
+
+    gate.write("pyproject.toml", "[tool.mypy]\n");
+    gate.backdate("app.py", "100", "'a'");
+    gate.run("mypy", &["."]).exits(0);
+    fresh(&gate, "types").red("types").says("app.py");
+}
+
+#[test]
+fn basedpyright_fails_on_a_broken_config() {
+    let gate = Gate::new();
+    Case {
+        adapter: "basedpyright",
+        check: "types",
+        files: &[("pyproject.toml", "[tool.basedpyright]\n"), SOURCE],
+        configs: &[("pyrightconfig.json", "{}")],
+        fault: ("bad.py", "N: int = 'a'\n"),
+        ..Case::EMPTY
+    }
+    .prove(&gate);
+    gate.remove("bad.py");
+    gate.write("pyrightconfig.json", "{");
+    fresh(&gate, "types").red("types").says("could not be parsed");
+}
+
+#[test]
+fn pytest_sees_past_stale_bytecode_and_an_option_in_the_environment() {
+    let gate = Gate::new();
+    let test = "from app import N\n\n\ndef test_n():\n    assert N == 100\n";
+    write_all(&gate, &[("pyproject.toml", "[tool.pytest.ini_options]\n"), SOURCE]);
+    fresh(&gate, "test").red("test").shows("test", json!({ "exit_code": 5 }));
+    gate.write("test_app.py", test);
+    Case {
+        adapter: "pytest",
+        check: "test",
+        configs: &[("../tox.ini", "")],
+        fault: ("test_bad.py", "def test_bad():\n    assert False\n"),
+        stores_failure: false,
+        ..Case::EMPTY
+    }
+    .prove(&gate);
+    gate.check_with(&[("PYTEST_ADDOPTS", "--collect-only")], "--only test").green();
+    fresh(&gate, "test").red("test");
+
+    gate.remove("test_bad.py");
+    gate.run("pytest", &["-q"]).exits(0);
+    gate.backdate("app.py", "100", "200");
+    gate.run("pytest", &["-q"]).exits(0);
+    fresh(&gate, "test").red("test").says("test_n");
+}
+
+#[test]
+fn a_uv_lock_owns_its_tools() {
+    let gate = Gate::new();
+    gate.configure(json!({ "requirePins": true }));
+    write_all(&gate, &[RUFF, SOURCE]);
+    gate.check("--only lint").red("lint").says("ruff is not pinned");
+    gate.write("uv.lock", "version = 1\n\n[[package]]\nname = \"ruff\"\nversion = \"0.17.8\"\n");
+    gate.check("--only lint").red("lint").says("run: uv sync");
+
+    gate.run("uv", &["venv", "--offline", "--quiet"]).exits(0);
+    symlink(gate.tool("ruff"), gate.path(".venv/bin/ruff")).unwrap();
+    gate.sh("cd .venv/lib/python*/site-packages; mkdir ruff-0.17.8.dist-info");
+    let pin = json!({ "pin_source": "uv-lock", "tool_version": "0.17.8" });
+    let run = fresh(&gate, "lint").green().shows("lint", pin.clone());
+    assert_eq!(run.entry("lint")["argv"][0], json!(gate.path(".venv/bin/ruff")));
+    replayed(&gate, "lint").shows("lint", pin);
+    gate.edit("uv.lock", "0.17.8", "0.17.9");
+    gate.check("--only lint").red("lint").says("but 0.17.8 is installed");
+}

@@ -1,0 +1,4 @@
+version: "2"
+linters:
+  default: none
+  enable: [ineffassign, misspell]

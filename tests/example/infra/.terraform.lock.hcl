@@ -1,0 +1,1 @@
+# This configuration uses no provider. The file marks its directory as a root module.

@@ -1,0 +1,7 @@
+#!/bin/sh
+# The steps that a check never takes for you.
+set -eu
+cd "$(dirname "$0")/.."
+
+pnpm install --offline
+tofu -chdir=infra init -backend=false
