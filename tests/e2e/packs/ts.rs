@@ -96,6 +96,15 @@ fn tsc_restores_its_outputs_in_referenced_projects_too() {
 }
 
 #[test]
+fn tsc_leaves_no_javascript_among_the_sources() {
+    let gate = project(&["typescript"]);
+    write_all(&gate, &[SOURCE, ("tsconfig.json", r#"{"compilerOptions": {"lib": ["es5"]}}"#)]);
+    fresh(&gate, "types").green();
+    replayed(&gate, "types").green();
+    assert!(!gate.has("src/index.js"));
+}
+
+#[test]
 fn an_out_dir_that_holds_sources_does_not_hide_them() {
     let gate = project(&["typescript"]);
     let config =

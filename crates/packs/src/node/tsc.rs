@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use checkride_model::{Globs, Reads};
 use serde_json::Value;
 
+use super::Place;
 use crate::context::follow;
 use crate::dependencies::strings;
 use crate::globs;
@@ -24,10 +25,24 @@ pub(super) struct Project {
     outputs: Vec<Globs>,
     /// Whether it emits to a place that we cannot tell apart from its sources.
     emits_elsewhere: bool,
+    /// Whether it would leave JavaScript among its sources, and no other project builds on that.
+    only_litters: bool,
     /// Whether another project may build it too.
     is_composite: bool,
     /// Whether it is unreadable, or has a compiler run the repo's code.
     is_open: bool,
+}
+
+/// Whether the root's project names no place for what it emits, as when a bundler builds it and
+/// scripts pass `--noEmit`. `--build` has taken that flag since 5.6.
+pub(super) fn wants_no_emit(draft: &Draft<'_>) -> bool {
+    let survey = draft.survey;
+    let is_too_old = |version: String| {
+        let numbers: Vec<u32> = version.split('.').map_while(|it| it.parse().ok()).collect();
+        numbers < vec![5, 6]
+    };
+    Project::at(survey, &survey.cx.absolute(&draft.root.join("tsconfig.json"))).only_litters
+        && !Place::at(survey, draft.root).version(survey, "typescript").is_some_and(is_too_old)
 }
 
 pub(super) fn add_projects(draft: &mut Draft<'_>) {
@@ -44,7 +59,7 @@ pub(super) fn add_projects(draft: &mut Draft<'_>) {
     let emits = !args.iter().any(|arg| arg == "--noEmit");
     let mut seen: HashSet<_> = pending.iter().cloned().collect();
     while let Some(file) = pending.pop() {
-        let project = survey.node.projects.get(&file, || Arc::new(Project::read(survey, &file)));
+        let project = Project::at(survey, &file);
         if emits && !is_redirected {
             draft.inputs.outputs.extend_from_slice(&project.outputs);
         }
@@ -87,6 +102,10 @@ fn config(dir: &Path, path: &str) -> PathBuf {
 }
 
 impl Project {
+    fn at(survey: &Survey<'_>, file: &Path) -> Arc<Self> {
+        survey.node.projects.get(file, || Arc::new(Self::read(survey, file)))
+    }
+
     fn read(survey: &Survey<'_>, file: &Path) -> Self {
         let Some(chain) = Chain::read(survey, file) else {
             return Self { emits_elsewhere: true, is_open: true, ..Self::default() };
@@ -94,7 +113,7 @@ impl Project {
         let own = &chain.configs[0].1;
         let references = own["references"].as_array().into_iter().flatten();
         let references = references.filter_map(|it| Some(config(&chain.dir, it["path"].as_str()?)));
-        let plugins = chain.nearest("/compilerOptions/plugins").map(|(_, list)| list.to_string());
+        let plugins = chain.nearest("plugins").map(|(_, list)| list.to_string());
         let mut project = Self {
             references: references.collect(),
             is_composite: chain.is_on("composite"),
@@ -103,17 +122,18 @@ impl Project {
         };
         let is_solution =
             own.get("files").is_some_and(|it| it.as_array().is_some_and(Vec::is_empty))
-                && chain.paths("/include").is_empty();
+                && chain.paths("include").is_empty();
         if chain.is_on("noEmit") || is_solution {
             return project;
         }
-        let [out_dir, declarations] =
-            ["/compilerOptions/outDir", "/compilerOptions/declarationDir"]
-                .map(|it| chain.paths(it));
+        let [out_dir, declarations] = ["outDir", "declarationDir"].map(|it| chain.paths(it));
         let only_declarations = chain.is_on("emitDeclarationOnly") && !declarations.is_empty();
         project.emits_elsewhere = out_dir.is_empty() && !only_declarations;
-        let mut sources =
-            ["/include", "/files", "/compilerOptions/rootDir"].map(|it| chain.paths(it)).concat();
+        project.only_litters = project.emits_elsewhere
+            && project.references.is_empty()
+            && !project.is_composite
+            && !chain.is_on("emitDeclarationOnly");
+        let mut sources = ["include", "files", "rootDir"].map(|it| chain.paths(it)).concat();
         sources.push(chain.dir.clone());
         for dir in out_dir.iter().chain(&declarations) {
             // Outputs drop out of the check's own inputs, so they must hold no source.
@@ -152,21 +172,26 @@ impl Chain {
         Some(Self { dir: follow(file, ".."), configs })
     }
 
-    fn nearest(&self, pointer: &str) -> Option<(&Path, &Value)> {
-        self.configs.iter().find_map(|(dir, json)| Some((dir.as_path(), json.pointer(pointer)?)))
+    /// The first config that sets a list of files or a compiler option: its directory, and the value.
+    fn nearest(&self, key: &str) -> Option<(&Path, &Value)> {
+        let is_option = !matches!(key, "files" | "include");
+        self.configs.iter().find_map(|(dir, json)| {
+            let table = if is_option { &json["compilerOptions"] } else { &**json };
+            Some((dir.as_path(), table.get(key)?))
+        })
     }
 
     fn is_on(&self, option: &str) -> bool {
-        self.nearest(&format!("/compilerOptions/{option}")).is_some_and(|(_, value)| value == true)
+        self.nearest(option).is_some_and(|(_, value)| value == true)
     }
 
     /// The paths that a key names, each up to its first wildcard.
-    fn paths(&self, pointer: &str) -> Vec<PathBuf> {
-        let Some((dir, value)) = self.nearest(pointer) else { return Vec::new() };
+    fn paths(&self, key: &str) -> Vec<PathBuf> {
+        let Some((dir, value)) = self.nearest(key) else { return Vec::new() };
         let locate = |written: &str| {
             let own = written.strip_prefix("${configDir}").map(|it| it.trim_start_matches('/'));
             let (from, path) = own.map_or((dir, written), |rest| (&self.dir, rest));
-            follow(from, if pointer == "/include" { globs::fixed_part(path) } else { path })
+            follow(from, if key == "include" { globs::fixed_part(path) } else { path })
         };
         strings(value).map(locate).collect()
     }

@@ -22,7 +22,7 @@ fn the_nearest_field_or_lockfile_picks_the_manager() {
     let launch = |files: &[(&str, &str)]| {
         let repo = with_tools(&["tsc"], &[("a/tsconfig.json", "{}"), ("pnpm-lock.yaml", "")]);
         files.iter().for_each(|(path, text)| repo.write(path, text));
-        argv(&repo.check(config, "a:types")).replace(" tsc --build --force", "")
+        argv(&repo.check(config, "a:types")).replace(" tsc --build --noEmit --force", "")
     };
     assert_eq!(launch(&[]), PNPM);
     assert_eq!(launch(&[("a/bun.lock", ""), ("a/yarn.lock", "")]), "bunx --no-install");
@@ -32,7 +32,7 @@ fn the_nearest_field_or_lockfile_picks_the_manager() {
     let files = [("package.json", plugged), (".pnp.cjs", ""), ("a/package.json", "{}")];
     let repo = with_tools(&[], &files);
     repo.write("a/tsconfig.json", "{}");
-    assert_eq!(argv(&repo.check(config, "a:types")), "yarn run -T -B tsc --build --force");
+    assert_eq!(argv(&repo.check(config, "a:types")), "yarn run -T -B tsc --build --noEmit --force");
 }
 
 #[test]
