@@ -7,6 +7,10 @@ use checkride_engine::{Interrupts, Request, Selection};
 use checkride_model::Env;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
+use crate::setup::TargetCommand;
+
+pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("CHECKRIDE_BUILD"));
+
 /// One command whose exit code says whether the work is done.
 #[derive(Parser)]
 #[command(
@@ -46,6 +50,13 @@ pub enum Command {
         #[command(flatten)]
         flags: RunFlags,
     },
+    /// Show whether this machine and checkout can run each check; exit 1 if not
+    Doctor(RunFlags),
+    /// Run each selected check's fixer
+    Fix(RunFlags),
+    /// Edit the config's targets
+    #[command(subcommand)]
+    Target(TargetCommand),
     /// Show or empty the store of results
     #[command(subcommand)]
     Cache(CacheCommand),
@@ -114,6 +125,18 @@ pub struct RunFlags {
     /// The output directory [env: CHECKRIDE_OUT] [default: .check]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// A config for what the repo neither decides nor shows [env: CHECKRIDE_DEFAULTS]
+    #[arg(long, value_name = "FILE")]
+    defaults: Option<PathBuf>,
+    /// A mise.toml whose tools beat the repo's own pins [env: CHECKRIDE_PINS]
+    #[arg(long, value_name = "FILE")]
+    pins: Option<PathBuf>,
+    /// Find the targets of a repo that declares none
+    #[arg(long)]
+    discover: bool,
+    /// Skip every check that could run the repo's code or write in it
+    #[arg(long)]
+    static_only: bool,
 }
 
 impl RunFlags {
@@ -137,13 +160,17 @@ impl RunFlags {
             concurrency: self.concurrency,
             config: self.config.clone(),
             out: self.out.clone(),
+            defaults: self.defaults.clone(),
+            pins: self.pins.clone(),
+            discover: self.discover,
+            static_only: self.static_only,
             interrupts: Interrupts::Catch,
-            build: concat!(env!("CARGO_PKG_VERSION"), "+", env!("CHECKRIDE_BUILD")).to_owned(),
+            build: BUILD.to_owned(),
         }
     }
 }
 
-fn token(text: &str) -> Result<String, &'static str> {
+pub fn token(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|token| !token.is_empty()).ok_or("a name cannot be empty")
 }
 

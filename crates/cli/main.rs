@@ -1,7 +1,9 @@
 //! The `checkride` command: arguments in; a report, machine output and an exit code out.
 
 mod args;
+mod doctor;
 mod explain;
+mod setup;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -12,6 +14,7 @@ use checkride_report::{Reporter, Style};
 use clap::Parser;
 
 use args::{CacheCommand, Cli, Command, GraphFormat, RunFlags};
+use setup::TargetCommand;
 
 const NO_VERDICT: u8 = 2;
 
@@ -54,6 +57,16 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
                 GraphFormat::Json => json(serde_json::to_string_pretty(&drawing)),
             }
         }
+        Command::Doctor(flags) => {
+            let diagnosis = checkride_setup::doctor::diagnose(&flags.request(env), warnings)?;
+            let text = match flags.json {
+                true => json(serde_json::to_string_pretty(&diagnosis)),
+                false => doctor::text(&diagnosis),
+            };
+            return Ok(print(&text, u8::from(!diagnosis.ok)));
+        }
+        Command::Fix(flags) => return setup::fix(&flags.request(env), warnings),
+        Command::Target(TargetCommand::Add(flags)) => setup::add_target(flags, env, warnings)?,
         Command::Cache(CacheCommand::Status) => {
             let engine::CacheStatus { location, entries, bytes } = engine::cache_status(&env)?;
             let megabytes = bytes as f64 / 1e6;

@@ -64,7 +64,7 @@ impl<'a> Rules<'a> {
                 if scope(&name).is_none() {
                     self.check_custom_name(&name, &entry, member)?;
                 }
-                check_form(&entry, &member.node)?;
+                check_form(&entry, &member.node, self.merged.is_defaults)?;
                 Ok((name, entry))
             })
             .collect()
@@ -112,6 +112,7 @@ impl<'a> Rules<'a> {
         CheckEntry {
             at: pick.unwrap_or(&member.key).clone(),
             from_preset: pick.is_some_and(|at| !at.shares_file_with(&self.merged.node.at)),
+            from_defaults: false,
             disabled: false,
             adapter: Text::one(fields.adapter),
             command: Text::one(fields.command),
@@ -126,7 +127,7 @@ impl<'a> Rules<'a> {
             name: Text::one(fields.name),
             detect: Text::many(fields.detect),
             skip_exit_code: fields.skip_exit_code.map(|code| code.0),
-            is_static: fields.is_static.is_some(),
+            is_static: fields.is_static == Some(true),
             exclude: Text::many(fields.exclude).unwrap_or_default(),
             allowlist: Text::many(fields.allowlist).unwrap_or_default(),
             profile: Text::one(fields.profile),
@@ -145,11 +146,11 @@ impl<'a> Rules<'a> {
     }
 }
 
-fn check_form(entry: &CheckEntry, node: &Node) -> Result<(), ConfigError> {
+fn check_form(entry: &CheckEntry, node: &Node, is_default: bool) -> Result<(), ConfigError> {
     let (has_adapter, has_command) = (entry.adapter.is_some(), entry.command.is_some());
     for (key, member) in node.members() {
         let key = key.as_str();
-        let need = if key == "static" {
+        let need = if key == "static" && !is_default {
             "belongs in a defaults file; remove it"
         } else if COMMAND_KEYS.contains(&key) && (has_adapter || !has_command) {
             r#"is for an entry with "command" and no "use"; change the entry or remove it"#

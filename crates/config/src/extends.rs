@@ -19,6 +19,7 @@ pub struct Merged {
     pub files: Vec<PathBuf>,
     /// The custom checks that any file defines, those that a later file turns off included.
     pub customs: HashSet<String>,
+    pub is_defaults: bool,
 }
 
 impl Merged {
@@ -38,7 +39,7 @@ impl Merged {
         let node = loader.with_presets(Node::parse(root, path, bytes)?, path)?;
         let mut seen = HashSet::new();
         loader.files.retain(|file| seen.insert(file.clone()));
-        Ok(Self { node, files: loader.files, customs: loader.customs })
+        Ok(Self { node, files: loader.files, customs: loader.customs, is_defaults: false })
     }
 }
 

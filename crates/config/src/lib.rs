@@ -8,6 +8,7 @@
 //! Schema (`written`, `values`), and the rules that span keys are applied (`entries`, `targets`).
 
 mod de;
+mod defaults;
 mod entries;
 mod error;
 mod extends;

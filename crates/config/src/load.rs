@@ -29,7 +29,7 @@ fn is_missing(error: &io::Error) -> bool {
     error.kind() == ErrorKind::NotFound
 }
 
-fn validate(merged: Merged) -> Result<Config, ConfigError> {
+pub(crate) fn validate(merged: Merged) -> Result<Config, ConfigError> {
     let mut warnings = Vec::new();
     let file: written::File = de::read_top(&merged.node, &mut warnings)?;
     let rules = entries::Rules::new(&merged);
@@ -53,6 +53,7 @@ fn validate(merged: Merged) -> Result<Config, ConfigError> {
             env: Text::many(cache.env),
             max_size: cache.max_size.map(|size| size.0),
         },
+        defaults: None,
         files: merged.files,
         warnings,
     })

@@ -18,6 +18,8 @@ pub struct Config {
     pub packs: IndexMap<Pack, Checks>,
     pub unclaimed_ignore: Vec<String>,
     pub cache: CacheConfig,
+    /// The `--defaults` file, whose custom checks have joined this config's own.
+    pub defaults: Option<Box<Config>>,
     /// Absolute paths of the config file and of each preset that it extends.
     pub files: Vec<PathBuf>,
     pub warnings: Vec<String>,
@@ -54,6 +56,8 @@ pub struct CheckEntry {
     pub at: Location,
     /// Whether its `use` was written in a preset.
     pub from_preset: bool,
+    /// Whether it was written in the `--defaults` file.
+    pub from_defaults: bool,
     /// Whether it is `false`.
     pub disabled: bool,
     /// `use`.

@@ -158,10 +158,9 @@ pub struct Fields {
     pub detect: Option<Vec<Text>>,
     /// The exit code by which a command skips itself.
     pub skip_exit_code: Option<ExitCode>,
-    /// Known only so that it can be refused in words.
+    /// Only in a `--defaults` file: vouches that it runs none of the repo's code and writes nothing.
     #[serde(rename = "static")]
-    #[schemars(skip)]
-    pub is_static: Option<IgnoredAny>,
+    pub is_static: Option<bool>,
     /// For `links`: names of directories to leave out.
     pub exclude: Option<Vec<Text>>,
     /// For `links`: regular expressions of link targets to accept.

@@ -2,7 +2,7 @@
 //! touching anything that the check's scope holds today.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use checkride_config::Config;
 use checkride_graph::Graph;
@@ -40,7 +40,9 @@ pub(crate) fn graph_at_base(
         is_installed(file) && any_lockfile_changed()
             || changes.outside.iter().any(|path| file.starts_with(path))
     });
-    if let Some(file) = unknowable {
+    let is_changed = |file: &&PathBuf| changed(file).is_some() || changes.outside.contains(*file);
+    let of_flags = request.defaults.iter().chain(&request.pins).find(is_changed);
+    if let Some(file) = unknowable.or(of_flags) {
         return Err(format!(
             "{} may have changed, and its old text is not at hand",
             file.display()

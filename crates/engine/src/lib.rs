@@ -6,8 +6,10 @@
 mod at_base;
 mod cache;
 mod changed;
+mod consumer;
 mod forecast;
 mod out;
+mod repo;
 mod request;
 mod run;
 mod workspace;
@@ -16,6 +18,7 @@ pub use cache::{CacheStatus, cache_status, clean_cache};
 pub use checkride_exec::{Interrupts, Signal};
 pub use checkride_graph::Selection;
 pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};
+pub use repo::Repo;
 pub use request::{Error, Request};
 pub use run::{Outcome, run};
 

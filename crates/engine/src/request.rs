@@ -26,6 +26,10 @@ pub struct Request {
     pub concurrency: Option<NonZeroUsize>,
     pub config: Option<PathBuf>,
     pub out: Option<PathBuf>,
+    pub defaults: Option<PathBuf>,
+    pub pins: Option<PathBuf>,
+    pub discover: bool,
+    pub static_only: bool,
     pub interrupts: Interrupts,
     /// Names the build of checkride, whose results no other build replays.
     pub build: String,
@@ -45,7 +49,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn io(doing: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+    pub fn io(doing: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { doing, path: path.to_owned(), source }
     }
 }
@@ -62,6 +66,12 @@ impl Request {
         Ok(Self {
             config: path(&self.config, "CHECKRIDE_CONFIG"),
             out: path(&self.out, "CHECKRIDE_OUT"),
+            defaults: path(&self.defaults, "CHECKRIDE_DEFAULTS"),
+            pins: path(&self.pins, "CHECKRIDE_PINS"),
+            env: match self.static_only {
+                true => crate::consumer::static_environment(&self.env, &cwd),
+                false => self.env.clone(),
+            },
             base: self.base.clone().or_else(|| text("CHECKRIDE_BASE")),
             no_cache: self.no_cache || text("CHECKRIDE_NO_CACHE").is_some_and(|it| !is_off(it)),
             cwd,

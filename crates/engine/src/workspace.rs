@@ -5,14 +5,14 @@ use std::sync::Arc;
 use checkride_config::Config;
 use checkride_graph::{Graph, Reached, Settings, World};
 use checkride_model::summary::Git;
-use checkride_model::{Event, Files, RelPath};
+use checkride_model::{Event, Files, Project, RelPath};
 use checkride_store::Access;
 use checkride_tree::git::Checkout;
 use checkride_tree::{Outside, Patterns, Rules, Snapshot};
 
 use crate::cache::Cache;
 use crate::out::{SUMMARY, holds_only_output};
-use crate::{Error, Events, Request, changed};
+use crate::{Error, Events, Request, changed, consumer};
 
 const BASELINE: &str = "checkride.baseline.json";
 /// An ignored directory with more files than this is worth a word.
@@ -33,7 +33,8 @@ impl Workspace {
         // The scan recurses once for each level of directories.
         let _ = rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build_global();
         let root = &request.cwd;
-        let checkout = Arc::new(Checkout::new(root, &request.env));
+        let open = if request.static_only { Checkout::wary } else { Checkout::new };
+        let checkout = Arc::new(open(root, &request.env));
         let early = checkout.clone();
         std::thread::spawn(move || early.open());
 
@@ -52,6 +53,7 @@ impl Workspace {
             (graph(request, &config, &snapshot), git.join().expect("asking git does not panic"))
         });
         let graph = graph?;
+        consumer::announce(request, &config, &graph.plan.project, events);
         let regions = graph.plan.steps.iter().flat_map(|step| step.scope.regions());
         let snapshot = snapshot.reveal(regions).map_err(Error::io("read", root))?;
         for (dir, files) in snapshot.big_ignored_dirs(BIG_IGNORED_DIR) {
@@ -73,14 +75,18 @@ impl Workspace {
 
 /// The plan that `config` gives on these files.
 pub(crate) fn graph(request: &Request, config: &Config, files: &dyn Files) -> Result<Graph, Error> {
-    let (root, out) = (&request.cwd, request.out_dir());
+    let out = request.out_dir();
     let cx = checkride_packs::Context {
         files,
         env: &request.env,
         out: &out,
         out_given: request.out.is_some(),
     };
-    let project = checkride_packs::resolve(config, &cx)?;
+    plan(request, config, consumer::resolve(request, config, &cx)?)
+}
+
+pub(crate) fn plan(request: &Request, config: &Config, project: Project) -> Result<Graph, Error> {
+    let (root, out) = (&request.cwd, request.out_dir());
     let presets = config.files.iter().filter_map(|file| RelPath::within(root, file));
     let mut gate_files: Vec<_> =
         presets.chain([checkride_config::FILE_NAME, BASELINE].map(RelPath::new)).collect();

@@ -58,9 +58,19 @@ pub struct Run {
     pub all: bool,
     #[serde(default, skip_serializing_if = "is_false")]
     pub changed: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub static_only: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub discover: bool,
     /// An absolute path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config: Option<String>,
+    /// An absolute path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defaults: Option<String>,
+    /// An absolute path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pins: Option<String>,
     /// An absolute path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub out: Option<String>,
@@ -92,6 +102,13 @@ pub struct Target {
     pub root: String,
     #[serde(default, skip_serializing_if = "is_false")]
     pub discovered: bool,
+}
+
+impl From<&crate::Target> for Target {
+    fn from(target: &crate::Target) -> Self {
+        let (name, root) = (target.name.clone(), target.root.to_string());
+        Self { name, pack: target.pack, root, discovered: target.discovered }
+    }
 }
 
 /// One check's result.

@@ -11,6 +11,8 @@ use crate::{Context, cargo, dependencies, node, packs, pins};
 
 pub(crate) struct Survey<'a> {
     pub cx: Context<'a>,
+    pub consumer: crate::Consumer,
+    pub static_configs: OnceLock<crate::static_only::Configs>,
     pub cargo: cargo::Known,
     pub node: node::Known,
     pub pins: pins::Known,
@@ -37,6 +39,8 @@ impl<'a> Survey<'a> {
         let configs = manifests.extract_if(.., |path| node::is_tool_config(path.name())).collect();
         Self {
             cx,
+            consumer: crate::Consumer::default(),
+            static_configs: OnceLock::new(),
             cargo: cargo::Known::default(),
             node: node::Known::new(configs),
             pins: pins::Known::default(),

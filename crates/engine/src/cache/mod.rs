@@ -203,11 +203,7 @@ impl Cache {
 fn usable_location(request: &Request) -> Result<PathBuf, String> {
     let location = request.cwd.join(location(&request.env).map_err(|error| error.to_string())?);
     let location = location.canonicalize().unwrap_or_else(|_| real(&location));
-    // A home directory kept in git is not the checkout of every project below it.
-    let is_top = |dir: &&std::path::Path| {
-        dir.join(".git").exists() && request.env.path("HOME").as_deref() != Some(dir)
-    };
-    let top = request.cwd.ancestors().find(is_top).unwrap_or(&request.cwd);
+    let top = checkride_packs::checkout_of(&request.cwd, &request.env);
     if location.starts_with(top) {
         let place = location.display();
         return Err(format!(

@@ -12,7 +12,6 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use checkride_exec::{Pool, Signal};
-use checkride_graph::Plan;
 use checkride_model::summary::{self, Delta, SCHEMA_VERSION, Summary};
 use checkride_model::{CheckReport, Event, RelPath};
 use checkride_store::Access;
@@ -74,7 +73,7 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
         total_duration_ms: rows::millis(started.elapsed()),
         run: flags(&request, is_cut_short),
         git,
-        targets: targets(&plan),
+        targets: plan.project.targets.iter().map(summary::Target::from).collect(),
         digest: (request.digest && !ok).then(digest),
         delta,
         checks: reports.into_iter().map(|report: CheckReport| report.entry).collect(),
@@ -131,6 +130,7 @@ fn flags(request: &Request, is_cut_short: bool) -> summary::Run {
     summary::Run {
         partial: is_cut_short
             || request.changed
+            || request.static_only
             || !selection.only.is_empty()
             || !selection.skip.is_empty(),
         only: selection.only.clone(),
@@ -138,17 +138,11 @@ fn flags(request: &Request, is_cut_short: bool) -> summary::Run {
         include: selection.include.clone(),
         all: selection.all,
         changed: request.changed,
+        static_only: request.static_only,
+        discover: request.discover,
         config: text(&request.config),
+        defaults: text(&request.defaults),
+        pins: text(&request.pins),
         out: text(&request.out),
     }
-}
-
-fn targets(plan: &Plan) -> Vec<summary::Target> {
-    let row = |target: &checkride_model::Target| summary::Target {
-        name: target.name.clone(),
-        pack: target.pack,
-        root: target.root.to_string(),
-        discovered: target.discovered,
-    };
-    plan.project.targets.iter().map(row).collect()
 }

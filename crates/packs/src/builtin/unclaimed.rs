@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use checkride_model::{Builtin, Pack, RelPath, Slot, Target};
 use globset::GlobSet;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{BuiltinRun, to_json};
 use crate::resolve::targets::slug;
@@ -27,7 +27,7 @@ pub(crate) const KINDS: &[&str] = &[
     "!**/.venv",
 ];
 
-const EXEMPT: &[&str] =
+pub(crate) const EXEMPT: &[&str] =
     &["node_modules", "vendor", "target", ".venv", ".terraform", ".check", "testdata"];
 
 const LONGEST_NAME: usize = 32;
@@ -43,10 +43,15 @@ pub(super) fn run(report: &str, count: usize) -> BuiltinRun {
 }
 
 pub(crate) fn find(survey: &Survey<'_>, targets: &[Target], ignore: &GlobSet) -> Builtin {
+    let rows = rows(survey, targets, ignore);
+    Builtin::Unclaimed { count: rows.len(), report: to_json(&json!({ "unclaimed": rows })) }
+}
+
+pub(crate) fn rows(survey: &Survey<'_>, targets: &[Target], ignore: &GlobSet) -> Vec<Value> {
     let roots: HashSet<_> = targets.iter().map(|it| (it.pack, it.root.clone())).collect();
     let above_a_root: HashSet<_> =
         targets.iter().flat_map(|it| it.root.ancestors().map(|dir| (it.pack, dir))).collect();
-    let mut names = Names::beside(targets);
+    let mut names = Names::avoiding(targets.iter().map(|target| target.name.clone()));
     let mut rows = Vec::new();
     for path in &survey.manifests {
         let Some(pack) = packs::marked_by(path.name()) else { continue };
@@ -63,29 +68,30 @@ pub(crate) fn find(survey: &Survey<'_>, targets: &[Target], ignore: &GlobSet) ->
             rows.push(json!({ "path": path.to_string(), "kind": pack, "suggest": suggest }));
         }
     }
-    Builtin::Unclaimed { count: rows.len(), report: to_json(&json!({ "unclaimed": rows })) }
+    rows
 }
 
-fn is_exempt(dir: &RelPath) -> bool {
+pub(crate) fn is_exempt(dir: &RelPath) -> bool {
     let names: Vec<_> = dir.components().collect();
     names.iter().any(|name| EXEMPT.iter().any(|exempt| exempt.as_bytes() == *name))
         || names.windows(2).any(|pair| pair[0] == b"test" && pair[1] == b"fixtures")
 }
 
 /// Suggests a valid, unused target name for each pack and root.
-struct Names {
+pub(crate) struct Names {
     taken: HashSet<String>,
     given: HashMap<(Pack, RelPath), String>,
 }
 
 impl Names {
-    fn beside(targets: &[Target]) -> Self {
-        let declared = targets.iter().map(|target| target.name.clone());
+    pub fn avoiding(declared: impl Iterator<Item = String>) -> Self {
         let taken = declared.chain(["schema", "doc-snippets"].map(String::from)).collect();
         Self { taken, given: HashMap::new() }
     }
 
-    fn for_root(&mut self, pack: Pack, dir: &RelPath) -> String {
+    pub fn for_root(&mut self, pack: Pack, dir: &RelPath) -> String {
+        let is_shared = |other: &Pack| self.given.contains_key(&(*other, dir.clone()));
+        let by_pack = Pack::LANGUAGES.iter().any(is_shared).then(|| pack.to_string());
         let fresh = || {
             let mut parts: Vec<_> = dir.components().map(slug).collect();
             if parts.is_empty() {
@@ -94,7 +100,7 @@ impl Names {
             let last = &parts[parts.len() - 1];
             let lengthened = (0..parts.len()).rev().map(|from| parts[from..].join("-"));
             let numbered = (self.taken.len() + 1..).map(|number| format!("{pack}-{number}"));
-            let name = lengthened
+            let name = (by_pack.into_iter().chain(lengthened))
                 .chain([format!("{last}-{pack}"), pack.to_string()])
                 .chain(numbered)
                 .find(|name| is_valid(name) && !self.taken.contains(name))

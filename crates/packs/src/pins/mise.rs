@@ -77,7 +77,7 @@ fn read(cx: &Context<'_>, file: RelPath) -> Result<Vec<Pin>, Broken> {
     Ok(tools.map(pin).collect())
 }
 
-fn version(value: &Value) -> Option<&str> {
+pub(crate) fn version(value: &Value) -> Option<&str> {
     match value {
         Value::Array(versions) => version(versions.first()?),
         Value::Table(options) => version(options.get("version")?),
@@ -105,6 +105,16 @@ impl Broken {
 }
 
 impl Pin {
+    /// One from the `--pins` file.
+    pub fn given(key: &str, version: &str) -> Self {
+        Self { file: RelPath::new("--pins"), key: key.to_owned(), version: version.to_owned() }
+    }
+
+    /// As mise's command line takes it.
+    pub fn request(&self) -> String {
+        format!("{}@{}", self.key, self.version)
+    }
+
     /// Where the pinned version is missing, `mise exec` would run any copy on `PATH` instead.
     pub fn installed(&self, survey: &Survey<'_>) -> Result<Installed, String> {
         let Self { file, key, version } = self;

@@ -1,5 +1,6 @@
 //! The pin chain: which copy of a tool a check runs, found without starting a process.
 
+mod consumer;
 mod go;
 mod js;
 mod mise;
@@ -21,6 +22,7 @@ use crate::packs::{self, Spec};
 use crate::survey::Survey;
 use crate::{Context, cargo, node, resolve};
 
+pub(crate) use self::mise::version as mise_version;
 pub(crate) use self::rustup::Rustup;
 pub(crate) use self::terraform::{OPENTOFU_KEYS, cli as terraform_cli};
 
@@ -126,6 +128,9 @@ impl<'a> Pins<'a> {
         command: &mut Command,
         inputs: &mut Inputs,
     ) -> Result<&'w [String], String> {
+        if let Some(launched) = consumer::launch(self, words, command, inputs) {
+            return launched;
+        }
         if self.toolchain.is_some() {
             command.env.extend(Rustup::of(self.survey).environment(self.survey));
         }

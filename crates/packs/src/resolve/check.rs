@@ -8,7 +8,7 @@ use super::layers::Layers;
 use super::{NO_FIXER, Purpose, Resolver, Site};
 use crate::adapter::{Adapter, Closed, Run, Signal};
 use crate::builtin::{links, unclaimed};
-use crate::{globs, node, packs};
+use crate::{globs, node, packs, static_only};
 
 impl Resolver<'_> {
     pub(super) fn slot_check(
@@ -17,6 +17,7 @@ impl Resolver<'_> {
         slot: &Slot,
         layers: &Layers<'_>,
     ) -> Result<Check, ConfigError> {
+        let layers = &layers.above(self.default_tuning(site, slot));
         let deciding = layers.deciding();
         let picked = deciding.is_some_and(|entry| !entry.disabled);
         let mut check = self.blank(site, slot.name, layers, slot.order, slot.opt_in && !picked);
@@ -36,6 +37,8 @@ impl Resolver<'_> {
             check.origin = Some(if built_in { Origin::BuiltIn } else { Origin::Detected });
             check.detected_by = signal;
             self.fill(&mut check, site, adapter, entry, layers)?;
+        } else {
+            self.fill_from_defaults(&mut check, site, slot, layers)?;
         }
         Ok(check)
     }
@@ -53,7 +56,7 @@ impl Resolver<'_> {
         };
         let mut check = self.blank(site, key, layers, Order::Last, false);
         check.custom = true;
-        check.origin = Some(Origin::Custom);
+        check.origin = Some(if entry.from_defaults { Origin::Defaults } else { Origin::Custom });
         self.fill_with_command(&mut check, site, entry, layers)?;
         let cx = &self.survey.cx;
         let exists = |path: &String| match cx.locate(&site.root, path.as_ref()) {
@@ -67,7 +70,7 @@ impl Resolver<'_> {
     }
 
     /// A check that no tool fills. `order` and `opt_in` hold unless an entry sets them.
-    fn blank(
+    pub(super) fn blank(
         &self,
         site: &Site<'_>,
         key: &str,
@@ -88,7 +91,7 @@ impl Resolver<'_> {
             adapter: None,
             origin: None,
             detected_by: None,
-            opt_in: layers.crossing(|entry| entry.opt_in).unwrap_or(opt_in),
+            opt_in: layers.crossing(opt_in_of).unwrap_or(opt_in),
             inactive: false,
             order: layers.crossing(|entry| entry.order).unwrap_or(order),
             custom: false,
@@ -144,14 +147,15 @@ impl Resolver<'_> {
 
     fn first_file(&self, site: &Site<'_>, names: &[&str]) -> Option<String> {
         let is_there = |name: &&&str| {
-            let is_listed = || site.children.binary_search_by(|it| it.name().cmp(name.as_bytes()));
+            let is_listed =
+                || site.children.binary_search_by(|it| it.as_slice().cmp(name.as_bytes()));
             (self.hides_files || name.contains('/') || is_listed().is_ok())
                 && self.survey.cx.files.is_file(&site.root.join(name))
         };
         names.iter().find(is_there).map(|&name| name.to_owned())
     }
 
-    fn fill(
+    pub(super) fn fill(
         &self,
         check: &mut Check,
         site: &Site<'_>,
@@ -183,7 +187,9 @@ impl Resolver<'_> {
             return Err(entry.at.error(format!("`{name}` is built in, and takes no `args`")));
         }
         if spawns {
-            return self.spawn(check, site, Some(adapter), entry, layers);
+            self.spawn(check, site, Some(adapter), entry, layers)?;
+            static_only::restrict(self.survey, check, Some(adapter), entry, site.out.as_ref());
+            return Ok(());
         }
         check.inputs.reads = adapter.closed.as_ref().map(Closed::reads).unwrap_or_default();
         check.action = match adapter.run {
@@ -198,7 +204,7 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn fill_with_command(
+    pub(super) fn fill_with_command(
         &self,
         check: &mut Check,
         site: &Site<'_>,
@@ -211,6 +217,7 @@ impl Resolver<'_> {
             entry.description.clone().unwrap_or_else(|| format!("Custom {key} check"));
         let own_json = format!("{key}.json");
         self.spawn(check, site, None, entry, layers)?;
+        static_only::restrict(self.survey, check, None, entry, site.out.as_ref());
         // Its stdout must not overwrite a report that it writes itself.
         let taken = matches!(&check.action, Action::Spawn(it) if it.reports.contains(&own_json));
         check.output_file = entry.output_file.clone().unwrap_or((!taken).then_some(own_json));
@@ -227,4 +234,9 @@ impl Resolver<'_> {
             Err(error) => Action::Refuse(format!("`unclaimed.ignore` holds a bad glob: {error}")),
         }
     }
+}
+
+/// A defaults file can make a check opt-in, but never opts in to one.
+fn opt_in_of(entry: &CheckEntry) -> Option<bool> {
+    entry.opt_in.filter(|opt_in| *opt_in || !entry.from_defaults)
 }

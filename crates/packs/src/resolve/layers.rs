@@ -46,6 +46,11 @@ impl<'a> Layers<'a> {
         }
     }
 
+    /// These layers, over some lower ones.
+    pub fn above(&self, lower: impl IntoIterator<Item = &'a CheckEntry>) -> Self {
+        Self(self.0.iter().copied().chain(lower).collect())
+    }
+
     /// The highest entry that says what runs. It decides whole.
     pub fn deciding(&self) -> Option<&'a CheckEntry> {
         self.0.iter().copied().find(|entry| decides(entry))
@@ -70,7 +75,7 @@ impl<'a> Layers<'a> {
     }
 }
 
-fn decides(entry: &CheckEntry) -> bool {
+pub(super) fn decides(entry: &CheckEntry) -> bool {
     entry.disabled || entry.adapter.is_some() || entry.command.is_some()
 }
 

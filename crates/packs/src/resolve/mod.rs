@@ -2,6 +2,8 @@
 
 mod check;
 mod command;
+mod defaults;
+mod discover;
 mod inputs;
 mod layers;
 mod lists;
@@ -15,18 +17,28 @@ use checkride_model::{Check, Globs, Pack, Project, RelPath, SLOTS, Slot, SlotSco
 use rayon::prelude::*;
 
 pub(crate) use self::command::{Draft, open};
+pub use self::discover::{RECURSIVE_SLOTS, discover};
 use self::layers::Layers;
 use crate::pins::Pins;
 use crate::survey::Survey;
-use crate::{Context, dependencies, packs};
+use crate::{Consumer, Context, dependencies, packs};
 
 pub fn resolve(config: &Config, cx: &Context<'_>) -> Result<Project, ConfigError> {
-    resolve_for(Purpose::Check, config, cx)
+    resolve_as(&Consumer::default(), config, cx)
+}
+
+/// As [`resolve`], for someone who did not write the repo.
+pub fn resolve_as(
+    consumer: &Consumer,
+    config: &Config,
+    cx: &Context<'_>,
+) -> Result<Project, ConfigError> {
+    resolve_for(Purpose::Check, consumer, config, cx)
 }
 
 /// As [`resolve`], with each check's fixer as its action. A check that has none is skipped.
 pub fn resolve_fixes(config: &Config, cx: &Context<'_>) -> Result<Project, ConfigError> {
-    resolve_for(Purpose::Fix, config, cx)
+    resolve_for(Purpose::Fix, &Consumer::default(), config, cx)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,13 +51,16 @@ const NO_FIXER: &str = "it has no fixer";
 
 fn resolve_for(
     purpose: Purpose,
+    consumer: &Consumer,
     config: &Config,
     cx: &Context<'_>,
 ) -> Result<Project, ConfigError> {
-    let survey = Survey::new(*cx);
+    let mut survey = Survey::new(*cx);
+    survey.consumer = consumer.clone();
     let (targets, declared) = targets::expand(config, &survey)?;
     let implicit = targets.is_empty().then(|| implicit_pack(cx));
     layers::validate(config, implicit)?;
+    config.defaults.iter().try_for_each(|defaults| layers::validate(defaults, None))?;
     let resolver = Resolver {
         purpose,
         config,
@@ -105,8 +120,8 @@ struct Site<'a> {
     /// What `{out}` stands for.
     out: OsString,
     pins: Pins<'a>,
-    /// What lies directly in `root`, sorted. Detection asks for dozens of names, most of them absent.
-    children: Vec<RelPath>,
+    /// The names in `root`, sorted. Detection asks for dozens, most of them absent.
+    children: Vec<Vec<u8>>,
     /// The lockfiles, toolchain pins and installs that count for all its checks.
     pinned_by: Vec<Globs>,
     /// Whether a target of another pack lies inside it, and so outside its open checks' scopes.
@@ -148,7 +163,7 @@ impl<'a> Resolver<'a> {
         if !self.names_packs {
             pins.keep_to_node();
         }
-        let children = cx.files.children(&root);
+        let children = cx.files.children(&root).iter().map(|path| path.name().to_vec()).collect();
         let pinned_by = inputs::pinned_by(self.survey, pack, &root);
         let is_other = |inner: &Pack| *inner != pack;
         let holds_other_packs = target.is_some()

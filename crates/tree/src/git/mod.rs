@@ -35,6 +35,8 @@ impl GitError {
 pub struct Checkout {
     root: PathBuf,
     env: Env,
+    /// Whether no filter may run: a repo's git config can name any command.
+    is_wary: bool,
     opened: OnceLock<Opened>,
 }
 
@@ -56,7 +58,17 @@ pub struct Changes {
 
 impl Checkout {
     pub fn new(root: &Path, env: &Env) -> Self {
-        Self { root: root.to_owned(), env: env.clone(), opened: OnceLock::new() }
+        Self { root: root.to_owned(), env: env.clone(), is_wary: false, opened: OnceLock::new() }
+    }
+
+    /// One that compares files without git's filters, or not at all where only `git` could.
+    pub fn wary(root: &Path, env: &Env) -> Self {
+        Self { is_wary: true, ..Self::new(root, env) }
+    }
+
+    fn may_filter(&self) -> Result<(), GitError> {
+        let cause = "git could run the repo's filters if it compared files here";
+        if self.is_wary { Err(GitError::from(cause)) } else { Ok(()) }
     }
 
     /// Reads the index ahead of need.
@@ -141,14 +153,14 @@ impl Checkout {
 impl Snapshot {
     /// Whether `git status` would print a line, untracked files included.
     pub fn is_dirty(&self, head: &str) -> Result<bool, GitError> {
-        self.checkout().ask(|native| native.is_dirty(self, head), Cli::is_dirty)
+        let by_git = |cli: &Cli| self.checkout().may_filter().and_then(|()| cli.is_dirty());
+        self.checkout().ask(|native| native.is_dirty(self, head), by_git)
     }
 
     /// The paths in which the work tree differs from `commit`, with untracked ones, sorted.
     pub fn changes_since(&self, commit: &str) -> Result<Changes, GitError> {
-        let mut changes = self
-            .checkout()
-            .ask(|native| native.changes(self, commit), |cli| cli.changes(commit))?;
+        let by_git = |cli: &Cli| self.checkout().may_filter().and_then(|()| cli.changes(commit));
+        let mut changes = self.checkout().ask(|native| native.changes(self, commit), by_git)?;
         changes.inside.sort_by(|one, other| one.path.cmp(&other.path));
         changes.inside.dedup_by(|one, other| one.path == other.path);
         for change in &mut changes.inside {

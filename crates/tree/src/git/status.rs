@@ -224,13 +224,16 @@ impl<'a> Reader<'a> {
     }
 
     fn filtered(&mut self, path: &RelPath) -> Result<Vec<u8>, GitError> {
+        let mut file =
+            crate::hashing::open(&path.under(self.snapshot.root())).map_err(GitError::from)?;
+        let mut bytes = Vec::new();
+        if self.snapshot.checkout().is_wary {
+            return file.read_to_end(&mut bytes).map(|_| bytes).map_err(GitError::from);
+        }
         let filters = match &mut self.filters {
             Some(filters) => filters,
             none => none.insert(self.repo.filter_pipeline(None).map_err(GitError::from)?.0),
         };
-        let file =
-            crate::hashing::open(&path.under(self.snapshot.root())).map_err(GitError::from)?;
-        let mut bytes = Vec::new();
         let mut filtered =
             filters.convert_to_git(file, path.as_path(), self.index).map_err(GitError::from)?;
         filtered.read_to_end(&mut bytes).map_err(GitError::from)?;

@@ -1,0 +1,64 @@
+//! The text of `doctor`.
+
+use checkride_report::plain;
+use checkride_setup::doctor::{Category, Diagnosis, Enablement, Row, Status};
+
+const GROUPS: [(Category, &str); 5] = [
+    (Category::Env, "ENVIRONMENT"),
+    (Category::Install, "INSTALL"),
+    (Category::Tool, "CHECKS"),
+    (Category::Pin, "UNPINNED TOOLS"),
+    (Category::Workspace, "WORKSPACE"),
+];
+
+pub fn text(diagnosis: &Diagnosis) -> String {
+    let mut lines = Vec::new();
+    if diagnosis.has_packages {
+        lines.push(format!("package manager: {}", diagnosis.package_manager));
+    }
+    let pack = diagnosis.pack.map(|pack| format!(" ({pack})")).unwrap_or_default();
+    lines.push(format!("mode: {}{pack}", diagnosis.mode));
+    for target in &diagnosis.targets {
+        lines.push(format!("target: {} ({} at {})", target.name, target.pack, target.root));
+    }
+    let width = diagnosis.checks.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
+    for (category, heading) in GROUPS {
+        let mut rows = diagnosis.checks.iter().filter(|row| row.category == category).peekable();
+        if rows.peek().is_some() {
+            lines.extend([String::new(), heading.to_owned()]);
+        }
+        for row in rows {
+            lines.push(format!("  {} {:<width$}  {}", mark(row.status), row.name, details(row)));
+            let hint = row.hint.iter().flat_map(|hint| hint.lines());
+            lines.extend(hint.map(|line| format!("      {line}")));
+        }
+    }
+    let failed = diagnosis.checks.iter().filter(|row| row.required && row.status != Status::Ok);
+    lines.push(String::new());
+    lines.push(match failed.map(|row| &*row.name).collect::<Vec<_>>().join(", ") {
+        _ if diagnosis.ok => "✔ ready to run".to_owned(),
+        names => format!("✘ not ready: {names}"),
+    });
+    lines.iter().map(|line| plain(line.trim_end()) + "\n").collect()
+}
+
+fn mark(status: Status) -> char {
+    match status {
+        Status::Ok => '✔',
+        Status::Outdated => '⚠',
+        Status::Missing | Status::Unknown => '✘',
+        Status::NotApplicable => '·',
+    }
+}
+
+fn details(row: &Row) -> String {
+    let tool = row.tool.as_ref();
+    let parts = [
+        tool.and_then(|tool| tool.adapter.clone()),
+        row.found.clone(),
+        row.expected.as_ref().map(|expected| format!("(wants {expected})")),
+        tool.and_then(|tool| tool.skip.clone()),
+        tool.filter(|tool| tool.enablement == Enablement::OptIn).map(|_| "(opt-in)".to_owned()),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("  ")
+}

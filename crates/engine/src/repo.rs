@@ -1,0 +1,54 @@
+//! A repo opened as a run would open it, for the commands that run no check.
+
+use std::path::PathBuf;
+
+use checkride_config::Config;
+use checkride_graph::Graph;
+use checkride_packs::Context;
+use checkride_store::Access;
+use checkride_tree::Snapshot;
+
+use crate::workspace::{self, Workspace};
+use crate::{Error, Events, Request};
+
+pub struct Repo {
+    /// With its variables applied, and its paths absolute.
+    pub request: Request,
+    pub config: Config,
+    /// What the request would run.
+    pub graph: Graph,
+    /// The output directory.
+    pub out: PathBuf,
+    snapshot: Snapshot,
+}
+
+impl Repo {
+    /// Writes nothing.
+    pub fn open(request: &Request, events: Events) -> Result<Self, Error> {
+        let request = request.settled()?;
+        let Workspace { graph, world, .. } = Workspace::open(&request, Access::Read, events)?;
+        let read = |file: &std::path::Path| std::fs::read(file);
+        let config = checkride_config::load(&request.cwd, request.config.as_deref(), &read)?;
+        Ok(Self { out: request.out_dir(), request, config, graph, snapshot: world.snapshot })
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        Context {
+            files: &self.snapshot,
+            env: &self.request.env,
+            out: &self.out,
+            out_given: self.request.out.is_some(),
+        }
+    }
+
+    /// What the request would run under another config.
+    pub fn graph_under(&self, config: &Config) -> Result<Graph, Error> {
+        workspace::graph(&self.request, config, &self.snapshot)
+    }
+
+    /// As `graph`, with each check's fixer in its place.
+    pub fn fixers(&self) -> Result<Graph, Error> {
+        let project = checkride_packs::resolve_fixes(&self.config, &self.context())?;
+        workspace::plan(&self.request, &self.config, project)
+    }
+}

@@ -1,0 +1,126 @@
+//! What the set-up commands need to know of a repo and of the registry, besides its checks.
+
+use std::ffi::OsString;
+
+use checkride_config::Config;
+use checkride_model::{Pack, Project, RelPath, Target};
+use serde_json::Value;
+
+use crate::builtin::unclaimed;
+use crate::node::{Manager, Place};
+use crate::packs::{self, ts};
+use crate::survey::Survey;
+use crate::{Context, globs};
+
+pub struct Facts {
+    /// The first pack with a marker at the root.
+    pub root_pack: Option<Pack>,
+    /// The root's package manager, or the one that would be assumed.
+    pub manager: &'static str,
+    /// The root, and each target with a lockfile of its own, if it has a `package.json`.
+    pub installs: Vec<Install>,
+    /// The rows of an `unclaimed` report. Without targets, the root counts as one.
+    pub unclaimed: Vec<Value>,
+    /// Configs of TypeScript's compiler and test runners that lie where no such check runs.
+    pub unchecked_configs: Vec<RelPath>,
+    /// Whether the root's mise config pins checkride.
+    pub pins_checkride: bool,
+}
+
+pub struct Install {
+    pub dir: RelPath,
+    pub manager: &'static str,
+    /// What keeps the manager from downloading.
+    pub env: Vec<(OsString, OsString)>,
+    pub engines: Value,
+    pub has_lockfile: bool,
+    pub is_installed: bool,
+}
+
+pub fn facts(config: &Config, project: &Project, cx: &Context<'_>) -> Facts {
+    let (survey, top) = (Survey::new(*cx), RelPath::root());
+    let root_pack = Pack::LANGUAGES.into_iter().find(|it| packs::spec(*it).marks(cx.files, &top));
+    let implicit = root_pack.filter(|_| project.targets.is_empty()).map(|pack| Target {
+        name: "app".to_owned(),
+        pack,
+        root: top.clone(),
+        depends_on: Vec::new(),
+        discovered: false,
+    });
+    let targets = Vec::from_iter(project.targets.iter().cloned().chain(implicit));
+    let ignore = globs::compile(&config.unclaimed_ignore).unwrap_or_default();
+    let nested = targets.iter().filter(|it| it.pack == Pack::Ts && !it.root.is_root());
+    let nested = nested.filter_map(|it| install(&survey, &it.root)).filter(|it| it.has_lockfile);
+    let pins_checkride = |name: &str| {
+        let file = survey.toml(&cx.files.root().join(name)).unwrap_or_default();
+        let tools = file.get("tools").and_then(|tools| tools.as_table());
+        tools.is_some_and(|tools| tools.keys().any(|key| key.ends_with("checkride")))
+    };
+    Facts {
+        root_pack,
+        manager: Place::at(&survey, &top).manager.program(),
+        installs: install(&survey, &top).into_iter().chain(nested).collect(),
+        unclaimed: unclaimed::rows(&survey, &targets, &ignore),
+        unchecked_configs: unchecked_configs(project, cx),
+        pins_checkride: ["mise.toml", ".mise.toml"].into_iter().any(pins_checkride),
+    }
+}
+
+/// The adapter that a pack recommends for a slot.
+pub fn blessed_adapter(pack: Pack, slot: &str) -> Option<&'static str> {
+    packs::spec(pack).adapters_for(slot).next().map(|adapter| adapter.name)
+}
+
+/// The executable that an adapter runs.
+pub fn tool_of(adapter: &str) -> Option<&'static str> {
+    packs::adapters().find(|(_, it)| it.name == adapter)?.1.run.tool()
+}
+
+/// The disk is asked, since a snapshot leaves out the managers' receipts.
+fn install(survey: &Survey<'_>, dir: &RelPath) -> Option<Install> {
+    let place = survey.cx.absolute(dir);
+    let manifest = Some(place.join("package.json")).filter(|file| file.is_file())?;
+    let manager = Place::at(survey, dir).manager;
+    let (lockfiles, receipts): (&[&str], &[&str]) = match manager {
+        Manager::Pnpm => (&["pnpm-lock.yaml"], &[".modules.yaml"]),
+        Manager::Npm => (&["package-lock.json", "npm-shrinkwrap.json"], &[".package-lock.json"]),
+        Manager::Yarn | Manager::Berry => (&["yarn.lock"], &[".yarn-integrity", ".yarn-state.yml"]),
+        Manager::Bun => (&["bun.lock", "bun.lockb"], &[]),
+    };
+    let modules = place.join("node_modules");
+    let has_any_package = || modules.read_dir().is_ok_and(|mut all| all.next().is_some());
+    Some(Install {
+        dir: dir.clone(),
+        manager: manager.program(),
+        env: manager.environment().collect(),
+        engines: survey.json(&manifest).map(|json| json["engines"].clone()).unwrap_or_default(),
+        has_lockfile: lockfiles.iter().any(|name| place.join(name).is_file()),
+        is_installed: place.join(".pnp.cjs").is_file()
+            || receipts.iter().any(|name| modules.join(name).is_file())
+            || receipts.is_empty() && has_any_package(),
+    })
+}
+
+fn unchecked_configs(project: &Project, cx: &Context<'_>) -> Vec<RelPath> {
+    let slot_of = |name: &[u8]| {
+        let mut runners = ts::VITEST_CONFIGS[..6].iter().chain(ts::JEST_CONFIGS);
+        (name == b"tsconfig.json")
+            .then_some("types")
+            .or_else(|| runners.any(|it| it.as_bytes() == name).then_some("test"))
+    };
+    let is_checked = |path: &RelPath| {
+        let ours = project.checks.iter().filter(|it| it.pack.is_none_or(|pack| pack == Pack::Ts));
+        ours.filter(|check| check.adapter.is_some() && path.is_in(&check.root))
+            .any(|check| slot_of(path.name()) == Some(&check.slot))
+    };
+    let mut found = cx.files.find(&RelPath::root(), &|name| slot_of(name).is_some());
+    found.retain(|path| {
+        let dir = path.parent().unwrap_or_default();
+        !(dir.is_root()
+            || unclaimed::is_exempt(&dir)
+            || cx.files.is_ignored(path)
+            || is_checked(path))
+    });
+    found.sort();
+    found
+}

@@ -1,0 +1,154 @@
+//! The targets that a repo's markers suggest.
+
+use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
+use checkride_model::{Pack, RelPath, Slot, SlotScope};
+
+use super::{implicit_pack, lists, resolve};
+use crate::builtin::unclaimed::{EXEMPT, Names, is_exempt};
+use crate::survey::Survey;
+use crate::{Context, dependencies, globs, packs};
+
+/// What a terraform target's tools already check in the ones inside it.
+pub const RECURSIVE_SLOTS: [&str; 3] = ["format", "lint", "security"];
+
+/// Gives a config without targets those that the repo suggests, unless that is just its root.
+pub fn discover(config: &mut Config, cx: &Context<'_>) -> Result<(), ConfigError> {
+    let survey = Survey::new(*cx);
+    let markers = Markers::find(&survey, config);
+    let mut roots = Vec::new();
+    for pack in Pack::LANGUAGES {
+        roots.extend(markers.roots(pack, config)?.into_iter().map(|root| (pack, root)));
+    }
+    let implicit = (implicit_pack(cx), RelPath::root());
+    if roots.iter().all(|root| *root == implicit) {
+        return Ok(());
+    }
+    let is_inherited = |key: &String, entry: &mut CheckEntry| {
+        Slot::named(key).is_some_and(|slot| slot.scope == SlotScope::Target) && !entry.from_preset
+    };
+    let mut inherited: Checks = config.checks.extract_if(.., is_inherited).collect();
+    let mut names = Names::avoiding(config.names().cloned());
+    for (pack, root) in &roots {
+        let mut target = target(*pack, root);
+        let is_around = |it: &(Pack, RelPath)| it.0 == *pack && it.1 != *root && root.is_in(&it.1);
+        if (*pack, root) == (implicit.0, &implicit.1) {
+            target.checks = std::mem::take(&mut inherited);
+        } else if roots.iter().any(is_around) {
+            let off = CheckEntry { disabled: true, ..CheckEntry::default() };
+            target.checks = RECURSIVE_SLOTS.map(|slot| (slot.to_owned(), off.clone())).into();
+        }
+        let name = match pack {
+            Pack::Bash if root.as_bytes() == b"scripts" => names.for_root(*pack, root),
+            Pack::Bash => names.for_root(*pack, &RelPath::new("shell")),
+            _ => names.for_root(*pack, root),
+        };
+        config.targets.insert(name, target);
+    }
+    Ok(())
+}
+
+fn target(lang: Pack, root: &RelPath) -> TargetConfig {
+    let exempt = EXEMPT.iter().chain(&["test/fixtures"]).filter(|_| lang == Pack::Bash);
+    TargetConfig {
+        at: Default::default(),
+        lang,
+        root: root.to_string(),
+        include: None,
+        exclude: exempt.map(|dir| format!("**/{dir}")).collect(),
+        depends_on: Vec::new(),
+        checks: Checks::new(),
+    }
+}
+
+struct Markers<'a> {
+    survey: &'a Survey<'a>,
+    files: Vec<&'a RelPath>,
+}
+
+impl<'a> Markers<'a> {
+    fn find(survey: &'a Survey<'a>, config: &Config) -> Self {
+        // `unclaimed` reports a bad glob, and a marker in a directory that no root can name.
+        let ignore = globs::compile(&config.unclaimed_ignore).unwrap_or_default();
+        let counts = |path: &&RelPath| {
+            let dir = path.parent().unwrap_or_default();
+            can_be_named(&dir)
+                && !is_exempt(&dir)
+                && !globs::covers(&ignore, path)
+                && !survey.cx.files.is_ignored(path)
+        };
+        Self { survey, files: survey.manifests.iter().filter(counts).collect() }
+    }
+
+    fn roots(&self, pack: Pack, config: &Config) -> Result<Vec<RelPath>, ConfigError> {
+        let marked = || self.files.iter().filter(|it| packs::marked_by(it.name()) == Some(pack));
+        let named = |name: &str| dirs(marked().filter(|it| it.name() == name.as_bytes()));
+        let (first, second) = match pack {
+            Pack::Ts if self.root_has_ts_tool(config)? => (vec![RelPath::root()], Vec::new()),
+            Pack::Ts => (Vec::new(), dirs(marked().filter(|it| it.as_bytes() != b"package.json"))),
+            Pack::Go => (top_most(named("go.work")), named("go.mod")),
+            Pack::Rust => {
+                let all = dirs(marked().filter(|it| !self.is_fuzz_harness(it))).into_iter();
+                let (workspaces, packages) =
+                    all.partition(|dir| dependencies::is_workspace_root(self.survey, pack, dir));
+                (top_most(workspaces), packages)
+            }
+            Pack::Terraform => (named(".terraform.lock.hcl"), dirs(marked())),
+            Pack::Bash => (Vec::from_iter(self.scripts_root()?), Vec::new()),
+            Pack::Python | Pack::Repo => (Vec::new(), dirs(marked())),
+        };
+        let apart = second.into_iter().filter(|dir| !first.iter().any(|it| it.overlaps(dir)));
+        let mut roots = [top_most(apart.collect()), first].concat();
+        roots.sort();
+        Ok(roots)
+    }
+
+    fn root_has_ts_tool(&self, config: &Config) -> Result<bool, ConfigError> {
+        let cx = &self.survey.cx;
+        let manifests = ["package.json", "pnpm-workspace.yaml", "tsconfig.json"];
+        if !manifests.iter().any(|name| cx.files.is_file(&RelPath::new(*name))) {
+            return Ok(false);
+        }
+        let picks = config.checks.iter().chain(config.packs.get(&Pack::Ts).into_iter().flatten());
+        let mut picks = picks.filter(|(_, it)| it.adapter.is_some() || it.command.is_some());
+        let mut probe = Config::default();
+        probe.targets.insert("app".to_owned(), target(Pack::Ts, &RelPath::root()));
+        Ok(picks.any(|(key, _)| Slot::named(key).is_some_and(|it| it.scope == SlotScope::Target))
+            || (resolve(&probe, cx)?.checks.iter())
+                .any(|check| check.target.is_some() && check.detected_by.is_some()))
+    }
+
+    fn is_fuzz_harness(&self, manifest: &RelPath) -> bool {
+        let toml = self.survey.toml(&self.survey.cx.absolute(manifest));
+        toml.is_some_and(|toml| {
+            toml.get("package").and_then(|it| it.get("metadata")?.get("cargo-fuzz")).is_some()
+        })
+    }
+
+    /// The deepest directory that holds every shell script.
+    fn scripts_root(&self) -> Result<Option<RelPath>, ConfigError> {
+        let top = RelPath::root();
+        let scripts = lists::shell_files(self.survey.cx.files, &top, &target(Pack::Bash, &top))?;
+        let scripts: Vec<_> =
+            scripts.iter().filter_map(|it| top.resolve(it.as_encoded_bytes())).collect();
+        let holds_all = |dir: &RelPath| can_be_named(dir) && scripts.iter().all(|it| it.is_in(dir));
+        Ok(scripts.first().and_then(|first| first.ancestors().skip(1).find(holds_all)))
+    }
+}
+
+fn can_be_named(dir: &RelPath) -> bool {
+    str::from_utf8(dir.as_bytes()).is_ok_and(|text| !text.contains(['*', '\\']))
+}
+
+fn dirs<'p>(files: impl Iterator<Item = &'p &'p RelPath>) -> Vec<RelPath> {
+    let mut dirs: Vec<_> = files.filter_map(|file| file.parent()).collect();
+    dirs.sort();
+    dirs.dedup();
+    dirs
+}
+
+/// `dirs` are sorted.
+fn top_most(dirs: Vec<RelPath>) -> Vec<RelPath> {
+    let is_top =
+        |dir: &&RelPath| dir.ancestors().skip(1).all(|it| dirs.binary_search(&it).is_err());
+    dirs.iter().filter(is_top).cloned().collect()
+}

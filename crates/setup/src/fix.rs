@@ -1,0 +1,110 @@
+//! `fix`: each selected check's fixer, one at a time.
+
+use checkride_engine::{Error, Events, Repo, Request, Signal};
+use checkride_exec::{End, Job};
+use checkride_model::Action;
+
+use crate::processes::{Output, Processes};
+
+/// They describe a run for someone else, and must not steer what rewrites the repo.
+const IGNORED: [&str; 4] =
+    ["CHECKRIDE_PINS", "CHECKRIDE_DEFAULTS", "CHECKRIDE_OUT", "CHECKRIDE_BASE"];
+
+/// What happens to one fixer.
+pub enum Fixing<'a> {
+    Started { name: &'a str, adapter: &'a str },
+    Finished { name: &'a str, stdout: &'a [u8], stderr: &'a [u8], verdict: &'a Verdict },
+}
+
+pub enum Verdict {
+    Done,
+    Skipped(String),
+    Failed(String),
+}
+
+#[derive(Default)]
+pub struct Fixed {
+    pub fixers: usize,
+    pub failed: usize,
+    /// The signal that cut it short.
+    pub signal: Option<Signal>,
+}
+
+/// Goes on after a failure, and checks nothing afterwards.
+pub fn fix(
+    request: &Request,
+    events: Events,
+    progress: &mut dyn FnMut(Fixing<'_>),
+) -> Result<Fixed, Error> {
+    let repo = Repo::open(&for_fixing(request)?, events)?;
+    let graph = repo.fixers()?;
+    let mut processes = Processes::new(request.interrupts)?;
+    let mut fixed = Fixed::default();
+    for step in 0..graph.plan.steps.len() {
+        let check = graph.plan.check(step);
+        if matches!(check.action, Action::Skip(_) | Action::Builtin(_)) {
+            continue;
+        }
+        let name = &check.name;
+        progress(Fixing::Started { name, adapter: check.adapter.as_deref().unwrap_or_default() });
+        let (verdict, stdout, stderr) = match &check.action {
+            Action::Spawn(command) => {
+                if !command.reports.is_empty() {
+                    let target = check.target.map(|at| &*graph.plan.project.targets[at].name);
+                    let dir = repo.out.join(target.unwrap_or_default());
+                    std::fs::create_dir_all(&dir).map_err(Error::io("make", &dir))?;
+                }
+                let Output { end, stdout, stderr } = processes.run(Job {
+                    argv: command.argv.clone(),
+                    files: command.files.clone(),
+                    precondition: command.precondition.clone(),
+                    cwd: check.root.under(&repo.request.cwd),
+                    env: graph.environment(step),
+                    timeout: command.timeout,
+                    spool: processes.spool(),
+                })?;
+                (judge(&end, command.skip_exit_code), stdout, stderr)
+            }
+            Action::Refuse(refusal) => (Verdict::Failed(refusal.clone()), Vec::new(), Vec::new()),
+            Action::Skip(_) | Action::Builtin(_) => unreachable!("passed over above"),
+        };
+        fixed.fixers += 1;
+        fixed.failed += usize::from(matches!(verdict, Verdict::Failed(_)));
+        progress(Fixing::Finished { name, stdout: &stdout, stderr: &stderr, verdict: &verdict });
+        fixed.signal = processes.signal();
+        if fixed.signal.is_some() {
+            break;
+        }
+    }
+    Ok(fixed)
+}
+
+fn for_fixing(request: &Request) -> Result<Request, Error> {
+    let refused = [
+        ("--static-only", request.static_only),
+        ("--discover", request.discover),
+        ("--base", request.base.is_some()),
+        ("--out", request.out.is_some()),
+        ("--defaults", request.defaults.is_some()),
+        ("--pins", request.pins.is_some()),
+    ];
+    if let Some((flag, _)) = refused.iter().find(|(_, is_given)| *is_given) {
+        return Err(Error::Usage(format!(
+            "fix rewrites the repo by its own config and tools, so it takes no {flag}; remove it"
+        )));
+    }
+    let mut request = Request { changed: false, delta: false, ..request.clone() };
+    request.env.0.retain(|name, _| !IGNORED.iter().any(|ignored| name == ignored));
+    Ok(request)
+}
+
+fn judge(end: &End, skip_exit_code: Option<u8>) -> Verdict {
+    match *end {
+        End::Exited(code) if skip_exit_code.map(i32::from) == Some(code) => {
+            Verdict::Skipped(format!("skipped itself (exit {code})"))
+        }
+        End::Exited(0) => Verdict::Done,
+        End::Exited(code) => Verdict::Failed(format!("exited {code}")),
+        _ => Verdict::Failed(end.failure().unwrap_or_default()),
+    }
+}

@@ -1,0 +1,49 @@
+//! Runs one process at a time, as a check's would be run.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use checkride_engine::{Error, Interrupts, Signal};
+use checkride_exec::{End, Job, Pool};
+use tempfile::{NamedTempFile, TempDir};
+
+pub(crate) struct Processes {
+    pool: Pool,
+    spool: TempDir,
+}
+
+pub(crate) struct Output {
+    pub end: End,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Processes {
+    pub fn new(interrupts: Interrupts) -> Result<Self, Error> {
+        let temp = std::env::temp_dir();
+        let start = || Ok(Self { pool: Pool::new(interrupts)?, spool: TempDir::new()? });
+        start().map_err(Error::io("keep tools' output in", &temp))
+    }
+
+    /// For a job's `spool`.
+    pub fn spool(&self) -> PathBuf {
+        self.spool.path().to_owned()
+    }
+
+    pub fn run(&mut self, job: Job) -> Result<Output, Error> {
+        self.pool.start(0, job);
+        let (_, finished) = self.pool.wait();
+        let spool = self.spool.path();
+        let (stdout, stderr) = (read(finished.stdout, spool)?, read(finished.stderr, spool)?);
+        Ok(Output { end: finished.end, stdout, stderr })
+    }
+
+    pub fn signal(&self) -> Option<Signal> {
+        self.pool.signal()
+    }
+}
+
+fn read(stream: io::Result<Option<NamedTempFile>>, spool: &Path) -> Result<Vec<u8>, Error> {
+    let bytes = stream.and_then(|file| file.map(std::fs::read).transpose());
+    Ok(bytes.map_err(Error::io("keep a tool's output in", spool))?.unwrap_or_default())
+}

@@ -1,0 +1,213 @@
+//! `target add`: declares a target in the config, converting a repo that has none.
+
+mod document;
+mod starters;
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use checkride_config::{CheckEntry, Config, FILE_NAME};
+use checkride_engine::{Error, Events, Repo, Request};
+use checkride_model::summary::Origin;
+use checkride_model::{Check, Pack, Project, RelPath, SLOTS, Slot, SlotScope};
+use checkride_packs::RECURSIVE_SLOTS;
+
+use self::document::Document;
+
+pub struct NewTarget {
+    pub name: String,
+    pub lang: Pack,
+    pub root: String,
+    /// The name that the repo's root takes, if this is its first target.
+    pub root_name: String,
+    /// The slots to give their recommended tool.
+    pub add: Vec<String>,
+}
+
+/// A validated change that is yet to be written.
+pub struct Addition {
+    /// What changes, a line each.
+    pub changes: Vec<String>,
+    /// The config's path and new text.
+    pub config: (PathBuf, String),
+    /// New configs for tools.
+    pub starters: Vec<(PathBuf, &'static str)>,
+}
+
+/// Writes nothing: [`Addition::write`] does.
+pub fn add_target(request: &Request, new: &NewTarget, events: Events) -> Result<Addition, Error> {
+    let repo = Repo::open(request, events)?;
+    if repo.config.targets.contains_key(&new.name) {
+        let name = &new.name;
+        return Err(Error::Usage(format!("{name:?} is a target already; choose another name")));
+    }
+    let path = repo.request.config.clone().unwrap_or_else(|| repo.request.cwd.join(FILE_NAME));
+    let mut draft = Draft { document: Document::read(&path)?, repo, path, changes: Vec::new() };
+    // A root that leaves the repo stays as it was typed, for validation to refuse.
+    let root = RelPath::root().resolve(&new.root).filter(|_| !new.root.is_empty());
+    let root = root.filter(|_| new.root.split('/').all(|part| part != ".."));
+    draft.declare(new, &root.as_ref().map_or(new.root.clone(), ToString::to_string))?;
+
+    let project = draft.validate()?;
+    let starters = draft.name_tools(new, &project)?;
+    draft.validate()?;
+    let Draft { document, path, changes, .. } = draft;
+    Ok(Addition { changes, config: (path, document.text()), starters })
+}
+
+impl Addition {
+    /// The config goes last, so that a failure leaves it as it was.
+    pub fn write(&self) -> Result<(), Error> {
+        for (path, text) in &self.starters {
+            let written =
+                std::fs::File::create_new(path).and_then(|mut it| it.write_all(text.as_bytes()));
+            written.map_err(Error::io("write", path))?;
+        }
+        let (path, text) = &self.config;
+        replace(path, text).map_err(Error::io("write", path))
+    }
+}
+
+/// A linked config stays linked, and keeps its permissions.
+fn replace(path: &Path, text: &str) -> std::io::Result<()> {
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let mut partial = checkride_exec::temp_file(real.parent().ok_or(ErrorKind::InvalidInput)?)?;
+    partial.write_all(text.as_bytes())?;
+    if let Ok(old) = real.metadata() {
+        partial.as_file().set_permissions(old.permissions())?;
+    }
+    partial.as_file().sync_all()?;
+    partial.persist(real)?;
+    Ok(())
+}
+
+struct Draft {
+    repo: Repo,
+    path: PathBuf,
+    document: Document,
+    changes: Vec<String>,
+}
+
+impl Draft {
+    fn declare(&mut self, new: &NewTarget, root: &str) -> Result<(), Error> {
+        let heir = match self.implicit_pack() {
+            Some(pack) if pack == new.lang && root == "." => Some(&new.name),
+            Some(_) if new.root_name == new.name => {
+                return Err(Error::Usage(format!(
+                    "the repo's root becomes the target {:?}; give it another name with --root-name",
+                    new.name
+                )));
+            }
+            Some(pack) => {
+                self.add(&new.root_name, pack, ".");
+                Some(&new.root_name)
+            }
+            None => None,
+        };
+        self.add(&new.name, new.lang, root);
+        let slots = SLOTS.iter().filter(|slot| slot.scope == SlotScope::Target);
+        if let Some(heir) = heir {
+            let moved = self.document.move_checks(&Vec::from_iter(slots.map(|it| it.name)), heir);
+            self.changes.extend(moved.iter().map(|slot| format!("move `{slot}` into {heir}")));
+        }
+        self.document.reparse()
+    }
+
+    fn add(&mut self, name: &str, pack: Pack, root: &str) {
+        self.document.add_target(name, pack.name(), root);
+        self.changes.push(format!("add the {pack} target {name} at {root}"));
+    }
+
+    /// The pack that checks the root of a repo without targets, if anything there is checked.
+    fn implicit_pack(&self) -> Option<Pack> {
+        let Repo { config, graph, .. } = &self.repo;
+        let project = &graph.plan.project;
+        if !project.targets.is_empty() {
+            return None;
+        }
+        let has_tool = |check: &Check| {
+            Slot::named(&check.slot).is_some_and(|slot| slot.scope == SlotScope::Target)
+                && (check.detected_by.is_some() || check.origin == Some(Origin::Config))
+        };
+        let is_custom = |entry: &CheckEntry| entry.command.is_some();
+        let has_customs = config.packs.get(&Pack::Ts).is_some_and(|it| it.values().any(is_custom));
+        let marked = checkride_packs::facts(config, project, &self.repo.context()).root_pack;
+        marked.or((has_customs || project.checks.iter().any(has_tool)).then_some(Pack::Ts))
+    }
+
+    /// What the config would give, as it now stands.
+    fn validate(&self) -> Result<Project, Error> {
+        let read = |file: &Path| match file == self.path {
+            true => Ok(self.document.text().into_bytes()),
+            false => std::fs::read(file),
+        };
+        let resolve = |config: Config| self.repo.graph_under(&config);
+        let config = checkride_config::load(&self.repo.request.cwd, Some(&self.path), &read);
+        match config.map_err(Error::from).and_then(resolve) {
+            Ok(graph) => Ok(Project::clone(&graph.plan.project)),
+            Err(error) => {
+                Err(Error::Usage(format!("nothing was written, as it would give: {error}")))
+            }
+        }
+    }
+
+    /// Writes down the new target's tools, and returns the configs that they lack.
+    fn name_tools(
+        &mut self,
+        new: &NewTarget,
+        project: &Project,
+    ) -> Result<Vec<(PathBuf, &'static str)>, Error> {
+        let (name, lang) = (&new.name, new.lang);
+        let blessed = |slot: &str| checkride_packs::blessed_adapter(lang, slot);
+        if let Some(slot) = new.add.iter().find(|slot| blessed(slot).is_none()) {
+            let slots = SLOTS.iter().map(|it| it.name).filter(|it| blessed(it).is_some());
+            let slots = slots.collect::<Vec<_>>().join(", ");
+            return Err(Error::Usage(format!("--add cannot take {slot:?}; {lang} fills {slots}")));
+        }
+        let Some(index) = project.targets.iter().position(|it| it.name == *name) else {
+            // A root with `*` stands for many targets, each with tools of its own.
+            for slot in &new.add {
+                self.set(name, slot, blessed(slot));
+            }
+            return Ok(Vec::new());
+        };
+        let root = &project.targets[index].root;
+        let is_nested = lang == Pack::Terraform
+            && project
+                .targets
+                .iter()
+                .any(|it| it.pack == lang && it.root != *root && root.is_in(&it.root));
+        let mut starters = Vec::new();
+        for check in project.checks.iter().filter(|it| it.target == Some(index) && !it.custom) {
+            let (slot, is_added) = (&check.slot, new.add.contains(&check.slot));
+            if is_added && check.origin != Some(Origin::Config) {
+                let adapter = check.adapter.as_deref().or(blessed(slot));
+                self.set(name, slot, adapter);
+                starters.extend(starters::lacking(
+                    check,
+                    adapter,
+                    &root.under(&self.repo.request.cwd),
+                ));
+            } else if is_nested && RECURSIVE_SLOTS.contains(&slot.as_str()) {
+                self.set(name, slot, None);
+            } else if check.origin == Some(Origin::Detected) && !check.opt_in {
+                self.set(name, slot, check.adapter.as_deref());
+            }
+        }
+        starters.sort();
+        starters.dedup();
+        let shown =
+            starters.iter().filter_map(|(it, _)| RelPath::within(&self.repo.request.cwd, it));
+        self.changes.extend(shown.map(|path| format!("create {path}")));
+        Ok(starters)
+    }
+
+    /// With no adapter, turns the slot off.
+    fn set(&mut self, target: &str, slot: &str, adapter: Option<&str>) {
+        self.document.set_check(target, slot, adapter);
+        self.changes.push(match adapter {
+            Some(adapter) => format!("check {target}:{slot} with {adapter}"),
+            None => format!("turn off {target}:{slot}, which the target around it covers"),
+        });
+    }
+}

@@ -1,0 +1,64 @@
+//! A first config for each tool that `--add` can name.
+
+use std::path::{Path, PathBuf};
+
+use checkride_model::Check;
+
+/// The adapters that read it, its name and its text.
+const STARTERS: &[(&[&str], &str, &str)] = &[
+    (&["tsc"], "tsconfig.base.json", TSCONFIG_BASE),
+    (&["tsc"], "tsconfig.json", "{\n  \"extends\": \"./tsconfig.base.json\"\n}\n"),
+    (&["prettier"], ".prettierrc.json", "{}\n"),
+    (&["oxlint"], ".oxlintrc.json", OXLINT),
+    (&["vitest"], "vitest.config.ts", VITEST),
+    (&["fallow"], "fallow.toml", "# fallow's defaults apply.\n"),
+    (&["ruff", "ruff-format"], "ruff.toml", "[lint]\nextend-select = [\"B\", \"I\", \"UP\"]\n"),
+    (&["mypy"], "mypy.ini", "[mypy]\nstrict = True\n"),
+    (&["pytest"], "pytest.ini", "[pytest]\naddopts = --strict-markers\n"),
+    (&["tflint"], ".tflint.hcl", TFLINT),
+];
+
+const TSCONFIG_BASE: &str = r#"{
+  "compilerOptions": {
+    "target": "es2023",
+    "module": "nodenext",
+    "strict": true,
+    "skipLibCheck": true,
+    "noEmit": true
+  }
+}
+"#;
+
+const OXLINT: &str = r#"{
+  "categories": {
+    "correctness": "error"
+  }
+}
+"#;
+
+const VITEST: &str = r#"import { defineConfig } from "vitest/config";
+
+export default defineConfig({ test: {} });
+"#;
+
+const TFLINT: &str = r#"plugin "terraform" {
+  enabled = true
+  preset  = "recommended"
+}
+"#;
+
+/// The files to create in `root`. There are none if a config of the tool's is what detected it.
+pub(super) fn lacking(
+    check: &Check,
+    adapter: Option<&str>,
+    root: &Path,
+) -> Vec<(PathBuf, &'static str)> {
+    let is_config = |sign: &String| !sign.contains(": ") || sign.contains(": [");
+    if check.detected_by.as_ref().is_some_and(is_config) {
+        return Vec::new();
+    }
+    let ours =
+        STARTERS.iter().filter(|(readers, ..)| adapter.is_some_and(|it| readers.contains(&it)));
+    let files = ours.map(|(_, name, text)| (root.join(name), *text));
+    files.filter(|(path, _)| path.symlink_metadata().is_err()).collect()
+}
