@@ -22,7 +22,8 @@ pub enum Interrupts {
 pub struct Pool {
     runtime: Handle,
     control: Arc<Control>,
-    results: (mpsc::Sender<(usize, Finished)>, mpsc::Receiver<(usize, Finished)>),
+    sender: mpsc::Sender<(usize, Finished)>,
+    results: mpsc::Receiver<(usize, Finished)>,
     /// Dropping it ends the thread.
     _alive: oneshot::Sender<()>,
 }
@@ -40,7 +41,7 @@ impl Pool {
     pub fn new(interrupts: Interrupts) -> io::Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let control = Arc::new(Control::default());
-        let _inside = runtime.handle().enter();
+        let inside = runtime.handle().enter();
         // Under `nohup`, SIGHUP is ignored and must stay so.
         let caught = |signal: &Signal| interrupts == Interrupts::Catch && !signal.is_ignored();
         for signal in Signal::ALL.into_iter().filter(caught) {
@@ -53,23 +54,24 @@ impl Pool {
         }
         let (alive, dropped) = oneshot::channel();
         let handle = runtime.handle().clone();
-        drop(_inside);
+        drop(inside);
         std::thread::Builder::new().name("exec".into()).spawn(move || runtime.block_on(dropped))?;
-        Ok(Self { runtime: handle, control, results: mpsc::channel(), _alive: alive })
+        let (sender, results) = mpsc::channel();
+        Ok(Self { runtime: handle, control, sender, results, _alive: alive })
     }
 
     pub fn start(&mut self, id: usize, job: Job) {
-        let (control, results) = (self.control.clone(), self.results.0.clone());
+        let (control, results) = (self.control.clone(), self.sender.clone());
         self.runtime.spawn(async move { results.send((id, job.run(&control).await)) });
     }
 
     /// The next job to finish. At least one must be running.
     pub fn wait(&mut self) -> (usize, Finished) {
-        self.results.1.recv().expect("the pool holds a sender")
+        self.results.recv().expect("the pool holds a sender")
     }
 
     pub fn try_wait(&mut self) -> Option<(usize, Finished)> {
-        self.results.1.try_recv().ok()
+        self.results.try_recv().ok()
     }
 
     /// The first signal that arrived.

@@ -52,7 +52,7 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
         let everything = Region::all(RelPath::root());
         let mut saved: Option<Vec<u8>> = None;
         let mut last: Option<(Snapshot, _)> = None;
-        for step in 1..=STEPS {
+        for step in 1..=sequence::steps(STEPS) {
             let snapshot = repo.snapshot(saved.as_deref());
             let digest = snapshot.digest(&everything).unwrap();
             let items = survey(&repo.root);

@@ -23,7 +23,7 @@ fn a_cached_or_changed_run_agrees_with_a_full_one() {
     sequence::for_each(12, |sequence| {
         let mut world = World::new(sequence);
         let (mut at_base, _) = world.results("");
-        for _ in 0..STEPS {
+        for _ in 0..sequence::steps(STEPS) {
             let git_sees_it = world.step(sequence);
             let flags = if git_sees_it && sequence.rng.bool() { "--changed" } else { "" };
             sequence.note(format!("checkride {flags}"));

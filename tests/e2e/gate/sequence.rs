@@ -1,7 +1,7 @@
 //! Seeded sequences of edits to a directory tree, shared with the tree crate's property test.
 //!
 //! `CHECKRIDE_TEST_SEQUENCES` sets how many run, and `CHECKRIDE_TEST_SEED` the first seed; given
-//! alone, it runs that one.
+//! alone, it runs that one. `CHECKRIDE_TEST_STEPS` sets their length.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -16,7 +16,6 @@ const FAULT: &str = "fault\n";
 
 /// Runs `property` on each seed, on every core, until one fails.
 pub fn for_each(default_count: u64, property: impl Fn(&mut Sequence) + Sync) {
-    let number = |name| Some(env::var(name).ok()?.parse::<u64>().expect("a whole number"));
     let first = number("CHECKRIDE_TEST_SEED");
     let count = number("CHECKRIDE_TEST_SEQUENCES").unwrap_or(first.map_or(default_count, |_| 1));
     let (taken, failed) = (AtomicU64::new(0), AtomicBool::new(false));
@@ -34,6 +33,15 @@ pub fn for_each(default_count: u64, property: impl Fn(&mut Sequence) + Sync) {
             scope.spawn(work);
         }
     });
+}
+
+/// How many edits a sequence has.
+pub fn steps(default: usize) -> usize {
+    number("CHECKRIDE_TEST_STEPS").map_or(default, |steps| steps as usize)
+}
+
+fn number(name: &str) -> Option<u64> {
+    Some(env::var(name).ok()?.parse().expect("a whole number"))
 }
 
 /// Prints its seed and steps if it is dropped by a panic.

@@ -37,7 +37,12 @@ impl Cache {
     }
 
     /// The files that need a fresh mtime before `step` runs.
-    pub fn to_touch(&mut self, step: usize, graph: &Graph, world: &mut World) -> Vec<RelPath> {
+    pub fn files_to_touch(
+        &mut self,
+        step: usize,
+        graph: &Graph,
+        world: &mut World,
+    ) -> Vec<RelPath> {
         let check = graph.plan.check(step);
         let Some(OwnCache::Touch { sources, unnoticed, shared }) = check.inputs.own_cache else {
             return Vec::new();

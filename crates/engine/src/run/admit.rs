@@ -210,7 +210,7 @@ impl Runner<'_> {
         let mut failures: BTreeMap<RelPath, Option<String>> = BTreeMap::new();
         let mut freshened = Vec::new();
         for &step in steps {
-            let files = cache.to_touch(step, graph, world);
+            let files = cache.files_to_touch(step, graph, world);
             freshened.extend((!files.is_empty()).then_some(step));
             for file in files {
                 let failure = failures.entry(file).or_insert_with_key(|file| {
