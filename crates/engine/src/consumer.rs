@@ -4,10 +4,13 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use checkride_config::Config;
-use checkride_model::{Env, Event, Project, Slot, SlotScope};
+use checkride_model::{Env, Event, Files, Pack, Project, Slot, SlotScope};
 use checkride_packs::{Consumer, Context, checkout_of, is_inside};
 
 use crate::{Error, Events, Request};
+
+/// They make a tool load scripts. With the last, oxlint runs `vite.config.ts`.
+const LOADERS: [&str; 3] = ["NODE_OPTIONS", "NODE_PATH", "VP_VERSION"];
 
 /// The checks that `config` gives under the request's flags.
 pub(crate) fn resolve(
@@ -31,23 +34,27 @@ pub(crate) fn resolve(
 }
 
 /// Tells what `--discover` made of the repo's own config.
-pub(crate) fn announce(request: &Request, config: &Config, project: &Project, events: Events) {
+pub(crate) fn announce(
+    request: &Request,
+    config: &Config,
+    project: &Project,
+    files: &dyn Files,
+    events: Events,
+) {
     if !request.discover || project.targets.is_empty() {
         return;
     }
     if !config.targets.is_empty() {
         return events(Event::Note("the config declares targets, so --discover adds none"));
     }
-    let has_heir = project
-        .targets
-        .iter()
-        .any(|it| it.root.is_root() && it.pack != checkride_model::Pack::Bash);
+    let implicit = checkride_packs::root_pack(files).unwrap_or(Pack::Ts);
+    let has_heir = project.targets.iter().any(|it| it.root.is_root() && it.pack == implicit);
     let is_dropped = |key: &&str| Slot::named(key).is_some_and(|it| it.scope == SlotScope::Target);
     let own = config.checks.iter().filter(|(_, entry)| !entry.from_preset);
     let dropped: Vec<_> = own.map(|(key, _)| key.as_str()).filter(is_dropped).collect();
     if !has_heir && !dropped.is_empty() {
         events(Event::Warning(&format!(
-            "--discover found no target at the root, so it drops the entries for {}",
+            "--discover found no {implicit} target at the root, so it drops the entries for {}",
             dropped.join(", ")
         )));
     }
@@ -64,7 +71,7 @@ pub(crate) fn static_environment(env: &Env, root: &Path) -> Env {
     let path = std::env::join_paths(env.search_path().into_iter().filter(is_safe));
     // An empty `PATH` would mean the working directory.
     safe.set("PATH", path.ok().filter(|it| !it.is_empty()).unwrap_or_else(|| "/dev/null".into()));
-    safe.0.retain(|name, _| name != "NODE_OPTIONS" && name != "NODE_PATH");
+    safe.0.retain(|name, _| !LOADERS.iter().any(|loader| name == loader));
     let mut settings = OsString::from(env.get("GIT_CONFIG_PARAMETERS").unwrap_or_default());
     settings.push(if settings.is_empty() { "" } else { " " });
     settings.push("'core.fsmonitor=false' 'core.hooksPath=/dev/null'");

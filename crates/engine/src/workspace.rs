@@ -53,7 +53,7 @@ impl Workspace {
             (graph(request, &config, &snapshot), git.join().expect("asking git does not panic"))
         });
         let graph = graph?;
-        consumer::announce(request, &config, &graph.plan.project, events);
+        consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
         let regions = graph.plan.steps.iter().flat_map(|step| step.scope.regions());
         let snapshot = snapshot.reveal(regions).map_err(Error::io("read", root))?;
         for (dir, files) in snapshot.big_ignored_dirs(BIG_IGNORED_DIR) {

@@ -39,7 +39,7 @@ pub struct Install {
 
 pub fn facts(config: &Config, project: &Project, cx: &Context<'_>) -> Facts {
     let (survey, top) = (Survey::new(*cx), RelPath::root());
-    let root_pack = Pack::LANGUAGES.into_iter().find(|it| packs::spec(*it).marks(cx.files, &top));
+    let root_pack = crate::root_pack(cx.files);
     let implicit = root_pack.filter(|_| project.targets.is_empty()).map(|pack| Target {
         name: "app".to_owned(),
         pack,

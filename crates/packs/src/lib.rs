@@ -36,4 +36,4 @@ pub use facts::{Facts, Install, blessed_adapter, facts, tool_of};
 pub use go_work::reached_modules;
 pub use judge::judge;
 pub use managers::version_managers;
-pub use resolve::{RECURSIVE_SLOTS, discover, resolve, resolve_as, resolve_fixes};
+pub use resolve::{RECURSIVE_SLOTS, discover, resolve, resolve_as, resolve_fixes, root_pack};

@@ -36,7 +36,7 @@ fn discovery_claims_every_marker() {
     assert_eq!(
         discovered(&mixed),
         "web ts web, api go api, test-rust rust test, infra terraform api/infra, \
-         terraform terraform infra, scripts bash scripts"
+         infra-terraform terraform infra, scripts bash scripts"
     );
 }
 

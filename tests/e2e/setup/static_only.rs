@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{UNQUOTED_SCRIPT, install_with_mise, printed, row, shows};
-use crate::gate::support::{Gate, logging, plus};
+use crate::gate::support::{Gate, Run, logging, plus};
 
 const FLAGS: &str = "--static-only --out ../home/out --all";
 const JS_CANARY: &str = "require('fs').appendFileSync(process.env.HOME + '/ran', 'script\\n');\n";
@@ -24,15 +24,21 @@ fn stats(dir: &Path, all: &mut BTreeMap<PathBuf, [i64; 5]>) {
 
 /// Runs checkride, and asserts that the checkout, `.git` included, is as it was.
 #[track_caller]
-fn harmless(gate: &Gate, args: &str, code: i32) -> Value {
+fn unwritten(gate: &Gate, args: &str) -> Run {
     let (mut before, mut after) = Default::default();
     stats(&gate.repo, &mut before);
-    let run = gate.check(&format!("{args} {FLAGS} --json")).exits(code).ran("");
+    let run = gate.check(&format!("{args} {FLAGS} --json"));
     stats(&gate.repo, &mut after);
     let differs = |path: &&PathBuf| before.get(*path) != after.get(*path);
     let written: Vec<_> = before.keys().chain(after.keys()).filter(differs).collect();
     assert!(written.is_empty(), "{written:?} changed in\n{run}");
-    serde_json::from_str(&run.output.stdout).unwrap()
+    run
+}
+
+/// As `unwritten`, where no canary may run either. Gives what was printed.
+#[track_caller]
+fn harmless(gate: &Gate, args: &str, code: i32) -> Value {
+    serde_json::from_str(&unwritten(gate, args).exits(code).ran("").output.stdout).unwrap()
 }
 
 fn canary(gate: &Gate, path: &str) {
@@ -63,7 +69,7 @@ fn real_tools_give_verdicts_and_leave_no_trace() {
         ("tf/.tflint.hcl", "plugin \"terraform\" {\n  enabled = true\n}\n"),
         ("tf/.opentofu-version", "latest\n"),
         ("sh/a.sh", UNQUOTED_SCRIPT),
-        ("sh/.shellcheckrc", ""),
+        (".shellcheckrc", ""),
         (".rumdl.toml", ""),
         ("_typos.toml", ""),
         ("README.md", "# Title\n"),
@@ -99,6 +105,36 @@ fn real_tools_give_verdicts_and_leave_no_trace() {
 }
 
 #[test]
+fn the_other_static_tools_leave_no_trace_either() {
+    let gate = Gate::new();
+    let tofu = gate.sh("tofu version | sed -n '1s/.* v//p'");
+    for (path, text) in [
+        ("web/biome.json", "{}\n"),
+        ("web/a.js", "export  const a = 1;\n"),
+        ("tf/main.tf", "variable  \"a\" {}\n"),
+        ("tf/.opentofu-version", &tofu),
+        ("sgconfig.yml", "ruleDirs: []\n"),
+        (".markdownlint-cli2.jsonc", r#"{ "globs": ["*.md"] }"#),
+        ("cspell.json", r#"{ "files": ["*.md"], "cache": { "useCache": true } }"#),
+        (".vale.ini", "[*.md]\nBasedOnStyles = Vale\n"),
+        ("README.md", "# Title\n"),
+    ] {
+        gate.write(path, text);
+    }
+    gate.configure(json!({ "targets": {
+        "web": { "lang": "ts", "root": "web" },
+        "tf": { "lang": "terraform", "root": "tf", "checks": { "security": "trivy-config" } },
+    } }));
+    let summary = harmless(&gate, "", 1);
+    for (name, exit_code) in [("web:format", 1), ("web:lint", 1), ("tf:format", 3)] {
+        shows(&summary, name, json!({ "exit_code": exit_code }));
+    }
+    for name in ["struct", "docs", "spell", "prose", "tf:security"] {
+        shows(&summary, name, json!({ "ok": true, "exit_code": 0 }));
+    }
+}
+
+#[test]
 fn a_tool_from_the_checkout_is_skipped_unless_pins_name_another() {
     let mut gate = Gate::with(json!({}));
     gate.write("package.json", r#"{ "devDependencies": { "prettier": "3" } }"#);
@@ -128,8 +164,8 @@ fn a_tool_from_the_checkout_is_skipped_unless_pins_name_another() {
     install_with_mise(&gate, "shfmt", "3.0.0");
     install_with_mise(&gate, "shellcheck", "0.9.0");
     gate.write(gate.home.join("pins.toml"), "[tools]\nshellcheck = \"0.9.0\"\n");
-    let args = format!("--discover --pins ../home/pins.toml --only shell {FLAGS}");
-    gate.check(&args).ran("shellcheck-0.9.0 shfmt-3.0.0");
+    unwritten(&gate, "--discover --pins ../home/pins.toml --only shell")
+        .ran("shellcheck-0.9.0 shfmt-3.0.0");
 }
 
 #[test]
@@ -180,6 +216,7 @@ fn an_entry_cannot_change_what_a_static_tool_does_unless_the_defaults_vouch_for_
         (json!({ "command": "./canary" }), "replaces ruff-format's command"),
         (json!({ "args": ruff("exec ruff format --check --config a .") }), "adds \"--config\""),
         (json!({ "args": ruff("exec ruff format .") }), "drops `--check`"),
+        (json!({ "args": ruff("exec ruff format --check . .") }), "adds \".\""),
         (json!({ "changedArgs": ["--diff"] }), "adds \"--diff\""),
     ] {
         gate.tune("/checks", json!({ "format": plus(json!({ "use": "ruff-format" }), keys) }));
@@ -199,8 +236,9 @@ fn an_entry_cannot_change_what_a_static_tool_does_unless_the_defaults_vouch_for_
 
 #[test]
 fn git_runs_no_filter_or_monitor() {
-    // The second layout is one that only the git program can read.
-    for layout in ["", "git sparse-checkout set --sparse-index docs"] {
+    // Only the git program can read a sparse index.
+    let sparse = "git sparse-checkout set --sparse-index docs";
+    for layout in ["", sparse, "git update-index --split-index"] {
         let gate = Gate::new();
         gate.write("docs/a.md", "one\n");
         gate.write("other/a.txt", "");

@@ -88,9 +88,13 @@ fn packs_below(targets: &[Target]) -> HashMap<RelPath, BTreeSet<Pack>> {
     packs
 }
 
+/// The first pack with a marker at the repo's root.
+pub fn root_pack(files: &dyn checkride_model::Files) -> Option<Pack> {
+    Pack::LANGUAGES.into_iter().find(|pack| packs::spec(*pack).marks(files, &RelPath::root()))
+}
+
 fn implicit_pack(cx: &Context<'_>) -> Pack {
-    let marked = |pack: &Pack| packs::spec(*pack).marks(cx.files, &RelPath::root());
-    Pack::LANGUAGES.into_iter().find(marked).unwrap_or(Pack::Ts)
+    root_pack(cx.files).unwrap_or(Pack::Ts)
 }
 
 struct Resolver<'a> {

@@ -59,8 +59,13 @@ fn changed_command(adapter: &Adapter, tool: &StaticTool, entry: &CheckEntry) -> 
     if entry.command.as_ref().is_some_and(|command| shipped.first() != Some(&command.as_str())) {
         return Some(format!("the config replaces {name}'s command"));
     }
-    let mut written = entry.args.iter().chain(&entry.changed_args).flatten();
-    if let Some(added) = written.find(|arg| !shipped.contains(&arg.as_str())) {
+    // A repeated flag is a new one: its last value wins.
+    let mut unused = shipped.clone();
+    let mut is_new = |arg: &&String| {
+        unused.iter().position(|word| word == arg).map(|at| unused.remove(at)).is_none()
+    };
+    let added = entry.args.iter().flatten().find(&mut is_new);
+    if let Some(added) = added.or(entry.changed_args.iter().flatten().next()) {
         return Some(format!("the config adds {added:?} to {name}'s arguments"));
     }
     let line = format!(" {} ", entry.args.as_ref()?.join(" "));

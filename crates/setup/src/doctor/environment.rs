@@ -62,7 +62,9 @@ fn runs_on_node(repo: &Repo, check: &Check) -> bool {
         text.lines().next().is_some_and(|line| line.starts_with("#!") && line.contains("node"))
     };
     let root = check.root.under(&repo.request.cwd);
-    name == "node"
+    ["node", "npm", "npx", "pnpm", "yarn"].iter().any(|launcher| name == launcher)
+        || name == "mise"
+            && command.argv.iter().any(|it| it.as_encoded_bytes().starts_with(b"npm:"))
         || command.pin_source == Some(PinSource::JsLockfile) && name != "bun" && name != "bunx"
         || find_program(name, &root, &repo.request.env).is_some_and(names_node)
 }

@@ -15,6 +15,9 @@ use crate::processes::Processes;
 /// How a check is refused under `requirePins`.
 const UNPINNED: &str = " is not pinned; ";
 
+/// Programs that start a tool for us.
+const LAUNCHERS: [&str; 6] = ["bunx", "cargo", "mise", "npx", "pnpm", "yarn"];
+
 pub(super) fn rows(repo: &Repo, processes: &mut Processes) -> Result<Vec<Row>, Error> {
     let plan = &repo.graph.plan;
     let selected: HashSet<_> = plan.steps.iter().map(|step| step.check).collect();
@@ -85,7 +88,12 @@ fn startable(
         let hint = format!("{} cannot be run. Install it, or correct the command.", name.display());
         return Ok(row.flawed(Status::Missing, hint));
     };
-    let row = row.found(command.tool_version.clone().unwrap_or(program.display().to_string()));
+    let is_launcher = LAUNCHERS.iter().any(|launcher| name == *launcher);
+    let row = row.found(match &command.tool_version {
+        Some(version) => version.clone(),
+        None if is_launcher => format!("through {}", name.display()),
+        None => program.display().to_string(),
+    });
     let Some(precondition) = &command.precondition else { return Ok(row) };
     let output = processes.run(Job {
         argv: precondition.argv.clone(),
@@ -115,8 +123,8 @@ fn unpinned_row(check: &Check, is_required: bool) -> Option<Row> {
         Action::Spawn(command) if command.pin_source == Some(PinSource::Path) => {
             let program = command.argv.first()?.to_string_lossy();
             let tool = check.adapter.as_deref().and_then(checkride_packs::tool_of);
-            // These only launch it. `terraform` may stand for `tofu`, so the rest name themselves.
-            let tool = tool.filter(|_| matches!(&*program, "pnpm" | "cargo" | "mise"));
+            // An adapter's `terraform` may stand for `tofu`, so a program names itself.
+            let tool = tool.filter(|_| LAUNCHERS.contains(&&*program));
             let hint = "Another machine may run another version. Pin it in the repo.";
             let row = Row::new(Category::Pin, tool.unwrap_or(&program), false);
             Some(row.found("from PATH").flawed(Status::Outdated, hint))

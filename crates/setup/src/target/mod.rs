@@ -131,7 +131,7 @@ impl Draft {
         };
         let is_custom = |entry: &CheckEntry| entry.command.is_some();
         let has_customs = config.packs.get(&Pack::Ts).is_some_and(|it| it.values().any(is_custom));
-        let marked = checkride_packs::facts(config, project, &self.repo.context()).root_pack;
+        let marked = checkride_packs::root_pack(self.repo.context().files);
         marked.or((has_customs || project.checks.iter().any(has_tool)).then_some(Pack::Ts))
     }
 

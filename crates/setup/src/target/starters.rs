@@ -10,7 +10,7 @@ const STARTERS: &[(&[&str], &str, &str)] = &[
     (&["tsc"], "tsconfig.json", "{\n  \"extends\": \"./tsconfig.base.json\"\n}\n"),
     (&["prettier"], ".prettierrc.json", "{}\n"),
     (&["oxlint"], ".oxlintrc.json", OXLINT),
-    (&["vitest"], "vitest.config.ts", VITEST),
+    (&["vitest"], "vitest.config.ts", "export default { test: {} };\n"),
     (&["fallow"], "fallow.toml", "# fallow's defaults apply.\n"),
     (&["ruff", "ruff-format"], "ruff.toml", "[lint]\nextend-select = [\"B\", \"I\", \"UP\"]\n"),
     (&["mypy"], "mypy.ini", "[mypy]\nstrict = True\n"),
@@ -34,11 +34,6 @@ const OXLINT: &str = r#"{
     "correctness": "error"
   }
 }
-"#;
-
-const VITEST: &str = r#"import { defineConfig } from "vitest/config";
-
-export default defineConfig({ test: {} });
 "#;
 
 const TFLINT: &str = r#"plugin "terraform" {

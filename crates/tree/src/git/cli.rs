@@ -65,7 +65,16 @@ impl Cli {
     }
 
     pub fn tracked(&self) -> Result<Vec<RelPath>, GitError> {
-        let listed = self.stdout(&["ls-files", "-z", "--recurse-submodules"])?;
+        self.paths(&["ls-files", "-z", "--recurse-submodules"])
+    }
+
+    /// The files in HEAD. Just to read a sparse or split index, git touches files in `.git`.
+    pub fn committed(&self) -> Result<Vec<RelPath>, GitError> {
+        self.paths(&["ls-tree", "-r", "-z", "--name-only", "HEAD"])
+    }
+
+    fn paths(&self, args: &[&str]) -> Result<Vec<RelPath>, GitError> {
+        let listed = self.stdout(args)?;
         let mut paths: Vec<_> = records(&listed).map(RelPath::new).collect();
         paths.sort();
         Ok(paths)

@@ -83,6 +83,7 @@ impl Checkout {
             let cli = Cli::new(&self.root, top, &self.env);
             let (tracked, exclude_files) = match &native {
                 Some(native) => (Vec::new(), native.exclude_files()),
+                None if self.is_wary => (cli.committed().unwrap_or_default(), cli.exclude_files()),
                 None => (cli.tracked().unwrap_or_default(), cli.exclude_files()),
             };
             let [repo_file, user_file] = exclude_files;
