@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use checkride_exec::{TEMP_PREFIX, temp_file};
 use checkride_model::summary::Summary;
-use checkride_model::{Check, Event, Project};
+use checkride_model::{Check, Event, Project, RelPath};
+use checkride_tree::Snapshot;
 
 use crate::{Error, Events};
 
@@ -47,6 +48,22 @@ impl OutDir {
             }
         };
         Ok((Self { path: path.to_owned(), _lock: lock, left: HashSet::new() }, waited))
+    }
+
+    /// Refuses a directory in which a run would replace or remove one of the user's tracked files.
+    pub fn spare_tracked(&self, project: &Project, snapshot: &Snapshot) -> Result<(), Error> {
+        let raw = project.checks.iter().flat_map(|check| {
+            let dir = self.dir_of(project, check);
+            raw_names(&check.slot, check.output_file.as_deref()).map(move |name| dir.join(name))
+        });
+        let ours = [SUMMARY, DIGEST].map(|name| self.path.join(name)).into_iter().chain(raw);
+        let mut inside = ours.filter_map(|file| RelPath::within(snapshot.root(), &file));
+        match inside.find(|file| snapshot.checkout().tracks_any_of(file)) {
+            Some(file) => Err(Error::Usage(format!(
+                "a run would replace {file}, which git tracks; give --out a directory of its own"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Takes stock, and removes what a killed run or a dropped target left.

@@ -1,14 +1,15 @@
 //! All that is known before anything runs: the config, a snapshot, the plan and git's state.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use checkride_config::Config;
-use checkride_graph::{Graph, Reached, Settings, World};
+use checkride_config::{CheckEntry, Config};
+use checkride_graph::{Graph, PlanError, Reached, Settings, World};
 use checkride_model::summary::Git;
-use checkride_model::{Event, Files, Project, RelPath};
+use checkride_model::{Event, Files, Project, RelPath, Tuning};
 use checkride_store::Access;
 use checkride_tree::git::Checkout;
-use checkride_tree::{Outside, Patterns, Rules, Snapshot};
+use checkride_tree::{Outside, Pattern, Patterns, Rules, Snapshot};
 
 use crate::cache::Cache;
 use crate::out::{SUMMARY, holds_only_output};
@@ -42,6 +43,10 @@ impl Workspace {
             checkride_config::load(root, request.config.as_deref(), &|it| std::fs::read(it))?;
         for warning in &config.warnings {
             events(Event::Warning(warning));
+        }
+        if let Some(above) = config_above(root).filter(|_| config.files.is_empty()) {
+            let above = above.display();
+            events(Event::Warning(&format!("{above} is not used here; run checkride beside it")));
         }
         let rules = rules(request, &config, &checkout)?;
         let mut cache = Cache::open(request, &config, access, events);
@@ -100,15 +105,33 @@ pub(crate) fn plan(request: &Request, config: &Config, project: Project) -> Resu
         gate_files,
         seal: config.cache.env.clone(),
         ignore_env: config.cache.ignore_env.clone(),
+        exclude: excluded(config)?,
         open_inputs: checkride_packs::version_managers(&request.env),
         build: request.build.clone(),
     };
-    Ok(Graph::new(project, settings)?)
+    Graph::new(project, settings).map_err(|error| locate(error, config))
 }
 
-fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rules, Error> {
+/// Gives the error the line of the entry that it is about.
+fn locate(error: PlanError, config: &Config) -> Error {
+    let Some((key, tuning)) = error.entry.as_deref() else { return error.into() };
+    let of_targets = config.targets.values().map(|target| &target.checks);
+    let blocks = of_targets.chain(config.packs.values()).chain([&config.checks]);
+    let is_source = |entry: &&CheckEntry| {
+        let Tuning { needs, inputs, outputs, .. } = &entry.tuning;
+        let lists = [(needs, &tuning.needs), (inputs, &tuning.inputs), (outputs, &tuning.outputs)];
+        lists.iter().any(|(own, _)| own.is_some())
+            && lists.iter().all(|(own, resolved)| own.is_none() || own == resolved)
+    };
+    match blocks.filter_map(|block| block.get(key)).find(is_source) {
+        Some(entry) => entry.at.error(error.to_string()).into(),
+        None => error.into(),
+    }
+}
+
+fn excluded(config: &Config) -> Result<Vec<Pattern>, Error> {
     let mut patterns = Patterns::default();
-    let mut parse = |glob: &String| {
+    let parse = |glob: &String| {
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::Usage(format!("cache.exclude in the config cannot take '{glob}': {cause}"))
         };
@@ -120,6 +143,10 @@ fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rule
             parsed => parsed.map_err(|error| refuse(&error)),
         }
     };
+    config.cache.exclude.iter().map(parse).collect()
+}
+
+fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rules, Error> {
     // `--out src` must not hide the code in `src`.
     let out = request.out_dir();
     let is_ours = |dir: &RelPath| {
@@ -128,8 +155,15 @@ fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rule
     Ok(Rules {
         caches: checkride_packs::CACHES,
         out: RelPath::within(&request.cwd, &out).filter(is_ours),
-        exclude: config.cache.exclude.iter().map(&mut parse).collect::<Result<_, _>>()?,
+        exclude: excluded(config)?,
     })
+}
+
+/// A config higher up in the same work tree, which this run would otherwise pass over in silence.
+fn config_above(root: &Path) -> Option<PathBuf> {
+    let depth = root.ancestors().position(|dir| dir.join(".git").exists())?;
+    let above = root.ancestors().skip(1).take(depth);
+    above.map(|dir| dir.join(checkride_config::FILE_NAME)).find(|file| file.is_file())
 }
 
 /// Only a description, so it is left out where git cannot give it.

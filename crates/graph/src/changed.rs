@@ -60,7 +60,8 @@ impl Graph {
                 let reason = direct.map(|direct| direct.reason);
                 Some(Reached::whole(reason.unwrap_or(format!("it follows from {}", name(maker)))))
             } else {
-                direct.or_else(|| self.doubted_input(index, snapshot))
+                let git = reads_git(plan.check(index)).then(|| "it reads git state".to_owned());
+                direct.or(git.map(Reached::whole)).or_else(|| self.doubted_input(index, snapshot))
             });
         }
         for (index, step) in plan.steps.iter().enumerate().rev() {
@@ -96,12 +97,14 @@ impl Graph {
 
     fn reached_from_outside<'a>(&self, step: usize, changed: &'a [PathBuf]) -> Option<&'a PathBuf> {
         let first = changed.first()?;
-        if !self.scope(step).foreign.is_empty() || reads_git(self.plan.check(step)) {
+        if !self.scope(step).foreign.is_empty() {
             return Some(first);
         }
+        let tools = self.plan.check(step).inputs.tools.iter().cloned();
         // A link may lead anywhere, and a named input may hold `..`.
         let real = |path: PathBuf| [path.canonicalize().unwrap_or_default(), path];
-        let mut read: Vec<_> = self.outside_configs(step).into_iter().flat_map(real).collect();
+        let mut read: Vec<_> =
+            self.outside_configs(step).into_iter().chain(tools).flat_map(real).collect();
         read.retain(|path| path.is_absolute());
         let is_gone = !self.scope(step).outside.iter().all(|path| path.exists());
         let probes = matches!(self.plan.check(step).action, Action::Builtin(Builtin::Links { .. }));
@@ -120,7 +123,11 @@ impl Plan {
             let theirs = base.check(before);
             let what_runs =
                 |it: &'a Check| (&it.action, &it.root, &it.adapter, &it.tuning, it.order);
+            let makers = |plan: &'a Self, step: usize| {
+                plan.steps[step].makers.iter().map(|maker| &plan.check(*maker).name)
+            };
             what_runs(ours) != what_runs(theirs)
+                || makers(base, before).any(|was| makers(self, step).all(|is| is != was))
                 || !self.steps[step].scope.is_like(&base.steps[before].scope)
         }
     }

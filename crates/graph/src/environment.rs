@@ -20,6 +20,8 @@ const VOLATILE: &[&str] = &[
     "TERMINAL_EMULATOR", "TTY", "ALACRITTY_*", "ATUIN_*", "GHOSTTY_*", "GNOME_TERMINAL_*", "ITERM_*",
     "KITTY_*", "KONSOLE_*", "LC_TERMINAL*", "STARSHIP_*", "STY", "TMUX", "TMUX_*", "VSCODE_*",
     "VTE_VERSION", "WARP_*", "WEZTERM_*", "WINDOW", "WINDOWID", "WSL_INTEROP", "WT_*", "ZELLIJ*",
+    "NVIM", "POSH_SESSION_ID", "SHELL_SESSION_ID", "TERMINATOR_*", "TILIX_ID", "_P9K_*",
+    "XDG_ACTIVATION_TOKEN",
     // Login sessions, and shell hooks' notes to themselves.
     "DBUS_SESSION_BUS_ADDRESS", "INVOCATION_ID", "JOURNAL_STREAM", "MANAGERPID", "SECURITYSESSIONID",
     "SSH_AGENT_PID", "SSH_AUTH_SOCK", "SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY", "SYSTEMD_EXEC_PID",
@@ -60,6 +62,7 @@ pub(crate) struct Variables<'a> {
     /// For a closed check, those that its tool knows.
     known: Option<&'a [&'static str]>,
     reads_git: bool,
+    in_commit_hook: bool,
 }
 
 impl<'a> Variables<'a> {
@@ -74,6 +77,7 @@ impl<'a> Variables<'a> {
             named: check.tuning.env.as_deref().or(seal),
             known,
             reads_git: reads_git(check),
+            in_commit_hook: settings.env.get("GIT_INDEX_FILE").is_some(),
         }
     }
 
@@ -109,7 +113,10 @@ impl<'a> Variables<'a> {
             (None, Some(_)) => self.names(name) || !any_matches(BASICS, name),
             (None, None) => true,
         };
-        is_read && !any_matches(VOLATILE, name) && (self.reads_git || !any_matches(GIT_STATE, name))
+        // Git tells a commit hook who the author is.
+        let is_git_state = any_matches(GIT_STATE, name)
+            || self.in_commit_hook && any_matches(&["GIT_AUTHOR_*"], name);
+        is_read && !any_matches(VOLATILE, name) && (self.reads_git || !is_git_state)
     }
 
     fn names(self, name: &OsStr) -> bool {

@@ -20,6 +20,7 @@ mod targets;
 use std::path::PathBuf;
 
 use checkride_model::{Env, Inputs, RelPath};
+use checkride_tree::Pattern;
 
 pub use changed::Reached;
 pub use db::{Graph, Key, Narrowing, World};
@@ -44,6 +45,8 @@ pub struct Settings {
     /// `cache.env` and `cache.ignoreEnv`.
     pub seal: Option<Vec<String>>,
     pub ignore_env: Vec<String>,
+    /// `cache.exclude`.
+    pub exclude: Vec<Pattern>,
     /// What every open check depends on.
     pub open_inputs: Inputs,
     /// Names this build of checkride.

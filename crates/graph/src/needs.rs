@@ -34,11 +34,13 @@ impl Needs {
         match needed_first(0..of.len(), of.len(), |check| &of[check]) {
             Ok(order) => Ok(Self { of, order }),
             Err(cycle) => {
+                let first = cycle[0];
                 let names: Vec<_> = cycle.iter().map(|at| &*project.checks[*at].name).collect();
                 let cycle = names.join(" -> ");
-                Err(PlanError(format!(
-                    "`needs` forms a cycle: {cycle}. Remove one of these needs."
-                )))
+                Err(PlanError::about(
+                    &project.checks[first],
+                    format!("`needs` forms a cycle: {cycle}. Remove one of these needs."),
+                ))
             }
         }
     }
@@ -101,10 +103,10 @@ impl Names<'_> {
     fn unknown(&self, check: &Check, token: &str) -> PlanError {
         let known = self.project.checks.iter().flat_map(|check| [&*check.slot, &*check.name]);
         let hint = did_you_mean(token.trim_start_matches('^'), known.filter(|name| *name != token));
-        PlanError(format!(
-            "{} needs '{token}', which is no check that it can name.{hint}",
-            check.name
-        ))
+        PlanError::about(
+            check,
+            format!("{} needs '{token}', which is no check that it can name.{hint}", check.name),
+        )
     }
 }
 

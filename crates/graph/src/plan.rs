@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use checkride_model::drawing::EdgeKind;
-use checkride_model::{Action, Check, Order, Project, RelPath};
+use checkride_model::{Action, Check, Order, Project, RelPath, Tuning};
 use checkride_tree::Pattern;
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -15,8 +15,22 @@ use crate::select::Choice;
 use crate::targets::Targets;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct PlanError(pub(crate) String);
+#[error("{message}")]
+pub struct PlanError {
+    message: String,
+    /// The name and tuning keys of the entry at fault, by which its line can be found.
+    pub entry: Option<Box<(String, Tuning)>>,
+}
+
+impl PlanError {
+    pub(crate) fn new(message: String) -> Self {
+        Self { message, entry: None }
+    }
+
+    pub(crate) fn about(check: &Check, message: String) -> Self {
+        Self { message, entry: Some(Box::new((check.slot.clone(), check.tuning.clone()))) }
+    }
+}
 
 pub struct Plan {
     pub project: Arc<Project>,

@@ -100,7 +100,7 @@ fn unknown_token(project: &Project, flag: &str, token: &str) -> PlanError {
         listed += &format!(", and {} more", known.len() - LISTED_TOKENS);
     }
     let hint = did_you_mean(token, known.into_iter());
-    PlanError(format!("unknown token '{token}' in {flag}. Valid tokens: {listed}.{hint}"))
+    PlanError::new(format!("unknown token '{token}' in {flag}. Valid tokens: {listed}.{hint}"))
 }
 
 /// A sentence to append, or nothing.

@@ -38,6 +38,7 @@ pub(crate) struct Surroundings<'a> {
     configs: HashMap<ConfigsId<'a>, Result<(Digest, Digest), String>>,
     tools: HashMap<&'a [PathBuf], Listing>,
     head: Option<Result<Option<String>, String>>,
+    git_state: Option<Result<Listing, String>>,
 }
 
 type ConfigsId<'a> = (&'a [&'static str], &'a [PathBuf], &'a [PathBuf], bool);
@@ -54,7 +55,7 @@ impl<'a> Surroundings<'a> {
         outside: &'a mut Outside,
         listings: &'a mut HashMap<Digest, Listing>,
     ) -> Self {
-        let (environments, programs, found, configs, tools, head) = Default::default();
+        let (environments, programs, found, configs, tools, head, git_state) = Default::default();
         Self {
             settings,
             snapshot,
@@ -66,6 +67,7 @@ impl<'a> Surroundings<'a> {
             configs,
             tools,
             head,
+            git_state,
         }
     }
 
@@ -88,13 +90,13 @@ impl<'a> Surroundings<'a> {
         parts.push(part::ENTRY, self.keep(entry));
         parts.push(part::VARIABLES, environment.digest);
         parts.push(part::CONFIGS, configs);
-        let tools = self.tools(check, &cwd, &search_path);
+        let tools = self.tools(check, &cwd, &search_path)?;
         parts.push(part::TOOLS, self.keep(tools));
         if check.inputs.reads == Reads::Open && check.tuning.tools.is_none() {
             parts.push(part::PROGRAMS, self.programs(search_path));
         }
         if reads_git(check) || narrowing.is_some() {
-            let git = self.git(narrowing)?;
+            let git = self.git(check, narrowing)?;
             parts.push(part::GIT, self.keep(git));
         }
         Ok((parts, stamps))
@@ -190,7 +192,12 @@ impl<'a> Surroundings<'a> {
         Ok((self.keep(listing), stamps.finish()))
     }
 
-    fn tools(&mut self, check: &'a Check, cwd: &Path, search_path: &[PathBuf]) -> Listing {
+    fn tools(
+        &mut self,
+        check: &'a Check,
+        cwd: &Path,
+        search_path: &[PathBuf],
+    ) -> Result<Listing, String> {
         let mut listing = Listing::default();
         for inputs in declared_inputs(check, self.settings) {
             if !self.tools.contains_key(&inputs.tools[..]) {
@@ -221,11 +228,16 @@ impl<'a> Surroundings<'a> {
                     .or_insert_with_key(find)
                     .clone()
             };
-            if let Some(digest) = path.and_then(|path| self.tool(&path)) {
-                listing.push(self.label(&name), digest);
+            match path.and_then(|path| self.tool(&path)) {
+                Some(digest) => listing.push(self.label(&name), digest),
+                // It is likely a typo, behind which the real tool hides.
+                None if check.tuning.tools.iter().flatten().any(|tool| name == Path::new(tool)) => {
+                    return Err(format!("its tool {} is not on PATH", name.display()));
+                }
+                None => {}
             }
         }
-        listing
+        Ok(listing)
     }
 
     fn tool(&mut self, path: &Path) -> Option<Digest> {
@@ -243,11 +255,16 @@ impl<'a> Surroundings<'a> {
         *self.programs.entry(search_path).or_insert(digest)
     }
 
-    fn git(&mut self, narrowing: Option<&Narrowing>) -> Result<Listing, String> {
+    fn git(&mut self, check: &Check, narrowing: Option<&Narrowing>) -> Result<Listing, String> {
         let ask = || self.snapshot.checkout().commit("HEAD").map_err(|error| error.to_string());
         let head = self.head.get_or_insert_with(ask).clone()?;
         let mut listing = Listing::default();
         listing.push("HEAD", Digest::of(head.unwrap_or_default()));
+        // Of a user's command we do not know which part of git's state it reads.
+        if check.tuning.git == Some(true) {
+            let ask = || self.snapshot.checkout().state().map_err(|error| error.to_string());
+            listing.0.extend(self.git_state.get_or_insert_with(ask).clone()?.0);
+        }
         if let Some(narrowing) = narrowing {
             listing.push("the base", Digest::of(&narrowing.base));
         }

@@ -30,7 +30,7 @@ impl Env {
         self.get("PATH").map(|path| std::env::split_paths(path).collect()).unwrap_or_default()
     }
 
-    /// `PATH`, less the directories that a launcher made for this run alone.
+    /// `PATH`, less the directories that a launcher or a git hook brings for this run alone.
     pub fn lasting_path(&self) -> Vec<PathBuf> {
         let temp = self.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
         let is_a_launchers = |dir: &PathBuf| {
@@ -39,6 +39,7 @@ impl Env {
                 above.ends_with(temp.strip_prefix("/").unwrap_or(&temp)) || above.ends_with("tmp")
             });
             Some(dir) == self.path("BERRY_BIN_FOLDER").as_ref()
+                || name == b"git-core" && Some(dir) == self.path("GIT_EXEC_PATH").as_ref()
                 || is_temporary
                     && LAUNCHER_DIRS.iter().any(|start| name.starts_with(start.as_bytes()))
         };

@@ -12,6 +12,8 @@ pub struct Inputs {
     /// Repo files that count wherever the scope ends and whatever `inputs` says: every member's
     /// manifest, lockfiles and installs, the paths that argv names, what the tool walks into.
     pub always: Vec<Globs>,
+    /// The files that its arguments name. They count even inside a tool's cache.
+    pub named: Vec<RelPath>,
     /// Paths that the tool looks for from the check's root and each directory above it, past the
     /// repo too. A missing one counts.
     pub configs: Vec<&'static str>,
@@ -77,6 +79,11 @@ pub enum OwnCache {
         sources: &'static [&'static str],
         /// Names of configs that it does not notice when they are new.
         unnoticed: &'static [&'static str],
+        /// The file that makes a directory a module. It does not notice one clash with a source
+        /// named as the directory is.
+        index: &'static str,
+        /// Variables whose change it does not notice.
+        variables: &'static [&'static str],
         /// Whether other checkouts use the same cache, so that no record of ours can vouch for it.
         shared: bool,
     },

@@ -160,8 +160,9 @@ impl Snapshot {
             let digest = self.dir_digest(below, path)?;
             // Tools make an install directory just to hold their cache, and a check's outputs
             // bring their parent directories with them.
-            let counts_when_empty =
-                kept && !below.dir.install && !walk.region.may_leave_out_below(path);
+            let counts_when_empty = kept
+                && !below.dir.install
+                && (below.dir.entries.is_empty() || !walk.region.may_leave_out_below(path));
             let counts = counts_when_empty || digest != Listing::default().digest();
             return Ok(counts.then_some((b'd', digest)));
         }

@@ -43,7 +43,7 @@ pub struct DatedFile {
     pub in_install: bool,
     /// Whether it is, or lies behind, a symlink.
     pub linked: bool,
-    pub executable: bool,
+    pub permissions: u32,
 }
 
 impl Snapshot {
@@ -72,7 +72,7 @@ fn collect(
                 stamp: file.stamp.digest(),
                 in_install: walk.dir.install,
                 linked,
-                executable: file.stamp.is_executable(),
+                permissions: file.stamp.mode & 0o777,
             }),
             _ => {}
         }

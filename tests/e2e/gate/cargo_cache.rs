@@ -132,3 +132,20 @@ fn an_ordinary_edit_leaves_the_mtimes_of_other_files_alone() {
     gate.check(TYPES).green().ran("check");
     assert_eq!(mtime(), before);
 }
+
+#[test]
+fn a_module_that_gains_a_twin_is_red_though_no_file_that_cargo_knows_changed() {
+    let gate = super::rust::package();
+    gate.sh("echo 'pub mod twin;' >>src/lib.rs; touch src/twin.rs");
+    gate.check("--only types").green();
+    gate.sh("mkdir src/twin; touch src/twin/mod.rs");
+    gate.check("--only types").red("types").says("E0761");
+}
+
+#[test]
+fn a_build_that_needed_rustc_bootstrap_is_red_without_it() {
+    let gate = super::rust::package();
+    gate.write("src/lib.rs", "#![feature(rustc_attrs)]\n");
+    gate.check_with(&[("RUSTC_BOOTSTRAP", "1")], "--only types").green();
+    gate.check("--only types").red("types");
+}

@@ -156,3 +156,20 @@ fn a_missing_adapter_tool_says_how_to_install_it() {
         .red("dead")
         .says("cargo install --locked cargo-machete");
 }
+
+#[test]
+fn a_bad_need_or_glob_is_shown_with_its_line() {
+    for keys in [json!({ "needs": ["nonesuch"] }), json!({ "inputs": ["src/[a"] })] {
+        let gate = Gate::probing("true");
+        gate.tune("/checks/probe", keys);
+        gate.check("").exits(2).says("invalid checkride.config.json").says("line");
+        assert!(!gate.has(".check"));
+    }
+}
+
+#[test]
+fn a_run_below_the_config_says_that_it_is_not_used() {
+    let gate = Gate::probing("false");
+    gate.write("src/file.txt", "");
+    gate.check_in("src", "").says("checkride.config.json is not used");
+}

@@ -22,11 +22,14 @@ fn declared_outputs_are_restored_before_a_dependent_starts() {
     let gate = building();
     gate.tune("/targets/core/checks/build", json!({ "outputs": ["dist"] }));
     gate.warm();
-    for damage in ["rm -r core/dist", "echo BAD >core/dist/made", "chmod -x core/dist/made"] {
+    for damage in ["rm -r core/dist", "chmod -x core/dist/made"] {
         gate.after(&format!("{damage}; echo '{damage}' >app/src.txt")).green().ran("app");
         gate.after(damage).green().ran("");
         assert_eq!(gate.read("core/dist/made"), "fine\n");
     }
+    // An edit may be someone's work, so only the check itself writes over it.
+    gate.after("echo BAD >core/dist/made").green().ran("build");
+    assert_eq!(gate.read("core/dist/made"), "fine\n");
 }
 
 #[test]
@@ -156,4 +159,55 @@ fn a_command_in_the_build_slot_has_the_ignored_files_that_it_writes_restored() {
     gate.warm();
     gate.after("rm -r dist").green().ran("");
     assert_eq!(gate.read("dist/out"), "one\n");
+}
+
+#[test]
+fn a_hit_never_undoes_an_edit_or_a_deletion_among_a_fixers_outputs() {
+    let fixer = cached("fixer", "sed -i s/foo/bar/ src/*; ! grep -q BAD src/*");
+    let gate = Gate::with(json!({ "fixer": plus(fixer, json!({ "outputs": ["src"] })) }));
+    gate.write("src/kept", "foo\n");
+    gate.write("src/new", "foo\n");
+    gate.warm();
+    gate.after("echo 'an hour of work, BAD' >>src/new").red("fixer");
+    assert_eq!(gate.read("src/new"), "bar\nan hour of work, BAD\n");
+    gate.after("rm src/new").green().ran("fixer");
+    assert!(!gate.has("src/new"));
+}
+
+#[test]
+fn a_restored_output_keeps_its_mode_even_in_a_cache_directory() {
+    let make = cached("make", "mkdir -p target; umask 077; rm -f target/x; cp src target/x");
+    let read = cached("read", "grep -q good target/x");
+    let gate = Gate::with(json!({
+        "make": plus(make, json!({ "outputs": ["target/x"] })),
+        "read": plus(read, json!({ "inputs": ["target/x"], "needs": ["make"] })),
+    }));
+    gate.sh("echo target >>.gitignore; touch Cargo.toml; echo bad >src");
+    gate.check("--only read").red("read");
+    gate.sh("echo good >src");
+    gate.check("--only read").green();
+    gate.sh("echo bad >src");
+    gate.check("--only read").red("read").ran("read");
+    assert!(gate.sh("ls -l target/x").starts_with("-rw-------"));
+}
+
+#[test]
+fn an_ignored_input_edited_during_a_build_is_not_taken_for_its_output() {
+    let script = format!("grep -q good .env || exit 1; {}", super::support::HOLD);
+    let gate = Gate::with(json!({ "build": cached("build", &script) }));
+    gate.sh("echo .env >>.gitignore; echo good >.env");
+    let held = gate.start_held("");
+    gate.write(".env", "bad\n");
+    gate.release(held).green();
+    gate.check("").red("build");
+}
+
+#[test]
+fn dropping_a_maker_selects_the_checks_that_read_its_outputs() {
+    let maker = plus(cached("make", "touch gen"), json!({ "outputs": ["gen"] }));
+    let gate = Gate::with(json!({ "make": maker, "read": cached("read", "test -f gen") }));
+    gate.sh("echo gen >>.gitignore");
+    gate.publish();
+    gate.tune("/checks", json!({ "make": { "command": "true", "optIn": true } }));
+    gate.check("--changed").red("read");
 }

@@ -235,3 +235,55 @@ fn a_directory_that_is_too_deep_to_scan_is_a_doubt() {
     gate.tune("/cache", json!({ "exclude": ["deep"] }));
     gate.warm();
 }
+
+#[test]
+fn a_script_that_an_argument_names_counts_above_the_repo_and_in_a_cache() {
+    let gate = Gate::new();
+    let runs = |script: &str| json!({ "command": "sh", "args": [script], "cache": true });
+    let checks = json!({ "above": runs("../above.sh"), "cached": runs("__pycache__/in.sh") });
+    gate.write("app/checkride.config.json", json!({ "checks": checks }).to_string());
+    gate.sh("mkdir app/__pycache__; echo __pycache__ >>.gitignore");
+    gate.sh("echo true | tee above.sh >app/__pycache__/in.sh");
+    gate.publish();
+    gate.check_in("app", "").green();
+    gate.write("above.sh", "false\n");
+    gate.check_in("app", "--changed").red("above");
+    gate.write("app/__pycache__/in.sh", "false\n");
+    gate.check_in("app", "").red("above cached");
+}
+
+#[test]
+fn a_check_that_reads_git_sees_the_index_tags_and_an_empty_commit() {
+    let script = "git diff --cached --check && git describe --tags && ! git log -1 | grep WIP";
+    let gate =
+        Gate::with(json!({ "probe": plus(cached("probe", script), json!({ "git": true })) }));
+    gate.publish();
+    gate.sh("git tag one; echo 'trailing ' >file");
+    gate.warm();
+    gate.after("git add file").red("probe").because("probe", "index");
+    gate.after("git reset -q").green().ran("");
+    gate.after("git tag -d one").red("probe");
+    gate.sh("git tag one; rm file; git commit -qm WIP --allow-empty");
+    gate.check("--changed").red("probe");
+}
+
+#[test]
+fn tuning_that_names_nothing_real_does_not_empty_the_key() {
+    let gate = Gate::probing("grep -q fine src.txt");
+    gate.tune("/checks/probe", json!({ "inputs": ["!docs"] }));
+    gate.write("src.txt", "fine\n");
+    gate.warm();
+    gate.after("echo broken >src.txt").red("probe");
+    gate.tune("/checks/probe", json!({ "tools": ["grpe"] }));
+    gate.after("echo fine >src.txt").green().says("grpe");
+    gate.check("").ran("probe");
+}
+
+#[test]
+fn an_empty_directory_that_no_target_owns_counts() {
+    let gate = Gate::with_targets("ts", &["app"]);
+    gate.tune("/targets/app/checks", json!({ "probe": cached("app", "test -d ../data") }));
+    gate.sh("mkdir data");
+    gate.warm();
+    gate.after("rmdir data").red("app:probe");
+}

@@ -44,7 +44,9 @@ impl Cache {
         world: &mut World,
     ) -> Vec<RelPath> {
         let check = graph.plan.check(step);
-        let Some(OwnCache::Touch { sources, unnoticed, shared }) = check.inputs.own_cache else {
+        let Some(OwnCache::Touch { sources, unnoticed, index, variables, shared }) =
+            check.inputs.own_cache
+        else {
             return Vec::new();
         };
         let is_source =
@@ -66,6 +68,18 @@ impl Cache {
             .field(format!("{:?}", (&check.tuning.inputs, check.tuning.deps)));
         for file in files.values().filter(|file| is_beyond_touch(file)) {
             doubts.field(file.path.as_bytes()).field(file.stamp.0);
+        }
+        for dir in
+            files.keys().filter(|it| it.name() == index.as_bytes()).filter_map(RelPath::parent)
+        {
+            let twin = |ending: &&str| RelPath::new([dir.as_bytes(), ending.as_bytes()].concat());
+            if sources.iter().any(|ending| files.contains_key(&twin(ending))) {
+                doubts.field(dir.as_bytes());
+            }
+        }
+        let env = graph.environment(step);
+        for (name, value) in variables.iter().filter_map(|name| Some((name, env.get(name)?))) {
+            doubts.field(name).field(value.as_encoded_bytes());
         }
         for path in graph.outside_configs(step) {
             if path.file_name().is_some_and(|name| is_unnoticed(name.as_encoded_bytes())) {

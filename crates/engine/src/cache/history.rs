@@ -1,6 +1,6 @@
 //! What each check last did in this checkout. Losing it costs a rerun or an explanation, no more.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use checkride_model::{Digest, RelPath};
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,10 @@ pub(super) struct Last {
     pub scratch: Vec<RelPath>,
     /// The ignored files that it was seen to write.
     pub written: Vec<(RelPath, Digest)>,
+    /// The ignored files that become its outputs if its next run writes them too.
+    pub written_once: HashSet<RelPath>,
+    /// Its outputs as it last left them, sorted.
+    pub left: Vec<(RelPath, Digest)>,
     /// The doubtful files as its tool last saw them.
     pub seen_by_tool: Option<Digest>,
 }

@@ -26,7 +26,8 @@ pub(crate) struct Outputs {
 pub(super) struct OutputFile {
     pub path: RelPath,
     state: State,
-    /// Whether this run wrote it. A leftover must still be there, but a rerun would not bring it back.
+    /// Whether a rerun would bring it back: this run made it, or rewrote it and git ignores it. A
+    /// leftover or a fixer's input must be there as it was.
     written: bool,
     /// Whether it was found by watching the check, and not declared.
     learned: bool,
@@ -36,7 +37,7 @@ pub(super) struct OutputFile {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 struct State {
     digest: Digest,
-    executable: bool,
+    mode: u32,
 }
 
 impl Outputs {
@@ -52,13 +53,20 @@ impl Outputs {
         snapshot: &Snapshot,
         history: &History,
     ) -> Result<Vec<OutputFile>, String> {
-        let learned =
-            history.of(&graph.plan.check(step).name).map_or(&[][..], |last| &last.written);
+        let last = history.of(&graph.plan.check(step).name);
+        let (learned, left) = last.map_or((&[][..], &[][..]), |last| (&last.written, &last.left));
+        // Anything else may be someone's work.
+        let is_disposable = |path: &RelPath, digest| {
+            snapshot.is_ignored(path) && left.binary_search(&(path.clone(), digest)).is_ok()
+        };
         let mut present = present(step, graph, snapshot, learned.iter().map(|(path, _)| path))?;
         let mut to_restore = Vec::new();
         for file in &self.files {
             match present.remove(&file.path) {
                 Some((state, _)) if state == file.state => {}
+                Some((state, _)) if !is_disposable(&file.path, state.digest) => {
+                    return Err(differs(&file.path));
+                }
                 // It is there, and not known as this check's, so the key has counted it as an input.
                 None if snapshot.is_file(&file.path) => return Err(differs(&file.path)),
                 _ if file.blob.is_none() || snapshot.checkout().tracks_any_of(&file.path) => {
@@ -97,24 +105,26 @@ impl Cache {
                         .file_digest(path)
                         .is_ok_and(|now| now.is_none_or(|now| now == *digest))
             };
-            let ours: Vec<_> = last.written.iter().filter(is_ours).cloned().collect();
+            let (ours, edited): (Vec<_>, Vec<_>) =
+                last.written.iter().cloned().partition(|file| is_ours(&file));
+            for (path, _) in edited {
+                self.history.edit(name).written_once.insert(path);
+            }
             self.set_written(step, ours, graph);
         }
     }
 
-    /// The outputs of a step that has just run, given all that was written meanwhile.
+    /// The outputs of a step that has just run, given all that was written since `started`.
     pub fn outputs_of(
         &mut self,
         step: usize,
+        started: &Snapshot,
         writes: &[Change],
         graph: &mut Graph,
         snapshot: &Snapshot,
     ) -> Result<Outputs, String> {
         let plan = graph.plan.clone();
         let check = plan.check(step);
-        if !check.inputs.writes_ignored && graph.scope(step).outputs.is_empty() {
-            return Ok(Outputs::default());
-        }
         let is_file =
             |change: &&Change| matches!(change.kind, ChangeKind::Edited | ChangeKind::Reshaped);
         let is_output = |change: &&Change| {
@@ -124,12 +134,23 @@ impl Cache {
                 && snapshot.is_ignored(&change.path)
                 && !snapshot.is_in_install(&change.path)
         };
-        let before = self.history.of(&check.name).into_iter().flat_map(|last| &last.written);
-        let new = writes.iter().filter(is_file).filter(is_output).map(|change| &change.path);
-        let learned: HashSet<_> = before.map(|(path, _)| path).chain(new).cloned().collect();
+        let last = self.history.edit(&check.name);
+        let mut learned: HashSet<_> = last.written.iter().map(|(path, _)| path.clone()).collect();
+        // A file that was there already may be an input that someone edited during the run. It is
+        // an output once two runs in a row have written it.
+        let once = std::mem::take(&mut last.written_once);
+        for Change { path, .. } in writes.iter().filter(is_file).filter(is_output) {
+            if !started.is_file(path) || once.contains(path) {
+                learned.insert(path.clone());
+            } else if !learned.contains(path) {
+                last.written_once.insert(path.clone());
+            }
+        }
         let written: HashSet<_> = writes.iter().map(|change| &change.path).collect();
         let file = |(path, (state, learned)): (RelPath, (State, bool))| {
-            let written = written.contains(&path) && !snapshot.is_linked(&path);
+            let written = written.contains(&path)
+                && !snapshot.is_linked(&path)
+                && (snapshot.is_ignored(&path) || !started.is_file(&path));
             OutputFile { path, state, written, learned, blob: None }
         };
         let files = present(step, graph, snapshot, learned.iter())?.into_iter().map(file).collect();
@@ -150,6 +171,12 @@ impl Cache {
     }
 
     pub(super) fn adopt_outputs(&mut self, step: usize, outputs: &Outputs, graph: &mut Graph) {
+        let name = &graph.plan.check(step).name;
+        let left: Vec<_> =
+            outputs.files.iter().map(|it| (it.path.clone(), it.state.digest)).collect();
+        if self.history.of(name).map_or(&[][..], |last| &last.left) != left {
+            self.history.edit(name).left = left;
+        }
         if graph.plan.check(step).inputs.writes_ignored {
             let learned = outputs.files.iter().filter(|file| file.learned);
             self.set_written(
@@ -173,10 +200,8 @@ impl Cache {
             let bytes = file.blob.and_then(|blob| self.store.blob(blob));
             let mut bytes = bytes.ok_or_else(|| failed(&"its copy is damaged or gone"))?;
             out::replace(&file.path.under(root), |copy| {
-                io::copy(&mut bytes, copy)?;
-                let mode = copy.metadata()?.permissions().mode();
-                let executable = if file.state.executable { (mode & 0o444) >> 2 } else { 0 };
-                copy.set_permissions(Permissions::from_mode(mode | executable))
+                copy.set_permissions(Permissions::from_mode(file.state.mode))?;
+                io::copy(&mut bytes, copy).map(drop)
             })
             .map_err(|error| failed(&error))?;
         }
@@ -207,8 +232,7 @@ fn present<'a>(
             if let Some(digest) =
                 snapshot.file_digest(&file.path).map_err(|doubt| doubt.to_string())?
             {
-                present
-                    .insert(file.path, (State { digest, executable: file.executable }, is_learned));
+                present.insert(file.path, (State { digest, mode: file.permissions }, is_learned));
             }
         }
     }

@@ -196,11 +196,21 @@ impl Runner<'_> {
             _ => None,
         };
         self.queue.push(step, lock);
-        let (started_at, doubt, more_args, reports_before) = Default::default();
+        let (started_at, tree_before, doubt, more_args, reports_before) = Default::default();
         let keyed_at = self.watch.mark();
         self.attempts.insert(
             step,
-            Attempt { ready, key, reason, keyed_at, started_at, doubt, more_args, reports_before },
+            Attempt {
+                ready,
+                key,
+                reason,
+                keyed_at,
+                started_at,
+                tree_before,
+                doubt,
+                more_args,
+                reports_before,
+            },
         );
     }
 

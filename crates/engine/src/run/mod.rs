@@ -17,7 +17,7 @@ use checkride_model::{CheckReport, Event, RelPath};
 use checkride_store::Access;
 use checkride_tree::Region;
 
-use crate::out::{OutDir, SUMMARY};
+use crate::out::{OutDir, SUMMARY, holds_only_output};
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
 pub(crate) use rows::unchanged_reason;
@@ -37,6 +37,9 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let request = request.settled()?;
     let (mut workspace, mut out, started) = open(&request, events)?;
     let plan = workspace.graph.plan.clone();
+    if request.out.is_some() && !holds_only_output(&out.path) {
+        out.spare_tracked(&plan.project, &workspace.world.snapshot)?;
+    }
     out.sweep(&plan.project, &request.cwd)?;
     if request.selection.bail && request.concurrency.is_some_and(|limit| limit.get() > 1) {
         events(Event::Note("--bail runs one check at a time, whatever --concurrency says"));

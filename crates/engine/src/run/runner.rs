@@ -12,6 +12,7 @@ use checkride_exec::{End, Finished, Job, Pool, Queue};
 use checkride_graph::{Frontier, Plan, Ready};
 use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles};
+use checkride_tree::Snapshot;
 
 use super::verify::Unverified;
 use super::watch::{Mark, Watch};
@@ -54,6 +55,8 @@ pub(super) struct Attempt {
     /// Where the log of writes stood when it was keyed, and when it started.
     pub keyed_at: Mark,
     pub started_at: Mark,
+    /// For a step with outputs, the tree when it started.
+    pub tree_before: Option<Snapshot>,
     /// Why its result cannot be stored, whatever it is.
     pub doubt: Option<String>,
     pub more_args: Vec<OsString>,
@@ -129,6 +132,8 @@ impl<'a> Runner<'a> {
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         let attempt = self.attempts.get_mut(&step).expect("a queued step has one");
         attempt.started_at = self.watch.mark();
+        let has_outputs = check.inputs.writes_ignored || !graph.scope(step).outputs.is_empty();
+        attempt.tree_before = has_outputs.then(|| world.snapshot.clone());
         match &check.action {
             Action::Spawn(command) => {
                 if let Err(unstarted) = wrapping::prepare(check, &self.request.cwd) {

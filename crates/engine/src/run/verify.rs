@@ -45,8 +45,10 @@ impl Runner<'_> {
         let Unverified { step, attempt, ran, .. } = finished;
         let name = &self.plan.check(*step).name;
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
-        let outputs =
-            cache.outputs_of(*step, self.watch.since(attempt.started_at), graph, &world.snapshot);
+        let writes = self.watch.since(attempt.started_at);
+        let outputs = attempt.tree_before.as_ref().map_or(Ok(Outputs::default()), |started| {
+            cache.outputs_of(*step, started, writes, graph, &world.snapshot)
+        });
         let scope = graph.scope(*step);
         let (scratch, written): (Vec<_>, Vec<_>) = self
             .watch

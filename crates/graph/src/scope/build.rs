@@ -87,8 +87,9 @@ impl<'a> Scopes<'a> {
         if matches!(check.action, Action::Skip(_)) {
             return Ok(Scope::default());
         }
-        self.build(check, needed)
-            .map_err(|error| PlanError(format!("{} has a bad glob: {error}", check.name)))
+        self.build(check, needed).map_err(|error| {
+            PlanError::about(check, format!("{} has a bad glob: {error}", check.name))
+        })
     }
 
     fn build(&mut self, check: &'a Check, needed: &[usize]) -> Built<Scope> {
@@ -235,7 +236,11 @@ impl<'a> Scopes<'a> {
                 pattern => left_out.push(pattern?),
             }
         }
-        for glob in globs.iter().filter(|glob| !glob.starts_with('!')) {
+        let mut kept: Vec<_> = globs.iter().filter(|glob| !glob.starts_with('!')).collect();
+        // A list that only leaves things out, or is empty, starts from everything.
+        let everything = "**".to_owned();
+        kept.extend(kept.is_empty().then_some(&everything));
+        for glob in kept {
             match self.patterns.parse(&check.root, glob) {
                 Err(PatternError::Outside(plain)) => {
                     scope.outside.push(check.root.under(&self.settings.root).join(plain));
@@ -262,6 +267,10 @@ impl<'a> Scopes<'a> {
                 self.globs.insert((globs, gate_files), parts.collect());
             }
             scope.reads.extend_from_slice(&self.globs[&(globs, gate_files)]);
+        }
+        for file in &check.inputs.named {
+            let region = Region::all(file.clone()).named().without(&self.settings.exclude);
+            scope.reads.push(Part::new(region, "argument"));
         }
         let is_open = check.inputs.reads == Reads::Open;
         let shared = is_open.then_some(&self.settings.open_inputs);

@@ -146,6 +146,8 @@ impl Place {
         OwnCache::Touch {
             sources: &[".rs"],
             unnoticed: &["clippy.toml", ".clippy.toml"],
+            index: "mod.rs",
+            variables: &["RUSTC_BOOTSTRAP"],
             shared: self.shares_build_dir,
         }
     }

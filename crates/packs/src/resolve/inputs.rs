@@ -81,15 +81,20 @@ fn add_named_paths(inputs: &mut Inputs, cx: &Context<'_>, site: &Site<'_>, words
     let Some((program, args)) = words.split_first() else { return };
     if program.contains('/') {
         match cx.locate(&site.root, Path::new(program)) {
-            Ok(path) => inputs.always.push(globs::exactly(&path)),
+            Ok(path) => inputs.named.push(path),
             Err(outside) => inputs.tools.push(outside),
         }
     }
     let values = args.iter().filter_map(|arg| Some(arg.split_once('=')?.1));
     for name in args.iter().map(String::as_str).chain(values).filter(|name| !name.is_empty()) {
-        let path = cx.locate(&site.root, Path::new(name)).ok();
-        let path = path.filter(|path| cx.files.is_file(path) || cx.files.is_dir(path));
-        inputs.always.extend(path.as_ref().map(globs::exactly));
+        // An absolute path further along is as likely a log or a device as something that it reads.
+        let may_be_read = !name.starts_with('/') || args.first().is_some_and(|first| first == name);
+        match cx.locate(&site.root, Path::new(name)) {
+            Ok(file) if cx.files.is_file(&file) => inputs.named.push(file),
+            Ok(dir) if cx.files.is_dir(&dir) => inputs.always.push(globs::exactly(&dir)),
+            Err(outside) if may_be_read && outside.is_file() => inputs.outside.push(outside),
+            _ => {}
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use bstr::ByteSlice;
-use checkride_model::{Env, RelPath};
+use checkride_model::{Digest, Env, RelPath};
 
 use super::{Changes, GitError};
 use crate::writes::{Change, ChangeKind};
@@ -51,6 +51,11 @@ impl Cli {
 
     pub fn branch(&self) -> Result<Option<String>, GitError> {
         self.line(&["symbolic-ref", "--quiet", "HEAD"])
+    }
+
+    pub fn index_and_tags(&self) -> Result<[Digest; 2], GitError> {
+        let index = self.stdout(&["ls-files", "--stage", "-z"])?;
+        Ok([index, self.stdout(&["for-each-ref", "refs/tags"])?].map(Digest::of))
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>, GitError> {

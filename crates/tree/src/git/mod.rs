@@ -11,7 +11,7 @@ mod status;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use checkride_model::{Env, RelPath};
+use checkride_model::{Digest, Env, Listing, RelPath};
 
 use crate::ignores::Ignores;
 use crate::snapshot::Snapshot;
@@ -118,6 +118,16 @@ impl Checkout {
     pub fn branch(&self) -> Option<String> {
         let name = self.ask(Native::branch, Cli::branch).ok()?;
         name.or_else(|| self.commit("HEAD").ok()?)
+    }
+
+    /// The branch, the index and the tags as they are now.
+    pub fn state(&self) -> Result<Listing, GitError> {
+        // Opened afresh, since a check may have staged something.
+        let reopened = |_: &Native| Native::open(&self.root).ok_or(GitError::from("it moved"));
+        let [index, tags] = self.ask(|it| reopened(it)?.index_and_tags(), Cli::index_and_tags)?;
+        let branch = Digest::of(self.branch().unwrap_or_default());
+        let parts = [("the branch", branch), ("git's index", index), ("a tag", tags)];
+        Ok(Listing(parts.map(|(name, digest)| (name.into(), digest)).to_vec()))
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>, GitError> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use checkride_model::RelPath;
+use checkride_model::{Digest, Hasher, RelPath};
 use gix::ObjectId;
 use gix::index::entry::Mode;
 use gix::index::{self, extension};
@@ -67,6 +67,20 @@ impl Native {
 
     pub fn branch(&self) -> Result<Option<String>, GitError> {
         Ok(self.repo().head_name().map_err(GitError::from)?.map(|name| name.to_string()))
+    }
+
+    pub fn index_and_tags(&self) -> Result<[Digest; 2], GitError> {
+        let (mut index, mut tags) = (Hasher::new("index"), Hasher::new("tags"));
+        for entry in self.index.entries() {
+            let kind = [entry.mode.bits(), entry.stage_raw()].map(u32::to_le_bytes);
+            index.field(entry.path(&self.index)).field(entry.id.as_bytes()).field(kind.concat());
+        }
+        let repo = self.repo();
+        for tag in repo.references().map_err(GitError::from)?.tags().map_err(GitError::from)? {
+            let tag = tag.map_err(GitError::from)?;
+            tags.field(tag.name().as_bstr()).field(format!("{:?}", tag.target()));
+        }
+        Ok([index.finish(), tags.finish()])
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>, GitError> {
