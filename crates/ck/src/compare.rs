@@ -12,7 +12,7 @@ use crate::capture::Capture;
 use crate::history::{self, Baseline, History};
 use crate::replay::Replay;
 use crate::runners::Runner;
-use crate::tree::Tree;
+use crate::tree::{Head, Tree};
 use crate::{inputs, notice, print, process, verdict};
 
 const EXIT_NEW_ERROR: u8 = 1;
@@ -60,7 +60,11 @@ pub fn run(typed: &Command, runner: &Runner, verify: bool) -> u8 {
     runner.heed_exit(end.code, &mut seen);
 
     let tests = seen.coverage.totals;
-    let inputs = tests.and_then(|_| inputs::digest(root, started, &history::root().ok()?));
+    // Outside git nothing says where the project ends, so its code may be above `root`.
+    let is_bounded = !matches!(tree.head, Head::NoGit);
+    let inputs = tests
+        .filter(|_| is_bounded)
+        .and_then(|_| inputs::digest(root, started, &history::root().ok()?));
     let lock = history.lock();
     let ledger = history.load().unwrap_or_default();
     let ledger = ledger.advance(seen, inputs, &|file| Source::read(&root.join(file)));

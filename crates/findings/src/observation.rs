@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use checkride_model::Finding;
+use checkride_model::{Digest, Finding};
 use serde::{Deserialize, Serialize};
 
 /// The default is a run that checked nothing, such as a skipped check's.
@@ -17,11 +17,12 @@ pub struct Observation {
 }
 
 impl Observation {
-    /// A command taken as one test. `failure` is why it failed, a summary line first.
-    pub fn of_command(name: &str, failure: Option<&str>) -> Self {
-        let as_test = |why: &str| Failure {
+    /// A command taken as one test. `failure` is why it failed, a summary line first, and a
+    /// digest of all its output.
+    pub fn of_command(name: &str, failure: Option<(&str, Digest)>) -> Self {
+        let as_test = |(why, output): (&str, Digest)| Failure {
             detail: why.to_owned(),
-            ..Failure::test("", name, Finding::default(), why, "")
+            ..Failure::test("", name, Finding::default(), &format!("{why}\n{output}"), "")
         };
         let mut seen = Self::of(failure.map(as_test), true);
         seen.coverage.record("", name, failure.map_or(Status::Passed, |_| Status::Failed));
@@ -74,6 +75,8 @@ pub enum Stage {
     Names,
     Types,
     Borrows,
+    /// Checks that wait, as lints do, for a unit without errors. Their errors stop the lints.
+    Late,
     Lints,
 }
 
@@ -155,6 +158,11 @@ pub struct Coverage {
     pub(crate) tests: HashMap<(String, String), Tally>,
     /// `None` if no test ran.
     pub totals: Option<TestTotals>,
+    /// Whether a failure that is not checked is dropped all the same, so that its return is new.
+    /// This is for runs after which no better evidence will come.
+    pub closes_unchecked: bool,
+    /// For a tool that follows imports: the paths that it reads whatever is imported.
+    pub(crate) roots: Option<Vec<String>>,
 }
 
 /// How much of a unit a run checked.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::db::Graph;
 
-/// The most failures that a summary lists. Its counts take in all.
+/// Past this many, a summary lists only new and changed failures. Its counts take in all.
 const LISTED: usize = 500;
 
 /// The known failures of one branch, by check. A check that never failed has no entry.
@@ -29,6 +29,7 @@ pub struct Evidence<'a> {
     pub source: &'a dyn Fn(&str) -> Source,
     /// The end of a check's raw output.
     pub last_lines: &'a dyn Fn(&CheckReport) -> String,
+    pub output_digest: &'a dyn Fn(&CheckReport) -> Digest,
 }
 
 impl Ledgers {
@@ -87,17 +88,16 @@ impl Graph {
         if entry.exit_code == Some(-1) || !entry.ok && !is_explained {
             parsed.coverage = Coverage::default();
         }
+        let is_whole = self.narrowing_args(step).is_empty();
+        parsed.coverage.closes_unchecked =
+            is_whole && (entry.ok || parsed.coverage.closes_unchecked);
         let whole = match entry.ok {
-            true if self.narrowing_args(step).is_empty() => {
-                Observation::of_command(&entry.name, None)
-            }
+            true if is_whole => Observation::of_command(&entry.name, None),
             false if !is_explained => {
                 let exit = || format!("exited {}", entry.exit_code.unwrap_or(-1));
                 let cause = entry.reason.clone().unwrap_or_else(exit);
-                Observation::of_command(
-                    &entry.name,
-                    Some(&format!("{cause}\n{}", (evidence.last_lines)(report))),
-                )
+                let why = format!("{cause}\n{}", (evidence.last_lines)(report));
+                Observation::of_command(&entry.name, Some((&why, (evidence.output_digest)(report))))
             }
             _ => Observation::default(),
         };
@@ -145,6 +145,7 @@ fn summarise(checks: &[(String, CheckLedgers)]) -> Delta {
         listed.push((change, check, known));
     }
     listed.sort_by_key(|(change, ..)| *change);
+    let news = listed.partition_point(|(change, ..)| *change <= FailureChange::Changed);
     let row = |(change, check, known): (FailureChange, &String, &Known)| {
         let message = known.failure.finding.message.lines().next().unwrap_or_default();
         let is_news = change <= FailureChange::Flaky && known.is_failing();
@@ -156,6 +157,29 @@ fn summarise(checks: &[(String, CheckLedgers)]) -> Delta {
             detail: is_news.then(|| known.failure.abridged("see the check's raw output")),
         }
     };
-    delta.failures = listed.into_iter().take(LISTED).map(row).collect();
+    delta.failures = listed.into_iter().take(LISTED.max(news)).map(row).collect();
     delta
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_old_failures_are_left_off_the_list() {
+        let listed = |runs| {
+            let evidence = Evidence {
+                source: &|_| Source::Missing,
+                last_lines: &|_| String::new(),
+                output_digest: &|_| Digest::of(""),
+            };
+            let failed = || Observation::of_command("check", Some(("why", Digest::of(""))));
+            let run = |known: CheckLedgers, _| {
+                known.advance([Observation::default(), failed()], None, &evidence)
+            };
+            let check = |n: usize| (n.to_string(), (0..runs).fold(CheckLedgers::default(), run));
+            summarise(&(0..=LISTED).map(check).collect::<Vec<_>>()).failures.len()
+        };
+        assert_eq!((listed(1), listed(2)), (LISTED + 1, LISTED));
+    }
 }

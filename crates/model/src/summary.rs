@@ -193,7 +193,7 @@ pub struct Delta {
     pub fixed: usize,
     pub unchecked: usize,
     pub removed: usize,
-    /// The first 500, in the order of the counts.
+    /// Every new and changed one, then others up to 500 in all, in the order of the counts.
     pub failures: Vec<DeltaFailure>,
 }
 

@@ -15,21 +15,25 @@ fn id_at(output: &Output, place: &str) -> String {
 
 #[test]
 fn red_to_green_past_a_shift_and_a_syntax_error() {
+    [CHECK, "cargo build", "cargo clippy"].into_iter().for_each(red_to_green);
+}
+
+fn red_to_green(command: &str) {
     let space = rust_crate("pub fn count() -> u32 {\n    frequencies()\n}\n");
-    first(&space, CHECK, 101, "1 error, 0 warnings").says("error[E0425]").omits("\"reason\"");
+    first(&space, command, 101, "1 error, 0 warnings").says("error[E0425]").omits("\"reason\"");
     space.edit("src/lib.rs", "pub fn", "// A note.\npub fn");
     assert_eq!(
-        ck(&space, CHECK).exits(0).stdout,
+        ck(&space, command).exits(0).stdout,
         "ck: 1 error, 0 warnings, nothing new\n\nSTILL FAILING (1)\n  1e1c9b0a5e  error[E0425] \
          src/lib.rs:3:5  cannot find function `frequencies` in this scope  (2 runs)\n\n  \
          detail: ck show <id>\n"
     );
     space.edit("src/lib.rs", "// A note.", "fn open() {");
-    step(&space, CHECK, 1, "1 new, 0 fixed, 1 not checked").says("unclosed delimiter");
+    step(&space, command, 1, "1 new, 0 fixed, 1 not checked").says("unclosed delimiter");
     space.edit("src/lib.rs", "fn open() {", "");
-    step(&space, CHECK, 0, "0 new, 1 fixed").says("(3 runs)").omits("not found in this scope");
+    step(&space, command, 0, "0 new, 1 fixed").says("(3 runs)").omits("not found in this scope");
     space.edit("src/lib.rs", "frequencies()", "let unused = 0;\n    1");
-    step(&space, CHECK, 0, "0 errors, 1 warning, 1 new, 1 fixed").says("`_unused`");
+    step(&space, command, 0, "0 errors, 1 warning, 1 new, 1 fixed").says("`_unused`");
 }
 
 #[test]
@@ -144,7 +148,9 @@ fn a_file_that_leaves_the_build_is_not_fixed() {
 fn a_warning_that_becomes_an_error_is_new() {
     let space = rust_crate("fn dead() {}\n");
     first(&space, CHECK, 0, "0 errors, 1 warning");
+    space.write("src/lib.rs", "fn dead() {}\npub const C: u8 = 255 + 1;\n");
+    step(&space, CHECK, 1, "1 new, 0 fixed, 1 not checked");
     space.write("src/lib.rs", "#![deny(dead_code)]\nfn dead() {}\n");
-    step(&space, CHECK, 1, "1 error, 0 warnings, 1 new, 0 fixed");
+    step(&space, CHECK, 1, "1 error, 0 warnings, 1 new, 1 fixed");
     step(&space, CHECK, 0, "nothing new");
 }

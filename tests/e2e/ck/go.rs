@@ -58,6 +58,10 @@ fn red_to_green_with_go_test() {
     step(&space, test, 1, "1 new, 1 fixed, 2 not checked").says("panic: early");
     space.edit("a/a_test.go", "panic(\"early\")", "\n");
     step(&space, test, 0, "0 new, 1 fixed").says("TestB/sub a/a_test.go:11  got 9");
+    let fatal = "package a\n\nimport (\n\t\"log\"\n\t\"testing\"\n)\n\nfunc TestZ(*testing.T) { log.Fatal(\"boom\") }\n";
+    space.write("a/z_test.go", fatal);
+    raw(&space, test, 1).says("boom");
+    space.remove("a/z_test.go");
     space.set_env("GOFLAGS", "-run=TestA");
     step(&space, test, 0, "nothing new, 2 not checked");
     space.set_env("GOFLAGS", "");

@@ -48,6 +48,12 @@ fn red_to_green_with_tsc() {
     {
         ck(&space, launcher).says("baseline recorded (1 error");
     }
+
+    space.write("package.json", r#"{"scripts":{"test":"tsc -p first && tsc"}}"#);
+    space.write("first/tsconfig.json", r#"{"compilerOptions":{"noEmit":true,"lib":["es5"]}}"#);
+    space.write("first/c.ts", "export const c: string = 1;\n");
+    space.write("a.ts", "export const a: number = 'y';\n");
+    ck(&space, "pnpm test").exits(1).says("1 new, 0 fixed, 1 not checked\n");
 }
 
 #[test]

@@ -68,6 +68,29 @@ fn tests_that_pytest_leaves_out_are_not_checked() {
 }
 
 #[test]
+fn a_known_failure_does_not_account_for_an_end_that_pytest_does_not_report() {
+    let space = project("def test_a():\n    assert False\n");
+    first(&space, "pytest", 1, "0 passed, 1 failed");
+    space.write(
+        "test_z.py",
+        "import pytest\ndef test_z():\n    pytest.exit('boom', returncode=1)\n",
+    );
+    raw(&space, "pytest", 1).says("boom");
+    space.remove("test_z.py");
+    space.write("conftest.py", "def pytest_sessionfinish():\n    raise OSError('late')\n");
+    raw(&space, "pytest", 1).says("late");
+}
+
+#[test]
+fn outside_git_no_flip_is_flaky() {
+    let space = project("import os\ndef test_dry():\n    assert not os.path.exists('../rain')\n");
+    space.remove(".git");
+    first(&space, "pytest", 0, "1 passed");
+    space.write("../rain", "");
+    step(&space, "pytest", 1, "1 new, 0 fixed");
+}
+
+#[test]
 fn pytest_runs_from_below_its_root_with_any_traceback_style() {
     let space = project(TESTS);
     space.write("docs/.keep", "");
@@ -124,6 +147,8 @@ fn red_to_green_with_ruff() {
     space.edit("a.py", "def open(", "");
     ck(&space, ruff).exits(0).says("2 errors, 0 warnings, 0 new").says("a.py:6:5");
     space.write("ruff.toml", "exclude = ['a.py']");
+    step(&space, ruff, 0, "nothing new, 2 not checked");
+    space.edit("a.py", "import os", "# A note.\nimport os");
     step(&space, ruff, 0, "nothing new, 2 not checked");
     space.remove("ruff.toml");
     space.write("a.py", "");

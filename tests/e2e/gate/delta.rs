@@ -60,6 +60,32 @@ fn a_command_without_a_parser_is_one_failure_that_can_change() {
 }
 
 #[test]
+fn a_change_far_from_the_end_of_the_output_counts() {
+    let gate = Gate::probing("cat why.txt; seq 200; exit 1");
+    gate.write("why.txt", "the disk is full\n");
+    gate.check("--delta").red("probe").says("NEW (1)");
+    gate.write("why.txt", "the door is shut\n");
+    gate.check("--delta").red("probe").says("CHANGED (1)");
+}
+
+#[test]
+fn a_pytest_failure_that_returns_is_new_and_ruff_rewrites_nothing() {
+    let gate = Gate::new();
+    gate.configure(json!({ "targets": { "py": { "lang": "python", "root": "." } } }));
+    gate.write("pytest.ini", "[pytest]\n");
+    gate.write("ruff.toml", "fix = true\nfix-only = true\n[lint]\nselect = ['F']\n");
+    let failing = "import os\ndef test_a():\n    assert False\n";
+    gate.write("test_a.py", failing);
+    gate.check("--only lint").exits(1);
+    assert_eq!(gate.read("test_a.py"), failing);
+    gate.check("--delta --only test").exits(1).says("1 new");
+    gate.edit("test_a.py", "False", "True");
+    gate.check("--delta --only test").green();
+    gate.write("test_a.py", failing);
+    gate.check("--delta --only test").exits(1).says("1 new");
+}
+
+#[test]
 fn each_branch_has_its_own_last_run() {
     let gate = Gate::probing("test -e ok");
     gate.commit();

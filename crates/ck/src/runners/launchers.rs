@@ -22,6 +22,8 @@ pub(super) struct Call {
     pub start: usize,
     /// The directory of the package whose script runs it.
     pub script_dir: Option<PathBuf>,
+    /// Whether that script has several commands, of which a failure stops the rest.
+    pub is_chained: bool,
 }
 
 impl Call {
@@ -78,7 +80,13 @@ impl Call {
                 ("pnpm" | "yarn", _) => at + 1,
                 _ => {
                     let (program, args) = (program.to_owned(), words[at + 1..].to_vec());
-                    return Some(Self { program, args, start: at + 1, script_dir: None });
+                    return Some(Self {
+                        program,
+                        args,
+                        start: at + 1,
+                        script_dir: None,
+                        is_chained: false,
+                    });
                 }
             };
         }
@@ -96,7 +104,10 @@ impl Call {
             ("pnpm" | "yarn", [name, extra @ ..]) => (*name, extra),
             _ => return None,
         };
-        let (dir, script) = script(name)?;
+        let (dir, scripts) = scripts()?;
+        let script = scripts.get(name)?;
+        let has_hook =
+            ["pre", "post"].iter().any(|hook| scripts.contains_key(&format!("{hook}{name}")));
         // npm keeps the flags before `--` for itself, and some of them choose another package.
         let extra = match (manager, extra) {
             ("npm", ["--", extra @ ..]) => Some(extra),
@@ -113,9 +124,16 @@ impl Call {
             last.chain(extra.unwrap_or_default().iter().copied()).map(Into::into).collect();
         let call = Self::in_words(&words).filter(|call| !call.args.iter().any(|word| word == "--"));
         // An unreadable script still claims its name, so `pnpm tsc` is not mistaken for the tool.
-        let unknown = Self { program: String::new(), args: Vec::new(), start: 0, script_dir: None };
+        let unknown = Self {
+            program: String::new(),
+            args: Vec::new(),
+            start: 0,
+            script_dir: None,
+            is_chained: false,
+        };
         Some(Self {
             script_dir: Some(dir),
+            is_chained: has_hook || script.contains("&&"),
             ..call.filter(|_| plain && extra.is_some()).unwrap_or(unknown)
         })
     }
@@ -146,8 +164,8 @@ fn skip_flags(words: &[String], mut at: usize, switches: &str, options: &str) ->
     }
 }
 
-/// A script of the nearest `package.json`, and that file's directory.
-fn script(name: &str) -> Option<(PathBuf, String)> {
+/// The directory of the nearest `package.json`, and its scripts.
+fn scripts() -> Option<(PathBuf, HashMap<String, String>)> {
     #[derive(Deserialize)]
     struct Package {
         scripts: HashMap<String, String>,
@@ -155,6 +173,6 @@ fn script(name: &str) -> Option<(PathBuf, String)> {
     let cwd = std::env::current_dir().ok()?;
     let dir = cwd.ancestors().find(|dir| dir.join("package.json").is_file())?;
     let text = std::fs::read_to_string(dir.join("package.json")).ok()?;
-    let mut package: Package = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
-    Some((dir.to_owned(), package.scripts.remove(name)?))
+    let package: Package = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    Some((dir.to_owned(), package.scripts))
 }

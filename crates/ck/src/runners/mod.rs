@@ -73,7 +73,7 @@ impl Tool {
             }
             Self::Ruff => {
                 "--output-format -o --output-file -w --watch --diff --statistics --show-files \
-                 --show-settings --add-noqa --fix-only -s --silent"
+                 --show-settings --add-noqa --fix --fix-only -s --silent"
             }
             Self::Mypy => "-O --output --install-types -V",
             Self::Tsc => {
@@ -112,6 +112,12 @@ impl Runner {
         let mut flags = ["-h", "--help", "--version"].into_iter().chain(tool.declines().split(' '));
         let declined = flags.any(|flag| call.has(flag))
             || match tool {
+                // After `--` it is the test binary's to read, and there it hides the tests' names.
+                Tool::CargoTest => call
+                    .args
+                    .iter()
+                    .skip_while(|arg| *arg != "--")
+                    .any(|arg| arg == "-q" || arg == "--quiet"),
                 Tool::Tsc => call.has("--pretty") && call.value("--pretty") != Some("false"),
                 Tool::Vitest => call.args.iter().any(|arg| arg == "json" || arg.ends_with("=json")),
                 _ => false,
@@ -158,7 +164,8 @@ impl Runner {
     /// Adds what only the exit code tells.
     pub fn heed_exit(&self, code: u8, seen: &mut Observation) {
         // mypy's "errors prevented further checking".
-        if self.tool == Tool::Mypy && code == 2 {
+        let stopped = self.tool == Tool::Mypy && code == 2;
+        if stopped || (self.call.is_chained && code != 0) {
             seen.coverage.rest = Extent::Part;
         }
     }
@@ -243,7 +250,7 @@ mod tests {
                 "/bin/cargo +nightly -Z x c --message-format=json -p a",
             ),
             ("cargo clippy -- -h", "cargo clippy --message-format=json -- -h"),
-            ("cargo -q test a -- -q", "cargo test --message-format=json a --"),
+            ("cargo -q test a -- b", "cargo test --message-format=json a -- b"),
             (
                 "cargo nextest r a",
                 "cargo nextest r --cargo-message-format=json --status-level=skip a",
@@ -272,7 +279,9 @@ mod tests {
             "cargo nextest list",
             "python script.py pytest",
             "uv run --directory x pytest",
+            "cargo test --test h -- -q x",
             "ruff format",
+            "ruff check --fix",
             "eslint -f unix .",
             "tsc --watch",
             "tsc --pretty",

@@ -1,6 +1,6 @@
 //! The failures known on each branch, against which a run's delta is taken.
 
-use checkride_findings::delta::Source;
+use checkride_findings::delta::{Source, output_digest};
 use checkride_graph::{Evidence, Graph, Ledgers};
 use checkride_model::summary::Delta;
 use checkride_model::{CheckReport, Hasher};
@@ -27,6 +27,7 @@ impl Cache {
         let evidence = Evidence {
             source: &|file| Source::read(&snapshot.root().join(file)),
             last_lines: &checkride_report::last_lines,
+            output_digest: &|report| output_digest(&report.raw),
         };
         let delta = graph.delta(&mut ledgers, reports, &evidence);
         if had_failures || !ledgers.is_empty() {

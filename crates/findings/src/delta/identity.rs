@@ -1,11 +1,15 @@
 //! A failure's key and id, and the marks that tell it from others with the same key.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 
+use checkride_model::{Digest, Hasher, RawFiles};
 use serde::{Deserialize, Serialize};
 
 use super::outline::{Site, Sources};
-use crate::output::pattern;
+use crate::output::{MAX_LINE_BYTES, pattern};
 use crate::{Coverage, Failure, Kind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,13 +91,14 @@ impl Marks {
         let finding = &failure.finding;
         let is_test = failure.kind == Kind::Test;
         let rule = if finding.rule.is_empty() { "-" } else { &finding.rule };
+        let said = format!("{}\n{}", finding.message, failure.reason);
         Self {
             what: if is_test {
                 rule.to_owned()
             } else {
                 format!("{rule}|{}", names(&finding.message))
             },
-            why: fnv(&*masked(&format!("{}\n{}", finding.message, failure.reason))),
+            why: fnv(&*masked(&if is_test { said.as_str().into() } else { without_places(&said) })),
             site: sources.site(&finding.file, finding.line),
             content: sources.content(anchor(failure)),
             module_depth: sources.module_depth(anchor(failure)),
@@ -108,10 +113,37 @@ fn names(message: &str) -> String {
     if quoted.is_empty() || message.matches('`').count() == 1 {
         return pattern!(r"[0-9]+").replace_all(message, "#").into_owned();
     }
-    masked(&quoted.join(",")).into_owned()
+    masked(&without_places(&quoted.join(","))).into_owned()
 }
 
-/// Blanks addresses, temporary paths, thread ids, durations, hashes and line numbers.
+/// Digests both of a command's streams, less what differs from run to run.
+pub fn output_digest(raw: &RawFiles) -> Digest {
+    let mut digest = Digest::of("");
+    // A hasher keeps all its fields in memory, so each line gets its own.
+    let mut add = |line: &str| digest = Hasher::new("output").field(digest.0).field(line).finish();
+    for path in raw.stdout.iter().chain(&raw.stderr) {
+        if let Err(error) = for_each_masked_line(path, &mut add) {
+            add(&error.to_string());
+        }
+    }
+    digest
+}
+
+fn for_each_masked_line(path: &Path, each: &mut impl FnMut(&str)) -> io::Result<()> {
+    let (mut reader, mut line) = (BufReader::new(File::open(path)?), Vec::new());
+    while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+        each(&masked(&String::from_utf8_lossy(&line)));
+        line.clear();
+    }
+    Ok(())
+}
+
+/// Blanks all that looks like a line number. In a test's reason, that could be an asserted value.
+fn without_places(diagnostic: &str) -> Cow<'_, str> {
+    pattern!(r"(?-u)\bline \d+|\.[a-z]{1,4}:\d+(:\d+)*").replace_all(diagnostic, "#")
+}
+
+/// Blanks addresses, temporary paths, thread ids, durations, hashes and places in source files.
 fn masked(text: &str) -> Cow<'_, str> {
     if !text.contains(|c: char| c.is_ascii_digit() || c == '/') {
         return text.into();
@@ -121,7 +153,8 @@ fn masked(text: &str) -> Cow<'_, str> {
         r"|\bpytest-\d+|/\.?tmp[\w-]{6,}|/Test\w+?\d{6,}|\brustdoctest\w+",
         r"|\(\d+\) panicked|\bThreadId\(\d+\)|\bgoroutine \d+",
         r"|\b(in|took|after|elapsed:?) \d+(\.\d+)? ?(ns|us|ms|s|seconds)\b|\(\d+\.\d+s\)",
-        r"|-[0-9a-f]{16}\b|\bline \d+|\.[a-z]{1,4}:\d+(:\d+)*",
+        r#"|-[0-9a-f]{16}\b|\.py", line \d+|\.rs - [\w:<>, ]*\(line \d+\)"#,
+        r"|\.(rs|pyi?|go|[cm]?[jt]sx?|vue|svelte|c|cc|cpp|h):\d+(:\d+)*",
     ));
     volatile.replace_all(text, "#")
 }
@@ -147,14 +180,19 @@ mod tests {
             ("thread 'a' (17) panicked at a.rs:1:2", "thread 'a' (9) panicked at a.rs:31:2"),
             ("gave up after 12ms", "gave up after 1.5s"),
             ("deps/demo-8348ca7a80742723", "deps/demo-0de6da0f84bbd512"),
-            ("already defined on line 4", "already defined on line 11"),
+            ("File \"a.py\", line 4, in f", "File \"a.py\", line 11, in f"),
         ] {
             assert_eq!(masked(one), masked(other));
         }
-        for (one, other) in
-            [("left: 4", "left: 5"), ("left: 0xdeadbeef", "left: 0xdeadbeee"), ("5s", "6s")]
-        {
+        for (one, other) in [
+            ("left: 4", "left: 5"),
+            ("left: 0xdeadbeef", "left: 0xdeadbeee"),
+            ("5s", "6s"),
+            ("db.example.com:5432", "db.example.com:1"),
+            ("error on line 3", "error on line 99"),
+        ] {
             assert_ne!(masked(one), masked(other));
         }
+        assert_eq!(without_places("defined on line 4"), without_places("defined on line 11"));
     }
 }

@@ -13,7 +13,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use checkride_model::Digest;
 use serde::{Deserialize, Serialize};
 
-pub use identity::{Confidence, Identity, Tier, fnv};
+pub use identity::{Confidence, Identity, Tier, fnv, output_digest};
 pub use outline::Source;
 
 use crate::observation::Status;
@@ -99,6 +99,10 @@ impl Ledger {
             let change = absences.judge(&known, &mut sources);
             let flipped = same_inputs && known.is_test() && known.last_seen == self.runs;
             known.absent(if change == Change::Fixed && flipped { Change::Flaky } else { change });
+            if change == Change::NotChecked && coverage.closes_unchecked {
+                known.history.pop();
+                known.note('P');
+            }
             known
         };
         let vanished: Vec<Known> = vanished.into_iter().map(judge).collect();

@@ -127,3 +127,60 @@ fn random_edits_get_true_counts_and_distinct_stable_ids() {
         assert_eq!(distinct.len(), ledger.failures.len());
     }
 }
+
+/// What becomes of `old` in a second run, given its file's text at each.
+fn fate(old: Failure, texts: [&str; 2], second: Observation) -> Change {
+    let rule = old.finding.rule.clone();
+    let runs = [Observation::of([old], true), second].into_iter().zip(texts);
+    let ledger = runs.fold(Ledger::default(), |ledger, (seen, text)| {
+        ledger.advance(seen, None, &|_| Source::Text(text.to_owned()))
+    });
+    ledger.failures.iter().find(|known| known.failure.finding.rule == rule).unwrap().change
+}
+
+fn in_file(file: &str, unit: &str, rule: &str, stage: Stage) -> Failure {
+    let finding = Finding { file: file.into(), ..error(rule, "", 1).finding };
+    Failure::diagnostic(finding, unit, stage)
+}
+
+fn clean() -> Observation {
+    Observation::of(Vec::<Failure>::new(), true)
+}
+
+#[test]
+fn an_unresolved_import_hides_edited_lines_of_its_file_and_a_glob_those_of_its_crate() {
+    for (file, detail, expected) in [
+        ("src/lib.rs", "use gone::a;", Change::NotChecked),
+        ("src/b.rs", "use gone::a;", Change::Fixed),
+        ("src/b.rs", "use gone::*;", Change::NotChecked),
+    ] {
+        let import = Failure { detail: detail.into(), ..in_file(file, "", "E0432", Stage::Names) };
+        let old = in_file("src/lib.rs", "", "E0425", Stage::Names);
+        assert_eq!(fate(old, ["nope(1)", "nope(2)"], Observation::of([import], true)), expected);
+    }
+}
+
+#[test]
+fn an_unchanged_file_that_may_have_gone_unread_is_not_fixed() {
+    for (file, root, expected) in [
+        ("src/odd/name.rs", None, Change::NotChecked),
+        ("src/lib.rs", None, Change::Fixed),
+        ("b.py", Some("a.py"), Change::NotChecked),
+        ("b.py", Some("."), Change::Fixed),
+        ("src/b.py", Some("./src/"), Change::Fixed),
+    ] {
+        let mut second = clean();
+        second.coverage.roots = root.map(|root| vec![root.to_owned()]);
+        assert_eq!(fate(in_file(file, "", "rule", Stage::Types), ["bad"; 2], second), expected);
+    }
+}
+
+#[test]
+fn a_closed_failure_is_not_called_fixed_and_is_new_when_it_returns() {
+    let mut unnamed = Observation::default();
+    unnamed.coverage.closes_unchecked = true;
+    let ledger =
+        test(Ledger::default(), &[Some("x")], "a").advance(unnamed, None, &|_| Source::Missing);
+    assert_eq!(changes(&ledger), [Change::NotChecked]);
+    assert_eq!(changes(&test(ledger, &[Some("x")], "b")), [Change::New]);
+}

@@ -205,7 +205,7 @@ fn stage(Finding { rule, message, gates, .. }: &Finding) -> Stage {
             Stage::Borrows
         }
         // Evaluating constants and checking privacy wait for a crate without errors.
-        Some(80 | 446 | 451) => Stage::Lints,
+        Some(80 | 446 | 451) => Stage::Late,
         Some(_) => Stage::Types,
         None if !rule.is_empty() || starts(&["linking with"]) => Stage::Lints,
         None if starts(&["cannot find"]) => Stage::Names,

@@ -27,6 +27,7 @@ class Recorder:
         self.nodes: dict[str, dict[str, str]] = {}
         self.listed: list[str] = []
         self.failures = 0
+        self.aborted = False
 
     def pytest_itemcollected(self, item: Any) -> None:
         self.record(item.nodeid, "collected")
@@ -50,6 +51,13 @@ class Recorder:
         elif report.passed and report.when == "call":
             self.record(report.nodeid, "passed")
 
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        # `pytest.exit` comes here too, with any exit code. "Interrupted" follows reported failures.
+        self.aborted |= excinfo.typename != "Interrupted"
+
+    def pytest_internalerror(self) -> None:
+        self.aborted = True
+
     def pytest_unconfigure(self) -> None:
         session = self.config.pluginmanager.get_plugin("session")
         if session is None:
@@ -59,7 +67,8 @@ class Recorder:
         report = {
             "nodes": self.nodes,
             "listed": self.listed,
-            "explained": session.testsfailed <= self.failures
+            "explained": not self.aborted
+            and session.testsfailed <= self.failures
             and (session.exitstatus in (0, 1) or (session.exitstatus == 2 and unloadable)),
             "stopped": stopped,
         }

@@ -104,8 +104,17 @@ impl Package {
         }
         let ended = built && (self.signed_off || result.action == "skip");
         seen.complete &= ended;
+        seen.explained &= ended || !built || self.has_panicked_test();
         let whole = ended && !cx.has_flag("-failfast") && dir.is_some_and(|dir| self.ran_all(dir));
         seen.coverage.units.insert(unit, Extent::whole_if(whole));
+    }
+
+    /// Whether go blames the early end on a test. It blames none for an exit, a timeout or a
+    /// panic in another goroutine.
+    fn has_panicked_test(&self) -> bool {
+        self.tests
+            .values()
+            .any(|(status, text)| *status == Status::Failed && text.contains(" [recovered"))
     }
 
     /// Whether each test in the package's sources has a result. go does not say what it left out.

@@ -46,5 +46,8 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     // With a config that it cannot read, mypy warns, drops its settings and may exit 0.
     let complaint = pattern!(r"^\S+\.(toml|ini|cfg): |INTERNAL ERROR|^Traceback|^mypy: |: error: ");
     let explained = !output.stderr().any(|line| complaint.is_match(&line));
-    Some(Observation { explained, ..Observation::of(failures, explained && !stopped) })
+    let mut seen = Observation { explained, ..Observation::of(failures, explained && !stopped) };
+    let words = cx.argv.iter().skip(1).filter_map(|word| word.to_str());
+    seen.coverage.roots = Some(words.map(|word| cx.file(word)).collect());
+    Some(seen)
 }

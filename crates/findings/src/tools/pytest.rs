@@ -8,16 +8,21 @@ use serde::Deserialize;
 use super::place;
 use crate::observation::Status;
 use crate::output::{Output, pattern, push_line};
-use crate::{Context, Extent, Failure, Observation, Stage};
+use crate::{Context, Coverage, Extent, Failure, Observation, Stage};
 
 /// The source of the plugin that writes the report.
 pub const PLUGIN: &str = include_str!("ck_pytest.py");
 
 pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
-    match output.report() {
-        Some(report) => Some(read_report(report, cx)),
-        None => read_text(output, cx),
-    }
+    let mut seen = match output.report() {
+        Some(report) => read_report(report, cx),
+        None => read_text(output, cx)?,
+    };
+    // What is raised after the last test is in no report, and may leave the exit code at 1.
+    let crash =
+        pattern!(r"^(  \+ Exception Group )?Traceback \(most recent|^Exit: |^INTERNALERROR>");
+    seen.explained &= !output.stderr().any(|line| crash.is_match(&line));
+    Some(seen)
 }
 
 #[derive(Deserialize)]
@@ -84,8 +89,12 @@ fn read_text(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let mut sections: BTreeMap<String, Vec<String>> = BTreeMap::new();
     let mut ids: Vec<(&str, String, String)> = Vec::new();
     let (mut part, mut end, mut stopped) = (String::new(), None, false);
+    let abort =
+        pattern!(r"^!+ (\S*Exit|KeyboardInterrupt)\b|^INTERNALERROR>|^FAIL Required test coverage");
+    let mut aborted = false;
     for line in output.stdout() {
         stopped |= line.starts_with("!!!");
+        aborted |= abort.is_match(&line);
         if closing.is_match(&line) {
             end = Some(line);
         } else if let Some(found) = pattern!(r"^=+ (.+) =+$").captures(&line) {
@@ -114,7 +123,9 @@ fn read_text(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let counted: usize =
         counts.filter_map(|found| found[1].parse::<u32>().ok()).map(|n| n as usize).sum();
     let explained = counted == failures.len();
-    Some(Observation { failures, complete: explained && !stopped, explained, ..Default::default() })
+    let complete = explained && !stopped;
+    let coverage = Coverage { closes_unchecked: complete, ..Coverage::default() };
+    Some(Observation { failures, complete, explained: explained && !aborted, coverage })
 }
 
 fn split_id<'a>(id: &'a str, cx: &Context<'_>) -> (String, &'a str) {

@@ -4,7 +4,7 @@ use checkride_model::Finding;
 
 use super::place;
 use crate::output::{Output, pattern};
-use crate::{Context, Failure, Kind, Observation, Stage};
+use crate::{Context, Extent, Failure, Kind, Observation, Stage};
 
 pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let diagnostic = pattern!(
@@ -38,7 +38,12 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
             || cx.has_flag("--stopBuildOnErrors")
     };
     let complete = !crashed && !failures.iter().any(stops);
-    Some(Observation { explained: !crashed, ..Observation::of(failures, complete) })
+    let mut seen = Observation { explained: !crashed, ..Observation::of(failures, complete) };
+    // A script may run tsc several times, and stop at the first that fails.
+    if cx.is_wrapped(&["tsc", "tsgo"]) && !seen.failures.is_empty() {
+        seen.coverage.rest = Extent::Part;
+    }
+    Some(seen)
 }
 
 fn stage(finding: &Finding, code: u32) -> Stage {

@@ -62,7 +62,7 @@ const ADAPTERS: &[Adapter] = &[
         name: "ruff",
         slot: "lint",
         description: "Linting (ruff)",
-        run: Run::Tool("ruff check --no-cache --output-format=json ."),
+        run: Run::Tool("ruff check --no-cache --no-fix --no-fix-only --output-format=json ."),
         fix: Some(Run::Tool("ruff check --fix .")),
         output_file: Some("lint.json"),
         refine: Some(ruff::check),

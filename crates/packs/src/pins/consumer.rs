@@ -124,13 +124,10 @@ impl Pins<'_> {
     ) -> Result<(), String> {
         let cx = &self.survey.cx;
         command.argv.extend(["mise", "exec"].map(Into::into));
-        let mut dirs = Vec::new();
         for (key, copy) in &copies {
             self.keep_outside(tool, copy)?;
             let version = copy.version.as_deref().unwrap_or("latest");
             command.argv.push(format!("{key}@{version}").into());
-            // The first file is mise itself.
-            dirs.extend(copy.files.iter().skip(1).cloned());
             inputs.tools.extend_from_slice(&copy.files);
         }
         command.argv.push("--".into());
@@ -138,9 +135,7 @@ impl Pins<'_> {
             Some(name) => command.argv.extend(["cargo", name].map(Into::into)),
             None => command.argv.push(tool.into()),
         }
-        // Where mise cannot find the program in an install, it takes the first one on `PATH`.
-        let path = std::env::join_paths(dirs.into_iter().chain(cx.env.search_path()));
-        command.env.extend(path.ok().map(|path| ("PATH".into(), path)));
+        mise::put_first_on_path(cx, copies.iter().map(|(_, copy)| copy), command);
         let mut ignored = OsString::from(checkout_of(cx.files.root(), cx.env));
         if let Some(more) = cx.env.get("MISE_IGNORED_CONFIG_PATHS") {
             ignored.extend([":".as_ref(), more]);

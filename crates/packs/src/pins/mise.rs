@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use checkride_model::summary::PinSource;
-use checkride_model::{Inputs, RelPath};
+use checkride_model::{Command, Inputs, RelPath};
 use toml::{Table, Value};
 
 use super::{Installed, entries, on_path};
@@ -162,6 +162,19 @@ impl Pin {
         };
         newest.max_by_key(numbers).map(|name| tool.join(name))
     }
+}
+
+/// Where mise cannot find a program in an install, it takes the first one on `PATH`.
+pub(super) fn put_first_on_path<'a>(
+    cx: &Context<'_>,
+    copies: impl Iterator<Item = &'a Installed>,
+    command: &mut Command,
+) {
+    let installs = copies.filter(|copy| copy.source == PinSource::Mise);
+    // The first file is mise itself.
+    let dirs = installs.flat_map(|copy| copy.files.iter().skip(1).cloned());
+    let path = std::env::join_paths(dirs.chain(cx.env.search_path()));
+    command.env.extend(path.ok().map(|path| ("PATH".into(), path)));
 }
 
 /// Whether an installed version is the wanted one, or in the series that it names.

@@ -161,6 +161,7 @@ impl<'a> Pins<'a> {
         let sources: Vec<_> = host.iter().chain([&copy]).map(|copy| copy.source).collect();
         if sources.contains(&PinSource::Mise) {
             command.argv.extend(["mise", "exec", "--"].map(Into::into));
+            mise::put_first_on_path(&self.survey.cx, [&copy].into_iter().chain(&host), command);
             mise::add_inputs(&self.survey.cx, inputs);
         }
         if sources.iter().any(|source| matches!(source, PinSource::Mise | PinSource::Path)) {

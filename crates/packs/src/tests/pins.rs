@@ -71,6 +71,9 @@ fn a_mise_pin_detects_the_tool_and_never_falls_back_to_path() {
     repo.install(&[&format!("{installs}/0.9.1/bin/cargo-machete")]);
     assert_eq!(argv(&dead()), "mise exec -- cargo machete");
     assert_eq!(command(&dead()).tool_version.as_deref(), Some("0.9.1"));
+    let pinned = dead();
+    let first_on_path = variable(&pinned, "PATH").unwrap().split(':').next().unwrap();
+    assert!(first_on_path.ends_with("cargo-cargo-machete/0.9.1/bin"), "{first_on_path}");
     repo.write("mise.toml", "[tools");
     assert_refused(&dead(), "mise.toml may pin this tool, but cannot be read");
 }
