@@ -178,7 +178,8 @@ fn the_paths_that_a_command_names_always_count() {
         "command": "../tools/run", "args": ["../b/[id].txt", "--config=../c", "missing"]}}}}}"#,
         "a:x",
     );
-    assert!(["tools/run", "b/[[]id[]].txt", "c"].iter().all(|it| always_counts(&check, it)));
+    assert_eq!(check.inputs.named, ["tools/run", "b/[id].txt"].map(checkride_model::RelPath::new));
+    assert!(always_counts(&check, "c"));
     assert!(!always_counts(&check, "a/missing"));
 }
 
