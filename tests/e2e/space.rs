@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
@@ -103,8 +104,8 @@ impl Space {
     #[track_caller]
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(match program {
-            "checkride" => env!("CARGO_BIN_EXE_checkride").into(),
-            "ck" => env!("CARGO_BIN_EXE_ck").into(),
+            "checkride" => binary("checkride").into(),
+            "ck" => binary("ck").into(),
             tool => self.tool(tool),
         });
         command.current_dir(&self.repo).env_clear().envs(&self.vars).stdin(Stdio::null());
@@ -204,6 +205,26 @@ static TOOLBOX: LazyLock<Vars> = LazyLock::new(|| {
 });
 
 /// The directory that a variable of the test process names, else `default` in the real home.
+/// The path of `checkride` or `ck`, which a rebuild during the tests does not replace.
+pub fn binary(name: &str) -> &'static str {
+    static KEPT: LazyLock<[String; 2]> =
+        LazyLock::new(|| [env!("CARGO_BIN_EXE_checkride"), env!("CARGO_BIN_EXE_ck")].map(keep));
+    &KEPT[usize::from(name == "ck")]
+}
+
+/// Links the file into a directory that is named for this build of it.
+fn keep(built: &str) -> String {
+    let built = Path::new(built);
+    let inode = built.metadata().unwrap().ino();
+    let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("bin-{inode}"));
+    let kept = dir.join(built.file_name().unwrap());
+    std::fs::create_dir_all(&dir).unwrap();
+    if let Err(error) = std::fs::hard_link(built, &kept) {
+        assert_eq!(error.kind(), std::io::ErrorKind::AlreadyExists, "{error}");
+    }
+    kept.to_str().unwrap().to_owned()
+}
+
 fn real_dir(variable: &str, default: &str) -> PathBuf {
     let named = env::var_os(variable).filter(|value| !value.is_empty());
     named.map_or_else(|| env::home_dir().expect("a home directory").join(default), PathBuf::from)

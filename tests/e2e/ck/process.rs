@@ -60,7 +60,7 @@ fn a_command_that_ignores_the_signal_is_killed() {
 #[cfg(target_os = "linux")]
 fn nohup_still_protects_the_command() {
     let hang_up = "kill -HUP $PPID $$; echo alive";
-    let args = [env!("CARGO_BIN_EXE_ck"), "sh", "-c", hang_up];
+    let args = [crate::space::binary("ck"), "sh", "-c", hang_up];
     Space::new().run("nohup", &args).exits(0).says("alive");
 }
 
@@ -77,7 +77,7 @@ fn a_terminal_gets_all_the_output_and_the_command_can_read_it() {
         sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))";
     // The first is compared, and the second passes through.
     for subcommand in ["check", "format"] {
-        let args = ["-c", at_terminal, env!("CARGO_BIN_EXE_ck"), "./ruff", subcommand];
+        let args = ["-c", at_terminal, crate::space::binary("ck"), "./ruff", subcommand];
         space.run("python3", &args).exits(2).says("\n200\r").says("got keys").omits("not shown");
     }
 }
@@ -104,7 +104,7 @@ fn huge_binary_output_passes_in_bounded_memory() {
     let space = Space::new();
     impostor(&space, "mypy", r"printf '\377\376'; head -c 150000000 /dev/zero; exit 1");
     let limited = r#"ulimit -d 100000; exec "$0" ./mypy"#;
-    let output = space.run("sh", &["-c", limited, env!("CARGO_BIN_EXE_ck")]);
+    let output = space.run("sh", &["-c", limited, crate::space::binary("ck")]);
     assert!(output.code == 1 && output.stdout.len() < 1 << 20, "{}", output.stderr);
     assert!(output.stdout.contains("lines not shown") && baselines(&space).is_empty());
 }

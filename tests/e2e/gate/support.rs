@@ -149,7 +149,7 @@ impl Gate {
     #[track_caller]
     pub fn check_under(&self, limits: &str) -> Run {
         let script = format!(r#"{limits}; exec "$0""#);
-        self.finish(self.command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_checkride")]))
+        self.finish(self.command("sh").args(["-c", &script, crate::space::binary("checkride")]))
     }
 
     /// Leaves a green run in the store, and shows that it replays.

@@ -13,7 +13,7 @@ fn a_second_run_replays_and_a_go_edit_reruns_go_alone() {
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/example/.");
     gate.run("cp", &["-R", example.to_str().unwrap(), "."]).exits(0);
     let bin = gate.add_to_path("bin");
-    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_checkride"), bin.join("checkride")).unwrap();
+    std::os::unix::fs::symlink(crate::space::binary("checkride"), bin.join("checkride")).unwrap();
     gate.sh("sh scripts/setup.sh");
     gate.publish();
     let pnpm = || gate.finish(gate.command("pnpm").arg("check"));
