@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::extends::Merged;
 use crate::values::Text;
-use crate::{CacheConfig, Config, ConfigError, Read, de, entries, targets, written};
+use crate::{CacheConfig, Config, ConfigError, GateConfig, Read, de, entries, targets, written};
 
 pub const FILE_NAME: &str = "checkride.config.json";
 
@@ -39,6 +39,7 @@ pub(crate) fn validate(merged: Merged) -> Result<Config, ConfigError> {
         packs.insert(language.0, rules.nested_block(block.checks, holder)?);
     }
     let cache = file.cache.unwrap_or_default();
+    let gate = file.gate.unwrap_or_default();
     Ok(Config {
         timeout: file.timeout.map(|seconds| seconds.0),
         changed_base: Text::one(file.changed_base),
@@ -52,6 +53,12 @@ pub(crate) fn validate(merged: Merged) -> Result<Config, ConfigError> {
             ignore_env: Text::many(cache.ignore_env).unwrap_or_default(),
             env: Text::many(cache.env),
             max_size: cache.max_size.map(|size| size.0),
+        },
+        gate: GateConfig {
+            only: Text::many(gate.only).unwrap_or_default(),
+            skip: Text::many(gate.skip).unwrap_or_default(),
+            changed: gate.changed.unwrap_or(false),
+            preflight: Text::one(gate.preflight),
         },
         defaults: None,
         files: merged.files,

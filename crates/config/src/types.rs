@@ -18,6 +18,7 @@ pub struct Config {
     pub packs: IndexMap<Pack, Checks>,
     pub unclaimed_ignore: Vec<String>,
     pub cache: CacheConfig,
+    pub gate: GateConfig,
     /// The `--defaults` file, whose custom checks have joined this config's own.
     pub defaults: Option<Box<Config>>,
     /// Absolute paths of the config file and of each preset that it extends.
@@ -34,6 +35,16 @@ pub struct CacheConfig {
     pub env: Option<Vec<String>>,
     /// Bytes.
     pub max_size: Option<u64>,
+}
+
+/// What the stop gate runs. No other command reads it.
+#[derive(Clone, Debug, Default)]
+pub struct GateConfig {
+    pub only: Vec<String>,
+    pub skip: Vec<String>,
+    pub changed: bool,
+    /// A script's path, from the repo root.
+    pub preflight: Option<String>,
 }
 
 #[derive(Clone, Debug)]

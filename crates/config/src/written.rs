@@ -41,7 +41,7 @@ pub struct File {
     /// What never counts toward a cache key, and the size of the store.
     pub cache: Option<Cache>,
     /// Settings of the stop gate. They do not affect a run.
-    _gate: Option<Gate>,
+    pub gate: Option<Gate>,
     /// Accepted, with no effect.
     #[schemars(with = "Option<Vec<serde_json::Value>>")]
     _schemas: Option<Vec<IgnoredAny>>,
@@ -99,17 +99,17 @@ pub struct Cache {
     pub max_size: Option<Size>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "an object")]
-struct Gate {
+pub struct Gate {
     /// The checks that the gate runs.
-    _only: Option<Vec<Text>>,
+    pub only: Option<Vec<Text>>,
     /// The checks that the gate leaves out.
-    _skip: Option<Vec<Text>>,
+    pub skip: Option<Vec<Text>>,
     /// Whether the gate runs with `--changed`.
-    _changed: Option<bool>,
+    pub changed: Option<bool>,
     /// The path of a script to run first.
-    _preflight: Option<Text>,
+    pub preflight: Option<Text>,
     /// For maintainers. It is never shown.
     _note: Option<String>,
 }

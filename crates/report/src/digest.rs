@@ -118,7 +118,7 @@ fn left_out(checks: &[&CheckReport], room: usize) -> String {
 }
 
 /// `text` on one short line, where Markdown would show it as it is.
-fn prose(text: &str) -> String {
+pub fn prose(text: &str) -> String {
     let mut escaped = String::new();
     for character in short(text).chars() {
         if "\\`*<[&#~".contains(character) {
@@ -130,7 +130,7 @@ fn prose(text: &str) -> String {
 }
 
 /// One plain line as inline code.
-fn code(line: &str) -> String {
+pub fn code(line: &str) -> String {
     let ticks = "`".repeat(backticks_to_enclose(line));
     let pad = if ticks.len() > 1 { " " } else { "" };
     format!("{ticks}{pad}{line}{pad}{ticks}")

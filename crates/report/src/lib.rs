@@ -15,8 +15,9 @@ mod tail;
 mod tests;
 mod text;
 
-pub use digest::digest;
+pub use delta::delta;
+pub use digest::{code, digest, prose};
 pub use drawing::{dot, mermaid};
 pub use reporter::{Reporter, Style};
 pub use tail::last_lines;
-pub use text::plain;
+pub use text::{plain, short};
