@@ -73,12 +73,18 @@ impl Call {
             at = match (program, next) {
                 (_, "-m") if is_python(program) => at + 2,
                 ("uv", "run") => skip_flags(words, at + 2, UV_SWITCHES, UV_OPTIONS)?,
+                ("uv", "tool") if words.get(at + 2)? == "run" => {
+                    skip_flags(words, at + 3, UV_SWITCHES, UV_OPTIONS)?
+                }
                 ("uvx", _) => skip_flags(words, at + 1, UV_SWITCHES, UV_OPTIONS)?,
                 ("npx" | "bunx", _) => skip_flags(words, at + 1, NPX_SWITCHES, "")?,
                 ("npm", "exec") if words.get(at + 2)? == "--" => at + 3,
                 ("poetry", "run") | ("pnpm" | "yarn", "exec") => at + 2,
                 ("pnpm" | "yarn", _) => at + 1,
                 _ => {
+                    // A launcher takes `ruff@0.17.8`.
+                    let named = program.split_once('@').filter(|_| at > 0);
+                    let program = named.map_or(program, |(name, _)| name);
                     let (program, args) = (program.to_owned(), words[at + 1..].to_vec());
                     return Some(Self {
                         program,

@@ -257,6 +257,8 @@ mod tests {
             ),
             ("python3.12 -m ruff check .", "python3.12 -m ruff check --output-format=json ."),
             ("uv run --with x --frozen mypy .", "uv run --with x --frozen mypy . --output=json"),
+            ("uvx ruff@0.17.8 check", "uvx ruff@0.17.8 check --output-format=json"),
+            ("uv tool run -q mypy .", "uv tool run -q mypy . --output=json"),
             ("poetry run python -m pytest -x", "poetry run python -m pytest -x"),
             ("npx --no-install eslint -- -a.js", "npx --no-install eslint --format=json -- -a.js"),
             ("pnpm exec tsc -b", "pnpm exec tsc -b --pretty false"),
