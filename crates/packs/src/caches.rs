@@ -33,6 +33,7 @@ pub const CACHES: &[ToolCache] = &[
     cache("install-state.gz", Anywhere),
     cache(".vitest", Anywhere),
     cache(".cache", InInstall),
+    cache(".pnpm-task-run-state-v1", InInstall),
     cache(".vite", InInstall),
     cache(".vite-temp", InInstall),
     cache(".vitest-cache", InInstall),

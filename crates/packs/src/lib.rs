@@ -21,10 +21,12 @@ mod packs;
 mod pins;
 mod resolve;
 mod ruff;
+mod stale;
 mod static_only;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod unseen;
 mod verdicts;
 
 pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};

@@ -18,6 +18,8 @@ pub(crate) struct Survey<'a> {
     pub pins: pins::Known,
     pub ignore_rules: OnceLock<Vec<PathBuf>>,
     pub pinned_by: Memo<Pack, Arc<[String]>>,
+    /// Whether any directory has the pack's marker.
+    pub marked: Memo<Pack, bool>,
     pub workspaces_above: Memo<Pack, Option<PathBuf>>,
     /// Every manifest and pack marker outside installs, sorted: the one scan of the repo.
     pub manifests: Vec<RelPath>,
@@ -46,6 +48,7 @@ impl<'a> Survey<'a> {
             pins: pins::Known::default(),
             ignore_rules: OnceLock::new(),
             pinned_by: Memo::default(),
+            marked: Memo::default(),
             workspaces_above: Memo::default(),
             manifests,
             modules: Memo::default(),

@@ -81,8 +81,19 @@ fn a_pytest_failure_that_returns_is_new_and_ruff_rewrites_nothing() {
     gate.check("--delta --only test").exits(1).says("1 new");
     gate.edit("test_a.py", "False", "True");
     gate.check("--delta --only test").green();
+    // What is unchecked is ruff's finding.
+    assert_counts(&gate, json!({ "fixed": 1, "unchecked": 1 }));
     gate.write("test_a.py", failing);
     gate.check("--delta --only test").exits(1).says("1 new");
+
+    // Neither a skip nor a pass with a failed teardown fixes anything.
+    let tests = "import pytest\n@pytest.fixture\ndef torn():\n    yield\n    raise OSError\n\
+                 def test_a(): pytest.skip()\ndef test_b(torn): pass\ndef test_c(): pass\n";
+    gate.write("test_a.py", format!("{failing}def test_b(): assert 0\ndef test_c(): assert 0\n"));
+    gate.check("--delta --only test").exits(1).says("2 new");
+    gate.write("test_a.py", tests);
+    gate.check("--delta --only test").exits(1);
+    assert_counts(&gate, json!({ "fixed": 1, "changed": 1, "unchecked": 2 }));
 }
 
 #[test]

@@ -60,6 +60,32 @@ fn shellcheck_follows_external_sources_into_another_target() {
 }
 
 #[test]
+fn shellcheck_takes_its_config_from_above_a_linked_scripts_real_file() {
+    let gate = scripts();
+    write_all(
+        &gate,
+        &[SCRIPT, ("lib/real/a", UNQUOTED), ("lib/.shellcheckrc", "disable=SC2086\n")],
+    );
+    symlink("../lib/real/a", gate.path("bin/linked.sh")).unwrap();
+    gate.publish();
+    fresh(&gate, "sh:lint").green();
+    replayed(&gate, "sh:lint");
+    gate.write("lib/.shellcheckrc", "");
+    gate.check("--changed --only sh:lint").red("sh:lint").says("SC2086");
+}
+
+#[test]
+fn a_root_behind_a_link_is_never_replayed() {
+    let gate = scripts();
+    write_all(&gate, &[("lib/real/a.sh", UNQUOTED), ("lib/.shellcheckrc", "disable=SC2086\n")]);
+    symlink("lib/real", gate.path("bin")).unwrap();
+    gate.publish();
+    fresh(&gate, "sh:lint").green().because("sh:lint", "symbolic link");
+    gate.write("lib/.shellcheckrc", "");
+    gate.check("--changed --only sh:lint").red("sh:lint").says("SC2086");
+}
+
+#[test]
 fn shfmt() {
     let gate = scripts();
     Case {

@@ -160,6 +160,25 @@ fn go_test_sees_a_file_outside_its_module_and_a_flag_in_the_environment() {
 }
 
 #[test]
+fn a_cached_command_gets_no_replayed_go_test_and_keeps_the_users_flags() {
+    let gate = Gate::with(json!({ "mine": { "command": "sh", "args": ["t.sh"], "cache": true } }));
+    let files = [("api/go.mod", MODULE.1), ("api/read_test.go", READING_TEST)];
+    write_all(&gate, &files);
+    write_all(&gate, &[("t.sh", "cd api && go test ./...\n"), ("data.txt", "good")]);
+    gate.sh("sh t.sh");
+    gate.write("data.txt", "evil");
+    assert!(gate.sh("sh t.sh").contains("(cached)"));
+    fresh(&gate, "mine").red("mine").says("TestReads");
+
+    let none = [("GOFLAGS", "-run=none")];
+    gate.check_with(&none, "--only mine").green();
+    gate.tune("/checks/mine", json!({ "env": ["GOCACHE"] }));
+    gate.check_with(&none, "--only mine").red("mine").says("TestReads");
+    write_all(&gate, &[("~/.config/go/env", "GOFLAGS=-run=none\n")]);
+    fresh(&gate, "mine").green();
+}
+
+#[test]
 fn changed_runs_the_modules_of_a_workspace_that_a_source_reaches() {
     let gate = Gate::new();
     gate.write("go.work", "go 1.24\n\nuse (\n\t./core\n\t./lone\n\t./app\n)\n");

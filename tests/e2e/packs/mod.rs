@@ -1,9 +1,11 @@
 //! Every adapter on its real tool, under the gate.
 
 mod bash;
+mod broken;
 mod example;
+mod fixers;
 mod go;
-mod node;
+pub mod node;
 mod python;
 mod repo;
 mod terraform;

@@ -142,6 +142,11 @@ fn pytest_sees_past_stale_bytecode_and_an_option_in_the_environment() {
     gate.backdate("app.py", "100", "200");
     gate.run("pytest", &["-q"]).exits(0);
     fresh(&gate, "test").red("test").says("test_n");
+
+    gate.write("t.sh", "pytest -q\n");
+    let hidden = json!({ "command": "sh", "args": ["t.sh"], "cache": true });
+    gate.configure(json!({ "checks": { "hidden": hidden, "named": { "command": "pytest" } } }));
+    gate.check("--only hidden,named").red("hidden named");
 }
 
 #[test]

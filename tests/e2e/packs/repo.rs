@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::node::project;
-use super::{Case, File, fresh, write_all};
+use super::{Case, File, fresh, replayed, write_all};
 use crate::gate::support::Gate;
 
 const PAGE: File = ("README.md", "# App\n\nIt works.\n");
@@ -128,6 +128,51 @@ fn vale_needs_its_exemplars() {
     fresh(&gate, "prose").red("prose").says("voice is missing");
     gate.write("voice/one.md", PAGE.1);
     fresh(&gate, "prose").green();
+}
+
+#[test]
+fn rules_dictionaries_and_styles_outside_the_repo_count() {
+    let rule = "id: a\nlanguage: js\nseverity: error\nrule: {pattern: foo()}\n";
+    let words = r#"{"files": ["*.txt"], "dictionaries": ["own"], // Shared by the team.
+        "dictionaryDefinitions": [{"name": "own", "path": "~/words.txt"}]}"#;
+    let style = "extends: existence\nmessage: found\nlevel: error\ntokens: [foo]\n";
+    let gate = without_node();
+    write_all(
+        &gate,
+        &[
+            ("sgconfig.yml", "ruleDirs:\n  - ../rules\n"),
+            ("../rules/a.yml", rule),
+            ("a.js", "works();\n"),
+            ("cspell.json", words),
+            ("~/words.txt", concat!("zork", "kle\n")),
+            ("a.txt", concat!("zork", "kle\n")),
+            (".vale.ini", "StylesPath = ../styles\n[*.md]\nBasedOnStyles = Own\n"),
+            ("../styles/Own/A.yml", style),
+            PAGE,
+        ],
+    );
+    std::fs::create_dir_all(gate.home.join(".local/share/vale/styles")).unwrap();
+    gate.check("--only struct,spell,prose").green();
+    ["struct", "spell", "prose"].into_iter().for_each(|check| drop(replayed(&gate, check)));
+    gate.edit("../rules/a.yml", "foo", "works");
+    gate.edit("../styles/Own/A.yml", "foo", "works");
+    write_all(&gate, &[("~/words.txt", "other\n")]);
+    gate.check("--only struct,spell,prose").red("struct spell prose");
+}
+
+/// The advisories, which the shipped arguments check as well, need the network.
+#[test]
+fn cargo_deny_is_never_replayed() {
+    let args = "exec cargo-deny --offline --format json check bans licenses sources";
+    let args: Vec<_> = args.split(' ').collect();
+    let gate = Gate::with(json!({ "security": { "use": "cargo-deny", "args": args } }));
+    let manifest = "[package]\nname = 'app'\nversion = '0.1.0'\nlicense = 'MIT'\n";
+    let allowed = "[licenses]\nallow = ['MIT']\n";
+    write_all(&gate, &[("Cargo.toml", manifest), ("src/lib.rs", ""), ("deny.toml", allowed)]);
+    fresh(&gate, "security").green();
+    fresh(&gate, "security").because("security", "network");
+    gate.edit("deny.toml", "MIT", "ISC");
+    fresh(&gate, "security").red("security").says("rejected");
 }
 
 #[test]

@@ -144,6 +144,15 @@ fn a_config_that_is_code_makes_the_whole_environment_count() {
 }
 
 #[test]
+fn our_own_reports_are_not_checked_where_nothing_ignores_them() {
+    let gate = project(&["prettier", "eslint"]);
+    let rules = "export default [{ rules: { \"no-debugger\": \"error\" } }];\n";
+    write_all(&gate, &[(".gitignore", "node_modules/\n"), ("eslint.config.js", rules)]);
+    gate.write(".check/doc-snippets/a.js", "debugger   ;\n");
+    gate.check("--only format,lint").green();
+}
+
+#[test]
 fn biome_and_its_formatter() {
     const CONFIG: File = ("biome.json", "{ \"files\": { \"includes\": [\"src/**\"] } }\n");
     const AT_HOME: File = ("~/.config/biome/biome.json", "{}\n");

@@ -20,6 +20,18 @@ fn pnpm() {
 }
 
 #[test]
+fn a_recursive_build_is_replayed_though_pnpm_records_its_run() {
+    let gate = Gate::new();
+    gate.write(".gitignore", ".check/\nnode_modules/\n");
+    gate.write("package.json", r#"{"scripts": {"build": "pnpm -r run build"}}"#);
+    gate.write("pnpm-workspace.yaml", "packages: [a]\n");
+    gate.write("a/package.json", r#"{"name": "a", "scripts": {"build": "true"}}"#);
+    gate.run("pnpm", &["install", "--offline"]).exits(0);
+    fresh(&gate, "build").green();
+    replayed(&gate, "build");
+}
+
+#[test]
 fn npm() {
     let gate = prove(Gate::new(), "npm", &["install", "--offline"], "npx --no-install prettier");
     let reason = json!({ "reason": "'pnpm audit' is unavailable under npm" });
@@ -78,7 +90,7 @@ fn prove(mut gate: Gate, manager: &str, install: &[&str], argv: &str) -> Gate {
     fresh(&gate, "format").red("format").says("To install it, run: pnpm install");
 
     gate.run(manager, install).exits(0);
-    let argv: Vec<_> = argv.split(' ').chain(["--check", "."]).collect();
+    let argv: Vec<_> = argv.split(' ').chain(["--check", ".", "!**/.check/**"]).collect();
     let pin = json!({ "argv": argv, "pin_source": "js-lockfile", "tool_version": "3.10.3" });
     gate.check("--only format,build").green().selected("format build").shows("format", pin.clone());
     replayed(&gate, "format").green().shows("format", pin);

@@ -93,6 +93,13 @@ fn pack_under_pnpm_and_npm() {
 }
 
 #[test]
+fn pack_passes_on_the_managers_complaint() {
+    let gate = package(&[]);
+    gate.write("package.json", r#"{"name": "app"}"#);
+    fresh(&gate, "pack").red("pack").says("version is not defined");
+}
+
+#[test]
 fn smoke_holds_a_package_to_its_types() {
     let case = Case {
         adapter: "smoke",

@@ -38,6 +38,23 @@ fn vitest() {
 }
 
 #[test]
+fn vitest_measures_coverage_only_with_a_provider_or_a_config_that_wants_one() {
+    let gate = project(&["vitest"]);
+    write_all(&gate, &[SOURCE, TEST]);
+    let measures = |run: Run| run.entry("test")["argv"].to_string().contains("--coverage");
+    assert!(!measures(fresh(&gate, "test").green()));
+    let config = "export default { test: { coverage: { thresholds: { lines: 100 } } } };\n";
+    write_all(
+        &gate,
+        &[
+            ("vitest.config.js", config),
+            ("src/one.js", "export const one = 1;\nexport function two() {\n  return 2;\n}\n"),
+        ],
+    );
+    assert!(measures(fresh(&gate, "test").red("test")));
+}
+
+#[test]
 fn vitest_runs_again_in_ci_where_it_refuses_a_focused_test() {
     let gate = project(VITEST);
     write_all(&gate, &[SOURCE, TEST]);

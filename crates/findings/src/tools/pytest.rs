@@ -1,6 +1,6 @@
-//! pytest: the report of our plugin where it ran, else the text on stdout, which names no passes.
+//! pytest: the report of our plugin where it ran, else the text on stdout.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use checkride_model::Finding;
 use serde::Deserialize;
@@ -12,6 +12,8 @@ use crate::{Context, Coverage, Extent, Failure, Observation, Stage};
 
 /// The source of the plugin that writes the report.
 pub const PLUGIN: &str = include_str!("ck_pytest.py");
+
+const SUMMARY: &str = "short test summary info";
 
 pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let mut seen = match output.report() {
@@ -91,7 +93,7 @@ fn read_text(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let (mut part, mut end, mut stopped) = (String::new(), None, false);
     let abort =
         pattern!(r"^!+ (\S*Exit|KeyboardInterrupt)\b|^INTERNALERROR>|^FAIL Required test coverage");
-    let mut aborted = false;
+    let (mut aborted, mut passed) = (false, BTreeSet::new());
     for line in output.stdout() {
         stopped |= line.starts_with("!!!");
         aborted |= abort.is_match(&line);
@@ -99,7 +101,12 @@ fn read_text(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
             end = Some(line);
         } else if let Some(found) = pattern!(r"^=+ (.+) =+$").captures(&line) {
             part = found[1].to_owned();
-        } else if part == "short test summary info" {
+            // The last summary is the run's own. A test may have printed an earlier one.
+            if part == SUMMARY {
+                passed.clear();
+            }
+        } else if part == SUMMARY {
+            passed.extend(line.strip_prefix("PASSED ").map(str::to_owned));
             ids.extend(summary.captures(&line).map(|found| {
                 let part = if &found[1] == "ERROR" { "ERRORS" } else { "FAILURES" };
                 (part, found[2].to_owned(), found.get(3).map_or("", |m| m.as_str()).to_owned())
@@ -124,7 +131,16 @@ fn read_text(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
         counts.filter_map(|found| found[1].parse::<u32>().ok()).map(|n| n as usize).sum();
     let explained = counted == failures.len();
     let complete = explained && !stopped;
-    let coverage = Coverage { closes_unchecked: complete, ..Coverage::default() };
+    let mut coverage = Coverage { closes_unchecked: complete, ..Coverage::default() };
+    // A test whose subtest or teardown failed is listed as passed too.
+    if explained && !passed.is_empty() {
+        let failed: BTreeSet<_> = ids.into_iter().map(|(_, id, _)| id).collect();
+        for id in passed.union(&failed) {
+            let (file, name) = split_id(id, cx);
+            let status = if failed.contains(id) { Status::Failed } else { Status::Passed };
+            coverage.record(&file, name, status);
+        }
+    }
     Some(Observation { failures, complete, explained: explained && !aborted, coverage })
 }
 

@@ -14,9 +14,12 @@ const PRIVATE_DIRS: [&str; 6] = ["src", "test", "docs", "scripts", ".check", ".s
 const DECLARATIONS: [&str; 3] = [".d.ts", ".d.mts", ".d.cts"];
 
 pub(super) fn conclude(root: &Path, exit_code: i32, raw: &RawFiles) -> Result<BuiltinRun, String> {
-    let listing = json_on_stdout(raw).filter(|_| exit_code == 0);
-    let files = listing.as_ref().and_then(packed);
-    let files = files.ok_or(format!("the package manager listed no files (exit {exit_code})"))?;
+    let listing = json_on_stdout(raw).unwrap_or_default();
+    let files = packed(&listing).filter(|_| exit_code == 0).ok_or_else(|| {
+        let said = ["message", "summary"].iter().find_map(|key| listing["error"][key].as_str());
+        let cause = said.map(|text| format!(": {text}")).unwrap_or_default();
+        format!("the package manager listed no files (exit {exit_code}){cause}")
+    })?;
     let required = required(&read_json(root, "package.json")?, &files);
     let missing: Vec<_> = required.iter().filter(|path| !files.contains(&path.as_str())).collect();
     let extra = files.iter().filter(|path| !required.contains(**path));

@@ -1,12 +1,13 @@
 //! The configs that make a closed tool open: those that are code, or that lead to other files.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use checkride_model::Reads;
 
-use crate::globs;
 use crate::resolve::Draft;
 use crate::survey::{self, Survey};
+use crate::{globs, unseen};
 
 /// How the names of the configs that can lie at any depth begin.
 const STEMS: &[&str] = &[
@@ -66,6 +67,26 @@ impl Loads {
             draft.inputs.reads = Reads::Open;
             draft.inputs.always.push(globs::exactly(draft.root));
         }
+    }
+
+    /// Counts what its configs name outside the repo under these keys: rules, dictionaries.
+    pub fn follow(&self, draft: &mut Draft<'_>, keys: &[&str]) {
+        let (survey, cx) = (draft.survey, draft.survey.cx);
+        let is_ours = |path: &PathBuf| self.configs.iter().any(|name| path.ends_with(name));
+        let nested = survey::below(&survey.node.configs, draft.root).iter();
+        let below = nested.chain(survey.manifests_below(draft.root)).map(|it| cx.absolute(it));
+        let root = cx.absolute(draft.root);
+        let above = root.ancestors().flat_map(|dir| self.configs.iter().map(|it| dir.join(it)));
+        let all = below.chain(above).chain(draft.inputs.outside.clone());
+        for config in all.filter(is_ours).collect::<BTreeSet<_>>() {
+            if !config.ends_with("package.json") || self.has_settings_in(survey, &config) {
+                unseen::add_named_in(draft, &config, keys);
+            }
+        }
+    }
+
+    fn has_settings_in(&self, survey: &Survey<'_>, manifest: &Path) -> bool {
+        survey.json(manifest).is_some_and(|json| json.get(self.tool).is_some())
     }
 
     fn doubts_above(&self, survey: &Survey<'_>, dir: &Path) -> bool {

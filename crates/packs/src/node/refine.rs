@@ -10,12 +10,19 @@ use super::{Manager, Place, tsc};
 use crate::dependencies::strings;
 use crate::packs::{repo, ts};
 use crate::resolve::Draft;
+use crate::unseen;
 
 type Refined = Result<(), Action>;
 
 /// Signs that a test runner's config names files which no test imports: setup, transforms, its own
 /// helpers. The runner's narrowing would not follow a change in one.
 const UNFOLLOWED: &[&str] = &["setup", "Setup", "\"./", "'./", "\"../", "'../", "<rootDir>"];
+
+/// A tool that walks its root would check the last run's reports.
+const OUR_REPORTS: &str = "**/.check/**";
+
+const COVERAGE_PROVIDERS: [&str; 3] =
+    ["@vitest/coverage-v8", "@vitest/coverage-istanbul", "@vitest/coverage-c8"];
 
 /// ESLint checks JSON only through one of these.
 const JSON_PLUGINS: [&str; 3] = ["@eslint/json", "jsonc-eslint-parser", "eslint-plugin-json"];
@@ -52,6 +59,9 @@ pub(crate) fn prettier(draft: &mut Draft<'_>) -> Refined {
         text.contains("plugins") || !YamlLoader::load_from_str(text).is_ok_and(is_table)
     };
     Loads { tool: "prettier", configs: ts::PRETTIER_CONFIGS, doubts }.settle(draft);
+    if draft.as_shipped {
+        draft.words.push(format!("!{OUR_REPORTS}"));
+    }
     Ok(())
 }
 
@@ -75,18 +85,21 @@ pub(crate) fn oxlint(draft: &mut Draft<'_>) -> Refined {
 
 pub(crate) fn eslint(draft: &mut Draft<'_>) -> Refined {
     let place = Place::at(draft.survey, draft.root);
-    let has_plugin = |at: &Place| {
-        let dirs = ["node_modules", "node_modules/.pnpm/node_modules"].map(|it| at.dir.join(it));
-        let mut places = dirs.iter().flat_map(|dir| JSON_PLUGINS.map(|name| dir.join(name)));
-        places.any(|path| draft.survey.cx.files.is_dir(&path))
-    };
-    draft.inputs.checks_gate_files = place.is_plugged || place.installs().any(has_plugin);
+    draft.inputs.checks_gate_files =
+        place.is_plugged || JSON_PLUGINS.iter().any(|name| is_installed(draft, &place, name));
+    if draft.as_shipped {
+        draft.words.push(format!("--ignore-pattern={OUR_REPORTS}"));
+    }
     Ok(())
 }
 
 pub(crate) fn vitest(draft: &mut Draft<'_>) -> Refined {
     let config = config_text(draft, ts::VITEST_CONFIGS);
-    lock_coverage(draft, config.as_deref());
+    if draft.as_shipped && !may_measure_coverage(draft, config.as_deref()) {
+        draft.words.retain(|word| word != "--coverage");
+    } else {
+        lock_coverage(draft, config.as_deref());
+    }
     if config.is_none_or(|text| mentions(&text, UNFOLLOWED)) {
         stop_narrowing(draft);
     }
@@ -173,7 +186,9 @@ pub(crate) fn smoke(draft: &mut Draft<'_>) -> Refined {
 
 pub(crate) fn ast_grep(draft: &mut Draft<'_>) -> Refined {
     let doubts = |text: &str| text.contains("customLanguages");
-    Loads { tool: "ast-grep", configs: repo::AST_GREP_CONFIGS, doubts }.settle(draft);
+    let loads = Loads { tool: "ast-grep", configs: repo::AST_GREP_CONFIGS, doubts };
+    loads.settle(draft);
+    loads.follow(draft, &["ruleDirs", "utilDirs"]);
     Ok(())
 }
 
@@ -201,7 +216,9 @@ pub(crate) fn markdownlint(draft: &mut Draft<'_>) -> Refined {
 /// Its own cache is off unless a config turns it on, and can then go by mtimes.
 pub(crate) fn cspell(draft: &mut Draft<'_>) -> Refined {
     let doubts = |text: &str| mentions(text, &["import", "reporters", "useCache"]);
-    Loads { tool: "cspell", configs: repo::CSPELL_CONFIGS, doubts }.settle(draft);
+    let loads = Loads { tool: "cspell", configs: repo::CSPELL_CONFIGS, doubts };
+    loads.settle(draft);
+    loads.follow(draft, &["path", "import"]);
     if draft.as_shipped && draft.inputs.reads == Reads::Open {
         draft.inputs.own_cache = Some(OwnCache::Force(vec!["--no-cache"]));
     }
@@ -209,6 +226,7 @@ pub(crate) fn cspell(draft: &mut Draft<'_>) -> Refined {
 }
 
 pub(crate) fn vale(draft: &mut Draft<'_>) -> Refined {
+    add_styles(draft);
     let Some(name) = &draft.entry.exemplars else { return Ok(()) };
     let files = draft.survey.cx.files;
     let fault = match draft.root.resolve(name) {
@@ -220,6 +238,32 @@ pub(crate) fn vale(draft: &mut Draft<'_>) -> Refined {
     Err(Action::Refuse(format!(
         "the exemplars directory {name} {fault}. Put the prose to imitate there, or remove `exemplars`."
     )))
+}
+
+/// `--coverage` fails without a provider, so it goes where nothing shows a wish for one.
+fn may_measure_coverage(draft: &Draft<'_>, config: Option<&str>) -> bool {
+    let place = Place::at(draft.survey, draft.root);
+    let has = |name: &&str| place.declaring(name).is_some() || is_installed(draft, &place, name);
+    config.is_none_or(|text| text.contains("coverage"))
+        || place.upwards().any(Place::is_unreadable)
+        || COVERAGE_PROVIDERS.iter().any(has)
+}
+
+/// Whether a package is there for a tool to load, listed or not.
+fn is_installed(draft: &Draft<'_>, place: &Place, package: &str) -> bool {
+    let dirs = ["node_modules", "node_modules/.pnpm/node_modules"];
+    let mut places = place.installs().flat_map(|at| dirs.map(|dir| at.dir.join(dir)));
+    places.any(|dir| draft.survey.cx.files.is_dir(&dir.join(package)))
+}
+
+/// Vale's rules may lie outside the repo.
+fn add_styles(draft: &mut Draft<'_>) {
+    let cx = draft.survey.cx;
+    let text = config_text(draft, &[".vale.ini", "_vale.ini"]).unwrap_or_default();
+    let settings = text.lines().filter_map(|line| line.split_once('='));
+    for (_, name) in settings.filter(|(key, _)| key.trim() == "StylesPath") {
+        unseen::add_named(draft, &cx.absolute(draft.root), name.trim().trim_matches('"'));
+    }
 }
 
 /// Of two runs that share a coverage directory, the second fails. One that was moved may be shared

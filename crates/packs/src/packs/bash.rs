@@ -1,6 +1,7 @@
 //! Shell scripts, which have no marker and no lockfile.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use checkride_model::{Action, Reach, RelPath};
 
@@ -74,6 +75,8 @@ fn shellcheck(draft: &mut Draft<'_>) -> Result<(), Action> {
     let named = options.windows(2).filter(|pair| pair[0] == "--rcfile");
     draft.inputs.outside.extend(named.map(|pair| crate::context::follow(&root, pair[1])));
 
+    add_rc_files_of_links(draft);
+
     let is_rc = |name: &[u8]| RC_FILES.iter().any(|rc| rc.as_bytes() == name);
     let below = cx.files.find(draft.root, &is_rc).into_iter().map(|path| cx.absolute(&path));
     let above = root.ancestors().skip(1).flat_map(|dir| RC_FILES.iter().map(|rc| dir.join(rc)));
@@ -92,4 +95,14 @@ fn shellcheck(draft: &mut Draft<'_>) -> Result<(), Action> {
         draft.inputs.always.push(globs::exactly(&RelPath::root()));
     }
     Ok(())
+}
+
+/// It looks for a linked script's config from the real file upwards.
+fn add_rc_files_of_links(draft: &mut Draft<'_>) {
+    let cx = draft.survey.cx;
+    let paths = draft.scripts.iter().map(|script| cx.absolute(draft.root).join(script));
+    let real: Vec<_> = paths.filter(|it| it.is_symlink()).flat_map(std::fs::canonicalize).collect();
+    let dirs: BTreeSet<&Path> = real.iter().flat_map(|file| file.ancestors().skip(1)).collect();
+    let places = dirs.into_iter().flat_map(|dir| RC_FILES.iter().map(|rc| dir.join(rc)));
+    draft.inputs.outside.extend(places);
 }

@@ -6,17 +6,12 @@ use super::{Spec, Tool};
 use crate::adapter::{Adapter, Closed, Home, Run, Signal};
 use crate::pins::Source;
 use crate::resolve::Draft;
-use crate::ruff;
+use crate::{ruff, stale};
 
 pub(super) static PACK: Spec = Spec {
     markers: &["pyproject.toml", "setup.cfg", "setup.py"],
     pinned_by: &[".venv", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", ".python-version"],
-    // Both caches trust an mtime, and mypy's rounds it to a second, so an honest edit can fool it.
-    env: &[
-        ("PYTHONDONTWRITEBYTECODE", "1"),
-        ("RUFF_NO_CACHE", "true"),
-        ("MYPY_CACHE_DIR", "/dev/null"),
-    ],
+    env: stale::PYTHON,
     offline: &[("PIP_NO_INDEX", "1"), ("UV_OFFLINE", "1")],
     chain: &[Source::UvLock, Source::Mise, Source::Path],
     toolchain: &[],
@@ -210,10 +205,13 @@ fn mypy(draft: &mut Draft<'_>) -> Result<(), Action> {
     Ok(())
 }
 
-/// Python runs a `.pyc` that an earlier run left if the source has its old size and second, so it
-/// is sent to look for them where none is written.
+/// Only a test that it names as passed can be called fixed. Passes go first, so failures end the output.
 fn pytest(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let nowhere = draft.survey.cx.files.root().join(".check/no-bytecode");
-    draft.set_env("PYTHONPYCACHEPREFIX", nowhere);
+    stale::ignore_bytecode(draft);
+    let runs_pytest = draft.words.get(2).is_some_and(|tool| tool == "pytest");
+    if runs_pytest && draft.entry.command.is_none() {
+        // A later `-r` of the user's wins.
+        draft.words.insert(3, "-rpsxXEf".to_owned());
+    }
     Ok(())
 }

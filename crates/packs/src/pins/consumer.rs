@@ -6,42 +6,36 @@ use checkride_model::summary::PinSource;
 use checkride_model::{Command, Inputs};
 
 use super::mise::{self, Pin};
-use super::{Installed, Pins, Source, terraform};
+use super::{Installed, Launched, Pins, Source};
 use crate::consumer::{checkout_of, is_inside};
 use crate::node;
 use crate::static_only::NEEDS_INSTALL;
 
-/// As [`Pins::launch`]. `None` leaves the words to the repo's own chain.
-pub(super) fn launch<'w>(
-    pins: &Pins<'_>,
-    words: &'w [String],
-    command: &mut Command,
-    inputs: &mut Inputs,
-) -> Option<Result<&'w [String], String>> {
-    let static_only = pins.survey.consumer.static_only;
-    let (tool, args) = match words {
-        [pnpm, exec, tool, args @ ..] if pnpm == "pnpm" && exec == "exec" => (&**tool, args),
-        [pnpm, ..] if pnpm == "pnpm" && static_only => {
-            return Some(Err(format!("{NEEDS_INSTALL}(it starts the repo's package manager)")));
-        }
-        [tool, args @ ..] if pins.spec.toolchain.contains(&tool.as_str()) => (&**tool, args),
-        _ => return None,
-    };
-    let is_either_cli = tool == "terraform" && pins.chain.contains(&Source::TfVersion);
-    let tool = if is_either_cli { terraform::cli(pins.survey, &pins.dir) } else { tool };
-    let launched = match pins.override_of(tool) {
-        Some(pin) => pins.overridden(tool, pin, command, inputs),
-        None if static_only => pins.outside_checkout(tool, command, inputs),
-        None => return None,
-    };
-    let as_skip = |refusal: String| match static_only {
-        true => format!("{NEEDS_INSTALL}({})", refusal.lines().next().unwrap_or_default()),
-        false => refusal,
-    };
-    Some(launched.map(|()| args).map_err(as_skip))
-}
-
 impl Pins<'_> {
+    /// `None` leaves the words to the repo's own chain.
+    pub(super) fn launch_for_consumer<'w>(
+        &self,
+        words: &'w [String],
+        command: &mut Command,
+        inputs: &mut Inputs,
+    ) -> Option<Launched<'w>> {
+        let static_only = self.survey.consumer.static_only;
+        let Some((tool, args)) = self.tool_in(words) else {
+            let refusal = || Err(format!("{NEEDS_INSTALL}(it starts the repo's package manager)"));
+            return (static_only && words.first()? == "pnpm").then(refusal);
+        };
+        let launched = match self.override_of(tool) {
+            Some(pin) => self.overridden(tool, pin, command, inputs),
+            None if static_only => self.outside_checkout(tool, command, inputs),
+            None => return None,
+        };
+        let as_skip = |refusal: String| match static_only {
+            true => format!("{NEEDS_INSTALL}({})", refusal.lines().next().unwrap_or_default()),
+            false => refusal,
+        };
+        Some(launched.map(|()| args).map_err(as_skip))
+    }
+
     fn override_of(&self, tool: &str) -> Option<Pin> {
         let pins = &self.survey.consumer.pins;
         let is_named = |key: &str| {

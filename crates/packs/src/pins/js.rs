@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use checkride_model::summary::PinSource;
 use checkride_model::{Command, Inputs, RelPath};
 
-use super::{Pins, Source, on_path};
+use super::{Launched, Pins, Source, on_path};
 use crate::node::{self, Manager, Place};
 
 /// Keeps pnpm from installing before it runs anything.
@@ -25,7 +25,7 @@ pub(super) fn launch<'w>(
     words: &'w [String],
     command: &mut Command,
     inputs: &mut Inputs,
-) -> Option<Result<&'w [String], String>> {
+) -> Option<Launched<'w>> {
     let place = pins.node.as_deref()?;
     let [pnpm, verb, name, args @ ..] = words else { return None };
     if pnpm != "pnpm" || name.starts_with('-') {

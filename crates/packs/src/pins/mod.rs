@@ -67,6 +67,9 @@ pub(crate) struct Pins<'a> {
     terraform: Option<terraform::VersionFile>,
 }
 
+/// The arguments that follow the tool, or a refusal.
+type Launched<'w> = Result<&'w [String], String>;
+
 /// The copy of a tool that will run.
 struct Installed {
     source: PinSource,
@@ -120,15 +123,14 @@ impl<'a> Pins<'a> {
         })
     }
 
-    /// Starts `command.argv` with the pinned copy of the tool that `words` run, and returns the
-    /// arguments that follow it. `Err` is a refusal.
+    /// Starts `command.argv` with the pinned copy of the tool that `words` run.
     pub fn launch<'w>(
         &self,
         words: &'w [String],
         command: &mut Command,
         inputs: &mut Inputs,
-    ) -> Result<&'w [String], String> {
-        if let Some(launched) = consumer::launch(self, words, command, inputs) {
+    ) -> Launched<'w> {
+        if let Some(launched) = self.launch_for_consumer(words, command, inputs) {
             return launched;
         }
         if self.toolchain.is_some() {
@@ -137,20 +139,7 @@ impl<'a> Pins<'a> {
         if let Some(launched) = js::launch(self, words, command, inputs) {
             return launched;
         }
-        let (tool, args) = match words {
-            [pnpm, exec, tool, args @ ..]
-                if pnpm == "pnpm"
-                    && exec == "exec"
-                    && !self.chain.is_empty()
-                    && !tool.starts_with('-') =>
-            {
-                (tool.as_str(), args)
-            }
-            [tool, args @ ..] if self.spec.toolchain.contains(&tool.as_str()) => (&**tool, args),
-            _ => return Ok(words),
-        };
-        let is_either_cli = tool == "terraform" && self.chain.contains(&Source::TfVersion);
-        let tool = if is_either_cli { terraform::cli(self.survey, &self.dir) } else { tool };
+        let Some((tool, args)) = self.tool_in(words) else { return Ok(words) };
         // A subcommand runs through cargo or go, which has a pin of its own.
         let hosted = match tool.strip_prefix("cargo-") {
             Some(name) => Some(vec!["cargo", name]),
@@ -177,6 +166,21 @@ impl<'a> Pins<'a> {
         command.tool_version = copy.version;
         inputs.tools.extend(host.into_iter().flat_map(|host| host.files).chain(copy.files));
         Ok(args)
+    }
+
+    /// The tool that the chain is asked for, and its arguments. Other words run as written.
+    fn tool_in<'w>(&self, words: &'w [String]) -> Option<(&'w str, &'w [String])> {
+        let (tool, args) = match words {
+            [pnpm, exec, tool, args @ ..]
+                if pnpm == "pnpm" && exec == "exec" && !tool.starts_with('-') =>
+            {
+                (tool, args)
+            }
+            [tool, args @ ..] if self.spec.toolchain.contains(&tool.as_str()) => (tool, args),
+            _ => return None,
+        };
+        let is_either_cli = tool == "terraform" && self.chain.contains(&Source::TfVersion);
+        Some((if is_either_cli { terraform::cli(self.survey, &self.dir) } else { tool }, args))
     }
 
     /// Adds what the copy brings with it: its environment, its libraries, its toolchain.

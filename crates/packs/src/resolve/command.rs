@@ -11,7 +11,7 @@ use super::{NO_FIXER, Purpose, Resolver, Site, inputs, lists};
 use crate::adapter::{Adapter, Run};
 use crate::cargo::Place;
 use crate::survey::Survey;
-use crate::{globs, node, packs};
+use crate::{globs, node, packs, stale, unseen};
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
 const OUT: &str = "{out}";
@@ -25,6 +25,8 @@ pub(crate) struct Draft<'a> {
     pub as_shipped: bool,
     /// The command and its arguments, before the pin chain and with placeholders unfilled.
     pub words: &'a mut Vec<String>,
+    /// What `{files}` stands for, if `words` hold it.
+    pub scripts: &'a [OsString],
     pub command: &'a mut Command,
     pub inputs: &'a mut Inputs,
 }
@@ -101,15 +103,27 @@ impl Resolver<'_> {
             }
         }
 
+        let scripts = match site.target.filter(|_| site.pack == Pack::Bash) {
+            Some(target) if words.iter().any(|word| word == lists::FILES) => {
+                lists::shell_files(self.survey.cx.files, &site.root, self.declared[target])?
+            }
+            _ => Vec::new(),
+        };
         let mut draft = Draft {
             survey: self.survey,
             root: &site.root,
             entry,
             as_shipped,
             words: &mut words,
+            scripts: &scripts,
             command: &mut command,
             inputs: &mut check.inputs,
         };
+        unseen::doubt_linked_root(&mut draft);
+        if entry.command.is_some() && self.purpose == Purpose::Check {
+            let seal = check.tuning.env.as_deref().or(self.config.cache.env.as_deref());
+            stale::defeat(&mut draft, check.tuning.cache == Some(true), seal);
+        }
         let refine = adapter.map_or(Some(node::refine::command as _), |adapter| adapter.refine);
         if let Some(Err(action)) = refine.map(|refine| refine(&mut draft)) {
             check.action = action;
@@ -117,7 +131,7 @@ impl Resolver<'_> {
         }
 
         check.action = match site.pins.launch(&words, &mut command, &mut check.inputs) {
-            Ok(args) => self.with_args(command, args, site, entry)?,
+            Ok(args) => self.with_args(command, args, &scripts, site, entry)?,
             Err(refusal) => Action::Refuse(refusal),
         };
         if let Action::Spawn(command) = &mut check.action {
@@ -138,19 +152,20 @@ impl Resolver<'_> {
         &self,
         mut command: Command,
         args: &[String],
+        scripts: &[OsString],
         site: &Site<'_>,
         entry: &CheckEntry,
     ) -> Result<Action, ConfigError> {
         let cx = &self.survey.cx;
         for (at, arg) in args.iter().enumerate() {
             match (arg.as_str(), site.target) {
-                (lists::FILES, Some(target)) if site.pack == Pack::Bash => {
-                    let files = lists::shell_files(cx.files, &site.root, self.declared[target])?;
-                    if files.is_empty() {
+                (lists::FILES, Some(_)) if site.pack == Pack::Bash => {
+                    if scripts.is_empty() {
                         return Ok(Action::Skip("no files matched".to_owned()));
                     }
                     let is_last = at + 1 == args.len();
-                    if is_last { &mut command.files } else { &mut command.argv }.extend(files);
+                    let list = if is_last { &mut command.files } else { &mut command.argv };
+                    list.extend_from_slice(scripts);
                 }
                 (lists::FILES, _) => {
                     let cause = "`{files}` stands for a bash target's files, and this check is in \
