@@ -1,0 +1,100 @@
+//! A JSON file whose edits keep its comments, key order, BOM and line endings.
+
+use std::fmt;
+
+use checkride_engine::Error;
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use serde_json::Value;
+
+const BOM: &str = "\u{feff}";
+
+/// Comments and trailing commas, and no other liberty.
+const SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub(crate) struct Document {
+    name: &'static str,
+    bom: &'static str,
+    root: CstRootNode,
+    pub top: CstObject,
+}
+
+impl Document {
+    /// A blank file is an empty object.
+    pub fn parse(name: &'static str, text: &str) -> Result<Self, Error> {
+        let bom = if text.starts_with(BOM) { BOM } else { "" };
+        let text = Some(&text[bom.len()..]).filter(|it| !it.trim().is_empty()).unwrap_or("{}\n");
+        let root = CstRootNode::parse(text, &SYNTAX).map_err(|error| refusal(name, error))?;
+        let top = root.object_value_or_create();
+        let top = top.ok_or_else(|| refusal(name, "it must hold a JSON object"))?;
+        Ok(Self { name, bom, root, top })
+    }
+
+    pub fn text(&self) -> String {
+        format!("{}{}", self.bom, self.root)
+    }
+
+    /// The object at `key`, which is made if it is missing.
+    pub fn object(&self, holder: &CstObject, key: &str) -> Result<CstObject, Error> {
+        self.only_one(holder, key)?;
+        let wrong = || refusal(self.name, format_args!("\"{key}\" must be an object"));
+        holder.object_value_or_create(key).ok_or_else(wrong)
+    }
+
+    /// The array at `key`, which is made if it is missing.
+    pub fn array(&self, holder: &CstObject, key: &str) -> Result<CstArray, Error> {
+        self.only_one(holder, key)?;
+        let wrong = || refusal(self.name, format_args!("\"{key}\" must be an array"));
+        holder.array_value_or_create(key).ok_or_else(wrong)
+    }
+
+    /// We would edit the first of two, and the file's reader would take the last.
+    pub fn only_one(&self, holder: &CstObject, key: &str) -> Result<(), Error> {
+        let names = holder.properties().into_iter().filter_map(|it| it.decoded_name());
+        match names.filter(|name| name == key).count() {
+            0 | 1 => Ok(()),
+            _ => Err(refusal(self.name, format_args!("\"{key}\" is there twice"))),
+        }
+    }
+}
+
+fn refusal(name: &str, cause: impl fmt::Display) -> Error {
+    Error::Usage(format!("cannot use {name}: {cause}. Mend it, and run this again"))
+}
+
+pub(crate) fn string(node: &CstNode) -> Option<String> {
+    node.as_string_lit()?.decoded_value().ok()
+}
+
+pub(crate) fn string_at(object: &CstObject, key: &str) -> Option<String> {
+    string(&object.get(key)?.value()?)
+}
+
+/// Whether it holds neither a value nor a comment.
+pub(crate) fn is_hollow(node: &CstNode) -> bool {
+    node.to_string().chars().all(|it| it.is_whitespace() || "[]{}".contains(it))
+}
+
+pub(crate) fn input(value: Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => flag.into(),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => text.into(),
+        Value::Array(items) => CstInputValue::Array(items.into_iter().map(input).collect()),
+        Value::Object(keys) => {
+            CstInputValue::Object(keys.into_iter().map(|(key, it)| (key, input(it))).collect())
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! File changes that are worked out in full before any of them is written.
+
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use checkride_engine::Error;
+use tempfile::NamedTempFile;
+
+/// The files under `root` as they would be. Reads see earlier writes; only `apply` touches the disk.
+pub struct Changes {
+    root: PathBuf,
+    pub files: Vec<Change>,
+    /// What the user should know besides.
+    pub notes: Vec<String>,
+}
+
+pub struct Change {
+    /// From the root.
+    pub path: String,
+    pub text: String,
+    pub is_new: bool,
+}
+
+impl Changes {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), files: Vec::new(), notes: Vec::new() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// `None` if there is no such file.
+    pub fn read(&self, path: &str) -> Result<Option<String>, Error> {
+        if let Some(change) = self.files.iter().find(|change| change.path == path) {
+            return Ok(Some(change.text.clone()));
+        }
+        let file = self.root.join(path);
+        let refuse = |cause: &str| Err(Error::Usage(format!("cannot use {path}: {cause}")));
+        match std::fs::read_to_string(&file) {
+            Ok(text) if !text.contains('\0') => Ok(Some(text)),
+            Err(error) if error.kind() == ErrorKind::NotFound => match file.is_symlink() {
+                true => {
+                    refuse("it links to a file that does not exist; mend the link or remove it")
+                }
+                false => Ok(None),
+            },
+            Err(error) if error.kind() != ErrorKind::InvalidData => refuse(&error.to_string()),
+            _ => refuse("it is not UTF-8; save it as UTF-8"),
+        }
+    }
+
+    /// Text that is there already is no change.
+    pub fn write(&mut self, path: &str, text: String) -> Result<(), Error> {
+        let old = self.read(path)?;
+        match self.files.iter_mut().find(|change| change.path == path) {
+            Some(change) => change.text = text,
+            None if old.as_ref() == Some(&text) => {}
+            None => self.files.push(Change { path: path.to_owned(), text, is_new: old.is_none() }),
+        }
+        Ok(())
+    }
+
+    /// Writes every file beside its place, and only then renames them in.
+    pub fn apply(&self) -> Result<(), Error> {
+        let mut staged = Vec::new();
+        for change in &self.files {
+            let path = self.root.join(&change.path);
+            // A linked file stays linked.
+            let real = path.canonicalize().unwrap_or(path);
+            staged.push((stage(&real, &change.text).map_err(Error::io("write", &real))?, real));
+        }
+        for (partial, real) in staged {
+            partial.persist(&real).map_err(|it| Error::io("write", &real)(it.error))?;
+        }
+        Ok(())
+    }
+}
+
+fn stage(file: &Path, text: &str) -> io::Result<NamedTempFile> {
+    let dir = file.parent().ok_or(ErrorKind::InvalidInput)?;
+    std::fs::create_dir_all(dir)?;
+    let mut partial = checkride_exec::temp_file(dir)?;
+    partial.write_all(text.as_bytes())?;
+    if let Ok(old) = file.metadata() {
+        partial.as_file().set_permissions(old.permissions())?;
+    }
+    partial.as_file().sync_all()?;
+    Ok(partial)
+}

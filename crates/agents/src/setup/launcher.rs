@@ -1,0 +1,72 @@
+//! How a repo starts checkride, and so the command in each hook. No user's text goes into one.
+
+use checkride_engine::Error;
+use serde_json::Value;
+
+use super::{Changes, MANIFEST, Project};
+use crate::json::Document;
+use crate::{Harness, Hook};
+
+const MISSING: &str = "checkride could not start, so nothing is verified. \
+                       Install it where hooks can find it, or tell the user.";
+/// Matches the payload of a turn's first stop.
+const FIRST_STOP: &str = "stop_hook_active.: *false|loop_count.: *0";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Launcher {
+    /// A dependency in `package.json`.
+    Package,
+    Mise,
+    Path,
+}
+
+impl Launcher {
+    pub const ALL: [Self; 3] = [Self::Package, Self::Mise, Self::Path];
+
+    pub fn of(changes: &Changes, project: &Project) -> Result<Self, Error> {
+        let manifest = Document::parse(MANIFEST, &changes.read(MANIFEST)?.unwrap_or_default())?;
+        let lists = ["devDependencies", "dependencies"].map(|key| manifest.top.object_value(key));
+        Ok(match lists.iter().flatten().any(|list| list.get("checkride").is_some()) {
+            true => Self::Package,
+            false if project.pins_checkride => Self::Mise,
+            false => Self::Path,
+        })
+    }
+
+    /// As an agent would type it.
+    pub fn spelled(self, manager: &str) -> &'static str {
+        match (self, manager) {
+            (Self::Package, "npm") => "npx --no-install checkride",
+            (Self::Package, "yarn") => "yarn checkride",
+            (Self::Package, "bun") => "bunx --no-install checkride",
+            (Self::Package, _) => "pnpm exec checkride",
+            (Self::Mise, _) => "mise exec -- checkride",
+            (Self::Path, _) => "checkride",
+        }
+    }
+
+    /// The shell's only part is to answer for a checkride that cannot start: a harness would end
+    /// the turn unchecked, or deny every tool.
+    pub fn command(self, harness: Harness, hook: Hook) -> String {
+        let program = match self {
+            // A package manager would add its start-up to every tool call, and its words to stdout.
+            Self::Package => {
+                "PATH=\"$(pwd)/node_modules/.bin:\
+                 $(git rev-parse --show-toplevel)/node_modules/.bin:$PATH\" checkride"
+            }
+            other => other.spelled(""),
+        };
+        let echo = |answer: Value| format!("echo \"{}\"", answer.to_string().replace('"', "\\\""));
+        let otherwise = match hook {
+            Hook::Gate => format!(
+                "{{ grep -Eq \"{FIRST_STOP}\" && {} || {}; }}",
+                echo(harness.block_stop(MISSING, None)),
+                echo(harness.allow_stop("checkride could not start, so nothing is verified.")),
+            ),
+            Hook::Protect => echo(harness.allow_tool()),
+            Hook::Dirty => "echo {}".to_owned(),
+        };
+        // The harness may use the user's own shell.
+        format!("sh -c '{program} {} --harness {} || {otherwise}'", hook.name(), harness.name())
+    }
+}
