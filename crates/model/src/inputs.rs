@@ -27,8 +27,8 @@ pub struct Inputs {
     pub outputs: Vec<Globs>,
     /// Whether the git-ignored files that it writes under its root are its outputs.
     pub writes_ignored: bool,
-    /// Whether it makes files in its root and removes them again.
-    pub litters: bool,
+    /// The directories in which it makes files and removes them again.
+    pub litters: Vec<RelPath>,
     /// Whether it reads HEAD.
     pub git: bool,
     /// Whether it checks our own config, presets and baseline, as a formatter does.

@@ -31,7 +31,8 @@ fn are_red(lang: &str, rows: &[(&str, &str, &str)]) {
         gate.write(config, "{[ = : \"\n");
         fresh(&gate, &check).red(&check);
         let said = gate.sh("find .check -type f ! -name summary.json -exec cat {} +");
-        let names = [config, "config", "parse error"].iter().any(|name| said.to_lowercase().contains(name));
+        let names =
+            [config, "config", "parse error"].iter().any(|name| said.to_lowercase().contains(name));
         assert!(names, "{adapter} said:\n{said}");
     }
 }

@@ -8,6 +8,7 @@ mod go;
 pub mod node;
 mod python;
 mod repo;
+mod rust;
 mod terraform;
 mod ts;
 mod ts_managers;

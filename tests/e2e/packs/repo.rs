@@ -159,30 +159,3 @@ fn rules_dictionaries_and_styles_outside_the_repo_count() {
     write_all(&gate, &[("~/words.txt", "other\n")]);
     gate.check("--only struct,spell,prose").red("struct spell prose");
 }
-
-/// The advisories, which the shipped arguments check as well, need the network.
-#[test]
-fn cargo_deny_is_never_replayed() {
-    let args = "exec cargo-deny --offline --format json check bans licenses sources";
-    let args: Vec<_> = args.split(' ').collect();
-    let gate = Gate::with(json!({ "security": { "use": "cargo-deny", "args": args } }));
-    let manifest = "[package]\nname = 'app'\nversion = '0.1.0'\nlicense = 'MIT'\n";
-    let allowed = "[licenses]\nallow = ['MIT']\n";
-    write_all(&gate, &[("Cargo.toml", manifest), ("src/lib.rs", ""), ("deny.toml", allowed)]);
-    fresh(&gate, "security").green();
-    fresh(&gate, "security").because("security", "network");
-    gate.edit("deny.toml", "MIT", "ISC");
-    fresh(&gate, "security").red("security").says("rejected");
-}
-
-#[test]
-fn machete_fails_on_a_manifest_that_it_passed_over() {
-    let gate = Gate::with(json!({ "dead": "cargo-machete" }));
-    write_all(
-        &gate,
-        &[("Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\n"), ("src/lib.rs", "")],
-    );
-    fresh(&gate, "dead").green();
-    gate.write("other/Cargo.toml", "[pack");
-    fresh(&gate, "dead").red("dead").says("other/Cargo.toml");
-}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::node::{amend, project};
-use super::{Case, File, fresh, write_all};
+use super::{Case, File, fresh, replayed, write_all};
 use crate::gate::support::{Gate, Run};
 
 const VITEST: &[&str] = &["vitest", "@vitest/coverage-v8"];
@@ -52,6 +52,18 @@ fn vitest_measures_coverage_only_with_a_provider_or_a_config_that_wants_one() {
         ],
     );
     assert!(measures(fresh(&gate, "test").red("test")));
+}
+
+/// The stand-in does as Vite 5 does with each project's config.
+#[test]
+fn an_old_vitest_is_stored_at_once_though_it_copies_its_configs() {
+    let gate = project(&[]);
+    amend(&gate, json!({ "devDependencies": { "vitest": "1" } }));
+    let installed = ("node_modules/vitest/package.json", r#"{"version": "1.6.0"}"#);
+    write_all(&gate, &[installed, ("a/package.json", "{}"), ("a/vite.config.js", "")]);
+    gate.write_script("node_modules/.bin/vitest", "touch c.mjs a/c.mjs; rm c.mjs a/c.mjs");
+    fresh(&gate, "test").green();
+    replayed(&gate, "test");
 }
 
 #[test]

@@ -62,7 +62,7 @@ impl Runner<'_> {
         );
         let check = self.plan.check(*step);
         let dirs = scratch.iter().map(|it| it.path.clone());
-        let dirs = dirs.filter(|dir| !check.inputs.litters || *dir != check.root);
+        let dirs = dirs.filter(|dir| !check.inputs.litters.contains(dir));
         let unusual = cache.unusual_scratch(name, dirs.collect());
         let disturbance = match (written.first(), unusual) {
             (Some(change), _) => format!("{} was written during the run", change.path),

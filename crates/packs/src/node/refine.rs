@@ -1,6 +1,6 @@
 //! What each of Node's tools needs to know of the repo before it runs.
 
-use checkride_model::{Action, OwnCache, Reads};
+use checkride_model::{Action, OwnCache, Reads, RelPath};
 use jsonc_parser::ParseOptions;
 use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
@@ -103,7 +103,21 @@ pub(crate) fn vitest(draft: &mut Draft<'_>) -> Refined {
     if config.is_none_or(|text| mentions(&text, UNFOLLOWED)) {
         stop_narrowing(draft);
     }
+    expect_bundled_configs(draft);
     Ok(())
+}
+
+/// Vite 5, which vitest ran on up to 3, loads each config from a brief copy beside it.
+fn expect_bundled_configs(draft: &mut Draft<'_>) {
+    let survey = draft.survey;
+    let version = Place::at(survey, draft.root).version(survey, "vitest").unwrap_or_default();
+    if !matches!(version.split('.').next(), Some("0" | "1" | "2" | "3")) {
+        return;
+    }
+    let packages = survey.manifests_below(draft.root).iter().filter_map(RelPath::parent);
+    let has_config =
+        |dir: &RelPath| ts::VITEST_CONFIGS.iter().any(|it| survey.cx.files.is_file(&dir.join(it)));
+    draft.inputs.litters.extend(packages.filter(has_config).chain([draft.root.clone()]));
 }
 
 pub(crate) fn jest(draft: &mut Draft<'_>) -> Refined {

@@ -34,7 +34,7 @@ pub(super) fn of(
             inputs.always.push(globs::from_dir(site.root.clone(), walks));
         }
         inputs.git = adapter.git;
-        inputs.litters = adapter.litters;
+        inputs.litters.extend(adapter.litters.then(|| site.root.clone()));
         inputs.writes_ignored = adapter.writes_ignored;
         inputs.checks_gate_files = adapter.checks_gate_files;
         if adapter.obeys_ignore_rules {

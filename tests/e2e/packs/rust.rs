@@ -1,0 +1,50 @@
+//! The rust pack's cases that `gate/rust.rs` leaves out.
+
+use serde_json::json;
+
+use super::{fresh, write_all};
+use crate::gate::support::Gate;
+
+#[test]
+fn a_pass_under_a_runner_that_runs_nothing_is_no_hit_without_it() {
+    let gate = Gate::new();
+    write_all(
+        &gate,
+        &[
+            ("Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2024'\n"),
+            (".config/nextest.toml", ""),
+            ("src/lib.rs", "#[test]\nfn fails() {\n    panic!();\n}\n"),
+        ],
+    );
+    let host = gate.sh("cargo generate-lockfile --offline -q; rustc --print host-tuple");
+    let runner = format!("CARGO_TARGET_{}_RUNNER", host.trim().to_uppercase().replace('-', "_"));
+    gate.check_with(&[(&runner, "true"), ("NEXTEST_NO_TESTS", "pass")], "--only test").green();
+    fresh(&gate, "test").red("test").says("fails");
+}
+
+/// The advisories, which the shipped arguments check as well, need the network.
+#[test]
+fn cargo_deny_is_never_replayed() {
+    let args = "exec cargo-deny --offline --format json check bans licenses sources";
+    let args: Vec<_> = args.split(' ').collect();
+    let gate = Gate::with(json!({ "security": { "use": "cargo-deny", "args": args } }));
+    let manifest = "[package]\nname = 'app'\nversion = '0.1.0'\nlicense = 'MIT'\n";
+    let allowed = "[licenses]\nallow = ['MIT']\n";
+    write_all(&gate, &[("Cargo.toml", manifest), ("src/lib.rs", ""), ("deny.toml", allowed)]);
+    fresh(&gate, "security").green();
+    fresh(&gate, "security").because("security", "network");
+    gate.edit("deny.toml", "MIT", "ISC");
+    fresh(&gate, "security").red("security").says("rejected");
+}
+
+#[test]
+fn machete_fails_on_a_manifest_that_it_passed_over() {
+    let gate = Gate::with(json!({ "dead": "cargo-machete" }));
+    write_all(
+        &gate,
+        &[("Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\n"), ("src/lib.rs", "")],
+    );
+    fresh(&gate, "dead").green();
+    gate.write("other/Cargo.toml", "[pack");
+    fresh(&gate, "dead").red("dead").says("other/Cargo.toml");
+}
