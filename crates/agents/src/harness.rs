@@ -49,13 +49,14 @@ impl Harness {
 
     /// Claude Code, and each other one that has left a trace in the repo.
     pub(crate) fn detected(root: &Path) -> Vec<Self> {
+        // With its slash, a path must be a directory.
         let has = |path| root.join(path).exists();
         let is_used = |harness: &Self| match harness {
             Self::Claude => true,
-            Self::Cursor => has(".cursor"),
-            Self::Codex => has(".codex"),
-            Self::Gemini => has(".gemini"),
-            Self::Copilot => has(".github/hooks") || has(".github/copilot-instructions.md"),
+            Self::Cursor => has(".cursor/"),
+            Self::Codex => has(".codex/"),
+            Self::Gemini => has(".gemini/"),
+            Self::Copilot => has(".github/hooks/") || has(".github/copilot-instructions.md"),
         };
         Self::ALL.into_iter().filter(is_used).collect()
     }

@@ -45,6 +45,25 @@ impl Document {
         format!("{}{}", self.bom, self.root)
     }
 
+    pub fn comments(&self) -> Vec<String> {
+        comments_in(&self.root.children())
+    }
+
+    /// A removed value takes the comments in and beside it along. They go at the end instead.
+    pub fn text_keeping(&self, mut comments: Vec<String>) -> String {
+        for kept in self.comments() {
+            if let Some(at) = comments.iter().position(|it| *it == kept) {
+                comments.remove(at);
+            }
+        }
+        let mut text = self.text();
+        let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        for comment in comments {
+            text += &format!("{}{comment}{ending}", if text.ends_with('\n') { "" } else { ending });
+        }
+        text
+    }
+
     /// The object at `key`, which is made if it is missing.
     pub fn object(&self, holder: &CstObject, key: &str) -> Result<CstObject, Error> {
         self.only_one(holder, key)?;
@@ -67,6 +86,14 @@ impl Document {
             _ => Err(refusal(self.name, format_args!("\"{key}\" is there twice"))),
         }
     }
+}
+
+fn comments_in(nodes: &[CstNode]) -> Vec<String> {
+    let of = |node: &CstNode| match node.is_comment() {
+        true => vec![node.to_string()],
+        false => comments_in(&node.children()),
+    };
+    nodes.iter().flat_map(of).collect()
 }
 
 fn refusal(name: &str, cause: impl fmt::Display) -> Error {

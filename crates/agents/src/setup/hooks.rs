@@ -22,7 +22,7 @@ pub(super) fn edit(
     let file = harness.settings_file();
     let settings = Document::parse(file, &changes.read(file)?.unwrap_or_default())?;
     settings.only_one(&settings.top, "hooks")?;
-    let before = settings.text();
+    let (before, comments) = (settings.text(), settings.comments());
     for hook in &choice.remove {
         remove(&settings, harness, *hook);
     }
@@ -33,7 +33,7 @@ pub(super) fn edit(
     if !choice.add.is_empty() && switch.is_some_and(|it| it.value()) {
         changes.notes.push(format!("no hook runs while {file} sets disableAllHooks"));
     }
-    match settings.text() {
+    match settings.text_keeping(comments) {
         text if text == before => Ok(()),
         text => {
             if harness == Harness::Codex && !choice.add.is_empty() {

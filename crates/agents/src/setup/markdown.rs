@@ -64,7 +64,7 @@ pub(super) fn lines_outside_code(text: &str) -> Vec<(Range<usize>, &str)> {
     let events = Parser::new(body).into_offset_iter();
     let code: Vec<_> = events.filter(|(event, _)| is_code(event)).map(|(_, at)| at).collect();
     let (mut lines, mut next) = (Vec::new(), 0);
-    for line in body.split_inclusive('\n') {
+    for line in body.split_inclusive(['\n', '\r']) {
         let start = next + line.len() - line.trim_start().len();
         if !code.iter().any(|block| block.contains(&start)) {
             lines.push((bom + start..bom + start + line.trim().len(), line.trim()));

@@ -129,6 +129,7 @@ fn edited(has_end: bool) -> Error {
 
 /// Line endings and spaces at the ends of lines are no edit.
 fn hash(body: &str) -> String {
+    let body = body.replace("\r\n", "\n").replace('\r', "\n");
     let lines: Vec<_> = body.lines().map(|line| line.trim_end_matches([' ', '\t'])).collect();
     format!("v1{}", short_hash(lines.join("\n").trim()))
 }

@@ -71,7 +71,10 @@ fn a_comment_beside_our_entry_outlives_it() {
     repo.write(SETTINGS, &text.replace("/.check/**)\"", "/.check/**)\" // four\n"));
     repo.remove_hooks();
     let text = repo.read(SETTINGS);
-    assert!(["// two", "// three", "// four"].iter().all(|it| text.contains(it)), "{text}");
+    assert!(
+        ["// one", "// two", "// three", "// four"].iter().all(|it| text.contains(it)),
+        "{text}"
+    );
     assert!(!text.contains("checkride") && Document::parse(SETTINGS, &text).is_ok(), "{text}");
 }
 
@@ -140,6 +143,17 @@ fn a_stanza_with_no_end_never_takes_the_text_below_it() {
     assert!(repo.set_up().unwrap_err().contains("several"));
     repo.write("AGENTS.md", "```\nopen");
     assert!(repo.set_up().unwrap_err().contains("ends inside a code block"));
+}
+
+#[test]
+fn other_line_endings_are_no_edit() {
+    let repo = Repo::with(&[]);
+    repo.set_up().unwrap();
+    let text = repo.read("AGENTS.md");
+    for ending in ["\r\n", "\r"] {
+        repo.write("AGENTS.md", &format!("\u{feff}{}", text.replace('\n', ending)));
+        assert_eq!(repo.set_up(), Ok(0));
+    }
 }
 
 #[test]
