@@ -54,6 +54,10 @@ pub enum Command {
     Doctor(RunFlags),
     /// Run each selected check's fixer
     Fix(RunFlags),
+    #[command(flatten)]
+    Baseline(crate::baseline::BaselineCommand),
+    #[command(flatten)]
+    Agents(crate::agents::AgentCommand),
     /// Edit the config's targets
     #[command(subcommand)]
     Target(TargetCommand),
@@ -164,6 +168,7 @@ impl RunFlags {
             pins: self.pins.clone(),
             discover: self.discover,
             static_only: self.static_only,
+            baseline: Default::default(),
             interrupts: Interrupts::Catch,
             build: BUILD.to_owned(),
         }
@@ -174,6 +179,6 @@ pub fn token(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|token| !token.is_empty()).ok_or("a name cannot be empty")
 }
 
-fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
+pub fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.trim().parse().map_err(|_| "give a whole number of 1 or more")
 }

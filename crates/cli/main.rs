@@ -1,6 +1,8 @@
 //! The `checkride` command: arguments in; a report, machine output and an exit code out.
 
+mod agents;
 mod args;
+mod baseline;
 mod doctor;
 mod explain;
 mod setup;
@@ -8,7 +10,8 @@ mod setup;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use checkride_engine::{self as engine, Error};
+use checkride_engine::baseline::Purpose;
+use checkride_engine::{self as engine, Error, Request};
 use checkride_model::Env;
 use checkride_report::{Reporter, Style};
 use clap::Parser;
@@ -38,7 +41,7 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
     let warnings = &mut Reporter::new(Style::Quiet, ".".as_ref());
     let warnings = &mut |event: checkride_model::Event<'_>| warnings.event(event);
     let text = match cli.command.unwrap_or(Command::Run(cli.run)) {
-        Command::Run(flags) => return run(&flags, env),
+        Command::Run(flags) => return run(&flags, env, Purpose::Gate),
         Command::Plan(flags) => match engine::forecast(&flags.request(env), warnings)? {
             forecast if flags.json => json(serde_json::to_string_pretty(&forecast)),
             forecast => explain::plan(&forecast),
@@ -65,6 +68,8 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
             };
             return Ok(print(&text, u8::from(!diagnosis.ok)));
         }
+        Command::Agents(command) => return agents::dispatch(command, env),
+        Command::Baseline(command) => return baseline::dispatch(command, env),
         Command::Fix(flags) => return setup::fix(&flags.request(env), warnings),
         Command::Target(TargetCommand::Add(flags)) => setup::add_target(flags, env, warnings)?,
         Command::Cache(CacheCommand::Status) => {
@@ -82,7 +87,7 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
     Ok(print(&text, 0))
 }
 
-fn run(flags: &RunFlags, env: Env) -> Result<u8, Error> {
+fn run(flags: &RunFlags, env: Env, baseline: Purpose) -> Result<u8, Error> {
     let is_terminal = io::stderr().is_terminal() && env.get("TERM").is_none_or(|it| it != "dumb");
     let style = match () {
         () if flags.json => Style::Quiet,
@@ -91,8 +96,13 @@ fn run(flags: &RunFlags, env: Env) -> Result<u8, Error> {
         () => Style::Log,
     };
     let mut reporter = Reporter::new(style, &std::env::current_dir().unwrap_or_default());
-    let outcome = engine::run(&flags.request(env), &mut |event| reporter.event(event))?;
-    reporter.finish(&outcome.summary, &outcome.out, flags.strict);
+    let request = Request { baseline, ..flags.request(env) };
+    let outcome = engine::run(&request, &mut |event| reporter.event(event))?;
+    // A run that writes the baseline has said so, and its exit code is no verdict on the code.
+    if baseline == Purpose::Gate {
+        reporter.finish(&outcome.summary, &outcome.out, flags.strict);
+    }
+    drop(reporter);
     let text = if flags.json { outcome.summary.to_json() } else { String::new() };
     let code = print(&text, outcome.exit_code);
     match outcome.signal {

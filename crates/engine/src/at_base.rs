@@ -10,6 +10,7 @@ use checkride_model::RelPath;
 use checkride_tree::git::Changes;
 use checkride_tree::{Change, ChangeKind, Snapshot};
 
+use crate::baseline::Masker;
 use crate::{Request, workspace};
 
 /// A change to one of these may have changed a preset that comes from a package.
@@ -24,6 +25,7 @@ pub(crate) fn graph_at_base(
     snapshot: &Snapshot,
     fork: &str,
     changes: &Changes,
+    masker: &Masker,
 ) -> Result<Option<Graph>, String> {
     let root = &request.cwd;
     let changed = |file: &Path| {
@@ -77,5 +79,5 @@ pub(crate) fn graph_at_base(
     flags.all |= !flags.only.is_empty() || !flags.include.is_empty();
     (flags.only, flags.skip, flags.include) = Default::default();
     let files = snapshot.earlier(fork, &changes.inside);
-    Ok(Some(workspace::graph(&request, &before, &files).map_err(|_| unusable)?))
+    Ok(Some(workspace::graph(&request, &before, &files, masker).map_err(|_| unusable)?))
 }

@@ -1,7 +1,7 @@
 //! `--changed`: the base, what differs from it, and the steps that this selects.
 
 use checkride_config::Config;
-use checkride_graph::{Graph, Narrowing};
+use checkride_graph::{Graph, Narrowing, Reached};
 use checkride_model::summary::Base;
 use checkride_model::{Action, Event};
 use checkride_tree::Snapshot;
@@ -62,11 +62,13 @@ pub(crate) fn select(
     changes.inside.extend(snapshot.links_to(&changes.outside));
     changes.inside.extend(snapshot.through_links(&changes.inside));
 
-    let graph = &mut workspace.graph;
-    let reached = match graph_at_base(request, config, &snapshot, &fork, &changes) {
-        Ok(None) => graph.reached(&snapshot, &changes.inside, &changes.outside, &|_| false),
-        Ok(Some(before)) => {
-            let redefined = graph.plan.differs_from(&before.plan);
+    let Workspace { graph, masker, .. } = workspace;
+    let rekeyed = masker.rekeyed_steps(&graph.plan, snapshot.checkout(), &fork, &changes);
+    let mut reached = match graph_at_base(request, config, &snapshot, &fork, &changes, masker) {
+        Ok(before) => {
+            let differs = before.as_ref().map(|before| graph.plan.differs_from(&before.plan));
+            let redefined =
+                |step| rekeyed.contains(&step) || differs.as_ref().is_some_and(|it| it(step));
             graph.reached(&snapshot, &changes.inside, &changes.outside, &redefined)
         }
         Err(cause) => {
@@ -74,6 +76,10 @@ pub(crate) fn select(
             return Ok(());
         }
     };
+    for step in rekeyed {
+        let reason = "its keys in the baseline changed".to_owned();
+        reached[step] = Some(Reached { reason, may_narrow: false });
+    }
     for (step, reached) in reached.iter().enumerate() {
         if reached.as_ref().is_some_and(|reached| reached.may_narrow) {
             let narrowing = narrowing(graph, step, &base, &fork);

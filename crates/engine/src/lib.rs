@@ -4,6 +4,7 @@
 //! It joins the other crates and does the run's I/O. It never prints or exits.
 
 mod at_base;
+pub mod baseline;
 mod cache;
 mod changed;
 mod consumer;
@@ -18,6 +19,7 @@ pub use cache::{CacheStatus, cache_status, clean_cache};
 pub use checkride_exec::{Interrupts, Signal};
 pub use checkride_graph::Selection;
 pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};
+pub use out::rewrite;
 pub use repo::Repo;
 pub use request::{Error, Request};
 pub use run::{Outcome, run};

@@ -187,6 +187,19 @@ fn write(file: &Path, bytes: &[u8]) -> Result<(), Error> {
     replace(file, |partial| partial.write_all(bytes)).map_err(Error::io("write", file))
 }
 
+/// Replaces one of the user's files, all at once. A link stays a link, and permissions stay.
+pub fn rewrite(file: &Path, text: &str) -> Result<(), Error> {
+    let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    let fill = |partial: &mut File| {
+        partial.write_all(text.as_bytes())?;
+        if let Ok(old) = real.metadata() {
+            partial.set_permissions(old.permissions())?;
+        }
+        partial.sync_all()
+    };
+    replace(&real, fill).map_err(Error::io("write", file))
+}
+
 /// Fills a file beside `file` and renames it into place.
 pub(crate) fn replace(
     file: &Path,

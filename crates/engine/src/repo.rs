@@ -8,6 +8,7 @@ use checkride_packs::Context;
 use checkride_store::Access;
 use checkride_tree::Snapshot;
 
+use crate::baseline::Masker;
 use crate::workspace::{self, Workspace};
 use crate::{Error, Events, Request};
 
@@ -43,7 +44,7 @@ impl Repo {
 
     /// What the request would run under another config.
     pub fn graph_under(&self, config: &Config) -> Result<Graph, Error> {
-        workspace::graph(&self.request, config, &self.snapshot)
+        workspace::graph(&self.request, config, &self.snapshot, &Masker::default())
     }
 
     /// As `graph`, with each check's fixer in its place.

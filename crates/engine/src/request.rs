@@ -9,6 +9,8 @@ use checkride_exec::Interrupts;
 use checkride_graph::{PlanError, Selection};
 use checkride_model::Env;
 
+use crate::baseline::Purpose;
+
 /// One run's flags. Each path and the base fall back on their `CHECKRIDE_` variable in `env`.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -30,6 +32,7 @@ pub struct Request {
     pub pins: Option<PathBuf>,
     pub discover: bool,
     pub static_only: bool,
+    pub baseline: Purpose,
     pub interrupts: Interrupts,
     /// Names the build of checkride, whose results no other build replays.
     pub build: String,
@@ -57,6 +60,11 @@ impl Error {
 impl Request {
     /// Applies the variables, and makes every path absolute.
     pub(crate) fn settled(&self) -> Result<Self, Error> {
+        if self.baseline != Purpose::Gate && (self.changed || self.selection.bail) {
+            let cause =
+                "the baseline is recorded from whole checks: leave out --changed and --bail";
+            return Err(Error::Usage(cause.to_owned()));
+        }
         let cwd = self.cwd.canonicalize().map_err(Error::io("read", &self.cwd))?;
         let path = |flag: &Option<PathBuf>, variable| {
             flag.clone().or_else(|| self.env.path(variable)).map(|path| real(&cwd.join(path)))
@@ -79,6 +87,31 @@ impl Request {
         })
     }
 
+    /// A flag that leaves checks out of the run.
+    pub(crate) fn narrowing_flag(&self) -> Option<&'static str> {
+        first_given([
+            ("--only", !self.selection.only.is_empty()),
+            ("--skip", !self.selection.skip.is_empty()),
+            ("--changed", self.changed),
+            ("--static-only", self.static_only),
+        ])
+    }
+
+    /// A flag by which someone else's choices, not the repo's, shape the run.
+    pub(crate) fn outsider_flag(&self) -> Option<&'static str> {
+        first_given([
+            ("--defaults", self.defaults.is_some()),
+            ("--discover", self.discover),
+            ("--pins", self.pins.is_some()),
+            ("a --config outside the repo", self.is_outside(&self.config)),
+            ("an --out outside the repo", self.is_outside(&self.out)),
+        ])
+    }
+
+    pub(crate) fn is_outside(&self, path: &Option<PathBuf>) -> bool {
+        path.as_ref().is_some_and(|path| !path.starts_with(&self.cwd))
+    }
+
     pub(crate) fn out_dir(&self) -> PathBuf {
         self.out.clone().unwrap_or_else(|| self.cwd.join(".check"))
     }
@@ -93,6 +126,10 @@ impl Request {
             None => (cores() - spared).clamp(1, 4),
         }
     }
+}
+
+fn first_given(flags: impl IntoIterator<Item = (&'static str, bool)>) -> Option<&'static str> {
+    flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
 }
 
 /// `path` with the directories above it made canonical, as far as they exist.

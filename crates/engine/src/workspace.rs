@@ -11,11 +11,11 @@ use checkride_store::Access;
 use checkride_tree::git::Checkout;
 use checkride_tree::{Outside, Pattern, Patterns, Rules, Snapshot};
 
+use crate::baseline::{self, Masker};
 use crate::cache::Cache;
 use crate::out::{SUMMARY, holds_only_output};
 use crate::{Error, Events, Request, changed, consumer};
 
-const BASELINE: &str = "checkride.baseline.json";
 /// An ignored directory with more files than this is worth a word.
 const BIG_IGNORED_DIR: usize = 20_000;
 
@@ -23,6 +23,7 @@ pub(crate) struct Workspace {
     pub graph: Graph,
     pub world: World,
     pub cache: Cache,
+    pub masker: Masker,
     pub git: Option<Git>,
     /// Under `--changed`, why each step is selected, if it is. `None` selects all.
     pub reached: Option<Vec<Option<Reached>>>,
@@ -48,6 +49,7 @@ impl Workspace {
             let above = above.display();
             events(Event::Warning(&format!("{above} is not used here; run checkride beside it")));
         }
+        let mut masker = Masker::open(request, events)?;
         let rules = rules(request, &config, &checkout)?;
         let mut cache = Cache::open(request, &config, access, events);
         let snapshot = Snapshot::take(root, rules, checkout, cache.stat_cache())
@@ -55,10 +57,14 @@ impl Workspace {
 
         let (graph, git) = std::thread::scope(|threads| {
             let git = threads.spawn(|| git_state(&snapshot));
-            (graph(request, &config, &snapshot), git.join().expect("asking git does not panic"))
+            (
+                graph(request, &config, &snapshot, &masker),
+                git.join().expect("asking git does not panic"),
+            )
         });
         let graph = graph?;
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
+        masker.inherit(&graph.plan.project, &snapshot, events);
         let regions = graph.plan.steps.iter().flat_map(|step| step.scope.regions());
         let snapshot = snapshot.reveal(regions).map_err(Error::io("read", root))?;
         for (dir, files) in snapshot.big_ignored_dirs(BIG_IGNORED_DIR) {
@@ -69,7 +75,7 @@ impl Workspace {
         }
 
         let world = World { snapshot, outside: Outside::default() };
-        let mut workspace = Self { graph, world, cache, git, reached: None };
+        let mut workspace = Self { graph, world, cache, masker, git, reached: None };
         workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);
         if request.changed {
             changed::select(&mut workspace, request, &config, events)?;
@@ -79,7 +85,12 @@ impl Workspace {
 }
 
 /// The plan that `config` gives on these files.
-pub(crate) fn graph(request: &Request, config: &Config, files: &dyn Files) -> Result<Graph, Error> {
+pub(crate) fn graph(
+    request: &Request,
+    config: &Config,
+    files: &dyn Files,
+    masker: &Masker,
+) -> Result<Graph, Error> {
     let out = request.out_dir();
     let cx = checkride_packs::Context {
         files,
@@ -87,14 +98,17 @@ pub(crate) fn graph(request: &Request, config: &Config, files: &dyn Files) -> Re
         out: &out,
         out_given: request.out.is_some(),
     };
-    plan(request, config, consumer::resolve(request, config, &cx)?)
+    let mut project = consumer::resolve(request, config, &cx)?;
+    baseline::adapt(&mut project, masker);
+    plan(request, config, project)
 }
 
 pub(crate) fn plan(request: &Request, config: &Config, project: Project) -> Result<Graph, Error> {
     let (root, out) = (&request.cwd, request.out_dir());
     let presets = config.files.iter().filter_map(|file| RelPath::within(root, file));
-    let mut gate_files: Vec<_> =
-        presets.chain([checkride_config::FILE_NAME, BASELINE].map(RelPath::new)).collect();
+    let mut gate_files: Vec<_> = presets
+        .chain([checkride_config::FILE_NAME, baseline::FILE_NAME].map(RelPath::new))
+        .collect();
     gate_files.sort();
     gate_files.dedup();
     let settings = Settings {

@@ -1,8 +1,9 @@
-//! Reads tools' output as findings, and compares one run's failures with the last one's.
+//! Reads tools' output as findings, and holds them against the baseline or the last run's.
 //!
 //! Internal to checkride: only the root package's library is public API.
 //! Nothing here starts a process or prints.
 
+pub mod baseline;
 mod context;
 pub mod delta;
 mod observation;

@@ -50,7 +50,13 @@ impl<'a> Output<'a> {
         while !matches!(reader.fill_buf().ok()?.first()?, b'[' | b'{') {
             reader.skip_until(b'\n').ok()?;
         }
-        serde_json::Deserializer::from_reader(reader).into_iter().next()?.ok()
+        let value = serde_json::Deserializer::from_reader(&mut reader).into_iter().next()?.ok();
+        // A script that runs its tool twice prints a second report, which goes unread.
+        let is_report = |line: String| pattern!(r"^\s*(\{|\[\s*(\{|$))").is_match(&line);
+        if std::iter::from_fn(|| self.or_cut(next_line(&mut reader))?).any(is_report) {
+            self.cut.set(true);
+        }
+        value
     }
 
     /// The JSON report that the tool wrote to a file.

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bstr::BString;
-use checkride_findings::Observation;
-use checkride_model::{Action, Digest, Env, Finding, Listing, Project, RawFiles, RelPath};
+use checkride_findings::{Context, Observation};
+use checkride_model::{Check, Digest, Env, Finding, Listing, Project, RawFiles, RelPath};
 use checkride_tree::{Doubt, Outside, Pattern, Snapshot};
 use rayon::prelude::*;
 use salsa::{Database, Setter};
@@ -20,11 +20,11 @@ use crate::scope::{Part, Scope};
 use crate::surroundings::{self, Surroundings, part};
 
 #[salsa::input]
-struct Definition {
+pub(crate) struct Definition {
     #[returns(ref)]
-    project: Arc<Project>,
+    pub project: Arc<Project>,
     #[returns(ref)]
-    settings: Arc<Settings>,
+    pub settings: Arc<Settings>,
 }
 
 #[salsa::input]
@@ -44,11 +44,11 @@ struct CheckState {
 }
 
 #[salsa::input]
-struct Outcome {
+pub(crate) struct Outcome {
     #[returns(copy)]
-    check: usize,
+    pub check: usize,
     #[returns(ref)]
-    raw: RawFiles,
+    pub raw: RawFiles,
 }
 
 #[salsa::tracked(returns(ref), no_eq)]
@@ -67,15 +67,22 @@ fn key(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
 }
 
 #[salsa::tracked(returns(ref))]
-fn observation(db: &dyn Database, definition: Definition, outcome: Outcome) -> Option<Observation> {
+pub(crate) fn observation(
+    db: &dyn Database,
+    definition: Definition,
+    outcome: Outcome,
+) -> Option<Observation> {
     let check = &definition.project(db).checks[outcome.check(db)];
-    let command = if let Action::Spawn(command) = &check.action { Some(command) } else { None };
-    let cx = checkride_findings::Context {
-        repo_root: &definition.settings(db).root,
-        paths_from: command.and_then(|it| it.paths_from.as_ref()).unwrap_or(&check.root),
-        argv: command.map_or(&[], |command| &command.argv),
-    };
+    let cx = context(check, definition.settings(db));
     checkride_findings::observe(check.adapter.as_deref()?, outcome.raw(db), &cx)
+}
+
+pub(crate) fn context<'a>(check: &'a Check, settings: &'a Settings) -> Context<'a> {
+    Context {
+        repo_root: &settings.root,
+        paths_from: check.command().and_then(|it| it.paths_from.as_ref()).unwrap_or(&check.root),
+        argv: check.command().map_or(&[], |command| &command.argv),
+    }
 }
 
 fn scope_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
@@ -90,8 +97,8 @@ fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
 }
 
 pub struct Graph {
-    db: salsa::DatabaseImpl,
-    definition: Definition,
+    pub(crate) db: salsa::DatabaseImpl,
+    pub(crate) definition: Definition,
     pub plan: Arc<Plan>,
     pub settings: Arc<Settings>,
     steps: Vec<StepState>,
@@ -212,9 +219,13 @@ impl Graph {
     }
 
     pub(crate) fn observation(&mut self, step: usize, raw: &RawFiles) -> Option<&Observation> {
-        let new = || Outcome::new(&self.db, self.plan.steps[step].check, raw.clone());
-        let outcome = *self.steps[step].outcome.get_or_insert_with(new);
+        let outcome = self.outcome(step, raw);
         observation(&self.db, self.definition, outcome).as_ref()
+    }
+
+    pub(crate) fn outcome(&mut self, step: usize, raw: &RawFiles) -> Outcome {
+        let new = || Outcome::new(&self.db, self.plan.steps[step].check, raw.clone());
+        *self.steps[step].outcome.get_or_insert_with(new)
     }
 
     /// The top listing of the key last taken for `step`, and that of its files.

@@ -1,9 +1,9 @@
 //! How each check's failures differ from those of the last run, by `ck`'s comparison.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use checkride_findings::delta::{Change, Known, Ledger, Source};
-use checkride_findings::{Coverage, Observation};
+use checkride_findings::{Coverage, Observation, baseline};
 use checkride_model::summary::{Delta, DeltaFailure, FailureChange};
 use checkride_model::{CheckReport, Digest};
 use serde::{Deserialize, Serialize};
@@ -53,9 +53,10 @@ impl Graph {
                 continue;
             };
             let name = &report.entry.name;
-            if let Some(known) =
+            if let Some(mut known) =
                 before.remove(name).or_else(|| (!report.entry.ok).then(Default::default))
             {
+                known.forget_grandfathered(report);
                 let key = report.entry.cache.as_ref().and_then(|cache| cache.key.as_ref());
                 let seen = self.observe(step, report, evidence);
                 after.push((name.clone(), known.advance(seen, key.map(Digest::of), evidence)));
@@ -81,7 +82,8 @@ impl Graph {
     ) -> [Observation; 2] {
         let entry = &report.entry;
         let mut parsed = self.observation(step, &report.raw).cloned().unwrap_or_default();
-        parsed.failures.retain(|failure| failure.finding.gates && !entry.ok);
+        let mut masked = report.masking.iter().flat_map(|masking| &masking.is_baselined);
+        parsed.failures.retain(|it| masked.next() != Some(&true) && it.finding.gates && !entry.ok);
         let reached_verdict =
             entry.exit_code != Some(-1) && !entry.argv.is_empty() || parsed.complete;
         let is_explained = reached_verdict && parsed.explained && !parsed.failures.is_empty();
@@ -116,6 +118,20 @@ impl CheckLedgers {
             parsed: self.parsed.advance(parsed, key, evidence.source),
             whole: self.whole.advance(whole, key, evidence.source),
         }
+    }
+
+    /// A failure that the baseline has taken in is no longer one, and it was not fixed.
+    fn forget_grandfathered(&mut self, report: &CheckReport) {
+        let masking = report.masking.as_ref().filter(|_| !self.parsed.failures.is_empty());
+        let Some((masking, adapter)) = masking.zip(report.entry.adapter.as_deref()) else { return };
+        let masked = report.findings.iter().zip(&masking.is_baselined).filter(|(_, is)| **is);
+        let mut keys: HashSet<_> = masked.map(|(it, _)| baseline::key(adapter, it)).collect();
+        for new in &masking.new {
+            keys.remove(&new.key);
+        }
+        self.parsed
+            .failures
+            .retain(|it| !keys.contains(&baseline::key(adapter, &it.failure.finding)));
     }
 
     fn failures(&self) -> impl Iterator<Item = &Known> {

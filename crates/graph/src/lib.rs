@@ -3,6 +3,7 @@
 //! Internal to checkride: only the root package's library is public API.
 //! It never spawns or prints, and it is the only crate that knows salsa.
 
+mod baseline;
 mod changed;
 mod db;
 mod delta;

@@ -59,6 +59,13 @@ pub struct Check {
     pub tuning: Tuning,
 }
 
+impl Check {
+    /// The process that it spawns, if it spawns one.
+    pub fn command(&self) -> Option<&Command> {
+        if let Action::Spawn(command) = &self.action { Some(command) } else { None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
     /// It sits out, for this reason.

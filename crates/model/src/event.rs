@@ -17,6 +17,8 @@ pub enum Event<'a> {
     Finished(&'a CheckReport),
     /// Part of the human report, which `--json` silences.
     Note(&'a str),
+    /// A note that belongs below the verdict.
+    Closing(&'a str),
     /// Shown under `--json` too.
     Warning(&'a str),
 }
@@ -26,8 +28,41 @@ pub enum Event<'a> {
 pub struct CheckReport {
     pub entry: Entry,
     pub raw: RawFiles,
-    /// What a red check's parser read. Empty for a green one.
+    /// What its parser read. Empty for a green check, unless the baseline was applied to it.
     pub findings: Vec<Finding>,
+    /// `None` if the baseline was not applied.
+    pub masking: Option<Masking>,
+}
+
+/// How a check's findings stand against the baseline.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Masking {
+    /// For each of the report's findings, whether it is grandfathered.
+    pub is_baselined: Vec<bool>,
+    pub baselined: usize,
+    /// The keys that fail the check, sorted.
+    pub new: Vec<NewKey>,
+}
+
+/// A key with more findings than the baseline grandfathers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewKey {
+    pub key: String,
+    /// All that have this key, as indices into the report's findings.
+    pub findings: Vec<usize>,
+    pub grandfathered: usize,
+}
+
+impl Masking {
+    pub fn new_count(&self) -> usize {
+        self.new.iter().map(NewKey::excess).sum()
+    }
+}
+
+impl NewKey {
+    pub fn excess(&self) -> usize {
+        self.findings.len() - self.grandfathered
+    }
 }
 
 /// Absolute paths of a check's raw output. A blank stream has no file.

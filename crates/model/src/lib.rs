@@ -21,7 +21,7 @@ pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
 pub use check::{Action, Builtin, Check, Command, Precondition, Project, Target, Verdict, Wrapper};
 pub use digest::{Digest, Hasher};
 pub use env::Env;
-pub use event::{CheckReport, Event, Judgement, RawFiles};
+pub use event::{CheckReport, Event, Judgement, Masking, NewKey, RawFiles};
 pub use files::Files;
 pub use finding::Finding;
 pub use inputs::{

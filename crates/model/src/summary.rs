@@ -156,11 +156,58 @@ pub struct Entry {
     pub toolchain_version: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub narrowed: Option<Narrowed>,
+    /// How many of its findings the baseline grandfathers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baselined: Option<usize>,
+    /// How many findings outside the baseline fail it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_count: Option<usize>,
+    /// The first 50 keys of those, sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub new: Vec<String>,
+    /// The copy of the tool that captured the baseline, if another one ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline_captured_with: Option<ToolCopy>,
     /// Whether it was replayed from the store.
     #[serde(default, skip_serializing_if = "is_false")]
     pub cached: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache: Option<Cache>,
+}
+
+/// A copy of a tool, as the baseline records it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ToolCopy {
+    pub pin_source: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toolchain_version: Option<String>,
+}
+
+impl ToolCopy {
+    /// The copy that a check ran, unless it ran a command as written.
+    pub fn of(entry: &Entry) -> Option<Self> {
+        Some(Self {
+            pin_source: serde_json::json!(entry.pin_source?).as_str()?.to_owned(),
+            tool_version: entry.tool_version.clone(),
+            toolchain_version: entry.toolchain_version.clone(),
+        })
+    }
+
+    pub fn describe(copy: Option<&Self>) -> String {
+        let Some(copy) = copy else { return "a command of its own".to_owned() };
+        let version = copy.tool_version.as_deref().unwrap_or("a copy");
+        let toolchain = copy.toolchain_version.as_ref().map(|it| format!(" on Go {it}"));
+        format!("{version} from {}{}", copy.pin_source, toolchain.unwrap_or_default())
+    }
+
+    /// Names both copies, if another than the one that ran captured the check's baseline.
+    pub fn drift(entry: &Entry) -> Option<String> {
+        let captured = Self::describe(Some(entry.baseline_captured_with.as_ref()?));
+        let ran = Self::describe(Self::of(entry).as_ref());
+        Some(format!("its baseline was captured with {captured}, and this run used {ran}"))
+    }
 }
 
 /// The part of a Go workspace that `--changed` ran.

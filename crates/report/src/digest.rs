@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use checkride_model::CheckReport;
+use checkride_model::summary::ToolCopy;
 
+use crate::masked;
 use crate::tail::Tail;
 use crate::text::{self, short};
 
@@ -38,7 +40,10 @@ pub fn digest(checks: &[CheckReport], summary_path: &Path, cwd: &Path) -> String
 
 fn section(check: &CheckReport, items: usize, summary_path: &Path, cwd: &Path) -> String {
     let entry = &check.entry;
-    let excerpt = findings(check, items).or_else(|| last_lines(check, items));
+    let excerpt = new_keys(check, items)
+        .or_else(|| findings(check, items))
+        .or_else(|| last_lines(check, items));
+    let remarks = entry.reason.clone().into_iter().chain(ToolCopy::drift(entry));
     let Excerpt { file, remark, body } = excerpt.unwrap_or_else(|| Excerpt {
         file: check.raw.reports.first().map(AsRef::as_ref),
         remark: Some(text::silent_exit(entry)),
@@ -51,7 +56,7 @@ fn section(check: &CheckReport, items: usize, summary_path: &Path, cwd: &Path) -
         after_dash(entry.adapter.as_deref().map(prose)).unwrap_or_default(),
         code(&text::path(file.unwrap_or(summary_path), cwd)),
         after_dash(remark).unwrap_or_default(),
-        entry.reason.as_deref().map(|why| format!("\n> {}\n", prose(why))).unwrap_or_default(),
+        String::from_iter(remarks.map(|why| format!("\n> {}\n", prose(&why)))),
     )
 }
 
@@ -62,6 +67,26 @@ struct Excerpt<'a> {
     body: String,
 }
 
+fn new_keys(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
+    let mut remark = format!("{} new finding(s), not in the baseline", check.entry.new_count?);
+    remark
+        .extend(check.entry.baselined.map(|count| format!("; {count} grandfathered, not listed")));
+    let (keys, more) = masked::new_keys(check, items);
+    let mut body = String::from("\n");
+    for masked::Item { key, places, printed } in keys {
+        body += &format!("- {}{places}\n", code(&key));
+        body.extend(printed.iter().map(|line| format!("  - {}\n", code(line))));
+    }
+    body.extend((more > 0).then(|| format!("- … {more} more\n")));
+    Some(Excerpt { file: file_of_findings(check), remark: Some(remark), body })
+}
+
+fn file_of_findings(CheckReport { entry, raw, .. }: &CheckReport) -> Option<&Path> {
+    let on_stderr = entry.adapter.as_deref() == Some("markdownlint-cli2");
+    let stdout = raw.stdout.as_ref().filter(|_| !on_stderr);
+    stdout.or(raw.reports.first()).or(raw.stderr.as_ref()).map(AsRef::as_ref)
+}
+
 fn findings(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
     let (findings, more) = text::gating_findings(check, items);
     let mut body = String::from("\n");
@@ -69,14 +94,8 @@ fn findings(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
     if more > 0 {
         body += &format!("- … {more} more\n");
     }
-    let raw = &check.raw;
     (!findings.is_empty()).then(|| Excerpt {
-        file: raw
-            .stdout
-            .as_ref()
-            .or(raw.reports.first())
-            .or(raw.stderr.as_ref())
-            .map(AsRef::as_ref),
+        file: file_of_findings(check),
         remark: Some(format!("{} finding(s)", findings.len() + more)),
         body,
     })

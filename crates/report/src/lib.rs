@@ -7,6 +7,7 @@
 mod delta;
 mod digest;
 mod drawing;
+mod masked;
 mod page;
 mod progress;
 mod reporter;

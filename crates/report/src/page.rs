@@ -7,10 +7,12 @@ use anstyle::{AnsiColor, Style};
 use checkride_model::CheckReport;
 use checkride_model::summary::{Delta, Entry, Origin, Summary};
 
+use crate::masked;
 use crate::tail::Tail;
 use crate::text::{self, plain, short};
 
 const FINDINGS_SHOWN: usize = 5;
+const KEYS_SHOWN: usize = 10;
 const LINES_SHOWN: usize = 8;
 const MIN_NAME_WIDTH: usize = 8;
 
@@ -54,6 +56,9 @@ impl Page {
         let time = format!("{}ms", entry.duration_ms);
         let (description, remarks) = (short(&entry.description), self.paint(DIM, remarks(entry)));
         self.line(format_args!("  {mark} {name} {time:>8}  {description}{remarks}"));
+        if let Some(count) = entry.baselined {
+            self.detail(self.paint(DIM, format_args!("{count} baselined (grandfathered)")));
+        }
         if let Some(reason) = &reason {
             self.detail(reason);
         }
@@ -79,12 +84,16 @@ impl Page {
         self.text += &crate::delta::delta(summary, delta, &summary_path);
     }
 
-    pub fn ending(&mut self, summary: &Summary, out: &Path, strict: bool) {
+    pub fn ending(&mut self, summary: &Summary, out: &Path, strict: bool, closing: &str) {
         self.line("");
         self.verdict(summary);
         self.line(format_args!("report: {}", text::path(&out.join("summary.json"), &self.cwd)));
+        if summary.digest.is_some() {
+            self.line(format_args!("digest: {}", text::path(&out.join("digest.md"), &self.cwd)));
+        }
+        self.note(closing);
         if let Some(digest) = &summary.digest {
-            self.line(format_args!("digest: {}\n", text::path(&out.join("digest.md"), &self.cwd)));
+            self.line("");
             self.note(digest);
         }
         if strict && summary.checks_run == 0 {
@@ -119,11 +128,10 @@ impl Page {
     /// What a red check found, then where the rest is.
     fn excerpt(&mut self, check: &CheckReport, reason: Option<&str>) {
         let raw = &check.raw;
-        let (findings, more) = text::gating_findings(check, FINDINGS_SHOWN);
-        if findings.is_empty() {
-            self.last_lines(check, reason);
-        }
-        findings.iter().for_each(|finding| self.detail(finding));
+        let more = match check.entry.new_count {
+            Some(count) => self.new_keys(check, count),
+            None => self.findings(check, reason),
+        };
         if more > 0 {
             self.detail(format_args!("… and {more} more"));
         }
@@ -132,6 +140,27 @@ impl Page {
         if !files.is_empty() {
             self.detail(self.paint(DIM, format_args!("full output: {}", files.join(", "))));
         }
+    }
+
+    /// Returns how many it left out.
+    fn findings(&mut self, check: &CheckReport, reason: Option<&str>) -> usize {
+        let (findings, more) = text::gating_findings(check, FINDINGS_SHOWN);
+        if findings.is_empty() {
+            self.last_lines(check, reason);
+        }
+        findings.iter().for_each(|finding| self.detail(finding));
+        more
+    }
+
+    /// Returns how many it left out.
+    fn new_keys(&mut self, check: &CheckReport, count: usize) -> usize {
+        self.detail(format_args!("{count} new, not in baseline:"));
+        let (items, more) = masked::new_keys(check, KEYS_SHOWN);
+        for masked::Item { key, places, printed } in items {
+            self.detail(format_args!("  {key}{places}"));
+            printed.iter().for_each(|line| self.detail(format_args!("    {line}")));
+        }
+        more
     }
 
     fn last_lines(&mut self, check: &CheckReport, reason: Option<&str>) {

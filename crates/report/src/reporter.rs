@@ -33,6 +33,8 @@ pub struct Reporter {
     finished: usize,
     running: Vec<String>,
     progress: Option<Progress>,
+    /// The notes that wait for the verdict.
+    closing: String,
 }
 
 impl Reporter {
@@ -47,6 +49,7 @@ impl Reporter {
                 self.page.warning(warning);
                 self.flush();
             }
+            Event::Closing(note) => self.closing += &format!("{note}\n"),
             _ if matches!(self.style, Style::Quiet | Style::Delta) => {}
             Event::Note(note) => {
                 self.page.note(note);
@@ -66,15 +69,19 @@ impl Reporter {
         self.progress = None;
         match (self.style, &summary.delta) {
             (Style::Quiet, _) => {}
-            (Style::Delta, Some(delta)) => self.page.delta(summary, delta, out),
-            _ => self.page.ending(summary, out, strict),
+            (Style::Delta, Some(delta)) => {
+                self.page.delta(summary, delta, out);
+                self.page.note(&self.closing);
+            }
+            _ => self.page.ending(summary, out, strict, &self.closing),
         }
         self.flush();
     }
 
     pub(crate) fn writing_to(sink: Box<dyn Write + Send>, style: Style, cwd: &Path) -> Self {
         let page = Page::new(style == Style::Terminal { colour: true }, cwd);
-        Self { style, page, sink, planned: 0, finished: 0, running: Vec::new(), progress: None }
+        let (planned, finished, running, progress, closing) = Default::default();
+        Self { style, page, sink, planned, finished, running, progress, closing }
     }
 
     fn started(&mut self, name: &str, description: &str) {

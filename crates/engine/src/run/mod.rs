@@ -17,6 +17,7 @@ use checkride_model::{CheckReport, Event, RelPath};
 use checkride_store::Access;
 use checkride_tree::Region;
 
+use crate::baseline::{self, Purpose};
 use crate::out::{OutDir, SUMMARY, holds_only_output};
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
@@ -50,8 +51,11 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let is_whole = |pool: &Option<Pool>| pool.as_ref().is_none_or(|pool| pool.signal().is_none());
     let compared = ran.as_ref().ok().filter(|(_, pool)| is_whole(pool));
     let delta = compared.and_then(|(reports, _)| delta(&mut workspace, reports, &request));
+    let kept =
+        compared.map(|(reports, _)| baseline::conclude(&workspace, &request, reports, events));
     let Workspace { cache, world, git, .. } = workspace;
     cache.close(&world.snapshot, events);
+    kept.transpose()?;
     let (reports, pool) = ran?;
     let mut reports: Vec<_> = reports.into_iter().flatten().collect();
     // One that came while the cache was being saved counts too.
@@ -84,6 +88,7 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     out.write_summary(&summary)?;
     let exit_code = match signal {
         Some(signal) => signal.exit_code(),
+        None if request.baseline != Purpose::Gate => 0,
         None if !ok => 1,
         None if request.strict && summary.checks_run == 0 => 2,
         None => 0,
@@ -132,10 +137,8 @@ fn flags(request: &Request, is_cut_short: bool) -> summary::Run {
     let text = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
     summary::Run {
         partial: is_cut_short
-            || request.changed
-            || request.static_only
-            || !selection.only.is_empty()
-            || !selection.skip.is_empty(),
+            || request.narrowing_flag().is_some()
+            || request.baseline != Purpose::Gate,
         only: selection.only.clone(),
         skip: selection.skip.clone(),
         include: selection.include.clone(),

@@ -13,7 +13,7 @@ pub(crate) fn unchanged_reason(check: &Check) -> String {
 
 pub(super) fn skipped(project: &Project, check: &Check, reason: String) -> CheckReport {
     let entry = Entry { ok: true, skipped: true, reason: Some(reason), ..identity(project, check) };
-    CheckReport { entry, raw: RawFiles::default(), findings: Vec::new() }
+    CheckReport { entry, raw: RawFiles::default(), findings: Vec::new(), masking: None }
 }
 
 /// `more_args` followed the command's own.

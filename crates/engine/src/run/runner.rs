@@ -289,11 +289,11 @@ impl<'a> Runner<'a> {
     }
 
     pub fn report_verdict(&mut self, step: usize, entry: Entry, raw: RawFiles, wrote_at: u64) {
-        let findings =
-            if entry.ok { Vec::new() } else { self.workspace.graph.findings(step, &raw) };
-        self.has_bailed |= self.request.selection.bail && !entry.ok;
-        let passed = entry.ok;
-        self.report(step, CheckReport { entry, raw, findings }, passed, wrote_at);
+        let Workspace { graph, masker, .. } = &mut *self.workspace;
+        let report = masker.report(graph, step, entry, raw);
+        let passed = report.entry.ok;
+        self.has_bailed |= self.request.selection.bail && !passed;
+        self.report(step, report, passed, wrote_at);
     }
 
     /// `passed` is whether the steps that need this one may run.

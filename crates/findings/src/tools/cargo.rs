@@ -6,6 +6,7 @@ use checkride_model::Finding;
 use serde::Deserialize;
 
 use super::place;
+use crate::baseline::lints_gate;
 use crate::output::{Output, pattern, push_line, uncoloured};
 use crate::{Context, Extent, Failure, Kind, Observation, Stage};
 
@@ -175,7 +176,7 @@ impl Diagnostic {
         }
         let primary = self.spans.iter().find(|span| span.is_primary);
         let at = primary.map(site);
-        let finding = Finding {
+        let mut finding = Finding {
             file: at.map(|span| cx.file(&span.file_name)).unwrap_or_default(),
             line: at.map(|span| span.line_start),
             column: at.map(|span| span.column_start),
@@ -185,6 +186,8 @@ impl Diagnostic {
             gates,
         };
         let stage = stage(&finding);
+        // A warning without a code is no lint, and `-D warnings` leaves it a warning.
+        finding.gates |= !finding.rule.is_empty() && lints_gate(cx.argv);
         let mut failure = Failure::diagnostic(finding, unit, stage);
         failure.reason = primary.and_then(|span| span.label.clone()).unwrap_or_default();
         if let Some(rendered) = self.rendered {

@@ -19,7 +19,7 @@ fn green(name: &str) -> CheckReport {
         origin: Some(Origin::Config),
         ..Entry::default()
     };
-    CheckReport { entry, raw: RawFiles::default(), findings: Vec::new() }
+    CheckReport { entry, raw: RawFiles::default(), findings: Vec::new(), masking: None }
 }
 
 fn red(name: &str) -> CheckReport {

@@ -1,6 +1,7 @@
-//! The rows for the output directory, and for the code that no check covers.
+//! The rows for the output directory, the baseline, and the code that no check covers.
 
 use checkride_engine::Repo;
+use checkride_engine::baseline::Stored;
 use checkride_packs::Facts;
 
 use super::{Category, Row, Status};
@@ -9,6 +10,7 @@ const LISTED: usize = 5;
 
 pub(super) fn rows(repo: &Repo, facts: &Facts) -> Vec<Row> {
     let mut rows = vec![output_directory(repo)];
+    rows.extend(baseline(repo));
     let has_targets = !repo.graph.plan.project.targets.is_empty();
     let name = if has_targets { "unclaimed" } else { "other languages" };
     let row = Row::new(Category::Workspace, name, false);
@@ -48,6 +50,20 @@ fn output_directory(repo: &Repo) -> Row {
                 format!("Cannot write in {place} ({cause}). Name another with --out."),
             )
         }
+    }
+}
+
+fn baseline(repo: &Repo) -> Option<Row> {
+    let row = Row::new(Category::Workspace, "baseline", false);
+    match Stored::in_repo(&repo.request.cwd) {
+        Stored::Absent => None,
+        Stored::Usable(baseline) => {
+            Some(row.found(format!("{} grandfathered finding(s)", baseline.finding_count())))
+        }
+        Stored::Unusable(cause) => Some(row.found(cause).flawed(
+            Status::Outdated,
+            "It grandfathers nothing. `checkride recover` restores a committed copy.",
+        )),
     }
 }
 

@@ -3,11 +3,12 @@
 mod document;
 mod starters;
 
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use checkride_config::{CheckEntry, Config, FILE_NAME};
-use checkride_engine::{Error, Events, Repo, Request};
+use checkride_engine::baseline::{self, Stored};
+use checkride_engine::{Error, Events, Repo, Request, rewrite};
 use checkride_model::summary::Origin;
 use checkride_model::{Check, Pack, Project, RelPath, SLOTS, Slot, SlotScope};
 use checkride_packs::RECURSIVE_SLOTS;
@@ -30,6 +31,8 @@ pub struct Addition {
     pub changes: Vec<String>,
     /// The config's path and new text.
     pub config: (PathBuf, String),
+    /// The baseline's, if the root's entries are renamed.
+    pub baseline: Option<(PathBuf, String)>,
     /// New configs for tools.
     pub starters: Vec<(PathBuf, &'static str)>,
 }
@@ -46,17 +49,18 @@ pub fn add_target(request: &Request, new: &NewTarget, events: Events) -> Result<
     // A root that leaves the repo stays as it was typed, for validation to refuse.
     let root = RelPath::root().resolve(&new.root).filter(|_| !new.root.is_empty());
     let root = root.filter(|_| new.root.split('/').all(|part| part != ".."));
-    draft.declare(new, &root.as_ref().map_or(new.root.clone(), ToString::to_string))?;
+    let heir = draft.declare(new, &root.as_ref().map_or(new.root.clone(), ToString::to_string))?;
 
     let project = draft.validate()?;
     let starters = draft.name_tools(new, &project)?;
-    draft.validate()?;
+    let project = draft.validate()?;
+    let baseline = draft.rename_entries(heir, &project)?;
     let Draft { document, path, changes, .. } = draft;
-    Ok(Addition { changes, config: (path, document.text()), starters })
+    Ok(Addition { changes, config: (path, document.text()), baseline, starters })
 }
 
 impl Addition {
-    /// The config goes last, so that a failure leaves it as it was.
+    /// The config goes after the starters, so that their failure leaves it as it was.
     pub fn write(&self) -> Result<(), Error> {
         for (path, text) in &self.starters {
             let written =
@@ -64,21 +68,9 @@ impl Addition {
             written.map_err(Error::io("write", path))?;
         }
         let (path, text) = &self.config;
-        replace(path, text).map_err(Error::io("write", path))
+        rewrite(path, text)?;
+        self.baseline.iter().try_for_each(|(path, text)| rewrite(path, text))
     }
-}
-
-/// A linked config stays linked, and keeps its permissions.
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let mut partial = checkride_exec::temp_file(real.parent().ok_or(ErrorKind::InvalidInput)?)?;
-    partial.write_all(text.as_bytes())?;
-    if let Ok(old) = real.metadata() {
-        partial.as_file().set_permissions(old.permissions())?;
-    }
-    partial.as_file().sync_all()?;
-    partial.persist(real)?;
-    Ok(())
 }
 
 struct Draft {
@@ -89,7 +81,8 @@ struct Draft {
 }
 
 impl Draft {
-    fn declare(&mut self, new: &NewTarget, root: &str) -> Result<(), Error> {
+    /// Returns the target that takes over from a root that was checked without one.
+    fn declare<'a>(&mut self, new: &'a NewTarget, root: &str) -> Result<Option<&'a String>, Error> {
         let heir = match self.implicit_pack() {
             Some(pack) if pack == new.lang && root == "." => Some(&new.name),
             Some(_) if new.root_name == new.name => {
@@ -110,7 +103,28 @@ impl Draft {
             let moved = self.document.move_checks(&Vec::from_iter(slots.map(|it| it.name)), heir);
             self.changes.extend(moved.iter().map(|slot| format!("move `{slot}` into {heir}")));
         }
-        self.document.reparse()
+        self.document.reparse().map(|()| heir)
+    }
+
+    /// The baseline, with each entry under the name that its check has in `heir`.
+    fn rename_entries(
+        &mut self,
+        heir: Option<&String>,
+        project: &Project,
+    ) -> Result<Option<(PathBuf, String)>, Error> {
+        let root = &self.repo.request.cwd;
+        let old = Stored::in_repo(root).or_empty(baseline::FILE_NAME)?;
+        let is_a_check = |name: &str| project.checks.iter().any(|check| check.name == name);
+        let mut new = old.clone();
+        for (name, debt) in &old.checks {
+            let renamed = heir.map(|heir| format!("{heir}:{name}"));
+            if let Some(renamed) = renamed.filter(|it| is_a_check(it) && !is_a_check(name)) {
+                self.changes.push(format!("rename the baseline's `{name}` to `{renamed}`"));
+                new.checks.remove(name);
+                new.checks.insert(renamed, debt.clone());
+            }
+        }
+        Ok((new != old).then(|| (root.join(baseline::FILE_NAME), new.to_json())))
     }
 
     fn add(&mut self, name: &str, pack: Pack, root: &str) {

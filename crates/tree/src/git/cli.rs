@@ -144,7 +144,7 @@ impl Cli {
         }
     }
 
-    fn stdout(&self, args: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, GitError> {
+    pub fn stdout(&self, args: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, GitError> {
         succeeded(self.run(args)?)
     }
 

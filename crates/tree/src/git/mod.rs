@@ -5,6 +5,7 @@
 
 mod cli;
 mod earlier;
+mod history;
 mod native;
 mod status;
 
@@ -19,6 +20,7 @@ use crate::writes::Change;
 use cli::Cli;
 pub use cli::REPO_VARIABLES;
 pub use earlier::Earlier;
+pub use history::Commit;
 use native::Native;
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -1,0 +1,230 @@
+//! What a finished run writes to the baseline: the ratchet, a capture, or an amendment.
+
+use std::collections::BTreeMap;
+
+use checkride_findings::baseline::{Found, Move, proven_moves};
+use checkride_model::summary::{Entry, PinSource, ToolCopy};
+use checkride_model::{CheckReport, Event};
+use checkride_tree::git::Checkout;
+
+use super::masking::{Masker, has_keys};
+use super::past::GitPast;
+use super::{Baseline, Debt, FILE_NAME, Purpose, Stored, hints, write};
+use crate::workspace::Workspace;
+use crate::{Error, Events, Request};
+
+/// A check whose findings are all known.
+struct Observed<'a> {
+    /// Its name in the file.
+    name: &'a str,
+    entry: &'a Entry,
+    found: &'a Found,
+}
+
+/// The proven renames, by the name of the check's entry.
+pub(super) type Moves<'a> = BTreeMap<&'a str, Vec<Move>>;
+
+/// `reports` has a place for each step of a run that no signal stopped.
+pub(crate) fn conclude(
+    workspace: &Workspace,
+    request: &Request,
+    reports: &[Option<CheckReport>],
+    events: Events,
+) -> Result<(), Error> {
+    let masker = &workspace.masker;
+    if !masker.is_active() {
+        return Ok(());
+    }
+    let observed = masker.found.iter().filter_map(|(step, found)| {
+        let entry = &reports[*step].as_ref()?.entry;
+        (!entry.skipped).then(|| Observed { name: masker.name(&entry.name), entry, found })
+    });
+    let observed: Vec<_> = observed.collect();
+    let (checkout, none) = (workspace.world.snapshot.checkout(), Baseline::default());
+    let before = masker.baseline.as_deref().unwrap_or(&none);
+    match masker.purpose {
+        Purpose::Gate => {
+            let moves = moves(request, before, &observed, checkout);
+            ratchet(request, before, &observed, &moves, reports, events);
+            hints::give(masker, reports, &moves, checkout, events);
+            Ok(())
+        }
+        Purpose::Capture => {
+            let kept = kept_by_capture(workspace, request, reports, before, events);
+            let captured = observed.iter().map(|check| {
+                let keys = check.found.iter().map(|(key, count)| (key.clone(), *count)).collect();
+                (check.name.to_owned(), Debt { keys, captured_with: ToolCopy::of(check.entry) })
+            });
+            let after = Baseline { checks: kept.checks.into_iter().chain(captured).collect() };
+            save(request, masker, &after, events)
+        }
+        Purpose::Amend { versions, moves: follows_moves } => {
+            let mut after = before.clone();
+            if follows_moves {
+                let moves = moves(request, before, &observed, checkout);
+                follow(&mut after, &observed, &moves, events);
+            }
+            if versions {
+                record_versions(&mut after, &observed, events);
+            }
+            save(request, masker, &after, events)
+        }
+    }
+}
+
+/// Whether a capture leaves the entries of the checks that it does not run.
+pub(super) fn merges(request: &Request) -> bool {
+    request.narrowing_flag().is_some()
+}
+
+fn moves<'a>(
+    request: &Request,
+    baseline: &Baseline,
+    observed: &[Observed<'a>],
+    checkout: &Checkout,
+) -> Moves<'a> {
+    let mut past = GitPast::new(&request.cwd, checkout);
+    let with_news = observed.iter().filter(|check| check.entry.new_count.is_some());
+    let moves = with_news.filter_map(|check| {
+        let moves = proven_moves(baseline.checks.get(check.name)?, check.found, &mut past);
+        (!moves.is_empty()).then_some((check.name, moves))
+    });
+    moves.collect()
+}
+
+/// A renamed file's keys stay, for `--moves` to carry over.
+fn ratchet(
+    request: &Request,
+    before: &Baseline,
+    observed: &[Observed<'_>],
+    moves: &Moves<'_>,
+    reports: &[Option<CheckReport>],
+    events: Events,
+) {
+    let shrinks = |check: &&Observed<'_>| {
+        let is_over = |(key, count): (&String, &usize)| {
+            check.found.get(key).is_none_or(|found| found < count && *count != super::ANY)
+        };
+        check.entry.baseline_captured_with.is_none()
+            && before.keys_of(check.name).iter().any(is_over)
+    };
+    let mut after = std::borrow::Cow::Borrowed(before);
+    for check in observed.iter().filter(shrinks) {
+        let is_held = Move::holds(moves.get(check.name).map_or(&[], Vec::as_slice));
+        if let Some(debt) = after.to_mut().checks.get_mut(check.name) {
+            debt.ratchet(check.found, is_held);
+        }
+    }
+    if matches!(after, std::borrow::Cow::Borrowed(_)) || *after == *before {
+        return;
+    }
+    let stopped_early =
+        reports.iter().any(Option::is_none).then_some("--bail stopped the run early");
+    let by_flag = request.narrowing_flag().or(request.outsider_flag()).map(|it| format!("of {it}"));
+    let was_edited = || {
+        let is_same =
+            matches!(Stored::in_repo(&request.cwd), Stored::Usable(now) if now == *before);
+        (!is_same).then(|| "the file changed during the run".to_owned())
+    };
+    if let Some(cause) = by_flag.or(stopped_early.map(str::to_owned)).or_else(was_edited) {
+        return events(Event::Note(&format!("baseline: not ratcheted, because {cause}")));
+    }
+    match write(&request.cwd.join(FILE_NAME), &after) {
+        Ok(()) => events(Event::Note(&format!(
+            "baseline: ratcheted {FILE_NAME} to {} grandfathered finding(s)",
+            after.finding_count()
+        ))),
+        Err(error) => events(Event::Warning(&format!("the baseline is not ratcheted: {error}"))),
+    }
+}
+
+/// The old entries that a capture does not drop. It warns of each check that it cannot record.
+fn kept_by_capture(
+    workspace: &Workspace,
+    request: &Request,
+    reports: &[Option<CheckReport>],
+    before: &Baseline,
+    events: Events,
+) -> Baseline {
+    let Workspace { masker, graph, .. } = workspace;
+    let mut selected = std::collections::HashSet::new();
+    for (step, report) in reports.iter().enumerate() {
+        let check = graph.plan.check(step);
+        if !has_keys(check) || matches!(check.action, checkride_model::Action::Skip(_)) {
+            continue;
+        }
+        selected.insert(masker.name(&check.name));
+        if let Some(report) = report.as_ref().filter(|_| !masker.found.contains_key(&step)) {
+            let cause = report.entry.reason.as_deref().unwrap_or("its output lists no finding");
+            events(Event::Warning(&format!("{} is not recorded: {cause}", check.name)));
+        }
+    }
+    let mut kept = before.clone();
+    kept.checks.retain(|name, debt| {
+        let stays = merges(request) || selected.contains(name.as_str());
+        if !stays && !debt.keys.is_empty() {
+            let count = debt.keys.len();
+            events(Event::Warning(&format!(
+                "{name} did not run, so its {count} key(s) are dropped"
+            )));
+        }
+        stays
+    });
+    kept
+}
+
+fn follow(baseline: &mut Baseline, observed: &[Observed<'_>], moves: &Moves<'_>, events: Events) {
+    for check in observed {
+        if let Some((debt, moves)) = baseline.checks.get_mut(check.name).zip(moves.get(check.name))
+        {
+            debt.follow(moves, check.found);
+            for Move { from, to } in moves {
+                events(Event::Note(&format!("baseline: {}: moved {from} to {to}", check.name)));
+            }
+        }
+    }
+    if moves.is_empty() {
+        events(Event::Note("baseline: git shows no renamed file that has grandfathered findings"));
+    }
+}
+
+fn record_versions(baseline: &mut Baseline, observed: &[Observed<'_>], events: Events) {
+    for Observed { name, entry, found } in observed {
+        let Some(debt) = baseline.checks.get_mut(*name) else { continue };
+        let is_new =
+            |(key, found): (&String, &usize)| debt.keys.get(key).is_none_or(|it| it < found);
+        // `go tool` runs on whichever Go it is given, and only mise pins that.
+        let is_by_mise = entry.argv.first().is_some_and(|program| program.ends_with("mise"));
+        let outcome = match entry.pin_source {
+            _ if found.iter().any(is_new) => "is left for review: it has new findings".to_owned(),
+            None | Some(PinSource::Path) => "is left as it was: its tool is not pinned".to_owned(),
+            Some(PinSource::GoModTool) if !is_by_mise => {
+                "is left as it was: its Go toolchain is not pinned".to_owned()
+            }
+            Some(_) => {
+                debt.ratchet(found, |_| false);
+                debt.captured_with = ToolCopy::of(entry);
+                format!("is recorded with {}", ToolCopy::describe(debt.captured_with.as_ref()))
+            }
+        };
+        events(Event::Note(&format!("baseline: {name} {outcome}")));
+    }
+}
+
+fn save(request: &Request, masker: &Masker, after: &Baseline, events: Events) -> Result<(), Error> {
+    let file = request.cwd.join(FILE_NAME);
+    let is_same = match masker.purpose {
+        Purpose::Capture => std::fs::read(&file).is_ok_and(|it| it == after.to_json().as_bytes()),
+        _ => masker.baseline.as_deref() == Some(after),
+    };
+    if !is_same {
+        write(&file, after)?;
+    }
+    let (count, checks) = (after.finding_count(), after.checks.len());
+    let done =
+        if is_same { format!("{FILE_NAME} is unchanged") } else { format!("wrote {FILE_NAME}") };
+    events(Event::Note(&format!(
+        "baseline: {done}, with {count} grandfathered finding(s) in {checks} check(s)"
+    )));
+    Ok(())
+}

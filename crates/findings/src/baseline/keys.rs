@@ -1,0 +1,71 @@
+//! A finding's key: what it is and in which file, with no line, so that it survives edits around it.
+
+use checkride_model::Finding;
+
+use crate::output::pattern;
+
+/// The key under which a baseline holds a finding of this adapter.
+pub fn key(adapter: &str, finding: &Finding) -> String {
+    let Finding { file, rule, message, .. } = finding;
+    match (adapter, rule.as_str()) {
+        ("fallow", "code-duplication") => format!("dupes:{message}"),
+        ("fallow", "complexity") => format!("health:{file}:{message}"),
+        ("fallow", _) => format!("dead-code:{rule}:{message}"),
+        ("tsc", _) => spaced(format!("{file}:{rule}:"), &elided(message)),
+        _ => spaced(format!("{file}:{rule}:"), message),
+    }
+}
+
+/// What stands before the file that a key names, the file, and what follows it.
+pub(super) fn around_file(key: &str) -> (&str, &str, &str) {
+    let skipped = match key.split(':').next() {
+        Some("dead-code") => 2,
+        Some("health") => 1,
+        _ => 0,
+    };
+    let (before, rest) = key.split_at(key.split_inclusive(':').take(skipped).map(str::len).sum());
+    let (file, after) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
+    (before, file, after)
+}
+
+/// Older files give a position to the two kinds of health key that need none.
+pub(super) fn without_position(key: &str) -> Option<&str> {
+    if !key.starts_with("health:") {
+        return None;
+    }
+    let found = pattern!(r"^(health:(.*):<(component|template)>)(?::\d+){1,2}$").captures(key)?;
+    let is_script = pattern!(r"\.[cm]?[jt]sx?$").is_match(&found[2]);
+    (&found[3] == "component" || !is_script).then(|| &key[..found[1].len()])
+}
+
+/// Appends the words of `message`, split at what JavaScript takes for white space.
+fn spaced(mut key: String, message: &str) -> String {
+    let is_space = |it: char| it == '\u{feff}' || it.is_whitespace() && it != '\u{85}';
+    for (at, word) in message.split(is_space).filter(|word| !word.is_empty()).enumerate() {
+        key.extend([if at == 0 { "" } else { " " }, word]);
+    }
+    key
+}
+
+/// A tsc message less the names, types and numbers in it, which change on edits elsewhere.
+fn elided(message: &str) -> String {
+    let text = without_single_quoted(message);
+    let text = pattern!(r#""[^"]*""#).replace_all(&text, "\"…\"");
+    let text = pattern!(r"`[^`]*`").replace_all(&text, "`…`");
+    let text = pattern!(r"(following [^:]*: ).*").replace(&text, "${1}…");
+    pattern!(r"[0-9]+").replace_all(&text, "…").into_owned()
+}
+
+/// A quote with a letter or digit just outside it is an apostrophe.
+fn without_single_quoted(message: &str) -> String {
+    let is_apart = |beside: Option<char>| !beside.is_some_and(char::is_alphanumeric);
+    let mut quotes = message.match_indices('\'').map(|(at, _)| at);
+    let (mut text, mut copied) = (String::new(), 0);
+    while let Some(open) = quotes.find(|at| is_apart(message[..*at].chars().next_back()))
+        && let Some(close) = quotes.find(|at| is_apart(message[at + 1..].chars().next()))
+    {
+        text.extend([&message[copied..open], "'…'"]);
+        copied = close + 1;
+    }
+    text + &message[copied..]
+}

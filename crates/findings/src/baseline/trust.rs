@@ -1,0 +1,153 @@
+//! Which tools have keys, and when their findings are all that stands between a run and a pass.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+
+use checkride_model::{Finding, RawFiles};
+
+use crate::output::{Output, pattern};
+use crate::{Context, Failure, Kind, Observation, Stage};
+
+/// Each keyed tool, with the exit codes by which it says that it finished and has findings.
+const KEYED: &[(&str, &[i32])] = &[
+    ("ast-grep", &[1]),
+    ("biome", &[1]),
+    ("clippy", &[]),
+    ("cspell", &[1]),
+    ("eslint", &[1]),
+    ("fallow", &[1]),
+    ("golangci-lint", &[1]),
+    ("markdownlint-cli2", &[1]),
+    ("oxlint", &[1]),
+    ("ruff", &[1]),
+    ("rumdl", &[1]),
+    ("shellcheck", &[1]),
+    ("staticcheck", &[1]),
+    ("tflint", &[2]),
+    ("tsc", &[1, 2]),
+    ("typos", &[2]),
+    ("vale", &[1]),
+];
+
+const LINT_CAP: &str = "--cap-lints=warn";
+
+/// How a check's tool ran and ended.
+pub struct Run<'a> {
+    pub adapter: &'a str,
+    pub tool_version: Option<&'a str>,
+    pub cx: &'a Context<'a>,
+    pub raw: &'a RawFiles,
+    pub exit_code: i32,
+    /// The verdict before any masking.
+    pub passed: bool,
+}
+
+pub fn is_keyed(adapter: &str) -> bool {
+    KEYED.iter().any(|(name, _)| *name == adapter)
+}
+
+/// The argument without which a baseline cannot see all of this command's findings.
+///
+/// Cargo checks no crate that depends on one with a denied lint. Capped, each lint is a warning and
+/// every crate is checked. That loses nothing only where every warning is denied anyway.
+pub fn lint_cap(adapter: &str, argv: &[OsString]) -> Option<&'static str> {
+    let is_capped = argv.iter().any(|word| word.as_encoded_bytes().starts_with(b"--cap-lints"));
+    (adapter == "clippy" && denies_warnings(argv) && !is_capped).then_some(LINT_CAP)
+}
+
+/// Whether this command's lint warnings stand for errors.
+pub(crate) fn lints_gate(argv: &[OsString]) -> bool {
+    argv.iter().any(|word| word == LINT_CAP) && denies_warnings(argv)
+}
+
+fn denies_warnings(argv: &[OsString]) -> bool {
+    let is_clippy = |word: &&OsString| word.as_encoded_bytes().ends_with(b"clippy");
+    let from_clippy = argv.iter().skip_while(|word| !is_clippy(word));
+    let flags: Vec<_> = from_clippy.skip_while(|word| *word != "--").collect();
+    flags.iter().any(|word| *word == "-Dwarnings" || *word == "--deny=warnings")
+        || flags.windows(2).any(|it| (it[0] == "-D" || it[0] == "--deny") && it[1] == "warnings")
+}
+
+impl Run<'_> {
+    /// Why `seen` may not be all that the tool would find, if there is such a doubt.
+    pub(super) fn doubt(&self, seen: &Observation) -> Option<String> {
+        let adapter = self.adapter;
+        let cause = match seen.failures.iter().find(|failure| self.hides_others(failure)) {
+            Some(failure) => headline(&failure.finding),
+            None if !seen.complete => "its report is incomplete".to_owned(),
+            None if self.passed => return None,
+            None => self.mishap().or_else(|| self.cut_off(seen))?,
+        };
+        Some(format!("{adapter} stopped short, so the baseline masks nothing: {cause}"))
+    }
+
+    /// A file that does not parse or compile has not been checked.
+    fn hides_others(&self, failure: &Failure) -> bool {
+        let first_whole = if self.adapter == "tsc" { Stage::Names } else { Stage::Lints };
+        matches!(failure.kind, Kind::Diagnostic { stage, .. } if stage < first_whole)
+    }
+
+    fn mishap(&self) -> Option<String> {
+        let crash = pattern!(
+            r"^(thread '.*panicked at |panic: |fatal error: |FATAL ERROR|Traceback \(most recent|Node\.js v\d|[A-Z]\w*Error: |Oops! Something went wrong|warning: Failed to lint )|(^|: )(Killed|Aborted|Segmentation fault)\b"
+        );
+        if let Some(line) = Output::new(self.raw).stderr().find(|line| crash.is_match(line)) {
+            return Some(line);
+        }
+        let (_, codes) = KEYED.iter().find(|(name, _)| *name == self.adapter)?;
+        match self.exit_code {
+            code if codes.contains(&code) => None,
+            // Its report decides its verdict, whatever its exit code.
+            0 if self.adapter == "fallow" => None,
+            _ if self.adapter == "clippy" && !lints_gate(self.cx.argv) => Some(
+                "cargo checks no crate that depends on a failing one. Run clippy directly, with \
+                 `-- -D warnings`"
+                    .to_owned(),
+            ),
+            code => Some(format!("exit code {code} is not the one that it gives for findings")),
+        }
+    }
+
+    fn cut_off(&self, seen: &Observation) -> Option<String> {
+        match self.adapter {
+            "golangci-lint" => {
+                let cap = |flag, default, group: fn(&Finding) -> &str| {
+                    let limit = self.cx.flag_value(flag).and_then(|it| it.parse().ok());
+                    let mut sizes = HashMap::<_, usize>::new();
+                    for failure in &seen.failures {
+                        *sizes.entry(group(&failure.finding)).or_default() += 1;
+                    }
+                    let is_reached = sizes.values().any(|size| *size == limit.unwrap_or(default));
+                    is_reached.then(|| format!("its report may be capped. Pass {flag}=0"))
+                };
+                cap("--max-issues-per-linter", 50, |it| &it.rule)
+                    .or_else(|| cap("--max-same-issues", 3, |it| &it.message))
+            }
+            "tsc" if self.skips_dependent_projects() => {
+                Some("before 5.6, a build skips each project that depends on an error".to_owned())
+            }
+            _ => None,
+        }
+    }
+
+    fn skips_dependent_projects(&self) -> bool {
+        let numbers = self.tool_version.into_iter().flat_map(|version| version.split('.').take(2));
+        let version: Vec<u32> = numbers.map_while(|number| number.parse().ok()).collect();
+        let is_old = !version.is_empty() && version < vec![5, 6];
+        let Some(project) = self.cx.flag_value("--build").or(self.cx.flag_value("-b")) else {
+            return false;
+        };
+        let named = self.cx.dir().join(if project.starts_with('-') { "" } else { project });
+        let config = if named.is_dir() { named.join("tsconfig.json") } else { named };
+        is_old && std::fs::read_to_string(config).map_or(true, |it| it.contains("\"references\""))
+    }
+}
+
+fn headline(Finding { file, line, message, .. }: &Finding) -> String {
+    let message = message.lines().next().unwrap_or_default();
+    match line {
+        _ if file.is_empty() => message.to_owned(),
+        Some(line) => format!("{file}:{line} {message}"),
+        None => format!("{file} {message}"),
+    }
+}

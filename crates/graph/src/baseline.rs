@@ -1,0 +1,48 @@
+//! The verdict under the baseline. It derives from a check's raw output, after the store, so editing
+//! the baseline reruns no tool and a replayed check is masked like a fresh one.
+
+use checkride_findings::baseline::{self, Allowance, Run, Verdict};
+use checkride_model::RawFiles;
+use checkride_model::summary::Entry;
+use salsa::Database;
+
+use crate::db::{Definition, Graph, Outcome, context, observation};
+
+#[salsa::input]
+struct Terms {
+    #[returns(ref)]
+    allowance: Allowance,
+    #[returns(copy)]
+    exit_code: i32,
+    #[returns(copy)]
+    passed: bool,
+}
+
+#[salsa::tracked(returns(ref))]
+fn verdict(db: &dyn Database, definition: Definition, outcome: Outcome, terms: Terms) -> Verdict {
+    let check = &definition.project(db).checks[outcome.check(db)];
+    let run = Run {
+        adapter: check.adapter.as_deref().unwrap_or_default(),
+        tool_version: check.command().and_then(|command| command.tool_version.as_deref()),
+        cx: &context(check, definition.settings(db)),
+        raw: outcome.raw(db),
+        exit_code: terms.exit_code(db),
+        passed: terms.passed(db),
+    };
+    baseline::judge(&run, observation(db, definition, outcome).as_ref(), terms.allowance(db))
+}
+
+impl Graph {
+    /// The verdict on the raw output that [`Graph::findings`] was last given for `step`.
+    pub fn verdict(
+        &mut self,
+        step: usize,
+        entry: &Entry,
+        raw: &RawFiles,
+        allowance: Allowance,
+    ) -> Verdict {
+        let outcome = self.outcome(step, raw);
+        let terms = Terms::new(&self.db, allowance, entry.exit_code.unwrap_or(-1), entry.ok);
+        verdict(&self.db, self.definition, outcome, terms).clone()
+    }
+}
