@@ -54,6 +54,9 @@ impl Workspace {
         let mut cache = Cache::open(request, &config, access, events);
         let snapshot = Snapshot::take(root, rules, checkout, cache.stat_cache())
             .map_err(Error::io("read", root))?;
+        if let Some(cause) = snapshot.checkout().doubt() {
+            cache.switch_off(&format!("git cannot say which files it tracks: {cause}"), events);
+        }
 
         let (graph, git) = std::thread::scope(|threads| {
             let git = threads.spawn(|| git_state(&snapshot));

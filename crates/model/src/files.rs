@@ -23,6 +23,12 @@ pub trait Files: Sync {
     /// Installs (`node_modules`, virtual environments) and linked directories are not entered.
     fn find(&self, dir: &RelPath, wanted: &dyn Fn(&[u8]) -> bool) -> Vec<RelPath>;
 
+    /// The places below `dir` that `find` could not look into, each with the cause. Those that git
+    /// ignores are left out.
+    fn unreadable(&self, _dir: &RelPath) -> Vec<(RelPath, String)> {
+        Vec::new()
+    }
+
     /// Whether git would leave the file out: it is untracked, and an ignore rule matches.
     fn is_ignored(&self, path: &RelPath) -> bool;
 

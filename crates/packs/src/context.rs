@@ -66,6 +66,20 @@ impl Context<'_> {
     }
 }
 
+/// `Err` names a place below `dir` that `counts`, and in which files may hide from a search.
+pub(crate) fn all_readable(
+    files: &dyn Files,
+    dir: &RelPath,
+    counts: impl Fn(&RelPath) -> bool,
+) -> Result<(), String> {
+    match files.unreadable(dir).into_iter().find(|(path, _)| counts(path)) {
+        Some((path, cause)) => {
+            Err(format!("{path} cannot be read ({cause}); mend that, or have git ignore it"))
+        }
+        None => Ok(()),
+    }
+}
+
 /// Text without its BOM. UTF-16 would read as text that says nothing, so it is an error.
 pub(crate) fn decode(bytes: &[u8]) -> io::Result<String> {
     if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {

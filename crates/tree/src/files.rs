@@ -28,9 +28,24 @@ impl Files for Snapshot {
 
     fn find(&self, dir: &RelPath, wanted: &dyn Fn(&[u8]) -> bool) -> Vec<RelPath> {
         let mut found = Vec::new();
-        if let Some(start) = self.top.subdir(dir) {
-            find(start, dir, wanted, &mut found);
-        }
+        self.visit(dir, &mut |dir, entry| {
+            if matches!(entry.node, Node::File(_)) && wanted(&entry.name) {
+                found.push(dir.join(&entry.name));
+            }
+        });
+        found
+    }
+
+    fn unreadable(&self, dir: &RelPath) -> Vec<(RelPath, String)> {
+        let mut found = Vec::new();
+        self.visit(dir, &mut |dir, entry| {
+            if let Entry { node: Node::Unreadable(cause), hidden: false, link: None, .. } = entry {
+                found.push((dir.join(&entry.name), cause.to_string()));
+            }
+        });
+        let checkout = self.checkout();
+        found
+            .retain(|(it, _)| checkout.tracks_any_of(it) || !checkout.ignore_rules_match(it, true));
         found
     }
 
@@ -46,6 +61,12 @@ impl Files for Snapshot {
 }
 
 impl Snapshot {
+    fn visit(&self, dir: &RelPath, see: &mut dyn FnMut(&RelPath, &Entry)) {
+        if let Some(start) = self.top.subdir(dir) {
+            visit(start, dir, see);
+        }
+    }
+
     /// Where the scan did not go, the disk answers: hiding a path must not switch a check off.
     fn ask(&self, path: &RelPath, of_node: fn(&Node) -> bool, of_disk: fn(&Path) -> bool) -> bool {
         match self.top.trail(path).last().map(|entry| &entry.node) {
@@ -61,14 +82,14 @@ fn is_scanned(entry: &Entry) -> bool {
     !matches!(entry.node, Node::Unscanned(_))
 }
 
-fn find(dir: &Dir, path: &RelPath, wanted: &dyn Fn(&[u8]) -> bool, found: &mut Vec<RelPath>) {
+/// Shows `see` each entry with its directory, short of installs and linked directories.
+fn visit(dir: &Dir, path: &RelPath, see: &mut dyn FnMut(&RelPath, &Entry)) {
     for entry in &dir.entries {
         match &entry.node {
-            Node::File(_) if wanted(&entry.name) => found.push(path.join(&entry.name)),
             Node::Dir(below) if !below.install && entry.link.is_none() => {
-                find(below, &path.join(&entry.name), wanted, found);
+                visit(below, &path.join(&entry.name), see);
             }
-            _ => {}
+            _ => see(path, entry),
         }
     }
 }

@@ -148,7 +148,9 @@ impl Repo {
 
         let status = ask("status --porcelain");
         let head = snapshot.checkout().commit("HEAD").unwrap().unwrap();
-        assert_eq!(snapshot.is_dirty(&head).unwrap(), !status.is_empty(), "against {status:?}");
+        // Where a tracked directory has become a looping link, `git status` only complains.
+        let is_dirty = !status.is_empty() || !ask("diff --name-only HEAD").is_empty();
+        assert_eq!(snapshot.is_dirty(&head).unwrap(), is_dirty, "against {status:?}");
     }
 
     fn git(&self, args: &str) -> String {

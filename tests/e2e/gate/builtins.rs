@@ -73,3 +73,15 @@ fn unclaimed_stays_out_of_a_repo_without_targets() {
     assert!(gate.check("--all").green().names(|entry| entry["name"] == "unclaimed").is_empty());
     gate.check("--only unclaimed").green().shows("unclaimed", json!({ "skipped": true }));
 }
+
+#[test]
+fn a_directory_that_cannot_be_searched_is_red_for_each_check_that_searches() {
+    let gate = Gate::new();
+    gate.configure(json!({ "targets": { "scripts": { "lang": "bash", "root": "." } } }));
+    gate.write("run.sh", "#!/bin/sh\ntrue\n");
+    gate.write(format!("{}hidden.md", "d/".repeat(130)), "[gone](absent.md)\n");
+    let only = "--only links,unclaimed,lint";
+    gate.check(only).red("links unclaimed scripts:lint").says("cannot be read");
+    gate.write(".gitignore", ".check\n/d\n");
+    gate.check(only).green();
+}

@@ -148,3 +148,12 @@ fn a_conflicted_file_is_a_change() {
     gate.sh("! git merge -q side");
     assert_eq!(gate.check(CHANGED).ran("one").summary["git"]["dirty"], true);
 }
+
+#[test]
+fn nothing_is_replayed_while_git_cannot_list_its_files() {
+    let gate = Gate::probing("! grep -r BAD __pycache__");
+    gate.write("__pycache__/tracked.txt", "fine");
+    gate.sh("git add -f __pycache__; echo nonsense >.git/index");
+    gate.check("").green().says("nothing is cached: git cannot say which files it tracks");
+    gate.after("echo BAD >__pycache__/tracked.txt").red("probe");
+}

@@ -99,6 +99,13 @@ impl Cache {
         Self { store, ledger_store, off, max_size, checkout, history, recorded, warned, freshened }
     }
 
+    pub fn switch_off(&mut self, cause: &str, events: Events) {
+        if self.off.is_none() {
+            events(Event::Warning(&format!("nothing is cached: {cause}")));
+            self.off = Some("no key can be trusted");
+        }
+    }
+
     pub fn stat_cache(&mut self) -> Option<StatCache> {
         StatCache::from_bytes(&self.store.get_bytes(Kind::StatCache, self.checkout)?)
     }

@@ -85,9 +85,9 @@ fn all_links(
     let skipped: Vec<_> =
         built_in.chain(exclude.iter().map(String::as_str)).map(str::as_bytes).collect();
     let mut pages = files.find(&RelPath::root(), &|name| name.ends_with(b".md"));
-    pages.retain(|page| {
-        !page.parent().unwrap_or_default().components().any(|name| skipped.contains(&name))
-    });
+    let counts = |dir: &RelPath| !dir.components().any(|name| skipped.contains(&name));
+    crate::context::all_readable(files, &RelPath::root(), counts)?;
+    pages.retain(|page| counts(&page.parent().unwrap_or_default()));
     pages.sort_unstable();
     let read: Vec<_> = pages.par_iter().map(|page| links_of(files, page)).collect();
     let links = read.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten();

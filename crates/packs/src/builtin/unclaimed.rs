@@ -42,9 +42,15 @@ pub(super) fn run(report: &str, count: usize) -> BuiltinRun {
     BuiltinRun::finished(report.to_owned(), complaint)
 }
 
-pub(crate) fn find(survey: &Survey<'_>, targets: &[Target], ignore: &GlobSet) -> Builtin {
+pub(crate) fn find(
+    survey: &Survey<'_>,
+    targets: &[Target],
+    ignore: &GlobSet,
+) -> Result<Builtin, String> {
+    let counts = |dir: &RelPath| !is_exempt(dir) && !globs::covers(ignore, dir);
+    crate::context::all_readable(survey.cx.files, &RelPath::root(), counts)?;
     let rows = rows(survey, targets, ignore);
-    Builtin::Unclaimed { count: rows.len(), report: to_json(&json!({ "unclaimed": rows })) }
+    Ok(Builtin::Unclaimed { count: rows.len(), report: to_json(&json!({ "unclaimed": rows })) })
 }
 
 pub(crate) fn rows(survey: &Survey<'_>, targets: &[Target], ignore: &GlobSet) -> Vec<Value> {

@@ -230,7 +230,8 @@ impl Resolver<'_> {
             return Action::Skip(reason.to_owned());
         }
         match globs::compile(&self.config.unclaimed_ignore) {
-            Ok(ignore) => Action::Builtin(unclaimed::find(self.survey, self.targets, &ignore)),
+            Ok(ignore) => unclaimed::find(self.survey, self.targets, &ignore)
+                .map_or_else(Action::Refuse, Action::Builtin),
             Err(error) => Action::Refuse(format!("`unclaimed.ignore` holds a bad glob: {error}")),
         }
     }

@@ -159,7 +159,11 @@ impl Resolver<'_> {
         let cx = &self.survey.cx;
         for (at, arg) in args.iter().enumerate() {
             match (arg.as_str(), site.target) {
-                (lists::FILES, Some(_)) if site.pack == Pack::Bash => {
+                (lists::FILES, Some(target)) if site.pack == Pack::Bash => {
+                    if let Err(cause) = lists::all_seen(cx.files, &site.root, self.declared[target])
+                    {
+                        return Ok(Action::Refuse(cause));
+                    }
                     if scripts.is_empty() {
                         return Ok(Action::Skip("no files matched".to_owned()));
                     }

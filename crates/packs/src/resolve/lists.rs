@@ -43,6 +43,18 @@ pub(super) fn shell_files(
     Ok(listed.collect())
 }
 
+/// `Err` names a directory whose scripts `shell_files` could not list.
+pub(super) fn all_seen(
+    files: &dyn Files,
+    root: &RelPath,
+    target: &TargetConfig,
+) -> Result<(), String> {
+    let is_excluded = |inside: &[u8]| {
+        globs::compile(&target.exclude).is_ok_and(|it| globs::covers(&it, &RelPath::new(inside)))
+    };
+    crate::context::all_readable(files, root, |dir| !dir.below(root).is_some_and(is_excluded))
+}
+
 /// Every package of the module in `root`, or of each module that its `go.work` uses.
 pub(super) fn go_packages(cx: &Context<'_>, root: &RelPath) -> Vec<OsString> {
     let used = dependencies::go_modules(cx, &cx.absolute(&root.join("go.work")));

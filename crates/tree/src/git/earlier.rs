@@ -66,6 +66,10 @@ impl Files for Earlier<'_> {
         found
     }
 
+    fn unreadable(&self, dir: &RelPath) -> Vec<(RelPath, String)> {
+        self.now.unreadable(dir)
+    }
+
     fn is_ignored(&self, path: &RelPath) -> bool {
         !self.deleted.contains(path) && self.now.is_ignored(path)
     }

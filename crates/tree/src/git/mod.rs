@@ -46,7 +46,7 @@ struct Opened {
     native: Option<Native>,
     cli: Cli,
     /// Sorted, where `native` is not there to say.
-    tracked: Vec<RelPath>,
+    tracked: Result<Vec<RelPath>, GitError>,
     ignores: Ignores,
 }
 
@@ -84,9 +84,10 @@ impl Checkout {
             let native = top.filter(|top| *top == self.root).and_then(Native::open);
             let cli = Cli::new(&self.root, top, &self.env);
             let (tracked, exclude_files) = match &native {
-                Some(native) => (Vec::new(), native.exclude_files()),
-                None if self.is_wary => (cli.committed().unwrap_or_default(), cli.exclude_files()),
-                None => (cli.tracked().unwrap_or_default(), cli.exclude_files()),
+                Some(native) => (Ok(Vec::new()), native.exclude_files()),
+                None if top.is_none() => (Ok(Vec::new()), [None, None]),
+                None if self.is_wary => (cli.committed(), cli.exclude_files()),
+                None => (cli.tracked(), cli.exclude_files()),
             };
             let [repo_file, user_file] = exclude_files;
             let config_dir = top.and_then(|_| self.env.dir_or_home("XDG_CONFIG_HOME", ".config"));
@@ -145,8 +146,15 @@ impl Checkout {
     pub fn tracks_any_of(&self, path: &RelPath) -> bool {
         match self.opened() {
             Opened { native: Some(native), .. } => native.tracks_any_of(path),
-            Opened { tracked, .. } => crate::region::first_below(tracked, path).is_some(),
+            Opened { tracked, .. } => {
+                tracked.as_ref().is_ok_and(|all| crate::region::first_below(all, path).is_some())
+            }
         }
+    }
+
+    /// Why git's files are unknown. A tracked one may then be taken for part of a tool's cache.
+    pub fn doubt(&self) -> Option<&GitError> {
+        self.opened().tracked.as_ref().err()
     }
 
     /// Whether git leaves this file out.

@@ -1,6 +1,6 @@
 //! The work tree against the index, from a snapshot: no second pass over the disk.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 
 use bstr::ByteSlice;
 use checkride_model::RelPath;
@@ -169,8 +169,10 @@ impl<'a> Survey<'a> {
             return;
         }
         let place = path.under(self.snapshot.root());
-        let Ok(kind) = place.symlink_metadata().map(|metadata| metadata.file_type()) else {
-            return;
+        let kind = match place.symlink_metadata() {
+            Ok(metadata) => metadata.file_type(),
+            Err(error) if error.kind() == ErrorKind::NotFound => return,
+            Err(_) => return self.untracked.push(Change::new(path, ChangeKind::Subtree)),
         };
         if self.snapshot.checkout().ignore_rules_match(&path, kind.is_dir()) {
             return;
@@ -180,8 +182,12 @@ impl<'a> Survey<'a> {
         } else if kind.is_symlink() || place.join(".git").exists() {
             self.untracked.push(Change::new(path, ChangeKind::Subtree));
         } else if kind.is_dir() {
-            for entry in place.read_dir().into_iter().flatten().flatten() {
-                self.look_at_untracked(path.join(entry.file_name().as_encoded_bytes()));
+            match place.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+                Ok(entries) => entries.iter().for_each(|entry| {
+                    self.look_at_untracked(path.join(entry.file_name().as_encoded_bytes()));
+                }),
+                // Anything may be in it.
+                Err(_) => self.untracked.push(Change::new(path, ChangeKind::Subtree)),
             }
         }
     }
