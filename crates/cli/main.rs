@@ -19,6 +19,10 @@ use clap::Parser;
 use args::{CacheCommand, Cli, Command, GraphFormat, RunFlags};
 use setup::TargetCommand;
 
+/// A run makes millions of small allocations on several threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const NO_VERDICT: u8 = 2;
 
 fn main() -> ExitCode {

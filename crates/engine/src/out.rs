@@ -1,6 +1,5 @@
 //! The output directory: one run at a time, and no file that an earlier run could pass off.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, Write};
@@ -10,6 +9,7 @@ use checkride_exec::{TEMP_PREFIX, temp_file};
 use checkride_model::summary::Summary;
 use checkride_model::{Check, Event, Project, RelPath};
 use checkride_tree::Snapshot;
+use rustc_hash::FxHashSet;
 
 use crate::{Error, Events};
 
@@ -21,7 +21,7 @@ pub(crate) struct OutDir {
     /// Held until the run ends.
     _lock: File,
     /// The files that an earlier run left, so that most checks need no system call to clear theirs.
-    left: HashSet<PathBuf>,
+    left: FxHashSet<PathBuf>,
 }
 
 impl OutDir {
@@ -47,7 +47,7 @@ impl OutDir {
                 false
             }
         };
-        Ok((Self { path: path.to_owned(), _lock: lock, left: HashSet::new() }, waited))
+        Ok((Self { path: path.to_owned(), _lock: lock, left: FxHashSet::default() }, waited))
     }
 
     /// Refuses a directory in which a run would replace or remove one of the user's tracked files.
@@ -68,7 +68,7 @@ impl OutDir {
 
     /// Takes stock, and removes what a killed run or a dropped target left.
     pub fn sweep(&mut self, project: &Project, repo: &Path) -> Result<(), Error> {
-        let targets: HashSet<_> =
+        let targets: FxHashSet<_> =
             project.targets.iter().map(|it| OsString::from(&it.name)).collect();
         let mut has_other_dirs = false;
         for dir in self.take_stock(&self.path.clone())? {
@@ -82,7 +82,11 @@ impl OutDir {
             self.remove_dropped_targets(project, repo)?;
         }
         // Were this run killed, the last one's verdict must not stand for it.
-        [SUMMARY, DIGEST].iter().try_for_each(|name| remove(&self.path.join(name)))
+        let verdicts = [SUMMARY, DIGEST].map(|name| self.path.join(name));
+        verdicts.iter().try_for_each(|file| {
+            self.left.remove(file);
+            remove(file)
+        })
     }
 
     /// Where a check's raw files go.
@@ -92,11 +96,23 @@ impl OutDir {
 
     /// Removes the raw files that `check` has there.
     pub fn clear(&mut self, project: &Project, check: &Check) -> Result<(), Error> {
+        self.clear_but(project, check, &[])
+    }
+
+    /// `spared` are names in the check's directory.
+    pub fn clear_but(
+        &mut self,
+        project: &Project,
+        check: &Check,
+        spared: &[&Path],
+    ) -> Result<(), Error> {
         if self.left.is_empty() {
             return Ok(());
         }
         let dir = self.dir_of(project, check);
-        let files = raw_names(&check.slot, check.output_file.as_deref()).map(|name| dir.join(name));
+        let names = raw_names(&check.slot, check.output_file.as_deref());
+        let files =
+            names.filter(|name| !spared.contains(&name.as_ref())).map(|name| dir.join(name));
         files.filter(|file| self.left.remove(file)).try_for_each(|file| remove(&file))
     }
 

@@ -1,5 +1,6 @@
 //! All that is known before anything runs: the config, a snapshot, the plan and git's state.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -40,8 +41,13 @@ impl Workspace {
         let early = checkout.clone();
         std::thread::spawn(move || early.open());
 
-        let config =
-            checkride_config::load(root, request.config.as_deref(), &|it| std::fs::read(it))?;
+        let load = || checkride_config::load(root, request.config.as_deref(), &|it| fs::read(it));
+        let recall = || {
+            let mut cache = Cache::open(request, access);
+            (cache.stat_cache(), cache)
+        };
+        let ((stat_cache, mut cache), config) = rayon::join(recall, load);
+        let config = config?;
         for warning in &config.warnings {
             events(Event::Warning(warning));
         }
@@ -51,12 +57,9 @@ impl Workspace {
         }
         let mut masker = Masker::open(request, events)?;
         let rules = rules(request, &config, &checkout)?;
-        let mut cache = Cache::open(request, &config, access, events);
-        let snapshot = Snapshot::take(root, rules, checkout, cache.stat_cache())
-            .map_err(Error::io("read", root))?;
-        if let Some(cause) = snapshot.checkout().doubt() {
-            cache.switch_off(&format!("git cannot say which files it tracks: {cause}"), events);
-        }
+        let snapshot =
+            Snapshot::take(root, rules, checkout, stat_cache).map_err(Error::io("read", root))?;
+        cache.configure(&config, snapshot.checkout(), events);
 
         let (graph, git) = std::thread::scope(|threads| {
             let git = threads.spawn(|| git_state(&snapshot));
@@ -83,8 +86,14 @@ impl Workspace {
         if request.changed {
             changed::select(&mut workspace, request, &config, events)?;
         }
+        discard(config);
         Ok(workspace)
     }
+}
+
+/// Frees a large value out of the caller's way. A process that is about to exit never does.
+pub(crate) fn discard(value: impl Send + 'static) {
+    rayon::spawn(|| drop(value));
 }
 
 /// The plan that `config` gives on these files.

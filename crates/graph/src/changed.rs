@@ -1,10 +1,10 @@
 //! `--changed`: which steps a set of changes can turn red, by the same scopes as their keys.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use checkride_model::{Action, Builtin, Check, RelPath};
 use checkride_tree::{Change, ChangeKind, Snapshot};
+use rustc_hash::FxHashMap;
 
 use crate::db::Graph;
 use crate::environment::reads_git;
@@ -29,7 +29,7 @@ impl Reached {
 struct Finder<'a> {
     /// Sorted by path.
     changes: Vec<&'a Change>,
-    reaching: HashMap<Part, Vec<&'a Change>>,
+    reaching: FxHashMap<Part, Vec<&'a Change>>,
 }
 
 impl Graph {
@@ -43,7 +43,8 @@ impl Graph {
         redefined: &dyn Fn(usize) -> bool,
     ) -> Vec<Option<Reached>> {
         let plan = &self.plan;
-        let mut finder = Finder { changes: changes.iter().collect(), reaching: HashMap::new() };
+        let mut finder =
+            Finder { changes: changes.iter().collect(), reaching: FxHashMap::default() };
         finder.changes.sort_by_key(|change| &change.path);
         let name = |step: usize| &plan.check(step).name;
         let mut reached: Vec<Option<Reached>> = Vec::with_capacity(plan.steps.len());
@@ -115,7 +116,7 @@ impl Graph {
 impl Plan {
     /// Tells whether a step would do anything else under `base`, the plan at the merge base.
     pub fn differs_from<'a>(&'a self, base: &'a Self) -> impl Fn(usize) -> bool + 'a {
-        let by_name: HashMap<_, _> =
+        let by_name: FxHashMap<_, _> =
             (0..base.steps.len()).map(|at| (&base.check(at).name, at)).collect();
         move |step| {
             let ours = self.check(step);

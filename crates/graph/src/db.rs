@@ -1,7 +1,7 @@
 //! The salsa database. Digests and outcomes are its inputs; the plan, keys and findings derive
 //! from them, so a wave that rewrites one file recomputes only the keys that hold it.
 
-use std::collections::{HashMap, HashSet};
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use checkride_findings::{Context, Observation};
 use checkride_model::{Check, Digest, Env, Finding, Listing, Project, RawFiles, RelPath};
 use checkride_tree::{Doubt, Outside, Pattern, Snapshot};
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Database, Setter};
 
 use crate::Settings;
@@ -29,10 +30,9 @@ pub(crate) struct Definition {
 
 #[salsa::input]
 struct PartState {
+    /// Its label and its digest.
     #[returns(ref)]
-    label: BString,
-    #[returns(ref)]
-    digest: Result<Digest, Doubt>,
+    item: (BString, Result<Digest, Doubt>),
 }
 
 #[salsa::input]
@@ -58,7 +58,7 @@ fn plan(db: &dyn Database, definition: Definition) -> Result<Arc<Plan>, PlanErro
 
 #[salsa::tracked(returns(ref))]
 fn scope_digest(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
-    scope_listing(db, check).map(|listing| listing.digest())
+    Ok(Listing::digest_of(scope_items(db, check)?.into_iter()))
 }
 
 #[salsa::tracked(returns(ref))]
@@ -85,9 +85,9 @@ pub(crate) fn context<'a>(check: &'a Check, settings: &'a Settings) -> Context<'
     }
 }
 
-fn scope_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
-    let item = |part: &PartState| Ok((part.label(db).clone(), part.digest(db).clone()?));
-    check.parts(db).iter().map(item).collect::<Result<_, _>>().map(Listing)
+fn scope_items(db: &dyn Database, check: CheckState) -> Result<Vec<(&[u8], Digest)>, Doubt> {
+    let items = check.parts(db).iter().map(|part| part.item(db));
+    items.map(|(label, digest)| Ok((label.as_slice(), digest.clone()?))).collect()
 }
 
 fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
@@ -102,9 +102,11 @@ pub struct Graph {
     pub plan: Arc<Plan>,
     pub settings: Arc<Settings>,
     steps: Vec<StepState>,
-    parts: HashMap<Part, PartState>,
+    parts: FxHashMap<Part, PartState>,
     /// The listings behind the keys' parts, other than files.
-    pub(crate) listings: HashMap<Digest, Listing>,
+    pub(crate) listings: FxHashMap<Digest, Listing>,
+    /// How a part of a key went from one digest to another. Many checks share each answer.
+    pub(crate) causes: RefCell<FxHashMap<[Option<Digest>; 2], Vec<String>>>,
 }
 
 struct StepState {
@@ -147,8 +149,8 @@ impl Graph {
         let steps = steps
             .map(|scope| StepState { scope, narrowing: None, state: None, outcome: None })
             .collect();
-        let (parts, listings) = Default::default();
-        Ok(Self { db, definition, plan, settings, steps, parts, listings })
+        let (parts, listings, causes) = Default::default();
+        Ok(Self { db, definition, plan, settings, steps, parts, listings, causes })
     }
 
     pub fn scope(&self, step: usize) -> &Arc<Scope> {
@@ -185,21 +187,24 @@ impl Graph {
 
     /// Each step's key, or the doubt that denies it one. Only the files in their scopes are read.
     pub fn keys(&mut self, steps: &[usize], world: &mut World) -> Vec<Result<Key, String>> {
-        self.update_parts(steps, &world.snapshot);
-        let mut surroundings = Surroundings::new(
-            &self.settings,
-            &world.snapshot,
-            &mut world.outside,
-            &mut self.listings,
-        );
-        let around: Vec<_> = steps
-            .iter()
-            .map(|&step| {
-                let StepState { scope, narrowing, .. } = &self.steps[step];
-                surroundings.of(self.plan.check(step), scope, narrowing.as_ref())
-            })
-            .collect();
-        drop(surroundings);
+        let World { snapshot, outside } = world;
+        let Self { settings, plan, steps: states, listings, .. } = self;
+        let look_around = || {
+            let mut surroundings = Surroundings::new(settings, snapshot, outside, listings);
+            let of = |&step: &usize| {
+                let StepState { scope, narrowing, .. } = &states[step];
+                surroundings.of(plan.check(step), scope, narrowing.as_ref())
+            };
+            Vec::from_iter(steps.iter().map(of))
+        };
+        let read_files = || {
+            let parts: FxHashSet<_> =
+                steps.iter().flat_map(|it| &states[*it].scope.reads).collect();
+            let parts = Vec::from_iter(parts).into_par_iter();
+            parts.map(|part| (part.clone(), snapshot.digest(&part.region))).collect()
+        };
+        let (around, digests) = rayon::join(look_around, read_files);
+        self.update_parts(digests);
         let take = |(&step, around): (&usize, Result<(Listing, Digest), String>)| {
             let (around, outside_stamps) = around?;
             self.check_named_inputs(step, &world.snapshot)?;
@@ -231,21 +236,19 @@ impl Graph {
     /// The top listing of the key last taken for `step`, and that of its files.
     pub(crate) fn key_listings(&self, step: usize) -> Option<(Listing, Listing)> {
         let state = self.steps[step].state?;
-        key_listing(&self.db, state).ok().zip(scope_listing(&self.db, state).ok())
+        let files = scope_items(&self.db, state).ok()?.into_iter();
+        let files = Listing(files.map(|(label, digest)| (label.into(), digest)).collect());
+        Some((key_listing(&self.db, state).ok()?, files))
     }
 
-    fn update_parts(&mut self, steps: &[usize], snapshot: &Snapshot) {
-        let parts: HashSet<_> =
-            steps.iter().flat_map(|step| &self.steps[*step].scope.reads).collect();
-        let digests: Vec<_> =
-            parts.into_par_iter().map(|part| (part, snapshot.digest(&part.region))).collect();
+    fn update_parts(&mut self, digests: Vec<(Part, Result<Digest, Doubt>)>) {
         for (part, digest) in digests {
-            match self.parts.get(part) {
-                Some(known) if *known.digest(&self.db) == digest => {}
-                Some(known) => drop(known.set_digest(&mut self.db).to(digest)),
+            match self.parts.get(&part) {
+                Some(known) if known.item(&self.db).1 == digest => {}
+                Some(known) => drop(known.set_item(&mut self.db).to((part.label.clone(), digest))),
                 None => {
-                    let state = PartState::new(&self.db, part.label.clone(), digest);
-                    self.parts.insert(part.clone(), state);
+                    let state = PartState::new(&self.db, (part.label.clone(), digest));
+                    self.parts.insert(part, state);
                 }
             }
         }
@@ -270,7 +273,7 @@ impl Graph {
     fn check_named_inputs(&self, step: usize, snapshot: &Snapshot) -> Result<(), String> {
         let nothing = Ok(Listing::default().digest());
         let is_empty = |part: &Part| match self.parts.get(part) {
-            Some(state) => *state.digest(&self.db) == nothing,
+            Some(state) => state.item(&self.db).1 == nothing,
             None => snapshot.digest(&part.region) == nothing,
         };
         match self.scope(step).named.iter().find(|(_, part)| is_empty(part)) {

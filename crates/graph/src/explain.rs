@@ -1,10 +1,9 @@
 //! Why a key is not the one before it. It compares the very listings that the keys are digests of.
 
-use std::collections::HashMap;
-
 use bstr::{BStr, ByteSlice};
 use checkride_model::{Digest, Listing, RelPath};
 use checkride_tree::{Region, Snapshot, entry_name};
+use rustc_hash::FxHashMap;
 
 use crate::db::Graph;
 use crate::plan::Plan;
@@ -60,20 +59,28 @@ impl Graph {
         let (top, files) = self.key_listings(step)?;
         let old_top = kept.get(before)?;
         let mut causes = Vec::new();
-        for Difference { name, old, new } in differences(&old_top, &top) {
-            let old = old.map_or(Some(Listing::default()), |old| kept.get(old));
-            let new = new.and_then(|new| self.listings.get(&new)).cloned().unwrap_or_default();
-            match old {
-                Some(old) if name == part::FILES => {
-                    causes.extend(self.explain_files(step, &old, &files, snapshot, kept));
-                }
-                Some(old) => causes.extend(differences(&old, &new).map(|it| word(name, &it))),
-                None => causes.push(format!("its {name} changed")),
-            }
+        for difference in differences(&old_top, &top) {
+            let of_files = difference.old.filter(|_| difference.name == part::FILES);
+            causes.extend(match of_files.and_then(|old| kept.get(old)) {
+                Some(old) => self.explain_files(step, &old, &files, snapshot, kept),
+                None => self.explain_part(&difference, kept),
+            });
         }
         let more = if causes.len() > NAMED { ", and more" } else { "" };
         causes.truncate(NAMED);
         (!causes.is_empty()).then(|| causes.join("; ") + more)
+    }
+
+    fn explain_part(&self, difference: &Difference, kept: &mut dyn Listings) -> Vec<String> {
+        let Difference { name, old, new } = *difference;
+        let explain = || {
+            let Some(old) = old.map_or(Some(Listing::default()), |old| kept.get(old)) else {
+                return vec![format!("its {name} changed")];
+            };
+            let new = new.and_then(|new| self.listings.get(&new)).cloned().unwrap_or_default();
+            differences(&old, &new).take(NAMED + 1).map(|it| word(name, &it)).collect()
+        };
+        self.causes.borrow_mut().entry([old, new]).or_insert_with(explain).clone()
     }
 
     fn explain_files(
@@ -200,7 +207,7 @@ fn record_dir(
 }
 
 fn differences<'a>(old: &'a Listing, new: &'a Listing) -> impl Iterator<Item = Difference<'a>> {
-    let by_name = |listing: &'a Listing| -> HashMap<_, _> {
+    let by_name = |listing: &'a Listing| -> FxHashMap<_, _> {
         listing.0.iter().map(|(name, digest)| (name.as_bstr(), *digest)).collect()
     };
     let (before, after) = (by_name(old), by_name(new));

@@ -1,8 +1,9 @@
 //! `needs`: the checks that must pass before another runs.
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
 
 use checkride_model::{Action, Check, Project, Slot};
+use rustc_hash::FxHashMap;
 
 use crate::plan::PlanError;
 use crate::select::did_you_mean;
@@ -17,18 +18,20 @@ pub(crate) struct Needs {
 struct Names<'a> {
     project: &'a Project,
     targets: &'a Targets,
-    by_name: HashMap<&'a str, usize>,
-    by_slot: HashMap<&'a str, Vec<usize>>,
+    /// Made on first use: most projects need nothing.
+    index: OnceCell<Index<'a>>,
+}
+
+#[derive(Default)]
+struct Index<'a> {
+    by_name: FxHashMap<&'a str, usize>,
+    by_slot: FxHashMap<&'a str, Vec<usize>>,
+    by_target: FxHashMap<(usize, &'a str), usize>,
 }
 
 impl Needs {
     pub fn new(project: &Project, targets: &Targets) -> Result<Self, PlanError> {
-        let mut names =
-            Names { project, targets, by_name: HashMap::new(), by_slot: HashMap::new() };
-        for (index, check) in project.checks.iter().enumerate() {
-            names.by_name.insert(&check.name, index);
-            names.by_slot.entry(&check.slot).or_default().push(index);
-        }
+        let names = Names { project, targets, index: OnceCell::new() };
         let of = project.checks.iter().map(|check| names.needed_by(check));
         let of = of.collect::<Result<Vec<_>, _>>()?;
         match needed_first(0..of.len(), of.len(), |check| &of[check]) {
@@ -46,8 +49,9 @@ impl Needs {
     }
 }
 
-impl Names<'_> {
+impl<'a> Names<'a> {
     fn needed_by(&self, check: &Check) -> Result<Vec<usize>, PlanError> {
+        let sits_out = |check: &Check| matches!(check.action, Action::Skip(_));
         let mut needed = Vec::new();
         match (&check.tuning.needs, check.target) {
             (Some(tokens), _) => {
@@ -56,7 +60,7 @@ impl Names<'_> {
                         .extend(self.find(check, token).ok_or_else(|| self.unknown(check, token))?);
                 }
             }
-            (None, Some(target)) if check.slot == "build" => {
+            (None, Some(target)) if check.slot == "build" && !sits_out(check) => {
                 needed = self.in_dependencies(check, "build");
                 needed.retain(|at| {
                     let other = self.project.checks[*at].target;
@@ -65,7 +69,6 @@ impl Names<'_> {
             }
             (None, _) => {}
         }
-        let sits_out = |check: &Check| matches!(check.action, Action::Skip(_));
         needed.retain(|at| !sits_out(check) && !sits_out(&self.project.checks[*at]));
         needed.sort_unstable();
         needed.dedup();
@@ -74,14 +77,14 @@ impl Names<'_> {
 
     fn find(&self, check: &Check, token: &str) -> Option<Vec<usize>> {
         if let Some(slot) = token.strip_prefix('^') {
-            let is_known = self.by_slot.contains_key(slot) || Slot::named(slot).is_some();
+            let is_known = self.index().by_slot.contains_key(slot) || Slot::named(slot).is_some();
             return is_known.then(|| self.in_dependencies(check, slot));
         }
         let own = check.target.and_then(|target| self.in_target(target, token));
-        match own.or_else(|| self.by_name.get(token).copied()) {
+        match own.or_else(|| self.index().by_name.get(token).copied()) {
             Some(one) => Some(vec![one]),
             // From the top level, a slot means that slot in every target.
-            None if check.target.is_none() => self.by_slot.get(token).cloned(),
+            None if check.target.is_none() => self.index().by_slot.get(token).cloned(),
             None => None,
         }
     }
@@ -97,7 +100,19 @@ impl Names<'_> {
     }
 
     fn in_target(&self, target: usize, slot: &str) -> Option<usize> {
-        self.by_name.get(&*format!("{}:{slot}", self.project.targets[target].name)).copied()
+        self.index().by_target.get(&(target, slot)).copied()
+    }
+
+    fn index(&self) -> &Index<'a> {
+        self.index.get_or_init(|| {
+            let mut index = Index::default();
+            for (at, check) in self.project.checks.iter().enumerate() {
+                index.by_name.insert(&check.name, at);
+                index.by_slot.entry(&check.slot).or_default().push(at);
+                index.by_target.extend(check.target.map(|target| ((target, &*check.slot), at)));
+            }
+            index
+        })
     }
 
     fn unknown(&self, check: &Check, token: &str) -> PlanError {
@@ -118,9 +133,9 @@ pub(crate) fn needed_first<'a>(
     after: impl Fn(usize) -> &'a [usize],
 ) -> Result<Vec<usize>, Vec<usize>> {
     let (mut placed, mut on_path) = (vec![false; count], vec![false; count]);
-    let mut order = Vec::new();
+    let (mut order, mut path) = (Vec::new(), Vec::new());
     for first in items {
-        let mut path = vec![(first, after(first).iter())];
+        path.push((first, after(first).iter()));
         while let Some((item, rest)) = path.last_mut() {
             let item = *item;
             on_path[item] = true;

@@ -1,12 +1,12 @@
 //! The DAG of a run: the selected checks, in waves, with a barrier node after each wave.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use checkride_model::drawing::EdgeKind;
 use checkride_model::{Action, Check, Order, Project, RelPath, Tuning};
 use checkride_tree::Pattern;
 use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
 
 use crate::Settings;
 use crate::needs::{Needs, needed_first};
@@ -66,10 +66,10 @@ pub(crate) enum Node {
 
 /// A plan under construction. Everything here is indexed by check.
 struct Draft<'a> {
-    checks: &'a [Check],
+    checks: &'a [Arc<Check>],
     needs: Needs,
     waves: Vec<Wave>,
-    scopes: HashMap<usize, Scope>,
+    scopes: FxHashMap<usize, Scope>,
     /// The checks that each must follow, whether or not they pass.
     follows: Vec<Vec<usize>>,
 }
@@ -125,7 +125,7 @@ fn writes(check: &Check, scope: &Scope) -> Vec<Pattern> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(checks: &'a [Check], mut needs: Needs, scopes: HashMap<usize, Scope>) -> Self {
+    fn new(checks: &'a [Arc<Check>], mut needs: Needs, scopes: FxHashMap<usize, Scope>) -> Self {
         let mut waves: Vec<_> =
             checks.iter().map(|check| Wave { order: check.order, moved: false }).collect();
         for &check in &needs.order {
@@ -143,7 +143,7 @@ impl<'a> Draft<'a> {
         let mut order = self.needs.order.clone();
         order.retain(|check| self.scopes.contains_key(check));
         order.sort_by_key(|check| self.waves[*check]);
-        let mut last_custom = HashMap::new();
+        let mut last_custom = FxHashMap::default();
         for &index in &order {
             let (check, wave) = (&self.checks[index], self.waves[index]);
             if check.custom && matches!(check.order, Order::First | Order::Last) {
@@ -176,7 +176,7 @@ impl<'a> Draft<'a> {
 
     fn finish(mut self, order: &[usize]) -> (Vec<Step>, DiGraph<Node, EdgeKind>) {
         let mut dag = DiGraph::new();
-        let nodes: HashMap<_, _> =
+        let nodes: FxHashMap<_, _> =
             order.iter().map(|check| (*check, dag.add_node(Node::Step))).collect();
         let mut steps: Vec<Step> = Vec::with_capacity(order.len());
         let mut makers = Makers::default();
@@ -209,8 +209,8 @@ impl<'a> Draft<'a> {
 #[derive(Default)]
 struct Makers {
     written: Vec<(usize, Pattern)>,
-    at: HashMap<RelPath, Vec<usize>>,
-    at_or_below: HashMap<RelPath, Vec<usize>>,
+    at: FxHashMap<RelPath, Vec<usize>>,
+    at_or_below: FxHashMap<RelPath, Vec<usize>>,
 }
 
 impl Makers {

@@ -1,6 +1,5 @@
 //! The parts of a key that are not the repo's files: the entry, environment, tools and git.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -8,6 +7,7 @@ use std::rc::Rc;
 use bstr::{BString, ByteSlice};
 use checkride_model::{Action, Check, Digest, Hasher, Inputs, Listing, Reads, RelPath};
 use checkride_tree::{Outside, Snapshot};
+use rustc_hash::FxHashMap;
 
 use crate::Settings;
 use crate::db::Narrowing;
@@ -31,12 +31,13 @@ pub(crate) struct Surroundings<'a> {
     snapshot: &'a Snapshot,
     outside: &'a mut Outside,
     /// Every listing made here, by digest.
-    listings: &'a mut HashMap<Digest, Listing>,
-    environments: HashMap<Variables<'a>, Rc<Environment>>,
-    programs: HashMap<Vec<PathBuf>, Digest>,
-    found: HashMap<(Vec<PathBuf>, PathBuf), Option<PathBuf>>,
-    configs: HashMap<ConfigsId<'a>, Result<(Digest, Digest), String>>,
-    tools: HashMap<&'a [PathBuf], Listing>,
+    listings: &'a mut FxHashMap<Digest, Listing>,
+    environments: FxHashMap<Variables<'a>, Rc<Environment>>,
+    programs: FxHashMap<Digest, Digest>,
+    /// The stat of the program that a name starts.
+    found: FxHashMap<(Digest, PathBuf), Option<Digest>>,
+    configs: FxHashMap<ConfigsId<'a>, Result<(Digest, Digest), String>>,
+    tools: FxHashMap<&'a [PathBuf], Listing>,
     head: Option<Result<Option<String>, String>>,
     git_state: Option<Result<Listing, String>>,
 }
@@ -45,7 +46,26 @@ type ConfigsId<'a> = (&'a [&'static str], &'a [PathBuf], &'a [PathBuf], bool);
 
 struct Environment {
     digest: Digest,
-    search_path: Vec<PathBuf>,
+    search_path: SearchPath,
+}
+
+/// Directories of programs, with a digest that names them.
+#[derive(Clone)]
+struct SearchPath(Rc<[PathBuf]>, Digest);
+
+impl SearchPath {
+    fn new(dirs: Vec<PathBuf>) -> Self {
+        let mut hasher = Hasher::new("search path");
+        dirs.iter().for_each(|dir| _ = hasher.field(dir.as_os_str().as_encoded_bytes()));
+        Self(dirs.into(), hasher.finish())
+    }
+
+    fn seen_from(&self, cwd: &Path) -> Self {
+        if self.0.iter().all(|dir| dir.is_absolute()) {
+            return self.clone();
+        }
+        Self::new(self.0.iter().map(|dir| cwd.join(dir)).collect())
+    }
 }
 
 impl<'a> Surroundings<'a> {
@@ -53,7 +73,7 @@ impl<'a> Surroundings<'a> {
         settings: &'a Settings,
         snapshot: &'a Snapshot,
         outside: &'a mut Outside,
-        listings: &'a mut HashMap<Digest, Listing>,
+        listings: &'a mut FxHashMap<Digest, Listing>,
     ) -> Self {
         let (environments, programs, found, configs, tools, head, git_state) = Default::default();
         Self {
@@ -83,17 +103,16 @@ impl<'a> Surroundings<'a> {
         }
         let environment = self.environment(check);
         let cwd = check.root.under(&self.settings.root);
-        let search_path: Vec<_> = environment.search_path.iter().map(|dir| cwd.join(dir)).collect();
+        let search_path = environment.search_path.seen_from(&cwd);
         let (configs, stamps) = self.configs(check, scope)?;
         let mut parts = Listing::default();
-        let entry = self.entry(check, narrowing);
-        parts.push(part::ENTRY, self.keep(entry));
+        parts.push(part::ENTRY, self.keep(self.entry(check, narrowing)));
         parts.push(part::VARIABLES, environment.digest);
         parts.push(part::CONFIGS, configs);
         let tools = self.tools(check, &cwd, &search_path)?;
         parts.push(part::TOOLS, self.keep(tools));
         if check.inputs.reads == Reads::Open && check.tuning.tools.is_none() {
-            parts.push(part::PROGRAMS, self.programs(search_path));
+            parts.push(part::PROGRAMS, self.programs(&search_path));
         }
         if reads_git(check) || narrowing.is_some() {
             let git = self.git(check, narrowing)?;
@@ -114,7 +133,11 @@ impl<'a> Surroundings<'a> {
         let words = |words: &mut dyn Iterator<Item = &OsString>| {
             let mut hasher = Hasher::new("words");
             for word in words.map(|word| word.as_encoded_bytes()) {
-                hasher.field_without(&word.replace(out.as_os_str().as_encoded_bytes(), "\0"), root);
+                let out = out.as_os_str().as_encoded_bytes();
+                match word.len() < out.len() {
+                    true => hasher.field_without(word, root),
+                    false => hasher.field_without(&word.replace(out, "\0"), root),
+                };
             }
             hasher.finish()
         };
@@ -156,8 +179,10 @@ impl<'a> Surroundings<'a> {
                 listing.push(name.as_encoded_bytes(), hasher.finish());
             }
         }
-        let environment =
-            Environment { digest: self.keep(listing), search_path: env.lasting_path() };
+        let environment = Environment {
+            digest: self.keep(listing),
+            search_path: SearchPath::new(env.lasting_path()),
+        };
         self.environments.entry(variables).or_insert(Rc::new(environment)).clone()
     }
 
@@ -196,7 +221,7 @@ impl<'a> Surroundings<'a> {
         &mut self,
         check: &'a Check,
         cwd: &Path,
-        search_path: &[PathBuf],
+        search_path: &SearchPath,
     ) -> Result<Listing, String> {
         let mut listing = Listing::default();
         for inputs in declared_inputs(check, self.settings) {
@@ -217,18 +242,9 @@ impl<'a> Surroundings<'a> {
         for name in
             program.into_iter().chain(check.tuning.tools.iter().flatten().map(PathBuf::from))
         {
-            let path = if name.components().count() > 1 {
-                Some(cwd.join(&name))
-            } else {
-                let find = |(dirs, name): &(Vec<PathBuf>, PathBuf)| {
-                    Outside::find_program(dirs.iter().map(PathBuf::as_path), name)
-                };
-                self.found
-                    .entry((search_path.to_vec(), name.clone()))
-                    .or_insert_with_key(find)
-                    .clone()
-            };
-            match path.and_then(|path| self.tool(&path)) {
+            let is_path = name.components().count() > 1;
+            match if is_path { self.tool(&cwd.join(&name)) } else { self.find(search_path, &name) }
+            {
                 Some(digest) => listing.push(self.label(&name), digest),
                 // It is likely a typo, behind which the real tool hides.
                 None if check.tuning.tools.iter().flatten().any(|tool| name == Path::new(tool)) => {
@@ -244,15 +260,25 @@ impl<'a> Surroundings<'a> {
         self.counts_as_a_file(path).or_else(|| self.outside.tool(path))
     }
 
-    fn programs(&mut self, search_path: Vec<PathBuf>) -> Digest {
-        if let Some(known) = self.programs.get(&search_path) {
+    fn find(&mut self, SearchPath(dirs, id): &SearchPath, name: &Path) -> Option<Digest> {
+        let id = (*id, name.to_owned());
+        if let Some(known) = self.found.get(&id) {
+            return *known;
+        }
+        let path = Outside::find_program(dirs.iter().map(PathBuf::as_path), name);
+        let stat = path.and_then(|path| self.tool(&path));
+        *self.found.entry(id).or_insert(stat)
+    }
+
+    fn programs(&mut self, SearchPath(search_path, id): &SearchPath) -> Digest {
+        if let Some(known) = self.programs.get(id) {
             return *known;
         }
         let dirs: Vec<_> =
             search_path.iter().map(|dir| (dir.clone(), self.counts_as_a_file(dir))).collect();
         let listing = self.outside.programs(&dirs);
         let digest = self.keep(listing);
-        *self.programs.entry(search_path).or_insert(digest)
+        *self.programs.entry(*id).or_insert(digest)
     }
 
     fn git(&mut self, check: &Check, narrowing: Option<&Narrowing>) -> Result<Listing, String> {
@@ -282,10 +308,10 @@ impl<'a> Surroundings<'a> {
     fn label(&self, path: &Path) -> BString {
         let in_git_dir = path.ancestors().find(|dir| dir.ends_with(".git")).and_then(Path::parent);
         let from = |dir: &Path| path.strip_prefix(dir).ok();
-        let home = self.settings.env.path("HOME");
+        let home = || self.settings.env.path("HOME");
         let short =
             (in_git_dir.and_then(from).or_else(|| from(&self.settings.root)).map(Path::to_owned))
-                .or_else(|| Some(Path::new("~").join(from(&home?)?)));
+                .or_else(|| Some(Path::new("~").join(from(&home()?)?)));
         short.as_deref().unwrap_or(path).as_os_str().as_encoded_bytes().into()
     }
 }
@@ -307,7 +333,7 @@ pub(crate) fn outside_configs(check: &Check, scope: &Scope, settings: &Settings)
         }
         paths.extend_from_slice(&inputs.outside);
     }
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = rustc_hash::FxHashSet::default();
     paths.retain(|path| seen.insert(path.clone()));
     paths
 }

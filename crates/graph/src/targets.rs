@@ -1,10 +1,11 @@
 //! Which targets own which files, and which depend on which. Cycles are legal here.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use checkride_model::{Dependency, Pack, Project, RelPath, Target};
 use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Something that a target can depend on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,7 +19,7 @@ pub(crate) enum Place {
 pub(crate) struct Targets {
     /// An edge leads to a dependency. Target `n` is node `n`.
     graph: DiGraph<Place, ()>,
-    by_root: HashMap<RelPath, Vec<usize>>,
+    by_root: FxHashMap<RelPath, Vec<usize>>,
     /// For each target, those whose roots lie strictly below its own.
     nested: Vec<Vec<usize>>,
     /// For each target, a number that it shares only with the others of its cycle.
@@ -35,7 +36,7 @@ impl Targets {
         let count = project.targets.len();
         let mut targets = Self {
             graph: DiGraph::new(),
-            by_root: HashMap::new(),
+            by_root: FxHashMap::default(),
             nested: vec![Vec::new(); count],
             cycle: vec![0; count],
         };
@@ -74,7 +75,7 @@ impl Targets {
 
     pub fn direct(&self, target: usize) -> Vec<usize> {
         let mut direct = Vec::new();
-        let (mut seen, mut open) = (HashSet::new(), vec![NodeIndex::new(target)]);
+        let (mut seen, mut open) = (FxHashSet::default(), vec![NodeIndex::new(target)]);
         while let Some(node) = open.pop() {
             for next in self.graph.neighbors(node).filter(|next| seen.insert(*next)) {
                 match self.target_at(next) {
@@ -106,9 +107,10 @@ impl Targets {
     }
 
     /// Each node that `target` reaches, with the node that first led to it.
-    fn search(&self, target: usize) -> HashMap<NodeIndex, NodeIndex> {
+    fn search(&self, target: usize) -> FxHashMap<NodeIndex, NodeIndex> {
         let start = NodeIndex::new(target);
-        let (mut came_from, mut open) = (HashMap::new(), VecDeque::from([start]));
+        let mut came_from = FxHashMap::with_capacity_and_hasher(100, Default::default());
+        let mut open = VecDeque::from([start]);
         while let Some(node) = open.pop_front() {
             for next in self.graph.neighbors(node).filter(|next| *next != start) {
                 came_from.entry(next).or_insert_with(|| {
@@ -141,7 +143,7 @@ impl Targets {
     }
 
     fn add_declared(&mut self, project: &Project) {
-        let by_name: HashMap<_, _> = project.targets.iter().map(|it| &it.name).zip(0..).collect();
+        let by_name: FxHashMap<_, _> = project.targets.iter().map(|it| &it.name).zip(0..).collect();
         for (index, target) in project.targets.iter().enumerate() {
             for other in target.depends_on.iter().filter_map(|name| by_name.get(name)) {
                 self.depend(index, NodeIndex::new(*other));
@@ -150,7 +152,7 @@ impl Targets {
     }
 
     fn add_manifests(&mut self, project: &Project) {
-        let mut others = HashMap::new();
+        let mut others = FxHashMap::default();
         let ends: Vec<_> = project
             .dependencies
             .iter()
@@ -190,7 +192,7 @@ impl Targets {
         &mut self,
         project: &Project,
         dependency: &Dependency,
-        others: &mut HashMap<Place, NodeIndex>,
+        others: &mut FxHashMap<Place, NodeIndex>,
     ) -> Vec<NodeIndex> {
         let (mut holders, other) = match &dependency.on {
             Err(outside) => (Vec::new(), Some(Place::Outside(outside.clone()))),

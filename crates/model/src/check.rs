@@ -1,6 +1,7 @@
 //! A config resolved against a checkout: the targets, and exactly what each check would do.
 
 use std::ffi::OsString;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::summary::{Origin, PinSource};
@@ -12,7 +13,7 @@ pub struct Project {
     pub targets: Vec<Target>,
     /// Every check that a token can name, opt-in and disabled ones too, in tie-break order: by
     /// slot and then by target, then top-level custom checks, then each target's custom checks.
-    pub checks: Vec<Check>,
+    pub checks: Vec<Arc<Check>>,
     pub dependencies: Vec<Dependency>,
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A blake3 hash.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Digest(pub [u8; 32]);
+pub struct Digest(#[serde(with = "serde_bytes")] pub [u8; 32]);
 
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
@@ -42,7 +42,12 @@ pub struct Hasher(Vec<u8>);
 impl Hasher {
     /// `kind` keeps digests of different things apart.
     pub fn new(kind: &str) -> Self {
-        let mut hasher = Self(Vec::with_capacity(256));
+        Self::with_room(kind, 256)
+    }
+
+    /// For about this many bytes of fields.
+    pub(crate) fn with_room(kind: &str, bytes: usize) -> Self {
+        let mut hasher = Self(Vec::with_capacity(bytes));
         hasher.field(kind);
         hasher
     }
@@ -58,8 +63,12 @@ impl Hasher {
     pub fn field_without(&mut self, text: &[u8], place: &std::path::Path) -> &mut Self {
         use bstr::ByteSlice;
         let mut pieces = Self::new("pieces");
-        for piece in text.split_str(place.as_os_str().as_encoded_bytes()) {
-            pieces.field(piece);
+        let place = place.as_os_str().as_encoded_bytes();
+        // Setting up a search costs more than hashing a short word.
+        if text.len() < place.len() {
+            pieces.field(text);
+        } else {
+            text.split_str(place).for_each(|piece| _ = pieces.field(piece));
         }
         self.field(pieces.0)
     }

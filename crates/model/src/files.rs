@@ -5,6 +5,9 @@ use std::path::Path;
 
 use crate::RelPath;
 
+/// Accepts files by their names.
+pub type Wanted<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
+
 /// A view of the repo that leaves out `.git`, the output directory and tools' caches.
 pub trait Files: Sync {
     /// The repo's absolute, canonical path.
@@ -19,9 +22,14 @@ pub trait Files: Sync {
     /// The paths directly in `dir`, sorted.
     fn children(&self, dir: &RelPath) -> Vec<RelPath>;
 
+    /// Tells at little cost whether `dir` may have an entry of some name, hidden ones included.
+    fn may_hold<'a>(&'a self, _dir: &RelPath) -> Box<dyn Fn(&str) -> bool + 'a> {
+        Box::new(|_| true)
+    }
+
     /// The files at any depth below `dir` whose name `wanted` accepts, git-ignored ones too.
     /// Installs (`node_modules`, virtual environments) and linked directories are not entered.
-    fn find(&self, dir: &RelPath, wanted: &dyn Fn(&[u8]) -> bool) -> Vec<RelPath>;
+    fn find(&self, dir: &RelPath, wanted: Wanted) -> Vec<RelPath>;
 
     /// The places below `dir` that `find` could not look into, each with the cause. Those that git
     /// ignores are left out.

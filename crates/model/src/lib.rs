@@ -22,7 +22,7 @@ pub use check::{Action, Builtin, Check, Command, Precondition, Project, Target, 
 pub use digest::{Digest, Hasher};
 pub use env::Env;
 pub use event::{CheckReport, Event, Judgement, Masking, NewKey, RawFiles};
-pub use files::Files;
+pub use files::{Files, Wanted};
 pub use finding::Finding;
 pub use inputs::{
     CachePlace, Dependency, Globs, Inputs, OwnCache, Reach, Reads, ToolCache, Tuning,

@@ -18,8 +18,13 @@ impl Listing {
     }
 
     pub fn digest(&self) -> Digest {
-        let mut hasher = Hasher::new("listing");
-        for (name, digest) in &self.0 {
+        Self::digest_of(self.0.iter().map(|(name, digest)| (name.as_slice(), *digest)))
+    }
+
+    /// The digest that a listing of these items would have.
+    pub fn digest_of<'a>(items: impl Iterator<Item = (&'a [u8], Digest)>) -> Digest {
+        let mut hasher = Hasher::with_room("listing", 16 + 80 * items.size_hint().0);
+        for (name, digest) in items {
             hasher.field(name).field(digest.0);
         }
         hasher.finish()

@@ -28,7 +28,7 @@ impl RelPath {
         if relative.starts_with(b"/") {
             return None;
         }
-        relative.split_str("/").try_fold(self.clone(), |path, part| match part {
+        relative.split(is_slash).try_fold(self.clone(), |path, part| match part {
             b"" | b"." => Some(path),
             b".." => path.parent(),
             name => Some(path.join(name)),
@@ -58,11 +58,11 @@ impl RelPath {
     }
 
     pub fn components(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.split_str("/").filter(|name| !name.is_empty())
+        self.0.split(is_slash).filter(|name| !name.is_empty())
     }
 
     pub fn name(&self) -> &[u8] {
-        self.0.rsplit_str("/").next().unwrap_or_default()
+        self.0.rsplit(is_slash).next().unwrap_or_default()
     }
 
     /// What follows `dir`, if this path is `dir` or lies below it.
@@ -99,6 +99,10 @@ impl RelPath {
     pub fn under(&self, root: &Path) -> PathBuf {
         if self.is_root() { root.to_owned() } else { root.join(self.as_path()) }
     }
+}
+
+fn is_slash(byte: &u8) -> bool {
+    *byte == b'/'
 }
 
 impl fmt::Display for RelPath {

@@ -1,11 +1,12 @@
 //! Answers that many targets ask for, worked out once.
 
 use std::borrow::Borrow;
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{PoisonError, RwLock};
 
-pub(crate) struct Memo<K, V>(RwLock<HashMap<K, V>>);
+use rustc_hash::FxHashMap;
+
+pub(crate) struct Memo<K, V>(RwLock<FxHashMap<K, V>>);
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {

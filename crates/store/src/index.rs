@@ -49,6 +49,10 @@ impl Index {
 
     /// The row, and whether its last use is old enough to be worth updating.
     pub fn read(&self, id: Digest) -> Result<Option<(Row, bool)>, Fault> {
+        // Reads share a transaction until the next write, since starting one costs more than a read.
+        if self.0.is_autocommit() {
+            self.0.execute_batch("BEGIN")?;
+        }
         let mut select =
             self.0.prepare_cached("SELECT used, size, value FROM entries WHERE id = ?")?;
         let found = select.query_row([id.0], |row| {
@@ -60,6 +64,7 @@ impl Index {
     }
 
     pub fn write(&mut self, rows: &HashMap<Digest, Row>, used: &[Digest]) -> Result<(), Fault> {
+        self.end_reading()?;
         if rows.is_empty() && used.is_empty() {
             return Ok(());
         }
@@ -83,6 +88,7 @@ impl Index {
     }
 
     pub fn remove(&mut self, ids: &[Digest]) -> Result<(), Fault> {
+        self.end_reading()?;
         let batch = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for id in ids {
             batch.prepare_cached("DELETE FROM entries WHERE id = ?")?.execute([id.0])?;
@@ -125,6 +131,10 @@ impl Index {
         let mut select = self.0.prepare("SELECT id FROM entries WHERE value IS NULL")?;
         let ids = select.query_map([], |row| row.get(0).map(Digest))?;
         Ok(ids.collect::<Result<_, _>>()?)
+    }
+
+    fn end_reading(&self) -> Result<(), Fault> {
+        Ok(if self.0.is_autocommit() { Ok(()) } else { self.0.execute_batch("COMMIT") }?)
     }
 
     fn number(&self, query: &str) -> Result<u64, Fault> {

@@ -3,10 +3,14 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use checkride_model::{Files, RelPath};
+use checkride_model::{Files, RelPath, Wanted};
+use rayon::prelude::*;
 
 use crate::node::{Dir, Entry, Node};
 use crate::snapshot::Snapshot;
+
+/// A directory with this many entries is worth searching on several threads.
+const WIDE_DIR: usize = 64;
 
 impl Files for Snapshot {
     fn root(&self) -> &Path {
@@ -26,22 +30,24 @@ impl Files for Snapshot {
         entries.filter(|entry| is_scanned(entry)).map(|entry| dir.join(&entry.name)).collect()
     }
 
-    fn find(&self, dir: &RelPath, wanted: &dyn Fn(&[u8]) -> bool) -> Vec<RelPath> {
-        let mut found = Vec::new();
-        self.visit(dir, &mut |dir, entry| {
-            if matches!(entry.node, Node::File(_)) && wanted(&entry.name) {
-                found.push(dir.join(&entry.name));
-            }
-        });
-        found
+    fn may_hold<'a>(&'a self, dir: &RelPath) -> Box<dyn Fn(&str) -> bool + 'a> {
+        let dir = self.top.subdir(dir);
+        Box::new(move |name| dir.is_none_or(|dir| dir.entry(name.as_bytes()).is_some()))
+    }
+
+    fn find(&self, dir: &RelPath, wanted: Wanted) -> Vec<RelPath> {
+        self.search(dir, &|dir, entry| {
+            let is_wanted = matches!(entry.node, Node::File(_)) && wanted(&entry.name);
+            is_wanted.then(|| dir.join(&entry.name))
+        })
     }
 
     fn unreadable(&self, dir: &RelPath) -> Vec<(RelPath, String)> {
-        let mut found = Vec::new();
-        self.visit(dir, &mut |dir, entry| {
-            if let Entry { node: Node::Unreadable(cause), hidden: false, link: None, .. } = entry {
-                found.push((dir.join(&entry.name), cause.to_string()));
+        let mut found = self.search(dir, &|dir, entry| match entry {
+            Entry { node: Node::Unreadable(cause), hidden: false, link: None, .. } => {
+                Some((dir.join(&entry.name), cause.to_string()))
             }
+            _ => None,
         });
         let checkout = self.checkout();
         found
@@ -61,19 +67,18 @@ impl Files for Snapshot {
 }
 
 impl Snapshot {
-    fn visit(&self, dir: &RelPath, see: &mut dyn FnMut(&RelPath, &Entry)) {
-        if let Some(start) = self.top.subdir(dir) {
-            visit(start, dir, see);
-        }
+    fn search<T: Send>(&self, dir: &RelPath, pick: Pick<T>) -> Vec<T> {
+        self.top.subdir(dir).map(|start| search(start, dir, pick)).unwrap_or_default()
     }
 
     /// Where the scan did not go, the disk answers: hiding a path must not switch a check off.
     fn ask(&self, path: &RelPath, of_node: fn(&Node) -> bool, of_disk: fn(&Path) -> bool) -> bool {
-        match self.top.trail(path).last().map(|entry| &entry.node) {
-            Some(Node::Nothing | Node::Unscanned(_) | Node::Unreadable(_)) => {
+        match self.top.trail(path).map(|entry| &entry.node).zip(1..).last() {
+            Some((Node::Nothing | Node::Unscanned(_) | Node::Unreadable(_), _)) => {
                 of_disk(&path.under(self.root()))
             }
-            _ => self.top.lookup(path).is_some_and(|entry| of_node(&entry.node)),
+            Some((node, depth)) => depth == path.components().count() && of_node(node),
+            None => false,
         }
     }
 }
@@ -82,14 +87,20 @@ fn is_scanned(entry: &Entry) -> bool {
     !matches!(entry.node, Node::Unscanned(_))
 }
 
-/// Shows `see` each entry with its directory, short of installs and linked directories.
-fn visit(dir: &Dir, path: &RelPath, see: &mut dyn FnMut(&RelPath, &Entry)) {
-    for entry in &dir.entries {
-        match &entry.node {
-            Node::Dir(below) if !below.install && entry.link.is_none() => {
-                visit(below, &path.join(&entry.name), see);
-            }
-            _ => see(path, entry),
+/// What to take from an entry, given its directory.
+type Pick<'a, T> = &'a (dyn Fn(&RelPath, &Entry) -> Option<T> + Sync);
+
+/// Goes through all below `dir`, short of installs and linked directories.
+fn search<T: Send>(dir: &Dir, path: &RelPath, pick: Pick<T>) -> Vec<T> {
+    let of_entry = |entry: &Entry| match &entry.node {
+        Node::Dir(below) if !below.install && entry.link.is_none() => {
+            search(below, &path.join(&entry.name), pick)
         }
+        _ => Vec::from_iter(pick(path, entry)),
+    };
+    if dir.entries.len() < WIDE_DIR {
+        dir.entries.iter().flat_map(of_entry).collect()
+    } else {
+        dir.entries.par_iter().flat_map_iter(of_entry).collect()
     }
 }

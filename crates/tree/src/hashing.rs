@@ -14,6 +14,9 @@ use crate::region::Region;
 use crate::snapshot::Snapshot;
 use crate::stamp::Stamp;
 
+/// A larger file is hashed a piece at a time.
+const ONE_READ: u64 = 64 << 10;
+
 /// Why a region has no digest. Its checks then run, and are not stored.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Doubt {
@@ -44,7 +47,8 @@ impl<'a> Walk<'a> {
     pub fn entries(self, path: &RelPath) -> impl Iterator<Item = (RelPath, &'a Entry, bool)> {
         // Above the base only one entry can matter, however many there are.
         let toward_base = self.region.base().below(path).filter(|rest| !rest.is_empty());
-        let candidates = match toward_base.and_then(|rest| rest.split_str("/").next()) {
+        let candidates = match toward_base.and_then(|rest| rest.split(|byte| *byte == b'/').next())
+        {
             Some(name) => self.dir.position(name).map_or(&[][..], |at| &self.dir.entries[at..=at]),
             None => &self.dir.entries[..],
         };
@@ -198,13 +202,16 @@ impl Snapshot {
     fn read_digest(&self, file: &File, path: &RelPath) -> io::Result<(Digest, Stamp)> {
         let opened = open(&path.under(self.root()))?;
         let mut bytes = (&opened).take(file.stamp.size);
+        let mut whole = || {
+            let mut text = Vec::with_capacity(file.stamp.size as usize);
+            bytes.read_to_end(&mut text).map(|_| text)
+        };
         let digest = match file.counts_by {
             CountsBy::Stat => file.stamp.digest(),
-            CountsBy::Content => Digest::of_reader(bytes)?,
+            CountsBy::Content if file.stamp.size > ONE_READ => Digest::of_reader(bytes)?,
+            CountsBy::Content => Digest::of(whole()?),
             CountsBy::ContentLessCheckout => {
-                let mut text = Vec::with_capacity(file.stamp.size as usize);
-                bytes.read_to_end(&mut text)?;
-                Hasher::new("installed").field_without(&text, self.root()).finish()
+                Hasher::new("installed").field_without(&whole()?, self.root()).finish()
             }
         };
         Ok((digest, Stamp::of(&rustix::fs::fstat(&opened)?)))

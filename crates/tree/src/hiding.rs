@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use checkride_model::{CachePlace, RelPath, ToolCache};
+use checkride_model::{CachePlace, Digest, RelPath, ToolCache};
 
 use crate::pattern::Pattern;
 
@@ -34,6 +34,17 @@ impl Rules {
         self.exclude.iter().any(|pattern| pattern.holds(path))
     }
 
+    /// `excludes`, for a walk that has already asked about each directory above `path`.
+    pub(crate) fn excludes_next(&self, path: &RelPath) -> bool {
+        self.exclude.iter().any(|pattern| pattern.holds_next(path))
+    }
+
+    /// The caches are the same in every run of one build.
+    pub(crate) fn digest(&self) -> Digest {
+        let exclude: Vec<_> = self.exclude.iter().map(|it| (it.base(), it.globs())).collect();
+        Digest::of(postcard::to_stdvec(&(&self.out, exclude)).expect("paths always serialise"))
+    }
+
     pub(crate) fn names_a_cache(&self, name: &[u8], in_install: bool) -> bool {
         self.caches_named(name).any(|place| match place {
             CachePlace::Anywhere => true,
@@ -43,10 +54,15 @@ impl Rules {
     }
 
     /// Whether a directory that is no install shows itself as a cache by what is in and beside it.
-    pub(crate) fn looks_like_a_cache(&self, dir: &Path, inside: Has, beside: Has) -> bool {
-        let name = dir.file_name().unwrap_or_default().as_encoded_bytes();
-        inside("CACHEDIR.TAG") && has_cache_signature(&dir.join("CACHEDIR.TAG"))
-            || self.caches_named(name).any(|place| match place {
+    pub(crate) fn looks_like_a_cache(
+        &self,
+        root: &Path,
+        dir: &RelPath,
+        inside: Has,
+        beside: Has,
+    ) -> bool {
+        inside("CACHEDIR.TAG") && has_cache_signature(&dir.under(root).join("CACHEDIR.TAG"))
+            || self.caches_named(dir.name()).any(|place| match place {
                 CachePlace::Beside(manifest) => beside(manifest) && !inside(manifest),
                 CachePlace::Holding(markers) => markers.iter().any(|marker| inside(marker)),
                 CachePlace::Anywhere | CachePlace::InInstall => false,

@@ -95,6 +95,10 @@ impl Region {
         (self.keep.holds(path) || self.keep.may_match_below(path)) && !self.leaves_out(path)
     }
 
+    pub(crate) fn holds_all_of(&self, dir: &RelPath) -> bool {
+        self.holds(dir) && !self.may_leave_out_below(dir)
+    }
+
     pub(crate) fn leaves_out(&self, path: &RelPath) -> bool {
         self.drop.iter().any(|pattern| pattern.holds(path))
             || !self.holes.is_empty() && path.ancestors().any(|above| self.is_hole(&above))
@@ -117,6 +121,9 @@ impl Region {
 
 /// The first of the sorted `paths` that is `dir` or lies below it.
 pub(crate) fn first_below<'a>(paths: &'a [RelPath], dir: &RelPath) -> Option<&'a RelPath> {
+    if paths.is_empty() {
+        return None;
+    }
     // `a-b` and `a.b` sort between `a` and `a/b`.
     let inside = [dir.as_bytes(), if dir.is_root() { b"" } else { b"/" }].concat();
     let start = paths

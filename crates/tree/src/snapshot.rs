@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use checkride_model::RelPath;
+use checkride_model::{Digest, RelPath};
 use serde::{Deserialize, Serialize};
 
 use crate::git::Checkout;
@@ -35,6 +35,7 @@ pub(crate) struct Shared {
 pub struct StatCache {
     top: Arc<Dir>,
     named: Arc<Vec<RelPath>>,
+    rules: Digest,
 }
 
 impl StatCache {
@@ -51,10 +52,13 @@ impl Snapshot {
         checkout: Arc<Checkout>,
         cache: Option<StatCache>,
     ) -> io::Result<Self> {
+        let same_rules = cache.as_ref().is_some_and(|cache| cache.rules == rules.digest());
         let (old, named) = cache.map(|cache| (cache.top, cache.named)).unzip();
         let named = named.unwrap_or_default();
-        let top = Scan::new(root, &rules, &checkout, &named)?.run(old.as_ref(), None)?;
-        let unsaved = AtomicBool::new(!old.is_some_and(|old| Arc::ptr_eq(&old, &top)));
+        let top =
+            Scan::new(root, &rules, same_rules, &checkout, &named)?.run(old.as_ref(), None)?;
+        let unsaved =
+            AtomicBool::new(!same_rules || !old.is_some_and(|old| Arc::ptr_eq(&old, &top)));
         let shared = Arc::new(Shared { root: root.to_owned(), rules, checkout, unsaved });
         Ok(Self { top, named, shared })
     }
@@ -63,7 +67,7 @@ impl Snapshot {
     pub fn refresh(&self, regions: &[&Region]) -> io::Result<Self> {
         let Shared { root, rules, checkout, unsaved } = &*self.shared;
         checkout.forget_ignore_rules();
-        let scan = Scan::new(root, rules, checkout, &self.named)?;
+        let scan = Scan::new(root, rules, true, checkout, &self.named)?;
         let top = scan.run(Some(&self.top), Some(regions))?;
         unsaved.fetch_or(!Arc::ptr_eq(&self.top, &top), Relaxed);
         Ok(Self { top, ..self.clone() })
@@ -88,7 +92,11 @@ impl Snapshot {
 
     /// The stat cache's bytes, unless the one that this run began with is as good.
     pub fn to_save(&self) -> Option<Vec<u8>> {
-        let cache = StatCache { top: self.top.clone(), named: self.named.clone() };
+        let cache = StatCache {
+            top: self.top.clone(),
+            named: self.named.clone(),
+            rules: self.shared.rules.digest(),
+        };
         let bytes = || postcard::to_stdvec(&cache).expect("a tree always serialises");
         self.shared.unsaved.swap(false, Relaxed).then(bytes)
     }
@@ -126,27 +134,33 @@ impl Snapshot {
     /// The git-ignored directories with over `limit` files that count, installs aside.
     pub fn big_ignored_dirs(&self, limit: usize) -> Vec<(RelPath, usize)> {
         let mut found = Vec::new();
-        self.count_files(&self.top, &RelPath::root(), limit, &mut found);
+        self.count_files(&self.top, &mut Vec::new(), limit, &mut found);
         found
     }
 
-    fn count_files(
+    fn count_files<'a>(
         &self,
-        dir: &Dir,
-        path: &RelPath,
+        dir: &'a Dir,
+        names: &mut Vec<&'a [u8]>,
         limit: usize,
         found: &mut Vec<(RelPath, usize)>,
     ) -> usize {
         let found_before = found.len();
-        let mut count = |entry: &Entry| match entry.dir() {
+        let mut count = |entry: &'a Entry| match entry.dir() {
             Some(below) if below.install => 0,
-            Some(below) => self.count_files(below, &path.join(&entry.name), limit, found),
+            Some(below) => {
+                names.push(&entry.name);
+                let files = self.count_files(below, names, limit, found);
+                names.pop();
+                files
+            }
             None => 1,
         };
         let files = dir.entries.iter().filter(|entry| !entry.hidden).map(&mut count).sum();
-        if files > limit && self.checkout().ignore_rules_match(path, true) {
+        let path = (files > limit).then(|| RelPath::new(names.join(&b'/')));
+        if let Some(path) = path.filter(|path| self.checkout().ignore_rules_match(path, true)) {
             found.truncate(found_before);
-            found.push((path.clone(), files));
+            found.push((path, files));
         }
         files
     }

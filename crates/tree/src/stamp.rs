@@ -53,7 +53,7 @@ impl Stamp {
     pub fn settles_at(&self, now: i64) -> i64 {
         // A whole second suggests a file system that keeps no finer time, and FAT counts in twos.
         let tick = if self.ctime % SECOND == 0 { 2 * SECOND + TICK } else { TICK };
-        self.ctime.min(now) + tick
+        self.ctime.min(now).saturating_add(tick)
     }
 
     pub fn digest(&self) -> Digest {

@@ -1,17 +1,16 @@
 //! What each check last did in this checkout. Losing it costs a rerun or an explanation, no more.
 
-use std::collections::{HashMap, HashSet};
-
 use checkride_model::{Digest, RelPath};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Cache;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct History {
-    checks: HashMap<String, Last>,
+    checks: FxHashMap<String, Last>,
     /// For each tool cache that is freshened by touch, the doubts that its last touch settled.
-    touched: HashMap<Digest, Digest>,
+    touched: FxHashMap<Digest, Digest>,
     #[serde(skip)]
     changed: bool,
 }
@@ -28,7 +27,7 @@ pub(super) struct Last {
     /// The ignored files that it was seen to write.
     pub written: Vec<(RelPath, Digest)>,
     /// The ignored files that become its outputs if its next run writes them too.
-    pub written_once: HashSet<RelPath>,
+    pub written_once: FxHashSet<RelPath>,
     /// Its outputs as it last left them, sorted.
     pub left: Vec<(RelPath, Digest)>,
     /// The doubtful files as its tool last saw them.

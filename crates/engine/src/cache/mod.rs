@@ -6,14 +6,15 @@ mod ledgers;
 mod outputs;
 mod result;
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use checkride_config::Config;
 use checkride_graph::{Graph, Key, Listings, World};
 use checkride_model::{Check, Digest, Env, Event, Listing};
 use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
+use checkride_tree::git::Checkout;
 use checkride_tree::{Snapshot, StatCache};
+use rustc_hash::FxHashSet;
 
 use crate::request::real;
 use crate::{Error, Events, Request};
@@ -28,15 +29,17 @@ pub(crate) struct Cache {
     ledger_store: Option<Store>,
     /// Why nothing is cached in this run.
     off: Option<&'static str>,
+    /// Why there is no store, until that has been told.
+    unusable: Option<String>,
     max_size: u64,
     /// Names the checkout, for the records that are its own.
     checkout: Digest,
     history: History,
     /// Listings known to be in the store.
-    recorded: HashSet<Digest>,
-    warned: HashSet<String>,
+    recorded: FxHashSet<Digest>,
+    warned: FxHashSet<String>,
     /// The tools' shared caches that this run has already made look again.
-    freshened: HashSet<Digest>,
+    freshened: FxHashSet<Digest>,
 }
 
 /// A step's key, or why it has none.
@@ -80,13 +83,15 @@ fn location(env: &Env) -> Result<PathBuf, Error> {
 }
 
 impl Cache {
-    pub fn open(request: &Request, config: &Config, access: Access, events: Events) -> Self {
+    /// It needs no config yet, so that the two can load at once.
+    pub fn open(request: &Request, access: Access) -> Self {
+        let mut unusable = None;
         let (mut store, off) = match usable_location(request) {
             _ if request.no_cache => (Store::closed(), Some("--no-cache was given")),
             Ok(location) => (Store::open(&location, access, &request.build), None),
             Err(cause) => {
-                events(Event::Warning(&format!("nothing is cached: {cause}")));
-                (Store::closed(), Some("there is no cache that can be used"))
+                unusable = Some(cause);
+                (Store::closed(), None)
             }
         };
         let ledger_store = (request.no_cache && request.delta)
@@ -94,15 +99,29 @@ impl Cache {
             .flatten();
         let checkout = Digest::of(request.cwd.as_os_str().as_encoded_bytes());
         let history = store.get(Kind::History, checkout).unwrap_or_default();
-        let max_size = config.cache.max_size.unwrap_or(DEFAULT_MAX_SIZE);
+        let max_size = DEFAULT_MAX_SIZE;
         let (recorded, warned, freshened) = Default::default();
-        Self { store, ledger_store, off, max_size, checkout, history, recorded, warned, freshened }
+        Self {
+            store,
+            ledger_store,
+            off,
+            unusable,
+            max_size,
+            checkout,
+            history,
+            recorded,
+            warned,
+            freshened,
+        }
     }
 
-    pub fn switch_off(&mut self, cause: &str, events: Events) {
-        if self.off.is_none() {
+    pub fn configure(&mut self, config: &Config, checkout: &Checkout, events: Events) {
+        self.max_size = config.cache.max_size.unwrap_or(DEFAULT_MAX_SIZE);
+        let unlisted = |cause| format!("git cannot say which files it tracks: {cause}");
+        let cause = self.unusable.take().or_else(|| checkout.doubt().map(unlisted));
+        if let Some(cause) = cause.filter(|_| self.off.is_none()) {
             events(Event::Warning(&format!("nothing is cached: {cause}")));
-            self.off = Some("no key can be trusted");
+            self.off = Some("there is no cache that can be used");
         }
     }
 

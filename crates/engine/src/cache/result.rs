@@ -78,6 +78,11 @@ impl Hit {
         self.stored.outputs.have_shape(step, graph, snapshot)
     }
 
+    pub fn raw_names(&self) -> Vec<&Path> {
+        let Stored { stdout, stderr, reports, .. } = &self.stored;
+        stdout.iter().chain(stderr).chain(reports).map(|file| &*file.name).collect()
+    }
+
     /// Whether replaying it writes in the repo.
     pub fn restores(&self) -> bool {
         !self.to_restore.is_empty()
@@ -136,6 +141,9 @@ impl Cache {
         let now = places(graph);
         let mut put_back = |file: &RawFile| {
             let path = dir.join(&file.name);
+            if stored.places == now && holds(&path, file.blob) && super::touch(&path).is_ok() {
+                return Ok(path);
+            }
             let mut bytes =
                 self.store.blob(file.blob).ok_or("its stored output is damaged or gone")?;
             out::replace(&path, |copy| {
@@ -163,6 +171,12 @@ impl Cache {
 }
 
 const UNWRITABLE: &str = "the cache cannot be written";
+
+/// Whether the plain file at `path` has these bytes already.
+fn holds(path: &Path, blob: Digest) -> bool {
+    let digest = || Digest::of_reader(std::fs::File::open(path)?);
+    path.symlink_metadata().is_ok_and(|it| it.is_file()) && digest().is_ok_and(|it| it == blob)
+}
 
 fn places(graph: &Graph) -> [Vec<u8>; 2] {
     [&graph.settings.out, &graph.settings.root]

@@ -158,7 +158,7 @@ impl Runner<'_> {
     fn replay(&mut self, step: usize, key: Key, hit: &Hit) -> Result<Option<String>, Error> {
         let started = Instant::now();
         let (check, dir) = (self.plan.check(step), self.dir_of(step));
-        self.out.clear(&self.plan.project, check)?;
+        self.out.clear_but(&self.plan.project, check, &hit.raw_names())?;
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         let mut replayed = cache.replay(hit, step, &dir, graph);
         let wrote_at = if hit.restores() { self.watch.tick() } else { 0 };

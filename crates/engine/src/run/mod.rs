@@ -19,7 +19,7 @@ use checkride_tree::Region;
 
 use crate::baseline::{self, Purpose};
 use crate::out::{OutDir, SUMMARY, holds_only_output};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, discard};
 use crate::{Error, Events, Request};
 pub(crate) use rows::unchanged_reason;
 use runner::Runner;
@@ -53,7 +53,7 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let delta = compared.and_then(|(reports, _)| delta(&mut workspace, reports, &request));
     let kept =
         compared.map(|(reports, _)| baseline::conclude(&workspace, &request, reports, events));
-    let Workspace { cache, world, git, .. } = workspace;
+    let Workspace { cache, world, git, graph, .. } = workspace;
     cache.close(&world.snapshot, events);
     kept.transpose()?;
     let (reports, pool) = ran?;
@@ -93,6 +93,7 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
         None if request.strict && summary.checks_run == 0 => 2,
         None => 0,
     };
+    discard((graph, world, plan));
     Ok(Outcome { summary, out: out.path, exit_code, signal })
 }
 

@@ -1,10 +1,9 @@
 //! Keeps the snapshot fresh where it matters, and logs what was written during the run.
 
-use std::collections::{HashMap, HashSet};
-
 use checkride_graph::{Part, Scope, World};
 use checkride_model::RelPath;
 use checkride_tree::{Change, ChangeKind, Outside};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
 
@@ -12,11 +11,11 @@ use crate::Error;
 pub(super) struct Watch {
     /// Counts the moments at which something of this run may have written. The first snapshot is 0.
     clock: u64,
-    looked_at: HashMap<Part, u64>,
+    looked_at: FxHashMap<Part, u64>,
     /// In the order in which they were found.
     writes: Vec<Change>,
     /// The places in that log of the fresh mtimes that we gave.
-    touches: HashSet<usize>,
+    touches: FxHashSet<usize>,
 }
 
 /// A place in the log of writes.

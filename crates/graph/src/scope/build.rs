@@ -1,10 +1,10 @@
 //! From a check's place among the targets, and what it declares, to its scope.
 
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use checkride_model::{Action, Check, Globs, Project, Reach, Reads, RelPath};
 use checkride_tree::{Pattern, PatternError, Patterns, Region};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Part, Scope};
 use crate::Settings;
@@ -58,9 +58,9 @@ pub(crate) struct Scopes<'a> {
     gate_files: Vec<Pattern>,
     /// Relative entries of the caller's `PATH`, and those in the repo.
     local_path: Vec<PathBuf>,
-    areas: HashMap<(Area, Filter<'a>), Part>,
-    globs: HashMap<(&'a Globs, bool), Vec<Part>>,
-    configs: HashMap<(RelPath, &'a [&'static str]), Part>,
+    areas: FxHashMap<(Area, Filter<'a>), Part>,
+    globs: FxHashMap<(&'a Globs, bool), Vec<Part>>,
+    configs: FxHashMap<(RelPath, &'a [&'static str]), Part>,
 }
 
 type Built<T> = Result<T, PatternError>;
@@ -76,9 +76,9 @@ impl<'a> Scopes<'a> {
             patterns: Patterns::default(),
             gate_files: settings.gate_files.iter().cloned().map(Pattern::all).collect(),
             local_path,
-            areas: HashMap::new(),
-            globs: HashMap::new(),
-            configs: HashMap::new(),
+            areas: FxHashMap::default(),
+            globs: FxHashMap::default(),
+            configs: FxHashMap::default(),
         }
     }
 
@@ -121,7 +121,7 @@ impl<'a> Scopes<'a> {
         for other in needed.iter().map(|at| &self.project.checks[*at]) {
             scope.reads.extend(self.outputs(other)?);
         }
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::with_capacity_and_hasher(scope.reads.len(), Default::default());
         scope.reads.retain(|part| seen.insert(part.clone()));
 
         scope.outputs = self.outputs(check)?;
@@ -260,13 +260,16 @@ impl<'a> Scopes<'a> {
         // A user's command that names a directory may well read our config in it.
         let gate_files = check.inputs.checks_gate_files || !check.cached_by_default;
         for globs in &check.inputs.always {
-            if !self.globs.contains_key(&(globs, gate_files)) {
+            if let Some(known) = self.globs.get(&(globs, gate_files)) {
+                scope.reads.extend_from_slice(known);
+            } else {
                 let holes = if gate_files { Vec::new() } else { self.gate_files.clone() };
                 let regions = self.regions(&globs.dir, &globs.patterns)?.into_iter();
                 let parts = regions.map(|region| Part::new(region.without(&holes), "always"));
-                self.globs.insert((globs, gate_files), parts.collect());
+                let parts: Vec<_> = parts.collect();
+                scope.reads.extend_from_slice(&parts);
+                self.globs.insert((globs, gate_files), parts);
             }
-            scope.reads.extend_from_slice(&self.globs[&(globs, gate_files)]);
         }
         for file in &check.inputs.named {
             let region = Region::all(file.clone()).named().without(&self.settings.exclude);

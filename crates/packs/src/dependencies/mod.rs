@@ -7,11 +7,11 @@ mod terraform;
 mod tsconfig;
 mod uv;
 
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use checkride_model::{Dependency, Pack, RelPath, Target};
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::go::{directives as go_directives, modules as go_modules};
 pub(crate) use self::tsconfig::strings;
@@ -69,7 +69,7 @@ pub(crate) fn find(survey: &Survey<'_>, targets: &[Target]) -> Vec<Dependency> {
         return read_all(survey, &survey.manifests);
     }
     let files = survey.cx.files;
-    let mut seen = HashSet::from([RelPath::root()]);
+    let mut seen = FxHashSet::from_iter([RelPath::root()]);
     let mut found = Vec::new();
     let mut next = files.children(&RelPath::root());
     while !next.is_empty() {
@@ -157,7 +157,7 @@ fn workspace_above(
 
 fn read_all(survey: &Survey<'_>, paths: &[RelPath]) -> Vec<Dependency> {
     let read: Vec<_> = paths.par_iter().filter_map(|path| read(survey, path)).collect();
-    let mut named: HashMap<_, Vec<_>> = HashMap::new();
+    let mut named: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for edges in &read {
         if let Some(name) = &edges.name {
             named.entry((edges.pack, name.as_str())).or_default().extend(edges.manifest.parent());
@@ -165,7 +165,7 @@ fn read_all(survey: &Survey<'_>, paths: &[RelPath]) -> Vec<Dependency> {
     }
     let mut all = Vec::new();
     for edges in &read {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         let by_name = edges.by_name.iter().flat_map(|(name, inherited)| {
             let dirs = named.get(&(edges.pack, name.as_str())).into_iter().flatten();
             dirs.map(|dir| (Ok(dir.clone()), *inherited))

@@ -147,9 +147,7 @@ impl Resolver<'_> {
 
     fn first_file(&self, site: &Site<'_>, names: &[&str]) -> Option<String> {
         let is_there = |name: &&&str| {
-            let is_listed =
-                || site.children.binary_search_by(|it| it.as_slice().cmp(name.as_bytes()));
-            (self.hides_files || name.contains('/') || is_listed().is_ok())
+            (name.contains('/') || (site.may_hold)(name))
                 && self.survey.cx.files.is_file(&site.root.join(name))
         };
         names.iter().find(is_there).map(|&name| name.to_owned())

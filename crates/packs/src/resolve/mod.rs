@@ -9,12 +9,14 @@ mod layers;
 mod lists;
 pub(crate) mod targets;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::sync::Arc;
 
 use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
 use checkride_model::{Check, Globs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::command::{Draft, open};
 pub use self::discover::{RECURSIVE_SLOTS, discover};
@@ -70,7 +72,6 @@ fn resolve_for(
         names_packs: implicit != Some(Pack::Ts),
         has_rust: implicit == Some(Pack::Rust) || targets.iter().any(|it| it.pack == Pack::Rust),
         packs_below: packs_below(&targets),
-        hides_files: !config.cache.exclude.is_empty(),
         no_entry: CheckEntry::default(),
     };
     let (checks, dependencies) =
@@ -78,8 +79,8 @@ fn resolve_for(
     Ok(Project { checks: checks?, targets, dependencies })
 }
 
-fn packs_below(targets: &[Target]) -> HashMap<RelPath, BTreeSet<Pack>> {
-    let mut packs: HashMap<_, BTreeSet<_>> = HashMap::new();
+fn packs_below(targets: &[Target]) -> FxHashMap<RelPath, BTreeSet<Pack>> {
+    let mut packs: FxHashMap<_, BTreeSet<_>> = FxHashMap::default();
     for target in targets {
         for dir in target.root.ancestors() {
             packs.entry(dir).or_default().insert(target.pack);
@@ -108,9 +109,7 @@ struct Resolver<'a> {
     names_packs: bool,
     has_rust: bool,
     /// For each directory, the packs of the targets at or below it.
-    packs_below: HashMap<RelPath, BTreeSet<Pack>>,
-    /// Whether `cache.exclude` may keep a file out of its directory's listing.
-    hides_files: bool,
+    packs_below: FxHashMap<RelPath, BTreeSet<Pack>>,
     /// Stands in for the entry of a detected tool.
     no_entry: CheckEntry,
 }
@@ -124,8 +123,8 @@ struct Site<'a> {
     /// What `{out}` stands for.
     out: OsString,
     pins: Pins<'a>,
-    /// The names in `root`, sorted. Detection asks for dozens, most of them absent.
-    children: Vec<Vec<u8>>,
+    /// Rules out names in `root`. Detection asks for dozens, most of them absent.
+    may_hold: Box<dyn Fn(&str) -> bool + 'a>,
     /// The lockfiles, toolchain pins and installs that count for all its checks.
     pinned_by: Vec<Globs>,
     /// Whether a target of another pack lies inside it, and so outside its open checks' scopes.
@@ -133,27 +132,24 @@ struct Site<'a> {
 }
 
 /// A check, and where it falls among the kinds of check: a slot's index, or past them if custom.
-type Ranked = (usize, Check);
+type Ranked = (usize, Arc<Check>);
 
 const REPO_CUSTOM: usize = SLOTS.len();
 const TARGET_CUSTOM: usize = SLOTS.len() + 1;
 
 impl<'a> Resolver<'a> {
-    fn checks(&self, implicit: Option<Pack>) -> Result<Vec<Check>, ConfigError> {
+    fn checks(&self, implicit: Option<Pack>) -> Result<Vec<Arc<Check>>, ConfigError> {
         let mut sites = vec![self.repo_checks(implicit)];
         sites.extend(implicit.map(|pack| self.target_checks(&self.site(pack, None), None)));
         sites.par_extend(self.declared.par_iter().enumerate().with_min_len(32).map(
             |(index, it)| self.target_checks(&self.site(it.lang, Some(index)), Some(&it.checks)),
         ));
-        let mut by_rank = vec![Vec::new(); TARGET_CUSTOM + 1];
+        let mut ranked = Vec::new();
         for site in sites {
-            for (rank, check) in site? {
-                by_rank[rank].push(check);
-            }
+            ranked.append(&mut site?);
         }
-        let mut checks = Vec::with_capacity(by_rank.iter().map(Vec::len).sum());
-        by_rank.iter_mut().for_each(|rank| checks.append(rank));
-        Ok(checks)
+        ranked.sort_by_key(|(rank, _)| *rank);
+        Ok(ranked.into_iter().map(|(_, check)| check).collect())
     }
 
     fn site(&self, pack: Pack, target: Option<usize>) -> Site<'a> {
@@ -167,12 +163,12 @@ impl<'a> Resolver<'a> {
         if !self.names_packs {
             pins.keep_to_node();
         }
-        let children = cx.files.children(&root).iter().map(|path| path.name().to_vec()).collect();
+        let may_hold = cx.files.may_hold(&root);
         let pinned_by = inputs::pinned_by(self.survey, pack, &root);
         let is_other = |inner: &Pack| *inner != pack;
         let holds_other_packs = target.is_some()
             && self.packs_below.get(&root).is_some_and(|it| it.iter().any(is_other));
-        Site { pack, root, target, out, pins, children, pinned_by, holds_other_packs }
+        Site { pack, root, target, out, pins, may_hold, pinned_by, holds_other_packs }
     }
 
     fn repo_checks(&self, implicit: Option<Pack>) -> Result<Vec<Ranked>, ConfigError> {
@@ -180,13 +176,15 @@ impl<'a> Resolver<'a> {
         let mut checks = Vec::new();
         for (rank, slot) in slots(SlotScope::Repo) {
             let layers = Layers::new([self.config.checks.get(slot.name)]);
-            checks.push((rank, self.slot_check(&site, slot, &layers)?));
+            checks.push((rank, self.slot_check(&site, slot, &layers)?.into()));
         }
         let root_block = implicit.and_then(|pack| self.config.packs.get(&pack));
         for (key, entry) in &self.config.checks {
             if entry.command.is_some() && Slot::named(key).is_none() {
                 let layers = Layers::new([Some(entry), root_block.and_then(|it| it.get(key))]);
-                checks.extend(self.custom_check(&site, key, &layers)?.map(|it| (REPO_CUSTOM, it)));
+                checks.extend(
+                    self.custom_check(&site, key, &layers)?.map(|it| (REPO_CUSTOM, it.into())),
+                );
             }
         }
         Ok(checks)
@@ -207,7 +205,7 @@ impl<'a> Resolver<'a> {
                 || blocks().any(|block| block.contains_key(slot.name));
             if has_row {
                 let layers = Layers::of_slot(self.config, site.pack, own, slot.name);
-                checks.push((rank, self.slot_check(site, slot, &layers)?));
+                checks.push((rank, self.slot_check(site, slot, &layers)?.into()));
             }
         }
         let only_own = own
@@ -217,7 +215,9 @@ impl<'a> Resolver<'a> {
         for key in block.into_iter().flat_map(|block| block.keys()).chain(only_own) {
             if Slot::named(key).is_none() {
                 let layers = Layers::of_custom(self.config, site.pack, own, key);
-                checks.extend(self.custom_check(site, key, &layers)?.map(|it| (TARGET_CUSTOM, it)));
+                checks.extend(
+                    self.custom_check(site, key, &layers)?.map(|it| (TARGET_CUSTOM, it.into())),
+                );
             }
         }
         Ok(checks)

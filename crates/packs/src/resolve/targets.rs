@@ -1,11 +1,11 @@
 //! The declared targets, with `*` roots expanded and the rules between them checked.
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use checkride_config::{Config, ConfigError, TargetConfig, suggest};
 use checkride_model::{Files, Pack, RelPath, Slot, Target};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::survey::Survey;
 use crate::{dependencies, globs, packs};
@@ -24,12 +24,12 @@ pub(super) fn expand<'a>(
     survey: &Survey<'_>,
 ) -> Result<(Vec<Target>, Vec<&'a TargetConfig>), ConfigError> {
     let files = survey.cx.files;
-    let spelt_out: HashMap<_, _> = (config.targets.iter())
+    let spelt_out: FxHashMap<_, _> = (config.targets.iter())
         .filter(|(_, target)| !target.root.contains('*'))
         .filter_map(|(key, it)| Some(((it.lang, RelPath::root().resolve(&it.root)?), key)))
         .collect();
     let mut matches = Vec::new();
-    let mut names_of: HashMap<&str, Vec<String>> = HashMap::new();
+    let mut names_of: FxHashMap<&str, Vec<String>> = FxHashMap::default();
     for (key, config) in &config.targets {
         let names = names_of.entry(key).or_default();
         if !config.root.contains('*') {
@@ -114,8 +114,9 @@ fn directories(
 /// A name from a `*` root has to be as free as one that the config spells out.
 fn check_names(config: &Config, matches: &[Match<'_>]) -> Result<(), ConfigError> {
     let blocks = config.packs.values().chain(config.targets.values().map(|it| &it.checks));
-    let check_keys: HashSet<_> = blocks.chain([&config.checks]).flat_map(|it| it.keys()).collect();
-    let mut expanded = HashSet::new();
+    let check_keys: FxHashSet<_> =
+        blocks.chain([&config.checks]).flat_map(|it| it.keys()).collect();
+    let mut expanded = FxHashSet::default();
     for Match { name, root, config: target, .. } in matches.iter().filter(|it| it.name != it.key) {
         if !expanded.insert(name)
             || config.targets.contains_key(name)
@@ -132,7 +133,7 @@ fn check_names(config: &Config, matches: &[Match<'_>]) -> Result<(), ConfigError
 }
 
 fn check_roots(survey: &Survey<'_>, matches: &[Match<'_>]) -> Result<(), ConfigError> {
-    let mut by_root = HashMap::new();
+    let mut by_root = FxHashMap::default();
     for Match { name, root, config, .. } in matches {
         if let Some(other) = by_root.insert((config.lang, root.clone()), name) {
             return Err(config.at.error(format!(
@@ -141,7 +142,7 @@ fn check_roots(survey: &Survey<'_>, matches: &[Match<'_>]) -> Result<(), ConfigE
             )));
         }
     }
-    let mut workspaces = HashSet::new();
+    let mut workspaces = FxHashSet::default();
     for Match { name, root, config, .. } in matches {
         let pack = config.lang;
         let around = root.ancestors().skip(1).find_map(|dir| by_root.get_key_value(&(pack, dir)));
@@ -156,7 +157,10 @@ fn check_roots(survey: &Survey<'_>, matches: &[Match<'_>]) -> Result<(), ConfigE
     Ok(())
 }
 
-fn target(found: &Match<'_>, names_of: &HashMap<&str, Vec<String>>) -> Result<Target, ConfigError> {
+fn target(
+    found: &Match<'_>,
+    names_of: &FxHashMap<&str, Vec<String>>,
+) -> Result<Target, ConfigError> {
     let mut depends_on = Vec::new();
     for wanted in &found.config.depends_on {
         let names = names_of.get(wanted.as_str()).ok_or_else(|| {

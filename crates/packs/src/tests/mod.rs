@@ -16,7 +16,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use checkride_model::{Action, Check, Command, Env, Files, Project, RelPath};
+use checkride_model::{Action, Check, Command, Env, Files, Project, RelPath, Wanted};
 use tempfile::TempDir;
 
 use crate::Context;
@@ -110,7 +110,7 @@ impl Files for Repo {
         all
     }
 
-    fn find(&self, dir: &RelPath, wanted: &dyn Fn(&[u8]) -> bool) -> Vec<RelPath> {
+    fn find(&self, dir: &RelPath, wanted: Wanted) -> Vec<RelPath> {
         let below = |path: RelPath| match self.is_dir(&path) {
             true if path.name() == b"node_modules" || path.under(&self.root).is_symlink() => vec![],
             true => self.find(&path, wanted),

@@ -146,7 +146,7 @@ impl Draft {
         let is_custom = |entry: &CheckEntry| entry.command.is_some();
         let has_customs = config.packs.get(&Pack::Ts).is_some_and(|it| it.values().any(is_custom));
         let marked = checkride_packs::root_pack(self.repo.context().files);
-        marked.or((has_customs || project.checks.iter().any(has_tool)).then_some(Pack::Ts))
+        marked.or((has_customs || project.checks.iter().any(|it| has_tool(it))).then_some(Pack::Ts))
     }
 
     /// What the config would give, as it now stands.

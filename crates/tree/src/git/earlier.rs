@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
-use checkride_model::{Files, RelPath};
+use checkride_model::{Files, RelPath, Wanted};
 
 use crate::snapshot::Snapshot;
 use crate::writes::{Change, ChangeKind};
@@ -59,7 +59,7 @@ impl Files for Earlier<'_> {
             .collect()
     }
 
-    fn find(&self, dir: &RelPath, wanted: &dyn Fn(&[u8]) -> bool) -> Vec<RelPath> {
+    fn find(&self, dir: &RelPath, wanted: Wanted) -> Vec<RelPath> {
         let mut found = self.now.find(dir, wanted);
         found.retain(|path| !self.added.contains(path));
         found.extend(self.deleted_in(dir).filter(|path| wanted(path.name())).cloned());

@@ -111,11 +111,16 @@ impl<'a> Survey<'a> {
         let entries = dir.map_or(&[][..], |dir| &dir.entries);
         let mut is_tracked = vec![false; entries.len()];
         let skip = if path.is_root() { 0 } else { path.as_bytes().len() + 1 };
+        let mut next = 0;
         while let Some(first) = tracked.first() {
             let rest = &first.path(self.index)[skip..];
             let slash = rest.find_byte(b'/');
             let name = &rest[..slash.unwrap_or(rest.len())];
-            let position = dir.and_then(|dir| dir.position(name));
+            let position = match entries.get(next) {
+                Some(likely) if *likely.name == *name => Some(next),
+                _ => dir.and_then(|dir| dir.position(name)),
+            };
+            next = position.map_or(next, |position| position + 1);
             let entry = position.map(|position| &entries[position]);
             if let Some(Entry { node: Node::Unreadable(cause), .. }) = entry {
                 return Err(GitError::from(cause));

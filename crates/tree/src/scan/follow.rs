@@ -33,9 +33,15 @@ impl<'a> Scan<'a> {
         link: &mut Option<Box<Link>>,
     ) -> Node {
         let path = place.path.under(self.root);
-        let target = match path.read_link() {
-            Ok(target) => target.into_os_string().into_encoded_bytes(),
-            Err(error) => return unreadable(error),
+        let target = match before.and_then(|it| it.link.as_ref()).filter(|it| it.stamp == stamp) {
+            Some(known) => known.target.clone(),
+            None => match path.read_link() {
+                Ok(target) => {
+                    self.wait_for(stamp);
+                    target.into_os_string().into_encoded_bytes()
+                }
+                Err(error) => return unreadable(error),
+            },
         };
         // An install links to its own files and to workspace members, which count where they are.
         let link_only = place.install

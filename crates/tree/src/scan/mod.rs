@@ -1,9 +1,9 @@
 //! One parallel pass over the tree, which reuses all that an earlier pass still vouches for.
 
 mod follow;
+mod found;
 mod listed;
 
-use std::collections::HashMap;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use checkride_model::RelPath;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
@@ -21,6 +22,7 @@ use crate::node::{CountsBy, Dir, Entry, File, LazyDigest, Node};
 use crate::region::{Region, first_below};
 use crate::stamp::{self, Stamp};
 use follow::Followed;
+use found::Found;
 use listed::Listed;
 
 /// An ignored file of this size counts by stat.
@@ -33,11 +35,13 @@ pub(crate) struct Scan<'a> {
     root: &'a Path,
     root_fd: OwnedFd,
     rules: &'a Rules,
+    /// Whether the earlier pass went by the same rules.
+    same_rules: bool,
     checkout: &'a Checkout,
     /// Sorted paths to look into even where they are hidden.
     named: &'a [RelPath],
     /// The regions to look at, by base. Sorted bases beside them answer "is any below here?".
-    focus: HashMap<&'a RelPath, Vec<&'a Region>>,
+    focus: FxHashMap<&'a RelPath, Vec<&'a Region>>,
     focus_bases: Vec<RelPath>,
     /// When the newest file stamp that it met can be trusted.
     settles_at: AtomicI64,
@@ -65,12 +69,23 @@ impl<'a> Scan<'a> {
     pub fn new(
         root: &'a Path,
         rules: &'a Rules,
+        same_rules: bool,
         checkout: &'a Checkout,
         named: &'a [RelPath],
     ) -> std::io::Result<Self> {
         let root_fd = open_dir(rustix::fs::CWD, root)?;
         let (focus, focus_bases, settles_at) = Default::default();
-        Ok(Self { root, root_fd, rules, checkout, named, focus, focus_bases, settles_at })
+        Ok(Self {
+            root,
+            root_fd,
+            rules,
+            same_rules,
+            checkout,
+            named,
+            focus,
+            focus_bases,
+            settles_at,
+        })
     }
 
     /// Scans `regions`, or everything, and returns once a further write must show in a stamp.
@@ -111,52 +126,60 @@ impl<'a> Scan<'a> {
         old: Option<&Arc<Dir>>,
     ) -> Arc<Dir> {
         let unmoved = old.is_some_and(|old| old.stamp == listing.stamp);
-        let mut entries = Vec::with_capacity(listing.names.len());
+        let is_ordinary = self.same_rules
+            && (place.hiding, place.mtime_cap) == (Hiding::None, Mtime::Honest)
+            && place.real.is_none()
+            && old.is_some_and(|old| old.install == place.install);
+        let mut found = Found::with_room(listing.names.len());
         let mut deeper = Vec::new();
         for (index, name) in listing.names.iter().enumerate() {
             let name: &[u8] = name;
             let before = old.and_then(|old| {
                 old.entries.get(index).filter(|at| *at.name == *name).or_else(|| old.entry(name))
             });
-            let place = self.enter(place, name);
-            if let Some(before) = before.filter(|_| unmoved && self.is_out_of_focus(&place)) {
-                entries.push((before.clone(), before.into()));
+            // Most entries need no place, and making one costs half as much as their stat.
+            let focused = place.regions.is_some().then(|| self.enter(place, name));
+            let is_out_of_focus = focused.as_ref().is_some_and(|it| self.is_out_of_focus(it));
+            if let Some(before) = before.filter(|_| unmoved && is_out_of_focus) {
+                found.keep(before);
                 continue;
             }
-            match rustix::fs::statat(&fd, name, AtFlags::SYMLINK_NOFOLLOW) {
+            let stamp = rustix::fs::statat(&fd, name, AtFlags::SYMLINK_NOFOLLOW);
+            let stamp = stamp.map(|stat| Stamp::of(&stat));
+            let is_unchanged = |before: &&Entry| {
+                is_ordinary
+                    && stamp.is_ok_and(|stamp| self.is_unchanged_file(before, stamp, place.install))
+            };
+            if let Some(before) = before.filter(is_unchanged) {
+                found.keep(before);
+                continue;
+            }
+            let place = focused.unwrap_or_else(|| self.enter(place, name));
+            match stamp {
                 Err(Errno::NOENT) => {}
-                Err(error) => entries.push((plain_entry(name, &place, unreadable(error)), before)),
-                Ok(stat) => match Stamp::of(&stat) {
-                    stamp if stamp.file_type() == FileType::RegularFile => {
-                        entries.push((self.entry(name, stamp, place, listing, before), before));
-                    }
-                    stamp => deeper.push((name, stamp, place, before)),
-                },
+                Err(error) => found.add(plain_entry(name, &place, unreadable(error)), before),
+                Ok(stamp) if stamp.file_type() == FileType::RegularFile => {
+                    found.add(self.entry(name, stamp, place, listing, before), before);
+                }
+                Ok(stamp) => deeper.push((name, stamp, place, before)),
             }
         }
         // Closed before going deeper, so that a thread holds one descriptor at any depth.
         drop(fd);
-        if !deeper.is_empty() {
-            entries.par_extend(deeper.into_par_iter().map(|(name, stamp, place, before)| {
-                (self.entry(name, stamp, place, listing, before), before)
-            }));
-            entries.sort_by(|(one, _), (other, _)| one.name.cmp(&other.name));
+        let deeper = deeper.into_par_iter().map(|(name, stamp, place, before)| {
+            (self.entry(name, stamp, place, listing, before), before)
+        });
+        for (entry, before) in deeper.collect::<Vec<_>>() {
+            found.add(entry, before);
         }
-        let all_same = entries.iter().all(|(new, old)| old.is_some_and(|old| new.is_same(old)));
-        let same_dir = |old: &&Arc<Dir>| {
-            (old.listing_holds, old.install, old.entries.len())
-                == (listing.holds, place.install, entries.len())
-        };
-        match old.filter(|_| unmoved && all_same).filter(same_dir) {
-            Some(old) => old.clone(),
-            None => Arc::new(Dir {
-                stamp: listing.stamp,
-                listing_holds: listing.holds,
-                install: place.install,
-                entries: entries.into_iter().map(|(entry, _)| entry).collect(),
-                digest: LazyDigest::default(),
-            }),
-        }
+        found.into_dir(listing, place.install, old)
+    }
+
+    /// Whether `entry` would give `before` again, in a directory that no rule or link affects.
+    fn is_unchanged_file(&self, before: &Entry, stamp: Stamp, in_install: bool) -> bool {
+        matches!(before, Entry { node: Node::File(file), hidden: false, link: None, .. } if file.stamp == stamp)
+            && stamp.size < LARGE_FILE
+            && !self.rules.names_a_cache(&before.name, in_install)
     }
 
     fn enter(&self, above: &Place<'a>, name: &[u8]) -> Place<'a> {
@@ -197,7 +220,8 @@ impl<'a> Scan<'a> {
             return Entry { hidden: true, ..plain_entry(name, &place, Node::Unscanned(quiet)) };
         }
         let is_out = self.rules.out.as_ref() == Some(place.real());
-        if self.rules.excludes(&place.path) || self.rules.excludes(place.real()) {
+        let leads_to_excluded = place.real.as_ref().is_some_and(|real| self.rules.excludes(real));
+        if self.rules.excludes_next(&place.path) || leads_to_excluded {
             place.hiding = Hiding::Excluded;
         } else if is_out || self.rules.names_a_cache(name, place.install) {
             self.hide_as_cache(&mut place, is_dir);
@@ -274,9 +298,16 @@ impl<'a> Scan<'a> {
         match old.filter(|old| (old.stamp, old.counts_by) == (stamp, counts_by)) {
             Some(old) => File { mtime, ..old.clone() },
             None => {
-                self.settles_at.fetch_max(stamp.settles_at(stamp::now()), Relaxed);
+                self.wait_for(stamp);
                 File { stamp, counts_by, mtime, digest: LazyDigest::default() }
             }
+        }
+    }
+
+    fn wait_for(&self, stamp: Stamp) {
+        // Threads that only read the value do not slow each other.
+        if stamp.settles_at(i64::MAX) > self.settles_at.load(Relaxed) {
+            self.settles_at.fetch_max(stamp.settles_at(stamp::now()), Relaxed);
         }
     }
 
@@ -292,11 +323,14 @@ impl<'a> Scan<'a> {
         }
         let fd = open_dir(self.root_fd.as_fd(), place.path.as_path())?;
         let listing = Listed::read(&fd, stamp, old)?;
+        if place.regions.iter().flatten().any(|region| region.holds_all_of(&place.path)) {
+            place.regions = None;
+        }
         let inside = |name: &str| listing.has(name);
         place.install |= hiding::is_install(place.path.name(), &inside);
         if !place.install && place.hiding == Hiding::None {
             let beside = |name: &str| siblings.has(name);
-            if self.rules.looks_like_a_cache(&place.path.under(self.root), &inside, &beside) {
+            if self.rules.looks_like_a_cache(self.root, &place.path, &inside, &beside) {
                 self.hide_as_cache(place, true);
                 if !self.is_wanted(place, true) {
                     return Ok(Node::Unscanned(stamp));

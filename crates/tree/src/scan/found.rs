@@ -1,0 +1,46 @@
+//! What a scan finds in one directory. One in which nothing changed is not built again.
+
+use std::sync::Arc;
+
+use super::Listed;
+use crate::node::{Dir, Entry, LazyDigest};
+
+pub(super) struct Found<'old> {
+    kept: Vec<&'old Entry>,
+    fresh: Vec<Entry>,
+}
+
+impl<'old> Found<'old> {
+    pub fn with_room(entries: usize) -> Self {
+        Self { kept: Vec::with_capacity(entries), fresh: Vec::new() }
+    }
+
+    pub fn keep(&mut self, before: &'old Entry) {
+        self.kept.push(before);
+    }
+
+    pub fn add(&mut self, entry: Entry, before: Option<&'old Entry>) {
+        match before.filter(|before| entry.is_same(before)) {
+            Some(before) => self.keep(before),
+            None => {
+                self.fresh.reserve_exact(self.kept.capacity() - self.fresh.len());
+                self.fresh.push(entry);
+            }
+        }
+    }
+
+    pub fn into_dir(self, listing: &Listed, install: bool, old: Option<&Arc<Dir>>) -> Arc<Dir> {
+        let Self { kept, fresh: mut entries } = self;
+        let is_same = |old: &&Arc<Dir>| {
+            (old.stamp, old.listing_holds, old.install, old.entries.len())
+                == (listing.stamp, listing.holds, install, kept.len())
+        };
+        if let Some(old) = old.filter(|_| entries.is_empty()).filter(is_same) {
+            return old.clone();
+        }
+        entries.extend(kept.into_iter().cloned());
+        entries.sort_by(|one, other| one.name.cmp(&other.name));
+        let (stamp, listing_holds) = (listing.stamp, listing.holds);
+        Arc::new(Dir { stamp, listing_holds, install, entries, digest: LazyDigest::default() })
+    }
+}
