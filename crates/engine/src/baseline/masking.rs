@@ -69,7 +69,7 @@ impl Masker {
                 && !names.contains(&check.slot)
                 && self.baseline.as_ref().is_none_or(|it| !it.checks.contains_key(&check.name))
         };
-        let heirs = project.checks.iter().filter(inherits);
+        let heirs = project.checks.iter().map(Arc::as_ref).filter(inherits);
         self.aliases = heirs.map(|check| (check.name.clone(), check.slot.clone())).collect();
         let entries = self.baseline.iter().flat_map(|baseline| &baseline.checks);
         let orphans = entries.filter(|(name, debt)| !names.contains(name) && !debt.keys.is_empty());
@@ -178,7 +178,7 @@ pub(crate) fn adapt(project: &mut Project, masker: &Masker) {
         return;
     }
     let wanted = (masker.purpose != Purpose::Gate).then(|| slots_to_capture(project));
-    for check in &mut project.checks {
+    for check in project.checks.iter_mut().map(Arc::make_mut) {
         let is_capped = masker.caps(check);
         let adapter = check.adapter.as_deref().unwrap_or_default();
         let is_useless = |wanted: &HashSet<_>| !is_keyed(adapter) && !wanted.contains(&check.slot);

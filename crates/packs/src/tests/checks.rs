@@ -71,7 +71,7 @@ fn without_targets_the_top_level_beats_the_pack_block() {
     }"#;
     let checks = rust().resolve(config).checks;
     let commands = checks.iter().filter(|it| it.custom || it.name == "test");
-    assert_eq!(commands.map(argv).collect::<Vec<_>>(), ["top", "top"]);
+    assert_eq!(commands.map(|it| argv(it)).collect::<Vec<_>>(), ["top", "top"]);
 }
 
 #[test]

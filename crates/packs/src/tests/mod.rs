@@ -15,6 +15,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use checkride_model::{Action, Check, Command, Env, Files, Project, RelPath, Wanted};
 use tempfile::TempDir;
@@ -79,7 +80,8 @@ impl Repo {
 
     #[track_caller]
     fn check(&self, config: &str, name: &str) -> Check {
-        self.resolve(config).checks.into_iter().find(|check| check.name == name).unwrap()
+        let found = self.resolve(config).checks.into_iter().find(|check| check.name == name);
+        Arc::unwrap_or_clone(found.unwrap())
     }
 
     #[track_caller]

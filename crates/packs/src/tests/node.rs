@@ -68,7 +68,7 @@ fn a_fixer_resolves_as_its_check_does() {
     let mut checks = crate::resolve_fixes(&config, &cx).unwrap().checks;
     checks.retain(|check| !matches!(check.action, Action::Skip(_)));
     assert_eq!(
-        Vec::from_iter(checks.iter().map(argv)),
+        Vec::from_iter(checks.iter().map(|it| argv(it))),
         [&format!("{PNPM} oxlint --fix"), "x mend"]
     );
 }
