@@ -15,6 +15,7 @@ use crate::{Error, Events};
 
 pub(crate) const SUMMARY: &str = "summary.json";
 const DIGEST: &str = "digest.md";
+const IGNORE_FILE: &str = ".gitignore";
 
 pub(crate) struct OutDir {
     pub path: PathBuf,
@@ -64,6 +65,12 @@ impl OutDir {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// Keeps the directory out of `git status`, whatever the repo's own rules say.
+    pub fn hide_from_git(&self) {
+        // One that is there is the user's, and a failure costs no verdict.
+        let _ = File::create_new(self.path.join(IGNORE_FILE)).map(|mut it| it.write_all(b"*\n"));
     }
 
     /// Takes stock, and removes what a killed run or a dropped target left.
@@ -180,6 +187,7 @@ pub(crate) fn holds_only_output(dir: &Path) -> bool {
         let name = entry.file_name().to_string_lossy().into_owned();
         match entry.file_type() {
             Ok(kind) if kind.is_dir() => holds_only_output(&entry.path()),
+            _ if name == IGNORE_FILE => true,
             _ => name.starts_with(TEMP_PREFIX) || ENDINGS.iter().any(|end| name.ends_with(end)),
         }
     })

@@ -42,6 +42,10 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
         out.spare_tracked(&plan.project, &workspace.world.snapshot)?;
     }
     out.sweep(&plan.project, &request.cwd)?;
+    let is_ignored = || workspace.world.snapshot.checkout().ignores(&RelPath::new(".check/any"));
+    if request.out.is_none() && !is_ignored() {
+        out.hide_from_git();
+    }
     if request.selection.bail && request.concurrency.is_some_and(|limit| limit.get() > 1) {
         events(Event::Note("--bail runs one check at a time, whatever --concurrency says"));
     }
