@@ -212,7 +212,7 @@ fn harness(text: &str) -> Result<Harness, String> {
     one_of(text, Harness::ALL, Harness::name)
 }
 
-fn one_of<T: Copy, const N: usize>(
+pub fn one_of<T: Copy, const N: usize>(
     text: &str,
     all: [T; N],
     name: fn(T) -> &'static str,

@@ -50,6 +50,10 @@ pub enum Command {
         #[command(flatten)]
         flags: RunFlags,
     },
+    /// Give this repo a green gate and its agents' hooks, or scaffold a new project
+    Init(crate::init::InitFlags),
+    /// Exit 1 if the changes since the merge base weaken the gate itself
+    Guard(crate::init::GuardFlags),
     /// Show whether this machine and checkout can run each check; exit 1 if not
     Doctor(RunFlags),
     /// Run each selected check's fixer

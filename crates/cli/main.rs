@@ -5,6 +5,7 @@ mod args;
 mod baseline;
 mod doctor;
 mod explain;
+mod init;
 mod setup;
 
 use std::io::{self, IsTerminal, Write};
@@ -72,6 +73,8 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
             };
             return Ok(print(&text, u8::from(!diagnosis.ok)));
         }
+        Command::Init(flags) => return init::init(flags, env, warnings),
+        Command::Guard(flags) => return init::guard(flags, env, warnings),
         Command::Agents(command) => return agents::dispatch(command, env),
         Command::Baseline(command) => return baseline::dispatch(command, env),
         Command::Fix(flags) => return setup::fix(&flags.request(env), warnings),

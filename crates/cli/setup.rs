@@ -88,12 +88,12 @@ pub fn fix(request: &Request, events: Events) -> Result<u8, Error> {
     Ok(u8::from(fixed.failed > 0))
 }
 
-fn say(line: &str) {
+pub fn say(line: &str) {
     // With stderr gone, the exit code is all that is left.
     let _ = writeln!(io::stderr(), "{}", plain(line));
 }
 
-fn language(text: &str) -> Result<Pack, String> {
+pub fn language(text: &str) -> Result<Pack, String> {
     let pack = Pack::LANGUAGES.into_iter().find(|pack| pack.name() == text);
     pack.ok_or_else(|| format!("choose from {}", Pack::LANGUAGES.map(Pack::name).join(", ")))
 }

@@ -20,4 +20,4 @@ pub use harness::{Harness, Hook};
 pub use payload::Payload;
 pub use protect::protect;
 pub use reports::{qa, triage};
-pub use setup::{Change, Changes, HookChoice, Project, plan_hooks, plan_setup};
+pub use setup::{Change, Changes, HookChoice, Project, losses, plan_hooks, plan_setup};

@@ -23,7 +23,7 @@ pub(crate) fn select(
     let snapshot = workspace.world.snapshot.clone();
     let named = request.base.as_ref().or(config.changed_base.as_ref());
     let base = match named {
-        Some(name) => Ok(named_base(snapshot.checkout(), name)?),
+        Some(name) => Ok(named_base(snapshot.checkout(), name, "--changed")?),
         None => default_base(snapshot.checkout()),
     };
     if let Some(git) = &mut workspace.git {
@@ -90,9 +90,9 @@ pub(crate) fn select(
     Ok(())
 }
 
-fn named_base(checkout: &Checkout, name: &str) -> Result<Base, Error> {
+pub(crate) fn named_base(checkout: &Checkout, name: &str, asker: &str) -> Result<Base, Error> {
     let refuse = |cause: &dyn std::fmt::Display| {
-        Error::Usage(format!("--changed cannot measure from '{name}': {cause}"))
+        Error::Usage(format!("{asker} cannot measure from '{name}': {cause}"))
     };
     if name.starts_with('-') {
         return Err(refuse(&"a base cannot start with `-`"));
@@ -102,7 +102,7 @@ fn named_base(checkout: &Checkout, name: &str) -> Result<Base, Error> {
     Ok(Base { name: name.to_owned(), sha })
 }
 
-fn default_base(checkout: &Checkout) -> Result<Base, String> {
+pub(crate) fn default_base(checkout: &Checkout) -> Result<Base, String> {
     for name in DEFAULT_BASES {
         if let Some(sha) = checkout.commit(name).map_err(|error| error.to_string())? {
             return Ok(Base { name: name.to_owned(), sha });
@@ -112,7 +112,7 @@ fn default_base(checkout: &Checkout) -> Result<Base, String> {
 }
 
 /// The merge base, and how the work tree differs from it.
-fn changes_since(snapshot: &Snapshot, base: &Base) -> Result<(String, Changes), String> {
+pub(crate) fn changes_since(snapshot: &Snapshot, base: &Base) -> Result<(String, Changes), String> {
     let checkout = snapshot.checkout();
     let head = checkout.commit("HEAD").map_err(|error| error.to_string())?;
     let head = head.ok_or("this branch has no commit yet")?;

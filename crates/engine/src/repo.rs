@@ -4,13 +4,16 @@ use std::path::PathBuf;
 
 use checkride_config::Config;
 use checkride_graph::Graph;
+use checkride_model::Files;
+use checkride_model::summary::Base;
 use checkride_packs::Context;
 use checkride_store::Access;
 use checkride_tree::Snapshot;
+use checkride_tree::git::Changes;
 
 use crate::baseline::Masker;
 use crate::workspace::{self, Workspace};
-use crate::{Error, Events, Request};
+use crate::{Error, Events, Request, changed};
 
 pub struct Repo {
     /// With its variables applied, and its paths absolute.
@@ -20,7 +23,7 @@ pub struct Repo {
     pub graph: Graph,
     /// The output directory.
     pub out: PathBuf,
-    snapshot: Snapshot,
+    pub snapshot: Snapshot,
 }
 
 impl Repo {
@@ -44,7 +47,24 @@ impl Repo {
 
     /// What the request would run under another config.
     pub fn graph_under(&self, config: &Config) -> Result<Graph, Error> {
-        workspace::graph(&self.request, config, &self.snapshot, &Masker::default())
+        self.graph_on(config, &self.snapshot)
+    }
+
+    /// What it would run on other files too.
+    pub fn graph_on(&self, config: &Config, files: &dyn Files) -> Result<Graph, Error> {
+        workspace::graph(&self.request, config, files, &Masker::default())
+    }
+
+    /// The request's base or else the default one, the merge base, and the changes since that.
+    /// `asker` is the command, for errors.
+    pub fn changes(&self, asker: &str) -> Result<(Base, String, Changes), Error> {
+        let refuse = |cause| Error::Usage(format!("{asker} has nothing to compare with: {cause}"));
+        let base = match &self.request.base {
+            Some(name) => changed::named_base(self.snapshot.checkout(), name, asker)?,
+            None => changed::default_base(self.snapshot.checkout()).map_err(refuse)?,
+        };
+        let (fork, changes) = changed::changes_since(&self.snapshot, &base).map_err(refuse)?;
+        Ok((base, fork, changes))
     }
 
     /// As `graph`, with each check's fixer in its place.

@@ -6,6 +6,7 @@ use checkride_config::Config;
 use checkride_model::{Pack, Project, RelPath, Target};
 use serde_json::Value;
 
+use crate::adapter::Signal;
 use crate::builtin::unclaimed;
 use crate::node::{Manager, Place};
 use crate::packs::{self, ts};
@@ -74,6 +75,19 @@ pub fn blessed_adapter(pack: Pack, slot: &str) -> Option<&'static str> {
 /// The executable that an adapter runs.
 pub fn tool_of(adapter: &str) -> Option<&'static str> {
     packs::adapters().find(|(_, it)| it.name == adapter)?.1.run.tool()
+}
+
+/// Whether any adapter looks for a config at this path, from any directory.
+pub fn is_tool_config(path: &RelPath) -> bool {
+    let is_named = |name: &&str| *name != "__init__.py" && path.as_path().ends_with(name);
+    packs::adapters().any(|(_, adapter)| {
+        adapter.configs.iter().any(is_named)
+            || adapter.detect.iter().any(|signal| match signal {
+                Signal::File(name) => is_named(name),
+                Signal::Files(names) => names.iter().any(is_named),
+                _ => false,
+            })
+    })
 }
 
 /// The disk is asked, since a snapshot leaves out the managers' receipts.

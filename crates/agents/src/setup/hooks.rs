@@ -11,7 +11,7 @@ use crate::json::{self, Document};
 use crate::{Harness, Hook};
 
 /// Claude Code consults an `Edit` rule for every tool that writes a file.
-const DENY_RULES: [&str; 2] = ["Edit(**/checkride.baseline.json)", "Edit(**/.check/**)"];
+pub(super) const DENY_RULES: [&str; 2] = ["Edit(**/checkride.baseline.json)", "Edit(**/.check/**)"];
 
 pub(super) fn edit(
     changes: &mut Changes,

@@ -3,6 +3,7 @@
 mod changes;
 mod hooks;
 mod launcher;
+mod losses;
 mod markdown;
 mod stanza;
 #[cfg(test)]
@@ -12,6 +13,7 @@ use checkride_engine::{Error, Repo, Request};
 
 pub use self::changes::{Change, Changes};
 use self::launcher::Launcher;
+pub use self::losses::losses;
 pub(crate) use self::stanza::short_hash;
 use crate::entry::calls_checkride;
 use crate::json::{Document, string_at};
@@ -23,7 +25,7 @@ const SKILLS: [(&str, &str); 2] = [
     ("qa", include_str!("../../../../.claude-plugin/plugin/skills/qa/SKILL.md")),
 ];
 
-/// What set-up needs to know of a repo. For one that is not on disk yet, fill it in.
+/// What set-up needs to know of a repo.
 #[derive(Clone, Debug)]
 pub struct Project {
     /// `pnpm`, `npm`, `yarn` or `bun`. It counts only beside a `package.json`.
@@ -44,7 +46,10 @@ pub struct HookChoice {
 
 impl Project {
     pub fn open(request: &Request) -> Result<Self, Error> {
-        let repo = Repo::open(&Request { changed: false, ..request.clone() }, &mut |_| {})?;
+        Ok(Self::of(&Repo::open(&Request { changed: false, ..request.clone() }, &mut |_| {})?))
+    }
+
+    pub fn of(repo: &Repo) -> Self {
         let plan = &repo.graph.plan;
         let facts = checkride_packs::facts(&repo.config, &plan.project, &repo.context());
         let mut checks = Vec::new();
@@ -54,7 +59,7 @@ impl Project {
                 checks.push(check.slot.clone());
             }
         }
-        Ok(Self { manager: facts.manager, pins_checkride: facts.pins_checkride, checks })
+        Self { manager: facts.manager, pins_checkride: facts.pins_checkride, checks }
     }
 }
 

@@ -47,7 +47,7 @@ pub fn discover(config: &mut Config, cx: &Context<'_>) -> Result<(), ConfigError
     Ok(())
 }
 
-fn target(lang: Pack, root: &RelPath) -> TargetConfig {
+pub(super) fn target(lang: Pack, root: &RelPath) -> TargetConfig {
     let exempt = EXEMPT.iter().chain(&["test/fixtures"]).filter(|_| lang == Pack::Bash);
     TargetConfig {
         at: Default::default(),
@@ -135,7 +135,7 @@ impl<'a> Markers<'a> {
     }
 }
 
-fn can_be_named(dir: &RelPath) -> bool {
+pub(super) fn can_be_named(dir: &RelPath) -> bool {
     str::from_utf8(dir.as_bytes()).is_ok_and(|text| !text.contains(['*', '\\']))
 }
 

@@ -7,7 +7,9 @@ mod discover;
 mod inputs;
 mod layers;
 mod lists;
+mod members;
 pub(crate) mod targets;
+mod written;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -21,6 +23,8 @@ use rustc_hash::FxHashMap;
 pub(crate) use self::command::{Draft, open};
 pub use self::discover::{RECURSIVE_SLOTS, discover};
 use self::layers::Layers;
+pub use self::members::split_workspaces;
+pub use self::written::{Written, written};
 use crate::pins::Pins;
 use crate::survey::Survey;
 use crate::{Consumer, Context, dependencies, packs};

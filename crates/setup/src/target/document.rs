@@ -11,7 +11,7 @@ use jsonc_parser::cst::{
 
 const BOM: &str = "\u{feff}";
 
-pub(super) struct Document {
+pub(crate) struct Document {
     bom: &'static str,
     root: CstRootNode,
 }
@@ -44,8 +44,27 @@ impl Document {
         self.targets().append(name, CstInputValue::Object(keys));
     }
 
-    /// `None` is `false`. An entry that only tunes the check keeps its keys.
-    pub fn set_check(&self, target: &str, slot: &str, adapter: Option<&str>) {
+    pub fn set_schema(&self, path: &str) {
+        self.root.object_value_or_set().insert(0, "$schema", path.into());
+    }
+
+    pub fn set_exclude(&self, target: &str, globs: &[String]) {
+        if !globs.is_empty() {
+            self.targets().object_value_or_set(target).append("exclude", globs.to_vec().into());
+        }
+    }
+
+    pub fn ignore_marker(&self, glob: &str) {
+        let unclaimed = self.root.object_value_or_set().object_value_or_set("unclaimed");
+        unclaimed.array_value_or_set("ignore").append(glob.into());
+    }
+
+    pub fn unset_check(&self, target: Option<&str>, slot: &str) {
+        self.checks_of(target).get(slot).into_iter().for_each(CstObjectProp::remove);
+    }
+
+    /// With no adapter it is `false`. An entry that only tunes the check keeps its keys.
+    pub fn set_check(&self, target: Option<&str>, slot: &str, adapter: Option<&str>) {
         let checks = self.checks_of(target);
         let value = adapter.map_or(false.into(), CstInputValue::from);
         match (checks.get(slot), checks.object_value(slot).filter(|_| adapter.is_some())) {
@@ -62,7 +81,7 @@ impl Document {
         let mut moved = Vec::new();
         for entry in checks.properties() {
             if let Some(slot) = entry.decoded_name().filter(|it| slots.contains(&it.as_str())) {
-                let arrived = self.checks_of(target).append(&slot, "".into());
+                let arrived = self.checks_of(Some(target)).append(&slot, "".into());
                 self.transfer(entry, &arrived);
                 moved.push(slot);
             }
@@ -90,8 +109,10 @@ impl Document {
         self.root.object_value_or_set().object_value_or_set("targets")
     }
 
-    fn checks_of(&self, target: &str) -> CstObject {
-        self.targets().object_value_or_set(target).object_value_or_set("checks")
+    /// With no target, the top level's.
+    fn checks_of(&self, target: Option<&str>) -> CstObject {
+        let holder = target.map(|name| self.targets().object_value_or_set(name));
+        holder.unwrap_or_else(|| self.root.object_value_or_set()).object_value_or_set("checks")
     }
 
     /// Makes moved entries, which went in as raw text, part of the tree.

@@ -1,7 +1,7 @@
 //! `target add`: declares a target in the config, converting a repo that has none.
 
 mod document;
-mod starters;
+pub(crate) mod starters;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -45,7 +45,7 @@ pub fn add_target(request: &Request, new: &NewTarget, events: Events) -> Result<
         return Err(Error::Usage(format!("{name:?} is a target already; choose another name")));
     }
     let path = repo.request.config.clone().unwrap_or_else(|| repo.request.cwd.join(FILE_NAME));
-    let mut draft = Draft { document: Document::read(&path)?, repo, path, changes: Vec::new() };
+    let mut draft = Draft::open(repo, path)?;
     // A root that leaves the repo stays as it was typed, for validation to refuse.
     let root = RelPath::root().resolve(&new.root).filter(|_| !new.root.is_empty());
     let root = root.filter(|_| new.root.split('/').all(|part| part != ".."));
@@ -73,14 +73,19 @@ impl Addition {
     }
 }
 
-struct Draft {
-    repo: Repo,
+/// A config under edit.
+pub(crate) struct Draft {
+    pub repo: Repo,
     path: PathBuf,
-    document: Document,
+    pub document: Document,
     changes: Vec<String>,
 }
 
 impl Draft {
+    pub fn open(repo: Repo, path: PathBuf) -> Result<Self, Error> {
+        Ok(Self { document: Document::read(&path)?, repo, path, changes: Vec::new() })
+    }
+
     /// Returns the target that takes over from a root that was checked without one.
     fn declare<'a>(&mut self, new: &'a NewTarget, root: &str) -> Result<Option<&'a String>, Error> {
         let heir = match self.implicit_pack() {
@@ -98,16 +103,21 @@ impl Draft {
             None => None,
         };
         self.add(&new.name, new.lang, root);
+        self.hand_over(heir).map(|()| heir)
+    }
+
+    /// Moves the top-level entries for a target's slots into `heir`.
+    pub fn hand_over(&mut self, heir: Option<&String>) -> Result<(), Error> {
         let slots = SLOTS.iter().filter(|slot| slot.scope == SlotScope::Target);
         if let Some(heir) = heir {
             let moved = self.document.move_checks(&Vec::from_iter(slots.map(|it| it.name)), heir);
             self.changes.extend(moved.iter().map(|slot| format!("move `{slot}` into {heir}")));
         }
-        self.document.reparse().map(|()| heir)
+        self.document.reparse()
     }
 
     /// The baseline, with each entry under the name that its check has in `heir`.
-    fn rename_entries(
+    pub fn rename_entries(
         &mut self,
         heir: Option<&String>,
         project: &Project,
@@ -150,19 +160,26 @@ impl Draft {
     }
 
     /// What the config would give, as it now stands.
-    fn validate(&self) -> Result<Project, Error> {
+    pub fn validate(&self) -> Result<Project, Error> {
+        self.resolve(|config| Ok(Project::clone(&self.repo.graph_under(&config)?.plan.project)))
+    }
+
+    /// Makes `repo` what it would be under the config as it now stands.
+    pub fn apply(&mut self) -> Result<(), Error> {
+        let resolved = self.resolve(|config| Ok((self.repo.graph_under(&config)?, config)))?;
+        (self.repo.graph, self.repo.config) = resolved;
+        Ok(())
+    }
+
+    fn resolve<T>(&self, resolve: impl FnOnce(Config) -> Result<T, Error>) -> Result<T, Error> {
         let read = |file: &Path| match file == self.path {
             true => Ok(self.document.text().into_bytes()),
             false => std::fs::read(file),
         };
-        let resolve = |config: Config| self.repo.graph_under(&config);
         let config = checkride_config::load(&self.repo.request.cwd, Some(&self.path), &read);
-        match config.map_err(Error::from).and_then(resolve) {
-            Ok(graph) => Ok(Project::clone(&graph.plan.project)),
-            Err(error) => {
-                Err(Error::Usage(format!("nothing was written, as it would give: {error}")))
-            }
-        }
+        let refuse =
+            |error| Error::Usage(format!("nothing was written, as it would give: {error}"));
+        config.map_err(Error::from).and_then(resolve).map_err(refuse)
     }
 
     /// Writes down the new target's tools, and returns the configs that they lack.
@@ -218,7 +235,7 @@ impl Draft {
 
     /// With no adapter, turns the slot off.
     fn set(&mut self, target: &str, slot: &str, adapter: Option<&str>) {
-        self.document.set_check(target, slot, adapter);
+        self.document.set_check(Some(target), slot, adapter);
         self.changes.push(match adapter {
             Some(adapter) => format!("check {target}:{slot} with {adapter}"),
             None => format!("turn off {target}:{slot}, which the target around it covers"),

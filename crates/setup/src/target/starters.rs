@@ -48,12 +48,20 @@ pub(super) fn lacking(
     adapter: Option<&str>,
     root: &Path,
 ) -> Vec<(PathBuf, &'static str)> {
-    let is_config = |sign: &String| !sign.contains(": ") || sign.contains(": [");
-    if check.detected_by.as_ref().is_some_and(is_config) {
-        return Vec::new();
-    }
-    let ours =
-        STARTERS.iter().filter(|(readers, ..)| adapter.is_some_and(|it| readers.contains(&it)));
-    let files = ours.map(|(_, name, text)| (root.join(name), *text));
-    files.filter(|(path, _)| path.symlink_metadata().is_err()).collect()
+    let files = of(adapter).map(|(name, text)| (root.join(name), text));
+    files
+        .filter(|(path, _)| config_of(check).is_none() && path.symlink_metadata().is_err())
+        .collect()
+}
+
+/// The name and text of each of the adapter's.
+pub(crate) fn of(adapter: Option<&str>) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let all = STARTERS.iter();
+    let ours = all.filter(move |(readers, ..)| adapter.is_some_and(|it| readers.contains(&it)));
+    ours.map(|(_, name, text)| (*name, *text))
+}
+
+/// What detected the check's tool, if that is a config of the tool's.
+pub(crate) fn config_of(check: &Check) -> Option<&String> {
+    check.detected_by.as_ref().filter(|sign| !sign.contains(": ") || sign.contains(": ["))
 }

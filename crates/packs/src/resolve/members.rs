@@ -1,0 +1,155 @@
+//! Which members of a workspace can be targets without any check seeing less.
+
+use checkride_config::{CheckEntry, Config, ConfigError};
+use checkride_model::{Check, Pack, Project, RelPath};
+use serde_json::Value;
+
+use super::discover::{can_be_named, target};
+use super::{implicit_pack, resolve};
+use crate::builtin::unclaimed::{Names, is_exempt};
+use crate::survey::Survey;
+use crate::{Context, cargo, dependencies, packs};
+
+/// Makes targets of the members of each workspace that `config` checks from its root.
+///
+/// They replace the root if they run all of its checks over the same files. Otherwise it stays, and
+/// only a member with a check that the root lacks joins it, for that check.
+pub fn split_workspaces(config: &mut Config, cx: &Context<'_>) -> Result<(), ConfigError> {
+    let survey = Survey::new(*cx);
+    let mut split = config.clone();
+    if split.targets.is_empty() {
+        split.targets.insert("app".to_owned(), target(implicit_pack(cx), &RelPath::root()));
+    }
+    let whole = resolve(&split, cx)?;
+    let mut names = Names::avoiding(split.names().cloned());
+    for (index, root) in whole.targets.iter().enumerate() {
+        let workspace = Workspace { survey: &survey, pack: root.pack, root: &root.root };
+        let members = workspace.members(&whole);
+        if members.is_empty() {
+            continue;
+        }
+        let mut apart = Config::default();
+        for dir in &members {
+            apart.targets.insert(names.for_root(root.pack, dir), target(root.pack, dir));
+        }
+        // Members that lie in one another cannot be targets.
+        let Ok(parts) = resolve(&apart, cx) else { continue };
+        let own = detected(&whole, index);
+        let theirs: Vec<_> = (0..members.len()).map(|at| detected(&parts, at)).collect();
+        let replaces = workspace.holds_only(&members)
+            && own.iter().all(|check| workspace.can_hand_down(check, &theirs, &members));
+        if replaces {
+            split.targets.shift_remove(&root.name);
+        }
+        let is_covered = |check: &&&Check| own.iter().any(|it| it.slot == check.slot);
+        for ((name, mut member), checks) in apart.targets.into_iter().zip(theirs) {
+            if !replaces {
+                if checks.iter().all(|check| check.opt_in || is_covered(&check)) {
+                    continue;
+                }
+                let off = CheckEntry { disabled: true, ..CheckEntry::default() };
+                let covered = checks.iter().filter(is_covered);
+                member.checks = covered.map(|check| (check.slot.clone(), off.clone())).collect();
+            }
+            split.targets.insert(name, member);
+        }
+    }
+    if !split.targets.keys().eq(whole.targets.iter().map(|it| &it.name)) {
+        *config = split;
+    }
+    Ok(())
+}
+
+/// The target's checks whose tools the repo shows.
+fn detected(project: &Project, target: usize) -> Vec<&Check> {
+    let checks = project.checks.iter().map(AsRef::as_ref);
+    checks.filter(|it: &&Check| it.target == Some(target) && it.detected_by.is_some()).collect()
+}
+
+struct Workspace<'a> {
+    survey: &'a Survey<'a>,
+    pack: Pack,
+    root: &'a RelPath,
+}
+
+impl Workspace<'_> {
+    /// Sorted, and without the root. Empty if one of them cannot be a target.
+    fn members(&self, project: &Project) -> Vec<RelPath> {
+        let (survey, cx) = (self.survey, &self.survey.cx);
+        if !dependencies::is_workspace_root(survey, self.pack, self.root) {
+            return Vec::new();
+        }
+        let absolute = cx.absolute(self.root);
+        let dirs: Option<Vec<_>> = match self.pack {
+            Pack::Rust => {
+                cargo::members(survey, &absolute).names.keys().map(|it| cx.relative(it)).collect()
+            }
+            Pack::Go => dependencies::go_modules(cx, &absolute.join("go.work")).and_then(|used| {
+                used.iter().map(|it| cx.locate(self.root, it.as_ref()).ok()).collect()
+            }),
+            _ => {
+                let of_root = project.dependencies.iter().filter(|it| {
+                    it.pack == self.pack && it.manifest.parent().as_ref() == Some(self.root)
+                });
+                let marked = |dir: &RelPath| packs::spec(self.pack).marks(cx.files, dir);
+                let dirs = of_root.filter_map(|it| it.on.clone().ok()).filter(marked);
+                Some(dirs.filter(|dir| !is_exempt(dir) && !cx.files.is_ignored(dir)).collect())
+            }
+        };
+        let mut dirs = dirs.unwrap_or_default();
+        dirs.retain(|dir| dir != self.root);
+        dirs.sort();
+        dirs.dedup();
+        let all_fit = dirs.iter().all(|dir| dir.is_in(self.root) && can_be_named(dir));
+        if all_fit { dirs } else { Vec::new() }
+    }
+
+    /// Whether all of its code is in the members, and is the same code from each one's directory.
+    fn holds_only(&self, members: &[RelPath]) -> bool {
+        let (survey, files) = (self.survey, self.survey.cx.files);
+        let (manifest, endings): (_, &[&str]) = match self.pack {
+            Pack::Rust => ("Cargo.toml", &[]),
+            Pack::Go => ("go.work", &[".go"]),
+            Pack::Python => ("pyproject.toml", &[".py", ".pyi", ".ipynb"]),
+            _ => ("package.json", &[".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"]),
+        };
+        let is_source = |name: &[u8]| endings.iter().any(|end| name.ends_with(end.as_bytes()));
+        let is_stray =
+            |file: &RelPath| !members.iter().any(|dir| file.is_in(dir)) && !files.is_ignored(file);
+        // Built alone, a crate lacks the features that its siblings turn on.
+        let has_features = |dir: &RelPath| {
+            let text = survey.cx.text(&survey.cx.absolute(&dir.join(manifest)));
+            text.map_or(true, |text| {
+                let mut lines = text.lines().map(str::trim_start);
+                lines.any(|it| it.starts_with("[features") || it.contains("optional"))
+            })
+        };
+        dependencies::only_lists_members(survey, &self.root.join(manifest))
+            && !files.find(self.root, &is_source).iter().any(is_stray)
+            && !(self.pack == Pack::Rust && members.iter().any(has_features))
+    }
+
+    /// Whether each member runs the root's check, and no config of the root's would go unused.
+    fn can_hand_down(&self, check: &Check, theirs: &[Vec<&Check>], members: &[RelPath]) -> bool {
+        let is_same = |it: &&Check| (&it.slot, &it.adapter) == (&check.slot, &check.adapter);
+        let needs_no_config = match check.detected_by.as_deref().unwrap_or_default() {
+            "Cargo.toml" | "go.work" => true,
+            "tsconfig.json" => self.references_only(members),
+            sign => sign.contains(": ") && !sign.contains(": ["),
+        };
+        needs_no_config && theirs.iter().all(|checks| checks.iter().any(is_same))
+    }
+
+    fn references_only(&self, members: &[RelPath]) -> bool {
+        let file = self.root.join("tsconfig.json");
+        let json = self.survey.json(&self.survey.cx.absolute(&file)).unwrap_or_default();
+        let is_a_member = |reference: &Value| {
+            let path = reference["path"].as_str().and_then(|path| self.root.resolve(path));
+            path.is_some_and(|path| {
+                members.iter().any(|dir| path == *dir || path == dir.join("tsconfig.json"))
+            })
+        };
+        dependencies::only_lists_members(self.survey, &file)
+            && json["references"].as_array().is_some_and(|all| all.iter().all(is_a_member))
+    }
+}

@@ -1,0 +1,112 @@
+//! Targets and checks that are gone, switched off, or see less.
+
+use std::collections::{HashMap, HashSet};
+
+use checkride_model::{Action, Command, Files, Pack, RelPath};
+
+use super::side::{Defined, Side};
+use super::{Remarks, entry, lacking, listed};
+
+pub(super) fn compare(before: &Side, after: &Side, files: &dyn Files, remarks: &mut Remarks) {
+    targets(before, after, remarks);
+    for was in before.checks().filter(|it| it.can_run()) {
+        if was.target.is_some() && !after.has_root(was.pack, &was.check.root) {
+            continue;
+        }
+        let mut found = Remarks::default();
+        check(was, after.twin(was), files, &mut found);
+        remarks.review.append(&mut found.review);
+        if was.gates() {
+            remarks.weakened.append(&mut found.weakened);
+        } else if was.entry.adapter.is_some() || was.entry.command.is_some() {
+            // Someone set it up, so some job may ask for it.
+            for remark in found.weakened {
+                remarks.review(remark.subject, format!("{} (it is opt-in)", remark.message));
+            }
+        }
+    }
+    for is in after.checks().filter(|it| it.gates() && it.entry.command.is_some()) {
+        if !before.twin(is).is_some_and(Defined::gates) {
+            remarks.review(&is.check.name, "a new command, which can change what others check");
+        }
+    }
+}
+
+fn targets(before: &Side, after: &Side, remarks: &mut Remarks) {
+    let places = |side: &Side| -> HashMap<String, (Pack, RelPath)> {
+        side.targets().map(|(it, _)| (it.name.clone(), (it.pack, it.root.clone()))).collect()
+    };
+    let (old_places, new_places) = (places(before), places(after));
+    let now: HashMap<_, _> = after.targets().map(|it| ((it.0.pack, &it.0.root), it)).collect();
+    for (was, declared) in before.targets() {
+        let (name, pack, root) = (format!("target {}", was.name), was.pack, &was.root);
+        if !after.has_root(pack, root) {
+            remarks.weakens(&name, format!("dropped: no {pack} target is left at {root}"));
+        }
+        let Some((is, redeclared)) = now.get(&(pack, root)) else { continue };
+        if let Some(globs) = lacking(&redeclared.exclude, &declared.exclude) {
+            remarks.weakens(&name, format!("`exclude` gains {globs}"));
+        }
+        match (&declared.include, &redeclared.include) {
+            (Some(old), Some(new)) if lacking(old, new).is_none() => {}
+            (old, new) if old != new => remarks.weakens(&name, "`include` picks other files"),
+            _ => {}
+        }
+        let kept: HashSet<_> = is.depends_on.iter().map(|it| new_places.get(it)).collect();
+        let lost = was.depends_on.iter().filter(|it| !kept.contains(&old_places.get(*it)));
+        if let Some(lost) = listed(lost) {
+            remarks.weakens(&name, format!("`dependsOn` loses {lost}, so stale passes can replay"));
+        }
+    }
+}
+
+fn check(was: Defined<'_>, is: Option<Defined<'_>>, files: &dyn Files, remarks: &mut Remarks) {
+    let name = &was.check.name;
+    let Some(is) = is else { return remarks.weakens(name, "removed") };
+    if let Action::Skip(reason) = &is.check.action {
+        let sign = was.check.detected_by.as_ref().filter(|_| !is.entry.disabled);
+        let sign = sign.map(|it| format!("; it was detected by {it}")).unwrap_or_default();
+        return remarks.weakens(name, format!("switched off ({reason}{sign})"));
+    }
+    if was.gates() && !is.gates() {
+        let cause = if is.check.inactive { "it needs targets" } else { "it is opt-in" };
+        return remarks.weakens(name, format!("left out of a default run: {cause} now"));
+    }
+    if was.check.adapter != is.check.adapter {
+        let [old, new] = [was, is].map(|it| it.check.adapter.clone().unwrap_or_default());
+        return remarks.weakens(name, format!("runs {new} in place of {old}"));
+    }
+    let known = remarks.weakened.len();
+    entry::compare(name, was, is, remarks);
+    if let Some((old, new)) = was.check.command().zip(is.check.command())
+        && remarks.weakened.len() == known
+    {
+        command(was, old, new, files, remarks);
+    }
+}
+
+/// What the repo's files, and not the entry, took out of a command.
+fn command(
+    was: Defined<'_>,
+    old: &Command,
+    new: &Command,
+    files: &dyn Files,
+    remarks: &mut Remarks,
+) {
+    let name = &was.check.name;
+    let kept: HashSet<_> = new.argv.iter().chain(&new.files).collect();
+    let lost = old.argv.iter().chain(&old.files).filter(|word| !kept.contains(word));
+    let lost: Vec<_> = lost.map(|word| word.to_string_lossy()).collect();
+    let is_still_there = |word: &&std::borrow::Cow<'_, str>| {
+        let path = was.check.root.resolve(word.trim_end_matches("/..."));
+        path.is_some_and(|it| files.is_file(&it) || word.ends_with("/...") && files.is_dir(&it))
+    };
+    let takes_paths = matches!(was.pack, Pack::Bash | Pack::Go);
+    if let Some(paths) = listed(lost.iter().filter(is_still_there)).filter(|_| takes_paths) {
+        remarks.weakens(name, format!("narrowed: it leaves out {paths}"));
+    }
+    let flags = lost.iter().filter(|word| word.starts_with("--") && !word.contains('='));
+    if let Some(flags) = listed(flags) {
+        remarks.review(name, format!("its command loses {flags}"));
+    }
+}

@@ -1,0 +1,135 @@
+//! Each key of a check's entry. The patterns name them all, so a new key must be judged here.
+
+use checkride_config::CheckEntry;
+use checkride_model::Tuning;
+
+use super::side::Defined;
+use super::{Remarks, lacking};
+
+type List = Option<Vec<String>>;
+
+pub(super) fn compare(name: &str, was: Defined<'_>, is: Defined<'_>, remarks: &mut Remarks) {
+    let CheckEntry {
+        command,
+        args,
+        changed_args,
+        output_file,
+        timeout,
+        order: _,
+        detect,
+        skip_exit_code,
+        exclude,
+        allowlist,
+        profile,
+        exemplars,
+        tuning,
+        // The resolved check shows these.
+        disabled: _,
+        adapter: _,
+        name: _,
+        opt_in: _,
+        // No run's verdict depends on these.
+        at: _,
+        from_preset: _,
+        from_defaults: _,
+        fix_args: _,
+        description: _,
+        is_static: _,
+    } = is.entry;
+    let old = was.entry;
+    let mut causes = Vec::new();
+    for (key, old, new) in [
+        ("command", &old.command, command),
+        ("profile", &old.profile, profile),
+        ("exemplars", &old.exemplars, exemplars),
+    ] {
+        causes.extend((old != new).then(|| changed(key, old, new)));
+    }
+    causes.extend((old.args != *args).then(|| changed("args", &old.args, args)));
+    if old.changed_args != *changed_args && changed_args.as_ref().is_none_or(|it| !it.is_empty()) {
+        // Without any, an adapter's own apply.
+        let narrows = changed_args.is_some() || is.entry.command.is_none();
+        causes.extend(narrows.then(|| changed("changedArgs", &old.changed_args, changed_args)));
+    }
+    if skip_exit_code.is_some() && old.skip_exit_code != *skip_exit_code {
+        causes.push(changed("skipExitCode", &old.skip_exit_code, skip_exit_code));
+    }
+    let unless_empty = |list: &List| list.clone().filter(|it| !it.is_empty());
+    causes.extend(narrowed("detect", &unless_empty(&old.detect), &unless_empty(detect)));
+    causes.extend(grown("exclude", &old.exclude, exclude));
+    causes.extend(grown("allowlist", &old.allowlist, allowlist));
+    for cause in causes {
+        remarks.weakens(name, cause);
+    }
+    for cause in staler(&old.tuning, tuning, is.check.cached_by_default) {
+        remarks.weakens(name, format!("{cause}, so a stale pass can replay"));
+    }
+    if was.check.order != is.check.order {
+        remarks.review(name, format!("`order` is {}, and was {}", is.check.order, was.check.order));
+    }
+    if old.timeout != *timeout {
+        remarks.review(name, changed("timeout", &old.timeout, timeout));
+    }
+    if old.output_file != *output_file {
+        remarks.review(name, changed("outputFile", &old.output_file, output_file));
+    }
+}
+
+/// The ways in which `new` lets a check be replayed, or passed over by `--changed`, more often.
+fn staler(old: &Tuning, new: &Tuning, cached_by_default: bool) -> Vec<String> {
+    let Tuning { cache, inputs, deps, outputs, git, env, tools, needs } = new;
+    let mut causes = Vec::new();
+    if cache.unwrap_or(cached_by_default) && !old.cache.unwrap_or(cached_by_default) {
+        causes.push("it is cached now".to_owned());
+    }
+    if let Some((old, new)) = old.inputs.as_ref().zip(inputs.as_ref()) {
+        let is_negation = |glob: &&String| glob.starts_with('!');
+        let (old_out, old_in): (Vec<_>, Vec<_>) = old.iter().partition(is_negation);
+        let (new_out, new_in): (Vec<_>, Vec<_>) = new.iter().partition(is_negation);
+        // With no other pattern, a list starts from `**`.
+        if old_in.is_empty() && !new_in.is_empty() {
+            causes.push(changed("inputs", &Some(old), &Some(new)));
+        }
+        causes.extend(lacking(old_in, new_in).map(|globs| format!("`inputs` loses {globs}")));
+        causes.extend(lacking(new_out, old_out).map(|globs| format!("`inputs` gains {globs}")));
+    } else if old.inputs != *inputs {
+        // They may have named what the default scope leaves out.
+        causes.push(changed("inputs", &old.inputs, inputs));
+    }
+    if *deps == Some(false) && old.deps != Some(false) {
+        causes.push(changed("deps", &old.deps, deps));
+    }
+    if old.git == Some(true) && *git != Some(true) {
+        causes.push(changed("git", &old.git, git));
+    }
+    for (key, old, new) in [("outputs", &old.outputs, outputs), ("env", &old.env, env)] {
+        causes.extend((old != new).then(|| changed(key, old, new)));
+    }
+    causes.extend(narrowed("tools", &old.tools, tools));
+    let lost = lacking(old.needs.iter().flatten(), needs.iter().flatten());
+    causes.extend(lost.map(|names| format!("`needs` loses {names}")));
+    // It replaces the default of `^build`.
+    if old.needs.is_none() && needs.as_ref().is_some_and(Vec::is_empty) {
+        causes.push(changed("needs", &old.needs, needs));
+    }
+    causes
+}
+
+/// For a list whose absence stands for everything.
+fn narrowed(key: &str, old: &List, new: &List) -> Option<String> {
+    match (old, new.as_ref()?) {
+        (None, _) => Some(changed(key, old, new)),
+        (Some(old), new) => lacking(old, new).map(|items| format!("`{key}` loses {items}")),
+    }
+}
+
+fn grown(key: &str, old: &[String], new: &[String]) -> Option<String> {
+    lacking(new, old).map(|items| format!("`{key}` gains {items}"))
+}
+
+pub(super) fn changed<T: serde::Serialize>(key: &str, old: &Option<T>, new: &Option<T>) -> String {
+    let [old, new] = [old, new].map(|value| {
+        value.as_ref().map_or("unset".to_owned(), |it| serde_json::json!(it).to_string())
+    });
+    format!("`{key}` is {new}, and was {old}")
+}

@@ -1,0 +1,139 @@
+//! Changed files that steer a tool or start the gate.
+
+use std::collections::{BTreeSet, HashSet};
+
+use checkride_engine::Error;
+use checkride_model::RelPath;
+
+use super::Remarks;
+use super::past::Past;
+use super::side::Side;
+
+/// They start the gate, and are compared even where git is told to overlook them.
+const STARTERS: [&str; 7] = [
+    "package.json",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".cursor/hooks.json",
+    ".codex/hooks.json",
+    ".gemini/settings.json",
+    ".github/hooks/checkride.json",
+];
+
+/// Parts of the names of configs that no adapter lists, since only another config leads to them.
+const NAME_PARTS: [&str; 16] = [
+    ".config.",
+    "biome",
+    "checkride.",
+    "cspell",
+    "eslint",
+    "golangci",
+    "jest.",
+    "markdownlint",
+    "mise.",
+    "mypy",
+    "oxlint",
+    "prettier",
+    "ruff",
+    "rust-toolchain",
+    "shellcheckrc",
+    "vitest.",
+];
+
+/// Whole names, besides those of manifests and ignore files.
+const NAMES: [&str; 8] = [
+    ".cargo",
+    ".npmrc",
+    ".tflint.hcl",
+    ".tool-versions",
+    ".vale",
+    ".yarnrc.yml",
+    "conftest.py",
+    "ruff.toml",
+];
+
+pub(super) fn compare(
+    past: &Past<'_>,
+    before: &Side,
+    after: &Side,
+    remarks: &mut Remarks,
+) -> Result<(), Error> {
+    for path in STARTERS {
+        let [old, new] = past.texts(&RelPath::new(path))?;
+        for loss in checkride_agents::losses(path, &old, &new) {
+            remarks.weakens(path, loss);
+        }
+    }
+    let preflight = before.config.gate.preflight.as_ref();
+    if let Some(script) = preflight.and_then(|it| RelPath::root().resolve(it))
+        && let [old, new] = past.texts(&script)?
+        && !old.lines().eq(new.lines())
+    {
+        remarks.weakens(script, "the stop gate's preflight changed, and can end a turn unverified");
+    }
+
+    let checks = || before.checks().chain(after.checks()).filter(|it| it.gates());
+    let named: HashSet<_> = checks().flat_map(|it| &it.check.inputs.named).collect();
+    let looked_for: BTreeSet<_> = checks().flat_map(|it| &it.check.inputs.configs).collect();
+    let compared = before.config.files.iter().chain(&after.config.files);
+    let mut compared: HashSet<_> =
+        compared.filter_map(|it| RelPath::within(past.root(), it)).collect();
+    compared.insert(RelPath::new(checkride_engine::baseline::FILE_NAME));
+    for path in past.changes.inside.iter().map(|it| &it.path).filter(|it| !compared.contains(*it)) {
+        let is_looked_for =
+            |name: &&&str| **name != "__init__.py" && path.as_path().ends_with(name);
+        let role = match () {
+            () if named.contains(path) => Some("a check's command names it"),
+            () if looked_for.iter().any(is_looked_for) || is_config(path) => {
+                Some("a tool's config")
+            }
+            () => role_by_content(past, path)?,
+        };
+        if let Some(role) = role {
+            let fate = if path.under(past.root()).exists() { "changed" } else { "removed" };
+            remarks.review(path, format!("{fate}: {role}"));
+        }
+    }
+    let is_config_above = |file: &&std::path::PathBuf| {
+        file.parent().is_some_and(|dir| past.root().starts_with(dir))
+            && file.file_name().is_some_and(|it| is_config(&RelPath::new(it.as_encoded_bytes())))
+    };
+    for file in past.changes.outside.iter().filter(is_config_above) {
+        remarks.review(file.display(), "changed: a tool's config");
+    }
+    Ok(())
+}
+
+fn is_config(path: &RelPath) -> bool {
+    let name = String::from_utf8_lossy(path.name());
+    let is_terraform = [".tf", ".tofu"].iter().any(|ending| name.contains(ending));
+    checkride_packs::is_tool_config(path)
+        || checkride_packs::is_manifest(path.name()) && !is_terraform
+        || name.starts_with('.') && name.ends_with("ignore")
+        || NAME_PARTS.iter().any(|part| name.contains(part))
+        || path.components().any(|it| NAMES.iter().any(|name| name.as_bytes() == it))
+}
+
+/// For files that can have any name.
+fn role_by_content(past: &Past<'_>, path: &RelPath) -> Result<Option<&'static str>, Error> {
+    let name = String::from_utf8_lossy(path.name());
+    let is_yaml = name.ends_with(".yml") || name.ends_with(".yaml");
+    let may_start_it = ["Makefile", "justfile", "Jenkinsfile", "AGENTS.md", "CLAUDE.md"]
+        .contains(&&*name)
+        || [".sh", ".toml"].iter().any(|ending| name.ends_with(ending))
+        || path.as_bytes().starts_with(b".");
+    if !is_yaml && !may_start_it {
+        return Ok(None);
+    }
+    let texts = past.texts(path)?;
+    let holds = |words: &[&str]| texts.iter().any(|text| words.iter().all(|it| text.contains(it)));
+    Ok(match () {
+        () if is_yaml && (holds(&["language:", "rule:"]) || holds(&["extends:", "message:"])) => {
+            Some("a rule")
+        }
+        () if holds(&["checkride"]) || is_yaml && holds(&[" check"]) => {
+            Some("it may start the gate")
+        }
+        () => None,
+    })
+}

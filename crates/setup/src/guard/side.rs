@@ -1,0 +1,83 @@
+//! The gate on one side of a change.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use checkride_config::{CheckEntry, Config, TargetConfig};
+use checkride_engine::{Error, Repo};
+use checkride_model::{Action, Check, Files, Pack, Project, RelPath, Target};
+use checkride_packs::{Context, Written};
+
+/// What makes a check the same one on both sides, whatever its target is called.
+type Identity = (Pack, RelPath, String);
+
+pub(super) struct Side {
+    pub config: Config,
+    pub project: Arc<Project>,
+    written: Written,
+    /// For each check, whether a run without flags selects it.
+    selected: Vec<bool>,
+    by_identity: HashMap<Identity, usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Defined<'a> {
+    pub check: &'a Check,
+    pub entry: &'a CheckEntry,
+    pub pack: Pack,
+    pub target: Option<(&'a Target, &'a TargetConfig)>,
+    is_selected: bool,
+}
+
+impl Side {
+    pub fn new(repo: &Repo, config: Config, files: &dyn Files) -> Result<Self, Error> {
+        let plan = repo.graph_on(&config, files)?.plan;
+        let project = plan.project.clone();
+        let written =
+            checkride_packs::written(&config, &project, &Context { files, ..repo.context() })?;
+        let mut selected = vec![false; project.checks.len()];
+        plan.steps.iter().for_each(|step| selected[step.check] = true);
+        let mut side = Self { config, project, written, selected, by_identity: HashMap::new() };
+        side.by_identity = side.checks().map(Defined::identity).zip(0..).collect();
+        Ok(side)
+    }
+
+    pub fn checks(&self) -> impl Iterator<Item = Defined<'_>> {
+        (0..self.selected.len()).map(|at| self.at(at))
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = (&Target, &TargetConfig)> {
+        self.project.targets.iter().zip(&self.written.targets)
+    }
+
+    /// This side's version of a check of the other's.
+    pub fn twin(&self, other: Defined<'_>) -> Option<Defined<'_>> {
+        self.by_identity.get(&other.identity()).map(|at| self.at(*at))
+    }
+
+    /// Whether that pack checks that directory, as a target or as the root of a repo without any.
+    pub fn has_root(&self, pack: Pack, root: &RelPath) -> bool {
+        self.by_identity.contains_key(&(pack, root.clone(), "lint".to_owned()))
+    }
+
+    fn at(&self, at: usize) -> Defined<'_> {
+        let (check, (pack, entry)) = (&self.project.checks[at], &self.written.checks[at]);
+        let target = check.target.map(|at| (&self.project.targets[at], &self.written.targets[at]));
+        Defined { check, entry, pack: *pack, target, is_selected: self.selected[at] }
+    }
+}
+
+impl Defined<'_> {
+    /// Whether it can make a run without flags red. One whose tool is missing can.
+    pub fn gates(self) -> bool {
+        self.is_selected && self.can_run()
+    }
+
+    pub fn can_run(self) -> bool {
+        !matches!(self.check.action, Action::Skip(_))
+    }
+
+    fn identity(self) -> Identity {
+        (self.pack, self.check.root.clone(), self.check.slot.clone())
+    }
+}

@@ -1,0 +1,141 @@
+//! The config that an existing repo gets: its targets, and an entry for each tool.
+
+use checkride_config::{Config, FILE_NAME};
+use checkride_engine::baseline::Stored;
+use checkride_engine::{Error, Repo};
+use checkride_model::summary::Origin;
+use checkride_model::{Action, Check, Pack, Slot};
+
+use super::additions::{self, Pick};
+use super::probe::{Probed, Standing};
+use crate::target::Draft;
+
+const SCHEMA: &str = "./node_modules/checkride/schema/checkride.config.schema.json";
+
+pub(super) struct Proposal {
+    draft: Draft,
+    /// Whether the repo has no config yet.
+    pub is_new: bool,
+    /// The baseline's new text, if its checks get other names.
+    pub baseline: Option<String>,
+    pub notes: Vec<String>,
+    picks: Vec<Pick>,
+}
+
+impl Proposal {
+    /// With every check on.
+    pub fn new(repo: Repo, add: &[String]) -> Result<Self, Error> {
+        let (is_new, path) = (repo.config.files.is_empty(), repo.request.cwd.join(FILE_NAME));
+        let draft = Draft::open(repo, path)?;
+        let (notes, picks) = Default::default();
+        let mut proposal = Self { draft, is_new, baseline: None, notes, picks };
+        // The registry's package of this name has a schema too, which rejects our keys.
+        let schema = std::fs::read_to_string(proposal.repo().request.cwd.join(SCHEMA));
+        if is_new && schema.is_ok_and(|text| text.contains("\"dependsOn\"")) {
+            proposal.draft.document.set_schema(SCHEMA);
+        }
+        if proposal.repo().config.targets.is_empty() {
+            proposal.declare_targets()?;
+        }
+        proposal.name_tools(add)?;
+        Ok(proposal)
+    }
+
+    /// The repo as it would be under this config.
+    pub fn repo(&self) -> &Repo {
+        &self.draft.repo
+    }
+
+    pub fn text(&self) -> String {
+        self.draft.document.text()
+    }
+
+    /// In a new config, turns off each failing check that no baseline can hold.
+    pub fn settle(&mut self, probed: &mut [Probed], will_capture: bool) -> Result<(), Error> {
+        if !self.is_new {
+            return Ok(());
+        }
+        let has_baseline = Stored::in_repo(&self.repo().request.cwd) != Stored::Absent;
+        let project = self.repo().graph.plan.project.clone();
+        let mut is_unbuilt = false;
+        for check in &project.checks {
+            let Some(probed) = probed.iter_mut().find(|it| it.name == check.name) else { continue };
+            let pick = self.picks.iter().find(|pick| pick.name == check.name);
+            let is_unasked = pick.is_some_and(|pick| !pick.was_asked_for);
+            let is_off = match probed.standing {
+                _ if is_unasked && is_unbuilt => true,
+                Standing::Red => !(probed.can_be_baselined() && (will_capture || has_baseline)),
+                Standing::NoVerdict => is_unasked,
+                _ => false,
+            };
+            if is_off {
+                is_unbuilt |= check.slot == "build";
+                probed.standing = Standing::Off;
+                let target = self.target_of(check);
+                match pick {
+                    // As an opt-in check it is off already, and flags can still ask for it.
+                    Some(_) => self.draft.document.unset_check(target, &check.slot),
+                    None => self.draft.document.set_check(target, &check.slot, None),
+                }
+            }
+        }
+        self.draft.apply()
+    }
+
+    fn declare_targets(&mut self) -> Result<(), Error> {
+        let (repo, document) = (&self.draft.repo, &self.draft.document);
+        let mut proposed: Config = repo.config.clone();
+        checkride_packs::discover(&mut proposed, &repo.context())?;
+        // An existing config's entries were written for the root, and may not suit its members.
+        if self.is_new && Stored::in_repo(&repo.request.cwd) == Stored::Absent {
+            checkride_packs::split_workspaces(&mut proposed, &repo.context())?;
+        }
+        if proposed.targets.is_empty() {
+            return Ok(());
+        }
+        let root_pack = checkride_packs::root_pack(&repo.snapshot).unwrap_or(Pack::Ts);
+        let mut heir = None;
+        for (name, target) in &proposed.targets {
+            document.add_target(name, target.lang.name(), &target.root);
+            document.set_exclude(name, &target.exclude);
+            if (target.lang, &*target.root) == (root_pack, ".") {
+                heir = Some(name);
+                continue;
+            }
+            for (slot, _) in target.checks.iter().filter(|(_, entry)| entry.disabled) {
+                document.set_check(Some(name), slot, None);
+            }
+        }
+        self.draft.hand_over(heir)?;
+        let project = self.draft.validate()?;
+        self.baseline = self.draft.rename_entries(heir, &project)?.map(|(_, text)| text);
+
+        let facts = checkride_packs::facts(&proposed, &project, &self.repo().context());
+        let markers = facts.unclaimed.iter().filter_map(|row| row["path"].as_str());
+        for path in markers {
+            self.draft.document.ignore_marker(&globset::escape(path));
+            self.notes.push(format!("no target covers {path}, so it is in `unclaimed.ignore`"));
+        }
+        self.draft.apply()
+    }
+
+    /// A named tool is red, not skipped, once its config is deleted.
+    fn name_tools(&mut self, add: &[String]) -> Result<(), Error> {
+        self.picks = additions::picks(&self.draft.repo, add, self.is_new, &mut self.notes);
+        for check in &self.repo().graph.plan.project.checks {
+            let is_detected = matches!(check.origin, Some(Origin::Detected | Origin::BuiltIn))
+                && Slot::named(&check.slot).is_some_and(|it| !it.opt_in && it.name != "unclaimed")
+                && !matches!(check.action, Action::Skip(_));
+            let picked = self.picks.iter().find(|it| it.name == check.name).map(|it| &*it.adapter);
+            let detected = check.adapter.as_deref().filter(|_| self.is_new && is_detected);
+            if let Some(adapter) = picked.or(detected) {
+                self.draft.document.set_check(self.target_of(check), &check.slot, Some(adapter));
+            }
+        }
+        self.draft.apply()
+    }
+
+    fn target_of(&self, check: &Check) -> Option<&str> {
+        check.target.map(|at| &*self.repo().graph.plan.project.targets[at].name)
+    }
+}
