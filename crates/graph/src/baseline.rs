@@ -24,6 +24,7 @@ fn verdict(db: &dyn Database, definition: Definition, outcome: Outcome, terms: T
     let run = Run {
         adapter: check.adapter.as_deref().unwrap_or_default(),
         tool_version: check.command().and_then(|command| command.tool_version.as_deref()),
+        stops_short: check.command().and_then(|command| command.stops_short),
         cx: &context(check, definition.settings(db)),
         raw: outcome.raw(db),
         exit_code: terms.exit_code(db),

@@ -106,6 +106,8 @@ pub struct Command {
     pub reports: Vec<String>,
     /// The directory that relative paths in its output start from, if not the check's root.
     pub paths_from: Option<RelPath>,
+    /// Why one finding can hide others, where its tool's config makes that so.
+    pub stops_short: Option<&'static str>,
     pub pin_source: Option<PinSource>,
     pub tool_version: Option<String>,
     pub toolchain_version: Option<String>,

@@ -76,6 +76,8 @@ fn a_syntax_error_is_never_grandfathered() {
     gate.write(FILE, json!({ "slots": { "lint": all } }).to_string());
     gate.check("").red("lint");
     gate.remove(FILE);
-    gate.check("baseline").green().says("lint is not recorded");
+    (1..=7).for_each(|n| gate.write(format!("b{n}.py"), "def (\n"));
+    let advice = "leave it out; likewise b1.py, b2.py, b3.py, b4.py, b5.py and 2 more file(s)";
+    gate.check("baseline").green().says("lint is not recorded").says(advice);
     assert_eq!(gate.json(FILE)["slots"], json!({}));
 }

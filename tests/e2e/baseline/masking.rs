@@ -148,3 +148,37 @@ fn a_masked_check_counts_as_passed_for_those_that_need_it() {
     gate.tune("/checks", json!({ "next": { "command": "true", "needs": ["lint"] } }));
     gate.check("--bail").green().selected("lint next");
 }
+
+#[test]
+fn a_message_that_names_a_line_survives_a_shift() {
+    let twice = "def f(): ...\ndef f(): ...\n";
+    let gate = adopted(&[("a.py", twice)]);
+    let before = gate.read(FILE);
+    assert!(before.contains("from line 1"), "{before}");
+    gate.write("a.py", format!("# Shifted.\n{twice}"));
+    gate.check("").green().shows("lint", json!({ "baselined": 1 }));
+    assert_eq!(gate.read(FILE), before);
+
+    gate.write("a.py", format!("# Shifted.\n{twice}def f(): ...\n"));
+    gate.check("").red("lint").shows("lint", json!({ "baselined": 1, "new_count": 1 }));
+    gate.write("a.py", format!("# Shifted.\n{}", twice.replace("f()", "g()")));
+    gate.check("").red("lint").shows("lint", json!({ "baselined": null, "new_count": 1 }));
+}
+
+#[test]
+fn a_replay_is_masked_by_its_stored_output_whatever_became_of_the_raw_file() {
+    let gate = adopted(&[("a.py", "import os\n")]);
+    gate.write("a.py", "import re\n");
+    gate.check("--only lint").red("lint");
+    for damage in [
+        "sed 's/`re`/`os`/' .check/lint.json >../forged; touch -r .check/lint.json ../forged; \
+         cp -p ../forged .check/lint.json",
+        "rm .check/lint.json",
+        "ln -sf ../../forged .check/lint.json",
+    ] {
+        gate.sh(damage);
+        let replayed = json!({ "cached": true, "new": [unused("a.py", "re")] });
+        gate.check("--only lint").red("lint").shows("lint", replayed);
+        assert!(gate.read(".check/lint.json").contains("`re`"), "{damage}");
+    }
+}

@@ -139,6 +139,45 @@ fn tsc_and_its_syntax_errors() {
 }
 
 #[test]
+fn tsc_that_emits_nothing_for_an_error_is_not_masked() {
+    let gate = project(&["typescript"]);
+    let configure = |withholds: bool| {
+        let options = json!({
+            "composite": true, "outDir": "dist", "lib": ["es5"], "noEmitOnError": withholds,
+        });
+        let app = json!({ "compilerOptions": options, "references": [{ "path": "../base" }] });
+        gate.write("base/tsconfig.json", json!({ "compilerOptions": options }).to_string());
+        gate.write("app/tsconfig.json", app.to_string());
+    };
+    gate.write("tsconfig.json", r#"{"files": [], "references": [{"path": "app"}]}"#);
+    gate.write("base/old.ts", "export const n: number = 'one';\n");
+    gate.write("base/size.ts", "export const size = 1;\n");
+    gate.write(
+        "app/a.ts",
+        "import { size } from '../base/size';\nexport const n: number = size;\n",
+    );
+    configure(false);
+    gate.check("baseline --no-cache").green().warns(0);
+    gate.write("base/size.ts", "export const size = 'big';\n");
+    configure(true);
+    gate.check("--no-cache").red("types").says("under noEmitOnError");
+    configure(false);
+    gate.check("--no-cache").red("types").shows("types", json!({ "baselined": 1, "new_count": 1 }));
+}
+
+#[test]
+fn prettier_leaves_the_file_out() {
+    let gate = project(&["prettier"]);
+    gate.configure(json!({ "checks": { "format": "prettier" } }));
+    gate.write(".prettierignore", "package.json\ncheckride.config.json\n");
+    let written = format!("{:#}\n", json!({ "slots": { "lint": ["a:b:c"] } }));
+    gate.write(FILE, &written);
+    gate.check("--no-cache --only format").green();
+    gate.write("a.json", &written);
+    gate.check("--no-cache --only format").red("format").says("a.json");
+}
+
+#[test]
 fn fallow() {
     let gate = project(&["fallow"]);
     amend(&gate, json!({ "scripts": { "dead": "fallow" } }));
@@ -277,6 +316,13 @@ fn shellcheck_in_a_target() {
         fixed: "true\n",
     }
     .prove(&gate);
+
+    // It reads no further than any of these.
+    for (line, code) in [("&& x", "SC1070"), ("x=1 (y)", "SC1088"), ("fi", "SC1089")] {
+        gate.write("bin/a.sh", format!("true\n{line}\necho $1\n"));
+        gate.check("baseline").green().says("sh:lint is not recorded").says(code);
+        gate.check("").red("sh:lint");
+    }
 }
 
 #[test]

@@ -28,6 +28,14 @@ pub(super) fn around_file(key: &str) -> (&str, &str, &str) {
     (before, file, after)
 }
 
+/// A key less the lines that its message names, if it names any.
+pub(super) fn without_lines(key: &str) -> Option<String> {
+    let place = pattern!(r" (at|from|on) line \d+( column \d+)?");
+    let (before, file, after) = around_file(key);
+    (after.contains(" line ") && place.is_match(after))
+        .then(|| format!("{before}{file}{}", place.replace_all(after, " $1 line")))
+}
+
 /// Older files give a position to the two kinds of health key that need none.
 pub(super) fn without_position(key: &str) -> Option<&str> {
     if !key.starts_with("health:") {

@@ -1,11 +1,12 @@
 //! A check's verdict under the baseline.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use checkride_model::{Masking, NewKey};
 
 use super::file::key_order;
+use super::keys::without_lines;
 use super::trust::lints_gate;
 use super::{ANY, Baseline, FILE_NAME, Run, key};
 use crate::Observation;
@@ -78,6 +79,9 @@ fn mask(adapter: &str, seen: &Observation, allowance: &Allowance) -> (Found, Mas
     };
     // One pass in the file's order is far quicker than a search of it for each key.
     let granted = granted.map(|keys| HashMap::<_, _>::from_iter(keys.iter()));
+    if let Some(granted) = &granted {
+        follow_lines(&mut places, granted);
+    }
     let mut found = Found::with_capacity(places.len());
     for (key, findings) in places {
         let allowed = granted.as_ref().map_or(ANY, |keys| keys.get(&key).map_or(0, |it| **it));
@@ -91,4 +95,36 @@ fn mask(adapter: &str, seen: &Observation, allowance: &Allowance) -> (Found, Mas
     }
     masking.new.sort_by(|one, other| key_order(&one.key, &other.key));
     (found, masking)
+}
+
+/// Some messages name a line, so an edit above it rewords them. Such a finding goes back under the
+/// key that it was captured with, as far as that key has room.
+fn follow_lines(places: &mut HashMap<String, Vec<usize>>, granted: &HashMap<&String, &usize>) {
+    let allowed = |key: &String| granted.get(key).map_or(0, |count| **count);
+    let over =
+        places.iter().filter(|(key, all)| key.contains(" line ") && all.len() > allowed(key));
+    let mut strays =
+        Vec::from_iter(over.filter_map(|it| Some((without_lines(it.0)?, it.0.clone()))));
+    if strays.is_empty() {
+        return;
+    }
+    strays.sort_unstable();
+    let mut homes = HashMap::<_, BTreeSet<_>>::new();
+    for (kind, key) in granted.keys().filter_map(|key| Some((without_lines(key)?, *key))) {
+        homes.entry(kind).or_default().insert(key);
+    }
+    for (kind, stray) in strays {
+        let mut findings = places.remove(&stray).unwrap_or_default();
+        for &home in homes.get(&kind).into_iter().flatten().filter(|home| ***home != stray) {
+            let size = Some(allowed(home)).filter(|count| *count != ANY).unwrap_or(1);
+            let room = size.saturating_sub(places.get(home).map_or(0, Vec::len));
+            let taken = room.min(findings.len().saturating_sub(allowed(&stray)));
+            if taken > 0 {
+                places.entry(home.clone()).or_default().extend(findings.drain(..taken));
+            }
+        }
+        if !findings.is_empty() {
+            places.insert(stray, findings);
+        }
+    }
 }

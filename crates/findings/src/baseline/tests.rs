@@ -109,7 +109,15 @@ fn before_5_6_a_build_with_references_is_not_masked() {
         std::fs::write(Path::join(dir.path(), "tsconfig.json"), format!("{{\"{config}\": []}}"))
             .unwrap();
         let (raw, tool_version) = (&RawFiles::default(), Some(version));
-        let run = Run { adapter: "tsc", tool_version, cx, raw, exit_code: 1, passed: false };
+        let run = Run {
+            adapter: "tsc",
+            tool_version,
+            stops_short: None,
+            cx,
+            raw,
+            exit_code: 1,
+            passed: false,
+        };
         assert_eq!(judge(&run, Some(&seen), &Allowance::All).ok, ok, "{version} {config}");
     }
 }

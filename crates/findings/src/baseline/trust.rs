@@ -1,6 +1,6 @@
 //! Which tools have keys, and when their findings are all that stands between a run and a pass.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 
 use checkride_model::{Finding, RawFiles};
@@ -31,10 +31,15 @@ const KEYED: &[(&str, &[i32])] = &[
 
 const LINT_CAP: &str = "--cap-lints=warn";
 
+/// How many further files that do not parse are named.
+const FILES_SHOWN: usize = 5;
+
 /// How a check's tool ran and ended.
 pub struct Run<'a> {
     pub adapter: &'a str,
     pub tool_version: Option<&'a str>,
+    /// Why one finding can hide others, where its tool's config makes that so.
+    pub stops_short: Option<&'a str>,
     pub cx: &'a Context<'a>,
     pub raw: &'a RawFiles,
     pub exit_code: i32,
@@ -72,8 +77,10 @@ impl Run<'_> {
     /// Why `seen` may not be all that the tool would find, if there is such a doubt.
     pub(super) fn doubt(&self, seen: &Observation) -> Option<String> {
         let adapter = self.adapter;
-        let cause = match seen.failures.iter().find(|failure| self.hides_others(failure)) {
-            Some(failure) => headline(&failure.finding),
+        let blockers = seen.failures.iter().filter(|failure| self.hides_others(failure));
+        let mut blockers = blockers.map(|failure| &failure.finding);
+        let cause = match blockers.next() {
+            Some(first) => unchecked(first, blockers),
             None if !seen.complete => "its report is incomplete".to_owned(),
             None if self.passed => return None,
             None => self.mishap().or_else(|| self.cut_off(seen))?,
@@ -110,6 +117,7 @@ impl Run<'_> {
 
     fn cut_off(&self, seen: &Observation) -> Option<String> {
         match self.adapter {
+            _ if self.stops_short.is_some() => self.stops_short.map(str::to_owned),
             "golangci-lint" => {
                 let cap = |flag, default, group: fn(&Finding) -> &str| {
                     let limit = self.cx.flag_value(flag).and_then(|it| it.parse().ok());
@@ -141,6 +149,25 @@ impl Run<'_> {
         let config = if named.is_dir() { named.join("tsconfig.json") } else { named };
         is_old && std::fs::read_to_string(config).map_or(true, |it| it.contains("\"references\""))
     }
+}
+
+/// Names the files that the tool could not check, and what to do about them.
+fn unchecked<'a>(first: &Finding, rest: impl Iterator<Item = &'a Finding>) -> String {
+    let mut text = headline(first);
+    if first.file.is_empty() {
+        return text;
+    }
+    let others = rest.map(|finding| finding.file.as_str());
+    let others = BTreeSet::from_iter(others.filter(|file| !file.is_empty() && *file != first.file));
+    text = format!("{}. Fix it, or have the tool leave it out", text.trim_end_matches('.'));
+    if !others.is_empty() {
+        let shown = Vec::from_iter(others.iter().copied().take(FILES_SHOWN));
+        text += &format!("; likewise {}", shown.join(", "));
+    }
+    if others.len() > FILES_SHOWN {
+        text += &format!(" and {} more file(s)", others.len() - FILES_SHOWN);
+    }
+    text
 }
 
 fn headline(Finding { file, line, message, .. }: &Finding) -> String {

@@ -8,7 +8,7 @@ use crate::{Context, Failure, Observation, Stage};
 
 const LEVELS: [&str; 4] = ["style", "info", "warning", "error"];
 /// After these it checks no more of the script: it could not parse that, or its rc file.
-const STOPS: [u32; 3] = [1072, 1073, 1134];
+const STOPS: [u32; 6] = [1070, 1072, 1073, 1088, 1089, 1134];
 
 #[derive(Deserialize)]
 struct Report {

@@ -1,5 +1,6 @@
 //! What each of Node's tools needs to know of the repo before it runs.
 
+use checkride_findings::baseline;
 use checkride_model::{Action, OwnCache, Reads, RelPath};
 use jsonc_parser::ParseOptions;
 use serde_json::Value;
@@ -32,6 +33,7 @@ pub(crate) fn command(draft: &mut Draft<'_>) -> Refined {
     if tsc::skips_by_mtime(draft.words) {
         draft.inputs.own_cache = Some(OwnCache::Force(vec!["--force"]));
     }
+    tsc::note_withheld_output(draft);
     let runs = |word: &str| draft.words.iter().any(|it| it.contains(word));
     if runs("vitest") && runs("--coverage") {
         lock_coverage(draft, config_text(draft, ts::VITEST_CONFIGS).as_deref());
@@ -46,6 +48,7 @@ pub(crate) fn tsc(draft: &mut Draft<'_>) -> Refined {
         draft.words.push("--noEmit".to_owned());
     }
     tsc::add_projects(draft);
+    tsc::note_withheld_output(draft);
     if tsc::skips_by_mtime(draft.words) {
         draft.words.push("--force".to_owned());
     }
@@ -61,6 +64,10 @@ pub(crate) fn prettier(draft: &mut Draft<'_>) -> Refined {
     Loads { tool: "prettier", configs: ts::PRETTIER_CONFIGS, doubts }.settle(draft);
     if draft.as_shipped {
         draft.words.push(format!("!{OUR_REPORTS}"));
+        // Each ratchet would undo prettier's layout.
+        if draft.survey.cx.files.is_file(&draft.root.join(baseline::FILE_NAME)) {
+            draft.words.push(format!("!{}", baseline::FILE_NAME));
+        }
     }
     Ok(())
 }

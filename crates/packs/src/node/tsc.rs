@@ -27,6 +27,8 @@ pub(super) struct Project {
     emits_elsewhere: bool,
     /// Whether it would leave JavaScript among its sources, and no other project builds on that.
     only_litters: bool,
+    /// Whether an error keeps it from emitting.
+    withholds_output: bool,
     /// Whether another project may build it too.
     is_composite: bool,
     /// Whether it is unreadable, or has a compiler run the repo's code.
@@ -46,20 +48,10 @@ pub(super) fn wants_no_emit(draft: &Draft<'_>) -> bool {
 }
 
 pub(super) fn add_projects(draft: &mut Draft<'_>) {
-    let survey = draft.survey;
-    let root = survey.cx.absolute(draft.root);
     let args = arguments(draft.words).unwrap_or_default();
-    let builds = args.iter().any(|arg| is_build_flag(arg));
-    let named = args.iter().filter(|arg| !arg.starts_with('-')).map(|arg| config(&root, arg));
-    let mut pending: Vec<_> = named.filter(|path| survey.cx.is_file(path)).collect();
-    if pending.is_empty() {
-        pending.push(root.join("tsconfig.json"));
-    }
     let is_redirected = args.iter().any(|arg| arg.starts_with("--out") || arg.ends_with("Dir"));
     let emits = !args.iter().any(|arg| arg == "--noEmit");
-    let mut seen: HashSet<_> = pending.iter().cloned().collect();
-    while let Some(file) = pending.pop() {
-        let project = Project::at(survey, &file);
+    for project in projects(draft) {
         if emits && !is_redirected {
             draft.inputs.outputs.extend_from_slice(&project.outputs);
         }
@@ -71,9 +63,43 @@ pub(super) fn add_projects(draft: &mut Draft<'_>) {
             // Two runs would write a shared reference's files while the other reads them.
             draft.command.lock = Some("tsc:references".to_owned());
         }
+    }
+}
+
+/// Were such a project's errors grandfathered, all that reads its output would pass on old files.
+pub(super) fn note_withheld_output(draft: &mut Draft<'_>) {
+    let Some(args) = arguments(draft.words) else { return };
+    let has = |flag: &str| args.iter().any(|arg| arg == flag);
+    if !has("--noEmit")
+        && (has("--noEmitOnError") || projects(draft).iter().any(|it| it.withholds_output))
+    {
+        draft.command.stops_short = Some(
+            "under noEmitOnError, what depends on an error is checked against old output. Turn \
+             that option off",
+        );
+    }
+}
+
+/// The projects that the command checks.
+fn projects(draft: &Draft<'_>) -> Vec<Arc<Project>> {
+    let survey = draft.survey;
+    let root = survey.cx.absolute(draft.root);
+    let args = arguments(draft.words).unwrap_or_default();
+    let builds = args.iter().any(|arg| is_build_flag(arg));
+    let named = args.iter().filter(|arg| !arg.starts_with('-')).map(|arg| config(&root, arg));
+    let mut pending: Vec<_> = named.filter(|path| survey.cx.is_file(path)).collect();
+    if pending.is_empty() {
+        pending.push(root.join("tsconfig.json"));
+    }
+    let mut seen: HashSet<_> = pending.iter().cloned().collect();
+    let mut all = Vec::new();
+    while let Some(file) = pending.pop() {
+        let project = Project::at(survey, &file);
         let references = project.references.iter().filter(|_| builds);
         pending.extend(references.filter(|&path| seen.insert(path.clone())).cloned());
+        all.push(project);
     }
+    all
 }
 
 /// `--build` skips a project whose own files are older than its record of the last build.
@@ -126,6 +152,7 @@ impl Project {
         if chain.is_on("noEmit") || is_solution {
             return project;
         }
+        project.withholds_output = chain.is_on("noEmitOnError");
         let [out_dir, declarations] = ["outDir", "declarationDir"].map(|it| chain.paths(it));
         let only_declarations = chain.is_on("emitDeclarationOnly") && !declarations.is_empty();
         project.emits_elsewhere = out_dir.is_empty() && !only_declarations;
