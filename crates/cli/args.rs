@@ -7,6 +7,7 @@ use checkride_engine::{Interrupts, Request, Selection};
 use checkride_model::Env;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
+use crate::reports::ReportFlags;
 use crate::setup::TargetCommand;
 
 pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("CHECKRIDE_BUILD"));
@@ -23,16 +24,24 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
-    pub run: RunFlags,
+    pub run: GateFlags,
     /// Print the version
-    #[arg(short = 'V', long)]
+    #[arg(short = 'V', long, help_heading = "Options")]
     pub version: bool,
+}
+
+#[derive(Args)]
+pub struct GateFlags {
+    #[command(flatten)]
+    pub run: RunFlags,
+    #[command(flatten)]
+    pub reports: ReportFlags,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Run the checks (the default)
-    Run(RunFlags),
+    Run(GateFlags),
     /// Show what a run would run, replay or skip, and why
     Plan(RunFlags),
     /// Name the file, variable, tool or dependency that makes a check run, or made it
@@ -164,6 +173,7 @@ impl RunFlags {
             strict: self.strict,
             digest: self.digest,
             delta: self.delta,
+            draws: false,
             no_cache: self.no_cache,
             concurrency: self.concurrency,
             config: self.config.clone(),

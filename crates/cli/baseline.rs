@@ -86,7 +86,7 @@ pub fn dispatch(command: BaselineCommand, env: Env) -> Result<u8, Error> {
                 (false, false) => Purpose::Capture,
                 (versions, moves) => Purpose::Amend { versions, moves },
             };
-            crate::run(&flags.run, env, purpose)
+            crate::run(&flags.run, &Default::default(), env, purpose)
         }
         Some(Subcommands::Merge { base, ours, theirs }) => {
             baseline::merge(&base, &ours, &theirs).map(|()| 0)

@@ -6,6 +6,7 @@ mod baseline;
 mod doctor;
 mod explain;
 mod init;
+mod reports;
 mod setup;
 
 use std::io::{self, IsTerminal, Write};
@@ -18,6 +19,7 @@ use checkride_report::{Reporter, Style};
 use clap::Parser;
 
 use args::{CacheCommand, Cli, Command, GraphFormat, RunFlags};
+use reports::ReportFlags;
 use setup::TargetCommand;
 
 /// A run makes millions of small allocations on several threads.
@@ -46,7 +48,7 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
     let warnings = &mut Reporter::new(Style::Quiet, ".".as_ref());
     let warnings = &mut |event: checkride_model::Event<'_>| warnings.event(event);
     let text = match cli.command.unwrap_or(Command::Run(cli.run)) {
-        Command::Run(flags) => return run(&flags, env, Purpose::Gate),
+        Command::Run(flags) => return run(&flags.run, &flags.reports, env, Purpose::Gate),
         Command::Plan(flags) => match engine::forecast(&flags.request(env), warnings)? {
             forecast if flags.json => json(serde_json::to_string_pretty(&forecast)),
             forecast => explain::plan(&forecast),
@@ -94,7 +96,7 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
     Ok(print(&text, 0))
 }
 
-fn run(flags: &RunFlags, env: Env, baseline: Purpose) -> Result<u8, Error> {
+fn run(flags: &RunFlags, reports: &ReportFlags, env: Env, baseline: Purpose) -> Result<u8, Error> {
     let is_terminal = io::stderr().is_terminal() && env.get("TERM").is_none_or(|it| it != "dumb");
     let style = match () {
         () if flags.json => Style::Quiet,
@@ -103,10 +105,20 @@ fn run(flags: &RunFlags, env: Env, baseline: Purpose) -> Result<u8, Error> {
         () => Style::Log,
     };
     let mut reporter = Reporter::new(style, &std::env::current_dir().unwrap_or_default());
-    let request = Request { baseline, ..flags.request(env) };
-    let outcome = engine::run(&request, &mut |event| reporter.event(event))?;
+    let request = reports.prepare(Request { baseline, ..flags.request(env) })?;
+    let (mut recorder, fence) = (reports.recorder(), reports.fence());
+    let outcome = engine::run(&request, &mut |event| {
+        recorder.iter_mut().for_each(|recorder| recorder.event(event));
+        reporter.event(event);
+    });
+    reporter.pause();
+    drop(fence);
+    let outcome = outcome?;
+    let record = recorder.map(|recorder| reports::record(recorder, &outcome.summary));
+    let written = record.map_or(Ok(()), |record| reports.write(&record, &request, &outcome.out));
     // A run that writes the baseline has said so, and its exit code is no verdict on the code.
     if baseline == Purpose::Gate {
+        let _fence = reports.fence();
         reporter.finish(&outcome.summary, &outcome.out, flags.strict);
     }
     drop(reporter);
@@ -114,7 +126,7 @@ fn run(flags: &RunFlags, env: Env, baseline: Purpose) -> Result<u8, Error> {
     let code = print(&text, outcome.exit_code);
     match outcome.signal {
         Some(signal) => signal.reraise(),
-        None => Ok(code),
+        None => written.map(|()| code),
     }
 }
 

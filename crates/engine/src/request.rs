@@ -24,6 +24,8 @@ pub struct Request {
     pub strict: bool,
     pub digest: bool,
     pub delta: bool,
+    /// Whether the run tells its graph.
+    pub draws: bool,
     pub no_cache: bool,
     pub concurrency: Option<NonZeroUsize>,
     pub config: Option<PathBuf>,

@@ -13,7 +13,7 @@ use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::capture::Capture;
-use crate::pool::Control;
+use crate::pool::Leash;
 use crate::unix::{Group, Signal, find_program};
 
 /// Between SIGTERM and SIGKILL.
@@ -55,6 +55,7 @@ pub enum End {
     /// Whatever code it then exited with.
     TimedOut(Duration),
     Interrupted(Signal),
+    Cancelled,
     NotStarted(io::Error),
     /// Its precondition does not hold.
     Refused(String),
@@ -68,6 +69,7 @@ impl End {
             Self::Killed(signal) => Some(format!("killed by signal {signal}")),
             Self::TimedOut(limit) => Some(format!("timed out after {}s", limit.as_secs_f64())),
             Self::Interrupted(signal) => Some(format!("interrupted by {signal}")),
+            Self::Cancelled => Some("cancelled".to_owned()),
             Self::NotStarted(error) => Some(format!("Failed to spawn: {error}")),
             Self::Refused(reason) => Some(reason.clone()),
         }
@@ -75,14 +77,14 @@ impl End {
 }
 
 impl Job {
-    pub(crate) async fn run(self, control: &Control) -> Finished {
+    pub(crate) async fn run(self, leash: &Leash) -> Finished {
         let started = Instant::now();
         let mut streams = [Capture::new(&self.spool), Capture::new(&self.spool)];
-        let unmet = self.unmet(started, control).await;
+        let unmet = self.unmet(started, leash).await;
         let batches = if unmet.is_some() { Vec::new() } else { batches(&self.files) };
         let mut end = unmet.unwrap_or(End::Exited(0));
         for files in batches {
-            match self.run_batch(&self.argv, files, started, &mut streams, control).await {
+            match self.run_batch(&self.argv, files, started, &mut streams, leash).await {
                 End::Exited(code) if matches!(end, End::Exited(0)) => end = End::Exited(code),
                 End::Exited(_) => {}
                 no_verdict => {
@@ -104,10 +106,10 @@ impl Job {
     }
 
     /// How the job ends if its precondition does not hold.
-    async fn unmet(&self, started: Instant, control: &Control) -> Option<End> {
+    async fn unmet(&self, started: Instant, leash: &Leash) -> Option<End> {
         let Precondition { argv, prints, otherwise } = self.precondition.as_ref()?;
         let mut streams = [Capture::new(&self.spool), Capture::new(&self.spool)];
-        let end = self.run_batch(argv, &[], started, &mut streams, control).await;
+        let end = self.run_batch(argv, &[], started, &mut streams, leash).await;
         let [stdout, stderr] = streams.map(|stream| match stream.finish() {
             Ok(None) => String::new(),
             Ok(Some(file)) => std::fs::read_to_string(file).unwrap_or_else(|it| it.to_string()),
@@ -130,21 +132,21 @@ impl Job {
         files: &[OsString],
         started: Instant,
         [stdout, stderr]: &mut [Capture; 2],
-        control: &Control,
+        leash: &Leash,
     ) -> End {
-        if let Some(signal) = control.signal() {
+        if let Some(signal) = leash.control.signal() {
             return End::Interrupted(signal);
         }
         let (mut child, group) = match self.spawn(argv, files) {
             Ok(spawned) => spawned,
             Err(error) => return End::NotStarted(error),
         };
-        let _live = control.watch(group);
+        let _live = leash.control.watch(group);
         let mut out_pipe = child.stdout.take().expect("piped");
         let mut err_pipe = child.stderr.take().expect("piped");
         let draining =
             async { tokio::join!(stdout.drain(&mut out_pipe), stderr.drain(&mut err_pipe)) };
-        let waiting = self.wait(&mut child, group, started, control);
+        let waiting = self.wait(&mut child, group, started, leash);
         tokio::pin!(draining, waiting);
         tokio::select! {
             _ = &mut draining => waiting.await,
@@ -184,13 +186,7 @@ impl Job {
         Ok((child, group))
     }
 
-    async fn wait(
-        &self,
-        child: &mut Child,
-        group: Group,
-        started: Instant,
-        control: &Control,
-    ) -> End {
+    async fn wait(&self, child: &mut Child, group: Group, started: Instant, leash: &Leash) -> End {
         let out_of_time = async {
             match self.timeout.and_then(|limit| Some((limit, started.checked_add(limit)?))) {
                 Some((limit, deadline)) => {
@@ -202,11 +198,12 @@ impl Job {
         };
         let stopped = tokio::select! {
             biased;
-            signal = control.interrupted() => End::Interrupted(signal),
+            signal = leash.control.interrupted() => End::Interrupted(signal),
             status = child.wait() => return match status {
                 Ok(status) => status.code().map_or(End::Killed(status.signal().unwrap_or(0)), End::Exited),
                 Err(error) => End::NotStarted(error),
             },
+            () = leash.cancelled.notified() => End::Cancelled,
             limit = out_of_time => End::TimedOut(limit),
         };
         group.terminate();

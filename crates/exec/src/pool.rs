@@ -1,11 +1,12 @@
 //! Runs jobs on a thread of their own, so that hashing never stalls a pipe or a timeout.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Notify, oneshot, watch};
 
 use crate::job::{Finished, Job};
 use crate::unix::{Group, Signal};
@@ -24,6 +25,8 @@ pub struct Pool {
     control: Arc<Control>,
     sender: mpsc::Sender<(usize, Finished)>,
     results: mpsc::Receiver<(usize, Finished)>,
+    /// How to cancel each job whose end has not been taken.
+    running: HashMap<usize, Arc<Notify>>,
     /// Dropping it ends the thread.
     _alive: oneshot::Sender<()>,
 }
@@ -32,6 +35,12 @@ pub struct Pool {
 pub(crate) struct Control {
     signal: watch::Sender<Option<Signal>>,
     live: Mutex<HashSet<Group>>,
+}
+
+/// What can stop one job.
+pub(crate) struct Leash {
+    pub control: Arc<Control>,
+    pub cancelled: Arc<Notify>,
 }
 
 /// Keeps a group in reach of a second signal.
@@ -57,21 +66,45 @@ impl Pool {
         drop(inside);
         std::thread::Builder::new().name("exec".into()).spawn(move || runtime.block_on(dropped))?;
         let (sender, results) = mpsc::channel();
-        Ok(Self { runtime: handle, control, sender, results, _alive: alive })
+        Ok(Self {
+            runtime: handle,
+            control,
+            sender,
+            results,
+            running: HashMap::new(),
+            _alive: alive,
+        })
     }
 
     pub fn start(&mut self, id: usize, job: Job) {
-        let (control, results) = (self.control.clone(), self.sender.clone());
-        self.runtime.spawn(async move { results.send((id, job.run(&control).await)) });
+        let leash = Leash { control: self.control.clone(), cancelled: Arc::default() };
+        self.running.insert(id, leash.cancelled.clone());
+        let results = self.sender.clone();
+        self.runtime.spawn(async move { results.send((id, job.run(&leash).await)) });
+    }
+
+    pub fn running(&self) -> Vec<usize> {
+        self.running.keys().copied().collect()
+    }
+
+    /// Ends one job as a timeout would.
+    pub fn cancel(&self, id: usize) {
+        self.running.get(&id).iter().for_each(|cancelled| cancelled.notify_one());
     }
 
     /// The next job to finish. At least one must be running.
     pub fn wait(&mut self) -> (usize, Finished) {
-        self.results.recv().expect("the pool holds a sender")
+        self.wait_for(Duration::MAX).expect("the pool holds a sender")
+    }
+
+    pub fn wait_for(&mut self, limit: Duration) -> Option<(usize, Finished)> {
+        let finished = self.results.recv_timeout(limit).ok()?;
+        self.running.remove(&finished.0);
+        Some(finished)
     }
 
     pub fn try_wait(&mut self) -> Option<(usize, Finished)> {
-        self.results.try_recv().ok()
+        self.wait_for(Duration::ZERO)
     }
 
     /// The first signal that arrived.

@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 
 use crate::Finding;
+use crate::drawing::Drawing;
 use crate::summary::Entry;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
     /// The names of the selected checks, those that will skip included.
     Planned(&'a [&'a str]),
+    /// The run's graph, if the request asks for it.
+    Drawn(&'a Drawing),
     /// A check began to run. A replayed or skipped one only finishes.
     Started {
         name: &'a str,

@@ -7,10 +7,15 @@
 mod delta;
 mod digest;
 mod drawing;
+mod github;
+mod html;
+mod junit;
 mod masked;
 mod page;
 mod progress;
+mod record;
 mod reporter;
+mod sarif;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -19,6 +24,11 @@ mod text;
 pub use delta::delta;
 pub use digest::{code, digest, prose};
 pub use drawing::{dot, mermaid};
+pub use github::{KeyCounts, github_annotations, github_fence, github_summary};
+pub use html::html;
+pub use junit::junit;
+pub use record::{Detail, Record, Recorder, Standing};
 pub use reporter::{Reporter, Style};
+pub use sarif::sarif;
 pub use tail::last_lines;
 pub use text::{plain, short};

@@ -55,6 +55,7 @@ impl Reporter {
                 self.page.note(note);
                 self.flush();
             }
+            Event::Drawn(_) => {}
             Event::Planned(names) => {
                 self.planned = names.len();
                 self.page.planned(names);
@@ -75,6 +76,12 @@ impl Reporter {
             }
             _ => self.page.ending(summary, out, strict, &self.closing),
         }
+        self.flush();
+    }
+
+    /// Prints what is pending and clears the progress line, so that others can print.
+    pub fn pause(&mut self) {
+        self.progress = None;
         self.flush();
     }
 
@@ -125,7 +132,6 @@ impl Reporter {
 
 impl Drop for Reporter {
     fn drop(&mut self) {
-        self.progress = None;
-        self.flush();
+        self.pause();
     }
 }

@@ -21,6 +21,25 @@ pub fn plain(text: &str) -> String {
     plain
 }
 
+/// `text` made plain, but for its line breaks.
+pub fn plain_lines(text: &str) -> String {
+    text.lines().map(plain).collect::<Vec<_>>().join("\n")
+}
+
+/// `text` made plain, as the content of an element or an attribute in XML or HTML.
+pub fn markup(text: &str) -> String {
+    let mut markup = String::new();
+    for character in plain(text).chars() {
+        match character {
+            '<' | '>' | '&' | '"' | '\'' => markup += &format!("&#{};", u32::from(character)),
+            // XML has no way to write these two.
+            '\u{fffe}' | '\u{ffff}' => markup.extend(character.escape_default()),
+            _ => markup.push(character),
+        }
+    }
+    markup
+}
+
 /// `text` made plain and cut to one short line.
 pub fn short(text: &str) -> String {
     // One character more than is kept, to know that it was cut.
@@ -49,7 +68,7 @@ pub fn gating_findings(check: &CheckReport, limit: usize) -> (Vec<String>, usize
 }
 
 /// `path:line:col  message  [rule]`, less the parts that the tool did not give.
-fn finding_line(finding: &Finding) -> String {
+pub fn finding_line(finding: &Finding) -> String {
     let mut place = short(&finding.file);
     if !place.is_empty() {
         for number in [finding.line, finding.column].into_iter().map_while(|number| number) {

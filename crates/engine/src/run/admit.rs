@@ -106,6 +106,10 @@ impl Runner<'_> {
     /// Reports a step that is skipped or refused. Returns whether it was.
     fn settle_without_key(&mut self, ready: Ready) -> Result<bool, Error> {
         let (step, plan) = (ready.step, self.plan);
+        if self.report_held(ready) {
+            self.wave.excused.push((step, None));
+            return Ok(true);
+        }
         let check = plan.check(step);
         let (reason, passed) = match (&check.action, ready.unmet) {
             (Action::Skip(reason), _) => (reason.clone(), true),

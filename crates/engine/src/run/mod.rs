@@ -4,6 +4,7 @@ mod admit;
 mod landing;
 mod rows;
 mod runner;
+mod steering;
 mod verify;
 mod watch;
 mod wrapping;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use checkride_exec::{Pool, Signal};
+use checkride_graph::Plan;
 use checkride_model::summary::{self, Delta, SCHEMA_VERSION, Summary};
 use checkride_model::{CheckReport, Event, RelPath};
 use checkride_store::Access;
@@ -23,6 +25,7 @@ use crate::workspace::{Workspace, discard};
 use crate::{Error, Events, Request};
 pub(crate) use rows::unchanged_reason;
 use runner::Runner;
+pub(crate) use steering::Steering;
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
@@ -38,6 +41,42 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let request = request.settled()?;
     let (mut workspace, mut out, started) = open(&request, events)?;
     let plan = workspace.graph.plan.clone();
+    let ran = check(&request, &mut workspace, &mut out, None, events);
+    let is_whole = |pool: &Option<Pool>| pool.as_ref().is_none_or(|pool| pool.signal().is_none());
+    let compared = ran.as_ref().ok().filter(|(_, pool)| is_whole(pool));
+    let delta = compared.and_then(|(reports, _)| delta(&mut workspace, reports, &request));
+    let kept =
+        compared.map(|(reports, _)| baseline::conclude(&workspace, &request, reports, events));
+    let Workspace { cache, world, git, graph, .. } = workspace;
+    cache.close(&world.snapshot, events);
+    kept.transpose()?;
+    let (reports, pool) = ran?;
+    // One that came while the cache was being saved counts too.
+    let signal = pool.as_ref().and_then(|pool| pool.signal());
+
+    let summary = summarise(&request, &plan, &mut out, reports, signal, started)?;
+    let summary = Summary { git, delta, ..summary };
+    out.write_summary(&summary)?;
+    let exit_code = match signal {
+        Some(signal) => signal.exit_code(),
+        None if request.baseline != Purpose::Gate => 0,
+        None if !summary.ok => 1,
+        None if request.strict && summary.checks_run == 0 => 2,
+        None => 0,
+    };
+    discard((graph, world, plan));
+    Ok(Outcome { summary, out: out.path, exit_code, signal })
+}
+
+/// Takes the plan's steps to their ends. Gives the row of each that was reached, and the pool.
+pub(crate) fn check(
+    request: &Request,
+    workspace: &mut Workspace,
+    out: &mut OutDir,
+    steering: Option<&mut dyn Steering>,
+    events: Events,
+) -> Result<(Vec<Option<CheckReport>>, Option<Pool>), Error> {
+    let plan = workspace.graph.plan.clone();
     if request.out.is_some() && !holds_only_output(&out.path) {
         out.spare_tracked(&plan.project, &workspace.world.snapshot)?;
     }
@@ -51,20 +90,24 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     }
     events(Event::Planned(&Vec::from_iter((0..plan.steps.len()).map(|it| &*plan.check(it).name))));
 
-    let ran = Runner::new(&plan, &request, &mut workspace, &mut out, events).run();
-    let is_whole = |pool: &Option<Pool>| pool.as_ref().is_none_or(|pool| pool.signal().is_none());
-    let compared = ran.as_ref().ok().filter(|(_, pool)| is_whole(pool));
-    let delta = compared.and_then(|(reports, _)| delta(&mut workspace, reports, &request));
-    let kept =
-        compared.map(|(reports, _)| baseline::conclude(&workspace, &request, reports, events));
-    let Workspace { cache, world, git, graph, .. } = workspace;
-    cache.close(&world.snapshot, events);
-    kept.transpose()?;
-    let (reports, pool) = ran?;
-    let mut reports: Vec<_> = reports.into_iter().flatten().collect();
-    // One that came while the cache was being saved counts too.
-    let signal = pool.as_ref().and_then(|pool| pool.signal());
+    if request.draws {
+        events(Event::Drawn(&plan.drawing()));
+    }
+    let mut runner = Runner::new(&plan, request, workspace, out, events);
+    runner.steering = steering.map(|steering| steering as _);
+    runner.run()
+}
 
+/// All of the summary but `git` and `delta`.
+pub(crate) fn summarise(
+    request: &Request,
+    plan: &Plan,
+    out: &mut OutDir,
+    reports: Vec<Option<CheckReport>>,
+    signal: Option<Signal>,
+    started: Instant,
+) -> Result<Summary, Error> {
+    let mut reports: Vec<_> = reports.into_iter().flatten().collect();
     let is_cut_short =
         signal.is_some() || request.selection.bail && reports.iter().any(|it| !it.entry.ok);
     for (check, reason) in &plan.left_out {
@@ -76,33 +119,26 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     }
     let ok = signal.is_none() && reports.iter().all(|report| report.entry.ok);
     let digest = || checkride_report::digest(&reports, &out.path.join(SUMMARY), &request.cwd);
-    let summary = Summary {
+    Ok(Summary {
         schema_version: SCHEMA_VERSION,
         timestamp: format!("{:.3}", jiff::Timestamp::now()),
         ok,
         checks_run: reports.iter().filter(|report| !report.entry.skipped).count(),
         total_duration_ms: rows::millis(started.elapsed()),
-        run: flags(&request, is_cut_short),
-        git,
+        run: flags(request, is_cut_short),
+        git: None,
         targets: plan.project.targets.iter().map(summary::Target::from).collect(),
         digest: (request.digest && !ok).then(digest),
-        delta,
+        delta: None,
         checks: reports.into_iter().map(|report: CheckReport| report.entry).collect(),
-    };
-    out.write_summary(&summary)?;
-    let exit_code = match signal {
-        Some(signal) => signal.exit_code(),
-        None if request.baseline != Purpose::Gate => 0,
-        None if !ok => 1,
-        None if request.strict && summary.checks_run == 0 => 2,
-        None => 0,
-    };
-    discard((graph, world, plan));
-    Ok(Outcome { summary, out: out.path, exit_code, signal })
+    })
 }
 
 /// The snapshot must follow any wait for the output directory, and a bad config must not make it.
-fn open(request: &Request, events: Events) -> Result<(Workspace, OutDir, Instant), Error> {
+pub(crate) fn open(
+    request: &Request,
+    events: Events,
+) -> Result<(Workspace, OutDir, Instant), Error> {
     let path = request.out_dir();
     let held = path.is_dir().then(|| OutDir::lock(&path, events)).transpose()?;
     let started = Instant::now();
@@ -123,7 +159,7 @@ fn open(request: &Request, events: Events) -> Result<(Workspace, OutDir, Instant
     Ok((workspace, out, started))
 }
 
-fn delta(
+pub(crate) fn delta(
     workspace: &mut Workspace,
     reports: &[Option<CheckReport>],
     request: &Request,

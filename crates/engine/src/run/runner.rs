@@ -14,6 +14,7 @@ use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles};
 use checkride_tree::Snapshot;
 
+use super::steering::Steering;
 use super::verify::Unverified;
 use super::watch::{Mark, Watch};
 use super::wrapping::{self, Unstarted};
@@ -38,13 +39,14 @@ pub(super) struct Runner<'a> {
     frontier: Frontier<'a>,
     pub ready: Vec<Ready>,
     pub queue: Queue<'a>,
-    pool: Option<Pool>,
+    pub pool: Option<Pool>,
     /// The steps that are queued or running.
     pub attempts: HashMap<usize, Attempt>,
     pub unverified: Vec<Unverified>,
     pub wave: super::admit::WaveState,
     pub reports: Vec<Option<CheckReport>>,
-    has_bailed: bool,
+    pub has_bailed: bool,
+    pub steering: Option<&'a mut dyn Steering>,
 }
 
 /// A step that must run.
@@ -89,6 +91,7 @@ impl<'a> Runner<'a> {
             wave: Default::default(),
             reports: vec![None; plan.steps.len()],
             has_bailed: false,
+            steering: None,
         }
     }
 
@@ -121,7 +124,9 @@ impl<'a> Runner<'a> {
     }
 
     pub fn must_stop(&self) -> bool {
-        self.has_bailed || self.pool.as_ref().is_some_and(|pool| pool.signal().is_some())
+        self.has_bailed
+            || self.pool.as_ref().is_some_and(|pool| pool.signal().is_some())
+            || self.steering.as_ref().is_some_and(|steering| steering.has_stopped())
     }
 
     fn start(&mut self, step: usize) -> Result<(), Error> {
@@ -148,7 +153,7 @@ impl<'a> Runner<'a> {
                 if !command.reports.is_empty() || names_dir(command, &dir, &self.out.path) {
                     std::fs::create_dir_all(&dir).map_err(Error::io("make", &dir))?;
                 }
-                let job = Job {
+                let mut job = Job {
                     argv: command.argv_with(&attempt.more_args),
                     files: command.files.clone(),
                     precondition: command.precondition.clone(),
@@ -157,6 +162,7 @@ impl<'a> Runner<'a> {
                     timeout: command.timeout,
                     spool: dir,
                 };
+                self.steering.iter_mut().for_each(|it| it.before_start(step, &mut job));
                 let pool = match &mut self.pool {
                     Some(pool) => pool,
                     none => none.insert(
@@ -198,8 +204,8 @@ impl<'a> Runner<'a> {
 
     /// Waits for a job, and takes all others that have finished too.
     fn collect(&mut self) -> Result<(), Error> {
-        let pool = self.pool.as_mut().expect("a job is running");
-        let first = pool.wait();
+        let first = self.wait();
+        let pool = self.pool.as_mut().expect("a job was running");
         for (step, finished) in
             Vec::from_iter([first].into_iter().chain(std::iter::from_fn(|| pool.try_wait())))
         {

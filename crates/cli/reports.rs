@@ -1,0 +1,132 @@
+//! The flags that ask for reports, and writing each where it was asked for.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use checkride_engine::{Error, Request, baseline};
+use checkride_model::summary::Summary;
+use checkride_report::{self as report, KeyCounts, Record, Recorder};
+use clap::{Args, ValueEnum};
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Reports")]
+pub struct ReportFlags {
+    /// Write the findings as SARIF 2.1.0
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+    /// Write each check's result as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write the run as one self-contained web page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Print the failures as workflow commands, which annotate a pull request
+    #[arg(long, value_enum, value_name = "CI")]
+    annotate: Option<Service>,
+    /// Add a table of the checks to the job's summary
+    #[arg(long, value_enum, value_name = "CI")]
+    summary: Option<Service>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Service {
+    Github,
+}
+
+/// While it lives, nothing that a tool printed can pass for a workflow command.
+pub struct Fence(String);
+
+type Format = fn(&Record) -> String;
+
+impl ReportFlags {
+    /// `None` if no report is wanted.
+    pub fn recorder(&self) -> Option<Recorder> {
+        let is_wanted = self.files().next().is_some() || self.annotate.or(self.summary).is_some();
+        is_wanted.then(Recorder::start)
+    }
+
+    /// Has the run tell what these reports need.
+    pub fn prepare(&self, request: Request) -> Result<Request, Error> {
+        let files: Vec<_> = self.files().map(|(file, _)| file).collect();
+        if let Some(at) = (1..files.len()).find(|at| files[..*at].contains(&files[*at])) {
+            let file = files[at].display();
+            return Err(Error::Usage(format!("two reports name {file}; give each its own file")));
+        }
+        Ok(Request { draws: self.html.is_some(), ..request })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (&Path, Format)> {
+        let formats: [(_, Format); 3] = [
+            (&self.sarif, report::sarif),
+            (&self.junit, report::junit),
+            (&self.html, report::html),
+        ];
+        formats.into_iter().filter_map(|(file, format)| Some((file.as_deref()?, format)))
+    }
+
+    pub fn fence(&self) -> Option<Fence> {
+        let [opening, closing] = self.annotate.map(|_| report::github_fence())?;
+        log(&opening);
+        Some(Fence(closing))
+    }
+
+    /// One report that cannot be written keeps no other from it. `out` holds `summary.json`.
+    pub fn write(&self, record: &Record, request: &Request, out: &Path) -> Result<(), Error> {
+        if self.annotate.is_some() {
+            let (path, cwd) = (out.join("summary.json"), working_dir());
+            let path = path.strip_prefix(cwd).unwrap_or(&path);
+            log(&report::github_annotations(record, &path.to_string_lossy()));
+        }
+        let mut results: Vec<_> =
+            self.files().map(|(file, format)| write(file, &format(record))).collect();
+        results.extend(self.summary.map(|_| add_job_summary(record, request)));
+        results.into_iter().collect()
+    }
+}
+
+impl Drop for Fence {
+    fn drop(&mut self) {
+        log(&self.0);
+    }
+}
+
+pub fn record(recorder: Recorder, summary: &Summary) -> Record {
+    let cwd = working_dir();
+    let top = cwd.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(&cwd);
+    let prefix = cwd.strip_prefix(top).expect("an ancestor is a prefix");
+    recorder.finish(summary.clone(), prefix.to_string_lossy().into_owned())
+}
+
+fn write(file: &Path, text: &str) -> Result<(), Error> {
+    let made = file.parent().map_or(Ok(()), fs::create_dir_all);
+    made.and_then(|()| fs::write(file, text)).map_err(Error::io("write the report", file))
+}
+
+fn add_job_summary(record: &Record, request: &Request) -> Result<(), Error> {
+    let Some(file) = request.env.path("GITHUB_STEP_SUMMARY") else {
+        log("checkride: warning: --summary github wrote nothing: GITHUB_STEP_SUMMARY is not set\n");
+        return Ok(());
+    };
+    let text = report::github_summary(record, key_counts(record, request).as_ref());
+    let opened = fs::File::options().create(true).append(true).open(&file);
+    opened
+        .and_then(|mut summary| summary.write_all(text.as_bytes()))
+        .map_err(Error::io("add to the job's summary", &file))
+}
+
+/// Against what `--changed` measured from. A baseline that cannot be read has no counts.
+fn key_counts(record: &Record, request: &Request) -> Option<KeyCounts> {
+    let base = record.summary.git.as_ref()?.base.as_ref().filter(|base| base.name != "HEAD")?;
+    let (_, diff) = baseline::diff(request, &base.sha).ok()?;
+    Some(diff.checks.into_iter().map(|it| (it.check, (it.added.len(), it.removed.len()))).collect())
+}
+
+fn working_dir() -> PathBuf {
+    std::env::current_dir().unwrap_or_default()
+}
+
+fn log(text: &str) {
+    // With stderr gone there is no log to annotate.
+    let _ = io::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,64 @@
+//! Where `watch` and `audit` take a hand in a run.
+
+use std::time::Duration;
+
+use checkride_exec::{Finished, Job};
+use checkride_graph::{Graph, Ready};
+use checkride_model::CheckReport;
+
+use super::runner::Runner;
+use super::watch::Mark;
+
+/// How often the steering is asked about the running checks.
+const GLANCE: Duration = Duration::from_millis(10);
+
+pub(crate) trait Steering {
+    /// An earlier result to report for the step, with no key taken.
+    fn take_held(&mut self, _step: usize) -> Option<CheckReport> {
+        None
+    }
+
+    fn before_start(&mut self, _step: usize, _job: &mut Job) {}
+
+    /// Those of the `running` steps that must be ended.
+    fn to_cancel(&mut self, _running: &[usize], _graph: &Graph) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// Whether no further step may start.
+    fn has_stopped(&self) -> bool {
+        false
+    }
+}
+
+impl Runner<'_> {
+    /// Reports the step's held result, unless this run has undone it. Returns whether it did.
+    pub(super) fn report_held(&mut self, ready: Ready) -> bool {
+        let held = self.steering.as_mut().and_then(|steering| steering.take_held(ready.step));
+        let scope = self.workspace.graph.scope(ready.step);
+        let Some(report) = held.filter(|_| {
+            ready.unmet.is_none() && self.watch.altering(scope, Mark::default()).is_none()
+        }) else {
+            return false;
+        };
+        let passed = report.entry.ok;
+        self.has_bailed |= self.request.selection.bail && !passed;
+        self.report(ready.step, report, passed, 0);
+        true
+    }
+
+    /// The next job to finish. At least one is running.
+    pub(super) fn wait(&mut self) -> (usize, Finished) {
+        let pool = self.pool.as_mut().expect("a job is running");
+        let Some(steering) = &mut self.steering else { return pool.wait() };
+        let running = pool.running();
+        loop {
+            for step in steering.to_cancel(&running, &self.workspace.graph) {
+                pool.cancel(step);
+            }
+            if let Some(finished) = pool.wait_for(GLANCE) {
+                return finished;
+            }
+        }
+    }
+}

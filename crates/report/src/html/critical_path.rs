@@ -1,0 +1,48 @@
+//! The chain of checks that bounds a run's length, however many run at once.
+
+use std::collections::HashMap;
+
+use checkride_model::drawing::{EdgeKind, NodeKind};
+use petgraph::graph::DiGraph;
+
+use crate::record::Record;
+
+/// The checks that really ran on the longest way through the graph, first to last.
+pub fn critical_path(record: &Record) -> Vec<&str> {
+    let nodes = &record.drawing.nodes;
+    let places: HashMap<_, _> = nodes.iter().map(|node| &node.id).zip(0usize..).collect();
+    let mut graph = DiGraph::<(), (), usize>::default();
+    for _ in nodes {
+        graph.add_node(());
+    }
+    for edge in &record.drawing.edges {
+        let orders = matches!(edge.kind, EdgeKind::Order | EdgeKind::Needs | EdgeKind::Outputs);
+        if let Some((from, to)) =
+            places.get(&edge.from).zip(places.get(&edge.to)).filter(|_| orders)
+        {
+            graph.add_edge((*from).into(), (*to).into(), ());
+        }
+    }
+    // A wave of skipped checks has no edge of its own.
+    let waves: Vec<_> = (0..nodes.len()).filter(|at| nodes[*at].kind == NodeKind::Wave).collect();
+    for pair in waves.windows(2) {
+        graph.add_edge(pair[0].into(), pair[1].into(), ());
+    }
+    let ran = record.checks().filter(|(entry, it)| it.started_ms.is_some() && !entry.cached);
+    let millis: HashMap<_, _> = ran.map(|(it, _)| (&it.name, it.duration_ms.max(1))).collect();
+    let cost =
+        |at: usize| millis.get(&nodes[at].name).filter(|_| nodes[at].kind == NodeKind::Check);
+
+    // The length of the longest way to each node's end, and the node before it there.
+    let mut longest = vec![(0, None); nodes.len()];
+    for node in petgraph::algo::toposort(&graph, None).unwrap_or_default() {
+        let earlier = graph.neighbors_directed(node, petgraph::Incoming).map(|it| it.index());
+        let (at, before) = (node.index(), earlier.max_by_key(|it| longest[*it].0));
+        longest[at] = (before.map_or(0, |it| longest[it].0) + cost(at).unwrap_or(&0), before);
+    }
+    let last = (0..nodes.len()).max_by_key(|at| longest[*at].0);
+    let way = std::iter::successors(last, |at| longest[*at].1).filter(|at| cost(*at).is_some());
+    let mut names: Vec<_> = way.map(|at| &*nodes[at].name).collect();
+    names.reverse();
+    names
+}

@@ -1,0 +1,121 @@
+//! One page that needs no other file. The run goes in as data, which `page.js` shows as text.
+
+mod critical_path;
+
+use std::collections::HashMap;
+
+use checkride_model::drawing::{EdgeKind, NodeKind};
+use checkride_model::summary::Entry;
+use serde_json::{Value, json};
+
+use crate::record::{Detail, Record, Standing};
+use crate::text::{markup, plain, plain_lines, short};
+use critical_path::critical_path;
+
+/// How many findings the page holds for one check, and for all.
+const FINDINGS_EACH: usize = 500;
+const FINDINGS_IN_ALL: usize = 20_000;
+const MESSAGE_CHARACTERS: usize = 2_000;
+/// A check keeps this many however many the others have.
+const FINDINGS_AT_LEAST: usize = 5;
+const WORDS_OF_A_COMMAND: usize = 40;
+
+pub fn html(record: &Record) -> String {
+    let verdict = markup(&record.verdict());
+    let tone = match (record.summary.ok, record.summary.checks_run) {
+        (false, _) => "failed",
+        (true, 0) => "skipped",
+        (true, _) => "passed",
+    };
+    // With no `<` in it, nothing can end the element that holds it.
+    let data = data(record).to_string().replace('<', "\\u003c");
+    format!(
+        include_str!("page.html"),
+        style = include_str!("page.css"),
+        script = include_str!("page.js"),
+        verdict = verdict,
+        tone = tone,
+        facts = markup(&facts(record)),
+        data = data,
+    )
+}
+
+fn facts(record: &Record) -> String {
+    let summary = &record.summary;
+    let mut facts = vec![summary.timestamp.clone()];
+    facts.extend(summary.git.iter().map(|git| {
+        format!("commit {:.10}{}", git.head, if git.dirty { ", with changes" } else { "" })
+    }));
+    facts.extend(summary.run.partial.then(|| "not a full run".to_owned()));
+    facts.join(" · ")
+}
+
+fn data(record: &Record) -> Value {
+    let mut room = FINDINGS_IN_ALL;
+    let checks: Vec<_> =
+        record.checks().map(|(entry, detail)| check(entry, detail, &mut room)).collect();
+    let drawing = &record.drawing;
+    let places: HashMap<_, _> = drawing.nodes.iter().map(|node| &node.id).zip(0..).collect();
+    // What joins a check to its wave or its target shows in where it is drawn.
+    let is_a_check =
+        |id| places.get(id).is_some_and(|at: &usize| drawing.nodes[*at].kind == NodeKind::Check);
+    let mut waves = HashMap::new();
+    let mut edges = Vec::new();
+    for edge in &drawing.edges {
+        let Some((from, to)) = places.get(&edge.from).zip(places.get(&edge.to)) else { continue };
+        match (edge.kind, is_a_check(&edge.from), is_a_check(&edge.to)) {
+            (EdgeKind::Dependency, ..) | (_, true, true) => edges.push([from, to]),
+            (_, true, false) => drop(waves.insert(*from, to)),
+            _ => {}
+        }
+    }
+    let nodes = drawing.nodes.iter().enumerate().map(|(at, node)| {
+        json!({ "kind": node.kind, "name": plain(&node.name), "wave": waves.get(&at) })
+    });
+    json!({
+        "millis": record.summary.total_duration_ms,
+        "checks": checks,
+        "nodes": Vec::from_iter(nodes),
+        "edges": edges,
+        "criticalPath": Vec::from_iter(critical_path(record).into_iter().map(plain)),
+    })
+}
+
+fn check(entry: &Entry, detail: &Detail, room: &mut usize) -> Value {
+    let mut findings: Vec<_> = detail.findings.iter().collect();
+    findings.sort_by_key(|(standing, _)| *standing);
+    findings.truncate((*room).clamp(FINDINGS_AT_LEAST, FINDINGS_EACH));
+    *room = room.saturating_sub(findings.len());
+    let finding = |(standing, finding): &&(Standing, checkride_model::Finding)| {
+        let numbers = [finding.line, finding.column].into_iter().map_while(|number| number);
+        let message: String = finding.message.trim().chars().take(MESSAGE_CHARACTERS).collect();
+        json!({
+            "standing": standing,
+            "place": numbers.fold(plain(&finding.file), |place, it| format!("{place}:{it}")),
+            "rule": short(&finding.rule),
+            "message": plain_lines(&message),
+        })
+    };
+    let (status, outcome) = match entry {
+        Entry { skipped: true, .. } => ("skipped", entry.reason.as_deref().map(short)),
+        Entry { ok: true, .. } => ("passed", entry.baselined.map(|it| format!("{it} baselined"))),
+        _ => ("failed", Some(short(&detail.cause(entry)))),
+    };
+    let mut command: Vec<_> =
+        entry.argv.iter().take(WORDS_OF_A_COMMAND).map(|it| short(it)).collect();
+    command.extend((entry.argv.len() > WORDS_OF_A_COMMAND).then(|| "…".to_owned()));
+    json!({
+        "name": plain(&entry.name),
+        "target": entry.target.as_deref().map(plain),
+        "status": status,
+        "outcome": outcome.unwrap_or_default(),
+        "replayed": entry.cached,
+        "why": entry.cache.as_ref().and_then(|it| it.reason.as_deref()).map(short),
+        "started": detail.started_ms.filter(|_| !entry.cached),
+        "millis": entry.duration_ms,
+        "command": command.join(" "),
+        "output": plain_lines(&detail.last_lines),
+        "findings": Vec::from_iter(findings.iter().map(finding)),
+        "unlisted": detail.findings.len() - findings.len(),
+    })
+}

@@ -1,0 +1,102 @@
+//! JUnit XML: a suite for each target, and a case for each check.
+
+use std::collections::BTreeMap;
+
+use checkride_model::summary::Entry;
+
+use crate::record::{Detail, Record};
+use crate::text::{finding_line, markup};
+
+/// How many of a check's findings its failure lists.
+const LISTED: usize = 200;
+
+#[derive(Default)]
+struct Suite {
+    cases: String,
+    tests: usize,
+    failures: usize,
+    errors: usize,
+    skipped: usize,
+    millis: u64,
+}
+
+pub fn junit(record: &Record) -> String {
+    let (mut suites, mut all) = (BTreeMap::<_, Suite>::new(), Suite::default());
+    let cut_short = record.was_cut_short().then(|| Entry {
+        name: "checkride".to_owned(),
+        reason: Some(record.verdict()),
+        exit_code: Some(-1),
+        ..Entry::default()
+    });
+    let no_detail = Detail::default();
+    for (entry, detail) in record.checks().chain(cut_short.iter().map(|it| (it, &no_detail))) {
+        let name = entry.target.as_deref().unwrap_or("checkride");
+        let suite = suites.entry(name).or_default();
+        suite.cases += &case(name, entry, detail);
+        suite.count(entry);
+        all.count(entry);
+    }
+    all.millis = record.summary.total_duration_ms;
+    let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+    xml += &format!("<testsuites name=\"checkride\" {}>\n", all.totals());
+    for (name, suite) in suites {
+        let (name, totals) = (markup(name), suite.totals());
+        xml += &format!("  <testsuite name=\"{name}\" {totals}>\n{}  </testsuite>\n", suite.cases);
+    }
+    xml + "</testsuites>\n"
+}
+
+impl Suite {
+    fn count(&mut self, entry: &Entry) {
+        self.tests += 1;
+        self.millis += entry.duration_ms;
+        match outcome(entry) {
+            Some("skipped") => self.skipped += 1,
+            Some("error") => self.errors += 1,
+            Some(_) => self.failures += 1,
+            None => {}
+        }
+    }
+
+    fn totals(&self) -> String {
+        let Self { tests, failures, errors, skipped, millis, .. } = self;
+        format!(
+            r#"tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}" time="{}""#,
+            seconds(*millis)
+        )
+    }
+}
+
+/// The element that says how it ended, unless it passed.
+fn outcome(entry: &Entry) -> Option<&'static str> {
+    match entry {
+        Entry { skipped: true, .. } => Some("skipped"),
+        Entry { ok: true, .. } => None,
+        Entry { exit_code: Some(-1), .. } => Some("error"),
+        _ => Some("failure"),
+    }
+}
+
+fn case(suite: &str, entry: &Entry, detail: &Detail) -> String {
+    let (suite, name, time) = (markup(suite), markup(&entry.name), seconds(entry.duration_ms));
+    let mut inside = String::new();
+    if entry.cached {
+        inside += r#"<properties><property name="replayed" value="true"/></properties>"#;
+    }
+    if let Some(element) = outcome(entry) {
+        let mut lines: Vec<_> = detail.failing().take(LISTED).map(finding_line).collect();
+        let more = detail.failing().count() - lines.len();
+        lines.extend((more > 0).then(|| format!("… and {more} more")));
+        lines.extend(detail.last_lines.lines().map(str::to_owned));
+        let text = Vec::from_iter(lines.iter().map(|line| markup(line))).join("\n");
+        let message = markup(&detail.cause(entry));
+        inside += &format!("<{element} message=\"{message}\">{text}</{element}>");
+    }
+    format!(
+        "    <testcase classname=\"{suite}\" name=\"{name}\" time=\"{time}\">{inside}</testcase>\n"
+    )
+}
+
+fn seconds(millis: u64) -> String {
+    format!("{}.{:03}", millis / 1000, millis % 1000)
+}
