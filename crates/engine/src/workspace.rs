@@ -51,7 +51,9 @@ impl Workspace {
         for warning in &config.warnings {
             events(Event::Warning(warning));
         }
-        if let Some(above) = config_above(root).filter(|_| config.files.is_empty()) {
+        if let Some(above) =
+            file_above(root, checkride_config::FILE_NAME).filter(|_| config.files.is_empty())
+        {
             let above = above.display();
             events(Event::Warning(&format!("{above} is not used here; run checkride beside it")));
         }
@@ -185,11 +187,11 @@ fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rule
     })
 }
 
-/// A config higher up in the same work tree, which this run would otherwise pass over in silence.
-fn config_above(root: &Path) -> Option<PathBuf> {
+/// A file higher up in the same work tree, which this run would otherwise pass over in silence.
+pub(crate) fn file_above(root: &Path, name: &str) -> Option<PathBuf> {
     let depth = root.ancestors().position(|dir| dir.join(".git").exists())?;
     let above = root.ancestors().skip(1).take(depth);
-    above.map(|dir| dir.join(checkride_config::FILE_NAME)).find(|file| file.is_file())
+    above.map(|dir| dir.join(name)).find(|file| file.is_file())
 }
 
 /// Only a description, so it is left out where git cannot give it.

@@ -83,6 +83,8 @@ fn diff_lists_what_the_working_tree_adds_drops_and_recounts() {
         gate.write(FILE, file.to_string());
         gate.check("baseline diff --fail-on-added").exits(code);
     }
+    gate.write("sub/a.py", "");
+    gate.check_in("sub", "baseline diff --fail-on-added").exits(2).says("no baseline here");
     gate.check("baseline diff nowhere").exits(2).says("'nowhere' names no commit");
     gate.remove(".git");
     gate.check("baseline diff").exits(2).says("not a git work tree");

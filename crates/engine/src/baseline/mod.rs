@@ -19,6 +19,7 @@ pub(crate) use keeping::conclude;
 pub(crate) use masking::{Masker, adapt};
 pub use recover::{Applied, Candidate, FileState, Recovery, Source, recovery};
 
+use crate::workspace::file_above;
 use crate::{Error, Request, out};
 
 /// What a run does with the baseline.
@@ -83,9 +84,15 @@ pub fn diff(request: &Request, revision: &str) -> Result<(String, Diff), Error> 
     let sha = checkout.commit(revision).map_err(no_history)?.ok_or_else(|| {
         Error::Usage(format!("'{revision}' names no commit; fetch it, or correct the name"))
     })?;
-    let before = Stored::at(&checkout, &sha)?.or_empty(&format!("{FILE_NAME} at {revision}"))?;
-    let after = Stored::in_repo(&request.cwd).or_empty(FILE_NAME)?;
-    Ok((sha, Diff::between(&before, &after)))
+    let (before, after) = (Stored::at(&checkout, &sha)?, Stored::in_repo(&request.cwd));
+    if (&before, &after) == (&Stored::Absent, &Stored::Absent)
+        && let Some(above) = file_above(&request.cwd, FILE_NAME)
+    {
+        let above = above.display();
+        return Err(Error::Usage(format!("there is no baseline here; run this beside {above}")));
+    }
+    let before = before.or_empty(&format!("{FILE_NAME} at {revision}"))?;
+    Ok((sha, Diff::between(&before, &after.or_empty(FILE_NAME)?)))
 }
 
 /// Merges as a git merge driver does: the result replaces `ours`. On an error, that is untouched.
