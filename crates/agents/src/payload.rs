@@ -41,7 +41,8 @@ impl Payload {
         let (sender, parsed) = mpsc::channel();
         std::thread::spawn(move || {
             let stream = BufReader::new(stdin.take(MAX_BYTES));
-            sender.send(Self::deserialize(&mut serde_json::Deserializer::from_reader(stream)))
+            let _ =
+                sender.send(Self::deserialize(&mut serde_json::Deserializer::from_reader(stream)));
         });
         match parsed.recv_timeout(WAIT) {
             Ok(Ok(payload)) => Ok(payload),

@@ -79,6 +79,7 @@ fn a_directory_that_cannot_be_searched_is_red_for_each_check_that_searches() {
     let gate = Gate::new();
     gate.configure(json!({ "targets": { "scripts": { "lang": "bash", "root": "." } } }));
     gate.write("run.sh", "#!/bin/sh\ntrue\n");
+    gate.write(".shellcheckrc", "");
     gate.write(format!("{}hidden.md", "d/".repeat(130)), "[gone](absent.md)\n");
     let only = "--only links,unclaimed,lint";
     gate.check(only).red("links unclaimed scripts:lint").says("cannot be read");
