@@ -1,0 +1,1 @@
+//! A client of the Bazel Remote Execution API, version 2.
