@@ -52,6 +52,8 @@ pub enum Command {
         #[command(flatten)]
         flags: RunFlags,
     },
+    /// Trace the checks, uncached, and exit 1 if one reads what its key does not cover
+    Audit(RunFlags),
     /// Print the graph of targets, checks and waves
     Graph {
         #[arg(long, value_enum, default_value_t)]

@@ -2,6 +2,7 @@
 
 mod agents;
 mod args;
+mod audit;
 mod baseline;
 mod doctor;
 mod explain;
@@ -49,6 +50,7 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
     let warnings = &mut |event: checkride_model::Event<'_>| warnings.event(event);
     let text = match cli.command.unwrap_or(Command::Run(cli.run)) {
         Command::Run(flags) => return run(&flags.run, &flags.reports, env, Purpose::Gate),
+        Command::Audit(flags) => return audit::audit(&flags, env),
         Command::Plan(flags) => match engine::forecast(&flags.request(env), warnings)? {
             forecast if flags.json => json(serde_json::to_string_pretty(&forecast)),
             forecast => explain::plan(&forecast),
@@ -97,14 +99,7 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
 }
 
 fn run(flags: &RunFlags, reports: &ReportFlags, env: Env, baseline: Purpose) -> Result<u8, Error> {
-    let is_terminal = io::stderr().is_terminal() && env.get("TERM").is_none_or(|it| it != "dumb");
-    let style = match () {
-        () if flags.json => Style::Quiet,
-        () if flags.delta => Style::Delta,
-        () if is_terminal => Style::Terminal { colour: env.get("NO_COLOR").is_none() },
-        () => Style::Log,
-    };
-    let mut reporter = Reporter::new(style, &std::env::current_dir().unwrap_or_default());
+    let mut reporter = reporter(flags, &env);
     let request = reports.prepare(Request { baseline, ..flags.request(env) })?;
     let (mut recorder, fence) = (reports.recorder(), reports.fence());
     let outcome = engine::run(&request, &mut |event| {
@@ -128,6 +123,17 @@ fn run(flags: &RunFlags, reports: &ReportFlags, env: Env, baseline: Purpose) -> 
         Some(signal) => signal.reraise(),
         None => written.map(|()| code),
     }
+}
+
+fn reporter(flags: &RunFlags, env: &Env) -> Reporter {
+    let is_terminal = io::stderr().is_terminal() && env.get("TERM").is_none_or(|it| it != "dumb");
+    let style = match () {
+        () if flags.json => Style::Quiet,
+        () if flags.delta => Style::Delta,
+        () if is_terminal => Style::Terminal { colour: env.get("NO_COLOR").is_none() },
+        () => Style::Log,
+    };
+    Reporter::new(style, &std::env::current_dir().unwrap_or_default())
 }
 
 fn json(text: serde_json::Result<String>) -> String {

@@ -1,9 +1,11 @@
 //! End-to-end tests of the real binaries.
 
 mod agents;
+mod audit;
 mod baseline;
 mod ck;
 mod gate;
 mod packs;
+mod reports;
 mod setup;
 mod space;

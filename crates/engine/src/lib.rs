@@ -4,6 +4,7 @@
 //! It joins the other crates and does the run's I/O. It never prints or exits.
 
 mod at_base;
+mod audit;
 pub mod baseline;
 mod cache;
 mod changed;
@@ -15,6 +16,7 @@ mod request;
 mod run;
 mod workspace;
 
+pub use audit::{Audit, Audited, audit};
 pub use cache::{CacheStatus, cache_status, clean_cache};
 pub use checkride_exec::{Interrupts, Signal};
 pub use checkride_graph::Selection;

@@ -7,10 +7,12 @@ mod capture;
 mod job;
 mod pool;
 mod queue;
+mod trace;
 mod unix;
 
 pub use capture::{TEMP_PREFIX, temp_file};
 pub use job::{End, Finished, Job};
 pub use pool::{Interrupts, Pool};
 pub use queue::Queue;
+pub use trace::{Touch, read_trace, traced};
 pub use unix::{Signal, find_program};

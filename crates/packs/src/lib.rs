@@ -23,6 +23,7 @@ mod resolve;
 mod ruff;
 mod stale;
 mod static_only;
+mod stores;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -42,3 +43,4 @@ pub use resolve::{
     RECURSIVE_SLOTS, Written, discover, resolve, resolve_as, resolve_fixes, root_pack,
     split_workspaces, written,
 };
+pub use stores::tool_stores;

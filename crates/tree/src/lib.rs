@@ -11,6 +11,7 @@ mod ignores;
 mod links;
 mod mtimes;
 mod node;
+mod outline;
 mod outside;
 mod pattern;
 mod region;

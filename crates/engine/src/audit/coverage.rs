@@ -1,0 +1,189 @@
+//! Which of a check's reads its key covers.
+
+use std::path::{Path, PathBuf};
+
+use checkride_exec::Touch;
+use checkride_graph::{Graph, Scope};
+use checkride_model::{Check, Reads, RelPath};
+use checkride_tree::{Change, ChangeKind, Snapshot};
+use rustc_hash::FxHashSet;
+
+use super::machine::{Machine, canonical, in_canonical_dir};
+
+/// Paths are absolute, and sorted.
+#[derive(Default)]
+pub(super) struct Gaps {
+    pub uncovered: Vec<(PathBuf, Touch)>,
+    pub missing_outside: Vec<PathBuf>,
+    /// What it needs that only its scope in the repo covers.
+    pub covered: Vec<(RelPath, Touch)>,
+}
+
+pub(super) struct Surveyor<'a> {
+    graph: &'a Graph,
+    snapshot: &'a Snapshot,
+    /// Each link that a key follows, with where it leads.
+    links: Vec<(RelPath, PathBuf)>,
+}
+
+/// One check's key, and what its trace shows of its habits.
+struct Cover<'a> {
+    check: &'a Check,
+    scope: &'a Scope,
+    snapshot: &'a Snapshot,
+    machine: Machine,
+    /// What the key holds besides its scope, each with all below it.
+    named: FxHashSet<PathBuf>,
+    listed: FxHashSet<&'a Path>,
+    /// The directories above all that it touched.
+    passed_through: FxHashSet<&'a Path>,
+    /// The caches in the repo that it wrote in.
+    own_caches: FxHashSet<RelPath>,
+}
+
+impl<'a> Surveyor<'a> {
+    pub fn new(graph: &'a Graph, snapshot: &'a Snapshot) -> Self {
+        let with_referent = |link: RelPath| {
+            let referent = canonical(&link.under(snapshot.root()));
+            (link, referent)
+        };
+        let links = snapshot.followed_links().into_iter().map(with_referent).collect();
+        Self { graph, snapshot, links }
+    }
+
+    pub fn gaps(&self, step: usize, traced: &[(PathBuf, Touch)]) -> Gaps {
+        let real = |(path, touch): &(PathBuf, Touch)| match touch {
+            Touch::Read | Touch::Ran | Touch::Listed => (canonical(path), *touch),
+            _ => (in_canonical_dir(path), *touch),
+        };
+        let touches: Vec<_> = traced.iter().map(real).collect();
+        let cover = self.cover(step, traced, &touches);
+        let mut gaps = Gaps::default();
+        for (path, touch) in inputs_among(&touches) {
+            match RelPath::within(self.snapshot.root(), path) {
+                _ if cover.is_beside_the_point(path, touch) => {}
+                Some(inside) if cover.holds(&inside, touch) => gaps.covered.push((inside, touch)),
+                Some(inside) if cover.excuses(&inside, touch) => {}
+                None if cover.machine.holds(path) => {}
+                None if touch == Touch::Missed => gaps.missing_outside.push(path.to_owned()),
+                _ => gaps.uncovered.push((path.to_owned(), touch)),
+            }
+        }
+        gaps.uncovered.sort_by_key(|(path, touch)| (path.clone(), *touch == Touch::Statted));
+        gaps.uncovered.dedup_by(|later, first| later.0 == first.0);
+        gaps.missing_outside.sort();
+        gaps.missing_outside.dedup();
+        gaps
+    }
+
+    fn cover(
+        &self,
+        step: usize,
+        traced: &[(PathBuf, Touch)],
+        touches: &'a [(PathBuf, Touch)],
+    ) -> Cover<'a> {
+        let Self { graph, snapshot, .. } = *self;
+        let (check, scope, root) = (graph.plan.check(step), graph.scope(step), snapshot.root());
+        let shared = (check.inputs.reads == Reads::Open).then_some(&graph.settings.open_inputs);
+        let tools = check.inputs.tools.iter().chain(shared.iter().flat_map(|it| &it.tools));
+        let declared = graph.outside_configs(step).into_iter().chain(tools.cloned());
+        let mut named: FxHashSet<_> =
+            declared.flat_map(|path| [canonical(&path), in_canonical_dir(&path)]).collect();
+        named.insert(graph.settings.out.clone());
+
+        let mut machine = Machine::new(&graph.environment(step), root);
+        let ran = traced.iter().filter(|it| it.1 == Touch::Ran).map(|it| in_canonical_dir(&it.0));
+        for (at, program) in ran.enumerate() {
+            if at == 0 || machine.is_on_path(&program) {
+                machine.add_installation(&canonical(&program));
+            }
+        }
+        for (link, referent) in self.links.iter().filter(|it| counts(scope, snapshot, &it.0)) {
+            named.insert(referent.clone());
+            if snapshot.is_in_install(link) {
+                machine.add_installation(referent);
+            }
+        }
+        let paths = |wanted: fn(Touch) -> bool| {
+            touches.iter().filter(move |it| wanted(it.1)).map(|it| it.0.as_path())
+        };
+        let own_caches = paths(|touch| matches!(touch, Touch::Made | Touch::Changed))
+            .filter_map(|path| snapshot.hidden_from(&RelPath::within(root, path)?));
+        let above = paths(|_| true).flat_map(|path| path.ancestors().skip(1));
+        Cover {
+            check,
+            scope,
+            snapshot,
+            machine,
+            named,
+            listed: paths(|touch| touch == Touch::Listed).collect(),
+            passed_through: above.chain(root.ancestors()).collect(),
+            own_caches: own_caches.collect(),
+        }
+    }
+}
+
+/// Leaves out writes, and reads of what the check made itself.
+fn inputs_among(touches: &[(PathBuf, Touch)]) -> Vec<(&Path, Touch)> {
+    let is_write = |touch| matches!(touch, Touch::Made | Touch::Changed);
+    let written: FxHashSet<_> =
+        touches.iter().filter(|it| is_write(it.1)).map(|it| &*it.0).collect();
+    let mut made = FxHashSet::default();
+    let mut inputs = Vec::new();
+    for (path, touch) in touches {
+        let is_a_lock = || path.metadata().map_or(true, |it| it.len() == 0);
+        match touch {
+            Touch::Made => drop(made.insert(&**path)),
+            Touch::Changed => {}
+            _ if path.ancestors().any(|above| made.contains(above)) => {}
+            Touch::Statted | Touch::Missed if written.contains(&**path) => {}
+            Touch::Read if written.contains(&**path) && is_a_lock() => {}
+            // Opening a directory reads nothing until it is listed.
+            Touch::Read if path.is_dir() => inputs.push((&**path, Touch::Statted)),
+            _ => inputs.push((&**path, *touch)),
+        }
+    }
+    inputs
+}
+
+impl Cover<'_> {
+    /// Whether it is named outright, or only a step to something that is judged by itself.
+    fn is_beside_the_point(&self, path: &Path, touch: Touch) -> bool {
+        let is_walked = || path.parent().is_some_and(|dir| self.listed.contains(dir));
+        let in_git_dir = path.components().any(|part| part.as_os_str() == ".git");
+        let reads_git = self.check.inputs.git || self.check.tuning.git == Some(true);
+        path.ancestors().any(|above| self.named.contains(above))
+            || touch == Touch::Statted && (self.passed_through.contains(path) || is_walked())
+            || in_git_dir && (reads_git || !super::remedy::is_git_state(path, touch))
+    }
+
+    fn holds(&self, path: &RelPath, touch: Touch) -> bool {
+        match touch {
+            Touch::Listed => reaches(self.scope, self.snapshot, path, ChangeKind::Subtree),
+            _ => counts(self.scope, self.snapshot, path),
+        }
+    }
+
+    /// Whether the model leaves the path out on purpose, and not for want of a declaration.
+    fn excuses(&self, path: &RelPath, touch: Touch) -> bool {
+        let Some(hidden) = self.snapshot.hidden_from(path) else {
+            let is_summed_up = |(dir, _): &(RelPath, _)| path.is_in(dir);
+            return touch != Touch::Read && self.check.inputs.lists.iter().any(is_summed_up);
+        };
+        // A build directory holds what a command may well run. The other caches hold nothing.
+        let is_private =
+            matches!(hidden.name(), [b'.' | b'_', ..]) || self.snapshot.is_in_install(path);
+        self.own_caches.contains(&hidden)
+            || !self.snapshot.excludes(path) && (self.check.cached_by_default || is_private)
+    }
+}
+
+/// Whether a change to `path`, or its coming or going, would move the key.
+fn counts(scope: &Scope, snapshot: &Snapshot, path: &RelPath) -> bool {
+    reaches(scope, snapshot, path, ChangeKind::Reshaped)
+}
+
+fn reaches(scope: &Scope, snapshot: &Snapshot, path: &RelPath, kind: ChangeKind) -> bool {
+    let change = Change { path: path.clone(), kind, hidden_from: snapshot.hidden_from(path) };
+    scope.regions().any(|region| region.is_reached_by(&change))
+}

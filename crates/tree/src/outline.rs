@@ -1,0 +1,44 @@
+//! The shape of a snapshot: where its directories and links are.
+
+use checkride_model::RelPath;
+
+use crate::node::{Dir, Entry, Node};
+use crate::snapshot::Snapshot;
+
+impl Snapshot {
+    /// The directories that count, short of those inside an install or behind a link.
+    pub fn own_dirs(&self) -> Vec<RelPath> {
+        let mut dirs = vec![RelPath::root()];
+        visit(&self.top, &RelPath::root(), &mut |dir, entry| {
+            let below = entry.dir().filter(|_| !entry.hidden && entry.link.is_none());
+            dirs.extend(below.map(|_| dir.join(&entry.name)));
+            below.is_some_and(|below| !below.install)
+        });
+        dirs
+    }
+
+    /// The symlinks whose referents count with them.
+    pub fn followed_links(&self) -> Vec<RelPath> {
+        let mut links = Vec::new();
+        visit(&self.top, &RelPath::root(), &mut |dir, entry| {
+            let is_followed = entry.link.is_some() && !matches!(entry.node, Node::Nothing);
+            links.extend(is_followed.then(|| dir.join(&entry.name)));
+            true
+        });
+        links
+    }
+
+    /// Whether `cache.exclude` holds `path`.
+    pub fn excludes(&self, path: &RelPath) -> bool {
+        self.shared.rules.excludes(path)
+    }
+}
+
+/// `enters` is given each entry with its directory, and says whether to go below it.
+fn visit(dir: &Dir, path: &RelPath, enters: &mut dyn FnMut(&RelPath, &Entry) -> bool) {
+    for entry in dir.entries.iter() {
+        if let (true, Some(below)) = (enters(path, entry), entry.dir()) {
+            visit(below, &path.join(&entry.name), enters);
+        }
+    }
+}
