@@ -1,8 +1,11 @@
-//! `doctor`, `fix`, `target add`, and the flags for checking a repo from outside.
+//! `init`, `doctor`, `fix`, `guard`, `target add`, and the flags for checking a repo from outside.
 
+mod adopt;
 mod consumer;
 mod doctor;
 mod fix;
+mod guard;
+mod shapes;
 mod static_only;
 mod target;
 

@@ -119,6 +119,16 @@ fn alias(changes: &mut Changes) -> Result<bool, Error> {
     let manifest = Document::parse(MANIFEST, &text)?;
     let scripts = manifest.object(&manifest.top, "scripts")?;
     if scripts.get("check").is_none() {
+        let lists = ["devDependencies", "dependencies"].map(|key| manifest.top.object_value(key));
+        let is_listed = |name: &&str| lists.iter().flatten().any(|list| list.get(name).is_some());
+        if let Some(tool) = ["fallow", "knip"].into_iter().find(is_listed)
+            && !is_listed(&"checkride")
+        {
+            changes.notes.push(format!(
+                "package.json gets no check script: {tool} fails one whose program is no dependency"
+            ));
+            return Ok(false);
+        }
         scripts.append("check", "checkride".into());
         changes.write(MANIFEST, manifest.text())?;
     }

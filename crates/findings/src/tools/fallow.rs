@@ -25,7 +25,7 @@ const OWNERS: &[&str] = &["parent_name", "component_name", "catalog_name"];
 const NAMES: &[&str] = &[
     "export_name", "name", "type_name", "member", "member_name", "prop_name", "emit_name",
     "input_name", "output_name", "event_name", "entry_name", "action_name", "key_name",
-    "package_name", "dependency", "specifier",
+    "package_name", "dependency", "specifier", "binary_name",
 ];
 
 pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
@@ -66,7 +66,7 @@ fn dead(kind: &str, item: &Value, cx: &Context<'_>) -> Finding {
         (_, None) => members.join("->"),
     };
     let listed = || {
-        let lists = ["imported_from", "locations"].iter();
+        let lists = ["imported_from", "locations", "used_in"].iter();
         lists.filter_map(|key| text(&item[key][0], &["path"])).next().map(|path| cx.file(path))
     };
     let file = file.or(path(&["from_path"])).or(first).or_else(listed).unwrap_or_default();

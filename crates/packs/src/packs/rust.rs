@@ -1,7 +1,7 @@
 //! Rust. Every check is open: builds run the repo's code, and `#[path]` can lead rustfmt anywhere.
 
 use super::{Spec, Tool};
-use crate::adapter::{Adapter, Home, Run, Signal};
+use crate::adapter::{Adapter, Home, MissingStep, Run, Signal};
 use crate::pins::Source;
 
 pub(super) static PACK: Spec = Spec {
@@ -26,6 +26,15 @@ const BUILD_MISHAPS: &[&str] = &[
     "No space left on device",
 ];
 
+const COMPILES: Adapter = Adapter {
+    compiles: true,
+    missing_step: Some(MissingStep {
+        signs: &["you're using offline mode", "but --offline was specified"],
+        advice: "a dependency is not downloaded. To download it, run: cargo fetch",
+    }),
+    ..Adapter::PLAIN
+};
+
 const ADAPTERS: &[Adapter] = &[
     Adapter {
         name: "cargo-check",
@@ -36,8 +45,7 @@ const ADAPTERS: &[Adapter] = &[
         output_file: Some("types.jsonl"),
         findings_exit: &[101],
         mishaps: BUILD_MISHAPS,
-        compiles: true,
-        ..Adapter::PLAIN
+        ..COMPILES
     },
     Adapter {
         name: "rustfmt",
@@ -71,13 +79,12 @@ const ADAPTERS: &[Adapter] = &[
         output_file: Some("lint.jsonl"),
         findings_exit: &[101],
         mishaps: BUILD_MISHAPS,
-        compiles: true,
         configs: &["clippy.toml", ".clippy.toml"],
         home: &[
             Home::Under("CLIPPY_CONF_DIR", "clippy.toml"),
             Home::Under("CLIPPY_CONF_DIR", ".clippy.toml"),
         ],
-        ..Adapter::PLAIN
+        ..COMPILES
     },
     Adapter {
         name: "cargo-machete",
@@ -96,10 +103,9 @@ const ADAPTERS: &[Adapter] = &[
         description: "Tests (nextest)",
         detect: &[Signal::File(".config/nextest.toml")],
         run: Run::Tool("cargo-nextest run --workspace --no-fail-fast"),
-        compiles: true,
         configs: &[".config/nextest.toml"],
         home: &[Home::Config("nextest/config.toml")],
-        ..Adapter::PLAIN
+        ..COMPILES
     },
     Adapter {
         name: "cargo-test",
@@ -107,8 +113,7 @@ const ADAPTERS: &[Adapter] = &[
         description: "Tests (cargo test)",
         detect: MARKER,
         run: Run::Command("cargo test --workspace --no-fail-fast"),
-        compiles: true,
-        ..Adapter::PLAIN
+        ..COMPILES
     },
     Adapter {
         name: "cargo-doctest",
@@ -116,8 +121,7 @@ const ADAPTERS: &[Adapter] = &[
         description: "Documentation examples (cargo test --doc)",
         detect: MARKER,
         run: Run::Command("cargo test --doc --workspace"),
-        compiles: true,
-        ..Adapter::PLAIN
+        ..COMPILES
     },
     Adapter {
         name: "cargo-deny",
@@ -137,9 +141,8 @@ const ADAPTERS: &[Adapter] = &[
         run: Run::Tool("cargo-mutants --output {out}"),
         reports: &["mutants.out"],
         timeout: Some(0.0),
-        compiles: true,
         configs: &[".cargo/mutants.toml"],
-        ..Adapter::PLAIN
+        ..COMPILES
     },
 ];
 

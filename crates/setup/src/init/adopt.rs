@@ -42,8 +42,12 @@ pub(super) fn adopt(
     done.targets = project.targets.iter().map(summary::Target::from).collect();
     if options.dry_run {
         for check in probed.iter_mut().filter(|it| options.baseline && it.can_be_baselined()) {
-            check.standing = Standing::Baselined;
+            (check.standing, check.detail) = (Standing::Baselined, None);
             done.note_file(baseline::FILE_NAME, !request.cwd.join(baseline::FILE_NAME).exists());
+        }
+        let picked: Vec<_> = proposal.picked().collect();
+        if !picked.is_empty() {
+            done.notes.push(format!("a dry run does not probe {}", picked.join(", ")));
         }
         done.checks = probed;
         return Ok(());
@@ -52,8 +56,18 @@ pub(super) fn adopt(
     // The files just written are checked too, and a build may have left some.
     let names = probe::names(proposal.repo(), proposal.is_new);
     let mut confirmed = probe::run(&request, &names, events)?;
-    if options.baseline && confirmed.iter().any(Probed::can_be_baselined) {
-        let captured = capture(&request, &confirmed, done, events)?;
+    let mut debtors = Vec::new();
+    for check in confirmed.iter().filter(|check| check.standing == Standing::Red) {
+        let passed =
+            probed.iter().any(|it| it.name == check.name && it.standing == Standing::Passing);
+        if passed {
+            done.notes.push(format!("{} passed until init wrote its files", check.name));
+        }
+        debtors
+            .extend((check.is_keyed() && (options.baseline || passed)).then(|| check.name.clone()));
+    }
+    if !debtors.is_empty() {
+        let captured = capture(&request, &debtors, done, events)?;
         confirmed = probe::run(&request, &names, events)?;
         confirmed.iter_mut().for_each(|check| check.explain_by(&captured));
     }
@@ -89,19 +103,17 @@ fn ignore_output(changes: &mut Changes) -> Result<(), Error> {
     changes.write(IGNORE_FILE, text + ".check/" + ending)
 }
 
-/// Records the findings of the red checks, and keeps every other entry.
+/// Records the findings of these checks, and keeps every other entry.
 fn capture(
     request: &Request,
-    checks: &[Probed],
+    names: &[String],
     done: &mut Initialized,
     events: Events,
 ) -> Result<Vec<Probed>, Error> {
     let file = request.cwd.join(baseline::FILE_NAME);
     let before = std::fs::read(&file).ok();
-    let red = checks.iter().filter(|check| check.can_be_baselined());
-    let names: Vec<_> = red.map(|check| check.name.clone()).collect();
     let capture = Request { baseline: Purpose::Capture, ..request.clone() };
-    let captured = probe::run(&capture, &names, events)?;
+    let captured = probe::run(&capture, names, events)?;
     if std::fs::read(&file).ok() != before {
         done.note_file(baseline::FILE_NAME, before.is_none());
     }

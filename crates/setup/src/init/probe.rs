@@ -40,6 +40,7 @@ pub enum Standing {
 impl Probed {
     fn of(report: &CheckReport) -> Self {
         let entry = &report.entry;
+        let adapter = entry.adapter.clone().unwrap_or_default();
         let gating = || report.findings.iter().filter(|finding| finding.gates);
         let findings = gating().count();
         // A tool that is judged by its silence fails with exit 0, and a reason that says so.
@@ -52,13 +53,17 @@ impl Probed {
                 said if NO_TESTS.iter().any(|it| said.contains(it)) => {
                     (Standing::Red, Some("it found no tests".to_owned()))
                 }
+                // It stopped before any test ran, as when an import is not installed.
+                said if adapter == "pytest" && entry.exit_code != Some(1) => {
+                    (Standing::NoVerdict, Some(said))
+                }
                 _ if findings > 0 => (Standing::Red, gating().next().map(headline)),
                 said => (Standing::NoVerdict, Some(said)),
             },
         };
         Self {
             name: entry.name.clone(),
-            adapter: entry.adapter.clone().unwrap_or_default(),
+            adapter,
             standing,
             findings: if entry.ok { entry.baselined.unwrap_or(0) } else { findings },
             detail,
@@ -107,7 +112,10 @@ pub(super) fn ahead(
     }
     let config = scratch.path().join(checkride_config::FILE_NAME);
     std::fs::write(&config, proposal.text()).map_err(Error::io("write", &config))?;
-    run(&Request { config: Some(config), ..request }, &names(proposal.repo(), false), events)
+    let mut names = names(proposal.repo(), false);
+    // A build and the checks of its output write in the repo.
+    names.retain(|name| !is_dry_run || !proposal.picked().any(|it| it == name));
+    run(&Request { config: Some(config), ..request }, &names, events)
 }
 
 pub(super) fn run(
@@ -138,7 +146,7 @@ pub(super) fn run(
 
 fn last_words(report: &CheckReport) -> String {
     let code = report.entry.exit_code.unwrap_or(-1);
-    format!("it exited {code} with no finding\n{}", checkride_report::last_lines(report))
+    format!("it exited {code}\n{}", checkride_report::last_lines(report))
 }
 
 fn headline(Finding { file, message, .. }: &Finding) -> String {

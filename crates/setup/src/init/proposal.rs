@@ -1,6 +1,6 @@
 //! The config that an existing repo gets: its targets, and an entry for each tool.
 
-use checkride_config::{Config, FILE_NAME};
+use checkride_config::{Config, FILE_NAME, TargetConfig};
 use checkride_engine::baseline::Stored;
 use checkride_engine::{Error, Repo};
 use checkride_model::summary::Origin;
@@ -50,6 +50,11 @@ impl Proposal {
         self.draft.document.text()
     }
 
+    /// The opt-in checks that it turns on.
+    pub fn picked(&self) -> impl Iterator<Item = &str> {
+        self.picks.iter().map(|pick| pick.name.as_str())
+    }
+
     /// In a new config, turns off each failing check that no baseline can hold.
     pub fn settle(&mut self, probed: &mut [Probed], will_capture: bool) -> Result<(), Error> {
         if !self.is_new {
@@ -83,9 +88,8 @@ impl Proposal {
     }
 
     fn declare_targets(&mut self) -> Result<(), Error> {
+        let mut proposed = self.discover()?;
         let (repo, document) = (&self.draft.repo, &self.draft.document);
-        let mut proposed: Config = repo.config.clone();
-        checkride_packs::discover(&mut proposed, &repo.context())?;
         // An existing config's entries were written for the root, and may not suit its members.
         if self.is_new && Stored::in_repo(&repo.request.cwd) == Stored::Absent {
             checkride_packs::split_workspaces(&mut proposed, &repo.context())?;
@@ -93,12 +97,11 @@ impl Proposal {
         if proposed.targets.is_empty() {
             return Ok(());
         }
-        let root_pack = checkride_packs::root_pack(&repo.snapshot).unwrap_or(Pack::Ts);
         let mut heir = None;
         for (name, target) in &proposed.targets {
             document.add_target(name, target.lang.name(), &target.root);
             document.set_exclude(name, &target.exclude);
-            if (target.lang, &*target.root) == (root_pack, ".") {
+            if is_root(repo, target) {
                 heir = Some(name);
                 continue;
             }
@@ -117,6 +120,26 @@ impl Proposal {
             self.notes.push(format!("no target covers {path}, so it is in `unclaimed.ignore`"));
         }
         self.draft.apply()
+    }
+
+    /// Scripts with no tool to check them are no reason to give every check a target's name.
+    fn discover(&mut self) -> Result<Config, Error> {
+        let repo = &self.draft.repo;
+        let mut proposed = repo.config.clone();
+        checkride_packs::discover(&mut proposed, &repo.context())?;
+        let project = repo.graph_under(&proposed)?.plan.project.clone();
+        for (at, target) in project.targets.iter().enumerate().filter(|it| it.1.pack == Pack::Bash)
+        {
+            if !project.checks.iter().any(|it| it.target == Some(at) && it.adapter.is_some()) {
+                proposed.targets.shift_remove(&target.name);
+                self.notes.push(format!(
+                    "nothing checks the shell scripts in {}; `checkride target add` can",
+                    target.root
+                ));
+            }
+        }
+        let is_only_root = proposed.targets.values().all(|target| is_root(repo, target));
+        Ok(if is_only_root { repo.config.clone() } else { proposed })
     }
 
     /// A named tool is red, not skipped, once its config is deleted.
@@ -138,4 +161,10 @@ impl Proposal {
     fn target_of(&self, check: &Check) -> Option<&str> {
         check.target.map(|at| &*self.repo().graph.plan.project.targets[at].name)
     }
+}
+
+/// Whether it is what a run checks in a repo without targets.
+fn is_root(repo: &Repo, target: &TargetConfig) -> bool {
+    let pack = checkride_packs::root_pack(&repo.snapshot).unwrap_or(Pack::Ts);
+    target.lang == pack && target.root == "."
 }

@@ -1,0 +1,247 @@
+//! `init` in a repo that has code.
+
+use serde_json::{Value, json};
+
+use super::{UNQUOTED_SCRIPT, printed, shows};
+use crate::gate::support::{CONFIG, Gate, logging};
+use crate::packs::node;
+
+const BASELINE: &str = "checkride.baseline.json";
+const STATUS: &str = "git status --porcelain --ignored";
+
+/// Its lint and its test fail.
+fn python() -> Gate {
+    let gate = Gate::new();
+    gate.remove(".gitignore");
+    gate.write("pyproject.toml", "[tool.ruff]\n[tool.pytest.ini_options]\n");
+    gate.write("test_app.py", "import os\n\n\ndef test_it():\n    assert 1 == 2\n");
+    gate.commit();
+    gate
+}
+
+fn roots(report: &Value) -> Vec<&str> {
+    report["targets"].as_array().unwrap().iter().map(|it| it["root"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn a_failing_check_is_turned_off_and_a_second_run_changes_nothing() {
+    let gate = python();
+    gate.check("init --dry-run").green().says("turned off").says("create AGENTS.md");
+    assert_eq!(gate.sh(&format!("{STATUS} -- . ':!.pytest_cache'")), "");
+
+    gate.check("init").green().says("1 check(s) are green, with 2 turned off");
+    let checks = json!({ "lint": false, "test": false, "links": "links" });
+    assert_eq!(gate.json(CONFIG), json!({ "checks": checks }));
+    assert!(gate.read("AGENTS.md").contains("Active checks in this repo: `links`."));
+    gate.check("--strict").green();
+    gate.commit();
+    gate.check("init").green().says("nothing to change");
+    assert_eq!(gate.sh("git status --porcelain"), "");
+}
+
+#[test]
+fn a_baseline_keeps_a_linter_on_and_only_new_findings_fail() {
+    let gate = python();
+    gate.check("init --baseline --dry-run").green().says("create checkride.baseline.json");
+    assert!(!gate.has(BASELINE));
+    let report = printed(&gate, "init --baseline", 0);
+    shows(&report, "lint", json!({ "standing": "baselined" }));
+    shows(&report, "test", json!({ "standing": "off" }));
+    assert_eq!(report["green"], true);
+    gate.check("--strict").green().selected("lint links");
+    gate.check("init --baseline").green().says("nothing to change");
+    gate.edit("test_app.py", "import os", "import os\nimport sys");
+    gate.check("--strict").red("lint");
+}
+
+#[test]
+fn a_check_with_no_verdict_stays_on() {
+    let gate = python();
+    gate.write("test_app.py", "import not_installed\n\nnot_installed.run(\n");
+    gate.check("init --baseline").green().says("stopped short").says("the gate is red");
+    assert_eq!(
+        gate.json(CONFIG)["checks"],
+        json!({ "lint": "ruff", "test": "pytest", "links": "links" })
+    );
+
+    let gate = Gate::new();
+    gate.write(
+        "Cargo.toml",
+        "[package]\nname = 'a'\nedition = '2024'\n[dependencies]\nitoa = '1'\n",
+    );
+    gate.write("src/lib.rs", "");
+    let report = printed(&gate, "init", 0);
+    let detail = "a dependency is not downloaded. To download it, run: cargo fetch";
+    for name in ["types", "lint", "test"] {
+        shows(&report, name, json!({ "standing": "no-verdict", "detail": detail }));
+    }
+}
+
+#[test]
+fn a_runner_without_tests_is_turned_off() {
+    let gate = python();
+    gate.remove("test_app.py");
+    let report = printed(&gate, "init", 0);
+    shows(&report, "test", json!({ "standing": "off", "detail": "it found no tests" }));
+}
+
+#[test]
+fn a_refusal_comes_before_any_write() {
+    let gate = python();
+    for (args, cause) in [
+        ("--add types,dead", "no dead for a python repo"),
+        ("--add publish", "no publish for a python repo"),
+        ("--lang rust", "there is one here"),
+    ] {
+        gate.check(&format!("init --force {args}")).exits(2).says(cause);
+    }
+    assert_eq!(gate.sh(STATUS), "");
+    gate.write("AGENTS.md", "<!-- checkride:begin -->\nmine\n<!-- checkride:end -->\n");
+    gate.check("init --add types").exits(2).says("was edited");
+    assert_eq!(gate.sh(STATUS), "?? AGENTS.md");
+    gate.check("init --force --no-hook").green();
+    assert!(gate.has(CONFIG) && !gate.has(".claude"));
+}
+
+#[test]
+fn an_existing_config_only_gains_targets_and_keeps_its_text() {
+    let gate = python();
+    gate.check("baseline").green();
+    let custom = logging("custom", "true");
+    let config = format!(
+        "\u{feff}{{\r\n  \"checks\": {{\r\n    // why\r\n    \"test\": false,\r\n    \
+         \"mine\": {custom}\r\n  }}\r\n}}\r\n"
+    );
+    gate.write(CONFIG, &config);
+    gate.write(".gitignore", "\u{feff}# mine\r\n.pytest_cache");
+    gate.check("init").green().ran("");
+    assert_eq!(gate.read(CONFIG), config);
+    assert_eq!(gate.read(".gitignore"), "\u{feff}# mine\r\n.pytest_cache\r\n.check/\r\n");
+
+    gate.write("it's $a dir/run.sh", UNQUOTED_SCRIPT);
+    gate.check("init").green().says("nothing checks the shell scripts").says("nothing to change");
+    gate.write("it's $a dir/.shellcheckrc", "");
+    gate.write("[odd]/package.json", "{}");
+    let report = printed(&gate, "init --baseline", 0);
+    assert_eq!(roots(&report), ["[odd]", ".", "it's $a dir"]);
+    let text = gate.read(CONFIG);
+    assert!(text.starts_with('\u{feff}') && text.contains("// why\r\n"), "{text}");
+    assert!(!text.replace("\r\n", "").contains('\n'), "{text}");
+    gate.check("--strict").green().selected("app:lint shell:lint links unclaimed mine");
+}
+
+#[test]
+fn add_writes_the_configs_that_are_missing() {
+    let gate = python();
+    gate.edit("test_app.py", "test_it():", "test_it() -> None:");
+    let added = gate.check("init --baseline --add lint,types,format,prose,nonsense").green();
+    added.says("--add skips lint").says("nothing for nonsense").says("create mypy.ini");
+    assert!(!gate.has("ruff.toml"));
+    assert_eq!(gate.json(CONFIG)["checks"]["format"], "ruff-format");
+
+    let gate = node::project(&["@ast-grep/cli", "cspell", "markdownlint-cli2"]);
+    gate.write("README.md", "# App\n");
+    gate.check("init --add struct,docs,spell").green().omits("passed until");
+    assert_eq!(gate.sh("ls rules"), "no-deep-sibling-import.yml");
+    assert_eq!(gate.json("package.json")["scripts"], json!({ "check": "checkride" }));
+    gate.check("--strict").green().selected("struct docs links spell");
+}
+
+#[test]
+fn the_added_prose_rules_each_fire() {
+    let gate = python();
+    gate.write("scripts/.shellcheckrc", "");
+    gate.write("scripts/a.sh", super::GOOD_SCRIPT);
+    gate.check("init --add prose").green().omits("passed until");
+    gate.write(
+        "a.md",
+        "There is currently a fully-made, seamless and obviously odd one, e.g. this.\n",
+    );
+    gate.check("--only prose").red("prose");
+    let report = gate.read(".check/prose.json");
+    for rule in ["Drift", "Latin", "LyHyphen", "Minted", "ThereIs", "Weasel"] {
+        assert!(report.contains(&format!("Repo.{rule}")), "{rule} in {report}");
+    }
+}
+
+#[test]
+fn our_own_files_do_not_turn_the_gate_red() {
+    let gate = node::project(&["@biomejs/biome", "knip"]);
+    gate.write("biome.json", "{ \"files\": { \"includes\": [\"**\", \"!.check\"] } }\n");
+    gate.write("knip.json", "{ \"ignoreDependencies\": [\"@biomejs/biome\"] }\n");
+    gate.sh("node_modules/.bin/biome format --write .");
+    gate.check("init").green().says("lint passed until init").says("gets no check script");
+    gate.check("--strict").green().selected("lint dead links");
+}
+
+#[test]
+fn a_library_gets_the_publishing_checks_that_pass() {
+    let gate = node::project(&[]);
+    let build = "mkdir -p dist && echo 'export const a = 1;' >dist/index.js";
+    node::amend(&gate, json!({ "exports": "./dist/index.js", "scripts": { "build": build } }));
+    gate.check("init --dry-run").green().says("does not probe build, pack, smoke");
+    assert!(!gate.has("dist") && !gate.has(".check"));
+    // Without a README, its tarball fails.
+    gate.check("init").green();
+    let checks = json!({ "links": "links", "build": "build", "smoke": "smoke" });
+    assert_eq!(gate.json(CONFIG)["checks"], checks);
+    gate.check("init --add publint,snippets").green().says("snippets is not turned on");
+    assert_eq!(gate.json(CONFIG)["checks"]["publint"], "publint");
+}
+
+#[test]
+fn cargo_members_become_targets_unless_a_check_would_see_less() {
+    let gate = Gate::new();
+    gate.write("Cargo.toml", "[workspace]\nmembers = ['crates/*']\nresolver = '3'\n");
+    for name in ["a", "b"] {
+        let manifest = format!("[package]\nname = '{name}'\nedition = '2024'\n");
+        gate.write(format!("crates/{name}/Cargo.toml"), manifest);
+        gate.write(format!("crates/{name}/src/lib.rs"), "");
+    }
+    // With no cargo to run, a dry run only proposes.
+    let proposed = || {
+        let run = gate.check_with(&[("PATH", "/nowhere")], "init --dry-run --json").green();
+        roots(&serde_json::from_str(&run.output.stdout).unwrap()).join(" ")
+    };
+    assert_eq!(proposed(), "crates/a crates/b");
+    for (path, more) in [
+        (".config/nextest.toml", ""),
+        ("crates/a/Cargo.toml", "[features]\nfast = []\n"),
+        ("Cargo.toml", "[package]\nname = 'top'\n"),
+    ] {
+        let old = gate.has(path).then(|| gate.read(path));
+        gate.write(path, old.clone().unwrap_or_default() + more);
+        assert_eq!(proposed(), "", "with {path}");
+        old.map_or_else(|| gate.remove(path), |old| gate.write(path, old));
+    }
+    gate.write("fuzz/Cargo.toml", "[package]\nname = 'f'\n[package.metadata]\ncargo-fuzz = true\n");
+    gate.check("init").green().says("fuzz/Cargo.toml, so it is in `unclaimed.ignore`");
+    gate.check("--strict").green();
+    gate.write("crates/b/src/lib.rs", "//! Edited.\n");
+    gate.check("").green().shows("a:test", json!({ "cached": true })).because("b:test", "lib.rs");
+}
+
+#[test]
+fn a_root_config_keeps_its_target_and_members_add_only_what_it_lacks() {
+    let gate = node::project(&["typescript", "oxlint"]);
+    gate.write("pnpm-workspace.yaml", "packages: ['packages/*']\n");
+    gate.write(".oxlintrc.json", r#"{ "rules": { "no-debugger": "error" } }"#);
+    for name in ["a", "b"] {
+        gate.write(format!("packages/{name}/package.json"), format!(r#"{{ "name": "{name}" }}"#));
+        gate.write(format!("packages/{name}/index.ts"), "export const one = 1;\n");
+    }
+    assert_eq!(roots(&printed(&gate, "init --dry-run", 0)), [""; 0]);
+    gate.write("packages/a/tsconfig.json", "{}");
+    assert_eq!(roots(&printed(&gate, "init", 0)), [".", "packages/a"]);
+    gate.write("packages/b/index.ts", "debugger;\n");
+    gate.write("packages/a/index.ts", "export const one: string = 1;\n");
+    gate.check("--strict").red("app:lint a:types");
+}
+
+#[test]
+fn a_run_leaves_git_status_clean_where_nothing_ignores_its_output() {
+    let gate = python();
+    gate.check("--only links").green();
+    assert_eq!(gate.sh("git status --porcelain"), "");
+    assert_eq!(gate.check("--only links").summary["git"]["dirty"], false);
+}
