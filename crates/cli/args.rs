@@ -42,6 +42,8 @@ pub struct GateFlags {
 pub enum Command {
     /// Run the checks (the default)
     Run(GateFlags),
+    /// Run the checks, and again after each edit those that it reaches
+    Watch(GateFlags),
     /// Show what a run would run, replay or skip, and why
     Plan(RunFlags),
     /// Name the file, variable, tool or dependency that makes a check run, or made it

@@ -9,6 +9,7 @@ mod explain;
 mod init;
 mod reports;
 mod setup;
+mod watch;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -50,6 +51,7 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
     let warnings = &mut |event: checkride_model::Event<'_>| warnings.event(event);
     let text = match cli.command.unwrap_or(Command::Run(cli.run)) {
         Command::Run(flags) => return run(&flags.run, &flags.reports, env, Purpose::Gate),
+        Command::Watch(flags) => return watch::watch(&flags, env),
         Command::Audit(flags) => return audit::audit(&flags, env),
         Command::Plan(flags) => match engine::forecast(&flags.request(env), warnings)? {
             forecast if flags.json => json(serde_json::to_string_pretty(&forecast)),

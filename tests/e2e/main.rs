@@ -9,3 +9,4 @@ mod packs;
 mod reports;
 mod setup;
 mod space;
+mod watch;

@@ -14,6 +14,7 @@ mod out;
 mod repo;
 mod request;
 mod run;
+mod watch;
 mod workspace;
 
 pub use audit::{Audit, Audited, audit};
@@ -25,6 +26,7 @@ pub use out::rewrite;
 pub use repo::Repo;
 pub use request::{Error, Request};
 pub use run::{Outcome, run};
+pub use watch::{Notice, watch};
 
 /// Receives what a run has to tell.
 pub type Events<'a> = &'a mut dyn FnMut(checkride_model::Event<'_>);

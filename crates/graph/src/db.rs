@@ -218,9 +218,14 @@ impl Graph {
 
     /// What the raw output that `step` has just given says.
     pub fn findings(&mut self, step: usize, raw: &RawFiles) -> Vec<Finding> {
-        self.steps[step].outcome = None;
+        self.forget_outcome(step);
         let failures = self.observation(step, raw).into_iter().flat_map(|seen| &seen.failures);
         failures.map(|failure| failure.finding.clone()).collect()
+    }
+
+    /// Its raw files are about to hold something else, under the same names.
+    pub fn forget_outcome(&mut self, step: usize) {
+        self.steps[step].outcome = None;
     }
 
     pub(crate) fn observation(&mut self, step: usize, raw: &RawFiles) -> Option<&Observation> {

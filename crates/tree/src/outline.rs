@@ -28,6 +28,11 @@ impl Snapshot {
         links
     }
 
+    pub fn is_executable(&self, path: &RelPath) -> bool {
+        let node = self.top.lookup(path).map(|entry| &entry.node);
+        matches!(node, Some(Node::File(file)) if file.stamp.is_executable())
+    }
+
     /// Whether `cache.exclude` holds `path`.
     pub fn excludes(&self, path: &RelPath) -> bool {
         self.shared.rules.excludes(path)

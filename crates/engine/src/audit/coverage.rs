@@ -173,6 +173,9 @@ impl Cover<'_> {
         // A build directory holds what a command may well run. The other caches hold nothing.
         let is_private =
             matches!(hidden.name(), [b'.' | b'_', ..]) || self.snapshot.is_in_install(path);
+        if super::remedy::is_git_state(path.as_path(), touch) {
+            return false;
+        }
         self.own_caches.contains(&hidden)
             || !self.snapshot.excludes(path) && (self.check.cached_by_default || is_private)
     }

@@ -39,6 +39,7 @@ impl Runner<'_> {
         let Some(report) = held.filter(|_| {
             ready.unmet.is_none() && self.watch.altering(scope, Mark::default()).is_none()
         }) else {
+            self.workspace.graph.forget_outcome(ready.step);
             return false;
         };
         let passed = report.entry.ok;

@@ -1,0 +1,202 @@
+//! Who wrote a file while the checks ran. No event says, so it is told from declarations and habit.
+//!
+//! To take an edit for a check's own write is a false green. The other mistake costs a rerun.
+
+use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use checkride_graph::Graph;
+use checkride_model::{Files, RelPath};
+use checkride_tree::{Change, ChangeKind, Snapshot};
+
+/// A git-ignored place that is written in this many passes in a row is a check's own.
+const OWN: usize = 2;
+/// Any other place is then given up on, and later if someone is known to work there.
+const RESTLESS: usize = 3;
+const RESTLESS_IF_WORKED_IN: usize = 12;
+/// A file's time can lag the clock by a tick.
+const TICK: Duration = Duration::from_millis(10);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Place {
+    File(RelPath),
+    /// The files that come and go in a directory, whatever their names.
+    NamesIn(RelPath),
+}
+
+pub(super) struct Authors {
+    /// What `watch` itself writes: its reports, and a file that its output is sent to.
+    ours: Vec<RelPath>,
+    /// The places that changed while no check ran.
+    worked_in: HashSet<Place>,
+    /// In how many passes in a row each place was written.
+    streaks: HashMap<Place, usize>,
+    owned_by_checks: HashSet<Place>,
+    /// The files that checks are known to write again as they were.
+    rewritten: HashSet<RelPath>,
+}
+
+/// The writes of one pass that are not known to be a check's own.
+#[derive(Default)]
+pub(super) struct Blame {
+    /// They call for another pass.
+    pub edits: Vec<RelPath>,
+    /// Another pass would only write them again.
+    pub restless: Vec<RelPath>,
+}
+
+impl Authors {
+    pub fn new(root: &std::path::Path, ours: impl Iterator<Item = PathBuf>) -> Self {
+        let ours = ours.filter_map(|file| RelPath::within(root, &file)).collect();
+        let (worked_in, streaks, owned_by_checks, rewritten) = Default::default();
+        Self { ours, worked_in, streaks, owned_by_checks, rewritten }
+    }
+
+    /// What was written between two snapshots that could matter to a check.
+    pub fn changes(&self, before: &Snapshot, after: &Snapshot, graph: &Graph) -> Vec<Change> {
+        let is_named = |change: &Change| {
+            let mut regions = (0..graph.plan.steps.len()).flat_map(|it| graph.scope(it).regions());
+            regions.any(|region| region.is_named() && region.is_reached_by(change))
+        };
+        let mut changes = after.written_since(before);
+        changes.retain(|change| {
+            change.kind != ChangeKind::Scratch
+                && !self.ours.contains(&change.path)
+                && (change.hidden_from.is_none() || is_named(change))
+        });
+        changes
+    }
+
+    pub fn note_edit(&mut self, path: &RelPath) {
+        let dir = path.parent().map(Place::NamesIn);
+        for place in dir.into_iter().chain([Place::File(path.clone())]) {
+            self.streaks.remove(&place);
+            self.owned_by_checks.remove(&place);
+            self.worked_in.insert(place);
+        }
+    }
+
+    /// Reads the files that the last pass wrote, so that a write of the same bytes can be told.
+    pub fn before_pass(&self, snapshot: &Snapshot) {
+        for place in self.streaks.keys() {
+            if let Place::File(file) = place {
+                let _ = snapshot.file_digest(file);
+            }
+        }
+    }
+
+    /// Whether a change is so surely an edit that a check should be stopped for it.
+    pub fn is_sure_edit(
+        &self,
+        change: &Change,
+        [before, after]: [&Snapshot; 2],
+        graph: &Graph,
+    ) -> bool {
+        let place = Place::File(change.path.clone());
+        before.is_file(&change.path)
+            && !after.is_ignored(&change.path)
+            && self.streaks.get(&place).unwrap_or(&0) + 1 < self.patience(&place)
+            && !is_output(change, after, graph)
+            && !has_same_bytes(change, before, after)
+    }
+
+    /// `stopped_for` are the edits that cut the pass short, which may have been put back since.
+    pub fn after_pass(
+        &mut self,
+        changes: &[Change],
+        stopped_for: &[RelPath],
+        [before, after]: [&Snapshot; 2],
+        graph: &Graph,
+        began: SystemTime,
+    ) -> Blame {
+        let mut blame = Blame { edits: stopped_for.to_vec(), ..Blame::default() };
+        let mut streaks = HashMap::new();
+        let mut extend = |old: &HashMap<Place, usize>, place: Place| {
+            let streak = old.get(&place).unwrap_or(&0) + 1;
+            streaks.insert(place, streak);
+            streak
+        };
+        for path in stopped_for {
+            extend(&self.streaks, Place::File(path.clone()));
+        }
+        for change in changes.iter().filter(|change| !is_output(change, after, graph)) {
+            let path = &change.path;
+            if was_changed_before(path, after, began - TICK) {
+                self.note_edit(path);
+                blame.edits.push(path.clone());
+                continue;
+            }
+            let file = Place::File(path.clone());
+            let of_file = extend(&self.streaks, file.clone());
+            let (place, streak) = match change.kind {
+                // The first time, it may be an edit that a check saw before it was put back.
+                ChangeKind::Edited if has_same_bytes(change, before, after) => {
+                    if of_file >= OWN {
+                        self.rewritten.insert(path.clone());
+                    }
+                    blame.edits.extend((!self.rewritten.contains(path)).then(|| path.clone()));
+                    continue;
+                }
+                ChangeKind::Edited => (file.clone(), of_file),
+                _ => {
+                    let lasts = |dir: &RelPath| before.is_dir(dir) && after.is_dir(dir);
+                    let dir =
+                        Place::NamesIn(path.ancestors().skip(1).find(lasts).unwrap_or_default());
+                    (dir.clone(), extend(&self.streaks, dir))
+                }
+            };
+            let may_be_own = after.is_ignored(path)
+                && !after.is_in_install(path)
+                && !self.worked_in.contains(&file);
+            if may_be_own && (streak >= OWN || self.owned_by_checks.contains(&place)) {
+                self.owned_by_checks.insert(place);
+            } else if streak >= self.patience(&place) {
+                blame.restless.push(path.clone());
+            } else {
+                blame.edits.push(path.clone());
+            }
+        }
+        self.streaks = streaks;
+        blame.edits.sort();
+        blame.edits.dedup();
+        blame
+    }
+
+    fn patience(&self, place: &Place) -> usize {
+        if self.worked_in.contains(place) { RESTLESS_IF_WORKED_IN } else { RESTLESS }
+    }
+}
+
+fn is_output(change: &Change, snapshot: &Snapshot, graph: &Graph) -> bool {
+    (0..graph.plan.steps.len()).any(|step| {
+        let check = graph.plan.check(step);
+        let path = &change.path;
+        graph.scope(step).outputs.iter().any(|part| part.region.is_reached_by(change))
+            // What a build is seen to write is taken out of the scope that it was planned with.
+            || check.inputs.writes_ignored
+                && graph.plan.steps[step].scope.is_reached_by(change)
+                && !graph.scope(step).is_reached_by(change)
+                && snapshot.is_ignored(path)
+    })
+}
+
+/// Only a digest that was taken before the write can tell.
+fn has_same_bytes(change: &Change, before: &Snapshot, after: &Snapshot) -> bool {
+    let mode = |snapshot: &Snapshot| snapshot.is_executable(&change.path);
+    let digest = |snapshot: &Snapshot| snapshot.file_digest(&change.path).ok().flatten();
+    digest(before).is_some_and(|old| Some(old) == digest(after)) && mode(before) == mode(after)
+}
+
+/// So it is an edit whose event was lost.
+fn was_changed_before(path: &RelPath, snapshot: &Snapshot, time: SystemTime) -> bool {
+    let changed = |path: RelPath| {
+        let metadata = path.under(snapshot.root()).symlink_metadata().ok()?;
+        let (seconds, nanos) = (metadata.ctime().try_into().ok()?, metadata.ctime_nsec() as u32);
+        // A file system that keeps whole seconds cannot tell.
+        Some(nanos > 0 && SystemTime::UNIX_EPOCH + Duration::new(seconds, nanos) < time)
+    };
+    // A directory that is moved into place brings old files with it, so all above must be old.
+    path.ancestors().filter_map(changed).all(|is_earlier| is_earlier)
+}

@@ -1,0 +1,74 @@
+//! A check's own writes start no round, and an edit is never taken for one.
+
+use serde_json::{Value, json};
+
+use super::Watch;
+use crate::gate::support::{Gate, HOLD, cached, logging, plus, wait_until};
+
+/// Asserts what the first round runs, and that the next is the one for an edit.
+#[track_caller]
+fn settles(check: Value, exit_code: u8, first: &str) -> Value {
+    let gate = Gate::with(json!({ "probe": check }));
+    gate.write(".gitignore", ".check/\n*.log\n");
+    gate.write("src.txt", "");
+    gate.write("same.txt", "same\n");
+    let mut watch = Watch::start(&gate, "--html report.html");
+    watch.concludes(exit_code, first);
+    watch.save("src.txt", "edited");
+    assert_eq!(watch.until("changed")["paths"], json!(["src.txt"]));
+    watch.concludes(exit_code, "probe")
+}
+
+#[test]
+fn outputs_caches_and_scratch_files_are_known_at_once() {
+    let script =
+        "mkdir -p gen .ruff_cache; echo $$ >gen/id; echo $$ >.ruff_cache/id; : >tmp; rm tmp";
+    settles(plus(cached("probe", script), json!({ "outputs": ["gen"] })), 0, "probe");
+}
+
+#[test]
+fn ignored_files_and_unchanged_bytes_are_known_after_one_rerun() {
+    for script in ["echo $$ >run.log", "rm -f *.log; : >$$.log", "echo same >~/x; mv ~/x same.txt"]
+    {
+        settles(cached("probe", script), 0, "probe probe");
+    }
+}
+
+#[test]
+fn a_source_that_never_holds_still_is_no_green_and_no_loop() {
+    let verdict = settles(logging("probe", "echo $$ >>history.txt"), 2, "probe probe probe");
+    assert!(
+        verdict["error"].as_str().unwrap().contains("history.txt changes whenever"),
+        "{verdict}"
+    );
+}
+
+/// The check passes on what it read first, and no event could stop it.
+#[test]
+fn a_file_that_comes_while_a_check_runs_is_checked_before_any_verdict() {
+    for name in ["new.txt", "ignored.log"] {
+        let gate = Gate::probing(&format!("test ! -e {name} || exit 1; {HOLD}"));
+        gate.write(".gitignore", ".check/\n*.log\n");
+        gate.write(gate.home.join("hold"), "");
+        let mut watch = Watch::start(&gate, "");
+        wait_until("the check is held", || gate.has(gate.home.join("held")));
+        gate.write(name, "");
+        gate.remove(gate.home.join("hold"));
+        watch.concludes(1, "probe probe");
+    }
+}
+
+#[test]
+fn a_save_in_every_pass_is_an_edit_each_time() {
+    let script =
+        r#"n=$(cat src.txt); : >"$HOME/read-$n"; [ "$n" = 0 ] || { [ "$n" != 6 ] && sleep 600; }"#;
+    let gate = Gate::probing(script);
+    gate.write("src.txt", "0");
+    let mut watch = Watch::start(&gate, "");
+    watch.concludes(0, "probe");
+    for count in 1..=6 {
+        watch.save("src.txt", &count.to_string());
+        wait_until("it is read", || gate.has(gate.home.join(format!("read-{count}"))));
+    }
+    watch.concludes(1, &["probe"; 6].join(" "));
+}
