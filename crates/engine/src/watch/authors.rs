@@ -22,8 +22,8 @@ const TICK: Duration = Duration::from_millis(10);
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Place {
     File(RelPath),
-    /// The files that come and go in a directory, whatever their names.
-    NamesIn(RelPath),
+    /// The files that come and go in a directory, whatever their names: ignored ones, or the rest.
+    NamesIn(RelPath, bool),
 }
 
 pub(super) struct Authors {
@@ -69,8 +69,8 @@ impl Authors {
         changes
     }
 
-    pub fn note_edit(&mut self, path: &RelPath) {
-        let dir = path.parent().map(Place::NamesIn);
+    pub fn note_edit(&mut self, path: &RelPath, snapshot: &Snapshot) {
+        let dir = path.parent().map(|dir| Place::NamesIn(dir, snapshot.is_ignored(path)));
         for place in dir.into_iter().chain([Place::File(path.clone())]) {
             self.streaks.remove(&place);
             self.owned_by_checks.remove(&place);
@@ -124,7 +124,7 @@ impl Authors {
         for change in changes.iter().filter(|change| !is_output(change, after, graph)) {
             let path = &change.path;
             if was_changed_before(path, after, began - TICK) {
-                self.note_edit(path);
+                self.note_edit(path, after);
                 blame.edits.push(path.clone());
                 continue;
             }
@@ -142,8 +142,8 @@ impl Authors {
                 ChangeKind::Edited => (file.clone(), of_file),
                 _ => {
                     let lasts = |dir: &RelPath| before.is_dir(dir) && after.is_dir(dir);
-                    let dir =
-                        Place::NamesIn(path.ancestors().skip(1).find(lasts).unwrap_or_default());
+                    let dir = path.ancestors().skip(1).find(lasts).unwrap_or_default();
+                    let dir = Place::NamesIn(dir, after.is_ignored(path));
                     (dir.clone(), extend(&self.streaks, dir))
                 }
             };

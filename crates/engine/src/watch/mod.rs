@@ -150,7 +150,8 @@ impl Session<'_> {
 
     /// Makes passes until one has a verdict on the tree as it is.
     fn round(&mut self, mut cause: Cause) -> Result<(), Error> {
-        cause.paths.iter().for_each(|path| self.authors.note_edit(path));
+        let snapshot = self.view.as_ref().expect("a round follows a survey").snapshot();
+        cause.paths.iter().for_each(|path| self.authors.note_edit(path, snapshot));
         let path = self.request.out_dir();
         let (mut out, waited) = OutDir::lock(&path, &mut |it| (self.notices)(Notice::Run(it)))?;
         let is_ours =
