@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use checkride_config::Config;
-use checkride_model::{Pack, Project, RelPath, Target};
+use checkride_model::{Files, Pack, Project, RelPath, Target};
 use serde_json::Value;
 
 use crate::adapter::Signal;
@@ -75,6 +75,11 @@ pub fn blessed_adapter(pack: Pack, slot: &str) -> Option<&'static str> {
 /// The executable that an adapter runs.
 pub fn tool_of(adapter: &str) -> Option<&'static str> {
     packs::adapters().find(|(_, it)| it.name == adapter)?.1.run.tool()
+}
+
+/// Whether the directory holds one of the pack's markers.
+pub fn is_marked(pack: Pack, files: &dyn Files, dir: &RelPath) -> bool {
+    packs::spec(pack).marks(files, dir)
 }
 
 /// Whether any adapter looks for a config at this path, from any directory.

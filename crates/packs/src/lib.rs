@@ -35,7 +35,7 @@ pub use caches::CACHES;
 pub use consumer::{Consumer, checkout_of, is_inside, parse_pins};
 pub use context::Context;
 pub use dependencies::is_manifest;
-pub use facts::{Facts, Install, blessed_adapter, facts, is_tool_config, tool_of};
+pub use facts::{Facts, Install, blessed_adapter, facts, is_marked, is_tool_config, tool_of};
 pub use go_work::reached_modules;
 pub use judge::judge;
 pub use managers::version_managers;

@@ -233,6 +233,7 @@ fn a_root_config_keeps_its_target_and_members_add_only_what_it_lacks() {
     assert_eq!(roots(&printed(&gate, "init --dry-run", 0)), [""; 0]);
     gate.write("packages/a/tsconfig.json", "{}");
     assert_eq!(roots(&printed(&gate, "init", 0)), [".", "packages/a"]);
+    assert!(!gate.sh("git status --porcelain -uall").contains("tsbuildinfo"));
     gate.write("packages/b/index.ts", "debugger;\n");
     gate.write("packages/a/index.ts", "export const one: string = 1;\n");
     gate.check("--strict").red("app:lint a:types");

@@ -15,6 +15,7 @@ fn repo() -> Gate {
         "command": "sh", "args": ["mine.sh"], "git": true,
         "inputs": ["mine.sh", "web"], "needs": ["api:types"]
     });
+    let of_web = json!({ "test": { "command": "npm", "args": ["test"] } });
     gate.configure(json!({
         "extends": "./preset.json",
         "requirePins": true,
@@ -22,7 +23,7 @@ fn repo() -> Gate {
         "checks": { "mine": mine },
         "targets": {
             "api": { "lang": "go", "root": "api" },
-            "web": { "lang": "ts", "root": "web", "dependsOn": ["api"] },
+            "web": { "lang": "ts", "root": "web", "dependsOn": ["api"], "checks": of_web },
             "sh": { "lang": "bash", "root": "bin" },
             "job": { "lang": "python", "root": "jobs/*" },
         }
@@ -31,7 +32,7 @@ fn repo() -> Gate {
         ("api/go.work", "use (\n./a\n./b\n)\n"),
         ("api/a/go.mod", "module a\n"),
         ("api/b/go.mod", "module b\n"),
-        ("web/package.json", "{}"),
+        ("web/package.json", r#"{ "scripts": { "test": "node t.js" } }"#),
         ("web/eslint.config.js", ""),
         ("jobs/one/pyproject.toml", "[tool.ruff]\n"),
         ("jobs/two/pyproject.toml", "[tool.ruff]\n"),
@@ -104,7 +105,7 @@ fn each_key_that_weakens_is_named() {
         ("/cache", json!({ "exclude": ["api"] }), "`cache.exclude` gains"),
         ("/cache", json!({ "ignoreEnv": ["GOFLAGS"] }), "`cache.ignoreEnv` gains"),
         ("/cache", json!({ "env": [] }), "`cache.env` is"),
-        ("/gate", json!({ "skip": ["web"] }), "leaves `web:lint` out of the stop gate"),
+        ("/gate", json!({ "skip": ["web"] }), "leaves `web:lint`, `web:test` out of the stop gate"),
         ("/gate", json!({ "only": ["links"] }), "out of the stop gate"),
         ("/gate", json!({ "changed": true }), "`gate.changed`"),
         ("/gate", json!({ "preflight": "mine.sh" }), "`gate.preflight` is"),
@@ -113,6 +114,7 @@ fn each_key_that_weakens_is_named() {
         ("/targets/job", json!({ "root": "jobs/o*" }), "target job-two: dropped"),
         ("/targets/web", json!({ "dependsOn": [] }), "`dependsOn` loses `api`"),
         ("/targets/sh", json!({ "exclude": ["later.sh"] }), "target sh: `exclude` gains"),
+        ("/targets/x", json!({ "lang": "python", "root": "api/a" }), "over files of no python"),
         ("/targets/sh", json!({ "include": ["run"] }), "`include` picks other files"),
     ] {
         gate.tune(at, keys);
@@ -142,6 +144,8 @@ fn each_file_that_weakens_is_named() {
         gate.sh(script);
         judged(&gate, 1, cause);
     }
+    gate.write("web/package.json", r#"{ "scripts": { "test": "true" } }"#);
+    judged(&gate, 1, "web:test: the script `test` is \"true\"");
     gate.edit(".claude/settings.json", "sh -c 'checkride gate", "true || sh -c 'checkride gate");
     judged(&gate, 1, "the gate hook is changed");
     gate.edit(".claude/settings.json", "Edit(**/checkride.baseline.json)", "Edit(other)");
@@ -249,6 +253,14 @@ fn a_stronger_or_equal_gate_passes_and_tool_configs_are_listed() {
     let report = printed(&gate, "guard", 0);
     let listed = report["review"].as_array().unwrap().iter().map(|it| &it["subject"]);
     assert_eq!(Vec::from_iter(listed), files);
+}
+
+/// guard lets `needs` grow, which is safe only while this holds.
+#[test]
+fn a_check_runs_though_one_that_it_needs_sits_out() {
+    let sits_out = json!({ "command": "false", "skipExitCode": 1 });
+    let red = json!({ "command": "false", "needs": ["links", "sits-out"] });
+    Gate::with(json!({ "sits-out": sits_out, "red": red })).check("").red("red");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use checkride_model::{Action, Command, Files, Pack, RelPath};
+use checkride_model::{Action, Command, Files, Pack, RelPath, Target};
 
 use super::side::{Defined, Side};
 use super::{Remarks, entry, lacking, listed};
@@ -25,9 +25,29 @@ pub(super) fn compare(before: &Side, after: &Side, files: &dyn Files, remarks: &
             }
         }
     }
-    for is in after.checks().filter(|it| it.gates() && it.entry.command.is_some()) {
+    let is_written = |it: &Defined<'_>| it.entry.command.is_some() || it.entry.args.is_some();
+    for is in after.checks().filter(|it| it.gates()).filter(is_written) {
         if !before.twin(is).is_some_and(Defined::gates) {
             remarks.review(&is.check.name, "a new command, which can change what others check");
+        }
+    }
+}
+
+/// A new target takes its files out of the other targets' scopes. `earlier` are the base's files.
+pub(super) fn new_owners(before: &Side, after: &Side, earlier: &dyn Files, remarks: &mut Remarks) {
+    let is_owner = |it: &Target| it.pack != Pack::Bash && !it.root.is_root();
+    for (new, _) in after.targets().filter(|(it, _)| is_owner(it)) {
+        let (name, pack, root) = (format!("target {}", new.name), new.pack, &new.root);
+        let was_empty = || earlier.find(root, &|_| true).iter().all(|it| earlier.is_ignored(it));
+        if before.has_root(pack, root) || was_empty() {
+            continue;
+        }
+        let effect = format!("other targets' checks may replay after a change in {root}");
+        match checkride_packs::is_marked(pack, earlier, root) {
+            true => remarks.review(name, format!("new, so {effect}")),
+            false => {
+                remarks.weakens(name, format!("new, over files of no {pack} project: {effect}"))
+            }
         }
     }
 }

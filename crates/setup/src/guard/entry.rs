@@ -1,7 +1,7 @@
 //! Each key of a check's entry. The patterns name them all, so a new key must be judged here.
 
 use checkride_config::CheckEntry;
-use checkride_model::Tuning;
+use checkride_model::{Check, Tuning};
 
 use super::side::Defined;
 use super::{Remarks, lacking};
@@ -61,7 +61,7 @@ pub(super) fn compare(name: &str, was: Defined<'_>, is: Defined<'_>, remarks: &m
     for cause in causes {
         remarks.weakens(name, cause);
     }
-    for cause in staler(&old.tuning, tuning, is.check.cached_by_default) {
+    for cause in staler(&old.tuning, tuning, is.check) {
         remarks.weakens(name, format!("{cause}, so a stale pass can replay"));
     }
     if was.check.order != is.check.order {
@@ -76,10 +76,10 @@ pub(super) fn compare(name: &str, was: Defined<'_>, is: Defined<'_>, remarks: &m
 }
 
 /// The ways in which `new` lets a check be replayed, or passed over by `--changed`, more often.
-fn staler(old: &Tuning, new: &Tuning, cached_by_default: bool) -> Vec<String> {
+fn staler(old: &Tuning, new: &Tuning, check: &Check) -> Vec<String> {
     let Tuning { cache, inputs, deps, outputs, git, env, tools, needs } = new;
     let mut causes = Vec::new();
-    if cache.unwrap_or(cached_by_default) && !old.cache.unwrap_or(cached_by_default) {
+    if cache.unwrap_or(check.cached_by_default) && !old.cache.unwrap_or(check.cached_by_default) {
         causes.push("it is cached now".to_owned());
     }
     if let Some((old, new)) = old.inputs.as_ref().zip(inputs.as_ref()) {
@@ -106,12 +106,9 @@ fn staler(old: &Tuning, new: &Tuning, cached_by_default: bool) -> Vec<String> {
         causes.extend((old != new).then(|| changed(key, old, new)));
     }
     causes.extend(narrowed("tools", &old.tools, tools));
-    let lost = lacking(old.needs.iter().flatten(), needs.iter().flatten());
+    let default = Vec::from_iter((check.slot == "build").then(|| "^build".to_owned()));
+    let lost = lacking(old.needs.as_ref().unwrap_or(&default), needs.as_ref().unwrap_or(&default));
     causes.extend(lost.map(|names| format!("`needs` loses {names}")));
-    // It replaces the default of `^build`.
-    if old.needs.is_none() && needs.as_ref().is_some_and(Vec::is_empty) {
-        causes.push(changed("needs", &old.needs, needs));
-    }
     causes
 }
 

@@ -4,10 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 
 use checkride_engine::Error;
 use checkride_model::RelPath;
+use serde_json::Value;
 
 use super::Remarks;
+use super::entry::changed;
 use super::past::Past;
-use super::side::Side;
+use super::side::{Defined, Side};
 
 /// They start the gate, and are compared even where git is told to overlook them.
 const STARTERS: [&str; 7] = [
@@ -72,6 +74,8 @@ pub(super) fn compare(
         remarks.weakens(script, "the stop gate's preflight changed, and can end a turn unverified");
     }
 
+    before.checks().filter(|it| it.gates()).try_for_each(|it| scripts(past, it, remarks))?;
+
     let checks = || before.checks().chain(after.checks()).filter(|it| it.gates());
     let named: HashSet<_> = checks().flat_map(|it| &it.check.inputs.named).collect();
     let looked_for: BTreeSet<_> = checks().flat_map(|it| &it.check.inputs.configs).collect();
@@ -100,6 +104,28 @@ pub(super) fn compare(
     };
     for file in past.changes.outside.iter().filter(is_config_above) {
         remarks.review(file.display(), "changed: a tool's config");
+    }
+    Ok(())
+}
+
+/// A script in `package.json` that a check runs is that check's command.
+fn scripts(past: &Past<'_>, was: Defined<'_>, remarks: &mut Remarks) -> Result<(), Error> {
+    let written = was.entry.command.iter().chain(was.entry.args.iter().flatten());
+    let mut words: Vec<_> = written.flat_map(|it| it.split([' ', ';', '"', '\''])).collect();
+    words
+        .extend(["pnpm", "build"].iter().filter(|_| was.check.adapter.as_deref() == Some("build")));
+    if !words.iter().any(|word| ["pnpm", "npm", "yarn", "bun"].contains(word)) {
+        return Ok(());
+    }
+    let [old, new] = past.texts(&was.check.root.join("package.json"))?.map(|text| {
+        serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).unwrap_or_default()
+    });
+    let names = words.iter().flat_map(|word| ["pre", "", "post"].map(|it| format!("{it}{word}")));
+    for name in BTreeSet::from_iter(names) {
+        let [old, new] = [&old, &new].map(|manifest| manifest["scripts"].get(&name));
+        if old != new {
+            remarks.weakens(&was.check.name, format!("the script {}", changed(&name, &old, &new)));
+        }
     }
     Ok(())
 }

@@ -93,6 +93,7 @@ pub fn guard(request: &Request, events: Events) -> Result<Guarded, Error> {
     if let Some(before) = &before {
         past.doubt_presets(&before.config, &mut remarks);
         checks::compare(before, &after, &repo.snapshot, &mut remarks);
+        checks::new_owners(before, &after, &earlier, &mut remarks);
         settings::compare(before, &after, &mut remarks);
     }
     let before = before.as_ref().unwrap_or(&after);

@@ -84,23 +84,30 @@ fn changes(proposal: &Proposal, options: &Options) -> Result<Changes, Error> {
     if let Some(text) = &proposal.baseline {
         changes.write(baseline::FILE_NAME, text.clone())?;
     }
-    ignore_output(&mut changes)?;
+    ignore(&mut changes, ".check/")?;
+    let Repo { graph, snapshot, .. } = proposal.repo();
+    let mut by_tsc =
+        graph.plan.project.checks.iter().filter(|it| it.adapter.as_deref() == Some("tsc"));
+    // `tsc --build` leaves one, even in a project that is not incremental.
+    if by_tsc.any(|it| !snapshot.checkout().ignores(&it.root.join("tsconfig.tsbuildinfo"))) {
+        ignore(&mut changes, "*.tsbuildinfo")?;
+    }
     let project = Project::of(proposal.repo());
     checkride_agents::plan_setup(&mut changes, &project, &options.hooks, options.force)?;
     Ok(changes)
 }
 
-fn ignore_output(changes: &mut Changes) -> Result<(), Error> {
+fn ignore(changes: &mut Changes, rule: &str) -> Result<(), Error> {
     let mut text = changes.read(IGNORE_FILE)?.unwrap_or_default();
     let rules = text.trim_start_matches('\u{feff}');
-    if rules.lines().any(|line| line.trim_end().trim_matches('/') == ".check") {
+    if rules.lines().any(|line| line.trim_end().trim_matches('/') == rule.trim_matches('/')) {
         return Ok(());
     }
     let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
     if !rules.is_empty() && !text.ends_with('\n') {
         text += ending;
     }
-    changes.write(IGNORE_FILE, text + ".check/" + ending)
+    changes.write(IGNORE_FILE, text + rule + ending)
 }
 
 /// Records the findings of these checks, and keeps every other entry.
