@@ -82,7 +82,7 @@ fn two_thousand_checks_fit_a_few_screens_and_each_can_be_found() {
     assert_eq!(views[0]["rows"][0], "p777:one");
     assert_eq!((&views[0]["bars"], &views[0]["nodes"]), (&json!(2000), &json!(3000)));
     assert!(views[0]["height"].as_u64().unwrap() < 3000, "{}", views[0]["height"]);
-    assert_eq!(views[1]["rows"].as_array().unwrap().len(), 220);
+    assert_eq!(views[1]["rows"].as_array().unwrap().len(), 212);
     assert_eq!(views[2]["rows"], json!(["p999:two"]));
     assert_eq!((&views[0]["edges"], &views[3]["edges"]), (&json!(0), &json!(1)));
 }

@@ -26,7 +26,7 @@
  * @typedef {{label: string, tone: string, checks: Check[]}} Item
  */
 
-const ROWS_AT_FIRST = 20;
+const ROWS_AT_FIRST = 12;
 const ROWS_PER_CLICK = 200;
 const REASONS_SHOWN = 12;
 const WIDTH = 1100;
@@ -81,7 +81,9 @@ function searchable({ name, outcome, why, output, findings }) {
 /** Lists red checks first, then the slowest. @param {Check[]} checks */
 function list(checks) {
   const rank = (/** @type {Check} */ check) => TONES.indexOf(toneOf(check));
-  const rest = checks.toSorted((one, other) => rank(one) - rank(other) || other.millis - one.millis);
+  const rest = checks.toSorted(
+    (one, other) => rank(one) - rank(other) || other.millis - one.millis,
+  );
   const [rows, more] = [byId("checks"), byId("more")];
   const add = (/** @type {number} */ count) => {
     const isOpen = (/** @type {Check} */ check, /** @type {number} */ at) =>
@@ -158,7 +160,7 @@ function showTimeline() {
       const free = lanes.findIndex((end) => end <= startOf(check) + 1);
       const lane = free < 0 ? lanes.length : free;
       lanes[lane] = startOf(check) + check.millis;
-      const width = Math.max(check.millis * scale - 1, 1);
+      const width = Math.max(check.millis * scale - 1, check.status === "failed" ? 3 : 1);
       const box = { x: 2 + startOf(check) * scale, y: 22 + lane * 26, width, height: 22 };
       const bar = shape({ label: check.name, tone: toneOf(check), checks: [check] }, box);
       bar.classList.toggle("critical", path.includes(check));
@@ -172,7 +174,7 @@ function showTimeline() {
       svg("text", { x: x + 4, y: 13 }, duration(Math.round((tick * span) / 5))),
     ];
   });
-  const onTop = (/** @type {Element} */ bar) => Number(bar.classList.contains("critical"));
+  const onTop = (/** @type {Element} */ bar) => Number(bar.matches(".critical, .failed"));
   bars.sort((one, other) => onTop(one) - onTop(other));
   const length = duration(path.reduce((sum, check) => sum + check.millis, 0));
   const steps = path.flatMap((check, at) => [
@@ -184,7 +186,9 @@ function showTimeline() {
 }
 
 function showReasons() {
-  const byReason = Map.groupBy(ran, (check) => check.why ?? "");
+  // The way by which a change reaches a check is its own, and its row has that.
+  const particulars = / \(through [^)]*\)?|; not stored: .*/g;
+  const byReason = Map.groupBy(ran, (check) => (check.why ?? "").replace(particulars, ""));
   const groups = [...byReason].toSorted((one, other) => other[1].length - one[1].length);
   const others = groups.splice(REASONS_SHOWN).flatMap(([, checks]) => checks);
   /** @type {[string, Check[]][]} */
@@ -208,14 +212,19 @@ function showGraph() {
     [...run.nodes.keys()].filter((at) => run.nodes[at].kind === kind);
   const byWave = Map.groupBy(placesOf("check"), (at) => run.nodes[at].wave ?? 0);
   const depths = depthsOfNodes();
+  const waveName = (/** @type {number} */ wave) => `wave ${run.nodes[wave].name}`;
+  byId("graph").append(html("p", "key", ...TONES.map((tone) => html("span", tone, `■ ${tone}`))));
   /** @type {[string, number[]][]} */
   const waves = [...byWave].flatMap(([wave, places]) =>
     byDepth(places, depths).map(
-      (layer, at) => /** @type {[string, number[]]} */ ([at ? "" : run.nodes[wave].name, layer]),
+      (layer, at) => /** @type {[string, number[]]} */ ([at ? "" : waveName(wave), layer]),
     ),
   );
-  board("Checks, by wave", "A line leads down to a check that waits for the one above.", waves, (it) =>
-    [checksByName.get(it.name) ?? []].flat(),
+  board(
+    "Checks, by wave",
+    "A line leads down to a check that waits for the one above.",
+    waves,
+    (it) => [checksByName.get(it.name) ?? []].flat(),
   );
   const byTarget = Map.groupBy(run.checks, (check) => check.target);
   const layers = byDepth(placesOf("target"), depths);
@@ -261,7 +270,7 @@ function board(title, legend, bands, checksOf) {
   const count = bands.reduce((sum, [, places]) => sum + places.length, 0);
   if (count === 0) return;
   const isSmall = count <= LABELLED;
-  const [width, height, gap, left] = isSmall ? [136, 22, 8, 80] : [10, 10, 2, 80];
+  const [width, height, gap, left] = isSmall ? [132, 22, 8, 110] : [10, 10, 2, 110];
   const across = Math.floor((WIDTH - left) / (width + gap));
   /** @type {Map<number, Box & {element: Element}>} */
   const drawn = new Map();
@@ -293,14 +302,20 @@ function board(title, legend, bands, checksOf) {
   const layers = isSmall ? [lines, ...elements] : [...elements, lines];
   const figure = picture(top - 12, [...labels, ...layers]);
   figure.addEventListener("pointerleave", () => connect());
+  const hasLines = run.edges.some(([from]) => drawn.has(from));
   const hint = isSmall ? "" : " Point at a square for its name and its lines.";
-  byId("graph").append(html("h3", "", title), html("p", "", legend + hint), figure);
+  byId("graph").append(html("h3", "", title), html("p", "", hasLines ? legend : "", hint), figure);
 }
 
 /** @param {Box | undefined} from @param {Box | undefined} to */
 function curve(from, to) {
   if (!from || !to) return [];
-  const [x1, y1, x2, y2] = [from.x + from.width / 2, from.y + from.height, to.x + to.width / 2, to.y];
+  const [x1, y1, x2, y2] = [
+    from.x + from.width / 2,
+    from.y + from.height,
+    to.x + to.width / 2,
+    to.y,
+  ];
   return [svg("path", { d: `M${x1} ${y1}C${x1} ${y1 + 14} ${x2} ${y2 - 14} ${x2} ${y2}` })];
 }
 
