@@ -1,0 +1,162 @@
+#!/usr/bin/env python3
+"""Measure every figure that checkride has a limit for, and print the tables as Markdown.
+
+    table.py --install DIR [--runs N] [--plot FILE]
+
+`benches/run --table` supplies the runners and the install. DIR is a real node_modules, which is
+copied into the largest repo for the last case. Exits 1 if a run failed or ran the wrong tasks.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import plot
+from monorepo import FLOOR, SCENARIOS, Row, positive
+
+Results = dict[tuple[str, str], Row]
+
+OURS = "checkride"
+NAMES = {OURS: OURS, "turbo": "Turborepo", "nx": "Nx", "ninja": "ninja", FLOOR: "git status"}
+PEERS = ("turbo", "nx", "ninja")
+# For each number of targets: the peer and the ratio to it that each scenario may reach.
+LIMITS = {
+    1000: {
+        "noop": (FLOOR, 1.0),
+        "leaf": (FLOOR, 1.0),
+        "affected": (FLOOR, 1.25),
+        "core": ("ninja", 1.25),
+        "cold": ("ninja", 1.25),
+    },
+    100: {
+        "noop": ("turbo", 0.25),
+        "leaf": ("turbo", 0.33),
+        "affected": ("turbo", 0.5),
+        "core": ("turbo", 0.75),
+        "cold": ("turbo", 0.8),
+    },
+}
+MEMORY_LIMITS_MB = {1000: 100, 100: 40}
+GROWTH_LIMIT = 12
+
+
+def monorepo(*args: object) -> str:
+    """In a process of its own, since a child's peak memory starts at its parent's."""
+    argv = [Path(__file__).with_name("monorepo.py"), *map(str, args)]
+    done = subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=False)
+    print(done.stdout, file=sys.stderr)
+    if done.returncode:
+        sys.exit(1)
+    return done.stdout
+
+
+def generate(scratch: Path, targets: int, files: int) -> Path:
+    repo = scratch / f"{targets}x{files}"
+    monorepo("make", repo, "--targets", targets, "--files-per-target", files)
+    return repo
+
+
+def measure(repo: Path, peers: tuple[str, ...], scenarios: tuple[str, ...], runs: int) -> Results:
+    chosen = ("--tools", ",".join((OURS, *peers)), "--scenarios", ",".join(scenarios))
+    report = json.loads(monorepo("time", repo, *chosen, "--runs", runs).splitlines()[-1])
+    if report["missing"]:
+        sys.exit(f"not on PATH: {', '.join(report['missing'])}; use benches/run --table")
+    rows = [Row(**row) for row in report["results"]]
+    for row in rows:
+        if row.tool == OURS and row.tasks != [row.expected_tasks]:
+            sys.exit(f"{row.scenario} ran {row.tasks} tasks, not {row.expected_tasks}")
+    return {(row.scenario, row.tool): row for row in rows}
+
+
+def line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def heading(*cells: str) -> str:
+    return f"{line(*cells)}\n|{'---|' * len(cells)}"
+
+
+def duration(row: Row | None) -> str:
+    if row is None:
+        return ""
+    return f"{row.wall_s * 1000:.0f} ms" if row.wall_s < 1 else f"{row.wall_s:.2f} s"
+
+
+def against(limit: float, figure: float) -> str:
+    return f"{limit:g}" if figure <= limit else f"{limit:g}, missed"
+
+
+def comparison(targets: int, results: Results) -> Iterator[str]:
+    yield heading(f"{targets:,} targets", "Tasks", *NAMES.values(), "Our ratio", "Limit")
+    for scenario, (peer, limit) in LIMITS[targets].items():
+        ours = results[scenario, OURS]
+        ratio = round(ours.wall_s / results[scenario, peer].wall_s, 2)
+        times = (duration(results.get((scenario, tool))) for tool in NAMES)
+        verdict = (f"{ratio:.2f} x {NAMES[peer]}", against(limit, ratio))
+        yield line(f"`{scenario}`", f"{ours.expected_tasks:,}", *times, *verdict)
+    peaks = {tool: max(it.rss_mb for it in results.values() if it.tool == tool) for tool in NAMES}
+    sizes = (f"{peak:.0f} MB" for peak in peaks.values())
+    yield line("peak memory", "", *sizes, "", against(MEMORY_LIMITS_MB[targets], peaks[OURS]))
+
+
+def growth(small: Results, large: Results) -> Iterator[str]:
+    before, after = small["noop", OURS], large["noop", OURS]
+    yield heading("`noop`, 30 files a target", "1,000 targets", "10,000 targets", "Ratio", "Limit")
+    time, memory = after.wall_s / before.wall_s, after.rss_mb / before.rss_mb
+    sizes = (f"{row.rss_mb:.0f} MB" for row in (before, after))
+    times = (duration(row) for row in (before, after))
+    yield line("time", *times, f"{time:.1f}", against(GROWTH_LIMIT, time))
+    yield line("peak memory", *sizes, f"{memory:.1f}", against(GROWTH_LIMIT, memory))
+
+
+def with_install(repo: Path, install: Path, runs: int) -> Iterator[str]:
+    shutil.copytree(install, repo / "node_modules", symlinks=True, dirs_exist_ok=True)
+    files = sum(path.is_file() for path in install.rglob("*"))
+    results = measure(repo, (), ("noop", "leaf"), runs)
+    yield heading(f"1,000 targets and {files:,} installed files", OURS, NAMES[FLOOR], "Ratio")
+    for scenario in ("noop", "leaf"):
+        ours, floor = results[scenario, OURS], results[scenario, FLOOR]
+        ratio = f"{ours.wall_s / floor.wall_s:.2f}"
+        yield line(f"`{scenario}`", duration(ours), duration(floor), ratio)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--install", type=Path, required=True, help="a real node_modules")
+    parser.add_argument("--runs", type=positive, default=5)
+    parser.add_argument("--plot", type=Path, help="where to draw the 1,000-target times, as SVG")
+    args = parser.parse_args()
+
+    # A failure leaves this behind, with the runners' output.
+    scratch = Path(tempfile.mkdtemp(prefix="table-bench-"))
+    repos = {targets: generate(scratch, targets, 100) for targets in LIMITS}
+    results = {size: measure(repo, PEERS, SCENARIOS, args.runs) for size, repo in repos.items()}
+    tables = [comparison(targets, each) for targets, each in results.items()]
+    thin = (generate(scratch, targets, 30) for targets in (1000, 10_000))
+    tables.append(growth(*(measure(repo, (), ("noop",), args.runs) for repo in thin)))
+    tables.append(with_install(repos[1000], args.install, args.runs))
+    print("\n\n".join("\n".join(table) for table in tables))
+    if args.plot:
+        panels = {
+            scenario: [
+                plot.Bar(name, row.wall_s, duration(row), tool == OURS)
+                for tool, name in NAMES.items()
+                if (row := results[1000].get((scenario, tool)))
+            ]
+            for scenario in LIMITS[1000]
+        }
+        args.plot.write_text(plot.svg("1,000 targets, 105,000 files: median time", panels))
+    shutil.rmtree(scratch)
+
+
+if __name__ == "__main__":
+    main()
