@@ -4,7 +4,7 @@
 //! index flag can hide one.
 
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use checkride_config::Config;
 use checkride_engine::{Error, Repo};
@@ -96,7 +96,7 @@ impl<'a> Past<'a> {
         }
     }
 
-    fn may_differ(&self, file: &PathBuf) -> bool {
+    fn may_differ(&self, file: &Path) -> bool {
         let Changes { inside, outside } = self.changes;
         if let Some(package) = package_of(file) {
             let is_resolver = |file: &Path| RESOLVERS.iter().any(|name| file.ends_with(name));
