@@ -175,6 +175,15 @@ fn our_own_files_do_not_turn_the_gate_red() {
 }
 
 #[test]
+fn a_program_that_fallow_finds_unlisted_can_be_grandfathered() {
+    let gate = node::project(&["fallow"]);
+    gate.write("fallow.toml", "");
+    node::amend(&gate, json!({ "scripts": { "check": "checkride" } }));
+    gate.check("init --baseline").green().says("check(s) are green");
+    assert!(gate.read(BASELINE).contains("dead-code:unlisted_binaries:checkride"));
+}
+
+#[test]
 fn a_library_gets_the_publishing_checks_that_pass() {
     let gate = node::project(&[]);
     let build = "mkdir -p dist && echo 'export const a = 1;' >dist/index.js";
