@@ -49,7 +49,7 @@ GROWTH_LIMIT = 12
 
 def monorepo(*args: object) -> str:
     """In a process of its own, since a child's peak memory starts at its parent's."""
-    argv = [Path(__file__).with_name("monorepo.py"), *map(str, args)]
+    argv = [str(word) for word in (Path(__file__).with_name("monorepo.py"), *args)]
     done = subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=False)
     print(done.stdout, file=sys.stderr)
     if done.returncode:
