@@ -31,6 +31,7 @@ fn a_second_run_replays_and_a_go_edit_reruns_go_alone() {
     assert_eq!(really_ran(pnpm().green()), [""; 0]);
     gate.edit("api/price.go", "cents * count", "count * cents");
     assert_eq!(really_ran(pnpm().green()), ["api:lint", "api:test", "api:types"]);
+    super::audited(&gate, "types,lint,test");
 }
 
 fn really_ran(run: Run) -> Vec<String> {

@@ -55,7 +55,7 @@ impl Case {
         stores_failure: true,
     };
 
-    /// Green, replayed, run again after each config change, then red. Gives the red run.
+    /// Green, replayed, run again after each config change, audited, then red. Gives the red run.
     #[track_caller]
     pub fn prove(&self, gate: &Gate) -> Run {
         let check = self.check;
@@ -72,6 +72,7 @@ impl Case {
             let mut names = path.iter().rev().take(2).filter_map(|name| name.to_str());
             assert!(names.any(|name| reason.contains(name)), "expected {path:?} in\n{run}");
         }
+        audited(gate, check);
         write_all(gate, &[self.fault]);
         let red = fresh(gate, check).red(check).says(self.names.unwrap_or(self.fault.0));
         if self.stores_failure {
@@ -85,6 +86,14 @@ pub fn write_all(gate: &Gate, files: &[File]) {
     for (path, content) in files {
         let at_home = path.strip_prefix("~/").map(|rest| gate.home.join(rest));
         gate.write(at_home.unwrap_or_else(|| path.into()), content);
+    }
+}
+
+/// Traces one check, whose key must cover all that it reads.
+#[track_caller]
+pub fn audited(gate: &Gate, check: &str) {
+    if cfg!(target_os = "linux") {
+        gate.check(&format!("audit --only {check}")).green();
     }
 }
 

@@ -43,7 +43,11 @@ fn markdownlint() {
         check: "docs",
         files: &[PAGE, (".markdownlint-cli2.jsonc", r#"{"globs": ["*.md", "docs/*.md"]}"#)],
         unread: &[("src/a.ts", "")],
-        configs: &[("docs/.markdownlint.json", "{}")],
+        configs: &[
+            ("docs/.markdownlint.json", "{}"),
+            (".pnpmfile.cjs", "module.exports = {};\n"),
+            ("~/.config/pnpm/config.yaml", "color: never\n"),
+        ],
         fault: BAD_HEADING,
         ..Case::EMPTY
     };

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{fresh, write_all};
+use super::{audited, fresh, write_all};
 use crate::gate::support::Gate;
 
 #[test]
@@ -20,6 +20,22 @@ fn a_pass_under_a_runner_that_runs_nothing_is_no_hit_without_it() {
     let runner = format!("CARGO_TARGET_{}_RUNNER", host.trim().to_uppercase().replace('-', "_"));
     gate.check_with(&[(&runner, "true"), ("NEXTEST_NO_TESTS", "pass")], "--only test").green();
     fresh(&gate, "test").red("test").says("fails");
+}
+
+#[test]
+fn each_key_covers_what_its_tool_reads() {
+    let gate = Gate::new();
+    let manifest = "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2024'\n";
+    let source = "//! ```\n//! assert!(true);\n//! ```\n\n#[test]\nfn passes() {}\n";
+    write_all(&gate, &[("Cargo.toml", manifest), ("src/lib.rs", source)]);
+    gate.sh("cargo generate-lockfile --offline -q");
+    gate.commit();
+    let checks = json!({ "format": "rustfmt", "lint": "clippy", "dead": "cargo-machete" });
+    gate.configure(json!({ "checks": checks }));
+    audited(&gate, "types,format,lint,dead,test");
+    gate.write(".config/nextest.toml", "");
+    gate.tune("/checks", json!({ "test": "nextest", "snippets": "cargo-doctest" }));
+    audited(&gate, "test,snippets");
 }
 
 /// The advisories, which the shipped arguments check as well, need the network.

@@ -17,7 +17,10 @@ fn terraform_fmt() {
         adapter: "terraform-fmt",
         check: "format",
         files: &[MAIN],
-        configs: &[("~/.terraformrc", "disable_checkpoint = true\n")],
+        configs: &[
+            ("~/.terraformrc", "disable_checkpoint = true\n"),
+            ("~/.terraform.d/more.tfrc", ""),
+        ],
         fault: ("sub/a b.tf", "locals {\n a   = 1\n}\n"),
         ..Case::EMPTY
     }

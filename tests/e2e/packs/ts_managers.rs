@@ -101,6 +101,7 @@ fn prove(mut gate: Gate, manager: &str, install: &[&str], argv: &str) -> Gate {
     let cached = json!({ "cached": true });
     as_script();
     as_script().shows("format", cached.clone()).shows("build", cached);
+    super::audited(&gate, "format,build");
     gate.write("src/a.js", "export   const a = 1\n");
     fresh(&gate, "format").red("format").says("src/a.js");
     gate

@@ -7,7 +7,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 use super::node::{amend, project};
-use super::{Case, File, fresh, replayed, write_all};
+use super::{Case, File, audited, fresh, replayed, write_all};
 use crate::gate::support::Gate;
 
 const BUILT: &[File] = &[
@@ -66,6 +66,7 @@ fn attw_takes_a_profile() {
     gate.configure(json!({ "checks": { "attw": { "use": "attw", "profile": "esm-only" } } }));
     fresh(&gate, "attw").green();
     replayed(&gate, "attw").green();
+    audited(&gate, "attw");
     gate.configure(json!({}));
     fresh(&gate, "attw").red("attw").says("CJSResolvesToESM");
 }

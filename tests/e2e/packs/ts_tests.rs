@@ -104,7 +104,10 @@ fn jest() {
         adapter: "jest",
         check: "test",
         files: JEST_FILES,
-        configs: &[("jest.config.json", r#"{"verbose": true}"#)],
+        configs: &[
+            ("jest.config.json", r#"{"verbose": true}"#),
+            ("../.browserslistrc", "node 20\n"),
+        ],
         fault: ("one.js", "exports.one = 2;\n"),
         names: Some("one.test.js"),
         stores_failure: false,

@@ -53,6 +53,8 @@ impl<'a> Surveyor<'a> {
 
     pub fn gaps(&self, step: usize, traced: &[(PathBuf, Touch)]) -> Gaps {
         let real = |(path, touch): &(PathBuf, Touch)| match touch {
+            // Their links would lead to this process's files, and not to the check's.
+            _ if path.starts_with("/proc") || path.starts_with("/dev") => (path.clone(), *touch),
             Touch::Read | Touch::Ran | Touch::Listed => (canonical(path), *touch),
             _ => (in_canonical_dir(path), *touch),
         };
@@ -65,6 +67,7 @@ impl<'a> Surveyor<'a> {
                 Some(inside) if cover.holds(&inside, touch) => gaps.covered.push((inside, touch)),
                 Some(inside) if cover.excuses(&inside, touch) => {}
                 None if cover.machine.holds(path) => {}
+                None if touch == Touch::Missed && cover.leads_to_a_config(path) => {}
                 None if touch == Touch::Missed => gaps.missing_outside.push(path.to_owned()),
                 _ => gaps.uncovered.push((path.to_owned(), touch)),
             }
@@ -151,10 +154,19 @@ impl Cover<'_> {
     fn is_beside_the_point(&self, path: &Path, touch: Touch) -> bool {
         let is_walked = || path.parent().is_some_and(|dir| self.listed.contains(dir));
         let in_git_dir = path.components().any(|part| part.as_os_str() == ".git");
+        // Tools find the top of a project by these.
+        let is_above = || self.snapshot.root().parent().is_some_and(|dir| dir.starts_with(path));
+        let is_a_landmark = path.ends_with(".jj") || is_above();
         let reads_git = self.check.inputs.git || self.check.tuning.git == Some(true);
         path.ancestors().any(|above| self.named.contains(above))
             || touch == Touch::Statted && (self.passed_through.contains(path) || is_walked())
+            || touch == Touch::Statted && self.machine.is_a_users(path)
+            || is_a_landmark
             || in_git_dir && (reads_git || !super::remedy::is_git_state(path, touch))
+    }
+
+    fn leads_to_a_config(&self, dir: &Path) -> bool {
+        self.named.iter().any(|config| config.starts_with(dir))
     }
 
     fn holds(&self, path: &RelPath, touch: Touch) -> bool {

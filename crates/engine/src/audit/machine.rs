@@ -23,7 +23,14 @@ impl Machine {
         let checkout = checkride_packs::checkout_of(root, env).to_owned();
         let users = [env.path("HOME"), env.path("TMPDIR"), Some("/var/tmp".into()), Some(checkout)];
         let users = users.into_iter().flatten().map(|dir| canonical(&dir));
-        let stores = checkride_packs::tool_stores(env).into_iter().map(|dir| canonical(&dir));
+        // Many tools read git's settings in passing, and they differ on every machine.
+        let of_git = [
+            env.path("HOME").map(|home| home.join(".gitconfig")),
+            env.dir_or_home("XDG_CONFIG_HOME", ".config").map(|dir| dir.join("git/config")),
+        ];
+        let stores =
+            checkride_packs::tool_stores(env).into_iter().chain(of_git.into_iter().flatten());
+        let stores = stores.map(|dir| canonical(&dir));
         Self {
             users: users.filter(|dir| dir.parent().is_some()).collect(),
             search_path: env.search_path().iter().map(|dir| canonical(dir)).collect(),
@@ -38,14 +45,17 @@ impl Machine {
     /// Takes what was installed with `program`, whose path is canonical, for part of it.
     pub fn add_installation(&mut self, program: &Path) {
         let packages = program.ancestors().filter(|dir| dir.ends_with("node_modules")).last();
-        let prefix = program.parent().filter(|dir| dir.ends_with("bin")).and_then(Path::parent);
-        let is_its_own = |dir: &&Path| {
-            dir.join("lib").is_dir()
-                && !dir.ends_with(".local")
-                && !self.users.iter().any(|user| user.starts_with(dir))
-        };
-        let installation = packages.or(prefix.filter(is_its_own)).unwrap_or(program);
-        self.tools.insert(installation.to_owned());
+        let above = |name| program.parent().filter(|dir| dir.ends_with(name))?.parent();
+        let prefix =
+            above("bin").filter(|dir| dir.join("lib").is_dir() && !dir.ends_with(".local"));
+        let prefix = prefix.or(above("shims")).filter(|dir| !self.is_a_users(dir));
+        let installation = packages.or(prefix).unwrap_or(program);
+        // A virtual environment has its library from the Python that made it.
+        let settings = std::fs::read_to_string(installation.join("pyvenv.cfg")).unwrap_or_default();
+        let base = settings.lines().find_map(|line| line.strip_prefix("home = "));
+        if let (true, Some(base)) = (self.tools.insert(installation.to_owned()), base) {
+            self.add_installation(&canonical(&Path::new(base).join("python3")));
+        }
     }
 
     /// `path` is outside the repo.
@@ -53,9 +63,20 @@ impl Machine {
         let is_system = SYSTEM.iter().any(|dir| path.starts_with(dir))
             && !self.users.iter().any(|dir| path.starts_with(dir));
         is_system
+            || path.ancestors().any(|dir| dir.ends_with("node_modules") && self.serves_a_tool(dir))
             || self.search_path.contains(path)
             || self.is_on_path(path)
             || path.ancestors().any(|dir| self.tools.contains(dir))
+    }
+
+    pub fn is_a_users(&self, dir: &Path) -> bool {
+        self.users.iter().any(|user| user.starts_with(dir))
+    }
+
+    /// Node looks for a tool's packages in each directory above it.
+    fn serves_a_tool(&self, packages: &Path) -> bool {
+        let dir = packages.parent().filter(|dir| !self.is_a_users(dir));
+        dir.is_some_and(|dir| self.tools.iter().any(|tool| tool.starts_with(dir)))
     }
 }
 

@@ -7,6 +7,7 @@ use checkride_model::RelPath;
 use serde_json::Value;
 
 use crate::Context;
+use crate::adapter::Home;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Manager {
@@ -62,12 +63,24 @@ impl Manager {
     }
 
     /// Its settings in the home directory.
-    pub fn settings(self) -> &'static str {
+    pub fn settings(self) -> &'static [Home] {
         match self {
-            Self::Pnpm | Self::Npm => ".npmrc",
-            Self::Yarn => ".yarnrc",
-            Self::Berry => ".yarnrc.yml",
-            Self::Bun => ".bunfig.toml",
+            Self::Pnpm => &[
+                Home::File(".npmrc"),
+                Home::Config("pnpm/auth.ini"),
+                Home::Config("pnpm/config.yaml"),
+                Home::Config("pnpm/rc"),
+            ],
+            Self::Npm => &[Home::File(".npmrc")],
+            Self::Yarn => &[
+                Home::File(".npmrc"),
+                Home::File(".yarn/config"),
+                Home::File(".yarnrc"),
+                Home::File(".yarnrc.yml"),
+                Home::Config("yarn/config"),
+            ],
+            Self::Berry => &[Home::File(".yarnrc.yml")],
+            Self::Bun => &[Home::File(".bunfig.toml")],
         }
     }
 

@@ -128,6 +128,7 @@ fn expect_bundled_configs(draft: &mut Draft<'_>) {
 }
 
 pub(crate) fn jest(draft: &mut Draft<'_>) -> Refined {
+    draft.inputs.configs.extend(ts::BROWSER_LISTS);
     let place = Place::at(draft.survey, draft.root);
     let in_package = place.manifest.as_ref().and_then(|json| json.get("jest"));
     if in_package.is_some_and(|settings| mentions(&settings.to_string(), UNFOLLOWED))

@@ -126,6 +126,7 @@ const ADAPTERS: &[Adapter] = &[
         findings_exit: &[1],
         configs: &[".vale.ini", "_vale.ini", "vale.ini", ".vale", "_vale"],
         home: &[
+            Home::Config("vale/.vale.ini"),
             Home::File(".local/share/vale/styles"),
             Home::Under("XDG_DATA_HOME", "vale/styles"),
             Home::Under("VALE_CONFIG_PATH", ""),

@@ -132,7 +132,20 @@ const TOOLS: &[Tool] = &[
 ];
 
 /// With `TF_CLI_ARGS=-help` it prints its usage and exits 0. A real pass prints nothing.
+/// Each `*.tfrc` in this directory is a config. The rest of it is the tool's own.
+fn add_config_dir(draft: &mut Draft<'_>) {
+    let dir =
+        draft.survey.cx.env.path("HOME").and_then(|it| it.join(".terraform.d").read_dir().ok());
+    let mut files: Vec<_> = dir.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    files.retain(|file| {
+        [".tfrc", ".tfrc.json"].iter().any(|it| file.to_string_lossy().ends_with(it))
+    });
+    files.sort();
+    draft.inputs.outside.extend(files);
+}
+
 fn format(draft: &mut Draft<'_>) -> Result<(), Action> {
+    add_config_dir(draft);
     if draft.as_shipped && draft.words.iter().any(|word| word == "-check") {
         draft.command.verdict = Verdict::Silence;
     }
@@ -147,6 +160,7 @@ fn tflint(draft: &mut Draft<'_>) -> Result<(), Action> {
 }
 
 fn validate(draft: &mut Draft<'_>) -> Result<(), Action> {
+    add_config_dir(draft);
     let cx = draft.survey.cx;
     let root = cx.absolute(draft.root);
     if draft.entry.command.is_some() {

@@ -194,6 +194,8 @@ const ADAPTERS: &[Adapter] = &[
         timeout: Some(0.0),
         litters: true,
         walks: &[SOURCES],
+        configs: BROWSER_LISTS,
+        home: GLOBAL_MODULES,
         ..Adapter::PLAIN
     },
     Adapter {
@@ -281,6 +283,10 @@ const BIOME: Adapter = Adapter {
     checks_gate_files: true,
     ..Adapter::PLAIN
 };
+
+/// Babel looks for these, and compiles for the browsers that they name.
+pub(crate) const BROWSER_LISTS: &[&str] =
+    &[".browserslistrc", "browserslist", "browserslist-stats.json"];
 
 const FALLOW: Adapter = Adapter {
     name: "fallow",

@@ -11,8 +11,13 @@ use crate::node::{self, Manager, Place};
 /// Keeps pnpm from installing before it runs anything.
 const PNPM: [&str; 2] = ["pnpm", "--config.verify-deps-before-run=false"];
 
-/// The managers' settings, which can choose a shell or pass options to Node.
-const SETTINGS: &[&str] = &[".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml"];
+/// The managers' settings, which can choose a shell or pass options to Node. They look for a
+/// workspace above the repo too.
+#[rustfmt::skip]
+const SETTINGS: &[&str] = &[
+    ".npmrc", ".pnpmfile.cjs", ".pnpmfile.mjs", ".yarnrc", ".yarnrc.yml", "bunfig.toml",
+    "package.json", "pnpm-workspace.yaml", "yarn.json",
+];
 
 /// npm has packages of these names, but they are not these tools.
 pub(super) fn is_on_npm(tool: &str) -> bool {
@@ -140,8 +145,8 @@ impl Launch<'_> {
         self.command.pin_source = Some(PinSource::JsLockfile);
         self.inputs.tools.extend(on_path(survey, "node"));
         self.inputs.configs.extend(SETTINGS);
-        let home = survey.cx.env.path("HOME");
-        self.inputs.outside.extend(home.map(|home| home.join(manager.settings())));
+        let at_home = manager.settings().iter().flat_map(|home| home.paths(survey.cx.env));
+        self.inputs.outside.extend(at_home);
         Ok(())
     }
 
