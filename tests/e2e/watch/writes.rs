@@ -60,15 +60,14 @@ fn a_file_that_comes_while_a_check_runs_is_checked_before_any_verdict() {
 
 #[test]
 fn a_save_in_every_pass_is_an_edit_each_time() {
-    let script =
-        r#"n=$(cat src.txt); : >"$HOME/read-$n"; [ "$n" = 0 ] || { [ "$n" != 6 ] && sleep 600; }"#;
+    let script = r#"n=$(cat src.txt); : >"$HOME/read-$n"; [ "$n" != 6 ] && sleep 600"#;
     let gate = Gate::probing(script);
     gate.write("src.txt", "0");
+    gate.commit();
     let mut watch = Watch::start(&gate, "");
-    watch.concludes(0, "probe");
-    for count in 1..=6 {
-        watch.save("src.txt", &count.to_string());
+    for count in 0..6 {
         wait_until("it is read", || gate.has(gate.home.join(format!("read-{count}"))));
+        watch.save("src.txt", &(count + 1).to_string());
     }
-    watch.concludes(1, &["probe"; 6].join(" "));
+    watch.concludes(1, &["probe"; 7].join(" "));
 }

@@ -13,7 +13,7 @@ use checkride_tree::{Change, ChangeKind, Snapshot};
 
 /// A git-ignored place that is written in this many passes in a row is a check's own.
 const OWN: usize = 2;
-/// Any other place is then given up on, and later if someone is known to work there.
+/// Any other place is then given up on, and later if someone is likely to work there.
 const RESTLESS: usize = 3;
 const RESTLESS_IF_WORKED_IN: usize = 12;
 /// A file's time can lag the clock by a tick.
@@ -97,7 +97,7 @@ impl Authors {
         let place = Place::File(change.path.clone());
         before.is_file(&change.path)
             && !after.is_ignored(&change.path)
-            && self.streaks.get(&place).unwrap_or(&0) + 1 < self.patience(&place)
+            && self.streaks.get(&place).unwrap_or(&0) + 1 < self.patience(&place, after)
             && !is_output(change, after, graph)
             && !has_same_bytes(change, before, after)
     }
@@ -152,7 +152,7 @@ impl Authors {
                 && !self.worked_in.contains(&file);
             if may_be_own && (streak >= OWN || self.owned_by_checks.contains(&place)) {
                 self.owned_by_checks.insert(place);
-            } else if streak >= self.patience(&place) {
+            } else if streak >= self.patience(&place, after) {
                 blame.restless.push(path.clone());
             } else {
                 blame.edits.push(path.clone());
@@ -164,8 +164,9 @@ impl Authors {
         blame
     }
 
-    fn patience(&self, place: &Place) -> usize {
-        if self.worked_in.contains(place) { RESTLESS_IF_WORKED_IN } else { RESTLESS }
+    fn patience(&self, place: &Place, snapshot: &Snapshot) -> usize {
+        let is_tracked = matches!(place, Place::File(it) if snapshot.checkout().tracks_any_of(it));
+        if is_tracked || self.worked_in.contains(place) { RESTLESS_IF_WORKED_IN } else { RESTLESS }
     }
 }
 

@@ -46,3 +46,34 @@ pub fn critical_path(record: &Record) -> Vec<&str> {
     names.reverse();
     names
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn it_goes_by_time_and_crosses_a_wave_of_skipped_checks() {
+        let times = [("a", 3), ("b", 3), ("slow", 7), ("last", 1)];
+        let entry = |(name, millis)| json!({ "name": name, "description": "", "ok": true, "duration_ms": millis });
+        let detail = json!({ "started_ms": 0, "findings": [], "last_lines": "" });
+        let node = |name, kind| json!({ "id": name, "name": name, "kind": kind });
+        let checks = times.map(|(name, _)| node(name, "check"));
+        let nodes = [&checks[..], &["1", "2", "3"].map(|name| node(name, "wave"))].concat();
+        let edges = [("a", "b"), ("b", "1"), ("slow", "1"), ("2", "last"), ("last", "3")];
+        let record = json!({
+            "summary": {
+                "schema_version": 1, "timestamp": "", "ok": true, "checks_run": 4,
+                "total_duration_ms": 8, "run": { "partial": false }, "checks": times.map(entry),
+            },
+            "details": serde_json::Value::from_iter(times.map(|(name, _)| (name, detail.clone()))),
+            "drawing": {
+                "nodes": nodes,
+                "edges": edges.map(|(from, to)| json!({ "from": from, "to": to, "kind": "order" })),
+            },
+            "prefix": "",
+        });
+        assert_eq!(critical_path(&serde_json::from_value(record).unwrap()), ["slow", "last"]);
+    }
+}
