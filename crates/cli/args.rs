@@ -7,6 +7,7 @@ use checkride_engine::{Interrupts, Request, Selection};
 use checkride_model::Env;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
+use crate::machines::{MachineFlags, MergeFlags};
 use crate::reports::ReportFlags;
 use crate::setup::TargetCommand;
 
@@ -44,6 +45,8 @@ pub enum Command {
     Run(GateFlags),
     /// Run the checks, and again after each edit those that it reaches
     Watch(GateFlags),
+    /// Join the output directories of a sharded run into one verdict
+    Merge(MergeFlags),
     /// Show what a run would run, replay or skip, and why
     Plan(RunFlags),
     /// Name the file, variable, tool or dependency that makes a check run, or made it
@@ -158,6 +161,8 @@ pub struct RunFlags {
     /// Skip every check that could run the repo's code or write in it
     #[arg(long)]
     static_only: bool,
+    #[command(flatten)]
+    pub machines: MachineFlags,
 }
 
 impl RunFlags {
@@ -186,6 +191,8 @@ impl RunFlags {
             pins: self.pins.clone(),
             discover: self.discover,
             static_only: self.static_only,
+            remote: self.machines.remote(),
+            shard: self.machines.shard,
             baseline: Default::default(),
             interrupts: Interrupts::Catch,
             build: BUILD.to_owned(),

@@ -31,7 +31,11 @@ pub fn why(forecast: &Forecast) -> String {
             }
         }
     };
-    forecast.checks.iter().map(lines).collect()
+    let unshared = |check: &Foreseen| {
+        let cause = check.unshared.as_deref().map(plain);
+        cause.map(|cause| format!("  it is not shared: {cause}\n")).unwrap_or_default()
+    };
+    forecast.checks.iter().map(|check| lines(check) + &unshared(check)).collect()
 }
 
 fn reason(check: &Foreseen) -> String {

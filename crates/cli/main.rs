@@ -7,6 +7,7 @@ mod baseline;
 mod doctor;
 mod explain;
 mod init;
+mod machines;
 mod reports;
 mod setup;
 mod watch;
@@ -49,7 +50,15 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
     }
     let warnings = &mut Reporter::new(Style::Quiet, ".".as_ref());
     let warnings = &mut |event: checkride_model::Event<'_>| warnings.event(event);
-    let text = match cli.command.unwrap_or(Command::Run(cli.run)) {
+    let command = cli.command.unwrap_or(Command::Run(cli.run));
+    match &command {
+        Command::Watch(flags) => flags.run.machines.refuse_for("watch", true)?,
+        Command::Audit(flags) => flags.machines.refuse_for("audit", false)?,
+        Command::Fix(flags) => flags.machines.refuse_for("fix", false)?,
+        _ => {}
+    }
+    let text = match command {
+        Command::Merge(flags) => return machines::merge(&flags, env),
         Command::Run(flags) => return run(&flags.run, &flags.reports, env, Purpose::Gate),
         Command::Watch(flags) => return watch::watch(&flags, env),
         Command::Audit(flags) => return audit::audit(&flags, env),
@@ -116,7 +125,7 @@ fn run(flags: &RunFlags, reports: &ReportFlags, env: Env, baseline: Purpose) -> 
     // A run that writes the baseline has said so, and its exit code is no verdict on the code.
     if baseline == Purpose::Gate {
         let _fence = reports.fence();
-        reporter.finish(&outcome.summary, &outcome.out, flags.strict);
+        reporter.finish(&outcome.summary, &outcome.out, flags.strict && request.shard.is_none());
     }
     drop(reporter);
     let text = if flags.json { outcome.summary.to_json() } else { String::new() };
@@ -128,10 +137,14 @@ fn run(flags: &RunFlags, reports: &ReportFlags, env: Env, baseline: Purpose) -> 
 }
 
 fn reporter(flags: &RunFlags, env: &Env) -> Reporter {
+    reporter_for(flags.json, flags.delta, env)
+}
+
+fn reporter_for(json: bool, delta: bool, env: &Env) -> Reporter {
     let is_terminal = io::stderr().is_terminal() && env.get("TERM").is_none_or(|it| it != "dumb");
     let style = match () {
-        () if flags.json => Style::Quiet,
-        () if flags.delta => Style::Delta,
+        () if json => Style::Quiet,
+        () if delta => Style::Delta,
         () if is_terminal => Style::Terminal { colour: env.get("NO_COLOR").is_none() },
         () => Style::Log,
     };

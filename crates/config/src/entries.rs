@@ -141,6 +141,7 @@ impl<'a> Rules<'a> {
                 env: Text::many(fields.env),
                 tools: Text::many(fields.tools),
                 needs: Text::many(fields.needs),
+                remote: fields.remote.map(|remote| remote.platform.into_iter().collect()),
             },
         }
     }

@@ -185,6 +185,18 @@ pub struct Fields {
     pub tools: Option<Vec<Text>>,
     /// Checks that must pass first: `build`, `api:build`, or `^build` in each dependency.
     pub needs: Option<Vec<Text>>,
+    /// Lets it run on a server's workers under `--remote-exec`. It seals its environment.
+    pub remote: Option<Remote>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    deny_unknown_fields,
+    expecting = r#"an object such as {"platform": {"OSFamily": "linux"}}"#
+)]
+pub struct Remote {
+    /// The properties that a worker must have, as its server names them.
+    pub platform: IndexMap<String, String>,
 }
 
 impl Fields {

@@ -23,6 +23,9 @@ pub struct Foreseen {
     /// For a check that would be replayed, why it last ran in this checkout.
     #[serde(skip)]
     pub ran_because: Option<String>,
+    /// Under `--remote`, what keeps its result from being shared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unshared: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -54,7 +57,7 @@ pub fn why(request: &Request, token: &str, events: Events) -> Result<Forecast, E
 
 /// Goes by the tree as it is now. A check that rewrites it can still change a later one's key.
 pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
-    let Workspace { mut graph, mut world, mut cache, reached, .. } =
+    let Workspace { mut graph, mut world, mut cache, reached, part, .. } =
         Workspace::open(&request.settled()?, Access::Read, events)?;
     let plan = graph.plan.clone();
     let foresee = |name: &str, action, reason: String| Foreseen {
@@ -62,6 +65,7 @@ pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
         action,
         reason,
         ran_because: None,
+        unshared: None,
     };
     let selected_by = |step: usize| reached.as_ref().map(|reached| reached[step].as_ref());
     let mut checks = Vec::new();
@@ -70,6 +74,9 @@ pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
         let check = plan.check(step);
         let (action, reason) = match &check.action {
             Action::Skip(reason) => (Expected::Skip, reason.clone()),
+            _ if let Some(reason) = part.as_ref().and_then(|part| part.leaves_out(step)) => {
+                (Expected::Skip, reason)
+            }
             _ if selected_by(step) == Some(None) => (Expected::Skip, unchanged_reason(check)),
             Action::Refuse(refusal) => (Expected::Run, format!("it cannot start: {refusal}")),
             _ => {
@@ -79,9 +86,15 @@ pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
         };
         checks.push(foresee(&check.name, action, reason));
     }
-    for (step, key) in cache.keys(&to_key, &mut graph, &mut world, events) {
+    let keys = cache.keys(&to_key, &mut graph, &mut world, events);
+    let shared = cache.foresee(&keys, &graph, &mut world, events);
+    for (step, key) in keys {
         let row = &mut checks[step];
+        row.unshared = cache.unshared(step, &graph, &world);
         match cache.look_up(step, &key, &graph, &world.snapshot) {
+            Lookup::Miss(_) if shared.contains(&step) => {
+                (row.action, row.reason) = (Expected::Replay, "the shared cache has it".into());
+            }
             Lookup::Miss(reason) => row.reason = reason,
             Lookup::Hit(_) => {
                 (row.action, row.reason) =

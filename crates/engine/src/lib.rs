@@ -11,9 +11,11 @@ mod changed;
 mod consumer;
 mod forecast;
 mod out;
+mod remote;
 mod repo;
 mod request;
 mod run;
+mod shards;
 mod watch;
 mod workspace;
 
@@ -23,9 +25,11 @@ pub use checkride_exec::{Interrupts, Signal};
 pub use checkride_graph::Selection;
 pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};
 pub use out::rewrite;
+pub use remote::Remote;
 pub use repo::Repo;
 pub use request::{Error, Request};
 pub use run::{Outcome, run};
+pub use shards::{Shard, merge};
 pub use watch::{Notice, watch};
 
 /// Receives what a run has to tell.

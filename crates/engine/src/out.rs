@@ -89,11 +89,15 @@ impl OutDir {
             self.remove_dropped_targets(project, repo)?;
         }
         // Were this run killed, the last one's verdict must not stand for it.
-        let verdicts = [SUMMARY, DIGEST].map(|name| self.path.join(name));
+        let verdicts = [SUMMARY, DIGEST, crate::shards::RECORD].map(|name| self.path.join(name));
         verdicts.iter().try_for_each(|file| {
             self.left.remove(file);
             remove(file)
         })
+    }
+
+    pub fn remove_verdict(&self) -> Result<(), Error> {
+        [SUMMARY, DIGEST].iter().try_for_each(|name| remove(&self.path.join(name)))
     }
 
     /// Where a check's raw files go.
@@ -193,12 +197,15 @@ pub(crate) fn holds_only_output(dir: &Path) -> bool {
     })
 }
 
-fn raw_names(slot: &str, output_file: Option<&str>) -> impl Iterator<Item = String> + use<> {
+pub(crate) fn raw_names(
+    slot: &str,
+    output_file: Option<&str>,
+) -> impl Iterator<Item = String> + use<> {
     let own = ["json", "stdout.txt", "stderr.txt"].map(|ending| format!("{slot}.{ending}"));
     own.into_iter().chain(output_file.map(str::to_owned))
 }
 
-fn remove(file: &Path) -> Result<(), Error> {
+pub(crate) fn remove(file: &Path) -> Result<(), Error> {
     match fs::remove_file(file) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
             Err(Error::io("remove", file)(error))

@@ -10,6 +10,7 @@ use checkride_graph::{PlanError, Selection};
 use checkride_model::Env;
 
 use crate::baseline::Purpose;
+use crate::{Remote, Shard};
 
 /// One run's flags. Each path and the base fall back on their `CHECKRIDE_` variable in `env`.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +35,8 @@ pub struct Request {
     pub pins: Option<PathBuf>,
     pub discover: bool,
     pub static_only: bool,
+    pub remote: Remote,
+    pub shard: Option<Shard>,
     pub baseline: Purpose,
     pub interrupts: Interrupts,
     /// Names the build of checkride, whose results no other build replays.
@@ -67,21 +70,28 @@ impl Request {
                 "the baseline is recorded from whole checks: leave out --changed and --bail";
             return Err(Error::Usage(cause.to_owned()));
         }
+        if self.shard.is_some() && (self.selection.bail || self.baseline != Purpose::Gate) {
+            let cause = "--shard goes with neither --bail nor writing the baseline; leave it out";
+            return Err(Error::Usage(cause.to_owned()));
+        }
         let cwd = self.cwd.canonicalize().map_err(Error::io("read", &self.cwd))?;
         let path = |flag: &Option<PathBuf>, variable| {
             flag.clone().or_else(|| self.env.path(variable)).map(|path| real(&cwd.join(path)))
         };
         let text = |variable| self.env.get(variable).map(|it| it.to_string_lossy().into_owned());
         let is_off = |value: String| matches!(&*value, "0" | "false");
+        let mut env = match self.static_only {
+            true => crate::consumer::static_environment(&self.env, &cwd),
+            false => self.env.clone(),
+        };
+        Remote::conceal(&mut env);
         Ok(Self {
             config: path(&self.config, "CHECKRIDE_CONFIG"),
             out: path(&self.out, "CHECKRIDE_OUT"),
             defaults: path(&self.defaults, "CHECKRIDE_DEFAULTS"),
             pins: path(&self.pins, "CHECKRIDE_PINS"),
-            env: match self.static_only {
-                true => crate::consumer::static_environment(&self.env, &cwd),
-                false => self.env.clone(),
-            },
+            env,
+            remote: self.remote.settled(&self.env)?,
             base: self.base.clone().or_else(|| text("CHECKRIDE_BASE")),
             no_cache: self.no_cache || text("CHECKRIDE_NO_CACHE").is_some_and(|it| !is_off(it)),
             cwd,
@@ -91,6 +101,10 @@ impl Request {
 
     /// A flag that leaves checks out of the run.
     pub(crate) fn narrowing_flag(&self) -> Option<&'static str> {
+        self.narrowing_flag_but_shard().or(self.shard.map(|_| "--shard"))
+    }
+
+    pub(crate) fn narrowing_flag_but_shard(&self) -> Option<&'static str> {
         first_given([
             ("--only", !self.selection.only.is_empty()),
             ("--skip", !self.selection.skip.is_empty()),

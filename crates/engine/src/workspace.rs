@@ -13,8 +13,9 @@ use checkride_tree::git::Checkout;
 use checkride_tree::{Outside, Pattern, Patterns, Rules, Snapshot};
 
 use crate::baseline::{self, Masker};
-use crate::cache::Cache;
+use crate::cache::{Cache, Shared};
 use crate::out::{SUMMARY, holds_only_output};
+use crate::shards::Part;
 use crate::{Error, Events, Request, changed, consumer};
 
 /// An ignored directory with more files than this is worth a word.
@@ -28,6 +29,8 @@ pub(crate) struct Workspace {
     pub git: Option<Git>,
     /// Under `--changed`, why each step is selected, if it is. `None` selects all.
     pub reached: Option<Vec<Option<Reached>>>,
+    /// Under `--shard`.
+    pub part: Option<Part>,
 }
 
 impl Workspace {
@@ -48,6 +51,7 @@ impl Workspace {
         };
         let ((stat_cache, mut cache), config) = rayon::join(recall, load);
         let config = config?;
+        cache.shared = request.remote.server()?.map(|it| Shared::new(it, request.remote.writes));
         for warning in &config.warnings {
             events(Event::Warning(warning));
         }
@@ -83,11 +87,12 @@ impl Workspace {
         }
 
         let world = World { snapshot, outside: Outside::default() };
-        let mut workspace = Self { graph, world, cache, masker, git, reached: None };
+        let mut workspace = Self { graph, world, cache, masker, git, reached: None, part: None };
         workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);
         if request.changed {
             changed::select(&mut workspace, request, &config, events)?;
         }
+        workspace.part = request.shard.map(|it| Part::of(it, &workspace, request)).transpose()?;
         discard(config);
         Ok(workspace)
     }
@@ -136,6 +141,7 @@ pub(crate) fn plan(request: &Request, config: &Config, project: Project) -> Resu
         exclude: excluded(config)?,
         open_inputs: checkride_packs::version_managers(&request.env),
         build: request.build.clone(),
+        remote_exec: request.remote.executes,
     };
     Graph::new(project, settings).map_err(|error| locate(error, config))
 }

@@ -59,6 +59,8 @@ pub enum End {
     NotStarted(io::Error),
     /// Its precondition does not hold.
     Refused(String),
+    /// The machine that was to run it could not, for this cause.
+    Returned(String),
 }
 
 impl End {
@@ -71,7 +73,7 @@ impl End {
             Self::Interrupted(signal) => Some(format!("interrupted by {signal}")),
             Self::Cancelled => Some("cancelled".to_owned()),
             Self::NotStarted(error) => Some(format!("Failed to spawn: {error}")),
-            Self::Refused(reason) => Some(reason.clone()),
+            Self::Refused(reason) | Self::Returned(reason) => Some(reason.clone()),
         }
     }
 }

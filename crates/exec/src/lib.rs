@@ -4,6 +4,7 @@
 //! It never names a tool. Async code stays in here.
 
 mod capture;
+mod elsewhere;
 mod job;
 mod pool;
 mod queue;
@@ -11,6 +12,7 @@ mod trace;
 mod unix;
 
 pub use capture::{TEMP_PREFIX, temp_file};
+pub use elsewhere::Halt;
 pub use job::{End, Finished, Job};
 pub use pool::{Interrupts, Pool};
 pub use queue::Queue;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::{Notify, oneshot, watch};
 
+use crate::elsewhere::{self, Halt};
 use crate::job::{Finished, Job};
 use crate::unix::{Group, Signal};
 
@@ -81,6 +82,18 @@ impl Pool {
         self.running.insert(id, leash.cancelled.clone());
         let results = self.sender.clone();
         self.runtime.spawn(async move { results.send((id, job.run(&leash).await)) });
+    }
+
+    /// `work` blocks until another machine has run the job.
+    pub fn start_elsewhere(
+        &mut self,
+        id: usize,
+        work: impl FnOnce(Halt<'_>) -> Finished + Send + 'static,
+    ) {
+        let leash = Leash { control: self.control.clone(), cancelled: Arc::default() };
+        self.running.insert(id, leash.cancelled.clone());
+        let results = self.sender.clone();
+        self.runtime.spawn(async move { results.send((id, elsewhere::run(work, leash).await)) });
     }
 
     pub fn running(&self) -> Vec<usize> {

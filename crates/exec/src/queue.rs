@@ -1,29 +1,52 @@
 //! Which waiting job starts next, within the concurrency limit and the adapters' locks.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+/// How many jobs may be with other machines at once.
+const ELSEWHERE: usize = 64;
 
 /// Ids are positions in the plan, and the lowest goes first. Others overtake a blocked one.
 pub struct Queue<'a> {
     limit: usize,
     waiting: BTreeMap<usize, Option<&'a str>>,
     running: HashMap<usize, Option<&'a str>>,
+    /// Jobs for other machines take no place here, and no lock.
+    to_send: BTreeSet<usize>,
+    sent: BTreeSet<usize>,
 }
 
 impl<'a> Queue<'a> {
     pub fn new(limit: usize) -> Self {
-        Self { limit, waiting: BTreeMap::new(), running: HashMap::new() }
+        let (waiting, running, to_send, sent) = Default::default();
+        Self { limit, waiting, running, to_send, sent }
     }
 
     pub fn push(&mut self, id: usize, lock: Option<&'a str>) {
         self.waiting.insert(id, lock);
     }
 
+    pub fn push_elsewhere(&mut self, id: usize) {
+        self.to_send.insert(id);
+    }
+
+    /// Whether a running job is with another machine.
+    pub fn is_elsewhere(&self, id: usize) -> bool {
+        self.sent.contains(&id)
+    }
+
     pub fn withdraw(&mut self, id: usize) {
+        self.to_send.remove(&id);
         self.waiting.remove(&id);
     }
 
     /// The next job that may start. It counts as running until `finish`.
     pub fn start_next(&mut self) -> Option<usize> {
+        if self.sent.len() < ELSEWHERE
+            && let Some(id) = self.to_send.pop_first()
+        {
+            self.sent.insert(id);
+            return Some(id);
+        }
         let id = self.startable().next().filter(|_| self.running.len() < self.limit)?;
         let lock = self.waiting.remove(&id)?;
         self.running.insert(id, lock);
@@ -32,10 +55,11 @@ impl<'a> Queue<'a> {
 
     pub fn finish(&mut self, id: usize) {
         self.running.remove(&id);
+        self.sent.remove(&id);
     }
 
     pub fn waiting(&self) -> impl Iterator<Item = usize> {
-        self.waiting.keys().copied()
+        self.waiting.keys().chain(&self.to_send).copied()
     }
 
     /// Whether a place would stay free if all that can start did.
@@ -45,11 +69,11 @@ impl<'a> Queue<'a> {
     }
 
     pub fn is_running(&self) -> bool {
-        !self.running.is_empty()
+        !self.running.is_empty() || !self.sent.is_empty()
     }
 
     pub fn is_idle(&self) -> bool {
-        self.running.is_empty() && self.waiting.is_empty()
+        !self.is_running() && self.waiting.is_empty() && self.to_send.is_empty()
     }
 
     fn startable(&self) -> impl Iterator<Item = usize> {

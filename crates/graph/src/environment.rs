@@ -72,6 +72,9 @@ impl<'a> Variables<'a> {
             Reads::Closed { env, .. } => Some(&env[..]),
         };
         let seal = settings.seal.as_deref().filter(|_| known.is_none());
+        // A worker never gets the whole environment, so the check must do without it here too.
+        let seal =
+            seal.or(check.tuning.remote.as_ref().map(|_| &[][..]).filter(|_| known.is_none()));
         Self {
             set: if let Action::Spawn(command) = &check.action { &command.env } else { &[] },
             named: check.tuning.env.as_deref().or(seal),
@@ -83,7 +86,7 @@ impl<'a> Variables<'a> {
 
     /// The child's whole environment, but for `PWD`.
     pub fn given(self, caller: &Env) -> Env {
-        let is_sealed = self.named.is_some() && self.known.is_none();
+        let is_sealed = self.is_sealed();
         let is_passed = |name: &OsStr| {
             !any_matches(REPO_VARIABLES, name)
                 && (!is_sealed
@@ -119,7 +122,11 @@ impl<'a> Variables<'a> {
         is_read && !any_matches(VOLATILE, name) && (self.reads_git || !is_git_state)
     }
 
-    fn names(self, name: &OsStr) -> bool {
+    pub fn is_sealed(self) -> bool {
+        self.named.is_some() && self.known.is_none()
+    }
+
+    pub fn names(self, name: &OsStr) -> bool {
         self.named.is_some_and(|named| any_matches(named, name))
     }
 }

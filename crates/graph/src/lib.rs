@@ -15,6 +15,7 @@ mod needs;
 mod plan;
 mod scope;
 mod select;
+mod split;
 mod surroundings;
 mod targets;
 
@@ -31,6 +32,8 @@ pub use frontier::{Frontier, Ready};
 pub use plan::{Plan, PlanError, Step, Wave};
 pub use scope::{Part, Scope};
 pub use select::Selection;
+pub use split::Split;
+pub use surroundings::portable::{Machine, Tool};
 
 /// What, besides the project, shapes a plan and its keys.
 #[derive(Clone, Debug, Default)]
@@ -52,4 +55,6 @@ pub struct Settings {
     pub open_inputs: Inputs,
     /// Names this build of checkride.
     pub build: String,
+    /// Whether a check with `remote` goes to the server's workers.
+    pub remote_exec: bool,
 }

@@ -207,14 +207,14 @@ impl<'a> Draft<'a> {
 
 /// What the steps so far write, found by path so that a thousand makers stay linear.
 #[derive(Default)]
-struct Makers {
+pub(crate) struct Makers {
     written: Vec<(usize, Pattern)>,
     at: FxHashMap<RelPath, Vec<usize>>,
     at_or_below: FxHashMap<RelPath, Vec<usize>>,
 }
 
 impl Makers {
-    fn add(&mut self, step: usize, patterns: Vec<Pattern>) {
+    pub fn add(&mut self, step: usize, patterns: Vec<Pattern>) {
         for pattern in patterns {
             self.at.entry(pattern.base().clone()).or_default().push(self.written.len());
             for dir in pattern.base().ancestors() {
@@ -225,7 +225,7 @@ impl Makers {
     }
 
     /// Two makers of one file must not overlap either, so a scope's outputs count here too.
-    fn in_scope(&self, scope: &Scope) -> Vec<usize> {
+    pub fn in_scope(&self, scope: &Scope) -> Vec<usize> {
         let mut found = Vec::new();
         for region in scope.regions().filter(|_| !self.written.is_empty()) {
             let above = region.base().ancestors().skip(1).filter_map(|dir| self.at.get(&dir));

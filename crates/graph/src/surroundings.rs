@@ -1,5 +1,7 @@
 //! The parts of a key that are not the repo's files: the entry, environment, tools and git.
 
+pub(crate) mod portable;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -148,6 +150,9 @@ impl<'a> Surroundings<'a> {
         entry.push("its adapter", text(format!("{:?}", (&check.slot, &check.adapter))));
         let declared = (&check.tuning.outputs, &check.output_file);
         entry.push("its outputs", text(format!("{declared:?}")));
+        if let Some(platform) = self.settings.workers_of(check) {
+            entry.push("where it runs", text(format!("{platform:?}")));
+        }
         for (dir, answers) in &check.inputs.lists {
             entry.push(format!("the list of paths under {dir}"), *answers);
         }

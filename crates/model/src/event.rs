@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Finding;
 use crate::drawing::Drawing;
 use crate::summary::Entry;
@@ -38,7 +40,7 @@ pub struct CheckReport {
 }
 
 /// How a check's findings stand against the baseline.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Masking {
     /// For each of the report's findings, whether it is grandfathered.
     pub is_baselined: Vec<bool>,
@@ -48,7 +50,7 @@ pub struct Masking {
 }
 
 /// A key with more findings than the baseline grandfathers.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NewKey {
     pub key: String,
     /// All that have this key, as indices into the report's findings.

@@ -1,5 +1,6 @@
 //! What a check reads and writes, as its adapter and its config entry declare it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -100,6 +101,8 @@ pub struct Tuning {
     pub env: Option<Vec<String>>,
     pub tools: Option<Vec<String>>,
     pub needs: Option<Vec<String>>,
+    /// The platform of the workers that may run it.
+    pub remote: Option<BTreeMap<String, String>>,
 }
 
 /// One thing that a manifest says its package depends on.

@@ -74,6 +74,9 @@ pub struct Run {
     /// An absolute path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub out: Option<String>,
+    /// `I/N`, if this is one shard of a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<String>,
 }
 
 /// The state of git when the run began.

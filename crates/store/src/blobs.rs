@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, Cursor, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use checkride_model::Digest;
@@ -16,6 +16,16 @@ impl Store {
     pub fn put_blob(&mut self, path: &Path) -> Option<Digest> {
         let kept = self.is_writable().then(|| self.copy_in(path))?;
         self.survive(kept)
+    }
+
+    pub fn put_blob_bytes(&mut self, bytes: &[u8]) -> Option<Digest> {
+        let digest = self.is_writable().then(|| Digest::of(bytes))?;
+        if bytes.len() <= INLINE_LIMIT {
+            self.unwritten.insert(digest, Row::Inline(bytes.to_vec()));
+            return Some(digest);
+        }
+        let written = self.write_file(digest, bytes.len() as u64, |copy| copy.write_all(bytes));
+        self.survive(written).map(|()| digest)
     }
 
     /// The blob's bytes, already verified.

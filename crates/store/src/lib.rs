@@ -56,6 +56,8 @@ pub enum Kind {
     StatCache,
     History,
     Ledgers,
+    /// The content of a tool, by the stats of its files.
+    Tool,
 }
 
 pub struct Store {

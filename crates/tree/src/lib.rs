@@ -3,6 +3,7 @@
 //! Internal to checkride: only the root package's library is public API.
 //! It does not know what a check is.
 
+mod contents;
 mod files;
 pub mod git;
 mod hashing;
@@ -20,6 +21,7 @@ mod snapshot;
 mod stamp;
 mod writes;
 
+pub use contents::Content;
 pub use hashing::{Doubt, entry_name};
 pub use hiding::Rules;
 pub use mtimes::{DatedFile, Mtime};

@@ -127,7 +127,9 @@ fn preflight(name: &str, request: &Request, deadline: Deadline) -> Option<Verdic
     };
     let shell = (!is_executable).then(|| OsString::from("sh"));
     let argv = shell.into_iter().chain([script.into()]).collect();
-    let ran = entry::spawn(request, argv, Some(deadline));
+    let mut concealed = request.clone();
+    checkride_engine::Remote::conceal(&mut concealed.env);
+    let ran = entry::spawn(&concealed, argv, Some(deadline));
     let ran = ran.unwrap_or_else(|error| entry::refused(request, &error));
     match &ran.end {
         Ok(0) => None,

@@ -66,6 +66,7 @@ fn every_field_of_a_command_is_read() {
         env: list("E*"),
         tools: list("t"),
         needs: list("^build"),
+        remote: None,
     };
     assert_eq!(entry.tuning, tuning);
 }

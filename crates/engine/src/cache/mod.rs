@@ -1,10 +1,13 @@
 //! The store as a run uses it: what may be replayed, what may be kept, and why not.
 
+mod crossing;
 mod freshen;
 mod history;
 mod ledgers;
 mod outputs;
 mod result;
+mod shared;
+mod tools;
 
 use std::path::PathBuf;
 
@@ -18,20 +21,24 @@ use rustc_hash::FxHashSet;
 
 use crate::request::real;
 use crate::{Error, Events, Request};
+pub(crate) use crossing::is_plain;
 pub(crate) use freshen::touch;
 use history::History;
 pub(crate) use outputs::Outputs;
 pub(crate) use result::{Hit, Ran};
+pub(crate) use shared::Shared;
 
 pub(crate) struct Cache {
     store: Store,
+    /// Under `--remote`.
+    pub shared: Option<Shared>,
     /// Under `--no-cache --delta`, the store that only known failures go in.
     ledger_store: Option<Store>,
     /// Why nothing is cached in this run.
     off: Option<&'static str>,
     /// Why there is no store, until that has been told.
     unusable: Option<String>,
-    max_size: u64,
+    pub max_size: u64,
     /// Names the checkout, for the records that are its own.
     checkout: Digest,
     history: History,
@@ -103,6 +110,7 @@ impl Cache {
         let (recorded, warned, freshened) = Default::default();
         Self {
             store,
+            shared: None,
             ledger_store,
             off,
             unusable,

@@ -17,7 +17,7 @@ use crate::out;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Outputs {
-    files: Vec<OutputFile>,
+    pub(super) files: Vec<OutputFile>,
     /// The digest of the declared regions, which also takes in links and empty directories.
     shape: Option<Digest>,
 }
@@ -25,19 +25,19 @@ pub(crate) struct Outputs {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct OutputFile {
     pub path: RelPath,
-    state: State,
+    pub state: State,
     /// Whether a rerun would bring it back: this run made it, or rewrote it and git ignores it. A
     /// leftover or a fixer's input must be there as it was.
-    written: bool,
+    pub written: bool,
     /// Whether it was found by watching the check, and not declared.
-    learned: bool,
-    blob: Option<Digest>,
+    pub learned: bool,
+    pub blob: Option<Digest>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-struct State {
-    digest: Digest,
-    mode: u32,
+pub(super) struct State {
+    pub digest: Digest,
+    pub mode: u32,
 }
 
 impl Outputs {

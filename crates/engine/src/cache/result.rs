@@ -25,28 +25,28 @@ pub(crate) struct Ran {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {
-    ok: bool,
-    exit_code: i32,
-    reason: Option<String>,
-    stdout: Option<RawFile>,
-    stderr: Option<RawFile>,
-    reports: Vec<RawFile>,
+    pub ok: bool,
+    pub exit_code: i32,
+    pub reason: Option<String>,
+    pub stdout: Option<RawFile>,
+    pub stderr: Option<RawFile>,
+    pub reports: Vec<RawFile>,
     /// The output directory and the checkout, as the raw files may name them.
-    places: [Vec<u8>; 2],
-    probes: Vec<(PathBuf, bool)>,
-    outputs: Outputs,
+    pub places: [Vec<u8>; 2],
+    pub probes: Vec<(PathBuf, bool)>,
+    pub outputs: Outputs,
 }
 
 #[derive(Serialize, Deserialize)]
-struct RawFile {
+pub(super) struct RawFile {
     /// From the check's output directory.
-    name: PathBuf,
-    blob: Digest,
+    pub name: PathBuf,
+    pub blob: Digest,
 }
 
 /// A stored result that holds for the tree as it is, once `to_restore` is put back.
 pub(crate) struct Hit {
-    stored: Stored,
+    pub(super) stored: Stored,
     to_restore: Vec<OutputFile>,
 }
 

@@ -64,9 +64,9 @@ impl Runner<'_> {
         }
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         let mut misses = Vec::new();
-        for (step, key) in
-            cache.keys(&Vec::from_iter(wanted.keys().copied()), graph, world, self.events)
-        {
+        let keys = cache.keys(&Vec::from_iter(wanted.keys().copied()), graph, world, self.events);
+        cache.fetch(&keys, graph, world, self.events);
+        for (step, key) in keys {
             if let Some(reason) = self.try_replay(step, &key)? {
                 self.enqueue(wanted[&step], key, reason);
                 misses.push(step);
@@ -85,6 +85,7 @@ impl Runner<'_> {
             cache.refuses(check).is_none()
                 || reached.as_ref().is_some_and(|reached| reached[ready.step].is_none())
                 || check.inputs.own_cache.is_some()
+                || graph.runs_on_workers(ready.step)
                 || matches!(check.action, Action::Builtin(_))
         };
         let ready = batch.iter().filter(goes_by_snapshot).map(|it| (it.step, it.not_before));
@@ -111,8 +112,10 @@ impl Runner<'_> {
             return Ok(true);
         }
         let check = plan.check(step);
+        let other_shard = self.workspace.part.as_ref().and_then(|part| part.leaves_out(step));
         let (reason, passed) = match (&check.action, ready.unmet) {
             (Action::Skip(reason), _) => (reason.clone(), true),
+            _ if let Some(reason) = other_shard => (reason, true),
             _ if self.stays_unchanged(step) => {
                 self.wave.excused.push((step, None));
                 (rows::unchanged_reason(check), ready.unmet.is_none())
@@ -199,7 +202,10 @@ impl Runner<'_> {
             Action::Spawn(command) => command.lock.as_deref(),
             _ => None,
         };
-        self.queue.push(step, lock);
+        match self.workspace.graph.runs_on_workers(step) {
+            true => self.queue.push_elsewhere(step),
+            false => self.queue.push(step, lock),
+        }
         let (started_at, tree_before, doubt, more_args, reports_before) = Default::default();
         let keyed_at = self.watch.mark();
         self.attempts.insert(

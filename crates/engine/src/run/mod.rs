@@ -1,12 +1,14 @@
 //! One run, from the request to the summary.
 
 mod admit;
+mod errand;
 mod landing;
 mod rows;
 mod runner;
 mod steering;
 mod verify;
 mod watch;
+mod workers;
 mod wrapping;
 
 use std::path::PathBuf;
@@ -47,21 +49,26 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let delta = compared.and_then(|(reports, _)| delta(&mut workspace, reports, &request));
     let kept =
         compared.map(|(reports, _)| baseline::conclude(&workspace, &request, reports, events));
-    let Workspace { cache, world, git, graph, .. } = workspace;
+    let Workspace { cache, world, git, graph, part, .. } = workspace;
     cache.close(&world.snapshot, events);
     kept.transpose()?;
     let (reports, pool) = ran?;
     // One that came while the cache was being saved counts too.
     let signal = pool.as_ref().and_then(|pool| pool.signal());
 
+    let part = part.map(|part| (part, reports.clone()));
     let summary = summarise(&request, &plan, &mut out, reports, signal, started)?;
     let summary = Summary { git, delta, ..summary };
     out.write_summary(&summary)?;
+    if let Some((part, reports)) = part {
+        part.write_record(&request, reports, plan.drawing(), &summary, signal.is_some())?;
+    }
     let exit_code = match signal {
         Some(signal) => signal.exit_code(),
         None if request.baseline != Purpose::Gate => 0,
         None if !summary.ok => 1,
-        None if request.strict && summary.checks_run == 0 => 2,
+        // A shard may have nothing to do. `merge` judges the whole.
+        None if request.strict && request.shard.is_none() && summary.checks_run == 0 => 2,
         None => 0,
     };
     discard((graph, world, plan));
@@ -95,7 +102,11 @@ pub(crate) fn check(
     }
     let mut runner = Runner::new(&plan, request, workspace, out, events);
     runner.steering = steering.map(|steering| steering as _);
-    runner.run()
+    let (reports, pool) = runner.run()?;
+    if pool.as_ref().is_none_or(|pool| pool.signal().is_none()) {
+        workspace.cache.publish(events);
+    }
+    Ok((reports, pool))
 }
 
 /// All of the summary but `git` and `delta`.
@@ -191,5 +202,6 @@ fn flags(request: &Request, is_cut_short: bool) -> summary::Run {
         defaults: text(&request.defaults),
         pins: text(&request.pins),
         out: text(&request.out),
+        shard: request.shard.map(|shard| shard.to_string()),
     }
 }

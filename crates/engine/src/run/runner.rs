@@ -47,6 +47,7 @@ pub(super) struct Runner<'a> {
     pub reports: Vec<Option<CheckReport>>,
     pub has_bailed: bool,
     pub steering: Option<&'a mut dyn Steering>,
+    pub input_digests: super::errand::InputDigests,
 }
 
 /// A step that must run.
@@ -92,6 +93,7 @@ impl<'a> Runner<'a> {
             reports: vec![None; plan.steps.len()],
             has_bailed: false,
             steering: None,
+            input_digests: Default::default(),
         }
     }
 
@@ -163,14 +165,14 @@ impl<'a> Runner<'a> {
                     spool: dir,
                 };
                 self.steering.iter_mut().for_each(|it| it.before_start(step, &mut job));
-                let pool = match &mut self.pool {
-                    Some(pool) => pool,
-                    none => none.insert(
-                        Pool::new(self.request.interrupts)
-                            .map_err(Error::io("start checks in", &self.request.cwd))?,
-                    ),
-                };
-                pool.start(step, job);
+                if self.pool.is_none() {
+                    let pool = Pool::new(self.request.interrupts);
+                    self.pool =
+                        Some(pool.map_err(Error::io("start checks in", &self.request.cwd))?);
+                }
+                if let Some((job, pool)) = self.send_away(step, job).zip(self.pool.as_mut()) {
+                    pool.start(step, job);
+                }
                 Ok(())
             }
             Action::Builtin(builtin) => {
@@ -218,6 +220,11 @@ impl<'a> Runner<'a> {
     fn land(&mut self, step: usize, finished: Finished) -> std::io::Result<()> {
         let check = self.plan.check(step);
         let Action::Spawn(command) = &check.action else { unreachable!("only a command is a job") };
+        if let End::Returned(cause) = &finished.end {
+            self.take_back(step, cause);
+            return Ok(());
+        }
+        self.note_worker(step);
         let (stdout, mut stderr) = (finished.stdout?, finished.stderr?);
         let wrote_at = self.watch.tick();
         self.wave.note_run(step, self.attempts[&step].key.is_ok());

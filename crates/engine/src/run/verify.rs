@@ -54,7 +54,8 @@ impl Runner<'_> {
             .watch
             .reaching(scope, attempt.started_at)
             .partition(|it| it.kind == ChangeKind::Scratch);
-        let has_verdict = ran.judgement.exit_code != -1;
+        // What a worker saw says nothing of a tool's cache here.
+        let has_verdict = ran.judgement.exit_code != -1 && !graph.runs_on_workers(*step);
         cache.remember_seen(
             *step,
             graph,
@@ -113,6 +114,7 @@ impl Runner<'_> {
                 .to_owned());
         }
         cache.keep(after.digest, ran, outputs, &dir, graph)?;
+        cache.share(*step, after.digest, graph);
         Ok(after.digest)
     }
 }

@@ -71,6 +71,7 @@ impl<'a> Layers<'a> {
             env: self.crossing(|entry| entry.tuning.env.clone()),
             tools: self.crossing(|entry| entry.tuning.tools.clone()),
             needs: self.crossing(|entry| entry.tuning.needs.clone()),
+            remote: self.crossing(|entry| entry.tuning.remote.clone()),
         }
     }
 }

@@ -77,7 +77,7 @@ pub(super) fn compare(name: &str, was: Defined<'_>, is: Defined<'_>, remarks: &m
 
 /// The ways in which `new` lets a check be replayed, or passed over by `--changed`, more often.
 fn staler(old: &Tuning, new: &Tuning, check: &Check) -> Vec<String> {
-    let Tuning { cache, inputs, deps, outputs, git, env, tools, needs } = new;
+    let Tuning { cache, inputs, deps, outputs, git, env, tools, needs, remote } = new;
     let mut causes = Vec::new();
     if cache.unwrap_or(check.cached_by_default) && !old.cache.unwrap_or(check.cached_by_default) {
         causes.push("it is cached now".to_owned());
@@ -105,6 +105,7 @@ fn staler(old: &Tuning, new: &Tuning, check: &Check) -> Vec<String> {
     for (key, old, new) in [("outputs", &old.outputs, outputs), ("env", &old.env, env)] {
         causes.extend((old != new).then(|| changed(key, old, new)));
     }
+    causes.extend((old.remote != *remote).then(|| changed("remote", &old.remote, remote)));
     causes.extend(narrowed("tools", &old.tools, tools));
     let default = Vec::from_iter((check.slot == "build").then(|| "^build".to_owned()));
     let lost = lacking(old.needs.as_ref().unwrap_or(&default), needs.as_ref().unwrap_or(&default));

@@ -1,0 +1,48 @@
+//! Checks that the server's workers run. One that they cannot is put back in the queue, to run here.
+
+use checkride_exec::{Finished, Job};
+
+use super::errand::Errand;
+use super::runner::Runner;
+use crate::workspace::Workspace;
+
+impl Runner<'_> {
+    /// Hands `job` to the workers, or gives it back if it is to start here.
+    pub(super) fn send_away(&mut self, step: usize, job: Job) -> Option<Job> {
+        if !self.queue.is_elsewhere(step) {
+            return Some(job);
+        }
+        let Workspace { graph, world, cache, .. } = &*self.workspace;
+        let client =
+            cache.shared.as_ref().expect("--remote-exec has a server").server.client.clone();
+        let errand = Errand::new(step, job, graph, world, cache.max_size / 2);
+        let digests = self.input_digests.clone();
+        let pool = self.pool.as_mut().expect("it is made before the first job");
+        pool.start_elsewhere(step, move |halt| match errand {
+            Ok(errand) => errand.run(&client, &digests, halt),
+            Err(cause) => Finished::returned(cause),
+        });
+        None
+    }
+
+    /// Queues a step that the workers did not take to its end.
+    pub(super) fn take_back(&mut self, step: usize, cause: &str) {
+        let check = self.plan.check(step);
+        let server = &mut self.workspace.cache.shared.as_mut().expect("it was sent there").server;
+        server.warn(&format!("{} runs here: {cause}", check.name), self.events);
+        let attempt = self.attempts.get_mut(&step).expect("a running step has one");
+        // Its key names the workers' platform, and not this machine.
+        attempt.doubt = Some("it did not run on a worker".to_owned());
+        attempt.reason += &format!("; it ran here: {cause}");
+        self.queue.finish(step);
+        self.queue.push(step, check.command().and_then(|command| command.lock.as_deref()));
+    }
+
+    pub(super) fn note_worker(&mut self, step: usize) {
+        if let Some(attempt) =
+            self.attempts.get_mut(&step).filter(|_| self.queue.is_elsewhere(step))
+        {
+            attempt.reason += "; it ran on a worker";
+        }
+    }
+}

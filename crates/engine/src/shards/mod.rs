@@ -1,0 +1,200 @@
+//! `--shard`: one machine's part of a run, and the record from which `merge` makes the whole.
+
+mod merge;
+
+use std::fmt;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use checkride_graph::Split;
+use checkride_model::drawing::Drawing;
+use checkride_model::summary::Summary;
+use checkride_model::{Action, CheckReport, Digest, Finding, Hasher, Masking, RelPath};
+use checkride_tree::{Region, Snapshot};
+use serde::{Deserialize, Serialize};
+
+use crate::workspace::Workspace;
+use crate::{Error, Request, out};
+pub use merge::merge;
+
+pub(crate) const RECORD: &str = "summary.shard.json";
+const MOST_SHARDS: usize = 1000;
+
+/// `I/N`, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+/// This run's part of the plan.
+pub(crate) struct Part {
+    shard: Shard,
+    split: Split,
+    /// Both are taken before any check runs.
+    tree: Digest,
+    plan: Digest,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    build: String,
+    shard: Shard,
+    tree: String,
+    plan: String,
+    strict: bool,
+    digest: bool,
+    /// Whether other flags than `--shard` narrowed the run.
+    partial: bool,
+    interrupted: bool,
+    drawing: Drawing,
+    summary: Summary,
+    /// For the summary's first checks, which are the plan's steps.
+    steps: Vec<Step>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Step {
+    is_own: bool,
+    /// From the output directory.
+    stdout: Option<PathBuf>,
+    stderr: Option<PathBuf>,
+    reports: Vec<PathBuf>,
+    findings: Vec<Finding>,
+    masking: Option<Masking>,
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text.split_once('/').and_then(|(index, count)| {
+            Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
+        });
+        let advice =
+            || format!("write I/N, as in 2/4, with I from 1 to N and N up to {MOST_SHARDS}");
+        numbers.filter(Self::is_valid).ok_or_else(advice)
+    }
+}
+
+impl Shard {
+    fn is_valid(&self) -> bool {
+        (1..=self.count).contains(&self.index) && self.count <= MOST_SHARDS
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+impl Part {
+    pub fn of(shard: Shard, workspace: &Workspace, request: &Request) -> Result<Self, Error> {
+        let Workspace { graph, world, reached, git, .. } = workspace;
+        let is_work = |step: usize| {
+            !matches!(graph.plan.check(step).action, Action::Skip(_))
+                && reached.as_ref().is_none_or(|reached| reached[step].is_some())
+        };
+        let split = graph.plan.split(shard.index - 1, shard.count, &is_work);
+        let mut plan = Hasher::new("plan");
+        let base = git.as_ref().and_then(|git| git.base.as_ref()).map(|base| &base.sha);
+        plan.field(format!("{:?}", (base, request.narrowing_flag_but_shard())));
+        for (step, owner) in split.owner.iter().enumerate() {
+            let check = graph.plan.check(step);
+            let argv = check.command().map(|it| it.argv_with(graph.narrowing_args(step)));
+            let out = request.out_dir().display().to_string();
+            let argv = format!("{argv:?}").replace(&out, ".check");
+            plan.field(format!(
+                "{:?}",
+                (&check.name, &check.adapter, &check.tuning, owner, is_work(step))
+            ));
+            plan.field_without(argv.as_bytes(), &request.cwd);
+        }
+        for (check, reason) in &graph.plan.left_out {
+            plan.field(&graph.plan.project.checks[*check].name).field(reason);
+        }
+        let tree = tree(&world.snapshot).map_err(|cause| {
+            Error::Usage(format!("--shard cannot tell which tree this is: {cause}"))
+        })?;
+        Ok(Self { shard, split, tree, plan: plan.finish() })
+    }
+
+    /// Why this shard leaves `step` out, if it does.
+    pub fn leaves_out(&self, step: usize) -> Option<String> {
+        let owner = Shard { index: self.split.owner[step] + 1, ..self.shard };
+        (!self.split.is_held[step]).then(|| format!("in shard {owner}"))
+    }
+
+    /// `reports` has a place for each step.
+    pub fn write_record(
+        &self,
+        request: &Request,
+        reports: Vec<Option<CheckReport>>,
+        drawing: Drawing,
+        summary: &Summary,
+        interrupted: bool,
+    ) -> Result<(), Error> {
+        let dir = request.out_dir();
+        let name = |file: PathBuf| file.strip_prefix(&dir).map(Path::to_owned).unwrap_or(file);
+        let step = |(report, owner): (Option<CheckReport>, &usize)| {
+            let CheckReport { raw, findings, masking, .. } = report?;
+            Some(Step {
+                is_own: owner + 1 == self.shard.index,
+                stdout: raw.stdout.map(name),
+                stderr: raw.stderr.map(name),
+                reports: raw.reports.into_iter().map(name).collect(),
+                findings,
+                masking,
+            })
+        };
+        let record = Record {
+            build: request.build.clone(),
+            shard: self.shard,
+            tree: self.tree.to_string(),
+            plan: self.plan.to_string(),
+            strict: request.strict,
+            digest: request.digest,
+            partial: request.narrowing_flag_but_shard().is_some(),
+            interrupted,
+            drawing,
+            summary: summary.clone(),
+            steps: reports.into_iter().zip(&self.split.owner).filter_map(step).collect(),
+        };
+        let file = dir.join(RECORD);
+        let write = |copy: &mut std::fs::File| copy.write_all(&serde_json::to_vec(&record)?);
+        out::replace(&file, write).map_err(Error::io("write", &file))
+    }
+}
+
+/// HEAD, and each file that differs from it. What git ignores differs from machine to machine.
+fn tree(snapshot: &Snapshot) -> Result<Digest, String> {
+    let head = snapshot.checkout().commit("HEAD").ok().flatten();
+    let mut paths: Vec<_> = match &head {
+        Some(head) => {
+            let changes = snapshot.changes_since(head).map_err(|error| error.to_string())?;
+            changes.inside.into_iter().map(|change| change.path).collect()
+        }
+        None => {
+            let files = snapshot.files(&Region::all(RelPath::root()), &|_, _| true);
+            files.into_iter().filter(|it| !it.in_install).map(|it| it.path).collect()
+        }
+    };
+    // Shards that take turns in one checkout find each other's output there.
+    let outs: Vec<_> = paths.iter().filter(|it| it.name() == RECORD.as_bytes()).cloned().collect();
+    let outs: Vec<_> = outs.iter().filter_map(RelPath::parent).filter(|it| !it.is_root()).collect();
+    paths.retain(|path| {
+        !outs.iter().any(|out| path.is_in(out)) && snapshot.hidden_from(path).is_none()
+            || snapshot.checkout().tracks_any_of(path)
+    });
+    paths.sort();
+    paths.dedup();
+    let mut hasher = Hasher::new("tree");
+    hasher.field(head.unwrap_or_default());
+    for path in paths {
+        let content = snapshot.digest(&Region::all(path.clone())).map_err(|it| it.to_string())?;
+        hasher.field(path.as_bytes()).field(content.0);
+    }
+    Ok(hasher.finish())
+}

@@ -1,0 +1,90 @@
+//! A plan cut into shards. Every machine that has the plan finds the same cut.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use checkride_model::{Action, Check, Order};
+use checkride_tree::Pattern;
+use petgraph::graph::NodeIndex;
+
+use crate::plan::{Makers, Plan};
+
+/// Both are indexed by step.
+pub struct Split {
+    /// The shard, from 0, that answers for it.
+    pub owner: Vec<usize>,
+    /// Whether the shard that asked runs it: its own steps, and those that they depend on.
+    pub is_held: Vec<bool>,
+}
+
+/// Steps that go to one shard.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Unit {
+    Target(usize),
+    /// Custom checks that run one after another, and so may build on each other.
+    Chain(Option<usize>, Order),
+    Step(usize),
+}
+
+impl Plan {
+    /// `is_work` says which steps will not be skipped.
+    pub fn split(&self, shard: usize, count: usize, is_work: &dyn Fn(usize) -> bool) -> Split {
+        let steps = self.steps.len();
+        let mut units = BTreeMap::<_, Vec<_>>::new();
+        (0..steps).for_each(|step| units.entry(self.unit(step, count)).or_default().push(step));
+        let mut units = Vec::from_iter(units.into_values());
+        units
+            .sort_by_cached_key(|unit| Reverse(unit.iter().filter(|step| is_work(**step)).count()));
+
+        let before = self.predecessors();
+        let (mut owner, mut loads) = (vec![0; steps], vec![0; count]);
+        let mut held = vec![vec![false; steps]; count];
+        for mut wanted in units {
+            let lightest = (0..count).min_by_key(|shard| loads[*shard]).expect("there is a shard");
+            wanted.iter().for_each(|step| owner[*step] = lightest);
+            while let Some(step) = wanted.pop() {
+                if !std::mem::replace(&mut held[lightest][step], true) {
+                    loads[lightest] += usize::from(is_work(step));
+                    wanted.extend(&before[step]);
+                }
+            }
+        }
+        Split { owner, is_held: held.swap_remove(shard) }
+    }
+
+    /// A target's checks share their tools' caches, so they part only if there are too few targets.
+    fn unit(&self, step: usize, count: usize) -> Unit {
+        let check = self.check(step);
+        match check.target {
+            Some(target) if self.project.targets.len() >= count => Unit::Target(target),
+            target if check.custom && matches!(check.order, Order::First | Order::Last) => {
+                Unit::Chain(target, check.order)
+            }
+            _ => Unit::Step(step),
+        }
+    }
+
+    /// For each step, those whose verdict or writes can reach it.
+    fn predecessors(&self) -> Vec<Vec<usize>> {
+        let (mut before, mut writers) = (Vec::new(), Makers::default());
+        for wave in self.steps.chunk_by(|one, other| one.wave == other.wave) {
+            let wave = before.len()..before.len() + wave.len();
+            for step in wave.clone() {
+                let nodes = self.dag.neighbors_directed(NodeIndex::new(step), petgraph::Incoming);
+                let follows = nodes.map(NodeIndex::index).filter(|node| *node < self.steps.len());
+                let mut found = writers.in_scope(&self.steps[step].scope);
+                found.extend(follows.chain(self.steps[step].makers.iter().copied()));
+                before.push(found);
+            }
+            for step in wave.filter(|step| may_write_anything(self.check(*step))) {
+                writers.add(step, vec![Pattern::all(self.check(step).root.clone())]);
+            }
+        }
+        before
+    }
+}
+
+fn may_write_anything(check: &Check) -> bool {
+    let is_a_command = !check.cached_by_default && matches!(check.action, Action::Spawn(_));
+    is_a_command && check.tuning.outputs.is_none()
+}
