@@ -1,14 +1,17 @@
 //! Which waiting job starts next, within the concurrency limit and the adapters' locks.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// How many jobs may be with other machines at once.
 const ELSEWHERE: usize = 64;
 
-/// Ids are positions in the plan, and the lowest goes first. Others overtake a blocked one.
+/// Ids are positions in the plan. The most urgent goes first, and then the lowest. Others overtake
+/// a blocked one.
 pub struct Queue<'a> {
     limit: usize,
-    waiting: BTreeMap<usize, Option<&'a str>>,
+    urgency: Vec<u64>,
+    waiting: BTreeMap<(Reverse<u64>, usize), Option<&'a str>>,
     running: HashMap<usize, Option<&'a str>>,
     /// Jobs for other machines take no place here, and no lock.
     to_send: BTreeSet<usize>,
@@ -16,13 +19,14 @@ pub struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(limit: usize) -> Self {
+    /// `urgency` is by id. One job at a time takes as long in any order, so it then has no say.
+    pub fn new(limit: usize, urgency: Vec<u64>) -> Self {
         let (waiting, running, to_send, sent) = Default::default();
-        Self { limit, waiting, running, to_send, sent }
+        Self { limit, urgency, waiting, running, to_send, sent }
     }
 
     pub fn push(&mut self, id: usize, lock: Option<&'a str>) {
-        self.waiting.insert(id, lock);
+        self.waiting.insert(self.place(id), lock);
     }
 
     pub fn push_elsewhere(&mut self, id: usize) {
@@ -36,7 +40,7 @@ impl<'a> Queue<'a> {
 
     pub fn withdraw(&mut self, id: usize) {
         self.to_send.remove(&id);
-        self.waiting.remove(&id);
+        self.waiting.remove(&self.place(id));
     }
 
     /// The next job that may start. It counts as running until `finish`.
@@ -48,7 +52,7 @@ impl<'a> Queue<'a> {
             return Some(id);
         }
         let id = self.startable().next().filter(|_| self.running.len() < self.limit)?;
-        let lock = self.waiting.remove(&id)?;
+        let lock = self.waiting.remove(&self.place(id))?;
         self.running.insert(id, lock);
         Some(id)
     }
@@ -59,7 +63,7 @@ impl<'a> Queue<'a> {
     }
 
     pub fn waiting(&self) -> impl Iterator<Item = usize> {
-        self.waiting.keys().chain(&self.to_send).copied()
+        self.waiting.keys().map(|(_, id)| id).chain(&self.to_send).copied()
     }
 
     /// Whether a place would stay free if all that can start did.
@@ -76,10 +80,14 @@ impl<'a> Queue<'a> {
         !self.is_running() && self.waiting.is_empty() && self.to_send.is_empty()
     }
 
+    fn place(&self, id: usize) -> (Reverse<u64>, usize) {
+        (Reverse(if self.limit > 1 { self.urgency[id] } else { 0 }), id)
+    }
+
     fn startable(&self) -> impl Iterator<Item = usize> {
         let is_free =
             |lock: &Option<&str>| lock.is_none() || !self.running.values().any(|held| held == lock);
-        self.waiting.iter().filter(move |(_, lock)| is_free(lock)).map(|(id, _)| *id)
+        self.waiting.iter().filter(move |(_, lock)| is_free(lock)).map(|((_, id), _)| *id)
     }
 }
 
@@ -89,7 +97,7 @@ mod tests {
 
     #[test]
     fn a_blocked_job_is_overtaken_and_starts_when_its_lock_is_free() {
-        let mut queue = Queue::new(3);
+        let mut queue = Queue::new(3, vec![0; 5]);
         for (id, lock) in [Some("cargo"), Some("cargo"), None, None, None].into_iter().enumerate() {
             queue.push(id, lock);
         }

@@ -109,6 +109,20 @@ impl Plan {
         &self.project.checks[self.steps[step].check]
     }
 
+    /// For each step, the most that it and those which wait for it in its wave take in a row.
+    pub fn longest_paths(&self, takes: impl Fn(&Check) -> u64) -> Vec<u64> {
+        let mut paths = vec![0; self.steps.len()];
+        for step in (0..self.steps.len()).rev() {
+            let after = self.dag.neighbors(NodeIndex::new(step));
+            let after = after.filter(|next| matches!(self.dag[*next], Node::Step));
+            let in_wave =
+                after.filter(|next| self.steps[next.index()].wave == self.steps[step].wave);
+            let rest = in_wave.map(|next| paths[next.index()]).max();
+            paths[step] = takes(self.check(step)) + rest.unwrap_or(0);
+        }
+        paths
+    }
+
     /// The steps that `step` needs.
     pub(crate) fn needs(&self, step: usize) -> impl Iterator<Item = usize> {
         use petgraph::visit::EdgeRef;

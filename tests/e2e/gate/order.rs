@@ -77,6 +77,23 @@ fn concurrency_caps_a_wave() {
 }
 
 #[test]
+fn the_longest_path_of_the_last_run_starts_first() {
+    let in_wave = |name, script| plus(logging(name, script), json!({ "order": 0, "timeout": 30 }));
+    let waiting = r#"until [ -e "$HOME/led" ]; do sleep 0.02; done"#;
+    let gate = Gate::with(json!({
+        "one": in_wave("one", waiting),
+        "two": in_wave("two", waiting),
+        "lead": in_wave("lead", r#": >"$HOME/led""#),
+        // Long enough that no load makes another look as slow.
+        "slow": plus(in_wave("slow", r#"[ -e "$HOME/again" ] || sleep 4"#), json!({ "needs": ["lead"] })),
+    }));
+    gate.sh(r#": >"$HOME/led""#);
+    gate.check("--concurrency 2").green();
+    gate.sh(r#"mv "$HOME/led" "$HOME/again""#);
+    gate.check("--concurrency 2").green().ran("lead one slow two");
+}
+
+#[test]
 fn cargo_commands_of_one_workspace_never_overlap_and_others_overtake_them() {
     let cargo = |name| json!({ "command": "cargo", "args": [name], "order": 0, "timeout": 30 });
     let mut gate = Gate::with(json!({

@@ -1,5 +1,7 @@
 //! What each check last did in this checkout. Losing it costs a rerun or an explanation, no more.
 
+use std::time::Duration;
+
 use checkride_model::{Digest, RelPath};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -32,6 +34,8 @@ pub(super) struct Last {
     pub left: Vec<(RelPath, Digest)>,
     /// The doubtful files as its tool last saw them.
     pub seen_by_tool: Option<Digest>,
+    /// How long it last took. In whole seconds, so that quick checks keep their order.
+    pub seconds: u64,
 }
 
 impl History {
@@ -78,6 +82,16 @@ impl Cache {
         let last = self.history.edit(check);
         (last.key, last.ran_because, last.unstored) =
             (Some(key), Some(because.to_owned()), unstored);
+    }
+
+    pub fn seconds_taken(&self, check: &str) -> u64 {
+        self.history.of(check).map_or(0, |last| last.seconds)
+    }
+
+    pub fn remember_duration(&mut self, check: &str, duration: Duration) {
+        if self.seconds_taken(check) != duration.as_secs() {
+            self.history.edit(check).seconds = duration.as_secs();
+        }
     }
 
     /// Records where files came and went during a run, and gives a place that is new.

@@ -76,6 +76,7 @@ impl<'a> Runner<'a> {
         events: Events<'a>,
     ) -> Self {
         let (frontier, ready) = Frontier::new(plan);
+        let paths = plan.longest_paths(|check| workspace.cache.seconds_taken(&check.name));
         Self {
             plan,
             request,
@@ -85,7 +86,7 @@ impl<'a> Runner<'a> {
             watch: Watch::default(),
             frontier,
             ready,
-            queue: Queue::new(request.concurrency()),
+            queue: Queue::new(request.concurrency(), paths),
             pool: None,
             attempts: HashMap::new(),
             unverified: Vec::new(),
@@ -272,6 +273,7 @@ impl<'a> Runner<'a> {
     fn conclude(&mut self, step: usize, ran: Ran, duration: Duration, wrote_at: u64) {
         self.queue.finish(step);
         let attempt = self.attempts.remove(&step).expect("a running step has one");
+        self.workspace.cache.remember_duration(&self.plan.check(step).name, duration);
         let key = attempt.key.as_ref().ok().map(|key| key.digest.to_string());
         let entry = Entry {
             duration_ms: rows::millis(duration),
