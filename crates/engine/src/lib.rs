@@ -11,6 +11,7 @@ mod changed;
 mod consumer;
 mod forecast;
 mod out;
+mod overlap;
 mod remote;
 mod repo;
 mod request;

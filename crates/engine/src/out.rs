@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use checkride_exec::{TEMP_PREFIX, temp_file};
@@ -135,7 +135,14 @@ impl OutDir {
     }
 
     pub fn write_summary(&self, summary: &Summary) -> Result<(), Error> {
-        write(&self.path.join(SUMMARY), summary.to_json().as_bytes())?;
+        let file = self.path.join(SUMMARY);
+        let fill = |partial: &mut File| {
+            let mut text = BufWriter::with_capacity(64 << 10, partial);
+            serde_json::to_writer_pretty(&mut text, summary)?;
+            text.write_all(b"\n")?;
+            text.flush()
+        };
+        replace(&file, fill).map_err(Error::io("write", &file))?;
         summary.digest.iter().try_for_each(|text| write(&self.path.join(DIGEST), text.as_bytes()))
     }
 

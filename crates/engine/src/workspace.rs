@@ -16,7 +16,7 @@ use crate::baseline::{self, Masker};
 use crate::cache::{Cache, Shared};
 use crate::out::{SUMMARY, holds_only_output};
 use crate::shards::Part;
-use crate::{Error, Events, Request, changed, consumer};
+use crate::{Error, Events, Request, changed, consumer, overlap};
 
 /// An ignored directory with more files than this is worth a word.
 const BIG_IGNORED_DIR: usize = 20_000;
@@ -36,15 +36,19 @@ pub(crate) struct Workspace {
 impl Workspace {
     /// Writes nothing in the repo. `request` is settled.
     pub fn open(request: &Request, access: Access, events: Events) -> Result<Self, Error> {
-        // The scan recurses once for each level of directories.
-        let _ = rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build_global();
+        overlap::start_threads();
         let root = &request.cwd;
         let open = if request.static_only { Checkout::wary } else { Checkout::new };
         let checkout = Arc::new(open(root, &request.env));
-        let early = checkout.clone();
-        std::thread::spawn(move || early.open());
 
-        let load = || checkride_config::load(root, request.config.as_deref(), &|it| fs::read(it));
+        let load = || {
+            let config =
+                checkride_config::load(root, request.config.as_deref(), &|it| fs::read(it));
+            // Any sooner, and it would take a core from the stat cache, which the scan waits for.
+            let early = checkout.clone();
+            std::thread::spawn(move || early.open());
+            config
+        };
         let recall = || {
             let mut cache = Cache::open(request, access);
             (cache.stat_cache(), cache)
@@ -63,17 +67,19 @@ impl Workspace {
         }
         let mut masker = Masker::open(request, events)?;
         let rules = rules(request, &config, &checkout)?;
-        let snapshot =
-            Snapshot::take(root, rules, checkout, stat_cache).map_err(Error::io("read", root))?;
+        let last = stat_cache.as_ref();
+        let last = last.map(|it| Snapshot::recall(root, rules.clone(), checkout.clone(), it));
+        let mut asking_git = None;
+        let scan = || {
+            let snapshot = Snapshot::take(root, rules, checkout, stat_cache);
+            let snapshot = snapshot.map_err(Error::io("read", root))?;
+            let copy = snapshot.clone();
+            asking_git = Some(std::thread::spawn(move || git_state(&copy)));
+            Ok(snapshot)
+        };
+        let plan = |files: &Snapshot| graph(request, &config, files, &masker);
+        let (snapshot, graph) = overlap::scan_and_plan(last, scan, plan)?;
         cache.configure(&config, snapshot.checkout(), events);
-
-        let (graph, git) = std::thread::scope(|threads| {
-            let git = threads.spawn(|| git_state(&snapshot));
-            (
-                graph(request, &config, &snapshot, &masker),
-                git.join().expect("asking git does not panic"),
-            )
-        });
         let graph = graph?;
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
         masker.inherit(&graph.plan.project, &snapshot, events);
@@ -86,6 +92,7 @@ impl Workspace {
             )));
         }
 
+        let git = asking_git.and_then(|it| it.join().expect("asking git does not panic"));
         let world = World { snapshot, outside: Outside::default() };
         let mut workspace = Self { graph, world, cache, masker, git, reached: None, part: None };
         workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);

@@ -91,7 +91,7 @@ impl Graph {
 
     /// A pattern that matches nothing is likely a typo, and the real input may have changed.
     fn doubted_input(&self, step: usize, snapshot: &Snapshot) -> Option<Reached> {
-        let is_empty = |part: &Part| snapshot.files(&part.region, &|_, _| true).is_empty();
+        let is_empty = |part: &Part| !snapshot.has_files(&part.region);
         let (glob, _) = self.scope(step).named.iter().find(|(_, part)| is_empty(part))?;
         Some(Reached::whole(format!("no change can be ruled out for '{glob}'")))
     }

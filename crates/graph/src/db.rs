@@ -20,6 +20,9 @@ use crate::plan::{Plan, PlanError};
 use crate::scope::{Part, Scope};
 use crate::surroundings::{self, Surroundings, part};
 
+/// Fewer keys than this are not worth handing to another thread.
+const KEYS_PER_JOB: usize = 32;
+
 #[salsa::input]
 pub(crate) struct Definition {
     #[returns(ref)]
@@ -103,6 +106,8 @@ pub struct Graph {
     pub settings: Arc<Settings>,
     steps: Vec<StepState>,
     parts: FxHashMap<Part, PartState>,
+    /// The snapshot that keys were last taken from, and the parts whose digests are of it.
+    current: (Option<Snapshot>, FxHashSet<Part>),
     /// The listings behind the keys' parts, other than files.
     pub(crate) listings: FxHashMap<Digest, Listing>,
     /// How a part of a key went from one digest to another. Many checks share each answer.
@@ -149,8 +154,8 @@ impl Graph {
         let steps = steps
             .map(|scope| StepState { scope, narrowing: None, state: None, outcome: None })
             .collect();
-        let (parts, listings, causes) = Default::default();
-        Ok(Self { db, definition, plan, settings, steps, parts, listings, causes })
+        let (parts, current, listings, causes) = Default::default();
+        Ok(Self { db, definition, plan, settings, steps, parts, current, listings, causes })
     }
 
     pub fn scope(&self, step: usize) -> &Arc<Scope> {
@@ -188,7 +193,10 @@ impl Graph {
     /// Each step's key, or the doubt that denies it one. Only the files in their scopes are read.
     pub fn keys(&mut self, steps: &[usize], world: &mut World) -> Vec<Result<Key, String>> {
         let World { snapshot, outside } = world;
-        let Self { settings, plan, steps: states, listings, .. } = self;
+        if !self.current.0.as_ref().is_some_and(|last| last.is_same(snapshot)) {
+            self.current = (Some(snapshot.clone()), FxHashSet::default());
+        }
+        let Self { settings, plan, steps: states, listings, current: (_, current), .. } = self;
         let look_around = || {
             let mut surroundings = Surroundings::new(settings, snapshot, outside, listings);
             let of = |&step: &usize| {
@@ -198,22 +206,26 @@ impl Graph {
             Vec::from_iter(steps.iter().map(of))
         };
         let read_files = || {
-            let parts: FxHashSet<_> =
-                steps.iter().flat_map(|it| &states[*it].scope.reads).collect();
-            let parts = Vec::from_iter(parts).into_par_iter();
+            let parts = steps.iter().flat_map(|it| &states[*it].scope.reads);
+            let is_new = |part: &&Part| !current.contains(*part) && current.insert((*part).clone());
+            let parts = Vec::from_iter(parts.filter(is_new)).into_par_iter();
             parts.map(|part| (part.clone(), snapshot.digest(&part.region))).collect()
         };
         let (around, digests) = rayon::join(look_around, read_files);
         self.update_parts(digests);
-        let take = |(&step, around): (&usize, Result<(Listing, Digest), String>)| {
+        let update = |(&step, around): (&usize, Result<(Listing, Digest), String>)| {
             let (around, outside_stamps) = around?;
             self.check_named_inputs(step, &world.snapshot)?;
-            let surroundings = around.digest();
-            let state = self.update_check(step, around);
-            let digest = key(&self.db, state).clone().map_err(|doubt| doubt.to_string())?;
-            Ok(Key { digest, surroundings, outside_stamps })
+            Ok((self.update_check(step, around), outside_stamps))
         };
-        steps.iter().zip(around).map(take).collect()
+        let states: Vec<Result<_, String>> = steps.iter().zip(around).map(update).collect();
+        let states = states.into_par_iter().with_min_len(KEYS_PER_JOB);
+        let keys = states.map_with(self.db.clone(), |db, state| {
+            let (state, outside_stamps) = state?;
+            let digest = key(db, state).clone().map_err(|doubt| doubt.to_string())?;
+            Ok(Key { digest, surroundings: state.surroundings(db).digest(), outside_stamps })
+        });
+        keys.collect()
     }
 
     /// What the raw output that `step` has just given says.
@@ -248,6 +260,10 @@ impl Graph {
 
     fn update_parts(&mut self, digests: Vec<(Part, Result<Digest, Doubt>)>) {
         for (part, digest) in digests {
+            // What could not be read may be readable next time.
+            if digest.is_err() {
+                self.current.1.remove(&part);
+            }
             match self.parts.get(&part) {
                 Some(known) if known.item(&self.db).1 == digest => {}
                 Some(known) => drop(known.set_item(&mut self.db).to((part.label.clone(), digest))),

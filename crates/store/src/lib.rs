@@ -53,7 +53,8 @@ pub enum Access {
 pub enum Kind {
     Result,
     Listing,
-    StatCache,
+    StatTree,
+    StatPatch,
     History,
     Ledgers,
     /// The content of a tool, by the stats of its files.

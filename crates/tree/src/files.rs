@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use checkride_model::{Files, RelPath, Wanted};
 use rayon::prelude::*;
@@ -67,6 +68,11 @@ impl Files for Snapshot {
 }
 
 impl Snapshot {
+    /// Whether `other` gives the same answers as `Files`, which reads contents from the disk.
+    pub fn has_same_paths(&self, other: &Self) -> bool {
+        have_same_paths(&self.top, &other.top)
+    }
+
     fn search<T: Send>(&self, dir: &RelPath, pick: Pick<T>) -> Vec<T> {
         self.top.subdir(dir).map(|start| search(start, dir, pick)).unwrap_or_default()
     }
@@ -81,6 +87,20 @@ impl Snapshot {
             None => false,
         }
     }
+}
+
+fn have_same_paths(one: &Arc<Dir>, other: &Arc<Dir>) -> bool {
+    let is_alike = |(one, other): (&Entry, &Entry)| {
+        let same_node = match (&one.node, &other.node) {
+            (Node::File(_), Node::File(_)) | (Node::Unscanned(_), Node::Unscanned(_)) => true,
+            (Node::Dir(one), Node::Dir(other)) => have_same_paths(one, other),
+            _ => one.is_same(other),
+        };
+        same_node && (&one.name, one.hidden, &one.link) == (&other.name, other.hidden, &other.link)
+    };
+    Arc::ptr_eq(one, other)
+        || (one.install, one.entries.len()) == (other.install, other.entries.len())
+            && one.entries.iter().zip(&other.entries).all(is_alike)
 }
 
 fn is_scanned(entry: &Entry) -> bool {

@@ -106,8 +106,9 @@ impl Snapshot {
 
     /// The digest of the regular file at `path`, if there is one.
     pub fn file_digest(&self, path: &RelPath) -> Result<Option<Digest>, Doubt> {
-        match self.top.lookup(path).map(|entry| &entry.node) {
-            Some(Node::File(file)) => self.content(file, path).map(Some),
+        let dir = path.parent().and_then(|parent| self.top.subdir(&parent));
+        match dir.and_then(|dir| Some((dir, &dir.entry(path.name())?.node))) {
+            Some((dir, Node::File(file))) => self.content(dir, file, path).map(Some),
             _ => Ok(None),
         }
     }
@@ -119,7 +120,7 @@ impl Snapshot {
         }
         let digest = self.dir_listing(walk, path)?.digest();
         if shared.is_some_and(|shared| shared.set(digest).is_ok()) {
-            self.shared.unsaved.store(true, Relaxed);
+            self.note_learned(walk.dir);
         }
         Ok(digest)
     }
@@ -173,7 +174,7 @@ impl Snapshot {
         Ok(match &entry.node {
             Node::File(file) => {
                 let kind = if file.stamp.is_executable() { b'x' } else { b'f' };
-                Some((kind, self.content(file, path)?))
+                Some((kind, self.content(walk.dir, file, path)?))
             }
             Node::Special(mode) => Some((b's', Digest::of((mode >> 12).to_le_bytes()))),
             Node::Unreadable(cause) => {
@@ -183,7 +184,7 @@ impl Snapshot {
         })
     }
 
-    fn content(&self, file: &File, path: &RelPath) -> Result<Digest, Doubt> {
+    fn content(&self, dir: &Dir, file: &File, path: &RelPath) -> Result<Digest, Doubt> {
         if let Some(known) = file.digest.0.get() {
             return Ok(*known);
         }
@@ -194,8 +195,13 @@ impl Snapshot {
             }
             _ => return Err(Doubt::Written(path.to_string())),
         };
-        self.shared.unsaved.store(true, Relaxed);
+        self.note_learned(dir);
         Ok(*file.digest.0.get_or_init(|| digest))
+    }
+
+    fn note_learned(&self, dir: &Dir) {
+        dir.has_learned.store(true, Relaxed);
+        self.shared.unsaved.store(true, Relaxed);
     }
 
     /// The digest, and the file's stamp once it had been read.

@@ -19,6 +19,7 @@ mod region;
 mod scan;
 mod snapshot;
 mod stamp;
+mod stat_cache;
 mod writes;
 
 pub use contents::Content;
@@ -28,5 +29,6 @@ pub use mtimes::{DatedFile, Mtime};
 pub use outside::{Outside, Seen};
 pub use pattern::{Pattern, PatternError, Patterns};
 pub use region::Region;
-pub use snapshot::{Snapshot, StatCache};
+pub use snapshot::Snapshot;
+pub use stat_cache::{Saved, StatCache};
 pub use writes::{Change, ChangeKind};

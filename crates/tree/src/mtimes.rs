@@ -53,6 +53,17 @@ impl Snapshot {
         collect(self.walk(region), &RelPath::root(), false, wanted, &mut found);
         found
     }
+
+    pub fn has_files(&self, region: &Region) -> bool {
+        has_files(self.walk(region), &RelPath::root())
+    }
+}
+
+fn has_files(walk: Walk, path: &RelPath) -> bool {
+    walk.entries(path).any(|(path, entry, kept)| match walk.enter(entry, kept) {
+        Some(below) => has_files(below, &path),
+        None => matches!(entry.node, Node::File(_)),
+    })
 }
 
 fn collect(

@@ -1,5 +1,6 @@
 //! The tree that a snapshot holds. Unchanged directories are shared between snapshots.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use checkride_model::{Digest, RelPath};
@@ -18,6 +19,9 @@ pub(crate) struct Dir {
     /// Sorted by name.
     pub entries: Vec<Entry>,
     pub digest: LazyDigest,
+    /// Whether its digest, or a file's, was filled in after it was loaded.
+    #[serde(skip)]
+    pub has_learned: AtomicBool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

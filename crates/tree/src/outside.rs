@@ -1,12 +1,12 @@
 //! What a check reads beyond the repo: configs by content, and programs by stat.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use checkride_model::{Digest, Hasher, Listing};
+use rayon::prelude::*;
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
@@ -15,6 +15,7 @@ use crate::stamp::Stamp;
 
 /// The most files in a config directory.
 const MAX_CONFIG_FILES: usize = 2_000;
+const STATS_PER_JOB: usize = 64;
 
 /// What stood at a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +25,8 @@ pub struct Seen {
     pub stamps: Digest,
 }
 
-type Programs = Arc<BTreeMap<OsString, Digest>>;
+/// Sorted by name.
+type Programs = Vec<(OsString, Digest)>;
 
 /// Remembers each answer, so that checks keyed together look at a path once.
 #[derive(Default)]
@@ -55,7 +57,7 @@ impl Outside {
             return Some(stamp.digest());
         }
         let mut hasher = Hasher::new("tools");
-        for (name, digest) in self.entries(path, |_| true).iter() {
+        for (name, digest) in entries(path, |_| true).iter() {
             hasher.field(name.as_encoded_bytes()).field(digest.0);
         }
         Some(hasher.finish())
@@ -64,14 +66,19 @@ impl Outside {
     /// Each name on a search path, with the stat of the program that it resolves to. A directory
     /// that comes with a digest counts in another way, and its programs get that digest instead.
     pub fn programs(&mut self, search_path: &[(PathBuf, Option<Digest>)]) -> Listing {
-        let mut resolved = BTreeMap::new();
-        let dirs: Vec<_> = search_path.iter().map(|(dir, _)| self.programs_in(dir)).collect();
-        for (programs, (_, instead)) in dirs.iter().zip(search_path) {
-            for (name, stat) in programs.iter() {
-                resolved.entry(name.as_encoded_bytes()).or_insert(instead.unwrap_or(*stat));
-            }
+        // `/bin` and `/usr/bin` are often one directory.
+        let real = |dir: &PathBuf| dir.canonicalize().unwrap_or_else(|_| dir.clone());
+        let dirs: Vec<_> = search_path.iter().map(|(dir, _)| real(dir)).collect();
+        let unseen: HashSet<_> = dirs.iter().filter(|dir| !self.dirs.contains_key(*dir)).collect();
+        self.dirs
+            .par_extend(unseen.into_par_iter().map(|it| (it.clone(), entries(it, is_program))));
+        let mut resolved = Vec::new();
+        for (dir, (_, instead)) in dirs.iter().zip(search_path) {
+            resolved.extend(self.dirs[dir].iter().map(|(name, it)| (name, instead.unwrap_or(*it))));
         }
-        Listing(resolved.into_iter().map(|(name, stat)| (name.into(), stat)).collect())
+        resolved.sort_by_key(|(name, _)| *name);
+        resolved.dedup_by_key(|(name, _)| *name);
+        Listing(resolved.iter().map(|(name, it)| (name.as_encoded_bytes().into(), *it)).collect())
     }
 
     /// The first program called `name` in these directories.
@@ -80,26 +87,19 @@ impl Outside {
             |path: &PathBuf| stamp(path).ok().flatten().is_some_and(|it| is_program(&it));
         dirs.map(|dir| dir.join(name)).find(is_there)
     }
+}
 
-    fn programs_in(&mut self, dir: &Path) -> Programs {
-        // `/bin` and `/usr/bin` are often one directory.
-        let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
-        if !self.dirs.contains_key(&dir) {
-            self.dirs.insert(dir.clone(), self.entries(&dir, is_program));
-        }
-        self.dirs[&dir].clone()
-    }
-
-    /// What cannot be listed or reached cannot be started by name either.
-    fn entries(&self, dir: &Path, wanted: fn(&Stamp) -> bool) -> Programs {
-        let Ok(handle) = open(dir) else { return Programs::default() };
-        let names = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let stat = |name: OsString| {
-            let stat = rustix::fs::statat(&handle, &name, rustix::fs::AtFlags::empty()).ok()?;
-            Some(Stamp::of(&stat)).filter(wanted).map(|stamp| (name, stamp.digest()))
-        };
-        Arc::new(names.filter_map(stat).collect())
-    }
+/// What cannot be listed or reached cannot be started by name either.
+fn entries(dir: &Path, wanted: fn(&Stamp) -> bool) -> Programs {
+    let Ok(handle) = open(dir) else { return Programs::default() };
+    let names = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let mut names: Vec<_> = names.collect();
+    names.sort_unstable();
+    let stat = |name: OsString| {
+        let stat = rustix::fs::statat(&handle, &name, rustix::fs::AtFlags::empty()).ok()?;
+        Some(Stamp::of(&stat)).filter(wanted).map(|stamp| (name, stamp.digest()))
+    };
+    names.into_par_iter().with_min_len(STATS_PER_JOB).filter_map(stat).collect()
 }
 
 fn is_program(stamp: &Stamp) -> bool {

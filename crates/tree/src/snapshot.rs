@@ -1,24 +1,24 @@
-//! The checkout at one moment, and the stat cache that carries it from run to run.
+//! The checkout at one moment.
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
-use checkride_model::{Digest, RelPath};
-use serde::{Deserialize, Serialize};
+use checkride_model::RelPath;
 
 use crate::git::Checkout;
 use crate::hiding::Rules;
 use crate::node::{Dir, Entry};
 use crate::region::Region;
 use crate::scan::Scan;
+use crate::stat_cache::{Base, StatCache};
 
 /// Cheap to clone. Digests are computed when they are first asked for.
 #[derive(Clone)]
 pub struct Snapshot {
     pub(crate) top: Arc<Dir>,
-    named: Arc<Vec<RelPath>>,
+    pub(crate) named: Arc<Vec<RelPath>>,
     pub(crate) shared: Arc<Shared>,
 }
 
@@ -28,20 +28,7 @@ pub(crate) struct Shared {
     pub checkout: Arc<Checkout>,
     /// Whether anything was learned that the stat cache lacks.
     pub unsaved: AtomicBool,
-}
-
-/// An earlier snapshot of the same checkout.
-#[derive(Serialize, Deserialize)]
-pub struct StatCache {
-    top: Arc<Dir>,
-    named: Arc<Vec<RelPath>>,
-    rules: Digest,
-}
-
-impl StatCache {
-    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        postcard::from_bytes(bytes).ok()
-    }
+    pub base: Mutex<Option<Base>>,
 }
 
 impl Snapshot {
@@ -53,19 +40,33 @@ impl Snapshot {
         cache: Option<StatCache>,
     ) -> io::Result<Self> {
         let same_rules = cache.as_ref().is_some_and(|cache| cache.rules == rules.digest());
-        let (old, named) = cache.map(|cache| (cache.top, cache.named)).unzip();
-        let named = named.unwrap_or_default();
+        let (old, named, base) = match cache {
+            Some(StatCache { top, named, base, .. }) => (Some(top), named, Some(base)),
+            None => Default::default(),
+        };
         let top =
             Scan::new(root, &rules, same_rules, &checkout, &named)?.run(old.as_ref(), None)?;
         let unsaved =
             AtomicBool::new(!same_rules || !old.is_some_and(|old| Arc::ptr_eq(&old, &top)));
-        let shared = Arc::new(Shared { root: root.to_owned(), rules, checkout, unsaved });
-        Ok(Self { top, named, shared })
+        let shared = Shared { root: root.to_owned(), rules, checkout, unsaved, base: base.into() };
+        Ok(Self { top, named, shared: shared.into() })
+    }
+
+    /// The repo as `cache` has it, unscanned: a guess, until `has_same_paths` confirms it.
+    pub fn recall(root: &Path, rules: Rules, checkout: Arc<Checkout>, cache: &StatCache) -> Self {
+        let (unsaved, base) = Default::default();
+        let shared = Shared { root: root.to_owned(), rules, checkout, unsaved, base };
+        Self { top: cache.top.clone(), named: cache.named.clone(), shared: shared.into() }
+    }
+
+    /// Whether the two are one look at the repo, or two that found no difference.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.top, &other.top)
     }
 
     /// Looks again at `regions`. The rest stays as it was.
     pub fn refresh(&self, regions: &[&Region]) -> io::Result<Self> {
-        let Shared { root, rules, checkout, unsaved } = &*self.shared;
+        let Shared { root, rules, checkout, unsaved, .. } = &*self.shared;
         checkout.forget_ignore_rules();
         let scan = Scan::new(root, rules, true, checkout, &self.named)?;
         let top = scan.run(Some(&self.top), Some(regions))?;
@@ -88,17 +89,6 @@ impl Snapshot {
             .collect();
         let snapshot = Self { named: Arc::new(named), ..self.clone() };
         if unseen.is_empty() { Ok(snapshot) } else { snapshot.refresh(&Vec::from_iter(&unseen)) }
-    }
-
-    /// The stat cache's bytes, unless the one that this run began with is as good.
-    pub fn to_save(&self) -> Option<Vec<u8>> {
-        let cache = StatCache {
-            top: self.top.clone(),
-            named: self.named.clone(),
-            rules: self.shared.rules.digest(),
-        };
-        let bytes = || postcard::to_stdvec(&cache).expect("a tree always serialises");
-        self.shared.unsaved.swap(false, Relaxed).then(bytes)
     }
 
     pub fn root(&self) -> &Path {

@@ -11,9 +11,9 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use checkride_model::{Digest, Env, RelPath};
+use checkride_model::{Digest, Env, Files, RelPath};
 use checkride_tree::git::Checkout;
-use checkride_tree::{Region, Rules, Snapshot, StatCache, entry_name};
+use checkride_tree::{Region, Rules, Saved, Snapshot, StatCache, entry_name};
 use sequence::{Item, Sequence, survey};
 
 const STEPS: usize = 12;
@@ -50,10 +50,10 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
         let repo = Repo::new(sequence);
         let base = repo.git("rev-parse HEAD").trim().to_owned();
         let everything = Region::all(RelPath::root());
-        let mut saved: Option<Vec<u8>> = None;
+        let mut saved: Option<Saved> = None;
         let mut last: Option<(Snapshot, _)> = None;
         for step in 1..=sequence::steps(STEPS) {
-            let snapshot = repo.snapshot(saved.as_deref());
+            let snapshot = repo.snapshot(saved.as_ref());
             let digest = snapshot.digest(&everything).unwrap();
             let items = survey(&repo.root);
             assert_eq!(
@@ -70,16 +70,63 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
                 assert_eq!(digest == older_digest, items == *older_items, "against the last one");
                 let refreshed = older.refresh(&[&everything]).unwrap();
                 assert_eq!(digest, refreshed.digest(&everything).unwrap(), "against a refresh");
+                assert!(!older.has_same_paths(&snapshot) || paths(older) == paths(&snapshot));
                 assert!(digest == older_digest || !snapshot.written_since(older).is_empty());
             }
             if step % STEPS_PER_DIFF == 0 {
                 repo.assert_agrees_with_git(&snapshot, &base);
             }
-            saved = snapshot.to_save().or(saved);
+            if let Some(Saved { patch, tree }) = snapshot.to_save() {
+                saved = Some(Saved { patch, tree: tree.or_else(|| saved?.tree) });
+            }
             last = Some((snapshot, items));
             repo.step(sequence);
         }
     });
+}
+
+/// Every path that detection can ask about, with whether it is a file and whether a directory.
+fn paths(files: &dyn Files) -> Vec<(RelPath, bool, bool)> {
+    let (mut found, mut unseen) = (Vec::new(), vec![RelPath::root()]);
+    while let Some(path) = unseen.pop() {
+        unseen.extend(files.children(&path));
+        found.push((path.clone(), files.is_file(&path), files.is_dir(&path)));
+    }
+    found
+}
+
+#[test]
+fn a_patch_is_small_keeps_what_was_learned_and_fits_only_its_own_tree() {
+    let dir = tempfile::tempdir().unwrap();
+    let root = dir.path().canonicalize().unwrap();
+    let fill = |text| {
+        for number in 0..2_000 {
+            let folder = root.join(format!("d{}", number % 40));
+            fs::create_dir_all(&folder).unwrap();
+            fs::write(folder.join(number.to_string()), text).unwrap();
+        }
+    };
+    let save = |patch: &[u8], tree: &[u8], dir: &str| {
+        let checkout = Arc::new(Checkout::new(&root, &Env::default()));
+        let cache = StatCache::from_bytes(patch, tree);
+        let snapshot = Snapshot::take(&root, Rules::default(), checkout, cache).unwrap();
+        snapshot.digest(&Region::all(RelPath::new(dir))).unwrap();
+        snapshot.to_save()
+    };
+    fill("first");
+    // A scan waits until its files' stamps can be trusted, and so their directories' too.
+    save(b"", b"", "d0");
+    let first = save(b"", b"", "d0").unwrap();
+    let tree = first.tree.unwrap();
+
+    let learned = save(&first.patch, &tree, "d1").unwrap();
+    assert!(learned.tree.is_none() && learned.patch.len() < tree.len() / 8);
+    assert!(save(&learned.patch, &tree, "d1").is_none(), "it was read again");
+
+    fill("second");
+    let rewritten = save(&learned.patch, &tree, "d1").unwrap();
+    assert!(StatCache::from_bytes(&rewritten.patch, &tree).is_none());
+    assert!(StatCache::from_bytes(&rewritten.patch, &rewritten.tree.unwrap()).is_some());
 }
 
 struct Repo {
@@ -124,9 +171,10 @@ impl Repo {
         }
     }
 
-    fn snapshot(&self, saved: Option<&[u8]>) -> Snapshot {
+    fn snapshot(&self, saved: Option<&Saved>) -> Snapshot {
         let checkout = Arc::new(Checkout::new(&self.root, &self.env));
-        let cache = saved.map(|bytes| StatCache::from_bytes(bytes).unwrap());
+        let cache =
+            saved.map(|it| StatCache::from_bytes(&it.patch, it.tree.as_ref().unwrap()).unwrap());
         Snapshot::take(&self.root, Rules::default(), checkout, cache).unwrap()
     }
 

@@ -16,7 +16,7 @@ use checkride_graph::{Graph, Key, Listings, World};
 use checkride_model::{Check, Digest, Env, Event, Listing};
 use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
 use checkride_tree::git::Checkout;
-use checkride_tree::{Snapshot, StatCache};
+use checkride_tree::{Saved, Snapshot, StatCache};
 use rustc_hash::FxHashSet;
 
 use crate::request::real;
@@ -134,7 +134,8 @@ impl Cache {
     }
 
     pub fn stat_cache(&mut self) -> Option<StatCache> {
-        StatCache::from_bytes(&self.store.get_bytes(Kind::StatCache, self.checkout)?)
+        let patch = self.store.get_bytes(Kind::StatPatch, self.checkout)?;
+        StatCache::from_bytes(&patch, &self.store.get_bytes(Kind::StatTree, self.checkout)?)
     }
 
     /// Why `check` is not cached, whatever its inputs.
@@ -220,8 +221,11 @@ impl Cache {
 
     pub fn close(mut self, snapshot: &Snapshot, events: Events) {
         if self.store.is_writable() {
-            if let Some(bytes) = snapshot.to_save() {
-                self.store.put_bytes(Kind::StatCache, self.checkout, bytes);
+            if let Some(Saved { patch, tree }) = snapshot.to_save() {
+                self.store.put_bytes(Kind::StatPatch, self.checkout, patch);
+                if let Some(tree) = tree {
+                    self.store.put_bytes(Kind::StatTree, self.checkout, tree);
+                }
             }
             if self.history.has_changed() {
                 self.store.put(Kind::History, self.checkout, &self.history);

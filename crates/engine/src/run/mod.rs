@@ -114,11 +114,13 @@ pub(crate) fn summarise(
     request: &Request,
     plan: &Plan,
     out: &mut OutDir,
-    reports: Vec<Option<CheckReport>>,
+    mut reports: Vec<Option<CheckReport>>,
     signal: Option<Signal>,
     started: Instant,
 ) -> Result<Summary, Error> {
-    let mut reports: Vec<_> = reports.into_iter().flatten().collect();
+    // Unlike `flatten`, this collects in place, and a large plan's rows are megabytes.
+    reports.retain(Option::is_some);
+    let mut reports: Vec<_> = reports.into_iter().map(|it| it.expect("retained")).collect();
     let is_cut_short =
         signal.is_some() || request.selection.bail && reports.iter().any(|it| !it.entry.ok);
     for (check, reason) in &plan.left_out {

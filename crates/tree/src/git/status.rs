@@ -4,8 +4,11 @@ use std::io::{ErrorKind, Read};
 
 use bstr::ByteSlice;
 use checkride_model::RelPath;
+use gix::filter::Pipeline;
 use gix::index::entry::{Flags, Mode};
 use gix::index::{self};
+use gix::worktree::stack::state::attributes::Source;
+use rayon::prelude::*;
 
 use super::native::{Blob, Native};
 use super::{Changes, GitError};
@@ -13,6 +16,9 @@ use crate::node::{Dir, Entry, Node};
 use crate::snapshot::Snapshot;
 use crate::stamp::Stamp;
 use crate::writes::{Change, ChangeKind};
+
+/// Fewer directories than this are not worth handing to another thread.
+const DIRS_PER_JOB: usize = 16;
 
 impl Native {
     pub(super) fn is_dirty(&self, snapshot: &Snapshot, head: &str) -> Result<bool, GitError> {
@@ -111,7 +117,7 @@ impl<'a> Survey<'a> {
         let entries = dir.map_or(&[][..], |dir| &dir.entries);
         let mut is_tracked = vec![false; entries.len()];
         let skip = if path.is_root() { 0 } else { path.as_bytes().len() + 1 };
-        let mut next = 0;
+        let (mut next, mut deeper) = (0, Vec::new());
         while let Some(first) = tracked.first() {
             let rest = &first.path(self.index)[skip..];
             let slash = rest.find_byte(b'/');
@@ -132,7 +138,7 @@ impl<'a> Survey<'a> {
             if let Some(slash) = slash {
                 let inside = &first.path(self.index)[..=skip + slash];
                 let count = tracked.partition_point(|at| at.path(self.index).starts_with(inside));
-                self.compare(below.map(|dir| &**dir), &path.join(name), &tracked[..count])?;
+                deeper.push((below.map(|dir| &**dir), path.join(name), &tracked[..count]));
                 tracked = &tracked[count..];
             } else {
                 if !self.is_as_indexed(first, entry) {
@@ -143,6 +149,15 @@ impl<'a> Survey<'a> {
         }
         for (entry, _) in entries.iter().zip(is_tracked).filter(|(_, tracked)| !tracked) {
             self.look_at_untracked(path.join(&entry.name));
+        }
+        let deeper =
+            deeper.into_par_iter().with_min_len(DIRS_PER_JOB).map(|(dir, path, tracked)| {
+                let mut part = Self { unsure: Vec::new(), untracked: Vec::new(), ..*self };
+                part.compare(dir, &path, tracked).map(|()| part)
+            });
+        for mut part in deeper.collect::<Result<Vec<_>, _>>()? {
+            self.unsure.append(&mut part.unsure);
+            self.untracked.append(&mut part.untracked);
         }
         Ok(())
     }
@@ -204,7 +219,7 @@ struct Reader<'a> {
     index: &'a index::File,
     snapshot: &'a Snapshot,
     trusts_exec_bit: bool,
-    filters: Option<gix::filter::Pipeline<'a>>,
+    filters: Option<Pipeline<'a>>,
 }
 
 impl<'a> Reader<'a> {
@@ -243,7 +258,13 @@ impl<'a> Reader<'a> {
         }
         let filters = match &mut self.filters {
             Some(filters) => filters,
-            none => none.insert(self.repo.filter_pipeline(None).map_err(GitError::from)?.0),
+            // `filter_pipeline` would load the index a second time.
+            none => {
+                let attributes =
+                    self.repo.attributes_only(self.index, Source::WorktreeThenIdMapping);
+                let attributes = attributes.map_err(GitError::from)?.detach();
+                none.insert(Pipeline::new(self.repo, attributes).map_err(GitError::from)?)
+            }
         };
         let mut filtered =
             filters.convert_to_git(file, path.as_path(), self.index).map_err(GitError::from)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Listed;
-use crate::node::{Dir, Entry, LazyDigest};
+use crate::node::{Dir, Entry};
 
 pub(super) struct Found<'old> {
     kept: Vec<&'old Entry>,
@@ -41,6 +41,7 @@ impl<'old> Found<'old> {
         entries.extend(kept.into_iter().cloned());
         entries.sort_by(|one, other| one.name.cmp(&other.name));
         let (stamp, listing_holds) = (listing.stamp, listing.holds);
-        Arc::new(Dir { stamp, listing_holds, install, entries, digest: LazyDigest::default() })
+        let (digest, has_learned) = Default::default();
+        Arc::new(Dir { stamp, listing_holds, install, entries, digest, has_learned })
     }
 }
