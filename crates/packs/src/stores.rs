@@ -11,12 +11,16 @@ const STORES: &[(&str, &str, &[&str])] = &[
     ("XDG_DATA_HOME", ".local/share", &["pnpm", "uv", "mise", "vitest"]),
     ("XDG_CONFIG_HOME", ".config", &["go/telemetry", "fallow/impact", "fallow/impact.json"]),
     ("RUSTUP_HOME", ".rustup", &["toolchains"]),
-    ("CARGO_HOME", ".cargo", &["registry", "git", ".global-cache"]),
+    (
+        "CARGO_HOME",
+        ".cargo",
+        &["registry", "git", ".global-cache", ".global-cache-journal", ".global-cache-wal"],
+    ),
     ("GOPATH", "go", &["pkg"]),
     ("npm_config_cache", ".npm", &[""]),
     ("BUN_INSTALL", ".bun", &["install"]),
     ("YARN_GLOBAL_FOLDER", ".yarn/berry", &[""]),
-    ("HOME", "", &[".terraform.d"]),
+    ("HOME", "", &[".terminfo", ".terraform.d"]),
 ];
 
 /// Variables that move a store from its place above, or out of the repo.

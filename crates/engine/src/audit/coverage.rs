@@ -156,7 +156,7 @@ impl Cover<'_> {
         let in_git_dir = path.components().any(|part| part.as_os_str() == ".git");
         // Tools find the top of a project by these.
         let is_above = || self.snapshot.root().parent().is_some_and(|dir| dir.starts_with(path));
-        let is_a_landmark = path.ends_with(".jj") || is_above();
+        let is_a_landmark = path.file_name() == Some(".jj".as_ref()) || is_above();
         let reads_git = self.check.inputs.git || self.check.tuning.git == Some(true);
         path.ancestors().any(|above| self.named.contains(above))
             || touch == Touch::Statted && (self.passed_through.contains(path) || is_walked())

@@ -6,8 +6,8 @@ use checkride_model::Env;
 use rustc_hash::FxHashSet;
 
 const SYSTEM: &[&str] = &[
-    "/bin", "/dev", "/etc", "/lib", "/lib32", "/lib64", "/nix", "/opt", "/proc", "/run", "/sbin",
-    "/selinux", "/snap", "/sys", "/usr", "/var",
+    "/bin", "/dev", "/etc", "/lib", "/lib32", "/lib64", "/nix", "/opt", "/proc", "/run", "/rustc",
+    "/sbin", "/selinux", "/snap", "/sys", "/usr", "/var",
 ];
 
 pub(super) struct Machine {
