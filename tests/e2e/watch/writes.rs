@@ -71,3 +71,19 @@ fn a_save_in_every_pass_is_an_edit_each_time() {
     }
     watch.concludes(1, &["probe"; 7].join(" "));
 }
+
+#[test]
+fn the_fresh_mtime_that_makes_cargo_look_again_is_no_edit() {
+    let gate = Gate::with(json!({ "lint": false, "test": false }));
+    gate.write("Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2024'\n");
+    gate.write("src/lib.rs", "");
+    gate.sh(
+        "cargo generate-lockfile --offline -q; echo broken >~/old; touch -t 200001010000 ~/old",
+    );
+    let mut watch = Watch::start(&gate, "");
+    watch.concludes(0, "");
+    gate.sh("mv ~/old src/lib.rs");
+    watch.concludes(1, "");
+    let passes = watch.seen.iter().filter(|event| event["event"] == "changed").count();
+    assert_eq!(passes, 2, "{}", watch.transcript());
+}

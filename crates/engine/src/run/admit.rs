@@ -252,6 +252,9 @@ impl Runner<'_> {
         let (mark, now) = (self.watch.mark(), self.watch.tick());
         self.watch.look(freshened.iter().map(|step| (&**graph.scope(*step), now)), world)?;
         self.watch.own_touches(mark, |file| failures.contains_key(file));
+        if let Some(steering) = &mut self.steering {
+            steering.after_touch(failures.into_keys().collect(), &world.snapshot);
+        }
         Ok(())
     }
 

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use checkride_exec::{Finished, Job};
 use checkride_graph::{Graph, Ready};
-use checkride_model::CheckReport;
+use checkride_model::{CheckReport, RelPath};
+use checkride_tree::Snapshot;
 
 use super::runner::Runner;
 use super::watch::Mark;
@@ -19,6 +20,9 @@ pub(crate) trait Steering {
     }
 
     fn before_start(&mut self, _step: usize, _job: &mut Job) {}
+
+    /// The run has given these files a fresh mtime, which `snapshot` shows.
+    fn after_touch(&mut self, _files: Vec<RelPath>, _snapshot: &Snapshot) {}
 
     /// Those of the `running` steps that must be ended.
     fn to_cancel(&mut self, _running: &[usize], _graph: &Graph) -> Vec<usize> {

@@ -184,7 +184,7 @@ fn is_output(change: &Change, snapshot: &Snapshot, graph: &Graph) -> bool {
 }
 
 /// Only a digest that was taken before the write can tell.
-fn has_same_bytes(change: &Change, before: &Snapshot, after: &Snapshot) -> bool {
+pub(super) fn has_same_bytes(change: &Change, before: &Snapshot, after: &Snapshot) -> bool {
     let mode = |snapshot: &Snapshot| snapshot.is_executable(&change.path);
     let digest = |snapshot: &Snapshot| snapshot.file_digest(&change.path).ok().flatten();
     digest(before).is_some_and(|old| Some(old) == digest(after)) && mode(before) == mode(after)

@@ -24,7 +24,7 @@ use crate::request::real;
 use crate::{Error, Events, Outcome, Request, run};
 use authors::Authors;
 use hints::Hints;
-use pass::Pass;
+use pass::{Pass, Touches};
 use view::{Survey, View};
 
 /// The longest that a signal waits to be noticed.
@@ -73,6 +73,15 @@ struct Cause {
     paths: Vec<RelPath>,
     /// Whether only events say that nothing else has changed.
     is_a_guess: bool,
+}
+
+/// What a pass leaves.
+struct Passed {
+    /// By step.
+    reports: Vec<Option<CheckReport>>,
+    /// The edits that cut it short.
+    stopped_for: Vec<RelPath>,
+    touches: Touches,
 }
 
 /// Watches until a signal comes. `ours` are the files that the caller writes as it goes.
@@ -165,11 +174,15 @@ impl Session<'_> {
             (self.notices)(Notice::Changed(&cause.paths));
             let (started, began) = (Instant::now(), SystemTime::now());
             let before = self.view.as_ref().expect("a round follows a survey").snapshot().clone();
-            let Some((reports, stopped_for)) = self.pass(&before, &mut out)? else { return Ok(()) };
+            let Some(Passed { reports, stopped_for, touches }) = self.pass(&before, &mut out)?
+            else {
+                return Ok(());
+            };
             let survey = self.survey(&reports)?;
             let view = self.view.as_mut().expect("a survey leaves one");
             let (snapshots, graph) = ([&before, view.snapshot()], &view.workspace.graph);
-            let changes = self.authors.changes(&before, view.snapshot(), graph);
+            let mut changes = self.authors.changes(&before, view.snapshot(), graph);
+            touches.remove_from(&mut changes, snapshots);
             let blame = self.authors.after_pass(&changes, &stopped_for, snapshots, graph, began);
             view.release_failures(&changes);
 
@@ -192,13 +205,8 @@ impl Session<'_> {
         }
     }
 
-    /// Each step's row, and the edits that stopped the pass. `None` after a signal.
-    #[allow(clippy::type_complexity)]
-    fn pass(
-        &mut self,
-        before: &Snapshot,
-        out: &mut OutDir,
-    ) -> Result<Option<(Vec<Option<CheckReport>>, Vec<RelPath>)>, Error> {
+    /// `None` after a signal.
+    fn pass(&mut self, before: &Snapshot, out: &mut OutDir) -> Result<Option<Passed>, Error> {
         self.authors.before_pass(before);
         let poll_every = self.rest();
         let view = self.view.as_mut().expect("a pass follows a survey");
@@ -212,6 +220,7 @@ impl Session<'_> {
             poll_every,
             polled_at: Instant::now(),
             edits: Vec::new(),
+            touches: Touches::default(),
         };
         let cancelled = End::Cancelled.failure();
         let events: Events = &mut |event| match event {
@@ -222,9 +231,9 @@ impl Session<'_> {
         };
         let ran = run::check(&self.request, &mut view.workspace, out, Some(&mut pass), events);
         let (reports, pool) = ran?;
-        let edits = pass.edits.into_iter().map(|edit| edit.path).collect();
+        let stopped_for = pass.edits.into_iter().map(|edit| edit.path).collect();
         let signal = pool.and_then(|pool| pool.signal()).or(self.signals.signal());
-        Ok(signal.is_none().then_some((reports, edits)))
+        Ok(signal.is_none().then_some(Passed { reports, stopped_for, touches: pass.touches }))
     }
 
     /// The baseline is left alone: a finding that goes with one edit may be back with the next.

@@ -1,5 +1,6 @@
 //! Steers one pass over the plan: it gives the held results, and stops for an edit.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use checkride_exec::Pool;
@@ -7,7 +8,7 @@ use checkride_graph::Graph;
 use checkride_model::{CheckReport, Order, RelPath};
 use checkride_tree::{Change, Snapshot};
 
-use super::authors::Authors;
+use super::authors::{Authors, has_same_bytes};
 use super::hints::Hints;
 use super::view::refreshed;
 use crate::run::Steering;
@@ -24,11 +25,20 @@ pub(super) struct Pass<'a> {
     pub poll_every: Duration,
     pub polled_at: Instant,
     pub edits: Vec<Change>,
+    pub touches: Touches,
 }
+
+/// The files that a pass gave a fresh mtime, sorted, each time with the tree just after.
+#[derive(Default)]
+pub(super) struct Touches(Vec<(Vec<RelPath>, Snapshot)>);
 
 impl Steering for Pass<'_> {
     fn take_held(&mut self, step: usize) -> Option<CheckReport> {
         self.held[step].take()
+    }
+
+    fn after_touch(&mut self, files: Vec<RelPath>, snapshot: &Snapshot) {
+        self.touches.0.push((files, snapshot.clone()));
     }
 
     fn to_cancel(&mut self, running: &[usize], graph: &Graph) -> Vec<usize> {
@@ -46,6 +56,21 @@ impl Steering for Pass<'_> {
 
     fn has_stopped(&self) -> bool {
         !self.edits.is_empty() || self.signals.signal().is_some()
+    }
+}
+
+impl Touches {
+    /// Takes out the changes that are those touches and nothing more.
+    pub fn remove_from(&self, changes: &mut Vec<Change>, [before, after]: [&Snapshot; 2]) {
+        for (files, touched) in &self.0 {
+            let later: HashSet<_> =
+                after.written_since(touched).into_iter().map(|it| it.path).collect();
+            changes.retain(|change| {
+                files.binary_search(&change.path).is_err()
+                    || later.contains(&change.path)
+                    || !has_same_bytes(change, before, after)
+            });
+        }
     }
 }
 
