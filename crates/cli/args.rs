@@ -15,12 +15,7 @@ pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("CHECKRIDE_
 
 /// One command whose exit code says whether the work is done.
 #[derive(Parser)]
-#[command(
-    name = "checkride",
-    args_conflicts_with_subcommands = true,
-    args_override_self = true,
-    after_help = "Exit codes: 0 every check passed, 1 a check failed, 2 no verdict (bad config or flags)."
-)]
+#[command(name = "checkride", args_conflicts_with_subcommands = true, args_override_self = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -84,6 +79,12 @@ pub enum Command {
     /// Show or empty the store of results
     #[command(subcommand)]
     Cache(CacheCommand),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a directory
+    Man { dir: PathBuf },
+    #[command(hide = true)]
+    NpmBridge,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]

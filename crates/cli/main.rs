@@ -4,24 +4,28 @@ mod agents;
 mod args;
 mod audit;
 mod baseline;
+mod bridge;
 mod doctor;
 mod explain;
 mod init;
 mod machines;
+mod manual;
 mod reports;
 mod setup;
+mod start;
 mod watch;
 
 use std::io::{self, IsTerminal, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use checkride_engine::baseline::Purpose;
 use checkride_engine::{self as engine, Error, Request};
 use checkride_model::Env;
 use checkride_report::{Reporter, Style};
-use clap::Parser;
+use clap::ArgMatches;
 
-use args::{CacheCommand, Cli, Command, GraphFormat, RunFlags};
+use args::{CacheCommand, Command, GraphFormat, RunFlags};
 use reports::ReportFlags;
 use setup::TargetCommand;
 
@@ -32,19 +36,21 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const NO_VERDICT: u8 = 2;
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
+    let matches = match manual::command().try_get_matches() {
+        Ok(matches) => matches,
         Err(help) if !help.use_stderr() => help.exit(),
         Err(error) => return complain(error.to_string().trim_start_matches("error: ").trim_end()),
     };
-    match std::panic::catch_unwind(|| dispatch(cli, std::env::vars_os().collect())) {
+    let dispatch = AssertUnwindSafe(|| dispatch(&matches, std::env::vars_os().collect()));
+    match catch_unwind(dispatch) {
         Ok(Ok(code)) => code.into(),
         Ok(Err(error)) => complain(&error.to_string()),
         Err(_) => complain("internal error; there is no verdict"),
     }
 }
 
-fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
+fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
+    let cli = start::arguments(matches, &mut env)?;
     if cli.version {
         return Ok(print(concat!(env!("CARGO_PKG_VERSION"), "\n"), 0));
     }
@@ -94,6 +100,9 @@ fn dispatch(cli: Cli, env: Env) -> Result<u8, Error> {
         Command::Baseline(command) => return baseline::dispatch(command, env),
         Command::Fix(flags) => return setup::fix(&flags.request(env), warnings),
         Command::Target(TargetCommand::Add(flags)) => setup::add_target(flags, env, warnings)?,
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man { dir } => return manual::write_pages(&dir).map(|()| 0),
+        Command::NpmBridge => bridge::answer()?,
         Command::Cache(CacheCommand::Status) => {
             let engine::CacheStatus { location, entries, bytes } = engine::cache_status(&env)?;
             let megabytes = bytes as f64 / 1e6;

@@ -19,6 +19,7 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, Write};
 
+pub use args::HELP;
 use args::Request;
 use runners::Runner;
 
@@ -33,7 +34,7 @@ pub fn run(args: Vec<OsString>) -> u8 {
                 None => process::pass_through(&command),
             };
         }
-        Ok(Request::Help) => Ok(args::HELP.to_owned()),
+        Ok(Request::Help) => Ok(HELP.to_owned()),
         Ok(Request::Version) => Ok(format!("ck {}\n", env!("CARGO_PKG_VERSION"))),
         Ok(Request::List) => recall::list(),
         Ok(Request::Show(id)) => recall::show(&id),

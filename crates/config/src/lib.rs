@@ -12,6 +12,7 @@ mod defaults;
 mod entries;
 mod error;
 mod extends;
+mod json;
 mod load;
 mod node;
 mod resolve;
@@ -24,6 +25,7 @@ mod values;
 mod written;
 
 pub use error::{ConfigError, Location};
+pub use json::merged_json;
 pub use load::{FILE_NAME, load};
 pub use suggest::suggest;
 pub use types::*;

@@ -25,6 +25,10 @@ pub struct Parsed {
     pub complete: bool,
 }
 
+pub fn is_parseable(adapter: &str) -> bool {
+    tools::PARSERS.iter().any(|(name, _)| *name == adapter)
+}
+
 /// The findings in a tool's output. `None` if it has no parser, or the output has the wrong shape.
 pub fn parse(adapter: &str, raw: &RawFiles, cx: &Context<'_>) -> Option<Parsed> {
     let Observation { failures, complete, .. } = observe(adapter, raw, cx)?;

@@ -77,6 +77,11 @@ pub fn tool_of(adapter: &str) -> Option<&'static str> {
     packs::adapters().find(|(_, it)| it.name == adapter)?.1.run.tool()
 }
 
+/// The root of the Cargo workspace around `dir`, if that is another directory of the repo.
+pub fn cargo_workspace(cx: &Context<'_>, dir: &RelPath) -> Option<RelPath> {
+    crate::cargo::Place::at(&Survey::new(*cx), dir).paths_from()
+}
+
 /// Whether the directory holds one of the pack's markers.
 pub fn is_marked(pack: Pack, files: &dyn Files, dir: &RelPath) -> bool {
     packs::spec(pack).marks(files, dir)

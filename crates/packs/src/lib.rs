@@ -19,6 +19,7 @@ mod memo;
 mod node;
 mod packs;
 mod pins;
+pub mod registry;
 mod resolve;
 mod ruff;
 mod stale;
@@ -35,12 +36,14 @@ pub use caches::CACHES;
 pub use consumer::{Consumer, checkout_of, is_inside, parse_pins};
 pub use context::Context;
 pub use dependencies::is_manifest;
-pub use facts::{Facts, Install, blessed_adapter, facts, is_marked, is_tool_config, tool_of};
+pub use facts::{
+    Facts, Install, blessed_adapter, cargo_workspace, facts, is_marked, is_tool_config, tool_of,
+};
 pub use go_work::reached_modules;
 pub use judge::judge;
 pub use managers::version_managers;
 pub use resolve::{
-    RECURSIVE_SLOTS, Written, discover, resolve, resolve_as, resolve_fixes, root_pack,
-    split_workspaces, written,
+    DEFAULT_TIMEOUT_SECONDS, RECURSIVE_SLOTS, Written, discover, resolve, resolve_as,
+    resolve_fixes, root_pack, split_workspaces, written,
 };
 pub use stores::tool_stores;

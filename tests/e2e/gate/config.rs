@@ -168,8 +168,8 @@ fn a_bad_need_or_glob_is_shown_with_its_line() {
 }
 
 #[test]
-fn a_run_below_the_config_says_that_it_is_not_used() {
+fn a_project_below_the_config_says_that_it_is_not_used() {
     let gate = Gate::probing("false");
-    gate.write("src/file.txt", "");
+    gate.write("src/package.json", "{}");
     gate.check_in("src", "").says("checkride.config.json is not used");
 }

@@ -13,7 +13,7 @@ use crate::cargo::Place;
 use crate::survey::Survey;
 use crate::{globs, node, packs, stale, unseen};
 
-const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
+pub const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
 const OUT: &str = "{out}";
 
 /// A check as its adapter's data and its entry describe it, for the adapter to refine.

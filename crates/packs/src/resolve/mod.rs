@@ -20,6 +20,7 @@ use checkride_model::{Check, Globs, Pack, Project, RelPath, SLOTS, Slot, SlotSco
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+pub use self::command::DEFAULT_TIMEOUT_SECONDS;
 pub(crate) use self::command::{Draft, open};
 pub use self::discover::{RECURSIVE_SLOTS, discover};
 use self::layers::Layers;

@@ -1,0 +1,107 @@
+//! The command line's description of itself: examples, completions and man pages.
+
+use std::fs;
+use std::path::Path;
+
+use checkride_engine::Error;
+use clap::{Command, CommandFactory};
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use crate::args::Cli;
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 every check passed, 1 a check failed, 2 no verdict (bad config or flags).";
+
+/// Each one's arguments and purpose. It is shown under the command that it starts with.
+const EXAMPLES: &[(&str, &str)] = &[
+    ("", "Run every default check"),
+    ("--changed", "Run those that this branch can have broken"),
+    ("--only lint,types", "Run two slots"),
+    ("--strict --digest", "Gate CI, and sum up any failures"),
+    ("run --all --no-cache", "Run everything afresh, opt-in checks too"),
+    ("run --sarif findings.sarif", "Also write the findings for code scanning"),
+    ("watch --skip test", "Rerun all but the tests after each edit"),
+    ("merge --strict shard-1 shard-2", "Judge a run that --shard split in two"),
+    ("plan --changed", "See what this branch would run"),
+    ("why api:test", "See what makes one target's tests run"),
+    ("audit --only test", "Look for reads that the tests' keys miss"),
+    ("graph --format mermaid", "Draw the graph for a Markdown page"),
+    ("init --baseline", "Adopt this repo; only new findings will fail"),
+    ("init --lang rust --name demo", "Scaffold a project in an empty directory"),
+    ("guard --base origin/main", "Fail if this branch weakens the gate"),
+    ("doctor --all", "Look at the opt-in checks' tools too"),
+    ("fix --include format", "Run the linters' fixers and the formatter"),
+    ("baseline", "Grandfather today's findings"),
+    ("baseline diff origin/main", "List the debt that this branch adds or pays"),
+    ("recover --pick 1 --dry-run", "Preview restoring the first candidate"),
+    ("agent-setup --harness claude,codex", "Set up two agents"),
+    ("hooks remove protect", "Take one hook out"),
+    ("gate --harness cursor", "Answer the stop hook whose payload is on stdin"),
+    ("triage ../api", "Run another repo's gate, and say what to read"),
+    ("qa", "Sum up the reports in .check"),
+    ("target add api --lang go --root api", "Check a Go module as a target"),
+    ("cache status", "Show the store's place and size"),
+    ("completions bash", "Print the script for bash to source"),
+    ("man ~/.local/share/man/man1", "Install the pages for this user"),
+];
+
+/// The parser, with its examples.
+pub fn command() -> Command {
+    let top = examples(|first| first.is_empty() || first.starts_with('-'));
+    Cli::command().after_help(format!("{top}\n{EXIT_CODES}")).mut_subcommands(|command| {
+        let text = examples(|first| first == command.get_name());
+        command.after_help(text)
+    })
+}
+
+pub fn completions(shell: Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut without_hidden(), "checkride", &mut script);
+    String::from_utf8(script).expect("the script is made of our own text")
+}
+
+pub fn write_pages(dir: &Path) -> Result<(), Error> {
+    let mut command = without_hidden().disable_help_subcommand(true);
+    command.build();
+    let written = fs::create_dir_all(dir)
+        .and_then(|()| write_page(&command, dir))
+        .and_then(|()| fs::write(dir.join("ck.1"), ck_page()));
+    written.map_err(Error::io("write man pages in", dir))
+}
+
+fn write_page(command: &Command, dir: &Path) -> std::io::Result<()> {
+    let source = concat!("checkride ", env!("CARGO_PKG_VERSION"));
+    Man::new(command.clone()).source(source).generate_to(dir)?;
+    command.get_subcommands().try_for_each(|below| write_page(below, dir))
+}
+
+/// `ck` parses its own arguments, so its page is its help.
+fn ck_page() -> String {
+    let (purpose, rest) = checkride_ck::HELP.split_once("\n\n").expect("a first paragraph");
+    let (version, rest) = (env!("CARGO_PKG_VERSION"), rest.replace('-', r"\-"));
+    format!(
+        ".TH ck 1 \"\" \"checkride {version}\"\n.SH NAME\nck \\- {purpose}\n\
+         .SH DESCRIPTION\n.nf\n{rest}.fi\n.SH \"SEE ALSO\"\n.BR checkride (1)\n"
+    )
+}
+
+/// The generators would offer hidden commands too.
+fn without_hidden() -> Command {
+    let all = command();
+    let shown = all.get_subcommands().filter(|it| !it.is_hide_set()).cloned();
+    Command::new("checkride")
+        .about(all.get_about().cloned().unwrap_or_default())
+        .after_help(all.get_after_help().cloned().unwrap_or_default())
+        .args(all.get_arguments().cloned())
+        .subcommands(shown)
+}
+
+fn examples(is_wanted: impl Fn(&str) -> bool) -> String {
+    let wanted =
+        || EXAMPLES.iter().filter(|(args, _)| is_wanted(args.split(' ').next().unwrap_or("")));
+    let width = wanted().map(|(args, _)| args.len()).max().unwrap_or(0);
+    let lines = wanted().map(|(args, purpose)| format!("  checkride {args:width$}  # {purpose}\n"));
+    let lines: String = lines.collect();
+    if lines.is_empty() { lines } else { format!("Examples:\n{lines}") }
+}
