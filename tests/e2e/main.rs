@@ -5,6 +5,7 @@ mod audit;
 mod baseline;
 mod ck;
 mod gate;
+mod machines;
 mod packs;
 mod reports;
 mod setup;

@@ -49,6 +49,8 @@ pub struct Client {
     abilities: OnceLock<Abilities>,
     broken: OnceLock<Fault>,
     heard_at: Arc<Mutex<Instant>>,
+    /// How much longer than their allowances all calls together may still take.
+    grace: Mutex<Duration>,
     requests: AtomicU64,
 }
 
@@ -91,7 +93,17 @@ impl Client {
         drop(inside);
         let (abilities, broken, requests) = Default::default();
         let heard_at = Arc::new(Mutex::new(Instant::now()));
-        Ok(Self { runtime: Some(runtime), endpoint, wire, abilities, broken, heard_at, requests })
+        let grace = Mutex::new(endpoint.patience * 4);
+        Ok(Self {
+            runtime: Some(runtime),
+            endpoint,
+            wire,
+            abilities,
+            broken,
+            heard_at,
+            grace,
+            requests,
+        })
     }
 
     /// How many requests were sent, retries included.
@@ -135,7 +147,7 @@ impl Client {
     /// How long this much work may take a server that is alive.
     pub(crate) fn allowance(&self, calls: usize, bytes: u64) -> Duration {
         let seconds = calls as f64 / LEAST_CALLS_A_SECOND + bytes as f64 / LEAST_BYTES_A_SECOND;
-        self.endpoint.patience * 4 + Duration::from_secs_f64(seconds)
+        self.endpoint.patience / 6 + Duration::from_secs_f64(seconds)
     }
 
     /// Drives `work` to its end, unless it takes too long or the server falls silent.
@@ -148,6 +160,7 @@ impl Client {
         if let Some(fault) = self.broken.get() {
             return Err(fault.clone());
         }
+        let started = Instant::now();
         let result = self.block_on(async {
             tokio::select! {
                 biased;
@@ -156,6 +169,8 @@ impl Client {
                 never = self.keep_asking() => match never {},
             }
         });
+        let mut grace = self.grace.lock().expect("not poisoned");
+        *grace = grace.saturating_sub(started.elapsed().saturating_sub(allowance));
         result.map_err(|fault| match fault {
             Fault::Server(_) => self.broken.get_or_init(|| fault).clone(),
             other => other,
@@ -225,7 +240,9 @@ impl Client {
                 return fault.clone();
             } else if self.silence(started) > patience {
                 return Fault::Server(format!("it was silent for {}s", patience.as_secs_f64()));
-            } else if started.elapsed() > allowance {
+            } else if started.elapsed().saturating_sub(allowance)
+                > *self.grace.lock().expect("not poisoned")
+            {
                 return Fault::Server("it is too slow".to_owned());
             }
         }

@@ -67,8 +67,9 @@ impl Errand {
         let env = env.iter().map(|(name, value)| Ok((utf8(name)?, moved(value)?)));
         let mut outputs = BTreeSet::from([OUT.to_owned()]);
         for part in &scope.outputs {
-            let below =
-                part.region.base().below(&check.root).ok_or("an output is outside its root")?;
+            // The API has no portable name for the directory that a command runs in.
+            let below = part.region.base().below(&check.root).filter(|below| !below.is_empty());
+            let below = below.ok_or("an output does not start with a name in its root")?;
             outputs.insert(text(&RelPath::new(below))?);
         }
         let action = Action {
@@ -92,8 +93,14 @@ impl Errand {
         let mut finish = || {
             client.require_execution()?;
             self.action.inputs = self.inputs(digests, &stop)?;
-            let argv = self.action.argv.clone();
+            let (argv, asked) = (self.action.argv.clone(), self.action.outputs.clone());
             let executed = client.execute(std::mem::take(&mut self.action), self.limit, &stop)?;
+            let is_asked = |name: &String| asked.iter().any(|it| Path::new(name).starts_with(it));
+            if !executed.outputs.iter().all(|(name, _)| is_asked(name)) {
+                return Err(Fault::Request(
+                    "its worker names outputs that it was not asked for".into(),
+                ));
+            }
             self.bring_back(&executed, &argv, client, &stop)?;
             let end = executed.exit_code.map_or(End::TimedOut(timeout), End::Exited);
             let streams = [executed.stdout.reader()?, executed.stderr.reader()?];
@@ -161,10 +168,9 @@ impl Errand {
         let refuse = |cause: &str| Err(Fault::Request(cause.to_owned()));
         let mut wanted = BTreeMap::new();
         for (name, output) in &executed.outputs {
-            let name = name.strip_prefix("./").unwrap_or(name);
-            let (path, report) = (self.cwd.join(name), RelPath::new(name));
+            let (path, report) = (self.cwd.join(name), RelPath::new(name.as_str()));
             let (top, path) = match report.below(&RelPath::new(OUT)).map(RelPath::new) {
-                _ if matches!(name, "" | "." | OUT) => continue,
+                _ if name == OUT => continue,
                 Some(report) if self.is_named(&report, argv) => (&*self.out, report),
                 None if self.scope.outputs.iter().any(|it| it.region.holds(&path)) => (root, path),
                 _ => continue,

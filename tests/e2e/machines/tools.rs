@@ -1,0 +1,56 @@
+//! Tools by content: all that can change what one does must count, or it must not be shared.
+
+use serde_json::json;
+
+use super::servers::Server;
+use super::{clone_of, sealed};
+use crate::gate::support::{Gate, plus};
+
+fn using_tool() -> Gate {
+    Gate::with(json!({ "probe": plus(sealed("probe", ""), json!({ "tools": ["tool"] })) }))
+}
+
+#[test]
+fn a_script_or_a_shim_is_not_shared() {
+    let server = Server::cache();
+    for (dir, install, cause) in [
+        ("bin", r"printf '#!/bin/sh\n' >tool; chmod +x tool", "is a script"),
+        ("shims", "cp /bin/true tool", "is a shim"),
+        ("bin", "cp /bin/true mise; ln -s mise tool", "is a shim"),
+        ("bin", "cp /bin/true rustup; ln rustup tool", "is a shim"),
+    ] {
+        let mut gate = using_tool();
+        gate.add_to_path(dir);
+        gate.sh(&format!(r#"cd "$HOME/{dir}"; {install}"#));
+        gate.connect(&server.url());
+        gate.check("--remote-write").green().says("0 published");
+        gate.check("why probe").says(cause);
+    }
+}
+
+#[test]
+fn an_npm_package_counts_with_all_that_it_depends_on() {
+    let server = Server::cache();
+    let install = |gate: &mut Gate, library: &str, stranger: &str| {
+        let (bin, packages) = (gate.add_to_path("bin"), gate.home.join("node_modules"));
+        gate.write(packages.join("tool/package.json"), r#"{"dependencies": {"@a/lib": "*"}}"#);
+        gate.write(packages.join("tool/cli.js"), "#!/usr/bin/env node\n");
+        gate.write(packages.join("@a/lib/package.json"), r#"{"dependencies": {"tool": "*"}}"#);
+        gate.write(packages.join("@a/lib/src/index.js"), library);
+        gate.write(packages.join("stranger/package.json"), stranger);
+        std::os::unix::fs::symlink(packages.join("tool/cli.js"), bin.join("tool")).unwrap();
+        gate.sh(r#"chmod +x "$HOME/bin/tool""#);
+        gate.connect(&server.url());
+    };
+    let mut writer = using_tool();
+    install(&mut writer, "one", "{}");
+    writer.check("--remote-write").green().says("1 published");
+    for (library, ran) in [("one", ""), ("two", "probe")] {
+        let mut reader = clone_of(&writer);
+        install(&mut reader, library, "[]");
+        reader.check("").green().ran(ran);
+    }
+    // The local key does not see this edit, so its old pass must not go out under the new files.
+    writer.write(writer.home.join("node_modules/@a/lib/src/index.js"), "two");
+    writer.check("--remote-write").ran("").omits("1 published");
+}
