@@ -1,0 +1,4 @@
+#!/usr/bin/env node
+import { become } from "../lib/binary.js";
+
+become("ck");

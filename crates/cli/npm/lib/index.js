@@ -1,0 +1,51 @@
+import { call, execute } from "./binary.js";
+
+/** @import * as Api from "../types/index.js" */
+
+/** @type {typeof Api} */
+const registry = call("registry", {});
+
+export const { SLOTS, ADAPTERS, PACKS, TOOLS, SCHEMA_VERSION, DEFAULT_TIMEOUT_SECONDS } = registry;
+
+/** @type {typeof Api.runChecks} */
+export async function runChecks(options = {}) {
+  const { exitCode, stdout, stderr } = await execute("run", asJson(options));
+  return { exitCode, summary: JSON.parse(stdout), stderr };
+}
+
+/** @type {typeof Api.runInit} */
+export async function runInit(options = {}) {
+  return JSON.parse((await execute("init", asJson(options))).stdout);
+}
+
+/** @type {typeof Api.runDoctor} */
+export async function runDoctor(options = {}) {
+  const { exitCode, stdout } = await execute("doctor", asJson(options));
+  return { exitCode, report: JSON.parse(stdout) };
+}
+
+/** @type {typeof Api.runFix} */
+export function runFix(options = {}) {
+  return execute("fix", options);
+}
+
+/** @type {typeof Api.loadConfig} */
+export function loadConfig(options = {}) {
+  const { cwd, env, ...flags } = typeof options === "string" ? { cwd: options } : options;
+  return call("loadConfig", flags, { cwd, env });
+}
+
+/** @type {typeof Api.resolveChecks} */
+export function resolveChecks({ cwd, env, ...flags } = {}) {
+  return call("resolveChecks", flags, { cwd, env });
+}
+
+/** @type {typeof Api.selectChecks} */
+export function selectChecks({ cwd, env, ...flags } = {}) {
+  return call("selectChecks", flags, { cwd, env });
+}
+
+/** @param {Api.Place} options */
+function asJson(options) {
+  return { ...options, json: true };
+}
