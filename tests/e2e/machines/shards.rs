@@ -137,6 +137,7 @@ fn merge_refuses_what_is_not_one_whole_run() {
     };
     shard("1/2", "one");
     shard("2/2", "two");
+    gate.check("merge --out core shards/one shards/two").exits(2).says("files that git tracks");
     refused("one", "shard 2/2 is missing");
     refused("one two one", "shard 1/2 is repeated");
     refused("one nowhere", "it has no summary.shard.json");
@@ -196,6 +197,17 @@ fn strict_judges_the_whole_and_not_an_idle_shard() {
     merge(&gate, 3, "").green();
     run_shards(&gate, 2, "--strict --skip probe");
     merge(&gate, 2, "").exits(2).says("zero checks ran");
+}
+
+#[test]
+fn merge_needs_no_checkout() {
+    let gate = Gate::probing("echo said; exit 1");
+    run_shards(&gate, 2, "");
+    gate.write("../bare/notes.txt", "");
+    gate.check_in("../bare", "merge ../shard-1 ../shard-2 --out all --digest")
+        .exits(1)
+        .says("said");
+    assert_eq!(gate.read("../bare/all/probe.stdout.txt"), "said\n");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use checkride_model::summary::{Entry, Run, Summary};
 use checkride_model::{CheckReport, Event, RawFiles, RelPath};
+use checkride_tree::git::Checkout;
 
 use super::{RECORD, Record, Shard, Step};
 use crate::cache::is_plain;
@@ -16,7 +17,19 @@ use crate::{Error, Events, Outcome, Request};
 /// Of `request` it takes the output directory, `strict`, `digest` and `draws`.
 pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outcome, Error> {
     let request = request.settled()?;
+    let given = request.out.as_ref().and_then(|out| RelPath::within(&request.cwd, out));
+    if let Some(dir) =
+        given.filter(|it| Checkout::new(&request.cwd, &request.env).tracks_any_of(it))
+    {
+        let advice = "give --out a directory of its own";
+        return Err(Error::Usage(format!(
+            "merge could replace files that git tracks in {dir}; {advice}"
+        )));
+    }
     let (out, _) = OutDir::lock(&request.out_dir(), events)?;
+    if request.out.is_none() {
+        out.hide_from_git();
+    }
     // Were the merge refused, an earlier verdict must not stand for it.
     out.remove_verdict()?;
     let shards = dirs.iter().map(|dir| Ok((request.cwd.join(dir), read(&request, dir)?)));
