@@ -19,11 +19,11 @@ pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("CHECKRIDE_
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// Print the version
+    #[arg(short = 'V', long)]
+    pub version: bool,
     #[command(flatten)]
     pub run: GateFlags,
-    /// Print the version
-    #[arg(short = 'V', long, help_heading = "Options")]
-    pub version: bool,
 }
 
 #[derive(Args)]
