@@ -38,9 +38,9 @@ impl Gate {
     /// ```
     pub fn load_config(&self) -> Result<Option<serde_json::Value>, Error> {
         let Repo { request, config, .. } = self.open()?;
-        let read = |file: &std::path::Path| std::fs::read(file);
-        let merged =
-            config.files.first().map(|it| checkride_config::merged_json(&request.cwd, it, &read));
+        let merged = config.files.first().map(|it| {
+            checkride_config::merged_json(&request.cwd, it, &checkride_engine::read_whole)
+        });
         merged.transpose().map_err(|error| Error(engine::Error::Config(error)))
     }
 

@@ -29,6 +29,8 @@ pub struct Member {
     pub node: Node,
 }
 
+const MAX_BYTES: usize = 16 << 20;
+
 /// JSON with comments and trailing commas, and no other extension.
 const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -46,6 +48,10 @@ const SYNTAX: ParseOptions = ParseOptions {
 impl Node {
     /// The object that the file at `path` holds.
     pub fn parse(root: &Path, path: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
+        if bytes.len() > MAX_BYTES {
+            let message = "it is over 16 MiB; a `*` in a target's root can stand for many targets";
+            return Err(ConfigError::of_file(root, path, message));
+        }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
         let file = Location::start_of(root, path, text.into_owned());
         if malformed {
@@ -165,6 +171,7 @@ fn syntax_error(file: &Location, error: &ParseError) -> ConfigError {
         ExpectedStringObjectProperty | SingleQuotedStringsNotAllowed | UnexpectedWord => {
             "; put text in double quotes"
         }
+        NestingDepthExceeded => "; no key takes a value so deep, so flatten it",
         ExpectedComma => "; add one here",
         MultipleRootJsonValues => "; look for a } too many above",
         _ => "; the file must be JSON, with // comments and trailing commas allowed",

@@ -8,7 +8,7 @@ use checkride_config::Config;
 use checkride_graph::Graph;
 use checkride_model::RelPath;
 use checkride_tree::git::Changes;
-use checkride_tree::{Change, ChangeKind, Snapshot};
+use checkride_tree::{Change, ChangeKind, Snapshot, read_whole};
 
 use crate::baseline::Masker;
 use crate::{Request, workspace};
@@ -64,7 +64,7 @@ pub(crate) fn graph_at_base(
             let bytes = snapshot.checkout().file_at(fork, &path).map_err(io::Error::other)?;
             bytes.ok_or_else(|| io::ErrorKind::NotFound.into())
         }
-        None => std::fs::read(file),
+        None => read_whole(file),
     };
     let unusable = "the base's config cannot be compared with this one";
     let before =

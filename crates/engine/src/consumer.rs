@@ -7,7 +7,7 @@ use checkride_config::Config;
 use checkride_model::{Env, Event, Files, Pack, Project, Slot, SlotScope};
 use checkride_packs::{Consumer, Context, checkout_of, is_inside};
 
-use crate::{Error, Events, Request};
+use crate::{Error, Events, Request, read_whole};
 
 /// They make a tool load scripts. With the last, oxlint runs `vite.config.ts`.
 const LOADERS: [&str; 3] = ["NODE_OPTIONS", "NODE_PATH", "VP_VERSION"];
@@ -26,7 +26,7 @@ pub(crate) fn resolve(
         checkride_packs::discover(config.to_mut(), cx)?;
     }
     if let Some(file) = &request.defaults {
-        config.to_mut().add_defaults(&request.cwd, file, &|it| std::fs::read(it))?;
+        config.to_mut().add_defaults(&request.cwd, file, &read_whole)?;
     }
     let mut project = checkride_packs::resolve_as(&consumer, &config, cx)?;
     project.targets.iter_mut().for_each(|target| target.discovered = discovers);
@@ -83,7 +83,7 @@ pub(crate) fn static_environment(env: &Env, root: &Path) -> Env {
 }
 
 fn read_pins(file: &Path) -> Result<Vec<(String, String)>, Error> {
-    let bytes = std::fs::read(file).map_err(Error::io("read the pins file", file))?;
+    let bytes = read_whole(file).map_err(Error::io("read the pins file", file))?;
     checkride_packs::parse_pins(&bytes)
         .map_err(|cause| Error::Usage(format!("invalid {}: {cause}", file.display())))
 }

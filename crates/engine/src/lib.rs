@@ -25,6 +25,7 @@ pub use audit::{Audit, Audited, audit};
 pub use cache::{CacheStatus, cache_status, clean_cache};
 pub use checkride_exec::{Interrupts, Signal};
 pub use checkride_graph::Selection;
+pub use checkride_tree::read_whole;
 pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};
 pub use out::rewrite;
 pub use remote::Remote;

@@ -31,8 +31,8 @@ impl Repo {
     pub fn open(request: &Request, events: Events) -> Result<Self, Error> {
         let request = request.settled()?;
         let Workspace { graph, world, .. } = Workspace::open(&request, Access::Read, events)?;
-        let read = |file: &std::path::Path| std::fs::read(file);
-        let config = checkride_config::load(&request.cwd, request.config.as_deref(), &read)?;
+        let config =
+            checkride_config::load(&request.cwd, request.config.as_deref(), &crate::read_whole)?;
         Ok(Self { out: request.out_dir(), request, config, graph, snapshot: world.snapshot })
     }
 

@@ -1,6 +1,5 @@
 //! All that is known before anything runs: the config, a snapshot, the plan and git's state.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +9,7 @@ use checkride_model::summary::Git;
 use checkride_model::{Event, Files, Project, RelPath, Tuning};
 use checkride_store::Access;
 use checkride_tree::git::Checkout;
-use checkride_tree::{Outside, Pattern, Patterns, Rules, Snapshot};
+use checkride_tree::{Outside, Pattern, Patterns, Rules, Snapshot, read_whole};
 
 use crate::baseline::{self, Masker};
 use crate::cache::{Cache, Shared};
@@ -42,8 +41,7 @@ impl Workspace {
         let checkout = Arc::new(open(root, &request.env));
 
         let load = || {
-            let config =
-                checkride_config::load(root, request.config.as_deref(), &|it| fs::read(it));
+            let config = checkride_config::load(root, request.config.as_deref(), &read_whole);
             // Any sooner, and it would take a core from the stat cache, which the scan waits for.
             let early = checkout.clone();
             std::thread::spawn(move || early.open());

@@ -30,6 +30,7 @@ mod survey;
 mod tests;
 mod unseen;
 mod verdicts;
+mod yaml;
 
 pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};
 pub use caches::CACHES;

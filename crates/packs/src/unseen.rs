@@ -4,7 +4,7 @@ use std::path::Path;
 
 use checkride_model::RelPath;
 use serde_json::Value;
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
 use crate::context::follow;
 use crate::globs;
@@ -32,7 +32,7 @@ pub(crate) fn add_named_in(draft: &mut Draft<'_>, config: &Path, keys: &[&str]) 
     if !keys.iter().any(|key| text.contains(key)) {
         return;
     }
-    let as_yaml = || YamlLoader::load_from_str(&text).ok()?.first().map(from_yaml);
+    let as_yaml = || crate::yaml::load(&text)?.first().map(from_yaml);
     let as_toml = || cx.toml(config).ok();
     let parsed = cx.json(config).filter(Value::is_object).or_else(as_toml).or_else(as_yaml);
     let mut names = Vec::new();

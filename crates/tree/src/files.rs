@@ -1,6 +1,6 @@
 //! A snapshot as detection, manifests and built-in checks see it.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -61,9 +61,7 @@ impl Files for Snapshot {
     }
 
     fn read(&self, path: &RelPath) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        crate::hashing::open(&path.under(self.root()))?.read_to_end(&mut bytes)?;
-        Ok(bytes)
+        crate::read_whole(&path.under(self.root()))
     }
 }
 

@@ -71,7 +71,7 @@ impl Ignores {
 /// A file or line that cannot be read ignores nothing, which only makes more files count.
 fn read(dir: &Path, file: &Path) -> Gitignore {
     let is_plain_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
-    let Some(bytes) = is_plain_file.then(|| std::fs::read(file).ok()).flatten() else {
+    let Some(bytes) = is_plain_file.then(|| crate::read_whole(file).ok()).flatten() else {
         return Gitignore::empty();
     };
     let mut builder = GitignoreBuilder::new(dir);

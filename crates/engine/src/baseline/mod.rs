@@ -65,7 +65,7 @@ impl Stored {
     }
 
     fn read(file: &Path) -> Self {
-        match std::fs::read(file) {
+        match crate::read_whole(file) {
             Ok(bytes) => Self::parse(&bytes),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Self::Absent,
             Err(error) => Self::Unusable(format!("it cannot be read: {error}")),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use checkride_model::Pack;
 use serde_json::{Map, Value};
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
 use super::{Edges, matching_dirs, workspace_above};
 use crate::Context;
@@ -113,7 +113,7 @@ fn listed_members(package: &Value) -> Option<Vec<String>> {
 }
 
 fn pnpm_settings(cx: &Context<'_>, dir: &Path) -> Option<Yaml> {
-    let documents = YamlLoader::load_from_str(&cx.text(&dir.join(PNPM_WORKSPACE)).ok()?).ok()?;
+    let documents = crate::yaml::load(&cx.text(&dir.join(PNPM_WORKSPACE)).ok()?)?;
     Some(documents.into_iter().next().unwrap_or(Yaml::Null))
 }
 

@@ -4,7 +4,7 @@ use checkride_findings::baseline;
 use checkride_model::{Action, OwnCache, Reads, RelPath};
 use jsonc_parser::ParseOptions;
 use serde_json::Value;
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
 use super::configs::Loads;
 use super::{Manager, Place, tsc};
@@ -59,7 +59,7 @@ pub(crate) fn prettier(draft: &mut Draft<'_>) -> Refined {
     // A config that is one string names a module.
     let doubts = |text: &str| {
         let is_table = |all: Vec<Yaml>| all.first().is_none_or(|it| it.as_str().is_none());
-        text.contains("plugins") || !YamlLoader::load_from_str(text).is_ok_and(is_table)
+        text.contains("plugins") || !crate::yaml::load(text).is_some_and(is_table)
     };
     Loads { tool: "prettier", configs: ts::PRETTIER_CONFIGS, doubts }.settle(draft);
     if draft.as_shipped {

@@ -10,6 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::survey::Survey;
 use crate::{dependencies, globs, packs};
 
+const MAX_TARGETS: usize = 25_000;
+
 /// One directory that a config key stands for.
 struct Match<'a> {
     key: &'a str,
@@ -35,16 +37,21 @@ pub(super) fn expand<'a>(
         if !config.root.contains('*') {
             names.push(key.clone());
             matches.push(Match { key, config, name: key.clone(), root: root_of(config, files)? });
-            continue;
-        }
-        for (name, root) in directories(key, config, files)? {
-            // A target that spells out one of the directories takes its place.
-            if let Some(&other) = spelt_out.get(&(config.lang, root.clone())) {
-                names.push(other.clone());
-            } else {
-                names.push(name.clone());
-                matches.push(Match { key, config, name, root });
+        } else {
+            for (name, root) in directories(key, config, files)? {
+                // A target that spells out one of the directories takes its place.
+                if let Some(&other) = spelt_out.get(&(config.lang, root.clone())) {
+                    names.push(other.clone());
+                } else {
+                    names.push(name.clone());
+                    matches.push(Match { key, config, name, root });
+                }
             }
+        }
+        if matches.len() > MAX_TARGETS {
+            let cause =
+                format!("this makes more than {MAX_TARGETS} targets; group some under one root");
+            return Err(config.at.error(cause));
         }
     }
     check_names(config, &matches)?;

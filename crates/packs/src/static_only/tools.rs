@@ -1,7 +1,5 @@
 //! The adapters that `--static-only` keeps, and what in a repo can make each run code or write.
 
-use yaml_rust2::YamlLoader;
-
 pub(super) struct StaticTool {
     pub name: &'static str,
     /// The arguments without which it would write.
@@ -115,16 +113,18 @@ fn shared_prettier_config(name: &str, text: &str) -> Option<&'static str> {
     let is_table = name.ends_with(".toml")
         || name != "package.yaml"
             && (text.trim_start().starts_with('{')
-                || YamlLoader::load_from_str(text)
-                    .is_ok_and(|all| all.iter().all(|it| it.as_str().is_none())));
+                || crate::yaml::load(text)
+                    .is_some_and(|all| all.iter().all(|it| it.as_str().is_none())));
     (!is_table).then_some("may name a shared config")
 }
 
 fn vale_scripts(name: &str, text: &str) -> Option<&'static str> {
     if name.ends_with(".yml") {
         let is_script = |rule: &yaml_rust2::Yaml| rule["extends"].as_str() == Some("script");
-        let rules = YamlLoader::load_from_str(text);
-        let may_be = rules.map_or(text.contains("extends"), |all| all.iter().any(is_script));
+        let rules = crate::yaml::load(text);
+        // An escape can spell the key in another way.
+        let may_name_it = text.contains("extends") || text.contains('\\');
+        let may_be = rules.map_or(may_name_it, |all| all.iter().any(is_script));
         return may_be.then_some("is a rule that runs a script");
     }
     let strays = |line: &str| {

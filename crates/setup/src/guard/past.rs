@@ -49,7 +49,7 @@ impl<'a> Past<'a> {
             None if file == own && file.starts_with(self.root()) || self.is_added(file) => {
                 Err(ErrorKind::NotFound.into())
             }
-            None => std::fs::read(file),
+            None => checkride_engine::read_whole(file),
         };
         let explicit = self.repo.request.config.as_deref().filter(|file| read(file).is_ok());
         Ok(checkride_config::load(self.root(), explicit, &read)?)
