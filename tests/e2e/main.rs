@@ -9,6 +9,7 @@ mod gate;
 mod habits;
 mod install;
 mod machines;
+mod manual;
 mod packs;
 mod reports;
 mod setup;

@@ -32,6 +32,10 @@ fn is_missing(error: &io::Error) -> bool {
 pub(crate) fn validate(merged: Merged) -> Result<Config, ConfigError> {
     let mut warnings = Vec::new();
     let file: written::File = de::read_top(&merged.node, &mut warnings)?;
+    if merged.node.member("schemas").is_some_and(|rules| !rules.node.items().is_empty()) {
+        let fix = "validate those files in a custom check, and remove the key";
+        warnings.push(format!("the rules in \"schemas\" are not checked; {fix}"));
+    }
     let rules = entries::Rules::new(&merged);
     let mut packs = indexmap::IndexMap::new();
     for (language, block) in file.packs.unwrap_or_default() {

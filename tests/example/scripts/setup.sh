@@ -4,4 +4,5 @@ set -eu
 cd "$(dirname "$0")/.."
 
 pnpm install --offline
+cargo generate-lockfile --offline --manifest-path ledger/Cargo.toml
 tofu -chdir=infra init -backend=false

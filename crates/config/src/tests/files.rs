@@ -117,7 +117,7 @@ fn an_explicit_file_replaces_the_default_and_extends_from_its_own_place() {
 fn every_top_level_key_is_read() {
     let config = valid(
         r#"{"$schema": "s.json", "note": "n", "extends": [], "timeout": 0, "changedBase": "main",
-            "requirePins": true, "unclaimed": {"ignore": ["a"]}, "schemas": [{"files": []}],
+            "requirePins": true, "unclaimed": {"ignore": ["a"]}, "schemas": [],
             "gate": {"only": ["a"], "skip": [], "changed": true, "preflight": "p", "note": ""},
             "cache": {"exclude": ["b"], "ignoreEnv": ["C"], "env": [], "maxSize": 10}}"#,
     );
@@ -154,6 +154,12 @@ fn a_wrong_value_is_refused() {
     refused(r#"{"unclaimed": {"ignore": ["a", «""»]}}"#, "empty");
     refused(r#"{"gate": {«"onyl"»: []}}"#, r#"did you mean "only"?"#);
     refused(r#"{"cache": {«"size"»: 1}}"#, "choose from exclude, ignoreEnv, env, maxSize");
+}
+
+#[test]
+fn schema_rules_warn_that_nothing_checks_them() {
+    assert!(valid(r#"{"schemas": [{"files": ["a"]}]}"#).warnings[0].contains("not checked"));
+    assert!(valid(r#"{"schemas": []}"#).warnings.is_empty());
 }
 
 #[test]
