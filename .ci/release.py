@@ -97,12 +97,11 @@ def stage_native(scratch: Path, binaries: Path, version: str, host: str) -> Path
 def stage_npm(scratch: Path, version: str) -> Path:
     top = stage_common(shutil.copytree(ROOT / "crates/cli/npm", scratch / "package"))
     shutil.copytree(ROOT / ".claude-plugin", top / ".claude-plugin")
-    # Optional peers are never fetched by name, and anyone could take these names in a registry.
-    names = [f"checkride-{it}" for it in PLATFORMS]
+    # Anyone could take these names in a registry, so no manager may look them up. npm does that
+    # even for optional `peerDependencies`; pnpm and yarn take this key alone as optional peers.
     manifest = json.loads((top / "package.json").read_text()) | {
         "version": version,
-        "peerDependencies": dict.fromkeys(names, version),
-        "peerDependenciesMeta": {name: {"optional": True} for name in names},
+        "peerDependenciesMeta": {f"checkride-{it}": {"optional": True} for it in PLATFORMS},
     }
     write(top / "package.json", json.dumps(manifest, indent=2) + "\n")
     return top

@@ -14,7 +14,7 @@ const SHOW_SLOT: &str = "import('checkride').then((it) => console.log(it.SLOTS[0
 
 #[test]
 fn npm() {
-    let gate = install(linted(), &["npm", "install", "--offline", "--save-dev"]);
+    let gate = install(linted(), &["npm", "install", "--save-dev"]);
     gates(&gate, &["npx", "--no-install", "checkride"]);
     gate.run("npx", &["--no-install", "ck", "sh", "-c", "exit 7"]).exits(7);
     assert_eq!(gate.json("node_modules/checkride/package.json")["scripts"], json!(null));
@@ -29,7 +29,7 @@ fn npm() {
 
 #[test]
 fn pnpm() {
-    let gate = install(linted(), &["pnpm", "add", "--offline", "--save-dev"]);
+    let gate = install(linted(), &["pnpm", "add", "--save-dev"]);
     gates(&gate, &["pnpm", "exec", "checkride"]);
     gate.run("node", &["-e", SHOW_SLOT]).exits(0).says("types");
 }
@@ -66,7 +66,7 @@ fn install(mut gate: Gate, add: &[&str]) -> Gate {
     let registry = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     registry.set_nonblocking(true).unwrap();
     let address = format!("http://{}", registry.local_addr().unwrap());
-    gate.write(".npmrc", format!("registry={address}\n"));
+    gate.write(".npmrc", format!("registry={address}\nfetch-timeout=2000\nfetch-retries=0\n"));
     gate.set_env("YARN_NPM_REGISTRY_SERVER", address);
     gate.write("package.json", r#"{ "name": "app", "private": true }"#);
     let named = [
