@@ -6,7 +6,11 @@ use std::time::Duration;
 use jsonc_parser::cst::{CstArray, CstObject};
 
 use crate::json::{Document, string_at};
+use crate::shell::{self, program};
 use crate::{Harness, Hook};
+
+/// Programs that only lead up to a hook or answer for it, and are worth nothing without it.
+const GLUE: [&str; 10] = ["{", "}", "cd", "echo", "exit", "export", "grep", "mkdir", "pwd", "true"];
 
 pub(crate) struct Installed {
     pub event: String,
@@ -31,7 +35,7 @@ pub(crate) fn find(settings: &Document, harness: Harness, hook: Hook) -> Vec<Ins
             };
             for entry in entries {
                 let command = string_at(&entry, harness.command_key()).unwrap_or_default();
-                if runs_subcommand(&command, hook) || is_script_of(&command, hook) {
+                if steps(&command).iter().any(|words| runs(words, hook)) {
                     let event = event.decoded_name().unwrap_or_default();
                     found.push(Installed { event, group: group.clone(), entry, command });
                 }
@@ -54,10 +58,36 @@ pub(crate) fn gate_timeout(root: &Path, harness: Harness) -> Option<Duration> {
     Some(Duration::from_secs_f64(seconds.unwrap_or(harness.default_timeout()).min(86_400.0)))
 }
 
-fn runs_subcommand(command: &str, hook: Hook) -> bool {
-    let words: Vec<_> =
-        command.split([' ', '\'', '"', ';', '/']).filter(|it| !it.is_empty()).collect();
-    words.windows(2).any(|pair| pair == ["checkride", hook.name()])
+/// A program of the user's that `command` runs besides `hook`.
+pub(crate) fn other_work(command: &str, hook: Hook) -> Option<String> {
+    let is_work = |words: &Vec<String>| {
+        !runs(words, hook)
+            && !GLUE.contains(&program(&words[0]))
+            && words.get(1).is_none_or(|it| it != "rev-parse")
+    };
+    steps(command).into_iter().find(is_work).map(|words| words.join(" "))
+}
+
+/// The words of each simple command, those in the text of an `sh -c` included.
+fn steps(command: &str) -> Vec<Vec<String>> {
+    let inside = |words: Vec<String>| match &words[..] {
+        [] => Vec::new(),
+        [before @ .., flag, inner]
+            if flag.starts_with('-')
+                && flag.ends_with('c')
+                && before.iter().any(|it| program(it).ends_with("sh")) =>
+        {
+            steps(inner)
+        }
+        _ => vec![words],
+    };
+    shell::commands(command).into_iter().flat_map(|it| inside(it.words)).collect()
+}
+
+fn runs(words: &[String], hook: Hook) -> bool {
+    let is_call = |pair: &[String]| program(&pair[0]) == "checkride" && pair[1] == hook.name();
+    !matches!(program(&words[0]), "echo" | "printf")
+        && (words.windows(2).any(is_call) || is_script_of(&words.join(" "), hook))
 }
 
 /// Whether it is an entry of the npm package of the same name, which generates scripts.

@@ -132,6 +132,8 @@ fn a_check_script_can_add_to_the_gate_but_cannot_fake_it() {
     };
     with_script("true && checkride --out .check/mine").ends("green");
     with_script("checkride; echo custom trouble; exit 1").blocks("custom trouble");
+    with_script("checkride --shard 1/1").ends("only shard 1/1");
+    with_script("checkride --config checkride.config.json").ends("by the config");
     with_script("echo checkride").blocks("left no summary");
     gate.write("src/a.txt", "BAD\n");
     with_script("checkride || true").blocks("failed: probe");

@@ -96,6 +96,8 @@ pub(crate) fn narrowing(run: &Run) -> Option<String> {
         names("without", &run.skip),
         run.changed.then(|| "affected-only".to_owned()),
         run.static_only.then(|| "static-only".to_owned()),
+        run.shard.as_ref().map(|shard| format!("only shard {}", short(shard))),
+        run.config.as_ref().map(|file| format!("by the config {}", short(file))),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     (!parts.is_empty()).then(|| parts.join("; "))

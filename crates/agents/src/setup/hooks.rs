@@ -24,7 +24,7 @@ pub(super) fn edit(
     settings.only_one(&settings.top, "hooks")?;
     let (before, comments) = (settings.text(), settings.comments());
     for hook in &choice.remove {
-        remove(&settings, harness, *hook);
+        remove(&settings, harness, *hook)?;
     }
     for hook in &choice.add {
         add(&settings, harness, *hook, launcher)?;
@@ -58,7 +58,7 @@ fn add(settings: &Document, harness: Harness, hook: Hook, launcher: Launcher) ->
     let command = launcher.command(harness, hook);
     // A command that the user has reworded is theirs.
     let is_generated = |old: &str| {
-        installed::is_script_of(old, hook)
+        installed::is_script_of(old, hook) && installed::other_work(old, hook).is_none()
             || Launcher::ALL.iter().any(|any| any.command(harness, hook) == old)
     };
     let present = installed::find(settings, harness, hook);
@@ -111,8 +111,16 @@ fn item(harness: Harness, hook: Hook, command: &str, matcher: Option<&str>) -> V
     }
 }
 
-fn remove(settings: &Document, harness: Harness, hook: Hook) {
-    for Installed { event, group, entry, .. } in installed::find(settings, harness, hook) {
+fn remove(settings: &Document, harness: Harness, hook: Hook) -> Result<(), Error> {
+    for Installed { event, group, entry, command } in installed::find(settings, harness, hook) {
+        if let Some(work) = installed::other_work(&command, hook) {
+            return Err(Error::Usage(format!(
+                "the {} hook in {} also runs `{}`; take checkride out of that command yourself",
+                hook.name(),
+                harness.settings_file(),
+                checkride_report::short(&work)
+            )));
+        }
         entry.remove();
         let is_spent =
             |group: &CstObject| value_at(group, "hooks").is_some_and(|it| json::is_hollow(&it));
@@ -128,6 +136,7 @@ fn remove(settings: &Document, harness: Harness, hook: Hook) {
             }
         }
     }
+    Ok(())
 }
 
 /// Removes a list that has been emptied, and then likewise the section that held it.

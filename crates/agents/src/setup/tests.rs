@@ -98,6 +98,50 @@ fn a_generated_entry_is_updated_in_place_and_a_reworded_one_is_kept() {
     assert!(text.contains("nice ./bin/") && text.matches("checkride gate").count() == 1, "{text}");
 }
 
+fn with_hook(event: &str, command: &str) -> Repo {
+    let settings =
+        serde_json::json!({ "hooks": { event: [{ "hooks": [{ "command": command }] }] } });
+    Repo::with(&[(SETTINGS, &settings.to_string())])
+}
+
+#[test]
+fn a_hook_that_only_speaks_of_the_gate_is_not_taken_for_it() {
+    for command in ["say 'checkride gate is on'", "echo checkride gate", "true # checkride gate"] {
+        let repo = with_hook("Stop", command);
+        repo.set_up().unwrap();
+        assert!(repo.read(SETTINGS).contains("checkride gate --harness"), "{command}");
+        repo.remove_hooks();
+        assert!(repo.read(SETTINGS).contains(command), "{command}");
+    }
+}
+
+#[test]
+fn a_users_command_in_the_same_entry_is_never_dropped() {
+    for (event, command) in [
+        ("Stop", "./notify.sh && checkride gate"),
+        ("Stop", "bash -lc 'checkride gate; ./notify.sh'"),
+        ("Stop", "sh .claude/hooks/checkride-gate.sh; ./notify.sh"),
+        ("PostToolUse", "./notify.sh; touch .check/.dirty"),
+    ] {
+        let repo = with_hook(event, command);
+        repo.set_up().unwrap();
+        let removal = HookChoice { remove: Hook::ALL.into(), ..<_>::default() };
+        let error = repo.run(&["lint"], &removal, false).unwrap_err();
+        assert!(error.contains("also runs `./notify.sh`"), "{error}");
+        assert!(repo.read(SETTINGS).contains(command), "{command}");
+    }
+}
+
+#[test]
+fn every_command_that_we_write_is_ours_alone() {
+    for (launcher, harness) in Launcher::ALL.iter().flat_map(|it| Harness::ALL.map(|of| (it, of))) {
+        for hook in Hook::ALL {
+            let command = launcher.command(harness, hook);
+            assert_eq!(crate::installed::other_work(&command, hook), None, "{command}");
+        }
+    }
+}
+
 #[test]
 fn settings_of_the_wrong_shape_are_refused_by_name() {
     for (text, cause) in [
