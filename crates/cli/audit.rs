@@ -5,14 +5,16 @@ use checkride_model::Env;
 use checkride_report::plain;
 
 use crate::args::RunFlags;
+use crate::reports::Fence;
 
 const PATHS_SHOWN: usize = 10;
 const MISSING_SHOWN: usize = 3;
 
 pub fn audit(flags: &RunFlags, env: Env) -> Result<u8, Error> {
+    let fence = Fence::on_github(flags.json, &env);
     let mut reporter = crate::reporter(flags, &env);
     let audit = engine::audit(&flags.request(env), &mut |event| reporter.event(event))?;
-    drop(reporter);
+    drop((reporter, fence));
     let text = match flags.json {
         true => crate::json(serde_json::to_string_pretty(&audit)),
         false => audit.checks.iter().map(section).chain([verdict(&audit)]).collect(),

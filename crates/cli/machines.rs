@@ -74,7 +74,8 @@ pub fn merge(flags: &MergeFlags, env: Env) -> Result<u8, Error> {
         build: BUILD.to_owned(),
         ..Request::default()
     })?;
-    let (mut recorder, fence) = (flags.reports.recorder(), flags.reports.fence());
+    let (mut recorder, fence) =
+        (flags.reports.recorder(), flags.reports.fence(flags.json, &request.env));
     let outcome = engine::merge(&request, &flags.dirs, &mut |event| {
         recorder.iter_mut().for_each(|recorder| recorder.event(event));
         reporter.event(event);
@@ -84,7 +85,7 @@ pub fn merge(flags: &MergeFlags, env: Env) -> Result<u8, Error> {
     let outcome = outcome?;
     let record = recorder.map(|recorder| reports::record(recorder, &outcome.summary));
     let written = record.map_or(Ok(()), |it| flags.reports.write(&it, &request, &outcome.out));
-    let fence = flags.reports.fence();
+    let fence = flags.reports.fence(flags.json, &request.env);
     reporter.finish(&outcome.summary, &outcome.out, flags.strict || outcome.exit_code == 2);
     drop((reporter, fence));
     let text = if flags.json { outcome.summary.to_json() } else { String::new() };

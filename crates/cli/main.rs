@@ -121,7 +121,7 @@ fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
 fn run(flags: &RunFlags, reports: &ReportFlags, env: Env, baseline: Purpose) -> Result<u8, Error> {
     let mut reporter = reporter(flags, &env);
     let request = reports.prepare(Request { baseline, ..flags.request(env) })?;
-    let (mut recorder, fence) = (reports.recorder(), reports.fence());
+    let (mut recorder, fence) = (reports.recorder(), reports.fence(flags.json, &request.env));
     let outcome = engine::run(&request, &mut |event| {
         recorder.iter_mut().for_each(|recorder| recorder.event(event));
         reporter.event(event);
@@ -133,7 +133,7 @@ fn run(flags: &RunFlags, reports: &ReportFlags, env: Env, baseline: Purpose) -> 
     let written = record.map_or(Ok(()), |record| reports.write(&record, &request, &outcome.out));
     // A run that writes the baseline has said so, and its exit code is no verdict on the code.
     if baseline == Purpose::Gate {
-        let _fence = reports.fence();
+        let _fence = reports.fence(flags.json, &request.env);
         reporter.finish(&outcome.summary, &outcome.out, flags.strict && request.shard.is_none());
     }
     drop(reporter);

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use checkride_engine::{Error, Request, baseline};
+use checkride_model::Env;
 use checkride_model::summary::Summary;
 use checkride_report::{self as report, KeyCounts, Record, Recorder};
 use clap::{Args, ValueEnum};
@@ -65,10 +66,8 @@ impl ReportFlags {
         formats.into_iter().filter_map(|(file, format)| Some((file.as_deref()?, format)))
     }
 
-    pub fn fence(&self) -> Option<Fence> {
-        let [opening, closing] = self.annotate.map(|_| report::github_fence())?;
-        log(&opening);
-        Some(Fence(closing))
+    pub fn fence(&self, json: bool, env: &Env) -> Option<Fence> {
+        self.annotate.map(|_| Fence::open()).or_else(|| Fence::on_github(json, env))
     }
 
     /// One report that cannot be written keeps no other from it. `out` holds `summary.json`.
@@ -82,6 +81,19 @@ impl ReportFlags {
             self.files().map(|(file, format)| write(file, &format(record))).collect();
         results.extend(self.summary.map(|_| add_job_summary(record, request)));
         results.into_iter().collect()
+    }
+}
+
+impl Fence {
+    /// The runner reads every step's log for commands. Under `--json`, no tool's line is in it.
+    pub fn on_github(json: bool, env: &Env) -> Option<Self> {
+        (!json && env.get("GITHUB_ACTIONS").is_some_and(|it| it == "true")).then(Self::open)
+    }
+
+    fn open() -> Self {
+        let [opening, closing] = report::github_fence();
+        log(&opening);
+        Self(closing)
     }
 }
 

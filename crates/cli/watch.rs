@@ -10,7 +10,7 @@ use checkride_report::{Recorder, Reporter, Style};
 use serde_json::{Value, json};
 
 use crate::args::GateFlags;
-use crate::reports;
+use crate::reports::{self, Fence};
 
 const PATHS_NAMED: usize = 3;
 
@@ -19,13 +19,15 @@ struct Screen<'a> {
     request: &'a Request,
     reporter: Reporter,
     recorder: Option<Recorder>,
+    /// Up during a round, but for the annotations. It follows the reporter, whose drop prints.
+    fence: Option<Fence>,
 }
 
 pub fn watch(flags: &GateFlags, env: Env) -> Result<u8, Error> {
     let request = flags.reports.prepare(flags.run.request(env))?;
     let style = if flags.run.json { Style::Quiet } else { Style::Log };
     let reporter = Reporter::new(style, &std::env::current_dir().unwrap_or_default());
-    let mut screen = Screen { flags, request: &request, reporter, recorder: None };
+    let mut screen = Screen { flags, request: &request, reporter, recorder: None, fence: None };
     let files = flags.reports.files().map(|(file, _)| file.to_owned());
     let ours: Vec<_> = files.chain(["/dev/stdout", "/dev/stderr"].map(PathBuf::from)).collect();
     let signal = engine::watch(&request, &ours, &mut |notice| screen.show(notice))?;
@@ -45,7 +47,13 @@ impl Screen<'_> {
             }
             _ => {}
         }
+        if self.fence.is_none() {
+            self.fence = self.flags.reports.fence(self.flags.run.json, &self.request.env);
+        }
         self.tell(notice);
+        if matches!(notice, Notice::Waiting) {
+            self.fence = None;
+        }
         let Some(event) = self.flags.run.json.then(|| as_json(notice)).flatten() else { return };
         // Between rounds no check is running, so this is the time to notice that nobody reads.
         if writeln!(io::stdout(), "{event}").is_err() && matches!(notice, Notice::Waiting) {
@@ -55,6 +63,8 @@ impl Screen<'_> {
 
     fn write_reports(&mut self, outcome: &Outcome) -> Result<(), Error> {
         let Some(recorder) = self.recorder.take() else { return Ok(()) };
+        self.reporter.pause();
+        self.fence = None;
         let record = reports::record(recorder, &outcome.summary);
         self.flags.reports.write(&record, self.request, &outcome.out)
     }

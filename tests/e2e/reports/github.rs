@@ -1,5 +1,8 @@
 //! `--annotate github` and `--summary github`.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use serde_json::json;
 
 use super::{UNQUOTED, hostile, linted};
@@ -7,9 +10,13 @@ use crate::gate::support::{Gate, Run, logging};
 
 /// The lines that the runner would act on.
 fn commands(run: &Run) -> Vec<&str> {
+    commands_in(&run.output.stderr)
+}
+
+fn commands_in(log: &str) -> Vec<&str> {
     let mut resume: Option<String> = None;
     let mut commands = Vec::new();
-    for line in run.output.stderr.lines().map(str::trim_start) {
+    for line in log.lines().map(str::trim_start) {
         match (&resume, line.strip_prefix("::stop-commands::")) {
             (Some(token), _) if line == token => resume = None,
             (None, Some(token)) => resume = Some(format!("::{token}::")),
@@ -17,7 +24,7 @@ fn commands(run: &Run) -> Vec<&str> {
             _ => {}
         }
     }
-    assert_eq!(resume, None, "commands were left off in\n{run}");
+    assert_eq!(resume, None, "commands were left off in\n{log}");
     commands
 }
 
@@ -32,6 +39,36 @@ fn only_our_annotations_are_commands() {
         assert!(finding.starts_with(&start), "{finding}");
         assert!(whole.starts_with("::error title=noisy::exited 3%0A</script>"), "{whole}");
         assert!(whole.contains("%0A::error::forged%0A") && whole.ends_with("100%25"), "{whole}");
+    }
+}
+
+#[test]
+fn on_github_a_tools_line_is_no_command_without_the_flag() {
+    let gate = hostile();
+    for args in ["", "--digest", "--delta", "audit"] {
+        let run = gate.check_with(&[("GITHUB_ACTIONS", "true")], args).says("::stop-commands::");
+        assert_eq!(commands(&run), [""; 0], "{run}");
+    }
+    gate.check("").says("::error::forged").omits("::stop-commands::");
+    gate.check_with(&[("GITHUB_ACTIONS", "true")], "--json").omits("::stop-commands::");
+}
+
+#[test]
+fn in_a_watch_too_only_our_annotations_are_commands() {
+    let gate = hostile();
+    for (args, annotations) in [("watch", 0), ("watch --annotate github", 2)] {
+        let mut command = gate.checkride(args);
+        let mut child =
+            command.env("GITHUB_ACTIONS", "true").stderr(Stdio::piped()).spawn().unwrap();
+        let mut stderr = BufReader::new(child.stderr.take().unwrap());
+        let mut log = String::new();
+        while !log.contains("Watching for changes.\n::") && stderr.read_line(&mut log).unwrap() > 0
+        {
+        }
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert!(log.contains("::error::forged"), "{log}");
+        assert_eq!(commands_in(&log).len(), annotations, "{log}");
     }
 }
 

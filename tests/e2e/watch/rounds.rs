@@ -40,6 +40,27 @@ fn an_edit_reruns_what_it_reaches_and_a_failure_elsewhere_stands() {
 }
 
 #[test]
+fn an_edit_that_reaches_many_checks_runs_or_replays_each_once() {
+    let gate = Gate::with(json!({}));
+    let names = Vec::from_iter((10..60).map(|at| format!("c{at}")));
+    for name in &names {
+        let script = if name == "c59" { "! grep -q BAD src.txt" } else { "true" };
+        gate.tune("/checks", json!({ name: cached(name, script) }));
+    }
+    gate.write("src.txt", "fine");
+    let all = names.join(" ");
+    for flags in ["--concurrency 1", "--concurrency 3"] {
+        let mut watch = Watch::start(&gate, flags);
+        watch.until("waiting");
+        gate.take_log();
+        watch.save("src.txt", &format!("BAD {flags}"));
+        assert_eq!(watch.concludes(1, &all)["failing"], json!(["c59"]));
+        watch.save("src.txt", "fine");
+        assert_eq!(watch.concludes(0, "")["checks_run"], names.len());
+    }
+}
+
+#[test]
 fn each_round_reads_its_own_findings_and_leaves_the_baseline_alone() {
     let gate = Gate::with(json!({ "unclaimed": false }));
     gate.tune(

@@ -48,6 +48,7 @@ impl Runner<'_> {
     pub(super) fn admit(&mut self) -> Result<(), Error> {
         let (mut batch, later): (Vec<_>, _) = self.ready.iter().partition(|it| self.is_in_wave(it));
         self.ready = later;
+        self.shorten(&mut batch);
         let before = self.watch.mark();
         self.look(&batch)?;
         self.verify();

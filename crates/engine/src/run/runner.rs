@@ -28,6 +28,8 @@ use crate::{Error, Events, Request};
 const SMALL_PLAN: usize = 64;
 /// A larger one spends at most one part in this many on looking early.
 const LOOK_SHARE: u32 = 30;
+/// How many steps are keyed at first, where someone waits for a command to start.
+const HEAD_START: usize = 8;
 
 pub(super) struct Runner<'a> {
     pub plan: &'a Plan,
@@ -47,6 +49,8 @@ pub(super) struct Runner<'a> {
     pub reports: Vec<Option<CheckReport>>,
     pub has_bailed: bool,
     pub steering: Option<&'a mut dyn Steering>,
+    /// The most steps that the next batch may key. `None` once a command has started.
+    pub head_start: Option<usize>,
     pub input_digests: super::errand::InputDigests,
 }
 
@@ -94,6 +98,7 @@ impl<'a> Runner<'a> {
             reports: vec![None; plan.steps.len()],
             has_bailed: false,
             steering: None,
+            head_start: None,
             input_digests: Default::default(),
         }
     }
@@ -101,9 +106,12 @@ impl<'a> Runner<'a> {
     /// The row of each step that was reached, and the pool, which goes on catching signals.
     pub fn run(mut self) -> Result<(Vec<Option<CheckReport>>, Option<Pool>), Error> {
         let mut next_look = Instant::now();
+        self.head_start = self.steering.as_ref().filter(|it| it.is_awaited()).map(|_| HEAD_START);
         while !self.must_stop() {
             let is_due = self.plan.steps.len() <= SMALL_PLAN || Instant::now() >= next_look;
-            let wants_keys = self.has_ready_in_wave() && self.queue.has_room();
+            let wants_keys = self.has_ready_in_wave()
+                && self.queue.has_room()
+                && (self.head_start.is_none() || self.queue.is_idle());
             if wants_keys || !self.unverified.is_empty() && (is_due || self.queue.is_idle()) {
                 let started = Instant::now();
                 self.admit()?;
@@ -166,6 +174,7 @@ impl<'a> Runner<'a> {
                     spool: dir,
                 };
                 self.steering.iter_mut().for_each(|it| it.before_start(step, &mut job));
+                self.head_start = None;
                 if self.pool.is_none() {
                     let pool = Pool::new(self.request.interrupts);
                     self.pool =

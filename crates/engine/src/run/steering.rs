@@ -19,6 +19,15 @@ pub(crate) trait Steering {
         None
     }
 
+    fn holds(&self, _step: usize) -> bool {
+        false
+    }
+
+    /// Whether someone waits for the first command, so that it starts before the rest are keyed.
+    fn is_awaited(&self) -> bool {
+        false
+    }
+
     fn before_start(&mut self, _step: usize, _job: &mut Job) {}
 
     /// The run has given these files a fresh mtime, which `snapshot` shows.
@@ -36,6 +45,18 @@ pub(crate) trait Steering {
 }
 
 impl Runner<'_> {
+    /// Until an awaited command has started, puts back all but the first steps of `batch`.
+    pub(super) fn shorten(&mut self, batch: &mut Vec<Ready>) {
+        let Some((steering, most)) = self.steering.as_ref().zip(self.head_start) else { return };
+        batch.sort_by_key(|ready| ready.step);
+        let mut to_key = batch.iter().enumerate().filter(|(_, it)| !steering.holds(it.step));
+        if let Some((at, _)) = to_key.nth(most) {
+            self.ready.extend(batch.split_off(at));
+            // They may all be replays, and each batch has a cost of its own.
+            self.head_start = Some(most * 4);
+        }
+    }
+
     /// Reports the step's held result, unless this run has undone it. Returns whether it did.
     pub(super) fn report_held(&mut self, ready: Ready) -> bool {
         let held = self.steering.as_mut().and_then(|steering| steering.take_held(ready.step));

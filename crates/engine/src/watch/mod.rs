@@ -174,7 +174,8 @@ impl Session<'_> {
             (self.notices)(Notice::Changed(&cause.paths));
             let (started, began) = (Instant::now(), SystemTime::now());
             let before = self.view.as_ref().expect("a round follows a survey").snapshot().clone();
-            let Some(Passed { reports, stopped_for, touches }) = self.pass(&before, &mut out)?
+            let Some(Passed { reports, stopped_for, touches }) =
+                self.pass(&cause, &before, &mut out)?
             else {
                 return Ok(());
             };
@@ -206,12 +207,18 @@ impl Session<'_> {
     }
 
     /// `None` after a signal.
-    fn pass(&mut self, before: &Snapshot, out: &mut OutDir) -> Result<Option<Passed>, Error> {
+    fn pass(
+        &mut self,
+        cause: &Cause,
+        before: &Snapshot,
+        out: &mut OutDir,
+    ) -> Result<Option<Passed>, Error> {
         self.authors.before_pass(before);
         let poll_every = self.rest();
         let view = self.view.as_mut().expect("a pass follows a survey");
         let mut pass = Pass {
             held: mem::take(&mut view.held),
+            is_awaited: cause.is_a_guess,
             hints: &mut self.hints,
             authors: &self.authors,
             signals: &self.signals,

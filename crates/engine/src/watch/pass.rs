@@ -15,6 +15,8 @@ use crate::run::Steering;
 
 pub(super) struct Pass<'a> {
     pub held: Vec<Option<CheckReport>>,
+    /// Whether the pass follows a plain edit.
+    pub is_awaited: bool,
     pub hints: &'a mut Hints,
     pub authors: &'a Authors,
     pub signals: &'a Pool,
@@ -35,6 +37,14 @@ pub(super) struct Touches(Vec<(Vec<RelPath>, Snapshot)>);
 impl Steering for Pass<'_> {
     fn take_held(&mut self, step: usize) -> Option<CheckReport> {
         self.held[step].take()
+    }
+
+    fn holds(&self, step: usize) -> bool {
+        self.held[step].is_some()
+    }
+
+    fn is_awaited(&self) -> bool {
+        self.is_awaited
     }
 
     fn after_touch(&mut self, files: Vec<RelPath>, snapshot: &Snapshot) {
