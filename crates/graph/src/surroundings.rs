@@ -6,8 +6,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use bstr::{BString, ByteSlice};
-use checkride_model::{Action, Check, Digest, Hasher, Inputs, Listing, Reads, RelPath};
+use bstr::BString;
+use checkride_model::{
+    Action, Check, Digest, Hasher, Inputs, Listing, Reads, RelPath, split_at_place,
+};
 use checkride_tree::{Outside, Snapshot};
 use rustc_hash::FxHashMap;
 
@@ -135,11 +137,8 @@ impl<'a> Surroundings<'a> {
         let words = |words: &mut dyn Iterator<Item = &OsString>| {
             let mut hasher = Hasher::new("words");
             for word in words.map(|word| word.as_encoded_bytes()) {
-                let out = out.as_os_str().as_encoded_bytes();
-                match word.len() < out.len() {
-                    true => hasher.field_without(word, root),
-                    false => hasher.field_without(&word.replace(out, "\0"), root),
-                };
+                let around_out = split_at_place(word, out.as_os_str().as_encoded_bytes());
+                hasher.field_without(&around_out.join(&0), root);
             }
             hasher.finish()
         };

@@ -61,14 +61,9 @@ impl Hasher {
 
     /// Adds `text` so that it digests alike wherever `place` is: two checkouts then share keys.
     pub fn field_without(&mut self, text: &[u8], place: &std::path::Path) -> &mut Self {
-        use bstr::ByteSlice;
         let mut pieces = Self::new("pieces");
-        let place = place.as_os_str().as_encoded_bytes();
-        // Setting up a search costs more than hashing a short word.
-        if text.len() < place.len() {
-            pieces.field(text);
-        } else {
-            text.split_str(place).for_each(|piece| _ = pieces.field(piece));
+        for piece in crate::split_at_place(text, place.as_os_str().as_encoded_bytes()) {
+            pieces.field(piece);
         }
         self.field(pieces.0)
     }

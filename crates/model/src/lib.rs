@@ -14,6 +14,7 @@ mod finding;
 mod inputs;
 mod listing;
 mod path;
+mod place;
 mod suggest;
 pub mod summary;
 
@@ -29,4 +30,5 @@ pub use inputs::{
 };
 pub use listing::Listing;
 pub use path::RelPath;
+pub use place::split_at_place;
 pub use suggest::suggest;

@@ -3,9 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use aho_corasick::AhoCorasick;
+use bstr::io::BufReadExt;
 use checkride_graph::Graph;
-use checkride_model::{Digest, Judgement, RawFiles};
+use checkride_model::{Digest, Judgement, RawFiles, split_at_place};
 use checkride_store::Kind;
 use checkride_tree::Snapshot;
 use serde::{Deserialize, Serialize};
@@ -187,11 +187,13 @@ fn places(graph: &Graph) -> [Vec<u8>; 2] {
 fn relocate(
     bytes: impl io::Read,
     mut copy: impl io::Write,
-    from: &[Vec<u8>; 2],
-    to: &[Vec<u8>; 2],
+    [old_out, old_root]: &[Vec<u8>; 2],
+    [out, root]: &[Vec<u8>; 2],
 ) -> io::Result<()> {
-    AhoCorasick::new(from)
-        .map_err(io::Error::other)?
-        .try_stream_replace_all(bytes, &mut copy, to)?;
+    io::BufReader::new(bytes).for_byte_line_with_terminator(|line| {
+        let with_root = |piece| split_at_place(piece, old_root).join(&root[..]);
+        let pieces: Vec<_> = split_at_place(line, old_out).into_iter().map(with_root).collect();
+        copy.write_all(&pieces.join(&out[..])).map(|()| true)
+    })?;
     copy.flush()
 }
