@@ -42,7 +42,7 @@ const VOLATILE: &[&str] = &[
     "BERRY_BIN_FOLDER", "COLOR", "INIT_CWD", "NODE", "npm_command", "npm_config_user_agent",
     "npm_execpath", "npm_lifecycle_*", "npm_node_execpath", "npm_package_*", "PNPM_PACKAGE_NAME",
     "PNPM_SCRIPT_SRC_DIR", "PROJECT_CWD", "RUST_RECURSION_COUNT", "GIT_AUTHOR_DATE", "GIT_EDITOR",
-    "GIT_EXEC_PATH", "CHECKRIDE_*", "CK_CACHE_DIR",
+    "GIT_EXEC_PATH", "CHECKRIDE_*", "CK_CACHE_DIR", "GOLANGCI_LINT_CACHE",
 ];
 
 /// CI's names for the commit and branch. Like HEAD, they count for a check that reads git state.
