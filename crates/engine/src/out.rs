@@ -96,6 +96,11 @@ impl OutDir {
         })
     }
 
+    /// Were a shard's rerun refused, `merge` would take the last one for it.
+    pub fn remove_shard_record(&self) -> Result<(), Error> {
+        remove(&self.path.join(crate::shards::RECORD))
+    }
+
     pub fn remove_verdict(&self) -> Result<(), Error> {
         [SUMMARY, DIGEST].iter().try_for_each(|name| remove(&self.path.join(name)))
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use checkride_model::{Action, Check, Order};
+use checkride_model::{Action, Check, Order, Reads};
 use checkride_tree::Pattern;
 use petgraph::graph::NodeIndex;
 
@@ -57,9 +57,7 @@ impl Plan {
         let check = self.check(step);
         match check.target {
             Some(target) if self.project.targets.len() >= count => Unit::Target(target),
-            target if check.custom && matches!(check.order, Order::First | Order::Last) => {
-                Unit::Chain(target, check.order)
-            }
+            target if is_chained(check) => Unit::Chain(target, check.order),
             _ => Unit::Step(step),
         }
     }
@@ -82,9 +80,30 @@ impl Plan {
         }
         before
     }
+
+    /// Whether a command that runs after `step` could read what it writes unannounced.
+    pub(crate) fn may_be_built_on(&self, step: usize) -> bool {
+        let (check, wave) = (self.check(step), self.steps[step].wave);
+        let mut writer = Makers::default();
+        writer.add(step, vec![Pattern::all(check.root.clone())]);
+        let could_read = |later: usize| {
+            let (next, next_step) = (self.check(later), &self.steps[later]);
+            let is_in_chain = is_chained(check) && is_chained(next) && next.target == check.target;
+            matches!(next.action, Action::Spawn(_))
+                && (next_step.wave > wave || is_in_chain)
+                && !writer.in_scope(&next_step.scope).is_empty()
+        };
+        may_write_anything(check) && (step + 1..self.steps.len()).any(could_read)
+    }
+}
+
+fn is_chained(check: &Check) -> bool {
+    check.custom && matches!(check.order, Order::First | Order::Last)
 }
 
 fn may_write_anything(check: &Check) -> bool {
-    let is_a_command = !check.cached_by_default && matches!(check.action, Action::Spawn(_));
-    is_a_command && check.tuning.outputs.is_none()
+    let runs_the_repos_code = !check.cached_by_default || check.inputs.reads == Reads::Open;
+    runs_the_repos_code
+        && matches!(check.action, Action::Spawn(_))
+        && check.tuning.outputs.is_none()
 }

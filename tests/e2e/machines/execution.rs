@@ -141,7 +141,7 @@ fn an_interrupt_cancels_the_action() {
 #[test]
 fn what_the_workers_cannot_finish_runs_here_and_is_not_stored_as_theirs() {
     let (server, no_workers) = (Server::with_workers(), Server::cache());
-    let probe = plus(remote("probe", "echo said"), json!({ "cache": true }));
+    let probe = plus(remote("probe", "echo said"), json!({ "cache": true, "outputs": [] }));
     let mut gate =
         repo(&no_workers.url(), json!({ "probe": probe, "red": remote("red", "exit 1") }));
     gate.check("--remote-exec")
@@ -192,4 +192,16 @@ fn a_worker_cannot_write_outside_the_outputs() {
         json!({ "maker": outputs("/bin/mkdir -p dist; /bin/ln -s x dist/link") }),
     );
     gate.check("--remote-exec").green().ran("maker").says("a symlink is among its outputs");
+}
+
+#[test]
+fn a_check_whose_undeclared_writes_a_later_one_could_read_runs_here() {
+    let server = Server::with_workers();
+    let clean = json!({ "command": "test", "args": ["!", "-e", "stray"] });
+    let gate =
+        repo(&server.url(), json!({ "writer": remote("writer", ": >stray"), "zero": clean }));
+    gate.check("--remote-exec").red("zero").ran("writer").says("even as []");
+    gate.remove("stray");
+    gate.tune("/checks/writer", json!({ "outputs": [] }));
+    gate.check("--remote-exec").green().ran("").warns(0);
 }

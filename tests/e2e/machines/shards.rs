@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::clone_of;
-use crate::gate::support::{EVERY_TARGET, Gate, HOLD, NOTHING_BAD, Run, logging, plus};
+use crate::gate::support::{CONFIG, EVERY_TARGET, Gate, HOLD, NOTHING_BAD, Run, logging, plus};
 
 /// Runs each shard in a clone of its own, and moves its output to `../shard-I` beside `origin`.
 fn run_shards(origin: &Gate, count: usize, args: &str) -> Vec<Run> {
@@ -218,5 +218,45 @@ fn bad_shards_are_refused() {
     }
     for command in ["--bail", "watch", "audit", "fix"] {
         gate.check(&format!("{command} --shard 1/2")).exits(2).says("--shard").ran("");
+    }
+}
+
+#[test]
+fn a_test_that_rewrites_a_source_comes_along_with_the_check_that_would_notice() {
+    let clean = json!({ "command": "git", "args": ["diff", "--exit-code"] });
+    let gate = Gate::with(json!({ "lint": false, "format": false, "clean": clean }));
+    gate.write("go.mod", "module example.com/app\n\ngo 1.22\n");
+    let test = r#"func TestIt(*testing.T) { os.WriteFile("golden.txt", []byte("new"), 0o644) }"#;
+    gate.write("a_test.go", format!("package app\n\nimport (\"os\"; \"testing\")\n\n{test}\n"));
+    gate.write("golden.txt", "old");
+    gate.commit();
+    run_shards(&gate, 2, "--only test,clean");
+    merge(&gate, 2, "").red("clean");
+}
+
+#[test]
+fn a_refused_rerun_leaves_no_record_to_merge() {
+    let gate = Gate::probing("");
+    gate.check("--shard 1/1").green();
+    gate.write(CONFIG, "{");
+    gate.check("--shard 1/1").exits(2);
+    gate.check("merge .check --out ../merged").exits(2).says("it has no summary.shard.json");
+}
+
+#[test]
+fn trees_differ_in_an_excluded_file_and_in_one_beside_the_checked_directory() {
+    let gate = Gate::probing("");
+    gate.tune("/cache", json!({ "exclude": ["data"] }));
+    gate.sh("mkdir -p app/data; mv checkride.config.json app; touch app/data/file beside");
+    gate.commit();
+    let shard = |index| gate.check_in("app", &format!("--shard {index}/2 --out ../out-{index}"));
+    for file in ["app/data/file", "beside"] {
+        gate.write(file, "one");
+        shard(1).green();
+        shard(2).green();
+        gate.check("merge out-1 out-2").green();
+        gate.write(file, "two");
+        shard(2).green();
+        gate.check("merge out-1 out-2").exits(2).says("different trees");
     }
 }

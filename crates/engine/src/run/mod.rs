@@ -154,6 +154,7 @@ pub(crate) fn open(
 ) -> Result<(Workspace, OutDir, Instant), Error> {
     let path = request.out_dir();
     let held = path.is_dir().then(|| OutDir::lock(&path, events)).transpose()?;
+    held.iter().try_for_each(|(out, _)| out.remove_shard_record())?;
     let started = Instant::now();
     let mut workspace = Workspace::open(request, Access::ReadWrite, events)?;
     if let Some((out, _)) = held {

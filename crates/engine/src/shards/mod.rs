@@ -115,7 +115,7 @@ impl Part {
         for (check, reason) in &graph.plan.left_out {
             plan.field(&graph.plan.project.checks[*check].name).field(reason);
         }
-        let tree = tree(&world.snapshot).map_err(|cause| {
+        let tree = tree(&world.snapshot, &request.out_dir()).map_err(|cause| {
             Error::Usage(format!("--shard cannot tell which tree this is: {cause}"))
         })?;
         Ok(Self { shard, split, tree, plan: plan.finish() })
@@ -169,11 +169,13 @@ impl Part {
 }
 
 /// HEAD, and each file that differs from it. What git ignores differs from machine to machine.
-fn tree(snapshot: &Snapshot) -> Result<Digest, String> {
+fn tree(snapshot: &Snapshot, out: &Path) -> Result<Digest, String> {
     let head = snapshot.checkout().commit("HEAD").ok().flatten();
+    let mut beside = Vec::new();
     let mut paths: Vec<_> = match &head {
         Some(head) => {
             let changes = snapshot.changes_since(head).map_err(|error| error.to_string())?;
+            beside = changes.outside;
             changes.inside.into_iter().map(|change| change.path).collect()
         }
         None => {
@@ -193,8 +195,19 @@ fn tree(snapshot: &Snapshot) -> Result<Digest, String> {
     let mut hasher = Hasher::new("tree");
     hasher.field(head.unwrap_or_default());
     for path in paths {
-        let content = snapshot.digest(&Region::all(path.clone())).map_err(|it| it.to_string())?;
+        let region = Region::all(path.clone()).named();
+        let content = snapshot.digest(&region).map_err(|it| it.to_string())?;
         hasher.field(path.as_bytes()).field(content.0);
+    }
+    beside.retain(|path| !path.ancestors().any(|dir| dir == out || dir.join(RECORD).is_file()));
+    beside.sort();
+    for path in beside {
+        let shared = snapshot.root().ancestors().find_map(|dir| path.strip_prefix(dir).ok());
+        hasher.field(shared.unwrap_or(&path).as_os_str().as_encoded_bytes());
+        hasher.field(format!("{:?}", path.read_link().ok()));
+        if path.is_file() {
+            hasher.field(std::fs::read(&path).map_err(|it| format!("{}: {it}", path.display()))?);
+        }
     }
     Ok(hasher.finish())
 }

@@ -64,6 +64,10 @@ impl Graph {
             (reads_git(check) || !self.narrowing_args(step).is_empty(), "it reads git's state"),
             (!scope.outside.is_empty() || !scope.foreign.is_empty(), "it reads outside the repo"),
             (check.inputs.writes_ignored && scope.outputs.is_empty(), "it declares no \"outputs\""),
+            (
+                self.plan.may_be_built_on(step),
+                "a later check may read what it writes; declare its \"outputs\", even as []",
+            ),
         ];
         obstacles.into_iter().find(|(applies, _)| *applies).map(|(_, obstacle)| obstacle)
     }
