@@ -108,6 +108,47 @@ fn a_link_in_an_install_does_not_cover_what_it_leads_to() {
 }
 
 #[test]
+fn a_link_on_the_way_is_read_too() {
+    let gate = script("cat ../core/way/src.txt");
+    gate.sh("ln -s ../app core/way");
+    finds(&gate, &["stat core/way"]);
+}
+
+#[test]
+fn history_is_git_state_where_no_ref_is_read() {
+    let gate = script("git cat-file -p $(cat ../.git/HEAD)");
+    gate.commit();
+    gate.sh("git checkout -q --detach; git for-each-ref --format='delete %(refname)' | git update-ref --stdin; rm -f .git/packed-refs");
+    gate.check("audit --only app:probe").exits(1).says(".git/objects").says(r#""git": true"#);
+}
+
+#[test]
+fn path_covers_neither_data_nor_a_program_that_tools_leaves_out() {
+    let mut gate = repo(plus(cached("app", "helper; cat ~/bin/data"), json!({ "tools": ["cat"] })));
+    let dir = gate.add_to_path("bin");
+    gate.write_script(dir.join("helper"), "");
+    gate.write(dir.join("data"), "");
+    finds(&gate, &["read ~/bin/data", "run ~/bin/helper"]);
+}
+
+#[test]
+fn a_tracked_file_is_no_cache() {
+    let gate = script("cat data/rules; : >data/state");
+    gate.tune("/cache", json!({ "exclude": ["app/data"] }));
+    gate.write("app/data/rules", "");
+    gate.sh("git add app/data/rules");
+    finds(&gate, &["read app/data/rules"]);
+}
+
+#[test]
+fn tests_that_did_not_compile_are_not_audited_in_full() {
+    let gate = Gate::new();
+    gate.write("go.mod", "module example.com/app\n\ngo 1.22\n");
+    gate.write("a_test.go", "package app\n\nvar one int = missing\n");
+    gate.check("audit --only test").exits(2).says("may have stopped before its last read");
+}
+
+#[test]
 fn a_hostile_name_is_read_right_and_shown_as_text() {
     let gate = script("cat ../docs/a/*");
     gate.write("docs/a/\x1b[31m\") = 3\n{x}", "");

@@ -235,6 +235,11 @@ impl Graph {
         failures.map(|failure| failure.finding.clone()).collect()
     }
 
+    /// Whether its tool's report shows that the tool reached its end.
+    pub fn ran_to_its_end(&mut self, step: usize, raw: &RawFiles) -> bool {
+        self.observation(step, raw).is_some_and(|seen| seen.complete)
+    }
+
     /// Its raw files are about to hold something else, under the same names.
     pub fn forget_outcome(&mut self, step: usize) {
         self.steps[step].outcome = None;

@@ -1,5 +1,6 @@
 //! Which of a check's reads its key covers.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use checkride_exec::Touch;
@@ -14,6 +15,8 @@ use super::machine::{Machine, canonical, in_canonical_dir};
 #[derive(Default)]
 pub(super) struct Gaps {
     pub uncovered: Vec<(PathBuf, Touch)>,
+    /// Those of them that are programs on `PATH`, which its `tools` leaves out.
+    pub unlisted_tools: BTreeSet<PathBuf>,
     pub missing_outside: Vec<PathBuf>,
     /// What it needs that only its scope in the repo covers.
     pub covered: Vec<(RelPath, Touch)>,
@@ -58,9 +61,19 @@ impl<'a> Surveyor<'a> {
             Touch::Read | Touch::Ran | Touch::Listed => (canonical(path), *touch),
             _ => (in_canonical_dir(path), *touch),
         };
-        let touches: Vec<_> = traced.iter().map(real).collect();
+        let (mut touches, mut crossed) = (Vec::new(), FxHashSet::default());
+        for touched in traced {
+            let resolved = real(touched);
+            if resolved.0 != touched.0 {
+                let way = touched.0.ancestors().filter(|it| crossed.insert(*it));
+                let links = way.filter_map(|it| self.own_link(it));
+                touches.extend(links.map(|link| (link, Touch::Statted)));
+            }
+            touches.push(resolved);
+        }
         let cover = self.cover(step, traced, &touches);
-        let mut gaps = Gaps::default();
+        let mut gaps = Gaps { unlisted_tools: cover.unlisted_tools(traced), ..Gaps::default() };
+        gaps.uncovered.extend(gaps.unlisted_tools.iter().map(|tool| (tool.clone(), Touch::Ran)));
         for (path, touch) in inputs_among(&touches) {
             match RelPath::within(self.snapshot.root(), path) {
                 _ if cover.is_beside_the_point(path, touch) => {}
@@ -77,6 +90,13 @@ impl<'a> Surveyor<'a> {
         gaps.missing_outside.sort();
         gaps.missing_outside.dedup();
         gaps
+    }
+
+    /// Where `path` is, if it is a symlink in the repo and outside its installs.
+    fn own_link(&self, path: &Path) -> Option<PathBuf> {
+        let link = path.is_symlink().then(|| in_canonical_dir(path))?;
+        let inside = RelPath::within(self.snapshot.root(), &link)?;
+        (!self.snapshot.is_in_install(&inside)).then_some(link)
     }
 
     fn cover(
@@ -165,6 +185,22 @@ impl Cover<'_> {
             || in_git_dir && (reads_git || !super::remedy::is_git_state(path, touch))
     }
 
+    /// With `tools`, the rest of `PATH` is out of the key. The first program is the command.
+    fn unlisted_tools(&self, traced: &[(PathBuf, Touch)]) -> BTreeSet<PathBuf> {
+        let Some(listed) = &self.check.tuning.tools else { return BTreeSet::new() };
+        let is_unlisted = |program: &PathBuf| {
+            self.machine.is_on_path(program)
+                && !self.machine.is_system(program)
+                && !program.starts_with(self.snapshot.root())
+                && !self.named.contains(program)
+                && !listed.iter().any(|name| program.ends_with(name))
+        };
+        let mut ran =
+            traced.iter().filter(|it| it.1 == Touch::Ran).map(|it| in_canonical_dir(&it.0));
+        let command = ran.next();
+        ran.filter(|program| Some(program) != command.as_ref() && is_unlisted(program)).collect()
+    }
+
     fn leads_to_a_config(&self, dir: &Path) -> bool {
         self.named.iter().any(|config| config.starts_with(dir))
     }
@@ -185,7 +221,8 @@ impl Cover<'_> {
         // A build directory holds what a command may well run. The other caches hold nothing.
         let is_private =
             matches!(hidden.name(), [b'.' | b'_', ..]) || self.snapshot.is_in_install(path);
-        if super::remedy::is_git_state(path.as_path(), touch) {
+        let is_a_source = touch == Touch::Read && self.snapshot.checkout().tracks_any_of(path);
+        if is_a_source || super::remedy::is_git_state(path.as_path(), touch) {
             return false;
         }
         self.own_caches.contains(&hidden)

@@ -1,5 +1,6 @@
 //! The parts of the machine that are no check's inputs: the system, and tools' own files.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use checkride_model::Env;
@@ -60,13 +61,17 @@ impl Machine {
 
     /// `path` is outside the repo.
     pub fn holds(&self, path: &Path) -> bool {
-        let is_system = SYSTEM.iter().any(|dir| path.starts_with(dir))
-            && !self.users.iter().any(|dir| path.starts_with(dir));
-        is_system
+        let is_data = |it: std::fs::Metadata| it.is_file() && it.mode() & 0o111 == 0;
+        self.is_system(path)
             || path.ancestors().any(|dir| dir.ends_with("node_modules") && self.serves_a_tool(dir))
             || self.search_path.contains(path)
-            || self.is_on_path(path)
+            || self.is_on_path(path) && !path.metadata().is_ok_and(is_data)
             || path.ancestors().any(|dir| self.tools.contains(dir))
+    }
+
+    pub fn is_system(&self, path: &Path) -> bool {
+        SYSTEM.iter().any(|dir| path.starts_with(dir))
+            && !self.users.iter().any(|dir| path.starts_with(dir))
     }
 
     pub fn is_a_users(&self, dir: &Path) -> bool {

@@ -10,13 +10,13 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use checkride_exec::{Job, Signal, Touch, find_program, read_trace, traced};
-use checkride_model::{Action, CheckReport, RelPath};
+use checkride_model::{Action, CheckReport, Reads, RelPath};
 use checkride_tree::Region;
 use serde::Serialize;
 
 use crate::run::{self, Steering};
 use crate::{Error, Events, Request};
-use coverage::{Gaps, Surveyor};
+use coverage::Surveyor;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Audit {
@@ -69,6 +69,15 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
     let snapshot = workspace.world.snapshot.refresh(&[&Region::all(RelPath::root())]);
     let snapshot = snapshot.map_err(Error::io("read", &request.cwd))?;
 
+    // A closed check reads the same files however far its tool gets.
+    let read_all = |(step, report): (usize, &Option<CheckReport>)| {
+        let graph = &mut workspace.graph;
+        report.as_ref().filter(|it| !it.findings.is_empty()).is_some_and(|it| {
+            graph.plan.check(step).inputs.reads != Reads::Open
+                || graph.ran_to_its_end(step, &it.raw)
+        })
+    };
+    let read_all = Vec::from_iter(reports.iter().enumerate().map(read_all));
     let graph = &workspace.graph;
     let surveyor = Surveyor::new(graph, &snapshot);
     let mut checks = Vec::new();
@@ -81,8 +90,7 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
             continue;
         }
         let touches = tracer.touches(step, &check.root.under(&request.cwd));
-        let Gaps { uncovered, missing_outside, covered } =
-            surveyor.gaps(step, touches.as_deref().unwrap_or_default());
+        let gaps = surveyor.gaps(step, touches.as_deref().unwrap_or_default());
         let shown = |path: &Path| {
             RelPath::within(&request.cwd, path)
                 .map_or(path.display().to_string(), |it| it.to_string())
@@ -93,10 +101,10 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
         };
         checks.push(Audited {
             name: check.name.clone(),
-            incomplete: doubt(report.as_ref(), touches.err()),
-            remedies: remedy::remedies(graph, step, &snapshot, &uncovered, &covered),
-            uncovered: uncovered.iter().map(row).collect(),
-            missing_outside: missing_outside.iter().map(|path| shown(path)).collect(),
+            incomplete: doubt(report.as_ref(), read_all[step], touches.err()),
+            remedies: remedy::remedies(graph, step, &snapshot, &gaps),
+            uncovered: gaps.uncovered.iter().map(row).collect(),
+            missing_outside: gaps.missing_outside.iter().map(|path| shown(path)).collect(),
         });
     }
     let exit_code = match signal {
@@ -107,15 +115,15 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
     Ok(Audit { exit_code, checks, signal })
 }
 
-/// A tool that reports findings has read all that it reads. Any other failure may be an early stop.
-fn doubt(report: Option<&CheckReport>, of_trace: Option<String>) -> Option<String> {
+/// Unless its findings show that it `read_all`, a failure may be an early stop.
+fn doubt(report: Option<&CheckReport>, read_all: bool, of_trace: Option<String>) -> Option<String> {
     let Some(report) = report else { return Some("the run stopped before it".to_owned()) };
     match (&report.entry.reason, of_trace) {
         (Some(reason), _) if report.entry.skipped => Some(format!("it was skipped: {reason}")),
         (Some(reason), Some(_)) => Some(reason.clone()),
         (_, Some(cause)) => Some(cause),
         _ if report.entry.ok => None,
-        (None, _) if !report.findings.is_empty() => None,
+        (None, _) if read_all => None,
         _ => Some("it failed, so it may have stopped before its last read".to_owned()),
     }
 }

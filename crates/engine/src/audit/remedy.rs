@@ -9,6 +9,7 @@ use checkride_model::{Check, Pack, Reads, RelPath, Target};
 use checkride_tree::Snapshot;
 
 use super::Remedy;
+use super::coverage::Gaps;
 
 /// With more inputs than this in one directory, the directory is named in their place.
 const FILES_NAMED: usize = 5;
@@ -17,15 +18,14 @@ pub(super) fn remedies(
     graph: &Graph,
     step: usize,
     snapshot: &Snapshot,
-    uncovered: &[(PathBuf, Touch)],
-    covered: &[(RelPath, Touch)],
+    Gaps { uncovered, covered, unlisted_tools, .. }: &Gaps,
 ) -> Vec<Remedy> {
     let (check, targets) = (graph.plan.check(step), &graph.plan.project.targets);
     let target = check.target.map(|at| &targets[at]);
     let root = snapshot.root();
     let takes_dependencies = check.inputs.reads == Reads::Open && check.tuning.deps != Some(false);
     let (mut depends_on, mut inputs, mut reads_git) = (BTreeSet::new(), BTreeSet::new(), false);
-    for (path, touch) in uncovered {
+    for (path, touch) in uncovered.iter().filter(|it| !unlisted_tools.contains(&it.0)) {
         let inside = RelPath::within(root, path).filter(|it| snapshot.hidden_from(it).is_none());
         match inside.and_then(|path| owner(targets, &path)).zip(target) {
             _ if is_git_state(path, *touch) => reads_git = true,
@@ -58,6 +58,12 @@ pub(super) fn remedies(
         let line = line("inputs", globs(check, root, &inputs).into_iter());
         remedies.push(Remedy { at: of_check.clone(), line });
     }
+    if !unlisted_tools.is_empty() {
+        let names = unlisted_tools.iter().filter_map(|it| it.file_name()?.to_str());
+        let listed = check.tuning.tools.iter().flatten().cloned();
+        let line = line("tools", listed.chain(names.map(str::to_owned)));
+        remedies.push(Remedy { at: of_check.clone(), line });
+    }
     remedies.extend(reads_git.then(|| Remedy { at: of_check, line: r#""git": true"#.to_owned() }));
     remedies
 }
@@ -65,8 +71,9 @@ pub(super) fn remedies(
 /// Tools open `HEAD` and git's config just to find the work tree, so those two say nothing.
 pub(super) fn is_git_state(path: &Path, touch: Touch) -> bool {
     let mut below = path.iter().skip_while(|name| *name != ".git").skip(1);
-    let is_state =
-        |name: &std::ffi::OsStr| ["index", "refs", "packed-refs"].iter().any(|it| name == *it);
+    let is_state = |name: &std::ffi::OsStr| {
+        ["index", "objects", "refs", "packed-refs"].iter().any(|it| name == *it)
+    };
     touch == Touch::Read && below.any(is_state)
 }
 
