@@ -49,7 +49,14 @@ impl ReportFlags {
 
     /// Has the run tell what these reports need.
     pub fn prepare(&self, request: Request) -> Result<Request, Error> {
-        let files: Vec<_> = self.files().map(|(file, _)| file).collect();
+        let files: Vec<_> = self.files().map(|(file, _)| working_dir().join(file)).collect();
+        let out = request.out.clone().or_else(|| request.env.path("CHECKRIDE_OUT"));
+        let out = request.cwd.join(out.unwrap_or(".check".into()));
+        let summary = working_dir().join(out).join("summary.json");
+        if files.contains(&summary) {
+            let cause = format!("{} is the run's summary; name another file", summary.display());
+            return Err(Error::Usage(cause));
+        }
         if let Some(at) = (1..files.len()).find(|at| files[..*at].contains(&files[*at])) {
             let file = files[at].display();
             return Err(Error::Usage(format!("two reports name {file}; give each its own file")));
@@ -64,6 +71,13 @@ impl ReportFlags {
             (&self.html, report::html),
         ];
         formats.into_iter().filter_map(|(file, format)| Some((file.as_deref()?, format)))
+    }
+
+    /// Removes the files of a verdict that no longer stands.
+    pub fn withdraw(&self) {
+        let is_plain = |file: &&Path| file.symlink_metadata().is_ok_and(|it| it.is_file());
+        let files = self.files().map(|(file, _)| file).filter(is_plain);
+        files.for_each(|file| drop(std::fs::remove_file(file)));
     }
 
     pub fn fence(&self, json: bool, env: &Env) -> Option<Fence> {

@@ -19,6 +19,8 @@ struct Screen<'a> {
     request: &'a Request,
     reporter: Reporter,
     recorder: Option<Recorder>,
+    /// Whether the report files are an earlier round's.
+    has_reported: bool,
     /// Up during a round, but for the annotations. It follows the reporter, whose drop prints.
     fence: Option<Fence>,
 }
@@ -27,7 +29,14 @@ pub fn watch(flags: &GateFlags, env: Env) -> Result<u8, Error> {
     let request = flags.reports.prepare(flags.run.request(env))?;
     let style = if flags.run.json { Style::Quiet } else { Style::Log };
     let reporter = Reporter::new(style, &std::env::current_dir().unwrap_or_default());
-    let mut screen = Screen { flags, request: &request, reporter, recorder: None, fence: None };
+    let mut screen = Screen {
+        flags,
+        request: &request,
+        reporter,
+        recorder: None,
+        has_reported: false,
+        fence: None,
+    };
     let files = flags.reports.files().map(|(file, _)| file.to_owned());
     let ours: Vec<_> = files.chain(["/dev/stdout", "/dev/stderr"].map(PathBuf::from)).collect();
     let signal = engine::watch(&request, &ours, &mut |notice| screen.show(notice))?;
@@ -44,6 +53,10 @@ impl Screen<'_> {
                 if let Err(error) = self.write_reports(outcome) {
                     return self.show(Notice::NoVerdict(&error.to_string()));
                 }
+                self.has_reported = true;
+            }
+            Notice::NoVerdict(_) if std::mem::take(&mut self.has_reported) => {
+                self.flags.reports.withdraw();
             }
             _ => {}
         }

@@ -143,7 +143,8 @@ fn a_report_that_cannot_be_written_is_exit_2_and_spares_the_others() {
     gate.check("--sarif file/report --html .check/a.html").exits(2);
     assert!(gate.has(".check/a.html"));
     gate.check_with(&[("GITHUB_STEP_SUMMARY", "file/x")], "--summary github").exits(2);
-    gate.check("--sarif a --junit a").exits(2).says("give each its own file").ran("");
+    gate.check("--sarif a --junit ./a").exits(2).says("give each its own file").ran("");
+    gate.check("--sarif .check/summary.json").exits(2).says("is the run's summary").ran("");
     gate.check("--annotate gitlab").exits(2).says("github");
     gate.check("plan --sarif a").exits(2);
 }

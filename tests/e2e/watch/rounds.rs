@@ -122,13 +122,13 @@ fn a_broken_config_is_shown_and_watching_goes_on() {
     let gate = Gate::probing("true");
     let config = gate.read(CONFIG);
     gate.write(CONFIG, "{");
-    let mut watch = Watch::start(&gate, "");
+    let mut watch = Watch::start(&gate, "--junit report.xml");
     assert!(watch.concludes(2, "")["error"].as_str().unwrap().contains(CONFIG));
     watch.save(CONFIG, &config);
     watch.concludes(0, "probe");
     watch.save(CONFIG, r#"{ "checks": { "lnit": "oxlint" } }"#);
     assert!(watch.concludes(2, "")["error"].as_str().unwrap().contains("lint"));
-    assert!(!gate.has(".check/summary.json"));
+    assert!(!gate.has(".check/summary.json") && !gate.has("report.xml"));
     watch.save(CONFIG, &config.replace("\\ntrue", "\\nfalse"));
     watch.concludes(1, "probe");
 }

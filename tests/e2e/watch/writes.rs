@@ -9,7 +9,7 @@ use crate::gate::support::{Gate, HOLD, cached, logging, plus, wait_until};
 #[track_caller]
 fn settles(check: Value, exit_code: u8, first: &str) -> Value {
     let gate = Gate::with(json!({ "probe": check }));
-    gate.write(".gitignore", ".check/\n*.log\n");
+    gate.write(".gitignore", ".check/\n*.log\nscratch.*\n");
     gate.write("src.txt", "");
     gate.write("same.txt", "same\n");
     let mut watch = Watch::start(&gate, "--html report.html");
@@ -86,4 +86,47 @@ fn the_fresh_mtime_that_makes_cargo_look_again_is_no_edit() {
     watch.concludes(1, "");
     let passes = watch.seen.iter().filter(|event| event["event"] == "changed").count();
     assert_eq!(passes, 2, "{}", watch.transcript());
+}
+
+#[test]
+fn an_edit_to_an_output_after_its_check_has_ended_is_checked() {
+    let maker =
+        plus(cached("maker", "echo made >gen.txt"), json!({ "outputs": ["gen.txt"], "order": 1 }));
+    let reader = cached("reader", &format!("grep -q made gen.txt || exit 1; {HOLD}"));
+    let gate = Gate::with(json!({ "maker": maker, "reader": reader }));
+    gate.write("gen.txt", "made\n");
+    gate.commit();
+    gate.write(gate.home.join("hold"), "");
+    let mut watch = Watch::start(&gate, "");
+    wait_until("the reader is held", || gate.has(gate.home.join("held")));
+    // A file's time can lag the clock by a tick.
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    watch.save("gen.txt", "edited\n");
+    gate.remove(gate.home.join("hold"));
+    watch.until("changed");
+    watch.until("verdict");
+    let passes = Vec::from_iter(watch.seen.iter().filter(|event| event["event"] == "changed"));
+    assert_eq!(passes[1]["paths"], json!(["gen.txt"]), "{}", watch.transcript());
+}
+
+#[test]
+fn a_checks_logs_do_not_hide_another_ignored_file_that_comes_beside_them() {
+    let gate = Gate::probing(&format!(": >$$.log; test ! -e local.env || exit 1; {HOLD}"));
+    gate.write(".gitignore", ".check/\n*.log\n*.env\n");
+    gate.write("src.txt", "");
+    let mut watch = Watch::start(&gate, "");
+    watch.concludes(0, "probe probe");
+    assert!(watch.stderr().contains(".log is written whenever"), "{}", watch.transcript());
+    gate.remove(gate.home.join("held"));
+    gate.write(gate.home.join("hold"), "");
+    watch.save("src.txt", "edited");
+    wait_until("the check is held", || gate.has(gate.home.join("held")));
+    gate.write("local.env", "");
+    gate.remove(gate.home.join("hold"));
+    watch.concludes(1, "probe probe");
+}
+
+#[test]
+fn ignored_names_that_share_no_extension_are_known_after_two_reruns() {
+    settles(cached("probe", ": >scratch.$$"), 0, "probe probe probe");
 }

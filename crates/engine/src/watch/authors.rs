@@ -3,12 +3,13 @@
 //! To take an edit for a check's own write is a false green. The other mistake costs a rerun.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use checkride_graph::Graph;
-use checkride_model::{Files, RelPath};
+use checkride_model::{Check, Files, RelPath};
 use checkride_tree::{Change, ChangeKind, Snapshot};
 
 /// A git-ignored place that is written in this many passes in a row is a check's own.
@@ -24,6 +25,14 @@ enum Place {
     File(RelPath),
     /// The files that come and go in a directory, whatever their names: ignored ones, or the rest.
     NamesIn(RelPath, bool),
+    /// The ignored ones among them that have one extension.
+    KindIn(RelPath, Option<OsString>),
+}
+
+/// When a pass began, and when each check that it reached ended, by name.
+pub(super) struct Times {
+    pub began: SystemTime,
+    pub ended: HashMap<String, SystemTime>,
 }
 
 pub(super) struct Authors {
@@ -45,6 +54,8 @@ pub(super) struct Blame {
     pub edits: Vec<RelPath>,
     /// Another pass would only write them again.
     pub restless: Vec<RelPath>,
+    /// From now on, writes like these are taken for the checks' own.
+    pub adopted: Vec<RelPath>,
 }
 
 impl Authors {
@@ -71,7 +82,8 @@ impl Authors {
 
     pub fn note_edit(&mut self, path: &RelPath, snapshot: &Snapshot) {
         let dir = path.parent().map(|dir| Place::NamesIn(dir, snapshot.is_ignored(path)));
-        for place in dir.into_iter().chain([Place::File(path.clone())]) {
+        let kind = path.parent().map(|dir| Place::KindIn(dir, extension(path)));
+        for place in dir.into_iter().chain(kind).chain([Place::File(path.clone())]) {
             self.streaks.remove(&place);
             self.owned_by_checks.remove(&place);
             self.worked_in.insert(place);
@@ -98,7 +110,7 @@ impl Authors {
         before.is_file(&change.path)
             && !after.is_ignored(&change.path)
             && self.streaks.get(&place).unwrap_or(&0) + 1 < self.patience(&place, after)
-            && !is_output(change, after, graph)
+            && makers(change, after, graph).next().is_none()
             && !has_same_bytes(change, before, after)
     }
 
@@ -109,7 +121,7 @@ impl Authors {
         stopped_for: &[RelPath],
         [before, after]: [&Snapshot; 2],
         graph: &Graph,
-        began: SystemTime,
+        times: &Times,
     ) -> Blame {
         let mut blame = Blame { edits: stopped_for.to_vec(), ..Blame::default() };
         let mut streaks = HashMap::new();
@@ -121,15 +133,23 @@ impl Authors {
         for path in stopped_for {
             extend(&self.streaks, Place::File(path.clone()));
         }
-        for change in changes.iter().filter(|change| !is_output(change, after, graph)) {
+        let is_output = |change: &Change| {
+            let mut ends = makers(change, after, graph).filter_map(|it| times.ended.get(&it.name));
+            let changed = || change.path.ancestors().find_map(|it| changed_at(&it, after));
+            ends.any(|end| changed().is_none_or(|time| time <= *end))
+        };
+        for change in changes.iter().filter(|change| !is_output(change)) {
             let path = &change.path;
-            if was_changed_before(path, after, began - TICK) {
+            if was_changed_before(path, after, times.began - TICK) {
                 self.note_edit(path, after);
                 blame.edits.push(path.clone());
                 continue;
             }
             let file = Place::File(path.clone());
             let of_file = extend(&self.streaks, file.clone());
+            let may_be_own = after.is_ignored(path)
+                && !after.is_in_install(path)
+                && !self.worked_in.contains(&file);
             let (place, streak) = match change.kind {
                 // The first time, it may be an edit that a check saw before it was put back.
                 ChangeKind::Edited if has_same_bytes(change, before, after) => {
@@ -143,15 +163,18 @@ impl Authors {
                 _ => {
                     let lasts = |dir: &RelPath| before.is_dir(dir) && after.is_dir(dir);
                     let dir = path.ancestors().skip(1).find(lasts).unwrap_or_default();
-                    let dir = Place::NamesIn(dir, after.is_ignored(path));
-                    (dir.clone(), extend(&self.streaks, dir))
+                    let kind = Place::KindIn(dir.clone(), extension(path));
+                    let of_kind = if may_be_own { extend(&self.streaks, kind.clone()) } else { 0 };
+                    if self.is_own(&kind, of_kind) {
+                        (kind, of_kind)
+                    } else {
+                        let dir = Place::NamesIn(dir, after.is_ignored(path));
+                        (dir.clone(), extend(&self.streaks, dir))
+                    }
                 }
             };
-            let may_be_own = after.is_ignored(path)
-                && !after.is_in_install(path)
-                && !self.worked_in.contains(&file);
-            if may_be_own && (streak >= OWN || self.owned_by_checks.contains(&place)) {
-                self.owned_by_checks.insert(place);
+            if may_be_own && self.is_own(&place, streak) {
+                blame.adopted.extend(self.owned_by_checks.insert(place).then(|| path.clone()));
             } else if streak >= self.patience(&place, after) {
                 blame.restless.push(path.clone());
             } else {
@@ -164,14 +187,29 @@ impl Authors {
         blame
     }
 
+    /// A whole directory is the last resort, for names that share no extension.
+    fn is_own(&self, place: &Place, streak: usize) -> bool {
+        let needed = if matches!(place, Place::NamesIn(..)) { RESTLESS } else { OWN };
+        streak >= needed || self.owned_by_checks.contains(place)
+    }
+
     fn patience(&self, place: &Place, snapshot: &Snapshot) -> usize {
         let is_tracked = matches!(place, Place::File(it) if snapshot.checkout().tracks_any_of(it));
         if is_tracked || self.worked_in.contains(place) { RESTLESS_IF_WORKED_IN } else { RESTLESS }
     }
 }
 
-fn is_output(change: &Change, snapshot: &Snapshot, graph: &Graph) -> bool {
-    (0..graph.plan.steps.len()).any(|step| {
+fn extension(path: &RelPath) -> Option<OsString> {
+    path.as_path().extension().map(ToOwned::to_owned)
+}
+
+/// The checks that have it among their outputs.
+fn makers<'a>(
+    change: &'a Change,
+    snapshot: &'a Snapshot,
+    graph: &'a Graph,
+) -> impl Iterator<Item = &'a Check> {
+    let makes = move |&step: &usize| {
         let check = graph.plan.check(step);
         let path = &change.path;
         graph.scope(step).outputs.iter().any(|part| part.region.is_reached_by(change))
@@ -180,7 +218,8 @@ fn is_output(change: &Change, snapshot: &Snapshot, graph: &Graph) -> bool {
                 && graph.plan.steps[step].scope.is_reached_by(change)
                 && !graph.scope(step).is_reached_by(change)
                 && snapshot.is_ignored(path)
-    })
+    };
+    (0..graph.plan.steps.len()).filter(makes).map(|step| graph.plan.check(step))
 }
 
 /// Only a digest that was taken before the write can tell.
@@ -192,12 +231,16 @@ pub(super) fn has_same_bytes(change: &Change, before: &Snapshot, after: &Snapsho
 
 /// So it is an edit whose event was lost.
 fn was_changed_before(path: &RelPath, snapshot: &Snapshot, time: SystemTime) -> bool {
-    let changed = |path: RelPath| {
-        let metadata = path.under(snapshot.root()).symlink_metadata().ok()?;
-        let (seconds, nanos) = (metadata.ctime().try_into().ok()?, metadata.ctime_nsec() as u32);
-        // A file system that keeps whole seconds cannot tell.
-        Some(nanos > 0 && SystemTime::UNIX_EPOCH + Duration::new(seconds, nanos) < time)
-    };
+    // A file system that keeps whole seconds cannot tell.
+    let is_exact =
+        |at: SystemTime| at.duration_since(UNIX_EPOCH).is_ok_and(|it| it.subsec_nanos() > 0);
     // A directory that is moved into place brings old files with it, so all above must be old.
-    path.ancestors().filter_map(changed).all(|is_earlier| is_earlier)
+    path.ancestors().filter_map(|it| changed_at(&it, snapshot)).all(|at| is_exact(at) && at < time)
+}
+
+fn changed_at(path: &RelPath, snapshot: &Snapshot) -> Option<SystemTime> {
+    let metadata = path.under(snapshot.root()).symlink_metadata().ok()?;
+    Some(
+        UNIX_EPOCH + Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec() as u32),
+    )
 }

@@ -9,7 +9,7 @@ mod hints;
 mod pass;
 mod view;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
@@ -22,7 +22,7 @@ use checkride_tree::Snapshot;
 use crate::out::{OutDir, SUMMARY};
 use crate::request::real;
 use crate::{Error, Events, Outcome, Request, run};
-use authors::Authors;
+use authors::{Authors, Times};
 use hints::Hints;
 use pass::{Pass, Touches};
 use view::{Survey, View};
@@ -82,6 +82,7 @@ struct Passed {
     /// The edits that cut it short.
     stopped_for: Vec<RelPath>,
     touches: Touches,
+    ended: HashMap<String, SystemTime>,
 }
 
 /// Watches until a signal comes. `ours` are the files that the caller writes as it goes.
@@ -174,7 +175,7 @@ impl Session<'_> {
             (self.notices)(Notice::Changed(&cause.paths));
             let (started, began) = (Instant::now(), SystemTime::now());
             let before = self.view.as_ref().expect("a round follows a survey").snapshot().clone();
-            let Some(Passed { reports, stopped_for, touches }) =
+            let Some(Passed { reports, stopped_for, touches, ended }) =
                 self.pass(&cause, &before, &mut out)?
             else {
                 return Ok(());
@@ -184,8 +185,16 @@ impl Session<'_> {
             let (snapshots, graph) = ([&before, view.snapshot()], &view.workspace.graph);
             let mut changes = self.authors.changes(&before, view.snapshot(), graph);
             touches.remove_from(&mut changes, snapshots);
-            let blame = self.authors.after_pass(&changes, &stopped_for, snapshots, graph, began);
+            let times = Times { began, ended };
+            let blame = self.authors.after_pass(&changes, &stopped_for, snapshots, graph, &times);
             view.release_failures(&changes);
+            if let Some(path) = blame.adopted.first() {
+                let note = format!(
+                    "{path} is written whenever the checks run, so such a write during a run now \
+                     starts nothing. If a check makes it, name it in that check's outputs"
+                );
+                (self.notices)(Notice::Run(Event::Warning(&note)));
+            }
 
             moves = if survey.has_moved && blame.edits.is_empty() { moves + 1 } else { 0 };
             let guessed_wrong = cause.is_a_guess && survey.fallen.iter().any(|it| it.was_replayed);
@@ -230,17 +239,22 @@ impl Session<'_> {
             touches: Touches::default(),
         };
         let cancelled = End::Cancelled.failure();
-        let events: Events = &mut |event| match event {
-            Event::Finished(CheckReport { entry, .. }) if entry.reason == cancelled => {
-                (self.notices)(Notice::Cancelled(&entry.name));
+        let mut ended = HashMap::new();
+        let events: Events = &mut |event| {
+            if let Event::Finished(CheckReport { entry, .. }) = event {
+                ended.insert(entry.name.clone(), SystemTime::now());
+                if entry.reason == cancelled {
+                    return (self.notices)(Notice::Cancelled(&entry.name));
+                }
             }
-            _ => (self.notices)(Notice::Run(event)),
+            (self.notices)(Notice::Run(event));
         };
         let ran = run::check(&self.request, &mut view.workspace, out, Some(&mut pass), events);
         let (reports, pool) = ran?;
         let stopped_for = pass.edits.into_iter().map(|edit| edit.path).collect();
         let signal = pool.and_then(|pool| pool.signal()).or(self.signals.signal());
-        Ok(signal.is_none().then_some(Passed { reports, stopped_for, touches: pass.touches }))
+        let passed = Passed { reports, stopped_for, touches: pass.touches, ended };
+        Ok(signal.is_none().then_some(passed))
     }
 
     /// The baseline is left alone: a finding that goes with one edit may be back with the next.
