@@ -79,7 +79,7 @@ pub(crate) fn out_dir(request: &Request) -> PathBuf {
     request.cwd.join(named.unwrap_or_else(|| ".check".into()))
 }
 
-fn in_process(request: Request, deadline: Option<Deadline>) -> Ran {
+pub(crate) fn in_process(request: Request, deadline: Option<Deadline>) -> Ran {
     let (sender, results) = mpsc::channel();
     let running = Arc::new(Mutex::new(Vec::new()));
     let (asked, names) = (request.clone(), running.clone());

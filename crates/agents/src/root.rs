@@ -26,9 +26,7 @@ pub(crate) fn named_by(
 /// The nearest directory that installed the gate comes first, so that neither a fixture with a
 /// config of its own nor a submodule stands in for the project.
 pub(crate) fn above(dir: &Path, harness: Harness, start: &Request) -> PathBuf {
-    let home = start.env.path("HOME");
-    let has_gate =
-        |dir: &&Path| Some(*dir) != home.as_deref() && gate_timeout(dir, harness).is_some();
+    let has_gate = |dir: &&Path| installs_gate(dir, harness, start);
     let worktree = dir.ancestors().position(is_linked_worktree);
     let top = dir.ancestors().position(|dir| dir.join(".git").exists());
     let up_to = |depth: Option<usize>| dir.ancestors().take(depth.map_or(usize::MAX, |it| it + 1));
@@ -45,6 +43,30 @@ pub(crate) fn above(dir: &Path, harness: Harness, start: &Request) -> PathBuf {
         .map(Path::to_owned)
         .or_else(project)
         .unwrap_or_else(|| dir.ancestors().nth(top.unwrap_or(0)).unwrap_or(dir).to_owned())
+}
+
+/// The project whose hook fired, if `root` is another one with a gate of its own. A second worktree
+/// of the project stands in for it.
+pub(crate) fn project_of(root: &Path, harness: Harness, start: &Request) -> Option<PathBuf> {
+    let root = root.canonicalize().ok()?;
+    let has_gate = |dir: &&Path| installs_gate(dir, harness, start);
+    let worktree = root.ancestors().find(|dir| is_linked_worktree(dir));
+    let named = start.env.path("CLAUDE_PROJECT_DIR").and_then(|dir| dir.canonicalize().ok());
+    let project = match named.as_deref() {
+        Some(named) if worktree.is_none_or(|top| named.starts_with(top)) => {
+            Some(named).filter(has_gate)
+        }
+        _ => {
+            let top = root.ancestors().position(|dir| dir.join(".git").exists());
+            root.ancestors().take(top.unwrap_or(0) + 1).filter(has_gate).last()
+        }
+    };
+    project.filter(|project| *project != root).map(Path::to_owned)
+}
+
+/// The settings in a home directory are the user's, and make no project of it.
+fn installs_gate(dir: &Path, harness: Harness, start: &Request) -> bool {
+    Some(dir) != start.env.path("HOME").as_deref() && gate_timeout(dir, harness).is_some()
 }
 
 /// A submodule's `.git` is a file too, but its git directory shares nothing.

@@ -36,6 +36,11 @@ impl Repo {
         Ok(Self { out: request.out_dir(), request, config, graph, snapshot: world.snapshot })
     }
 
+    /// A digest of HEAD and of each file that differs from it.
+    pub fn fingerprint(&self) -> Option<checkride_model::Digest> {
+        crate::shards::tree(&self.snapshot, &self.out).ok()
+    }
+
     pub fn context(&self) -> Context<'_> {
         Context {
             files: &self.snapshot,

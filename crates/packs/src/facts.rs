@@ -82,6 +82,13 @@ pub fn cargo_workspace(cx: &Context<'_>, dir: &RelPath) -> Option<RelPath> {
     crate::cargo::Place::at(&Survey::new(*cx), dir).paths_from()
 }
 
+/// The members of the Cargo workspace whose root is `dir`.
+pub fn cargo_members(cx: &Context<'_>, dir: &RelPath) -> Vec<RelPath> {
+    let root = cx.files.root();
+    let members = crate::cargo::members(&Survey::new(*cx), &dir.under(root));
+    members.names.keys().filter_map(|member| RelPath::within(root, member)).collect()
+}
+
 /// Whether the directory holds one of the pack's markers.
 pub fn is_marked(pack: Pack, files: &dyn Files, dir: &RelPath) -> bool {
     packs::spec(pack).marks(files, dir)

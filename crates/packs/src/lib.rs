@@ -38,7 +38,8 @@ pub use consumer::{Consumer, checkout_of, is_inside, parse_pins};
 pub use context::Context;
 pub use dependencies::is_manifest;
 pub use facts::{
-    Facts, Install, blessed_adapter, cargo_workspace, facts, is_marked, is_tool_config, tool_of,
+    Facts, Install, blessed_adapter, cargo_members, cargo_workspace, facts, is_marked,
+    is_tool_config, tool_of,
 };
 pub use go_work::reached_modules;
 pub use judge::judge;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use checkride_model::RelPath;
+use checkride_model::{Files, RelPath};
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -74,8 +74,24 @@ fn read(dir: &Path, file: &Path) -> Gitignore {
     let Some(bytes) = is_plain_file.then(|| crate::read_whole(file).ok()).flatten() else {
         return Gitignore::empty();
     };
+    parse(dir, &String::from_utf8_lossy(&bytes))
+}
+
+/// The files below `dir` that the new text of its ignore file matches, and the old did not.
+pub fn newly_ignored(dir: &RelPath, texts: &[String; 2], files: &dyn Files) -> Vec<RelPath> {
+    let [old, new] = texts.each_ref().map(|text| parse(&dir.under(files.root()), text));
+    let matches = |rules: &Gitignore, file: &RelPath| {
+        rules.matched_path_or_any_parents(file.under(files.root()), false).is_ignore()
+    };
+    let mut found = files.find(dir, &|_| true);
+    found.retain(|file| matches(&new, file) && !matches(&old, file));
+    found.sort();
+    found
+}
+
+fn parse(dir: &Path, text: &str) -> Gitignore {
     let mut builder = GitignoreBuilder::new(dir);
-    for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
+    for line in text.trim_start_matches('\u{feff}').lines() {
         // Git has no `{a,b}`, and the `ignore` crate does.
         let _ = builder.add_line(None, &line.replace('{', "\\{").replace('}', "\\}"));
     }

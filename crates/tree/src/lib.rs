@@ -26,6 +26,7 @@ mod writes;
 pub use contents::Content;
 pub use hashing::{Doubt, entry_name};
 pub use hiding::Rules;
+pub use ignores::newly_ignored;
 pub use mtimes::{DatedFile, Mtime};
 pub use outside::{Outside, Seen};
 pub use pattern::{Pattern, PatternError, Patterns};

@@ -95,6 +95,11 @@ fn a_subdirectory(client: &Client) {
     let mut hook = client.hook(client.stop_event());
     let payload = client.stop_payload("deep/er", false).to_string();
     client.answer(hook.current_dir(gate.path("deep/er")), &payload).blocks(RED);
+    // Nor does it stand in for the project once it has hooks too.
+    gate.sh(&format!("cp --parents {} deep", client.file()));
+    client.stop_with(&payload).blocks(RED);
+    gate.sh("echo fine >src/a.txt; mkdir deep/src; echo BAD >deep/src/a.txt");
+    client.stop_with(&payload).blocks("deep/.check");
     gate.sh("rm -r deep; echo fine >src/a.txt");
     client.stop_with(&payload).ends(GREEN);
 }
@@ -152,6 +157,8 @@ fn missing_tools(client: &Client) {
     };
     without_checkride(false).blocks("checkride could not start");
     without_checkride(true).ends("not found");
+    let mut hook = client.hook(client.stop_event());
+    client.answer(hook.env("PATH", "/usr/bin:/bin"), "").blocks("checkride could not start");
 }
 
 fn edit(client: &Client, event: &str, file: &str) -> Value {

@@ -51,6 +51,11 @@ fn edits_earn_more_tries_but_no_loop_is_endless() {
         client.stop_again()
     };
     assert_eq!(blocks_until_it_ends(&editing), Some(20));
+    // Nothing tells of this check's inputs, nor of its failure.
+    let silent = json!({ "command": "false" });
+    client.gate.configure(json!({ "checks": { "links": false, "probe": silent } }));
+    assert_eq!(blocks_until_it_ends(&editing), Some(20));
+    assert_eq!(blocks_until_it_ends(&|_| client.stop_again()), Some(3));
     // The harness's flag is stuck at false.
     assert_eq!(blocks_until_it_ends(&|_| client.stop()), Some(7));
 
@@ -132,12 +137,17 @@ fn a_check_script_can_add_to_the_gate_but_cannot_fake_it() {
     };
     with_script("true && checkride --out .check/mine").ends("green");
     with_script("checkride; echo custom trouble; exit 1").blocks("custom trouble");
-    with_script("checkride --shard 1/1").ends("only shard 1/1");
-    with_script("checkride --config checkride.config.json").ends("by the config");
+    with_script("checkride --shard 1/1").ends("green");
     with_script("echo checkride").blocks("left no summary");
     gate.write("src/a.txt", "BAD\n");
     with_script("checkride || true").blocks("failed: probe");
     with_script("true").blocks("failed: probe");
+    gate.tune("/checks", json!({ "easy": { "command": "true" } }));
+    gate.write("easy.json", r#"{"checks": {"easy": {"command": "true"}}}"#);
+    gate.publish();
+    for flags in ["--only easy", "--skip probe", "--config easy.json", "; checkride --only easy"] {
+        with_script(&format!("checkride {flags}")).blocks("failed: probe");
+    }
 }
 
 #[test]

@@ -134,6 +134,9 @@ fn each_file_that_weakens_is_named() {
         ("rm jobs/two/pyproject.toml", "target job-two: dropped"),
         ("echo 'use ./a' >api/go.work", "api:test: narrowed: it leaves out `./b/...`"),
         ("echo 'exit 1' >ready.sh", "preflight changed"),
+        ("echo /jobs/one >>.gitignore", ".gitignore: hides `jobs/one/pyproject.toml`"),
+        ("echo '*.js' >web/.ignore", "web/.ignore: hides `web/eslint.config.js`"),
+        (r#"echo '{"env":{"PATH":"bin"}}' >.claude/settings.local.json"#, "`env.PATH`"),
         ("rm .cursor/hooks.json", "the gate hook is removed"),
         (r#"echo '{"disableAllHooks":true}' >.claude/settings.local.json"#, "`disableAllHooks`"),
         (
@@ -169,6 +172,23 @@ fn a_root_is_not_lost_to_another_marker_nor_a_script_to_its_first_line() {
     gate.check("guard").green();
     gate.write("run", "echo $1\n");
     judged(&gate, 1, "it leaves out `run`");
+}
+
+#[test]
+fn a_crate_may_be_deleted_but_not_left_out_of_its_workspace() {
+    let gate = Gate::new();
+    let workspace = |keys: &str| gate.write("Cargo.toml", format!("[workspace]\n{keys}\n"));
+    workspace("members = ['crates/*']");
+    for name in ["a", "b"] {
+        gate.write(format!("crates/{name}/Cargo.toml"), format!("[package]\nname = '{name}'\n"));
+    }
+    gate.publish();
+    for keys in ["members = ['crates/a']", "members = ['crates/*']\nexclude = ['crates/b']"] {
+        workspace(keys);
+        judged(&gate, 1, "crates/b: no longer a member");
+    }
+    gate.sh("rm -r crates/b; echo '*.log' >>.gitignore; : >untracked.log");
+    judged(&gate, 0, ".gitignore: changed");
 }
 
 #[test]

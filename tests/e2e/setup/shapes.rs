@@ -66,7 +66,7 @@ fn rust_workspace() {
 fn a_refusal_or_a_dry_run_writes_nothing() {
     let gate = Gate::new();
     gate.write("README.md", "mine\n");
-    gate.check("init").exits(2).says("would replace .gitignore, README.md");
+    gate.check("init").exits(2).says("has its own .gitignore, README.md");
     for (args, cause) in [
         ("--lang go --shape flat", "it has module, workspace"),
         ("--lang python", "--lang takes ts, go or rust"),
@@ -77,14 +77,18 @@ fn a_refusal_or_a_dry_run_writes_nothing() {
     ] {
         gate.check(&format!("init --force {args}")).exits(2).says(cause);
     }
-    gate.check("init --force --dry-run").green().says("update README.md").says("create LICENSE");
+    gate.check("init --force --dry-run").green().says("kept your README.md").says("create LICENSE");
     gate.write(".claude/settings.json", "{");
     gate.check("init --force").exits(2).says(".claude/settings.json");
     assert_eq!(gate.sh("ls -A | xargs; cat README.md"), ".claude .git .gitignore README.md\nmine");
 
     gate.write(".claude/settings.json", "{ \"model\": \"mine\" } // why\n");
     gate.write("AGENTS.md", "# Mine\n");
+    gate.write(".gitignore", "# mine\r\n.env");
     gate.check("init --force").green();
+    let rules = gate.read(".gitignore");
+    assert!(rules.starts_with("# mine\r\n.env\r\n") && rules.contains(".check/\r\n"), "{rules}");
+    assert_eq!(gate.read("README.md"), "mine\n");
     assert!(gate.read("AGENTS.md").starts_with("# Mine\n\n<!-- checkride:begin"));
     let settings = gate.read(".claude/settings.json");
     assert!(["mine", "// why", "checkride gate"].iter().all(|it| settings.contains(it)));

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use checkride_engine::{Error, Request, Selection};
+use checkride_model::summary::Run;
 use serde_json::Value;
 
 use self::patience::{Patience, Record};
@@ -54,7 +55,11 @@ pub fn gate(harness: Harness, payload: Result<Payload, String>, start: &Request)
     let limit = gate_timeout(&root, harness).or_else(|| gate_timeout(&start.cwd, harness));
     let limit = limit.unwrap_or(Duration::from_secs(TIMEOUT_SECONDS.into()));
     let margin = MARGIN.min(limit / 2);
-    let verdict = judge(&root, start, Deadline { at: began + limit - margin, grace: margin / 2 });
+    let deadline = Deadline { at: began + limit - margin, grace: margin / 2 };
+    let verdict = match (judge(&root, start, deadline), root::project_of(&root, harness, start)) {
+        (verdict @ Verdict::Failed(_), _) | (verdict, None) => verdict,
+        (_, Some(project)) => judge(&project, start, deadline),
+    };
     let record = Record::of(&root.join(OUT), harness, &payload);
     let failure = match (verdict, named) {
         (Verdict::Failed(failure), _) => failure,
@@ -101,7 +106,7 @@ fn judge(root: &Path, start: &Request, deadline: Deadline) -> Verdict {
     request.env.0.retain(|name, _| UNSET.iter().all(|unset| name != unset));
     let profile = match checkride_config::load(&request.cwd, None, &checkride_engine::read_whole) {
         Ok(config) => config.gate,
-        Err(error) => return Verdict::of(&entry::refused(&request, &error.into()), &request.cwd),
+        Err(error) => return Verdict::of(&entry::refused(&request, &error.into()), &request),
     };
     if let Some(dir) = node::pinned(&request.cwd, &request.env) {
         entry::put_first_on_path(dir, &mut request);
@@ -111,8 +116,27 @@ fn judge(root: &Path, start: &Request, deadline: Deadline) -> Verdict {
     }
     request.selection = Selection { only: profile.only, skip: profile.skip, ..<_>::default() };
     request.changed = profile.changed;
-    let root = request.cwd.clone();
-    Verdict::of(&entry::run(request, Some(deadline)), &root)
+    let ran = entry::run(request.clone(), Some(deadline));
+    let is_other_run = ran.summary.as_ref().is_some_and(|it| !covers(&it.run, &request));
+    match Verdict::of(&ran, &request) {
+        Verdict::Green(_) | Verdict::NothingRan(_) if ran.script.is_some() && is_other_run => {
+            entry::put_first_on_path(request.cwd.join("node_modules/.bin"), &mut request);
+            Verdict::of(&entry::in_process(request.clone(), Some(deadline)), &request)
+        }
+        verdict => verdict,
+    }
+}
+
+/// Whether a script's run took in all that the gate asks for. Only the config may narrow the gate.
+fn covers(run: &Run, request: &Request) -> bool {
+    let Selection { only, skip, .. } = &request.selection;
+    let has_config = request.cwd.join(checkride_config::FILE_NAME).exists();
+    let borrows_choices = run.discover || run.defaults.is_some() || run.pins.is_some();
+    (run.only.is_empty() || run.only == *only)
+        && run.skip.iter().all(|name| skip.contains(name))
+        && (!run.changed || request.changed)
+        && !(run.static_only || run.shard.is_some())
+        && !(has_config && (run.config.is_some() || borrows_choices))
 }
 
 /// `None` lets the checks run.

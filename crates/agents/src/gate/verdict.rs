@@ -1,7 +1,6 @@
 //! What a run means for a stop, and what the agent and the user are told of it.
 
-use std::path::Path;
-
+use checkride_engine::{Repo, Request};
 use checkride_model::summary::{Entry, FailureChange, Summary};
 use checkride_report::short;
 
@@ -31,12 +30,12 @@ pub(super) struct Failure {
 }
 
 impl Verdict {
-    pub fn of(ran: &Ran, root: &Path) -> Self {
+    pub fn of(ran: &Ran, request: &Request) -> Self {
         let output = ran.output.join("\n");
         let fail = |cause: &str| Self::Failed(Failure::could_not_run(cause, output.clone()));
         match (&ran.end, &ran.summary) {
             (Err(cause), _) => fail(cause),
-            (_, Some(summary)) if !summary.ok => Self::Failed(Failure::red(summary, ran, root)),
+            (_, Some(summary)) if !summary.ok => Self::Failed(Failure::red(summary, ran, request)),
             (Ok(0 | 2), Some(summary)) if is_unaffected(summary) => {
                 Self::nothing_ran("affected-only, and no change reaches a check")
             }
@@ -68,19 +67,24 @@ impl Failure {
         }
     }
 
-    fn red(summary: &Summary, ran: &Ran, root: &Path) -> Self {
+    fn red(summary: &Summary, ran: &Ran, request: &Request) -> Self {
         let failed: Vec<_> = summary.checks.iter().filter(|entry| !entry.ok).collect();
         let names = listed(failed.iter().map(|entry| short(&entry.name)).collect());
         let facts = format!("{} of {} failed: {names}", failed.len(), summary.checks_run);
-        let keys = failed.iter().map(|it| (&it.name, it.cache.as_ref().map(|cache| &cache.key)));
+        let keys =
+            failed.iter().map(|it| (&it.name, it.cache.as_ref().and_then(|it| it.key.as_ref())));
+        let keys = Vec::from_iter(keys);
+        // A check without a key has no known inputs, so any edit counts as work on it.
+        let is_keyless = keys.iter().any(|(_, key)| key.is_none());
+        let tree = is_keyless.then(|| Repo::open(request, &mut |_| {}).ok()?.fingerprint());
         let failures = summary.delta.iter().flat_map(|delta| &delta.failures);
         let is_gone = |change| matches!(change, FailureChange::Fixed | FailureChange::Removed);
         let mut ids: Vec<_> = failures.filter(|it| !is_gone(it.change)).map(|it| &it.id).collect();
         ids.sort();
-        let path = shown(&ran.out.join("summary.json"), root);
+        let path = shown(&ran.out.join("summary.json"), &request.cwd);
         Self {
             headline: headline("red", '✘', &facts, summary),
-            fingerprint: short_hash(&format!("{:?}{ids:?}", Vec::from_iter(keys))),
+            fingerprint: short_hash(&format!("{keys:?}{tree:?}{ids:?}")),
             instruction: format!(
                 "Fix the failures before you finish, and weaken no check. The reports are in {}.",
                 short(&ran.out.to_string_lossy())

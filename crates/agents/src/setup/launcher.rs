@@ -9,8 +9,8 @@ use crate::{Harness, Hook};
 
 const MISSING: &str = "checkride could not start, so nothing is verified. \
                        Install it where hooks can find it, or tell the user.";
-/// Matches the payload of a turn's first stop.
-const FIRST_STOP: &str = "stop_hook_active.: *false|loop_count.: *0";
+/// Matches the payload of a stop that follows a block.
+const REPEAT: &str = "stop_hook_active.: *true|loop_count.: *[1-9]";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Launcher {
@@ -59,9 +59,9 @@ impl Launcher {
         let echo = |answer: Value| format!("echo \"{}\"", answer.to_string().replace('"', "\\\""));
         let otherwise = match hook {
             Hook::Gate => format!(
-                "{{ grep -Eq \"{FIRST_STOP}\" && {} || {}; }}",
-                echo(harness.block_stop(MISSING, None)),
+                "{{ grep -Eq \"{REPEAT}\" && {} || {}; }}",
                 echo(harness.allow_stop("checkride could not start, so nothing is verified.")),
+                echo(harness.block_stop(MISSING, None)),
             ),
             Hook::Protect => echo(harness.allow_tool()),
             Hook::Dirty => "echo {}".to_owned(),

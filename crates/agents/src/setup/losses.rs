@@ -73,6 +73,9 @@ fn of_settings(harness: Harness, before: &str, after: &str) -> Vec<String> {
             losses.push(format!("the deny rule {rule} is removed"));
         }
     }
+    if before["env"]["PATH"] != after["env"]["PATH"] && !after["env"]["PATH"].is_null() {
+        losses.push("`env.PATH` changed, and picks the checkride that hooks start".to_owned());
+    }
     // Claude Code's and Copilot's switch, then Gemini's.
     for key in ["disableAllHooks", "hooksConfig"] {
         if before[key] != after[key] && !matches!(after[key], Value::Null | Value::Bool(false)) {

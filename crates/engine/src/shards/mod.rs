@@ -169,7 +169,7 @@ impl Part {
 }
 
 /// HEAD, and each file that differs from it. What git ignores differs from machine to machine.
-fn tree(snapshot: &Snapshot, out: &Path) -> Result<Digest, String> {
+pub(crate) fn tree(snapshot: &Snapshot, out: &Path) -> Result<Digest, String> {
     let head = snapshot.checkout().commit("HEAD").ok().flatten();
     let mut beside = Vec::new();
     let mut paths: Vec<_> = match &head {

@@ -9,6 +9,12 @@ use super::{Remarks, entry, lacking, listed};
 
 pub(super) fn compare(before: &Side, after: &Side, files: &dyn Files, remarks: &mut Remarks) {
     targets(before, after, remarks);
+    // A root's own loss is named as that of its target or checks.
+    let lost =
+        before.crates.difference(&after.crates).filter(|it| !before.has_root(Pack::Rust, it));
+    for dir in lost.filter(|dir| files.is_file(&dir.join("Cargo.toml"))) {
+        remarks.weakens(dir, "no longer a member of a Cargo workspace that is checked");
+    }
     for was in before.checks().filter(|it| it.can_run()) {
         if was.target.is_some() && !after.has_root(was.pack, &was.check.root) {
             continue;

@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 
 use checkride_engine::Error;
-use checkride_model::RelPath;
+use checkride_model::{Files, RelPath};
 use serde_json::Value;
 
-use super::Remarks;
 use super::entry::changed;
 use super::past::Past;
 use super::side::{Defined, Side};
+use super::{Remarks, listed};
 
 /// They start the gate, and are compared even where git is told to overlook them.
 const STARTERS: [&str; 7] = [
@@ -43,8 +43,9 @@ const NAME_PARTS: [&str; 16] = [
 ];
 
 /// Whole names, besides those of manifests and ignore files.
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 9] = [
     ".cargo",
+    ".codex",
     ".npmrc",
     ".tflint.hcl",
     ".tool-versions",
@@ -104,6 +105,23 @@ pub(super) fn compare(
     };
     for file in past.changes.outside.iter().filter(is_config_above) {
         remarks.review(file.display(), "changed: a tool's config");
+    }
+    Ok(())
+}
+
+/// Many linters pass over what these files match, though git goes on tracking it.
+pub(super) fn ignored(
+    past: &Past<'_>,
+    files: &dyn Files,
+    remarks: &mut Remarks,
+) -> Result<(), Error> {
+    let changed = past.changes.inside.iter().map(|it| &it.path);
+    for path in changed.filter(|it| matches!(it.name(), b".gitignore" | b".ignore")) {
+        let dir = path.parent().unwrap_or_else(RelPath::root);
+        let hidden = checkride_tree::newly_ignored(&dir, &past.texts(path)?, files);
+        if let Some(hidden) = listed(hidden.iter().filter(|it| !files.is_ignored(it))) {
+            remarks.weakens(path, format!("hides {hidden} from tools that obey it"));
+        }
     }
     Ok(())
 }

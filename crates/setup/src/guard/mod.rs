@@ -99,6 +99,7 @@ pub fn guard(request: &Request, events: Events) -> Result<Guarded, Error> {
     let before = before.as_ref().unwrap_or(&after);
     baseline::compare(&past, before, &after, &mut remarks);
     files::compare(&past, before, &after, &mut remarks)?;
+    files::ignored(&past, &repo.snapshot, &mut remarks)?;
     let Remarks { weakened, review } = remarks;
     Ok(Guarded { ok: weakened.is_empty(), base, merge_base: fork, weakened, review })
 }

@@ -1,6 +1,6 @@
 //! The gate on one side of a change.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use checkride_config::{CheckEntry, Config, TargetConfig};
@@ -14,6 +14,8 @@ type Identity = (Pack, RelPath, String);
 pub(super) struct Side {
     pub config: Config,
     pub project: Arc<Project>,
+    /// The directories of the Cargo packages that some check covers.
+    pub crates: BTreeSet<RelPath>,
     written: Written,
     /// For each check, whether a run without flags selects it.
     selected: Vec<bool>,
@@ -33,12 +35,17 @@ impl Side {
     pub fn new(repo: &Repo, config: Config, files: &dyn Files) -> Result<Self, Error> {
         let plan = repo.graph_on(&config, files)?.plan;
         let project = plan.project.clone();
-        let written =
-            checkride_packs::written(&config, &project, &Context { files, ..repo.context() })?;
+        let cx = Context { files, ..repo.context() };
+        let written = checkride_packs::written(&config, &project, &cx)?;
         let mut selected = vec![false; project.checks.len()];
         plan.steps.iter().for_each(|step| selected[step.check] = true);
-        let mut side = Self { config, project, written, selected, by_identity: HashMap::new() };
+        let (crates, by_identity) = <_>::default();
+        let mut side = Self { config, project, crates, written, selected, by_identity };
         side.by_identity = side.checks().map(Defined::identity).zip(0..).collect();
+        let of_rust = side.checks().filter(|it| it.pack == Pack::Rust && it.gates());
+        let roots: BTreeSet<_> = of_rust.map(|it| it.check.root.clone()).collect();
+        side.crates = roots.iter().flat_map(|it| checkride_packs::cargo_members(&cx, it)).collect();
+        side.crates.extend(roots);
         Ok(side)
     }
 

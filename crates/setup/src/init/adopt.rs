@@ -10,7 +10,7 @@ use super::probe::{self, Probed, Standing};
 use super::proposal::Proposal;
 use super::{Initialized, Options, additions};
 
-const IGNORE_FILE: &str = ".gitignore";
+pub(super) const IGNORE_FILE: &str = ".gitignore";
 
 pub(super) fn adopt(
     repo: Repo,
@@ -97,7 +97,7 @@ fn changes(proposal: &Proposal, options: &Options) -> Result<Changes, Error> {
     Ok(changes)
 }
 
-fn ignore(changes: &mut Changes, rule: &str) -> Result<(), Error> {
+pub(super) fn ignore(changes: &mut Changes, rule: &str) -> Result<(), Error> {
     let mut text = changes.read(IGNORE_FILE)?.unwrap_or_default();
     let rules = text.trim_start_matches('\u{feff}');
     if rules.lines().any(|line| line.trim_end().trim_matches('/') == rule.trim_matches('/')) {

@@ -6,6 +6,7 @@ use checkride_model::{Pack, summary};
 use serde::Serialize;
 use tempfile::TempDir;
 
+use super::adopt::{IGNORE_FILE, ignore};
 use super::names::Names;
 use super::template::{self as t, Template, Values};
 use super::{Initialized, NewProject, Options};
@@ -90,10 +91,11 @@ pub(super) fn scaffold(
     };
     let files = files(lang, shape, &Names::new(&options.new, root)?, steps);
     let paths = files.iter().map(|(path, _)| path.as_str());
-    let taken: Vec<_> = paths.filter(|it| root.join(it).symlink_metadata().is_ok()).collect();
+    let is_taken = |path: &str| root.join(path).symlink_metadata().is_ok();
+    let taken: Vec<_> = paths.filter(|it| is_taken(it)).collect();
     if !taken.is_empty() && !options.force {
         return Err(Error::Usage(format!(
-            "found no project to adopt, and a new one would replace {}. Move them away, or pass \
+            "found no project to adopt, and a new one has its own {}. Move them away, or pass \
              --force. For a language without a pack, write a {} first",
             taken.join(", "),
             checkride_config::FILE_NAME
@@ -105,7 +107,16 @@ pub(super) fn scaffold(
     let (mut staged, mut changes) = (Changes::new(scratch.path()), Changes::new(root));
     for (path, text) in files {
         staged.write(&path, text.clone())?;
-        changes.write(&path, text)?;
+        match path.as_str() {
+            IGNORE_FILE if is_taken(&path) => {
+                let mut rules = text.lines().filter(|it| !it.is_empty() && !it.starts_with('#'));
+                rules.try_for_each(|rule| ignore(&mut changes, rule))?;
+            }
+            "README.md" | "LICENSE" if is_taken(&path) => {
+                done.notes.push(format!("kept your {path}"))
+            }
+            _ => changes.write(&path, text)?,
+        }
     }
     staged.apply()?;
     let staged = Request { cwd: scratch.path().into(), no_cache: true, ..request.clone() };
