@@ -78,6 +78,9 @@ fn slots(text: &mut String) {
 
 fn adapters(text: &mut String) {
     text.push_str("\n## Adapters\n\nWithin a slot, in the order of detection. [Packs](packs.md) has their signals and rules.\n");
+    text.push_str(
+        "In every pack, `pnpm exec` only marks a tool that runs from wherever the repo pins it.\n",
+    );
     let rows = checkride_packs::registry::adapters().map(|it| {
         let words =
             if it.words.is_empty() { String::new() } else { format!("`{}`", it.words.join(" ")) };
