@@ -38,12 +38,13 @@ pub(crate) fn graph_at_base(
         changes.inside.iter().any(|change| is_lockfile(change.path.name()))
             || changes.outside.iter().any(|path| LOCKFILES.iter().any(|name| path.ends_with(name)))
     };
-    let unknowable = config.files.iter().find(|file| {
+    let of_defaults = files_of_defaults(request, config)?;
+    let unknowable = config.files.iter().chain(&of_defaults).find(|file| {
         is_installed(file) && any_lockfile_changed()
             || changes.outside.iter().any(|path| file.starts_with(path))
     });
     let is_changed = |file: &&PathBuf| changed(file).is_some() || changes.outside.contains(*file);
-    let of_flags = request.defaults.iter().chain(&request.pins).find(is_changed);
+    let of_flags = of_defaults.iter().chain(&request.pins).find(is_changed);
     if let Some(file) = unknowable.or(of_flags) {
         return Err(format!(
             "{} may have changed, and its old text is not at hand",
@@ -80,4 +81,12 @@ pub(crate) fn graph_at_base(
     (flags.only, flags.skip, flags.include) = Default::default();
     let files = snapshot.earlier(fork, &changes.inside);
     Ok(Some(workspace::graph(&request, &before, &files, masker).map_err(|_| unusable)?))
+}
+
+/// The `--defaults` file, and each preset that it extends.
+fn files_of_defaults(request: &Request, config: &Config) -> Result<Vec<PathBuf>, String> {
+    let Some(file) = &request.defaults else { return Ok(Vec::new()) };
+    let mut config = config.clone();
+    config.add_defaults(&request.cwd, file, &read_whole).map_err(|error| error.to_string())?;
+    Ok(config.defaults.into_iter().flat_map(|defaults| defaults.files).collect())
 }

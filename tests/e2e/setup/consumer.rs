@@ -101,6 +101,24 @@ fn defaults_fill_only_what_the_repo_leaves_open() {
 }
 
 #[test]
+fn an_edit_to_the_defaults_or_their_preset_is_a_change() {
+    let gate = Gate::new();
+    gate.write("a/x.sh", UNQUOTED_SCRIPT);
+    gate.configure(json!({ "targets": { "a": { "lang": "bash", "root": "a" } } }));
+    let lint = |check| json!({ "checks": { "lint": check } }).to_string();
+    gate.write("ci/defaults.json", r#"{"extends": "./preset.json"}"#);
+    gate.write("ci/preset.json", lint(json!(false)));
+    gate.publish();
+    let flags = "--changed --defaults ci/defaults.json";
+    gate.check(flags).green();
+    for file in ["ci/preset.json", "ci/defaults.json"] {
+        gate.write(file, lint(json!("shellcheck")));
+        gate.check(flags).red("a:lint").says(&format!("{file} may have changed"));
+        gate.sh("git checkout -q ci");
+    }
+}
+
+#[test]
 fn pins_beat_the_repos_own_and_are_part_of_the_key() {
     let gate = Gate::new();
     gate.write("a.sh", GOOD_SCRIPT);
