@@ -168,7 +168,19 @@ pub(crate) fn spawn(
     let mut pool = Pool::new(request.interrupts).map_err(Error::io("run in", &request.cwd))?;
     let (cwd, env, timeout) =
         (request.cwd.clone(), request.env.clone(), deadline.map(Deadline::left));
-    pool.start(0, Job { argv, files: Vec::new(), precondition: None, cwd, env, timeout, spool });
+    pool.start(
+        0,
+        Job {
+            argv,
+            files: Vec::new(),
+            one_by_one: false,
+            precondition: None,
+            cwd,
+            env,
+            timeout,
+            spool,
+        },
+    );
     let (_, finished) = pool.wait();
     let tail = |stream: std::io::Result<Option<NamedTempFile>>| {
         let bytes = stream.and_then(|file| file.map(std::fs::read).transpose());

@@ -28,6 +28,8 @@ pub struct Job {
     pub argv: Vec<OsString>,
     /// Appended to `argv`, in as many runs as it takes.
     pub files: Vec<OsString>,
+    /// Whether each file gets a run of its own.
+    pub one_by_one: bool,
     pub precondition: Option<Precondition>,
     pub cwd: PathBuf,
     /// The whole environment.
@@ -83,7 +85,8 @@ impl Job {
         let started = Instant::now();
         let mut streams = [Capture::new(&self.spool), Capture::new(&self.spool)];
         let unmet = self.unmet(started, leash).await;
-        let batches = if unmet.is_some() { Vec::new() } else { batches(&self.files) };
+        let room = if self.one_by_one { 0 } else { BATCH_BYTES };
+        let batches = if unmet.is_some() { Vec::new() } else { batches(&self.files, room) };
         let mut end = unmet.unwrap_or(End::Exited(0));
         for files in batches {
             match self.run_batch(&self.argv, files, started, &mut streams, leash).await {
@@ -223,14 +226,14 @@ impl Job {
     }
 }
 
-/// At least one batch, even of no files.
-fn batches(files: &[OsString]) -> Vec<&[OsString]> {
+/// At least one batch, even of no files. Each holds a file, and as many more as fit in `room` bytes.
+fn batches(files: &[OsString], room: usize) -> Vec<&[OsString]> {
     let mut batches = Vec::new();
     let (mut start, mut bytes) = (0, 0);
     for (index, file) in files.iter().enumerate() {
         // Each argument also costs a pointer and a terminator.
         let cost = file.len() + size_of::<usize>() + 1;
-        if bytes + cost > BATCH_BYTES && index > start {
+        if bytes + cost > room && index > start {
             batches.push(&files[start..index]);
             (start, bytes) = (index, 0);
         }
@@ -252,6 +255,7 @@ mod tests {
         let job = Job {
             argv: ["sh", "-c", script, "sh"].map(Into::into).to_vec(),
             files: (0..70_000).map(|number| format!("file-{number:05}").into()).collect(),
+            one_by_one: false,
             precondition: None,
             cwd: dir.path().to_owned(),
             env: Env::from_iter([("PATH", "/bin:/usr/bin")]),

@@ -143,7 +143,9 @@ fn sees_beyond_scope(check: &Check, change: &Change) -> bool {
         || match &check.action {
             Action::Builtin(Builtin::Links { .. }) => change.kind != ChangeKind::Edited,
             Action::Builtin(Builtin::Unclaimed { .. }) => alters_file_lists,
-            Action::Spawn(command) => alters_file_lists && !command.files.is_empty(),
+            Action::Spawn(command) => {
+                alters_file_lists && !command.files.is_empty() && !command.one_by_one
+            }
             _ => false,
         }
 }

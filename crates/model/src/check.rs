@@ -83,6 +83,8 @@ pub struct Command {
     pub argv: Vec<OsString>,
     /// Files that follow `argv`. Over the system's limit they go in batches.
     pub files: Vec<OsString>,
+    /// Whether the tool takes only one file, so that each gets a run of its own.
+    pub one_by_one: bool,
     /// Appended under `--changed`, once `{base}` is filled.
     pub changed_args: Vec<String>,
     /// For an adapter's own `changed_args`: the name endings of the modules that the tool can follow.

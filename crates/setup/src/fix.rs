@@ -57,6 +57,7 @@ pub fn fix(
                 let Output { end, stdout, stderr } = processes.run(Job {
                     argv: command.argv.clone(),
                     files: command.files.clone(),
+                    one_by_one: command.one_by_one,
                     precondition: command.precondition.clone(),
                     cwd: check.root.under(&repo.request.cwd),
                     env: graph.environment(step),

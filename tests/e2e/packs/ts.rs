@@ -104,6 +104,58 @@ fn tsc_leaves_no_javascript_among_the_sources() {
     assert!(!gate.has("src/index.js"));
 }
 
+const VITE_CONFIG: File = ("vite.config.ts", "export const port: number = 1;\n");
+const VITE_PROJECTS: [File; 2] = [
+    (
+        "tsconfig.json",
+        r#"{"compilerOptions": {"noEmit": true, "lib": ["es5"]}, "include": ["src"],
+            "references": [{"path": "./tsconfig.node.json"}]}"#,
+    ),
+    (
+        "tsconfig.node.json",
+        r#"{"compilerOptions": {"composite": true, "lib": ["es5"]}, "include": ["vite.config.*"]}"#,
+    ),
+];
+
+#[test]
+fn tsc_checks_the_project_of_a_bundlers_config_and_leaves_nothing_beside_it() {
+    for install in [".", "alt"] {
+        let gate = project(&[]);
+        link(&gate, &toolbox(&gate).join(install), "typescript");
+        write_all(&gate, &[SOURCE, VITE_CONFIG]);
+        write_all(&gate, &VITE_PROJECTS);
+        fresh(&gate, "types").green();
+        replayed(&gate, "types").green();
+        assert_eq!(
+            gate.sh("find . -maxdepth 1 -name 'vite*' -o -name '*.tsbuildinfo'").trim(),
+            "./vite.config.ts"
+        );
+        for (file, text) in [SOURCE, VITE_CONFIG] {
+            gate.backdate(file, "number", "string");
+            fresh(&gate, "types").red("types").says(&format!("{file}:1:14"));
+            gate.write(file, text);
+        }
+    }
+}
+
+#[test]
+fn tsc_builds_the_project_of_a_bundlers_config_where_another_needs_its_output() {
+    let gate = project(&["typescript"]);
+    write_all(&gate, &[SOURCE, VITE_CONFIG]);
+    write_all(&gate, &VITE_PROJECTS);
+    gate.edit("tsconfig.json", r#"["src"]"#, r#"["src", "*.ts"]"#);
+    gate.check("--only types").green();
+    assert!(gate.has("vite.config.d.ts"));
+
+    write_all(&gate, &VITE_PROJECTS);
+    gate.write(
+        SOURCE.0,
+        "import { port } from '../vite.config';\nexport const n: number = port;\n",
+    );
+    gate.write(VITE_CONFIG.0, "export const port: string = '1';\n");
+    gate.check("--only types").red("types").says("TS2322");
+}
+
 #[test]
 fn an_out_dir_that_holds_sources_does_not_hide_them() {
     let gate = project(&["typescript"]);

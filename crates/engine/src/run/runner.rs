@@ -167,6 +167,7 @@ impl<'a> Runner<'a> {
                 let mut job = Job {
                     argv: command.argv_with(&attempt.more_args),
                     files: command.files.clone(),
+                    one_by_one: command.one_by_one,
                     precondition: command.precondition.clone(),
                     cwd: check.root.under(&self.request.cwd),
                     env: graph.environment(step),

@@ -44,8 +44,8 @@ pub(crate) fn command(draft: &mut Draft<'_>) -> Refined {
 /// An incremental build overlooks honest edits too: to a file outside `include`, to a package's
 /// `type`, or a new file that wins an import. So ours is always forced, and our own cache skips it.
 pub(crate) fn tsc(draft: &mut Draft<'_>) -> Refined {
-    if draft.as_shipped && tsc::wants_no_emit(draft) {
-        draft.words.push("--noEmit".to_owned());
+    if draft.as_shipped {
+        tsc::avoid_litter(draft);
     }
     tsc::add_projects(draft);
     tsc::note_withheld_output(draft);

@@ -96,6 +96,7 @@ impl Prober<'_> {
         let output = self.processes.run(Job {
             argv: [program, "--version"].map(OsString::from).to_vec(),
             files: Vec::new(),
+            one_by_one: false,
             precondition: None,
             cwd,
             env,

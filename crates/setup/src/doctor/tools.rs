@@ -98,6 +98,7 @@ fn startable(
     let output = processes.run(Job {
         argv: precondition.argv.clone(),
         files: Vec::new(),
+        one_by_one: false,
         precondition: None,
         cwd,
         env,
