@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{audited, fresh, write_all};
+use super::{audited, fresh, replayed, write_all};
 use crate::gate::support::Gate;
 
 #[test]
@@ -36,6 +36,19 @@ fn each_key_covers_what_its_tool_reads() {
     gate.write(".config/nextest.toml", "");
     gate.tune("/checks", json!({ "test": "nextest", "snippets": "cargo-doctest" }));
     audited(&gate, "test,snippets");
+    for (check, config, text) in [
+        ("test", ".config/nextest.toml", "[profile.default]\nretries = 1\n".to_owned()),
+        (
+            "dead",
+            "Cargo.toml",
+            format!("{manifest}[package.metadata.cargo-machete]\nignored = []\n"),
+        ),
+    ] {
+        gate.check(&format!("--only {check}")).green();
+        replayed(&gate, check).green();
+        gate.write(config, text);
+        fresh(&gate, check).green().because(check, config);
+    }
 }
 
 /// The advisories, which the shipped arguments check as well, need the network.

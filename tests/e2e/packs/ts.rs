@@ -108,7 +108,7 @@ const VITE_CONFIG: File = ("vite.config.ts", "export const port: number = 1;\n")
 const VITE_PROJECTS: [File; 2] = [
     (
         "tsconfig.json",
-        r#"{"compilerOptions": {"noEmit": true, "lib": ["es5"]}, "include": ["src"],
+        r#"{"compilerOptions": {"noEmit": true, "lib": ["es5"], "pretty": true}, "include": ["src"],
             "references": [{"path": "./tsconfig.node.json"}]}"#,
     ),
     (
@@ -119,7 +119,7 @@ const VITE_PROJECTS: [File; 2] = [
 
 #[test]
 fn tsc_checks_the_project_of_a_bundlers_config_and_leaves_nothing_beside_it() {
-    for install in [".", "alt"] {
+    for install in [".", "alt", "old"] {
         let gate = project(&[]);
         link(&gate, &toolbox(&gate).join(install), "typescript");
         write_all(&gate, &[SOURCE, VITE_CONFIG]);
@@ -135,6 +135,8 @@ fn tsc_checks_the_project_of_a_bundlers_config_and_leaves_nothing_beside_it() {
             fresh(&gate, "types").red("types").says(&format!("{file}:1:14"));
             gate.write(file, text);
         }
+        gate.write(VITE_CONFIG.0, "export const Plugin = class { private name = 1 };\n");
+        fresh(&gate, "types").red("types").says("TS4094");
     }
 }
 
@@ -154,6 +156,16 @@ fn tsc_builds_the_project_of_a_bundlers_config_where_another_needs_its_output() 
     );
     gate.write(VITE_CONFIG.0, "export const port: string = '1';\n");
     gate.check("--only types").red("types").says("TS2322");
+}
+
+#[test]
+fn tsc_builds_the_project_of_a_config_that_sources_may_import() {
+    let gate = project(&["typescript"]);
+    write_all(&gate, &[VITE_CONFIG, ("tailwind.config.ts", "export const gap = 1;\n")]);
+    write_all(&gate, &VITE_PROJECTS);
+    gate.edit("tsconfig.node.json", r#"["vite"#, r#"["tailwind.config.ts", "vite"#);
+    gate.write(SOURCE.0, "export { gap } from '../tailwind.config';\n");
+    gate.check("--only types").green();
 }
 
 #[test]

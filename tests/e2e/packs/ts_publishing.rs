@@ -36,6 +36,8 @@ fn build_keeps_what_it_wrote_for_the_checks_after_it() {
     let cached = json!({ "cached": true });
     gate.check("--only build,smoke").green().shows("build", cached.clone()).shows("smoke", cached);
     assert_eq!(gate.read("dist/index.js"), BUILT[1].1);
+    gate.edit("package.json", "cp src", "cp -f src");
+    fresh(&gate, "build").green().because("build", "package.json");
     gate.write("src/index.js", "export const = ;\n");
     fresh(&gate, "build").red("build").because("build", "not stored");
     assert!(gate.read(".check/build.stderr.txt").contains("src/index.js"));
@@ -69,6 +71,8 @@ fn attw_takes_a_profile() {
     audited(&gate, "attw");
     gate.configure(json!({}));
     fresh(&gate, "attw").red("attw").says("CJSResolvesToESM");
+    gate.write(".attw.json", r#"{"ignoreRules": ["cjs-resolves-to-esm", "no-resolution"]}"#);
+    fresh(&gate, "attw").green();
 }
 
 #[test]

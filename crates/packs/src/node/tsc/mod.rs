@@ -1,5 +1,7 @@
 //! What tsc writes, in each project that it builds, and how it is kept from trusting mtimes.
 
+mod litter;
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -7,7 +9,8 @@ use std::sync::{Arc, LazyLock};
 use checkride_model::{Globs, Reads};
 use serde_json::Value;
 
-use super::Place;
+use self::litter::Sources;
+pub(super) use self::litter::avoid_litter;
 use crate::context::follow;
 use crate::dependencies::strings;
 use crate::globs;
@@ -17,9 +20,6 @@ use crate::survey::Survey;
 /// What it emits. Anything else in those directories is someone else's.
 static EMITTED: LazyLock<Arc<[String]>> =
     LazyLock::new(|| ["**/*.{js,jsx,mjs,cjs,json,map,d.ts,d.mts,d.cts}".to_owned()].into());
-
-/// Checks one project afresh and writes nothing. A composite project cannot drop `--incremental`.
-const ALONE: [&str; 5] = ["--noEmit", "--incremental", "--tsBuildInfoFile", "/dev/null", "-p"];
 
 /// One `tsconfig.json`, with those that it extends.
 #[derive(Default)]
@@ -42,67 +42,10 @@ pub(super) struct Project {
     is_open: bool,
 }
 
-/// How a project's sources stand to the tools' configs beside it, such as `vite.config.ts`.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Sources {
-    OnlyToolConfigs,
-    NoToolConfigs,
-    #[default]
-    Any,
-}
-
-/// Keeps projects that name no place for what they emit from leaving it among their sources.
-pub(super) fn avoid_litter(draft: &mut Draft<'_>) {
-    let file = draft.survey.cx.absolute(&draft.root.join("tsconfig.json"));
-    let root = Project::at(draft.survey, &file);
-    if wants_no_emit(draft, &root) {
-        draft.words.push("--noEmit".to_owned());
-    } else if is_split_for_tool_configs(draft, &file, &root) {
-        draft.words.retain(|word| !is_build_flag(word));
-        draft.words.extend(ALONE.map(str::to_owned));
-        let names = [&file].into_iter().chain(&root.references).filter_map(|it| it.file_name());
-        draft.command.files = names.map(|name| Path::new(".").join(name).into()).collect();
-        draft.command.one_by_one = true;
-    }
-}
-
-/// Vite's layout: one project beside the root's holds only `vite.config.ts`. A build would leave
-/// `vite.config.js`, which Vite then prefers, and tsc refuses `--noEmit` for a build with references.
-fn is_split_for_tool_configs(draft: &Draft<'_>, file: &Path, root: &Project) -> bool {
-    let others = Vec::from_iter(root.references.iter().map(|it| Project::at(draft.survey, it)));
-    let is_for_configs = |it: &Arc<Project>| it.litters && it.sources == Sources::OnlyToolConfigs;
-    // An import would be checked against this old output, unless a build renews it.
-    let was_built = || {
-        let names = draft.survey.cx.files.children(draft.root);
-        names.iter().any(|path| String::from_utf8_lossy(path.name()).contains(".config.d."))
-    };
-    root.emits_nothing
-        && root.sources == Sources::NoToolConfigs
-        && root.references.iter().all(|other| other.parent() == file.parent())
-        && others.iter().any(is_for_configs)
-        && others.iter().all(|it| it.references.is_empty())
-        && others.iter().all(|it| is_for_configs(it) || it.emits_nothing && root.is_solution)
-        && !was_built()
-}
-
-/// As when a bundler builds the project, and scripts pass `--noEmit`. `--build` has taken that flag
-/// since 5.6.
-fn wants_no_emit(draft: &Draft<'_>, project: &Project) -> bool {
-    let survey = draft.survey;
-    let is_too_old = |version: String| {
-        let numbers: Vec<u32> = version.split('.').map_while(|it| it.parse().ok()).collect();
-        numbers < vec![5, 6]
-    };
-    project.litters
-        && project.references.is_empty()
-        && !project.is_composite
-        && !Place::at(survey, draft.root).version(survey, "typescript").is_some_and(is_too_old)
-}
-
 pub(super) fn add_projects(draft: &mut Draft<'_>) {
     let args = arguments(draft.words).unwrap_or_default();
     let is_redirected = args.iter().any(|arg| arg.starts_with("--out") || arg.ends_with("Dir"));
-    let emits = !args.iter().any(|arg| arg == "--noEmit");
+    let emits = !draft.command.one_by_one && !args.iter().any(|arg| arg == "--noEmit");
     for project in projects(draft) {
         if emits && !is_redirected {
             draft.inputs.outputs.extend_from_slice(&project.outputs);
@@ -201,7 +144,7 @@ impl Project {
         project.is_solution =
             own.get("files").is_some_and(|it| it.as_array().is_some_and(Vec::is_empty))
                 && chain.paths("include").is_empty();
-        project.sources = chain.sources();
+        project.sources = Sources::of(&chain);
         project.emits_nothing = chain.is_on("noEmit") || project.is_solution;
         if project.emits_nothing {
             return project;
@@ -261,29 +204,6 @@ impl Chain {
 
     fn is_on(&self, option: &str) -> bool {
         self.nearest(option).is_some_and(|(_, value)| value == true)
-    }
-
-    fn sources(&self) -> Sources {
-        let lists = Vec::from_iter(["files", "include"].iter().filter_map(|it| self.nearest(it)));
-        let entries = || {
-            lists.iter().flat_map(|(_, list)| strings(list)).map(|it| it.trim_start_matches("./"))
-        };
-        let is_config = |entry: &str| entry.contains(".config.") && !entry.contains('/');
-        let may_hold_one = |entry: &str| {
-            is_config(entry)
-                || matches!(entry, "" | ".")
-                || entry.starts_with(['*', '$'])
-                || entry.starts_with("..")
-        };
-        if lists.is_empty() || lists.iter().any(|(dir, _)| *dir != self.dir) {
-            Sources::Any
-        } else if !entries().any(may_hold_one) {
-            Sources::NoToolConfigs
-        } else if entries().all(|entry| is_config(entry) || entry == "package.json") {
-            Sources::OnlyToolConfigs
-        } else {
-            Sources::Any
-        }
     }
 
     /// The paths that a key names, each up to its first wildcard.
