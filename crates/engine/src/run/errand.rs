@@ -52,9 +52,6 @@ impl Errand {
         if let Some(obstacle) = graph.stays_here(step) {
             return Err(obstacle.to_owned());
         }
-        if job.one_by_one {
-            return Err("it is several commands, and an action is one".to_owned());
-        }
         let up = vec![".."; check.root.components().count()].join("/");
         let (out, root) = (utf8(job.spool.as_ref())?, utf8(graph.settings.root.as_ref())?);
         let moved = |word: &OsStr| {

@@ -60,7 +60,10 @@ impl Graph {
         let (check, scope) = (self.plan.check(step), self.scope(step));
         let command = check.command()?;
         let obstacles = [
-            (command.wrapper.is_some() || command.precondition.is_some(), "it takes several steps"),
+            (
+                command.wrapper.is_some() || command.precondition.is_some() || command.one_by_one,
+                "it takes several steps",
+            ),
             (reads_git(check) || !self.narrowing_args(step).is_empty(), "it reads git's state"),
             (!scope.outside.is_empty() || !scope.foreign.is_empty(), "it reads outside the repo"),
             (check.inputs.writes_ignored && scope.outputs.is_empty(), "it declares no \"outputs\""),
