@@ -169,6 +169,30 @@ fn tsc_builds_the_project_of_a_config_that_sources_may_import() {
 }
 
 #[test]
+fn tsc_builds_the_project_of_a_bundlers_config_whose_declarations_go_elsewhere() {
+    let gate = project(&["typescript"]);
+    write_all(&gate, &VITE_PROJECTS);
+    gate.edit("tsconfig.node.json", r#""lib""#, r#""declarationDir": "dist", "lib""#);
+    gate.write("dist/vite.config.d.ts", "export declare const port: number;\n");
+    gate.write(VITE_CONFIG.0, "export const port: string = '1';\n");
+    gate.write(
+        SOURCE.0,
+        "import { port } from '../vite.config';\nexport const n: number = port;\n",
+    );
+    gate.check("--only types").red("types").says("TS2322");
+}
+
+#[test]
+fn a_tsc_of_unknown_version_is_not_trusted_with_no_emit() {
+    let mut gate = project(&[]);
+    let old = toolbox(&gate).join("old/node_modules/.bin/tsc");
+    std::os::unix::fs::symlink(old, gate.add_to_path("bin").join("tsc")).unwrap();
+    write_all(&gate, &VITE_PROJECTS);
+    write_all(&gate, &[SOURCE, (VITE_CONFIG.0, "export const P = class { private a = 1 };\n")]);
+    gate.check("--only types").red("types").says("TS4094");
+}
+
+#[test]
 fn an_out_dir_that_holds_sources_does_not_hide_them() {
     let gate = project(&["typescript"]);
     let config =

@@ -53,12 +53,16 @@ pub(in crate::node) fn avoid_litter(draft: &mut Draft<'_>) {
     let root = Project::at(draft.survey, &file);
     if root.litters && root.references.is_empty() && !root.is_composite {
         // As when a bundler builds it, and scripts pass this flag.
-        if has_sound_no_emit(draft) {
+        if has_sound_no_emit(draft) != Some(false) {
             draft.words.push("--noEmit".to_owned());
         }
     } else if is_split_for_tool_configs(draft, &file, &root) {
-        let discard =
-            if has_sound_no_emit(draft) { "--noEmit" } else { "--outDir {out}/tsc-scratch" };
+        let discard = match has_sound_no_emit(draft) {
+            Some(true) => "--noEmit",
+            Some(false) => "--outDir {out}/tsc-scratch",
+            // Neither suits every version, and a build hides nothing in any.
+            None => return,
+        };
         draft.words.retain(|word| !is_build_flag(word));
         draft.words.extend(discard.split(' ').chain(ALONE.split(' ')).map(str::to_owned));
         let names = [&file].into_iter().chain(&root.references).filter_map(|it| it.file_name());
@@ -71,7 +75,9 @@ pub(in crate::node) fn avoid_litter(draft: &mut Draft<'_>) {
 /// `vite.config.js`, which Vite then prefers, and tsc refuses `--noEmit` for a build with references.
 fn is_split_for_tool_configs(draft: &Draft<'_>, file: &Path, root: &Project) -> bool {
     let others = Vec::from_iter(root.references.iter().map(|it| Project::at(draft.survey, it)));
-    let is_for_configs = |it: &Arc<Project>| it.litters && it.sources == Sources::OnlyToolConfigs;
+    let is_for_configs = |it: &Arc<Project>| {
+        it.litters && !it.has_declaration_dir && it.sources == Sources::OnlyToolConfigs
+    };
     // An import would be checked against this old output, unless a build renews it.
     let was_built = || {
         let names = draft.survey.cx.files.children(draft.root);
@@ -87,9 +93,10 @@ fn is_split_for_tool_configs(draft: &Draft<'_>, file: &Path, root: &Project) -> 
 }
 
 /// Before 5.6, `--build` refuses `--noEmit`, and under `-p` it hides errors in declarations.
-fn has_sound_no_emit(draft: &Draft<'_>) -> bool {
+/// `None` if the version is unknown.
+fn has_sound_no_emit(draft: &Draft<'_>) -> Option<bool> {
     let survey = draft.survey;
-    Place::at(survey, draft.root).version(survey, "typescript").is_none_or(|version| {
+    Place::at(survey, draft.root).version(survey, "typescript").map(|version| {
         let numbers: Vec<u32> = version.split('.').map_while(|it| it.parse().ok()).collect();
         numbers >= vec![5, 6]
     })

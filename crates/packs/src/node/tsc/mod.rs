@@ -33,6 +33,7 @@ pub(super) struct Project {
     is_solution: bool,
     /// Whether it would leave JavaScript among its sources, and can do without.
     litters: bool,
+    has_declaration_dir: bool,
     sources: Sources,
     /// Whether an error keeps it from emitting.
     withholds_output: bool,
@@ -151,7 +152,8 @@ impl Project {
         }
         project.withholds_output = chain.is_on("noEmitOnError");
         let [out_dir, declarations] = ["outDir", "declarationDir"].map(|it| chain.paths(it));
-        let only_declarations = chain.is_on("emitDeclarationOnly") && !declarations.is_empty();
+        project.has_declaration_dir = !declarations.is_empty();
+        let only_declarations = chain.is_on("emitDeclarationOnly") && project.has_declaration_dir;
         project.emits_elsewhere = out_dir.is_empty() && !only_declarations;
         project.litters = project.emits_elsewhere && !chain.is_on("emitDeclarationOnly");
         let mut sources = ["include", "files", "rootDir"].map(|it| chain.paths(it)).concat();
