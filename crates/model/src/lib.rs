@@ -17,6 +17,7 @@ mod path;
 mod place;
 mod suggest;
 pub mod summary;
+mod version;
 
 pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
 pub use check::{Action, Builtin, Check, Command, Precondition, Project, Target, Verdict, Wrapper};
@@ -32,3 +33,4 @@ pub use listing::Listing;
 pub use path::RelPath;
 pub use place::split_at_place;
 pub use suggest::suggest;
+pub use version::is_older_than;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 
-use checkride_model::{Finding, RawFiles};
+use checkride_model::{Finding, RawFiles, is_older_than};
 
 use crate::output::{Output, pattern};
 use crate::{Context, Failure, Kind, Observation, Stage};
@@ -139,9 +139,7 @@ impl Run<'_> {
     }
 
     fn skips_dependent_projects(&self) -> bool {
-        let numbers = self.tool_version.into_iter().flat_map(|version| version.split('.').take(2));
-        let version: Vec<u32> = numbers.map_while(|number| number.parse().ok()).collect();
-        let is_old = !version.is_empty() && version < vec![5, 6];
+        let is_old = self.tool_version.and_then(|it| is_older_than(it, [5, 6])) == Some(true);
         let Some(project) = self.cx.flag_value("--build").or(self.cx.flag_value("-b")) else {
             return false;
         };

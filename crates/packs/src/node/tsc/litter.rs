@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use checkride_model::is_older_than;
+
 use super::{Chain, Project, is_build_flag};
 use crate::dependencies::strings;
 use crate::node::Place;
@@ -96,8 +98,6 @@ fn is_split_for_tool_configs(draft: &Draft<'_>, file: &Path, root: &Project) -> 
 /// `None` if the version is unknown.
 fn has_sound_no_emit(draft: &Draft<'_>) -> Option<bool> {
     let survey = draft.survey;
-    Place::at(survey, draft.root).version(survey, "typescript").map(|version| {
-        let numbers: Vec<u32> = version.split('.').map_while(|it| it.parse().ok()).collect();
-        numbers >= vec![5, 6]
-    })
+    let version = Place::at(survey, draft.root).version(survey, "typescript")?;
+    Some(is_older_than(&version, [5, 6]) == Some(false))
 }
