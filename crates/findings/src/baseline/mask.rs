@@ -7,8 +7,7 @@ use checkride_model::{Masking, NewKey};
 
 use super::file::key_order;
 use super::keys::without_lines;
-use super::trust::lints_gate;
-use super::{ANY, Baseline, FILE_NAME, Run, key};
+use super::{ANY, Baseline, FILE_NAME, Run, key, lints_gate};
 use crate::Observation;
 
 /// How many findings a run has under each key.

@@ -1,5 +1,6 @@
 //! The baseline: the findings that a repo has grandfathered, and every way in which that changes.
 
+mod capping;
 mod diff;
 mod file;
 mod keys;
@@ -14,13 +15,14 @@ use std::collections::BTreeMap;
 
 use checkride_model::summary::ToolCopy;
 
+pub use capping::lint_cap;
+pub(crate) use capping::lints_gate;
 pub use diff::{CheckDiff, Diff, Recount};
 pub use file::Malformed;
 pub use keys::key;
 pub use mask::{Allowance, Found, Verdict, judge};
 pub use moves::{Move, Past, proven_moves};
-pub(crate) use trust::lints_gate;
-pub use trust::{Run, is_keyed, lint_cap};
+pub use trust::{Run, is_keyed};
 
 pub const FILE_NAME: &str = "checkride.baseline.json";
 /// The count of each key of a check that the file has no counts for.

@@ -1,10 +1,10 @@
 //! Which tools have keys, and when their findings are all that stands between a run and a pass.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ffi::OsString;
 
 use checkride_model::{Finding, RawFiles, is_older_than};
 
+use super::lints_gate;
 use crate::output::{Output, pattern};
 use crate::{Context, Failure, Kind, Observation, Stage};
 
@@ -29,8 +29,6 @@ const KEYED: &[(&str, &[i32])] = &[
     ("vale", &[1]),
 ];
 
-const LINT_CAP: &str = "--cap-lints=warn";
-
 /// How many further files that do not parse are named.
 const FILES_SHOWN: usize = 5;
 
@@ -49,28 +47,6 @@ pub struct Run<'a> {
 
 pub fn is_keyed(adapter: &str) -> bool {
     KEYED.iter().any(|(name, _)| *name == adapter)
-}
-
-/// The argument without which a baseline cannot see all of this command's findings.
-///
-/// Cargo checks no crate that depends on one with a denied lint. Capped, each lint is a warning and
-/// every crate is checked. That loses nothing only where every warning is denied anyway.
-pub fn lint_cap(adapter: &str, argv: &[OsString]) -> Option<&'static str> {
-    let is_capped = argv.iter().any(|word| word.as_encoded_bytes().starts_with(b"--cap-lints"));
-    (adapter == "clippy" && denies_warnings(argv) && !is_capped).then_some(LINT_CAP)
-}
-
-/// Whether this command's lint warnings stand for errors.
-pub(crate) fn lints_gate(argv: &[OsString]) -> bool {
-    argv.iter().any(|word| word == LINT_CAP) && denies_warnings(argv)
-}
-
-fn denies_warnings(argv: &[OsString]) -> bool {
-    let is_clippy = |word: &&OsString| word.as_encoded_bytes().ends_with(b"clippy");
-    let from_clippy = argv.iter().skip_while(|word| !is_clippy(word));
-    let flags: Vec<_> = from_clippy.skip_while(|word| *word != "--").collect();
-    flags.iter().any(|word| *word == "-Dwarnings" || *word == "--deny=warnings")
-        || flags.windows(2).any(|it| (it[0] == "-D" || it[0] == "--deny") && it[1] == "warnings")
 }
 
 impl Run<'_> {
@@ -94,6 +70,7 @@ impl Run<'_> {
         matches!(failure.kind, Kind::Diagnostic { stage, .. } if stage < first_whole)
     }
 
+    /// A crash, or an exit code that stands for more than findings.
     fn mishap(&self) -> Option<String> {
         let crash = pattern!(
             r"^(thread '.*panicked at |panic: |fatal error: |FATAL ERROR|Traceback \(most recent|Node\.js v\d|[A-Z]\w*Error: |Oops! Something went wrong|warning: Failed to lint )|(^|: )(Killed|Aborted|Segmentation fault)\b"
@@ -115,9 +92,12 @@ impl Run<'_> {
         }
     }
 
+    /// Why a tool that ended well may still have left findings out.
     fn cut_off(&self, seen: &Observation) -> Option<String> {
+        if let Some(cause) = self.stops_short {
+            return Some(cause.to_owned());
+        }
         match self.adapter {
-            _ if self.stops_short.is_some() => self.stops_short.map(str::to_owned),
             "golangci-lint" => {
                 let cap = |flag, default, group: fn(&Finding) -> &str| {
                     let limit = self.cx.flag_value(flag).and_then(|it| it.parse().ok());
