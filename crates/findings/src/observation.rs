@@ -31,12 +31,11 @@ impl Observation {
 
     /// The run of a tool that checks everything whenever it reaches its end.
     pub(crate) fn of(failures: impl IntoIterator<Item: Into<Failure>>, complete: bool) -> Self {
-        let rest = if complete { Extent::Whole } else { Extent::Part };
         Self {
             failures: failures.into_iter().map(Into::into).collect(),
             complete,
             explained: true,
-            coverage: Coverage { rest, ..Coverage::default() },
+            coverage: Coverage { rest: Extent::whole_if(complete), ..Coverage::default() },
         }
     }
 }

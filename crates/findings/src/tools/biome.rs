@@ -3,7 +3,7 @@
 use checkride_model::Finding;
 use serde::Deserialize;
 
-use super::place;
+use super::captured;
 use crate::output::{Output, pattern};
 use crate::{Context, Observation};
 
@@ -75,7 +75,7 @@ pub fn parse_format(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation
     let (mut findings, mut errors) = (Vec::<Finding>::new(), None);
     for line in output.stderr().chain(output.stdout()) {
         if let Some(found) = heading.captures(&line) {
-            findings.push(Finding { rule: found["rule"].to_owned(), ..place(&found, cx) });
+            findings.push(captured(&found, cx));
         } else if let Some(found) = pattern!(r"^Found (\d+) errors?\.").captures(&line) {
             errors = found[1].parse().ok();
         } else if line.starts_with("Checked ") {

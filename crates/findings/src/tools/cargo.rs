@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use checkride_model::Finding;
 use serde::Deserialize;
 
-use super::place;
+use super::captured;
 use crate::baseline::lints_gate;
 use crate::output::{Output, pattern, push_line, uncoloured};
 use crate::{Context, Extent, Failure, Kind, Observation, Stage};
@@ -304,7 +304,7 @@ fn read_text(output: &Output<'_>, cx: &Context<'_>) -> Observation {
             message: head[3].to_owned(),
             severity: Some(head[1].to_owned()),
             gates: &head[1] == "error",
-            ..at.map(|found| place(&found, cx)).unwrap_or_default()
+            ..at.map(|found| captured(&found, cx)).unwrap_or_default()
         };
         // A warning with no place is cargo's own chatter.
         (finding.gates || !finding.file.is_empty()).then(|| {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use checkride_model::Finding;
 
+use super::captured;
 use super::cargo::{Build, read_build};
 use super::libtest::{self, Suite};
-use super::place;
 use crate::output::{Output, pattern, push_line};
 use crate::{Context, Extent, Observation, TestTotals};
 
@@ -74,7 +74,7 @@ fn add(seen: &mut Observation, unit: &str, suite: &Suite, log: &Log, cx: &Contex
         let mut failure = libtest::failure(unit, without_line(name), text, cx);
         // A doctest's panic names a line of the program that rustdoc generated.
         if let Some(found) = pattern!(r"^(?<file>.+?) - .*\(line (?<line>\d+)\)$").captures(name) {
-            let Finding { file, line, column, .. } = place(&found, cx);
+            let Finding { file, line, column, .. } = captured(&found, cx);
             failure.finding = Finding { file, line, column, ..failure.finding };
         }
         seen.failures.push(failure);

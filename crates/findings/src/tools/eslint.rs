@@ -28,9 +28,7 @@ struct Message {
 pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let files: Vec<File> = output.json()?;
     let max_warnings = cx.flag_value("--max-warnings");
-    // A script that wraps eslint may pass the flag itself.
-    let named = |word: &std::ffi::OsString| std::path::Path::new(word).ends_with("eslint");
-    let warnings_gate = max_warnings.is_some() || !cx.argv.iter().any(named);
+    let warnings_gate = max_warnings.is_some() || cx.is_wrapped(&["eslint"]);
     let mut seen = Observation { complete: true, ..Observation::default() };
     for File { file_path, messages } in files {
         let file = cx.file(&file_path);

@@ -2,7 +2,7 @@
 
 use checkride_model::Finding;
 
-use super::place;
+use super::{captured, in_file};
 use crate::output::{Output, pattern};
 use crate::{Context, Failure, Observation, Stage};
 
@@ -28,7 +28,7 @@ pub fn parse_terraform(output: &Output<'_>, cx: &Context<'_>) -> Option<Observat
             pattern!(r"^\W*on (?<file>.+?) line (?<line>\d+)").captures(&line)
             && let Some(message) = error.take()
         {
-            failures.push(unparsable(Finding { message, ..place(&found, cx) }));
+            failures.push(unparsable(Finding { message, ..captured(&found, cx) }));
         }
     }
     (!failures.is_empty() || !stopped).then(|| Observation::of(failures, !stopped))
@@ -52,13 +52,13 @@ pub fn parse_ruff(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> 
         } else if let Some(((rule, message), found)) = above.zip(arrow.captures(&line)) {
             failures.push(match rule.as_str() {
                 "unformatted" => unformatted(&found["file"], cx),
-                _ => unparsable(Finding { rule, message, ..place(&found, cx) }),
+                _ => unparsable(Finding { rule, message, ..captured(&found, cx) }),
             });
         }
     }
     stopped |= output.stderr().any(|line| pattern!(r"^(error|ruff failed)").is_match(&line));
-    let is_readable = !failures.is_empty() || !stopped && (ended || !printed);
-    is_readable.then(|| Observation::of(failures, !stopped && (ended || !printed)))
+    let complete = !stopped && (ended || !printed);
+    (complete || !failures.is_empty()).then(|| Observation::of(failures, complete))
 }
 
 /// The files of a unified diff. `None` if there is text, but no diff.
@@ -88,17 +88,14 @@ fn with_syntax_errors(
         complete = false;
         let found = error.captures(&line);
         explained &= found.is_some();
-        let finding =
-            found.map(|it| Finding { message: it["message"].to_owned(), ..place(&it, cx) });
-        failures.extend(finding.map(unparsable));
+        failures.extend(found.map(|it| unparsable(captured(&it, cx))));
     }
     let is_readable = explained || !failures.is_empty();
     is_readable.then(|| Observation { explained, ..Observation::of(failures, complete) })
 }
 
 fn unformatted(file: &str, cx: &Context<'_>) -> Failure {
-    let message = "not formatted".to_owned();
-    Finding { file: cx.file(file), message, gates: true, ..Finding::default() }.into()
+    in_file(file, "not formatted", cx).into()
 }
 
 fn unparsable(finding: Finding) -> Failure {

@@ -3,8 +3,8 @@
 use checkride_model::Finding;
 use serde::Deserialize;
 
+use super::captured;
 use super::go_module::Module;
-use super::place;
 use crate::output::{Output, pattern};
 use crate::{Context, Extent, Failure, Observation, Stage};
 
@@ -92,8 +92,7 @@ impl Compiler {
                 self.seen.coverage.units.entry(self.package.clone()).or_insert(Extent::Whole);
             }
         } else if let Some(found) = diagnostic.captures(line) {
-            let finding = Finding { message: found["message"].to_owned(), ..place(&found, cx) };
-            self.add(finding, line);
+            self.add(captured(&found, cx), line);
         } else if let Some(last) = self.seen.failures.last_mut().filter(|_| line.starts_with('\t'))
         {
             last.detail += &format!("\n{line}");

@@ -3,7 +3,7 @@
 use checkride_model::Finding;
 use serde::Deserialize;
 
-use super::place;
+use super::{at_position, captured};
 use crate::output::{Output, pattern};
 use crate::{Context, Failure, Observation, Stage};
 
@@ -82,10 +82,7 @@ pub fn parse_staticcheck(output: &Output<'_>, cx: &Context<'_>) -> Option<Observ
 
 pub fn parse_deadcode(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let unreachable = pattern!(r"^(?<file>.+?):(?<line>\d+):(?<column>\d+): (?<message>.*)$");
-    let read = |line: String| {
-        let found = unreachable.captures(&line)?;
-        Some(Finding { message: found["message"].to_owned(), ..place(&found, cx) })
-    };
+    let read = |line: String| Some(captured(&unreachable.captures(&line)?, cx));
     let findings: Vec<_> = output.stdout().map(read).collect::<Option<_>>()?;
     let stopped = output.stderr().any(|line| line.starts_with("deadcode: "));
     (!stopped).then(|| Observation::of(findings, true))
@@ -110,7 +107,7 @@ pub fn parse_govulncheck(output: &Output<'_>, cx: &Context<'_>) -> Option<Observ
             if in_title {
                 last.message = format!("{} {}", last.message, line.trim()).trim().to_owned();
             } else if let Some(found) = trace.captures(&line).filter(|_| last.file.is_empty()) {
-                let Finding { file, line, column, .. } = place(&found, cx);
+                let Finding { file, line, column, .. } = captured(&found, cx);
                 (last.file, last.line, last.column) = (file, line, column);
             }
         }
@@ -120,9 +117,7 @@ pub fn parse_govulncheck(output: &Output<'_>, cx: &Context<'_>) -> Option<Observ
 
 impl Position {
     fn finding(self, cx: &Context<'_>) -> Finding {
-        let known = |number| Some(number).filter(|number| *number > 0);
-        let (file, line, column) = (cx.file(&self.file), known(self.line), known(self.column));
-        Finding { file, line, column, gates: true, ..Finding::default() }
+        at_position(&self.file, self.line, self.column, cx)
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use checkride_model::Finding;
 
+use super::captured;
 use super::go::{Compiler, Event};
 use super::go_module::{Module, declared_tests};
-use super::place;
 use crate::observation::Status;
 use crate::output::{Output, pattern, push_line};
 use crate::{Context, Extent, Failure, Observation};
@@ -129,7 +129,7 @@ fn failure(unit: &str, name: &str, text: &str, dir: Option<&PathBuf>, cx: &Conte
     let at = logged.captures(text).map(|found| {
         // A test's log gives the file's name alone.
         let path = dir.map(|dir| cx.file(&dir.join(&found["name"]).to_string_lossy()));
-        Finding { file: path.unwrap_or_else(|| found["name"].to_owned()), ..place(&found, cx) }
+        Finding { file: path.unwrap_or_else(|| found["name"].to_owned()), ..captured(&found, cx) }
     });
     let said = pattern!(r"(?m)^goroutine \d+ ").split(text).next().unwrap_or(text);
     Failure::test(unit, name, at.unwrap_or_default(), logged.replace_all(said, "").trim(), text)

@@ -6,7 +6,7 @@ use std::fs;
 use checkride_model::Finding;
 use serde::Deserialize;
 
-use super::place;
+use super::captured;
 use crate::observation::Status;
 use crate::output::{Output, pattern, push_line, uncoloured};
 use crate::{Context, Extent, Failure, Observation, Stage};
@@ -95,8 +95,8 @@ impl Test {
         );
         let text = self.failure_messages.as_deref().unwrap_or_default().join("\n");
         let text = uncoloured(&text);
-        let in_test_file = frame.captures_iter(&text).map(|found| place(&found, cx));
-        let at = in_test_file.into_iter().find(|at| at.file == unit);
+        let mut frames = frame.captures_iter(&text).map(|found| captured(&found, cx));
+        let at = frames.find(|at| at.file == unit);
         let at = at.unwrap_or_else(|| Finding { file: unit.to_owned(), ..Finding::default() });
         // vitest's report shortens the values; only its console has the difference between them.
         let difference =

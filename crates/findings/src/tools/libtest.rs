@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use checkride_model::Finding;
 
-use super::place;
+use super::captured;
 use crate::observation::Status;
 use crate::output::{pattern, push_line};
 use crate::{Context, Failure, TestTotals};
@@ -134,9 +134,9 @@ pub(super) fn failure(unit: &str, name: &str, text: &str, cx: &Context<'_>) -> F
     let text = advice.replace_all(text, "");
     let (at, reason) = match panic.captures(&text) {
         Some(found) if found[0].ends_with(':') => {
-            (place(&found, cx), &text[found.get_match().end()..])
+            (captured(&found, cx), &text[found.get_match().end()..])
         }
-        Some(found) => (place(&found, cx), "test did not panic as expected"),
+        Some(found) => (captured(&found, cx), "test did not panic as expected"),
         None => (Finding::default(), &text[text.find("Error: ").unwrap_or(0)..]),
     };
     let reason = pattern!(r"(?mi)^stack backtrace:").split(reason).next().unwrap_or(reason);

@@ -3,6 +3,7 @@
 use checkride_model::Finding;
 use serde::Deserialize;
 
+use super::in_file;
 use crate::output::Output;
 use crate::{Context, Observation};
 
@@ -26,11 +27,8 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
         Report::Clean { ok } => ok.then(Vec::new)?,
     };
     let findings = links.into_iter().map(|Link { file, line, link }| Finding {
-        file: cx.file(&file),
         line: Some(line),
-        message: format!("broken link: {link}"),
-        gates: true,
-        ..Finding::default()
+        ..in_file(&file, format!("broken link: {link}"), cx)
     });
     Some(Observation::of(findings, true))
 }

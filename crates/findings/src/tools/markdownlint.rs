@@ -2,7 +2,7 @@
 
 use checkride_model::Finding;
 
-use super::place;
+use super::captured;
 use crate::output::{Output, pattern};
 use crate::{Context, Observation};
 
@@ -19,11 +19,9 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
         };
         let level = found.name("level").map_or("error", |level| level.as_str());
         findings.push(Finding {
-            rule: found["rule"].to_owned(),
-            message: found.name("message").map_or("", |it| it.as_str()).to_owned(),
             severity: Some(level.to_owned()),
             gates: level == "error",
-            ..place(&found, cx)
+            ..captured(&found, cx)
         });
     }
     let crashed = output.stderr().any(|line| pattern!(r"^(\w*Error\b|    at )").is_match(&line));

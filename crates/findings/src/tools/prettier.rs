@@ -1,8 +1,6 @@
 //! `prettier --check`, which names on stderr the files that it would change or cannot parse.
 
-use checkride_model::Finding;
-
-use super::place;
+use super::{captured, in_file};
 use crate::output::{Output, pattern};
 use crate::{Context, Observation};
 
@@ -17,17 +15,11 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
         if line.starts_with("[warn] Code style issues found") {
             finished = true;
         } else if let Some(found) = broken.captures(&line) {
-            findings.push(Finding { message: found["message"].to_owned(), ..place(&found, cx) });
+            findings.push(captured(&found, cx));
         } else if let Some(file) = line.strip_prefix("[warn] ")
             && !pattern!(r"^(Ignored unknown option|\S+ is deprecated)").is_match(file)
         {
-            let message = "is not formatted".to_owned();
-            findings.push(Finding {
-                file: cx.file(file),
-                message,
-                gates: true,
-                ..Finding::default()
-            });
+            findings.push(in_file(file, "is not formatted", cx));
         }
     }
     Some(Observation::of(findings, finished && !failed))

@@ -3,7 +3,7 @@
 use checkride_model::Finding;
 use serde_json::Value;
 
-use super::place;
+use super::{captured, in_file};
 use crate::output::{Output, pattern};
 use crate::{Context, Observation};
 
@@ -53,15 +53,10 @@ pub fn parse_snippets(output: &Output<'_>, cx: &Context<'_>) -> Option<Observati
     let diagnostic = pattern!(
         r"^(?<file>\S.*?)\((?<line>\d+),(?<column>\d+)\): error (?<rule>TS\d+): (?<message>.*)$"
     );
-    let read = |line: String| {
-        let found = diagnostic.captures(&line)?;
-        let (rule, message) = (found["rule"].to_owned(), found["message"].to_owned());
-        Some(Finding { rule, message, ..place(&found, cx) })
-    };
+    let read = |line: String| Some(captured(&diagnostic.captures(&line)?, cx));
     Some(Observation::of(output.stderr().filter_map(read), passed))
 }
 
 fn in_manifest(rule: &str, message: &str, cx: &Context<'_>) -> Finding {
-    let (rule, message) = (rule.to_owned(), message.to_owned());
-    Finding { file: cx.file("package.json"), rule, message, gates: true, ..Finding::default() }
+    Finding { rule: rule.to_owned(), ..in_file("package.json", message, cx) }
 }

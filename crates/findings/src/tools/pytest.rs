@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use checkride_model::Finding;
 use serde::Deserialize;
 
-use super::place;
+use super::captured;
 use crate::observation::Status;
 use crate::output::{Output, pattern, push_line};
 use crate::{Context, Coverage, Extent, Failure, Observation, Stage};
@@ -184,6 +184,6 @@ fn raised(text: &str) -> Vec<&str> {
 /// The deepest line of `file` in a traceback.
 fn last_frame(file: &str, text: &str, cx: &Context<'_>) -> Finding {
     let frames = pattern!(r"(?m)^(?<file>[^\s>].*?\.py):(?<line>\d+):").captures_iter(text);
-    let inside = frames.map(|found| place(&found, cx)).filter(|at| at.file == file).last();
+    let inside = frames.map(|found| captured(&found, cx)).filter(|at| at.file == file).last();
     inside.unwrap_or_else(|| Finding { file: file.to_owned(), ..Finding::default() })
 }

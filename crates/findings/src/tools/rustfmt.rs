@@ -2,7 +2,7 @@
 
 use checkride_model::Finding;
 
-use super::place;
+use super::captured;
 use crate::output::{Output, pattern};
 use crate::{Context, Observation};
 
@@ -12,7 +12,7 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     for line in output.stdout() {
         printed = true;
         if let Some(found) = hunk.captures(&line) {
-            findings.push(Finding { message: "not formatted".to_owned(), ..place(&found, cx) });
+            findings.push(Finding { message: "not formatted".to_owned(), ..captured(&found, cx) });
         }
     }
     // A file that does not parse, or a manifest that does not load, ends the run.

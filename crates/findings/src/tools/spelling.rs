@@ -1,17 +1,12 @@
 //! The spell checkers, which print a line for each word and have no rules.
 
-use checkride_model::Finding;
-
-use super::place;
+use super::captured;
 use crate::output::{Output, pattern};
 use crate::{Context, Observation};
 
 pub fn parse_cspell(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let issue = pattern!(r"^(?<file>.+?):(?<line>\d+):(?<column>\d+) +- (?<message>.*)$");
-    let read = |line: String| {
-        let found = issue.captures(&line)?;
-        Some(Finding { message: found["message"].to_owned(), ..place(&found, cx) })
-    };
+    let read = |line: String| Some(captured(&issue.captures(&line)?, cx));
     let findings: Vec<_> = output.stdout().filter_map(read).collect();
     let failed = output.stderr().any(|line| pattern!(r"Error\b").is_match(&line));
     Some(Observation::of(findings, !failed))
@@ -28,8 +23,7 @@ pub fn parse_typos(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation>
             complete &= line.trim().is_empty();
             continue;
         };
-        let (message, severity) = (found["message"].to_owned(), Some(found["level"].to_owned()));
-        findings.push(Finding { message, severity, ..place(&found, cx) });
+        findings.push(captured(&found, cx));
     }
     Some(Observation::of(findings, complete))
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use checkride_model::Finding;
 use serde::Deserialize;
 
+use super::at_position;
 use crate::output::Output;
 use crate::{Context, Observation};
 
@@ -163,7 +164,5 @@ fn anchored(mut range: Range, cx: &Context<'_>) -> Range {
 
 fn at(range: Option<Range>, cx: &Context<'_>) -> Finding {
     let Range { filename, start } = range.unwrap_or_default();
-    let known = |number| Some(number).filter(|number| *number > 0);
-    let (file, line, column) = (cx.file(&filename), known(start.line), known(start.column));
-    Finding { file, line, column, gates: true, ..Finding::default() }
+    at_position(&filename, start.line, start.column, cx)
 }

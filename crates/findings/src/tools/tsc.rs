@@ -2,7 +2,7 @@
 
 use checkride_model::Finding;
 
-use super::place;
+use super::captured;
 use crate::output::{Output, pattern};
 use crate::{Context, Extent, Failure, Kind, Observation, Stage};
 
@@ -15,12 +15,7 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let mut crashed = output.stderr().any(|line| crash.is_match(&line));
     for line in output.stdout() {
         if let Some(found) = diagnostic.captures(&line) {
-            let finding = Finding {
-                rule: found["rule"].to_owned(),
-                message: found["message"].to_owned(),
-                severity: Some(found["level"].to_owned()),
-                ..place(&found, cx)
-            };
+            let finding = captured(&found, cx);
             let stage = stage(&finding, found["code"].parse().ok()?);
             failures
                 .push(Failure { detail: line.clone(), ..Failure::diagnostic(finding, "", stage) });

@@ -1,8 +1,8 @@
 //! The built-in `unclaimed` check: project markers that no target covers.
 
-use checkride_model::Finding;
 use serde::Deserialize;
 
+use super::in_file;
 use crate::output::Output;
 use crate::{Context, Observation};
 
@@ -25,11 +25,8 @@ struct Target {
 
 pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let report: Report = output.json().or_else(|| output.report())?;
-    let findings = report.unclaimed.into_iter().map(|Marker { path, suggest }| Finding {
-        file: cx.file(&path),
-        message: format!("no {} target covers `{}`", suggest.lang, suggest.root),
-        gates: true,
-        ..Finding::default()
+    let findings = report.unclaimed.into_iter().map(|Marker { path, suggest }| {
+        in_file(&path, format!("no {} target covers `{}`", suggest.lang, suggest.root), cx)
     });
     Some(Observation::of(findings, true))
 }
