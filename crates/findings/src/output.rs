@@ -44,13 +44,10 @@ impl<'a> Output<'a> {
         self.lines(self.files.stderr.as_deref())
     }
 
-    /// The JSON value on stdout, after any banner that a launcher printed.
+    /// The JSON value on stdout.
     pub fn json<T: DeserializeOwned>(&self) -> Option<T> {
         let mut reader = open(self.files.stdout.as_deref()?).ok()?;
-        while !matches!(reader.fill_buf().ok()?.first()?, b'[' | b'{') {
-            reader.skip_until(b'\n').ok()?;
-        }
-        let value = serde_json::Deserializer::from_reader(&mut reader).into_iter().next()?.ok();
+        let value = first_json(&mut reader)?.ok();
         // A script that runs its tool twice prints a second report, which goes unread.
         let is_report = |line: String| pattern!(r"^\s*(\{|\[\s*(\{|$))").is_match(&line);
         if std::iter::from_fn(|| self.or_cut(next_line(&mut reader))?).any(is_report) {
@@ -77,6 +74,14 @@ impl<'a> Output<'a> {
     fn or_cut<T>(&self, result: io::Result<T>) -> Option<T> {
         result.inspect_err(|_| self.cut.set(true)).ok()
     }
+}
+
+/// The first JSON value, after any banner that a launcher printed. `None` if no line starts one.
+pub fn first_json<T: DeserializeOwned>(mut reader: impl BufRead) -> Option<serde_json::Result<T>> {
+    while !matches!(reader.fill_buf().ok()?.first()?, b'[' | b'{') {
+        reader.skip_until(b'\n').ok()?;
+    }
+    serde_json::Deserializer::from_reader(reader).into_iter().next()
 }
 
 fn open(path: &Path) -> io::Result<BufReader<Take<File>>> {

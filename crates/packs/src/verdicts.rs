@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::BufReader;
 
+use checkride_findings::first_json;
 use checkride_model::RawFiles;
 use serde_json::Value;
 
@@ -58,13 +59,8 @@ pub(crate) fn audit(argv: &[OsString], raw: &RawFiles) -> Result<bool, String> {
     Ok(found.iter().all(|severity| *severity < level))
 }
 
-/// The first JSON value on stdout, after any banner that a launcher printed.
 pub(crate) fn json_on_stdout(raw: &RawFiles) -> Option<Value> {
-    let mut reader = BufReader::new(File::open(raw.stdout.as_ref()?).ok()?);
-    while !matches!(reader.fill_buf().ok()?.first()?, b'[' | b'{') {
-        reader.skip_until(b'\n').ok()?;
-    }
-    serde_json::Deserializer::from_reader(reader).into_iter().next()?.ok()
+    first_json(BufReader::new(File::open(raw.stdout.as_ref()?).ok()?))?.ok()
 }
 
 fn first_line(message: &Value, otherwise: &str) -> String {
