@@ -5,7 +5,8 @@ use std::path::Path;
 use checkride_model::CheckReport;
 use checkride_model::summary::ToolCopy;
 
-use crate::masked;
+use crate::findings::{self, Item};
+use crate::markdown::{code, code_block, prose};
 use crate::tail::Tail;
 use crate::text::{self, short};
 
@@ -41,12 +42,12 @@ pub fn digest(checks: &[CheckReport], summary_path: &Path, cwd: &Path) -> String
 fn section(check: &CheckReport, items: usize, summary_path: &Path, cwd: &Path) -> String {
     let entry = &check.entry;
     let excerpt = new_keys(check, items)
-        .or_else(|| findings(check, items))
+        .or_else(|| gating_findings(check, items))
         .or_else(|| last_lines(check, items));
     let remarks = entry.reason.clone().into_iter().chain(ToolCopy::drift(entry));
     let Excerpt { file, remark, body } = excerpt.unwrap_or_else(|| Excerpt {
         file: check.raw.reports.first().map(AsRef::as_ref),
-        remark: Some(text::silent_exit(entry)),
+        remark: Some(findings::silent_exit(entry)),
         body: String::new(),
     });
     let after_dash = |text: Option<String>| text.map(|text| format!(" — {text}"));
@@ -71,9 +72,9 @@ fn new_keys(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
     let mut remark = format!("{} new finding(s), not in the baseline", check.entry.new_count?);
     remark
         .extend(check.entry.baselined.map(|count| format!("; {count} grandfathered, not listed")));
-    let (keys, more) = masked::new_keys(check, items);
+    let (keys, more) = findings::new_keys(check, items);
     let mut body = String::from("\n");
-    for masked::Item { key, places, printed } in keys {
+    for Item { key, places, printed } in keys {
         body += &format!("- {}{places}\n", code(&key));
         body.extend(printed.iter().map(|line| format!("  - {}\n", code(line))));
     }
@@ -87,13 +88,11 @@ fn file_of_findings(CheckReport { entry, raw, .. }: &CheckReport) -> Option<&Pat
     stdout.or(raw.reports.first()).or(raw.stderr.as_ref()).map(AsRef::as_ref)
 }
 
-fn findings(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
-    let (findings, more) = text::gating_findings(check, items);
+fn gating_findings(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
+    let (findings, more) = findings::gating(check, items);
     let mut body = String::from("\n");
     body.extend(findings.iter().map(|finding| format!("- {}\n", code(finding))));
-    if more > 0 {
-        body += &format!("- … {more} more\n");
-    }
+    body.extend((more > 0).then(|| format!("- … {more} more\n")));
     (!findings.is_empty()).then(|| Excerpt {
         file: file_of_findings(check),
         remark: Some(format!("{} finding(s)", findings.len() + more)),
@@ -112,9 +111,7 @@ fn last_lines(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
         Some(total) => Some(format!("last {} of {total} lines", lines.len())),
         None => Some(format!("last {} lines", lines.len())),
     };
-    let lines = lines.join("\n");
-    let fence = "`".repeat(backticks_to_enclose(&lines).max(3));
-    Some(Excerpt { file, remark, body: format!("\n{fence}text\n{lines}\n{fence}\n") })
+    Some(Excerpt { file, remark, body: format!("\n{}", code_block(&lines.join("\n"))) })
 }
 
 /// The last line of an overfull digest: as many names as fit in `room`, and a count of the rest.
@@ -134,27 +131,4 @@ fn left_out(checks: &[&CheckReport], room: usize) -> String {
         line += &name;
     }
     if checks.is_empty() { String::new() } else { line + &closing(0) }
-}
-
-/// `text` on one short line, where Markdown would show it as it is.
-pub fn prose(text: &str) -> String {
-    let mut escaped = String::new();
-    for character in short(text).chars() {
-        if "\\`*<[&#~".contains(character) {
-            escaped.push('\\');
-        }
-        escaped.push(character);
-    }
-    escaped
-}
-
-/// One plain line as inline code.
-pub fn code(line: &str) -> String {
-    let ticks = "`".repeat(backticks_to_enclose(line));
-    let pad = if ticks.len() > 1 { " " } else { "" };
-    format!("{ticks}{pad}{line}{pad}{ticks}")
-}
-
-fn backticks_to_enclose(text: &str) -> usize {
-    text.split(|character| character != '`').map(str::len).max().unwrap_or(0) + 1
 }

@@ -6,8 +6,9 @@ use std::hash::{BuildHasher, RandomState};
 use checkride_model::Finding;
 use checkride_model::summary::Entry;
 
+use crate::markdown::code;
 use crate::record::{Detail, Record};
-use crate::text::short;
+use crate::text::{plain, short};
 
 /// GitHub shows no more errors than this for one step.
 const ANNOTATIONS: usize = 10;
@@ -48,7 +49,7 @@ pub fn github_annotations(record: &Record, summary_path: &str) -> String {
 fn of_finding(record: &Record, entry: &Entry, finding: &Finding) -> String {
     let mut properties = Vec::new();
     if !finding.file.is_empty() {
-        properties.push(("file", crate::plain(&record.locate(&finding.file))));
+        properties.push(("file", plain(&record.locate(&finding.file))));
         let place = [("line", finding.line), ("col", finding.column)].into_iter();
         properties.extend(place.map_while(|(name, number)| Some((name, number?.to_string()))));
     }
@@ -125,7 +126,7 @@ fn row(entry: &Entry, detail: &Detail, keys: Option<&KeyCounts>) -> String {
 
 /// As code, in which GitHub makes no link, mention or emoji of it.
 fn cell(text: &str) -> String {
-    crate::code(&short(text)).replace('|', "\\|")
+    code(&short(text)).replace('|', "\\|")
 }
 
 fn duration(millis: u64) -> String {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use checkride_model::summary::Entry;
 
+use crate::findings::finding_line;
 use crate::record::{Detail, Record};
-use crate::text::{finding_line, markup};
+use crate::text::markup;
 
 /// How many of a check's findings its failure lists.
 const LISTED: usize = 200;

@@ -7,10 +7,11 @@
 mod delta;
 mod digest;
 mod drawing;
+mod findings;
 mod github;
 mod html;
 mod junit;
-mod masked;
+mod markdown;
 mod page;
 mod progress;
 mod record;
@@ -22,11 +23,12 @@ mod tests;
 mod text;
 
 pub use delta::delta;
-pub use digest::{code, digest, prose};
+pub use digest::digest;
 pub use drawing::{dot, mermaid};
 pub use github::{KeyCounts, github_annotations, github_fence, github_summary};
 pub use html::html;
 pub use junit::junit;
+pub use markdown::{code, prose};
 pub use record::{Detail, Record, Recorder, Standing};
 pub use reporter::{Reporter, Style};
 pub use sarif::sarif;

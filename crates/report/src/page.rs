@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use checkride_model::CheckReport;
 use checkride_model::summary::{Delta, Entry, Origin, Summary};
 
-use crate::masked;
+use crate::findings::{self, Item};
 use crate::tail::Tail;
 use crate::text::{self, plain, short};
 
@@ -144,7 +144,7 @@ impl Page {
 
     /// Returns how many it left out.
     fn findings(&mut self, check: &CheckReport, reason: Option<&str>) -> usize {
-        let (findings, more) = text::gating_findings(check, FINDINGS_SHOWN);
+        let (findings, more) = findings::gating(check, FINDINGS_SHOWN);
         if findings.is_empty() {
             self.last_lines(check, reason);
         }
@@ -155,8 +155,8 @@ impl Page {
     /// Returns how many it left out.
     fn new_keys(&mut self, check: &CheckReport, count: usize) -> usize {
         self.detail(format_args!("{count} new, not in baseline:"));
-        let (items, more) = masked::new_keys(check, KEYS_SHOWN);
-        for masked::Item { key, places, printed } in items {
+        let (items, more) = findings::new_keys(check, KEYS_SHOWN);
+        for Item { key, places, printed } in items {
             self.detail(format_args!("  {key}{places}"));
             printed.iter().for_each(|line| self.detail(format_args!("    {line}")));
         }
@@ -181,7 +181,7 @@ impl Page {
             (Some(file), None) | (None, Some(file)) => {
                 news(file, LINES_SHOWN).for_each(|line| self.detail(line));
             }
-            (None, None) if reason.is_none() => self.detail(text::silent_exit(&check.entry)),
+            (None, None) if reason.is_none() => self.detail(findings::silent_exit(&check.entry)),
             (None, None) => {}
         }
     }

@@ -24,7 +24,7 @@ impl Progress {
     }
 
     /// Lifts the line while `print` writes above it.
-    pub fn below(&self, print: impl FnOnce()) {
+    pub fn print_above(&self, print: impl FnOnce()) {
         self.0.suspend(print);
     }
 }

@@ -8,8 +8,9 @@ use checkride_model::summary::{Entry, Summary};
 use checkride_model::{CheckReport, Event, Finding};
 use serde::{Deserialize, Serialize};
 
+use crate::findings::silent_exit;
 use crate::tail::last_lines;
-use crate::text::{self, plain};
+use crate::text::plain;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -102,7 +103,7 @@ impl Detail {
     pub(crate) fn cause(&self, entry: &Entry) -> String {
         match (&entry.reason, self.failing().count()) {
             (Some(reason), _) => plain(reason),
-            (None, 0) if self.last_lines.is_empty() => text::silent_exit(entry),
+            (None, 0) if self.last_lines.is_empty() => silent_exit(entry),
             (None, 0) => format!("exited {}", entry.exit_code.unwrap_or(-1)),
             (None, count) => format!("{count} finding(s)"),
         }

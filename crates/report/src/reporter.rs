@@ -122,7 +122,7 @@ impl Reporter {
         match &self.progress {
             Some(progress) => {
                 progress.show(self.finished, &self.running);
-                progress.below(print);
+                progress.print_above(print);
             }
             None => print(),
         }

@@ -1,11 +1,41 @@
-//! The findings that fail a check under a baseline.
+//! What fails a check, as lines: its findings, or under a baseline its new keys.
 
+use checkride_model::summary::Entry;
 use checkride_model::{CheckReport, Finding, NewKey};
 
 use crate::text::short;
 
 /// How many of one key's findings are placed.
 const PLACES_SHOWN: usize = 5;
+
+/// All that can be said of a red check that printed nothing.
+pub fn silent_exit(entry: &Entry) -> String {
+    format!("exited {} with no captured output", entry.exit_code.unwrap_or(-1))
+}
+
+/// The first `limit` findings that can fail the check, a line each, and how many more there are.
+pub fn gating(check: &CheckReport, limit: usize) -> (Vec<String>, usize) {
+    let mut gating = check.findings.iter().filter(|finding| finding.gates);
+    (gating.by_ref().take(limit).map(finding_line).collect(), gating.count())
+}
+
+/// `path:line:col  message  [rule]`, less the parts that the tool did not give.
+pub fn finding_line(finding: &Finding) -> String {
+    let mut place = short(&finding.file);
+    if !place.is_empty() {
+        for number in [finding.line, finding.column].into_iter().map_while(|number| number) {
+            place += &format!(":{number}");
+        }
+    }
+    let message = short(finding.message.trim().lines().next().unwrap_or_default());
+    let rule = match finding.rule.as_str() {
+        "" => String::new(),
+        rule => format!("[{}]", short(rule)),
+    };
+    let parts: Vec<_> =
+        [place, message, rule].into_iter().filter(|part| !part.is_empty()).collect();
+    parts.join("  ")
+}
 
 /// A new key, with its counts if some of its findings are grandfathered.
 pub struct Item {
