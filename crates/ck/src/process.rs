@@ -127,13 +127,11 @@ fn wait(events: &Receiver<Event>, target: &Target) -> io::Result<(ExitStatus, Op
         target.send(Signal::KILL);
     }
     loop {
-        match status {
-            Some(status) => return Ok((status, Some(signal))),
-            None => {
-                if let Event::Exit(exit) = events.recv().map_err(io::Error::other)? {
-                    status = Some(exit?);
-                }
-            }
+        if let Some(status) = status {
+            return Ok((status, Some(signal)));
+        }
+        if let Event::Exit(exit) = events.recv().map_err(io::Error::other)? {
+            status = Some(exit?);
         }
     }
 }

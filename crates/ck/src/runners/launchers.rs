@@ -15,6 +15,7 @@ const UV_OPTIONS: &str = "--with --extra --group --package --project --python -p
 const NPX_SWITCHES: &str = "-y --yes --no --no-install --offline --bun -s --silent";
 
 /// A tool and its own arguments.
+#[derive(Default)]
 pub(super) struct Call {
     pub program: String,
     pub args: Vec<String>,
@@ -86,13 +87,7 @@ impl Call {
                     let named = program.split_once('@').filter(|_| at > 0);
                     let program = named.map_or(program, |(name, _)| name);
                     let (program, args) = (program.to_owned(), words[at + 1..].to_vec());
-                    return Some(Self {
-                        program,
-                        args,
-                        start: at + 1,
-                        script_dir: None,
-                        is_chained: false,
-                    });
+                    return Some(Self { program, args, start: at + 1, ..Self::default() });
                 }
             };
         }
@@ -130,17 +125,10 @@ impl Call {
             last.chain(extra.unwrap_or_default().iter().copied()).map(Into::into).collect();
         let call = Self::in_words(&words).filter(|call| !call.args.iter().any(|word| word == "--"));
         // An unreadable script still claims its name, so `pnpm tsc` is not mistaken for the tool.
-        let unknown = Self {
-            program: String::new(),
-            args: Vec::new(),
-            start: 0,
-            script_dir: None,
-            is_chained: false,
-        };
         Some(Self {
             script_dir: Some(dir),
             is_chained: has_hook || script.contains("&&"),
-            ..call.filter(|_| plain && extra.is_some()).unwrap_or(unknown)
+            ..call.filter(|_| plain && extra.is_some()).unwrap_or_default()
         })
     }
 }
