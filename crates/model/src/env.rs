@@ -25,6 +25,10 @@ impl Env {
         self.path(name).or_else(|| Some(self.path("HOME")?.join(default)))
     }
 
+    pub fn temp_dir(&self) -> PathBuf {
+        self.path("TMPDIR").unwrap_or_else(|| "/tmp".into())
+    }
+
     /// The entries of `PATH`, in order.
     pub fn search_path(&self) -> Vec<PathBuf> {
         self.get("PATH").map(|path| std::env::split_paths(path).collect()).unwrap_or_default()
@@ -32,7 +36,7 @@ impl Env {
 
     /// `PATH`, less the directories that a launcher or a git hook brings for this run alone.
     pub fn lasting_path(&self) -> Vec<PathBuf> {
-        let temp = self.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
+        let temp = self.temp_dir();
         let is_a_launchers = |dir: &PathBuf| {
             let name = dir.file_name().unwrap_or_default().as_encoded_bytes();
             let is_temporary = dir.parent().is_some_and(|above| {

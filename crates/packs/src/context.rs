@@ -38,6 +38,14 @@ impl Context<'_> {
         self.relative(&absolute).ok_or(absolute)
     }
 
+    /// Follows a path that a config in `dir` names, which may start with `~/`.
+    pub(crate) fn expand(&self, dir: &Path, path: &str) -> PathBuf {
+        match path.strip_prefix("~/").zip(self.env.path("HOME")) {
+            Some((rest, home)) => follow(&home, rest),
+            None => follow(dir, path),
+        }
+    }
+
     pub(crate) fn is_file(&self, absolute: &Path) -> bool {
         match self.relative(absolute) {
             Some(path) => self.files.is_file(&path),

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::adapter::Signal;
 use crate::builtin::unclaimed;
-use crate::node::{Manager, Place};
+use crate::node::Place;
 use crate::packs::{self, ts};
 use crate::survey::Survey;
 use crate::{Context, globs};
@@ -112,12 +112,7 @@ fn install(survey: &Survey<'_>, dir: &RelPath) -> Option<Install> {
     let place = survey.cx.absolute(dir);
     let manifest = Some(place.join("package.json")).filter(|file| file.is_file())?;
     let manager = Place::at(survey, dir).manager;
-    let (lockfiles, receipts): (&[&str], &[&str]) = match manager {
-        Manager::Pnpm => (&["pnpm-lock.yaml"], &[".modules.yaml"]),
-        Manager::Npm => (&["package-lock.json", "npm-shrinkwrap.json"], &[".package-lock.json"]),
-        Manager::Yarn | Manager::Berry => (&["yarn.lock"], &[".yarn-integrity", ".yarn-state.yml"]),
-        Manager::Bun => (&["bun.lock", "bun.lockb"], &[]),
-    };
+    let receipts = manager.receipts();
     let modules = place.join("node_modules");
     let has_any_package = || modules.read_dir().is_ok_and(|mut all| all.next().is_some());
     Some(Install {
@@ -125,7 +120,7 @@ fn install(survey: &Survey<'_>, dir: &RelPath) -> Option<Install> {
         manager: manager.program(),
         env: manager.environment().collect(),
         engines: survey.json(&manifest).map(|json| json["engines"].clone()).unwrap_or_default(),
-        has_lockfile: lockfiles.iter().any(|name| place.join(name).is_file()),
+        has_lockfile: manager.lockfiles().any(|name| place.join(name).is_file()),
         is_installed: place.join(".pnp.cjs").is_file()
             || receipts.iter().any(|name| modules.join(name).is_file())
             || receipts.is_empty() && has_any_package(),
@@ -134,7 +129,7 @@ fn install(survey: &Survey<'_>, dir: &RelPath) -> Option<Install> {
 
 fn unchecked_configs(project: &Project, cx: &Context<'_>) -> Vec<RelPath> {
     let slot_of = |name: &[u8]| {
-        let mut runners = ts::VITEST_CONFIGS[..6].iter().chain(ts::JEST_CONFIGS);
+        let mut runners = ts::VITEST_OWN.iter().chain(ts::JEST_CONFIGS);
         (name == b"tsconfig.json")
             .then_some("types")
             .or_else(|| runners.any(|it| it.as_bytes() == name).then_some("test"))

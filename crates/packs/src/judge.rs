@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use checkride_model::{Action, Check, Command, Judgement, RawFiles, Verdict};
+use checkride_model::{Check, Command, Judgement, RawFiles, Verdict};
 
 use crate::adapter::Adapter;
 use crate::{packs, verdicts};
@@ -13,10 +13,7 @@ use crate::{packs, verdicts};
 const SEARCHED_BYTES: u64 = 4 << 20;
 
 pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) -> Judgement {
-    let command = match &check.action {
-        Action::Spawn(command) => Some(command.as_ref()),
-        _ => None,
-    };
+    let command = check.command();
     let name = check.adapter.as_deref().unwrap_or(&check.slot);
     let verdict = command.map_or(Verdict::ExitCode, |command| command.verdict);
     let spoke = verdict == Verdict::Silence && exit_code == 0 && raw.stdout.is_some();

@@ -105,10 +105,7 @@ fn expand(draft: &mut Draft<'_>, dir: &Path, path: &str) -> Option<PathBuf> {
         doubt(draft, format!("its config names {path}, which holds a variable"));
         return None;
     }
-    Some(match path.strip_prefix("~/").zip(draft.survey.cx.env.path("HOME")) {
-        Some((rest, home)) => follow(&home, rest),
-        None => follow(dir, path),
-    })
+    Some(draft.survey.cx.expand(dir, path))
 }
 
 fn doubt(draft: &mut Draft<'_>, reason: String) {

@@ -49,7 +49,7 @@ fn go_flags(draft: &Draft<'_>, seal: Option<&[String]>) -> Option<OsString> {
     let cx = draft.survey.cx;
     let is_passed =
         |name| seal.is_none_or(|names| globs::compile(names).is_ok_and(|set| set.is_match(name)));
-    let given = |name| cx.env.get(name).filter(|value| !value.is_empty() && is_passed(name));
+    let given = |name| cx.env.get(name).filter(|_| is_passed(name));
     given("GOFLAGS").map(OsString::from).or_else(|| {
         let file = given("GOENV").map(Into::into).or(Home::Config("go/env").paths(cx.env).pop())?;
         let saved = std::fs::read_to_string(file).ok()?;

@@ -36,7 +36,7 @@ pub fn tool_stores(env: &Env) -> Vec<PathBuf> {
         let dir = env.dir_or_home(variable, default);
         stores.extend(dir.iter().flat_map(|dir| below.iter().map(|name| dir.join(name))));
     }
-    let temp = env.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
+    let temp = env.temp_dir();
     let is_a_store = |entry: &std::fs::DirEntry| {
         IN_TEMP.iter().any(|start| entry.file_name().to_string_lossy().starts_with(start))
     };

@@ -49,10 +49,7 @@ pub(crate) fn add_named(draft: &mut Draft<'_>, dir: &Path, name: &str) {
         draft.inputs.never_cached =
             Some(format!("its config names {name}, which is no plain path"));
     }
-    let path = match name.strip_prefix("~/").zip(cx.env.path("HOME")) {
-        Some((rest, home)) => follow(&home, rest),
-        None => follow(dir, name),
-    };
+    let path = cx.expand(dir, name);
     if cx.relative(&path).is_none() {
         draft.inputs.outside.push(path);
     }

@@ -8,7 +8,7 @@ pub(crate) mod unclaimed;
 
 use std::path::{Path, PathBuf};
 
-use checkride_model::{Action, Builtin, Check, Files, Judgement, RawFiles, Wrapper};
+use checkride_model::{Builtin, Check, Files, Judgement, RawFiles, Wrapper};
 use jsonc_parser::ParseOptions;
 use serde::Serialize;
 use serde_json::Value;
@@ -43,7 +43,7 @@ pub struct Scratch {
 /// the disk, since earlier waves may have built what it needs. `Err` stands in for the run.
 pub fn prepare(check: &Check, repo_root: &Path) -> Result<Vec<Scratch>, BuiltinRun> {
     let root = check.root.under(repo_root);
-    let scratch = match wrapper(check) {
+    let scratch = match check.command().and_then(|command| command.wrapper) {
         None => Ok(Vec::new()),
         Some(Wrapper::Pack) => read_json(&root, "package.json").map(|_| Vec::new()),
         Some(Wrapper::Smoke) => smoke::prepare(&root),
@@ -60,7 +60,7 @@ pub fn conclude(
     repo_root: &Path,
 ) -> Option<BuiltinRun> {
     let root = check.root.under(repo_root);
-    let run = match wrapper(check)? {
+    let run = match check.command()?.wrapper? {
         Wrapper::Pack => pack::conclude(&root, exit_code, raw),
         Wrapper::Smoke => smoke::conclude(exit_code, raw),
         mode => snippets::conclude(&root, mode, exit_code, raw),
@@ -72,13 +72,6 @@ pub fn conclude(
     });
     run.judgement.repeatable &= run.judgement.ok;
     Some(run)
-}
-
-fn wrapper(check: &Check) -> Option<Wrapper> {
-    match &check.action {
-        Action::Spawn(command) => command.wrapper,
-        _ => None,
-    }
 }
 
 fn read_text(root: &Path, name: &str) -> Result<String, String> {

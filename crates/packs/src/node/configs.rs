@@ -7,7 +7,7 @@ use checkride_model::Reads;
 
 use crate::resolve::Draft;
 use crate::survey::{self, Survey};
-use crate::{globs, unseen};
+use crate::unseen;
 
 /// How the names of the configs that can lie at any depth begin.
 const STEMS: &[&str] = &[
@@ -26,11 +26,14 @@ const STEMS: &[&str] = &[
     "sgconfig.y",
 ];
 
-const CODE: &[&str] = &[".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"];
-
 pub(crate) fn is_tool_config(name: &[u8]) -> bool {
     matches!(name.first(), Some(b'.' | b'b' | b'c' | b'o' | b'p' | b's'))
         && STEMS.iter().any(|stem| name.starts_with(stem.as_bytes()))
+}
+
+/// Whether a config of this name is code that Node runs.
+pub(crate) fn is_script(name: &[u8]) -> bool {
+    [".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"].iter().any(|it| name.ends_with(it.as_bytes()))
 }
 
 /// What shows that a tool will load code, or read files that we do not know of. A word counts
@@ -64,8 +67,7 @@ impl Loads {
             || root.parent().is_some_and(|dir| self.doubts_above(survey, dir))
             || draft.inputs.outside.iter().any(|path| at_home(path))
         {
-            draft.inputs.reads = Reads::Open;
-            draft.inputs.always.push(globs::exactly(draft.root));
+            draft.open();
         }
     }
 
@@ -106,7 +108,7 @@ impl Loads {
         }
         // The rest, such as `.editorconfig`, belong to other tools and load nothing into this one.
         is_tool_config(name)
-            && (CODE.iter().any(|ending| name.ends_with(ending.as_bytes()))
+            && (is_script(name)
                 || survey.cx.text(path).ok().is_none_or(|text| (self.doubts)(&text)))
     }
 }

@@ -57,6 +57,21 @@ impl Manager {
         }
     }
 
+    pub fn lockfiles(self) -> impl Iterator<Item = &'static str> {
+        let ours = LOCKFILES.into_iter().filter(move |(_, it)| it.program() == self.program());
+        ours.map(|(name, _)| name)
+    }
+
+    /// The files in `node_modules` of which an install leaves one. Bun leaves none.
+    pub fn receipts(self) -> &'static [&'static str] {
+        match self {
+            Self::Pnpm => &[".modules.yaml"],
+            Self::Npm => &[".package-lock.json"],
+            Self::Yarn | Self::Berry => &[".yarn-integrity", ".yarn-state.yml"],
+            Self::Bun => &[],
+        }
+    }
+
     /// The command that adds a development dependency.
     pub fn add(self) -> String {
         format!("{self} {} -D", if self == Self::Npm { "install" } else { "add" })

@@ -160,7 +160,7 @@ const ADAPTERS: &[Adapter] = &[
         name: "vitest",
         slot: "test",
         description: "Tests (vitest)",
-        detect: &[Signal::Files(VITEST_CONFIGS.split_at(6).0), Signal::Dependency],
+        detect: &[Signal::Files(VITEST_OWN), Signal::Dependency],
         run: Run::Tool(
             "vitest run --coverage --reporter=default --reporter=json --outputFile={out}/test.json",
         ),
@@ -380,6 +380,8 @@ const ESLINT_CONFIGS: &[&str] = &[
 const KNIP_CONFIGS: &[&str] = &[
     "knip.json", "knip.jsonc", ".knip.json", "knip.config.ts", "knip.config.js",
 ];
+
+pub(crate) const VITEST_OWN: &[&str] = VITEST_CONFIGS.split_at(6).0;
 
 /// Its own six, then vite's.
 #[rustfmt::skip]

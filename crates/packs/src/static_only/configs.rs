@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::tools::{StaticTool, TOOLS};
 use crate::context::decode;
+use crate::node::is_script;
 
-const SCRIPTS: [&str; 6] = [".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"];
 /// With these, JSON, YAML and TOML can spell a key in other letters.
 const ESCAPES: [&str; 5] = ["\\u", "\\U", "\\x", "\\\n", "\\\r"];
 
@@ -86,7 +86,7 @@ fn is_config(tool: &StaticTool, name: &str) -> bool {
 
 /// A key counts wherever it stands, in a comment too.
 fn doubt(tool: &StaticTool, name: &str, path: &Path) -> Option<String> {
-    if SCRIPTS.iter().any(|ending| name.ends_with(ending)) {
+    if is_script(name.as_bytes()) {
         return Some("is a script".to_owned());
     }
     if !path.is_file() {
