@@ -139,7 +139,7 @@ impl Pins<'_> {
             // That list cannot hold a path with a colon in it.
             command.env.push(("MISE_NO_CONFIG".into(), "1".into()));
         }
-        command.env.extend(mise::NO_INSTALLS.map(|name| (name.into(), "false".into())));
+        mise::forbid_installs(command);
         mise::add_inputs(cx, inputs);
         inputs.tools.extend(super::on_path(self.survey, "node"));
         command.tool_version = copies.into_iter().next().and_then(|(_, copy)| copy.version);

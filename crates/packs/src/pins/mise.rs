@@ -7,13 +7,10 @@ use checkride_model::summary::PinSource;
 use checkride_model::{Command, Inputs, RelPath};
 use toml::{Table, Value};
 
-use super::{Installed, entries, on_path};
+use super::{Installed, entries, on_path, path_starting_with};
 use crate::Context;
 use crate::adapter::Home;
 use crate::survey::Survey;
-
-/// The variables that let mise, or one of its shims on `PATH`, download a tool.
-pub(super) const NO_INSTALLS: [&str; 2] = ["MISE_EXEC_AUTO_INSTALL", "MISE_NOT_FOUND_AUTO_INSTALL"];
 
 /// Every file that `mise exec` may take a tool or a variable from.
 const CONFIGS: &[&str] = &[
@@ -63,6 +60,12 @@ pub(super) fn add_inputs(cx: &Context<'_>, inputs: &mut Inputs) {
     ];
     inputs.outside.extend(homes.iter().flat_map(|home| home.paths(cx.env)));
     inputs.outside.extend(cx.env.path("MISE_GLOBAL_CONFIG_FILE"));
+}
+
+/// Keeps mise, and its shims on `PATH`, from downloading a tool.
+pub(super) fn forbid_installs(command: &mut Command) {
+    let switches = ["MISE_EXEC_AUTO_INSTALL", "MISE_NOT_FOUND_AUTO_INSTALL"];
+    command.env.extend(switches.map(|name| (name.into(), "false".into())));
 }
 
 fn read(cx: &Context<'_>, file: RelPath) -> Result<Vec<Pin>, Broken> {
@@ -173,8 +176,7 @@ pub(super) fn put_first_on_path<'a>(
     let installs = copies.filter(|copy| copy.source == PinSource::Mise);
     // The first file is mise itself.
     let dirs = installs.flat_map(|copy| copy.files.iter().skip(1).cloned());
-    let path = std::env::join_paths(dirs.chain(cx.env.search_path()));
-    command.env.extend(path.ok().map(|path| ("PATH".into(), path)));
+    command.env.extend(path_starting_with(cx, dirs));
 }
 
 /// Whether an installed version is the wanted one, or in the series that it names.

@@ -9,6 +9,7 @@ mod rustup;
 mod terraform;
 mod uv;
 
+use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -154,7 +155,7 @@ impl<'a> Pins<'a> {
             mise::add_inputs(&self.survey.cx, inputs);
         }
         if sources.iter().any(|source| matches!(source, PinSource::Mise | PinSource::Path)) {
-            command.env.extend(mise::NO_INSTALLS.map(|name| (name.into(), "false".into())));
+            mise::forbid_installs(command);
         }
         match hosted {
             Some(words) => command.argv.extend(words.into_iter().map(Into::into)),
@@ -294,6 +295,20 @@ fn search_path<'a>(cx: &Context<'a>) -> impl Iterator<Item = PathBuf> + use<'a> 
     let dirs = cx.env.lasting_path().into_iter().chain(cx.env.search_path());
     let dirs = dirs.filter(|dir| !dir.as_os_str().is_empty());
     dirs.map(|dir| follow(root, dir))
+}
+
+/// The variable `PATH`, with `dirs` before the caller's. `None` if one cannot stand in it.
+fn path_starting_with(
+    cx: &Context<'_>,
+    dirs: impl IntoIterator<Item = PathBuf>,
+) -> Option<(OsString, OsString)> {
+    let path = std::env::join_paths(dirs.into_iter().chain(cx.env.search_path())).ok()?;
+    Some(("PATH".into(), path))
+}
+
+/// Whether it is three numbers, and so names one release.
+fn is_exact(version: &str) -> bool {
+    version.split('.').map(|number| number.parse::<u32>().is_ok()).eq([true; 3])
 }
 
 fn is_executable(path: &Path) -> bool {

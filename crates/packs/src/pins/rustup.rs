@@ -8,7 +8,9 @@ use checkride_model::summary::PinSource;
 use checkride_model::{Inputs, RelPath};
 use serde::Deserialize;
 
-use super::{Installed, entries, is_executable, on_path, search_path};
+use super::{
+    Installed, entries, is_exact, is_executable, on_path, path_starting_with, search_path,
+};
 use crate::cargo;
 use crate::context::follow;
 use crate::survey::Survey;
@@ -121,8 +123,7 @@ impl Rustup {
         let Some(proxies) = &self.proxies else { return env };
         let shadowed = |tool| on_path(survey, tool) != Some(proxies.join(tool));
         if shadowed("cargo") || shadowed("rustc") {
-            let dirs = [proxies.clone()].into_iter().chain(survey.cx.env.search_path());
-            env.extend(std::env::join_paths(dirs).ok().map(|path| ("PATH".into(), path)));
+            env.extend(path_starting_with(&survey.cx, [proxies.clone()]));
         }
         env
     }
@@ -155,11 +156,10 @@ impl Rustup {
                 ));
             }
         }
-        let is_exact = |it: &&str| it.split('.').map(|n| n.parse::<u32>().is_ok()).eq([true; 3]);
         let custom = file.custom.iter().flat_map(|dir| files_of(dir));
         Ok(Installed {
             source: PinSource::RustToolchain,
-            version: channel.filter(is_exact).map(str::to_owned),
+            version: channel.filter(|it| is_exact(it)).map(str::to_owned),
             files: custom.chain([proxies.join("cargo")]).collect(),
         })
     }

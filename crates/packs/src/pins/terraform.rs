@@ -3,7 +3,7 @@
 use checkride_model::summary::PinSource;
 use checkride_model::{Precondition, RelPath};
 
-use super::{Installed, mise, on_path};
+use super::{Installed, is_exact, mise, on_path};
 use crate::survey::Survey;
 
 pub(crate) const OPENTOFU_KEYS: &[&str] = &["opentofu", "aqua:opentofu/opentofu"];
@@ -71,8 +71,7 @@ impl VersionFile {
     /// `None` for a range, such as `latest:^1.5` or `min-required`.
     fn release(&self) -> Option<&str> {
         let wanted = self.wanted.as_deref().ok()?;
-        let numbers: Vec<_> = wanted.split(['-', '+']).next()?.split('.').collect();
-        (numbers.len() == 3 && numbers.iter().all(|it| it.parse::<u32>().is_ok())).then_some(wanted)
+        is_exact(wanted.split(['-', '+']).next()?).then_some(wanted)
     }
 
     fn advice(&self) -> String {

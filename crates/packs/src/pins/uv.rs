@@ -6,7 +6,7 @@ use std::sync::Arc;
 use checkride_model::summary::PinSource;
 use checkride_model::{Command, RelPath};
 
-use super::{Installed, entries, is_executable};
+use super::{Installed, entries, is_executable, path_starting_with};
 use crate::Context;
 use crate::context::follow;
 use crate::survey::Survey;
@@ -72,8 +72,7 @@ impl Lock {
     /// As `uv run` does, so that a tool which asks for `python` gets this environment's.
     pub fn activate(&self, cx: &Context<'_>, command: &mut Command) {
         let environment = self.environment(cx);
-        let dirs = [environment.join("bin")].into_iter().chain(cx.env.search_path());
-        command.env.extend(std::env::join_paths(dirs).ok().map(|path| ("PATH".into(), path)));
+        command.env.extend(path_starting_with(cx, [environment.join("bin")]));
         command.env.push(("VIRTUAL_ENV".into(), environment.into()));
     }
 
