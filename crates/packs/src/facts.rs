@@ -1,15 +1,14 @@
-//! What the set-up commands need to know of a repo and of the registry, besides its checks.
+//! What the set-up commands need to know of a repo, besides its checks.
 
 use std::ffi::OsString;
 
 use checkride_config::Config;
-use checkride_model::{Files, Pack, Project, RelPath, Target};
+use checkride_model::{Pack, Project, RelPath, Target};
 use serde_json::Value;
 
-use crate::adapter::Signal;
 use crate::builtin::unclaimed;
 use crate::node::Place;
-use crate::packs::{self, ts};
+use crate::packs::ts;
 use crate::survey::Survey;
 use crate::{Context, globs};
 
@@ -67,16 +66,6 @@ pub fn facts(config: &Config, project: &Project, cx: &Context<'_>) -> Facts {
     }
 }
 
-/// The adapter that a pack recommends for a slot.
-pub fn blessed_adapter(pack: Pack, slot: &str) -> Option<&'static str> {
-    packs::spec(pack).adapters_for(slot).next().map(|adapter| adapter.name)
-}
-
-/// The executable that an adapter runs.
-pub fn tool_of(adapter: &str) -> Option<&'static str> {
-    packs::adapters().find(|(_, it)| it.name == adapter)?.1.run.tool()
-}
-
 /// The root of the Cargo workspace around `dir`, if that is another directory of the repo.
 pub fn cargo_workspace(cx: &Context<'_>, dir: &RelPath) -> Option<RelPath> {
     crate::cargo::Place::at(&Survey::new(*cx), dir).paths_from()
@@ -87,24 +76,6 @@ pub fn cargo_members(cx: &Context<'_>, dir: &RelPath) -> Vec<RelPath> {
     let root = cx.files.root();
     let members = crate::cargo::members(&Survey::new(*cx), &dir.under(root));
     members.names.keys().filter_map(|member| RelPath::within(root, member)).collect()
-}
-
-/// Whether the directory holds one of the pack's markers.
-pub fn is_marked(pack: Pack, files: &dyn Files, dir: &RelPath) -> bool {
-    packs::spec(pack).marks(files, dir)
-}
-
-/// Whether any adapter looks for a config at this path, from any directory.
-pub fn is_tool_config(path: &RelPath) -> bool {
-    let is_named = |name: &&str| *name != "__init__.py" && path.as_path().ends_with(name);
-    packs::adapters().any(|(_, adapter)| {
-        adapter.configs.iter().any(is_named)
-            || adapter.detect.iter().any(|signal| match signal {
-                Signal::File(name) => is_named(name),
-                Signal::Files(names) => names.iter().any(is_named),
-                _ => false,
-            })
-    })
 }
 
 /// The disk is asked, since a snapshot leaves out the managers' receipts.

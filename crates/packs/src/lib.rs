@@ -14,7 +14,6 @@ mod facts;
 mod globs;
 mod go_work;
 mod judge;
-mod managers;
 mod memo;
 mod node;
 mod packs;
@@ -30,6 +29,7 @@ mod survey;
 mod tests;
 mod unseen;
 mod verdicts;
+mod version_managers;
 mod yaml;
 
 pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};
@@ -37,15 +37,13 @@ pub use caches::CACHES;
 pub use consumer::{Consumer, checkout_of, is_inside, parse_pins};
 pub use context::Context;
 pub use dependencies::is_manifest;
-pub use facts::{
-    Facts, Install, blessed_adapter, cargo_members, cargo_workspace, facts, is_marked,
-    is_tool_config, tool_of,
-};
+pub use facts::{Facts, Install, cargo_members, cargo_workspace, facts};
 pub use go_work::reached_modules;
 pub use judge::judge;
-pub use managers::version_managers;
+pub use registry::{blessed_adapter, is_marked, is_tool_config, tool_of};
 pub use resolve::{
     DEFAULT_TIMEOUT_SECONDS, RECURSIVE_SLOTS, Written, discover, resolve, resolve_as,
     resolve_fixes, root_pack, split_workspaces, written,
 };
 pub use stores::tool_stores;
+pub use version_managers::version_managers;

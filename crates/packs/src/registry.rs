@@ -1,7 +1,8 @@
-//! The packs' tables, as far as the library shows them.
+//! The packs' tables, as far as other crates see them.
 
-use checkride_model::Pack;
+use checkride_model::{Files, Pack, RelPath};
 
+use crate::adapter::Signal;
 use crate::packs::{self, spec};
 
 pub struct Listed {
@@ -38,4 +39,32 @@ pub fn is_marker(file_name: &[u8]) -> bool {
 /// Each executable's name, and its keys in mise's `[tools]`.
 pub fn tools(pack: Pack) -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
     spec(pack).tools.iter().map(|tool| (tool.name, tool.mise))
+}
+
+/// The adapter that a pack recommends for a slot.
+pub fn blessed_adapter(pack: Pack, slot: &str) -> Option<&'static str> {
+    spec(pack).adapters_for(slot).next().map(|adapter| adapter.name)
+}
+
+/// The executable that an adapter runs.
+pub fn tool_of(adapter: &str) -> Option<&'static str> {
+    packs::adapters().find(|(_, it)| it.name == adapter)?.1.run.tool()
+}
+
+/// Whether the directory holds one of the pack's markers.
+pub fn is_marked(pack: Pack, files: &dyn Files, dir: &RelPath) -> bool {
+    spec(pack).marks(files, dir)
+}
+
+/// Whether any adapter looks for a config at this path, from any directory.
+pub fn is_tool_config(path: &RelPath) -> bool {
+    let is_named = |name: &&str| *name != "__init__.py" && path.as_path().ends_with(name);
+    packs::adapters().any(|(_, adapter)| {
+        adapter.configs.iter().any(is_named)
+            || adapter.detect.iter().any(|signal| match signal {
+                Signal::File(name) => is_named(name),
+                Signal::Files(names) => names.iter().any(is_named),
+                _ => false,
+            })
+    })
 }

@@ -131,8 +131,7 @@ const TOOLS: &[Tool] = &[
     },
 ];
 
-/// With `TF_CLI_ARGS=-help` it prints its usage and exits 0. A real pass prints nothing.
-/// Each `*.tfrc` in this directory is a config. The rest of it is the tool's own.
+/// Each `*.tfrc` in `~/.terraform.d` is a config. The rest of it is the tool's own.
 fn add_config_dir(draft: &mut Draft<'_>) {
     let dir =
         draft.survey.cx.env.path("HOME").and_then(|it| it.join(".terraform.d").read_dir().ok());
@@ -144,6 +143,7 @@ fn add_config_dir(draft: &mut Draft<'_>) {
     draft.inputs.outside.extend(files);
 }
 
+/// With `TF_CLI_ARGS=-help` it prints its usage and exits 0. A real pass prints nothing.
 fn format(draft: &mut Draft<'_>) -> Result<(), Action> {
     add_config_dir(draft);
     if draft.as_shipped && draft.words.iter().any(|word| word == "-check") {
