@@ -38,7 +38,7 @@ pub(crate) fn is_script(name: &[u8]) -> bool {
 
 /// What shows that a tool will load code, or read files that we do not know of. A word counts
 /// wherever it stands, in a comment too, since a needless doubt only costs a rerun.
-pub(super) struct Loads {
+pub(crate) struct Loads {
     /// Also its key in a `package.json`.
     pub tool: &'static str,
     /// The names of its configs.
@@ -111,4 +111,16 @@ impl Loads {
             && (is_script(name)
                 || survey.cx.text(path).ok().is_none_or(|text| (self.doubts)(&text)))
     }
+}
+
+/// The text of the configs with these names in the check's root. `None` if one cannot be read.
+pub(crate) fn config_text(draft: &Draft<'_>, names: &[&str]) -> Option<String> {
+    let cx = &draft.survey.cx;
+    let mut configs = cx.files.children(draft.root);
+    configs.retain(|path| names.iter().any(|name| name.as_bytes() == path.name()));
+    configs.iter().map(|path| cx.text(&cx.absolute(path)).ok()).collect()
+}
+
+pub(crate) fn mentions(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| text.contains(word))
 }

@@ -11,7 +11,7 @@ use checkride_model::RelPath;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub(crate) use self::configs::{is_script, is_tool_config};
+pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
 pub(crate) use self::manager::Manager;
 use crate::memo::Memo;
 use crate::survey::Survey;

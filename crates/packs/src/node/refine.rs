@@ -1,17 +1,13 @@
-//! What each of Node's tools needs to know of the repo before it runs.
+//! What each of the ts pack's tools needs to know of the repo before it runs.
 
 use checkride_findings::baseline;
-use checkride_model::{Action, OwnCache, Reads, RelPath};
-use jsonc_parser::ParseOptions;
-use serde_json::Value;
+use checkride_model::{Action, OwnCache, RelPath};
 use yaml_rust2::Yaml;
 
-use super::configs::Loads;
+use super::configs::{Loads, config_text, mentions};
 use super::{Manager, Place, tsc};
-use crate::dependencies::strings;
-use crate::packs::{repo, ts};
+use crate::packs::ts;
 use crate::resolve::Draft;
-use crate::unseen;
 
 type Refined = Result<(), Action>;
 
@@ -206,62 +202,6 @@ pub(crate) fn smoke(draft: &mut Draft<'_>) -> Refined {
     Ok(())
 }
 
-pub(crate) fn ast_grep(draft: &mut Draft<'_>) -> Refined {
-    let doubts = |text: &str| text.contains("customLanguages");
-    let loads = Loads { tool: "ast-grep", configs: repo::AST_GREP_CONFIGS, doubts };
-    loads.settle(draft);
-    loads.follow(draft, &["ruleDirs", "utilDirs"]);
-    Ok(())
-}
-
-/// Its globs can name any file, and it is closed over Markdown alone.
-pub(crate) fn markdownlint(draft: &mut Draft<'_>) -> Refined {
-    let doubts = |text: &str| {
-        let loads =
-            ["extends", "customRules", "markdownItPlugins", "outputFormatters", "modulePaths"];
-        let json: Result<Value, _> =
-            jsonc_parser::parse_to_serde_value(text, &ParseOptions::default());
-        let is_markdown = |glob: &str| glob.starts_with(['!', '#']) || glob.ends_with(".md");
-        mentions(text, &loads)
-            || match json {
-                Ok(json) => {
-                    json["gitignore"].is_string() || !strings(&json["globs"]).all(is_markdown)
-                }
-                Err(_) => mentions(text, &["globs", "gitignore"]),
-            }
-    };
-    Loads { tool: "markdownlint-cli2", configs: repo::MARKDOWNLINT_CONFIGS, doubts }.settle(draft);
-    draft.inputs.checks_gate_files = draft.inputs.reads == Reads::Open;
-    Ok(())
-}
-
-/// Its own cache is off unless a config turns it on, and can then go by mtimes.
-pub(crate) fn cspell(draft: &mut Draft<'_>) -> Refined {
-    let doubts = |text: &str| mentions(text, &["import", "reporters", "useCache"]);
-    let loads = Loads { tool: "cspell", configs: repo::CSPELL_CONFIGS, doubts };
-    loads.settle(draft);
-    loads.follow(draft, &["path", "import"]);
-    if draft.as_shipped && draft.inputs.reads == Reads::Open {
-        draft.inputs.own_cache = Some(OwnCache::Force(vec!["--no-cache"]));
-    }
-    Ok(())
-}
-
-pub(crate) fn vale(draft: &mut Draft<'_>) -> Refined {
-    add_styles(draft);
-    let Some(name) = &draft.entry.exemplars else { return Ok(()) };
-    let files = draft.survey.cx.files;
-    let fault = match draft.root.resolve(name) {
-        None => "is outside the repo",
-        Some(dir) if !files.is_dir(&dir) => "is missing",
-        Some(dir) if files.find(&dir, &|_| true).is_empty() => "has no files",
-        Some(_) => return Ok(()),
-    };
-    Err(Action::Refuse(format!(
-        "the exemplars directory {name} {fault}. Put the prose to imitate there, or remove `exemplars`."
-    )))
-}
-
 /// `--coverage` fails without a provider, so it goes where nothing shows a wish for one.
 fn may_measure_coverage(draft: &Draft<'_>, config: Option<&str>) -> bool {
     let place = Place::at(draft.survey, draft.root);
@@ -276,16 +216,6 @@ fn is_installed(draft: &Draft<'_>, place: &Place, package: &str) -> bool {
     let dirs = ["node_modules", "node_modules/.pnpm/node_modules"];
     let mut places = place.installs().flat_map(|at| dirs.map(|dir| at.dir.join(dir)));
     places.any(|dir| draft.survey.cx.files.is_dir(&dir.join(package)))
-}
-
-/// Vale's rules may lie outside the repo.
-fn add_styles(draft: &mut Draft<'_>) {
-    let cx = draft.survey.cx;
-    let text = config_text(draft, &[".vale.ini", "_vale.ini"]).unwrap_or_default();
-    let settings = text.lines().filter_map(|line| line.split_once('='));
-    for (_, name) in settings.filter(|(key, _)| key.trim() == "StylesPath") {
-        unseen::add_named(draft, &cx.absolute(draft.root), name.trim().trim_matches('"'));
-    }
 }
 
 /// Of two runs that share a coverage directory, the second fails. One that was moved may be shared
@@ -306,18 +236,6 @@ fn stop_narrowing(draft: &mut Draft<'_>) {
     if draft.command.narrows.is_some() {
         draft.command.changed_args.clear();
     }
-}
-
-/// The text of the configs with these names in the check's root. `None` if one cannot be read.
-fn config_text(draft: &Draft<'_>, names: &[&str]) -> Option<String> {
-    let cx = &draft.survey.cx;
-    let mut configs = cx.files.children(draft.root);
-    configs.retain(|path| names.iter().any(|name| name.as_bytes() == path.name()));
-    configs.iter().map(|path| cx.text(&cx.absolute(path)).ok()).collect()
-}
-
-fn mentions(text: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| text.contains(word))
 }
 
 fn replace_words(draft: &mut Draft<'_>, line: &str) {

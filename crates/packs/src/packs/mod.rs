@@ -3,7 +3,7 @@
 mod bash;
 mod go;
 mod python;
-pub(crate) mod repo;
+mod repo;
 mod rust;
 mod terraform;
 pub(crate) mod ts;

@@ -1,13 +1,18 @@
 //! The checks that run once, on the repo as a whole.
 
-use checkride_model::Reach;
+use checkride_model::{Action, OwnCache, Reach, Reads};
+use jsonc_parser::ParseOptions;
+use serde_json::Value;
 
 use super::ts::NODE_OPTIONS;
 use super::{Spec, Tool};
 use crate::adapter::{Adapter, Closed, Home, Run, Signal};
 use crate::builtin::{links, unclaimed};
-use crate::node::refine;
+use crate::dependencies::strings;
+use crate::node::{Loads, config_text, mentions};
 use crate::pins::Source;
+use crate::resolve::Draft;
+use crate::unseen;
 
 pub(super) static PACK: Spec = Spec {
     chain: &[Source::JsLockfile, Source::Mise, Source::Path],
@@ -34,7 +39,7 @@ const ADAPTERS: &[Adapter] = &[
         home: &[Home::Config("ast-grep")],
         obeys_ignore_rules: true,
         checks_gate_files: true,
-        refine: Some(refine::ast_grep),
+        refine: Some(ast_grep),
         ..Adapter::PLAIN
     },
     Adapter {
@@ -51,7 +56,7 @@ const ADAPTERS: &[Adapter] = &[
             env: &[NODE_OPTIONS],
         }),
         configs: &[".gitignore"],
-        refine: Some(refine::markdownlint),
+        refine: Some(markdownlint),
         ..Adapter::PLAIN
     },
     Adapter {
@@ -99,7 +104,7 @@ const ADAPTERS: &[Adapter] = &[
         home: &[Home::Config("cspell/cspell.json"), Home::Config("configstore/cspell.json")],
         obeys_ignore_rules: true,
         checks_gate_files: true,
-        refine: Some(refine::cspell),
+        refine: Some(cspell),
         ..Adapter::PLAIN
     },
     Adapter {
@@ -120,7 +125,7 @@ const ADAPTERS: &[Adapter] = &[
         name: "vale",
         slot: "prose",
         description: "Prose style (vale)",
-        detect: &[Signal::Files(&[".vale.ini", "_vale.ini"])],
+        detect: &[Signal::Files(VALE_CONFIGS)],
         run: Run::Tool("vale --no-global --output=JSON ."),
         output_file: Some("prose.json"),
         findings_exit: &[1],
@@ -132,7 +137,7 @@ const ADAPTERS: &[Adapter] = &[
             Home::Under("VALE_CONFIG_PATH", ""),
             Home::Under("VALE_STYLES_PATH", ""),
         ],
-        refine: Some(refine::vale),
+        refine: Some(vale),
         ..Adapter::PLAIN
     },
     Adapter {
@@ -163,11 +168,13 @@ const TOOLS: &[Tool] = &[
     Tool { name: "vale", mise: &["vale", "aqua:vale-cli/vale"], install: "run: mise use vale" },
 ];
 
-pub(crate) const AST_GREP_CONFIGS: &[&str] = &["sgconfig.yml", "sgconfig.yaml"];
+const VALE_CONFIGS: &[&str] = &[".vale.ini", "_vale.ini"];
+
+const AST_GREP_CONFIGS: &[&str] = &["sgconfig.yml", "sgconfig.yaml"];
 
 /// The first five are signs of the tool.
 #[rustfmt::skip]
-pub(crate) const MARKDOWNLINT_CONFIGS: &[&str] = &[
+const MARKDOWNLINT_CONFIGS: &[&str] = &[
     ".markdownlint-cli2.jsonc", ".markdownlint-cli2.json", ".markdownlint-cli2.yaml",
     ".markdownlint-cli2.cjs", ".markdownlint-cli2.mjs", ".markdownlint.jsonc",
     ".markdownlint.json", ".markdownlint.yaml", ".markdownlint.yml", ".markdownlint.cjs",
@@ -176,7 +183,7 @@ pub(crate) const MARKDOWNLINT_CONFIGS: &[&str] = &[
 
 /// The first six are signs of the tool.
 #[rustfmt::skip]
-pub(crate) const CSPELL_CONFIGS: &[&str] = &[
+const CSPELL_CONFIGS: &[&str] = &[
     "cspell.json", ".cspell.json", "cspell.config.json", "cspell.config.yaml",
     "cspell.config.cjs", "cspell.config.mjs", "cspell.config.jsonc", "cspell.config.yml",
     "cspell.config.js", "cspell.config.ts", "cspell.config.mts", "cspell.config.cts",
@@ -188,3 +195,69 @@ pub(crate) const CSPELL_CONFIGS: &[&str] = &[
     ".vscode/.cspell.json", ".config/cspell.json", ".config/cspell.yaml",
     ".config/cspell.config.yaml", "package.json",
 ];
+
+fn ast_grep(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let doubts = |text: &str| text.contains("customLanguages");
+    let loads = Loads { tool: "ast-grep", configs: AST_GREP_CONFIGS, doubts };
+    loads.settle(draft);
+    loads.follow(draft, &["ruleDirs", "utilDirs"]);
+    Ok(())
+}
+
+/// Its globs can name any file, and it is closed over Markdown alone.
+fn markdownlint(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let doubts = |text: &str| {
+        let loads =
+            ["extends", "customRules", "markdownItPlugins", "outputFormatters", "modulePaths"];
+        let json: Result<Value, _> =
+            jsonc_parser::parse_to_serde_value(text, &ParseOptions::default());
+        let is_markdown = |glob: &str| glob.starts_with(['!', '#']) || glob.ends_with(".md");
+        mentions(text, &loads)
+            || match json {
+                Ok(json) => {
+                    json["gitignore"].is_string() || !strings(&json["globs"]).all(is_markdown)
+                }
+                Err(_) => mentions(text, &["globs", "gitignore"]),
+            }
+    };
+    Loads { tool: "markdownlint-cli2", configs: MARKDOWNLINT_CONFIGS, doubts }.settle(draft);
+    draft.inputs.checks_gate_files = draft.inputs.reads == Reads::Open;
+    Ok(())
+}
+
+/// Its own cache is off unless a config turns it on, and can then go by mtimes.
+fn cspell(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let doubts = |text: &str| mentions(text, &["import", "reporters", "useCache"]);
+    let loads = Loads { tool: "cspell", configs: CSPELL_CONFIGS, doubts };
+    loads.settle(draft);
+    loads.follow(draft, &["path", "import"]);
+    if draft.as_shipped && draft.inputs.reads == Reads::Open {
+        draft.inputs.own_cache = Some(OwnCache::Force(vec!["--no-cache"]));
+    }
+    Ok(())
+}
+
+fn vale(draft: &mut Draft<'_>) -> Result<(), Action> {
+    add_styles(draft);
+    let Some(name) = &draft.entry.exemplars else { return Ok(()) };
+    let files = draft.survey.cx.files;
+    let fault = match draft.root.resolve(name) {
+        None => "is outside the repo",
+        Some(dir) if !files.is_dir(&dir) => "is missing",
+        Some(dir) if files.find(&dir, &|_| true).is_empty() => "has no files",
+        Some(_) => return Ok(()),
+    };
+    Err(Action::Refuse(format!(
+        "the exemplars directory {name} {fault}. Put the prose to imitate there, or remove `exemplars`."
+    )))
+}
+
+/// Vale's rules may lie outside the repo.
+fn add_styles(draft: &mut Draft<'_>) {
+    let cx = draft.survey.cx;
+    let text = config_text(draft, VALE_CONFIGS).unwrap_or_default();
+    let settings = text.lines().filter_map(|line| line.split_once('='));
+    for (_, name) in settings.filter(|(key, _)| key.trim() == "StylesPath") {
+        unseen::add_named(draft, &cx.absolute(draft.root), name.trim().trim_matches('"'));
+    }
+}
