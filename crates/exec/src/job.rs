@@ -23,7 +23,7 @@ const LINGER: Duration = Duration::from_millis(500);
 /// The bytes of file names in one spawn: half of macOS's smallest limit.
 const BATCH_BYTES: usize = 128 << 10;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Job {
     pub argv: Vec<OsString>,
     /// Appended to `argv`, in as many runs as it takes.
@@ -255,12 +255,10 @@ mod tests {
         let job = Job {
             argv: ["sh", "-c", script, "sh"].map(Into::into).to_vec(),
             files: (0..70_000).map(|number| format!("file-{number:05}").into()).collect(),
-            one_by_one: false,
-            precondition: None,
             cwd: dir.path().to_owned(),
             env: Env::from_iter([("PATH", "/bin:/usr/bin")]),
-            timeout: None,
             spool: dir.path().to_owned(),
+            ..Job::default()
         };
         let mut pool = Pool::new(Interrupts::Leave).unwrap();
         pool.start(0, job);

@@ -78,9 +78,7 @@ impl Pool {
     }
 
     pub fn start(&mut self, id: usize, job: Job) {
-        let leash = Leash { control: self.control.clone(), cancelled: Arc::default() };
-        self.running.insert(id, leash.cancelled.clone());
-        let results = self.sender.clone();
+        let (leash, results) = (self.enlist(id), self.sender.clone());
         self.runtime.spawn(async move { results.send((id, job.run(&leash).await)) });
     }
 
@@ -90,9 +88,7 @@ impl Pool {
         id: usize,
         work: impl FnOnce(Halt<'_>) -> Finished + Send + 'static,
     ) {
-        let leash = Leash { control: self.control.clone(), cancelled: Arc::default() };
-        self.running.insert(id, leash.cancelled.clone());
-        let results = self.sender.clone();
+        let (leash, results) = (self.enlist(id), self.sender.clone());
         self.runtime.spawn(async move { results.send((id, elsewhere::run(work, leash).await)) });
     }
 
@@ -123,6 +119,13 @@ impl Pool {
     /// The first signal that arrived.
     pub fn signal(&self) -> Option<Signal> {
         self.control.signal()
+    }
+
+    /// Counts the job as running, and gives what stops it.
+    fn enlist(&mut self, id: usize) -> Leash {
+        let cancelled = Arc::<Notify>::default();
+        self.running.insert(id, cancelled.clone());
+        Leash { control: self.control.clone(), cancelled }
     }
 }
 
