@@ -74,7 +74,7 @@ impl Client {
     pub(crate) fn missing(&self, digests: &[Digest], stop: Stop) -> Result<HashSet<Digest>, Fault> {
         self.abilities()?;
         let ask = async |digests: &[Digest]| {
-            let answer = self.call(|| async {
+            let answer = self.demand(|| async {
                 let request = api::FindMissingBlobsRequest {
                     instance_name: self.instance(),
                     blob_digests: digests.iter().map(|digest| digest.to_api()).collect(),
@@ -82,7 +82,7 @@ impl Client {
                 };
                 Cas::new(self.wire()).find_missing_blobs(request).await
             });
-            answer.await.map(|it| it.missing_blob_digests).map_err(|it| self.fault(&it))
+            answer.await.map(|it| it.missing_blob_digests)
         };
         let asked = stream::iter(digests.chunks(DIGESTS)).map(&ask).buffer_unordered(TRANSFERS);
         let allowance = self.allowance(1, digests.len() as u64 * OVERHEAD);
@@ -118,7 +118,7 @@ impl Client {
     }
 
     async fn read_batch(&self, digests: &[Digest]) -> Result<Vec<Blob>, Fault> {
-        let answer = self.call(|| async {
+        let answer = self.demand(|| async {
             let request = api::BatchReadBlobsRequest {
                 instance_name: self.instance(),
                 digests: digests.iter().map(|digest| digest.to_api()).collect(),
@@ -126,7 +126,7 @@ impl Client {
             };
             Cas::new(self.wire()).batch_read_blobs(request).await
         });
-        let responses = answer.await.map_err(|it| self.fault(&it))?.responses;
+        let responses = answer.await?.responses;
         Ok(responses.into_iter().map(|response| Blob::new(response.data)).collect())
     }
 
@@ -163,9 +163,9 @@ impl Client {
             requests: blobs.map(request).collect::<io::Result<_>>()?,
             ..Default::default()
         };
-        let answer =
-            self.call(|| async { Cas::new(self.wire()).batch_update_blobs(request.clone()).await });
-        let responses = answer.await.map_err(|it| self.fault(&it))?.responses;
+        let answer = self
+            .demand(|| async { Cas::new(self.wire()).batch_update_blobs(request.clone()).await });
+        let responses = answer.await?.responses;
         match responses.into_iter().filter_map(|it| it.status).find(|it| it.code != 0) {
             Some(rpc::Status { code, message, .. }) => {
                 Err(self.fault(&Status::new(code.into(), message)))
@@ -176,7 +176,7 @@ impl Client {
 
     async fn write_stream(&self, blob: &Blob) -> Result<(), Fault> {
         let size = blob.digest.size;
-        let answer = self.call(|| async {
+        let answer = self.demand(|| async {
             let mut source: Box<dyn Read + Send> = match blob.place() {
                 Ok(bytes) => Box::new(io::Cursor::new(bytes.to_vec())),
                 Err(path) => Box::new(std::fs::File::open(path)?),
@@ -197,7 +197,7 @@ impl Client {
             });
             ByteStreamClient::new(self.wire()).write(stream::iter(chunks)).await
         });
-        match answer.await.map_err(|it| self.fault(&it))?.committed_size {
+        match answer.await?.committed_size {
             committed if committed == size as i64 => Ok(()),
             committed => Err(Fault::Request(format!("it kept {committed} of {size} bytes"))),
         }

@@ -128,7 +128,7 @@ impl Client {
             return Ok(*known);
         }
         let asked = self.wait(self.allowance(1, 0), &|| false, async {
-            let server = self.call(|| self.capabilities()).await.map_err(|it| self.fault(&it))?;
+            let server = self.demand(|| self.capabilities()).await?;
             let cache = server.cache_capabilities.unwrap_or_default();
             if !cache.digest_functions.contains(&Sha256.into()) {
                 return Err(Fault::Server("it offers no cache with SHA-256 digests".to_owned()));
@@ -197,6 +197,14 @@ impl Client {
                 }
             }
         }
+    }
+
+    /// As `call`, where any refusal is a fault of the server.
+    pub(crate) async fn demand<T, F>(&self, send: impl Fn() -> F) -> Result<T, Fault>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
+        self.call(send).await.map_err(|status| self.fault(&status))
     }
 
     /// A function to call at each sign of life.

@@ -73,7 +73,7 @@ impl Client {
                 digest: Some(blob.digest.to_api()),
                 ..Default::default()
             };
-            let answer = self.call(|| async {
+            let answer = self.demand(|| async {
                 let output_files = entry.files.iter().map(file).collect();
                 let request = api::UpdateActionResultRequest {
                     instance_name: self.instance(),
@@ -84,7 +84,7 @@ impl Client {
                 let client = ActionCacheClient::new(self.wire());
                 client.max_decoding_message_size(MESSAGE_LIMIT).update_action_result(request).await
             });
-            answer.await.map(drop).map_err(|status| self.fault(&status))
+            answer.await.map(drop)
         };
         let updates = stream::iter(&entries).map(&update).buffer_unordered(IN_FLIGHT);
         self.wait(self.allowance(entries.len(), 0), &|| false, updates.try_collect::<()>())?;
