@@ -27,6 +27,7 @@ mod written;
 pub use error::{ConfigError, Location};
 pub use json::merged_json;
 pub use load::{FILE_NAME, load};
+pub use node::JSONC;
 pub use suggest::suggest;
 pub use types::*;
 

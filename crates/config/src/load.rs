@@ -1,6 +1,6 @@
 //! The entry point: from a file to a validated config.
 
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use crate::extends::Merged;
@@ -16,17 +16,15 @@ pub fn load(root: &Path, explicit: Option<&Path>, read: Read<'_>) -> Result<Conf
     let refuse = |message: &str| Err(ConfigError::of_file(root, &path, message));
     match read(&path) {
         Ok(bytes) => validate(Merged::load(root, &path, &bytes, read)?),
-        Err(error) if !is_missing(&error) => refuse(&format!("cannot read it: {error}")),
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            refuse(&format!("cannot read it: {error}"))
+        }
         Err(_) if path.is_symlink() && !path.exists() => {
             refuse("it links to a file that does not exist; mend the link or remove it")
         }
         Err(_) if explicit.is_some() => refuse("no such file; check --config or CHECKRIDE_CONFIG"),
         Err(_) => Ok(Config::default()),
     }
-}
-
-fn is_missing(error: &io::Error) -> bool {
-    error.kind() == ErrorKind::NotFound
 }
 
 pub(crate) fn validate(merged: Merged) -> Result<Config, ConfigError> {

@@ -32,7 +32,7 @@ pub struct Member {
 const MAX_BYTES: usize = 16 << 20;
 
 /// JSON with comments and trailing commas, and no other extension.
-const SYNTAX: ParseOptions = ParseOptions {
+pub const JSONC: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,
@@ -58,7 +58,7 @@ impl Node {
             let start = file.text().find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
             return Err(file.moved_to(start..start).error("this is not UTF-8; save it as UTF-8"));
         }
-        let parsed = jsonc_parser::parse_to_ast(file.text(), &CollectOptions::default(), &SYNTAX)
+        let parsed = jsonc_parser::parse_to_ast(file.text(), &CollectOptions::default(), &JSONC)
             .map_err(|error| syntax_error(&file, &error))?;
         match parsed.value {
             Some(object @ ast::Value::Object(_)) => Self::from_ast(&file, object),
