@@ -1,7 +1,7 @@
 //! Runs a repo's gate as its users do: its `check` script where that adds anything, else the engine.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
@@ -13,9 +13,10 @@ use jiff::Timestamp;
 use tempfile::NamedTempFile;
 
 use crate::json::{Document, string_at};
-use crate::reports::{last_lines, read_summary};
+use crate::last_run::read_summary;
 use crate::setup::Project;
 use crate::shell::{self, Simple};
+use crate::text::last_lines;
 
 pub(crate) struct Ran {
     /// The `check` script, if that is what ran.
@@ -168,19 +169,7 @@ pub(crate) fn spawn(
     let mut pool = Pool::new(request.interrupts).map_err(Error::io("run in", &request.cwd))?;
     let (cwd, env, timeout) =
         (request.cwd.clone(), request.env.clone(), deadline.map(Deadline::left));
-    pool.start(
-        0,
-        Job {
-            argv,
-            files: Vec::new(),
-            one_by_one: false,
-            precondition: None,
-            cwd,
-            env,
-            timeout,
-            spool,
-        },
-    );
+    pool.start(0, Job { argv, cwd, env, timeout, spool, ..Job::default() });
     let (_, finished) = pool.wait();
     let tail = |stream: std::io::Result<Option<NamedTempFile>>| {
         let bytes = stream.and_then(|file| file.map(std::fs::read).transpose());
@@ -203,9 +192,4 @@ pub(crate) fn refused(request: &Request, error: &Error) -> Ran {
 
 fn ended(request: &Request, end: Result<i32, String>) -> Ran {
     Ran { script: None, end, summary: None, out: out_dir(request), output: <_>::default() }
-}
-
-/// `path` from `root` if it is inside.
-pub(crate) fn shown(path: &Path, root: &Path) -> String {
-    checkride_report::short(&path.strip_prefix(root).unwrap_or(path).to_string_lossy())
 }

@@ -2,26 +2,12 @@
 
 use std::fmt;
 
+use checkride_config::JSONC;
 use checkride_engine::Error;
-use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
 const BOM: &str = "\u{feff}";
-
-/// Comments and trailing commas, and no other liberty.
-const SYNTAX: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_trailing_commas: true,
-    allow_loose_object_property_names: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
-};
 
 pub(crate) struct Document {
     name: &'static str,
@@ -35,7 +21,7 @@ impl Document {
     pub fn parse(name: &'static str, text: &str) -> Result<Self, Error> {
         let bom = if text.starts_with(BOM) { BOM } else { "" };
         let text = Some(&text[bom.len()..]).filter(|it| !it.trim().is_empty()).unwrap_or("{}\n");
-        let root = CstRootNode::parse(text, &SYNTAX).map_err(|error| refusal(name, error))?;
+        let root = CstRootNode::parse(text, &JSONC).map_err(|error| refusal(name, error))?;
         let top = root.object_value_or_create();
         let top = top.ok_or_else(|| refusal(name, "it must hold a JSON object"))?;
         Ok(Self { name, bom, root, top })
@@ -105,7 +91,11 @@ pub(crate) fn string(node: &CstNode) -> Option<String> {
 }
 
 pub(crate) fn string_at(object: &CstObject, key: &str) -> Option<String> {
-    string(&object.get(key)?.value()?)
+    string(&value_at(object, key)?)
+}
+
+pub(crate) fn value_at(object: &CstObject, key: &str) -> Option<CstNode> {
+    object.get(key)?.value()
 }
 
 /// Whether it holds neither a value nor a comment.

@@ -8,12 +8,14 @@ mod gate;
 mod harness;
 mod installed;
 mod json;
+mod last_run;
 mod payload;
 mod protect;
 mod reports;
 mod root;
 mod setup;
 mod shell;
+mod text;
 
 pub use gate::{Answer, gate, mark_dirty};
 pub use harness::{Harness, Hook};

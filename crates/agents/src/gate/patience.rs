@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::setup::short_hash;
+use crate::text::short_hash;
 use crate::{Harness, Payload};
 
 /// Blocks in a row with the same failures on the same inputs.

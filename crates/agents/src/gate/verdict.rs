@@ -5,9 +5,9 @@ use checkride_model::summary::{Entry, FailureChange, Summary};
 use checkride_report::short;
 
 use super::patience::Stop;
-use crate::entry::{Ran, shown};
-use crate::reports::{baselined, cut, listed, narrowing};
-use crate::setup::short_hash;
+use crate::entry::Ran;
+use crate::last_run::{baselined, narrowing};
+use crate::text::{cut, listed, short_hash, shown};
 
 /// Claude Code keeps 10,000 characters of a hook's text.
 const MAX_REASON_BYTES: usize = 9500;

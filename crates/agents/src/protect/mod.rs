@@ -4,6 +4,7 @@ mod writes;
 
 use std::path::{Component, Path, PathBuf};
 
+use checkride_engine::baseline;
 use checkride_report::short;
 use serde_json::Value;
 
@@ -62,7 +63,7 @@ fn is_protected(path: &Path) -> bool {
 }
 
 fn is_ours(path: &Path) -> bool {
-    path.ends_with("checkride.baseline.json") || path.iter().any(|name| name == ".check")
+    path.ends_with(baseline::FILE_NAME) || path.iter().any(|name| name == ".check")
 }
 
 #[cfg(test)]

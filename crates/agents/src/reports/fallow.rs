@@ -3,8 +3,9 @@
 use checkride_report::{code, prose, short};
 use serde_json::Value;
 
+use super::bullets;
 use super::qa::Reading;
-use super::{bullets, listed};
+use crate::text::listed;
 
 const MAX_ITEMS: usize = 8;
 const SAMPLES: usize = 3;

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use checkride_report::{code, prose, short};
 use serde::Deserialize;
 
+use super::bullets;
 use super::qa::Reading;
-use super::{bullets, listed};
+use crate::text::listed;
 
 const MAX_FILES: usize = 8;
 const SAMPLED_FILES: usize = 3;

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use checkride_engine::{Error, Request};
 use checkride_report::{code, prose};
 
-use super::{
-    Artifact, LastRun, age, baselined, bounded, fallow, mutation, narrowing, read_summary,
-};
-use super::{row, table_head};
-use crate::entry::{out_dir, shown};
+use super::{bounded, fallow, mutation, row, table_head};
+use crate::entry::out_dir;
+use crate::last_run::{Artifact, LastRun, age, baselined, narrowing, read_summary};
+use crate::text::shown;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 /// For each kind of artifact, in a repo with many targets.

@@ -6,9 +6,10 @@ use checkride_engine::{Error, Request};
 use checkride_model::summary::{Entry, Summary, ToolCopy};
 use checkride_report::{code, prose};
 
-use super::{Artifact, LastRun, age, bounded, bullets, listed, narrowing, read_summary};
-use super::{row, table_head};
-use crate::entry::{self, Ran, shown};
+use super::{bounded, bullets, row, table_head};
+use crate::entry::{self, Ran};
+use crate::last_run::{Artifact, LastRun, age, narrowing, read_summary};
+use crate::text::{listed, shown};
 
 const MAX_ROWS: usize = 30;
 const MAX_FAILING: usize = 10;

@@ -79,7 +79,6 @@ impl Changes {
 
 fn stage(file: &Path, text: &str) -> io::Result<NamedTempFile> {
     let dir = file.parent().ok_or(ErrorKind::InvalidInput)?;
-    std::fs::create_dir_all(dir)?;
     let mut partial = checkride_exec::temp_file(dir)?;
     partial.write_all(text.as_bytes())?;
     if let Ok(old) = file.metadata() {

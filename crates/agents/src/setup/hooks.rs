@@ -1,13 +1,13 @@
 //! Adds our entries to a harness's settings and takes them out, leaving all else as it is.
 
 use checkride_engine::Error;
-use jsonc_parser::cst::{CstNode, CstObject};
+use jsonc_parser::cst::CstObject;
 use serde_json::{Value, json};
 
 use super::{Changes, HookChoice, Launcher};
 use crate::gate::TIMEOUT_SECONDS;
 use crate::installed::{self, Installed};
-use crate::json::{self, Document};
+use crate::json::{self, Document, value_at};
 use crate::{Harness, Hook};
 
 /// Claude Code consults an `Edit` rule for every tool that writes a file.
@@ -29,7 +29,7 @@ pub(super) fn edit(
     for hook in &choice.add {
         add(&settings, harness, *hook, launcher)?;
     }
-    let switch = settings.top.get("disableAllHooks").and_then(|it| it.value()?.as_boolean_lit());
+    let switch = value_at(&settings.top, "disableAllHooks").and_then(|it| it.as_boolean_lit());
     if !choice.add.is_empty() && switch.is_some_and(|it| it.value()) {
         changes.notes.push(format!("no hook runs while {file} sets disableAllHooks"));
     }
@@ -147,8 +147,4 @@ fn prune(settings: &Document, section: &str, list: &str) {
             holder.get(key).into_iter().for_each(|it| it.remove());
         }
     }
-}
-
-fn value_at(holder: &CstObject, key: &str) -> Option<CstNode> {
-    holder.get(key)?.value()
 }

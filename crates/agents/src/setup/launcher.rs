@@ -3,7 +3,7 @@
 use checkride_engine::Error;
 use serde_json::Value;
 
-use super::{Changes, MANIFEST, Project};
+use super::{Changes, MANIFEST, Project, depends_on};
 use crate::json::Document;
 use crate::{Harness, Hook};
 
@@ -25,8 +25,7 @@ impl Launcher {
 
     pub fn of(changes: &Changes, project: &Project) -> Result<Self, Error> {
         let manifest = Document::parse(MANIFEST, &changes.read(MANIFEST)?.unwrap_or_default())?;
-        let lists = ["devDependencies", "dependencies"].map(|key| manifest.top.object_value(key));
-        Ok(match lists.iter().flatten().any(|list| list.get("checkride").is_some()) {
+        Ok(match depends_on(&manifest, "checkride") {
             true => Self::Package,
             false if project.pins_checkride => Self::Mise,
             false => Self::Path,

@@ -14,7 +14,6 @@ use checkride_engine::{Error, Repo, Request};
 pub use self::changes::{Change, Changes};
 use self::launcher::Launcher;
 pub use self::losses::losses;
-pub(crate) use self::stanza::short_hash;
 use crate::entry::calls_checkride;
 use crate::json::{Document, string_at};
 use crate::{Harness, Hook};
@@ -119,10 +118,8 @@ fn alias(changes: &mut Changes) -> Result<bool, Error> {
     let manifest = Document::parse(MANIFEST, &text)?;
     let scripts = manifest.object(&manifest.top, "scripts")?;
     if scripts.get("check").is_none() {
-        let lists = ["devDependencies", "dependencies"].map(|key| manifest.top.object_value(key));
-        let is_listed = |name: &&str| lists.iter().flatten().any(|list| list.get(name).is_some());
-        if let Some(tool) = ["fallow", "knip"].into_iter().find(is_listed)
-            && !is_listed(&"checkride")
+        if let Some(tool) = ["fallow", "knip"].into_iter().find(|it| depends_on(&manifest, it))
+            && !depends_on(&manifest, "checkride")
         {
             changes.notes.push(format!(
                 "package.json gets no check script: {tool} fails one whose program is no dependency"
@@ -139,6 +136,11 @@ fn alias(changes: &mut Changes) -> Result<bool, Error> {
         changes.notes.push(note.to_owned());
     }
     Ok(is_ours)
+}
+
+fn depends_on(manifest: &Document, package: &str) -> bool {
+    let lists = ["devDependencies", "dependencies"].map(|key| manifest.top.object_value(key));
+    lists.iter().flatten().any(|list| list.get(package).is_some())
 }
 
 fn cursor_skills(changes: &mut Changes, force: bool) -> Result<(), Error> {

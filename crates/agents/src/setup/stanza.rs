@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use checkride_engine::Error;
 use checkride_report::{code, short};
-use sha2::{Digest, Sha256};
 
 use super::{Changes, markdown};
+use crate::text::short_hash;
 
 pub(super) const FILE: &str = "AGENTS.md";
 const BEGIN: &str = "<!-- checkride:begin";
@@ -132,9 +132,4 @@ fn hash(body: &str) -> String {
     let body = body.replace("\r\n", "\n").replace('\r', "\n");
     let lines: Vec<_> = body.lines().map(|line| line.trim_end_matches([' ', '\t'])).collect();
     format!("v1{}", short_hash(lines.join("\n").trim()))
-}
-
-/// The first 16 hex digits of the SHA-256.
-pub(crate) fn short_hash(text: &str) -> String {
-    Sha256::digest(text).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
 }

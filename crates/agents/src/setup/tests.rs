@@ -5,6 +5,7 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
+use crate::text::short_hash;
 
 const SETTINGS: &str = ".claude/settings.json";
 
