@@ -62,7 +62,7 @@ pub fn fix(
                     cwd: check.root.under(&repo.request.cwd),
                     env: graph.environment(step),
                     timeout: command.timeout,
-                    spool: processes.spool(),
+                    ..Job::default()
                 })?;
                 (judge(&end, command.skip_exit_code), stdout, stderr)
             }

@@ -4,10 +4,12 @@
 //! It opens a repo through the engine, so it sees what a run would. It never prints or exits.
 
 pub mod doctor;
+mod draft;
 mod fix;
 pub mod guard;
 pub mod init;
 mod processes;
+mod starters;
 mod target;
 
 pub use fix::{Fixed, Fixing, Verdict, fix};

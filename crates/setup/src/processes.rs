@@ -1,11 +1,16 @@
 //! Runs one process at a time, as a check's would be run.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use checkride_engine::{Error, Interrupts, Signal};
 use checkride_exec::{End, Job, Pool};
+use checkride_model::Env;
 use tempfile::{NamedTempFile, TempDir};
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Processes {
     pool: Pool,
@@ -25,13 +30,14 @@ impl Processes {
         start().map_err(Error::io("keep tools' output in", &temp))
     }
 
-    /// For a job's `spool`.
-    pub fn spool(&self) -> PathBuf {
-        self.spool.path().to_owned()
+    /// Asks a program a question that it should answer at once.
+    pub fn probe(&mut self, argv: Vec<OsString>, cwd: PathBuf, env: Env) -> Result<Output, Error> {
+        self.run(Job { argv, cwd, env, timeout: Some(PROBE_TIMEOUT), ..Job::default() })
     }
 
+    /// The job's `spool` is set here.
     pub fn run(&mut self, job: Job) -> Result<Output, Error> {
-        self.pool.start(0, job);
+        self.pool.start(0, Job { spool: self.spool.path().to_owned(), ..job });
         let (_, finished) = self.pool.wait();
         let spool = self.spool.path();
         let (stdout, stderr) = (read(finished.stdout, spool)?, read(finished.stderr, spool)?);

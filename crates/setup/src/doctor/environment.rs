@@ -1,11 +1,10 @@
 //! The rows for Node, the package manager, git and installs.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io::Read;
-use std::time::Duration;
 
 use checkride_engine::{Error, Repo};
-use checkride_exec::{End, Job, find_program};
+use checkride_exec::{End, find_program};
 use checkride_model::summary::PinSource;
 use checkride_model::{Action, Check};
 use checkride_packs::{Facts, Install};
@@ -13,8 +12,6 @@ use nodejs_semver::{Range, Version};
 
 use super::{Category, Row, Status};
 use crate::processes::Processes;
-
-pub(super) const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) fn rows(
     repo: &Repo,
@@ -93,16 +90,7 @@ impl Prober<'_> {
                 row.flawed(Status::Missing, format!("Install {program}, and put it on PATH."))
             );
         }
-        let output = self.processes.run(Job {
-            argv: [program, "--version"].map(OsString::from).to_vec(),
-            files: Vec::new(),
-            one_by_one: false,
-            precondition: None,
-            cwd,
-            env,
-            timeout: Some(PROBE_TIMEOUT),
-            spool: self.processes.spool(),
-        })?;
+        let output = self.processes.probe(vec![program.into(), "--version".into()], cwd, env)?;
         let said = String::from_utf8_lossy(&output.stdout);
         let mut words = said.split_whitespace().map(|word| word.trim_start_matches('v'));
         let version = words.find(|word| word.starts_with(|c: char| c.is_ascii_digit()));

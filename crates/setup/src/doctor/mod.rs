@@ -58,7 +58,7 @@ pub fn diagnose(request: &Request, events: Events) -> Result<Diagnosis, Error> {
     }
     let is_implicit = project.targets.is_empty();
     Ok(Diagnosis {
-        ok: checks.iter().all(|row| !row.required || row.status == Status::Ok),
+        ok: !checks.iter().any(Row::is_problem),
         platform: platform(),
         package_manager: facts.manager,
         mode: if is_implicit { "implicit" } else { "multi-target" },

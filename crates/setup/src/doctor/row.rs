@@ -78,6 +78,11 @@ impl Row {
         Self { name, category, required, status, found, expected, hint, tool }
     }
 
+    /// Whether it keeps the gate from passing.
+    pub fn is_problem(&self) -> bool {
+        self.required && self.status != Status::Ok
+    }
+
     pub(super) fn found(self, found: impl Into<String>) -> Self {
         Self { found: Some(found.into()), ..self }
     }

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::os::unix::fs::PermissionsExt;
 
 use checkride_engine::{Error, Repo};
-use checkride_exec::{End, Job, find_program};
+use checkride_exec::{End, find_program};
 use checkride_model::summary::PinSource;
 use checkride_model::{Action, Check, Command};
 
-use super::environment::PROBE_TIMEOUT;
 use super::{Category, Enablement, Row, Status, Tool};
 use crate::processes::Processes;
 
@@ -95,16 +94,7 @@ fn startable(
         None => program.display().to_string(),
     });
     let Some(precondition) = &command.precondition else { return Ok(row) };
-    let output = processes.run(Job {
-        argv: precondition.argv.clone(),
-        files: Vec::new(),
-        one_by_one: false,
-        precondition: None,
-        cwd,
-        env,
-        timeout: Some(PROBE_TIMEOUT),
-        spool: processes.spool(),
-    })?;
+    let output = processes.probe(precondition.argv.clone(), cwd, env)?;
     let holds = String::from_utf8_lossy(&output.stdout).contains(&precondition.prints);
     Ok(match output.end {
         End::Exited(0) if holds => row,

@@ -4,7 +4,7 @@ use checkride_config::CheckEntry;
 use checkride_model::{Check, Tuning};
 
 use super::side::Defined;
-use super::{Remarks, lacking};
+use super::{Remarks, changed, lacking};
 
 type List = Option<Vec<String>>;
 
@@ -123,11 +123,4 @@ fn narrowed(key: &str, old: &List, new: &List) -> Option<String> {
 
 fn grown(key: &str, old: &[String], new: &[String]) -> Option<String> {
     lacking(new, old).map(|items| format!("`{key}` gains {items}"))
-}
-
-pub(super) fn changed<T: serde::Serialize>(key: &str, old: &Option<T>, new: &Option<T>) -> String {
-    let [old, new] = [old, new].map(|value| {
-        value.as_ref().map_or("unset".to_owned(), |it| serde_json::json!(it).to_string())
-    });
-    format!("`{key}` is {new}, and was {old}")
 }

@@ -6,10 +6,9 @@ use checkride_engine::Error;
 use checkride_model::{Files, RelPath};
 use serde_json::Value;
 
-use super::entry::changed;
 use super::past::Past;
 use super::side::{Defined, Side};
-use super::{Remarks, listed};
+use super::{Remarks, changed, listed};
 
 /// They start the gate, and are compared even where git is told to overlook them.
 const STARTERS: [&str; 7] = [

@@ -124,3 +124,11 @@ fn listed(items: impl IntoIterator<Item = impl std::fmt::Display>) -> Option<Str
         more => Some(format!("{} and {more} more", shown.join(", "))),
     }
 }
+
+/// Says what a key is now, and what it was.
+fn changed<T: Serialize>(key: &str, old: &Option<T>, new: &Option<T>) -> String {
+    let [old, new] = [old, new].map(|value| {
+        value.as_ref().map_or("unset".to_owned(), |it| serde_json::json!(it).to_string())
+    });
+    format!("`{key}` is {new}, and was {old}")
+}

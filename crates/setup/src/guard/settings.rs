@@ -2,9 +2,8 @@
 
 use checkride_config::{CacheConfig, Config, GateConfig};
 
-use super::entry::changed;
 use super::side::{Defined, Side};
-use super::{Remarks, lacking, listed};
+use super::{Remarks, changed, lacking, listed};
 
 const SUBJECT: &str = "config";
 

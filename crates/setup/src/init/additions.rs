@@ -8,8 +8,9 @@ use checkride_model::{Action, Check, Files, Pack, RelPath, Slot};
 use serde_json::Value;
 
 use super::names::Names;
+use super::root_pack;
 use super::template::{self, Template};
-use crate::target::starters;
+use crate::starters;
 
 const BUNDLE: [&str; 6] = ["build", "publint", "attw", "pack", "smoke", "snippets"];
 const BUNDLE_NAMES: [&str; 2] = ["publish", "bundle"];
@@ -30,7 +31,7 @@ pub(super) fn starters(repo: &Repo, add: &[String]) -> Result<Changes, Error> {
     if add.is_empty() {
         return Ok(changes);
     }
-    let pack = checkride_packs::root_pack(&repo.snapshot).unwrap_or(Pack::Ts);
+    let pack = root_pack(repo);
     let detected = repo.graph_under(&Config::default())?.plan.project.clone();
     let values = Names::of_directory(root).values();
     for slot in add {
@@ -89,7 +90,7 @@ pub(super) fn picks(
     notes: &mut Vec<String>,
 ) -> Vec<Pick> {
     let project = &repo.graph.plan.project;
-    let pack = checkride_packs::root_pack(&repo.snapshot).unwrap_or(Pack::Ts);
+    let pack = root_pack(repo);
     let is_at_root = |check: &&Check| {
         check.root.is_root() && check.target.is_none_or(|at| project.targets[at].pack == pack)
     };

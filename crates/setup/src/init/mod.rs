@@ -111,6 +111,11 @@ fn holds_a_project(repo: &Repo) -> Result<bool, Error> {
     Ok(!config.targets.is_empty())
 }
 
+/// The pack that checks the root of a repo without targets.
+fn root_pack(repo: &Repo) -> Pack {
+    checkride_packs::root_pack(&repo.snapshot).unwrap_or(Pack::Ts)
+}
+
 impl Initialized {
     /// Writes the changes, unless it is a dry run.
     fn carry_out(&mut self, changes: Changes) -> Result<(), Error> {

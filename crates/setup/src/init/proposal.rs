@@ -8,7 +8,8 @@ use checkride_model::{Action, Check, Pack, Slot};
 
 use super::additions::{self, Pick};
 use super::probe::{Probed, Standing};
-use crate::target::Draft;
+use super::root_pack;
+use crate::draft::Draft;
 
 const SCHEMA: &str = "./node_modules/checkride/schema/checkride.config.schema.json";
 
@@ -165,6 +166,5 @@ impl Proposal {
 
 /// Whether it is what a run checks in a repo without targets.
 fn is_root(repo: &Repo, target: &TargetConfig) -> bool {
-    let pack = checkride_packs::root_pack(&repo.snapshot).unwrap_or(Pack::Ts);
-    target.lang == pack && target.root == "."
+    target.lang == root_pack(repo) && target.root == "."
 }

@@ -43,7 +43,7 @@ const TFLINT: &str = r#"plugin "terraform" {
 "#;
 
 /// The files to create in `root`. There are none if a config of the tool's is what detected it.
-pub(super) fn lacking(
+pub(crate) fn lacking(
     check: &Check,
     adapter: Option<&str>,
     root: &Path,

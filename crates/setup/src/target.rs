@@ -1,19 +1,16 @@
 //! `target add`: declares a target in the config, converting a repo that has none.
 
-mod document;
-pub(crate) mod starters;
-
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use checkride_config::{CheckEntry, Config, FILE_NAME};
-use checkride_engine::baseline::{self, Stored};
+use checkride_config::{CheckEntry, FILE_NAME};
 use checkride_engine::{Error, Events, Repo, Request, rewrite};
 use checkride_model::summary::Origin;
 use checkride_model::{Check, Pack, Project, RelPath, SLOTS, Slot, SlotScope};
 use checkride_packs::RECURSIVE_SLOTS;
 
-use self::document::Document;
+use crate::draft::Draft;
+use crate::starters;
 
 pub struct NewTarget {
     pub name: String,
@@ -73,19 +70,7 @@ impl Addition {
     }
 }
 
-/// A config under edit.
-pub(crate) struct Draft {
-    pub repo: Repo,
-    path: PathBuf,
-    pub document: Document,
-    changes: Vec<String>,
-}
-
 impl Draft {
-    pub fn open(repo: Repo, path: PathBuf) -> Result<Self, Error> {
-        Ok(Self { document: Document::read(&path)?, repo, path, changes: Vec::new() })
-    }
-
     /// Returns the target that takes over from a root that was checked without one.
     fn declare<'a>(&mut self, new: &'a NewTarget, root: &str) -> Result<Option<&'a String>, Error> {
         let heir = match self.implicit_pack() {
@@ -104,37 +89,6 @@ impl Draft {
         };
         self.add(&new.name, new.lang, root);
         self.hand_over(heir).map(|()| heir)
-    }
-
-    /// Moves the top-level entries for a target's slots into `heir`.
-    pub fn hand_over(&mut self, heir: Option<&String>) -> Result<(), Error> {
-        let slots = SLOTS.iter().filter(|slot| slot.scope == SlotScope::Target);
-        if let Some(heir) = heir {
-            let moved = self.document.move_checks(&Vec::from_iter(slots.map(|it| it.name)), heir);
-            self.changes.extend(moved.iter().map(|slot| format!("move `{slot}` into {heir}")));
-        }
-        self.document.reparse()
-    }
-
-    /// The baseline, with each entry under the name that its check has in `heir`.
-    pub fn rename_entries(
-        &mut self,
-        heir: Option<&String>,
-        project: &Project,
-    ) -> Result<Option<(PathBuf, String)>, Error> {
-        let root = &self.repo.request.cwd;
-        let old = Stored::in_repo(root).or_empty(baseline::FILE_NAME)?;
-        let is_a_check = |name: &str| project.checks.iter().any(|check| check.name == name);
-        let mut new = old.clone();
-        for (name, debt) in &old.checks {
-            let renamed = heir.map(|heir| format!("{heir}:{name}"));
-            if let Some(renamed) = renamed.filter(|it| is_a_check(it) && !is_a_check(name)) {
-                self.changes.push(format!("rename the baseline's `{name}` to `{renamed}`"));
-                new.checks.remove(name);
-                new.checks.insert(renamed, debt.clone());
-            }
-        }
-        Ok((new != old).then(|| (root.join(baseline::FILE_NAME), new.to_json())))
     }
 
     fn add(&mut self, name: &str, pack: Pack, root: &str) {
@@ -157,29 +111,6 @@ impl Draft {
         let has_customs = config.packs.get(&Pack::Ts).is_some_and(|it| it.values().any(is_custom));
         let marked = checkride_packs::root_pack(self.repo.context().files);
         marked.or((has_customs || project.checks.iter().any(|it| has_tool(it))).then_some(Pack::Ts))
-    }
-
-    /// What the config would give, as it now stands.
-    pub fn validate(&self) -> Result<Project, Error> {
-        self.resolve(|config| Ok(Project::clone(&self.repo.graph_under(&config)?.plan.project)))
-    }
-
-    /// Makes `repo` what it would be under the config as it now stands.
-    pub fn apply(&mut self) -> Result<(), Error> {
-        let resolved = self.resolve(|config| Ok((self.repo.graph_under(&config)?, config)))?;
-        (self.repo.graph, self.repo.config) = resolved;
-        Ok(())
-    }
-
-    fn resolve<T>(&self, resolve: impl FnOnce(Config) -> Result<T, Error>) -> Result<T, Error> {
-        let read = |file: &Path| match file == self.path {
-            true => Ok(self.document.text().into_bytes()),
-            false => std::fs::read(file),
-        };
-        let config = checkride_config::load(&self.repo.request.cwd, Some(&self.path), &read);
-        let refuse =
-            |error| Error::Usage(format!("nothing was written, as it would give: {error}"));
-        config.map_err(Error::from).and_then(resolve).map_err(refuse)
     }
 
     /// Writes down the new target's tools, and returns the configs that they lack.
