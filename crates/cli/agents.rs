@@ -4,14 +4,13 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use checkride_agents::{self as agents, Changes, Harness, Hook, HookChoice, Payload, Project};
-use checkride_engine::{Error, Interrupts, Request};
+use checkride_engine::{Error, Request};
 use checkride_model::Env;
-use checkride_report::plain;
-use checkride_setup::doctor::{Status, diagnose};
+use checkride_setup::doctor::{Row, diagnose};
 use clap::{Args, Subcommand};
 
-use crate::args::BUILD;
-use crate::print;
+use crate::args::{self, one_of};
+use crate::output::{file_line, plain_lines, print};
 
 #[derive(Subcommand)]
 pub enum AgentCommand {
@@ -42,9 +41,9 @@ pub enum AgentCommand {
     #[command(hide = true)]
     Protect(Caller),
     /// Run the gate, and print a short report of how it ended and what to read
-    Triage(ReportFlags),
+    Triage(RepoFlags),
     /// Sum up the mutation, dead-code, duplication and complexity reports; run nothing
-    Qa(ReportFlags),
+    Qa(RepoFlags),
 }
 
 #[derive(Subcommand)]
@@ -107,7 +106,7 @@ pub struct Caller {
 }
 
 #[derive(Args)]
-pub struct ReportFlags {
+pub struct RepoFlags {
     /// The repo's root
     #[arg(default_value = ".")]
     repo: PathBuf,
@@ -130,9 +129,8 @@ impl HookFlags {
 pub fn dispatch(command: AgentCommand, env: Env) -> Result<u8, Error> {
     // A hook's directory may have been deleted, and its payload names another.
     let cwd = std::env::current_dir().unwrap_or_else(|_| ".".into());
-    let interrupts = Interrupts::Catch;
-    let here = Request { cwd, env, interrupts, build: BUILD.to_owned(), ..Request::default() };
-    let there = |ReportFlags { repo, out }| Request { cwd: repo, out, ..here.clone() };
+    let here = Request { cwd, ..args::here(env) };
+    let there = |RepoFlags { repo, out }| Request { cwd: repo, out, ..here.clone() };
     let text = match command {
         AgentCommand::AgentSetup { hooks, force, dry_run } => {
             let mut changes = Changes::new(&here.cwd);
@@ -174,20 +172,19 @@ fn hooks(command: HooksCommand, here: &Request) -> Result<String, Error> {
 }
 
 /// Writes the changes, unless it is a dry run, and gives the text for stdout.
-pub fn carry_out(changes: &Changes, dry_run: bool) -> Result<String, Error> {
+fn carry_out(changes: &Changes, dry_run: bool) -> Result<String, Error> {
     if !dry_run {
         changes.apply()?;
     }
-    let verb = |is_new| if is_new { "create" } else { "update" };
     let mut lines: Vec<_> =
-        changes.files.iter().map(|file| format!("  {} {}", verb(file.is_new), file.path)).collect();
+        changes.files.iter().map(|file| file_line(&file.path, file.is_new)).collect();
     lines.push(match changes.files.len() {
         0 => "nothing to change".to_owned(),
         _ if dry_run => "nothing was written".to_owned(),
         files => format!("wrote {files} file(s)"),
     });
     lines.extend(changes.notes.iter().map(|note| format!("note: {note}")));
-    Ok(lines.iter().map(|line| plain(line) + "\n").collect())
+    Ok(plain_lines(&lines))
 }
 
 fn payload(here: &Request) -> Result<Payload, String> {
@@ -200,7 +197,7 @@ fn payload(here: &Request) -> Result<Payload, String> {
 /// Doctor's required rows that are not ok. What stops doctor itself stopped the run too.
 fn flaws(request: &Request) -> Vec<String> {
     let rows = diagnose(request, &mut |_| {}).map(|it| it.checks).unwrap_or_default();
-    let flawed = rows.into_iter().filter(|row| row.required && row.status != Status::Ok);
+    let flawed = rows.into_iter().filter(Row::is_problem);
     flawed.map(|row| format!("{}: {}", row.name, row.hint.unwrap_or_default())).collect()
 }
 
@@ -210,13 +207,4 @@ fn hook(text: &str) -> Result<Hook, String> {
 
 fn harness(text: &str) -> Result<Harness, String> {
     one_of(text, Harness::ALL, Harness::name)
-}
-
-pub fn one_of<T: Copy, const N: usize>(
-    text: &str,
-    all: [T; N],
-    name: fn(T) -> &'static str,
-) -> Result<T, String> {
-    let found = all.into_iter().find(|it| name(*it) == text.trim());
-    found.ok_or_else(|| format!("choose from {}", all.map(name).join(", ")))
 }

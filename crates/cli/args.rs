@@ -4,14 +4,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use checkride_engine::{Interrupts, Request, Selection};
-use checkride_model::Env;
+use checkride_model::{Env, Pack};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
 use crate::machines::{MachineFlags, MergeFlags};
 use crate::reports::ReportFlags;
-use crate::setup::TargetCommand;
-
-pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("CHECKRIDE_BUILD"));
+use crate::target::TargetCommand;
 
 /// One command whose exit code says whether the work is done.
 #[derive(Parser)]
@@ -64,7 +62,7 @@ pub enum Command {
     /// Give this repo a green gate and its agents' hooks, or scaffold a new project
     Init(crate::init::InitFlags),
     /// Exit 1 if the changes since the merge base weaken the gate itself
-    Guard(crate::init::GuardFlags),
+    Guard(crate::guard::GuardFlags),
     /// Show whether this machine and checkout can run each check; exit 1 if not
     Doctor(RunFlags),
     /// Run each selected check's fixer
@@ -169,8 +167,6 @@ pub struct RunFlags {
 impl RunFlags {
     pub fn request(&self, env: Env) -> Request {
         Request {
-            cwd: PathBuf::from("."),
-            env,
             selection: Selection {
                 only: self.only.clone(),
                 skip: self.skip.clone(),
@@ -183,7 +179,6 @@ impl RunFlags {
             strict: self.strict,
             digest: self.digest,
             delta: self.delta,
-            draws: false,
             no_cache: self.no_cache,
             concurrency: self.concurrency,
             config: self.config.clone(),
@@ -194,11 +189,15 @@ impl RunFlags {
             static_only: self.static_only,
             remote: self.machines.remote(),
             shard: self.machines.shard,
-            baseline: Default::default(),
-            interrupts: Interrupts::Catch,
-            build: BUILD.to_owned(),
+            ..here(env)
         }
     }
+}
+
+/// The request of a command without flags, in the working directory.
+pub fn here(env: Env) -> Request {
+    let (interrupts, build) = (Interrupts::Catch, env!("CHECKRIDE_BUILD").to_owned());
+    Request { cwd: ".".into(), env, interrupts, build, ..Request::default() }
 }
 
 pub fn token(text: &str) -> Result<String, &'static str> {
@@ -207,4 +206,18 @@ pub fn token(text: &str) -> Result<String, &'static str> {
 
 pub fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.trim().parse().map_err(|_| "give a whole number of 1 or more")
+}
+
+pub fn language(text: &str) -> Result<Pack, String> {
+    let pack = Pack::LANGUAGES.into_iter().find(|pack| pack.name() == text);
+    pack.ok_or_else(|| format!("choose from {}", Pack::LANGUAGES.map(Pack::name).join(", ")))
+}
+
+pub fn one_of<T: Copy, const N: usize>(
+    text: &str,
+    all: [T; N],
+    name: fn(T) -> &'static str,
+) -> Result<T, String> {
+    let found = all.into_iter().find(|it| name(*it) == text.trim());
+    found.ok_or_else(|| format!("choose from {}", all.map(name).join(", ")))
 }

@@ -5,6 +5,7 @@ use checkride_model::Env;
 use checkride_report::plain;
 
 use crate::args::RunFlags;
+use crate::output::{json, plain_lines, print, reporter};
 use crate::reports::Fence;
 
 const PATHS_SHOWN: usize = 10;
@@ -12,14 +13,15 @@ const MISSING_SHOWN: usize = 3;
 
 pub fn audit(flags: &RunFlags, env: Env) -> Result<u8, Error> {
     let fence = Fence::on_github(flags.json, &env);
-    let mut reporter = crate::reporter(flags, &env);
-    let audit = engine::audit(&flags.request(env), &mut |event| reporter.event(event))?;
+    let request = flags.request(env);
+    let mut reporter = reporter(flags.json, &request);
+    let audit = engine::audit(&request, &mut |event| reporter.event(event))?;
     drop((reporter, fence));
     let text = match flags.json {
-        true => crate::json(serde_json::to_string_pretty(&audit)),
+        true => json(&audit),
         false => audit.checks.iter().map(section).chain([verdict(&audit)]).collect(),
     };
-    let code = crate::print(&text, audit.exit_code);
+    let code = print(&text, audit.exit_code);
     audit.signal.map_or(Ok(code), |signal| signal.reraise())
 }
 
@@ -44,7 +46,7 @@ fn section(check: &Audited) -> String {
         let (count, some) = (missing.len(), missing[..missing.len().min(MISSING_SHOWN)].join(", "));
         lines.push(format!("· {name} looked in vain for {count} path(s) outside the repo: {some}"));
     }
-    lines.iter().map(|line| plain(line) + "\n").collect()
+    plain_lines(&lines)
 }
 
 fn verdict(audit: &Audit) -> String {

@@ -13,7 +13,8 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use crate::args::{RunFlags, at_least_one, token};
-use crate::print;
+use crate::output::print;
+use crate::run::run;
 
 #[derive(Subcommand)]
 pub enum BaselineCommand {
@@ -86,7 +87,7 @@ pub fn dispatch(command: BaselineCommand, env: Env) -> Result<u8, Error> {
                 (false, false) => Purpose::Capture,
                 (versions, moves) => Purpose::Amend { versions, moves },
             };
-            crate::run(&flags.run, &Default::default(), env, purpose)
+            run(&flags.run, &Default::default(), env, purpose)
         }
         Some(Subcommands::Merge { base, ours, theirs }) => {
             baseline::merge(&base, &ours, &theirs).map(|()| 0)

@@ -10,7 +10,8 @@ fn main() -> io::Result<()> {
         println!("cargo::rerun-if-changed={path}");
         hash(Path::new(path), &mut hasher)?;
     }
-    println!("cargo::rustc-env=CHECKRIDE_BUILD={:016x}", hasher.finish());
+    let version = env!("CARGO_PKG_VERSION");
+    println!("cargo::rustc-env=CHECKRIDE_BUILD={version}+{:016x}", hasher.finish());
     Ok(())
 }
 

@@ -1,7 +1,12 @@
-//! The text of `doctor`.
+//! What `doctor` prints.
 
+use checkride_engine::{Error, Events};
+use checkride_model::Env;
 use checkride_report::plain;
-use checkride_setup::doctor::{Category, Diagnosis, Enablement, Row, Status};
+use checkride_setup::doctor::{Category, Diagnosis, Enablement, Row, Status, diagnose};
+
+use crate::args::RunFlags;
+use crate::output::{json, print};
 
 const GROUPS: [(Category, &str); 5] = [
     (Category::Env, "ENVIRONMENT"),
@@ -11,7 +16,13 @@ const GROUPS: [(Category, &str); 5] = [
     (Category::Workspace, "WORKSPACE"),
 ];
 
-pub fn text(diagnosis: &Diagnosis) -> String {
+pub fn doctor(flags: &RunFlags, env: Env, warnings: Events) -> Result<u8, Error> {
+    let diagnosis = diagnose(&flags.request(env), warnings)?;
+    let text = if flags.json { json(&diagnosis) } else { text(&diagnosis) };
+    Ok(print(&text, u8::from(!diagnosis.ok)))
+}
+
+fn text(diagnosis: &Diagnosis) -> String {
     let mut lines = Vec::new();
     if diagnosis.has_packages {
         lines.push(format!("package manager: {}", diagnosis.package_manager));
@@ -33,7 +44,7 @@ pub fn text(diagnosis: &Diagnosis) -> String {
             lines.extend(hint.map(|line| format!("      {line}")));
         }
     }
-    let failed = diagnosis.checks.iter().filter(|row| row.required && row.status != Status::Ok);
+    let failed = diagnosis.checks.iter().filter(|row| row.is_problem());
     lines.push(String::new());
     lines.push(match failed.map(|row| &*row.name).collect::<Vec<_>>().join(", ") {
         _ if diagnosis.ok => "✔ ready to run".to_owned(),

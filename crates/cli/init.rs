@@ -1,19 +1,15 @@
-//! `init` and `guard`: their arguments and what they print.
+//! `init`: its arguments and what it prints.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
-use checkride_engine::{Error, Events, Interrupts, Request};
+use checkride_engine::{Error, Events};
 use checkride_model::{Env, Event, Pack};
-use checkride_report::plain;
-use checkride_setup::guard::{Guarded, Remark};
 use checkride_setup::init::{Initialized, NewProject, Options, Probed, Shape, Standing};
 use clap::{ArgAction, Args};
 
-use crate::agents::{HookFlags, one_of};
-use crate::args::{BUILD, token};
-use crate::setup::{language, say};
-use crate::{json, print};
+use crate::agents::HookFlags;
+use crate::args::{here, language, one_of, token};
+use crate::output::{file_line, json, plain_lines, print, say};
 
 #[derive(Args)]
 pub struct InitFlags {
@@ -64,19 +60,6 @@ struct NewFlags {
     author: Option<String>,
 }
 
-#[derive(Args)]
-pub struct GuardFlags {
-    /// What to compare with, by its merge base [env: CHECKRIDE_BASE] [default: origin/main]
-    #[arg(long, value_name = "REF", value_parser = token)]
-    base: Option<String>,
-    /// The config file [env: CHECKRIDE_CONFIG] [default: checkride.config.json]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// Print JSON on stdout in place of the report
-    #[arg(long)]
-    json: bool,
-}
-
 pub fn init(flags: InitFlags, env: Env, warnings: Events) -> Result<u8, Error> {
     let InitFlags { baseline, add, hooks, force, dry_run, json: as_json, new } = flags;
     let NewFlags { lang, shape, name, scope, module, license, author } = new;
@@ -92,23 +75,8 @@ pub fn init(flags: InitFlags, env: Env, warnings: Events) -> Result<u8, Error> {
         _ => {}
     };
     let done = checkride_setup::init::init(&here(env), &options, &mut progress)?;
-    let text = if as_json { json(serde_json::to_string_pretty(&done)) } else { report(&done) };
+    let text = if as_json { json(&done) } else { report(&done) };
     Ok(print(&text, 0))
-}
-
-pub fn guard(flags: GuardFlags, env: Env, warnings: Events) -> Result<u8, Error> {
-    let request = Request { base: flags.base, config: flags.config, ..here(env) };
-    let guarded = checkride_setup::guard::guard(&request, warnings)?;
-    let text = match flags.json {
-        true => json(serde_json::to_string_pretty(&guarded)),
-        false => verdict(&guarded),
-    };
-    Ok(print(&text, u8::from(!guarded.ok)))
-}
-
-fn here(env: Env) -> Request {
-    let (interrupts, build) = (Interrupts::Catch, BUILD.to_owned());
-    Request { cwd: ".".into(), env, interrupts, build, ..Request::default() }
 }
 
 fn report(done: &Initialized) -> String {
@@ -118,8 +86,7 @@ fn report(done: &Initialized) -> String {
     }
     let width = done.checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
     lines.extend(done.checks.iter().flat_map(|check| row(check, width)));
-    let verb = |is_new| if is_new { "create" } else { "update" };
-    lines.extend(done.files.iter().map(|file| format!("  {} {}", verb(file.is_new), file.path)));
+    lines.extend(done.files.iter().map(|file| file_line(&file.path, file.is_new)));
     lines.extend(done.notes.iter().map(|note| format!("note: {note}")));
     let is_off = |check: &&Probed| check.standing == Standing::Off;
     let (off, on): (Vec<_>, Vec<_>) = done.checks.iter().partition(is_off);
@@ -149,7 +116,7 @@ fn report(done: &Initialized) -> String {
         lines.push("next:".to_owned());
         lines.extend(done.next_steps.iter().map(|step| format!("  {step}")));
     }
-    lines.iter().map(|line| plain(line) + "\n").collect()
+    plain_lines(&lines)
 }
 
 fn row(check: &Probed, width: usize) -> Vec<String> {
@@ -168,21 +135,4 @@ fn row(check: &Probed, width: usize) -> Vec<String> {
     };
     let detail = detail.iter().flat_map(|text| text.lines()).map(|line| format!("      {line}"));
     [format!("  {mark} {name:width$}  {adapter}{state}")].into_iter().chain(detail).collect()
-}
-
-fn verdict(guarded: &Guarded) -> String {
-    let Guarded { base, merge_base, weakened, review, .. } = guarded;
-    let line = |mark: char| move |it: &Remark| format!("  {mark} {}: {}", it.subject, it.message);
-    let mut lines: Vec<_> = weakened.iter().map(line('✘')).collect();
-    lines.extend(review.iter().map(line('⚠')));
-    let since = format!("since {} ({merge_base:.10})", base.name);
-    lines.push(match (weakened.len(), review.len()) {
-        (0, 0) => format!("nothing weakens the gate {since}"),
-        (0, left) => format!("no known weakening {since}; {left} change(s) to review"),
-        (causes, 0) => format!("the gate is weaker in {causes} way(s) {since}"),
-        (causes, left) => {
-            format!("the gate is weaker in {causes} way(s) {since}; {left} more to review")
-        }
-    });
-    lines.iter().map(|line| plain(line) + "\n").collect()
 }

@@ -6,8 +6,10 @@ use checkride_engine::{self as engine, Error, Remote, Request, Shard};
 use checkride_model::Env;
 use clap::Args;
 
-use crate::args::BUILD;
-use crate::reports::{self, ReportFlags};
+use crate::args::here;
+use crate::output::NO_VERDICT;
+use crate::reports::ReportFlags;
+use crate::run::reported;
 
 #[derive(Args)]
 #[command(next_help_heading = "More than one machine")]
@@ -64,31 +66,12 @@ impl MachineFlags {
 }
 
 pub fn merge(flags: &MergeFlags, env: Env) -> Result<u8, Error> {
-    let mut reporter = crate::reporter_for(flags.json, false, &env);
-    let request = flags.reports.prepare(Request {
-        cwd: PathBuf::from("."),
-        env,
-        strict: flags.strict,
-        digest: flags.digest,
-        out: flags.out.clone(),
-        build: BUILD.to_owned(),
-        ..Request::default()
-    })?;
-    let (mut recorder, fence) =
-        (flags.reports.recorder(), flags.reports.fence(flags.json, &request.env));
-    let outcome = engine::merge(&request, &flags.dirs, &mut |event| {
-        recorder.iter_mut().for_each(|recorder| recorder.event(event));
-        reporter.event(event);
-    });
-    reporter.pause();
-    drop(fence);
-    let outcome = outcome?;
-    let record = recorder.map(|recorder| reports::record(recorder, &outcome.summary));
-    let written = record.map_or(Ok(()), |it| flags.reports.write(&it, &request, &outcome.out));
-    let fence = flags.reports.fence(flags.json, &request.env);
-    reporter.finish(&outcome.summary, &outcome.out, flags.strict || outcome.exit_code == 2);
-    drop((reporter, fence));
-    let text = if flags.json { outcome.summary.to_json() } else { String::new() };
-    let code = crate::print(&text, outcome.exit_code);
-    written.map(|()| code)
+    let MergeFlags { strict, digest, json, .. } = *flags;
+    reported(
+        Request { strict, digest, out: flags.out.clone(), ..here(env) },
+        &flags.reports,
+        json,
+        |request, events| engine::merge(request, &flags.dirs, events),
+        |outcome| strict || outcome.exit_code == NO_VERDICT,
+    )
 }

@@ -7,33 +7,34 @@ mod baseline;
 mod bridge;
 mod doctor;
 mod explain;
+mod fix;
+mod guard;
 mod init;
 mod machines;
 mod manual;
+mod output;
 mod reports;
-mod setup;
+mod run;
 mod start;
+mod target;
 mod watch;
 
-use std::io::{self, IsTerminal, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use checkride_engine::baseline::Purpose;
-use checkride_engine::{self as engine, Error, Request};
+use checkride_engine::{self as engine, Error};
 use checkride_model::Env;
 use checkride_report::{Reporter, Style};
 use clap::ArgMatches;
 
-use args::{CacheCommand, Command, GraphFormat, RunFlags};
-use reports::ReportFlags;
-use setup::TargetCommand;
+use args::{CacheCommand, Command, GraphFormat};
+use output::{complain, json, print};
+use target::TargetCommand;
 
 /// A run makes millions of small allocations on several threads.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-const NO_VERDICT: u8 = 2;
 
 fn main() -> ExitCode {
     let matches = match manual::command().try_get_matches() {
@@ -65,16 +66,16 @@ fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
     }
     let text = match command {
         Command::Merge(flags) => return machines::merge(&flags, env),
-        Command::Run(flags) => return run(&flags.run, &flags.reports, env, Purpose::Gate),
+        Command::Run(flags) => return run::run(&flags.run, &flags.reports, env, Purpose::Gate),
         Command::Watch(flags) => return watch::watch(&flags, env),
         Command::Audit(flags) => return audit::audit(&flags, env),
         Command::Plan(flags) => match engine::forecast(&flags.request(env), warnings)? {
-            forecast if flags.json => json(serde_json::to_string_pretty(&forecast)),
+            forecast if flags.json => json(&forecast),
             forecast => explain::plan(&forecast),
         },
         Command::Why { check, flags } => {
             match engine::why(&flags.request(env), &check, warnings)? {
-                forecast if flags.json => json(serde_json::to_string_pretty(&forecast)),
+                forecast if flags.json => json(&forecast),
                 forecast => explain::why(&forecast),
             }
         }
@@ -83,23 +84,16 @@ fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
             match if flags.json { GraphFormat::Json } else { format } {
                 GraphFormat::Dot => checkride_report::dot(&drawing),
                 GraphFormat::Mermaid => checkride_report::mermaid(&drawing),
-                GraphFormat::Json => json(serde_json::to_string_pretty(&drawing)),
+                GraphFormat::Json => json(&drawing),
             }
         }
-        Command::Doctor(flags) => {
-            let diagnosis = checkride_setup::doctor::diagnose(&flags.request(env), warnings)?;
-            let text = match flags.json {
-                true => json(serde_json::to_string_pretty(&diagnosis)),
-                false => doctor::text(&diagnosis),
-            };
-            return Ok(print(&text, u8::from(!diagnosis.ok)));
-        }
+        Command::Doctor(flags) => return doctor::doctor(&flags, env, warnings),
         Command::Init(flags) => return init::init(flags, env, warnings),
-        Command::Guard(flags) => return init::guard(flags, env, warnings),
+        Command::Guard(flags) => return guard::guard(flags, env, warnings),
         Command::Agents(command) => return agents::dispatch(command, env),
         Command::Baseline(command) => return baseline::dispatch(command, env),
-        Command::Fix(flags) => return setup::fix(&flags.request(env), warnings),
-        Command::Target(TargetCommand::Add(flags)) => setup::add_target(flags, env, warnings)?,
+        Command::Fix(flags) => return fix::fix(&flags.request(env), warnings),
+        Command::Target(TargetCommand::Add(flags)) => target::add(flags, env, warnings)?,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { dir } => return manual::write_pages(&dir).map(|()| 0),
         Command::NpmBridge => bridge::answer()?,
@@ -116,68 +110,4 @@ fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
         }
     };
     Ok(print(&text, 0))
-}
-
-fn run(flags: &RunFlags, reports: &ReportFlags, env: Env, baseline: Purpose) -> Result<u8, Error> {
-    let mut reporter = reporter(flags, &env);
-    let request = reports.prepare(Request { baseline, ..flags.request(env) })?;
-    let (mut recorder, fence) = (reports.recorder(), reports.fence(flags.json, &request.env));
-    let outcome = engine::run(&request, &mut |event| {
-        recorder.iter_mut().for_each(|recorder| recorder.event(event));
-        reporter.event(event);
-    });
-    reporter.pause();
-    drop(fence);
-    let outcome = outcome?;
-    let record = recorder.map(|recorder| reports::record(recorder, &outcome.summary));
-    let written = record.map_or(Ok(()), |record| reports.write(&record, &request, &outcome.out));
-    // A run that writes the baseline has said so, and its exit code is no verdict on the code.
-    if baseline == Purpose::Gate {
-        let _fence = reports.fence(flags.json, &request.env);
-        reporter.finish(&outcome.summary, &outcome.out, flags.strict && request.shard.is_none());
-    }
-    drop(reporter);
-    let text = if flags.json { outcome.summary.to_json() } else { String::new() };
-    let code = print(&text, outcome.exit_code);
-    match outcome.signal {
-        Some(signal) => signal.reraise(),
-        None => written.map(|()| code),
-    }
-}
-
-fn reporter(flags: &RunFlags, env: &Env) -> Reporter {
-    reporter_for(flags.json, flags.delta, env)
-}
-
-fn reporter_for(json: bool, delta: bool, env: &Env) -> Reporter {
-    let is_terminal = io::stderr().is_terminal() && env.get("TERM").is_none_or(|it| it != "dumb");
-    let style = match () {
-        () if json => Style::Quiet,
-        () if delta => Style::Delta,
-        () if is_terminal => Style::Terminal { colour: env.get("NO_COLOR").is_none() },
-        () => Style::Log,
-    };
-    Reporter::new(style, &std::env::current_dir().unwrap_or_default())
-}
-
-fn json(text: serde_json::Result<String>) -> String {
-    text.expect("our reports have only string keys") + "\n"
-}
-
-/// Prints machine output, and gives the code to exit with. A reader that has left changes nothing.
-fn print(text: &str, code: u8) -> u8 {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            complain(&format!("cannot write to stdout: {error}"));
-            NO_VERDICT
-        }
-        _ => code,
-    }
-}
-
-fn complain(message: &str) -> ExitCode {
-    // With stderr gone too, the exit code is all that is left.
-    let _ = writeln!(io::stderr(), "checkride: {message}");
-    NO_VERDICT.into()
 }

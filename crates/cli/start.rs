@@ -10,7 +10,7 @@ use clap::{ArgMatches, Command, FromArgMatches};
 
 use crate::args::Cli;
 use crate::manual;
-use crate::setup::say;
+use crate::output::say;
 
 /// The commands that judge or mend a project. The others work on the directory that they are in.
 const CLIMBING: &[&str] = &[

@@ -10,6 +10,7 @@ use checkride_report::{Recorder, Reporter, Style};
 use serde_json::{Value, json};
 
 use crate::args::GateFlags;
+use crate::output::NO_VERDICT;
 use crate::reports::{self, Fence};
 
 const PATHS_NAMED: usize = 3;
@@ -70,7 +71,7 @@ impl Screen<'_> {
         let Some(event) = self.flags.run.json.then(|| as_json(notice)).flatten() else { return };
         // Between rounds no check is running, so this is the time to notice that nobody reads.
         if writeln!(io::stdout(), "{event}").is_err() && matches!(notice, Notice::Waiting) {
-            std::process::exit(crate::NO_VERDICT.into());
+            std::process::exit(NO_VERDICT.into());
         }
     }
 

@@ -3,7 +3,7 @@
 use checkride_agents::HookChoice;
 use checkride_engine as engine;
 use checkride_model::Pack;
-use checkride_setup::doctor::{self, Status};
+use checkride_setup::doctor;
 use checkride_setup::init::{self, Shape};
 use checkride_setup::{Fixing, Verdict};
 use serde::Serialize;
@@ -139,8 +139,7 @@ impl Diagnosis {
 
     /// The names of the required rows that are not ok.
     pub fn problems(&self) -> impl Iterator<Item = &str> {
-        let rows = self.0.checks.iter();
-        rows.filter(|row| row.required && row.status != Status::Ok).map(|row| &*row.name)
+        self.0.checks.iter().filter(|row| row.is_problem()).map(|row| &*row.name)
     }
 }
 
