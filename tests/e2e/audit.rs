@@ -21,7 +21,7 @@ fn script(script: &str) -> Gate {
 #[track_caller]
 fn finds(gate: &Gate, expected: &[&str]) {
     let run = gate.check("audit --only app:probe --json").exits(i32::from(!expected.is_empty()));
-    let audit: Value = serde_json::from_str(&run.output.stdout).unwrap();
+    let audit = run.output.json();
     let text = |value: &Value| value.as_str().unwrap().replace(gate.home.to_str().unwrap(), "~");
     let all = |key: &str| audit["checks"][0][key].as_array().unwrap().iter();
     let found = all("uncovered").map(|it| format!("{} {}", text(&it["access"]), text(&it["path"])));

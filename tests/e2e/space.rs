@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::{env, fmt, fs};
 
+use serde_json::Value;
 use tempfile::TempDir;
 
 type Vars = BTreeMap<OsString, OsString>;
@@ -158,6 +159,15 @@ impl Output {
         self
     }
 
+    /// Its stdout, which must be JSON.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        match serde_json::from_str(&self.stdout) {
+            Ok(value) => value,
+            Err(error) => panic!("stdout is not JSON ({error}) in\n{self}"),
+        }
+    }
+
     fn holds(&self, text: &str) -> bool {
         self.stdout.contains(text) || self.stderr.contains(text)
     }
@@ -204,7 +214,6 @@ static TOOLBOX: LazyLock<Vars> = LazyLock::new(|| {
     sourced.stdout.split(|&byte| byte == 0).filter_map(pair).collect()
 });
 
-/// The directory that a variable of the test process names, else `default` in the real home.
 /// The path of `checkride` or `ck`, which a rebuild during the tests does not replace.
 pub fn binary(name: &str) -> &'static str {
     static KEPT: LazyLock<[String; 2]> =
@@ -225,6 +234,7 @@ fn keep(built: &str) -> String {
     kept.to_str().unwrap().to_owned()
 }
 
+/// The directory that a variable of the test process names, else `default` in the real home.
 fn real_dir(variable: &str, default: &str) -> PathBuf {
     let named = env::var_os(variable).filter(|value| !value.is_empty());
     named.map_or_else(|| env::home_dir().expect("a home directory").join(default), PathBuf::from)

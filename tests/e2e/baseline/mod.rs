@@ -47,5 +47,5 @@ fn set_keys(gate: &Gate, check: &str, keys: Value) {
 
 #[track_caller]
 fn printed_json(gate: &Gate, args: &str) -> Value {
-    serde_json::from_str(&gate.check(args).green().output.stdout).expect("stdout is JSON")
+    gate.check(args).green().output.json()
 }

@@ -10,10 +10,10 @@ mod python;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::gate::support::wait_until;
 use crate::space::{Output, Space};
 
 /// Runs `ck` with the words of `line`.
@@ -84,11 +84,7 @@ fn start(space: &Space, args: &[&str]) -> Child {
 /// Signals `ck` once its command has created the file `ready`.
 fn interrupt(space: &Space, args: &[&str], signal: Signal) -> Output {
     let child = start(space, args);
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !space.path("ready").exists() {
-        assert!(Instant::now() < deadline, "the command never got ready");
-        std::thread::sleep(Duration::from_millis(10));
-    }
+    wait_until("the command is ready", || space.path("ready").exists());
     kill_process(Pid::from_child(&child), signal).unwrap();
     let output = child.wait_with_output().unwrap().into();
     space.remove("ready");

@@ -108,5 +108,5 @@ fn graph_prints_targets_and_checks_in_each_format() {
 
 #[track_caller]
 fn printed(gate: &Gate, args: &str) -> Value {
-    serde_json::from_str(&gate.check(args).green().ran("").output.stdout).expect("stdout is JSON")
+    gate.check(args).green().ran("").output.json()
 }

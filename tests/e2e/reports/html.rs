@@ -13,7 +13,7 @@ fn views(gate: &Gate, steps: &[&str]) -> Vec<Value> {
     let driver = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/reports/page.mjs");
     let chromium = gate.tool("chromium");
     let args = [&[driver, chromium.to_str().unwrap(), PAGE], steps].concat();
-    let mut seen: Value = serde_json::from_str(&gate.run("node", &args).exits(0).stdout).unwrap();
+    let mut seen = gate.run("node", &args).exits(0).json();
     assert_eq!(seen["troubles"], json!([]));
     serde_json::from_value(seen["views"].take()).unwrap()
 }

@@ -57,8 +57,7 @@ xml = JUnitXml.fromfile(sys.argv[1])
 results = lambda case: [[type(it).__name__, it.message, it.text] for it in case.result]
 cases = {case.name: results(case) for suite in xml for case in suite}
 print(json.dumps({'totals': [xml.tests, xml.failures, xml.errors, xml.skipped], **cases}))";
-    let printed = gate.run(&reader(gate, "py/bin/python"), &["-c", script, file]).exits(0);
-    serde_json::from_str(&printed.stdout).unwrap()
+    gate.run(&reader(gate, "py/bin/python"), &["-c", script, file]).exits(0).json()
 }
 
 #[test]

@@ -210,7 +210,7 @@ fn cargo_members_become_targets_unless_a_check_would_see_less() {
     // With no cargo to run, a dry run only proposes.
     let proposed = || {
         let run = gate.check_with(&[("PATH", "/nowhere")], "init --dry-run --json").green();
-        roots(&serde_json::from_str(&run.output.stdout).unwrap()).join(" ")
+        roots(&run.output.json()).join(" ")
     };
     assert_eq!(proposed(), "crates/a crates/b");
     for (path, more) in [

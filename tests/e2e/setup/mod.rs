@@ -19,8 +19,7 @@ const UNQUOTED_SCRIPT: &str = "#!/bin/sh\necho $1\n";
 /// Runs checkride with `--json`, and gives what it printed.
 #[track_caller]
 fn printed(gate: &Gate, args: &str, code: i32) -> Value {
-    let run = gate.check(&format!("{args} --json")).exits(code);
-    serde_json::from_str(&run.output.stdout).expect("stdout is JSON")
+    gate.check(&format!("{args} --json")).exits(code).output.json()
 }
 
 #[track_caller]

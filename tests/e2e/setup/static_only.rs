@@ -38,7 +38,7 @@ fn unwritten(gate: &Gate, args: &str) -> Run {
 /// As `unwritten`, where no canary may run either. Gives what was printed.
 #[track_caller]
 fn harmless(gate: &Gate, args: &str, code: i32) -> Value {
-    serde_json::from_str(&unwritten(gate, args).exits(code).ran("").output.stdout).unwrap()
+    unwritten(gate, args).exits(code).ran("").output.json()
 }
 
 fn canary(gate: &Gate, path: &str) {
