@@ -24,7 +24,9 @@ pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) ->
         }
         Verdict::Report => Ok(exit_code == 0),
         Verdict::Fallow => verdicts::fallow(exit_code, raw),
-        Verdict::Audit => verdicts::audit(command.map_or(&[], |command| &command.argv), raw),
+        Verdict::Audit => {
+            verdicts::audit(exit_code, command.map_or(&[], |command| &command.argv), raw)
+        }
     };
     let ok = match passed {
         Ok(ok) => ok,

@@ -139,10 +139,11 @@ fn fallow_passes_only_on_a_whole_report_of_nothing() {
         verdict(&repo, &check, exit_code, &format!("banner\n{{\"schema_version\": 7, {keys}}}"))
     };
     let clean = r#""kind": "dupes", "clone_groups": []"#;
-    assert_eq!(of(1, clean), (true, 1));
+    assert_eq!(of(0, clean), (true, 0));
+    assert_eq!(of(1, clean), (false, 1));
     assert_eq!(of(101, clean), (false, 101));
     let gates = r#""gate_outcomes": {"score": {"status": "fail", "enforced": true}}"#;
-    assert_eq!(of(1, &format!("{clean}, {gates}")), (false, 1));
+    assert_eq!(of(0, &format!("{clean}, {gates}")), (false, 0));
     assert_eq!(of(0, r#""kind": "dead-code", "total_issues": 1"#), (false, 0));
     for doubtful in [r#""kind": "health""#, r#""kind": "new""#, r#""error": true"#, "\"kind"] {
         assert_eq!(of(0, doubtful), (false, -1), "{doubtful}");
@@ -162,4 +163,36 @@ fn an_audit_goes_by_its_advisories_and_else_by_its_totals() {
         (true, 1)
     );
     assert_eq!(verdict(&repo, &check, 0, r#"{"advisories": {}}"#), (false, -1));
+}
+
+#[test]
+fn an_audit_may_exit_1_only_for_an_advisory() {
+    let repo = with_tools(&[], &[]);
+    let check = repo.check("{}", "security");
+    for (low, code, ok) in [(0, 0, true), (0, 1, false), (1, 1, true), (1, 2, false)] {
+        let report = format!(r#"{{"metadata": {{"vulnerabilities": {{"low": {low}}}}}}}"#);
+        assert_eq!(verdict(&repo, &check, code, &report), (ok, code), "{report}");
+    }
+}
+
+#[test]
+fn every_report_that_a_script_prints_counts() {
+    let repo = with_tools(&[], &[]);
+    let fallow = repo.check(r#"{"checks": {"x": {"command": "x", "name": "fallow"}}}"#, "x");
+    for (check, report) in [
+        (fallow, r#"{"schema_version": 7, "kind": "dead-code", "total_issues": N}"#),
+        (repo.check("{}", "security"), r#"{"metadata": {"vulnerabilities": {"high": N}}}"#),
+    ] {
+        let [clean, dirty] = ["0", "1"].map(|count| report.replace('N', count));
+        for (stdout, expected) in [
+            (format!("{clean}\n[next] app\n{clean}\ndone\n"), (true, 0)),
+            (format!("{clean}\n{dirty}\n"), (false, 0)),
+            (format!("{dirty}\n{clean}\n"), (false, 0)),
+            (format!("{clean}{dirty}"), (false, 0)),
+            (format!("{clean}\napp: {dirty}\n"), (false, -1)),
+            (format!("{clean}\n{}", &dirty[..9]), (false, -1)),
+        ] {
+            assert_eq!(verdict(&repo, &check, 0, &stdout), expected, "{stdout}");
+        }
+    }
 }
