@@ -97,28 +97,37 @@ fn a_copy_drifts_by_toolchain_then_version_then_source() {
     }
 }
 
-#[test]
-fn before_5_6_a_build_with_references_is_not_masked() {
+/// Whether tsc's one error is masked, where `references` names the project that has some.
+fn masks_tsc(tool_version: Option<&str>, argv: &[&str], references: &str) -> bool {
     let dir = tempfile::tempdir().unwrap();
-    let argv = ["tsc", "--build"].map(Into::into);
+    for project in [".", "app", "plain"] {
+        let key = if project == references { "references" } else { "files" };
+        let dir = Path::join(dir.path(), project);
+        std::fs::create_dir_all(&dir).unwrap();
+        std::fs::write(dir.join("tsconfig.json"), format!("{{\"{key}\": []}}")).unwrap();
+    }
+    let argv: Vec<_> = argv.iter().map(Into::into).collect();
     let cx = &Context { repo_root: dir.path(), paths_from: &RelPath::root(), argv: &argv };
     let seen = Observation::of([Finding { gates: true, ..Finding::default() }], true);
-    for (version, config, ok) in
-        [("5.5.4", "references", false), ("5.5.4", "files", true), ("5.10.0", "references", true)]
+    let run = Run {
+        adapter: "tsc",
+        tool_version,
+        stops_short: None,
+        cx,
+        raw: &RawFiles::default(),
+        exit_code: 1,
+        passed: false,
+    };
+    judge(&run, Some(&seen), &Allowance::All).ok
+}
+
+#[test]
+fn a_build_with_references_is_masked_only_if_known_to_be_5_6_or_later() {
+    for (version, ok) in
+        [(Some("5.5.4"), false), (Some("5.10.0"), true), (Some("latest"), false), (None, false)]
     {
-        std::fs::write(Path::join(dir.path(), "tsconfig.json"), format!("{{\"{config}\": []}}"))
-            .unwrap();
-        let (raw, tool_version) = (&RawFiles::default(), Some(version));
-        let run = Run {
-            adapter: "tsc",
-            tool_version,
-            stops_short: None,
-            cx,
-            raw,
-            exit_code: 1,
-            passed: false,
-        };
-        assert_eq!(judge(&run, Some(&seen), &Allowance::All).ok, ok, "{version} {config}");
+        assert_eq!(masks_tsc(version, &["tsc", "--build"], "."), ok, "{version:?}");
+        assert!(masks_tsc(version, &["tsc", "--build"], "app"), "{version:?}");
     }
 }
 

@@ -111,21 +111,29 @@ impl Run<'_> {
                 cap("--max-issues-per-linter", 50, |it| &it.rule)
                     .or_else(|| cap("--max-same-issues", 3, |it| &it.message))
             }
-            "tsc" if self.skips_dependent_projects() => {
-                Some("before 5.6, a build skips each project that depends on an error".to_owned())
+            "tsc" => {
+                let cause = "before 5.6, a build skips each project that depends on an error";
+                let cause = match self.tool_version.and_then(|it| is_older_than(it, [5, 6])) {
+                    Some(false) => return None,
+                    Some(true) => cause.to_owned(),
+                    None => format!(
+                        "{cause}, and this copy's version is unknown. Run the installed one, with \
+                         \"use\": \"tsc\""
+                    ),
+                };
+                self.may_build_references().then_some(cause)
             }
             _ => None,
         }
     }
 
-    fn skips_dependent_projects(&self) -> bool {
-        let is_old = self.tool_version.and_then(|it| is_older_than(it, [5, 6])) == Some(true);
+    fn may_build_references(&self) -> bool {
         let Some(project) = self.cx.flag_value("--build").or(self.cx.flag_value("-b")) else {
             return false;
         };
         let named = self.cx.dir().join(if project.starts_with('-') { "" } else { project });
         let config = if named.is_dir() { named.join("tsconfig.json") } else { named };
-        is_old && std::fs::read_to_string(config).map_or(true, |it| it.contains("\"references\""))
+        std::fs::read_to_string(config).map_or(true, |it| it.contains("\"references\""))
     }
 }
 
