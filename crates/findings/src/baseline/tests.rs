@@ -132,6 +132,24 @@ fn a_build_with_references_is_masked_only_if_known_to_be_5_6_or_later() {
 }
 
 #[test]
+fn each_project_that_an_old_tsc_may_build_counts() {
+    let cases: &[(&[&str], &str, bool)] = &[
+        (&["tsc", "-b", "plain", "app"], "app", false),
+        (&["tsc", "-b", "--force", "app"], "app", false),
+        (&["tsc", "--B", "app/tsconfig.json"], "app", false),
+        (&["tsc", "-b", "--pretty", "false"], ".", false),
+        (&["sh", "-c", "cd app && tsc -b"], "app", false),
+        (&["npm", "run", "types"], ".", false),
+        (&["npm", "run", "types"], "none", true),
+        (&["tsc", "-b", "--pretty", "false", "plain"], ".", true),
+        (&["tsc", "-p", "app"], "app", true),
+    ];
+    for (argv, references, ok) in cases {
+        assert_eq!(masks_tsc(Some("5.5.4"), argv, references), *ok, "{argv:?}");
+    }
+}
+
+#[test]
 fn a_move_follows_a_key_wherever_it_names_its_file() {
     let moves = [Move { from: "a.ts".into(), to: "b.ts".into() }];
     let old =

@@ -128,13 +128,28 @@ impl Run<'_> {
     }
 
     fn may_build_references(&self) -> bool {
-        let Some(project) = self.cx.flag_value("--build").or(self.cx.flag_value("-b")) else {
-            return false;
+        let has_references = |project: &str| {
+            let named = self.cx.dir().join(project);
+            let config = if named.is_dir() { named.join("tsconfig.json") } else { named };
+            std::fs::read_to_string(config).map_or(true, |it| it.contains("\"references\""))
         };
-        let named = self.cx.dir().join(if project.starts_with('-') { "" } else { project });
-        let config = if named.is_dir() { named.join("tsconfig.json") } else { named };
-        std::fs::read_to_string(config).map_or(true, |it| it.contains("\"references\""))
+        let words = Vec::from_iter(self.cx.argv.iter().map(|word| word.to_string_lossy()));
+        let Some(flag) = words.iter().position(|word| is_build_flag(word)) else {
+            // A shell line may build any project, and a script most likely builds the root's.
+            let mut parts = words.iter().flat_map(|word| word.split([' ', '\n', ';', '&', '|']));
+            return self.cx.is_wrapped(&["tsc"])
+                && (parts.any(is_build_flag) || has_references("."));
+        };
+        let is_project = |word: &&str| !word.starts_with('-') && !matches!(*word, "true" | "false");
+        let projects = Vec::from_iter(words[flag..].iter().map(|it| &**it).filter(is_project));
+        projects.is_empty() && has_references(".") || projects.into_iter().any(has_references)
     }
+}
+
+/// tsc takes either name after one dash or two, in any case.
+fn is_build_flag(word: &str) -> bool {
+    let name = word.strip_prefix("--").or(word.strip_prefix('-'));
+    name.is_some_and(|name| ["b", "build"].iter().any(|it| name.eq_ignore_ascii_case(it)))
 }
 
 /// Names the files that the tool could not check, and what to do about them.
