@@ -151,6 +151,21 @@ fn a_check_script_can_add_to_the_gate_but_cannot_fake_it() {
 }
 
 #[test]
+fn a_baseline_capture_does_not_stand_in_for_the_gate() {
+    let client = Client::new(Claude);
+    let gate = &client.gate;
+    let scripts = json!({ "check": "checkride baseline" });
+    let manifest = json!({ "packageManager": "npm@10.0.0", "scripts": scripts });
+    gate.write("package.json", manifest.to_string());
+    let lint = json!({ "name": "ruff", "command": "echo", "args": ["[]"] });
+    gate.tune("/checks", json!({ "lint": lint }));
+    gate.write("src/a.txt", "BAD\n");
+    client.stop().blocks("failed: probe");
+    gate.tune("/gate", json!({ "only": ["lint", "probe"] }));
+    client.stop().blocks("failed: probe");
+}
+
+#[test]
 fn a_hook_finds_the_repos_own_checkride_and_node() {
     let client = Client::new(Claude);
     let gate = &client.gate;

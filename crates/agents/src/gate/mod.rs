@@ -128,15 +128,12 @@ fn judge(root: &Path, start: &Request, deadline: Deadline) -> Verdict {
 }
 
 /// Whether a script's run took in all that the gate asks for. Only the config may narrow the gate.
+///
+/// No partial run does, even with the gate's own flags: its summary could be a baseline capture's.
 fn covers(run: &Run, request: &Request) -> bool {
-    let Selection { only, skip, .. } = &request.selection;
     let has_config = request.cwd.join(checkride_config::FILE_NAME).exists();
     let borrows_choices = run.discover || run.defaults.is_some() || run.pins.is_some();
-    (run.only.is_empty() || run.only == *only)
-        && run.skip.iter().all(|name| skip.contains(name))
-        && (!run.changed || request.changed)
-        && !(run.static_only || run.shard.is_some())
-        && !(has_config && (run.config.is_some() || borrows_choices))
+    !(run.partial || has_config && (run.config.is_some() || borrows_choices))
 }
 
 /// `None` lets the checks run.
