@@ -6,7 +6,7 @@ use std::{fs, io};
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for path in ["crates", "Cargo.lock"] {
+    for path in ["crates", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={path}");
         hash(Path::new(path), &mut hasher)?;
     }
@@ -15,14 +15,35 @@ fn main() -> io::Result<()> {
     Ok(())
 }
 
-fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+/// Takes in only what the compiler reads, so that a stray file in a checkout changes no name.
+pub(crate) fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     if path.is_dir() {
         let mut paths =
             path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
         paths.sort();
         paths.iter().try_for_each(|path| hash(path, hasher))?;
-    } else if path.extension().is_some_and(|ending| ending == "rs" || ending == "lock") {
+    } else if path.ends_with("Cargo.toml") || path.ends_with("Cargo.lock") {
         (path, fs::read(path)?).hash(hasher);
+    } else if path.extension().is_some_and(|ending| ending == "rs") {
+        let source = fs::read(path)?;
+        (path, &source).hash(hasher);
+        for name in embedded(&String::from_utf8_lossy(&source)) {
+            let file = path.with_file_name(name);
+            // A comment or a string may name a file that is not there.
+            if file.is_file() {
+                println!("cargo::rerun-if-changed={}", file.display());
+                fs::read(file)?.hash(hasher);
+            }
+        }
     }
     Ok(())
+}
+
+/// The files that a source embeds by a literal path. Some are scripts that decide verdicts.
+fn embedded(source: &str) -> impl Iterator<Item = &str> {
+    let calls = ["include_str!(", "include_bytes!("].map(|call| source.split(call).skip(1));
+    calls
+        .into_iter()
+        .flatten()
+        .filter_map(|it| it.trim_start().strip_prefix('"')?.split('"').next())
 }

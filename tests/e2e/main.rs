@@ -3,6 +3,7 @@
 mod agents;
 mod audit;
 mod baseline;
+mod build_name;
 mod ck;
 mod contract;
 mod gate;
