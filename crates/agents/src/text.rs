@@ -2,15 +2,12 @@
 
 use std::path::Path;
 
-use checkride_report::short;
+use checkride_report::{first_few, short};
 use sha2::{Digest, Sha256};
 
 /// The first few, and a count of the rest.
 pub(crate) fn listed(items: Vec<String>) -> String {
-    match items.split_at_checked(8).filter(|(_, rest)| !rest.is_empty()) {
-        Some((first, rest)) => format!("{}, and {} more", first.join(", "), rest.len()),
-        None => items.join(", "),
-    }
+    first_few(&items, 8)
 }
 
 /// At most 25 lines and 2,000 bytes.

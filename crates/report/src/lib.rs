@@ -33,4 +33,4 @@ pub use record::{Detail, Record, Recorder, Standing};
 pub use reporter::{Reporter, Style};
 pub use sarif::sarif;
 pub use tail::last_lines;
-pub use text::{plain, short};
+pub use text::{first_few, plain, short};

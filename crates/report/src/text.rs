@@ -37,6 +37,14 @@ pub fn markup(text: &str) -> String {
     markup
 }
 
+/// The first `limit` items, and a count of the rest.
+pub fn first_few(items: &[String], limit: usize) -> String {
+    match items.split_at_checked(limit).filter(|(_, rest)| !rest.is_empty()) {
+        Some((first, rest)) => format!("{}, and {} more", first.join(", "), rest.len()),
+        None => items.join(", "),
+    }
+}
+
 /// `text` made plain and cut to one short line.
 pub fn short(text: &str) -> String {
     // One character more than is kept, to know that it was cut.

@@ -3,6 +3,7 @@
 use checkride_engine::Repo;
 use checkride_engine::baseline::Stored;
 use checkride_packs::Facts;
+use checkride_report::first_few;
 
 use super::{Category, Row, Status};
 
@@ -68,10 +69,7 @@ fn baseline(repo: &Repo) -> Option<Row> {
 }
 
 fn listed(paths: Vec<String>) -> String {
-    match paths.split_at_checked(LISTED).filter(|(_, rest)| !rest.is_empty()) {
-        Some((first, rest)) => format!("{}, and {} more", first.join(", "), rest.len()),
-        None => paths.join(", "),
-    }
+    first_few(&paths, LISTED)
 }
 
 /// `text` as one word of a command that someone may paste.
