@@ -15,25 +15,15 @@ pub(crate) fn start_threads() {
 
 pub(crate) fn scan_and_plan(
     last: Option<Snapshot>,
-    scan: impl FnOnce() -> Result<Snapshot, Error>,
+    scan: impl FnOnce() -> Result<Snapshot, Error> + Send,
     plan: impl Fn(&Snapshot) -> Result<Graph, Error> + Sync,
 ) -> Result<(Snapshot, Result<Graph, Error>), Error> {
-    std::thread::scope(|threads| {
-        let guess = last.as_ref().map(|last| (last, threads.spawn(|| apart(|| plan(last)))));
-        let snapshot = scan()?;
-        let graph = match guess.filter(|(last, _)| last.has_same_paths(&snapshot)) {
-            Some((_, guess)) => guess.join().expect("planning does not panic"),
-            None => plan(&snapshot),
-        };
-        Ok((snapshot, graph))
-    })
-}
-
-/// Uses threads of its own: the shared ones would take up new work only once the scan was done.
-fn apart<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let threads = rayon::current_num_threads().div_ceil(2);
-    match rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build() {
-        Ok(pool) => pool.install(work),
-        Err(_) => work(),
-    }
+    // Much of a plan is serial, so it goes first, and its thread then helps with the scan.
+    let (guess, snapshot) = rayon::join(|| last.as_ref().map(|last| (last, plan(last))), scan);
+    let snapshot = snapshot?;
+    let graph = match guess.filter(|(last, _)| last.has_same_paths(&snapshot)) {
+        Some((_, guess)) => guess,
+        None => plan(&snapshot),
+    };
+    Ok((snapshot, graph))
 }

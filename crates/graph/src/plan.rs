@@ -28,7 +28,7 @@ impl PlanError {
     }
 
     pub(crate) fn about(check: &Check, message: String) -> Self {
-        Self { message, entry: Some(Box::new((check.slot.clone(), check.tuning.clone()))) }
+        Self { message, entry: Some(Box::new((check.slot.clone(), Tuning::clone(&check.tuning)))) }
     }
 }
 

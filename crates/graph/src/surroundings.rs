@@ -325,7 +325,7 @@ fn declared_inputs<'a>(
     settings: &'a Settings,
 ) -> impl Iterator<Item = &'a Inputs> {
     let shared = (check.inputs.reads == Reads::Open).then_some(&settings.open_inputs);
-    [&check.inputs].into_iter().chain(shared)
+    [&*check.inputs].into_iter().chain(shared)
 }
 
 /// Every config that `check` looks for above the repo or at home, there or not.

@@ -56,8 +56,9 @@ pub struct Check {
     pub action: Action,
     /// The file for its JSON output, in its output directory.
     pub output_file: Option<String>,
-    pub inputs: Inputs,
-    pub tuning: Tuning,
+    /// Shared, since most slots of most targets are empty and these two are large.
+    pub inputs: Arc<Inputs>,
+    pub tuning: Arc<Tuning>,
 }
 
 impl Check {

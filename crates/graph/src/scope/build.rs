@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use checkride_model::{Action, Check, Globs, Project, Reach, Reads, RelPath};
+use checkride_model::{Action, Check, Globs, Inputs, Project, Reach, Reads, RelPath};
 use checkride_tree::{Pattern, PatternError, Patterns, Region};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -58,6 +58,8 @@ pub(crate) struct Scopes<'a> {
     gate_files: Vec<Pattern>,
     /// Relative entries of the caller's `PATH`, and those in the repo.
     local_path: Vec<PathBuf>,
+    /// The paths in the repo that count for every open check.
+    open_paths: Vec<RelPath>,
     areas: FxHashMap<(Area, Filter<'a>), Part>,
     globs: FxHashMap<(&'a Globs, bool), Vec<Part>>,
     configs: FxHashMap<(RelPath, &'a [&'static str]), Part>,
@@ -76,6 +78,7 @@ impl<'a> Scopes<'a> {
             patterns: Patterns::default(),
             gate_files: settings.gate_files.iter().cloned().map(Pattern::all).collect(),
             local_path,
+            open_paths: paths_in(&settings.root, &settings.open_inputs).collect(),
             areas: FxHashMap::default(),
             globs: FxHashMap::default(),
             configs: FxHashMap::default(),
@@ -278,14 +281,13 @@ impl<'a> Scopes<'a> {
         let is_open = check.inputs.reads == Reads::Open;
         let shared = is_open.then_some(&self.settings.open_inputs);
         let root = &self.settings.root;
-        let mut paths = Vec::new();
-        for inputs in [&check.inputs].into_iter().chain(shared) {
+        for inputs in [&*check.inputs].into_iter().chain(shared) {
             for dir in check.root.ancestors().filter(|_| !inputs.configs.is_empty()) {
                 scope.reads.push(self.config(dir, &inputs.configs)?);
             }
-            let named = inputs.outside.iter().chain(&inputs.tools);
-            paths.extend(named.filter_map(|path| RelPath::within(root, path)));
         }
+        let mut paths: Vec<_> = paths_in(root, &check.inputs).collect();
+        paths.extend(self.open_paths.iter().filter(|_| is_open).cloned());
         let cwd = || check.root.under(root);
         paths.extend(
             self.local_path
@@ -338,4 +340,9 @@ impl<'a> Scopes<'a> {
         }
         Ok(kept.into_iter().map(|keep| Region::new(keep).without(&left_out)).collect())
     }
+}
+
+/// Those of the configs and tools that `inputs` names which lie in the repo.
+fn paths_in(root: &Path, inputs: &Inputs) -> impl Iterator<Item = RelPath> {
+    inputs.outside.iter().chain(&inputs.tools).filter_map(|path| RelPath::within(root, path))
 }

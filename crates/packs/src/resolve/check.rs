@@ -98,8 +98,11 @@ impl Resolver<'_> {
             cached_by_default: false,
             action: Action::Skip("no tool detected for slot".to_owned()),
             output_file: None,
-            inputs: Inputs::default(),
-            tuning: layers.tuning(),
+            inputs: site.no_inputs.clone(),
+            tuning: match layers.tuning() {
+                tuning if tuning == *site.no_tuning => site.no_tuning.clone(),
+                tuning => tuning.into(),
+            },
         }
     }
 
@@ -189,7 +192,8 @@ impl Resolver<'_> {
             static_only::restrict(self.survey, check, Some(adapter), entry, site.out.as_ref());
             return Ok(());
         }
-        check.inputs.reads = adapter.closed.as_ref().map(Closed::reads).unwrap_or_default();
+        let reads = adapter.closed.as_ref().map(Closed::reads).unwrap_or_default();
+        check.inputs = Inputs { reads, ..Inputs::default() }.into();
         check.action = match adapter.run {
             _ if self.purpose == Purpose::Fix => Action::Skip(NO_FIXER.to_owned()),
             Run::Unclaimed => self.unclaimed(),
@@ -217,7 +221,7 @@ impl Resolver<'_> {
         self.spawn(check, site, None, entry, layers)?;
         static_only::restrict(self.survey, check, None, entry, site.out.as_ref());
         // Its stdout must not overwrite a report that it writes itself.
-        let taken = matches!(&check.action, Action::Spawn(it) if it.reports.contains(&own_json));
+        let taken = check.command().is_some_and(|it| it.reports.contains(&own_json));
         check.output_file = entry.output_file.clone().unwrap_or((!taken).then_some(own_json));
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The process that a check spawns: its arguments, environment and limits.
 
 use std::ffi::{OsStr, OsString};
+use std::sync::Arc;
 use std::time::Duration;
 
 use checkride_config::{CheckEntry, ConfigError};
@@ -84,16 +85,17 @@ impl Resolver<'_> {
         command.reports.extend(words.iter().flat_map(|word| reports_in(word)));
         command.reports.sort_unstable();
         command.reports.dedup();
-        check.inputs = inputs::of(self.survey, site, adapter, as_shipped, &words);
-        check.inputs.writes_ignored |= check.slot == "build";
-        check.inputs.never_cached = network.then(|| "its verdict comes from the network".into());
+        check.inputs = inputs::of(self.survey, site, adapter, as_shipped, &words).into();
+        let reads = Arc::make_mut(&mut check.inputs);
+        reads.writes_ignored |= check.slot == "build";
+        reads.never_cached = network.then(|| "its verdict comes from the network".into());
         if let Some(place) = &cargo {
-            place.add_inputs(&mut check.inputs, &words);
+            place.add_inputs(reads, &words);
             if !as_shipped || adapter.is_some_and(|adapter| adapter.compiles) {
-                check.inputs.own_cache = Some(place.own_cache());
+                reads.own_cache = Some(place.own_cache());
             }
             if !as_shipped {
-                inputs::add_configs_of_pack(&mut check.inputs, self.survey, Pack::Rust);
+                inputs::add_configs_of_pack(reads, self.survey, Pack::Rust);
             }
             if is_cargo || adapter.is_some() && site.pack == Pack::Rust {
                 command.lock = Some(place.lock());
@@ -117,7 +119,7 @@ impl Resolver<'_> {
             words: &mut words,
             scripts: &scripts,
             command: &mut command,
-            inputs: &mut check.inputs,
+            inputs: reads,
         };
         unseen::doubt_linked_root(&mut draft);
         if entry.command.is_some() && self.purpose == Purpose::Check {
@@ -130,7 +132,7 @@ impl Resolver<'_> {
             return Ok(());
         }
 
-        check.action = match site.pins.launch(&words, &mut command, &mut check.inputs) {
+        check.action = match site.pins.launch(&words, &mut command, reads) {
             Ok(args) => self.with_args(command, args, &scripts, site, entry)?,
             Err(refusal) => Action::Refuse(refusal),
         };
@@ -141,7 +143,7 @@ impl Resolver<'_> {
                 command.units = lists::go_units(&self.survey.cx, &site.root);
             }
             if site.pack == Pack::Bash && adapter.is_some() {
-                lists::add_files(&mut check.inputs, &site.root, &command.files);
+                lists::add_files(reads, &site.root, &command.files);
             }
         }
         Ok(())

@@ -16,7 +16,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
-use checkride_model::{Check, Globs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target};
+use checkride_model::{Check, Globs, Inputs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target, Tuning};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -134,6 +134,9 @@ struct Site<'a> {
     pinned_by: Vec<Globs>,
     /// Whether a target of another pack lies inside it, and so outside its open checks' scopes.
     holds_other_packs: bool,
+    /// What its empty slots share.
+    no_inputs: Arc<Inputs>,
+    no_tuning: Arc<Tuning>,
 }
 
 /// A check, and where it falls among the kinds of check: a slot's index, or past them if custom.
@@ -173,7 +176,8 @@ impl<'a> Resolver<'a> {
         let is_other = |inner: &Pack| *inner != pack;
         let holds_other_packs = target.is_some()
             && self.packs_below.get(&root).is_some_and(|it| it.iter().any(is_other));
-        Site { pack, root, target, out, pins, may_hold, pinned_by, holds_other_packs }
+        let (no_inputs, no_tuning) = Default::default();
+        Site { pack, root, target, out, pins, may_hold, pinned_by, holds_other_packs, no_inputs, no_tuning }
     }
 
     fn repo_checks(&self, implicit: Option<Pack>) -> Result<Vec<Ranked>, ConfigError> {

@@ -3,6 +3,7 @@
 mod configs;
 mod tools;
 
+use std::sync::Arc;
 use std::path::Path;
 
 use checkride_config::CheckEntry;
@@ -29,10 +30,11 @@ pub(crate) fn restrict(
         return;
     }
     // A replay restores outputs, and a tool's cache is defeated by touching files.
-    check.tuning.outputs = None;
+    Arc::make_mut(&mut check.tuning).outputs = None;
     if let Some(OwnCache::Touch { .. }) = check.inputs.own_cache {
-        check.inputs.own_cache = None;
-        check.inputs.never_cached = Some("--static-only cannot refresh its tool's cache".into());
+        let inputs = Arc::make_mut(&mut check.inputs);
+        inputs.own_cache = None;
+        inputs.never_cached = Some("--static-only cannot refresh its tool's cache".into());
     }
     let tool = adapter.and_then(|adapter| TOOLS.iter().find(|it| it.name == adapter.name));
     let cause = match (adapter.zip(tool), &check.action) {
