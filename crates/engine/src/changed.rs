@@ -13,26 +13,40 @@ use crate::{Error, Events, Request};
 
 const DEFAULT_BASES: [&str; 3] = ["origin/main", "origin/HEAD", "HEAD"];
 
+/// What git says for `--changed`. It needs no plan, so it is asked while that is made.
+pub(crate) struct Measured {
+    base: Option<Base>,
+    is_named: bool,
+    /// The base, the merge base and the changes since that, or why they are unknown.
+    since: Result<(Base, String, Changes), String>,
+}
+
+pub(crate) fn measure(snapshot: &Snapshot, named: Option<&str>) -> Result<Measured, Error> {
+    let base = match named {
+        Some(name) => Ok(named_base(snapshot.checkout(), name, "--changed")?),
+        None => default_base(snapshot.checkout()),
+    };
+    let since = base.clone().and_then(|base| {
+        changes_since(snapshot, &base).map(|(fork, changes)| (base, fork, changes))
+    });
+    Ok(Measured { base: base.ok(), is_named: named.is_some(), since })
+}
+
 /// Where git cannot say what changed, it warns and leaves every step selected.
 pub(crate) fn select(
     workspace: &mut Workspace,
+    Measured { base, is_named, since }: Measured,
     request: &Request,
     config: &Config,
     events: Events,
 ) -> Result<(), Error> {
     let snapshot = workspace.world.snapshot.clone();
-    let named = request.base.as_ref().or(config.changed_base.as_ref());
-    let base = match named {
-        Some(name) => Ok(named_base(snapshot.checkout(), name, "--changed")?),
-        None => default_base(snapshot.checkout()),
-    };
     if let Some(git) = &mut workspace.git {
-        git.base = base.clone().ok();
+        git.base = base;
     }
-    let measured = base.and_then(|base| {
-        let (fork, changes) = changes_since(&snapshot, &base)?;
+    let measured = since.and_then(|(base, fork, changes)| {
         let is_empty = changes.inside.is_empty() && changes.outside.is_empty();
-        if named.is_none() && base.name == "HEAD" {
+        if !is_named && base.name == "HEAD" {
             events(Event::Warning(
                 "there is no origin/main or origin/HEAD, so --changed measures from HEAD and \
                  committed work counts as unchanged; name a base with --base or changedBase",

@@ -72,7 +72,11 @@ impl Workspace {
             let snapshot = Snapshot::take(root, rules, checkout, stat_cache);
             let snapshot = snapshot.map_err(Error::io("read", root))?;
             let copy = snapshot.clone();
-            asking_git = Some(std::thread::spawn(move || git_state(&copy)));
+            let base =
+                request.changed.then(|| request.base.clone().or(config.changed_base.clone()));
+            asking_git = Some(std::thread::spawn(move || {
+                (git_state(&copy), base.map(|base| changed::measure(&copy, base.as_deref())))
+            }));
             Ok(snapshot)
         };
         let plan = |files: &Snapshot| graph(request, &config, files, &masker);
@@ -82,20 +86,23 @@ impl Workspace {
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
         masker.inherit(&graph.plan.project, &snapshot, events);
         let regions = graph.plan.steps.iter().flat_map(|step| step.scope.regions());
-        let snapshot = snapshot.reveal(regions).map_err(Error::io("read", root))?;
-        for (dir, files) in snapshot.big_ignored_dirs(BIG_IGNORED_DIR) {
+        let (revealed, big) =
+            rayon::join(|| snapshot.reveal(regions), || snapshot.big_ignored_dirs(BIG_IGNORED_DIR));
+        let snapshot = revealed.map_err(Error::io("read", root))?;
+        for (dir, files) in big {
             events(Event::Note(&format!(
                 "hint: git ignores {dir}, but its {files} files count as inputs and slow each run. \
                  If no check reads them, add \"{dir}\" to cache.exclude."
             )));
         }
 
-        let git = asking_git.and_then(|it| it.join().expect("asking git does not panic"));
+        let asking_git = asking_git.expect("the scan has started it");
+        let (git, measured) = asking_git.join().expect("asking git does not panic");
         let world = World { snapshot, outside: Outside::default() };
         let mut workspace = Self { graph, world, cache, masker, git, reached: None, part: None };
         workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);
-        if request.changed {
-            changed::select(&mut workspace, request, &config, events)?;
+        if let Some(measured) = measured {
+            changed::select(&mut workspace, measured?, request, &config, events)?;
         }
         workspace.part = request.shard.map(|it| Part::of(it, &workspace, request)).transpose()?;
         discard(config);

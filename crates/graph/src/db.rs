@@ -297,7 +297,7 @@ impl Graph {
 
     /// A pattern that matches nothing is likely a typo, behind which the real input hides.
     fn check_named_inputs(&self, step: usize, snapshot: &Snapshot) -> Result<(), String> {
-        let nothing = Ok(Listing::default().digest());
+        let nothing = Ok(Listing::empty_digest());
         let is_empty = |part: &Part| match self.parts.get(part) {
             Some(state) => state.item(&self.db).1 == nothing,
             None => snapshot.digest(&part.region) == nothing,

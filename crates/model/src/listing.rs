@@ -1,5 +1,7 @@
 //! The nodes of the Merkle tree whose root is a check's key.
 
+use std::sync::LazyLock;
+
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +17,12 @@ pub struct Listing(pub Vec<(BString, Digest)>);
 impl Listing {
     pub fn push(&mut self, name: impl Into<BString>, digest: Digest) {
         self.0.push((name.into(), digest));
+    }
+
+    /// The digest of a listing of nothing.
+    pub fn empty_digest() -> Digest {
+        static EMPTY: LazyLock<Digest> = LazyLock::new(|| Listing::default().digest());
+        *EMPTY
     }
 
     pub fn digest(&self) -> Digest {

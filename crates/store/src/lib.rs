@@ -9,7 +9,8 @@ mod index;
 mod upkeep;
 
 use std::collections::HashMap;
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use checkride_model::{Digest, Env, Hasher};
@@ -130,12 +131,14 @@ impl Store {
             return;
         }
         let id = self.id(kind, key);
-        bytes.extend(checksum(id, &bytes).0);
-        if bytes.len() <= INLINE_LIMIT {
+        let Digest(sum) = checksum(id, &bytes);
+        let size = bytes.len() + sum.len();
+        if size <= INLINE_LIMIT {
+            bytes.extend(sum);
             self.unwritten.insert(id, Row::Inline(bytes));
         } else {
-            let size = bytes.len() as u64;
-            let written = self.write_file(id, size, |file| io::Write::write_all(file, &bytes));
+            let fill = |file: &mut File| file.write_all(&bytes).and_then(|()| file.write_all(&sum));
+            let written = self.write_file(id, size as u64, fill);
             self.survive(written);
         }
     }

@@ -168,7 +168,7 @@ impl Snapshot {
             let counts_when_empty = kept
                 && !below.dir.install
                 && (below.dir.entries.is_empty() || !walk.region.may_leave_out_below(path));
-            let counts = counts_when_empty || digest != Listing::default().digest();
+            let counts = counts_when_empty || digest != Listing::empty_digest();
             return Ok(counts.then_some((b'd', digest)));
         }
         Ok(match &entry.node {

@@ -90,6 +90,11 @@ impl From<LazyDigest> for Option<Digest> {
 }
 
 impl Dir {
+    /// Whether a directory with this stamp must hold the same names.
+    pub fn lists(&self, stamp: Stamp) -> bool {
+        self.listing_holds && self.stamp == stamp
+    }
+
     pub fn position(&self, name: &[u8]) -> Option<usize> {
         self.entries.binary_search_by(|entry| (*entry.name).cmp(name)).ok()
     }

@@ -15,7 +15,7 @@ use crate::stamp;
 const PATCH_SHARE: usize = 8;
 /// A patch of up to this many bytes costs nothing worth saving.
 const SMALL_PATCH: usize = 16 << 10;
-const ENTRIES_PER_JOB: usize = 16;
+const ENTRIES_PER_JOB: usize = 32;
 
 /// An earlier snapshot of the same checkout.
 pub struct StatCache {
@@ -42,35 +42,34 @@ pub(crate) struct Base {
 /// When and by which process it was written.
 type BaseId = (i64, u32);
 
+/// What stands before the directories of a patch.
 #[derive(Serialize, Deserialize)]
-struct Patch<'a> {
+struct PatchHead {
     base: BaseId,
     named: Arc<Vec<RelPath>>,
     rules: Digest,
-    #[serde(borrow)]
-    top: Option<Encoded<'a>>,
 }
 
 /// A directory that is not as the base has it. The whole tree is one of these, to no base.
 #[derive(Serialize, Deserialize)]
-struct Changed<'a> {
+struct Changed {
     /// With nothing in place of each directory in it.
     dir: Dir,
-    /// Those directories, by position. `None` is the base's of the same name.
-    #[serde(borrow)]
-    below: Vec<(usize, Option<Encoded<'a>>)>,
+    /// The position of each of those, and its length in the bytes that follow, so that any thread
+    /// can decode it. One with no bytes is the base's of the same name.
+    below: Vec<(usize, usize)>,
 }
 
-/// The bytes of a `Changed`. Each can be decoded without those before it, and so on any thread.
-type Encoded<'a> = &'a serde_bytes::Bytes;
+/// Encoded directories, in order. They are joined once, since a large tree is megabytes.
+type Pieces = Vec<Box<[u8]>>;
 
 impl StatCache {
     /// `None` unless the two were saved to go together.
     pub fn from_bytes(patch: &[u8], tree: &[u8]) -> Option<Self> {
-        let Patch { base, named, rules, top } = postcard::from_bytes(patch).ok()?;
-        let (id, whole): (BaseId, _) = postcard::from_bytes(tree).ok()?;
-        let whole = apply(whole, None).filter(|_| id == base)?;
-        let top = apply(top, Some(&whole))?;
+        let (PatchHead { base, named, rules }, changed) = postcard::take_from_bytes(patch).ok()?;
+        let (id, whole) = postcard::take_from_bytes(tree).ok().filter(|(id, _)| *id == base)?;
+        let whole = apply(whole, None)?;
+        let top = apply(changed, Some(&whole))?;
         Some(Self { top, named, rules, base: Base { id, top: whole, bytes: tree.len() } })
     }
 }
@@ -82,32 +81,37 @@ impl Snapshot {
             return None;
         }
         let (named, rules) = (&self.named, self.shared.rules.digest());
-        let patch = |base, top: Option<Vec<u8>>| {
-            encode(&Patch { base, named: named.clone(), rules, top: borrowed(&top) })
-        };
+        let patch = |base, pieces| join(&PatchHead { base, named: named.clone(), rules }, pieces);
         let mut kept = self.shared.base.lock().expect("not poisoned");
         if let Some(base) = &*kept {
-            let patch = patch(base.id, diff(&self.top, Some(&base.top)));
-            if patch.len() <= SMALL_PATCH.max(base.bytes / PATCH_SHARE) {
-                return Some(Saved { patch, tree: None });
+            let changed = diff(&self.top, Some(&base.top));
+            if length(&changed) <= SMALL_PATCH.max(base.bytes / PATCH_SHARE) {
+                return Some(Saved { patch: patch(base.id, changed), tree: None });
             }
         }
         *kept = None;
-        let id = (stamp::now(), std::process::id());
-        let tree = encode(&(id, borrowed(&diff(&self.top, None))));
-        Some(Saved { patch: patch(id, None), tree: Some(tree) })
+        let id: BaseId = (stamp::now(), std::process::id());
+        Some(Saved {
+            patch: patch(id, Pieces::new()),
+            tree: Some(join(&id, diff(&self.top, None))),
+        })
     }
 }
 
-fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("a tree always serialises")
+fn encode(value: &impl Serialize) -> Box<[u8]> {
+    postcard::to_stdvec(value).expect("a tree always serialises").into()
 }
 
-fn borrowed(bytes: &Option<Vec<u8>>) -> Option<Encoded<'_>> {
-    bytes.as_deref().map(serde_bytes::Bytes::new)
+fn join(head: &impl Serialize, mut pieces: Pieces) -> Vec<u8> {
+    pieces.insert(0, encode(head));
+    pieces.concat()
 }
 
-fn diff(dir: &Arc<Dir>, base: Option<&Arc<Dir>>) -> Option<Vec<u8>> {
+fn length(pieces: &Pieces) -> usize {
+    pieces.iter().map(|piece| piece.len()).sum()
+}
+
+fn diff(dir: &Arc<Dir>, base: Option<&Arc<Dir>>) -> Pieces {
     let is_shared = base.is_some_and(|base| Arc::ptr_eq(dir, base));
     let of_entry = |(position, entry): (usize, &Entry)| {
         let below = entry.dir()?;
@@ -115,26 +119,31 @@ fn diff(dir: &Arc<Dir>, base: Option<&Arc<Dir>>) -> Option<Vec<u8>> {
         Some((position, diff(below, before)))
     };
     let entries = dir.entries.par_iter().with_min_len(ENTRIES_PER_JOB);
-    let below: Vec<_> = entries.enumerate().filter_map(of_entry).collect();
-    if is_shared && !dir.has_learned.load(Relaxed) && below.iter().all(|(_, it)| it.is_none()) {
-        return None;
+    let dirs: Vec<_> = entries.enumerate().filter_map(of_entry).collect();
+    if is_shared && !dir.has_learned.load(Relaxed) && dirs.iter().all(|(_, it)| it.is_empty()) {
+        return Pieces::new();
     }
     let mut entries = dir.entries.clone();
-    below.iter().for_each(|(position, _)| entries[*position].node = Node::Nothing);
+    dirs.iter().for_each(|(position, _)| entries[*position].node = Node::Nothing);
     let (digest, has_learned) = (dir.digest.clone(), false.into());
-    let below = below.iter().map(|(position, bytes)| (*position, borrowed(bytes))).collect();
-    Some(encode(&Changed { dir: Dir { entries, digest, has_learned, ..**dir }, below }))
+    let below = dirs.iter().map(|(position, pieces)| (*position, length(pieces))).collect();
+    let own = encode(&Changed { dir: Dir { entries, digest, has_learned, ..**dir }, below });
+    [own].into_iter().chain(dirs.into_iter().flat_map(|(_, pieces)| pieces)).collect()
 }
 
-fn apply(changed: Option<Encoded>, base: Option<&Arc<Dir>>) -> Option<Arc<Dir>> {
-    let Some(bytes) = changed else { return base.cloned() };
-    let Changed { mut dir, below } = postcard::from_bytes(bytes).ok()?;
-    let of_entry = |&(position, changed): &(usize, Option<Encoded>)| {
-        apply(changed, base_of(dir.entries.get(position)?, base))
+fn apply(bytes: &[u8], base: Option<&Arc<Dir>>) -> Option<Arc<Dir>> {
+    if bytes.is_empty() {
+        return base.cloned();
+    }
+    let (Changed { mut dir, below }, mut rest) = postcard::take_from_bytes(bytes).ok()?;
+    let with_bytes = |(position, length)| Some((position, rest.split_off(..length)?));
+    let below: Vec<(usize, &[u8])> = below.into_iter().map(with_bytes).collect::<Option<_>>()?;
+    let decode = |(position, bytes)| {
+        Some((position, apply(bytes, base_of(dir.entries.get(position)?, base))?))
     };
-    let dirs: Vec<_> = below.par_iter().with_min_len(ENTRIES_PER_JOB).map(of_entry).collect();
-    for ((position, _), below) in below.iter().zip(dirs) {
-        dir.entries.get_mut(*position)?.node = Node::Dir(below?);
+    let below = below.into_par_iter().with_min_len(ENTRIES_PER_JOB).map(decode);
+    for (position, below) in below.collect::<Option<Vec<(usize, _)>>>()? {
+        dir.entries[position].node = Node::Dir(below);
     }
     Some(Arc::new(dir))
 }

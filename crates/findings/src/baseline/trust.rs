@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use checkride_model::{Finding, RawFiles, is_older_than};
 
 use super::lints_gate;
+use crate::is_build_flag;
 use crate::output::{Output, pattern};
 use crate::{Context, Failure, Kind, Observation, Stage};
 
@@ -144,12 +145,6 @@ impl Run<'_> {
         let projects = Vec::from_iter(words[flag..].iter().map(|it| &**it).filter(is_project));
         projects.is_empty() && has_references(".") || projects.into_iter().any(has_references)
     }
-}
-
-/// tsc takes either name after one dash or two, in any case.
-fn is_build_flag(word: &str) -> bool {
-    let name = word.strip_prefix("--").or(word.strip_prefix('-'));
-    name.is_some_and(|name| ["b", "build"].iter().any(|it| name.eq_ignore_ascii_case(it)))
 }
 
 /// Names the files that the tool could not check, and what to do about them.

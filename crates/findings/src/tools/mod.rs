@@ -39,6 +39,7 @@ mod vale;
 pub use cargo::line_as_text as cargo_line_as_text;
 pub use go_test::line_as_text as go_test_line_as_text;
 pub use pytest::PLUGIN as PYTEST_PLUGIN;
+pub use tsc::is_build_flag;
 
 use checkride_model::Finding;
 

@@ -66,3 +66,9 @@ fn is_syntax(code: u32) -> bool {
         | 8033 | 8034 | 8037..=8039 | 17002 | 17006..=17008 | 17014 | 17015 | 17021 | 18009 | 18016
         | 18026 | 18029 | 18030)
 }
+
+/// tsc takes either name after one dash or two, in any case.
+pub fn is_build_flag(word: &str) -> bool {
+    let name = word.strip_prefix("--").or(word.strip_prefix('-'));
+    name.is_some_and(|name| ["b", "build"].iter().any(|it| name.eq_ignore_ascii_case(it)))
+}

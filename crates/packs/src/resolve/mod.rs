@@ -16,7 +16,9 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
-use checkride_model::{Check, Globs, Inputs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target, Tuning};
+use checkride_model::{
+    Check, Globs, Inputs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target, Tuning,
+};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -177,7 +179,18 @@ impl<'a> Resolver<'a> {
         let holds_other_packs = target.is_some()
             && self.packs_below.get(&root).is_some_and(|it| it.iter().any(is_other));
         let (no_inputs, no_tuning) = Default::default();
-        Site { pack, root, target, out, pins, may_hold, pinned_by, holds_other_packs, no_inputs, no_tuning }
+        Site {
+            pack,
+            root,
+            target,
+            out,
+            pins,
+            may_hold,
+            pinned_by,
+            holds_other_packs,
+            no_inputs,
+            no_tuning,
+        }
     }
 
     fn repo_checks(&self, implicit: Option<Pack>) -> Result<Vec<Ranked>, ConfigError> {

@@ -3,8 +3,8 @@
 mod configs;
 mod tools;
 
-use std::sync::Arc;
 use std::path::Path;
+use std::sync::Arc;
 
 use checkride_config::CheckEntry;
 use checkride_model::{Action, Check, OwnCache};

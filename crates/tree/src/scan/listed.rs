@@ -19,7 +19,7 @@ pub(super) struct Listed<'old> {
 
 impl<'old> Listed<'old> {
     pub fn read(fd: &OwnedFd, stamp: Stamp, old: Option<&'old Arc<Dir>>) -> Result<Self, Errno> {
-        if let Some(old) = old.filter(|old| old.listing_holds && old.stamp == stamp) {
+        if let Some(old) = old.filter(|old| old.lists(stamp)) {
             let names = old.entries.iter().map(|entry| (&*entry.name).into()).collect();
             return Ok(Self { stamp, holds: true, names });
         }

@@ -30,6 +30,11 @@ const LARGE_FILE: u64 = 64 << 20;
 /// Installers' launchers and path files are smaller than this.
 const SMALL_FILE: u64 = 64 << 10;
 const MAX_DEPTH: usize = 128;
+/// The cheapest way to open a directory whose names are known.
+#[cfg(target_os = "linux")]
+const UNREAD: OFlags = OFlags::PATH;
+#[cfg(not(target_os = "linux"))]
+const UNREAD: OFlags = OFlags::RDONLY;
 
 pub(crate) struct Scan<'a> {
     root: &'a Path,
@@ -73,7 +78,7 @@ impl<'a> Scan<'a> {
         checkout: &'a Checkout,
         named: &'a [RelPath],
     ) -> std::io::Result<Self> {
-        let root_fd = open_dir(rustix::fs::CWD, root)?;
+        let root_fd = open_dir(rustix::fs::CWD, root, OFlags::RDONLY)?;
         let (focus, focus_bases, settles_at) = Default::default();
         Ok(Self {
             root,
@@ -111,7 +116,7 @@ impl<'a> Scan<'a> {
             followed: None,
         };
         let stamp = Stamp::of(&rustix::fs::fstat(&self.root_fd)?);
-        let fd = open_dir(self.root_fd.as_fd(), Path::new("."))?;
+        let fd = open_dir(self.root_fd.as_fd(), Path::new("."), OFlags::RDONLY)?;
         let listing = Listed::read(&fd, stamp, old)?;
         let top = self.contents(fd, &listing, &place, old);
         stamp::wait_until(self.settles_at.into_inner());
@@ -321,7 +326,8 @@ impl<'a> Scan<'a> {
         if let Some(old) = old.filter(|old| old.stamp == stamp && self.is_out_of_focus(place)) {
             return Ok(Node::Dir(old.clone()));
         }
-        let fd = open_dir(self.root_fd.as_fd(), place.path.as_path())?;
+        let access = if old.is_some_and(|old| old.lists(stamp)) { UNREAD } else { OFlags::RDONLY };
+        let fd = open_dir(self.root_fd.as_fd(), place.path.as_path(), access)?;
         let listing = Listed::read(&fd, stamp, old)?;
         if place.regions.iter().flatten().any(|region| region.holds_all_of(&place.path)) {
             place.regions = None;
@@ -362,8 +368,8 @@ impl Place<'_> {
     }
 }
 
-fn open_dir(from: BorrowedFd, path: &Path) -> Result<OwnedFd, Errno> {
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+fn open_dir(from: BorrowedFd, path: &Path, access: OFlags) -> Result<OwnedFd, Errno> {
+    let flags = access | OFlags::DIRECTORY | OFlags::CLOEXEC;
     rustix::fs::openat(from, path, flags, Mode::empty())
 }
 

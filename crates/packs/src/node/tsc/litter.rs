@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use checkride_findings::is_build_flag;
 use checkride_model::is_older_than;
 
-use super::{Chain, Project, is_build_flag};
+use super::{Chain, Project};
 use crate::dependencies::strings;
 use crate::node::Place;
 use crate::resolve::Draft;

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use checkride_findings::is_build_flag;
 use checkride_model::{Globs, Reads};
 use serde_json::Value;
 
@@ -109,10 +110,6 @@ pub(super) fn skips_by_mtime(words: &[String]) -> bool {
 fn arguments(words: &[String]) -> Option<&[String]> {
     let at = words.iter().take(3).position(|word| Path::new(word).ends_with("tsc"))?;
     Some(&words[at + 1..])
-}
-
-fn is_build_flag(arg: &str) -> bool {
-    matches!(arg, "--build" | "-b")
 }
 
 /// The config that a reference or an argument names.
