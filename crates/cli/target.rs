@@ -44,7 +44,7 @@ pub struct AddFlags {
 pub fn add(flags: AddFlags, mut env: Env, events: Events) -> Result<String, Error> {
     let AddFlags { name, lang, root, root_name, add, dry_run, config } = flags;
     // The config must stand on its own, whatever an outsider's runs add to it.
-    env.0.retain(|name, _| name != "CHECKRIDE_DEFAULTS" && name != "CHECKRIDE_PINS");
+    env.remove(&["CHECKRIDE_DEFAULTS", "CHECKRIDE_PINS"]);
     let request = Request { config, ..here(env) };
     let new = NewTarget { name, lang, root, root_name, add };
     let addition = checkride_setup::add_target(&request, &new, events)?;

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use checkride_model::suggest;
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, Unexpected, Visitor};
 
 use crate::node::{Member, Node, Value};
-use crate::suggest::{hint, suggest};
+use crate::suggest::hint;
 use crate::{ConfigError, Location};
 
 /// Reads a whole config. A top-level key that `T` lacks is left out, with a warning.

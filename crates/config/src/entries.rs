@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use checkride_model::{SLOTS, Slot, SlotScope, Tuning};
+use checkride_model::{SLOTS, Slot, SlotScope, Tuning, suggest};
 
 use crate::extends::Merged;
 use crate::node::{Member, Node};
-use crate::suggest::{hint, suggest};
+use crate::suggest::hint;
 use crate::values::{Text, unfit_as_file};
 use crate::written::{Block, Entry, Fields};
 use crate::{CheckEntry, Checks, ConfigError};

@@ -28,7 +28,6 @@ pub use error::{ConfigError, Location};
 pub use json::merged_json;
 pub use load::{FILE_NAME, load};
 pub use node::JSONC;
-pub use suggest::suggest;
 pub use types::*;
 
 /// Gives a file's bytes: from the disk, or from a commit.

@@ -1,6 +1,6 @@
 //! The end of a message about a mistyped name.
 
-pub use checkride_model::suggest;
+use checkride_model::suggest;
 
 /// The end of a message about `typed`: the nearest name or, with none near, the choices.
 pub(crate) fn hint<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {

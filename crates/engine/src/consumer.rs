@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use checkride_config::Config;
-use checkride_model::{Env, Event, Files, Pack, Project, Slot, SlotScope};
+use checkride_model::{Env, Event, Files, Project, Slot, SlotScope};
 use checkride_packs::{Consumer, Context, checkout_of, is_inside};
 
 use crate::{Error, Events, Request, read_whole};
@@ -47,7 +47,7 @@ pub(crate) fn announce(
     if !config.targets.is_empty() {
         return events(Event::Note("the config declares targets, so --discover adds none"));
     }
-    let implicit = checkride_packs::root_pack(files).unwrap_or(Pack::Ts);
+    let implicit = checkride_packs::implicit_pack(files);
     let has_heir = project.targets.iter().any(|it| it.root.is_root() && it.pack == implicit);
     let is_dropped = |key: &&str| Slot::named(key).is_some_and(|it| it.scope == SlotScope::Target);
     let own = config.checks.iter().filter(|(_, entry)| !entry.from_preset);
@@ -71,7 +71,7 @@ pub(crate) fn static_environment(env: &Env, root: &Path) -> Env {
     let path = std::env::join_paths(env.search_path().into_iter().filter(is_safe));
     // An empty `PATH` would mean the working directory.
     safe.set("PATH", path.ok().filter(|it| !it.is_empty()).unwrap_or_else(|| "/dev/null".into()));
-    safe.0.retain(|name, _| !LOADERS.iter().any(|loader| name == loader));
+    safe.remove(&LOADERS);
     let mut settings = OsString::from(env.get("GIT_CONFIG_PARAMETERS").unwrap_or_default());
     settings.push(if settings.is_empty() { "" } else { " " });
     settings.push("'core.fsmonitor=false' 'core.hooksPath=/dev/null'");

@@ -1,8 +1,8 @@
 //! Planning during the scan. Most edits add and remove no path, and a plan reads the files that it
 //! needs from the disk, so one made on the last snapshot's paths usually stands.
 
-use checkride_graph::Graph;
-use checkride_tree::Snapshot;
+use checkride_graph::{Graph, World};
+use checkride_tree::{Outside, Snapshot};
 
 use crate::Error;
 
@@ -17,13 +17,18 @@ pub(crate) fn scan_and_plan(
     last: Option<Snapshot>,
     scan: impl FnOnce() -> Result<Snapshot, Error> + Send,
     plan: impl Fn(&Snapshot) -> Result<Graph, Error> + Sync,
-) -> Result<(Snapshot, Result<Graph, Error>), Error> {
+) -> Result<(World, Result<Graph, Error>), Error> {
+    let mut outside = Outside::default();
+    let guess = || {
+        let last = last.as_ref()?;
+        Some((last, plan(last).inspect(|graph| outside = graph.look_outside())))
+    };
     // Much of a plan is serial, so it goes first, and its thread then helps with the scan.
-    let (guess, snapshot) = rayon::join(|| last.as_ref().map(|last| (last, plan(last))), scan);
+    let (guess, snapshot) = rayon::join(guess, scan);
     let snapshot = snapshot?;
     let graph = match guess.filter(|(last, _)| last.has_same_paths(&snapshot)) {
         Some((_, guess)) => guess,
         None => plan(&snapshot),
     };
-    Ok((snapshot, graph))
+    Ok((World { snapshot, outside }, graph))
 }

@@ -9,7 +9,7 @@ use checkride_model::summary::Git;
 use checkride_model::{Event, Files, Project, RelPath, Tuning};
 use checkride_store::Access;
 use checkride_tree::git::Checkout;
-use checkride_tree::{Outside, Pattern, Patterns, Rules, Snapshot, read_whole};
+use checkride_tree::{Pattern, Patterns, Rules, Snapshot, read_whole};
 
 use crate::baseline::{self, Masker};
 use crate::cache::{Cache, Shared};
@@ -80,7 +80,7 @@ impl Workspace {
             Ok(snapshot)
         };
         let plan = |files: &Snapshot| graph(request, &config, files, &masker);
-        let (snapshot, graph) = overlap::scan_and_plan(last, scan, plan)?;
+        let (World { snapshot, outside }, graph) = overlap::scan_and_plan(last, scan, plan)?;
         cache.configure(&config, snapshot.checkout(), events);
         let graph = graph?;
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
@@ -98,7 +98,7 @@ impl Workspace {
 
         let asking_git = asking_git.expect("the scan has started it");
         let (git, measured) = asking_git.join().expect("asking git does not panic");
-        let world = World { snapshot, outside: Outside::default() };
+        let world = World { snapshot, outside };
         let mut workspace = Self { graph, world, cache, masker, git, reached: None, part: None };
         workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);
         if let Some(measured) = measured {

@@ -190,6 +190,16 @@ impl Graph {
         surroundings::outside_configs(self.plan.check(step), self.scope(step), &self.settings)
     }
 
+    /// A first look beyond the repo, at the slowest part of what keys will ask about.
+    pub fn look_outside(&self) -> Outside {
+        let mut outside = Outside::default();
+        let mut checks = (0..self.steps.len()).map(|step| self.plan.check(step));
+        if checks.any(|it| it.command().is_some() && surroundings::counts_all_programs(it)) {
+            outside.list_programs(self.settings.env.lasting_path().iter());
+        }
+        outside
+    }
+
     /// Each step's key, or the doubt that denies it one. Only the files in their scopes are read.
     pub fn keys(&mut self, steps: &[usize], world: &mut World) -> Vec<Result<Key, String>> {
         let World { snapshot, outside } = world;

@@ -115,7 +115,7 @@ impl<'a> Surroundings<'a> {
         parts.push(part::CONFIGS, configs);
         let tools = self.tools(check, &cwd, &search_path)?;
         parts.push(part::TOOLS, self.keep(tools));
-        if check.inputs.reads == Reads::Open && check.tuning.tools.is_none() {
+        if counts_all_programs(check) {
             parts.push(part::PROGRAMS, self.programs(&search_path));
         }
         if reads_git(check) || narrowing.is_some() {
@@ -318,6 +318,11 @@ impl<'a> Surroundings<'a> {
                 .or_else(|| Some(Path::new("~").join(from(&home()?)?)));
         short.as_deref().unwrap_or(path).as_os_str().as_encoded_bytes().into()
     }
+}
+
+/// Whether its key holds every program on `PATH`.
+pub(crate) fn counts_all_programs(check: &Check) -> bool {
+    check.inputs.reads == Reads::Open && check.tuning.tools.is_none()
 }
 
 fn declared_inputs<'a>(

@@ -34,6 +34,10 @@ impl Env {
         self.get("PATH").map(|path| std::env::split_paths(path).collect()).unwrap_or_default()
     }
 
+    pub fn remove(&mut self, names: &[&str]) {
+        self.0.retain(|name, _| names.iter().all(|unwanted| name != unwanted));
+    }
+
     /// `PATH`, less the directories that a launcher or a git hook brings for this run alone.
     pub fn lasting_path(&self) -> Vec<PathBuf> {
         let temp = self.temp_dir();

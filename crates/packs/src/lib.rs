@@ -13,6 +13,7 @@ mod dependencies;
 mod facts;
 mod globs;
 mod go_work;
+mod json;
 mod judge;
 mod memo;
 mod node;
@@ -42,8 +43,8 @@ pub use go_work::reached_modules;
 pub use judge::judge;
 pub use registry::{blessed_adapter, is_marked, is_tool_config, tool_of};
 pub use resolve::{
-    DEFAULT_TIMEOUT_SECONDS, RECURSIVE_SLOTS, Written, discover, resolve, resolve_as,
-    resolve_fixes, root_pack, split_workspaces, written,
+    DEFAULT_TIMEOUT_SECONDS, RECURSIVE_SLOTS, Written, discover, implicit_pack, resolve,
+    resolve_as, resolve_fixes, root_pack, split_workspaces, written,
 };
 pub use stores::tool_stores;
 pub use version_managers::version_managers;

@@ -95,7 +95,7 @@ fn for_fixing(request: &Request) -> Result<Request, Error> {
         )));
     }
     let mut request = Request { changed: false, delta: false, ..request.clone() };
-    request.env.0.retain(|name, _| !IGNORED.iter().any(|ignored| name == ignored));
+    request.env.remove(&IGNORED);
     Ok(request)
 }
 

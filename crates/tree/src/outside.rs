@@ -66,12 +66,7 @@ impl Outside {
     /// Each name on a search path, with the stat of the program that it resolves to. A directory
     /// that comes with a digest counts in another way, and its programs get that digest instead.
     pub fn programs(&mut self, search_path: &[(PathBuf, Option<Digest>)]) -> Listing {
-        // `/bin` and `/usr/bin` are often one directory.
-        let real = |dir: &PathBuf| dir.canonicalize().unwrap_or_else(|_| dir.clone());
-        let dirs: Vec<_> = search_path.iter().map(|(dir, _)| real(dir)).collect();
-        let unseen: HashSet<_> = dirs.iter().filter(|dir| !self.dirs.contains_key(*dir)).collect();
-        self.dirs
-            .par_extend(unseen.into_par_iter().map(|it| (it.clone(), entries(it, is_program))));
+        let dirs = self.list_programs(search_path.iter().map(|(dir, _)| dir));
         let mut resolved = Vec::new();
         for (dir, (_, instead)) in dirs.iter().zip(search_path) {
             resolved.extend(self.dirs[dir].iter().map(|(name, it)| (name, instead.unwrap_or(*it))));
@@ -79,6 +74,17 @@ impl Outside {
         resolved.sort_by_key(|(name, _)| *name);
         resolved.dedup_by_key(|(name, _)| *name);
         Listing(resolved.iter().map(|(name, it)| (name.as_encoded_bytes().into(), *it)).collect())
+    }
+
+    /// Looks into those of `dirs` that are new to it, and gives the real path of each.
+    pub fn list_programs<'a>(&mut self, dirs: impl Iterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
+        // `/bin` and `/usr/bin` are often one directory.
+        let real = |dir: &PathBuf| dir.canonicalize().unwrap_or_else(|_| dir.clone());
+        let dirs: Vec<_> = dirs.map(real).collect();
+        let unseen: HashSet<_> = dirs.iter().filter(|dir| !self.dirs.contains_key(*dir)).collect();
+        self.dirs
+            .par_extend(unseen.into_par_iter().map(|it| (it.clone(), entries(it, is_program))));
+        dirs
     }
 
     /// The first program called `name` in these directories.

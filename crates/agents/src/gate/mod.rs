@@ -103,7 +103,7 @@ fn stands_down(harness: Harness, payload: &Payload, root: &Path) -> Option<Strin
 fn judge(root: &Path, start: &Request, deadline: Deadline) -> Verdict {
     let cwd = root.canonicalize().unwrap_or_else(|_| root.to_owned());
     let mut request = Request { cwd, strict: true, digest: true, delta: true, ..start.clone() };
-    request.env.0.retain(|name, _| UNSET.iter().all(|unset| name != unset));
+    request.env.remove(&UNSET);
     let profile = match checkride_config::load(&request.cwd, None, &checkride_engine::read_whole) {
         Ok(config) => config.gate,
         Err(error) => return Verdict::of(&entry::refused(&request, &error.into()), &request),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use checkride_findings::baseline::{Allowance, Found, lint_cap};
 use checkride_graph::{Graph, Plan};
 use checkride_model::summary::{Entry, ToolCopy};
-use checkride_model::{Action, Check, CheckReport, Event, Files, Pack, Project, RawFiles};
+use checkride_model::{Action, Check, CheckReport, Event, Files, Project, RawFiles};
 use checkride_tree::git::{Changes, Checkout};
 
 use super::{Baseline, FILE_NAME, Purpose, Stored, is_keyed, unusable};
@@ -60,7 +60,7 @@ impl Masker {
         if !self.is_active() || !project.targets.iter().any(|target| target.discovered) {
             return;
         }
-        let pack = checkride_packs::root_pack(files).unwrap_or(Pack::Ts);
+        let pack = checkride_packs::implicit_pack(files);
         let heir = project.targets.iter().position(|it| it.root.is_root() && it.pack == pack);
         let names = HashSet::<_>::from_iter(project.checks.iter().map(|check| &check.name));
         let inherits = |check: &&Check| {

@@ -7,7 +7,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
 use super::{BuiltinRun, Scratch, read_json, read_text, text_of, to_json};
-use crate::dependencies::strings;
+use crate::json::strings;
 
 const DIR: &str = ".check/doc-snippets";
 const MARK: &str = "<!-- snippet: check -->";

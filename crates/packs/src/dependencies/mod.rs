@@ -14,7 +14,6 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::go::{directives as go_directives, modules as go_modules};
-pub(crate) use self::tsconfig::strings;
 use crate::context::follow;
 use crate::globs;
 use crate::survey::Survey;

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{Edges, is_manifest};
 use crate::context::follow;
+use crate::json::strings;
 use crate::{Context, globs};
 
 /// Stands for the directory of the config at the start of an `extends` chain.
@@ -100,13 +101,4 @@ fn chain(edges: &mut Edges<'_>) -> Option<Vec<Config>> {
 /// The first config in the chain that sets the option, by its index, and the value.
 fn nearest<'a>(chain: &'a [Config], option: &str) -> Option<(usize, &'a Value)> {
     chain.iter().enumerate().find_map(|(at, config)| Some((at, config.json.pointer(option)?)))
-}
-
-/// A string, or those in an array.
-pub(crate) fn strings(value: &Value) -> impl Iterator<Item = &str> {
-    value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice)
-        .iter()
-        .filter_map(Value::as_str)
 }

@@ -8,7 +8,7 @@ use super::ts::NODE_OPTIONS;
 use super::{Spec, Tool};
 use crate::adapter::{Adapter, Closed, Home, Run, Signal};
 use crate::builtin::{links, unclaimed};
-use crate::dependencies::strings;
+use crate::json::strings;
 use crate::node::{Loads, config_text, mentions};
 use crate::pins::Source;
 use crate::resolve::Draft;

@@ -19,7 +19,7 @@ pub fn discover(config: &mut Config, cx: &Context<'_>) -> Result<(), ConfigError
     for pack in Pack::LANGUAGES {
         roots.extend(markers.roots(pack, config)?.into_iter().map(|root| (pack, root)));
     }
-    let implicit = (implicit_pack(cx), RelPath::root());
+    let implicit = (implicit_pack(cx.files), RelPath::root());
     if roots.iter().all(|root| *root == implicit) {
         return Ok(());
     }

@@ -1,7 +1,7 @@
 //! Precedence among the entries that a target, its pack's block and the top level give one check.
 
-use checkride_config::{CheckEntry, Checks, Config, ConfigError, suggest};
-use checkride_model::{Pack, Slot, SlotScope, Tuning};
+use checkride_config::{CheckEntry, Checks, Config, ConfigError};
+use checkride_model::{Pack, Slot, SlotScope, Tuning, suggest};
 
 use crate::packs;
 

@@ -18,7 +18,7 @@ pub fn split_workspaces(config: &mut Config, cx: &Context<'_>) -> Result<(), Con
     let survey = Survey::new(*cx);
     let mut split = config.clone();
     if split.targets.is_empty() {
-        split.targets.insert("app".to_owned(), target(implicit_pack(cx), &RelPath::root()));
+        split.targets.insert("app".to_owned(), target(implicit_pack(cx.files), &RelPath::root()));
     }
     let whole = resolve(&split, cx)?;
     let mut names = Names::avoiding(split.names().cloned());

@@ -67,7 +67,7 @@ fn resolve_for(
     let mut survey = Survey::new(*cx);
     survey.consumer = consumer.clone();
     let (targets, declared) = targets::expand(config, &survey)?;
-    let implicit = targets.is_empty().then(|| implicit_pack(cx));
+    let implicit = targets.is_empty().then(|| implicit_pack(cx.files));
     layers::validate(config, implicit)?;
     config.defaults.iter().try_for_each(|defaults| layers::validate(defaults, None))?;
     let resolver = Resolver {
@@ -101,8 +101,9 @@ pub fn root_pack(files: &dyn checkride_model::Files) -> Option<Pack> {
     Pack::LANGUAGES.into_iter().find(|pack| packs::spec(*pack).marks(files, &RelPath::root()))
 }
 
-fn implicit_pack(cx: &Context<'_>) -> Pack {
-    root_pack(cx.files).unwrap_or(Pack::Ts)
+/// The pack of a repo that declares no targets.
+pub fn implicit_pack(files: &dyn checkride_model::Files) -> Pack {
+    root_pack(files).unwrap_or(Pack::Ts)
 }
 
 struct Resolver<'a> {

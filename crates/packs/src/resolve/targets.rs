@@ -3,8 +3,8 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use checkride_config::{Config, ConfigError, TargetConfig, suggest};
-use checkride_model::{Files, Pack, RelPath, Slot, Target};
+use checkride_config::{Config, ConfigError, TargetConfig};
+use checkride_model::{Files, Pack, RelPath, Slot, Target, suggest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::survey::Survey;

@@ -23,7 +23,7 @@ pub fn written(
     cx: &Context<'_>,
 ) -> Result<Written, ConfigError> {
     let (_, declared) = targets::expand(config, &Survey::new(*cx))?;
-    let implicit = implicit_pack(cx);
+    let implicit = implicit_pack(cx.files);
     let of_check = |check: &Check| {
         let (key, top) = (&check.slot, config.checks.get(&check.slot));
         let own = check.target.map(|at| &declared[at].checks);

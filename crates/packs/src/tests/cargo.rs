@@ -66,7 +66,7 @@ fn a_workspace_above_the_repo_is_a_dependency_outside_it() {
 
 #[test]
 fn a_build_directory_outside_the_checkout_is_shared() {
-    let is_shared = |repo: &Repo| match repo.check("{}", "types").inputs.own_cache {
+    let is_shared = |repo: &Repo| match repo.check("{}", "types").inputs.own_cache.clone() {
         Some(OwnCache::Touch { shared, .. }) => shared,
         other => panic!("{other:?}"),
     };
@@ -112,7 +112,8 @@ fn machete_counts_the_ignore_rules_that_hide_files_from_it() {
         (".git/HEAD", ""),
         ("../home/.gitconfig", "[core]\n\texcludesFile = ~/mine\n"),
     ]);
-    let outside = repo.check(r#"{"checks": {"dead": "cargo-machete"}}"#, "dead").inputs.outside;
+    let outside =
+        repo.check(r#"{"checks": {"dead": "cargo-machete"}}"#, "dead").inputs.outside.clone();
     for path in [".git/info/exclude", "../home/mine", "../home/.config/git/ignore"] {
         assert!(outside.contains(&repo.path(path)), "{path}");
     }

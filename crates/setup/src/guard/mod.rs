@@ -64,7 +64,7 @@ impl Remarks {
 /// since the change could set it.
 pub fn guard(request: &Request, events: Events) -> Result<Guarded, Error> {
     let Request { cwd, mut env, base, config, build, .. } = request.clone();
-    env.0.retain(|name, _| !IGNORED.iter().any(|ignored| name == ignored));
+    env.remove(&IGNORED);
     let repo =
         Repo::open(&Request { cwd, env, base, config, build, ..Request::default() }, events)?;
     let (base, fork, changes) = repo.changes("guard")?;

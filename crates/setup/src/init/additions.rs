@@ -8,7 +8,6 @@ use checkride_model::{Action, Check, Files, Pack, RelPath, Slot};
 use serde_json::Value;
 
 use super::names::Names;
-use super::root_pack;
 use super::template::{self, Template};
 use crate::starters;
 
@@ -31,7 +30,7 @@ pub(super) fn starters(repo: &Repo, add: &[String]) -> Result<Changes, Error> {
     if add.is_empty() {
         return Ok(changes);
     }
-    let pack = root_pack(repo);
+    let pack = checkride_packs::implicit_pack(&repo.snapshot);
     let detected = repo.graph_under(&Config::default())?.plan.project.clone();
     let values = Names::of_directory(root).values();
     for slot in add {
@@ -90,7 +89,7 @@ pub(super) fn picks(
     notes: &mut Vec<String>,
 ) -> Vec<Pick> {
     let project = &repo.graph.plan.project;
-    let pack = root_pack(repo);
+    let pack = checkride_packs::implicit_pack(&repo.snapshot);
     let is_at_root = |check: &&Check| {
         check.root.is_root() && check.target.is_none_or(|at| project.targets[at].pack == pack)
     };

@@ -80,7 +80,7 @@ impl Default for Options {
 /// the first write.
 pub fn init(request: &Request, options: &Options, events: Events) -> Result<Initialized, Error> {
     let Request { cwd, mut env, concurrency, interrupts, build, .. } = request.clone();
-    env.0.retain(|name, _| !IGNORED.iter().any(|ignored| name == ignored));
+    env.remove(&IGNORED);
     let request = Request { cwd, env, concurrency, interrupts, build, ..Request::default() };
     let shape = Shape::chosen(&options.new)?;
     let repo = Repo::open(&request, events)?;
@@ -109,11 +109,6 @@ fn holds_a_project(repo: &Repo) -> Result<bool, Error> {
     let mut config = repo.config.clone();
     checkride_packs::discover(&mut config, &repo.context())?;
     Ok(!config.targets.is_empty())
-}
-
-/// The pack that checks the root of a repo without targets.
-fn root_pack(repo: &Repo) -> Pack {
-    checkride_packs::root_pack(&repo.snapshot).unwrap_or(Pack::Ts)
 }
 
 impl Initialized {

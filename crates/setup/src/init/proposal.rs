@@ -8,7 +8,6 @@ use checkride_model::{Action, Check, Pack, Slot};
 
 use super::additions::{self, Pick};
 use super::probe::{Probed, Standing};
-use super::root_pack;
 use crate::draft::Draft;
 
 const SCHEMA: &str = "./node_modules/checkride/schema/checkride.config.schema.json";
@@ -166,5 +165,5 @@ impl Proposal {
 
 /// Whether it is what a run checks in a repo without targets.
 fn is_root(repo: &Repo, target: &TargetConfig) -> bool {
-    target.lang == root_pack(repo) && target.root == "."
+    target.lang == checkride_packs::implicit_pack(&repo.snapshot) && target.root == "."
 }

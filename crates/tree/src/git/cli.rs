@@ -38,7 +38,7 @@ pub(super) struct Cli {
 impl Cli {
     pub fn new(root: &Path, top: Option<&Path>, env: &Env) -> Self {
         let mut env = env.clone();
-        env.0.retain(|name, _| !REPO_VARIABLES.iter().any(|local| name == local));
+        env.remove(REPO_VARIABLES);
         env.set("GIT_OPTIONAL_LOCKS", "0");
         env.set("GIT_LITERAL_PATHSPECS", "1");
         Self { root: root.to_owned(), top: top.map(Path::to_owned), env }

@@ -7,7 +7,7 @@ use checkride_findings::is_build_flag;
 use checkride_model::is_older_than;
 
 use super::{Chain, Project};
-use crate::dependencies::strings;
+use crate::json::strings;
 use crate::node::Place;
 use crate::resolve::Draft;
 

@@ -13,8 +13,8 @@ use serde_json::Value;
 use self::litter::Sources;
 pub(super) use self::litter::avoid_litter;
 use crate::context::follow;
-use crate::dependencies::strings;
 use crate::globs;
+use crate::json::strings;
 use crate::resolve::Draft;
 use crate::survey::Survey;
 
@@ -228,4 +228,14 @@ fn extended(survey: &Survey<'_>, dir: &Path, base: &str) -> Option<PathBuf> {
     }
     // A workspace's package is a link, and its relative paths start from where it really is.
     dir.ancestors().find_map(|dir| in_dir(&dir.join("node_modules")))?.canonicalize().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_spelling_of_a_build_goes_by_mtime() {
+        let skips = |flag: &str| super::skips_by_mtime(&["tsc", flag].map(String::from));
+        assert!(["-b", "--build", "--b", "-B", "-build"].into_iter().all(skips));
+        assert!(!skips("--noEmit"));
+    }
 }
