@@ -50,9 +50,7 @@ impl ReportFlags {
     /// Has the run tell what these reports need.
     pub fn prepare(&self, request: Request) -> Result<Request, Error> {
         let files: Vec<_> = self.files().map(|(file, _)| working_dir().join(file)).collect();
-        let out = request.out.clone().or_else(|| request.env.path("CHECKRIDE_OUT"));
-        let out = request.cwd.join(out.unwrap_or(".check".into()));
-        let summary = working_dir().join(out).join("summary.json");
+        let summary = working_dir().join(request.out_dir()).join("summary.json");
         if files.contains(&summary) {
             let cause = format!("{} is the run's summary; name another file", summary.display());
             return Err(Error::Usage(cause));

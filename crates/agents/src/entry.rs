@@ -75,11 +75,6 @@ pub(crate) fn put_first_on_path(dir: PathBuf, request: &mut Request) {
     }
 }
 
-pub(crate) fn out_dir(request: &Request) -> PathBuf {
-    let named = request.out.clone().or_else(|| request.env.path("CHECKRIDE_OUT"));
-    request.cwd.join(named.unwrap_or_else(|| ".check".into()))
-}
-
 pub(crate) fn in_process(request: Request, deadline: Option<Deadline>) -> Ran {
     let (sender, results) = mpsc::channel();
     let running = Arc::new(Mutex::new(Vec::new()));
@@ -138,7 +133,7 @@ fn through_script(
     let words = commands.iter().filter(|it| is_checkride(it)).flat_map(|it| &it.words);
     let mut words = words.flat_map(|word| word.splitn(2, '=')).skip_while(|it| *it != "--out");
     let out = request.out.clone().or(words.nth(1).map(PathBuf::from));
-    let out = out_dir(&Request { out, ..request.clone() });
+    let out = Request { out, ..request.clone() }.out_dir();
 
     // A summary's time is in whole milliseconds.
     let started = Timestamp::now().as_millisecond();
@@ -191,5 +186,5 @@ pub(crate) fn refused(request: &Request, error: &Error) -> Ran {
 }
 
 fn ended(request: &Request, end: Result<i32, String>) -> Ran {
-    Ran { script: None, end, summary: None, out: out_dir(request), output: <_>::default() }
+    Ran { script: None, end, summary: None, out: request.out_dir(), output: <_>::default() }
 }

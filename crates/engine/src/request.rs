@@ -75,8 +75,9 @@ impl Request {
             return Err(Error::Usage(cause.to_owned()));
         }
         let cwd = self.cwd.canonicalize().map_err(Error::io("read", &self.cwd))?;
+        let absolute = |path: PathBuf| real(&cwd.join(path));
         let path = |flag: &Option<PathBuf>, variable| {
-            flag.clone().or_else(|| self.env.path(variable)).map(|path| real(&cwd.join(path)))
+            flag.clone().or_else(|| self.env.path(variable)).map(absolute)
         };
         let text = |variable| self.env.get(variable).map(|it| it.to_string_lossy().into_owned());
         let is_off = |value: String| matches!(&*value, "0" | "false");
@@ -87,7 +88,7 @@ impl Request {
         Remote::conceal(&mut env);
         Ok(Self {
             config: path(&self.config, "CHECKRIDE_CONFIG"),
-            out: path(&self.out, "CHECKRIDE_OUT"),
+            out: self.named_out().map(absolute),
             defaults: path(&self.defaults, "CHECKRIDE_DEFAULTS"),
             pins: path(&self.pins, "CHECKRIDE_PINS"),
             env,
@@ -128,8 +129,13 @@ impl Request {
         path.as_ref().is_some_and(|path| !path.starts_with(&self.cwd))
     }
 
-    pub(crate) fn out_dir(&self) -> PathBuf {
-        self.out.clone().unwrap_or_else(|| self.cwd.join(".check"))
+    /// The output directory: `--out`, else `CHECKRIDE_OUT`, else `.check`.
+    pub fn out_dir(&self) -> PathBuf {
+        self.cwd.join(self.named_out().unwrap_or_else(|| ".check".into()))
+    }
+
+    fn named_out(&self) -> Option<PathBuf> {
+        self.out.clone().or_else(|| self.env.path("CHECKRIDE_OUT"))
     }
 
     /// A developer's machine keeps a core for its user.

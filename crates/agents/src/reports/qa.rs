@@ -6,7 +6,6 @@ use checkride_engine::{Error, Request};
 use checkride_report::{code, prose};
 
 use super::{bounded, fallow, mutation, row, table_head};
-use crate::entry::out_dir;
 use crate::last_run::{Artifact, LastRun, age, baselined, narrowing, read_summary};
 use crate::text::shown;
 
@@ -32,7 +31,7 @@ const SLOTS: [(&str, Reader); 4] = [
 
 pub fn qa(request: &Request) -> Result<String, Error> {
     let root = request.cwd.canonicalize().map_err(Error::io("read", &request.cwd))?;
-    let out = out_dir(&Request { cwd: root.clone(), ..request.clone() });
+    let out = Request { cwd: root.clone(), ..request.clone() }.out_dir();
     let run = read_summary(&out);
     let last = match &run {
         Ok(LastRun { summary, ended }) => format!(
