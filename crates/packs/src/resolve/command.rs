@@ -86,16 +86,16 @@ impl Resolver<'_> {
         command.reports.sort_unstable();
         command.reports.dedup();
         check.inputs = inputs::of(self.survey, site, adapter, as_shipped, &words).into();
-        let reads = Arc::make_mut(&mut check.inputs);
-        reads.writes_ignored |= check.slot == "build";
-        reads.never_cached = network.then(|| "its verdict comes from the network".into());
+        let inputs = Arc::make_mut(&mut check.inputs);
+        inputs.writes_ignored |= check.slot == "build";
+        inputs.never_cached = network.then(|| "its verdict comes from the network".into());
         if let Some(place) = &cargo {
-            place.add_inputs(reads, &words);
+            place.add_inputs(inputs, &words);
             if !as_shipped || adapter.is_some_and(|adapter| adapter.compiles) {
-                reads.own_cache = Some(place.own_cache());
+                inputs.own_cache = Some(place.own_cache());
             }
             if !as_shipped {
-                inputs::add_configs_of_pack(reads, self.survey, Pack::Rust);
+                inputs::add_configs_of_pack(inputs, self.survey, Pack::Rust);
             }
             if is_cargo || adapter.is_some() && site.pack == Pack::Rust {
                 command.lock = Some(place.lock());
@@ -119,7 +119,7 @@ impl Resolver<'_> {
             words: &mut words,
             scripts: &scripts,
             command: &mut command,
-            inputs: reads,
+            inputs,
         };
         unseen::doubt_linked_root(&mut draft);
         if entry.command.is_some() && self.purpose == Purpose::Check {
@@ -132,7 +132,7 @@ impl Resolver<'_> {
             return Ok(());
         }
 
-        check.action = match site.pins.launch(&words, &mut command, reads) {
+        check.action = match site.pins.launch(&words, &mut command, inputs) {
             Ok(args) => self.with_args(command, args, &scripts, site, entry)?,
             Err(refusal) => Action::Refuse(refusal),
         };
@@ -143,7 +143,7 @@ impl Resolver<'_> {
                 command.units = lists::go_units(&self.survey.cx, &site.root);
             }
             if site.pack == Pack::Bash && adapter.is_some() {
-                lists::add_files(reads, &site.root, &command.files);
+                lists::add_files(inputs, &site.root, &command.files);
             }
         }
         Ok(())

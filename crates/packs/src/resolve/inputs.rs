@@ -108,9 +108,7 @@ fn ignore_rules(cx: &Context<'_>) -> Vec<PathBuf> {
         texts.iter().flat_map(|text| text.lines()).filter_map(|it| it.split_once('='))
     {
         if key.trim().eq_ignore_ascii_case("excludesfile") {
-            let path = value.trim().trim_matches('"');
-            let at_home = path.strip_prefix("~/").zip(cx.env.path("HOME"));
-            files.push(at_home.map_or_else(|| path.into(), |(rest, home)| home.join(rest)));
+            files.push(cx.expand(cx.files.root(), value.trim().trim_matches('"')));
         }
     }
     files.extend(common_git_dir(cx.files.root()).map(|dir| dir.join("info/exclude")));
