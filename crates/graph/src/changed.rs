@@ -7,7 +7,6 @@ use checkride_tree::{Change, ChangeKind, Snapshot};
 use rustc_hash::FxHashMap;
 
 use crate::db::Graph;
-use crate::environment::reads_git;
 use crate::plan::Plan;
 use crate::scope::Part;
 
@@ -61,7 +60,7 @@ impl Graph {
                 let reason = direct.map(|direct| direct.reason);
                 Some(Reached::whole(reason.unwrap_or(format!("it follows from {}", name(maker)))))
             } else {
-                let git = reads_git(plan.check(index)).then(|| "it reads git state".to_owned());
+                let git = plan.check(index).reads_git().then(|| "it reads git state".to_owned());
                 direct.or(git.map(Reached::whole)).or_else(|| self.doubted_input(index, snapshot))
             });
         }
@@ -138,7 +137,7 @@ impl Plan {
 fn sees_beyond_scope(check: &Check, change: &Change) -> bool {
     let alters_file_lists = change.path.name() == b".gitignore";
     let is_listed = || check.inputs.lists.iter().any(|(dir, _)| change.path.is_in(dir));
-    reads_git(check)
+    check.reads_git()
         || change.kind != ChangeKind::Edited && is_listed()
         || match &check.action {
             Action::Builtin(Builtin::Links { .. }) => change.kind != ChangeKind::Edited,

@@ -79,7 +79,7 @@ impl<'a> Variables<'a> {
             set: if let Action::Spawn(command) = &check.action { &command.env } else { &[] },
             named: check.tuning.env.as_deref().or(seal),
             known,
-            reads_git: reads_git(check),
+            reads_git: check.reads_git(),
             in_commit_hook: settings.env.get("GIT_INDEX_FILE").is_some(),
         }
     }
@@ -129,10 +129,6 @@ impl<'a> Variables<'a> {
     pub fn names(self, name: &OsStr) -> bool {
         self.named.is_some_and(|named| any_matches(named, name))
     }
-}
-
-pub(crate) fn reads_git(check: &Check) -> bool {
-    check.tuning.git.unwrap_or(false) || check.inputs.git
 }
 
 fn any_matches(patterns: &[impl AsRef<str>], name: &OsStr) -> bool {

@@ -21,7 +21,7 @@ mod targets;
 
 use std::path::PathBuf;
 
-use checkride_model::{Env, Inputs, RelPath};
+use checkride_model::{Check, Env, Inputs, Reads, RelPath};
 use checkride_tree::Pattern;
 
 pub use changed::Reached;
@@ -57,4 +57,12 @@ pub struct Settings {
     pub build: String,
     /// Whether a check with `remote` goes to the server's workers.
     pub remote_exec: bool,
+}
+
+impl Settings {
+    /// The check's own inputs and, if it is open, those of every open check.
+    pub fn inputs_of<'a>(&'a self, check: &'a Check) -> impl Iterator<Item = &'a Inputs> {
+        let shared = (check.inputs.reads == Reads::Open).then_some(&self.open_inputs);
+        [&*check.inputs].into_iter().chain(shared)
+    }
 }

@@ -131,6 +131,11 @@ impl Plan {
     }
 }
 
+/// Such checks of one target and wave run one after another.
+pub(crate) fn is_chained(check: &Check) -> bool {
+    check.custom && matches!(check.order, Order::First | Order::Last)
+}
+
 /// Where a check may write what others read.
 fn writes(check: &Check, scope: &Scope) -> Vec<Pattern> {
     let runs = !matches!(check.action, Action::Skip(_));
@@ -160,7 +165,7 @@ impl<'a> Draft<'a> {
         let mut last_custom = FxHashMap::default();
         for &index in &order {
             let (check, wave) = (&self.checks[index], self.waves[index]);
-            if check.custom && matches!(check.order, Order::First | Order::Last) {
+            if is_chained(check) {
                 let before = last_custom.insert(check.target, index);
                 self.follows[index].extend(before.filter(|before| self.waves[*before] == wave));
             }

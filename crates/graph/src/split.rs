@@ -7,7 +7,7 @@ use checkride_model::{Action, Check, Order, Reads};
 use checkride_tree::Pattern;
 use petgraph::graph::NodeIndex;
 
-use crate::plan::{Makers, Plan};
+use crate::plan::{Makers, Plan, is_chained};
 
 /// Both are indexed by step.
 pub struct Split {
@@ -95,10 +95,6 @@ impl Plan {
         };
         may_write_anything(check) && (step + 1..self.steps.len()).any(could_read)
     }
-}
-
-fn is_chained(check: &Check) -> bool {
-    check.custom && matches!(check.order, Order::First | Order::Last)
 }
 
 fn may_write_anything(check: &Check) -> bool {

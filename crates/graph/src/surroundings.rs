@@ -7,15 +7,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bstr::BString;
-use checkride_model::{
-    Action, Check, Digest, Hasher, Inputs, Listing, Reads, RelPath, split_at_place,
-};
+use checkride_model::{Action, Check, Digest, Hasher, Listing, Reads, RelPath, split_at_place};
 use checkride_tree::{Outside, Snapshot};
 use rustc_hash::FxHashMap;
 
 use crate::Settings;
 use crate::db::Narrowing;
-use crate::environment::{Variables, reads_git};
+use crate::environment::Variables;
 use crate::scope::Scope;
 
 /// The names of a key's parts. An explanation words each in its own way.
@@ -46,6 +44,7 @@ pub(crate) struct Surroundings<'a> {
     git_state: Option<Result<Listing, String>>,
 }
 
+/// All that decides which configs outside the repo a check has.
 type ConfigsId<'a> = (&'a [&'static str], &'a [PathBuf], &'a [PathBuf], bool);
 
 struct Environment {
@@ -118,7 +117,7 @@ impl<'a> Surroundings<'a> {
         if counts_all_programs(check) {
             parts.push(part::PROGRAMS, self.programs(&search_path));
         }
-        if reads_git(check) || narrowing.is_some() {
+        if check.reads_git() || narrowing.is_some() {
             let git = self.git(check, narrowing)?;
             parts.push(part::GIT, self.keep(git));
         }
@@ -191,9 +190,7 @@ impl<'a> Surroundings<'a> {
     }
 
     fn configs(&mut self, check: &'a Check, scope: &'a Scope) -> Result<(Digest, Digest), String> {
-        let is_open = check.inputs.reads == Reads::Open;
-        let id =
-            (&check.inputs.configs[..], &check.inputs.outside[..], &scope.outside[..], is_open);
+        let id = configs_id(check, scope);
         if let Some(known) = self.configs.get(&id) {
             return known.clone();
         }
@@ -228,7 +225,7 @@ impl<'a> Surroundings<'a> {
         search_path: &SearchPath,
     ) -> Result<Listing, String> {
         let mut listing = Listing::default();
-        for inputs in declared_inputs(check, self.settings) {
+        for inputs in self.settings.inputs_of(check) {
             if !self.tools.contains_key(&inputs.tools[..]) {
                 let found = inputs
                     .tools
@@ -239,10 +236,7 @@ impl<'a> Surroundings<'a> {
             }
             listing.0.extend_from_slice(&self.tools[&inputs.tools[..]].0);
         }
-        let program = match &check.action {
-            Action::Spawn(command) => command.argv.first().map(PathBuf::from),
-            _ => None,
-        };
+        let program = check.command().and_then(|command| command.argv.first()).map(PathBuf::from);
         for name in
             program.into_iter().chain(check.tuning.tools.iter().flatten().map(PathBuf::from))
         {
@@ -325,18 +319,15 @@ pub(crate) fn counts_all_programs(check: &Check) -> bool {
     check.inputs.reads == Reads::Open && check.tuning.tools.is_none()
 }
 
-fn declared_inputs<'a>(
-    check: &'a Check,
-    settings: &'a Settings,
-) -> impl Iterator<Item = &'a Inputs> {
-    let shared = (check.inputs.reads == Reads::Open).then_some(&settings.open_inputs);
-    [&*check.inputs].into_iter().chain(shared)
+fn configs_id<'a>(check: &'a Check, scope: &'a Scope) -> ConfigsId<'a> {
+    let inputs = &check.inputs;
+    (&inputs.configs, &inputs.outside, &scope.outside, inputs.reads == Reads::Open)
 }
 
 /// Every config that `check` looks for above the repo or at home, there or not.
 pub(crate) fn outside_configs(check: &Check, scope: &Scope, settings: &Settings) -> Vec<PathBuf> {
     let mut paths = scope.outside.clone();
-    for inputs in declared_inputs(check, settings) {
+    for inputs in settings.inputs_of(check) {
         for dir in settings.root.ancestors().skip(1) {
             paths.extend(inputs.configs.iter().map(|name| dir.join(name)));
         }

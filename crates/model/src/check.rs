@@ -66,6 +66,11 @@ impl Check {
     pub fn command(&self) -> Option<&Command> {
         if let Action::Spawn(command) = &self.action { Some(command) } else { None }
     }
+
+    /// Whether its adapter or its entry says that it reads git's state.
+    pub fn reads_git(&self) -> bool {
+        self.inputs.git || self.tuning.git == Some(true)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

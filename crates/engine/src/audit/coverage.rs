@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use checkride_exec::Touch;
 use checkride_graph::{Graph, Scope};
-use checkride_model::{Check, Reads, RelPath};
+use checkride_model::{Check, RelPath};
 use checkride_tree::{Change, ChangeKind, Snapshot};
 use rustc_hash::FxHashSet;
 
@@ -107,8 +107,7 @@ impl<'a> Surveyor<'a> {
     ) -> Cover<'a> {
         let Self { graph, snapshot, .. } = *self;
         let (check, scope, root) = (graph.plan.check(step), graph.scope(step), snapshot.root());
-        let shared = (check.inputs.reads == Reads::Open).then_some(&graph.settings.open_inputs);
-        let tools = check.inputs.tools.iter().chain(shared.iter().flat_map(|it| &it.tools));
+        let tools = graph.settings.inputs_of(check).flat_map(|inputs| &inputs.tools);
         let declared = graph.outside_configs(step).into_iter().chain(tools.cloned());
         let mut named: FxHashSet<_> =
             declared.flat_map(|path| [canonical(&path), in_canonical_dir(&path)]).collect();
@@ -177,12 +176,11 @@ impl Cover<'_> {
         // Tools find the top of a project by these.
         let is_above = || self.snapshot.root().parent().is_some_and(|dir| dir.starts_with(path));
         let is_a_landmark = path.file_name() == Some(".jj".as_ref()) || is_above();
-        let reads_git = self.check.inputs.git || self.check.tuning.git == Some(true);
         path.ancestors().any(|above| self.named.contains(above))
             || touch == Touch::Statted && (self.passed_through.contains(path) || is_walked())
             || touch == Touch::Statted && self.machine.is_a_users(path)
             || is_a_landmark
-            || in_git_dir && (reads_git || !super::remedy::is_git_state(path, touch))
+            || in_git_dir && (self.check.reads_git() || !super::remedy::is_git_state(path, touch))
     }
 
     /// With `tools`, the rest of `PATH` is out of the key. The first program is the command.

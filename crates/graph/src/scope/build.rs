@@ -279,9 +279,8 @@ impl<'a> Scopes<'a> {
             scope.reads.push(Part::new(region, "argument"));
         }
         let is_open = check.inputs.reads == Reads::Open;
-        let shared = is_open.then_some(&self.settings.open_inputs);
         let root = &self.settings.root;
-        for inputs in [&*check.inputs].into_iter().chain(shared) {
+        for inputs in self.settings.inputs_of(check) {
             for dir in check.root.ancestors().filter(|_| !inputs.configs.is_empty()) {
                 scope.reads.push(self.config(dir, &inputs.configs)?);
             }

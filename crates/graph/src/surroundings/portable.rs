@@ -8,8 +8,8 @@ use checkride_model::{Check, Digest, Env, Hasher, Listing, Reads, RelPath};
 use checkride_tree::Outside;
 use rustc_hash::FxHashMap;
 
-use super::{ConfigsId, SearchPath, Surroundings, outside_configs, part};
-use crate::environment::{Variables, reads_git};
+use super::{ConfigsId, SearchPath, Surroundings, configs_id, outside_configs, part};
+use crate::environment::Variables;
 use crate::{Graph, Scope, Settings, World};
 
 /// It stands for the system's libraries, which the repo's own code can lean on.
@@ -64,7 +64,7 @@ impl Graph {
                 command.wrapper.is_some() || command.precondition.is_some() || command.one_by_one,
                 "it takes several steps",
             ),
-            (reads_git(check) || !self.narrowing_args(step).is_empty(), "it reads git's state"),
+            (check.reads_git() || !self.narrowing_args(step).is_empty(), "it reads git's state"),
             (!scope.outside.is_empty() || !scope.foreign.is_empty(), "it reads outside the repo"),
             (check.inputs.writes_ignored && scope.outputs.is_empty(), "it declares no \"outputs\""),
             (
@@ -124,15 +124,13 @@ impl<'a> Surroundings<'a> {
         known: &mut Known<'a>,
         content: ToolContent<'_>,
     ) -> Result<Machine, String> {
-        let is_open = check.inputs.reads == Reads::Open;
-        if is_open {
+        if check.inputs.reads == Reads::Open {
             require_seal(
                 Variables::of(check, self.settings).is_sealed(),
                 check.tuning.tools.is_some(),
             )?;
         }
-        let id =
-            (&check.inputs.configs[..], &check.inputs.outside[..], &scope.outside[..], is_open);
+        let id = configs_id(check, scope);
         let configs =
             known.configs.entry(id).or_insert_with(|| self.portable_configs(check, scope));
         let mut hasher = Hasher::new("machine");
