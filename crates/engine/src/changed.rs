@@ -2,8 +2,8 @@
 
 use checkride_config::Config;
 use checkride_graph::{Graph, Narrowing, Reached};
+use checkride_model::Event;
 use checkride_model::summary::Base;
-use checkride_model::{Action, Event};
 use checkride_tree::Snapshot;
 use checkride_tree::git::{Changes, Checkout};
 
@@ -146,7 +146,7 @@ fn modules(
     changes: &Changes,
 ) -> Option<Narrowing> {
     let check = graph.plan.check(step);
-    let Action::Spawn(command) = &check.action else { return None };
+    let command = check.command()?;
     let words = &command.argv[command.argv.len() - command.units.len()..];
     if words.is_empty() {
         return None;
@@ -161,7 +161,7 @@ fn modules(
 }
 
 fn narrowing(graph: &Graph, step: usize, base: &Base, fork: &str) -> Option<Narrowing> {
-    let Action::Spawn(command) = &graph.plan.check(step).action else { return None };
+    let command = graph.plan.check(step).command()?;
     let args = command.changed_args.iter().map(|arg| arg.replace("{base}", &base.name).into());
     let narrowing = Narrowing { args: args.collect(), base: format!("{} {fork}", base.sha) };
     (!narrowing.args.is_empty()).then_some(narrowing)

@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use crate::{Error, Events};
 
 pub(crate) const SUMMARY: &str = "summary.json";
-const DIGEST: &str = "digest.md";
+pub(crate) const DIGEST: &str = "digest.md";
 const IGNORE_FILE: &str = ".gitignore";
 
 pub(crate) struct OutDir {

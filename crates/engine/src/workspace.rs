@@ -108,6 +108,11 @@ impl Workspace {
         discard(config);
         Ok(workspace)
     }
+
+    /// Whether `--changed` selects `step`. Without that flag, all are selected.
+    pub fn is_selected(&self, step: usize) -> bool {
+        self.reached.as_ref().is_none_or(|reached| reached[step].is_some())
+    }
 }
 
 /// Frees a large value out of the caller's way. A process that is about to exit never does.

@@ -85,8 +85,7 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
         let check = graph.plan.check(step);
         // A built-in check reads the snapshot itself, and one fed by the network has no key.
         let is_traceable = matches!(check.action, Action::Spawn(_) | Action::Refuse(_));
-        let is_unselected = workspace.reached.as_ref().is_some_and(|it| it[step].is_none());
-        if !is_traceable || is_unselected || check.inputs.never_cached.is_some() {
+        if !is_traceable || !workspace.is_selected(step) || check.inputs.never_cached.is_some() {
             continue;
         }
         let touches = tracer.touches(step, &check.root.under(&request.cwd));

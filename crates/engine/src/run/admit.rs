@@ -199,10 +199,7 @@ impl Runner<'_> {
         if let Some(Some(reached)) = self.workspace.reached.as_ref().map(|reached| &reached[step]) {
             reason = with_selection(&reason, &reached.reason);
         }
-        let lock = match &self.plan.check(step).action {
-            Action::Spawn(command) => command.lock.as_deref(),
-            _ => None,
-        };
+        let lock = self.plan.check(step).command().and_then(|command| command.lock.as_deref());
         match self.workspace.graph.runs_on_workers(step) {
             true => self.queue.push_elsewhere(step),
             false => self.queue.push(step, lock),

@@ -66,13 +66,20 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let exit_code = match signal {
         Some(signal) => signal.exit_code(),
         None if request.baseline != Purpose::Gate => 0,
-        None if !summary.ok => 1,
         // A shard may have nothing to do. `merge` judges the whole.
-        None if request.strict && request.shard.is_none() && summary.checks_run == 0 => 2,
-        None => 0,
+        None => exit_code(&summary, request.strict && request.shard.is_none()),
     };
     discard((graph, world, plan));
     Ok(Outcome { summary, out: out.path, exit_code, signal })
+}
+
+/// Under `--strict`, a run that checked nothing has no verdict.
+pub(crate) fn exit_code(summary: &Summary, is_strict: bool) -> u8 {
+    match summary.ok {
+        false => 1,
+        true if is_strict && summary.checks_run == 0 => 2,
+        true => 0,
+    }
 }
 
 /// Takes the plan's steps to their ends. Gives the row of each that was reached, and the pool.

@@ -12,7 +12,7 @@ use checkride_tree::git::Checkout;
 use super::{RECORD, Record, Shard, Step};
 use crate::cache::is_plain;
 use crate::out::{self, OutDir, SUMMARY};
-use crate::{Error, Events, Outcome, Request};
+use crate::{Error, Events, Outcome, Request, run};
 
 /// Of `request` it takes the output directory, `strict`, `digest` and `draws`.
 pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outcome, Error> {
@@ -79,11 +79,7 @@ pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outc
     };
     out.write_summary(&summary)?;
     let is_strict = request.strict || records().any(|record| record.strict);
-    let exit_code = match () {
-        () if !ok => 1,
-        () if is_strict && summary.checks_run == 0 => 2,
-        () => 0,
-    };
+    let exit_code = run::exit_code(&summary, is_strict);
     Ok(Outcome { summary, out: out.path, exit_code, signal: None })
 }
 

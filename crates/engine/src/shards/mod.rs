@@ -92,10 +92,9 @@ impl fmt::Display for Shard {
 
 impl Part {
     pub fn of(shard: Shard, workspace: &Workspace, request: &Request) -> Result<Self, Error> {
-        let Workspace { graph, world, reached, git, .. } = workspace;
+        let Workspace { graph, world, git, .. } = workspace;
         let is_work = |step: usize| {
-            !matches!(graph.plan.check(step).action, Action::Skip(_))
-                && reached.as_ref().is_none_or(|reached| reached[step].is_some())
+            !matches!(graph.plan.check(step).action, Action::Skip(_)) && workspace.is_selected(step)
         };
         let split = graph.plan.split(shard.index - 1, shard.count, &is_work);
         let mut plan = Hasher::new("plan");

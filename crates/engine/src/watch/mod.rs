@@ -19,7 +19,7 @@ use checkride_model::summary::Summary;
 use checkride_model::{CheckReport, Event, RelPath};
 use checkride_tree::Snapshot;
 
-use crate::out::{OutDir, SUMMARY};
+use crate::out::{DIGEST, OutDir, SUMMARY};
 use crate::request::real;
 use crate::{Error, Events, Outcome, Request, run};
 use authors::{Authors, Times};
@@ -90,7 +90,7 @@ pub fn watch(request: &Request, ours: &[PathBuf], notices: Notices) -> Result<Si
     let request = Request { delta: true, ..request.settled()? };
     let root = &request.cwd;
     let ours = ours.iter().map(|it| it.canonicalize().unwrap_or_else(|_| real(&root.join(it))));
-    let verdicts = [SUMMARY, "digest.md"].map(|name| request.out_dir().join(name));
+    let verdicts = [SUMMARY, DIGEST].map(|name| request.out_dir().join(name));
     let mut session = Session {
         hints: Hints::new(root),
         authors: Authors::new(root, ours.chain(verdicts)),
@@ -286,8 +286,7 @@ impl Session<'_> {
         let summary = Summary { git: workspace.git.clone(), delta, ..summary };
         out.write_summary(&summary)?;
         self.summary_time = self.summary_written();
-        let is_empty = self.request.strict && summary.checks_run == 0;
-        let exit_code = if is_empty { 2 } else { u8::from(!summary.ok) };
+        let exit_code = run::exit_code(&summary, self.request.strict);
         let outcome = Outcome { summary, out: out.path.clone(), exit_code, signal: None };
         (self.notices)(Notice::Verdict(&outcome));
         Ok(())

@@ -132,9 +132,7 @@ impl View {
         let baseline = Stored::in_repo(&request.cwd);
         let workspace = Workspace::open(request, Access::ReadWrite, events)?;
         let steps = workspace.graph.plan.steps.len();
-        let is_selected =
-            |step| workspace.reached.as_ref().is_none_or(|it: &Vec<_>| Option::is_some(&it[step]));
-        let selected = (0..steps).map(is_selected).collect();
+        let selected = (0..steps).map(|step| workspace.is_selected(step)).collect();
         let (held, keys) = (vec![None; steps], vec![None; steps]);
         Ok(Self { workspace, held, keys, selected, baseline, database_age: 0 })
     }
