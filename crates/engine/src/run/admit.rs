@@ -9,7 +9,7 @@ use checkride_model::{Action, Event, Judgement, RelPath};
 
 use super::rows;
 use super::runner::{Attempt, Runner};
-use super::watch::Mark;
+use super::write_log::Mark;
 use crate::Error;
 use crate::cache::{Hit, Keyed, Lookup, touch};
 use crate::forecast::with_selection;
@@ -49,10 +49,10 @@ impl Runner<'_> {
         let (mut batch, later): (Vec<_>, _) = self.ready.iter().partition(|it| self.is_in_wave(it));
         self.ready = later;
         self.shorten(&mut batch);
-        let before = self.watch.mark();
+        let before = self.log.mark();
         self.look(&batch)?;
         self.verify();
-        if self.watch.mark() != before {
+        if self.log.mark() != before {
             batch.extend(self.withdraw_stale());
         }
         batch.sort_by_key(|ready| ready.step);
@@ -91,14 +91,14 @@ impl Runner<'_> {
         };
         let ready = batch.iter().filter(goes_by_snapshot).map(|it| (it.step, it.not_before));
         let finished = self.unverified.iter().map(|it| (it.step, it.finished_at));
-        self.watch.look(ready.chain(finished).map(|(step, at)| (&**graph.scope(step), at)), world)
+        self.log.look(ready.chain(finished).map(|(step, at)| (&**graph.scope(step), at)), world)
     }
 
     /// Takes back the queued steps whose scope was written after they were keyed.
     fn withdraw_stale(&mut self) -> Vec<Ready> {
         let is_stale = |step: &usize| {
             let scope = self.workspace.graph.scope(*step);
-            self.watch.altering(scope, self.attempts[step].keyed_at).is_some()
+            self.log.altering(scope, self.attempts[step].keyed_at).is_some()
         };
         let stale: Vec<_> = self.queue.waiting().filter(is_stale).collect();
         stale.iter().for_each(|step| self.queue.withdraw(*step));
@@ -145,7 +145,7 @@ impl Runner<'_> {
             return false;
         };
         let scope = graph.scope(step).clone();
-        if let Some(change) = self.watch.altering(&scope, Mark::default()) {
+        if let Some(change) = self.log.altering(&scope, Mark::default()) {
             let reason = format!("{} was written during the run", change.path);
             reached[step].get_or_insert(Reached { reason, may_narrow: false });
             graph.narrow(step, None);
@@ -169,8 +169,8 @@ impl Runner<'_> {
         self.out.clear_but(&self.plan.project, check, &hit.raw_names())?;
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         let mut replayed = cache.replay(hit, step, &dir, graph);
-        let wrote_at = if hit.restores() { self.watch.tick() } else { 0 };
-        self.watch.look([(&**graph.scope(step), wrote_at)].into_iter(), world)?;
+        let wrote_at = if hit.restores() { self.log.tick() } else { 0 };
+        self.log.look([(&**graph.scope(step), wrote_at)].into_iter(), world)?;
         if hit.restores() && !hit.is_restored(step, graph, &world.snapshot) {
             replayed = replayed.and(Err("its outputs cannot all be restored".to_owned()));
         }
@@ -205,7 +205,7 @@ impl Runner<'_> {
             false => self.queue.push(step, lock),
         }
         let (started_at, tree_before, doubt, more_args, reports_before) = Default::default();
-        let keyed_at = self.watch.mark();
+        let keyed_at = self.log.mark();
         self.attempts.insert(
             step,
             Attempt {
@@ -247,9 +247,9 @@ impl Runner<'_> {
         if freshened.is_empty() {
             return Ok(());
         }
-        let (mark, now) = (self.watch.mark(), self.watch.tick());
-        self.watch.look(freshened.iter().map(|step| (&**graph.scope(*step), now)), world)?;
-        self.watch.own_touches(mark, |file| failures.contains_key(file));
+        let (mark, now) = (self.log.mark(), self.log.tick());
+        self.log.look(freshened.iter().map(|step| (&**graph.scope(*step), now)), world)?;
+        self.log.own_touches(mark, |file| failures.contains_key(file));
         if let Some(steering) = &mut self.steering {
             steering.after_touch(failures.into_keys().collect(), &world.snapshot);
         }
@@ -263,9 +263,9 @@ impl Runner<'_> {
         }
         let next = self.ready.iter().map(|ready| self.plan.steps[ready.step].wave).min();
         if self.wave.has_rechecked {
-            self.ready.iter_mut().for_each(|ready| ready.not_before = self.watch.now());
+            self.ready.iter_mut().for_each(|ready| ready.not_before = self.log.now());
         }
-        self.wave = WaveState { current: next, began: self.watch.mark(), ..WaveState::default() };
+        self.wave = WaveState { current: next, began: self.log.mark(), ..WaveState::default() };
         Ok(next.is_some())
     }
 
@@ -277,15 +277,15 @@ impl Runner<'_> {
         let mut excused = std::mem::take(&mut self.wave.excused);
         excused.retain(|(step, _)| *step > first_run);
         let Workspace { graph, world, .. } = &mut *self.workspace;
-        let now = self.watch.now();
+        let now = self.log.now();
         let has_written =
-            self.wave.has_unwatched_run || !self.watch.since(self.wave.began).is_empty();
+            self.wave.has_unwatched_run || !self.log.since(self.wave.began).is_empty();
         if !has_written {
             return Ok(false);
         }
-        self.watch.look(excused.iter().map(|(step, _)| (&**graph.scope(*step), now)), world)?;
+        self.log.look(excused.iter().map(|(step, _)| (&**graph.scope(*step), now)), world)?;
         excused
-            .retain(|(step, _)| self.watch.altering(graph.scope(*step), self.wave.began).is_some());
+            .retain(|(step, _)| self.log.altering(graph.scope(*step), self.wave.began).is_some());
         for (step, key) in excused {
             if key.is_none_or(|key| graph.keys(&[step], world) != [Ok(key)]) {
                 let name = &self.plan.check(step).name;

@@ -7,9 +7,9 @@ mod rows;
 mod runner;
 mod steering;
 mod verify;
-mod watch;
 mod workers;
 mod wrapping;
+mod write_log;
 
 use std::path::PathBuf;
 use std::time::Instant;

@@ -16,8 +16,8 @@ use checkride_tree::Snapshot;
 
 use super::steering::Steering;
 use super::verify::Unverified;
-use super::watch::{Mark, Watch};
 use super::wrapping::{self, Unstarted};
+use super::write_log::{Mark, WriteLog};
 use super::{landing, rows};
 use crate::cache::{Keyed, Ran};
 use crate::out::OutDir;
@@ -37,7 +37,7 @@ pub(super) struct Runner<'a> {
     pub workspace: &'a mut Workspace,
     pub out: &'a mut OutDir,
     pub events: Events<'a>,
-    pub watch: Watch,
+    pub log: WriteLog,
     frontier: Frontier<'a>,
     pub ready: Vec<Ready>,
     pub queue: Queue<'a>,
@@ -87,7 +87,7 @@ impl<'a> Runner<'a> {
             workspace,
             out,
             events,
-            watch: Watch::default(),
+            log: WriteLog::default(),
             frontier,
             ready,
             queue: Queue::new(request.concurrency(), paths),
@@ -147,7 +147,7 @@ impl<'a> Runner<'a> {
         (self.events)(Event::Started { name: &check.name, description: &check.description });
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         let attempt = self.attempts.get_mut(&step).expect("a queued step has one");
-        attempt.started_at = self.watch.mark();
+        attempt.started_at = self.log.mark();
         let has_outputs = check.inputs.writes_ignored || !graph.scope(step).outputs.is_empty();
         attempt.tree_before = has_outputs.then(|| world.snapshot.clone());
         match &check.action {
@@ -237,7 +237,7 @@ impl<'a> Runner<'a> {
         }
         self.note_worker(step);
         let (stdout, mut stderr) = (finished.stdout?, finished.stderr?);
-        let wrote_at = self.watch.tick();
+        let wrote_at = self.log.tick();
         self.wave.note_run(step, self.attempts[&step].key.is_ok());
         if let End::Exited(code) = finished.end
             && command.skip_exit_code.is_some_and(|skip| code == i32::from(skip))
@@ -292,7 +292,7 @@ impl<'a> Runner<'a> {
         };
         self.report_verdict(step, entry, ran.raw.clone(), wrote_at);
         if attempt.key.is_ok() || self.plan.check(step).inputs.own_cache.is_some() {
-            self.unverified.push(Unverified { step, attempt, ran, finished_at: self.watch.tick() });
+            self.unverified.push(Unverified { step, attempt, ran, finished_at: self.log.tick() });
         }
     }
 

@@ -8,7 +8,7 @@ use checkride_model::{CheckReport, RelPath};
 use checkride_tree::Snapshot;
 
 use super::runner::Runner;
-use super::watch::Mark;
+use super::write_log::Mark;
 
 /// How often the steering is asked about the running checks.
 const GLANCE: Duration = Duration::from_millis(10);
@@ -62,7 +62,7 @@ impl Runner<'_> {
         let held = self.steering.as_mut().and_then(|steering| steering.take_held(ready.step));
         let scope = self.workspace.graph.scope(ready.step);
         let Some(report) = held.filter(|_| {
-            ready.unmet.is_none() && self.watch.altering(scope, Mark::default()).is_none()
+            ready.unmet.is_none() && self.log.altering(scope, Mark::default()).is_none()
         }) else {
             self.workspace.graph.forget_outcome(ready.step);
             return false;

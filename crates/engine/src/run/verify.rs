@@ -45,13 +45,13 @@ impl Runner<'_> {
         let Unverified { step, attempt, ran, .. } = finished;
         let name = &self.plan.check(*step).name;
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
-        let writes = self.watch.since(attempt.started_at);
+        let writes = self.log.since(attempt.started_at);
         let outputs = attempt.tree_before.as_ref().map_or(Ok(Outputs::default()), |started| {
             cache.outputs_of(*step, started, writes, graph, &world.snapshot)
         });
         let scope = graph.scope(*step);
         let (scratch, written): (Vec<_>, Vec<_>) = self
-            .watch
+            .log
             .reaching(scope, attempt.started_at)
             .partition(|it| it.kind == ChangeKind::Scratch);
         // What a worker saw says nothing of a tool's cache here.
@@ -91,7 +91,7 @@ impl Runner<'_> {
         // file has, for nothing wrote to them since it was keyed.
         let may_have_moved = self.plan.check(*step).inputs.writes_ignored
             && after.surroundings == before.surroundings
-            && self.watch.altering(graph.scope(*step), attempt.keyed_at).is_none();
+            && self.log.altering(graph.scope(*step), attempt.keyed_at).is_none();
         if may_have_moved {
             graph.record(*step, &world.snapshot, cache);
         } else if after.digest != before.digest {

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::Error;
 
 #[derive(Default)]
-pub(super) struct Watch {
+pub(super) struct WriteLog {
     /// Counts the moments at which something of this run may have written. The first snapshot is 0.
     clock: u64,
     looked_at: FxHashMap<Part, u64>,
@@ -22,7 +22,7 @@ pub(super) struct Watch {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Mark(usize);
 
-impl Watch {
+impl WriteLog {
     /// Notes that something may just have written, and gives that moment.
     pub fn tick(&mut self) -> u64 {
         self.clock += 1;
