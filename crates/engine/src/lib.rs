@@ -12,6 +12,7 @@ mod consumer;
 mod forecast;
 mod out;
 mod overlap;
+mod planning;
 mod remote;
 mod repo;
 mod request;

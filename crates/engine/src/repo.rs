@@ -12,8 +12,8 @@ use checkride_tree::Snapshot;
 use checkride_tree::git::Changes;
 
 use crate::baseline::Masker;
-use crate::workspace::{self, Workspace};
-use crate::{Error, Events, Request, changed};
+use crate::workspace::Workspace;
+use crate::{Error, Events, Request, changed, planning};
 
 pub struct Repo {
     /// With its variables applied, and its paths absolute.
@@ -57,7 +57,7 @@ impl Repo {
 
     /// What it would run on other files too.
     pub fn graph_on(&self, config: &Config, files: &dyn Files) -> Result<Graph, Error> {
-        workspace::graph(&self.request, config, files, &Masker::default())
+        planning::graph(&self.request, config, files, &Masker::default())
     }
 
     /// The request's base or else the default one, the merge base, and the changes since that.
@@ -75,6 +75,6 @@ impl Repo {
     /// As `graph`, with each check's fixer in its place.
     pub fn fixers(&self) -> Result<Graph, Error> {
         let project = checkride_packs::resolve_fixes(&self.config, &self.context())?;
-        workspace::plan(&self.request, &self.config, project)
+        planning::plan(&self.request, &self.config, project)
     }
 }

@@ -3,19 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use checkride_config::{CheckEntry, Config};
-use checkride_graph::{Graph, PlanError, Reached, Settings, World};
+use checkride_config::Config;
+use checkride_graph::{Graph, Reached, World};
 use checkride_model::summary::Git;
-use checkride_model::{Event, Files, Project, RelPath, Tuning};
+use checkride_model::{Event, RelPath};
 use checkride_store::Access;
 use checkride_tree::git::Checkout;
-use checkride_tree::{Pattern, Patterns, Rules, Snapshot, read_whole};
+use checkride_tree::{Rules, Snapshot, read_whole};
 
-use crate::baseline::{self, Masker};
+use crate::baseline::Masker;
 use crate::cache::{Cache, Shared};
 use crate::out::{SUMMARY, holds_only_output};
 use crate::shards::Part;
-use crate::{Error, Events, Request, changed, consumer, overlap};
+use crate::{Error, Events, Request, changed, consumer, overlap, planning};
 
 /// An ignored directory with more files than this is worth a word.
 const BIG_IGNORED_DIR: usize = 20_000;
@@ -79,7 +79,7 @@ impl Workspace {
             }));
             Ok(snapshot)
         };
-        let plan = |files: &Snapshot| graph(request, &config, files, &masker);
+        let plan = |files: &Snapshot| planning::graph(request, &config, files, &masker);
         let (World { snapshot, outside }, graph) = overlap::scan_and_plan(last, scan, plan)?;
         cache.configure(&config, snapshot.checkout(), events);
         let graph = graph?;
@@ -120,83 +120,6 @@ pub(crate) fn discard(value: impl Send + 'static) {
     rayon::spawn(|| drop(value));
 }
 
-/// The plan that `config` gives on these files.
-pub(crate) fn graph(
-    request: &Request,
-    config: &Config,
-    files: &dyn Files,
-    masker: &Masker,
-) -> Result<Graph, Error> {
-    let out = request.out_dir();
-    let cx = checkride_packs::Context {
-        files,
-        env: &request.env,
-        out: &out,
-        out_given: request.out.is_some(),
-    };
-    let mut project = consumer::resolve(request, config, &cx)?;
-    baseline::adapt(&mut project, masker);
-    plan(request, config, project)
-}
-
-pub(crate) fn plan(request: &Request, config: &Config, project: Project) -> Result<Graph, Error> {
-    let (root, out) = (&request.cwd, request.out_dir());
-    let presets = config.files.iter().filter_map(|file| RelPath::within(root, file));
-    let mut gate_files: Vec<_> = presets
-        .chain([checkride_config::FILE_NAME, baseline::FILE_NAME].map(RelPath::new))
-        .collect();
-    gate_files.sort();
-    gate_files.dedup();
-    let settings = Settings {
-        selection: request.selection.clone(),
-        root: root.clone(),
-        out,
-        env: request.env.clone(),
-        gate_files,
-        seal: config.cache.env.clone(),
-        ignore_env: config.cache.ignore_env.clone(),
-        exclude: excluded(config)?,
-        open_inputs: checkride_packs::version_managers(&request.env),
-        build: request.build.clone(),
-        remote_exec: request.remote.executes,
-    };
-    Graph::new(project, settings).map_err(|error| locate(error, config))
-}
-
-/// Gives the error the line of the entry that it is about.
-fn locate(error: PlanError, config: &Config) -> Error {
-    let Some((key, tuning)) = error.entry.as_deref() else { return error.into() };
-    let of_targets = config.targets.values().map(|target| &target.checks);
-    let blocks = of_targets.chain(config.packs.values()).chain([&config.checks]);
-    let is_source = |entry: &&CheckEntry| {
-        let Tuning { needs, inputs, outputs, .. } = &entry.tuning;
-        let lists = [(needs, &tuning.needs), (inputs, &tuning.inputs), (outputs, &tuning.outputs)];
-        lists.iter().any(|(own, _)| own.is_some())
-            && lists.iter().all(|(own, resolved)| own.is_none() || own == resolved)
-    };
-    match blocks.filter_map(|block| block.get(key)).find(is_source) {
-        Some(entry) => entry.at.error(error.to_string()).into(),
-        None => error.into(),
-    }
-}
-
-fn excluded(config: &Config) -> Result<Vec<Pattern>, Error> {
-    let mut patterns = Patterns::default();
-    let parse = |glob: &String| {
-        let refuse = |cause: &dyn std::fmt::Display| {
-            Error::Usage(format!("cache.exclude in the config cannot take '{glob}': {cause}"))
-        };
-        match patterns.parse(&RelPath::root(), glob) {
-            _ if glob.starts_with('!') => Err(refuse(&"it has no `!`; narrow the other patterns")),
-            Ok(all) if all.is_all() && all.base().is_root() => {
-                Err(refuse(&"no file would count; name the paths to leave out"))
-            }
-            parsed => parsed.map_err(|error| refuse(&error)),
-        }
-    };
-    config.cache.exclude.iter().map(parse).collect()
-}
-
 fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rules, Error> {
     // `--out src` must not hide the code in `src`.
     let out = request.out_dir();
@@ -206,7 +129,7 @@ fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rule
     Ok(Rules {
         caches: checkride_packs::CACHES,
         out: RelPath::within(&request.cwd, &out).filter(is_ours),
-        exclude: excluded(config)?,
+        exclude: planning::excluded(config)?,
     })
 }
 
