@@ -2,15 +2,16 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufReader, BufWriter, Write};
+use std::io::{BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use checkride_exec::{TEMP_PREFIX, temp_file};
+use checkride_exec::TEMP_PREFIX;
 use checkride_model::summary::Summary;
 use checkride_model::{Check, Event, Project, RelPath};
 use checkride_tree::Snapshot;
 use rustc_hash::FxHashSet;
 
+use crate::disk::{remove, replace, write};
 use crate::{Error, Events};
 
 pub(crate) const SUMMARY: &str = "summary.json";
@@ -215,41 +216,4 @@ pub(crate) fn raw_names(
 ) -> impl Iterator<Item = String> + use<> {
     let own = ["json", "stdout.txt", "stderr.txt"].map(|ending| format!("{slot}.{ending}"));
     own.into_iter().chain(output_file.map(str::to_owned))
-}
-
-pub(crate) fn remove(file: &Path) -> Result<(), Error> {
-    match fs::remove_file(file) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            Err(Error::io("remove", file)(error))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn write(file: &Path, bytes: &[u8]) -> Result<(), Error> {
-    replace(file, |partial| partial.write_all(bytes)).map_err(Error::io("write", file))
-}
-
-/// Replaces one of the user's files, all at once. A link stays a link, and permissions stay.
-pub fn rewrite(file: &Path, text: &str) -> Result<(), Error> {
-    let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
-    let fill = |partial: &mut File| {
-        partial.write_all(text.as_bytes())?;
-        if let Ok(old) = real.metadata() {
-            partial.set_permissions(old.permissions())?;
-        }
-        partial.sync_all()
-    };
-    replace(&real, fill).map_err(Error::io("write", file))
-}
-
-/// Fills a file beside `file` and renames it into place.
-pub(crate) fn replace(
-    file: &Path,
-    fill: impl FnOnce(&mut File) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut partial = temp_file(file.parent().unwrap_or(file))?;
-    fill(partial.as_file_mut())?;
-    partial.persist(file)?;
-    Ok(())
 }

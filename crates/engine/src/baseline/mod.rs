@@ -20,7 +20,7 @@ pub(crate) use masking::{Masker, adapt};
 pub use recover::{Applied, Candidate, FileState, Recovery, Source, recovery};
 
 use crate::workspace::file_above;
-use crate::{Error, Request, out};
+use crate::{Error, Request, disk};
 
 /// What a run does with the baseline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -108,7 +108,7 @@ pub fn merge(base: &Path, ours: &Path, theirs: &Path) -> Result<(), Error> {
 }
 
 fn write(file: &Path, baseline: &Baseline) -> Result<(), Error> {
-    out::rewrite(file, &baseline.to_json())
+    disk::rewrite(file, &baseline.to_json())
 }
 
 pub(crate) fn unusable(name: &str, cause: &str) -> String {

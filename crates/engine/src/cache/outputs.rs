@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Cache;
 use super::history::History;
-use crate::out;
+use crate::disk;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Outputs {
@@ -199,7 +199,7 @@ impl Cache {
             }
             let bytes = file.blob.and_then(|blob| self.store.blob(blob));
             let mut bytes = bytes.ok_or_else(|| failed(&"its copy is damaged or gone"))?;
-            out::replace(&file.path.under(root), |copy| {
+            disk::replace(&file.path.under(root), |copy| {
                 copy.set_permissions(Permissions::from_mode(file.state.mode))?;
                 io::copy(&mut bytes, copy).map(drop)
             })

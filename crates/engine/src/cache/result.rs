@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Cache;
 use super::history::History;
 use super::outputs::{OutputFile, Outputs};
-use crate::out;
+use crate::disk;
 
 /// A check that ran to a verdict.
 pub(crate) struct Ran {
@@ -146,7 +146,7 @@ impl Cache {
             }
             let mut bytes =
                 self.store.blob(file.blob).ok_or("its stored output is damaged or gone")?;
-            out::replace(&path, |copy| {
+            disk::replace(&path, |copy| {
                 if stored.places == now {
                     io::copy(&mut bytes, copy).map(drop)
                 } else {

@@ -16,7 +16,7 @@ use checkride_remote::{self as remote, Action, Blob, Client, Executed, Fault, Ou
 use checkride_tree::{Content, Snapshot};
 
 use crate::cache::is_plain;
-use crate::out;
+use crate::disk;
 
 /// On a worker, the check's output directory, from where it runs.
 const OUT: &str = ".check";
@@ -200,7 +200,9 @@ impl Errand {
         for part in self.scope.outputs.iter().filter(|_| executed.exit_code == Some(0)) {
             let files = self.snapshot.files(&part.region, &|_, _| true).into_iter();
             let files = files.filter(|it| !it.linked).map(|it| it.path.under(root));
-            files.filter(|file| !wanted.contains_key(file)).try_for_each(|it| remove(&it))?;
+            files
+                .filter(|file| !wanted.contains_key(file))
+                .try_for_each(|it| disk::remove_if_there(&it))?;
         }
         for (path, output) in wanted {
             match output {
@@ -222,18 +224,13 @@ impl Errand {
 }
 
 fn write(path: &Path, blob: &Blob, is_executable: bool) -> io::Result<()> {
-    out::replace(path, |copy| {
+    disk::replace(path, |copy| {
         if is_executable {
             let mode = copy.metadata()?.permissions().mode();
             copy.set_permissions(Permissions::from_mode(mode | (mode & 0o444) >> 2))?;
         }
         io::copy(&mut blob.reader()?, copy).map(drop)
     })
-}
-
-fn remove(file: &Path) -> io::Result<()> {
-    fs::remove_file(file)
-        .or_else(|it| (it.kind() == io::ErrorKind::NotFound).then_some(()).ok_or(it))
 }
 
 /// Only where `path` stands whole: a checkout at `/src` must leave `web/src` and `/srcs` alone.

@@ -9,7 +9,7 @@ use checkride_model::{Action, Check, RawFiles};
 use serde::de::IgnoredAny;
 use tempfile::NamedTempFile;
 
-use crate::out;
+use crate::disk;
 
 /// A launcher's banner may stand before a tool's JSON.
 const LEADING_LINES: usize = 10;
@@ -42,7 +42,7 @@ pub(super) fn land(
             Some(0) => drop(stream.persist(&file)?),
             Some(start) => {
                 stream.seek(SeekFrom::Start(start))?;
-                out::replace(&file, |copy| io::copy(stream.as_file_mut(), copy).map(drop))?;
+                disk::replace(&file, |copy| io::copy(stream.as_file_mut(), copy).map(drop))?;
             }
         }
         Ok(file)

@@ -7,7 +7,7 @@ use checkride_model::{Check, Judgement, RawFiles};
 use checkride_packs::BuiltinRun;
 
 use super::landing;
-use crate::out;
+use crate::disk;
 
 /// Why a check's process is not started after all.
 pub(super) enum Unstarted {
@@ -18,7 +18,7 @@ pub(super) enum Unstarted {
 /// Writes the check's scratch files, if it has any.
 pub(super) fn prepare(check: &Check, repo_root: &Path) -> Result<(), Unstarted> {
     for file in checkride_packs::prepare(check, repo_root).map_err(Unstarted::Red)? {
-        match out::replace(&file.path, |copy| io::Write::write_all(copy, file.text.as_bytes())) {
+        match disk::replace(&file.path, |copy| io::Write::write_all(copy, file.text.as_bytes())) {
             Ok(()) => {}
             Err(error) if is_read_only(&error) => {
                 let reason = "needs a writable ./.check for scratch files";

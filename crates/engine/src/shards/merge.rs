@@ -12,7 +12,7 @@ use checkride_tree::git::Checkout;
 use super::{RECORD, Record, Shard, Step};
 use crate::cache::is_plain;
 use crate::out::{self, OutDir, SUMMARY};
-use crate::{Error, Events, Outcome, Request, run};
+use crate::{Error, Events, Outcome, Request, disk, run};
 
 /// Of `request` it takes the output directory, `strict`, `digest` and `draws`.
 pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outcome, Error> {
@@ -162,7 +162,7 @@ fn gather(entry: &Entry, step: &Step, from: &Path, to: &Path) -> Result<CheckRep
             )));
         }
         let mut bytes = File::open(&source).map_err(Error::io("read the shard's file", &source))?;
-        let copied = out::replace(&file, |copy| io::copy(&mut bytes, copy).map(drop));
+        let copied = disk::replace(&file, |copy| io::copy(&mut bytes, copy).map(drop));
         copied.map_err(Error::io("write", &file)).map(|()| file)
     };
     let raw = RawFiles {
@@ -174,7 +174,7 @@ fn gather(entry: &Entry, step: &Step, from: &Path, to: &Path) -> Result<CheckRep
     let names = out::raw_names(entry.slot.as_ref().unwrap_or(&entry.name), None);
     for file in names.map(|name| dir.join(name)).filter(|it| is_below(it)).map(|it| to.join(it)) {
         if !raw.stdout.iter().chain(&raw.stderr).chain(&raw.reports).any(|ours| *ours == file) {
-            out::remove(&file)?;
+            disk::remove(&file)?;
         }
     }
     let (findings, masking) = (step.findings.clone(), step.masking.clone());

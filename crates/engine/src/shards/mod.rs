@@ -15,7 +15,7 @@ use checkride_tree::{Region, Snapshot};
 use serde::{Deserialize, Serialize};
 
 use crate::workspace::Workspace;
-use crate::{Error, Request, out};
+use crate::{Error, Request, disk};
 pub use merge::merge;
 
 pub(crate) const RECORD: &str = "summary.shard.json";
@@ -163,7 +163,7 @@ impl Part {
         };
         let file = dir.join(RECORD);
         let write = |copy: &mut std::fs::File| copy.write_all(&serde_json::to_vec(&record)?);
-        out::replace(&file, write).map_err(Error::io("write", &file))
+        disk::replace(&file, write).map_err(Error::io("write", &file))
     }
 }
 

@@ -1,0 +1,48 @@
+//! Replacing and removing files. No reader ever sees half of one.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use checkride_exec::temp_file;
+
+use crate::Error;
+
+pub(crate) fn remove(file: &Path) -> Result<(), Error> {
+    remove_if_there(file).map_err(Error::io("remove", file))
+}
+
+pub(crate) fn remove_if_there(file: &Path) -> io::Result<()> {
+    match fs::remove_file(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
+}
+
+pub(crate) fn write(file: &Path, bytes: &[u8]) -> Result<(), Error> {
+    replace(file, |partial| partial.write_all(bytes)).map_err(Error::io("write", file))
+}
+
+/// Replaces one of the user's files, all at once. A link stays a link, and permissions stay.
+pub fn rewrite(file: &Path, text: &str) -> Result<(), Error> {
+    let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    let fill = |partial: &mut File| {
+        partial.write_all(text.as_bytes())?;
+        if let Ok(old) = real.metadata() {
+            partial.set_permissions(old.permissions())?;
+        }
+        partial.sync_all()
+    };
+    replace(&real, fill).map_err(Error::io("write", file))
+}
+
+/// Fills a file beside `file` and renames it into place.
+pub(crate) fn replace(
+    file: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut partial = temp_file(file.parent().unwrap_or(file))?;
+    fill(partial.as_file_mut())?;
+    partial.persist(file)?;
+    Ok(())
+}
