@@ -1,15 +1,14 @@
 //! The Merkle tree over a region. Files are read only when a key first needs them.
 
 use std::io::{self, Read};
-use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bstr::{BString, ByteSlice};
 use checkride_model::{Digest, Hasher, Listing, RelPath};
 use rayon::prelude::*;
-use rustix::fs::{Mode, OFlags};
 
 use crate::node::{CountsBy, Dir, Entry, File, Node};
+use crate::read::open;
 use crate::region::Region;
 use crate::snapshot::Snapshot;
 use crate::stamp::Stamp;
@@ -226,10 +225,4 @@ impl Snapshot {
 
 fn listed(name: &[u8], kind: u8) -> BString {
     [name, &[b'/', kind]].concat().into()
-}
-
-/// Opens a file without waiting, should a pipe have taken its place.
-pub(crate) fn open(path: &Path) -> io::Result<std::fs::File> {
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
 }

@@ -85,6 +85,6 @@ pub(crate) fn is_install(name: &[u8], inside: Has) -> bool {
 fn has_cache_signature(tag: &Path) -> bool {
     const SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
     let mut start = [0; SIGNATURE.len()];
-    crate::hashing::open(tag).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+    crate::read::open(tag).and_then(|mut file| file.read_exact(&mut start)).is_ok()
         && start == SIGNATURE
 }

@@ -37,6 +37,40 @@ impl Snapshot {
     pub fn excludes(&self, path: &RelPath) -> bool {
         self.shared.rules.excludes(path)
     }
+
+    /// The git-ignored directories with over `limit` files that count, installs aside.
+    pub fn big_ignored_dirs(&self, limit: usize) -> Vec<(RelPath, usize)> {
+        let mut found = Vec::new();
+        self.count_files(&self.top, &mut Vec::new(), limit, &mut found);
+        found
+    }
+
+    fn count_files<'a>(
+        &self,
+        dir: &'a Dir,
+        names: &mut Vec<&'a [u8]>,
+        limit: usize,
+        found: &mut Vec<(RelPath, usize)>,
+    ) -> usize {
+        let found_before = found.len();
+        let mut count = |entry: &'a Entry| match entry.dir() {
+            Some(below) if below.install => 0,
+            Some(below) => {
+                names.push(&entry.name);
+                let files = self.count_files(below, names, limit, found);
+                names.pop();
+                files
+            }
+            None => 1,
+        };
+        let files = dir.entries.iter().filter(|entry| !entry.hidden).map(&mut count).sum();
+        let path = (files > limit).then(|| RelPath::new(names.join(&b'/')));
+        if let Some(path) = path.filter(|path| self.checkout().ignore_rules_match(path, true)) {
+            found.truncate(found_before);
+            found.push((path, files));
+        }
+        files
+    }
 }
 
 /// `enters` is given each entry with its directory, and says whether to go below it.

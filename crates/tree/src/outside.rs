@@ -10,7 +10,8 @@ use rayon::prelude::*;
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use crate::hashing::{Doubt, open};
+use crate::hashing::Doubt;
+use crate::read::open;
 use crate::stamp::Stamp;
 
 /// The most files in a config directory.

@@ -1,17 +1,18 @@
-//! Reading a file that is parsed in memory: a config, a manifest, a baseline.
+//! Opening and reading files, where a path may turn out to be a pipe or too large.
 
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-use rustix::fs::OFlags;
+use rustix::fs::{Mode, OFlags};
 
 const MAX_BYTES: u64 = 256 << 20;
 
-/// Refuses a file past the limit, and reads a pipe that nothing writes to as empty.
+/// For a file that is parsed in memory. Refuses one past the limit, and reads a pipe that nothing
+/// writes to as empty.
 pub fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
     let too_large =
         || io::Error::new(ErrorKind::FileTooLarge, "it is over 256 MiB, the most that is read");
-    let file = crate::hashing::open(path)?;
+    let file = open(path)?;
     let metadata = file.metadata()?;
     if metadata.len() > MAX_BYTES {
         return Err(too_large());
@@ -22,4 +23,10 @@ pub fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Opens a file without waiting, should a pipe have taken its place.
+pub(crate) fn open(path: &Path) -> io::Result<std::fs::File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
 }

@@ -251,7 +251,7 @@ impl<'a> Reader<'a> {
 
     fn filtered(&mut self, path: &RelPath) -> Result<Vec<u8>, GitError> {
         let mut file =
-            crate::hashing::open(&path.under(self.snapshot.root())).map_err(GitError::from)?;
+            crate::read::open(&path.under(self.snapshot.root())).map_err(GitError::from)?;
         let mut bytes = Vec::new();
         if self.snapshot.checkout().is_wary {
             return file.read_to_end(&mut bytes).map(|_| bytes).map_err(GitError::from);
