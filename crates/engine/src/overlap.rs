@@ -13,22 +13,24 @@ pub(crate) fn start_threads() {
     let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK).build_global();
 }
 
-pub(crate) fn scan_and_plan(
+/// `ask` is given the snapshot as soon as there is one, whether or not the plan is done.
+pub(crate) fn scan_and_plan<Answer: Send>(
     last: Option<Snapshot>,
     scan: impl FnOnce() -> Result<Snapshot, Error> + Send,
     plan: impl Fn(&Snapshot) -> Result<Graph, Error> + Sync,
-) -> Result<(World, Result<Graph, Error>), Error> {
+    ask: impl FnOnce(&Snapshot) -> Answer + Send,
+) -> Result<(World, Result<Graph, Error>, Answer), Error> {
     let mut outside = Outside::default();
-    let guess = || {
-        let last = last.as_ref()?;
-        Some((last, plan(last).inspect(|graph| outside = graph.look_outside())))
+    let guess = || Some(plan(last.as_ref()?).inspect(|graph| outside = graph.look_outside()));
+    let look = || {
+        let snapshot = scan()?;
+        let guess_stands = || last.as_ref().is_some_and(|last| last.has_same_paths(&snapshot));
+        let (graph, answer) =
+            rayon::join(|| (!guess_stands()).then(|| plan(&snapshot)), || ask(&snapshot));
+        Ok::<_, Error>((snapshot, graph, answer))
     };
     // Much of a plan is serial, so it goes first, and its thread then helps with the scan.
-    let (guess, snapshot) = rayon::join(guess, scan);
-    let snapshot = snapshot?;
-    let graph = match guess.filter(|(last, _)| last.has_same_paths(&snapshot)) {
-        Some((_, guess)) => guess,
-        None => plan(&snapshot),
-    };
-    Ok((World { snapshot, outside }, graph))
+    let (guess, looked) = rayon::join(guess, look);
+    let (snapshot, graph, answer) = looked?;
+    Ok((World { snapshot, outside }, graph.or(guess).expect("one of the two is made"), answer))
 }

@@ -67,20 +67,15 @@ impl Workspace {
         let rules = rules(request, &config, &checkout)?;
         let last = stat_cache.as_ref();
         let last = last.map(|it| Snapshot::recall(root, rules.clone(), checkout.clone(), it));
-        let mut asking_git = None;
-        let scan = || {
-            let snapshot = Snapshot::take(root, rules, checkout, stat_cache);
-            let snapshot = snapshot.map_err(Error::io("read", root))?;
-            let copy = snapshot.clone();
-            let base =
-                request.changed.then(|| request.base.clone().or(config.changed_base.clone()));
-            asking_git = Some(std::thread::spawn(move || {
-                (git_state(&copy), base.map(|base| changed::measure(&copy, base.as_deref())))
-            }));
-            Ok(snapshot)
+        let scan =
+            || Snapshot::take(root, rules, checkout, stat_cache).map_err(Error::io("read", root));
+        let base = request.base.as_deref().or(config.changed_base.as_deref());
+        let ask_git = |files: &Snapshot| {
+            (git_state(files), request.changed.then(|| changed::measure(files, base)))
         };
         let plan = |files: &Snapshot| planning::graph(request, &config, files, &masker);
-        let (World { snapshot, outside }, graph) = overlap::scan_and_plan(last, scan, plan)?;
+        let (World { snapshot, outside }, graph, (git, measured)) =
+            overlap::scan_and_plan(last, scan, plan, ask_git)?;
         cache.configure(&config, snapshot.checkout(), events);
         let graph = graph?;
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
@@ -96,8 +91,6 @@ impl Workspace {
             )));
         }
 
-        let asking_git = asking_git.expect("the scan has started it");
-        let (git, measured) = asking_git.join().expect("asking git does not panic");
         let world = World { snapshot, outside };
         let mut workspace = Self { graph, world, cache, masker, git, reached: None, part: None };
         workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);

@@ -194,7 +194,9 @@ impl Graph {
     pub fn look_outside(&self) -> Outside {
         let mut outside = Outside::default();
         let mut checks = (0..self.steps.len()).map(|step| self.plan.check(step));
-        if checks.any(|it| it.command().is_some() && surroundings::counts_all_programs(it)) {
+        let is_keyed =
+            |it: &Check| it.command().is_some() && it.tuning.cache.unwrap_or(it.cached_by_default);
+        if checks.any(|it| is_keyed(it) && surroundings::counts_all_programs(it)) {
             outside.list_programs(self.settings.env.lasting_path().iter());
         }
         outside
