@@ -6,13 +6,24 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Once};
 use std::{env, fmt, fs};
 
 use serde_json::Value;
+use signal_hook::consts::{SIGHUP, SIGINT};
 use tempfile::TempDir;
 
 type Vars = BTreeMap<OsString, OsString>;
+
+/// `nohup` and a script's `&` ignore these. Children would inherit that, but inherit no handler.
+fn pass_on_no_ignored_signal() {
+    for signal in [SIGHUP, SIGINT] {
+        let probe = Command::new("/bin/sh").args(["-c", &format!("kill -{signal} $$")]).status();
+        if probe.unwrap().success() {
+            signal_hook::flag::register(signal, Arc::default()).unwrap();
+        }
+    }
+}
 
 pub struct Space {
     /// The checkout: an empty git repo on `main`. Relative paths start here.
@@ -25,6 +36,8 @@ pub struct Space {
 
 impl Space {
     pub fn new() -> Self {
+        static ONCE: Once = Once::new();
+        ONCE.call_once(pass_on_no_ignored_signal);
         let dir = tempfile::Builder::new().prefix("checkride-").tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap();
         let (repo, home, tmp) = (root.join("repo"), root.join("home"), root.join("tmp"));
