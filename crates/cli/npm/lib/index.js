@@ -1,3 +1,6 @@
+import { realpathSync } from "node:fs";
+import { join } from "node:path";
+
 import { call, execute } from "./binary.js";
 
 /** @import * as Api from "../types/index.js" */
@@ -9,8 +12,11 @@ export const { SLOTS, ADAPTERS, PACKS, TOOLS, SCHEMA_VERSION, DEFAULT_TIMEOUT_SE
 
 /** @type {typeof Api.runChecks} */
 export async function runChecks(options = {}) {
+  // Before the wait, during which this process may change directory.
+  const start = real(options?.cwd || ".");
   const { exitCode, stdout, stderr } = await execute("run", asJson(options));
-  return { exitCode, summary: JSON.parse(stdout), stderr };
+  const [summary, root] = [JSON.parse(stdout), rootOf(start, stderr)];
+  return { exitCode, summary, stderr, root, out: summary.run.out ?? join(root, ".check") };
 }
 
 /** @type {typeof Api.runInit} */
@@ -48,4 +54,26 @@ export function selectChecks({ cwd, env, ...flags } = {}) {
 /** @param {Api.Place} options */
 function asJson(options) {
   return { ...options, json: true };
+}
+
+/** @param {string} dir */
+function real(dir) {
+  try {
+    return realpathSync.native(dir);
+  } catch {
+    // The command cannot start there either, and that error says more.
+    return dir;
+  }
+}
+
+/**
+ * The binary names the directory that it moves up to. It escapes control characters there, so only
+ * the depth is taken from it.
+ * @param {string} start
+ * @param {string} stderr
+ */
+function rootOf(start, stderr) {
+  const above = /(?:^|\n)checkride: running in ([^\n]+)/.exec(stderr)?.[1];
+  if (above === undefined) return start;
+  return above === "/" ? above : start.split("/", above.split("/").length).join("/");
 }

@@ -28,7 +28,10 @@ export interface ParseOptions {
 
 export function isParseable(adapter: string): boolean;
 
-/** The findings in what an adapter's tool printed. Null if it cannot be read as findings. */
+/**
+ * The findings in what an adapter's tool printed. Null if it cannot be read as findings. An empty
+ * list is no verdict: a tool that prints free text has one even for a crash's output.
+ */
 export function parseFindings(
   adapter: string,
   raw: string,
@@ -37,7 +40,8 @@ export function parseFindings(
 
 /**
  * The findings of one check of a run, from its raw files in `runDir`. Null if it was skipped, has
- * no parser, or is red with no finding to show for it.
+ * no parser, or is red with no finding to show for it. Pass a run's `out` as `runDir`, and its
+ * `root` as `repoRoot`.
  */
 export function findingsFor(
   check: SummaryCheck,

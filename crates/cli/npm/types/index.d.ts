@@ -51,6 +51,10 @@ export interface RunResult {
   summary: Summary;
   /** Its warnings. */
   stderr: string;
+  /** The repo's root, which paths in the summary start from. Absolute, and may be above `cwd`. */
+  root: string;
+  /** The output directory, which holds the tools' raw output. Absolute. */
+  out: string;
 }
 
 export interface InitOptions extends Place {
