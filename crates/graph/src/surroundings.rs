@@ -101,7 +101,9 @@ impl<'a> Surroundings<'a> {
         scope: &'a Scope,
         narrowing: Option<&Narrowing>,
     ) -> Result<(Listing, Digest), String> {
-        if let Some(path) = scope.foreign.iter().find(|path| self.outside.tool(path).is_some()) {
+        if let Some(path) =
+            scope.foreign.iter().find(|path| !matches!(self.outside.tool(path), Ok(None)))
+        {
             return Err(format!("a manifest depends on {}, outside the repo", path.display()));
         }
         let environment = self.environment(check);
@@ -115,7 +117,7 @@ impl<'a> Surroundings<'a> {
         let tools = self.tools(check, &cwd, &search_path)?;
         parts.push(part::TOOLS, self.keep(tools));
         if counts_all_programs(check) {
-            parts.push(part::PROGRAMS, self.programs(&search_path));
+            parts.push(part::PROGRAMS, self.programs(&search_path)?);
         }
         if check.reads_git() || narrowing.is_some() {
             let git = self.git(check, narrowing)?;
@@ -227,11 +229,10 @@ impl<'a> Surroundings<'a> {
         let mut listing = Listing::default();
         for inputs in self.settings.inputs_of(check) {
             if !self.tools.contains_key(&inputs.tools[..]) {
-                let found = inputs
-                    .tools
-                    .iter()
-                    .filter_map(|path| Some((self.label(path), self.tool(path)?)));
-                let found = Listing(found.collect());
+                let mut found = Listing::default();
+                for path in &inputs.tools {
+                    found.0.extend(self.tool(path)?.map(|digest| (self.label(path), digest)));
+                }
                 self.tools.insert(&inputs.tools, found);
             }
             listing.0.extend_from_slice(&self.tools[&inputs.tools[..]].0);
@@ -241,8 +242,11 @@ impl<'a> Surroundings<'a> {
             program.into_iter().chain(check.tuning.tools.iter().flatten().map(PathBuf::from))
         {
             let is_path = name.components().count() > 1;
-            match if is_path { self.tool(&cwd.join(&name)) } else { self.find(search_path, &name) }
-            {
+            match if is_path {
+                self.tool(&cwd.join(&name))?
+            } else {
+                self.find(search_path, &name)?
+            } {
                 Some(digest) => listing.push(self.label(&name), digest),
                 // It is likely a typo, behind which the real tool hides.
                 None if check.tuning.tools.iter().flatten().any(|tool| name == Path::new(tool)) => {
@@ -254,29 +258,36 @@ impl<'a> Surroundings<'a> {
         Ok(listing)
     }
 
-    fn tool(&mut self, path: &Path) -> Option<Digest> {
-        self.counts_as_a_file(path).or_else(|| self.outside.tool(path))
+    fn tool(&mut self, path: &Path) -> Result<Option<Digest>, String> {
+        match self.counts_as_a_file(path) {
+            None => self.outside.tool(path).map_err(|doubt| doubt.to_string()),
+            place => Ok(place),
+        }
     }
 
-    fn find(&mut self, SearchPath(dirs, id): &SearchPath, name: &Path) -> Option<Digest> {
+    fn find(
+        &mut self,
+        SearchPath(dirs, id): &SearchPath,
+        name: &Path,
+    ) -> Result<Option<Digest>, String> {
         let id = (*id, name.to_owned());
         if let Some(known) = self.found.get(&id) {
-            return *known;
+            return Ok(*known);
         }
         let path = Outside::find_program(dirs.iter().map(PathBuf::as_path), name);
-        let stat = path.and_then(|path| self.tool(&path));
-        *self.found.entry(id).or_insert(stat)
+        let stat = path.map_or(Ok(None), |path| self.tool(&path))?;
+        Ok(*self.found.entry(id).or_insert(stat))
     }
 
-    fn programs(&mut self, SearchPath(search_path, id): &SearchPath) -> Digest {
+    fn programs(&mut self, SearchPath(search_path, id): &SearchPath) -> Result<Digest, String> {
         if let Some(known) = self.programs.get(id) {
-            return *known;
+            return Ok(*known);
         }
         let dirs: Vec<_> =
             search_path.iter().map(|dir| (dir.clone(), self.counts_as_a_file(dir))).collect();
-        let listing = self.outside.programs(&dirs);
+        let listing = self.outside.programs(&dirs).map_err(|doubt| doubt.to_string())?;
         let digest = self.keep(listing);
-        *self.programs.entry(*id).or_insert(digest)
+        Ok(*self.programs.entry(*id).or_insert(digest))
     }
 
     fn git(&mut self, check: &Check, narrowing: Option<&Narrowing>) -> Result<Listing, String> {

@@ -33,7 +33,7 @@ type Programs = Vec<(OsString, Digest)>;
 #[derive(Default)]
 pub struct Outside {
     configs: HashMap<PathBuf, Result<Option<Seen>, Doubt>>,
-    dirs: HashMap<PathBuf, Programs>,
+    dirs: HashMap<PathBuf, Result<Programs, Doubt>>,
 }
 
 impl Outside {
@@ -42,39 +42,40 @@ impl Outside {
         if let Some(known) = self.configs.get(path) {
             return known.clone();
         }
-        let unreadable = |error: io::Error| Doubt::Unreadable {
-            path: path.display().to_string(),
-            cause: error.to_string(),
-        };
-        let seen = read_config(path, &mut { MAX_CONFIG_FILES }).map_err(unreadable);
+        let seen = read_config(path, &mut { MAX_CONFIG_FILES }).map_err(|it| unreadable(path, &it));
         self.configs.insert(path.to_owned(), seen.clone());
         seen
     }
 
     /// The stat of a program, or of each entry in a directory of them.
-    pub fn tool(&mut self, path: &Path) -> Option<Digest> {
-        let stamp = stamp(path).ok()??;
-        if stamp.file_type() != FileType::Directory {
-            return Some(stamp.digest());
+    pub fn tool(&mut self, path: &Path) -> Result<Option<Digest>, Doubt> {
+        let stamp = stamp(path).map_err(|it| unreadable(path, &it))?;
+        if stamp.is_none_or(|it| it.file_type() != FileType::Directory) {
+            return Ok(stamp.map(|it| it.digest()));
         }
         let mut hasher = Hasher::new("tools");
-        for (name, digest) in entries(path, |_| true).iter() {
+        for (name, digest) in entries(path, |_| true)? {
             hasher.field(name.as_encoded_bytes()).field(digest.0);
         }
-        Some(hasher.finish())
+        Ok(Some(hasher.finish()))
     }
 
     /// Each name on a search path, with the stat of the program that it resolves to. A directory
     /// that comes with a digest counts in another way, and its programs get that digest instead.
-    pub fn programs(&mut self, search_path: &[(PathBuf, Option<Digest>)]) -> Listing {
+    pub fn programs(
+        &mut self,
+        search_path: &[(PathBuf, Option<Digest>)],
+    ) -> Result<Listing, Doubt> {
         let dirs = self.list_programs(search_path.iter().map(|(dir, _)| dir));
         let mut resolved = Vec::new();
         for (dir, (_, instead)) in dirs.iter().zip(search_path) {
-            resolved.extend(self.dirs[dir].iter().map(|(name, it)| (name, instead.unwrap_or(*it))));
+            let programs = self.dirs[dir].as_ref().map_err(Doubt::clone)?;
+            resolved.extend(programs.iter().map(|(name, it)| (name, instead.unwrap_or(*it))));
         }
         resolved.sort_by_key(|(name, _)| *name);
         resolved.dedup_by_key(|(name, _)| *name);
-        Listing(resolved.iter().map(|(name, it)| (name.as_encoded_bytes().into(), *it)).collect())
+        let named = resolved.iter().map(|(name, it)| (name.as_encoded_bytes().into(), *it));
+        Ok(Listing(named.collect()))
     }
 
     /// Looks into those of `dirs` that are new to it, and gives the real path of each.
@@ -96,17 +97,29 @@ impl Outside {
     }
 }
 
-/// What cannot be listed or reached cannot be started by name either.
-fn entries(dir: &Path, wanted: fn(&Stamp) -> bool) -> Programs {
-    let Ok(handle) = open(dir) else { return Programs::default() };
-    let names = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
-    let mut names: Vec<_> = names.collect();
+fn unreadable(path: &Path, error: &io::Error) -> Doubt {
+    Doubt::Unreadable { path: path.display().to_string(), cause: error.to_string() }
+}
+
+fn sorted_names(dir: &Path) -> io::Result<Vec<OsString>> {
+    let mut names: Vec<_> =
+        dir.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
     names.sort_unstable();
+    Ok(names)
+}
+
+/// Nothing starts from a directory that cannot be searched. From one that cannot be listed it does.
+fn entries(dir: &Path, wanted: fn(&Stamp) -> bool) -> Result<Programs, Doubt> {
+    let doubt = |error| unreadable(dir, &error);
+    if stamp(&dir.join(".")).map_err(doubt)?.is_none() {
+        return Ok(Programs::default());
+    }
+    let (handle, names) = (open(dir).map_err(doubt)?, sorted_names(dir).map_err(doubt)?);
     let stat = |name: OsString| {
         let stat = rustix::fs::statat(&handle, &name, rustix::fs::AtFlags::empty()).ok()?;
         Some(Stamp::of(&stat)).filter(wanted).map(|stamp| (name, stamp.digest()))
     };
-    names.into_par_iter().with_min_len(STATS_PER_JOB).filter_map(stat).collect()
+    Ok(names.into_par_iter().with_min_len(STATS_PER_JOB).filter_map(stat).collect())
 }
 
 fn is_program(stamp: &Stamp) -> bool {
@@ -117,7 +130,9 @@ fn stamp(path: &Path) -> io::Result<Option<Stamp>> {
     match rustix::fs::stat(path) {
         Ok(stat) => Ok(Some(Stamp::of(&stat))),
         // A tool cannot see into a closed directory either.
-        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::ACCESS) => Ok(None),
+        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::NAMETOOLONG | Errno::ACCESS) => {
+            Ok(None)
+        }
         Err(error) => Err(error.into()),
     }
 }
@@ -134,10 +149,7 @@ fn read_config(path: &Path, budget: &mut usize) -> io::Result<Option<Seen>> {
             stamps.field(stamp.digest().0);
         }
         FileType::Directory => {
-            let mut names: Vec<_> =
-                path.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
-            names.sort();
-            for name in names {
+            for name in sorted_names(path)? {
                 if let Some(seen) = read_config(&path.join(&name), budget)? {
                     content.field(name.as_encoded_bytes()).field(seen.digest.0);
                     stamps.field(seen.stamps.0);

@@ -10,7 +10,8 @@ const SECOND: i64 = 1_000_000_000;
 /// Twice the longest tick of a kernel's file clock.
 const TICK: i64 = 20_000_000;
 
-/// Any write changes this, once the clock has left the tick of `ctime`.
+/// A write changes this, once the clock has left the tick of `ctime`. One to a mapped page that is
+/// dirty already does not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     #[serde(with = "postcard::fixint::le")]

@@ -15,6 +15,7 @@ mod manifests;
 mod needless_misses;
 mod order;
 mod outputs;
+mod permissions;
 mod processes;
 mod properties;
 mod rust;

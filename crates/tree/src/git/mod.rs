@@ -12,11 +12,11 @@ mod status;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use checkride_model::{Digest, Env, Listing, RelPath};
+use checkride_model::{Digest, Env, Files, Listing, RelPath};
 
 use crate::ignores::Ignores;
 use crate::snapshot::Snapshot;
-use crate::writes::Change;
+use crate::writes::{Change, ChangeKind};
 use cli::Cli;
 pub use cli::REPO_VARIABLES;
 pub use earlier::Earlier;
@@ -180,7 +180,14 @@ impl Snapshot {
 
     /// The paths in which the work tree differs from `commit`, with untracked ones, sorted.
     pub fn changes_since(&self, commit: &str) -> Result<Changes, GitError> {
-        let by_git = |cli: &Cli| self.checkout().may_filter().and_then(|()| cli.changes(commit));
+        let by_git = |cli: &Cli| {
+            self.checkout().may_filter()?;
+            let mut changes = cli.changes(commit)?;
+            // Of a directory that it cannot list, git only warns.
+            let unlisted = self.unreadable(&RelPath::root()).into_iter();
+            changes.inside.extend(unlisted.map(|(path, _)| Change::new(path, ChangeKind::Subtree)));
+            Ok(changes)
+        };
         let mut changes = self.checkout().ask(|native| native.changes(self, commit), by_git)?;
         changes.inside.sort_by(|one, other| one.path.cmp(&other.path));
         changes.inside.dedup_by(|one, other| one.path == other.path);

@@ -1,0 +1,37 @@
+//! Directories in which a check can open a file by name, though nothing can list them.
+
+use super::support::{Gate, Run};
+
+/// Root would read through any mode.
+#[track_caller]
+fn check_as_user(gate: &Gate, args: &str) -> Run {
+    let mut command = gate.command("env");
+    if rustix::process::geteuid().is_root() {
+        command.args(["setpriv", "--bounding-set", "-dac_override,-dac_read_search"]);
+    }
+    gate.finish(command.arg(crate::space::binary("checkride")).args(args.split_whitespace()))
+}
+
+#[test]
+fn a_directory_on_the_path_that_cannot_be_listed_is_a_doubt() {
+    let mut gate = Gate::probing("mytool || exit 1");
+    gate.add_to_path("bin");
+    gate.sh("cd ~/bin; echo 'exit 0' >mytool; chmod +x mytool; chmod 111 .");
+    check_as_user(&gate, "").green().ran("probe").says("Permission denied");
+    gate.sh("echo 'exit 1' >~/bin/mytool");
+    check_as_user(&gate, "").red("probe");
+
+    gate.sh("chmod 000 ~/bin");
+    check_as_user(&gate, "").red("probe").omits("is not cached");
+    gate.sh("chmod 755 ~/bin");
+}
+
+#[test]
+fn a_directory_that_git_cannot_list_counts_as_changed() {
+    let gate = Gate::monorepo();
+    gate.write("lone/deep/old", "");
+    gate.publish();
+    gate.sh("touch lone/deep/new; chmod 111 lone/deep");
+    check_as_user(&gate, "--changed --only probe").green().ran("lone");
+    gate.sh("chmod 755 lone/deep");
+}
