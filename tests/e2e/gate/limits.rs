@@ -105,3 +105,41 @@ fn a_manifest_past_a_limit_is_one_that_may_name_any_target() {
         capped(&gate).green().ran("one two");
     }
 }
+
+#[test]
+fn output_past_a_limit_is_kept_whole_and_masks_nothing() {
+    let script = r#"ruff check --no-cache --output-format=json .; eval "$THEN"; exit 1"#;
+    let own = json!({ "name": "ruff", "command": "sh", "args": ["-c", script] });
+    let mut gate = Gate::with(json!({ "own": own }));
+    gate.write("a.py", "import os\n");
+    gate.check("baseline").green();
+    capped(&gate).green();
+    for (lines, width, is_read) in
+        [(1, 7_000_000, true), (1, 9_000_000, false), (40, 7_000_000, false)]
+    {
+        gate.write("../home/line", "x".repeat(width) + "\n");
+        gate.set_env("THEN", format!("for _ in $(seq {lines}); do cat ~/line; done >&2"));
+        capped(&gate).exits(if is_read { 0 } else { 1 });
+        let kept = gate.path(".check/own.stderr.txt").metadata().unwrap().len();
+        assert_eq!(kept as usize, lines * (width + 1));
+    }
+}
+
+#[test]
+fn a_baseline_or_a_page_that_is_too_large_is_not_read() {
+    let gate = Gate::with(json!({ "links": "links" }));
+    hollow(&gate, "checkride.baseline.json", (256 << 20) + 1);
+    capped(&gate).green().says("over 256 MiB").says("nothing is grandfathered");
+    gate.remove("checkride.baseline.json");
+    hollow(&gate, "page.md", (256 << 20) + 1);
+    capped(&gate).red("links").says("over 256 MiB");
+}
+
+#[test]
+fn an_outside_input_of_too_many_files_is_a_doubt() {
+    let gate = Gate::probing("true");
+    gate.tune("/checks/probe", json!({ "inputs": ["**", "../home/many"] }));
+    gate.sh("mkdir ~/many; cd ~/many; seq 2001 | xargs touch");
+    capped(&gate).green().says("over 2000 files");
+    capped(&gate).green().ran("probe");
+}

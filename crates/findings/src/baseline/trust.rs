@@ -76,8 +76,12 @@ impl Run<'_> {
         let crash = pattern!(
             r"^(thread '.*panicked at |panic: |fatal error: |FATAL ERROR|Traceback \(most recent|Node\.js v\d|[A-Z]\w*Error: |Oops! Something went wrong|warning: Failed to lint )|(^|: )(Killed|Aborted|Segmentation fault)\b"
         );
-        if let Some(line) = Output::new(self.raw).stderr().find(|line| crash.is_match(line)) {
+        let output = Output::new(self.raw);
+        if let Some(line) = output.stderr().find(|line| crash.is_match(line)) {
             return Some(line);
+        }
+        if output.was_cut() {
+            return Some("its stderr could not be read in full, and may hold a crash".to_owned());
         }
         let (_, codes) = KEYED.iter().find(|(name, _)| *name == self.adapter)?;
         match self.exit_code {
