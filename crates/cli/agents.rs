@@ -107,9 +107,8 @@ pub struct Caller {
 
 #[derive(Args)]
 pub struct RepoFlags {
-    /// The repo's root
-    #[arg(default_value = ".")]
-    repo: PathBuf,
+    /// The repo's root [default: this project's]
+    repo: Option<PathBuf>,
     /// The output directory, from that root [env: CHECKRIDE_OUT] [default: .check]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -130,7 +129,11 @@ pub fn dispatch(command: AgentCommand, env: Env) -> Result<u8, Error> {
     // A hook's directory may have been deleted, and its payload names another.
     let cwd = std::env::current_dir().unwrap_or_else(|_| ".".into());
     let here = Request { cwd, ..args::here(env) };
-    let there = |RepoFlags { repo, out }| Request { cwd: repo, out, ..here.clone() };
+    let there = |RepoFlags { repo, out }| Request {
+        cwd: repo.unwrap_or(here.cwd.clone()),
+        out,
+        ..here.clone()
+    };
     let text = match command {
         AgentCommand::AgentSetup { hooks, force, dry_run } => {
             let mut changes = Changes::new(&here.cwd);

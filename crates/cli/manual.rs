@@ -34,24 +34,33 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("fix --include format", "Run the linters' fixers and the formatter"),
     ("baseline", "Grandfather today's findings"),
     ("baseline diff origin/main", "List the debt that this branch adds or pays"),
+    ("baseline merge base.json ours.json theirs.json", "Merge two sides' baselines"),
     ("recover --pick 1 --dry-run", "Preview restoring the first candidate"),
     ("agent-setup --harness claude,codex", "Set up two agents"),
+    ("hooks add gate", "Install the stop gate alone"),
     ("hooks remove protect", "Take one hook out"),
     ("gate --harness cursor", "Answer the stop hook whose payload is on stdin"),
     ("triage ../api", "Run another repo's gate, and say what to read"),
     ("qa", "Sum up the reports in .check"),
     ("target add api --lang go --root api", "Check a Go module as a target"),
     ("cache status", "Show the store's place and size"),
+    ("cache clean", "Empty the store"),
     ("completions bash", "Print the script for bash to source"),
     ("man ~/.local/share/man/man1", "Install the pages for this user"),
 ];
 
 /// The parser, with its examples.
 pub fn command() -> Command {
-    let top = examples(|first| first.is_empty() || first.starts_with('-'));
-    Cli::command().after_help(format!("{top}\n{EXIT_CODES}")).mut_subcommands(|command| {
-        let text = examples(|first| first == command.get_name());
-        command.after_help(text)
+    let top = examples(|args| args.is_empty() || args.starts_with('-'));
+    with_examples_below(Cli::command().after_help(format!("{top}\n{EXIT_CODES}")), "")
+}
+
+/// `typed` are the words that lead to the commands below `command`.
+fn with_examples_below(command: Command, typed: &str) -> Command {
+    command.mut_subcommands(|below| {
+        let typed = format!("{typed}{} ", below.get_name());
+        let text = examples(|args| format!("{args} ").starts_with(&typed));
+        with_examples_below(below.after_help(text), &typed)
     })
 }
 
@@ -98,8 +107,7 @@ fn without_hidden() -> Command {
 }
 
 fn examples(is_wanted: impl Fn(&str) -> bool) -> String {
-    let wanted =
-        || EXAMPLES.iter().filter(|(args, _)| is_wanted(args.split(' ').next().unwrap_or("")));
+    let wanted = || EXAMPLES.iter().filter(|(args, _)| is_wanted(args));
     let width = wanted().map(|(args, _)| args.len()).max().unwrap_or(0);
     let lines = wanted().map(|(args, purpose)| format!("  checkride {args:width$}  # {purpose}\n"));
     let lines: String = lines.collect();

@@ -15,7 +15,7 @@ use crate::output::say;
 /// The commands that judge or mend a project. The others work on the directory that they are in.
 const CLIMBING: &[&str] = &[
     "run", "watch", "audit", "plan", "why", "graph", "doctor", "fix", "guard", "baseline",
-    "recover",
+    "recover", "triage", "qa",
 ];
 
 pub fn arguments(matches: &ArgMatches, env: &mut Env) -> Result<Cli, Error> {
@@ -35,7 +35,7 @@ fn root_above(matches: &ArgMatches, env: &Env) -> Option<PathBuf> {
     }
     let path = |id| flags.try_get_one::<PathBuf>(id).ok().flatten().cloned();
     let is_on = |id| matches!(flags.try_get_one(id), Ok(Some(true)));
-    if is_on("version") {
+    if is_on("version") || path("repo").is_some() {
         return None;
     }
     checkride_engine::root_above(&Request {

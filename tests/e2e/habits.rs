@@ -8,7 +8,8 @@ use crate::space::{Output, binary};
 #[test]
 fn every_commands_help_has_examples_that_parse() {
     let gate = Gate::new();
-    for command in commands(&gate).into_iter().chain([String::new()]) {
+    let nested = ["target add", "hooks add", "baseline diff", "baseline merge", "cache clean", ""];
+    for command in commands(&gate).into_iter().chain(nested.map(str::to_owned)) {
         let help = gate.check(&format!("{command} --help")).exits(0).output.stdout;
         let (_, examples) = help.split_once("Examples:\n").unwrap_or_else(|| panic!("{help}"));
         let examples = examples.lines().filter_map(|line| line.strip_prefix("  checkride "));
@@ -118,6 +119,10 @@ fn a_plain_subdirectory_gets_the_projects_verdict() {
     assert!(gate.has(".check/summary.json") && !gate.has("src/deep/.check"));
     gate.check_in("src", "--changed --strict").exits(1);
     gate.check_in("src", "why probe").exits(0).says("probe");
+    gate.check_in("src", "triage").says("**red**").says(&running_in);
+    gate.check_in("src", "qa").says(&running_in);
+    gate.check_in("src", "triage ..").says("**red**").omits("running in");
+    assert!(!gate.has("src/.check"));
 
     gate.check_in("src", "run --out ../out --junit junit.xml").exits(1);
     assert!(gate.has("out/summary.json") && gate.has("src/junit.xml"));
@@ -157,6 +162,21 @@ fn a_subdirectory_with_something_of_its_own_is_taken_as_it_is() {
     }
     gate.check_in("plain", "init --lang rust --name demo --no-hook").exits(0);
     assert!(gate.has("plain/Cargo.toml"));
+}
+
+#[test]
+fn init_scaffolds_inside_a_project_only_if_that_is_meant() {
+    let gate = Gate::new();
+    gate.write("go.mod", "module example.com/x\n");
+    gate.write("pkg/a.go", "package pkg\n");
+    gate.sh("mkdir empty");
+    let root = format!("the project in {}.", gate.repo.display());
+    for (dir, args) in [("pkg", "init"), ("pkg", "init --baseline"), ("empty", "init --baseline")] {
+        gate.check_in(dir, args).exits(2).says(&root);
+    }
+    assert_eq!(gate.sh("find pkg empty -type f"), "pkg/a.go");
+    gate.check_in("empty", "init").exits(0);
+    assert!(gate.has("empty/package.json"));
 }
 
 #[test]

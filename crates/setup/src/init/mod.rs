@@ -86,6 +86,7 @@ pub fn init(request: &Request, options: &Options, events: Events) -> Result<Init
     let repo = Repo::open(&request, events)?;
     let mut done = Initialized { dry_run: options.dry_run, ..Initialized::default() };
     if !holds_a_project(&repo)? {
+        refuse_inside_a_project(&repo.request, options)?;
         scaffold::scaffold(&repo.request, shape, options, &mut done)?;
         return Ok(done);
     }
@@ -109,6 +110,22 @@ fn holds_a_project(repo: &Repo) -> Result<bool, Error> {
     let mut config = repo.config.clone();
     checkride_packs::discover(&mut config, &repo.context())?;
     Ok(!config.targets.is_empty())
+}
+
+/// There a scaffold needs a sign that it is meant: a flag for one, or an empty directory.
+fn refuse_inside_a_project(request: &Request, options: &Options) -> Result<(), Error> {
+    let has_files = request.cwd.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+    let would_adopt = has_files || options.baseline || !options.add.is_empty();
+    match checkride_engine::root_above(request) {
+        Some(root) if would_adopt && options.new == NewProject::default() => {
+            Err(Error::Usage(format!(
+                "this directory is part of the project in {}. Run `checkride init` there, or give \
+                 --lang to scaffold a new project here",
+                root.display()
+            )))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Initialized {
