@@ -53,7 +53,8 @@ pub fn is_parseable(adapter: &str) -> bool {
     checkride_findings::is_parseable(adapter)
 }
 
-/// The findings in what an adapter's tool printed, by file and line.
+/// The findings in what an adapter's tool printed, by file and line. An empty list is no verdict:
+/// a tool that prints free text, as tsc does, gives one for a crash too.
 ///
 /// ```
 /// use checkride::findings::{Invocation, parse};

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{blocks, in_repo, page, pages};
 use crate::gate::support::Gate;
+use crate::space::binary;
 
 /// The parser refuses a word that it does not know before it reaches `--help`.
 #[test]
@@ -26,6 +27,37 @@ fn every_command_in_a_code_block_parses() {
         }
     }
     assert!(commands > 10);
+}
+
+#[test]
+fn every_shell_block_for_a_users_repo_succeeds_in_one() {
+    // Those that need a release, or this repo. The example's page has a test of its own.
+    let elsewhere = ["OWNER/REPO", "SHA256SUMS", ".ci/", "benches/", "tests/"];
+    let mut scripts = 0;
+    for path in pages() {
+        for script in blocks(&page(&path), &["sh"]) {
+            if elsewhere.iter().all(|sign| !script.contains(sign)) {
+                users_repo().run("sh", &["-ec", script]).exits(0);
+                scripts += 1;
+            }
+        }
+    }
+    assert!(scripts > 8);
+}
+
+/// A green Python project, with whatever else the manual's commands name.
+fn users_repo() -> Gate {
+    let mut gate = Gate::new();
+    let bin = gate.add_to_path("bin");
+    std::os::unix::fs::symlink(binary("checkride"), bin.join("checkride")).unwrap();
+    gate.write("pyproject.toml", "[tool.ruff]\n[tool.pytest.ini_options]\n");
+    gate.write("test_shop.py", "def test_sum():\n    assert sum([1, 2]) == 3\n");
+    gate.write("services/api/api.go", "package api\n");
+    gate.write("services/api/go.mod", "module example.com/api\n\ngo 1.22\n");
+    gate.write("../home/review/defaults.json", "{}");
+    gate.write("../home/review/mise.toml", "[tools]\nruff = \"0.17.8\"\n");
+    gate.publish();
+    gate
 }
 
 #[test]
