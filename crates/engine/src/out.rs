@@ -24,8 +24,6 @@ pub(crate) struct OutDir {
     _lock: File,
     /// The files that an earlier run left, so that most checks need no system call to clear theirs.
     left: FxHashSet<PathBuf>,
-    /// The last run's summary, which is gone from the directory.
-    retired: Option<File>,
 }
 
 impl OutDir {
@@ -51,8 +49,7 @@ impl OutDir {
                 false
             }
         };
-        let left = FxHashSet::default();
-        Ok((Self { path: path.to_owned(), _lock: lock, left, retired: None }, waited))
+        Ok((Self { path: path.to_owned(), _lock: lock, left: FxHashSet::default() }, waited))
     }
 
     /// Refuses a directory in which a run would replace or remove one of the user's tracked files.
@@ -79,8 +76,6 @@ impl OutDir {
 
     /// Takes stock, and removes what a killed run or a dropped target left.
     pub fn sweep(&mut self, project: &Project, repo: &Path) -> Result<(), Error> {
-        self.retire_verdict()?;
-        let last = self.retired.take();
         let targets: FxHashSet<_> =
             project.targets.iter().map(|it| OsString::from(&it.name)).collect();
         let mut has_other_dirs = false;
@@ -91,19 +86,15 @@ impl OutDir {
                 has_other_dirs = true;
             }
         }
-        let read = |file| serde_json::from_reader(BufReader::new(file)).ok();
-        let last = last.filter(|_| has_other_dirs).and_then(read);
-        last.map_or(Ok(()), |last| self.remove_dropped_targets(&last, project, repo))
-    }
-
-    /// Were this run killed or refused, the last one's verdict must not stand for it.
-    pub fn retire_verdict(&mut self) -> Result<(), Error> {
-        let summary = self.path.join(SUMMARY);
-        if summary.is_file() {
-            self.retired = File::open(summary).ok();
+        if has_other_dirs {
+            self.remove_dropped_targets(project, repo)?;
         }
-        self.remove_shard_record()?;
-        self.remove_verdict()
+        // Were this run killed, the last one's verdict must not stand for it.
+        let verdicts = [SUMMARY, DIGEST, crate::shards::RECORD].map(|name| self.path.join(name));
+        verdicts.iter().try_for_each(|file| {
+            self.left.remove(file);
+            remove(file)
+        })
     }
 
     /// Were a shard's rerun refused, `merge` would take the last one for it.
@@ -176,12 +167,11 @@ impl OutDir {
         Ok(dirs)
     }
 
-    fn remove_dropped_targets(
-        &self,
-        last: &Summary,
-        project: &Project,
-        repo: &Path,
-    ) -> Result<(), Error> {
+    fn remove_dropped_targets(&self, project: &Project, repo: &Path) -> Result<(), Error> {
+        let read = |file| serde_json::from_reader::<_, Summary>(BufReader::new(file)).ok();
+        let Some(last) = File::open(self.path.join(SUMMARY)).ok().and_then(read) else {
+            return Ok(());
+        };
         let is_one_name = |name: &str| Path::new(name).file_name().is_some_and(|only| only == name);
         for target in
             last.targets.iter().filter(|it| project.targets.iter().all(|now| now.name != it.name))

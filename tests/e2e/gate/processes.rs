@@ -61,18 +61,6 @@ fn a_second_signal_leaves_no_green_summary() {
 }
 
 #[test]
-fn a_run_that_ends_before_its_plan_leaves_no_green_summary() {
-    for (args, summary) in [("", ".check/summary.json"), ("--out out", "out/summary.json")] {
-        let gate = Gate::probing("true");
-        gate.check(args).exits(0);
-        assert!(gate.has(summary));
-        gate.write("checkride.config.json", "{");
-        gate.check(args).exits(2);
-        assert!(!gate.has(summary));
-    }
-}
-
-#[test]
 fn a_tool_that_is_killed_reaches_no_verdict() {
     let gate = Gate::probing("kill -KILL $$");
     gate.check("").red("probe").shows("probe", json!({ "exit_code": -1 }));

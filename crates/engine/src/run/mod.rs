@@ -91,7 +91,7 @@ pub(crate) fn check(
     events: Events,
 ) -> Result<(Vec<Option<CheckReport>>, Option<Pool>), Error> {
     let plan = workspace.graph.plan.clone();
-    if may_hold_tracked_files(request, out) {
+    if request.out.is_some() && !holds_only_output(&out.path) {
         out.spare_tracked(&plan.project, &workspace.world.snapshot)?;
     }
     out.sweep(&plan.project, &request.cwd)?;
@@ -114,10 +114,6 @@ pub(crate) fn check(
         workspace.cache.publish(events);
     }
     Ok((reports, pool))
-}
-
-fn may_hold_tracked_files(request: &Request, out: &OutDir) -> bool {
-    request.out.is_some() && !holds_only_output(&out.path)
 }
 
 /// All of the summary but `git` and `delta`.
@@ -164,12 +160,8 @@ pub(crate) fn open(
     events: Events,
 ) -> Result<(Workspace, OutDir, Instant), Error> {
     let path = request.out_dir();
-    let mut held = path.is_dir().then(|| OutDir::lock(&path, events)).transpose()?;
-    match &mut held {
-        Some((out, _)) if may_hold_tracked_files(request, out) => out.remove_shard_record()?,
-        Some((out, _)) => out.retire_verdict()?,
-        None => {}
-    }
+    let held = path.is_dir().then(|| OutDir::lock(&path, events)).transpose()?;
+    held.iter().try_for_each(|(out, _)| out.remove_shard_record())?;
     let started = Instant::now();
     let mut workspace = Workspace::open(request, Access::ReadWrite, events)?;
     if let Some((out, _)) = held {
