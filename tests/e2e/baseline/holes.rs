@@ -37,6 +37,18 @@ fn a_crash_after_known_findings_masks_nothing_and_prunes_nothing() {
 }
 
 #[test]
+fn a_failure_without_findings_or_without_a_report_stays_red() {
+    let gate = scripted();
+    let before = gate.read(FILE);
+    for printed in ["[]", "no report"] {
+        let script = format!("echo '{printed}'; exit 1");
+        gate.tune("/checks/own", json!({ "args": ["-c", script] }));
+        gate.check("").red("own").shows("own", json!({ "baselined": null }));
+        assert_eq!(gate.read(FILE), before, "{printed}");
+    }
+}
+
+#[test]
 fn a_timeout_or_an_interrupt_writes_nothing() {
     let mut gate = scripted();
     let before = gate.read(FILE);

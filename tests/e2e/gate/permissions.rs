@@ -1,4 +1,4 @@
-//! Directories in which a check can open a file by name, though nothing can list them.
+//! Files that checkride may not read, and directories that it may not list.
 
 use super::support::{Gate, Run};
 
@@ -34,4 +34,12 @@ fn a_directory_that_git_cannot_list_counts_as_changed() {
     gate.sh("touch lone/deep/new; chmod 111 lone/deep");
     check_as_user(&gate, "--changed --only probe").green().ran("lone");
     gate.sh("chmod 755 lone/deep");
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_a_doubt() {
+    let gate = Gate::probing("true");
+    gate.sh("touch secret; chmod 000 secret");
+    check_as_user(&gate, "").green().says("secret").says("Permission denied");
+    check_as_user(&gate, "").green().ran("probe");
 }

@@ -287,3 +287,38 @@ fn an_empty_directory_that_no_target_owns_counts() {
     gate.warm();
     gate.after("rmdir data").red("app:probe");
 }
+
+#[test]
+fn a_replayed_check_is_looked_at_again_once_its_wave_has_written_to_its_inputs() {
+    let in_wave = |check| plus(check, json!({ "order": 0 }));
+    let gate = Gate::with(json!({
+        "a-writer": in_wave(logging("writer", r#"cmp -s ~/next file || cp ~/next file"#)),
+        "b-reader": in_wave(cached("reader", NOTHING_BAD)),
+    }));
+    gate.sh("echo fine | tee file >~/next");
+    gate.check("").green();
+    gate.check("").green().ran("writer");
+    gate.after("echo BAD >~/next").red("b-reader").says("b-reader is looked at again");
+}
+
+#[test]
+fn an_outside_input_that_is_missing_or_rewritten_during_the_run_keeps_a_result_out() {
+    let gate = Gate::probing("[ ! -e ~/rewrite ] || echo same >~/settings");
+    gate.tune("/checks/probe", json!({ "inputs": ["**", "../home/settings"] }));
+    gate.check("").green().says("matches nothing");
+    gate.check("").green().ran("probe");
+    gate.after("echo same >~/settings; touch ~/rewrite").green().ran("probe");
+    gate.after("rm ~/rewrite").green().ran("probe").because("probe", "written during the run");
+    gate.check("").green().ran("");
+}
+
+#[test]
+fn a_negation_leaves_a_file_out_of_the_inputs_and_keeps_one_out_of_the_outputs() {
+    let gate = Gate::probing(&format!("echo made >dist/made; {NOTHING_BAD}"));
+    let globs = json!({ "inputs": ["**", "!notes/**"], "outputs": ["dist/**", "!dist/source"] });
+    gate.tune("/checks/probe", globs);
+    gate.sh("mkdir dist notes; touch dist/source notes/one");
+    gate.warm();
+    gate.after("echo more >notes/one").green().ran("");
+    gate.after("echo BAD >dist/source").red("probe");
+}

@@ -153,6 +153,8 @@ fn merge_refuses_what_is_not_one_whole_run() {
     refused("cut two", "is damaged");
     for (change, cause) in [
         ("sed -i 's|core/probe.stdout|../../x|' */summary.shard.json", "a file outside itself"),
+        (r#"sed -i 's|"build":"|&x|' two/summary.shard.json"#, "another build"),
+        (r#"sed -i 's|"is_own":true|"is_own":false|g' */summary.shard.json"#, "no shard answers"),
         ("rm */core/probe.stdout.txt", "probe.stdout.txt"),
         ("ln -sf ../../../two/summary.json */core/probe.stdout.txt", "a file outside itself"),
     ] {

@@ -231,6 +231,37 @@ fn cargo_members_become_targets_unless_a_check_would_see_less() {
 }
 
 #[test]
+fn a_workspace_with_code_outside_its_members_keeps_its_root() {
+    let references = r#"{ "files": [], "references": [{ "path": "a" }, { "path": "b" }] }"#;
+    let go = [("go.work", "go 1.22\nuse ./a\nuse ./b\n"), ("*/go.mod", "module example.com/*\n")];
+    let uv = [
+        ("pyproject.toml", "[tool.uv.workspace]\nmembers = ['a', 'b']\n"),
+        ("*/pyproject.toml", "[project]\nname = '*'\n[tool.ruff]\n"),
+    ];
+    let ts = [
+        ("package.json", r#"{ "workspaces": ["a", "b"] }"#),
+        ("tsconfig.json", references),
+        ("*/package.json", r#"{ "name": "*" }"#),
+        ("*/tsconfig.json", "{}"),
+    ];
+    for (files, stray) in [(&go[..], "stray.go"), (&uv, "stray.py"), (&ts, "stray.ts")] {
+        let gate = Gate::new();
+        for (path, text) in files {
+            for member in ["a", "b"] {
+                gate.write(path.replace('*', member), text.replace('*', member));
+            }
+        }
+        let proposed = || {
+            let run = gate.check_with(&[("PATH", "/nowhere")], "init --dry-run --json").green();
+            roots(&run.output.json()).join(" ")
+        };
+        assert_eq!(proposed(), "a b", "without {stray}");
+        gate.write(stray, "");
+        assert!(matches!(proposed().split(' ').next(), Some("" | ".")), "with {stray}");
+    }
+}
+
+#[test]
 fn a_root_config_keeps_its_target_and_members_add_only_what_it_lacks() {
     let gate = node::project(&["typescript", "oxlint"]);
     gate.write("pnpm-workspace.yaml", "packages: ['packages/*']\n");
