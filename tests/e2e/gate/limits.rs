@@ -143,3 +143,13 @@ fn an_outside_input_of_too_many_files_is_a_doubt() {
     capped(&gate).green().says("over 2000 files");
     capped(&gate).green().ran("probe");
 }
+
+#[test]
+fn an_outside_input_whose_path_is_too_long_to_ask_about_is_a_doubt() {
+    let gate = Gate::probing("true");
+    gate.tune("/checks/probe", json!({ "inputs": ["**", "../home/deep"] }));
+    let below = format!("{}/", "d".repeat(250)).repeat(20);
+    gate.sh(&format!("mkdir -p ~/deep/{below}"));
+    capped(&gate).green().says("too long");
+    capped(&gate).green().ran("probe");
+}

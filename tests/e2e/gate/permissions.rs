@@ -1,5 +1,7 @@
 //! Files that checkride may not read, and directories that it may not list.
 
+use serde_json::json;
+
 use super::support::{Gate, Run};
 
 /// Root would read through any mode.
@@ -42,4 +44,15 @@ fn a_file_that_cannot_be_read_is_a_doubt() {
     gate.sh("touch secret; chmod 000 secret");
     check_as_user(&gate, "").green().says("secret").says("Permission denied");
     check_as_user(&gate, "").green().ran("probe");
+}
+
+#[test]
+fn a_directory_that_git_cannot_list_counts_whole_where_it_replaces_a_file() {
+    let gate = Gate::probing("true");
+    gate.tune("/checks/probe", json!({ "inputs": ["**/*.txt"] }));
+    gate.sh("touch old.txt data");
+    gate.publish();
+    gate.sh("rm data; mkdir data; touch data/new.txt; chmod 111 data");
+    check_as_user(&gate, "--changed").green().ran("probe");
+    gate.sh("chmod 755 data");
 }

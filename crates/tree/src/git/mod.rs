@@ -182,11 +182,11 @@ impl Snapshot {
     pub fn changes_since(&self, commit: &str) -> Result<Changes, GitError> {
         let by_git = |cli: &Cli| {
             self.checkout().may_filter()?;
-            let mut changes = cli.changes(commit)?;
-            // Of a directory that it cannot list, git only warns.
+            let Changes { inside, outside } = cli.changes(commit)?;
+            // Of a directory that it cannot list, git only warns. A path's first change is kept.
             let unlisted = self.unreadable(&RelPath::root()).into_iter();
-            changes.inside.extend(unlisted.map(|(path, _)| Change::new(path, ChangeKind::Subtree)));
-            Ok(changes)
+            let unlisted = unlisted.map(|(path, _)| Change::new(path, ChangeKind::Subtree));
+            Ok(Changes { inside: unlisted.chain(inside).collect(), outside })
         };
         let mut changes = self.checkout().ask(|native| native.changes(self, commit), by_git)?;
         changes.inside.sort_by(|one, other| one.path.cmp(&other.path));
