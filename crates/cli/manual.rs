@@ -59,7 +59,7 @@ pub fn command() -> Command {
 fn with_examples_below(command: Command, typed: &str) -> Command {
     command.mut_subcommands(|below| {
         let typed = format!("{typed}{} ", below.get_name());
-        let text = examples(|args| format!("{args} ").starts_with(&typed));
+        let text = examples(|args| args.starts_with(&typed) || args == typed.trim_end());
         with_examples_below(below.after_help(text), &typed)
     })
 }

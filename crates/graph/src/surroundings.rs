@@ -242,11 +242,9 @@ impl<'a> Surroundings<'a> {
             program.into_iter().chain(check.tuning.tools.iter().flatten().map(PathBuf::from))
         {
             let is_path = name.components().count() > 1;
-            match if is_path {
-                self.tool(&cwd.join(&name))?
-            } else {
-                self.find(search_path, &name)?
-            } {
+            let found =
+                if is_path { self.tool(&cwd.join(&name)) } else { self.find(search_path, &name) };
+            match found? {
                 Some(digest) => listing.push(self.label(&name), digest),
                 // It is likely a typo, behind which the real tool hides.
                 None if check.tuning.tools.iter().flatten().any(|tool| name == Path::new(tool)) => {

@@ -116,16 +116,15 @@ fn holds_a_project(repo: &Repo) -> Result<bool, Error> {
 fn refuse_inside_a_project(request: &Request, options: &Options) -> Result<(), Error> {
     let has_files = request.cwd.read_dir().is_ok_and(|mut entries| entries.next().is_some());
     let would_adopt = has_files || options.baseline || !options.add.is_empty();
-    match checkride_engine::root_above(request) {
-        Some(root) if would_adopt && options.new == NewProject::default() => {
-            Err(Error::Usage(format!(
-                "this directory is part of the project in {}. Run `checkride init` there, or give \
-                 --lang to scaffold a new project here",
-                root.display()
-            )))
-        }
-        _ => Ok(()),
+    if !would_adopt || options.new != NewProject::default() {
+        return Ok(());
     }
+    let Some(root) = checkride_engine::root_above(request) else { return Ok(()) };
+    Err(Error::Usage(format!(
+        "this directory is part of the project in {}. Run `checkride init` there, or give --lang \
+         to scaffold a new project here",
+        root.display()
+    )))
 }
 
 impl Initialized {
