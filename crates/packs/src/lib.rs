@@ -28,6 +28,7 @@ mod stores;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod tsconfig;
 mod unseen;
 mod verdicts;
 mod version_managers;

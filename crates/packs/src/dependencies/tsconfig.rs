@@ -1,13 +1,13 @@
 //! TypeScript projects: `references`, `extends`, `paths`, and sources outside the project.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::{Edges, is_manifest};
 use crate::context::follow;
 use crate::json::strings;
+use crate::tsconfig::{self, Config};
 use crate::{Context, globs};
 
 /// Stands for the directory of the config at the start of an `extends` chain.
@@ -15,12 +15,6 @@ const CONFIG_DIR: &str = "${configDir}";
 
 const SOURCES: [&str; 4] =
     ["/files", "/include", "/compilerOptions/rootDirs", "/compilerOptions/typeRoots"];
-
-struct Config {
-    file: PathBuf,
-    dir: PathBuf,
-    json: Arc<Value>,
-}
 
 pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
     let chain = chain(edges)?;
@@ -78,24 +72,16 @@ pub(super) fn only_lists_members(cx: &Context<'_>, dir: &Path) -> bool {
 /// The config and those that it extends by path, nearest first. One that comes from a package is
 /// covered by the dependency on that package.
 fn chain(edges: &mut Edges<'_>) -> Option<Vec<Config>> {
-    let survey = edges.survey;
-    let mut chain: Vec<Config> = Vec::new();
-    let mut pending = vec![edges.file.clone()];
-    while let Some(file) = pending.pop() {
-        if chain.iter().any(|config| config.file == file) {
-            continue;
-        }
-        edges.if_apart(&file);
-        let json = survey.json(&file)?;
-        let dir = follow(&file, "..");
-        for base in strings(&json["extends"]).filter(|base| base.starts_with(['.', '/'])) {
-            let bare = follow(&dir, base);
+    let (survey, file) = (edges.survey, edges.file.clone());
+    tsconfig::chain(survey, &file, |Config { dir, json, .. }| {
+        let locate = |base: &str| {
+            let bare = follow(dir, base);
             let exists = base.ends_with(".json") || survey.cx.is_file(&bare);
-            pending.push(if exists { bare } else { follow(&dir, format!("{base}.json")) });
-        }
-        chain.push(Config { file, dir, json });
-    }
-    Some(chain)
+            if exists { bare } else { follow(dir, format!("{base}.json")) }
+        };
+        let by_path = strings(&json["extends"]).filter(|base| base.starts_with(['.', '/']));
+        Some(by_path.map(locate).inspect(|base| edges.if_apart(base)).collect())
+    })
 }
 
 /// The first config in the chain that sets the option, by its index, and the value.

@@ -17,6 +17,7 @@ use crate::globs;
 use crate::json::strings;
 use crate::resolve::Draft;
 use crate::survey::Survey;
+use crate::tsconfig::{self, Config};
 
 /// What it emits. Anything else in those directories is someone else's.
 static EMITTED: LazyLock<Arc<[String]>> =
@@ -129,7 +130,7 @@ impl Project {
         let Some(chain) = Chain::read(survey, file) else {
             return Self { emits_elsewhere: true, is_open: true, ..Self::default() };
         };
-        let own = &chain.configs[0].1;
+        let own = &chain.configs[0].json;
         let references = own["references"].as_array().into_iter().flatten();
         let references = references.filter_map(|it| Some(config(&chain.dir, it["path"].as_str()?)));
         let plugins = chain.nearest("plugins").map(|(_, list)| list.to_string());
@@ -170,32 +171,21 @@ impl Project {
 struct Chain {
     /// The project's directory.
     dir: PathBuf,
-    /// Each config's directory and content, nearest first.
-    configs: Vec<(PathBuf, Arc<Value>)>,
+    configs: Vec<Config>,
 }
 
 impl Chain {
     fn read(survey: &Survey<'_>, file: &Path) -> Option<Self> {
-        let (mut configs, mut seen) = (Vec::new(), Vec::new());
-        let mut pending = vec![file.to_owned()];
-        while let Some(file) = pending.pop() {
-            if seen.contains(&file) {
-                continue;
-            }
-            let (json, dir) = (survey.json(&file)?, follow(&file, ".."));
-            for base in strings(&json["extends"]) {
-                pending.push(extended(survey, &dir, base)?);
-            }
-            configs.push((dir, json));
-            seen.push(file);
-        }
+        let configs = tsconfig::chain(survey, file, |Config { dir, json, .. }| {
+            strings(&json["extends"]).map(|base| extended(survey, dir, base)).collect()
+        })?;
         Some(Self { dir: follow(file, ".."), configs })
     }
 
     /// The first config that sets a list of files or a compiler option: its directory, and the value.
     fn nearest(&self, key: &str) -> Option<(&Path, &Value)> {
         let is_option = !matches!(key, "files" | "include");
-        self.configs.iter().find_map(|(dir, json)| {
+        self.configs.iter().find_map(|Config { dir, json, .. }| {
             let table = if is_option { &json["compilerOptions"] } else { &**json };
             Some((dir.as_path(), table.get(key)?))
         })
