@@ -182,8 +182,7 @@ fn init_scaffolds_inside_a_project_only_if_that_is_meant() {
 #[test]
 fn the_pre_commit_hook_stops_a_red_commit() {
     let mut gate = Gate::with(json!({ "probe": logging("probe", NOTHING_BAD) }));
-    let dir = gate.add_to_path("bin");
-    std::os::unix::fs::symlink(binary("checkride"), dir.join("checkride")).unwrap();
+    gate.put_on_path("checkride");
     gate.write(
         gate.home.join("hooks/.pre-commit-hooks.yaml"),
         include_str!("../../.pre-commit-hooks.yaml"),

@@ -24,7 +24,7 @@ fn triage_tells_the_endings_apart_and_quotes_no_artifact() {
 #[test]
 fn triage_runs_the_check_script_as_it_is() {
     let mut gate = Gate::with(json!({ "one": logging("one", ""), "two": { "command": "absent" } }));
-    gate.add_to_path(std::path::Path::new(crate::space::binary("checkride")).parent().unwrap());
+    gate.put_on_path("checkride");
     let with_script = |script: &str| {
         let manifest = json!({ "packageManager": "npm@10.0.0", "scripts": { "check": script } });
         gate.write("package.json", manifest.to_string());

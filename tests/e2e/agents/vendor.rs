@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::gate::support::{Gate, NOTHING_BAD, plus};
-use crate::space::{Output, binary};
+use crate::space::Output;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Vendor {
@@ -29,8 +29,7 @@ impl Client {
     /// A committed, green repo with the vendor's hooks, and with checkride on `PATH`.
     pub fn new(vendor: Vendor) -> Self {
         let mut gate = Gate::probing(NOTHING_BAD);
-        let bin = gate.add_to_path("bin");
-        std::os::unix::fs::symlink(binary("checkride"), bin.join("checkride")).unwrap();
+        gate.put_on_path("checkride");
         gate.write("src/a.txt", "fine\n");
         gate.check(&format!("agent-setup --harness {vendor:?}").to_lowercase()).green();
         gate.commit();

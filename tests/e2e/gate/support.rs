@@ -125,6 +125,12 @@ impl Gate {
         dir
     }
 
+    /// For scripts and hooks, which start it by name.
+    pub fn put_on_path(&mut self, binary: &str) {
+        let link = self.add_to_path("bin").join(binary);
+        std::os::unix::fs::symlink(crate::space::binary(binary), link).unwrap();
+    }
+
     pub fn store(&self) -> PathBuf {
         self.home.join(".cache/checkride")
     }

@@ -2,6 +2,7 @@
 
 mod reference;
 mod samples;
+pub mod transcripts;
 
 use std::path::{Path, PathBuf};
 

@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::{blocks, in_repo, page, pages};
 use crate::gate::support::Gate;
-use crate::space::binary;
 
 /// The parser refuses a word that it does not know before it reaches `--help`.
 #[test]
@@ -48,8 +47,7 @@ fn every_shell_block_for_a_users_repo_succeeds_in_one() {
 /// A green Python project, with whatever else the manual's commands name.
 fn users_repo() -> Gate {
     let mut gate = Gate::new();
-    let bin = gate.add_to_path("bin");
-    std::os::unix::fs::symlink(binary("checkride"), bin.join("checkride")).unwrap();
+    gate.put_on_path("checkride");
     gate.write("pyproject.toml", "[tool.ruff]\n[tool.pytest.ini_options]\n");
     gate.write("test_shop.py", "def test_sum():\n    assert sum([1, 2]) == 3\n");
     gate.write("services/api/api.go", "package api\n");

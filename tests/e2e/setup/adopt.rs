@@ -198,6 +198,12 @@ fn a_library_gets_the_publishing_checks_that_pass() {
     assert_eq!(gate.json(CONFIG)["checks"]["publint"], "publint");
 }
 
+/// The roots of the targets. With no tool to run, a dry run only proposes.
+fn proposed(gate: &Gate) -> String {
+    let run = gate.check_with(&[("PATH", "/nowhere")], "init --dry-run --json").green();
+    roots(&run.output.json()).join(" ")
+}
+
 #[test]
 fn cargo_members_become_targets_unless_a_check_would_see_less() {
     let gate = Gate::new();
@@ -207,12 +213,7 @@ fn cargo_members_become_targets_unless_a_check_would_see_less() {
         gate.write(format!("crates/{name}/Cargo.toml"), manifest);
         gate.write(format!("crates/{name}/src/lib.rs"), "");
     }
-    // With no cargo to run, a dry run only proposes.
-    let proposed = || {
-        let run = gate.check_with(&[("PATH", "/nowhere")], "init --dry-run --json").green();
-        roots(&run.output.json()).join(" ")
-    };
-    assert_eq!(proposed(), "crates/a crates/b");
+    assert_eq!(proposed(&gate), "crates/a crates/b");
     for (path, more) in [
         (".config/nextest.toml", ""),
         ("crates/a/Cargo.toml", "[features]\nfast = []\n"),
@@ -220,7 +221,7 @@ fn cargo_members_become_targets_unless_a_check_would_see_less() {
     ] {
         let old = gate.has(path).then(|| gate.read(path));
         gate.write(path, old.clone().unwrap_or_default() + more);
-        assert_eq!(proposed(), "", "with {path}");
+        assert_eq!(proposed(&gate), "", "with {path}");
         old.map_or_else(|| gate.remove(path), |old| gate.write(path, old));
     }
     gate.write("fuzz/Cargo.toml", "[package]\nname = 'f'\n[package.metadata]\ncargo-fuzz = true\n");
@@ -251,13 +252,9 @@ fn a_workspace_with_code_outside_its_members_keeps_its_root() {
                 gate.write(path.replace('*', member), text.replace('*', member));
             }
         }
-        let proposed = || {
-            let run = gate.check_with(&[("PATH", "/nowhere")], "init --dry-run --json").green();
-            roots(&run.output.json()).join(" ")
-        };
-        assert_eq!(proposed(), "a b", "without {stray}");
+        assert_eq!(proposed(&gate), "a b", "without {stray}");
         gate.write(stray, "");
-        assert!(matches!(proposed().split(' ').next(), Some("" | ".")), "with {stray}");
+        assert!(matches!(proposed(&gate).split(' ').next(), Some("" | ".")), "with {stray}");
     }
 }
 

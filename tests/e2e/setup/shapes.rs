@@ -9,7 +9,6 @@ use std::os::unix::fs::symlink;
 use serde_json::Value;
 
 use crate::gate::support::{CONFIG, Gate};
-use crate::space::binary;
 
 /// Quotes, spaces, a variable, a template's key, and words that spell checkers reject.
 const ODD_NAME: &str = r#"Teh "qwxz" $HOME {{stem}} it's"#;
@@ -166,7 +165,7 @@ type Case = (&'static str, &'static str, &'static str);
 fn generated(args: &[&str]) -> Gate {
     let mut gate = Gate::new();
     gate.remove(".gitignore");
-    symlink(binary("checkride"), gate.add_to_path("bin").join("checkride")).unwrap();
+    gate.put_on_path("checkride");
     gate.run("checkride", &[&["init"], args].concat()).exits(0).says("next:");
     for manifest in ["package.json", "mise.toml"].into_iter().filter(|name| gate.has(name)) {
         let text = gate.read(manifest);
