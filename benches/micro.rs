@@ -53,7 +53,8 @@ fn snapshot(root: &Path) {
     let first = scan(root, None);
     first.digest(&all).unwrap();
     let saved = first.to_save().unwrap();
-    let recall = || StatCache::from_bytes(&saved.patch, saved.tree.as_ref().unwrap());
+    let (patch, tree) = (saved.patch.concat(), saved.tree.unwrap().concat());
+    let recall = || StatCache::from_bytes(&patch, &tree);
     let one = Region::all(RelPath::new("packages/p0"));
     report(
         &format!("snapshot of {} files", TARGETS * FILES_PER_TARGET),

@@ -2,13 +2,11 @@
 
 use checkride_engine::baseline::Purpose;
 use checkride_engine::{self as engine, Error, Events, Outcome, Request};
-use checkride_model::{Env, Event};
+use checkride_model::Env;
 
 use crate::args::RunFlags;
 use crate::output::{self, print};
 use crate::reports::{self, ReportFlags};
-
-const MANY_CHECKS: usize = 2_000;
 
 pub fn run(
     flags: &RunFlags,
@@ -34,10 +32,6 @@ pub fn reported(
     let request = reports.prepare(request)?;
     let (mut recorder, fence) = (reports.recorder(), reports.fence(json, &request.env));
     let outcome = work(&request, &mut |event| {
-        // Loading a large repo frees megabytes in blocks of sizes that the run has no use for.
-        if matches!(event, Event::Planned(checks) if checks.len() > MANY_CHECKS) {
-            mimalloc::collect(true);
-        }
         recorder.iter_mut().for_each(|recorder| recorder.event(event));
         reporter.event(event);
     });

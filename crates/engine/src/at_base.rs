@@ -11,6 +11,7 @@ use checkride_tree::git::Changes;
 use checkride_tree::{Change, ChangeKind, Snapshot, read_whole};
 
 use crate::baseline::Masker;
+use crate::planning::Savings;
 use crate::{Request, planning};
 
 /// A change to one of these may have changed a preset that comes from a package.
@@ -80,7 +81,8 @@ pub(crate) fn graph_at_base(
     flags.all |= !flags.only.is_empty() || !flags.include.is_empty();
     (flags.only, flags.skip, flags.include) = Default::default();
     let files = snapshot.earlier(fork, &changes.inside);
-    Ok(Some(planning::graph(&request, &before, &files, masker).map_err(|_| unusable)?))
+    let savings = Savings { is_for_a_run: true, ..Savings::default() };
+    Ok(Some(planning::graph(&request, &before, &files, masker, &savings).map_err(|_| unusable)?))
 }
 
 /// The `--defaults` file, and each preset that it extends.

@@ -7,6 +7,8 @@ use checkride_config::Config;
 use checkride_model::{Env, Event, Files, Project, Slot, SlotScope};
 use checkride_packs::{Consumer, Context, checkout_of, is_inside};
 
+use crate::baseline::Purpose;
+use crate::planning::Savings;
 use crate::{Error, Events, Request, read_whole};
 
 /// They make a tool load scripts. With the last, oxlint runs `vite.config.ts`.
@@ -17,9 +19,17 @@ pub(crate) fn resolve(
     request: &Request,
     config: &Config,
     cx: &Context<'_>,
+    savings: &Savings,
 ) -> Result<Project, Error> {
     let pins = request.pins.as_deref().map(read_pins).transpose()?.unwrap_or_default();
-    let consumer = Consumer { pins, static_only: request.static_only };
+    let flags = &request.selection;
+    let selects_by_config = savings.is_for_a_run
+        && !flags.all
+        && [&flags.only, &flags.skip, &flags.include].iter().all(|tokens| tokens.is_empty())
+        && !request.discover
+        && request.baseline == Purpose::Gate;
+    let (static_only, packages) = (request.static_only, savings.packages.clone());
+    let consumer = Consumer { pins, static_only, selects_by_config, packages };
     let discovers = request.discover && config.targets.is_empty();
     let mut config = std::borrow::Cow::Borrowed(config);
     if discovers {

@@ -5,13 +5,14 @@ use std::fs::{self, File, TryLockError};
 use std::io::{BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use checkride_exec::TEMP_PREFIX;
+use checkride_exec::{TEMP_PREFIX, temp_file};
 use checkride_model::summary::Summary;
 use checkride_model::{Check, Event, Project, RelPath};
 use checkride_tree::Snapshot;
 use rustc_hash::FxHashSet;
+use tempfile::NamedTempFile;
 
-use crate::disk::{remove, replace, write};
+use crate::disk::{remove, write};
 use crate::{Error, Events};
 
 pub(crate) const SUMMARY: &str = "summary.json";
@@ -141,14 +142,23 @@ impl OutDir {
     }
 
     pub fn write_summary(&self, summary: &Summary) -> Result<(), Error> {
-        let file = self.path.join(SUMMARY);
-        let fill = |partial: &mut File| {
-            let mut text = BufWriter::with_capacity(64 << 10, partial);
+        self.publish_summary(self.draft_summary(summary)?, summary)
+    }
+
+    /// The summary's text, in a file that no reader looks at.
+    pub fn draft_summary(&self, summary: &Summary) -> Result<NamedTempFile, Error> {
+        let fill = || {
+            let mut text = BufWriter::with_capacity(64 << 10, temp_file(&self.path)?);
             serde_json::to_writer_pretty(&mut text, summary)?;
             text.write_all(b"\n")?;
-            text.flush()
+            Ok(text.into_inner()?)
         };
-        replace(&file, fill).map_err(Error::io("write", &file))?;
+        fill().map_err(Error::io("write", &self.path.join(SUMMARY)))
+    }
+
+    pub fn publish_summary(&self, draft: NamedTempFile, summary: &Summary) -> Result<(), Error> {
+        let file = self.path.join(SUMMARY);
+        draft.persist(&file).map_err(|failed| Error::io("write", &file)(failed.error))?;
         summary.digest.iter().try_for_each(|text| write(&self.path.join(DIGEST), text.as_bytes()))
     }
 

@@ -2,6 +2,7 @@
 //! needs from the disk, so one made on the last snapshot's paths usually stands.
 
 use checkride_graph::{Graph, World};
+use checkride_model::Env;
 use checkride_tree::{Outside, Snapshot};
 
 use crate::Error;
@@ -15,6 +16,7 @@ pub(crate) fn start_threads() {
 
 /// `ask` is given the snapshot as soon as there is one, whether or not the plan is done.
 pub(crate) fn scan_and_plan<Answer: Send>(
+    env: &Env,
     last: Option<Snapshot>,
     scan: impl FnOnce() -> Result<Snapshot, Error> + Send,
     plan: impl Fn(&Snapshot) -> Result<Graph, Error> + Sync,
@@ -25,12 +27,18 @@ pub(crate) fn scan_and_plan<Answer: Send>(
     let look = || {
         let snapshot = scan()?;
         let guess_stands = || last.as_ref().is_some_and(|last| last.has_same_paths(&snapshot));
-        let (graph, answer) =
-            rayon::join(|| (!guess_stands()).then(|| plan(&snapshot)), || ask(&snapshot));
-        Ok::<_, Error>((snapshot, graph, answer))
+        let meanwhile = || {
+            // With no stat cache there is no guess, and nothing says that keys will not want this.
+            let first_look = last.is_none().then(|| Outside::with_programs(&env.lasting_path()));
+            (ask(&snapshot), first_look)
+        };
+        let (graph, (answer, first_look)) =
+            rayon::join(|| (!guess_stands()).then(|| plan(&snapshot)), meanwhile);
+        Ok::<_, Error>((snapshot, graph, answer, first_look))
     };
     // Much of a plan is serial, so it goes first, and its thread then helps with the scan.
     let (guess, looked) = rayon::join(guess, look);
-    let (snapshot, graph, answer) = looked?;
+    let (snapshot, graph, answer, first_look) = looked?;
+    let outside = first_look.unwrap_or(outside);
     Ok((World { snapshot, outside }, graph.or(guess).expect("one of the two is made"), answer))
 }

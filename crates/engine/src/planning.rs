@@ -1,12 +1,23 @@
 //! From a config and the repo's files to the graph of a run.
 
+use std::sync::Arc;
+
 use checkride_config::{CheckEntry, Config};
 use checkride_graph::{Graph, PlanError, Settings};
 use checkride_model::{Files, Project, RelPath, Tuning};
+use checkride_packs::Packages;
 use checkride_tree::{Pattern, Patterns};
 
 use crate::baseline::{self, Masker};
 use crate::{Error, Request, consumer};
+
+/// The work that resolving may spare itself. The default is none.
+#[derive(Default)]
+pub(crate) struct Savings {
+    /// Whether only the selected checks will be asked about.
+    pub is_for_a_run: bool,
+    pub packages: Arc<Packages>,
+}
 
 /// The plan that `config` gives on these files.
 pub(crate) fn graph(
@@ -14,6 +25,7 @@ pub(crate) fn graph(
     config: &Config,
     files: &dyn Files,
     masker: &Masker,
+    savings: &Savings,
 ) -> Result<Graph, Error> {
     let out = request.out_dir();
     let cx = checkride_packs::Context {
@@ -22,7 +34,7 @@ pub(crate) fn graph(
         out: &out,
         out_given: request.out.is_some(),
     };
-    let mut project = consumer::resolve(request, config, &cx)?;
+    let mut project = consumer::resolve(request, config, &cx, savings)?;
     baseline::adapt(&mut project, masker);
     plan(request, config, project)
 }

@@ -57,7 +57,7 @@ impl Repo {
 
     /// What it would run on other files too.
     pub fn graph_on(&self, config: &Config, files: &dyn Files) -> Result<Graph, Error> {
-        planning::graph(&self.request, config, files, &Masker::default())
+        planning::graph(&self.request, config, files, &Masker::default(), &Default::default())
     }
 
     /// The request's base or else the default one, the merge base, and the changes since that.

@@ -14,6 +14,7 @@ use checkride_tree::{Rules, Snapshot, read_whole};
 use crate::baseline::Masker;
 use crate::cache::{Cache, Shared};
 use crate::out::{SUMMARY, holds_only_output};
+use crate::planning::Savings;
 use crate::shards::Part;
 use crate::{Error, Events, Request, changed, consumer, overlap, planning};
 
@@ -73,9 +74,11 @@ impl Workspace {
         let ask_git = |files: &Snapshot| {
             (git_state(files), request.changed.then(|| changed::measure(files, base)))
         };
-        let plan = |files: &Snapshot| planning::graph(request, &config, files, &masker);
+        let is_for_a_run = access == Access::ReadWrite;
+        let savings = Savings { is_for_a_run, packages: cache.packages.clone() };
+        let plan = |files: &Snapshot| planning::graph(request, &config, files, &masker, &savings);
         let (World { snapshot, outside }, graph, (git, measured)) =
-            overlap::scan_and_plan(last, scan, plan, ask_git)?;
+            overlap::scan_and_plan(&request.env, last, scan, plan, ask_git)?;
         cache.configure(&config, snapshot.checkout(), events);
         let graph = graph?;
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);

@@ -1,6 +1,7 @@
 //! The salsa database. Digests and outcomes are its inputs; the plan, keys and findings derive
 //! from them, so a wave that rewrites one file recomputes only the keys that hold it.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -99,6 +100,10 @@ fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
     Ok(parts)
 }
 
+fn entry_listing(plan: &Plan, settings: &Settings, step: usize, state: &StepState) -> Listing {
+    surroundings::entry::listing(settings, plan.check(step), state.narrowing.as_ref())
+}
+
 pub struct Graph {
     pub(crate) db: salsa::DatabaseImpl,
     pub(crate) definition: Definition,
@@ -108,8 +113,8 @@ pub struct Graph {
     parts: FxHashMap<Part, PartState>,
     /// The snapshot that keys were last taken from, and the parts whose digests are of it.
     current: (Option<Snapshot>, FxHashSet<Part>),
-    /// The listings behind the keys' parts, other than files.
-    pub(crate) listings: FxHashMap<Digest, Listing>,
+    /// The listings behind the keys' parts, other than files and entries.
+    listings: FxHashMap<Digest, Listing>,
     /// How a part of a key went from one digest to another. Many checks share each answer.
     pub(crate) causes: RefCell<FxHashMap<[Option<Digest>; 2], Vec<String>>>,
 }
@@ -192,14 +197,18 @@ impl Graph {
 
     /// A first look beyond the repo, at the slowest part of what keys will ask about.
     pub fn look_outside(&self) -> Outside {
-        let mut outside = Outside::default();
-        let mut checks = (0..self.steps.len()).map(|step| self.plan.check(step));
-        let is_keyed =
-            |it: &Check| it.command().is_some() && it.tuning.cache.unwrap_or(it.cached_by_default);
-        if checks.any(|it| is_keyed(it) && surroundings::counts_all_programs(it)) {
-            outside.list_programs(self.settings.env.lasting_path().iter());
+        match (0..self.steps.len()).any(|step| self.keys_all_programs(step)) {
+            true => Outside::with_programs(&self.settings.env.lasting_path()),
+            false => Outside::default(),
         }
-        outside
+    }
+
+    /// Whether `step` is a cached command whose key holds every program on `PATH`.
+    pub fn keys_all_programs(&self, step: usize) -> bool {
+        let check = self.plan.check(step);
+        check.command().is_some()
+            && check.tuning.cache.unwrap_or(check.cached_by_default)
+            && surroundings::counts_all_programs(check)
     }
 
     /// Each step's key, or the doubt that denies it one. Only the files in their scopes are read.
@@ -223,14 +232,22 @@ impl Graph {
             let parts = Vec::from_iter(parts.filter(is_new)).into_par_iter();
             parts.map(|part| (part.clone(), snapshot.digest(&part.region))).collect()
         };
-        let (around, digests) = rayon::join(look_around, read_files);
+        let digest_entries = || {
+            let each = steps.par_iter().with_min_len(KEYS_PER_JOB);
+            let of = |&step: &usize| entry_listing(plan, settings, step, &states[step]).digest();
+            each.map(of).collect::<Vec<_>>()
+        };
+        let (around, (digests, entries)) =
+            rayon::join(look_around, || rayon::join(read_files, digest_entries));
         self.update_parts(digests);
-        let update = |(&step, around): (&usize, Result<(Listing, Digest), String>)| {
-            let (around, outside_stamps) = around?;
+        let update = |((&step, entry), around): (_, Result<(Listing, Digest), String>)| {
+            let (mut around, outside_stamps) = around?;
+            around.0.insert(0, (part::ENTRY.into(), entry));
             self.check_named_inputs(step, &world.snapshot)?;
             Ok((self.update_check(step, around), outside_stamps))
         };
-        let states: Vec<Result<_, String>> = steps.iter().zip(around).map(update).collect();
+        let states: Vec<Result<_, String>> =
+            steps.iter().zip(entries).zip(around).map(update).collect();
         let states = states.into_par_iter().with_min_len(KEYS_PER_JOB);
         let keys = states.map_with(self.db.clone(), |db, state| {
             let (state, outside_stamps) = state?;
@@ -273,6 +290,14 @@ impl Graph {
         let files = scope_items(&self.db, state).ok()?.into_iter();
         let files = Listing(files.map(|(label, digest)| (label.into(), digest)).collect());
         Some((key_listing(&self.db, state).ok()?, files))
+    }
+
+    /// The listing behind a part of the key last taken for `step`, other than its files.
+    pub(crate) fn part_listing(&self, step: usize, digest: Digest) -> Option<Cow<'_, Listing>> {
+        self.listings.get(&digest).map(Cow::Borrowed).or_else(|| {
+            let entry = entry_listing(&self.plan, &self.settings, step, &self.steps[step]);
+            (entry.digest() == digest).then_some(Cow::Owned(entry))
+        })
     }
 
     fn update_parts(&mut self, digests: Vec<(Part, Result<Digest, Doubt>)>) {

@@ -37,10 +37,17 @@ impl Graph {
     /// Keeps what `explain` will need of the key last taken for `step`.
     pub fn record(&self, step: usize, snapshot: &Snapshot, kept: &mut dyn Listings) {
         let Some((top, files)) = self.key_listings(step) else { return };
-        let parts = top.0.iter().filter_map(|(_, digest)| self.listings.get_key_value(digest));
-        for (digest, listing) in parts.chain([(&top.digest(), &top), (&files.digest(), &files)]) {
-            if !kept.has(*digest) {
-                kept.put(*digest, listing);
+        for (name, digest) in &top.0 {
+            if name != part::FILES
+                && !kept.has(*digest)
+                && let Some(listing) = self.part_listing(step, *digest)
+            {
+                kept.put(*digest, &listing);
+            }
+        }
+        for (digest, listing) in [(top.digest(), &top), (files.digest(), &files)] {
+            if !kept.has(digest) {
+                kept.put(digest, listing);
             }
         }
         for (part, (_, digest)) in self.scope(step).reads.iter().zip(&files.0) {
@@ -63,7 +70,7 @@ impl Graph {
             let of_files = difference.old.filter(|_| difference.name == part::FILES);
             causes.extend(match of_files.and_then(|old| kept.get(old)) {
                 Some(old) => self.explain_files(step, &old, &files, snapshot, kept),
-                None => self.explain_part(&difference, kept),
+                None => self.explain_part(step, &difference, kept),
             });
         }
         let more = if causes.len() > NAMED { ", and more" } else { "" };
@@ -71,13 +78,18 @@ impl Graph {
         (!causes.is_empty()).then(|| causes.join("; ") + more)
     }
 
-    fn explain_part(&self, difference: &Difference, kept: &mut dyn Listings) -> Vec<String> {
+    fn explain_part(
+        &self,
+        step: usize,
+        difference: &Difference,
+        kept: &mut dyn Listings,
+    ) -> Vec<String> {
         let Difference { name, old, new } = *difference;
         let explain = || {
             let Some(old) = old.map_or(Some(Listing::default()), |old| kept.get(old)) else {
                 return vec![format!("its {name} changed")];
             };
-            let new = new.and_then(|new| self.listings.get(&new)).cloned().unwrap_or_default();
+            let new = new.and_then(|new| self.part_listing(step, new)).unwrap_or_default();
             differences(&old, &new).take(NAMED + 1).map(|it| word(name, &it)).collect()
         };
         self.causes.borrow_mut().entry([old, new]).or_insert_with(explain).clone()

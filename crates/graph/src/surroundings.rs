@@ -1,13 +1,13 @@
 //! The parts of a key that are not the repo's files: the entry, environment, tools and git.
 
+pub(crate) mod entry;
 pub(crate) mod portable;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bstr::BString;
-use checkride_model::{Action, Check, Digest, Hasher, Listing, Reads, RelPath, split_at_place};
+use checkride_model::{Check, Digest, Hasher, Listing, Reads, RelPath};
 use checkride_tree::{Outside, Snapshot};
 use rustc_hash::FxHashMap;
 
@@ -94,7 +94,7 @@ impl<'a> Surroundings<'a> {
         }
     }
 
-    /// The parts, and a digest of the stamps of the configs among them. `Err` is a doubt.
+    /// The parts but the entry, and a digest of the stamps of the configs among them. `Err` is a doubt.
     pub fn of(
         &mut self,
         check: &'a Check,
@@ -110,8 +110,7 @@ impl<'a> Surroundings<'a> {
         let cwd = check.root.under(&self.settings.root);
         let search_path = environment.search_path.seen_from(&cwd);
         let (configs, stamps) = self.configs(check, scope)?;
-        let mut parts = Listing::default();
-        parts.push(part::ENTRY, self.keep(self.entry(check, narrowing)));
+        let mut parts = Listing(Vec::with_capacity(6));
         parts.push(part::VARIABLES, environment.digest);
         parts.push(part::CONFIGS, configs);
         let tools = self.tools(check, &cwd, &search_path)?;
@@ -130,44 +129,6 @@ impl<'a> Surroundings<'a> {
         let digest = listing.digest();
         self.listings.entry(digest).or_insert(listing);
         digest
-    }
-
-    fn entry(&self, check: &Check, narrowing: Option<&Narrowing>) -> Listing {
-        let Settings { root, out, build, .. } = self.settings;
-        let text = |text: String| Digest::of(text);
-        let words = |words: &mut dyn Iterator<Item = &OsString>| {
-            let mut hasher = Hasher::new("words");
-            for word in words.map(|word| word.as_encoded_bytes()) {
-                let around_out = split_at_place(word, out.as_os_str().as_encoded_bytes());
-                hasher.field_without(&around_out.join(&0), root);
-            }
-            hasher.finish()
-        };
-        let mut entry = Listing::default();
-        let platform = (std::env::consts::OS, std::env::consts::ARCH);
-        entry.push("the build of checkride", text(format!("{build} {platform:?}")));
-        entry.push("its directory", Digest::of(check.root.as_bytes()));
-        entry.push("its adapter", text(format!("{:?}", (&check.slot, &check.adapter))));
-        let declared = (&check.tuning.outputs, &check.output_file);
-        entry.push("its outputs", text(format!("{declared:?}")));
-        if let Some(platform) = self.settings.workers_of(check) {
-            entry.push("where it runs", text(format!("{platform:?}")));
-        }
-        for (dir, answers) in &check.inputs.lists {
-            entry.push(format!("the list of paths under {dir}"), *answers);
-        }
-        match &check.action {
-            Action::Spawn(command) => {
-                let narrowed = narrowing.into_iter().flat_map(|narrowing| &narrowing.args);
-                entry.push("its command", words(&mut command.argv.iter().chain(narrowed)));
-                entry.push("its list of files", words(&mut command.files.iter()));
-                entry.push("its timeout", text(format!("{:?}", command.timeout)));
-                let rules = (command.skip_exit_code, command.verdict, &command.reports);
-                entry.push("its verdict rule", text(format!("{rules:?}")));
-            }
-            other => entry.push("what it looks at", text(format!("{other:?}"))),
-        }
-        entry
     }
 
     fn environment(&mut self, check: &'a Check) -> Rc<Environment> {
@@ -283,9 +244,10 @@ impl<'a> Surroundings<'a> {
         }
         let dirs: Vec<_> =
             search_path.iter().map(|dir| (dir.clone(), self.counts_as_a_file(dir))).collect();
-        let listing = self.outside.programs(&dirs).map_err(|doubt| doubt.to_string())?;
-        let digest = self.keep(listing);
-        Ok(*self.programs.entry(*id).or_insert(digest))
+        let found = self.outside.programs.on(&dirs).map_err(|doubt| doubt.to_string())?;
+        let (digest, listing) = &*found;
+        self.listings.entry(*digest).or_insert_with(|| listing.clone());
+        Ok(*self.programs.entry(*id).or_insert(*digest))
     }
 
     fn git(&mut self, check: &Check, narrowing: Option<&Narrowing>) -> Result<Listing, String> {

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::RelPath;
+use crate::{Digest, RelPath};
 
 /// Accepts files by their names.
 pub type Wanted<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
@@ -39,6 +39,11 @@ pub trait Files: Sync {
 
     /// Whether git would leave the file out: it is untracked, and an ignore rule matches.
     fn is_ignored(&self, path: &RelPath) -> bool;
+
+    /// A digest that any later write to the file changes, if that can be promised without reading it.
+    fn version(&self, _path: &RelPath) -> Option<Digest> {
+        None
+    }
 
     fn read(&self, path: &RelPath) -> io::Result<Vec<u8>>;
 }

@@ -12,6 +12,10 @@ pub struct Consumer {
     /// From the `--pins` file: each mise key, and its version.
     pub pins: Vec<(String, String)>,
     pub static_only: bool,
+    /// Whether nothing but the config can select a check or name one. An opt-in slot that the config
+    /// cannot reach then has no check at all, which in a large repo halves the work.
+    pub selects_by_config: bool,
+    pub packages: std::sync::Arc<crate::Packages>,
 }
 
 /// The `[tools]` of a pins file. `Err` says what is wrong with it.

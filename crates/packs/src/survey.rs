@@ -26,6 +26,7 @@ pub(crate) struct Survey<'a> {
     /// For each root of Python sources, a digest of what can be imported from it.
     pub modules: Memo<RelPath, Digest>,
     json: Memo<PathBuf, Option<Arc<Value>>>,
+    packages: Memo<RelPath, Option<Arc<node::Package>>>,
     toml: Memo<PathBuf, Option<Arc<toml::Table>>>,
 }
 
@@ -53,11 +54,20 @@ impl<'a> Survey<'a> {
             manifests,
             modules: Memo::default(),
             json: Memo::default(),
+            packages: Memo::default(),
             toml: Memo::default(),
         }
     }
 
-    /// A JSON file that both detection and the search for dependencies read.
+    /// The `package.json` at this path. `None` if it cannot be read or parsed.
+    pub fn package(&self, absolute: &Path) -> Option<Arc<node::Package>> {
+        match self.cx.relative(absolute) {
+            Some(file) => self.packages.get(&file, || self.consumer.packages.get(&self.cx, &file)),
+            None => node::Package::read(&self.cx, absolute).map(Arc::new),
+        }
+    }
+
+    /// A JSON file that several adapters read.
     pub fn json(&self, absolute: &Path) -> Option<Arc<Value>> {
         self.json.get(absolute, || self.cx.json(absolute).map(Arc::new))
     }

@@ -10,7 +10,7 @@ mod upkeep;
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use checkride_model::{Digest, Env, Hasher};
@@ -25,6 +25,7 @@ pub const DEFAULT_MAX_SIZE: u64 = 2 << 30;
 const LAYOUT: &str = "store-v1";
 /// A larger value is a file of its own, where SQLite would write it twice.
 const INLINE_LIMIT: usize = 256 << 10;
+const BLOCK: usize = 128 << 10;
 
 /// Where the user's store is, if the environment names a home at all.
 pub fn location(env: &Env) -> Option<PathBuf> {
@@ -60,6 +61,8 @@ pub enum Kind {
     Ledgers,
     /// The content of a tool, by the stats of its files.
     Tool,
+    /// What a checkout's `package.json` files say.
+    Packages,
 }
 
 pub struct Store {
@@ -126,19 +129,25 @@ impl Store {
         if sum == checksum(id, &bytes).0 { Some(bytes) } else { self.discard(id) }
     }
 
-    pub fn put_bytes(&mut self, kind: Kind, key: Digest, mut bytes: Vec<u8>) {
+    pub fn put_bytes(&mut self, kind: Kind, key: Digest, bytes: Vec<u8>) {
+        self.put_pieces(kind, key, &[bytes]);
+    }
+
+    /// Keeps the pieces as one value.
+    pub fn put_pieces(&mut self, kind: Kind, key: Digest, pieces: &[impl AsRef<[u8]>]) {
         if !self.is_writable() {
             return;
         }
         let id = self.id(kind, key);
-        let Digest(sum) = checksum(id, &bytes);
-        let size = bytes.len() + sum.len();
+        let pieces = pieces.iter().map(AsRef::as_ref);
+        let size = pieces.clone().map(<[u8]>::len).sum::<usize>() + size_of::<Digest>();
         if size <= INLINE_LIMIT {
-            bytes.extend(sum);
+            let mut bytes = Vec::with_capacity(size);
+            pieces.for_each(|piece| bytes.extend_from_slice(piece));
+            bytes.extend(checksum(id, &bytes).0);
             self.unwritten.insert(id, Row::Inline(bytes));
         } else {
-            let fill = |file: &mut File| file.write_all(&bytes).and_then(|()| file.write_all(&sum));
-            let written = self.write_file(id, size as u64, fill);
+            let written = self.write_file(id, size as u64, |file| write_summed(file, id, pieces));
             self.survive(written);
         }
     }
@@ -221,6 +230,19 @@ impl Store {
 /// Covers the id too, so that a value cannot pass for another's.
 fn checksum(id: Digest, bytes: &[u8]) -> Digest {
     blake3::keyed_hash(&id.0, bytes).into()
+}
+
+/// Writes the pieces and then their `checksum`, in blocks large enough for blake3's vector code.
+fn write_summed<'a>(
+    file: &mut File,
+    id: Digest,
+    mut pieces: impl Iterator<Item = &'a [u8]>,
+) -> io::Result<()> {
+    let mut sum = BufWriter::with_capacity(BLOCK, blake3::Hasher::new_keyed(&id.0));
+    let mut file = BufWriter::with_capacity(BLOCK, file);
+    pieces.try_for_each(|piece| sum.write_all(piece).and_then(|()| file.write_all(piece)))?;
+    file.write_all(sum.into_inner()?.finalize().as_bytes())?;
+    file.flush()
 }
 
 #[cfg(test)]

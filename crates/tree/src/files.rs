@@ -4,11 +4,12 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use checkride_model::{Files, RelPath, Wanted};
+use checkride_model::{Digest, Files, RelPath, Wanted};
 use rayon::prelude::*;
 
 use crate::node::{Dir, Entry, Node};
 use crate::snapshot::Snapshot;
+use crate::stamp::{self, Stamp};
 
 /// A directory with this many entries is worth searching on several threads.
 const WIDE_DIR: usize = 64;
@@ -58,6 +59,13 @@ impl Files for Snapshot {
 
     fn is_ignored(&self, path: &RelPath) -> bool {
         self.checkout().ignores(path)
+    }
+
+    /// Like `read`, it asks the disk.
+    fn version(&self, path: &RelPath) -> Option<Digest> {
+        let now = stamp::now();
+        let stamp = Stamp::of(&rustix::fs::stat(path.under(self.root())).ok()?);
+        (stamp.settles_at(now) <= now).then(|| stamp.digest())
     }
 
     fn read(&self, path: &RelPath) -> io::Result<Vec<u8>> {

@@ -39,6 +39,16 @@ impl Rules {
         self.exclude.iter().any(|pattern| pattern.holds_next(path))
     }
 
+    /// The name of every file that is hidden in a directory which is not ends in one of these.
+    pub(crate) fn endings(&self) -> impl Iterator<Item = &[u8]> {
+        let by_name =
+            |it: &&ToolCache| matches!(it.place, CachePlace::Anywhere | CachePlace::InInstall);
+        let caches = self.caches.iter().filter(by_name);
+        let caches = caches.map(|cache| cache.name.trim_start_matches('*').as_bytes());
+        let out = self.out.iter().map(RelPath::name);
+        caches.chain(out).chain(self.exclude.iter().flat_map(Pattern::endings))
+    }
+
     /// The caches are the same in every run of one build.
     pub(crate) fn digest(&self) -> Digest {
         let exclude: Vec<_> = self.exclude.iter().map(|it| (it.base(), it.globs())).collect();

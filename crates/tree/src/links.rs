@@ -42,9 +42,14 @@ fn hops(link: &Path) -> Vec<PathBuf> {
     seen
 }
 
-/// Whether the link at `path` names a place in the repo, going by its text alone.
-pub(crate) fn stays_inside(root: &Path, path: &RelPath, target: &[u8]) -> bool {
-    path.parent().and_then(|dir| dir.resolve(target)).is_some()
+/// Whether a link in a directory `depth` below the root names a place in the repo, by its text.
+pub(crate) fn stays_inside(root: &Path, depth: usize, target: &[u8]) -> bool {
+    let step = |depth: usize, part: &[u8]| match part {
+        b"" | b"." => Some(depth),
+        b".." => depth.checked_sub(1),
+        _ => Some(depth + 1),
+    };
+    !target.starts_with(b"/") && target.split(|byte| *byte == b'/').try_fold(depth, step).is_some()
         || RelPath::within(root, Path::new(OsStr::from_bytes(target))).is_some()
 }
 

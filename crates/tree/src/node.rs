@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::mtimes::Mtime;
 use crate::stamp::Stamp;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Dir {
     pub stamp: Stamp,
     /// Whether an entry made after the listing must have changed the stamp.
@@ -38,7 +38,8 @@ pub(crate) struct Entry {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Node {
     File(File),
-    Dir(Arc<Dir>),
+    /// The stat cache encodes each directory apart.
+    Dir(#[serde(skip)] Arc<Dir>),
     /// A socket, pipe or device, by its mode.
     Special(u32),
     /// Behind a link that is broken, loops, or counts as a link only.
@@ -73,8 +74,8 @@ pub(crate) struct Link {
 }
 
 /// Filled when a key first needs it, and kept in the stat cache.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "Option<Digest>", into = "Option<Digest>")]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Option<Digest>")]
 pub(crate) struct LazyDigest(pub OnceLock<Digest>);
 
 impl From<Option<Digest>> for LazyDigest {
@@ -83,9 +84,9 @@ impl From<Option<Digest>> for LazyDigest {
     }
 }
 
-impl From<LazyDigest> for Option<Digest> {
-    fn from(lazy: LazyDigest) -> Self {
-        lazy.0.into_inner()
+impl Serialize for LazyDigest {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.get().serialize(serializer)
     }
 }
 

@@ -1,22 +1,21 @@
 //! What a check reads beyond the repo: configs by content, and programs by stat.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use checkride_model::{Digest, Hasher, Listing};
-use rayon::prelude::*;
+use checkride_model::{Digest, Hasher};
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
 use crate::hashing::Doubt;
+use crate::programs::{Entries, Programs, is_program};
 use crate::read::open;
 use crate::stamp::Stamp;
 
 /// The most files in a config directory.
 const MAX_CONFIG_FILES: usize = 2_000;
-const STATS_PER_JOB: usize = 64;
 
 /// What stood at a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,17 +25,27 @@ pub struct Seen {
     pub stamps: Digest,
 }
 
-/// Sorted by name.
-type Programs = Vec<(OsString, Digest)>;
-
 /// Remembers each answer, so that checks keyed together look at a path once.
 #[derive(Default)]
 pub struct Outside {
     configs: HashMap<PathBuf, Result<Option<Seen>, Doubt>>,
-    dirs: HashMap<PathBuf, Result<Programs, Doubt>>,
+    pub programs: Programs,
 }
 
 impl Outside {
+    /// One that has had a first look at the programs in `dirs`.
+    pub fn with_programs(dirs: &[PathBuf]) -> Self {
+        let mut outside = Self::default();
+        outside.programs.look_at(dirs.iter());
+        outside
+    }
+
+    /// Anything may have been written since it last looked.
+    pub fn forget(&mut self) {
+        self.configs.clear();
+        self.programs.forget();
+    }
+
     /// The content of a config file or directory, if there is one.
     pub fn config(&mut self, path: &Path) -> Result<Option<Seen>, Doubt> {
         if let Some(known) = self.configs.get(path) {
@@ -54,39 +63,10 @@ impl Outside {
             return Ok(stamp.map(|it| it.digest()));
         }
         let mut hasher = Hasher::new("tools");
-        for (name, digest) in entries(path, |_| true)? {
-            hasher.field(name.as_encoded_bytes()).field(digest.0);
+        for (name, stamp) in Entries::of(path, None)?.stamped() {
+            hasher.field(name).field(stamp.digest().0);
         }
         Ok(Some(hasher.finish()))
-    }
-
-    /// Each name on a search path, with the stat of the program that it resolves to. A directory
-    /// that comes with a digest counts in another way, and its programs get that digest instead.
-    pub fn programs(
-        &mut self,
-        search_path: &[(PathBuf, Option<Digest>)],
-    ) -> Result<Listing, Doubt> {
-        let dirs = self.list_programs(search_path.iter().map(|(dir, _)| dir));
-        let mut resolved = Vec::new();
-        for (dir, (_, instead)) in dirs.iter().zip(search_path) {
-            let programs = self.dirs[dir].as_ref().map_err(Doubt::clone)?;
-            resolved.extend(programs.iter().map(|(name, it)| (name, instead.unwrap_or(*it))));
-        }
-        resolved.sort_by_key(|(name, _)| *name);
-        resolved.dedup_by_key(|(name, _)| *name);
-        let named = resolved.iter().map(|(name, it)| (name.as_encoded_bytes().into(), *it));
-        Ok(Listing(named.collect()))
-    }
-
-    /// Looks into those of `dirs` that are new to it, and gives the real path of each.
-    pub fn list_programs<'a>(&mut self, dirs: impl Iterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
-        // `/bin` and `/usr/bin` are often one directory.
-        let real = |dir: &PathBuf| dir.canonicalize().unwrap_or_else(|_| dir.clone());
-        let dirs: Vec<_> = dirs.map(real).collect();
-        let unseen: HashSet<_> = dirs.iter().filter(|dir| !self.dirs.contains_key(*dir)).collect();
-        self.dirs
-            .par_extend(unseen.into_par_iter().map(|it| (it.clone(), entries(it, is_program))));
-        dirs
     }
 
     /// The first program called `name` in these directories.
@@ -97,7 +77,7 @@ impl Outside {
     }
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Doubt {
+pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Doubt {
     Doubt::Unreadable { path: path.display().to_string(), cause: error.to_string() }
 }
 
@@ -108,25 +88,7 @@ fn sorted_names(dir: &Path) -> io::Result<Vec<OsString>> {
     Ok(names)
 }
 
-/// Nothing starts from a directory that cannot be searched. From one that cannot be listed it does.
-fn entries(dir: &Path, wanted: fn(&Stamp) -> bool) -> Result<Programs, Doubt> {
-    let doubt = |error| unreadable(dir, &error);
-    if stamp(&dir.join(".")).map_err(doubt)?.is_none() {
-        return Ok(Programs::default());
-    }
-    let (handle, names) = (open(dir).map_err(doubt)?, sorted_names(dir).map_err(doubt)?);
-    let stat = |name: OsString| {
-        let stat = rustix::fs::statat(&handle, &name, rustix::fs::AtFlags::empty()).ok()?;
-        Some(Stamp::of(&stat)).filter(wanted).map(|stamp| (name, stamp.digest()))
-    };
-    Ok(names.into_par_iter().with_min_len(STATS_PER_JOB).filter_map(stat).collect())
-}
-
-fn is_program(stamp: &Stamp) -> bool {
-    stamp.file_type() == FileType::RegularFile && stamp.mode & 0o111 != 0
-}
-
-fn stamp(path: &Path) -> io::Result<Option<Stamp>> {
+pub(crate) fn stamp(path: &Path) -> io::Result<Option<Stamp>> {
     match rustix::fs::stat(path) {
         Ok(stat) => Ok(Some(Stamp::of(&stat))),
         // A tool cannot see into a closed directory either.

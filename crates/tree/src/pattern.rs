@@ -1,13 +1,13 @@
 //! Globs anchored at a directory of the repo.
 
-use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use checkride_model::RelPath;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// The paths below `base` that a glob matches, or all of them. A match includes all below it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +37,7 @@ pub enum PatternError {
 
 /// Makes patterns, compiling each list of globs once however many targets use it.
 #[derive(Default)]
-pub struct Patterns(HashMap<Vec<String>, Arc<Compiled>>);
+pub struct Patterns(FxHashMap<u64, Arc<Compiled>>);
 
 impl Patterns {
     /// One glob from `dir`. Its leading plain components, `..` included, become the base.
@@ -56,11 +56,12 @@ impl Patterns {
     /// Any of `globs`, from `base` exactly.
     pub fn any(&mut self, base: RelPath, globs: &[&str]) -> Result<Pattern, PatternError> {
         // `dir/**` then takes in `dir` itself, so a whole directory is settled in one step.
-        let trimmed = |glob: &&str| glob.trim_end_matches('/').trim_end_matches("/**").to_owned();
-        let text: Vec<String> = globs.iter().map(trimmed).collect();
-        if let Some(known) = self.0.get(&text) {
+        let trimmed = globs.iter().map(|glob| glob.trim_end_matches('/').trim_end_matches("/**"));
+        let hash = FxBuildHasher.hash_one(globs);
+        if let Some(known) = self.0.get(&hash).filter(|it| it.text.iter().eq(trimmed.clone())) {
             return Ok(Pattern { base, globs: Some(known.clone()) });
         }
+        let text: Vec<String> = trimmed.map(str::to_owned).collect();
         let mut set = GlobSetBuilder::new();
         for glob in &text {
             set.add(GlobBuilder::new(glob).literal_separator(true).build()?);
@@ -68,8 +69,8 @@ impl Patterns {
         let depth_of =
             |glob: &String| if glob.contains("**") { usize::MAX } else { glob.split('/').count() };
         let depth = text.iter().map(depth_of).max().unwrap_or(0);
-        let compiled = Arc::new(Compiled { text: text.clone(), set: set.build()?, depth });
-        self.0.insert(text, compiled.clone());
+        let compiled = Arc::new(Compiled { text, set: set.build()?, depth });
+        self.0.insert(hash, compiled.clone());
         Ok(Pattern { base, globs: Some(compiled) })
     }
 }
@@ -113,8 +114,20 @@ impl Pattern {
         match (dir.below(&self.base), &self.globs) {
             (None, _) => self.base.is_in(dir),
             (Some(_), None) => true,
-            (Some(rest), Some(globs)) => RelPath::new(rest).components().count() < globs.depth,
+            (Some(rest), Some(globs)) => {
+                let slashes = rest.iter().filter(|byte| **byte == b'/').count();
+                slashes + usize::from(!rest.is_empty()) < globs.depth
+            }
         }
+    }
+
+    /// The name of each outermost path that it holds ends in one of these.
+    pub(crate) fn endings(&self) -> impl Iterator<Item = &[u8]> {
+        let plain_ends = self.globs().iter().map(|glob| {
+            let special = glob.rfind(['*', '?', ']', '}', '\\', '/']);
+            &glob.as_bytes()[special.map_or(0, |at| at + 1)..]
+        });
+        plain_ends.chain(self.is_all().then(|| self.base.name()))
     }
 
     /// The globs as they were written, without the base.

@@ -1,9 +1,11 @@
 //! Opening and reading files, where a path may turn out to be a pipe or too large.
 
 use std::io::{self, ErrorKind, Read};
+use std::os::fd::AsFd;
 use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -29,4 +31,22 @@ pub fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
 pub(crate) fn open(path: &Path) -> io::Result<std::fs::File> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
     Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+}
+
+/// Gives each name in a directory that was just opened.
+pub(crate) fn each_name(dir: impl AsFd, mut take: impl FnMut(&[u8])) -> Result<(), Errno> {
+    // `Dir` opens the directory again, and starts with room for only a few names.
+    #[cfg(target_os = "linux")]
+    let mut room = [std::mem::MaybeUninit::uninit(); 32 << 10];
+    #[cfg(target_os = "linux")]
+    let mut entries = rustix::fs::RawDir::new(dir, &mut room);
+    #[cfg(not(target_os = "linux"))]
+    let mut entries = rustix::fs::Dir::read_from(dir)?;
+    while let Some(entry) = entries.next() {
+        match entry?.file_name().to_bytes() {
+            b"." | b".." => {}
+            name => take(name),
+        }
+    }
+    Ok(())
 }

@@ -91,8 +91,17 @@ impl Region {
     }
 
     /// Whether `path`, or anything below it, may be in the region.
-    pub(crate) fn may_hold_any_of(&self, path: &RelPath) -> bool {
-        (self.keep.holds(path) || self.keep.may_match_below(path)) && !self.leaves_out(path)
+    fn may_hold_any_of(&self, path: &RelPath) -> bool {
+        self.may_keep_any_of(path) && !self.leaves_out(path)
+    }
+
+    /// `may_hold_any_of`, for a walk that has already asked about each directory above `path`.
+    pub(crate) fn may_hold_any_of_next(&self, path: &RelPath) -> bool {
+        self.may_keep_any_of(path) && !self.leaves_out_next(path)
+    }
+
+    fn may_keep_any_of(&self, path: &RelPath) -> bool {
+        self.keep.may_match_below(path) || self.keep.holds(path)
     }
 
     pub(crate) fn holds_all_of(&self, dir: &RelPath) -> bool {
@@ -121,13 +130,11 @@ impl Region {
 
 /// The first of the sorted `paths` that is `dir` or lies below it.
 pub(crate) fn first_below<'a>(paths: &'a [RelPath], dir: &RelPath) -> Option<&'a RelPath> {
-    if paths.is_empty() {
-        return None;
-    }
     // `a-b` and `a.b` sort between `a` and `a/b`.
-    let inside = [dir.as_bytes(), if dir.is_root() { b"" } else { b"/" }].concat();
-    let start = paths
-        .binary_search(dir)
-        .unwrap_or_else(|_| paths.partition_point(|path| path.as_bytes() < inside.as_slice()));
+    let is_before = |path: &RelPath| match path.as_bytes().strip_prefix(dir.as_bytes()) {
+        Some(rest) => !dir.is_root() && rest < &b"/"[..],
+        None => path < dir,
+    };
+    let start = paths.binary_search(dir).unwrap_or_else(|_| paths.partition_point(is_before));
     paths.get(start).filter(|path| path.is_in(dir))
 }

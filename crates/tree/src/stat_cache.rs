@@ -16,6 +16,8 @@ const PATCH_SHARE: usize = 8;
 /// A patch of up to this many bytes costs nothing worth saving.
 const SMALL_PATCH: usize = 16 << 10;
 const ENTRIES_PER_JOB: usize = 32;
+/// Enough for most directories.
+const ENCODING_ROOM: usize = 8 << 10;
 
 /// An earlier snapshot of the same checkout.
 pub struct StatCache {
@@ -27,9 +29,9 @@ pub struct StatCache {
 
 /// The bytes to keep of a snapshot.
 pub struct Saved {
-    pub patch: Vec<u8>,
+    pub patch: Pieces,
     /// `None` where the patch is to the tree that is kept already.
-    pub tree: Option<Vec<u8>>,
+    pub tree: Option<Pieces>,
 }
 
 /// The tree that is kept whole.
@@ -52,15 +54,15 @@ struct PatchHead {
 
 /// A directory that is not as the base has it. The whole tree is one of these, to no base.
 #[derive(Serialize, Deserialize)]
-struct Changed {
-    /// With nothing in place of each directory in it.
-    dir: Dir,
+struct Changed<D> {
+    /// Without the directories in it.
+    dir: D,
     /// The position of each of those, and its length in the bytes that follow, so that any thread
     /// can decode it. One with no bytes is the base's of the same name.
     below: Vec<(usize, usize)>,
 }
 
-/// Encoded directories, in order. They are joined once, since a large tree is megabytes.
+/// Encoded directories, in order. They are not joined, since a large tree is megabytes.
 type Pieces = Vec<Box<[u8]>>;
 
 impl StatCache {
@@ -99,12 +101,13 @@ impl Snapshot {
 }
 
 fn encode(value: &impl Serialize) -> Box<[u8]> {
-    postcard::to_stdvec(value).expect("a tree always serialises").into()
+    let bytes = postcard::to_io(value, Vec::with_capacity(ENCODING_ROOM));
+    bytes.expect("a tree always serialises").as_slice().into()
 }
 
-fn join(head: &impl Serialize, mut pieces: Pieces) -> Vec<u8> {
+fn join(head: &impl Serialize, mut pieces: Pieces) -> Pieces {
     pieces.insert(0, encode(head));
-    pieces.concat()
+    pieces
 }
 
 fn length(pieces: &Pieces) -> usize {
@@ -123,11 +126,8 @@ fn diff(dir: &Arc<Dir>, base: Option<&Arc<Dir>>) -> Pieces {
     if is_shared && !dir.has_learned.load(Relaxed) && dirs.iter().all(|(_, it)| it.is_empty()) {
         return Pieces::new();
     }
-    let mut entries = dir.entries.clone();
-    dirs.iter().for_each(|(position, _)| entries[*position].node = Node::Nothing);
-    let (digest, has_learned) = (dir.digest.clone(), false.into());
     let below = dirs.iter().map(|(position, pieces)| (*position, length(pieces))).collect();
-    let own = encode(&Changed { dir: Dir { entries, digest, has_learned, ..**dir }, below });
+    let own = encode(&Changed { dir: &**dir, below });
     [own].into_iter().chain(dirs.into_iter().flat_map(|(_, pieces)| pieces)).collect()
 }
 
@@ -135,7 +135,7 @@ fn apply(bytes: &[u8], base: Option<&Arc<Dir>>) -> Option<Arc<Dir>> {
     if bytes.is_empty() {
         return base.cloned();
     }
-    let (Changed { mut dir, below }, mut rest) = postcard::take_from_bytes(bytes).ok()?;
+    let (Changed::<Dir> { mut dir, below }, mut rest) = postcard::take_from_bytes(bytes).ok()?;
     let with_bytes = |(position, length)| Some((position, rest.split_off(..length)?));
     let below: Vec<(usize, &[u8])> = below.into_iter().map(with_bytes).collect::<Option<_>>()?;
     let decode = |(position, bytes)| {

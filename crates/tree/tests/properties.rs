@@ -13,7 +13,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use checkride_model::{Digest, Env, Files, RelPath};
 use checkride_tree::git::Checkout;
-use checkride_tree::{Region, Rules, Saved, Snapshot, StatCache, entry_name};
+use checkride_tree::{Region, Rules, Snapshot, StatCache, entry_name};
 use sequence::{Item, Sequence, survey};
 
 const STEPS: usize = 12;
@@ -43,6 +43,19 @@ const GIT_STEPS: [&str; 7] = [
 
 /// Each path with its kind, and a file's digest. A link has an entry of its own.
 type Flat = BTreeMap<(PathBuf, char), Option<Digest>>;
+
+/// A stat cache as the store gives it back.
+struct Saved {
+    patch: Vec<u8>,
+    tree: Option<Vec<u8>>,
+}
+
+impl Saved {
+    fn of(snapshot: &Snapshot) -> Option<Self> {
+        let saved = snapshot.to_save()?;
+        Some(Self { patch: saved.patch.concat(), tree: saved.tree.map(|tree| tree.concat()) })
+    }
+}
 
 #[test]
 fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
@@ -76,7 +89,7 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
             if step % STEPS_PER_DIFF == 0 {
                 repo.assert_agrees_with_git(&snapshot, &base);
             }
-            if let Some(Saved { patch, tree }) = snapshot.to_save() {
+            if let Some(Saved { patch, tree }) = Saved::of(&snapshot) {
                 saved = Some(Saved { patch, tree: tree.or_else(|| saved?.tree) });
             }
             last = Some((snapshot, items));
@@ -111,7 +124,7 @@ fn a_patch_is_small_keeps_what_was_learned_and_fits_only_its_own_tree() {
         let cache = StatCache::from_bytes(patch, tree);
         let snapshot = Snapshot::take(&root, Rules::default(), checkout, cache).unwrap();
         snapshot.digest(&Region::all(RelPath::new(dir))).unwrap();
-        snapshot.to_save()
+        Saved::of(&snapshot)
     };
     fill("first");
     // A scan waits until its files' stamps can be trusted, and so their directories' too.

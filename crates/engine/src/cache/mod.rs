@@ -10,10 +10,12 @@ mod shared;
 mod tools;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use checkride_config::Config;
 use checkride_graph::{Graph, Key, Listings, World};
-use checkride_model::{Check, Digest, Env, Event, Listing};
+use checkride_model::{Check, Digest, Env, Event, Files, Listing};
+use checkride_packs::Packages;
 use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
 use checkride_tree::git::Checkout;
 use checkride_tree::{Saved, Snapshot, StatCache};
@@ -42,6 +44,7 @@ pub(crate) struct Cache {
     /// Names the checkout, for the records that are its own.
     checkout: Digest,
     history: History,
+    pub packages: Arc<Packages>,
     /// Listings known to be in the store.
     recorded: FxHashSet<Digest>,
     warned: FxHashSet<String>,
@@ -106,6 +109,7 @@ impl Cache {
             .flatten();
         let checkout = Digest::of(request.cwd.as_os_str().as_encoded_bytes());
         let history = store.get(Kind::History, checkout).unwrap_or_default();
+        let packages = store.get(Kind::Packages, checkout).unwrap_or_default();
         let max_size = DEFAULT_MAX_SIZE;
         let (recorded, warned, freshened) = Default::default();
         Self {
@@ -117,6 +121,7 @@ impl Cache {
             max_size,
             checkout,
             history,
+            packages,
             recorded,
             warned,
             freshened,
@@ -219,21 +224,27 @@ impl Cache {
         self.store.flush();
     }
 
-    pub fn close(mut self, snapshot: &Snapshot, events: Events) {
+    pub fn close(self, snapshot: &Snapshot, events: Events) {
+        self.save(snapshot).inspect(|warning| events(Event::Warning(warning)));
+    }
+
+    /// `close`, for any thread. It gives the warning, if there is one.
+    pub fn save(mut self, snapshot: &Snapshot) -> Option<String> {
         if self.store.is_writable() {
             if let Some(Saved { patch, tree }) = snapshot.to_save() {
-                self.store.put_bytes(Kind::StatPatch, self.checkout, patch);
+                self.store.put_pieces(Kind::StatPatch, self.checkout, &patch);
                 if let Some(tree) = tree {
-                    self.store.put_bytes(Kind::StatTree, self.checkout, tree);
+                    self.store.put_pieces(Kind::StatTree, self.checkout, &tree);
                 }
+            }
+            if self.packages.settle(|file| snapshot.is_file(file)) {
+                self.store.put(Kind::Packages, self.checkout, &self.packages);
             }
             if self.history.has_changed() {
                 self.store.put(Kind::History, self.checkout, &self.history);
             }
         }
-        if let Some(warning) = self.ledger_store.unwrap_or(self.store).close(self.max_size) {
-            events(Event::Warning(&warning));
-        }
+        self.ledger_store.unwrap_or(self.store).close(self.max_size)
     }
 }
 

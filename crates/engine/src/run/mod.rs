@@ -1,6 +1,7 @@
 //! One run, from the request to the summary.
 
 mod admit;
+mod ahead;
 mod errand;
 mod landing;
 mod rows;
@@ -50,16 +51,25 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let kept =
         compared.map(|(reports, _)| baseline::conclude(&workspace, &request, reports, events));
     let Workspace { cache, world, git, graph, part, .. } = workspace;
-    cache.close(&world.snapshot, events);
-    kept.transpose()?;
-    let (reports, pool) = ran?;
+    let draft = || {
+        kept.transpose()?;
+        let (reports, pool) = ran?;
+        let part = part.map(|part| (part, reports.clone()));
+        let signal = pool.as_ref().and_then(Pool::signal);
+        let summary = summarise(&request, &plan, &mut out, reports, signal, started)?;
+        let summary = Summary { git, delta, ..summary };
+        Ok::<_, Error>((out.draft_summary(&summary)?, summary, part, pool))
+    };
+    let (warning, drafted) = rayon::join(|| cache.save(&world.snapshot), draft);
+    warning.inspect(|warning| events(Event::Warning(warning)));
+    let (mut draft, mut summary, part, pool) = drafted?;
     // One that came while the cache was being saved counts too.
-    let signal = pool.as_ref().and_then(|pool| pool.signal());
-
-    let part = part.map(|part| (part, reports.clone()));
-    let summary = summarise(&request, &plan, &mut out, reports, signal, started)?;
-    let summary = Summary { git, delta, ..summary };
-    out.write_summary(&summary)?;
+    let signal = pool.as_ref().and_then(Pool::signal);
+    if signal.is_some() {
+        (summary.ok, summary.run.partial) = (false, true);
+        draft = out.draft_summary(&summary)?;
+    }
+    out.publish_summary(draft, &summary)?;
     if let Some((part, reports)) = part {
         part.write_record(&request, reports, plan.drawing(), &summary, signal.is_some())?;
     }

@@ -52,6 +52,7 @@ pub(super) struct Runner<'a> {
     /// The most steps that the next batch may key. `None` once a command has started.
     pub head_start: Option<usize>,
     pub input_digests: super::errand::InputDigests,
+    pub ahead: super::ahead::Ahead,
 }
 
 /// A step that must run.
@@ -100,6 +101,7 @@ impl<'a> Runner<'a> {
             steering: None,
             head_start: None,
             input_digests: Default::default(),
+            ahead: Default::default(),
         }
     }
 
@@ -111,7 +113,9 @@ impl<'a> Runner<'a> {
             let is_due = self.plan.steps.len() <= SMALL_PLAN || Instant::now() >= next_look;
             let wants_keys = self.has_ready_in_wave()
                 && self.queue.has_room()
-                && (self.head_start.is_none() || self.queue.is_idle());
+                && (self.head_start.is_none() || self.queue.is_idle())
+                // A large batch is keyed while a first command runs.
+                && (self.ready.len() <= SMALL_PLAN || self.queue.is_running() || self.queue.is_idle());
             if wants_keys || !self.unverified.is_empty() && (is_due || self.queue.is_idle()) {
                 let started = Instant::now();
                 self.admit()?;
@@ -217,7 +221,7 @@ impl<'a> Runner<'a> {
 
     /// Waits for a job, and takes all others that have finished too.
     fn collect(&mut self) -> Result<(), Error> {
-        let first = self.wait();
+        let first = self.read_ahead().unwrap_or_else(|| self.wait());
         let pool = self.pool.as_mut().expect("a job was running");
         for (step, finished) in
             Vec::from_iter([first].into_iter().chain(std::iter::from_fn(|| pool.try_wait())))

@@ -43,6 +43,16 @@ impl WriteLog {
         scopes: impl Iterator<Item = (&'a Scope, u64)>,
         world: &mut World,
     ) -> Result<(), Error> {
+        self.look_beside(scopes, world, |_| {})
+    }
+
+    /// `look`, which runs `beside` during its pass, if it makes one.
+    pub fn look_beside<'a>(
+        &mut self,
+        scopes: impl Iterator<Item = (&'a Scope, u64)>,
+        world: &mut World,
+        beside: impl FnOnce(&mut Outside) + Send,
+    ) -> Result<(), Error> {
         let mut stale = Vec::new();
         for (scope, not_before) in scopes.filter(|(_, not_before)| *not_before > 0) {
             for part in scope.reads.iter().chain(&scope.outputs) {
@@ -54,10 +64,12 @@ impl WriteLog {
             }
         }
         if !stale.is_empty() {
-            let before = &world.snapshot;
-            let snapshot = before.refresh(&stale).map_err(Error::io("read", before.root()))?;
+            let World { snapshot: before, outside } = world;
+            outside.forget();
+            let (snapshot, ()) = rayon::join(|| before.refresh(&stale), || beside(outside));
+            let snapshot = snapshot.map_err(Error::io("read", before.root()))?;
             self.writes.extend(snapshot.written_since(before));
-            *world = World { snapshot, outside: Outside::default() };
+            world.snapshot = snapshot;
         }
         Ok(())
     }

@@ -88,7 +88,7 @@ pub(crate) fn is_workspace_root(survey: &Survey<'_>, pack: Pack, dir: &RelPath) 
     let absolute = survey.cx.absolute(dir);
     match pack {
         Pack::Rust => cargo::is_workspace_root(survey, &absolute),
-        Pack::Ts => npm::is_workspace_root(&survey.cx, &absolute),
+        Pack::Ts => npm::is_workspace_root(survey, &absolute),
         Pack::Go => survey.cx.files.is_file(&dir.join("go.work")),
         Pack::Python => uv::is_workspace_root(&survey.cx, &absolute),
         Pack::Terraform | Pack::Bash | Pack::Repo => false,
@@ -101,7 +101,7 @@ pub(crate) fn only_lists_members(survey: &Survey<'_>, manifest: &RelPath) -> boo
     match Kind::of(manifest.name()) {
         Some(Kind::Cargo) => cargo::only_lists_members(survey, &dir),
         Some(Kind::GoWork) => true,
-        Some(Kind::Npm) => npm::only_lists_members(&survey.cx, &dir),
+        Some(Kind::Npm) => npm::only_lists_members(survey, &dir),
         Some(Kind::Tsconfig) => tsconfig::only_lists_members(&survey.cx, &dir),
         Some(Kind::Uv) => uv::only_lists_members(&survey.cx, &dir),
         _ => false,

@@ -3,51 +3,32 @@
 use std::path::Path;
 
 use checkride_model::Pack;
-use serde_json::{Map, Value};
 use yaml_rust2::Yaml;
 
 use super::{Edges, matching_dirs, workspace_above};
 use crate::Context;
+use crate::survey::Survey;
 
 const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
-
-const TABLES: [&str; 4] =
-    ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
-
-/// The tables with which a root redirects any member's dependency.
-const OVERRIDES: [&str; 7] = [
-    "/overrides",
-    "/resolutions",
-    "/pnpm/overrides",
-    "/catalog",
-    "/catalogs",
-    "/workspaces/catalog",
-    "/workspaces/catalogs",
-];
 
 /// The keys that show a package has code of its own.
 const OWN_CODE: [&str; 5] = ["main", "module", "exports", "bin", "dependencies"];
 
 pub(super) fn read_package(edges: &mut Edges<'_>) -> Option<()> {
     let (survey, cx) = (edges.survey, edges.survey.cx);
-    if let Some(root) = workspace_above(survey, Pack::Ts, |dir| members(&cx, dir)) {
+    if let Some(root) = workspace_above(survey, Pack::Ts, |dir| members(survey, dir)) {
         edges.own(root);
     }
-    let package = survey.json(&edges.file).filter(|json| json.is_object())?;
-    edges.name = package["name"].as_str().map(str::to_owned);
-    let listed = listed_members(&package);
-    let is_root = listed.is_some() || cx.is_file(&edges.dir.join(PNPM_WORKSPACE));
-    add_members(edges, &listed.unwrap_or_default());
-    for (name, spec) in TABLES.iter().filter_map(|table| package[table].as_object()).flatten() {
+    let package = survey.package(&edges.file)?;
+    edges.name.clone_from(&package.name);
+    let is_root = package.members.is_some() || cx.is_file(&edges.dir.join(PNPM_WORKSPACE));
+    add_members(edges, package.members.as_deref().unwrap_or_default());
+    for (name, spec) in package.installed.iter().chain(&package.possible) {
         // Any range may be met by a workspace's package, depending on the manager and its settings.
         edges.by_name.push((name.clone(), is_root));
-        add_spec(edges, spec.as_str().unwrap_or_default(), is_root);
+        add_spec(edges, spec, is_root);
     }
-    let mut overrides: Vec<_> = OVERRIDES.iter().filter_map(|at| package.pointer(at)).collect();
-    while let Some(value) = overrides.pop() {
-        overrides.extend(value.as_object().into_iter().flat_map(Map::values));
-        add_spec(edges, value.as_str().unwrap_or_default(), true);
-    }
+    package.overrides.iter().for_each(|spec| add_spec(edges, spec, true));
     Some(())
 }
 
@@ -62,15 +43,16 @@ pub(super) fn read_pnpm_workspace(edges: &mut Edges<'_>) -> Option<()> {
     Some(())
 }
 
-pub(super) fn is_workspace_root(cx: &Context<'_>, dir: &Path) -> bool {
-    cx.is_file(&dir.join(PNPM_WORKSPACE))
-        || cx.is_file(&dir.join("package.json"))
-            && package(cx, dir).is_none_or(|package| listed_members(&package).is_some())
+pub(super) fn is_workspace_root(survey: &Survey<'_>, dir: &Path) -> bool {
+    let file = dir.join("package.json");
+    survey.cx.is_file(&dir.join(PNPM_WORKSPACE))
+        || survey.cx.is_file(&file) && survey.package(&file).is_none_or(|it| it.members.is_some())
 }
 
-pub(super) fn only_lists_members(cx: &Context<'_>, dir: &Path) -> bool {
-    package(cx, dir).is_some_and(|it| OWN_CODE.iter().all(|key| it.get(key).is_none()))
-        && is_workspace_root(cx, dir)
+pub(super) fn only_lists_members(survey: &Survey<'_>, dir: &Path) -> bool {
+    let package = survey.package(&dir.join("package.json"));
+    package.is_some_and(|it| !OWN_CODE.iter().any(|key| it.has(key)))
+        && is_workspace_root(survey, dir)
 }
 
 /// Follows a version that is a path, or another package's name.
@@ -97,19 +79,9 @@ fn add_members(edges: &mut Edges<'_>, patterns: &[String]) {
     }
 }
 
-fn package(cx: &Context<'_>, dir: &Path) -> Option<Value> {
-    cx.json(&dir.join("package.json")).filter(Value::is_object)
-}
-
-fn members(cx: &Context<'_>, dir: &Path) -> Option<Vec<String>> {
-    let of_pnpm = pnpm_settings(cx, dir).map(|settings| pnpm_members(&settings));
-    of_pnpm.or_else(|| listed_members(&package(cx, dir)?))
-}
-
-fn listed_members(package: &Value) -> Option<Vec<String>> {
-    let workspaces = package.get("workspaces")?;
-    let patterns = workspaces.get("packages").unwrap_or(workspaces).as_array()?;
-    Some(patterns.iter().filter_map(Value::as_str).map(str::to_owned).collect())
+fn members(survey: &Survey<'_>, dir: &Path) -> Option<Vec<String>> {
+    let of_pnpm = pnpm_settings(&survey.cx, dir).map(|settings| pnpm_members(&settings));
+    of_pnpm.or_else(|| survey.package(&dir.join("package.json"))?.members.clone())
 }
 
 fn pnpm_settings(cx: &Context<'_>, dir: &Path) -> Option<Yaml> {

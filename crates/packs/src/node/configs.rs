@@ -88,7 +88,7 @@ impl Loads {
     }
 
     fn has_settings_in(&self, survey: &Survey<'_>, manifest: &Path) -> bool {
-        survey.json(manifest).is_some_and(|json| json.get(self.tool).is_some())
+        survey.package(manifest).is_some_and(|package| package.has(self.tool))
     }
 
     fn doubts_above(&self, survey: &Survey<'_>, dir: &Path) -> bool {
@@ -102,6 +102,9 @@ impl Loads {
     fn doubts_file(&self, survey: &Survey<'_>, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         if name == b"package.json" {
+            if survey.package(path).is_some_and(|package| !package.has(self.tool)) {
+                return false;
+            }
             let settings = |json: &serde_json::Value| json.get(self.tool).map(ToString::to_string);
             let json = survey.json(path);
             return json.is_none_or(|json| settings(&json).is_some_and(|it| (self.doubts)(&it)));

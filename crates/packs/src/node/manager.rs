@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::fmt;
 
 use checkride_model::RelPath;
-use serde_json::Value;
 
+use super::Package;
 use crate::Context;
 use crate::adapter::Home;
 
@@ -31,10 +31,14 @@ const LOCKFILES: [(&str, Manager); 6] = [
 
 impl Manager {
     /// The manager that a directory names: in `packageManager`, else by its lockfile.
-    pub(super) fn of(cx: &Context<'_>, dir: &RelPath, manifest: Option<&Value>) -> Option<Self> {
-        let field = manifest.and_then(|json| json["packageManager"].as_str()).unwrap_or_default();
+    pub(super) fn of(
+        cx: &Context<'_>,
+        dir: &RelPath,
+        manifest: Option<&Package>,
+        has: &dyn Fn(&str) -> bool,
+    ) -> Option<Self> {
+        let field = manifest.map_or("", |it| &it.manager);
         let (name, version) = field.trim().split_once('@').unwrap_or((field, ""));
-        let has = |name: &str| cx.files.is_file(&dir.join(name));
         let mut named = [Self::Pnpm, Self::Npm, Self::Yarn, Self::Bun].into_iter();
         let locked = || LOCKFILES.iter().find(|(file, _)| has(file)).map(|(_, manager)| *manager);
         let manager = named.find(|it| it.program() == name).or_else(locked)?;

@@ -2,6 +2,7 @@
 
 mod configs;
 mod manager;
+mod package;
 pub(crate) mod refine;
 mod tsc;
 
@@ -9,10 +10,11 @@ use std::sync::Arc;
 
 use checkride_model::RelPath;
 use serde::Deserialize;
-use serde_json::Value;
 
 pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
 pub(crate) use self::manager::Manager;
+pub(crate) use self::package::Package;
+pub use self::package::Packages;
 use crate::memo::Memo;
 use crate::survey::Survey;
 
@@ -54,8 +56,9 @@ pub(crate) struct Place {
     pub is_workspace_root: bool,
     /// Whether yarn's Plug'n'Play stands in for `node_modules`, here or above.
     pub is_plugged: bool,
-    /// Its `package.json`; null if that cannot be read.
-    manifest: Option<Arc<Value>>,
+    has_manifest: bool,
+    /// Its `package.json`, if that can be read.
+    manifest: Option<Arc<Package>>,
     has_modules: bool,
     above: Option<Arc<Place>>,
 }
@@ -67,17 +70,20 @@ impl Place {
 
     fn new(survey: &Survey<'_>, dir: &RelPath) -> Self {
         let cx = &survey.cx;
-        let has = |name: &str| cx.files.is_file(&dir.join(name));
+        let may_hold = cx.files.may_hold(dir);
+        let has = |name: &str| may_hold(name) && cx.files.is_file(&dir.join(name));
         let above = dir.parent().map(|parent| Self::at(survey, &parent));
-        let read = || survey.json(&cx.absolute(&dir.join("package.json"))).unwrap_or_default();
-        let manifest = has("package.json").then(read);
-        let own_manager = Manager::of(cx, dir, manifest.as_deref());
-        let lists_members = manifest.as_ref().is_some_and(|it| it.get("workspaces").is_some());
+        let has_manifest = has("package.json");
+        let read = || survey.package(&cx.absolute(&dir.join("package.json")));
+        let manifest = has_manifest.then(read).flatten();
+        let own_manager = Manager::of(cx, dir, manifest.as_deref(), &has);
+        let lists_members = manifest.as_ref().is_some_and(|it| it.has("workspaces"));
         Self {
             dir: dir.clone(),
             manager: own_manager.or(above.as_ref().map(|it| it.manager)).unwrap_or(Manager::Pnpm),
             is_workspace_root: lists_members || has("pnpm-workspace.yaml"),
             is_plugged: has(".pnp.cjs") || above.as_ref().is_some_and(|it| it.is_plugged),
+            has_manifest,
             manifest,
             has_modules: cx.files.is_dir(&dir.join("node_modules")),
             above,
@@ -86,21 +92,21 @@ impl Place {
 
     /// Whether its own `package.json` depends on the package.
     pub fn lists(&self, package: &str) -> bool {
-        ["dependencies", "devDependencies"].iter().any(|table| self.has_key(table, package))
+        self.manifest.iter().flat_map(|it| &it.installed).any(|(name, _)| name == package)
     }
 
     pub fn has_script(&self, name: &str) -> bool {
-        self.has_key("scripts", name)
+        self.manifest.iter().flat_map(|it| &it.scripts).any(|script| script == name)
     }
 
     /// Whether it has a `package.json` that says nothing, because it cannot be read.
     pub fn is_unreadable(&self) -> bool {
-        self.manifest.as_ref().is_some_and(|json| !json.is_object())
+        self.has_manifest && self.manifest.is_none()
     }
 
     /// The nearest place with a `package.json`.
     pub fn package(&self) -> Option<&Self> {
-        self.upwards().find(|place| place.manifest.is_some())
+        self.upwards().find(|place| place.has_manifest)
     }
 
     /// The nearest place that depends on the package.
@@ -145,10 +151,6 @@ impl Place {
             let mut versions = ours.filter_map(|(line, _)| line.strip_prefix("  version: "));
             versions.next().filter(|first| versions.all(|it| it == *first)).map(str::to_owned)
         })
-    }
-
-    fn has_key(&self, table: &str, key: &str) -> bool {
-        self.manifest.as_ref().is_some_and(|json| json[table].get(key).is_some())
     }
 
     fn installs(&self) -> impl Iterator<Item = &Self> {

@@ -126,7 +126,10 @@ fn expect_bundled_configs(draft: &mut Draft<'_>) {
 pub(crate) fn jest(draft: &mut Draft<'_>) -> Refined {
     draft.inputs.configs.extend(ts::BROWSER_LISTS);
     let place = Place::at(draft.survey, draft.root);
-    let in_package = place.manifest.as_ref().and_then(|json| json.get("jest"));
+    let file = draft.survey.cx.absolute(&place.dir.join("package.json"));
+    let json =
+        place.manifest.as_ref().filter(|it| it.has("jest")).and_then(|_| draft.survey.json(&file));
+    let in_package = json.as_ref().and_then(|json| json.get("jest"));
     if in_package.is_some_and(|settings| mentions(&settings.to_string(), UNFOLLOWED))
         || config_text(draft, ts::JEST_CONFIGS).is_none_or(|text| mentions(&text, UNFOLLOWED))
     {

@@ -20,7 +20,7 @@ use checkride_model::{
     Check, Globs, Inputs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target, Tuning,
 };
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::command::DEFAULT_TIMEOUT_SECONDS;
 pub(crate) use self::command::{Draft, open};
@@ -80,6 +80,7 @@ fn resolve_for(
         has_rust: implicit == Some(Pack::Rust) || targets.iter().any(|it| it.pack == Pack::Rust),
         packs_below: packs_below(&targets),
         no_entry: CheckEntry::default(),
+        target_slots: target_slots(config, consumer.selects_by_config && !targets.is_empty()),
     };
     let (checks, dependencies) =
         rayon::join(|| resolver.checks(implicit), || dependencies::find(&survey, &targets));
@@ -120,6 +121,7 @@ struct Resolver<'a> {
     packs_below: FxHashMap<RelPath, BTreeSet<Pack>>,
     /// Stands in for the entry of a detected tool.
     no_entry: CheckEntry,
+    target_slots: Vec<(usize, &'static Slot)>,
 }
 
 /// A place where checks run: a target, the implicit root, or the repo as a whole.
@@ -222,7 +224,7 @@ impl<'a> Resolver<'a> {
         let block = self.config.packs.get(&site.pack);
         let blocks = || block.into_iter().chain(own);
         let mut checks = Vec::new();
-        for (rank, slot) in slots(SlotScope::Target) {
+        for &(rank, slot) in &self.target_slots {
             let has_row = own.is_none()
                 || packs::spec(site.pack).adapters_for(slot.name).next().is_some()
                 || blocks().any(|block| block.contains_key(slot.name));
@@ -245,6 +247,20 @@ impl<'a> Resolver<'a> {
         }
         Ok(checks)
     }
+}
+
+/// With `only_reachable`, those that are not opt-in, or that an entry has as its key or may need.
+fn target_slots(config: &Config, only_reachable: bool) -> Vec<(usize, &'static Slot)> {
+    let of_targets = config.targets.values().map(|target| &target.checks);
+    let entries = of_targets.chain(config.packs.values()).chain([&config.checks]).flatten();
+    let mut keys = FxHashSet::default();
+    let mut wants_all = !only_reachable || config.defaults.is_some();
+    for (key, entry) in entries {
+        keys.insert(key.as_str());
+        wants_all |= entry.tuning.needs.is_some();
+    }
+    let is_wanted = |slot: &Slot| wants_all || !slot.opt_in || keys.contains(slot.name);
+    slots(SlotScope::Target).filter(|(_, slot)| is_wanted(slot)).collect()
 }
 
 fn slots(scope: SlotScope) -> impl Iterator<Item = (usize, &'static Slot)> {

@@ -24,6 +24,14 @@ pub(super) struct Followed {
 }
 
 impl<'a> Scan<'a> {
+    /// Whether a link in `dir` was taken without its referent, and its text says that it still is.
+    pub(super) fn counts_alone(&self, link: &Link, dir: &Place) -> bool {
+        dir.install
+            && dir.followed.is_none()
+            && link.reaches.is_empty()
+            && links::stays_inside(self.root, dir.depth, &link.target)
+    }
+
     pub(super) fn follow(
         &self,
         stamp: Stamp,
@@ -46,7 +54,7 @@ impl<'a> Scan<'a> {
         // An install links to its own files and to workspace members, which count where they are.
         let link_only = place.install
             && match &place.followed {
-                None => links::stays_inside(self.root, &place.path, &target),
+                None => links::stays_inside(self.root, place.depth - 1, &target),
                 // Behind another link, `..` does not lead where its text suggests.
                 Some(outer) => path
                     .canonicalize()

@@ -1,41 +1,46 @@
 //! A directory's names, reused while its stamp holds.
 
-use std::borrow::Cow;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use rustix::io::Errno;
 
 use crate::node::Dir;
+use crate::read::each_name;
 use crate::stamp::{self, Stamp};
 
-pub(super) struct Listed<'old> {
+pub(super) struct Listed<'a> {
     pub stamp: Stamp,
     /// Whether an entry made later must change the stamp.
     pub holds: bool,
     /// Sorted.
-    pub names: Vec<Cow<'old, [u8]>>,
+    pub names: Vec<&'a [u8]>,
 }
 
-impl<'old> Listed<'old> {
-    pub fn read(fd: &OwnedFd, stamp: Stamp, old: Option<&'old Arc<Dir>>) -> Result<Self, Errno> {
+impl<'a> Listed<'a> {
+    /// Names that are read afresh are kept in `text`, which starts empty.
+    pub fn read(
+        fd: &OwnedFd,
+        stamp: Stamp,
+        old: Option<&'a Arc<Dir>>,
+        text: &'a mut Vec<u8>,
+    ) -> Result<Self, Errno> {
         if let Some(old) = old.filter(|old| old.lists(stamp)) {
-            let names = old.entries.iter().map(|entry| (&*entry.name).into()).collect();
+            let names = old.entries.iter().map(|entry| &*entry.name).collect();
             return Ok(Self { stamp, holds: true, names });
         }
         let now = stamp::now();
-        let mut names = Vec::new();
-        for entry in rustix::fs::Dir::read_from(fd)? {
-            match entry?.file_name().to_bytes() {
-                b"." | b".." => {}
-                name => names.push(name.to_vec().into()),
-            }
-        }
-        names.sort();
+        let mut places = Vec::new();
+        each_name(fd, |name| {
+            places.push(text.len()..text.len() + name.len());
+            text.extend_from_slice(name);
+        })?;
+        let mut names: Vec<_> = places.into_iter().map(|place| &text[place]).collect();
+        names.sort_unstable();
         Ok(Self { stamp, holds: stamp.settles_at(now) <= now, names })
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.names.binary_search_by(|known| (**known).cmp(name.as_bytes())).is_ok()
+        self.names.binary_search(&name.as_bytes()).is_ok()
     }
 }

@@ -3,6 +3,7 @@
 mod follow;
 mod found;
 mod listed;
+mod sieve;
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
@@ -24,6 +25,7 @@ use crate::stamp::{self, Stamp};
 use follow::Followed;
 use found::Found;
 use listed::Listed;
+use sieve::Sieve;
 
 /// An ignored file of this size counts by stat.
 const LARGE_FILE: u64 = 64 << 20;
@@ -40,6 +42,7 @@ pub(crate) struct Scan<'a> {
     root: &'a Path,
     root_fd: OwnedFd,
     rules: &'a Rules,
+    sieve: Sieve<'a>,
     /// Whether the earlier pass went by the same rules.
     same_rules: bool,
     checkout: &'a Checkout,
@@ -84,6 +87,7 @@ impl<'a> Scan<'a> {
             root,
             root_fd,
             rules,
+            sieve: Sieve::new(rules),
             same_rules,
             checkout,
             named,
@@ -117,7 +121,8 @@ impl<'a> Scan<'a> {
         };
         let stamp = Stamp::of(&rustix::fs::fstat(&self.root_fd)?);
         let fd = open_dir(self.root_fd.as_fd(), Path::new("."), OFlags::RDONLY)?;
-        let listing = Listed::read(&fd, stamp, old)?;
+        let mut text = Vec::new();
+        let listing = Listed::read(&fd, stamp, old, &mut text)?;
         let top = self.contents(fd, &listing, &place, old);
         stamp::wait_until(self.settles_at.into_inner());
         Ok(top)
@@ -131,14 +136,14 @@ impl<'a> Scan<'a> {
         old: Option<&Arc<Dir>>,
     ) -> Arc<Dir> {
         let unmoved = old.is_some_and(|old| old.stamp == listing.stamp);
-        let is_ordinary = self.same_rules
-            && (place.hiding, place.mtime_cap) == (Hiding::None, Mtime::Honest)
-            && place.real.is_none()
+        let is_in_plain_sight = place.hiding == Hiding::None && place.real.is_none();
+        let is_ordinary = is_in_plain_sight
+            && self.same_rules
+            && place.mtime_cap == Mtime::Honest
             && old.is_some_and(|old| old.install == place.install);
         let mut found = Found::with_room(listing.names.len());
         let mut deeper = Vec::new();
-        for (index, name) in listing.names.iter().enumerate() {
-            let name: &[u8] = name;
+        for (index, &name) in listing.names.iter().enumerate() {
             let before = old.and_then(|old| {
                 old.entries.get(index).filter(|at| *at.name == *name).or_else(|| old.entry(name))
             });
@@ -152,11 +157,21 @@ impl<'a> Scan<'a> {
             let stamp = rustix::fs::statat(&fd, name, AtFlags::SYMLINK_NOFOLLOW);
             let stamp = stamp.map(|stat| Stamp::of(&stat));
             let is_unchanged = |before: &&Entry| {
-                is_ordinary
-                    && stamp.is_ok_and(|stamp| self.is_unchanged_file(before, stamp, place.install))
+                is_ordinary && stamp.is_ok_and(|stamp| self.is_unchanged(before, stamp, place))
             };
             if let Some(before) = before.filter(is_unchanged) {
                 found.keep(before);
+                continue;
+            }
+            let is_plain_file = |stamp: &Stamp| {
+                is_in_plain_sight
+                    && stamp.file_type() == FileType::RegularFile
+                    && stamp.size < LARGE_FILE
+                    && !self.sieve.catches(name)
+            };
+            if let Some(stamp) = stamp.ok().filter(is_plain_file) {
+                let file = self.file(stamp, counts_by_content(stamp, place), place, before);
+                found.add(plain_entry(name, place, Node::File(file)), before);
                 continue;
             }
             let place = focused.unwrap_or_else(|| self.enter(place, name));
@@ -181,17 +196,23 @@ impl<'a> Scan<'a> {
     }
 
     /// Whether `entry` would give `before` again, in a directory that no rule or link affects.
-    fn is_unchanged_file(&self, before: &Entry, stamp: Stamp, in_install: bool) -> bool {
-        matches!(before, Entry { node: Node::File(file), hidden: false, link: None, .. } if file.stamp == stamp)
-            && stamp.size < LARGE_FILE
-            && !self.rules.names_a_cache(&before.name, in_install)
+    fn is_unchanged(&self, before: &Entry, stamp: Stamp, dir: &Place) -> bool {
+        let is_as_before = match (&before.node, &before.link) {
+            (Node::File(file), None) => file.stamp == stamp && stamp.size < LARGE_FILE,
+            (Node::Nothing, Some(link)) => link.stamp == stamp && self.counts_alone(link, dir),
+            _ => false,
+        };
+        let name = &before.name;
+        is_as_before
+            && !before.hidden
+            && !(self.sieve.catches(name) && self.rules.names_a_cache(name, dir.install))
     }
 
     fn enter(&self, above: &Place<'a>, name: &[u8]) -> Place<'a> {
         let path = above.path.join(name);
         let regions = above.regions.as_ref().map(|regions| {
             let starting = self.focus.get(&path).into_iter().flatten();
-            let holding = regions.iter().filter(|region| region.may_hold_any_of(&path));
+            let holding = regions.iter().filter(|region| region.may_hold_any_of_next(&path));
             holding.chain(starting).copied().collect()
         });
         let real = above.real.as_ref().map(|real| real.join(name));
@@ -276,7 +297,11 @@ impl<'a> Scan<'a> {
         before: Option<&Entry>,
     ) -> Node {
         match stamp.file_type() {
-            FileType::RegularFile => Node::File(self.file(stamp, place, before)),
+            FileType::RegularFile => {
+                let is_bulk = stamp.size >= LARGE_FILE && self.checkout.ignores(place.real());
+                let by = if is_bulk { CountsBy::Stat } else { counts_by_content(stamp, place) };
+                Node::File(self.file(stamp, by, place, before))
+            }
             FileType::Directory if place.depth > MAX_DEPTH => {
                 Node::Unreadable(format!("it is over {MAX_DEPTH} directories deep").into())
             }
@@ -287,19 +312,12 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn file(&self, stamp: Stamp, place: &Place, before: Option<&Entry>) -> File {
-        let counts_by = if stamp.size >= LARGE_FILE && self.checkout.ignores(place.real()) {
-            CountsBy::Stat
-        } else if place.install && stamp.size < SMALL_FILE {
-            CountsBy::ContentLessCheckout
-        } else {
-            CountsBy::Content
-        };
+    fn file(&self, stamp: Stamp, counts_by: CountsBy, at: &Place, before: Option<&Entry>) -> File {
         let old = before.and_then(|before| match &before.node {
             Node::File(file) => Some(file),
             _ => None,
         });
-        let mtime = Mtime::after(old, &stamp, place.mtime_cap);
+        let mtime = Mtime::after(old, &stamp, at.mtime_cap);
         match old.filter(|old| (old.stamp, old.counts_by) == (stamp, counts_by)) {
             Some(old) => File { mtime, ..old.clone() },
             None => {
@@ -328,7 +346,8 @@ impl<'a> Scan<'a> {
         }
         let access = if old.is_some_and(|old| old.lists(stamp)) { UNREAD } else { OFlags::RDONLY };
         let fd = open_dir(self.root_fd.as_fd(), place.path.as_path(), access)?;
-        let listing = Listed::read(&fd, stamp, old)?;
+        let mut text = Vec::new();
+        let listing = Listed::read(&fd, stamp, old, &mut text)?;
         if place.regions.iter().flatten().any(|region| region.holds_all_of(&place.path)) {
             place.regions = None;
         }
@@ -371,6 +390,13 @@ impl Place<'_> {
 fn open_dir(from: BorrowedFd, path: &Path, access: OFlags) -> Result<OwnedFd, Errno> {
     let flags = access | OFlags::DIRECTORY | OFlags::CLOEXEC;
     rustix::fs::openat(from, path, flags, Mode::empty())
+}
+
+fn counts_by_content(stamp: Stamp, at: &Place) -> CountsBy {
+    match at.install && stamp.size < SMALL_FILE {
+        true => CountsBy::ContentLessCheckout,
+        false => CountsBy::Content,
+    }
 }
 
 fn plain_entry(name: &[u8], place: &Place, node: Node) -> Entry {

@@ -1,0 +1,52 @@
+//! While commands run, the files of later steps are hashed. A file's digest holds only with its
+//! stamp, so a key that is taken later still sees every write.
+
+use checkride_exec::Finished;
+use checkride_graph::Part;
+use checkride_model::Action;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::runner::Runner;
+
+#[derive(Default)]
+pub(super) struct Ahead {
+    next_step: usize,
+    read: FxHashSet<Part>,
+}
+
+impl Runner<'_> {
+    /// Hashes until a job finishes, which it gives, or until nothing is left to hash.
+    pub(super) fn read_ahead(&mut self) -> Option<(usize, Finished)> {
+        // Later steps may never be reached, and whoever steers must not be kept waiting.
+        if self.request.selection.bail || self.steering.is_some() {
+            return None;
+        }
+        while self.ahead.next_step < self.plan.steps.len() && !self.must_stop() {
+            if let Some(finished) = self.pool.as_mut()?.try_wait() {
+                return Some(finished);
+            }
+            let step = self.ahead.next_step;
+            self.ahead.next_step += 1;
+            if self.awaits_key(step) {
+                let (reads, world) =
+                    (&self.workspace.graph.scope(step).reads, &self.workspace.world);
+                let unread = reads.iter().filter(|part| self.ahead.read.insert((*part).clone()));
+                let unread = Vec::from_iter(unread).into_par_iter();
+                // A doubt is met again when the key is taken.
+                unread.for_each(|part| _ = world.snapshot.digest(&part.region));
+            }
+        }
+        None
+    }
+
+    fn awaits_key(&self, step: usize) -> bool {
+        let (check, workspace) = (self.plan.check(step), &*self.workspace);
+        self.reports[step].is_none()
+            && !self.attempts.contains_key(&step)
+            && matches!(check.action, Action::Spawn(_) | Action::Builtin(_))
+            && workspace.is_selected(step)
+            && workspace.part.as_ref().is_none_or(|part| part.leaves_out(step).is_none())
+            && workspace.cache.refuses(check).is_none()
+    }
+}

@@ -1,0 +1,114 @@
+//! What resolving needs of a `package.json`, in a form that is kept from run to run.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use checkride_model::{Digest, RelPath};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::Context;
+
+/// The tables with which a root redirects any member's dependency.
+const OVERRIDES: [&str; 7] = [
+    "/overrides",
+    "/resolutions",
+    "/pnpm/overrides",
+    "/catalog",
+    "/catalogs",
+    "/workspaces/catalog",
+    "/workspaces/catalogs",
+];
+
+/// It depends on the file's bytes alone.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Package {
+    pub keys: Vec<String>,
+    pub name: Option<String>,
+    pub manager: String,
+    pub members: Option<Vec<String>>,
+    pub scripts: Vec<String>,
+    /// Names and versions, in `dependencies` and `devDependencies`.
+    pub installed: Vec<(String, String)>,
+    /// The same in `peerDependencies` and `optionalDependencies`.
+    pub possible: Vec<(String, String)>,
+    /// The versions to which it redirects any member's dependency.
+    pub overrides: Vec<String>,
+}
+
+impl Package {
+    /// `None` if it cannot be read or parsed.
+    pub fn read(cx: &Context<'_>, absolute: &std::path::Path) -> Option<Self> {
+        let json: Value = cx.json(absolute)?;
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let keys =
+            |table: &Value| table.as_object().into_iter().flat_map(Map::keys).cloned().collect();
+        let versions = |tables: [&str; 2]| {
+            let entries = tables.into_iter().filter_map(|table| json[table].as_object()).flatten();
+            entries.map(|(name, version)| (name.clone(), text(version))).collect()
+        };
+        let mut overrides = Vec::new();
+        let mut unseen: Vec<_> = OVERRIDES.iter().filter_map(|at| json.pointer(at)).collect();
+        while let Some(value) = unseen.pop() {
+            unseen.extend(value.as_object().into_iter().flat_map(Map::values));
+            overrides.extend(value.as_str().map(str::to_owned));
+        }
+        json.is_object().then(|| Self {
+            keys: keys(&json),
+            name: json["name"].as_str().map(str::to_owned),
+            manager: text(&json["packageManager"]),
+            members: members(&json),
+            scripts: keys(&json["scripts"]),
+            installed: versions(["dependencies", "devDependencies"]),
+            possible: versions(["peerDependencies", "optionalDependencies"]),
+            overrides,
+        })
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.keys.iter().any(|own| own == key)
+    }
+}
+
+fn members(json: &Value) -> Option<Vec<String>> {
+    let workspaces = json.get("workspaces")?;
+    let patterns = workspaces.get("packages").unwrap_or(workspaces).as_array()?;
+    Some(patterns.iter().filter_map(Value::as_str).map(str::to_owned).collect())
+}
+
+/// Each package with the version of the file that it was read from.
+type ByPath = FxHashMap<RelPath, (Digest, Arc<Package>)>;
+
+/// The repo's packages as earlier runs read them. One is used only while its file's stat holds.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Packages {
+    known: Mutex<ByPath>,
+    #[serde(skip)]
+    has_learned: AtomicBool,
+}
+
+impl Packages {
+    pub(crate) fn get(&self, cx: &Context<'_>, file: &RelPath) -> Option<Arc<Package>> {
+        let read = || Package::read(cx, &cx.absolute(file)).map(Arc::new);
+        // Taken first, so that a write during the read leaves a version that is never seen again.
+        let Some(version) = cx.files.version(file) else { return read() };
+        let known = || self.known.lock().expect("not poisoned");
+        if let Some((_, package)) = known().get(file).filter(|(of, _)| *of == version) {
+            return Some(package.clone());
+        }
+        let package = read()?;
+        known().insert(file.clone(), (version, package.clone()));
+        self.has_learned.store(true, Relaxed);
+        Some(package)
+    }
+
+    /// Whether it has anything new to keep. If so, it forgets the files that `is_there` denies.
+    pub fn settle(&self, is_there: impl Fn(&RelPath) -> bool) -> bool {
+        let has_learned = self.has_learned.swap(false, Relaxed);
+        if has_learned {
+            self.known.lock().expect("not poisoned").retain(|file, _| is_there(file));
+        }
+        has_learned
+    }
+}

@@ -1,0 +1,135 @@
+//! The programs on a search path, by stat. A run looks at them again after each batch of checks.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use checkride_model::{Digest, Listing};
+use rayon::prelude::*;
+use rustix::fs::{AtFlags, FileType};
+
+use crate::hashing::Doubt;
+use crate::outside::{stamp, unreadable};
+use crate::read::{each_name, open};
+use crate::stamp::{self, Stamp};
+
+const STATS_PER_JOB: usize = 64;
+
+/// Real directories, each with the digest that stands for its programs' stats, if one does.
+type SearchPath = Vec<(PathBuf, Option<Digest>)>;
+
+#[derive(Default)]
+pub struct Programs {
+    dirs: HashMap<PathBuf, Result<Entries, Doubt>>,
+    /// The directories that have been looked at since anything could have been written.
+    current: HashSet<PathBuf>,
+    /// Each holds while all of `dirs` are found as they were.
+    listings: HashMap<SearchPath, Arc<(Digest, Listing)>>,
+}
+
+/// What is in a directory, through links.
+#[derive(Default, PartialEq)]
+pub(crate) struct Entries {
+    /// The directory's stamp, if an entry made after the listing must change it.
+    listed_at: Option<Stamp>,
+    /// Sorted.
+    names: Arc<[Vec<u8>]>,
+    stamps: Vec<Option<Stamp>>,
+}
+
+impl Programs {
+    pub(crate) fn forget(&mut self) {
+        self.current.clear();
+    }
+
+    /// Looks ahead of need at the directories that it has been asked about.
+    pub fn look_again(&mut self) {
+        self.look_at_real(&Vec::from_iter(self.dirs.keys().cloned()));
+    }
+
+    /// Each name on a search path, with the stat of the program that it resolves to. A directory
+    /// that comes with a digest counts in another way, and its programs get that digest instead.
+    pub fn on(
+        &mut self,
+        search_path: &[(PathBuf, Option<Digest>)],
+    ) -> Result<Arc<(Digest, Listing)>, Doubt> {
+        let dirs = self.look_at(search_path.iter().map(|(dir, _)| dir));
+        let search_path = Vec::from_iter(dirs.into_iter().zip(search_path.iter().map(|it| it.1)));
+        if let Some(known) = self.listings.get(&search_path) {
+            return Ok(known.clone());
+        }
+        let mut found = Vec::new();
+        for (dir, instead) in &search_path {
+            let entries = self.dirs[dir].as_ref().map_err(Doubt::clone)?.stamped();
+            found.extend(entries.filter(|(_, it)| is_program(it)).map(|it| (it, instead)));
+        }
+        found.sort_by_key(|((name, _), _)| *name);
+        found.dedup_by_key(|((name, _), _)| *name);
+        let named = found
+            .into_iter()
+            .map(|((name, it), instead)| (name.into(), instead.unwrap_or_else(|| it.digest())));
+        let listing = Listing(named.collect());
+        Ok(self.listings.entry(search_path).or_insert((listing.digest(), listing).into()).clone())
+    }
+
+    /// Looks into those of `dirs` that it has not yet, and gives the real path of each.
+    pub(crate) fn look_at<'a>(&mut self, dirs: impl Iterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
+        // `/bin` and `/usr/bin` are often one directory.
+        let real = |dir: &PathBuf| dir.canonicalize().unwrap_or_else(|_| dir.clone());
+        let dirs: Vec<_> = dirs.map(real).collect();
+        self.look_at_real(&dirs);
+        dirs
+    }
+
+    fn look_at_real(&mut self, dirs: &[PathBuf]) {
+        let unseen: Vec<_> =
+            dirs.iter().filter(|dir| self.current.insert((*dir).clone())).collect();
+        let changed = unseen.into_par_iter().filter_map(|dir| {
+            let before = self.dirs.get(dir);
+            let now = Entries::of(dir, before.and_then(|it| it.as_ref().ok()));
+            (before != Some(&now)).then(|| (dir.clone(), now))
+        });
+        let changed: Vec<_> = changed.collect();
+        if !changed.is_empty() {
+            self.listings.clear();
+        }
+        self.dirs.extend(changed);
+    }
+}
+
+impl Entries {
+    /// Nothing starts from a directory that cannot be searched. From one that cannot be listed it does.
+    pub fn of(dir: &Path, before: Option<&Self>) -> Result<Self, Doubt> {
+        let doubt = |error| unreadable(dir, &error);
+        if stamp(&dir.join(".")).map_err(doubt)?.is_none() {
+            return Ok(Self::default());
+        }
+        Self::read(dir, before).map_err(doubt)
+    }
+
+    fn read(dir: &Path, before: Option<&Self>) -> std::io::Result<Self> {
+        let (handle, now) = (open(dir)?, stamp::now());
+        let own = Stamp::of(&rustix::fs::fstat(&handle)?);
+        let names = match before.filter(|before| before.listed_at == Some(own)) {
+            Some(before) => before.names.clone(),
+            None => {
+                let mut names = Vec::new();
+                each_name(&handle, |name| names.push(name.to_vec()))?;
+                names.sort_unstable();
+                names.into()
+            }
+        };
+        let stat = |name: &Vec<u8>| rustix::fs::statat(&handle, &**name, AtFlags::empty()).ok();
+        let stats = names.par_iter().with_min_len(STATS_PER_JOB).map(stat);
+        let stamps = stats.map(|stat| stat.as_ref().map(Stamp::of)).collect();
+        Ok(Self { listed_at: (own.settles_at(now) <= now).then_some(own), names, stamps })
+    }
+
+    pub fn stamped(&self) -> impl Iterator<Item = (&[u8], Stamp)> {
+        self.names.iter().zip(&self.stamps).filter_map(|(name, stamp)| Some((&**name, (*stamp)?)))
+    }
+}
+
+pub(crate) fn is_program(stamp: &Stamp) -> bool {
+    stamp.file_type() == FileType::RegularFile && stamp.mode & 0o111 != 0
+}
