@@ -1,7 +1,6 @@
 //! The salsa database. Digests and outcomes are its inputs; the plan, keys and findings derive
 //! from them, so a wave that rewrites one file recomputes only the keys that hold it.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -114,7 +113,7 @@ pub struct Graph {
     /// The snapshot that keys were last taken from, and the parts whose digests are of it.
     current: (Option<Snapshot>, FxHashSet<Part>),
     /// The listings behind the keys' parts, other than files and entries.
-    listings: FxHashMap<Digest, Listing>,
+    listings: FxHashMap<Digest, Arc<Listing>>,
     /// How a part of a key went from one digest to another. Many checks share each answer.
     pub(crate) causes: RefCell<FxHashMap<[Option<Digest>; 2], Vec<String>>>,
 }
@@ -213,6 +212,9 @@ impl Graph {
 
     /// Each step's key, or the doubt that denies it one. Only the files in their scopes are read.
     pub fn keys(&mut self, steps: &[usize], world: &mut World) -> Vec<Result<Key, String>> {
+        if steps.is_empty() {
+            return Vec::new();
+        }
         let World { snapshot, outside } = world;
         if !self.current.0.as_ref().is_some_and(|last| last.is_same(snapshot)) {
             self.current = (Some(snapshot.clone()), FxHashSet::default());
@@ -293,10 +295,10 @@ impl Graph {
     }
 
     /// The listing behind a part of the key last taken for `step`, other than its files.
-    pub(crate) fn part_listing(&self, step: usize, digest: Digest) -> Option<Cow<'_, Listing>> {
-        self.listings.get(&digest).map(Cow::Borrowed).or_else(|| {
+    pub(crate) fn part_listing(&self, step: usize, digest: Digest) -> Option<Arc<Listing>> {
+        self.listings.get(&digest).cloned().or_else(|| {
             let entry = entry_listing(&self.plan, &self.settings, step, &self.steps[step]);
-            (entry.digest() == digest).then_some(Cow::Owned(entry))
+            (entry.digest() == digest).then(|| entry.into())
         })
     }
 

@@ -5,6 +5,7 @@ pub(crate) mod portable;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use bstr::BString;
 use checkride_model::{Check, Digest, Hasher, Listing, Reads, RelPath};
@@ -33,7 +34,7 @@ pub(crate) struct Surroundings<'a> {
     snapshot: &'a Snapshot,
     outside: &'a mut Outside,
     /// Every listing made here, by digest.
-    listings: &'a mut FxHashMap<Digest, Listing>,
+    listings: &'a mut FxHashMap<Digest, Arc<Listing>>,
     environments: FxHashMap<Variables<'a>, Rc<Environment>>,
     programs: FxHashMap<Digest, Digest>,
     /// The stat of the program that a name starts.
@@ -76,7 +77,7 @@ impl<'a> Surroundings<'a> {
         settings: &'a Settings,
         snapshot: &'a Snapshot,
         outside: &'a mut Outside,
-        listings: &'a mut FxHashMap<Digest, Listing>,
+        listings: &'a mut FxHashMap<Digest, Arc<Listing>>,
     ) -> Self {
         let (environments, programs, found, configs, tools, head, git_state) = Default::default();
         Self {
@@ -127,7 +128,7 @@ impl<'a> Surroundings<'a> {
 
     fn keep(&mut self, listing: Listing) -> Digest {
         let digest = listing.digest();
-        self.listings.entry(digest).or_insert(listing);
+        self.listings.entry(digest).or_insert_with(|| listing.into());
         digest
     }
 
@@ -244,10 +245,9 @@ impl<'a> Surroundings<'a> {
         }
         let dirs: Vec<_> =
             search_path.iter().map(|dir| (dir.clone(), self.counts_as_a_file(dir))).collect();
-        let found = self.outside.programs.on(&dirs).map_err(|doubt| doubt.to_string())?;
-        let (digest, listing) = &*found;
-        self.listings.entry(*digest).or_insert_with(|| listing.clone());
-        Ok(*self.programs.entry(*id).or_insert(*digest))
+        let (digest, listing) = self.outside.programs.on(&dirs).map_err(|it| it.to_string())?;
+        self.listings.insert(digest, listing);
+        Ok(*self.programs.entry(*id).or_insert(digest))
     }
 
     fn git(&mut self, check: &Check, narrowing: Option<&Narrowing>) -> Result<Listing, String> {

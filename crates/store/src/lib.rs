@@ -4,6 +4,7 @@
 //! It keeps what it is given, and never decides what is safe to keep. No fault in it is an error
 //! to a run: a read becomes a miss, a write is dropped, and the first fault is kept for a warning.
 
+mod ahead;
 mod blobs;
 mod index;
 mod upkeep;
@@ -72,6 +73,7 @@ pub struct Store {
     /// Names the build of checkride. Another build's records are never seen.
     build: String,
     unwritten: HashMap<Digest, Row>,
+    ahead: ahead::Ahead,
     /// Entries that were read, and whose last use is due to be brought up to date.
     used: Vec<Digest>,
     has_grown: bool,
@@ -96,6 +98,7 @@ impl Store {
             access: Access::Read,
             build: String::new(),
             unwritten: HashMap::new(),
+            ahead: Default::default(),
             used: Vec::new(),
             has_grown: false,
             fault: None,
@@ -116,11 +119,11 @@ impl Store {
     }
 
     pub fn has(&mut self, kind: Kind, key: Digest) -> bool {
-        self.row(self.id(kind, key)).is_some()
+        self.row(id(&self.build, kind, key)).is_some()
     }
 
     pub fn get_bytes(&mut self, kind: Kind, key: Digest) -> Option<Vec<u8>> {
-        let id = self.id(kind, key);
+        let id = id(&self.build, kind, key);
         let mut bytes = match self.row(id)? {
             Row::Inline(bytes) => bytes,
             Row::File { .. } => self.survive(std::fs::read(self.file(id)).map_err(Fault::from))?,
@@ -138,7 +141,8 @@ impl Store {
         if !self.is_writable() {
             return;
         }
-        let id = self.id(kind, key);
+        let id = id(&self.build, kind, key);
+        self.ahead.take(id);
         let pieces = pieces.iter().map(AsRef::as_ref);
         let size = pieces.clone().map(<[u8]>::len).sum::<usize>() + size_of::<Digest>();
         if size <= INLINE_LIMIT {
@@ -175,15 +179,12 @@ impl Store {
         })
     }
 
-    fn id(&self, kind: Kind, key: Digest) -> Digest {
-        Hasher::new("record").field(&self.build).field([kind as u8]).field(key.0).finish()
-    }
-
     fn row(&mut self, id: Digest) -> Option<Row> {
         if let Some(row) = self.unwritten.get(&id) {
             return Some(row.clone());
         }
-        let found = self.index.as_ref()?.read(id);
+        let index = self.index.as_ref()?;
+        let found = self.ahead.take(id).map_or_else(|| index.read(id), |row| Ok(Some(row)));
         let (row, is_use_due) = self.survive(found)??;
         self.used.extend(is_use_due.then_some(id));
         Some(row)
@@ -225,6 +226,10 @@ impl Store {
         self.fault.get_or_insert(fault);
         None
     }
+}
+
+fn id(build: &str, kind: Kind, key: Digest) -> Digest {
+    Hasher::new("record").field(build).field([kind as u8]).field(key.0).finish()
 }
 
 /// Covers the id too, so that a value cannot pass for another's.

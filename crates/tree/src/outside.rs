@@ -36,7 +36,8 @@ impl Outside {
     /// One that has had a first look at the programs in `dirs`.
     pub fn with_programs(dirs: &[PathBuf]) -> Self {
         let mut outside = Self::default();
-        outside.programs.look_at(dirs.iter());
+        // A doubt is met again when a key asks.
+        let _ = outside.programs.on(&Vec::from_iter(dirs.iter().map(|dir| (dir.clone(), None))));
         outside
     }
 

@@ -24,7 +24,7 @@ pub struct Programs {
     /// The directories that have been looked at since anything could have been written.
     current: HashSet<PathBuf>,
     /// Each holds while all of `dirs` are found as they were.
-    listings: HashMap<SearchPath, Arc<(Digest, Listing)>>,
+    listings: HashMap<SearchPath, (Digest, Arc<Listing>)>,
 }
 
 /// What is in a directory, through links.
@@ -44,7 +44,7 @@ impl Programs {
 
     /// Looks ahead of need at the directories that it has been asked about.
     pub fn look_again(&mut self) {
-        self.look_at_real(&Vec::from_iter(self.dirs.keys().cloned()));
+        self.look_at(&Vec::from_iter(self.dirs.keys().cloned()));
     }
 
     /// Each name on a search path, with the stat of the program that it resolves to. A directory
@@ -52,8 +52,11 @@ impl Programs {
     pub fn on(
         &mut self,
         search_path: &[(PathBuf, Option<Digest>)],
-    ) -> Result<Arc<(Digest, Listing)>, Doubt> {
-        let dirs = self.look_at(search_path.iter().map(|(dir, _)| dir));
+    ) -> Result<(Digest, Arc<Listing>), Doubt> {
+        // `/bin` and `/usr/bin` are often one directory.
+        let real = |dir: &PathBuf| dir.canonicalize().unwrap_or_else(|_| dir.clone());
+        let dirs: Vec<_> = search_path.iter().map(|(dir, _)| real(dir)).collect();
+        self.look_at(&dirs);
         let search_path = Vec::from_iter(dirs.into_iter().zip(search_path.iter().map(|it| it.1)));
         if let Some(known) = self.listings.get(&search_path) {
             return Ok(known.clone());
@@ -69,19 +72,10 @@ impl Programs {
             .into_iter()
             .map(|((name, it), instead)| (name.into(), instead.unwrap_or_else(|| it.digest())));
         let listing = Listing(named.collect());
-        Ok(self.listings.entry(search_path).or_insert((listing.digest(), listing).into()).clone())
+        Ok(self.listings.entry(search_path).or_insert((listing.digest(), listing.into())).clone())
     }
 
-    /// Looks into those of `dirs` that it has not yet, and gives the real path of each.
-    pub(crate) fn look_at<'a>(&mut self, dirs: impl Iterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
-        // `/bin` and `/usr/bin` are often one directory.
-        let real = |dir: &PathBuf| dir.canonicalize().unwrap_or_else(|_| dir.clone());
-        let dirs: Vec<_> = dirs.map(real).collect();
-        self.look_at_real(&dirs);
-        dirs
-    }
-
-    fn look_at_real(&mut self, dirs: &[PathBuf]) {
+    fn look_at(&mut self, dirs: &[PathBuf]) {
         let unseen: Vec<_> =
             dirs.iter().filter(|dir| self.current.insert((*dir).clone())).collect();
         let changed = unseen.into_par_iter().filter_map(|dir| {

@@ -143,6 +143,13 @@ impl Cache {
         StatCache::from_bytes(&patch, &self.store.get_bytes(Kind::StatTree, self.checkout)?)
     }
 
+    /// Starts to read the results that these checks last had, since most will have them again.
+    pub fn expect<'a>(&mut self, checks: impl Iterator<Item = &'a Check>) {
+        let cached = checks.filter(|check| check.command().is_some());
+        let keys = cached.filter_map(|check| self.history.of(&check.name)?.key).collect();
+        self.store.expect(Kind::Result, keys);
+    }
+
     /// Why `check` is not cached, whatever its inputs.
     pub fn refuses(&self, check: &Check) -> Option<String> {
         match check.tuning.cache {

@@ -63,6 +63,8 @@ pub(crate) struct Scopes<'a> {
     areas: FxHashMap<(Area, Filter<'a>), Part>,
     globs: FxHashMap<(&'a Globs, bool), Vec<Part>>,
     configs: FxHashMap<(RelPath, &'a [&'static str]), Part>,
+    /// The addresses of one scope's parts. It is kept for its room.
+    seen: FxHashSet<usize>,
 }
 
 type Built<T> = Result<T, PatternError>;
@@ -82,6 +84,7 @@ impl<'a> Scopes<'a> {
             areas: FxHashMap::default(),
             globs: FxHashMap::default(),
             configs: FxHashMap::default(),
+            seen: FxHashSet::default(),
         }
     }
 
@@ -114,6 +117,7 @@ impl<'a> Scopes<'a> {
         }
         let dependencies = self.dependencies(check, needed, &mut scope.foreign);
         scope.targets = dependencies.len();
+        scope.reads.reserve(dependencies.len());
         for area in dependencies {
             // A manifest can name a single file, which is then read whatever its kind.
             let is_path = matches!(area, Area::Path(_));
@@ -124,8 +128,8 @@ impl<'a> Scopes<'a> {
         for other in needed.iter().map(|at| &self.project.checks[*at]) {
             scope.reads.extend(self.outputs(other)?);
         }
-        let mut seen = FxHashSet::with_capacity_and_hasher(scope.reads.len(), Default::default());
-        scope.reads.retain(|part| seen.insert(part.clone()));
+        self.seen.clear();
+        scope.reads.retain(|part| self.seen.insert(std::ptr::from_ref(&**part).addr()));
 
         scope.outputs = self.outputs(check)?;
         if scope.outputs.is_empty() {

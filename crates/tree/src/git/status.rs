@@ -26,7 +26,7 @@ impl Native {
             return Ok(true);
         }
         let survey = self.survey(snapshot, 1)?;
-        if !survey.untracked.is_empty() {
+        if !survey.untracked.is_empty() || survey.unsure.iter().any(is_resized) {
             return Ok(true);
         }
         let repo = self.repo();
@@ -81,6 +81,13 @@ impl Native {
         survey.compare(Some(&snapshot.top), &RelPath::root(), self.index.entries())?;
         Ok(survey)
     }
+}
+
+/// `git status` then reads no further, whatever its filters would make of the file. A size of 0 in
+/// the index stands for one that is not known.
+fn is_resized((indexed, on_disk): &(&index::Entry, Option<&Entry>)) -> bool {
+    matches!(on_disk, Some(Entry { link: None, node: Node::File(file), .. })
+        if ![0, file.stamp.size as u32].contains(&indexed.stat.size))
 }
 
 fn kind_of(before: Option<Blob>, after: Option<Blob>) -> ChangeKind {
