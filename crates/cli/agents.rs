@@ -66,7 +66,7 @@ pub enum HooksCommand {
     },
 }
 
-/// Which hooks a set-up command writes, and for whom.
+// Which hooks a set-up command writes, and for whom. As a doc comment, it would be `init`'s help.
 #[derive(Args)]
 pub struct HookFlags {
     /// Write only these hooks: gate, dirty or protect [default: all three]

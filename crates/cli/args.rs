@@ -33,6 +33,8 @@ pub struct GateFlags {
 }
 
 #[derive(Subcommand)]
+// Building the flags of every command would slow each start.
+#[command(defer = true)]
 pub enum Command {
     /// Run the checks (the default)
     Run(GateFlags),

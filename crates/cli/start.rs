@@ -25,7 +25,10 @@ pub fn arguments(matches: &ArgMatches, env: &mut Env) -> Result<Cli, Error> {
     std::env::set_current_dir(&root).map_err(Error::io("enter", &root))?;
     say(&format!("checkride: running in {}", root.display()));
     env.set("PWD", root);
-    parse(&with_paths_from(&here, manual::command()).get_matches())
+    // Until it is built, its subcommands have no flags.
+    let mut command = manual::command();
+    command.build();
+    parse(&with_paths_from(&here, command).get_matches())
 }
 
 fn root_above(matches: &ArgMatches, env: &Env) -> Option<PathBuf> {

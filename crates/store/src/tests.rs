@@ -115,3 +115,34 @@ fn reading_creates_nothing_and_cleaning_spares_neighbours() {
     assert_eq!(status(dir.path()).unwrap(), Status::default());
     assert!(dir.path().join("notes.txt").exists());
 }
+
+#[test]
+fn expecting_records_changes_no_answer() {
+    let dir = tempfile::tempdir().unwrap();
+    let value = |number: usize| "x".repeat(number * 40);
+    let mut store = open(dir.path());
+    (0..200).for_each(|number| store.put(Kind::Result, key(number), &value(number)));
+    assert_eq!(store.close(DEFAULT_MAX_SIZE), None);
+
+    let mut store = open(dir.path());
+    store.expect(Kind::Result, (0..300).map(key).collect());
+    store.put(Kind::Result, key(0), &"newer");
+    assert!(store.flush());
+    assert_eq!(store.get::<String>(Kind::Result, key(0)).as_deref(), Some("newer"));
+    for number in (1..300).chain(1..300) {
+        assert_eq!(store.get(Kind::Result, key(number)), (number < 200).then(|| value(number)));
+    }
+    assert_eq!(store.close(DEFAULT_MAX_SIZE), None);
+}
+
+#[test]
+fn pieces_come_back_as_one_value_on_either_side_of_the_inline_limit() {
+    let dir = tempfile::tempdir().unwrap();
+    for size in [0, INLINE_LIMIT - 32, INLINE_LIMIT - 31, INLINE_LIMIT * 3] {
+        let bytes = Vec::from_iter((0..size).map(|at| (at % 251) as u8));
+        let mut store = open(dir.path());
+        store.put_pieces(Kind::StatTree, key(0), &Vec::from_iter(bytes.chunks(1_000)));
+        assert_eq!(store.close(DEFAULT_MAX_SIZE), None);
+        assert_eq!(open(dir.path()).get_bytes(Kind::StatTree, key(0)), Some(bytes));
+    }
+}

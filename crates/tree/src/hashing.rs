@@ -1,4 +1,4 @@
-//! The Merkle tree over a region. Files are read only when a key first needs them.
+//! The Merkle tree over a region. A file is read when its digest is first asked for.
 
 use std::io::{self, Read};
 use std::sync::atomic::Ordering::Relaxed;

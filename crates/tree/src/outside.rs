@@ -36,8 +36,7 @@ impl Outside {
     /// One that has had a first look at the programs in `dirs`.
     pub fn with_programs(dirs: &[PathBuf]) -> Self {
         let mut outside = Self::default();
-        // A doubt is met again when a key asks.
-        let _ = outside.programs.on(&Vec::from_iter(dirs.iter().map(|dir| (dir.clone(), None))));
+        outside.programs.prepare(dirs);
         outside
     }
 

@@ -23,6 +23,8 @@ pub struct Programs {
     dirs: HashMap<PathBuf, Result<Entries, Doubt>>,
     /// The directories that have been looked at since anything could have been written.
     current: HashSet<PathBuf>,
+    /// Where each directory was then found to be. `/bin` and `/usr/bin` are often one.
+    real: HashMap<PathBuf, PathBuf>,
     /// Each holds while all of `dirs` are found as they were.
     listings: HashMap<SearchPath, (Digest, Arc<Listing>)>,
 }
@@ -40,11 +42,13 @@ pub(crate) struct Entries {
 impl Programs {
     pub(crate) fn forget(&mut self) {
         self.current.clear();
+        self.real.clear();
     }
 
-    /// Looks ahead of need at the directories that it has been asked about.
-    pub fn look_again(&mut self) {
-        self.look_at(&Vec::from_iter(self.dirs.keys().cloned()));
+    /// Looks ahead of need at these directories.
+    pub fn prepare(&mut self, dirs: &[PathBuf]) {
+        // A doubt is met again when a key asks.
+        let _ = self.on(&Vec::from_iter(dirs.iter().map(|dir| (dir.clone(), None))));
     }
 
     /// Each name on a search path, with the stat of the program that it resolves to. A directory
@@ -53,8 +57,10 @@ impl Programs {
         &mut self,
         search_path: &[(PathBuf, Option<Digest>)],
     ) -> Result<(Digest, Arc<Listing>), Doubt> {
-        // `/bin` and `/usr/bin` are often one directory.
-        let real = |dir: &PathBuf| dir.canonicalize().unwrap_or_else(|_| dir.clone());
+        let mut real = |dir: &PathBuf| {
+            let find = || dir.canonicalize().unwrap_or_else(|_| dir.clone());
+            self.real.entry(dir.clone()).or_insert_with(find).clone()
+        };
         let dirs: Vec<_> = search_path.iter().map(|(dir, _)| real(dir)).collect();
         self.look_at(&dirs);
         let search_path = Vec::from_iter(dirs.into_iter().zip(search_path.iter().map(|it| it.1)));

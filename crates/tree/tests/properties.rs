@@ -11,9 +11,9 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use checkride_model::{Digest, Env, Files, RelPath};
+use checkride_model::{CachePlace, Digest, Env, Files, Listing, RelPath, ToolCache};
 use checkride_tree::git::Checkout;
-use checkride_tree::{Region, Rules, Snapshot, StatCache, entry_name};
+use checkride_tree::{Outside, Patterns, Region, Rules, Snapshot, StatCache, entry_name};
 use sequence::{Item, Sequence, survey};
 
 const STEPS: usize = 12;
@@ -106,6 +106,69 @@ fn paths(files: &dyn Files) -> Vec<(RelPath, bool, bool)> {
         found.push((path.clone(), files.is_file(&path), files.is_dir(&path)));
     }
     found
+}
+
+#[test]
+fn a_scan_hides_exactly_what_its_rules_name() {
+    const CACHES: &[ToolCache] = &[
+        ToolCache { name: "*.info", place: CachePlace::Anywhere },
+        ToolCache { name: "*", place: CachePlace::Holding(&["marker"]) },
+    ];
+    const NAMES: [&str; 8] = ["a", "ab", "a.log", "b.info", "x]", "c,d", "*", "out"];
+    const GLOBS: &str =
+        r"a d/ab **/a *.log **/*.l?g d/* **/a* d/[ab] **/{ab,c,d} {d/a,x]} **/\* **/c,d d/**";
+    let dir = tempfile::tempdir().unwrap();
+    let root = dir.path().canonicalize().unwrap();
+    fs::create_dir_all(root.join("d/e")).unwrap();
+    let files = ["", "d", "d/e"].map(|dir| NAMES.map(|name| RelPath::new(dir).join(name))).concat();
+    files.iter().for_each(|file| fs::write(file.under(&root), "").unwrap());
+    let mut saved: Option<Saved> = None;
+    for glob in GLOBS.split(' ') {
+        let pattern = Patterns::default().parse(&RelPath::root(), glob).unwrap();
+        assert!(files.iter().any(|file| pattern.holds(file)), "{glob}");
+        let out = RelPath::new("d/e/out");
+        let rules =
+            Rules { caches: CACHES, out: Some(out.clone()), exclude: vec![pattern.clone()] };
+        // From no stat cache, then from the last glob's, then from its own.
+        for is_warm in [false, true, true] {
+            let cache = saved.as_ref().filter(|_| is_warm);
+            let cache = cache.and_then(|it| StatCache::from_bytes(&it.patch, it.tree.as_ref()?));
+            let checkout = Arc::new(Checkout::new(&root, &Env::default()));
+            let snapshot = Snapshot::take(&root, rules.clone(), checkout, cache).unwrap();
+            for file in &files {
+                let is_named = pattern.holds(file) || *file == out || file.name() == b"b.info";
+                let is_counted =
+                    snapshot.digest(&Region::all(file.clone())).unwrap() != Listing::empty_digest();
+                assert_eq!(is_counted, !is_named, "{file} under {glob}");
+            }
+            if let Some(Saved { patch, tree }) = Saved::of(&snapshot).filter(|_| is_warm) {
+                saved = Some(Saved { patch, tree: tree.or_else(|| saved?.tree) });
+            }
+        }
+    }
+}
+
+#[test]
+fn a_second_look_at_a_search_path_equals_a_first() {
+    sequence::for_each(8, |sequence| {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap();
+        sequence.populate(&root, &DIRS);
+        let search_path = DIRS.map(|dir| (root.join(dir), None));
+        let mut kept = Outside::default();
+        for _ in 0..sequence::steps(STEPS) {
+            for (path, _) in survey(&root).into_iter().filter(|_| sequence.rng.u8(..8) == 0) {
+                // It may be a broken link.
+                let _ = fs::set_permissions(root.join(path), fs::Permissions::from_mode(0o755));
+            }
+            // Only the listing of a directory at rest is used again.
+            std::thread::sleep(Duration::from_millis(sequence.pick(&[0, 25])));
+            kept.forget();
+            let afresh = Outside::default().programs.on(&search_path);
+            assert_eq!(kept.programs.on(&search_path), afresh);
+            sequence.edit(&root, &DIRS);
+        }
+    });
 }
 
 #[test]

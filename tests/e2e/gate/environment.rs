@@ -168,6 +168,8 @@ fn a_workspace_link_in_an_install_counts_as_a_link_only() {
     gate.warm();
     gate.after("echo edited >one/src.txt").ran("one");
     gate.after("rm node_modules/one; ln -s ../two node_modules/one").ran("one two");
+    gate.after("mkdir ~/far; rm node_modules/one; ln -s ../../home/far node_modules/one").green();
+    gate.after("echo edited >~/far/index.js").ran("one two");
 }
 
 #[test]

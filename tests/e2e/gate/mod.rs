@@ -21,6 +21,7 @@ mod properties;
 mod rust;
 mod scopes;
 mod sequence;
+mod shortcuts;
 mod stale_hits;
 mod store;
 pub mod support;

@@ -73,9 +73,7 @@ impl Runner<'_> {
                 misses.push(step);
             }
         }
-        self.freshen(&misses)?;
-        self.workspace.cache.flush();
-        Ok(())
+        self.freshen(&misses)
     }
 
     /// Refreshes the scopes of `batch` and of the steps that wait to be stored.
@@ -96,7 +94,7 @@ impl Runner<'_> {
         let scopes = steps.into_iter().map(|(step, at)| (&**graph.scope(step), at));
         self.log.look_beside(scopes, world, |outside| {
             if wants_programs {
-                outside.programs.look_again();
+                outside.programs.prepare(&self.request.env.lasting_path());
             }
         })
     }

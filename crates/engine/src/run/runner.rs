@@ -221,6 +221,7 @@ impl<'a> Runner<'a> {
 
     /// Waits for a job, and takes all others that have finished too.
     fn collect(&mut self) -> Result<(), Error> {
+        self.workspace.cache.flush();
         let first = self.read_ahead().unwrap_or_else(|| self.wait());
         let pool = self.pool.as_mut().expect("a job was running");
         for (step, finished) in

@@ -1,0 +1,104 @@
+//! The work that a run spares itself, or does early, changes no verdict and no row.
+
+use serde_json::{Value, json};
+
+use super::support::{Gate, NOTHING_BAD, cached, logging, plus};
+
+const ON_CORE: &str = r#"{ "dependencies": { "core": "*" } }"#;
+
+/// `app` depends on `core` by its `package.json`, which a run has seen at rest.
+fn workspace() -> Gate {
+    let gate = Gate::with_targets("ts", &["core", "lone", "app"]);
+    gate.write("core/package.json", r#"{ "name": "core" }"#);
+    gate.write("lone/package.json", r#"{ "name": "lone" }"#);
+    gate.write("app/package.json", ON_CORE);
+    gate.warm();
+    gate
+}
+
+#[test]
+fn a_warm_run_opens_only_the_package_json_that_changed() {
+    let gate = workspace();
+    let opened = || {
+        let mut command = gate.command("strace");
+        command.args(["-f", "-qq", "-e", "trace=/^open", crate::space::binary("checkride")]);
+        let trace = gate.finish(&mut command).green().output.stderr;
+        let is_opened = |name: &&str| trace.contains(&format!("/{name}/package.json"));
+        Vec::from_iter(["app", "core", "lone"].into_iter().filter(is_opened))
+    };
+    assert_eq!(opened(), [""; 0]);
+    gate.write("lone/package.json", r#"{ "name": "alone" }"#);
+    assert_eq!(opened(), ["lone"]);
+}
+
+#[test]
+fn a_package_json_counts_anew_after_an_edit_that_keeps_its_size_and_mtime() {
+    let gate = workspace();
+    gate.backdate("app/package.json", "core", "lone");
+    gate.check("").ran("app");
+    gate.after("echo edited >lone/src.txt").ran("app lone");
+    gate.after("echo edited >core/src.txt").ran("core");
+}
+
+#[test]
+fn an_opt_in_slot_that_the_config_reaches_runs_without_a_flag() {
+    let reaching = [
+        json!({ "build": logging("app-build", "true") }),
+        json!({ "after": plus(logging("after", "true"), json!({ "needs": ["^build"] })) }),
+    ];
+    for checks in reaching {
+        let gate = workspace();
+        let build = r#"{ "name": "core", "scripts": { "build": "false" } }"#;
+        gate.write("core/package.json", build);
+        gate.write("package-lock.json", "{}");
+        gate.check("").green().selected("app:probe core:probe lone:probe");
+        gate.tune("/targets/app/checks", checks);
+        gate.check("").exits(1).shows("core:build", json!({ "ok": false, "skipped": null }));
+    }
+}
+
+#[test]
+fn a_run_has_the_rows_of_its_plan_which_resolves_every_slot() {
+    let gate = workspace();
+    gate.tune("/targets/lone/checks", json!({ "format": logging("format", "true") }));
+    for flags in ["", "--skip format", "--only app", "--include snippets"] {
+        let plan = gate.check(&format!("plan --json {flags}")).output.stdout;
+        let plan: Value = serde_json::from_str(&plan).unwrap();
+        let planned = plan["checks"].as_array().unwrap().iter().map(|it| &it["name"]);
+        assert_eq!(json!(gate.check(flags).names(|_| true)), json!(Vec::from_iter(planned)));
+    }
+}
+
+#[test]
+fn a_file_that_was_hashed_ahead_counts_as_an_earlier_wave_left_it() {
+    let spoil = logging("spoil", "sleep 0.3; if [ -e ~/spoil ]; then echo B''AD >a.txt; fi");
+    let spoil = plus(spoil, json!({ "order": "first" }));
+    let gate = Gate::with(json!({ "spoil": spoil, "probe": cached("probe", NOTHING_BAD) }));
+    gate.after("echo yes >a.txt").green();
+    gate.after("echo yes >a.txt; : >~/spoil").red("probe");
+}
+
+#[test]
+fn a_large_plan_replays_all_but_what_an_edit_reaches() {
+    let names = Vec::from_iter((0..60).map(|number| format!("t{number:02}")));
+    let gate = Gate::with_targets("ts", &Vec::from_iter(names.iter().map(String::as_str)));
+    let chain = json!({ "one": cached("one", "true"), "two": cached("two", NOTHING_BAD) });
+    gate.tune("/packs/ts/checks", chain);
+    gate.warm();
+    gate.sh("echo B''AD >t07/src.txt");
+    gate.check("--concurrency 2").red("t07:probe t07:two").ran("one t07 two");
+    gate.after("echo fine >t07/src.txt").green().ran("");
+}
+
+#[test]
+fn a_tree_is_dirty_when_git_says_so_of_a_file_whose_line_endings_changed() {
+    let gate = Gate::probing("true");
+    gate.sh("echo '*.txt text' >.gitattributes; printf 'a\\r\\nb\\n' >a.txt");
+    gate.commit();
+    // The first keeps the size that the index has.
+    for (text, is_dirty) in [("a\nb\r\n", false), ("a\r\nb\r\n", true)] {
+        gate.write("a.txt", text);
+        assert_eq!(gate.check("").summary["git"]["dirty"], is_dirty);
+        assert_eq!(!gate.sh("git status --porcelain").is_empty(), is_dirty);
+    }
+}
