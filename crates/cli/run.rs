@@ -16,7 +16,7 @@ pub fn run(
 ) -> Result<u8, Error> {
     let request = Request { baseline, ..flags.request(env) };
     let is_strict = request.strict && request.shard.is_none();
-    reported(request, reports, flags.json, engine::run, |_| is_strict)
+    engine::among_workers(|| reported(request, reports, flags.json, engine::run, |_| is_strict))
 }
 
 /// Shows `work` as it goes, writes its reports, and gives its exit code. `is_strict` says whether

@@ -20,6 +20,7 @@ mod request;
 mod root;
 mod run;
 mod shards;
+mod threads;
 mod watch;
 mod workspace;
 
@@ -37,6 +38,7 @@ pub use request::{Error, Request};
 pub use root::root_above;
 pub use run::{Outcome, run};
 pub use shards::{Shard, merge};
+pub use threads::among_workers;
 pub use watch::{Notice, watch};
 
 /// Receives what a run has to tell.

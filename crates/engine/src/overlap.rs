@@ -7,13 +7,6 @@ use checkride_tree::{Outside, Snapshot};
 
 use crate::Error;
 
-/// A scan or a search recurses once for each level of directories.
-const STACK: usize = 16 << 20;
-
-pub(crate) fn start_threads() {
-    let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK).build_global();
-}
-
 /// `ask` is given the snapshot as soon as there is one, whether or not the plan is done.
 pub(crate) fn scan_and_plan<Answer: Send>(
     env: &Env,

@@ -16,7 +16,7 @@ use crate::cache::{Cache, Shared};
 use crate::out::{SUMMARY, holds_only_output};
 use crate::planning::Savings;
 use crate::shards::Part;
-use crate::{Error, Events, Request, changed, consumer, overlap, planning};
+use crate::{Error, Events, Request, changed, consumer, overlap, planning, threads};
 
 /// An ignored directory with more files than this is worth a word.
 const BIG_IGNORED_DIR: usize = 20_000;
@@ -36,7 +36,7 @@ pub(crate) struct Workspace {
 impl Workspace {
     /// Writes nothing in the repo. `request` is settled.
     pub fn open(request: &Request, access: Access, events: Events) -> Result<Self, Error> {
-        overlap::start_threads();
+        threads::start();
         let root = &request.cwd;
         let open = if request.static_only { Checkout::wary } else { Checkout::new };
         let checkout = Arc::new(open(root, &request.env));
@@ -101,7 +101,7 @@ impl Workspace {
             changed::select(&mut workspace, measured?, request, &config, events)?;
         }
         workspace.part = request.shard.map(|it| Part::of(it, &workspace, request)).transpose()?;
-        discard(config);
+        threads::discard(config);
         Ok(workspace)
     }
 
@@ -109,11 +109,6 @@ impl Workspace {
     pub fn is_selected(&self, step: usize) -> bool {
         self.reached.as_ref().is_none_or(|reached| reached[step].is_some())
     }
-}
-
-/// Frees a large value out of the caller's way. A process that is about to exit never does.
-pub(crate) fn discard(value: impl Send + 'static) {
-    rayon::spawn(|| drop(value));
 }
 
 fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rules, Error> {

@@ -24,7 +24,8 @@ use checkride_tree::Region;
 
 use crate::baseline::{self, Purpose};
 use crate::out::{OutDir, SUMMARY, holds_only_output};
-use crate::workspace::{Workspace, discard};
+use crate::threads::discard;
+use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
 pub(crate) use rows::unchanged_reason;
 use runner::Runner;

@@ -11,7 +11,8 @@ use checkride_tree::{Change, ChangeKind, Region, Snapshot};
 
 use crate::baseline::Stored;
 use crate::cache::Lookup;
-use crate::workspace::{Workspace, discard};
+use crate::threads::discard;
+use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
 
 /// salsa frees no input, and every result is one. So a database serves this many surveys.

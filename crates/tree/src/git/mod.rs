@@ -73,9 +73,11 @@ impl Checkout {
         if self.is_wary { Err(GitError::from(cause)) } else { Ok(()) }
     }
 
-    /// Reads the index ahead of need.
+    /// Reads the index and opens the packs ahead of need.
     pub fn open(&self) {
-        self.opened();
+        if let Some(native) = &self.opened().native {
+            let _ = native.commit("HEAD");
+        }
     }
 
     fn opened(&self) -> &Opened {
