@@ -39,7 +39,7 @@ impl Rules {
         self.exclude.iter().any(|pattern| pattern.holds_next(path))
     }
 
-    /// The name of every file that is hidden in a directory which is not ends in one of these.
+    /// In a visible directory, only a file whose name has one of these endings can be hidden.
     pub(crate) fn endings(&self) -> impl Iterator<Item = &[u8]> {
         let by_name =
             |it: &&ToolCache| matches!(it.place, CachePlace::Anywhere | CachePlace::InInstall);

@@ -73,7 +73,7 @@ pub(crate) struct Link {
     pub reaches: Vec<RelPath>,
 }
 
-/// Filled when a key first needs it, and kept in the stat cache.
+/// Filled when it is first asked for, and kept in the stat cache.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Option<Digest>")]
 pub(crate) struct LazyDigest(pub OnceLock<Digest>);

@@ -80,7 +80,7 @@ fn a_file_that_was_hashed_ahead_counts_as_an_earlier_wave_left_it() {
 
 #[test]
 fn a_large_plan_replays_all_but_what_an_edit_reaches() {
-    let names = Vec::from_iter((0..60).map(|number| format!("t{number:02}")));
+    let names = Vec::from_iter((0..70).map(|number| format!("t{number:02}")));
     let gate = Gate::with_targets("ts", &Vec::from_iter(names.iter().map(String::as_str)));
     let chain = json!({ "one": cached("one", "true"), "two": cached("two", NOTHING_BAD) });
     gate.tune("/packs/ts/checks", chain);
@@ -101,4 +101,17 @@ fn a_tree_is_dirty_when_git_says_so_of_a_file_whose_line_endings_changed() {
         assert_eq!(gate.check("").summary["git"]["dirty"], is_dirty);
         assert_eq!(!gate.sh("git status --porcelain").is_empty(), is_dirty);
     }
+}
+
+#[test]
+fn a_kill_during_a_built_in_check_loses_no_earlier_result() {
+    let early = plus(cached("early", "true"), json!({ "order": "first", "inputs": ["a.txt"] }));
+    let links = json!({ "use": "links", "cache": false });
+    let gate = Gate::with(json!({ "early": early, "links": links }));
+    gate.sh("echo text >a.txt; echo text >notes.md");
+    let (notes, binary) = (gate.path("notes.md"), crate::space::binary("checkride"));
+    let kill = "-f -qq -o /dev/null -e trace=/^open -e inject=/^open:signal=KILL";
+    gate.sh(&format!("! strace {kill} -P '{}' '{binary}'", notes.display()));
+    assert_eq!(gate.take_log(), ["early"]);
+    gate.check("").green().ran("");
 }

@@ -1,5 +1,5 @@
 //! While commands run, the files of later steps are hashed. A file's digest holds only with its
-//! stamp, so a key that is taken later still sees every write.
+//! stamp, so a later key is the same as without this.
 
 use checkride_exec::Finished;
 use checkride_graph::Part;
@@ -18,8 +18,9 @@ pub(super) struct Ahead {
 impl Runner<'_> {
     /// Hashes until a job finishes, which it gives, or until nothing is left to hash.
     pub(super) fn read_ahead(&mut self) -> Option<(usize, Finished)> {
-        // Later steps may never be reached, and whoever steers must not be kept waiting.
-        if self.request.selection.bail || self.steering.is_some() {
+        // A step's files can take long. Under `--bail` they may never be needed.
+        let is_awaited = self.steering.is_some() || self.queue.waiting().next().is_some();
+        if self.request.selection.bail || is_awaited {
             return None;
         }
         while self.ahead.next_step < self.plan.steps.len() && !self.must_stop() {

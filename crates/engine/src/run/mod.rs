@@ -69,7 +69,7 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     // One that came while the cache was being saved counts too.
     let signal = pool.as_ref().and_then(Pool::signal);
     if signal.is_some() {
-        (summary.ok, summary.run.partial) = (false, true);
+        cut_short(&mut summary, &request, &out);
         draft = out.draft_summary(&summary)?;
     }
     out.publish_summary(draft, &summary)?;
@@ -84,6 +84,16 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     };
     discard((graph, world, plan));
     Ok(Outcome { summary, out: out.path, exit_code, signal })
+}
+
+/// Makes it what `summarise` would have, had the signal come sooner.
+fn cut_short(summary: &mut Summary, request: &Request, out: &OutDir) {
+    if request.digest && summary.ok {
+        let passes = Vec::from_iter(summary.checks.iter().cloned().map(rows::bare));
+        summary.digest =
+            Some(checkride_report::digest(&passes, &out.path.join(SUMMARY), &request.cwd));
+    }
+    (summary.ok, summary.run.partial) = (false, true);
 }
 
 /// Under `--strict`, a run that checked nothing has no verdict.

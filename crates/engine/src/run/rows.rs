@@ -12,7 +12,11 @@ pub(crate) fn unchanged_reason(check: &Check) -> String {
 }
 
 pub(super) fn skipped(project: &Project, check: &Check, reason: String) -> CheckReport {
-    let entry = Entry { ok: true, skipped: true, reason: Some(reason), ..identity(project, check) };
+    bare(Entry { ok: true, skipped: true, reason: Some(reason), ..identity(project, check) })
+}
+
+/// A report with no output.
+pub(super) fn bare(entry: Entry) -> CheckReport {
     CheckReport { entry, raw: RawFiles::default(), findings: Vec::new(), masking: None }
 }
 

@@ -1,7 +1,8 @@
 //! The loop: admit ready steps, start what must run, and land what has finished.
 //!
 //! Looking at the tree costs far more than anything else here, so it is done for a batch of steps
-//! at a time: those about to be keyed, and those whose result waits to be stored.
+//! at a time: those about to be keyed, and those whose result waits to be stored. The store is
+//! flushed before whatever may take long, and so never holds up the start of a command.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -114,10 +115,10 @@ impl<'a> Runner<'a> {
             let wants_keys = self.has_ready_in_wave()
                 && self.queue.has_room()
                 && (self.head_start.is_none() || self.queue.is_idle())
-                // A large batch is keyed while a first command runs.
-                && (self.ready.len() <= SMALL_PLAN || self.queue.is_running() || self.queue.is_idle());
+                && !self.starts_before_keys();
             if wants_keys || !self.unverified.is_empty() && (is_due || self.queue.is_idle()) {
                 let started = Instant::now();
+                self.workspace.cache.flush();
                 self.admit()?;
                 next_look =
                     Instant::now() + started.elapsed().min(Duration::from_secs(1)) * LOOK_SHARE;
@@ -135,7 +136,18 @@ impl<'a> Runner<'a> {
         self.ready.clear();
         self.look(&[])?;
         self.verify();
+        self.workspace.cache.flush();
         Ok((self.reports, self.pool))
+    }
+
+    /// Whether a first command starts now, so that a large batch is keyed while it runs.
+    fn starts_before_keys(&self) -> bool {
+        // Keying such a step can give a file a fresh mtime, which the command would see as a write.
+        let may_touch = |ready: &Ready| self.plan.check(ready.step).inputs.own_cache.is_some();
+        self.ready.len() > SMALL_PLAN
+            && !self.queue.is_running()
+            && !self.queue.is_idle()
+            && !self.ready.iter().any(may_touch)
     }
 
     pub fn must_stop(&self) -> bool {
@@ -191,6 +203,7 @@ impl<'a> Runner<'a> {
                 Ok(())
             }
             Action::Builtin(builtin) => {
+                cache.flush();
                 let started = Instant::now();
                 let run = checkride_packs::run_builtin(builtin, &world.snapshot);
                 let raw = self.land_bytes(step, &run.stdout, &run.stderr)?;

@@ -21,7 +21,7 @@ const OVERRIDES: [&str; 7] = [
     "/workspaces/catalogs",
 ];
 
-/// It depends on the file's bytes alone.
+/// All of this follows from the file's bytes alone, so it holds while they do.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Package {
     pub keys: Vec<String>,
