@@ -66,13 +66,19 @@ impl Workspace {
         }
         let mut masker = Masker::open(request, events)?;
         let rules = rules(request, &config, &checkout)?;
+        let learns_little = request.changed && stat_cache.is_none() && cache.is_writable();
         let last = stat_cache.as_ref();
         let last = last.map(|it| Snapshot::recall(root, rules.clone(), checkout.clone(), it));
         let scan =
             || Snapshot::take(root, rules, checkout, stat_cache).map_err(Error::io("read", root));
         let base = request.base.as_deref().or(config.changed_base.as_deref());
         let ask_git = |files: &Snapshot| {
-            (git_state(files), request.changed.then(|| changed::measure(files, base)))
+            let answer = (git_state(files), request.changed.then(|| changed::measure(files, base)));
+            // Much of the plan is serial, so a core is free now.
+            if learns_little {
+                files.encode_ahead();
+            }
+            answer
         };
         let is_for_a_run = access == Access::ReadWrite;
         let savings = Savings { is_for_a_run, packages: cache.packages.clone() };

@@ -39,6 +39,8 @@ pub(crate) struct Base {
     id: BaseId,
     top: Arc<Dir>,
     bytes: usize,
+    /// Its encoding, until that has been handed over to be kept.
+    unkept: Option<Pieces>,
 }
 
 /// When and by which process it was written.
@@ -72,11 +74,23 @@ impl StatCache {
         let (id, whole) = postcard::take_from_bytes(tree).ok().filter(|(id, _)| *id == base)?;
         let whole = apply(whole, None)?;
         let top = apply(changed, Some(&whole))?;
-        Some(Self { top, named, rules, base: Base { id, top: whole, bytes: tree.len() } })
+        Some(Self {
+            top,
+            named,
+            rules,
+            base: Base { id, top: whole, bytes: tree.len(), unkept: None },
+        })
     }
 }
 
 impl Snapshot {
+    /// Encodes a first snapshot now, so that a run which learns little of it ends with only a patch.
+    pub fn encode_ahead(&self) {
+        let (id, tree) = self.whole();
+        let base = Base { id, top: self.top.clone(), bytes: length(&tree), unkept: Some(tree) };
+        *self.shared.base.lock().expect("not poisoned") = Some(base);
+    }
+
     /// The stat cache, unless the one that this run began with is as good.
     pub fn to_save(&self) -> Option<Saved> {
         if !self.shared.unsaved.swap(false, Relaxed) {
@@ -85,18 +99,20 @@ impl Snapshot {
         let (named, rules) = (&self.named, self.shared.rules.digest());
         let patch = |base, pieces| join(&PatchHead { base, named: named.clone(), rules }, pieces);
         let mut kept = self.shared.base.lock().expect("not poisoned");
-        if let Some(base) = &*kept {
+        if let Some(base) = &mut *kept {
             let changed = diff(&self.top, Some(&base.top));
             if length(&changed) <= SMALL_PATCH.max(base.bytes / PATCH_SHARE) {
-                return Some(Saved { patch: patch(base.id, changed), tree: None });
+                return Some(Saved { patch: patch(base.id, changed), tree: base.unkept.take() });
             }
         }
         *kept = None;
-        let id: BaseId = (stamp::now(), std::process::id());
-        Some(Saved {
-            patch: patch(id, Pieces::new()),
-            tree: Some(join(&id, diff(&self.top, None))),
-        })
+        let (id, tree) = self.whole();
+        Some(Saved { patch: patch(id, Pieces::new()), tree: Some(tree) })
+    }
+
+    fn whole(&self) -> (BaseId, Pieces) {
+        let id = (stamp::now(), std::process::id());
+        (id, join(&id, diff(&self.top, None)))
     }
 }
 

@@ -67,6 +67,9 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
         let mut last: Option<(Snapshot, _)> = None;
         for step in 1..=sequence::steps(STEPS) {
             let snapshot = repo.snapshot(saved.as_ref());
+            if saved.is_none() && sequence.rng.bool() {
+                snapshot.encode_ahead();
+            }
             let digest = snapshot.digest(&everything).unwrap();
             let items = survey(&repo.root);
             assert_eq!(
@@ -198,6 +201,13 @@ fn a_patch_is_small_keeps_what_was_learned_and_fits_only_its_own_tree() {
     let learned = save(&first.patch, &tree, "d1").unwrap();
     assert!(learned.tree.is_none() && learned.patch.len() < tree.len() / 8);
     assert!(save(&learned.patch, &tree, "d1").is_none(), "it was read again");
+
+    let checkout = Arc::new(Checkout::new(&root, &Env::default()));
+    let early = Snapshot::take(&root, Rules::default(), checkout, None).unwrap();
+    early.encode_ahead();
+    early.digest(&Region::all(RelPath::new("d2"))).unwrap();
+    let early = Saved::of(&early).unwrap();
+    assert!(save(&early.patch, &early.tree.unwrap(), "d2").is_none(), "it was read again");
 
     fill("second");
     let rewritten = save(&learned.patch, &tree, "d1").unwrap();

@@ -138,6 +138,10 @@ impl Cache {
         }
     }
 
+    pub fn is_writable(&self) -> bool {
+        self.store.is_writable()
+    }
+
     pub fn stat_cache(&mut self) -> Option<StatCache> {
         let patch = self.store.get_bytes(Kind::StatPatch, self.checkout)?;
         StatCache::from_bytes(&patch, &self.store.get_bytes(Kind::StatTree, self.checkout)?)

@@ -155,7 +155,13 @@ impl<'a> Survey<'a> {
             }
         }
         for (entry, _) in entries.iter().zip(is_tracked).filter(|(_, tracked)| !tracked) {
-            self.look_at_untracked(path.join(&entry.name));
+            let path = path.join(&entry.name);
+            // A hidden directory, such as a tool's cache in each package, needs no second stat.
+            let is_dir = matches!(entry, Entry { link: None, node: Node::Unscanned(stamp), .. }
+                if stamp.file_type().is_dir());
+            if !(is_dir && self.snapshot.checkout().ignore_rules_match(&path, true)) {
+                self.look_at_untracked(path);
+            }
         }
         let deeper =
             deeper.into_par_iter().with_min_len(DIRS_PER_JOB).map(|(dir, path, tracked)| {
