@@ -97,7 +97,7 @@ def comparison(targets: int, results: Results) -> Iterator[str]:
     yield heading(f"{targets:,} targets", "Tasks", *NAMES.values(), "Our ratio", "Limit")
     for scenario, (peer, limit) in LIMITS[targets].items():
         ours = results[scenario, OURS]
-        ratio = round(ours.wall_s / results[scenario, peer].wall_s, 2)
+        ratio = ours.wall_s / results[scenario, peer].wall_s
         times = (duration(results.get((scenario, tool))) for tool in NAMES)
         verdict = (f"{ratio:.2f} x {NAMES[peer]}", against(limit, ratio))
         yield line(f"`{scenario}`", f"{ours.expected_tasks:,}", *times, *verdict)

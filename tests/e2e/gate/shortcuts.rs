@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::support::{Gate, NOTHING_BAD, cached, logging, plus};
+use super::support::{Gate, HOLD, NOTHING_BAD, cached, logging, plus, wait_until};
 
 const ON_CORE: &str = r#"{ "dependencies": { "core": "*" } }"#;
 
@@ -114,4 +114,17 @@ fn a_kill_during_a_built_in_check_loses_no_earlier_result() {
     gate.sh(&format!("! strace {kill} -P '{}' '{binary}'", notes.display()));
     assert_eq!(gate.take_log(), ["early"]);
     gate.check("").green().ran("");
+}
+
+#[test]
+fn a_large_plan_stores_its_finished_checks_while_a_slow_one_runs() {
+    let in_one_wave = |check| plus(check, json!({ "order": "any" }));
+    let quick = (0..70).map(|number| (format!("quick{number}"), in_one_wave(cached("", "true"))));
+    let gate = Gate::with(plus(json!({ "a": in_one_wave(logging("", HOLD)) }), quick.collect()));
+    let run = gate.start_held("--concurrency 2");
+    wait_until("all that have finished are stored", || {
+        let plan = gate.run("checkride", &["plan", "--json"]).exits(0).stdout;
+        plan.matches(r#""replay""#).count() == 70
+    });
+    gate.release(run).green();
 }

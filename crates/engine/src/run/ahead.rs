@@ -1,6 +1,8 @@
 //! While commands run, the files of later steps are hashed. A file's digest holds only with its
 //! stamp, so a later key is the same as without this.
 
+use std::time::Instant;
+
 use checkride_exec::Finished;
 use checkride_graph::Part;
 use checkride_model::Action;
@@ -16,14 +18,15 @@ pub(super) struct Ahead {
 }
 
 impl Runner<'_> {
-    /// Hashes until a job finishes, which it gives, or until nothing is left to hash.
-    pub(super) fn read_ahead(&mut self) -> Option<(usize, Finished)> {
+    /// Hashes until a job finishes, which it gives, or until no file or no time is left.
+    pub(super) fn read_ahead(&mut self, deadline: Option<Instant>) -> Option<(usize, Finished)> {
         // A step's files can take long. Under `--bail` they may never be needed.
         let is_awaited = self.steering.is_some() || self.queue.waiting().next().is_some();
         if self.request.selection.bail || is_awaited {
             return None;
         }
-        while self.ahead.next_step < self.plan.steps.len() && !self.must_stop() {
+        let has_time = || deadline.is_none_or(|deadline| Instant::now() < deadline);
+        while self.ahead.next_step < self.plan.steps.len() && has_time() && !self.must_stop() {
             if let Some(finished) = self.pool.as_mut()?.try_wait() {
                 return Some(finished);
             }

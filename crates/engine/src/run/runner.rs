@@ -125,13 +125,14 @@ impl<'a> Runner<'a> {
             } else if let Some(step) = self.queue.start_next() {
                 self.start(step)?;
             } else if self.queue.is_running() {
-                self.collect()?;
+                // Behind a slow command, finished ones would wait to be stored.
+                self.collect((!self.unverified.is_empty()).then_some(next_look))?;
             } else if !self.end_wave()? {
                 break;
             }
         }
         while self.queue.is_running() {
-            self.collect()?;
+            self.collect(None)?;
         }
         self.ready.clear();
         self.look(&[])?;
@@ -232,13 +233,13 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// Waits for a job, and takes all others that have finished too.
-    fn collect(&mut self) -> Result<(), Error> {
+    /// Waits for a job or for `deadline`, and takes all jobs that have finished.
+    fn collect(&mut self, deadline: Option<Instant>) -> Result<(), Error> {
         self.workspace.cache.flush();
-        let first = self.read_ahead().unwrap_or_else(|| self.wait());
+        let first = self.read_ahead(deadline).or_else(|| self.wait(deadline));
         let pool = self.pool.as_mut().expect("a job was running");
         for (step, finished) in
-            Vec::from_iter([first].into_iter().chain(std::iter::from_fn(|| pool.try_wait())))
+            Vec::from_iter(first.into_iter().chain(std::iter::from_fn(|| pool.try_wait())))
         {
             let dir = self.dir_of(step);
             self.land(step, finished).map_err(Error::io("write a check's output in", &dir))?;

@@ -1,6 +1,6 @@
 //! Where `watch` and `audit` take a hand in a run.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use checkride_exec::{Finished, Job};
 use checkride_graph::{Graph, Ready};
@@ -73,16 +73,18 @@ impl Runner<'_> {
         true
     }
 
-    /// The next job to finish. At least one is running.
-    pub(super) fn wait(&mut self) -> (usize, Finished) {
+    /// The next job to finish, unless `deadline` comes first. At least one is running.
+    pub(super) fn wait(&mut self, deadline: Option<Instant>) -> Option<(usize, Finished)> {
+        let left = || deadline.map_or(Duration::MAX, |it| it.duration_since(Instant::now()));
         let pool = self.pool.as_mut().expect("a job is running");
-        let Some(steering) = &mut self.steering else { return pool.wait() };
+        let Some(steering) = &mut self.steering else { return pool.wait_for(left()) };
         let running = pool.running();
         loop {
             for step in steering.to_cancel(&running, &self.workspace.graph) {
                 pool.cancel(step);
             }
-            if let Some(finished) = pool.wait_for(GLANCE) {
+            let finished = pool.wait_for(GLANCE);
+            if finished.is_some() || left().is_zero() {
                 return finished;
             }
         }
