@@ -1,4 +1,4 @@
-//! While commands run, the files of later steps are hashed. A file's digest holds only with its
+//! While the first commands run, the files of later steps are hashed. A file's digest holds only with its
 //! stamp, so a later key is the same as without this.
 
 use std::time::Instant;
@@ -23,6 +23,11 @@ impl Runner<'_> {
         // A step's files can take long. Under `--bail` they may never be needed.
         let is_awaited = self.steering.is_some() || self.queue.waiting().next().is_some();
         if self.request.selection.bail || is_awaited {
+            return None;
+        }
+        // A later snapshot may have caught a running command's first write to a mapped page, and
+        // its next ones would leave the stamp as it is.
+        if self.log.now() > 0 {
             return None;
         }
         let has_time = || deadline.is_none_or(|deadline| Instant::now() < deadline);

@@ -127,10 +127,11 @@ pub(crate) fn jest(draft: &mut Draft<'_>) -> Refined {
     draft.inputs.configs.extend(ts::BROWSER_LISTS);
     let place = Place::at(draft.survey, draft.root);
     let file = draft.survey.cx.absolute(&place.dir.join("package.json"));
-    let json =
-        place.manifest.as_ref().filter(|it| it.has("jest")).and_then(|_| draft.survey.json(&file));
-    let in_package = json.as_ref().and_then(|json| json.get("jest"));
-    if in_package.is_some_and(|settings| mentions(&settings.to_string(), UNFOLLOWED))
+    let may_be_unfollowed = || {
+        let json = draft.survey.json(&file);
+        json.is_none_or(|json| mentions(&json["jest"].to_string(), UNFOLLOWED))
+    };
+    if place.manifest.as_ref().is_some_and(|it| it.has("jest")) && may_be_unfollowed()
         || config_text(draft, ts::JEST_CONFIGS).is_none_or(|text| mentions(&text, UNFOLLOWED))
     {
         stop_narrowing(draft);
