@@ -21,6 +21,12 @@ pub(crate) struct Measured {
     since: Result<(Base, String, Changes), String>,
 }
 
+impl Measured {
+    pub fn changes(&self) -> Option<&Changes> {
+        self.since.as_ref().ok().map(|(_, _, changes)| changes)
+    }
+}
+
 pub(crate) fn measure(snapshot: &Snapshot, named: Option<&str>) -> Result<Measured, Error> {
     let base = match named {
         Some(name) => Ok(named_base(snapshot.checkout(), name, "--changed")?),

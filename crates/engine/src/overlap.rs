@@ -1,37 +1,75 @@
-//! Planning during the scan. Most edits add and remove no path, and a plan reads the files that it
-//! needs from the disk, so one made on the last snapshot's paths usually stands.
+//! The scan, the plan and what else can be had before a run, arranged to keep every core busy.
 
 use checkride_graph::{Graph, World};
-use checkride_model::Env;
+use checkride_model::Project;
 use checkride_tree::{Outside, Snapshot};
 
-use crate::Error;
+use crate::cache::Cache;
+use crate::{Error, Request};
 
-/// `ask` is given the snapshot as soon as there is one, whether or not the plan is done.
-pub(crate) fn scan_and_plan<Answer: Send>(
-    env: &Env,
-    last: Option<Snapshot>,
-    scan: impl FnOnce() -> Result<Snapshot, Error> + Send,
-    plan: impl Fn(&Snapshot) -> Result<Graph, Error> + Sync,
-    ask: impl FnOnce(&Snapshot) -> Answer + Send,
-) -> Result<(World, Result<Graph, Error>, Answer), Error> {
-    let mut outside = Outside::default();
-    let guess = || Some(plan(last.as_ref()?).inspect(|graph| outside = graph.look_outside()));
-    let look = || {
-        let snapshot = scan()?;
-        let guess_stands = || last.as_ref().is_some_and(|last| last.has_same_paths(&snapshot));
-        let meanwhile = || {
-            // With no stat cache there is no guess, and nothing says that keys will not want this.
-            let first_look = last.is_none().then(|| Outside::with_programs(&env.lasting_path()));
-            (ask(&snapshot), first_look)
+type Opened<Answer> = (World, Result<Graph, Error>, Answer);
+
+pub(crate) struct Work<'a, Scan, Ask> {
+    pub scan: Scan,
+    pub resolve: &'a (dyn Fn(&Snapshot) -> Result<Project, Error> + Sync),
+    pub plan: &'a (dyn Fn(Project) -> Result<Graph, Error> + Sync),
+    /// It is given the snapshot as soon as there is one, whether or not the plan is done.
+    pub ask: Ask,
+}
+
+impl<Scan, Ask, Answer: Send> Work<'_, Scan, Ask>
+where
+    Scan: FnOnce() -> Result<Snapshot, Error> + Send,
+    Ask: FnOnce(&Snapshot) -> Answer + Send,
+{
+    /// Most edits add and remove no path, and a plan reads the files that it needs from the disk,
+    /// so one made on the `last` snapshot's paths during the scan usually stands.
+    pub fn after(
+        self,
+        last: &Snapshot,
+        request: &Request,
+        cache: &mut Cache,
+    ) -> Result<Opened<Answer>, Error> {
+        let Self { scan, resolve, plan, ask } = self;
+        let plan = |files: &Snapshot| plan(resolve(files)?);
+        let mut outside = Outside::default();
+        let guess = || {
+            let graph = plan(last)?;
+            let checks = || (0..graph.plan.steps.len()).map(|step| graph.plan.check(step));
+            if checks().any(|check| cache.keys_all_programs(check)) {
+                outside.programs.prepare(&request.env.lasting_path());
+            }
+            if !request.changed && request.shard.is_none() {
+                cache.read_ahead(checks());
+            }
+            Ok(graph)
         };
-        let (graph, (answer, first_look)) =
-            rayon::join(|| (!guess_stands()).then(|| plan(&snapshot)), meanwhile);
-        Ok::<_, Error>((snapshot, graph, answer, first_look))
-    };
-    // Much of a plan is serial, so it goes first, and its thread then helps with the scan.
-    let (guess, looked) = rayon::join(guess, look);
-    let (snapshot, graph, answer, first_look) = looked?;
-    let outside = first_look.unwrap_or(outside);
-    Ok((World { snapshot, outside }, graph.or(guess).expect("one of the two is made"), answer))
+        let look = || {
+            let snapshot = scan()?;
+            let replan = || (!last.has_same_paths(&snapshot)).then(|| plan(&snapshot));
+            let (graph, answer) = rayon::join(replan, || ask(&snapshot));
+            Ok::<_, Error>((snapshot, graph, answer))
+        };
+        // Much of a plan is serial, so it goes first, and its thread then helps with the scan.
+        let (guess, looked) = rayon::join(guess, look);
+        let (snapshot, graph, answer) = looked?;
+        Ok((World { snapshot, outside }, graph.unwrap_or(guess), answer))
+    }
+
+    /// With no earlier snapshot the plan follows the scan, and leaves a core free.
+    pub fn afresh(self, request: &Request, cache: &mut Cache) -> Result<Opened<Answer>, Error> {
+        let Self { scan, resolve, plan, ask } = self;
+        let (snapshot, mut outside) = (scan()?, Outside::default());
+        let (project, answer) = rayon::join(|| resolve(&snapshot), || ask(&snapshot));
+        let meanwhile = || {
+            if request.changed {
+                cache.keep_first_tree(&snapshot);
+            }
+            if cache.is_writable() {
+                outside.programs.prepare(&request.env.lasting_path());
+            }
+        };
+        let (graph, ()) = rayon::join(|| project.and_then(plan), meanwhile);
+        Ok((World { snapshot, outside }, graph, answer))
+    }
 }

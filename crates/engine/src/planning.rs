@@ -27,6 +27,16 @@ pub(crate) fn graph(
     masker: &Masker,
     savings: &Savings,
 ) -> Result<Graph, Error> {
+    plan(request, config, resolve(request, config, files, masker, savings)?)
+}
+
+pub(crate) fn resolve(
+    request: &Request,
+    config: &Config,
+    files: &dyn Files,
+    masker: &Masker,
+    savings: &Savings,
+) -> Result<Project, Error> {
     let out = request.out_dir();
     let cx = checkride_packs::Context {
         files,
@@ -36,7 +46,7 @@ pub(crate) fn graph(
     };
     let mut project = consumer::resolve(request, config, &cx, savings)?;
     baseline::adapt(&mut project, masker);
-    plan(request, config, project)
+    Ok(project)
 }
 
 pub(crate) fn plan(request: &Request, config: &Config, project: Project) -> Result<Graph, Error> {

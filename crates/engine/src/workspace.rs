@@ -1,22 +1,23 @@
 //! All that is known before anything runs: the config, a snapshot, the plan and git's state.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use checkride_config::Config;
 use checkride_graph::{Graph, Reached, World};
 use checkride_model::summary::Git;
 use checkride_model::{Event, RelPath};
 use checkride_store::Access;
-use checkride_tree::git::Checkout;
+use checkride_tree::git::{Changes, Checkout};
 use checkride_tree::{Rules, Snapshot, read_whole};
 
 use crate::baseline::Masker;
 use crate::cache::{Cache, Shared};
 use crate::out::{SUMMARY, holds_only_output};
+use crate::overlap::Work;
 use crate::planning::Savings;
 use crate::shards::Part;
-use crate::{Error, Events, Request, changed, consumer, overlap, planning, threads};
+use crate::{Error, Events, Request, changed, consumer, planning, threads};
 
 /// An ignored directory with more files than this is worth a word.
 const BIG_IGNORED_DIR: usize = 20_000;
@@ -41,16 +42,22 @@ impl Workspace {
         let open = if request.static_only { Checkout::wary } else { Checkout::new };
         let checkout = Arc::new(open(root, &request.env));
 
+        // The scan waits for the config and the stat cache, so git gets the first core to be free.
+        let is_opening = Once::new();
+        let open_git = || {
+            let early = checkout.clone();
+            is_opening.call_once(|| drop(std::thread::spawn(move || early.open())));
+        };
         let load = || {
             let config = checkride_config::load(root, request.config.as_deref(), &read_whole);
-            // Any sooner, and it would take a core from the stat cache, which the scan waits for.
-            let early = checkout.clone();
-            std::thread::spawn(move || early.open());
+            open_git();
             config
         };
         let recall = || {
             let mut cache = Cache::open(request, access);
-            (cache.stat_cache(), cache)
+            let stat_cache = cache.stat_cache();
+            open_git();
+            (stat_cache, cache)
         };
         let ((stat_cache, mut cache), config) = rayon::join(recall, load);
         let config = config?;
@@ -66,33 +73,35 @@ impl Workspace {
         }
         let mut masker = Masker::open(request, events)?;
         let rules = rules(request, &config, &checkout)?;
-        let learns_little = request.changed && stat_cache.is_none() && cache.is_writable();
         let last = stat_cache.as_ref();
         let last = last.map(|it| Snapshot::recall(root, rules.clone(), checkout.clone(), it));
         let scan =
             || Snapshot::take(root, rules, checkout, stat_cache).map_err(Error::io("read", root));
         let base = request.base.as_deref().or(config.changed_base.as_deref());
         let ask_git = |files: &Snapshot| {
-            let answer = (git_state(files), request.changed.then(|| changed::measure(files, base)));
-            // Much of the plan is serial, so a core is free now.
-            if learns_little {
-                files.encode_ahead();
-            }
-            answer
+            let measured = request.changed.then(|| changed::measure(files, base));
+            let changes = measured.as_ref().and_then(|it| it.as_ref().ok()?.changes());
+            (git_state(files, changes), measured)
+        };
+        let ask = |files: &Snapshot| {
+            rayon::join(|| ask_git(files), || files.big_ignored_dirs(BIG_IGNORED_DIR))
         };
         let is_for_a_run = access == Access::ReadWrite;
         let savings = Savings { is_for_a_run, packages: cache.packages.clone() };
-        let plan = |files: &Snapshot| planning::graph(request, &config, files, &masker, &savings);
-        let (World { snapshot, outside }, graph, (git, measured)) =
-            overlap::scan_and_plan(&request.env, last, scan, plan, ask_git)?;
+        let resolve =
+            |files: &Snapshot| planning::resolve(request, &config, files, &masker, &savings);
+        let plan = |project| planning::plan(request, &config, project);
+        let work = Work { scan, resolve: &resolve, plan: &plan, ask };
+        let (World { snapshot, outside }, graph, ((git, measured), big)) = match last {
+            Some(last) => work.after(&last, request, &mut cache)?,
+            None => work.afresh(request, &mut cache)?,
+        };
         cache.configure(&config, snapshot.checkout(), events);
         let graph = graph?;
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
         masker.inherit(&graph.plan.project, &snapshot, events);
         let regions = graph.plan.steps.iter().flat_map(|step| step.scope.regions());
-        let (revealed, big) =
-            rayon::join(|| snapshot.reveal(regions), || snapshot.big_ignored_dirs(BIG_IGNORED_DIR));
-        let snapshot = revealed.map_err(Error::io("read", root))?;
+        let snapshot = snapshot.reveal(regions).map_err(Error::io("read", root))?;
         for (dir, files) in big {
             events(Event::Note(&format!(
                 "hint: git ignores {dir}, but its {files} files count as inputs and slow each run. \
@@ -138,7 +147,7 @@ pub(crate) fn file_above(root: &Path, name: &str) -> Option<PathBuf> {
 }
 
 /// Only a description, so it is left out where git cannot give it.
-fn git_state(snapshot: &Snapshot) -> Option<Git> {
+fn git_state(snapshot: &Snapshot, changes: Option<&Changes>) -> Option<Git> {
     let head = snapshot.checkout().commit("HEAD").ok()??;
-    Some(Git { dirty: snapshot.is_dirty(&head).ok()?, head, base: None })
+    Some(Git { dirty: snapshot.is_dirty(&head, changes).ok()?, head, base: None })
 }

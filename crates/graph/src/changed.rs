@@ -28,7 +28,7 @@ impl Reached {
 struct Finder<'a> {
     /// Sorted by path.
     changes: Vec<&'a Change>,
-    reaching: FxHashMap<Part, Vec<&'a Change>>,
+    reaching: FxHashMap<&'a Part, Vec<&'a Change>>,
 }
 
 impl Graph {
@@ -75,7 +75,7 @@ impl Graph {
         reached
     }
 
-    fn reached_directly(&self, step: usize, finder: &mut Finder) -> Option<Reached> {
+    fn reached_directly<'a>(&'a self, step: usize, finder: &mut Finder<'a>) -> Option<Reached> {
         let (check, scope) = (self.plan.check(step), &self.plan.steps[step].scope);
         let mut changes: Vec<&Change> = Vec::new();
         for part in scope.reads.iter().chain(&scope.outputs) {
@@ -165,9 +165,9 @@ fn can_follow(check: &Check, change: &Change) -> bool {
 }
 
 impl<'a> Finder<'a> {
-    fn reaching(&mut self, part: &Part) -> &[&'a Change] {
+    fn reaching(&mut self, part: &'a Part) -> &[&'a Change] {
         let changes = &self.changes;
-        self.reaching.entry(part.clone()).or_insert_with(|| {
+        self.reaching.entry(part).or_insert_with(|| {
             let base = part.region.base();
             let from = |path: &RelPath| &changes[changes.partition_point(|it| it.path < *path)..];
             let below =

@@ -194,22 +194,6 @@ impl Graph {
         surroundings::outside_configs(self.plan.check(step), self.scope(step), &self.settings)
     }
 
-    /// A first look beyond the repo, at the slowest part of what keys will ask about.
-    pub fn look_outside(&self) -> Outside {
-        match (0..self.steps.len()).any(|step| self.keys_all_programs(step)) {
-            true => Outside::with_programs(&self.settings.env.lasting_path()),
-            false => Outside::default(),
-        }
-    }
-
-    /// Whether `step` is a cached command whose key holds every program on `PATH`.
-    pub fn keys_all_programs(&self, step: usize) -> bool {
-        let check = self.plan.check(step);
-        check.command().is_some()
-            && check.tuning.cache.unwrap_or(check.cached_by_default)
-            && surroundings::counts_all_programs(check)
-    }
-
     /// Each step's key, or the doubt that denies it one. Only the files in their scopes are read.
     pub fn keys(&mut self, steps: &[usize], world: &mut World) -> Vec<Result<Key, String>> {
         if steps.is_empty() {

@@ -33,6 +33,7 @@ pub use plan::{Plan, PlanError, Step, Wave};
 pub use scope::{Part, Scope};
 pub use select::Selection;
 pub use split::Split;
+pub use surroundings::counts_all_programs;
 pub use surroundings::portable::{Machine, Tool};
 
 /// What, besides the project, shapes a plan and its keys.

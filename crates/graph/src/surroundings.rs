@@ -286,7 +286,7 @@ impl<'a> Surroundings<'a> {
 }
 
 /// Whether its key holds every program on `PATH`.
-pub(crate) fn counts_all_programs(check: &Check) -> bool {
+pub fn counts_all_programs(check: &Check) -> bool {
     check.inputs.reads == Reads::Open && check.tuning.tools.is_none()
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use checkride_model::{Dependency, Pack, Project, RelPath, Target};
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::Dfs;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Something that a target can depend on.
@@ -56,10 +57,11 @@ impl Targets {
     }
 
     /// All that `target` depends on, directly or not, less itself, in a stable order.
-    pub fn closure(&self, target: usize) -> Vec<&Place> {
-        let mut reached: Vec<_> = self.search(target).into_keys().collect();
-        reached.sort();
-        reached.into_iter().map(|node| &self.graph[node]).collect()
+    pub fn closure(&self, target: usize) -> impl Iterator<Item = &Place> {
+        let mut walk = Dfs::new(&self.graph, NodeIndex::new(target));
+        while walk.next(&self.graph).is_some() {}
+        let others = walk.discovered.into_ones().filter(move |node| *node != target);
+        others.map(|node| &self.graph[NodeIndex::new(node)])
     }
 
     /// The targets on a shortest way from `target` to `dependency`, both included.
@@ -109,7 +111,7 @@ impl Targets {
     /// Each node that `target` reaches, with the node that first led to it.
     fn search(&self, target: usize) -> FxHashMap<NodeIndex, NodeIndex> {
         let start = NodeIndex::new(target);
-        let mut came_from = FxHashMap::with_capacity_and_hasher(100, Default::default());
+        let mut came_from = FxHashMap::default();
         let mut open = VecDeque::from([start]);
         while let Some(node) = open.pop_front() {
             for next in self.graph.neighbors(node).filter(|next| *next != start) {

@@ -41,6 +41,8 @@ impl Index {
         connection.busy_timeout(Duration::from_secs(10))?;
         // A kill cannot tear a transaction, and what a power cut tears fails its checksum.
         connection.pragma_update(None, "synchronous", "OFF")?;
+        // Reading a page again costs less than the page fault of keeping it.
+        connection.pragma_update(None, "cache_size", 32)?;
         if connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? == 0 {
             connection.execute_batch(SCHEMA)?;
         }

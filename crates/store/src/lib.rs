@@ -15,6 +15,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use checkride_model::{Digest, Env, Hasher};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -73,7 +74,8 @@ pub struct Store {
     /// Names the build of checkride. Another build's records are never seen.
     build: String,
     unwritten: HashMap<Digest, Row>,
-    ahead: ahead::Ahead,
+    /// As `Index::read` gave them. Each is used once.
+    ahead: FxHashMap<Digest, (Row, bool)>,
     /// Entries that were read, and whose last use is due to be brought up to date.
     used: Vec<Digest>,
     has_grown: bool,
@@ -142,7 +144,7 @@ impl Store {
             return;
         }
         let id = id(&self.build, kind, key);
-        self.ahead.take(id);
+        self.ahead.remove(&id);
         let pieces = pieces.iter().map(AsRef::as_ref);
         let size = pieces.clone().map(<[u8]>::len).sum::<usize>() + size_of::<Digest>();
         if size <= INLINE_LIMIT {
@@ -184,7 +186,7 @@ impl Store {
             return Some(row.clone());
         }
         let index = self.index.as_ref()?;
-        let found = self.ahead.take(id).map_or_else(|| index.read(id), |row| Ok(Some(row)));
+        let found = self.ahead.remove(&id).map_or_else(|| index.read(id), |row| Ok(Some(row)));
         let (row, is_use_due) = self.survive(found)??;
         self.used.extend(is_use_due.then_some(id));
         Some(row)

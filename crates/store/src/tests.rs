@@ -125,7 +125,7 @@ fn expecting_records_changes_no_answer() {
     assert_eq!(store.close(DEFAULT_MAX_SIZE), None);
 
     let mut store = open(dir.path());
-    store.expect(Kind::Result, (0..300).map(key).collect());
+    store.read_ahead(Kind::Result, (0..300).map(key));
     store.put(Kind::Result, key(0), &"newer");
     assert!(store.flush());
     assert_eq!(store.get::<String>(Kind::Result, key(0)).as_deref(), Some("newer"));

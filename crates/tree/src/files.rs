@@ -65,7 +65,7 @@ impl Files for Snapshot {
     fn version(&self, path: &RelPath) -> Option<Digest> {
         let now = stamp::now();
         let stamp = Stamp::of(&rustix::fs::stat(path.under(self.root())).ok()?);
-        (stamp.settles_at(now) <= now).then(|| stamp.digest())
+        stamp.has_settled(now).then(|| stamp.digest())
     }
 
     fn read(&self, path: &RelPath) -> io::Result<Vec<u8>> {

@@ -1,8 +1,9 @@
 //! What a check reads beyond the repo: configs by content, and programs by stat.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use checkride_model::{Digest, Hasher};
@@ -11,7 +12,7 @@ use rustix::io::Errno;
 
 use crate::hashing::Doubt;
 use crate::programs::{Entries, Programs, is_program};
-use crate::read::open;
+use crate::read::{open, sorted_names};
 use crate::stamp::Stamp;
 
 /// The most files in a config directory.
@@ -33,13 +34,6 @@ pub struct Outside {
 }
 
 impl Outside {
-    /// One that has had a first look at the programs in `dirs`.
-    pub fn with_programs(dirs: &[PathBuf]) -> Self {
-        let mut outside = Self::default();
-        outside.programs.prepare(dirs);
-        outside
-    }
-
     /// Anything may have been written since it last looked.
     pub fn forget(&mut self) {
         self.configs.clear();
@@ -81,13 +75,6 @@ pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Doubt {
     Doubt::Unreadable { path: path.display().to_string(), cause: error.to_string() }
 }
 
-fn sorted_names(dir: &Path) -> io::Result<Vec<OsString>> {
-    let mut names: Vec<_> =
-        dir.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
-    names.sort_unstable();
-    Ok(names)
-}
-
 pub(crate) fn stamp(path: &Path) -> io::Result<Option<Stamp>> {
     match rustix::fs::stat(path) {
         Ok(stat) => Ok(Some(Stamp::of(&stat))),
@@ -109,9 +96,9 @@ fn read_config(path: &Path, budget: &mut usize) -> io::Result<Option<Seen>> {
             stamps.field(stamp.digest().0);
         }
         FileType::Directory => {
-            for name in sorted_names(path)? {
-                if let Some(seen) = read_config(&path.join(&name), budget)? {
-                    content.field(name.as_encoded_bytes()).field(seen.digest.0);
+            for name in sorted_names(open(path)?)? {
+                if let Some(seen) = read_config(&path.join(OsStr::from_bytes(&name)), budget)? {
+                    content.field(name).field(seen.digest.0);
                     stamps.field(seen.stamps.0);
                 }
             }

@@ -10,7 +10,7 @@ use rustix::fs::{AtFlags, FileType};
 
 use crate::hashing::Doubt;
 use crate::outside::{stamp, unreadable};
-use crate::read::{each_name, open};
+use crate::read::{open, sorted_names};
 use crate::stamp::{self, Stamp};
 
 const STATS_PER_JOB: usize = 64;
@@ -112,17 +112,12 @@ impl Entries {
         let own = Stamp::of(&rustix::fs::fstat(&handle)?);
         let names = match before.filter(|before| before.listed_at == Some(own)) {
             Some(before) => before.names.clone(),
-            None => {
-                let mut names = Vec::new();
-                each_name(&handle, |name| names.push(name.to_vec()))?;
-                names.sort_unstable();
-                names.into()
-            }
+            None => sorted_names(&handle)?.into(),
         };
         let stat = |name: &Vec<u8>| rustix::fs::statat(&handle, &**name, AtFlags::empty()).ok();
         let stats = names.par_iter().with_min_len(STATS_PER_JOB).map(stat);
         let stamps = stats.map(|stat| stat.as_ref().map(Stamp::of)).collect();
-        Ok(Self { listed_at: (own.settles_at(now) <= now).then_some(own), names, stamps })
+        Ok(Self { listed_at: own.has_settled(now).then_some(own), names, stamps })
     }
 
     pub fn stamped(&self) -> impl Iterator<Item = (&[u8], Stamp)> {

@@ -33,6 +33,13 @@ pub(crate) fn open(path: &Path) -> io::Result<std::fs::File> {
     Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
 }
 
+pub(crate) fn sorted_names(dir: impl AsFd) -> Result<Vec<Vec<u8>>, Errno> {
+    let mut names = Vec::new();
+    each_name(dir, |name| names.push(name.to_vec()))?;
+    names.sort_unstable();
+    Ok(names)
+}
+
 /// Gives each name in a directory that was just opened.
 pub(crate) fn each_name(dir: impl AsFd, mut take: impl FnMut(&[u8])) -> Result<(), Errno> {
     // `Dir` opens the directory again, and starts with room for only a few names.

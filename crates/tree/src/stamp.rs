@@ -57,6 +57,11 @@ impl Stamp {
         self.ctime.min(now).saturating_add(tick)
     }
 
+    /// Whether a write after `now` must change it.
+    pub fn has_settled(&self, now: i64) -> bool {
+        self.settles_at(now) <= now
+    }
+
     pub fn digest(&self) -> Digest {
         let Self { mtime, ctime, size, inode, mode } = self;
         Hasher::new("stamp")

@@ -39,8 +39,6 @@ pub(crate) struct Base {
     id: BaseId,
     top: Arc<Dir>,
     bytes: usize,
-    /// Its encoding, until that has been handed over to be kept.
-    unkept: Option<Pieces>,
 }
 
 /// When and by which process it was written.
@@ -74,21 +72,17 @@ impl StatCache {
         let (id, whole) = postcard::take_from_bytes(tree).ok().filter(|(id, _)| *id == base)?;
         let whole = apply(whole, None)?;
         let top = apply(changed, Some(&whole))?;
-        Some(Self {
-            top,
-            named,
-            rules,
-            base: Base { id, top: whole, bytes: tree.len(), unkept: None },
-        })
+        Some(Self { top, named, rules, base: Base { id, top: whole, bytes: tree.len() } })
     }
 }
 
 impl Snapshot {
-    /// Encodes a first snapshot now, so that a run which learns little of it ends with only a patch.
-    pub fn encode_ahead(&self) {
+    /// The tree to keep now, so that a run which learns little of it ends with only a patch.
+    pub fn encode_ahead(&self) -> Pieces {
         let (id, tree) = self.whole();
-        let base = Base { id, top: self.top.clone(), bytes: length(&tree), unkept: Some(tree) };
+        let base = Base { id, top: self.top.clone(), bytes: length(&tree) };
         *self.shared.base.lock().expect("not poisoned") = Some(base);
+        tree
     }
 
     /// The stat cache, unless the one that this run began with is as good.
@@ -99,10 +93,10 @@ impl Snapshot {
         let (named, rules) = (&self.named, self.shared.rules.digest());
         let patch = |base, pieces| join(&PatchHead { base, named: named.clone(), rules }, pieces);
         let mut kept = self.shared.base.lock().expect("not poisoned");
-        if let Some(base) = &mut *kept {
+        if let Some(base) = &*kept {
             let changed = diff(&self.top, Some(&base.top));
             if length(&changed) <= SMALL_PATCH.max(base.bytes / PATCH_SHARE) {
-                return Some(Saved { patch: patch(base.id, changed), tree: base.unkept.take() });
+                return Some(Saved { patch: patch(base.id, changed), tree: None });
             }
         }
         *kept = None;

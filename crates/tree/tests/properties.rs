@@ -68,7 +68,8 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
         for step in 1..=sequence::steps(STEPS) {
             let snapshot = repo.snapshot(saved.as_ref());
             if saved.is_none() && sequence.rng.bool() {
-                snapshot.encode_ahead();
+                saved =
+                    Some(Saved { patch: Vec::new(), tree: Some(snapshot.encode_ahead().concat()) });
             }
             let digest = snapshot.digest(&everything).unwrap();
             let items = survey(&repo.root);
@@ -204,10 +205,11 @@ fn a_patch_is_small_keeps_what_was_learned_and_fits_only_its_own_tree() {
 
     let checkout = Arc::new(Checkout::new(&root, &Env::default()));
     let early = Snapshot::take(&root, Rules::default(), checkout, None).unwrap();
-    early.encode_ahead();
+    let early_tree = early.encode_ahead().concat();
     early.digest(&Region::all(RelPath::new("d2"))).unwrap();
     let early = Saved::of(&early).unwrap();
-    assert!(save(&early.patch, &early.tree.unwrap(), "d2").is_none(), "it was read again");
+    assert!(early.tree.is_none(), "it was encoded twice");
+    assert!(save(&early.patch, &early_tree, "d2").is_none(), "it was read again");
 
     fill("second");
     let rewritten = save(&learned.patch, &tree, "d1").unwrap();
@@ -284,7 +286,9 @@ impl Repo {
         let head = snapshot.checkout().commit("HEAD").unwrap().unwrap();
         // Where a tracked directory has become a looping link, `git status` only complains.
         let is_dirty = !status.is_empty() || !ask("diff --name-only HEAD").is_empty();
-        assert_eq!(snapshot.is_dirty(&head).unwrap(), is_dirty, "against {status:?}");
+        for known in [None, Some(&snapshot.changes_since(base).unwrap())] {
+            assert_eq!(snapshot.is_dirty(&head, known).unwrap(), is_dirty, "against {status:?}");
+        }
     }
 
     fn git(&self, args: &str) -> String {

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use checkride_config::Config;
-use checkride_graph::{Graph, Key, Listings, World};
+use checkride_graph::{Graph, Key, Listings, World, counts_all_programs};
 use checkride_model::{Check, Digest, Env, Event, Files, Listing};
 use checkride_packs::Packages;
 use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
@@ -147,11 +147,27 @@ impl Cache {
         StatCache::from_bytes(&patch, &self.store.get_bytes(Kind::StatTree, self.checkout)?)
     }
 
-    /// Starts to read the results that these checks last had, since most will have them again.
-    pub fn expect<'a>(&mut self, checks: impl Iterator<Item = &'a Check>) {
-        let cached = checks.filter(|check| check.command().is_some());
-        let keys = cached.filter_map(|check| self.history.of(&check.name)?.key).collect();
-        self.store.expect(Kind::Result, keys);
+    /// Keeps a first snapshot's tree ahead of the run's end.
+    pub fn keep_first_tree(&mut self, snapshot: &Snapshot) {
+        if self.store.is_writable() {
+            self.store.put_pieces(Kind::StatTree, self.checkout, &snapshot.encode_ahead());
+        }
+    }
+
+    /// Reads the results that these checks last had, since most will have them again.
+    pub fn read_ahead<'a>(&mut self, checks: impl Iterator<Item = &'a Check>) {
+        let cached = checks.filter(|check| self.keys_as_a_command(check));
+        let keys = Vec::from_iter(cached.filter_map(|check| self.history.of(&check.name)?.key));
+        self.store.read_ahead(Kind::Result, keys.into_iter());
+    }
+
+    /// Whether `check` gets a key that holds every program on `PATH`.
+    pub fn keys_all_programs(&self, check: &Check) -> bool {
+        counts_all_programs(check) && self.keys_as_a_command(check)
+    }
+
+    fn keys_as_a_command(&self, check: &Check) -> bool {
+        check.command().is_some() && self.refuses(check).is_none()
     }
 
     /// Why `check` is not cached, whatever its inputs.

@@ -90,7 +90,8 @@ impl Runner<'_> {
         let ready = batch.iter().filter(goes_by_snapshot).map(|it| (it.step, it.not_before));
         let finished = self.unverified.iter().map(|it| (it.step, it.finished_at));
         let steps: Vec<_> = ready.chain(finished).collect();
-        let wants_programs = steps.iter().any(|(step, _)| graph.keys_all_programs(*step));
+        let wants_programs =
+            steps.iter().any(|(step, _)| cache.keys_all_programs(self.plan.check(*step)));
         let scopes = steps.into_iter().map(|(step, at)| (&**graph.scope(step), at));
         self.log.look_beside(scopes, world, |outside| {
             if wants_programs {

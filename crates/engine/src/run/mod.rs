@@ -45,8 +45,6 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let request = request.settled()?;
     let (mut workspace, mut out, started) = open(&request, events)?;
     let plan = workspace.graph.plan.clone();
-    let selected = Vec::from_iter((0..plan.steps.len()).filter(|it| workspace.is_selected(*it)));
-    workspace.cache.expect(selected.into_iter().map(|step| plan.check(step)));
     let ran = check(&request, &mut workspace, &mut out, None, events);
     let is_whole = |pool: &Option<Pool>| pool.as_ref().is_none_or(|pool| pool.signal().is_none());
     let compared = ran.as_ref().ok().filter(|(_, pool)| is_whole(pool));

@@ -97,7 +97,7 @@ impl<'a> Past<'a> {
     }
 
     fn may_differ(&self, file: &Path) -> bool {
-        let Changes { inside, outside } = self.changes;
+        let Changes { inside, outside, .. } = self.changes;
         if let Some(package) = package_of(file) {
             let is_resolver = |file: &Path| RESOLVERS.iter().any(|name| file.ends_with(name));
             let mut resolvers = inside.iter().filter(|it| is_resolver(it.path.as_path()));

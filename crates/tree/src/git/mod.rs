@@ -56,6 +56,8 @@ pub struct Changes {
     pub inside: Vec<Change>,
     /// Absolute paths elsewhere in the work tree, when the checked repo is a directory of it.
     pub outside: Vec<PathBuf>,
+    /// Whether the work tree differs from the index too, where that was seen on the way.
+    has_unstaged: Option<bool>,
 }
 
 impl Checkout {
@@ -174,21 +176,27 @@ impl Checkout {
 }
 
 impl Snapshot {
-    /// Whether `git status` would print a line, untracked files included.
-    pub fn is_dirty(&self, head: &str) -> Result<bool, GitError> {
+    /// Whether `git status` would print a line, untracked files included. This snapshot's `changes`
+    /// since any commit spare it a pass.
+    pub fn is_dirty(&self, head: &str, changes: Option<&Changes>) -> Result<bool, GitError> {
         let by_git = |cli: &Cli| self.checkout().may_filter().and_then(|()| cli.is_dirty());
-        self.checkout().ask(|native| native.is_dirty(self, head), by_git)
+        let known = changes.and_then(|changes| changes.has_unstaged);
+        let by_gix = |native: &Native| {
+            Ok(!native.staged(head)?.is_empty()
+                || known.map_or_else(|| native.has_unstaged(self), Ok)?)
+        };
+        self.checkout().ask(by_gix, by_git)
     }
 
     /// The paths in which the work tree differs from `commit`, with untracked ones, sorted.
     pub fn changes_since(&self, commit: &str) -> Result<Changes, GitError> {
         let by_git = |cli: &Cli| {
             self.checkout().may_filter()?;
-            let Changes { inside, outside } = cli.changes(commit)?;
+            let changes = cli.changes(commit)?;
             // Of a directory that it cannot list, git only warns. A path's first change is kept.
             let unlisted = self.unreadable(&RelPath::root()).into_iter();
             let unlisted = unlisted.map(|(path, _)| Change::new(path, ChangeKind::Subtree));
-            Ok(Changes { inside: unlisted.chain(inside).collect(), outside })
+            Ok(Changes { inside: unlisted.chain(changes.inside).collect(), ..changes })
         };
         let mut changes = self.checkout().ask(|native| native.changes(self, commit), by_git)?;
         changes.inside.sort_by(|one, other| one.path.cmp(&other.path));

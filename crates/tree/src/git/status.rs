@@ -21,12 +21,9 @@ use crate::writes::{Change, ChangeKind};
 const DIRS_PER_JOB: usize = 16;
 
 impl Native {
-    pub(super) fn is_dirty(&self, snapshot: &Snapshot, head: &str) -> Result<bool, GitError> {
-        if !self.staged(head)?.is_empty() {
-            return Ok(true);
-        }
+    pub(super) fn has_unstaged(&self, snapshot: &Snapshot) -> Result<bool, GitError> {
         let survey = self.survey(snapshot, 1)?;
-        if !survey.untracked.is_empty() || survey.unsure.iter().any(is_resized) {
+        if survey.is_surely_dirty() {
             return Ok(true);
         }
         let repo = self.repo();
@@ -42,6 +39,7 @@ impl Native {
     pub(super) fn changes(&self, snapshot: &Snapshot, commit: &str) -> Result<Changes, GitError> {
         let mut staged = self.staged(commit)?;
         let survey = self.survey(snapshot, usize::MAX)?;
+        let mut has_unstaged = survey.is_surely_dirty();
         let mut inside = survey.untracked;
         let repo = self.repo();
         let mut reader = Reader::new(&repo, self, snapshot);
@@ -54,6 +52,7 @@ impl Native {
             let path = RelPath::new(indexed.path(&self.index).to_vec());
             let before = staged.get(&path).copied().unwrap_or(Some((indexed.mode, indexed.id)));
             let after = reader.blob(indexed, on_disk)?;
+            has_unstaged |= after != Some((indexed.mode, indexed.id));
             // A conflict has several entries for one path, and each must find the commit's side.
             if indexed.stage_raw() == 0 {
                 staged.remove(&path);
@@ -64,7 +63,7 @@ impl Native {
             let indexed = self.index.entry_by_path(path.as_bytes().into());
             note(path, before, indexed.map(|entry| (entry.mode, entry.id)));
         }
-        Ok(Changes { inside, outside: Vec::new() })
+        Ok(Changes { inside, outside: Vec::new(), has_unstaged: Some(has_unstaged) })
     }
 
     fn survey<'a>(&'a self, snapshot: &'a Snapshot, enough: usize) -> Result<Survey<'a>, GitError> {
@@ -114,6 +113,10 @@ struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
+    fn is_surely_dirty(&self) -> bool {
+        !self.untracked.is_empty() || self.unsure.iter().any(is_resized)
+    }
+
     /// `tracked` are the index's entries below `path`.
     fn compare(
         &mut self,

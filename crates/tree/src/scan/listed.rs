@@ -37,7 +37,7 @@ impl<'a> Listed<'a> {
         })?;
         let mut names: Vec<_> = places.into_iter().map(|place| &text[place]).collect();
         names.sort_unstable();
-        Ok(Self { stamp, holds: stamp.settles_at(now) <= now, names })
+        Ok(Self { stamp, holds: stamp.has_settled(now), names })
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -144,9 +144,9 @@ impl<'a> Scan<'a> {
         let mut found = Found::with_room(listing.names.len());
         let mut deeper = Vec::new();
         for (index, &name) in listing.names.iter().enumerate() {
-            let before = old.and_then(|old| {
-                old.entries.get(index).filter(|at| *at.name == *name).or_else(|| old.entry(name))
-            });
+            let is_it = |at: &&Entry| std::ptr::eq(&*at.name, name) || *at.name == *name;
+            let before = old
+                .and_then(|old| old.entries.get(index).filter(is_it).or_else(|| old.entry(name)));
             // Most entries need no place, and making one costs half as much as their stat.
             let focused = place.regions.is_some().then(|| self.enter(place, name));
             let is_out_of_focus = focused.as_ref().is_some_and(|it| self.is_out_of_focus(it));
