@@ -8,8 +8,8 @@ REPO has its dependencies installed. FILE, from REPO, is a source file with `//`
 warm  nothing has changed since the last run
 edit  FILE has a new comment at its end, which no cache has seen
 
-The bare commands keep their tools' own caches. Each side must end as it did the first time. The
-last line printed is JSON.
+The bare commands keep their tools' own caches. Every command must pass, every time. The last line
+printed is JSON.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -29,10 +30,14 @@ from monorepo import positive
 Command = tuple[list[str], Path]
 
 
-def timed(commands: list[Command]) -> tuple[float, list[int]]:
+def timed(commands: list[Command]) -> float:
     started = time.perf_counter()
-    done = [subprocess.run(argv, cwd=cwd, capture_output=True) for argv, cwd in commands]
-    return time.perf_counter() - started, [each.returncode for each in done]
+    for argv, cwd in commands:
+        done = subprocess.run(argv, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        if done.returncode:
+            sys.stderr.buffer.write(done.stdout)
+            sys.exit(f"{shlex.join(argv)} exited {done.returncode}; time a repo that passes")
+    return time.perf_counter() - started
 
 
 def main() -> None:
@@ -60,17 +65,14 @@ def main() -> None:
                 # Each side gets an edit of its own, since they share the tools' caches.
                 if is_edited:
                     file.write_bytes(original + f"// {time.time_ns()}\n".encode())
-                seconds, codes = timed(commands)
-                if codes != first_codes[side]:
-                    sys.exit(f"{side} exited {codes}, and {first_codes[side]} the first time")
-                times[side].append(seconds)
+                times[side].append(timed(commands))
         return {side: round(statistics.median(each), 3) for side, each in times.items()}
 
     with tempfile.TemporaryDirectory(prefix="real-bench-") as cache:
         os.environ["CHECKRIDE_CACHE_DIR"] = cache
-        first_codes = {side: timed(commands)[1] for side, commands in sides.items()}
-        # The bare tools' first run may have written the gate's inputs.
-        timed(sides["gate"])
+        # The bare tools' first run may write the gate's inputs.
+        for side in ("gate", "bare", "gate"):
+            timed(sides[side])
         try:
             results = {"warm": median_times(False), "edit": median_times(True)}
         finally:
@@ -78,7 +80,7 @@ def main() -> None:
     for scenario, each in results.items():
         ratio = each["gate"] / each["bare"]
         print(f"{scenario}  gate {each['gate']:.3f} s  bare {each['bare']:.3f} s  {ratio:.3f}")
-    print(json.dumps({**results, "exit_codes": first_codes}))
+    print(json.dumps(results))
 
 
 if __name__ == "__main__":

@@ -45,6 +45,8 @@ LIMITS = {
 }
 MEMORY_LIMITS_MB = {1000: 100, 100: 40}
 GROWTH_LIMIT = 12
+# Runs of a few hundredths of a second vary more, so there are this many times as many.
+RUNS_FACTOR = {1000: 1, 100: 3}
 
 
 def monorepo(*args: object) -> str:
@@ -70,8 +72,8 @@ def measure(repo: Path, peers: tuple[str, ...], scenarios: tuple[str, ...], runs
         sys.exit(f"not on PATH: {', '.join(report['missing'])}; use benches/run --table")
     rows = [Row(**row) for row in report["results"]]
     for row in rows:
-        if row.tool == OURS and row.tasks != [row.expected_tasks]:
-            sys.exit(f"{row.scenario} ran {row.tasks} tasks, not {row.expected_tasks}")
+        if row.tool == OURS and row.inexact_runs:
+            sys.exit(f"{row.scenario} ran other tasks than the {row.expected_tasks} expected")
     return {(row.scenario, row.tool): row for row in rows}
 
 
@@ -104,6 +106,15 @@ def comparison(targets: int, results: Results) -> Iterator[str]:
     peaks = {tool: max(it.rss_mb for it in results.values() if it.tool == tool) for tool in NAMES}
     sizes = (f"{peak:.0f} MB" for peak in peaks.values())
     yield line("peak memory", "", *sizes, "", against(MEMORY_LIMITS_MB[targets], peaks[OURS]))
+
+
+def floor(repo: Path, runs: int) -> Iterator[str]:
+    tools = {OURS: OURS, "floor": "The floor", "turbo": NAMES["turbo"]}
+    results = measure(repo, ("floor", "turbo"), ("affected",), runs)
+    rows = [results["affected", tool] for tool in tools]
+    yield heading("`affected`, 100 targets", *tools.values())
+    yield line("time", *map(duration, rows))
+    yield line("ratio", *(f"{row.wall_s / rows[-1].wall_s:.2f}" for row in rows))
 
 
 def growth(small: Results, large: Results) -> Iterator[str]:
@@ -139,8 +150,10 @@ def main() -> None:
     # A failure leaves this behind, with the runners' output.
     scratch = Path(tempfile.mkdtemp(prefix="table-bench-"))
     repos = {targets: generate(scratch, targets, 100) for targets in LIMITS}
-    results = {size: measure(repo, PEERS, SCENARIOS, args.runs) for size, repo in repos.items()}
+    runs = {size: args.runs * factor for size, factor in RUNS_FACTOR.items()}
+    results = {size: measure(repo, PEERS, SCENARIOS, runs[size]) for size, repo in repos.items()}
     tables = [comparison(targets, each) for targets, each in results.items()]
+    tables.append(floor(repos[100], runs[100]))
     thin = (generate(scratch, targets, 30) for targets in (1000, 10_000))
     tables.append(growth(*(measure(repo, (), ("noop",), args.runs) for repo in thin)))
     tables.append(with_install(repos[1000], args.install, args.runs))

@@ -1,6 +1,7 @@
 //! The `checkride` command: arguments in; a report, machine output and an exit code out.
 
 mod agents;
+mod allocator;
 mod args;
 mod audit;
 mod baseline;
@@ -32,11 +33,8 @@ use args::{CacheCommand, Command, GraphFormat};
 use output::{complain, json, print};
 use target::TargetCommand;
 
-/// A run makes millions of small allocations on several threads.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
+    allocator::lift_huge_page_ban();
     let matches = match manual::command().try_get_matches() {
         Ok(matches) => matches,
         Err(help) if !help.use_stderr() => help.exit(),

@@ -61,6 +61,32 @@ fn a_second_signal_leaves_no_green_summary() {
 }
 
 #[test]
+fn a_signal_while_the_cache_is_saved_leaves_a_red_summary_and_a_digest() {
+    let gate = Gate::probing("true");
+    gate.check("").green();
+    // As the store closes, SQLite removes the first of these files and then closes the second.
+    let index = gate.store().join("store-v1/index.sqlite");
+    let files = format!("-P '{0}-shm' -P '{0}-wal'", index.display());
+    let term = "-e inject=/^unlink:signal=TERM:when=1 -e inject=close:delay_exit=1s";
+    let binary = crate::space::binary("checkride");
+    gate.sh(&format!(": >new; ! strace -f -qq -o /dev/null {files} {term} '{binary}' --digest"));
+    let summary = gate.json(".check/summary.json");
+    assert_eq!((&summary["ok"], &summary["run"]["partial"]), (&json!(false), &json!(true)));
+    assert_eq!(summary["digest"], gate.read(".check/digest.md"));
+    assert_eq!(gate.take_log(), ["probe"]);
+    gate.check("").green().ran("");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_check_may_use_huge_pages_as_it_could_on_its_own() {
+    let setting = "grep THP_enabled /proc/self/status";
+    let gate = Gate::probing(setting);
+    gate.check("").green();
+    assert_eq!(gate.read(".check/probe.stdout.txt").trim(), gate.sh(setting).trim());
+}
+
+#[test]
 fn a_tool_that_is_killed_reaches_no_verdict() {
     let gate = Gate::probing("kill -KILL $$");
     gate.check("").red("probe").shows("probe", json!({ "exit_code": -1 }));

@@ -79,6 +79,40 @@ fn a_file_that_was_hashed_ahead_counts_as_an_earlier_wave_left_it() {
 }
 
 #[test]
+fn a_file_is_not_hashed_ahead_between_two_writes_to_its_mapped_page() {
+    const WRITER: &str = r#"
+import mmap, os, time
+home = os.environ["HOME"]
+page = mmap.mmap(os.open("a.txt", os.O_RDWR), 0)
+page[:3] = b"yes"
+os.mkdir("moves-the-directory")
+os.rmdir("moves-the-directory")
+open(home + "/written", "w").close()
+while not os.path.exists(home + "/seen"):
+    time.sleep(0.02)
+time.sleep(0.3)
+page[:3] = open(home + "/last", "rb").read(3)
+"#;
+    let first = |check| plus(check, json!({ "order": 1, "inputs": ["b.txt"] }));
+    // The look after `look` sees the first write, and once `next` has started no job waits.
+    let gate = Gate::with(json!({
+        "write": first(logging("write", "python3 ~/writer.py")),
+        "look": first(cached("look", "until [ -e ~/written ]; do sleep 0.02; done")),
+        "next": first(logging("next", ": >~/seen; sleep 0.5")),
+        "probe": cached("probe", NOTHING_BAD),
+    }));
+    gate.write(gate.home.join("writer.py"), WRITER);
+    let run = |last: &str| {
+        gate.sh(&format!("rm -f ~/written ~/seen; echo {last} >~/last; echo old >a.txt"));
+        gate.write("b.txt", "b");
+        gate.tune("/checks/look", json!({ "timeout": 100 + last.as_bytes()[0] }));
+        gate.check("--concurrency 2")
+    };
+    run("yes").green();
+    run("BAD").red("probe");
+}
+
+#[test]
 fn a_large_plan_replays_all_but_what_an_edit_reaches() {
     let names = Vec::from_iter((0..70).map(|number| format!("t{number:02}")));
     let gate = Gate::with_targets("ts", &Vec::from_iter(names.iter().map(String::as_str)));

@@ -29,6 +29,8 @@ struct Repo {
     _space: TempDir,
     root: PathBuf,
     env: Env,
+    /// A file that is cut short once it has been read.
+    fleeting: Option<RelPath>,
 }
 
 impl Repo {
@@ -36,7 +38,7 @@ impl Repo {
         let space = tempfile::tempdir().unwrap();
         let top = space.path().canonicalize().unwrap();
         let env = Env::from_iter([("PATH", top.join("bin")), ("HOME", top.join("home"))]);
-        let repo = Self { _space: space, root: top.join("repo"), env };
+        let repo = Self { _space: space, root: top.join("repo"), env, fleeting: None };
         fs::create_dir(&repo.root).unwrap();
         files.iter().for_each(|(path, text)| repo.write(path, text));
         repo
@@ -126,7 +128,11 @@ impl Files for Repo {
     }
 
     fn read(&self, path: &RelPath) -> io::Result<Vec<u8>> {
-        fs::read(path.under(&self.root))
+        let bytes = fs::read(path.under(&self.root))?;
+        if self.fleeting.as_ref() == Some(path) {
+            fs::write(path.under(&self.root), "{")?;
+        }
+        Ok(bytes)
     }
 }
 

@@ -1,6 +1,6 @@
 //! How Node's tools are found, started and judged.
 
-use checkride_model::{Action, Check, RawFiles, Reads};
+use checkride_model::{Action, Check, RawFiles, Reads, RelPath};
 
 use super::{Repo, always_counts, argv, assert_refused, command, variable};
 use crate::{Context, judge};
@@ -195,4 +195,15 @@ fn every_report_that_a_script_prints_counts() {
             assert_eq!(verdict(&repo, &check, 0, &stdout), expected, "{stdout}");
         }
     }
+}
+
+#[test]
+fn jest_is_not_narrowed_if_its_settings_cannot_be_read_again() {
+    let mut repo = with_tools(&["jest"], &[("package.json", r#"{"jest": {}}"#)]);
+    let narrows = |repo: &Repo| {
+        !command(&repo.check(r#"{"checks": {"test": "jest"}}"#, "test")).changed_args.is_empty()
+    };
+    assert!(narrows(&repo));
+    repo.fleeting = Some(RelPath::new("package.json"));
+    assert!(!narrows(&repo));
 }

@@ -1,0 +1,11 @@
+//! A run makes millions of small allocations on several threads.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// mimalloc is built not to ask for huge pages, which cost memory and save no time. It then bars
+/// them for the whole process, and every check would inherit that.
+pub fn lift_huge_page_ban() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(false);
+}
