@@ -61,6 +61,7 @@ fn a_second_signal_leaves_no_green_summary() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_signal_while_the_cache_is_saved_leaves_a_red_summary_and_a_digest() {
     let gate = Gate::probing("true");
     gate.check("").green();
@@ -79,7 +80,7 @@ fn a_signal_while_the_cache_is_saved_leaves_a_red_summary_and_a_digest() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_check_may_use_huge_pages_as_it_could_on_its_own() {
+fn a_check_does_not_inherit_the_allocators_ban_on_huge_pages() {
     let setting = "grep THP_enabled /proc/self/status";
     let gate = Gate::probing(setting);
     gate.check("").green();

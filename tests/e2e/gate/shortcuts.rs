@@ -17,6 +17,7 @@ fn workspace() -> Gate {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_warm_run_opens_only_the_package_json_that_changed() {
     let gate = workspace();
     let opened = || {
@@ -138,6 +139,7 @@ fn a_tree_is_dirty_when_git_says_so_of_a_file_whose_line_endings_changed() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_kill_during_a_built_in_check_loses_no_earlier_result() {
     let early = plus(cached("early", "true"), json!({ "order": "first", "inputs": ["a.txt"] }));
     let links = json!({ "use": "links", "cache": false });
