@@ -28,8 +28,8 @@ pub(crate) fn resolve(
         && [&flags.only, &flags.skip, &flags.include].iter().all(|tokens| tokens.is_empty())
         && !request.discover
         && request.baseline == Purpose::Gate;
-    let (static_only, packages) = (request.static_only, savings.packages.clone());
-    let consumer = Consumer { pins, static_only, selects_by_config, packages };
+    let (static_only, parsed) = (request.static_only, savings.parsed.clone());
+    let consumer = Consumer { pins, static_only, selects_by_config, parsed };
     let discovers = request.discover && config.targets.is_empty();
     let mut config = std::borrow::Cow::Borrowed(config);
     if discovers {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use checkride_config::{CheckEntry, Config};
 use checkride_graph::{Graph, PlanError, Settings};
 use checkride_model::{Files, Project, RelPath, Tuning};
-use checkride_packs::Packages;
+use checkride_packs::Parsed;
 use checkride_tree::{Pattern, Patterns};
 
 use crate::baseline::{self, Masker};
@@ -16,7 +16,7 @@ use crate::{Error, Request, consumer};
 pub(crate) struct Savings {
     /// Whether only the selected checks will be asked about.
     pub is_for_a_run: bool,
-    pub packages: Arc<Packages>,
+    pub parsed: Arc<Parsed>,
 }
 
 /// The plan that `config` gives on these files.

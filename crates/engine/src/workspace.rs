@@ -87,7 +87,7 @@ impl Workspace {
             rayon::join(|| ask_git(files), || files.big_ignored_dirs(BIG_IGNORED_DIR))
         };
         let is_for_a_run = access == Access::ReadWrite;
-        let savings = Savings { is_for_a_run, packages: cache.packages.clone() };
+        let savings = Savings { is_for_a_run, parsed: cache.parsed.clone() };
         let resolve =
             |files: &Snapshot| planning::resolve(request, &config, files, &masker, &savings);
         let plan = |project| planning::plan(request, &config, project);

@@ -15,7 +15,7 @@ pub struct Consumer {
     /// Whether nothing but the config can select a check or name one. An opt-in slot that the config
     /// cannot reach then has no check at all, which in a large repo halves the work.
     pub selects_by_config: bool,
-    pub packages: std::sync::Arc<crate::Packages>,
+    pub parsed: std::sync::Arc<crate::Parsed>,
 }
 
 /// The `[tools]` of a pins file. `Err` says what is wrong with it.

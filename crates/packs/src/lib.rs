@@ -18,6 +18,7 @@ mod judge;
 mod memo;
 mod node;
 mod packs;
+mod parsed;
 mod pins;
 pub mod registry;
 mod resolve;
@@ -42,7 +43,7 @@ pub use dependencies::is_manifest;
 pub use facts::{Facts, Install, cargo_members, cargo_workspace, facts};
 pub use go_work::reached_modules;
 pub use judge::judge;
-pub use node::Packages;
+pub use parsed::Parsed;
 pub use registry::{blessed_adapter, is_marked, is_tool_config, tool_of};
 pub use resolve::{
     DEFAULT_TIMEOUT_SECONDS, RECURSIVE_SLOTS, Written, discover, implicit_pack, resolve,

@@ -52,7 +52,9 @@ fn go_flags(draft: &Draft<'_>, seal: Option<&[String]>) -> Option<OsString> {
     let given = |name| cx.env.get(name).filter(|_| is_passed(name));
     given("GOFLAGS").map(OsString::from).or_else(|| {
         let file = given("GOENV").map(Into::into).or(Home::Config("go/env").paths(cx.env).pop())?;
-        let saved = std::fs::read_to_string(file).ok()?;
-        saved.lines().rev().find_map(|line| line.strip_prefix("GOFLAGS=")).map(Into::into)
+        draft.survey.go_flags.get(&file, || {
+            let saved = std::fs::read_to_string(&file).ok()?;
+            saved.lines().rev().find_map(|line| line.strip_prefix("GOFLAGS=")).map(Into::into)
+        })
     })
 }

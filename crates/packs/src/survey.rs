@@ -1,12 +1,16 @@
 //! What one resolution has learnt of the repo and the machine, shared by all its targets.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use checkride_model::{Digest, Pack, RelPath};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::memo::Memo;
+use crate::parsed::Form;
 use crate::{Context, cargo, dependencies, node, packs, pins};
 
 pub(crate) struct Survey<'a> {
@@ -16,6 +20,8 @@ pub(crate) struct Survey<'a> {
     pub cargo: cargo::Known,
     pub node: node::Known,
     pub pins: pins::Known,
+    /// The flags that `go env -w` saved, by the file that holds them.
+    pub go_flags: Memo<PathBuf, Option<OsString>>,
     pub ignore_rules: OnceLock<Vec<PathBuf>>,
     pub pinned_by: Memo<Pack, Arc<[String]>>,
     /// Whether any directory has the pack's marker.
@@ -26,7 +32,7 @@ pub(crate) struct Survey<'a> {
     /// For each root of Python sources, a digest of what can be imported from it.
     pub modules: Memo<RelPath, Digest>,
     json: Memo<PathBuf, Option<Arc<Value>>>,
-    packages: Memo<RelPath, Option<Arc<node::Package>>>,
+    packages: Memo<OsString, Option<Arc<node::Package>>>,
     toml: Memo<PathBuf, Option<Arc<toml::Table>>>,
 }
 
@@ -47,6 +53,7 @@ impl<'a> Survey<'a> {
             cargo: cargo::Known::default(),
             node: node::Known::new(configs),
             pins: pins::Known::default(),
+            go_flags: Memo::default(),
             ignore_rules: OnceLock::new(),
             pinned_by: Memo::default(),
             marked: Memo::default(),
@@ -59,22 +66,37 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// See [`crate::Parsed::get`].
+    pub fn parsed<T: Serialize + DeserializeOwned>(
+        &self,
+        absolute: &Path,
+        form: Form,
+        parse: impl FnOnce() -> Option<T>,
+    ) -> Option<T> {
+        self.consumer.parsed.get(&self.cx, absolute, form, parse)
+    }
+
     /// The `package.json` at this path. `None` if it cannot be read or parsed.
     pub fn package(&self, absolute: &Path) -> Option<Arc<node::Package>> {
-        match self.cx.relative(absolute) {
-            Some(file) => self.packages.get(&file, || self.consumer.packages.get(&self.cx, &file)),
-            None => node::Package::read(&self.cx, absolute).map(Arc::new),
-        }
+        let parse = || node::Package::read(&self.cx, absolute);
+        self.packages
+            .get(absolute.as_os_str(), || self.parsed(absolute, Form::Package, parse).map(Arc::new))
     }
 
     /// A JSON file that several adapters read.
     pub fn json(&self, absolute: &Path) -> Option<Arc<Value>> {
-        self.json.get(absolute, || self.cx.json(absolute).map(Arc::new))
+        let parse = || self.cx.json(absolute);
+        self.json.get(absolute, || self.parsed(absolute, Form::Json, parse).map(Arc::new))
     }
 
     /// A TOML file that several adapters read. `None` if it cannot be read or parsed.
     pub fn toml(&self, absolute: &Path) -> Option<Arc<toml::Table>> {
-        self.toml.get(absolute, || self.cx.toml(absolute).ok().map(Arc::new))
+        self.toml.get(absolute, || self.own_toml(absolute).map(Arc::new))
+    }
+
+    /// As `toml`, for a reader that keeps what it needs itself.
+    pub fn own_toml(&self, absolute: &Path) -> Option<toml::Table> {
+        self.parsed(absolute, Form::Toml, || self.cx.toml(absolute).ok())
     }
 
     /// Those of the manifests that lie below `dir`.

@@ -63,8 +63,8 @@ pub enum Kind {
     Ledgers,
     /// The content of a tool, by the stats of its files.
     Tool,
-    /// What a checkout's `package.json` files say.
-    Packages,
+    /// What a checkout's manifests say.
+    Parsed,
 }
 
 pub struct Store {

@@ -16,29 +16,53 @@ fn workspace() -> Gate {
     gate
 }
 
-#[test]
-#[cfg(target_os = "linux")]
-fn a_warm_run_opens_only_the_package_json_that_changed() {
-    let gate = workspace();
-    let opened = || {
-        let mut command = gate.command("strace");
-        command.args(["-f", "-qq", "-e", "trace=/^open", crate::space::binary("checkride")]);
-        let trace = gate.finish(&mut command).green().output.stderr;
-        let is_opened = |name: &&str| trace.contains(&format!("/{name}/package.json"));
-        Vec::from_iter(["app", "core", "lone"].into_iter().filter(is_opened))
-    };
-    assert_eq!(opened(), [""; 0]);
-    gate.write("lone/package.json", r#"{ "name": "alone" }"#);
-    assert_eq!(opened(), ["lone"]);
+/// A pack, a manifest, and the text with which it depends on `core`. Some hold a value of each type.
+const MANIFESTS: [(&str, &str, &str); 7] = [
+    ("ts", "package.json", r#"{ "dependencies": { "it": "file:../core" } }"#),
+    ("ts", "tsconfig.json", r#"{ "references": [{ "path": "../core" }], "x": [null, -1, 1.5] }"#),
+    ("rust", "Cargo.toml", "x = [2020-01-01, nan]\n[dependencies]\nit = { path = '../core' }"),
+    ("python", "pyproject.toml", "[tool.uv.sources]\nit = { path = '../core' }"),
+    ("go", "go.mod", "module app\nreplace it => ../core"),
+    ("go", "go.work", "use ../core"),
+    ("terraform", "main.tf", r#"module "it" { source = "../core" }"#),
+];
+
+/// For each manifest, a repo that a run has seen at rest, and the path of `app`'s.
+fn with_each_manifest(test: impl Fn(Gate, String)) {
+    for (lang, name, text) in MANIFESTS {
+        let (gate, path) =
+            (Gate::with_targets(lang, &["core", "lone", "app"]), format!("app/{name}"));
+        gate.write(&path, text);
+        gate.warm();
+        test(gate, path);
+    }
 }
 
 #[test]
-fn a_package_json_counts_anew_after_an_edit_that_keeps_its_size_and_mtime() {
-    let gate = workspace();
-    gate.backdate("app/package.json", "core", "lone");
-    gate.check("").ran("app");
-    gate.after("echo edited >lone/src.txt").ran("app lone");
-    gate.after("echo edited >core/src.txt").ran("core");
+#[cfg(target_os = "linux")]
+fn a_warm_run_opens_a_manifest_only_if_it_changed() {
+    with_each_manifest(|gate, path| {
+        let is_opened = || {
+            let mut command = gate.command("strace");
+            command.args(["-f", "-qq", "-e", "trace=/^open", crate::space::binary("checkride")]);
+            gate.finish(&mut command).green().output.stderr.contains(&format!("/{path}"))
+        };
+        gate.write("lone/src.txt", "edited");
+        assert!(!is_opened(), "{path}");
+        gate.edit(&path, "core", "lone");
+        assert!(is_opened(), "{path}");
+    });
+}
+
+#[test]
+fn a_manifest_holds_until_an_edit_even_one_that_keeps_its_size_and_mtime() {
+    with_each_manifest(|gate, path| {
+        gate.after("echo edited >core/src.txt").ran("app core");
+        gate.backdate(&path, "core", "lone");
+        gate.check("").ran("app");
+        gate.after("echo edited >lone/src.txt").ran("app lone");
+        gate.after("echo again >core/src.txt").ran("core");
+    });
 }
 
 #[test]

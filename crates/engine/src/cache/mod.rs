@@ -15,7 +15,7 @@ use std::sync::Arc;
 use checkride_config::Config;
 use checkride_graph::{Graph, Key, Listings, World, counts_all_programs};
 use checkride_model::{Check, Digest, Env, Event, Files, Listing};
-use checkride_packs::Packages;
+use checkride_packs::Parsed;
 use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
 use checkride_tree::git::Checkout;
 use checkride_tree::{Saved, Snapshot, StatCache};
@@ -44,7 +44,7 @@ pub(crate) struct Cache {
     /// Names the checkout, for the records that are its own.
     checkout: Digest,
     history: History,
-    pub packages: Arc<Packages>,
+    pub parsed: Arc<Parsed>,
     /// Listings known to be in the store.
     recorded: FxHashSet<Digest>,
     warned: FxHashSet<String>,
@@ -109,7 +109,7 @@ impl Cache {
             .flatten();
         let checkout = Digest::of(request.cwd.as_os_str().as_encoded_bytes());
         let history = store.get(Kind::History, checkout).unwrap_or_default();
-        let packages = store.get(Kind::Packages, checkout).unwrap_or_default();
+        let parsed = store.get(Kind::Parsed, checkout).unwrap_or_default();
         let max_size = DEFAULT_MAX_SIZE;
         let (recorded, warned, freshened) = Default::default();
         Self {
@@ -121,7 +121,7 @@ impl Cache {
             max_size,
             checkout,
             history,
-            packages,
+            parsed,
             recorded,
             warned,
             freshened,
@@ -264,8 +264,8 @@ impl Cache {
                     self.store.put_pieces(Kind::StatTree, self.checkout, &tree);
                 }
             }
-            if self.packages.settle(|file| snapshot.is_file(file)) {
-                self.store.put(Kind::Packages, self.checkout, &self.packages);
+            if self.parsed.settle(|file| snapshot.is_file(file)) {
+                self.store.put(Kind::Parsed, self.checkout, &self.parsed);
             }
             if self.history.has_changed() {
                 self.store.put(Kind::History, self.checkout, &self.history);

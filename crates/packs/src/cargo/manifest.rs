@@ -54,9 +54,9 @@ impl Manifest {
     pub fn at(survey: &Survey<'_>, dir: &Path) -> Option<Arc<Self>> {
         survey.cargo.manifests.get(dir, || {
             let path = dir.join("Cargo.toml");
-            survey.cx.is_file(&path).then(|| match survey.cx.toml(&path) {
-                Ok(table) => Arc::new(Self::new(dir, &Value::Table(table))),
-                Err(_) => Arc::new(Self { broken: true, ..Self::default() }),
+            survey.cx.is_file(&path).then(|| match survey.own_toml(&path) {
+                Some(table) => Arc::new(Self::new(dir, &Value::Table(table))),
+                None => Arc::new(Self { broken: true, ..Self::default() }),
             })
         })
     }

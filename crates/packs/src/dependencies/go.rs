@@ -5,7 +5,8 @@ use std::path::Path;
 use checkride_model::Pack;
 
 use super::Edges;
-use crate::Context;
+use crate::parsed::Form;
+use crate::survey::Survey;
 
 pub(super) fn read_module(edges: &mut Edges<'_>) -> Option<()> {
     let (survey, cx) = (edges.survey, edges.survey.cx);
@@ -28,14 +29,14 @@ pub(super) fn read_module(edges: &mut Edges<'_>) -> Option<()> {
             }
         }
     }
-    let directives = directives(&cx.text(&edges.file).ok()?)?;
+    let directives = directives_in(survey, &edges.file)?;
     directives.iter().filter_map(|words| replacement(words)).for_each(|dir| edges.own(dir));
     Some(())
 }
 
 /// In a workspace a module can import any other without requiring it, so each depends on all.
 pub(super) fn read_workspace(edges: &mut Edges<'_>) -> Option<()> {
-    for words in directives(&edges.survey.cx.text(&edges.file).ok()?)? {
+    for words in directives_in(edges.survey, &edges.file)? {
         match &words[..] {
             [verb, dir] if verb == "use" => edges.inherited(dir),
             _ => replacement(&words).into_iter().for_each(|dir| edges.inherited(dir)),
@@ -45,8 +46,8 @@ pub(super) fn read_workspace(edges: &mut Edges<'_>) -> Option<()> {
 }
 
 /// The directories that a `go.work` uses, as written.
-pub(crate) fn modules(cx: &Context<'_>, file: &Path) -> Option<Vec<String>> {
-    let used = directives(&cx.text(file).ok()?)?.into_iter().filter(|words| words[0] == "use");
+pub(crate) fn modules(survey: &Survey<'_>, file: &Path) -> Option<Vec<String>> {
+    let used = directives_in(survey, file)?.into_iter().filter(|words| words[0] == "use");
     Some(used.filter_map(|words| words.into_iter().nth(1)).collect())
 }
 
@@ -55,6 +56,10 @@ fn replacement(words: &[String]) -> Option<&String> {
         [verb, .., arrow, dir] if verb == "replace" && arrow == "=>" => Some(dir),
         _ => None,
     }
+}
+
+pub(crate) fn directives_in(survey: &Survey<'_>, file: &Path) -> Option<Vec<Vec<String>>> {
+    survey.parsed(file, Form::GoDirectives, || directives(&survey.cx.text(file).ok()?))
 }
 
 /// Each directive's words, with its block's verb in front. `None` if a quote or block stays open.

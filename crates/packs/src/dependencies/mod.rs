@@ -13,7 +13,9 @@ use checkride_model::{Dependency, Pack, RelPath, Target};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::go::{directives as go_directives, modules as go_modules};
+pub(crate) use self::go::{
+    directives as go_directives, directives_in as go_directives_in, modules as go_modules,
+};
 use crate::context::follow;
 use crate::globs;
 use crate::survey::Survey;
@@ -90,7 +92,7 @@ pub(crate) fn is_workspace_root(survey: &Survey<'_>, pack: Pack, dir: &RelPath) 
         Pack::Rust => cargo::is_workspace_root(survey, &absolute),
         Pack::Ts => npm::is_workspace_root(survey, &absolute),
         Pack::Go => survey.cx.files.is_file(&dir.join("go.work")),
-        Pack::Python => uv::is_workspace_root(&survey.cx, &absolute),
+        Pack::Python => uv::is_workspace_root(survey, &absolute),
         Pack::Terraform | Pack::Bash | Pack::Repo => false,
     }
 }
@@ -102,8 +104,8 @@ pub(crate) fn only_lists_members(survey: &Survey<'_>, manifest: &RelPath) -> boo
         Some(Kind::Cargo) => cargo::only_lists_members(survey, &dir),
         Some(Kind::GoWork) => true,
         Some(Kind::Npm) => npm::only_lists_members(survey, &dir),
-        Some(Kind::Tsconfig) => tsconfig::only_lists_members(&survey.cx, &dir),
-        Some(Kind::Uv) => uv::only_lists_members(&survey.cx, &dir),
+        Some(Kind::Tsconfig) => tsconfig::only_lists_members(survey, &dir),
+        Some(Kind::Uv) => uv::only_lists_members(survey, &dir),
         _ => false,
     }
 }

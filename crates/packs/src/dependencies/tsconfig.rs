@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::{Edges, is_manifest};
 use crate::context::follow;
+use crate::globs;
 use crate::json::strings;
+use crate::survey::Survey;
 use crate::tsconfig::{self, Config};
-use crate::{Context, globs};
 
 /// Stands for the directory of the config at the start of an `extends` chain.
 const CONFIG_DIR: &str = "${configDir}";
@@ -61,8 +62,8 @@ pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
 }
 
 /// A solution file: it builds the projects that it refers to, and nothing else.
-pub(super) fn only_lists_members(cx: &Context<'_>, dir: &Path) -> bool {
-    let Some(json) = cx.json::<Value>(&dir.join("tsconfig.json")) else { return false };
+pub(super) fn only_lists_members(survey: &Survey<'_>, dir: &Path) -> bool {
+    let Some(json) = survey.json(&dir.join("tsconfig.json")) else { return false };
     let lists: Vec<_> = ["files", "include"].iter().filter_map(|key| json.get(key)).collect();
     json.get("references").is_some()
         && !lists.is_empty()

@@ -6,14 +6,15 @@ use checkride_model::Pack;
 use toml::Value;
 
 use super::{Edges, matching_dirs, workspace_above};
-use crate::Context;
+use crate::survey::Survey;
 
 pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
-    let (survey, cx) = (edges.survey, edges.survey.cx);
-    if let Some(root) = workspace_above(survey, Pack::Python, |dir| members(&project(&cx, dir)?)) {
+    let survey = edges.survey;
+    if let Some(root) = workspace_above(survey, Pack::Python, |dir| members(&project(survey, dir)?))
+    {
         edges.own(root);
     }
-    let project = project(&cx, &edges.dir)?;
+    let project = project(survey, &edges.dir)?;
     edges.name = at(&project, "project.name").and_then(Value::as_str).map(normal_name);
     let members = members(&project);
     // A root's sources hold for its members too, which all share one environment.
@@ -50,17 +51,17 @@ pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
     Some(())
 }
 
-pub(super) fn is_workspace_root(cx: &Context<'_>, dir: &Path) -> bool {
-    cx.is_file(&dir.join("pyproject.toml"))
-        && project(cx, dir).is_none_or(|project| members(&project).is_some())
+pub(super) fn is_workspace_root(survey: &Survey<'_>, dir: &Path) -> bool {
+    survey.cx.is_file(&dir.join("pyproject.toml"))
+        && project(survey, dir).is_none_or(|project| members(&project).is_some())
 }
 
-pub(super) fn only_lists_members(cx: &Context<'_>, dir: &Path) -> bool {
-    project(cx, dir).is_some_and(|it| members(&it).is_some() && it.get("project").is_none())
+pub(super) fn only_lists_members(survey: &Survey<'_>, dir: &Path) -> bool {
+    project(survey, dir).is_some_and(|it| members(&it).is_some() && it.get("project").is_none())
 }
 
-fn project(cx: &Context<'_>, dir: &Path) -> Option<Value> {
-    cx.toml(&dir.join("pyproject.toml")).ok().map(Value::Table)
+fn project(survey: &Survey<'_>, dir: &Path) -> Option<Value> {
+    survey.own_toml(&dir.join("pyproject.toml")).map(Value::Table)
 }
 
 fn members(project: &Value) -> Option<Vec<String>> {

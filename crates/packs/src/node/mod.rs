@@ -14,7 +14,6 @@ use serde::Deserialize;
 pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
 pub(crate) use self::manager::Manager;
 pub(crate) use self::package::Package;
-pub use self::package::Packages;
 use crate::memo::Memo;
 use crate::survey::Survey;
 

@@ -1,10 +1,5 @@
 //! What resolving needs of a `package.json`, in a form that is kept from run to run.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
-
-use checkride_model::{Digest, RelPath};
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -75,40 +70,4 @@ fn members(json: &Value) -> Option<Vec<String>> {
     let workspaces = json.get("workspaces")?;
     let patterns = workspaces.get("packages").unwrap_or(workspaces).as_array()?;
     Some(patterns.iter().filter_map(Value::as_str).map(str::to_owned).collect())
-}
-
-/// Each package with the version of the file that it was read from.
-type ByPath = FxHashMap<RelPath, (Digest, Arc<Package>)>;
-
-/// The repo's packages as earlier runs read them. One is used only while its file's stat holds.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Packages {
-    known: Mutex<ByPath>,
-    #[serde(skip)]
-    has_learned: AtomicBool,
-}
-
-impl Packages {
-    pub(crate) fn get(&self, cx: &Context<'_>, file: &RelPath) -> Option<Arc<Package>> {
-        let read = || Package::read(cx, &cx.absolute(file)).map(Arc::new);
-        // Taken first, so that a write during the read leaves a version that is never seen again.
-        let Some(version) = cx.files.version(file) else { return read() };
-        let known = || self.known.lock().expect("not poisoned");
-        if let Some((_, package)) = known().get(file).filter(|(of, _)| *of == version) {
-            return Some(package.clone());
-        }
-        let package = read()?;
-        known().insert(file.clone(), (version, package.clone()));
-        self.has_learned.store(true, Relaxed);
-        Some(package)
-    }
-
-    /// Whether it has anything new to keep. If so, it forgets the files that `is_there` denies.
-    pub fn settle(&self, is_there: impl Fn(&RelPath) -> bool) -> bool {
-        let has_learned = self.has_learned.swap(false, Relaxed);
-        if has_learned {
-            self.known.lock().expect("not poisoned").retain(|file, _| is_there(file));
-        }
-        has_learned
-    }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use checkride_model::RelPath;
 
-use crate::dependencies::go_directives;
+use crate::dependencies::go_directives_in;
 use crate::survey::Survey;
 
 pub(super) struct Module {
@@ -16,8 +16,8 @@ pub(super) struct Module {
 pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Module> {
     let cx = &survey.cx;
     let file = dir.ancestors().map(|dir| dir.join("go.mod")).find(|it| cx.files.is_file(it))?;
-    let text = cx.text(&cx.absolute(&file)).unwrap_or_default();
-    Some(Module { file, directives: go_directives(&text).unwrap_or_default() })
+    let directives = go_directives_in(survey, &cx.absolute(&file)).unwrap_or_default();
+    Some(Module { file, directives })
 }
 
 impl Module {

@@ -140,7 +140,7 @@ impl Resolver<'_> {
             let last = words.last().filter(|_| as_shipped).map(String::as_str);
             let narrows = command.narrows.is_some_and(|endings| !endings.is_empty());
             if last == Some(lists::GO_PACKAGES) && narrows {
-                command.units = lists::go_units(&self.survey.cx, &site.root);
+                command.units = lists::go_units(self.survey, &site.root);
             }
             if site.pack == Pack::Bash && adapter.is_some() {
                 lists::add_files(inputs, &site.root, &command.files);
@@ -178,7 +178,9 @@ impl Resolver<'_> {
                                  none. Move it to a target whose `lang` is `bash`.";
                     return Err(entry.at.error(cause));
                 }
-                (lists::GO_PACKAGES, _) => command.argv.extend(lists::go_packages(cx, &site.root)),
+                (lists::GO_PACKAGES, _) => {
+                    command.argv.extend(lists::go_packages(self.survey, &site.root))
+                }
                 _ => command.argv.push(fill_out(arg, &site.out)),
             }
         }

@@ -6,7 +6,8 @@ use std::os::unix::ffi::OsStringExt;
 use checkride_config::{ConfigError, TargetConfig};
 use checkride_model::{Digest, Files, Inputs, RelPath};
 
-use crate::{Context, dependencies, globs};
+use crate::survey::Survey;
+use crate::{dependencies, globs};
 
 pub(super) const FILES: &str = "{files}";
 pub(super) const GO_PACKAGES: &str = "{go-packages}";
@@ -56,8 +57,8 @@ pub(super) fn all_seen(
 }
 
 /// Every package of the module in `root`, or of each module that its `go.work` uses.
-pub(super) fn go_packages(cx: &Context<'_>, root: &RelPath) -> Vec<OsString> {
-    let used = dependencies::go_modules(cx, &cx.absolute(&root.join("go.work")));
+pub(super) fn go_packages(survey: &Survey<'_>, root: &RelPath) -> Vec<OsString> {
+    let used = dependencies::go_modules(survey, &survey.cx.absolute(&root.join("go.work")));
     let pattern = |dir: &String| match dir.trim_end_matches('/') {
         dir if dir == "."
             || dir.starts_with('/')
@@ -73,9 +74,9 @@ pub(super) fn go_packages(cx: &Context<'_>, root: &RelPath) -> Vec<OsString> {
 }
 
 /// The directories that `go_packages` names, in its order. None, unless all are in the repo.
-pub(super) fn go_units(cx: &Context<'_>, root: &RelPath) -> Vec<RelPath> {
-    let used = dependencies::go_modules(cx, &cx.absolute(&root.join("go.work")));
-    let dirs = used.iter().flatten().map(|dir| cx.locate(root, dir.as_ref()).ok());
+pub(super) fn go_units(survey: &Survey<'_>, root: &RelPath) -> Vec<RelPath> {
+    let used = dependencies::go_modules(survey, &survey.cx.absolute(&root.join("go.work")));
+    let dirs = used.iter().flatten().map(|dir| survey.cx.locate(root, dir.as_ref()).ok());
     dirs.collect::<Option<_>>().unwrap_or_default()
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::discover::{can_be_named, target};
 use super::{implicit_pack, resolve};
 use crate::builtin::unclaimed::{Names, is_exempt};
+use crate::parsed::Form;
 use crate::survey::Survey;
 use crate::{Context, cargo, dependencies, packs};
 
@@ -84,9 +85,11 @@ impl Workspace<'_> {
             Pack::Rust => {
                 cargo::members(survey, &absolute).names.keys().map(|it| cx.relative(it)).collect()
             }
-            Pack::Go => dependencies::go_modules(cx, &absolute.join("go.work")).and_then(|used| {
-                used.iter().map(|it| cx.locate(self.root, it.as_ref()).ok()).collect()
-            }),
+            Pack::Go => {
+                dependencies::go_modules(survey, &absolute.join("go.work")).and_then(|used| {
+                    used.iter().map(|it| cx.locate(self.root, it.as_ref()).ok()).collect()
+                })
+            }
             _ => {
                 let of_root = project.dependencies.iter().filter(|it| {
                     it.pack == self.pack && it.manifest.parent().as_ref() == Some(self.root)
@@ -118,11 +121,11 @@ impl Workspace<'_> {
             |file: &RelPath| !members.iter().any(|dir| file.is_in(dir)) && !files.is_ignored(file);
         // Built alone, a crate lacks the features that its siblings turn on.
         let has_features = |dir: &RelPath| {
-            let text = survey.cx.text(&survey.cx.absolute(&dir.join(manifest)));
-            text.map_or(true, |text| {
-                let mut lines = text.lines().map(str::trim_start);
-                lines.any(|it| it.starts_with("[features") || it.contains("optional"))
-            })
+            let file = survey.cx.absolute(&dir.join(manifest));
+            let shows_one = |line: &str| line.starts_with("[features") || line.contains("optional");
+            let parse =
+                || Some(survey.cx.text(&file).ok()?.lines().map(str::trim_start).any(shows_one));
+            survey.parsed(&file, Form::HasFeatures, parse).unwrap_or(true)
         };
         dependencies::only_lists_members(survey, &self.root.join(manifest))
             && !files.find(self.root, &is_source).iter().any(is_stray)

@@ -1,0 +1,100 @@
+//! The repo's manifests as earlier runs parsed them. One is used only while its file's stat holds.
+
+use std::path::Path;
+use std::sync::RwLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use checkride_model::{Digest, RelPath};
+use rustc_hash::FxHashMap;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::Context;
+
+/// What a file is parsed into. Each has one parser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Form {
+    Json,
+    Toml,
+    Package,
+    HasFeatures,
+    GoDirectives,
+    TerraformPaths,
+}
+
+/// With the version of the file. It is MessagePack, which can hold any JSON or TOML value, and is
+/// decoded by the thread that asks.
+type Known = FxHashMap<(RelPath, Form), (Digest, ByteBuf)>;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Parsed {
+    known: RwLock<Known>,
+    #[serde(skip)]
+    has_learned: AtomicBool,
+}
+
+impl Parsed {
+    /// What `parse` gives, which must follow from the bytes of the file at `absolute` alone.
+    pub(crate) fn get<T: Serialize + DeserializeOwned>(
+        &self,
+        cx: &Context<'_>,
+        absolute: &Path,
+        form: Form,
+        parse: impl FnOnce() -> Option<T>,
+    ) -> Option<T> {
+        let Some(file) = cx.relative(absolute) else { return parse() };
+        // Taken first, so that a write during the read leaves a version that is never seen again.
+        let Some(version) = cx.files.version(&file) else { return parse() };
+        let id = (file, form);
+        if let Some((of, bytes)) = self.known.read().expect("not poisoned").get(&id)
+            && *of == version
+            && let Ok(value) = rmp_serde::from_slice(bytes)
+        {
+            return Some(value);
+        }
+        let value = parse()?;
+        let bytes = encode(&value);
+        self.known.write().expect("not poisoned").insert(id, (version, bytes));
+        self.has_learned.store(true, Relaxed);
+        Some(value)
+    }
+
+    /// Forgets the files that `is_there` denies, and says whether it differs from the kept one.
+    pub fn settle(&self, is_there: impl Fn(&RelPath) -> bool) -> bool {
+        let mut known = self.known.write().expect("not poisoned");
+        let gone = known.extract_if(|(file, _), _| !is_there(file)).count();
+        self.has_learned.swap(false, Relaxed) || gone > 0
+    }
+}
+
+/// Without its field's name, a TOML date would come back as a list.
+fn encode(value: &impl Serialize) -> ByteBuf {
+    rmp_serde::to_vec_named(value).expect("a parsed value always serialises").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_comes_back<T: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug>(value: T) {
+        assert_eq!(rmp_serde::from_slice::<T>(&encode(&value)).unwrap(), value);
+    }
+
+    #[test]
+    fn a_manifest_that_is_gone_is_forgotten() {
+        let parsed = Parsed::default();
+        let id = (RelPath::new("Cargo.toml"), Form::Toml);
+        parsed.known.write().unwrap().insert(id, (Digest::of(""), encode(&0)));
+        assert!(!parsed.settle(|_| true));
+        assert!(parsed.settle(|_| false));
+        assert!(parsed.known.read().unwrap().is_empty());
+    }
+
+    #[test]
+    fn each_type_of_json_and_toml_value_comes_back_as_it_was() {
+        let toml = "a = [1979-05-27T07:32:00Z, 07:32:00, -1, 1.0, inf, true, '', {}, []]";
+        assert_comes_back(toml::from_str::<toml::Table>(toml).unwrap());
+        assert_comes_back(serde_json::json!([null, -1, u64::MAX, 1.0, true, "", {"": {}}, []]));
+    }
+}
