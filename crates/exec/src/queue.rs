@@ -72,6 +72,12 @@ impl<'a> Queue<'a> {
         self.startable().take(free).count() < free
     }
 
+    /// Whether `id`, were it waiting, would take a free place from a less urgent job.
+    pub fn would_overtake(&self, id: usize) -> bool {
+        let is_less_urgent = |next| self.place(id).0 < self.place(next).0;
+        self.running.len() < self.limit && self.startable().next().is_some_and(is_less_urgent)
+    }
+
     pub fn is_running(&self) -> bool {
         !self.running.is_empty() || !self.sent.is_empty()
     }

@@ -77,15 +77,16 @@ fn concurrency_caps_a_wave() {
 }
 
 #[test]
-fn the_longest_path_of_the_last_run_starts_first() {
+fn each_step_of_the_last_runs_longest_path_goes_first() {
     let in_wave = |name, script| plus(logging(name, script), json!({ "order": 0, "timeout": 30 }));
     let waiting = r#"until [ -e "$HOME/led" ]; do sleep 0.02; done"#;
+    // Long enough that no load makes another look as slow.
+    let slow = r#": >"$HOME/led"; [ -e "$HOME/again" ] || sleep 4"#;
     let gate = Gate::with(json!({
         "one": in_wave("one", waiting),
         "two": in_wave("two", waiting),
-        "lead": in_wave("lead", r#": >"$HOME/led""#),
-        // Long enough that no load makes another look as slow.
-        "slow": plus(in_wave("slow", r#"[ -e "$HOME/again" ] || sleep 4"#), json!({ "needs": ["lead"] })),
+        "lead": in_wave("lead", "true"),
+        "slow": plus(in_wave("slow", slow), json!({ "needs": ["lead"] })),
     }));
     gate.sh(r#": >"$HOME/led""#);
     gate.check("--concurrency 2").green();

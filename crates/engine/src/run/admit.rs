@@ -36,8 +36,11 @@ impl WaveState {
 }
 
 impl Runner<'_> {
-    pub(super) fn has_ready_in_wave(&self) -> bool {
-        self.ready.iter().any(|ready| self.is_in_wave(ready))
+    /// Whether a ready step could start before the queue moves on.
+    pub(super) fn has_place_for_ready(&self) -> bool {
+        let has_room = self.queue.has_room();
+        let mut in_wave = self.ready.iter().filter(|ready| self.is_in_wave(ready));
+        in_wave.any(|ready| has_room || self.queue.would_overtake(ready.step))
     }
 
     fn is_in_wave(&self, ready: &Ready) -> bool {
