@@ -1,12 +1,21 @@
-//! Replacing and removing files. No reader ever sees half of one.
+//! Hashing, replacing and removing files. No reader ever sees half of one.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
 use checkride_exec::temp_file;
+use checkride_model::Digest;
+use rustix::fs::{Mode, OFlags};
 
 use crate::Error;
+
+/// A link, a pipe or a directory has none.
+pub(crate) fn digest_of_plain(file: &Path) -> Option<Digest> {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(file, flags, Mode::empty()).ok()?);
+    file.metadata().ok()?.is_file().then(|| Digest::of_reader(&file).ok())?
+}
 
 pub(crate) fn remove(file: &Path) -> Result<(), Error> {
     remove_if_there(file).map_err(Error::io("remove", file))

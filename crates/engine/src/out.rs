@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 
 use checkride_exec::{TEMP_PREFIX, temp_file};
 use checkride_model::summary::Summary;
-use checkride_model::{Check, Event, Project, RelPath};
+use checkride_model::{Check, Digest, Event, Project, RelPath};
 use checkride_tree::Snapshot;
-use rustc_hash::FxHashSet;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tempfile::NamedTempFile;
 
-use crate::disk::{remove, write};
+use crate::disk::{digest_of_plain, remove, write};
 use crate::{Error, Events};
 
 pub(crate) const SUMMARY: &str = "summary.json";
@@ -25,6 +26,8 @@ pub(crate) struct OutDir {
     _lock: File,
     /// The files that an earlier run left, so that most checks need no system call to clear theirs.
     left: FxHashSet<PathBuf>,
+    /// What `hash_ahead` last found.
+    hashed: FxHashMap<PathBuf, Option<Digest>>,
 }
 
 impl OutDir {
@@ -50,7 +53,8 @@ impl OutDir {
                 false
             }
         };
-        Ok((Self { path: path.to_owned(), _lock: lock, left: FxHashSet::default() }, waited))
+        let (left, hashed) = Default::default();
+        Ok((Self { path: path.to_owned(), _lock: lock, left, hashed }, waited))
     }
 
     /// Refuses a directory in which a run would replace or remove one of the user's tracked files.
@@ -79,14 +83,12 @@ impl OutDir {
     pub fn sweep(&mut self, project: &Project, repo: &Path) -> Result<(), Error> {
         let targets: FxHashSet<_> =
             project.targets.iter().map(|it| OsString::from(&it.name)).collect();
-        let mut has_other_dirs = false;
-        for dir in self.take_stock(&self.path.clone())? {
-            if dir.file_name().is_some_and(|name| targets.contains(name)) {
-                self.take_stock(&dir)?;
-            } else {
-                has_other_dirs = true;
-            }
-        }
+        let Stock { files, dirs } = Stock::take(&self.path)?;
+        let is_a_target = |dir: &&PathBuf| dir.file_name().is_some_and(|it| targets.contains(it));
+        let below = dirs.par_iter().filter(is_a_target).map(|dir| Ok(Stock::take(dir)?.files));
+        let below: Vec<_> = below.collect::<Result<_, Error>>()?;
+        let has_other_dirs = below.len() < dirs.len();
+        self.left.extend(files.into_iter().chain(below.into_iter().flatten()));
         if has_other_dirs {
             self.remove_dropped_targets(project, repo)?;
         }
@@ -141,6 +143,22 @@ impl OutDir {
         self.left.extend(names.map(|name| dir.join(name)));
     }
 
+    /// Hashes the raw files that an earlier run left for `checks`, on all cores.
+    pub fn hash_ahead(&mut self, project: &Project, checks: &[&Check]) {
+        let checks = if self.left.is_empty() { &[] } else { checks };
+        let files = checks.par_iter().flat_map_iter(|check| {
+            let dir = self.dir_of(project, check);
+            raw_names(&check.slot, check.output_file.as_deref()).map(move |name| dir.join(name))
+        });
+        let hashed = files.filter(|it| self.left.contains(it)).map(|it| (digest_of_plain(&it), it));
+        self.hashed = hashed.map(|(digest, file)| (file, digest)).collect();
+    }
+
+    /// A digest from `hash_ahead` is given only once, for the caller may then replace the file.
+    pub fn digest_of(&mut self, file: &Path) -> Option<Digest> {
+        self.hashed.remove(file).unwrap_or_else(|| digest_of_plain(file))
+    }
+
     pub fn write_summary(&self, summary: &Summary) -> Result<(), Error> {
         self.publish_summary(self.draft_summary(summary)?, summary)
     }
@@ -160,21 +178,6 @@ impl OutDir {
         let file = self.path.join(SUMMARY);
         draft.persist(&file).map_err(|failed| Error::io("write", &file)(failed.error))?;
         summary.digest.iter().try_for_each(|text| write(&self.path.join(DIGEST), text.as_bytes()))
-    }
-
-    /// Returns the directories in `dir`.
-    fn take_stock(&mut self, dir: &Path) -> Result<Vec<PathBuf>, Error> {
-        let mut dirs = Vec::new();
-        for entry in dir.read_dir().map_err(Error::io("read", dir))?.flatten() {
-            if entry.file_name().as_encoded_bytes().starts_with(TEMP_PREFIX.as_bytes()) {
-                remove(&entry.path())?;
-            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                dirs.push(entry.path());
-            } else {
-                self.left.insert(entry.path());
-            }
-        }
-        Ok(dirs)
     }
 
     fn remove_dropped_targets(&self, project: &Project, repo: &Path) -> Result<(), Error> {
@@ -204,6 +207,29 @@ impl OutDir {
             let _ = fs::remove_dir(dir);
         }
         Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Stock {
+    files: Vec<PathBuf>,
+    dirs: Vec<PathBuf>,
+}
+
+impl Stock {
+    /// Removes the files that a killed run left half written.
+    fn take(dir: &Path) -> Result<Self, Error> {
+        let mut stock = Self::default();
+        for entry in dir.read_dir().map_err(Error::io("read", dir))?.flatten() {
+            if entry.file_name().as_encoded_bytes().starts_with(TEMP_PREFIX.as_bytes()) {
+                remove(&entry.path())?;
+            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                stock.dirs.push(entry.path());
+            } else {
+                stock.files.push(entry.path());
+            }
+        }
+        Ok(stock)
     }
 }
 

@@ -153,7 +153,13 @@ fn a_replay_restores_its_files_with_fresh_mtimes() {
     let gate = Gate::probing("echo '[1]'; echo aside >&2; echo kept >{out}/report.xml");
     let first = gate.check("").green().ran("probe");
     let began = SystemTime::now() - Duration::from_secs(1);
-    for damage in ["rm -r .check", "echo x >.check/probe.json", "touch -t 200101010000 .check/*"] {
+    for damage in [
+        "rm -r .check",
+        "echo '[2]' >.check/probe.json",
+        "touch -t 200101010000 .check/*",
+        r#"mv .check/probe.json "$HOME"; ln -s "$HOME/probe.json" .check"#,
+        "rm .check/probe.json; mkfifo .check/probe.json",
+    ] {
         let fields = json!({ "cached": true, "exit_code": 0, "output_file": "probe.json" });
         let run = gate.after(damage).green().ran("").shows("probe", fields);
         assert_eq!(run.summary["checks_run"], 1);
@@ -162,6 +168,7 @@ fn a_replay_restores_its_files_with_fresh_mtimes() {
             [("probe.json", "[1]\n"), ("probe.stderr.txt", "aside\n"), ("report.xml", "kept\n")]
         {
             let path = gate.path(".check").join(name);
+            assert!(path.symlink_metadata().unwrap().is_file(), "{name} after {damage}");
             assert_eq!(gate.read(&path), text, "after {damage}");
             assert!(path.metadata().unwrap().modified().unwrap() > began, "{name} after {damage}");
         }

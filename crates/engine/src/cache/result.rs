@@ -14,6 +14,7 @@ use super::Cache;
 use super::history::History;
 use super::outputs::{OutputFile, Outputs};
 use crate::disk;
+use crate::out::OutDir;
 
 /// A check that ran to a verdict.
 pub(crate) struct Ran {
@@ -129,19 +130,20 @@ impl Cache {
         Ok(())
     }
 
-    /// Puts a result's raw files in `dir` and its outputs in the repo. `Err` says what failed.
+    /// Puts a result's raw files in `out` and its outputs in the repo. `Err` says what failed.
     pub fn replay(
         &mut self,
         hit: &Hit,
         step: usize,
-        dir: &Path,
+        out: &mut OutDir,
         graph: &mut Graph,
     ) -> Result<Ran, String> {
         let Hit { stored, to_restore } = hit;
-        let now = places(graph);
+        let (dir, now) = (out.dir_of(&graph.plan.project, graph.plan.check(step)), places(graph));
         let mut put_back = |file: &RawFile| {
             let path = dir.join(&file.name);
-            if stored.places == now && holds(&path, file.blob) && super::touch(&path).is_ok() {
+            let is_there = out.digest_of(&path) == Some(file.blob) && stored.places == now;
+            if is_there && super::touch(&path).is_ok() {
                 return Ok(path);
             }
             let mut bytes =
@@ -171,12 +173,6 @@ impl Cache {
 }
 
 const UNWRITABLE: &str = "the cache cannot be written";
-
-/// Whether the plain file at `path` has these bytes already.
-fn holds(path: &Path, blob: Digest) -> bool {
-    let digest = || Digest::of_reader(std::fs::File::open(path)?);
-    path.symlink_metadata().is_ok_and(|it| it.is_file()) && digest().is_ok_and(|it| it == blob)
-}
 
 fn places(graph: &Graph) -> [Vec<u8>; 2] {
     [&graph.settings.out, &graph.settings.root]

@@ -70,6 +70,11 @@ impl Runner<'_> {
         let mut misses = Vec::new();
         let keys = cache.keys(&Vec::from_iter(wanted.keys().copied()), graph, world, self.events);
         cache.fetch(&keys, graph, world, self.events);
+        let as_last_time = keys.iter().filter_map(|(step, key)| {
+            let check = self.plan.check(*step);
+            cache.was_last_key(&check.name, key.as_ref().ok()?.digest).then_some(check)
+        });
+        self.out.hash_ahead(&self.plan.project, &Vec::from_iter(as_last_time));
         for (step, key) in keys {
             if let Some(reason) = self.try_replay(step, &key)? {
                 self.enqueue(wanted[&step], key, reason);
@@ -174,10 +179,10 @@ impl Runner<'_> {
 
     fn replay(&mut self, step: usize, key: Key, hit: &Hit) -> Result<Option<String>, Error> {
         let started = Instant::now();
-        let (check, dir) = (self.plan.check(step), self.dir_of(step));
+        let check = self.plan.check(step);
         self.out.clear_but(&self.plan.project, check, &hit.raw_names())?;
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
-        let mut replayed = cache.replay(hit, step, &dir, graph);
+        let mut replayed = cache.replay(hit, step, self.out, graph);
         let wrote_at = if hit.restores() { self.log.tick() } else { 0 };
         self.log.look([(&**graph.scope(step), wrote_at)].into_iter(), world)?;
         if hit.restores() && !hit.is_restored(step, graph, &world.snapshot) {
