@@ -59,9 +59,9 @@ def monorepo(*args: object) -> str:
     return done.stdout
 
 
-def generate(scratch: Path, targets: int, files: int) -> Path:
-    repo = scratch / f"{targets}x{files}"
-    monorepo("make", repo, "--targets", targets, "--files-per-target", files)
+def generate(scratch: Path, targets: int, files: int, *flags: str) -> Path:
+    repo = scratch / f"{targets}x{files}{''.join(flags)}"
+    monorepo("make", repo, "--targets", targets, "--files-per-target", files, *flags)
     return repo
 
 
@@ -92,7 +92,7 @@ def duration(row: Row | None) -> str:
 
 
 def against(limit: float, figure: float) -> str:
-    return f"{limit:g}" if figure <= limit else f"{limit:g}, missed"
+    return f"{limit:g}" if figure <= limit else f"{limit:g}, missed by {figure / limit - 1:.1%}"
 
 
 def comparison(targets: int, results: Results) -> Iterator[str]:
@@ -127,15 +127,16 @@ def growth(small: Results, large: Results) -> Iterator[str]:
     yield line("peak memory", *sizes, f"{memory:.1f}", against(GROWTH_LIMIT, memory))
 
 
-def with_install(repo: Path, install: Path, runs: int) -> Iterator[str]:
+def heavier(repo: Path, printing: Path, install: Path, runs: int) -> Iterator[str]:
     shutil.copytree(install, repo / "node_modules", symlinks=True, dirs_exist_ok=True)
     files = sum(path.is_file() for path in install.rglob("*"))
-    results = measure(repo, (), ("noop", "leaf"), runs)
-    yield heading(f"1,000 targets and {files:,} installed files", OURS, NAMES[FLOOR], "Ratio")
-    for scenario in ("noop", "leaf"):
-        ours, floor = results[scenario, OURS], results[scenario, FLOOR]
-        ratio = f"{ours.wall_s / floor.wall_s:.2f}"
-        yield line(f"`{scenario}`", duration(ours), duration(floor), ratio)
+    yield heading("1,000 targets and", "Scenario", OURS, NAMES[FLOOR], "Ratio", "Peak memory")
+    for case, path in {"tasks that print": printing, f"{files:,} installed files": repo}.items():
+        results = measure(path, (), ("noop", "leaf"), runs)
+        for scenario in ("noop", "leaf"):
+            ours, floor = results[scenario, OURS], results[scenario, FLOOR]
+            figures = (f"{ours.wall_s / floor.wall_s:.2f}", f"{ours.rss_mb:.0f} MB")
+            yield line(case, f"`{scenario}`", duration(ours), duration(floor), *figures)
 
 
 def main() -> None:
@@ -156,7 +157,8 @@ def main() -> None:
     tables.append(floor(repos[100], runs[100]))
     thin = (generate(scratch, targets, 30) for targets in (1000, 10_000))
     tables.append(growth(*(measure(repo, (), ("noop",), args.runs) for repo in thin)))
-    tables.append(with_install(repos[1000], args.install, args.runs))
+    printing = generate(scratch, 1000, 100, "--printing")
+    tables.append(heavier(repos[1000], printing, args.install, args.runs))
     print("\n\n".join("\n".join(table) for table in tables))
     if args.plot:
         panels = {
