@@ -67,15 +67,17 @@ impl<'a> Queue<'a> {
     }
 
     /// Whether a place would stay free if all that can start did.
-    pub fn has_room(&self) -> bool {
+    fn has_room(&self) -> bool {
         let free = self.limit.saturating_sub(self.running.len());
         self.startable().take(free).count() < free
     }
 
-    /// Whether `id`, were it waiting, would take a free place from a less urgent job.
-    pub fn would_overtake(&self, id: usize) -> bool {
-        let is_less_urgent = |next| self.place(id).0 < self.place(next).0;
-        self.running.len() < self.limit && self.startable().next().is_some_and(is_less_urgent)
+    /// Whether one of `ids`, were it waiting, would get a free place, if need be from a less
+    /// urgent job.
+    pub fn has_place_for_any(&self, ids: impl Iterator<Item = usize>) -> bool {
+        let Some((urgency, _)) = ids.map(|id| self.place(id)).min() else { return false };
+        let overtakes = || self.startable().next().is_some_and(|next| urgency < self.place(next).0);
+        self.has_room() || (self.running.len() < self.limit && overtakes())
     }
 
     pub fn is_running(&self) -> bool {

@@ -38,9 +38,8 @@ impl WaveState {
 impl Runner<'_> {
     /// Whether a ready step could start before the queue moves on.
     pub(super) fn has_place_for_ready(&self) -> bool {
-        let has_room = self.queue.has_room();
-        let mut in_wave = self.ready.iter().filter(|ready| self.is_in_wave(ready));
-        in_wave.any(|ready| has_room || self.queue.would_overtake(ready.step))
+        let in_wave = self.ready.iter().filter(|ready| self.is_in_wave(ready));
+        self.queue.has_place_for_any(in_wave.map(|ready| ready.step))
     }
 
     fn is_in_wave(&self, ready: &Ready) -> bool {
