@@ -249,5 +249,6 @@ pub(crate) fn holds_only_output(dir: &Path) -> bool {
 /// The files that a check may leave in its directory of the output.
 pub fn raw_names(slot: &str, output_file: Option<&str>) -> impl Iterator<Item = String> + use<> {
     let own = ["json", "stdout.txt", "stderr.txt"].map(|ending| format!("{slot}.{ending}"));
-    own.into_iter().chain(output_file.map(str::to_owned))
+    let other = output_file.map(str::to_owned).filter(|name| !own.contains(name));
+    own.into_iter().chain(other)
 }

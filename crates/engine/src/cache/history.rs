@@ -65,12 +65,12 @@ impl Cache {
         self.history.of(check).filter(|last| last.key == Some(key))?.ran_because.clone()
     }
 
-    pub fn was_last_key(&self, check: &str, key: Digest) -> bool {
-        self.history.of(check).is_some_and(|last| last.key == Some(key))
+    pub fn was_last_stored(&self, check: &str, key: Digest) -> bool {
+        self.history.of(check).is_some_and(|last| last.key == Some(key) && last.unstored.is_none())
     }
 
     pub fn remember_replay(&mut self, check: &str, key: Digest) {
-        if !self.was_last_key(check, key) {
+        if self.history.of(check).is_none_or(|last| last.key != Some(key)) {
             let last = self.history.edit(check);
             (last.key, last.ran_because, last.unstored) = (Some(key), None, None);
         }

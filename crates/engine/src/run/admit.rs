@@ -69,9 +69,11 @@ impl Runner<'_> {
         let mut misses = Vec::new();
         let keys = cache.keys(&Vec::from_iter(wanted.keys().copied()), graph, world, self.events);
         cache.fetch(&keys, graph, world, self.events);
-        let as_last_time = keys.iter().filter_map(|(step, key)| {
+        // A running command could write a raw file between its hashing and its use.
+        let at_rest = if self.queue.is_running() { &[] } else { &keys[..] };
+        let as_last_time = at_rest.iter().filter_map(|(step, key)| {
             let check = self.plan.check(*step);
-            cache.was_last_key(&check.name, key.as_ref().ok()?.digest).then_some(check)
+            cache.was_last_stored(&check.name, key.as_ref().ok()?.digest).then_some(check)
         });
         self.out.hash_ahead(&self.plan.project, &Vec::from_iter(as_last_time));
         for (step, key) in keys {
