@@ -322,3 +322,18 @@ fn a_negation_leaves_a_file_out_of_the_inputs_and_keeps_one_out_of_the_outputs()
     gate.after("echo more >notes/one").green().ran("");
     gate.after("echo BAD >dist/source").red("probe");
 }
+
+#[test]
+fn checks_that_share_a_raw_file_are_not_cached() {
+    let to = |name, file| plus(cached(name, "echo '[1]'"), json!({ "outputFile": file }));
+    let gate = Gate::with(json!({
+        "one": to("one", "shared.json"),
+        "two": to("two", "shared.json"),
+        "owner": cached("owner", "echo '[]' >{out}/owner.json"),
+        "guest": to("guest", "owner.json"),
+        "alone": to("alone", "mine.json"),
+    }));
+    gate.check("").green().ran("one two owner guest alone");
+    let run = gate.check("").green().ran("one two owner guest");
+    run.because("one", "two has shared.json too").because("owner", "guest has owner.json too");
+}

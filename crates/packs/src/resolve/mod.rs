@@ -1,6 +1,7 @@
 //! Turns a config and a checkout into targets, and exactly what each of their checks would do.
 
 mod check;
+mod clashes;
 mod command;
 mod defaults;
 mod discover;
@@ -162,7 +163,9 @@ impl<'a> Resolver<'a> {
             ranked.append(&mut site?);
         }
         ranked.sort_by_key(|(rank, _)| *rank);
-        Ok(ranked.into_iter().map(|(_, check)| check).collect())
+        let mut checks = Vec::from_iter(ranked.into_iter().map(|(_, check)| check));
+        clashes::keep_out_of_cache(&mut checks);
+        Ok(checks)
     }
 
     fn site(&self, pack: Pack, target: Option<usize>) -> Site<'a> {

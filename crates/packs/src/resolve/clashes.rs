@@ -1,0 +1,29 @@
+//! Checks that would leave their output in the same file.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use checkride_model::{Action, Check};
+use rustc_hash::FxHashMap;
+
+/// One could be stored with the other's findings, and a baseline would then mask the wrong ones.
+pub(super) fn keep_out_of_cache(checks: &mut [Arc<Check>]) {
+    let mut writers = FxHashMap::default();
+    let mut clashes = Vec::new();
+    let runs = |(_, check): &(usize, &Arc<Check>)| !matches!(check.action, Action::Skip(_));
+    for (at, check) in checks.iter().enumerate().filter(runs) {
+        let usual = || format!("{}.json", check.slot).into();
+        let file: Cow<'_, str> = check.output_file.as_deref().map_or_else(usual, Cow::from);
+        if let Some(earlier) = writers.insert((check.target, file.clone()), at) {
+            let reason = |other: usize| {
+                format!("{} has {file} too; give one another outputFile", checks[other].name)
+            };
+            clashes.extend([(at, reason(earlier)), (earlier, reason(at))]);
+        }
+    }
+    for (at, reason) in clashes {
+        Arc::make_mut(&mut Arc::make_mut(&mut checks[at]).inputs)
+            .never_cached
+            .get_or_insert(reason);
+    }
+}
