@@ -59,10 +59,7 @@ impl OutDir {
 
     /// Refuses a directory in which a run would replace or remove one of the user's tracked files.
     pub fn spare_tracked(&self, project: &Project, snapshot: &Snapshot) -> Result<(), Error> {
-        let raw = project.checks.iter().flat_map(|check| {
-            let dir = self.dir_of(project, check);
-            raw_names(&check.slot, check.output_file.as_deref()).map(move |name| dir.join(name))
-        });
+        let raw = project.checks.iter().flat_map(|check| self.raw_files(project, check));
         let ours = [SUMMARY, DIGEST].map(|name| self.path.join(name)).into_iter().chain(raw);
         let mut inside = ours.filter_map(|file| RelPath::within(snapshot.root(), &file));
         match inside.find(|file| snapshot.checkout().tracks_any_of(file)) {
@@ -114,6 +111,11 @@ impl OutDir {
         check.target.map_or(self.path.clone(), |at| self.path.join(&project.targets[at].name))
     }
 
+    fn raw_files(&self, project: &Project, check: &Check) -> impl Iterator<Item = PathBuf> + use<> {
+        let dir = self.dir_of(project, check);
+        raw_names(&check.slot, check.output_file.as_deref()).map(move |name| dir.join(name))
+    }
+
     /// Removes the raw files that `check` has there.
     pub fn clear(&mut self, project: &Project, check: &Check) -> Result<(), Error> {
         self.clear_but(project, check, &[])
@@ -138,18 +140,13 @@ impl OutDir {
 
     /// Notes that this run may have left files of `check`, which is to run after all.
     pub fn note(&mut self, project: &Project, check: &Check) {
-        let dir = self.dir_of(project, check);
-        let names = raw_names(&check.slot, check.output_file.as_deref());
-        self.left.extend(names.map(|name| dir.join(name)));
+        self.left.extend(self.raw_files(project, check));
     }
 
     /// Hashes the raw files that an earlier run left for `checks`, on all cores.
     pub fn hash_ahead(&mut self, project: &Project, checks: &[&Check]) {
         let checks = if self.left.is_empty() { &[] } else { checks };
-        let files = checks.par_iter().flat_map_iter(|check| {
-            let dir = self.dir_of(project, check);
-            raw_names(&check.slot, check.output_file.as_deref()).map(move |name| dir.join(name))
-        });
+        let files = checks.par_iter().flat_map_iter(|check| self.raw_files(project, check));
         let hashed = files.filter(|it| self.left.contains(it)).map(|it| (digest_of_plain(&it), it));
         self.hashed = hashed.map(|(digest, file)| (file, digest)).collect();
     }

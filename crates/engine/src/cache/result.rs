@@ -142,6 +142,7 @@ impl Cache {
         let (dir, now) = (out.dir_of(&graph.plan.project, graph.plan.check(step)), places(graph));
         let mut put_back = |file: &RawFile| {
             let path = dir.join(&file.name);
+            // Asked first, so that no digest from ahead outlives the bytes that are replaced below.
             let is_there = out.digest_of(&path) == Some(file.blob) && stored.places == now;
             if is_there && super::touch(&path).is_ok() {
                 return Ok(path);
