@@ -1,14 +1,18 @@
-//! The least that the `affected` scenario can take: the system calls that the cache's rules ask
-//! for, and the two checks. It has no config, git, hashing or store, and gives no verdict.
+//! The least that the `affected` scenario can take: the system calls and the hashing that the
+//! cache's rules ask for, a comparison with git's index, and the two checks. It has no config,
+//! manifests, commits, plan, keys, store or summary, and gives no verdict.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::hint::black_box;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
+use checkride_model::Digest;
+use gix::index::File as Index;
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, Dir, DirEntry, Mode, OFlags};
+use rustix::fs::{AtFlags, Dir, DirEntry, Mode, OFlags, Stat};
 
 struct Listed {
     path: PathBuf,
@@ -28,10 +32,12 @@ fn main() {
     let search_path = std::env::split_paths(&search_path).filter_map(|it| it.canonicalize().ok());
     let search_path = BTreeSet::from_iter(search_path);
 
-    let programs = || search_path.par_iter().flat_map_iter(|dir| list(dir, false)).collect();
+    let programs = || search_path.par_iter().map(|dir| Listed::programs(dir)).collect();
     let tree = || {
-        others.into_par_iter().for_each(|package| drop(list(package, true)));
-        in_scope.into_par_iter().flat_map_iter(|package| list(package, true)).collect()
+        let index = Index::at(".git/index", gix::hash::Kind::Sha1, true, Default::default());
+        let index = Box::leak(Box::new(index.unwrap()));
+        others.into_par_iter().for_each(|package| drop(Listed::tree(package, index)));
+        in_scope.into_par_iter().flat_map_iter(|package| Listed::tree(package, index)).collect()
     };
     let (programs, scope): (Vec<_>, Vec<_>) = rayon::join(programs, tree);
 
@@ -41,42 +47,67 @@ fn main() {
         scope.par_iter().chain(&programs).for_each(|it| it.stat(it.open().as_fd()));
     };
     let lint = start("lint.sh");
-    scope.par_iter().for_each(Listed::read);
+    scope.par_iter().for_each(Listed::hash);
     finish(lint);
     finish(start("test.sh"));
 }
 
-/// Lists and stats through one descriptor.
-fn list(path: &Path, goes_deeper: bool) -> Vec<Listed> {
-    let mut dir = Dir::new(File::open(path).unwrap()).unwrap();
-    let entries = dir.by_ref().flatten().filter(|it| !it.file_name().to_bytes().starts_with(b"."));
-    let listed = Listed { path: path.to_owned(), entries: entries.collect() };
-    listed.stat(dir.fd().unwrap());
-    let below = listed.entries.iter().filter(|it| goes_deeper && it.file_type().is_dir());
-    let below = below.flat_map(|it| list(&path.join(it.file_name().to_str().unwrap()), true));
-    let mut found = Vec::from_iter(below);
-    found.push(listed);
-    found
-}
-
 impl Listed {
+    /// With the descriptor, so that the stats need no other.
+    fn new(path: &Path) -> (Self, Dir) {
+        let mut dir = Dir::new(File::open(path).unwrap()).unwrap();
+        let is_shown = |it: &DirEntry| !it.file_name().to_bytes().starts_with(b".");
+        let entries = dir.by_ref().flatten().filter(is_shown).collect();
+        (Self { path: path.to_owned(), entries }, dir)
+    }
+
+    fn programs(path: &Path) -> Self {
+        let (listed, dir) = Self::new(path);
+        listed.stat(dir.fd().unwrap());
+        listed
+    }
+
+    /// All directories at and below `path`, each of whose files must have the index's size.
+    fn tree(path: &Path, index: &Index) -> Vec<Self> {
+        let (listed, dir) = Self::new(path);
+        let prefix = [path.as_os_str().as_encoded_bytes(), b"/"].concat();
+        let tracked = index.prefixed_entries(prefix.as_slice().into()).unwrap();
+        let mut found = Vec::new();
+        for entry in &listed.entries {
+            let (name, stat) = (entry.file_name(), stat(dir.fd().unwrap(), entry).unwrap());
+            if entry.file_type().is_dir() {
+                found.extend(Self::tree(&path.join(name.to_str().unwrap()), index));
+            } else {
+                let at = tracked
+                    .binary_search_by_key(&name.to_bytes(), |it| &it.path(index)[prefix.len()..]);
+                assert_eq!(i64::from(tracked[at.unwrap()].stat.size), stat.st_size);
+            }
+        }
+        found.push(listed);
+        found
+    }
+
     fn open(&self) -> File {
         File::open(&self.path).unwrap()
     }
 
     fn stat(&self, dir: BorrowedFd) {
-        let entries = self.entries.par_iter().with_min_len(64);
-        entries.for_each(|it| _ = rustix::fs::statat(dir, it.file_name(), AtFlags::empty()));
+        self.entries.par_iter().with_min_len(64).for_each(|it| _ = stat(dir, it));
     }
 
-    fn read(&self) {
-        let dir = self.open();
+    fn hash(&self) {
+        // Each generated file fits.
+        let (dir, mut room) = (self.open(), [0; 8 << 10]);
         for entry in self.entries.iter().filter(|it| it.file_type().is_file()) {
             let file = rustix::fs::openat(&dir, entry.file_name(), OFlags::RDONLY, Mode::empty());
             let file = file.unwrap();
-            // Each generated file fits.
-            rustix::io::read(&file, &mut [0; 8 << 10]).unwrap();
+            let size = rustix::io::read(&file, &mut room).unwrap();
             rustix::fs::fstat(&file).unwrap();
+            black_box(Digest::of(&room[..size]));
         }
     }
+}
+
+fn stat(dir: BorrowedFd, entry: &DirEntry) -> Option<Stat> {
+    rustix::fs::statat(dir, entry.file_name(), AtFlags::empty()).ok()
 }
