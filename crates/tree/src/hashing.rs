@@ -1,6 +1,7 @@
 //! The Merkle tree over a region. A file is read when its digest is first asked for.
 
 use std::io::{self, Read};
+use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bstr::{BString, ByteSlice};
@@ -8,7 +9,7 @@ use checkride_model::{Digest, Hasher, Listing, RelPath};
 use rayon::prelude::*;
 
 use crate::node::{CountsBy, Dir, Entry, File, Node};
-use crate::read::open;
+use crate::read::{UNREAD, open, open_dir, open_in};
 use crate::region::Region;
 use crate::snapshot::Snapshot;
 use crate::stamp::Stamp;
@@ -126,11 +127,8 @@ impl Snapshot {
 
     fn dir_listing(&self, walk: Walk, path: &RelPath) -> Result<Listing, Doubt> {
         let entries: Vec<_> = walk.entries(path).collect();
-        let is_work = |entry: &Entry| match &entry.node {
-            Node::File(file) => file.digest.0.get().is_none(),
-            Node::Dir(dir) => dir.digest.0.get().is_none(),
-            _ => false,
-        };
+        self.read_together(walk.dir, path, entries.iter().map(|(_, entry, _)| *entry));
+        let is_work = |entry: &Entry| entry.dir().is_some_and(|dir| dir.digest.0.get().is_none());
         let list =
             |(path, entry, kept): &(RelPath, &Entry, bool)| self.item(walk, entry, path, *kept);
         let items: Vec<_> = if entries.iter().filter(|(_, entry, _)| is_work(entry)).count() > 1 {
@@ -150,6 +148,22 @@ impl Snapshot {
             }
         }
         Ok(listing)
+    }
+
+    /// Reads files through one handle on their directory, which spares each the walk down its path.
+    /// A doubt is met again when the file's digest is asked for.
+    fn read_together<'a>(&self, dir: &Dir, path: &RelPath, all: impl Iterator<Item = &'a Entry>) {
+        let unread = Vec::from_iter(all.filter_map(|entry| match &entry.node {
+            Node::File(file) if file.digest.0.get().is_none() => Some((&*entry.name, file)),
+            _ => None,
+        }));
+        if unread.len() > 1
+            && let Ok(handle) = open_dir(rustix::fs::CWD, &path.under(self.root()), UNREAD)
+        {
+            unread.into_par_iter().for_each(|(name, file)| {
+                _ = open_in(handle.as_fd(), name).and_then(|it| self.learn(dir, file, it));
+            });
+        }
     }
 
     /// An entry's kind and digest, unless nothing of it is in the region.
@@ -187,15 +201,13 @@ impl Snapshot {
         if let Some(known) = file.digest.0.get() {
             return Ok(*known);
         }
-        let digest = match self.read_digest(file, path) {
-            Ok((digest, stamp)) if stamp == file.stamp => digest,
+        match open(&path.under(self.root())).and_then(|it| self.learn(dir, file, it)) {
+            Ok(Some(digest)) => Ok(digest),
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(Doubt::Unreadable { path: path.to_string(), cause: error.to_string() });
+                Err(Doubt::Unreadable { path: path.to_string(), cause: error.to_string() })
             }
-            _ => return Err(Doubt::Written(path.to_string())),
-        };
-        self.note_learned(dir);
-        Ok(*file.digest.0.get_or_init(|| digest))
+            _ => Err(Doubt::Written(path.to_string())),
+        }
     }
 
     fn note_learned(&self, dir: &Dir) {
@@ -203,9 +215,8 @@ impl Snapshot {
         self.shared.unsaved.store(true, Relaxed);
     }
 
-    /// The digest, and the file's stamp once it had been read.
-    fn read_digest(&self, file: &File, path: &RelPath) -> io::Result<(Digest, Stamp)> {
-        let opened = open(&path.under(self.root()))?;
+    /// Fills in the file's digest, unless its stamp has moved by the time that it is read.
+    fn learn(&self, dir: &Dir, file: &File, opened: std::fs::File) -> io::Result<Option<Digest>> {
         let mut bytes = (&opened).take(file.stamp.size);
         let mut whole = || {
             let mut text = Vec::with_capacity(file.stamp.size as usize);
@@ -219,7 +230,11 @@ impl Snapshot {
                 Hasher::new("installed").field_without(&whole()?, self.root()).finish()
             }
         };
-        Ok((digest, Stamp::of(&rustix::fs::fstat(&opened)?)))
+        if Stamp::of(&rustix::fs::fstat(&opened)?) != file.stamp {
+            return Ok(None);
+        }
+        self.note_learned(dir);
+        Ok(Some(*file.digest.0.get_or_init(|| digest)))
     }
 }
 

@@ -1,13 +1,18 @@
 //! Opening and reading files, where a path may turn out to be a pipe or too large.
 
 use std::io::{self, ErrorKind, Read};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{CWD, Mode, OFlags};
 use rustix::io::Errno;
 
 const MAX_BYTES: u64 = 256 << 20;
+/// The cheapest way to open a directory whose names are known.
+#[cfg(target_os = "linux")]
+pub(crate) const UNREAD: OFlags = OFlags::PATH;
+#[cfg(not(target_os = "linux"))]
+pub(crate) const UNREAD: OFlags = OFlags::RDONLY;
 
 /// For a file that is parsed in memory. Refuses one past the limit, and reads a pipe that nothing
 /// writes to as empty.
@@ -27,10 +32,19 @@ pub fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
     if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
-/// Opens a file without waiting, should a pipe have taken its place.
 pub(crate) fn open(path: &Path) -> io::Result<std::fs::File> {
+    open_in(CWD, path)
+}
+
+/// Opens a file without waiting, should a pipe have taken its place.
+pub(crate) fn open_in(dir: BorrowedFd, path: impl rustix::path::Arg) -> io::Result<std::fs::File> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+    Ok(rustix::fs::openat(dir, path, flags, Mode::empty())?.into())
+}
+
+pub(crate) fn open_dir(from: BorrowedFd, path: &Path, access: OFlags) -> Result<OwnedFd, Errno> {
+    let flags = access | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    rustix::fs::openat(from, path, flags, Mode::empty())
 }
 
 pub(crate) fn sorted_names(dir: impl AsFd) -> Result<Vec<Vec<u8>>, Errno> {

@@ -13,6 +13,8 @@ use crate::stamp;
 
 /// The tree is written whole once its patch would be over one part in this many of it.
 const PATCH_SHARE: usize = 8;
+/// The same, for a tree that this very run wrote.
+const FIRST_PATCH_SHARE: usize = 2;
 /// A patch of up to this many bytes costs nothing worth saving.
 const SMALL_PATCH: usize = 16 << 10;
 const ENTRIES_PER_JOB: usize = 32;
@@ -38,7 +40,8 @@ pub struct Saved {
 pub(crate) struct Base {
     id: BaseId,
     top: Arc<Dir>,
-    bytes: usize,
+    /// The most bytes that a patch to it may take.
+    patch_limit: usize,
 }
 
 /// When and by which process it was written.
@@ -72,7 +75,8 @@ impl StatCache {
         let (id, whole) = postcard::take_from_bytes(tree).ok().filter(|(id, _)| *id == base)?;
         let whole = apply(whole, None)?;
         let top = apply(changed, Some(&whole))?;
-        Some(Self { top, named, rules, base: Base { id, top: whole, bytes: tree.len() } })
+        let base = Base { id, top: whole, patch_limit: tree.len() / PATCH_SHARE };
+        Some(Self { top, named, rules, base })
     }
 }
 
@@ -80,7 +84,8 @@ impl Snapshot {
     /// The tree to keep now, so that a run which learns little of it ends with only a patch.
     pub fn encode_ahead(&self) -> Pieces {
         let (id, tree) = self.whole();
-        let base = Base { id, top: self.top.clone(), bytes: length(&tree) };
+        let base =
+            Base { id, top: self.top.clone(), patch_limit: length(&tree) / FIRST_PATCH_SHARE };
         *self.shared.base.lock().expect("not poisoned") = Some(base);
         tree
     }
@@ -95,7 +100,7 @@ impl Snapshot {
         let mut kept = self.shared.base.lock().expect("not poisoned");
         if let Some(base) = &*kept {
             let changed = diff(&self.top, Some(&base.top));
-            if length(&changed) <= SMALL_PATCH.max(base.bytes / PATCH_SHARE) {
+            if length(&changed) <= SMALL_PATCH.max(base.patch_limit) {
                 return Some(Saved { patch: patch(base.id, changed), tree: None });
             }
         }

@@ -5,7 +5,7 @@ mod found;
 mod listed;
 mod sieve;
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
@@ -13,13 +13,14 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use checkride_model::RelPath;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use rustix::fs::{AtFlags, FileType, Mode, OFlags};
+use rustix::fs::{AtFlags, FileType, OFlags};
 use rustix::io::Errno;
 
 use crate::git::Checkout;
 use crate::hiding::{self, Hiding, Rules};
 use crate::mtimes::Mtime;
 use crate::node::{CountsBy, Dir, Entry, File, LazyDigest, Node};
+use crate::read::{UNREAD, open_dir};
 use crate::region::{Region, first_below};
 use crate::stamp::{self, Stamp};
 use follow::Followed;
@@ -32,11 +33,6 @@ const LARGE_FILE: u64 = 64 << 20;
 /// Installers' launchers and path files are smaller than this.
 const SMALL_FILE: u64 = 64 << 10;
 const MAX_DEPTH: usize = 128;
-/// The cheapest way to open a directory whose names are known.
-#[cfg(target_os = "linux")]
-const UNREAD: OFlags = OFlags::PATH;
-#[cfg(not(target_os = "linux"))]
-const UNREAD: OFlags = OFlags::RDONLY;
 
 pub(crate) struct Scan<'a> {
     root: &'a Path,
@@ -385,11 +381,6 @@ impl Place<'_> {
         self.mtime_cap = self.mtime_cap.min(Mtime::Suspect);
         self.regions = None;
     }
-}
-
-fn open_dir(from: BorrowedFd, path: &Path, access: OFlags) -> Result<OwnedFd, Errno> {
-    let flags = access | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    rustix::fs::openat(from, path, flags, Mode::empty())
 }
 
 fn counts_by_content(stamp: Stamp, at: &Place) -> CountsBy {
