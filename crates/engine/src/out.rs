@@ -121,7 +121,8 @@ impl OutDir {
         self.clear_but(project, check, &[])
     }
 
-    /// `spared` are names in the check's directory.
+    /// `spared` are names in the check's directory. They count as this run's from here on, so
+    /// another check that could have left one does not remove it.
     pub fn clear_but(
         &mut self,
         project: &Project,
@@ -132,10 +133,14 @@ impl OutDir {
             return Ok(());
         }
         let dir = self.dir_of(project, check);
-        let names = raw_names(&check.slot, check.output_file.as_deref());
-        let files =
-            names.filter(|name| !spared.contains(&name.as_ref())).map(|name| dir.join(name));
-        files.filter(|file| self.left.remove(file)).try_for_each(|file| remove(&file))
+        for name in spared {
+            self.left.remove(&dir.join(name));
+        }
+        let files = raw_names(&check.slot, check.output_file.as_deref()).map(|it| dir.join(it));
+        files.filter(|file| self.left.remove(file)).try_for_each(|file| {
+            self.hashed.remove(&file);
+            remove(&file)
+        })
     }
 
     /// Notes that this run may have left files of `check`, which is to run after all.

@@ -337,3 +337,15 @@ fn checks_that_share_a_raw_file_are_not_cached() {
     let run = gate.check("").green().ran("one two owner guest");
     run.because("one", "two has shared.json too").because("owner", "guest has owner.json too");
 }
+
+#[test]
+fn a_replayed_raw_file_outlives_the_clearing_of_a_check_that_did_not_run() {
+    // `lint.json` is also the name that the empty `lint` slot would use.
+    let probe = plus(cached("probe", "echo '[1]'"), json!({ "outputFile": "lint.json" }));
+    let gate = Gate::with(json!({ "probe": probe }));
+    gate.check("").green().ran("probe");
+    for flags in ["--only probe", ""] {
+        gate.check(flags).green().ran("");
+        assert_eq!(gate.read(".check/lint.json"), "[1]\n");
+    }
+}
