@@ -113,4 +113,18 @@ mod tests {
         queue.finish(0);
         assert_eq!(Vec::from_iter(std::iter::from_fn(|| queue.start_next())), [1]);
     }
+
+    #[test]
+    fn the_last_free_place_is_for_a_newcomer_only_if_it_is_more_urgent() {
+        let mut queue = Queue::new(2, vec![5, 5, 1, 5, 9]);
+        queue.push(0, None);
+        assert!(queue.has_place_for_any([2].into_iter()));
+        assert!(!queue.has_place_for_any([].into_iter()));
+        queue.push(1, None);
+        assert_eq!(queue.start_next(), Some(0));
+        assert!(!queue.has_place_for_any([2, 3].into_iter()));
+        assert!(queue.has_place_for_any([2, 3, 4].into_iter()));
+        assert_eq!(queue.start_next(), Some(1));
+        assert!(!queue.has_place_for_any([4].into_iter()));
+    }
 }

@@ -206,8 +206,11 @@ fn a_patch_is_small_keeps_what_was_learned_and_fits_only_its_own_tree() {
     let checkout = Arc::new(Checkout::new(&root, &Env::default()));
     let early = Snapshot::take(&root, Rules::default(), checkout, None).unwrap();
     let early_tree = early.encode_ahead().concat();
-    early.digest(&Region::all(RelPath::new("d2"))).unwrap();
+    for dir in 2..10 {
+        early.digest(&Region::all(RelPath::new(format!("d{dir}")))).unwrap();
+    }
     let early = Saved::of(&early).unwrap();
+    assert!(early.patch.len() > early_tree.len() / 8);
     assert!(early.tree.is_none(), "it was encoded twice");
     assert!(save(&early.patch, &early_tree, "d2").is_none(), "it was read again");
 
