@@ -145,7 +145,13 @@ impl OutDir {
 
     /// Notes that this run may have left files of `check`, which is to run after all.
     pub fn note(&mut self, project: &Project, check: &Check) {
-        self.left.extend(self.raw_files(project, check));
+        let dir = self.dir_of(project, check);
+        let others = project.checks.iter().filter(|it| it.target == check.target);
+        let others = others.filter(|it| it.output_file != check.output_file);
+        // Another check may have left its own under a name that this one only could have used.
+        let taken =
+            Vec::from_iter(others.filter_map(|it| Some(dir.join(it.output_file.as_ref()?))));
+        self.left.extend(self.raw_files(project, check).filter(|file| !taken.contains(file)));
     }
 
     /// Hashes the raw files that an earlier run left for `checks`, on all cores.

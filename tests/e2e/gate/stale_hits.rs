@@ -349,3 +349,31 @@ fn a_replayed_raw_file_outlives_the_clearing_of_a_check_that_did_not_run() {
         assert_eq!(gate.read(".check/lint.json"), "[1]\n");
     }
 }
+
+#[test]
+fn a_raw_file_is_shared_under_a_text_name_or_in_another_case_too() {
+    let to = |name, file| plus(cached(name, "echo '[1]'"), json!({ "outputFile": file }));
+    let gate = Gate::with(json!({
+        "lower": to("lower", "shared.json"),
+        "upper": to("upper", "Shared.json"),
+        "owner": cached("owner", "echo text"),
+        "guest": to("guest", "owner.stdout.txt"),
+        "alone": to("alone", "alone.stdout.txt"),
+    }));
+    gate.check("").green().ran("lower upper owner guest alone");
+    gate.check("").green().ran("lower upper owner guest");
+}
+
+#[test]
+fn a_check_that_is_looked_at_again_leaves_the_raw_file_of_another() {
+    let to = |check, file| plus(check, json!({ "order": 0, "outputFile": file }));
+    let write = "cmp -s ~/next file || cp ~/next file; echo '[1]'";
+    let gate = Gate::with(json!({
+        "a-writer": to(logging("writer", write), "b-reader.json"),
+        "b-reader": to(cached("reader", "true"), "elsewhere.json"),
+    }));
+    gate.sh("echo one | tee file >~/next");
+    gate.check("").green();
+    gate.after("echo two >~/next").green().ran("writer reader");
+    assert_eq!(gate.read(".check/b-reader.json"), "[1]\n");
+}

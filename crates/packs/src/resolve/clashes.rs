@@ -1,6 +1,5 @@
 //! Checks that would leave their output in the same file.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use checkride_model::{Action, Check};
@@ -12,13 +11,17 @@ pub(super) fn keep_out_of_cache(checks: &mut [Arc<Check>]) {
     let mut clashes = Vec::new();
     let runs = |(_, check): &(usize, &Arc<Check>)| !matches!(check.action, Action::Skip(_));
     for (at, check) in checks.iter().enumerate().filter(runs) {
-        let usual = || format!("{}.json", check.slot).into();
-        let file: Cow<'_, str> = check.output_file.as_deref().map_or_else(usual, Cow::from);
-        if let Some(earlier) = writers.insert((check.target, file.clone()), at) {
-            let reason = |other: usize| {
-                format!("{} has {file} too; give one another outputFile", checks[other].name)
-            };
-            clashes.extend([(at, reason(earlier)), (earlier, reason(at))]);
+        let own = |ending| format!("{}.{ending}", check.slot);
+        let json = check.output_file.clone().unwrap_or_else(|| own("json"));
+        for file in [json, own("stdout.txt"), own("stderr.txt")] {
+            // Some file systems ignore case.
+            let earlier = writers.insert((check.target, file.to_lowercase()), at);
+            if let Some(earlier) = earlier.filter(|earlier| *earlier != at) {
+                let reason = |other: usize| {
+                    format!("{} has {file} too; give one another outputFile", checks[other].name)
+                };
+                clashes.extend([(at, reason(earlier)), (earlier, reason(at))]);
+            }
         }
     }
     for (at, reason) in clashes {
