@@ -131,7 +131,8 @@ pub(crate) fn jest(draft: &mut Draft<'_>) -> Refined {
         let json = draft.survey.json(&file);
         json.is_none_or(|json| mentions(&json["jest"].to_string(), UNFOLLOWED))
     };
-    if place.manifest.as_ref().is_some_and(|it| it.has("jest")) && may_be_unfollowed()
+    if place.is_unreadable()
+        || place.manifest.as_ref().is_some_and(|it| it.has("jest")) && may_be_unfollowed()
         || config_text(draft, ts::JEST_CONFIGS).is_none_or(|text| mentions(&text, UNFOLLOWED))
     {
         stop_narrowing(draft);

@@ -128,6 +128,9 @@ impl Files for Repo {
     }
 
     fn read(&self, path: &RelPath) -> io::Result<Vec<u8>> {
+        // Resolving reads from several threads, and only one may see a fleeting file whole.
+        static READING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let _alone = READING.lock().unwrap();
         let bytes = fs::read(path.under(&self.root))?;
         if self.fleeting.as_ref() == Some(path) {
             fs::write(path.under(&self.root), "{")?;

@@ -206,4 +206,6 @@ fn jest_is_not_narrowed_if_its_settings_cannot_be_read_again() {
     assert!(narrows(&repo));
     repo.fleeting = Some(RelPath::new("package.json"));
     assert!(!narrows(&repo));
+    // It is cut short by now, so the first read fails too.
+    assert!(!narrows(&repo));
 }
