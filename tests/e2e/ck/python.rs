@@ -127,7 +127,9 @@ fn an_interrupt_that_pytest_handles_gives_no_verdict() {
     let space = project(TESTS);
     first(&space, "pytest", 1, "0 passed, 3 failed");
     let before = baselines(&space);
-    let slow = "open('ready', 'w').close(); __import__('time').sleep(60)";
+    // Python can lose a signal in a finalizer, and puts off one that comes just before a sleep.
+    let slow =
+        "import os, time; os.open('ready', os.O_CREAT); [time.sleep(.1) for _ in range(600)]";
     space.edit("test_demo.py", "raise ValueError", &format!("{slow}; raise ValueError"));
     interrupt(&space, &["pytest"], Signal::INT).exits(130).says("KeyboardInterrupt").omits("ck: ");
     assert_eq!(baselines(&space), before);
