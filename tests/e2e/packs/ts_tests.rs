@@ -27,7 +27,10 @@ fn vitest() {
         adapter: "vitest",
         check: "test",
         files: &[SOURCE, TEST],
-        configs: &[("vitest.config.js", "export default {};\n")],
+        configs: &[
+            ("vitest.config.js", "export default {};\n"),
+            ("../vite.config.js", "export default {};\n"),
+        ],
         fault: ("src/one.js", "export const one = 2;\n"),
         names: Some("src/one.test.js"),
         stores_failure: false,
@@ -133,6 +136,19 @@ fn jest_narrows_to_a_changed_module_and_not_to_its_config_or_setup() {
     gate.publish();
     gate.write("start.js", "throw new Error('broken');\n");
     assert!(!was_narrowed(&changed(&gate).red("test")));
+}
+
+#[test]
+fn jest_runs_whole_where_the_config_above_its_target_names_a_setup_file() {
+    let gate = with_jest();
+    amend(&gate, json!({ "jest": { "setupFiles": ["./a/start.js"] } }));
+    write_all(&gate, &[("a/start.js", ""), ("a/one.test.js", "test('one', () => {});\n")]);
+    let target = json!({ "lang": "ts", "root": "a", "checks": { "test": "jest" } });
+    gate.configure(json!({ "targets": { "a": target } }));
+    gate.publish();
+    gate.check("--only test").green();
+    gate.write("a/start.js", "throw new Error('broken');\n");
+    changed(&gate).red("a:test");
 }
 
 #[test]

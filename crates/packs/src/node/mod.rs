@@ -2,13 +2,15 @@
 
 mod configs;
 mod manager;
+mod narrowing;
 mod package;
 pub(crate) mod refine;
 mod tsc;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use checkride_model::RelPath;
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
@@ -36,6 +38,9 @@ pub(crate) struct Known {
     /// Sorted: every file in the repo that [`is_tool_config`] accepts.
     configs: Vec<RelPath>,
     loads_above: Memo<(&'static str, std::path::PathBuf), bool>,
+    unfollowed: Memo<(narrowing::Runner, std::path::PathBuf), bool>,
+    /// The names in the repo's `package.json` files.
+    own_packages: OnceLock<FxHashSet<String>>,
     places: Memo<RelPath, Arc<Place>>,
     projects: Memo<std::path::PathBuf, Arc<tsc::Project>>,
     versions: Memo<RelPath, Option<String>>,

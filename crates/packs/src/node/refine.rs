@@ -5,15 +5,12 @@ use checkride_model::{Action, OwnCache, RelPath};
 use yaml_rust2::Yaml;
 
 use super::configs::{Loads, config_text, mentions};
+use super::narrowing::Runner;
 use super::{Manager, Place, tsc};
 use crate::packs::ts;
 use crate::resolve::Draft;
 
 type Refined = Result<(), Action>;
-
-/// Signs that a test runner's config names files which no test imports: setup, transforms, its own
-/// helpers. The runner's narrowing would not follow a change in one.
-const UNFOLLOWED: &[&str] = &["setup", "Setup", "\"./", "'./", "\"../", "'../", "<rootDir>"];
 
 /// A tool that walks its root would check the last run's reports.
 const OUR_REPORTS: &str = "**/.check/**";
@@ -103,9 +100,7 @@ pub(crate) fn vitest(draft: &mut Draft<'_>) -> Refined {
     } else {
         lock_coverage(draft, config.as_deref());
     }
-    if config.is_none_or(|text| mentions(&text, UNFOLLOWED)) {
-        stop_narrowing(draft);
-    }
+    Runner::Vitest.limit_narrowing(draft);
     expect_bundled_configs(draft);
     Ok(())
 }
@@ -125,18 +120,7 @@ fn expect_bundled_configs(draft: &mut Draft<'_>) {
 
 pub(crate) fn jest(draft: &mut Draft<'_>) -> Refined {
     draft.inputs.configs.extend(ts::BROWSER_LISTS);
-    let place = Place::at(draft.survey, draft.root);
-    let file = draft.survey.cx.absolute(&place.dir.join("package.json"));
-    let may_be_unfollowed = || {
-        let json = draft.survey.json(&file);
-        json.is_none_or(|json| mentions(&json["jest"].to_string(), UNFOLLOWED))
-    };
-    if place.is_unreadable()
-        || place.manifest.as_ref().is_some_and(|it| it.has("jest")) && may_be_unfollowed()
-        || config_text(draft, ts::JEST_CONFIGS).is_none_or(|text| mentions(&text, UNFOLLOWED))
-    {
-        stop_narrowing(draft);
-    }
+    Runner::Jest.limit_narrowing(draft);
     Ok(())
 }
 
@@ -235,12 +219,6 @@ fn lock_coverage(draft: &mut Draft<'_>, config: Option<&str>) {
 /// attw leaves a tarball in the package while it runs, which the others would pack or count.
 fn lock_tarball(draft: &mut Draft<'_>) {
     draft.command.lock = Some(format!("tarball:{}", draft.root));
-}
-
-fn stop_narrowing(draft: &mut Draft<'_>) {
-    if draft.command.narrows.is_some() {
-        draft.command.changed_args.clear();
-    }
 }
 
 fn replace_words(draft: &mut Draft<'_>, line: &str) {

@@ -167,6 +167,7 @@ const ADAPTERS: &[Adapter] = &[
         changed_args: &["--changed", "{base}"],
         narrows: MODULES,
         walks: &[SOURCES],
+        configs: VITEST_CONFIGS,
         home: GLOBAL_MODULES,
         refine: Some(refine::vitest),
         ..Adapter::PLAIN

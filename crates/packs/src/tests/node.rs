@@ -209,3 +209,45 @@ fn jest_is_not_narrowed_if_its_settings_cannot_be_read_again() {
     // It is cut short by now, so the first read fails too.
     assert!(!narrows(&repo));
 }
+
+#[test]
+fn a_runner_is_not_narrowed_if_settings_from_elsewhere_may_name_a_module() {
+    let narrows = |runner: &str, args: &[&str], files: &[(&str, &str)]| {
+        let repo = with_tools(&[runner], &[("a/one.js", ""), ("b/package.json", SHARED)]);
+        files.iter().for_each(|(path, text)| repo.write(path, text));
+        let mut test = serde_json::json!({ "use": runner });
+        if !args.is_empty() {
+            test["args"] = args.into();
+        }
+        let target = serde_json::json!({ "lang": "ts", "root": "a", "checks": { "test": test } });
+        let config = serde_json::json!({ "targets": { "a": target } }).to_string();
+        !command(&repo.check(&config, "a:test")).changed_args.is_empty()
+    };
+    const SHARED: &str = r#"{"name": "@own/shared"}"#;
+    let jest_above = ("package.json", r#"{"jest": {"setupFiles": ["start"]}}"#);
+    let vitest_above = ("vitest.config.js", "export default { test: { globalSetup: 'start' } }");
+    for (runner, files) in [
+        ("jest", &[jest_above][..]),
+        ("jest", &[("package.json", "{")]),
+        ("jest", &[("jest.config.json", r#"{"transform": {"x": "<rootDir>/a/one.js"}}"#)]),
+        ("jest", &[("a/package.json", r#"{"jest": "settings/jest.json"}"#)]),
+        ("jest", &[("a/jest.config.json", r#"{"preset": "@own/shared/node"}"#)]),
+        ("vitest", &[vitest_above, ("a/package.json", "{}")]),
+        ("vitest", &[("../vite.config.js", vitest_above.1)]),
+        ("vitest", &[("a/vite.config.ts", "export { default } from '@own/shared'")]),
+        ("vitest", &[("a/vitest.config.ts", "export default { test: { projects: ['*'] } }")]),
+        ("vitest", &[("a/vitest.config.ts", "export default { test: { workspace: ['*'] } }")]),
+        ("vitest", &[("a/vitest.workspace.json", r#"["*"]"#)]),
+    ] {
+        assert!(!narrows(runner, &[], files), "{files:?}");
+    }
+    assert!(narrows("jest", &[], &[jest_above, ("a/package.json", "{}")]));
+    assert!(narrows("jest", &[], &[("a/jest.config.json", r#"{"preset": "ts-jest"}"#)]));
+    assert!(narrows("vitest", &[], &[vitest_above, ("a/vite.config.js", "import '@own/other'")]));
+    for runner in ["jest", "vitest"] {
+        assert!(narrows(runner, &["exec", runner, "--silent"], &[]));
+        assert!(!narrows(runner, &["exec", runner, "-c", "unit.js"], &[]));
+        assert!(!narrows(runner, &["exec", runner, "--config=unit.js"], &[]));
+        assert!(!narrows(runner, &["run", runner], &[]));
+    }
+}
