@@ -10,11 +10,15 @@ use rustix::fs::{Mode, OFlags};
 
 use crate::Error;
 
-/// A link, a pipe or a directory has none.
-pub(crate) fn digest_of_plain(file: &Path) -> Option<Digest> {
+/// `None` for a link, a pipe or a directory.
+pub(crate) fn open_plain(file: &Path) -> Option<File> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(file, flags, Mode::empty()).ok()?);
-    file.metadata().ok()?.is_file().then(|| Digest::of_reader(&file).ok())?
+    file.metadata().ok()?.is_file().then_some(file)
+}
+
+pub(crate) fn digest_of_plain(file: &Path) -> Option<Digest> {
+    Digest::of_reader(open_plain(file)?).ok()
 }
 
 pub(crate) fn remove(file: &Path) -> Result<(), Error> {

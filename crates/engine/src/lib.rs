@@ -31,7 +31,6 @@ pub use checkride_graph::Selection;
 pub use checkride_tree::read_whole;
 pub use disk::rewrite;
 pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};
-pub use out::raw_names;
 pub use remote::Remote;
 pub use repo::Repo;
 pub use request::{Error, Request};

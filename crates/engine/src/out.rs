@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use checkride_exec::{TEMP_PREFIX, temp_file};
 use checkride_model::summary::Summary;
-use checkride_model::{Check, Digest, Event, Project, RelPath};
+use checkride_model::{Check, Digest, Event, Project, RawFiles, RelPath, raw_names};
 use checkride_tree::Snapshot;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tempfile::NamedTempFile;
 
-use crate::disk::{digest_of_plain, remove, write};
-use crate::{Error, Events};
+use crate::disk::{self, digest_of_plain, remove, write};
+use crate::{Error, Events, threads};
 
 pub(crate) const SUMMARY: &str = "summary.json";
 pub(crate) const DIGEST: &str = "digest.md";
@@ -91,10 +91,14 @@ impl OutDir {
         }
         // Were this run killed, the last one's verdict must not stand for it.
         let verdicts = [SUMMARY, DIGEST, crate::shards::RECORD].map(|name| self.path.join(name));
-        verdicts.iter().try_for_each(|file| {
+        // Freeing a large file takes a millisecond, which falls to whoever closes it last.
+        let summary = disk::open_plain(&verdicts[0]);
+        for file in &verdicts {
             self.left.remove(file);
-            remove(file)
-        })
+            remove(file)?;
+        }
+        threads::discard(summary);
+        Ok(())
     }
 
     /// Were a shard's rerun refused, `merge` would take the last one for it.
@@ -136,22 +140,20 @@ impl OutDir {
         for name in spared {
             self.left.remove(&dir.join(name));
         }
-        let files = raw_names(&check.slot, check.output_file.as_deref()).map(|it| dir.join(it));
-        files.filter(|file| self.left.remove(file)).try_for_each(|file| {
+        self.raw_files(project, check).filter(|file| self.left.remove(file)).try_for_each(|file| {
             self.hashed.remove(&file);
             remove(&file)
         })
     }
 
-    /// Notes that this run may have left files of `check`, which is to run after all.
-    pub fn note(&mut self, project: &Project, check: &Check) {
-        let dir = self.dir_of(project, check);
-        let others = project.checks.iter().filter(|it| it.target == check.target);
-        let others = others.filter(|it| it.output_file != check.output_file);
-        // Another check may have left its own under a name that this one only could have used.
-        let taken =
-            Vec::from_iter(others.filter_map(|it| Some(dir.join(it.output_file.as_ref()?))));
-        self.left.extend(self.raw_files(project, check).filter(|file| !taken.contains(file)));
+    /// Notes files that this run may have left for a check which is to run after all.
+    pub fn note(&mut self, files: impl Iterator<Item = PathBuf>) {
+        self.left.extend(files);
+    }
+
+    /// These count as this run's, whichever check could have left them before.
+    pub fn keep(&mut self, raw: &RawFiles) {
+        raw.all().for_each(|file| _ = self.left.remove(file));
     }
 
     /// Hashes the raw files that an earlier run left for `checks`, on all cores.
@@ -252,11 +254,4 @@ pub(crate) fn holds_only_output(dir: &Path) -> bool {
             _ => name.starts_with(TEMP_PREFIX) || ENDINGS.iter().any(|end| name.ends_with(end)),
         }
     })
-}
-
-/// The files that a check may leave in its directory of the output.
-pub fn raw_names(slot: &str, output_file: Option<&str>) -> impl Iterator<Item = String> + use<> {
-    let own = ["json", "stdout.txt", "stderr.txt"].map(|ending| format!("{slot}.{ending}"));
-    let other = output_file.map(str::to_owned).filter(|name| !own.contains(name));
-    own.into_iter().chain(other)
 }

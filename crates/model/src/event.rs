@@ -80,6 +80,12 @@ pub struct RawFiles {
     pub reports: Vec<PathBuf>,
 }
 
+impl RawFiles {
+    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        self.stdout.iter().chain(&self.stderr).chain(&self.reports)
+    }
+}
+
 /// The verdict on a check that ran to its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Judgement {

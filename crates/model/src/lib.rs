@@ -15,6 +15,7 @@ mod inputs;
 mod listing;
 mod path;
 mod place;
+mod raw;
 mod suggest;
 pub mod summary;
 mod version;
@@ -32,5 +33,6 @@ pub use inputs::{
 pub use listing::Listing;
 pub use path::RelPath;
 pub use place::split_at_place;
+pub use raw::{raw_names, stream_names};
 pub use suggest::suggest;
 pub use version::is_older_than;

@@ -323,15 +323,18 @@ fn a_negation_leaves_a_file_out_of_the_inputs_and_keeps_one_out_of_the_outputs()
     gate.after("echo BAD >dist/source").red("probe");
 }
 
+fn printing_to(name: &str, file: &str) -> serde_json::Value {
+    plus(cached(name, "echo '[1]'"), json!({ "outputFile": file }))
+}
+
 #[test]
 fn checks_that_share_a_raw_file_are_not_cached() {
-    let to = |name, file| plus(cached(name, "echo '[1]'"), json!({ "outputFile": file }));
     let gate = Gate::with(json!({
-        "one": to("one", "shared.json"),
-        "two": to("two", "shared.json"),
+        "one": printing_to("one", "shared.json"),
+        "two": printing_to("two", "shared.json"),
         "owner": cached("owner", "echo '[]' >{out}/owner.json"),
-        "guest": to("guest", "owner.json"),
-        "alone": to("alone", "mine.json"),
+        "guest": printing_to("guest", "owner.json"),
+        "alone": printing_to("alone", "mine.json"),
     }));
     gate.check("").green().ran("one two owner guest alone");
     let run = gate.check("").green().ran("one two owner guest");
@@ -341,8 +344,7 @@ fn checks_that_share_a_raw_file_are_not_cached() {
 #[test]
 fn a_replayed_raw_file_outlives_the_clearing_of_a_check_that_did_not_run() {
     // `lint.json` is also the name that the empty `lint` slot would use.
-    let probe = plus(cached("probe", "echo '[1]'"), json!({ "outputFile": "lint.json" }));
-    let gate = Gate::with(json!({ "probe": probe }));
+    let gate = Gate::with(json!({ "probe": printing_to("probe", "lint.json") }));
     gate.check("").green().ran("probe");
     for flags in ["--only probe", ""] {
         gate.check(flags).green().ran("");
@@ -351,14 +353,22 @@ fn a_replayed_raw_file_outlives_the_clearing_of_a_check_that_did_not_run() {
 }
 
 #[test]
+fn a_report_written_again_outlives_the_clearing_of_a_check_that_did_not_run() {
+    let gate = Gate::with(json!({ "probe": logging("probe", "echo '[1]' >{out}/lint.json") }));
+    for _ in 0..2 {
+        gate.check("--only probe").green().ran("probe");
+        assert_eq!(gate.read(".check/lint.json"), "[1]\n");
+    }
+}
+
+#[test]
 fn a_raw_file_is_shared_under_a_text_name_or_in_another_case_too() {
-    let to = |name, file| plus(cached(name, "echo '[1]'"), json!({ "outputFile": file }));
     let gate = Gate::with(json!({
-        "lower": to("lower", "shared.json"),
-        "upper": to("upper", "Shared.json"),
+        "lower": printing_to("lower", "shared.json"),
+        "upper": printing_to("upper", "Shared.json"),
         "owner": cached("owner", "echo text"),
-        "guest": to("guest", "owner.stdout.txt"),
-        "alone": to("alone", "alone.stdout.txt"),
+        "guest": printing_to("guest", "owner.stdout.txt"),
+        "alone": printing_to("alone", "alone.stdout.txt"),
     }));
     gate.check("").green().ran("lower upper owner guest alone");
     gate.check("").green().ran("lower upper owner guest");

@@ -238,7 +238,7 @@ impl Page<'_> {
         let dir = self.ran.out.join(entry.target.as_deref().unwrap_or_default());
         let slot = entry.slot.as_ref().unwrap_or(&entry.name);
         let named = entry.output_file.iter().map(|file| self.ran.out.join(file));
-        let usual = checkride_engine::raw_names(slot, None).map(|name| dir.join(name));
+        let usual = checkride_model::raw_names(slot, None).map(|name| dir.join(name));
         let mut paths: Vec<_> = named.chain(usual).collect();
         paths.dedup();
         paths.into_iter().filter_map(|path| Artifact::at(&path).map(|it| (path, it))).collect()

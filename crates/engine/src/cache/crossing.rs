@@ -4,10 +4,9 @@
 use std::path::Path;
 
 use checkride_graph::Graph;
-use checkride_model::{Digest, RelPath};
+use checkride_model::{Digest, RelPath, raw_names};
 
 use super::result::{RawFile, Stored};
-use crate::out::raw_names;
 
 impl Stored {
     /// Its files' blobs, once for each file.

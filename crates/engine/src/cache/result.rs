@@ -101,10 +101,9 @@ impl Cache {
         graph: &Graph,
     ) -> Result<(), String> {
         let raw = &ran.raw;
-        let files = raw.stdout.iter().chain(&raw.stderr).chain(&raw.reports);
         let written = outputs.written().map(|file| file.path.under(&graph.settings.root));
         let size = |file: PathBuf| file.metadata().map_or(0, |metadata| metadata.len());
-        if files.cloned().chain(written).map(size).sum::<u64>() > self.max_size / 2 {
+        if raw.all().cloned().chain(written).map(size).sum::<u64>() > self.max_size / 2 {
             return Err("its output is over half of cache.maxSize".to_owned());
         }
         let outputs = self.keep_outputs(outputs, &graph.settings.root).ok_or(UNWRITABLE)?;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use checkride_graph::{Key, Reached, Ready, Wave};
 use checkride_model::summary::{self, Entry};
-use checkride_model::{Action, Event, Judgement, RelPath};
+use checkride_model::{Action, Event, Judgement, RawFiles, RelPath};
 
 use super::rows;
 use super::runner::{Attempt, Runner};
@@ -192,7 +192,8 @@ impl Runner<'_> {
         let ran = match replayed {
             Ok(ran) => ran,
             Err(reason) => {
-                self.out.note(&self.plan.project, check);
+                let dir = self.out.dir_of(&self.plan.project, check);
+                self.out.note(hit.raw_names().iter().map(|name| dir.join(name)));
                 return Ok(Some(reason));
             }
         };
@@ -307,7 +308,8 @@ impl Runner<'_> {
                 (self.events)(Event::Note(&format!(
                     "{name} is looked at again: a check in its wave wrote to its inputs"
                 )));
-                self.out.note(&self.plan.project, self.plan.check(step));
+                let raw = self.reports[step].iter().map(|report| &report.raw);
+                self.out.note(raw.flat_map(RawFiles::all).cloned());
                 self.ready.push(Ready { step, not_before: now, unmet: None });
                 self.wave.has_rechecked = true;
             }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use checkride_exec::temp_file;
-use checkride_model::{Action, Check, RawFiles};
+use checkride_model::{Action, Check, RawFiles, stream_names};
 use serde::de::IgnoredAny;
 use tempfile::NamedTempFile;
 
@@ -22,8 +22,9 @@ pub(super) fn land(
     stdout: Option<NamedTempFile>,
     stderr: Option<NamedTempFile>,
 ) -> io::Result<RawFiles> {
+    let [own_json, stdout_text, stderr_text] = stream_names(&check.slot, None);
     let as_text = |stream: NamedTempFile, name: &str| -> io::Result<PathBuf> {
-        let file = dir.join(format!("{}.{name}.txt", check.slot));
+        let file = dir.join(name);
         stream.persist(&file)?;
         Ok(file)
     };
@@ -31,14 +32,13 @@ pub(super) fn land(
     let is_a_report = |name: &String| matches!(&check.action, Action::Spawn(command) if command.reports.contains(name));
     let land_stdout = |mut stream: NamedTempFile| {
         let Some(name) = check.output_file.as_ref().filter(|name| !is_a_report(name)) else {
-            return as_text(stream, "stdout");
+            return as_text(stream, &stdout_text);
         };
         // Nothing is dropped from the output of a command whose format we do not know.
-        let skippable =
-            if check.custom && *name == format!("{}.json", check.slot) { 0 } else { LEADING_LINES };
+        let skippable = if check.custom && *name == own_json { 0 } else { LEADING_LINES };
         let file = dir.join(name);
         match start_of_json(stream.as_file_mut(), name.ends_with(".jsonl"), skippable)? {
-            None => return as_text(stream, "stdout"),
+            None => return as_text(stream, &stdout_text),
             Some(0) => drop(stream.persist(&file)?),
             Some(start) => {
                 stream.seek(SeekFrom::Start(start))?;
@@ -49,7 +49,7 @@ pub(super) fn land(
     };
     Ok(RawFiles {
         stdout: stdout.map(land_stdout).transpose()?,
-        stderr: stderr.map(|stream| as_text(stream, "stderr")).transpose()?,
+        stderr: stderr.map(|stream| as_text(stream, &stderr_text)).transpose()?,
         reports: Vec::new(),
     })
 }

@@ -14,6 +14,7 @@ use checkride_graph::{Frontier, Plan, Ready};
 use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles};
 use checkride_tree::Snapshot;
+use rayon::prelude::*;
 
 use super::steering::Steering;
 use super::verify::Unverified;
@@ -31,6 +32,7 @@ const SMALL_PLAN: usize = 64;
 const LOOK_SHARE: u32 = 30;
 /// How many steps are keyed at first, where someone waits for a command to start.
 const HEAD_START: usize = 8;
+const ROWS_PER_JOB: usize = 256;
 
 pub(super) struct Runner<'a> {
     pub plan: &'a Plan,
@@ -97,7 +99,8 @@ impl<'a> Runner<'a> {
             attempts: HashMap::new(),
             unverified: Vec::new(),
             wave: Default::default(),
-            reports: vec![None; plan.steps.len()],
+            // Megabytes in a large plan, whose page faults the cores can share.
+            reports: plan.steps.par_iter().with_min_len(ROWS_PER_JOB).map(|_| None).collect(),
             has_bailed: false,
             steering: None,
             head_start: None,
@@ -332,6 +335,7 @@ impl<'a> Runner<'a> {
     }
 
     pub fn report_verdict(&mut self, step: usize, entry: Entry, raw: RawFiles, wrote_at: u64) {
+        self.out.keep(&raw);
         let Workspace { graph, masker, .. } = &mut *self.workspace;
         let report = masker.report(graph, step, entry, raw);
         let passed = report.entry.ok;

@@ -11,7 +11,7 @@ use checkride_tree::git::Checkout;
 
 use super::{RECORD, Record, Shard, Step};
 use crate::cache::is_plain;
-use crate::out::{self, OutDir, SUMMARY};
+use crate::out::{OutDir, SUMMARY};
 use crate::{Error, Events, Outcome, Request, disk, run};
 
 /// Of `request` it takes the output directory, `strict`, `digest` and `draws`.
@@ -171,9 +171,9 @@ fn gather(entry: &Entry, step: &Step, from: &Path, to: &Path) -> Result<CheckRep
         reports: step.reports.iter().map(copy).collect::<Result<_, _>>()?,
     };
     let dir = Path::new(entry.target.as_deref().unwrap_or_default());
-    let names = out::raw_names(entry.slot.as_ref().unwrap_or(&entry.name), None);
+    let names = checkride_model::raw_names(entry.slot.as_ref().unwrap_or(&entry.name), None);
     for file in names.map(|name| dir.join(name)).filter(|it| is_below(it)).map(|it| to.join(it)) {
-        if !raw.stdout.iter().chain(&raw.stderr).chain(&raw.reports).any(|ours| *ours == file) {
+        if !raw.all().any(|ours| *ours == file) {
             disk::remove(&file)?;
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use checkride_model::{Action, Check};
+use checkride_model::{Action, Check, stream_names};
 use rustc_hash::FxHashMap;
 
 /// One could be stored with the other's findings, and a baseline would then mask the wrong ones.
@@ -11,9 +11,7 @@ pub(super) fn keep_out_of_cache(checks: &mut [Arc<Check>]) {
     let mut clashes = Vec::new();
     let runs = |(_, check): &(usize, &Arc<Check>)| !matches!(check.action, Action::Skip(_));
     for (at, check) in checks.iter().enumerate().filter(runs) {
-        let own = |ending| format!("{}.{ending}", check.slot);
-        let json = check.output_file.clone().unwrap_or_else(|| own("json"));
-        for file in [json, own("stdout.txt"), own("stderr.txt")] {
+        for file in stream_names(&check.slot, check.output_file.as_deref()) {
             // Some file systems ignore case.
             let earlier = writers.insert((check.target, file.to_lowercase()), at);
             if let Some(earlier) = earlier.filter(|earlier| *earlier != at) {
