@@ -114,12 +114,13 @@ impl Snapshot {
     }
 
     fn dir_digest(&self, walk: Walk, path: &RelPath) -> Result<Digest, Doubt> {
-        let shared = walk.is_whole(path).then_some(&walk.dir.digest.0);
+        let shared = walk.is_whole(path).then_some(&walk.dir.digest);
         if let Some(known) = shared.and_then(|digest| digest.get()) {
-            return Ok(*known);
+            return Ok(known);
         }
         let digest = self.dir_listing(walk, path)?.digest();
-        if shared.is_some_and(|shared| shared.set(digest).is_ok()) {
+        if let Some(shared) = shared {
+            shared.fill(digest);
             self.note_learned(walk.dir);
         }
         Ok(digest)
@@ -128,7 +129,7 @@ impl Snapshot {
     fn dir_listing(&self, walk: Walk, path: &RelPath) -> Result<Listing, Doubt> {
         let entries: Vec<_> = walk.entries(path).collect();
         self.read_together(walk.dir, path, entries.iter().map(|(_, entry, _)| *entry));
-        let is_work = |entry: &Entry| entry.dir().is_some_and(|dir| dir.digest.0.get().is_none());
+        let is_work = |entry: &Entry| entry.dir().is_some_and(|dir| dir.digest.get().is_none());
         let list =
             |(path, entry, kept): &(RelPath, &Entry, bool)| self.item(walk, entry, path, *kept);
         let items: Vec<_> = if entries.iter().filter(|(_, entry, _)| is_work(entry)).count() > 1 {
@@ -154,7 +155,7 @@ impl Snapshot {
     /// A doubt is met again when the file's digest is asked for.
     fn read_together<'a>(&self, dir: &Dir, path: &RelPath, all: impl Iterator<Item = &'a Entry>) {
         let unread = Vec::from_iter(all.filter_map(|entry| match &entry.node {
-            Node::File(file) if file.digest.0.get().is_none() => Some((&*entry.name, file)),
+            Node::File(file) if file.digest.get().is_none() => Some((&*entry.name, file)),
             _ => None,
         }));
         if unread.len() > 1
@@ -198,8 +199,8 @@ impl Snapshot {
     }
 
     fn content(&self, dir: &Dir, file: &File, path: &RelPath) -> Result<Digest, Doubt> {
-        if let Some(known) = file.digest.0.get() {
-            return Ok(*known);
+        if let Some(known) = file.digest.get() {
+            return Ok(known);
         }
         match open(&path.under(self.root())).and_then(|it| self.learn(dir, file, it)) {
             Ok(Some(digest)) => Ok(digest),
@@ -234,7 +235,7 @@ impl Snapshot {
             return Ok(None);
         }
         self.note_learned(dir);
-        Ok(Some(*file.digest.0.get_or_init(|| digest)))
+        Ok(Some(file.digest.fill(digest)))
     }
 }
 

@@ -11,6 +11,7 @@ mod hiding;
 mod ignores;
 mod links;
 mod mtimes;
+mod name;
 mod node;
 mod outline;
 mod outside;

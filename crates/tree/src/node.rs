@@ -7,6 +7,7 @@ use checkride_model::{Digest, RelPath};
 use serde::{Deserialize, Serialize};
 
 use crate::mtimes::Mtime;
+use crate::name::Name;
 use crate::stamp::Stamp;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -18,6 +19,12 @@ pub(crate) struct Dir {
     pub install: bool,
     /// Sorted by name.
     pub entries: Vec<Entry>,
+    /// The positions of the directories among them.
+    #[serde(skip)]
+    pub subdirs: Box<[usize]>,
+    /// How many entries lie below it, at any depth.
+    #[serde(skip)]
+    pub size: usize,
     pub digest: LazyDigest,
     /// Whether its digest, or a file's, was filled in after it was loaded.
     #[serde(skip)]
@@ -26,8 +33,7 @@ pub(crate) struct Dir {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
-    #[serde(with = "serde_bytes")]
-    pub name: Box<[u8]>,
+    pub name: Name,
     /// Whether it counts only for a check that names it: a cache, or an excluded path.
     pub hidden: bool,
     /// For a symlink, `node` is its referent.
@@ -74,34 +80,75 @@ pub(crate) struct Link {
 }
 
 /// Filled when it is first asked for, and kept in the stat cache.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Option<Digest>")]
-pub(crate) struct LazyDigest(pub OnceLock<Digest>);
+pub(crate) enum LazyDigest {
+    /// Filling a lock for each file would take a fifth of the time to load a tree.
+    Loaded(Digest),
+    Later(OnceLock<Digest>),
+}
+
+impl LazyDigest {
+    pub fn get(&self) -> Option<Digest> {
+        match self {
+            Self::Loaded(digest) => Some(*digest),
+            Self::Later(digest) => digest.get().copied(),
+        }
+    }
+
+    /// The first digest that it was given stands.
+    pub fn fill(&self, digest: Digest) -> Digest {
+        match self {
+            Self::Loaded(known) => *known,
+            Self::Later(known) => *known.get_or_init(|| digest),
+        }
+    }
+}
+
+impl Default for LazyDigest {
+    fn default() -> Self {
+        Self::Later(OnceLock::new())
+    }
+}
 
 impl From<Option<Digest>> for LazyDigest {
     fn from(known: Option<Digest>) -> Self {
-        Self(known.map(OnceLock::from).unwrap_or_default())
+        known.map(Self::Loaded).unwrap_or_default()
     }
 }
 
 impl Serialize for LazyDigest {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.get().serialize(serializer)
+        self.get().serialize(serializer)
     }
 }
 
 impl Dir {
+    /// Fills in what follows from its entries, so that a pass over directories can skip the files.
+    pub fn finish(mut self, subdirs: Box<[usize]>) -> Arc<Self> {
+        let below = subdirs.iter().filter_map(|at| self.entries[*at].dir());
+        self.size = self.entries.len() + below.map(|dir| dir.size).sum::<usize>();
+        Arc::new(Self { subdirs, ..self })
+    }
+
     /// Whether a directory with this stamp must hold the same names.
     pub fn lists(&self, stamp: Stamp) -> bool {
         self.listing_holds && self.stamp == stamp
     }
 
     pub fn position(&self, name: &[u8]) -> Option<usize> {
-        self.entries.binary_search_by(|entry| (*entry.name).cmp(name)).ok()
+        let order = Name::order_against(name);
+        self.entries.binary_search_by(|entry| order(&entry.name)).ok()
     }
 
     pub fn entry(&self, name: &[u8]) -> Option<&Entry> {
         self.position(name).map(|index| &self.entries[index])
+    }
+
+    /// `entry`, for a name that is likely at this position.
+    pub fn entry_near(&self, position: usize, name: &[u8]) -> Option<&Entry> {
+        let is_it = |at: &&Entry| std::ptr::eq(&*at.name, name) || *at.name == *name;
+        self.entries.get(position).filter(is_it).or_else(|| self.entry(name))
     }
 
     /// The entries on the way to `path`, as far as the snapshot has them.

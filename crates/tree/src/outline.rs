@@ -1,5 +1,7 @@
 //! The shape of a snapshot: where its directories and links are.
 
+use std::sync::Arc;
+
 use checkride_model::RelPath;
 
 use crate::node::{Dir, Entry, Node};
@@ -41,36 +43,27 @@ impl Snapshot {
     /// The git-ignored directories with over `limit` files that count, installs aside.
     pub fn big_ignored_dirs(&self, limit: usize) -> Vec<(RelPath, usize)> {
         let mut found = Vec::new();
-        self.count_files(&self.top, &mut Vec::new(), limit, &mut found);
+        visit(&self.top, &RelPath::root(), &mut |above, entry| {
+            let may_be_big = |dir: &&Arc<Dir>| dir.size > limit && !dir.install && !entry.hidden;
+            let Some(dir) = entry.dir().filter(may_be_big) else { return false };
+            let path = above.join(&entry.name);
+            if !self.checkout().ignore_rules_match(&path, true) {
+                return true;
+            }
+            found.extend(Some((path, count_files(dir))).filter(|(_, files)| *files > limit));
+            false
+        });
         found
     }
+}
 
-    fn count_files<'a>(
-        &self,
-        dir: &'a Dir,
-        names: &mut Vec<&'a [u8]>,
-        limit: usize,
-        found: &mut Vec<(RelPath, usize)>,
-    ) -> usize {
-        let found_before = found.len();
-        let mut count = |entry: &'a Entry| match entry.dir() {
-            Some(below) if below.install => 0,
-            Some(below) => {
-                names.push(&entry.name);
-                let files = self.count_files(below, names, limit, found);
-                names.pop();
-                files
-            }
-            None => 1,
-        };
-        let files = dir.entries.iter().filter(|entry| !entry.hidden).map(&mut count).sum();
-        let path = (files > limit).then(|| RelPath::new(names.join(&b'/')));
-        if let Some(path) = path.filter(|path| self.checkout().ignore_rules_match(path, true)) {
-            found.truncate(found_before);
-            found.push((path, files));
-        }
-        files
-    }
+fn count_files(dir: &Dir) -> usize {
+    let count = |entry: &Entry| match entry.dir() {
+        Some(below) if below.install => 0,
+        Some(below) => count_files(below),
+        None => 1,
+    };
+    dir.entries.iter().filter(|entry| !entry.hidden).map(count).sum()
 }
 
 /// `enters` is given each entry with its directory, and says whether to go below it.

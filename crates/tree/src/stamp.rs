@@ -13,6 +13,8 @@ const TICK: i64 = 20_000_000;
 /// A write changes this, once the clock has left the tick of `ctime`. One to a mapped page that is
 /// dirty already does not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+// A tree holds one for each file.
+#[repr(Rust, packed(4))]
 pub(crate) struct Stamp {
     #[serde(with = "postcard::fixint::le")]
     pub mtime: i64,
@@ -63,7 +65,7 @@ impl Stamp {
     }
 
     pub fn digest(&self) -> Digest {
-        let Self { mtime, ctime, size, inode, mode } = self;
+        let Self { mtime, ctime, size, inode, mode } = *self;
         Hasher::new("stamp")
             .field(mtime.to_le_bytes())
             .field(ctime.to_le_bytes())

@@ -17,7 +17,7 @@ const PATCH_SHARE: usize = 8;
 const FIRST_PATCH_SHARE: usize = 2;
 /// A patch of up to this many bytes costs nothing worth saving.
 const SMALL_PATCH: usize = 16 << 10;
-const ENTRIES_PER_JOB: usize = 32;
+const DIRS_PER_JOB: usize = 32;
 /// Enough for most directories.
 const ENCODING_ROOM: usize = 8 << 10;
 
@@ -109,6 +109,11 @@ impl Snapshot {
         Some(Saved { patch: patch(id, Pieces::new()), tree: Some(tree) })
     }
 
+    /// The tree as an earlier run, or this one, last kept it whole.
+    pub(crate) fn base(&self) -> Option<Arc<Dir>> {
+        self.shared.base.lock().expect("not poisoned").as_ref().map(|base| base.top.clone())
+    }
+
     fn whole(&self) -> (BaseId, Pieces) {
         let id = (stamp::now(), std::process::id());
         (id, join(&id, diff(&self.top, None)))
@@ -131,13 +136,14 @@ fn length(pieces: &Pieces) -> usize {
 
 fn diff(dir: &Arc<Dir>, base: Option<&Arc<Dir>>) -> Pieces {
     let is_shared = base.is_some_and(|base| Arc::ptr_eq(dir, base));
-    let of_entry = |(position, entry): (usize, &Entry)| {
+    let of_entry = |&position: &usize| {
+        let entry = &dir.entries[position];
         let below = entry.dir()?;
         let before = if is_shared { Some(below) } else { base_of(entry, base) };
         Some((position, diff(below, before)))
     };
-    let entries = dir.entries.par_iter().with_min_len(ENTRIES_PER_JOB);
-    let dirs: Vec<_> = entries.enumerate().filter_map(of_entry).collect();
+    let subdirs = dir.subdirs.par_iter().with_min_len(DIRS_PER_JOB);
+    let dirs: Vec<_> = subdirs.filter_map(of_entry).collect();
     if is_shared && !dir.has_learned.load(Relaxed) && dirs.iter().all(|(_, it)| it.is_empty()) {
         return Pieces::new();
     }
@@ -153,14 +159,15 @@ fn apply(bytes: &[u8], base: Option<&Arc<Dir>>) -> Option<Arc<Dir>> {
     let (Changed::<Dir> { mut dir, below }, mut rest) = postcard::take_from_bytes(bytes).ok()?;
     let with_bytes = |(position, length)| Some((position, rest.split_off(..length)?));
     let below: Vec<(usize, &[u8])> = below.into_iter().map(with_bytes).collect::<Option<_>>()?;
+    let subdirs = below.iter().map(|(position, _)| *position).collect();
     let decode = |(position, bytes)| {
         Some((position, apply(bytes, base_of(dir.entries.get(position)?, base))?))
     };
-    let below = below.into_par_iter().with_min_len(ENTRIES_PER_JOB).map(decode);
+    let below = below.into_par_iter().with_min_len(DIRS_PER_JOB).map(decode);
     for (position, below) in below.collect::<Option<Vec<(usize, _)>>>()? {
         dir.entries[position].node = Node::Dir(below);
     }
-    Some(Arc::new(dir))
+    Some(dir.finish(subdirs))
 }
 
 fn base_of<'a>(entry: &Entry, base: Option<&'a Arc<Dir>>) -> Option<&'a Arc<Dir>> {

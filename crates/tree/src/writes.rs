@@ -56,14 +56,14 @@ fn compare_dirs(
     changes: &mut Vec<Change>,
 ) {
     let mut entries_moved = false;
-    for entry in new.iter().flat_map(|new| &new.entries) {
-        let before = old.and_then(|old| old.entry(&entry.name));
+    for (at, entry) in new.iter().flat_map(|new| &new.entries).enumerate() {
+        let before = old.and_then(|old| old.entry_near(at, &entry.name));
         if !before.is_some_and(|before| entry.is_same(before)) {
             entries_moved |= compare(before, Some(entry), path.join(&entry.name), changes);
         }
     }
-    for before in old.iter().flat_map(|old| &old.entries) {
-        if new.and_then(|new| new.entry(&before.name)).is_none() {
+    for (at, before) in old.iter().flat_map(|old| &old.entries).enumerate() {
+        if new.and_then(|new| new.entry_near(at, &before.name)).is_none() {
             entries_moved |= compare(Some(before), None, path.join(&before.name), changes);
         }
     }

@@ -113,6 +113,27 @@ fn paths(files: &dyn Files) -> Vec<(RelPath, bool, bool)> {
 }
 
 #[test]
+fn an_ignored_directory_is_big_by_the_files_that_count() {
+    let dir = tempfile::tempdir().unwrap();
+    let root = dir.path().canonicalize().unwrap();
+    fs::write(root.join(".gitignore"), "gen*\n").unwrap();
+    for dir in ["src", "src/gen/a/gen", "gen-logs/logs", "gen-install/node_modules"] {
+        fs::create_dir_all(root.join(dir)).unwrap();
+        ["a.x", "b.x", "c.x"].iter().for_each(|it| fs::write(root.join(dir).join(it), "").unwrap());
+    }
+    let logs = Patterns::default().parse(&RelPath::root(), "**/logs/*.x").unwrap();
+    let rules = Rules { exclude: vec![logs], ..Rules::default() };
+    let mut cache = None;
+    for _ in ["scanned", "loaded"] {
+        let checkout = Arc::new(Checkout::new(&root, &Env::default()));
+        let snapshot = Snapshot::take(&root, rules.clone(), checkout, cache).unwrap();
+        assert_eq!(snapshot.big_ignored_dirs(2), [(RelPath::new("src/gen"), 3)]);
+        assert_eq!(snapshot.big_ignored_dirs(3), []);
+        cache = Saved::of(&snapshot).and_then(|it| StatCache::from_bytes(&it.patch, &it.tree?));
+    }
+}
+
+#[test]
 fn a_scan_hides_exactly_what_its_rules_name() {
     const CACHES: &[ToolCache] = &[
         ToolCache { name: "*.info", place: CachePlace::Anywhere },
@@ -284,6 +305,13 @@ impl Repo {
         let changes = snapshot.changes_since(base).unwrap().inside;
         let ours = BTreeSet::from_iter(changes.iter().map(|change| change.path.to_string()));
         assert_eq!(ours, theirs, "our changes against git's");
+
+        let tracked = Vec::from_iter(ask("ls-files -z").split_terminator('\0').map(RelPath::new));
+        let near = ["we", "web", "web-admin", "web/dee", "x"].map(RelPath::new);
+        for path in tracked.iter().chain(&near) {
+            let is_tracked = tracked.iter().any(|file| file.is_in(path));
+            assert_eq!(snapshot.checkout().tracks_any_of(path), is_tracked, "{path}");
+        }
 
         let status = ask("status --porcelain");
         let head = snapshot.checkout().commit("HEAD").unwrap().unwrap();

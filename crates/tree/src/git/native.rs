@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use checkride_model::{Digest, Hasher, RelPath};
 use gix::ObjectId;
 use gix::index::entry::Mode;
@@ -53,9 +54,14 @@ impl Native {
     }
 
     pub fn tracks_any_of(&self, path: &RelPath) -> bool {
-        let inside = [path.as_bytes(), b"/"].concat();
-        self.index.entry_range(path.as_bytes().into()).is_some()
-            || self.index.prefixed_entries_range(inside.as_slice().into()).is_some()
+        let (entries, path) = (self.index.entries(), path.as_bytes());
+        let from = entries.partition_point(|entry| entry.path(&self.index) < path);
+        match entries.get(from).and_then(|it| it.path(&self.index).strip_prefix(path)) {
+            Some([] | [b'/', ..]) => true,
+            // `a-b` and `a.b` sort between `a` and `a/b`.
+            Some(_) => self.index.prefixed_entries([path, b"/"].concat().as_bstr()).is_some(),
+            None => false,
+        }
     }
 
     /// A name that gix does not know is an error here, so that `git` has the last word on it.

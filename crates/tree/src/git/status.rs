@@ -22,6 +22,10 @@ const DIRS_PER_JOB: usize = 16;
 
 impl Native {
     pub(super) fn has_unstaged(&self, snapshot: &Snapshot) -> Result<bool, GitError> {
+        if snapshot.base().is_some_and(|it| self.has_resized(&snapshot.top, &it, &RelPath::root()))
+        {
+            return Ok(true);
+        }
         let survey = self.survey(snapshot, 1)?;
         if survey.is_surely_dirty() {
             return Ok(true);
@@ -34,6 +38,21 @@ impl Native {
             }
         }
         Ok(false)
+    }
+
+    /// Looks only where `dir` differs from an `older` one, which in a fix loop spares the survey.
+    fn has_resized(&self, dir: &Dir, older: &Dir, path: &RelPath) -> bool {
+        let pairs = dir.entries.iter().zip(&older.entries);
+        pairs.filter(|(entry, before)| !entry.is_same(before)).any(|(entry, before)| {
+            let path = path.join(&entry.name);
+            match entry.dir().zip(before.dir()).filter(|_| entry.link.is_none()) {
+                Some((dir, older)) => {
+                    entry.name == before.name && self.has_resized(dir, older, &path)
+                }
+                None => (self.index.entry_by_path(path.as_bytes().into()))
+                    .is_some_and(|indexed| is_resized(&(indexed, Some(entry)))),
+            }
+        })
     }
 
     pub(super) fn changes(&self, snapshot: &Snapshot, commit: &str) -> Result<Changes, GitError> {

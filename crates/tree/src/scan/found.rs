@@ -40,8 +40,8 @@ impl<'old> Found<'old> {
         }
         entries.extend(kept.into_iter().cloned());
         entries.sort_by(|one, other| one.name.cmp(&other.name));
+        let subdirs = (0..entries.len()).filter(|at| entries[*at].dir().is_some()).collect();
         let (stamp, listing_holds) = (listing.stamp, listing.holds);
-        let (digest, has_learned) = Default::default();
-        Arc::new(Dir { stamp, listing_holds, install, entries, digest, has_learned })
+        Dir { stamp, listing_holds, install, entries, ..Dir::default() }.finish(subdirs)
     }
 }

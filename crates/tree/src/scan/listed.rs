@@ -41,6 +41,7 @@ impl<'a> Listed<'a> {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.names.binary_search(&name.as_bytes()).is_ok()
+        // The first bytes seldom agree, so this is quicker than a call to `memcmp`.
+        self.names.binary_search_by(|own| own.iter().cmp(name.as_bytes())).is_ok()
     }
 }

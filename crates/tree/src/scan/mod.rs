@@ -140,9 +140,7 @@ impl<'a> Scan<'a> {
         let mut found = Found::with_room(listing.names.len());
         let mut deeper = Vec::new();
         for (index, &name) in listing.names.iter().enumerate() {
-            let is_it = |at: &&Entry| std::ptr::eq(&*at.name, name) || *at.name == *name;
-            let before = old
-                .and_then(|old| old.entries.get(index).filter(is_it).or_else(|| old.entry(name)));
+            let before = old.and_then(|old| old.entry_near(index, name));
             // Most entries need no place, and making one costs half as much as their stat.
             let focused = place.regions.is_some().then(|| self.enter(place, name));
             let is_out_of_focus = focused.as_ref().is_some_and(|it| self.is_out_of_focus(it));
@@ -243,9 +241,10 @@ impl<'a> Scan<'a> {
         }
         let is_out = self.rules.out.as_ref() == Some(place.real());
         let leads_to_excluded = place.real.as_ref().is_some_and(|real| self.rules.excludes(real));
-        if self.rules.excludes_next(&place.path) || leads_to_excluded {
+        let is_caught = self.sieve.catches(name);
+        if is_caught && self.rules.excludes_next(&place.path) || leads_to_excluded {
             place.hiding = Hiding::Excluded;
-        } else if is_out || self.rules.names_a_cache(name, place.install) {
+        } else if is_out || is_caught && self.rules.names_a_cache(name, place.install) {
             self.hide_as_cache(&mut place, is_dir);
         }
         let mut link = None;

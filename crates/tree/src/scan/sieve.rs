@@ -20,9 +20,11 @@ impl<'a> Sieve<'a> {
         sieve
     }
 
-    /// Whether a rule may hide a file of this name, in a directory that none hides.
+    /// Whether a rule may hide an entry by this name alone, in a directory that none hides.
     pub fn catches(&self, name: &[u8]) -> bool {
         let endings = name.last().map(|last| &self.by_last_byte[usize::from(*last)]);
-        self.catches_all || endings.is_some_and(|all| all.iter().any(|it| name.ends_with(it)))
+        // Most differ within two bytes, sooner than `memcmp` can be called.
+        let ends_in = |it: &&[u8]| it.iter().rev().eq(name.iter().rev().take(it.len()));
+        self.catches_all || endings.is_some_and(|all| all.iter().any(ends_in))
     }
 }
