@@ -48,7 +48,8 @@ pub fn reported(
     drop(reporter);
     let text = if json { outcome.summary.to_json() } else { String::new() };
     let code = print(&text, outcome.exit_code);
-    match outcome.signal {
+    // The process is about to end, and a large summary is slow to free.
+    match std::mem::ManuallyDrop::new(outcome).signal {
         Some(signal) => signal.reraise(),
         None => written.map(|()| code),
     }

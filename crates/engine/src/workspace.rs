@@ -100,7 +100,7 @@ impl Workspace {
         let graph = graph?;
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
         masker.inherit(&graph.plan.project, &snapshot, events);
-        let regions = graph.plan.steps.iter().flat_map(|step| step.scope.regions());
+        let regions = graph.plan.named.iter().map(|part| &part.region);
         let snapshot = snapshot.reveal(regions).map_err(Error::io("read", root))?;
         for (dir, files) in big {
             events(Event::Note(&format!(

@@ -18,7 +18,8 @@ use crate::Settings;
 use crate::environment::Variables;
 use crate::plan::{Plan, PlanError};
 use crate::scope::{Part, Scope};
-use crate::surroundings::{self, Surroundings, part};
+use crate::surroundings::entry::Entry;
+use crate::surroundings::{self, Lasting, Surroundings, part};
 
 /// Fewer keys than this are not worth handing to another thread.
 const KEYS_PER_JOB: usize = 32;
@@ -66,7 +67,9 @@ fn scope_digest(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
 
 #[salsa::tracked(returns(ref))]
 fn key(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
-    key_listing(db, check).map(|listing| listing.digest())
+    let around = check.surroundings(db).0.iter().map(|(name, digest)| (name.as_slice(), *digest));
+    let files = (part::FILES.as_bytes(), scope_digest(db, check).clone()?);
+    Ok(Listing::digest_of(around.chain([files])))
 }
 
 #[salsa::tracked(returns(ref))]
@@ -90,7 +93,11 @@ pub(crate) fn context<'a>(check: &'a Check, settings: &'a Settings) -> Context<'
 
 fn scope_items(db: &dyn Database, check: CheckState) -> Result<Vec<(&[u8], Digest)>, Doubt> {
     let items = check.parts(db).iter().map(|part| part.item(db));
-    items.map(|(label, digest)| Ok((label.as_slice(), digest.clone()?))).collect()
+    let mut listed = Vec::with_capacity(items.len());
+    for (label, digest) in items {
+        listed.push((label.as_slice(), digest.clone()?));
+    }
+    Ok(listed)
 }
 
 fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
@@ -99,8 +106,8 @@ fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
     Ok(parts)
 }
 
-fn entry_listing(plan: &Plan, settings: &Settings, step: usize, state: &StepState) -> Listing {
-    surroundings::entry::listing(settings, plan.check(step), state.narrowing.as_ref())
+fn entry_of(plan: &Plan, settings: &Settings, step: usize, state: &StepState) -> Entry {
+    Entry::of(settings, plan.check(step), state.narrowing.as_ref())
 }
 
 pub struct Graph {
@@ -112,8 +119,7 @@ pub struct Graph {
     parts: FxHashMap<Part, PartState>,
     /// The snapshot that keys were last taken from, and the parts whose digests are of it.
     current: (Option<Snapshot>, FxHashSet<Part>),
-    /// The listings behind the keys' parts, other than files and entries.
-    listings: FxHashMap<Digest, Arc<Listing>>,
+    lasting: Lasting,
     /// How a part of a key went from one digest to another. Many checks share each answer.
     pub(crate) causes: RefCell<FxHashMap<[Option<Digest>; 2], Vec<String>>>,
 }
@@ -158,8 +164,8 @@ impl Graph {
         let steps = steps
             .map(|scope| StepState { scope, narrowing: None, state: None, outcome: None })
             .collect();
-        let (parts, current, listings, causes) = Default::default();
-        Ok(Self { db, definition, plan, settings, steps, parts, current, listings, causes })
+        let (parts, current, lasting, causes) = Default::default();
+        Ok(Self { db, definition, plan, settings, steps, parts, current, lasting, causes })
     }
 
     pub fn scope(&self, step: usize) -> &Arc<Scope> {
@@ -203,9 +209,9 @@ impl Graph {
         if !self.current.0.as_ref().is_some_and(|last| last.is_same(snapshot)) {
             self.current = (Some(snapshot.clone()), FxHashSet::default());
         }
-        let Self { settings, plan, steps: states, listings, current: (_, current), .. } = self;
+        let Self { settings, plan, steps: states, lasting, current: (_, current), .. } = self;
         let look_around = || {
-            let mut surroundings = Surroundings::new(settings, snapshot, outside, listings);
+            let mut surroundings = Surroundings::new(settings, snapshot, outside, lasting);
             let of = |&step: &usize| {
                 let StepState { scope, narrowing, .. } = &states[step];
                 surroundings.of(plan.check(step), scope, narrowing.as_ref())
@@ -220,7 +226,7 @@ impl Graph {
         };
         let digest_entries = || {
             let each = steps.par_iter().with_min_len(KEYS_PER_JOB);
-            let of = |&step: &usize| entry_listing(plan, settings, step, &states[step]).digest();
+            let of = |&step: &usize| entry_of(plan, settings, step, &states[step]).digest();
             each.map(of).collect::<Vec<_>>()
         };
         let (around, (digests, entries)) =
@@ -280,9 +286,9 @@ impl Graph {
 
     /// The listing behind a part of the key last taken for `step`, other than its files.
     pub(crate) fn part_listing(&self, step: usize, digest: Digest) -> Option<Arc<Listing>> {
-        self.listings.get(&digest).cloned().or_else(|| {
-            let entry = entry_listing(&self.plan, &self.settings, step, &self.steps[step]);
-            (entry.digest() == digest).then(|| entry.into())
+        self.lasting.listings.get(&digest).cloned().or_else(|| {
+            let entry = entry_of(&self.plan, &self.settings, step, &self.steps[step]);
+            (entry.digest() == digest).then(|| entry.listing().into())
         })
     }
 

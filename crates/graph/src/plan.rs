@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Settings;
 use crate::needs::{Needs, needed_first};
-use crate::scope::{Scope, Scopes};
+use crate::scope::{Part, Scope, Scopes};
 use crate::select::Choice;
 use crate::targets::Targets;
 
@@ -38,6 +38,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// The checks that flags removed, with the reason on each one's row.
     pub left_out: Vec<(usize, String)>,
+    /// The parts that count even where they are hidden. Sorted by base here, while the scan runs.
+    pub named: Vec<Part>,
     pub(crate) dag: DiGraph<Node, EdgeKind>,
     pub(crate) targets: Targets,
 }
@@ -102,7 +104,11 @@ impl Plan {
             .collect();
         left_out.sort_by_key(|(check, _)| draft.waves[*check]);
         let (steps, dag) = draft.finish(&order);
-        Ok(Self { project: project.clone(), steps, left_out, dag, targets })
+        let parts =
+            steps.iter().flat_map(|step| step.scope.reads.iter().chain(&step.scope.outputs));
+        let mut named = Vec::from_iter(parts.filter(|part| part.region.is_named()).cloned());
+        named.sort_by(|one, other| one.region.base().cmp(other.region.base()));
+        Ok(Self { project: project.clone(), steps, left_out, named, dag, targets })
     }
 
     pub fn check(&self, step: usize) -> &Check {

@@ -3,8 +3,8 @@
 pub(crate) mod entry;
 pub(crate) mod portable;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use bstr::BString;
@@ -33,21 +33,32 @@ pub(crate) struct Surroundings<'a> {
     settings: &'a Settings,
     snapshot: &'a Snapshot,
     outside: &'a mut Outside,
-    /// Every listing made here, by digest.
-    listings: &'a mut FxHashMap<Digest, Arc<Listing>>,
-    environments: FxHashMap<Variables<'a>, Rc<Environment>>,
+    lasting: &'a mut Lasting,
+    environments: FxHashMap<Variables<'a>, Environment>,
     programs: FxHashMap<Digest, Digest>,
     /// The stat of the program that a name starts.
-    found: FxHashMap<(Digest, PathBuf), Option<Digest>>,
+    found: FxHashMap<(Digest, &'a OsStr), Option<Digest>>,
     configs: FxHashMap<ConfigsId<'a>, Result<(Digest, Digest), String>>,
     tools: FxHashMap<&'a [PathBuf], Listing>,
+    /// The tools of the check before, which the next one is likely to share.
+    last_tools: Option<(Listing, Digest)>,
     head: Option<Result<Option<String>, String>>,
     git_state: Option<Result<Listing, String>>,
+}
+
+/// What holds from one batch to the next.
+#[derive(Default)]
+pub(crate) struct Lasting {
+    /// The listings behind the keys' parts, other than files and entries.
+    pub listings: FxHashMap<Digest, Arc<Listing>>,
+    /// By a digest of their `Variables`.
+    environments: FxHashMap<Digest, Environment>,
 }
 
 /// All that decides which configs outside the repo a check has.
 type ConfigsId<'a> = (&'a [&'static str], &'a [PathBuf], &'a [PathBuf], bool);
 
+#[derive(Clone)]
 struct Environment {
     digest: Digest,
     search_path: SearchPath,
@@ -55,7 +66,7 @@ struct Environment {
 
 /// Directories of programs, with a digest that names them.
 #[derive(Clone)]
-struct SearchPath(Rc<[PathBuf]>, Digest);
+struct SearchPath(Arc<[PathBuf]>, Digest);
 
 impl SearchPath {
     fn new(dirs: Vec<PathBuf>) -> Self {
@@ -77,19 +88,20 @@ impl<'a> Surroundings<'a> {
         settings: &'a Settings,
         snapshot: &'a Snapshot,
         outside: &'a mut Outside,
-        listings: &'a mut FxHashMap<Digest, Arc<Listing>>,
+        lasting: &'a mut Lasting,
     ) -> Self {
         let (environments, programs, found, configs, tools, head, git_state) = Default::default();
         Self {
             settings,
             snapshot,
             outside,
-            listings,
+            lasting,
             environments,
             programs,
             found,
             configs,
             tools,
+            last_tools: None,
             head,
             git_state,
         }
@@ -115,7 +127,9 @@ impl<'a> Surroundings<'a> {
         parts.push(part::VARIABLES, environment.digest);
         parts.push(part::CONFIGS, configs);
         let tools = self.tools(check, &cwd, &search_path)?;
-        parts.push(part::TOOLS, self.keep(tools));
+        let known = self.last_tools.take().filter(|(last, _)| *last == tools);
+        let tools = known.unwrap_or_else(|| (tools.clone(), self.keep(tools)));
+        parts.push(part::TOOLS, self.last_tools.insert(tools).1);
         if counts_all_programs(check) {
             parts.push(part::PROGRAMS, self.programs(&search_path)?);
         }
@@ -128,15 +142,23 @@ impl<'a> Surroundings<'a> {
 
     fn keep(&mut self, listing: Listing) -> Digest {
         let digest = listing.digest();
-        self.listings.entry(digest).or_insert_with(|| listing.into());
+        self.lasting.listings.entry(digest).or_insert_with(|| listing.into());
         digest
     }
 
-    fn environment(&mut self, check: &'a Check) -> Rc<Environment> {
+    fn environment(&mut self, check: &'a Check) -> Environment {
         let variables = Variables::of(check, self.settings);
         if let Some(known) = self.environments.get(&variables) {
             return known.clone();
         }
+        let id = Digest::of_value(variables);
+        let known = self.lasting.environments.get(&id).cloned();
+        let environment = known.unwrap_or_else(|| self.list_variables(variables));
+        self.lasting.environments.insert(id, environment.clone());
+        self.environments.entry(variables).or_insert(environment).clone()
+    }
+
+    fn list_variables(&mut self, variables: Variables) -> Environment {
         let env = variables.given(&self.settings.env);
         let mut listing = Listing::default();
         for (name, value) in &env.0 {
@@ -146,11 +168,7 @@ impl<'a> Surroundings<'a> {
                 listing.push(name.as_encoded_bytes(), hasher.finish());
             }
         }
-        let environment = Environment {
-            digest: self.keep(listing),
-            search_path: SearchPath::new(env.lasting_path()),
-        };
-        self.environments.entry(variables).or_insert(Rc::new(environment)).clone()
+        Environment { digest: self.keep(listing), search_path: SearchPath::new(env.lasting_path()) }
     }
 
     fn configs(&mut self, check: &'a Check, scope: &'a Scope) -> Result<(Digest, Digest), String> {
@@ -190,24 +208,24 @@ impl<'a> Surroundings<'a> {
     ) -> Result<Listing, String> {
         let mut listing = Listing::default();
         for inputs in self.settings.inputs_of(check) {
-            if !self.tools.contains_key(&inputs.tools[..]) {
-                let mut found = Listing::default();
-                for path in &inputs.tools {
-                    found.0.extend(self.tool(path)?.map(|digest| (self.label(path), digest)));
-                }
-                self.tools.insert(&inputs.tools, found);
+            if let Some(known) = self.tools.get(&inputs.tools[..]) {
+                listing.0.extend_from_slice(&known.0);
+                continue;
             }
-            listing.0.extend_from_slice(&self.tools[&inputs.tools[..]].0);
+            let mut found = Listing::default();
+            for path in &inputs.tools {
+                found.0.extend(self.tool(path)?.map(|digest| (self.label(path), digest)));
+            }
+            listing.0.extend_from_slice(&found.0);
+            self.tools.insert(&inputs.tools, found);
         }
-        let program = check.command().and_then(|command| command.argv.first()).map(PathBuf::from);
-        for name in
-            program.into_iter().chain(check.tuning.tools.iter().flatten().map(PathBuf::from))
-        {
+        let program = check.command().and_then(|command| command.argv.first()).map(Path::new);
+        for name in program.into_iter().chain(check.tuning.tools.iter().flatten().map(Path::new)) {
             let is_path = name.components().count() > 1;
             let found =
-                if is_path { self.tool(&cwd.join(&name)) } else { self.find(search_path, &name) };
+                if is_path { self.tool(&cwd.join(name)) } else { self.find(search_path, name) };
             match found? {
-                Some(digest) => listing.push(self.label(&name), digest),
+                Some(digest) => listing.push(self.label(name), digest),
                 // It is likely a typo, behind which the real tool hides.
                 None if check.tuning.tools.iter().flatten().any(|tool| name == Path::new(tool)) => {
                     return Err(format!("its tool {} is not on PATH", name.display()));
@@ -228,9 +246,9 @@ impl<'a> Surroundings<'a> {
     fn find(
         &mut self,
         SearchPath(dirs, id): &SearchPath,
-        name: &Path,
+        name: &'a Path,
     ) -> Result<Option<Digest>, String> {
-        let id = (*id, name.to_owned());
+        let id = (*id, name.as_os_str());
         if let Some(known) = self.found.get(&id) {
             return Ok(*known);
         }
@@ -246,7 +264,7 @@ impl<'a> Surroundings<'a> {
         let dirs: Vec<_> =
             search_path.iter().map(|dir| (dir.clone(), self.counts_as_a_file(dir))).collect();
         let (digest, listing) = self.outside.programs.on(&dirs).map_err(|it| it.to_string())?;
-        self.listings.insert(digest, listing);
+        self.lasting.listings.insert(digest, listing);
         Ok(*self.programs.entry(*id).or_insert(digest))
     }
 
@@ -275,6 +293,9 @@ impl<'a> Surroundings<'a> {
 
     /// A path as it reads from any checkout.
     fn label(&self, path: &Path) -> BString {
+        if !path.as_os_str().as_encoded_bytes().contains(&b'/') {
+            return path.as_os_str().as_encoded_bytes().into();
+        }
         let in_git_dir = path.ancestors().find(|dir| dir.ends_with(".git")).and_then(Path::parent);
         let from = |dir: &Path| path.strip_prefix(dir).ok();
         let home = || self.settings.env.path("HOME");

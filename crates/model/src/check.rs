@@ -140,7 +140,7 @@ pub struct Precondition {
 }
 
 /// How a tool's exit and output become a verdict.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Verdict {
     /// Exit 0 passes.
     #[default]

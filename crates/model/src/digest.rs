@@ -13,6 +13,13 @@ impl Digest {
         blake3::hash(bytes.as_ref()).into()
     }
 
+    /// Holds within one build and platform. `value` must feed `Hash` all of itself, as a derive does.
+    pub fn of_value(value: impl std::hash::Hash) -> Self {
+        let mut fed = Fed(Vec::with_capacity(128));
+        value.hash(&mut fed);
+        Self::of(fed.0)
+    }
+
     pub fn of_reader(reader: impl std::io::Read) -> std::io::Result<Self> {
         Ok(blake3::Hasher::new().update_reader(reader)?.finalize().into())
     }
@@ -33,6 +40,19 @@ impl fmt::Display for Digest {
 impl fmt::Debug for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{self:.12}")
+    }
+}
+
+/// The bytes that a value feeds to `Hash`.
+struct Fed(Vec<u8>);
+
+impl std::hash::Hasher for Fed {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        unreachable!("only the bytes are used")
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a check reads and writes, as its adapter and its config entry declare it.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -63,10 +64,25 @@ pub enum Reach {
 }
 
 /// Globs from a directory. `../` is allowed, `!` negates, and a directory stands for all below it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Eq)]
 pub struct Globs {
     pub dir: RelPath,
     pub patterns: Arc<[String]>,
+}
+
+/// Every check looks up a few, and most share one long list.
+impl PartialEq for Globs {
+    fn eq(&self, other: &Self) -> bool {
+        self.dir == other.dir
+            && (Arc::ptr_eq(&self.patterns, &other.patterns) || self.patterns == other.patterns)
+    }
+}
+
+/// Partial, so it is of no use to `Digest::of_value`.
+impl Hash for Globs {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.dir, self.patterns.first()).hash(state);
+    }
 }
 
 /// How to make a tool look again when its own cache, which goes by mtime, may be lying.

@@ -60,11 +60,13 @@ impl Parsed {
         Some(value)
     }
 
-    /// Forgets the files that `is_there` denies, and says whether it differs from the kept one.
+    /// Whether it is worth keeping again. If so, it forgets the files that `is_there` denies.
     pub fn settle(&self, is_there: impl Fn(&RelPath) -> bool) -> bool {
-        let mut known = self.known.write().expect("not poisoned");
-        let gone = known.extract_if(|(file, _), _| !is_there(file)).count();
-        self.has_learned.swap(false, Relaxed) || gone > 0
+        let has_learned = self.has_learned.swap(false, Relaxed);
+        if has_learned {
+            self.known.write().expect("not poisoned").retain(|(file, _), _| is_there(file));
+        }
+        has_learned
     }
 }
 
@@ -82,11 +84,12 @@ mod tests {
     }
 
     #[test]
-    fn a_manifest_that_is_gone_is_forgotten() {
+    fn a_manifest_that_is_gone_is_forgotten_once_another_is_parsed() {
         let parsed = Parsed::default();
         let id = (RelPath::new("Cargo.toml"), Form::Toml);
         parsed.known.write().unwrap().insert(id, (Digest::of(""), encode(&0)));
-        assert!(!parsed.settle(|_| true));
+        assert!(!parsed.settle(|_| false));
+        parsed.has_learned.store(true, Relaxed);
         assert!(parsed.settle(|_| false));
         assert!(parsed.known.read().unwrap().is_empty());
     }

@@ -195,8 +195,10 @@ impl Page {
     }
 
     fn paint<T: Display>(&self, style: Style, text: T) -> impl Display + use<T> {
-        let style = if self.colour { style } else { Style::new() };
-        fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
+        let colour = self.colour;
+        fmt::from_fn(
+            move |f| if colour { write!(f, "{style}{text}{style:#}") } else { text.fmt(f) },
+        )
     }
 }
 

@@ -94,9 +94,9 @@ impl Graph {
         world: &mut World,
         content: ToolContent<'_>,
     ) -> Vec<Result<Machine, String>> {
-        let (mut listings, mut known) = Default::default();
+        let (mut lasting, mut known) = Default::default();
         let mut surroundings =
-            Surroundings::new(&self.settings, &world.snapshot, &mut world.outside, &mut listings);
+            Surroundings::new(&self.settings, &world.snapshot, &mut world.outside, &mut lasting);
         let of = |&step: &usize| match self.runs_on_workers(step) {
             true => Ok(Machine { digest: Digest::of("a worker"), is_deep: false }),
             false => {

@@ -101,7 +101,7 @@ pub(crate) fn marked_by(name: &[u8]) -> Option<Pack> {
 
 fn is_named(name: &[u8], marker: &str) -> bool {
     match marker.as_bytes() {
-        [b'*', ending @ ..] => name.ends_with(ending),
+        [b'*', ending @ ..] => name.last() == ending.last() && name.ends_with(ending),
         whole => name == whole,
     }
 }
