@@ -108,13 +108,18 @@ def comparison(targets: int, results: Results) -> Iterator[str]:
     yield line("peak memory", "", *sizes, "", against(MEMORY_LIMITS_MB[targets], peaks[OURS]))
 
 
-def floor(repo: Path, runs: int) -> Iterator[str]:
-    tools = {OURS: OURS, "floor": "The floor", "turbo": NAMES["turbo"]}
-    results = measure(repo, ("floor", "turbo"), ("affected",), runs)
-    rows = [results["affected", tool] for tool in tools]
-    yield heading("`affected`, 100 targets", *tools.values())
-    yield line("time", *map(duration, rows))
-    yield line("ratio", *(f"{row.wall_s / rows[-1].wall_s:.2f}" for row in rows))
+def floors(repos: dict[int, Path], runs: dict[int, int]) -> Iterator[str]:
+    yield heading("Targets", "Scenario", "Against", OURS, "The floor", "Limit")
+    scenarios = ("noop", "leaf", "affected")
+    for targets, repo in repos.items():
+        results = measure(repo, ("floor", "turbo"), scenarios, runs[targets])
+        for scenario in scenarios:
+            peer, limit = LIMITS[targets][scenario]
+            theirs = results[scenario, peer]
+            rows = (results[scenario, tool] for tool in (OURS, "floor"))
+            ratios = (f"{row.wall_s / theirs.wall_s:.2f}" for row in rows)
+            beside = f"{NAMES[peer]}, {duration(theirs)}"
+            yield line(f"{targets:,}", f"`{scenario}`", beside, *ratios, f"{limit:g}")
 
 
 def growth(small: Results, large: Results) -> Iterator[str]:
@@ -154,7 +159,7 @@ def main() -> None:
     runs = {size: args.runs * factor for size, factor in RUNS_FACTOR.items()}
     results = {size: measure(repo, PEERS, SCENARIOS, runs[size]) for size, repo in repos.items()}
     tables = [comparison(targets, each) for targets, each in results.items()]
-    tables.append(floor(repos[100], runs[100]))
+    tables.append(floors(repos, runs))
     thin = (generate(scratch, targets, 30) for targets in (1000, 10_000))
     tables.append(growth(*(measure(repo, (), ("noop",), args.runs) for repo in thin)))
     printing = generate(scratch, 1000, 100, "--printing")
