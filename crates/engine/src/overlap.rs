@@ -13,7 +13,7 @@ pub(crate) struct Work<'a, Scan, Ask> {
     pub scan: Scan,
     pub resolve: &'a (dyn Fn(&Snapshot) -> Result<Project, Error> + Sync),
     pub plan: &'a (dyn Fn(Project) -> Result<Graph, Error> + Sync),
-    /// It is given the snapshot as soon as there is one, whether or not the plan is done.
+    /// It is given the snapshot whether or not the plan is done.
     pub ask: Ask,
 }
 
@@ -60,7 +60,7 @@ where
     pub fn afresh(self, request: &Request, cache: &mut Cache) -> Result<Opened<Answer>, Error> {
         let Self { scan, resolve, plan, ask } = self;
         let (snapshot, mut outside) = (scan()?, Outside::default());
-        let (project, answer) = rayon::join(|| resolve(&snapshot), || ask(&snapshot));
+        let project = resolve(&snapshot);
         let meanwhile = || {
             if request.changed {
                 cache.keep_first_tree(&snapshot);
@@ -68,8 +68,9 @@ where
             if cache.is_writable() {
                 outside.programs.prepare(&request.env.lasting_path());
             }
+            ask(&snapshot)
         };
-        let (graph, ()) = rayon::join(|| project.and_then(plan), meanwhile);
+        let (graph, answer) = rayon::join(|| project.and_then(plan), meanwhile);
         Ok((World { snapshot, outside }, graph, answer))
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::db::Graph;
 use crate::plan::Plan;
+use crate::scope::Part;
 use crate::surroundings::part;
 
 /// The most differences that one explanation names.
@@ -17,6 +18,8 @@ pub trait Listings {
     fn get(&mut self, digest: Digest) -> Option<Listing>;
     fn has(&mut self, digest: Digest) -> bool;
     fn put(&mut self, digest: Digest, listing: &Listing);
+    /// Has `record_files` called with these, before any later key is explained.
+    fn put_later(&mut self, digest: Digest, part: &Part, snapshot: &Snapshot);
 }
 
 /// One name whose digest differs between two listings.
@@ -51,7 +54,7 @@ impl Graph {
             }
         }
         for (part, (_, digest)) in self.scope(step).reads.iter().zip(&files.0) {
-            record_dir(snapshot, &part.region, &RelPath::root(), *digest, kept);
+            kept.put_later(*digest, part, snapshot);
         }
     }
 
@@ -194,6 +197,11 @@ fn first_in(
         }
     }
     path
+}
+
+/// Keeps the listings of the directories in `part`, whose digest in `snapshot` is `digest`.
+pub fn record_files(digest: Digest, part: &Part, snapshot: &Snapshot, kept: &mut dyn Listings) {
+    record_dir(snapshot, &part.region, &RelPath::root(), digest, kept);
 }
 
 fn record_dir(

@@ -27,7 +27,7 @@ use checkride_tree::Pattern;
 pub use changed::Reached;
 pub use db::{Graph, Key, Narrowing, World};
 pub use delta::{Evidence, Ledgers};
-pub use explain::Listings;
+pub use explain::{Listings, record_files};
 pub use frontier::{Frontier, Ready};
 pub use plan::{Plan, PlanError, Step, Wave};
 pub use scope::{Part, Scope};

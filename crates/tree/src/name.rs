@@ -19,10 +19,9 @@ impl Name {
     /// A search's comparison with `name`. Most of its steps need no `memcmp`.
     pub fn order_against(name: &[u8]) -> impl Fn(&Self) -> Ordering {
         // No name holds a zero byte, so padding with them keeps the order.
-        let head = |bytes: &[u8]| {
-            let mut head = [0; 8];
-            head.iter_mut().zip(bytes).for_each(|(to, byte)| *to = *byte);
-            u64::from_be_bytes(head)
+        let head = |bytes: &[u8]| match bytes.first_chunk() {
+            Some(head) => u64::from_be_bytes(*head),
+            None => u64::from_be_bytes(std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0))),
         };
         let wanted = head(name);
         move |own| {

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use checkride_model::RelPath;
+use rayon::prelude::*;
 
 use crate::git::Checkout;
 use crate::hiding::Rules;
@@ -13,6 +14,8 @@ use crate::node::Dir;
 use crate::region::Region;
 use crate::scan::Scan;
 use crate::stat_cache::{Base, StatCache};
+
+const REGIONS_PER_JOB: usize = 512;
 
 /// Cheap to clone. Digests are computed when they are first asked for.
 #[derive(Clone)]
@@ -82,7 +85,8 @@ impl Snapshot {
         named.dedup();
         let is_new = |region: &&Region| self.named.binary_search(region.base()).is_err();
         let unseen: Vec<_> = regions
-            .into_iter()
+            .into_par_iter()
+            .with_min_len(REGIONS_PER_JOB)
             .filter(is_new)
             .filter(|region| self.hidden_from(region.base()).is_some())
             .map(|region| Region::all(region.base().clone()))

@@ -16,9 +16,9 @@ const TICK: i64 = 20_000_000;
 // A tree holds one for each file.
 #[repr(Rust, packed(4))]
 pub(crate) struct Stamp {
-    #[serde(with = "postcard::fixint::le")]
+    #[serde(with = "whole")]
     pub mtime: i64,
-    #[serde(with = "postcard::fixint::le")]
+    #[serde(with = "whole")]
     pub ctime: i64,
     pub size: u64,
     pub inode: u64,
@@ -84,5 +84,16 @@ pub(crate) fn now() -> i64 {
 pub(crate) fn wait_until(time: i64) {
     if let Ok(nanos) = u64::try_from(time - now()) {
         std::thread::sleep(Duration::from_nanos(nanos));
+    }
+}
+
+/// A time as one run of bytes. Postcard would write a number a byte at a time.
+mod whole {
+    pub fn serialize<S: serde::Serializer>(time: &i64, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_bytes(&time.to_le_bytes())
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<i64, D::Error> {
+        serde_bytes::deserialize(from).map(i64::from_le_bytes)
     }
 }

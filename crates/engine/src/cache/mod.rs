@@ -13,13 +13,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use checkride_config::Config;
-use checkride_graph::{Graph, Key, Listings, World, counts_all_programs};
+use checkride_graph::{Graph, Key, Listings, Part, World, counts_all_programs, record_files};
 use checkride_model::{Check, Digest, Env, Event, Files, Listing};
 use checkride_packs::Parsed;
 use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
 use checkride_tree::git::Checkout;
 use checkride_tree::{Saved, Snapshot, StatCache};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::request::real;
 use crate::{Error, Events, Request};
@@ -47,6 +47,8 @@ pub(crate) struct Cache {
     pub parsed: Arc<Parsed>,
     /// Listings known to be in the store.
     recorded: FxHashSet<Digest>,
+    /// Those of files wait for a flush, so that a command starts first.
+    unrecorded: FxHashMap<Digest, (Part, Snapshot)>,
     warned: FxHashSet<String>,
     /// The tools' shared caches that this run has already made look again.
     freshened: FxHashSet<Digest>,
@@ -111,7 +113,7 @@ impl Cache {
         let history = store.get(Kind::History, checkout).unwrap_or_default();
         let parsed = store.get(Kind::Parsed, checkout).unwrap_or_default();
         let max_size = DEFAULT_MAX_SIZE;
-        let (recorded, warned, freshened) = Default::default();
+        let (recorded, unrecorded, warned, freshened) = Default::default();
         Self {
             store,
             shared: None,
@@ -123,6 +125,7 @@ impl Cache {
             history,
             parsed,
             recorded,
+            unrecorded,
             warned,
             freshened,
         }
@@ -248,7 +251,14 @@ impl Cache {
 
     /// Writes what was stored so far, so that a kill does not lose it.
     pub fn flush(&mut self) {
+        self.record_files();
         self.store.flush();
+    }
+
+    fn record_files(&mut self) {
+        for (digest, (part, snapshot)) in std::mem::take(&mut self.unrecorded) {
+            record_files(digest, &part, &snapshot, self);
+        }
     }
 
     pub fn close(self, snapshot: &Snapshot, events: Events) {
@@ -258,6 +268,7 @@ impl Cache {
     /// `close`, for any thread. It gives the warning, if there is one.
     pub fn save(mut self, snapshot: &Snapshot) -> Option<String> {
         if self.store.is_writable() {
+            self.record_files();
             if let Some(Saved { patch, tree }) = snapshot.to_save() {
                 self.store.put_pieces(Kind::StatPatch, self.checkout, &patch);
                 if let Some(tree) = tree {
@@ -302,5 +313,11 @@ impl Listings for Cache {
     fn put(&mut self, digest: Digest, listing: &Listing) {
         self.recorded.insert(digest);
         self.store.put(Kind::Listing, digest, listing);
+    }
+
+    fn put_later(&mut self, digest: Digest, part: &Part, snapshot: &Snapshot) {
+        if !self.recorded.contains(&digest) {
+            self.unrecorded.entry(digest).or_insert_with(|| (part.clone(), snapshot.clone()));
+        }
     }
 }

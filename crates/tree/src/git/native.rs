@@ -146,8 +146,10 @@ impl TreeDiff<'_> {
             let ours;
             (ours, entries) = entries[added..].split_at(count);
             if item.mode.is_tree() {
-                let is_it = |child: &&extension::Tree| *child.name == **item.filename;
-                let cached = cached.and_then(|cached| cached.children.iter().find(is_it));
+                // gix sorts them. One that is not found only costs a comparison.
+                let children = cached.map_or(&[][..], |cached| &cached.children);
+                let at = children.binary_search_by(|child| child.name[..].cmp(item.filename));
+                let cached = at.ok().map(|at| &children[at]);
                 self.compare(item.oid.to_owned(), &path, ours, cached)?;
             } else {
                 let blob = (Mode::from(item.mode), item.oid.to_owned());
