@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::support::{Gate, cached, logging, plus};
+use super::support::{Gate, NOTE_MEMORY, cached, logging, plus};
 
 const MAKE: &str = "mkdir -p dist; cp src.txt dist/made; chmod +x dist/made";
 
@@ -59,6 +59,33 @@ fn going_back_to_an_earlier_source_brings_back_its_outputs() {
     gate.after("echo BAD >core/src.txt").red("app:probe").ran("app build");
     gate.after("echo fine >core/src.txt").green().ran("");
     assert_eq!(gate.read("core/dist/made"), "fine\n");
+}
+
+#[test]
+fn restoring_many_targets_takes_little_more_memory_than_replaying_them() {
+    let gate = Gate::with_targets("ts", &[]);
+    gate.write(".gitignore", ".check/\ndist/\n");
+    let make = plus(cached("make", MAKE), json!({ "outputs": ["dist"] }));
+    let mut targets = json!({});
+    for name in (0..100).map(|n| format!("t{n}")) {
+        let root = format!("all/{name}");
+        gate.write(format!("{root}/src.txt"), "fine\n");
+        targets[name] = json!({ "lang": "ts", "root": root, "checks": { "make": make } });
+    }
+    gate.tune("/targets", targets);
+    gate.tune("/checks/memory", plus(logging("memory", NOTE_MEMORY), json!({ "order": "last" })));
+    // Each restore gives a snapshot with its own copy of this directory's entries.
+    (0..5_000).for_each(|n| gate.write(format!("all/{n}"), ""));
+    gate.check("").green();
+    gate.check("").green().ran("memory");
+    let replaying = gate.kilobytes();
+
+    gate.commit();
+    gate.sh("git clone -q . ../other");
+    gate.check_in("../other", "").green().ran("memory");
+    assert_eq!(gate.read("../other/all/t99/dist/made"), "fine\n");
+    let restoring = gate.kilobytes();
+    assert!(restoring < replaying + 20_000, "{restoring} kB against {replaying} kB");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::process::{Child, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::support::{Gate, HOLD, cached, logging, wait_until};
+use super::support::{Gate, HOLD, NOTE_MEMORY, cached, logging, wait_until};
 
 /// Leaves a grandchild that ignores every polite signal, and lives as long as the test's home.
 const STUBBORN: &str = r#"sh -c 'trap "" TERM INT HUP; echo $$ >"$HOME/pid"
@@ -137,15 +137,14 @@ fn a_check_gets_no_stdin_and_no_colour() {
 fn huge_binary_output_is_kept_byte_for_byte_in_bounded_memory() {
     const MEGABYTES: usize = 200;
     let flood = format!(r#"for _ in $(seq {MEGABYTES}); do cat "$HOME/block"; done"#);
-    let peak = "grep VmHWM /proc/$PPID/status | tr -cd 0-9 | grep . || ps -o rss= -p $PPID";
     let gate = Gate::with(json!({
         "flood": cached("flood", &format!("({flood}) & ({flood}) >&2; wait")),
-        "memory": logging("memory", &format!(r#"({peak}) >"$HOME/kilobytes""#)),
+        "memory": logging("memory", NOTE_MEMORY),
     }));
     let block = b"\xfc\0a\r".repeat(1 << 18);
     gate.write(gate.home.join("block"), &block);
     gate.check("").green();
-    let kilobytes: usize = gate.read(gate.home.join("kilobytes")).trim().parse().unwrap();
+    let kilobytes = gate.kilobytes();
     assert!(kilobytes < 100_000, "the run took {kilobytes} kB");
     for stream in ["stdout", "stderr"] {
         let mut file = File::open(gate.path(format!(".check/flood.{stream}.txt"))).unwrap();

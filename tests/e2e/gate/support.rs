@@ -17,6 +17,9 @@ pub const CONFIG: &str = "checkride.config.json";
 pub const NOTHING_BAD: &str = "! grep -rq --exclude-dir=.git --exclude-dir=.check 'B[A]D' ./";
 /// Tells `Gate::start_held` that the check has begun, and waits for `Gate::release`.
 pub const HOLD: &str = r#": >"$HOME/held"; while [ -e "$HOME/hold" ]; do sleep 0.02; done"#;
+/// Notes the memory that the run has taken so far, for `Gate::kilobytes`.
+pub const NOTE_MEMORY: &str = r#"(grep VmHWM /proc/$PPID/status | tr -cd 0-9 | grep . ||
+    ps -o rss= -p $PPID) >"$HOME/kilobytes""#;
 /// The targets of `Gate::monorepo`.
 pub const EVERY_TARGET: &str = "app core lone web";
 
@@ -199,6 +202,11 @@ impl Gate {
     pub fn release(&self, child: Child) -> Run {
         self.remove(self.home.join("hold"));
         self.collect(child.wait_with_output().unwrap().into(), &self.repo)
+    }
+
+    /// What `NOTE_MEMORY` last noted.
+    pub fn kilobytes(&self) -> usize {
+        self.read(self.home.join("kilobytes")).trim().parse().unwrap()
     }
 
     /// What was logged since the last call, in order.

@@ -47,8 +47,9 @@ pub(crate) struct Cache {
     pub parsed: Arc<Parsed>,
     /// Listings known to be in the store.
     recorded: FxHashSet<Digest>,
-    /// Those of files wait for a flush, so that a command starts first.
-    unrecorded: FxHashMap<Digest, (Part, Snapshot)>,
+    /// Those of files wait for a flush, so that a command starts first. They are all of one
+    /// snapshot, since each holds its own copy of the directories above a change.
+    unrecorded: Option<(Snapshot, FxHashMap<Digest, Part>)>,
     warned: FxHashSet<String>,
     /// The tools' shared caches that this run has already made look again.
     freshened: FxHashSet<Digest>,
@@ -256,7 +257,8 @@ impl Cache {
     }
 
     fn record_files(&mut self) {
-        for (digest, (part, snapshot)) in std::mem::take(&mut self.unrecorded) {
+        let Some((snapshot, parts)) = self.unrecorded.take() else { return };
+        for (digest, part) in parts {
             record_files(digest, &part, &snapshot, self);
         }
     }
@@ -316,8 +318,14 @@ impl Listings for Cache {
     }
 
     fn put_later(&mut self, digest: Digest, part: &Part, snapshot: &Snapshot) {
-        if !self.recorded.contains(&digest) {
-            self.unrecorded.entry(digest).or_insert_with(|| (part.clone(), snapshot.clone()));
+        if self.recorded.contains(&digest) {
+            return;
         }
+        if self.unrecorded.as_ref().is_some_and(|(held, _)| !held.is_same(snapshot)) {
+            self.record_files();
+        }
+        let (_, parts) =
+            self.unrecorded.get_or_insert_with(|| (snapshot.clone(), FxHashMap::default()));
+        parts.entry(digest).or_insert_with(|| part.clone());
     }
 }
