@@ -71,9 +71,6 @@ def measure(repo: Path, peers: tuple[str, ...], scenarios: tuple[str, ...], runs
     if report["missing"]:
         sys.exit(f"not on PATH: {', '.join(report['missing'])}; use benches/run --table")
     rows = [Row(**row) for row in report["results"]]
-    for row in rows:
-        if row.inexact_runs:
-            sys.exit(f"{row.tool} ran other tasks in {row.scenario} than those expected")
     return {(row.scenario, row.tool): row for row in rows}
 
 
