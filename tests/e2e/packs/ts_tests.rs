@@ -152,6 +152,35 @@ fn jest_runs_whole_where_the_config_above_its_target_names_a_setup_file() {
 }
 
 #[test]
+fn jest_runs_whole_where_its_config_works_out_a_path() {
+    let gate = with_jest();
+    write_all(&gate, &JEST_FILES[1..]);
+    for path in ["require('path').join(__dirname, 'own')", "process.cwd() + '/own'"] {
+        gate.write(
+            "jest.config.js",
+            format!("module.exports = {{ snapshotSerializers: [{path}] }};\n"),
+        );
+        gate.write("own.js", "exports.test = () => false;\n");
+        gate.publish();
+        gate.check("--only test").green();
+        gate.write("own.js", "throw new Error('broken');\n");
+        assert!(!was_narrowed(&changed(&gate).red("test")));
+    }
+}
+
+#[test]
+fn vitest_runs_whole_where_its_config_names_a_script_without_a_leading_dot() {
+    let gate = project(VITEST);
+    let config = ("vitest.config.js", "export default { test: { runner: 'src/own.js' } };\n");
+    let runner = ("src/own.js", "export { TestRunner as default } from 'vitest';\n");
+    write_all(&gate, &[SOURCE, TEST, config, runner]);
+    gate.publish();
+    gate.check("--only test").green();
+    gate.write("src/own.js", "throw new Error('broken');\n");
+    assert!(!was_narrowed(&changed(&gate).red("test")));
+}
+
+#[test]
 fn stryker() {
     let case = Case {
         adapter: "stryker",

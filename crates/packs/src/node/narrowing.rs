@@ -22,7 +22,15 @@ const UNFOLLOWED: &[&str] = &[
     "<rootDir>",
     "projects",
     "workspace",
+    "runner",
+    "snapshotEnvironment",
 ];
+
+/// Signs that settings work out a path, which could be that of any such file.
+const COMPUTED: &[&str] =
+    &["__dirname", "__filename", "import.meta", "cwd", "PWD", "resolve(", "join(", "${"];
+
+const SCRIPT_ENDINGS: [&str; 8] = ["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"];
 
 /// In an argument, signs of the same, or of settings that lie elsewhere.
 const ARGUMENTS: &[&str] =
@@ -43,7 +51,9 @@ impl Runner {
     pub fn limit_narrowing(self, draft: &mut Draft<'_>) {
         let name = if self == Self::Jest { "jest" } else { "vitest" };
         let is_doubtful = |word: &String| {
-            ["-c", "-r"].iter().any(|flag| word.starts_with(flag)) || mentions(word, ARGUMENTS)
+            ["-c", "-r"].iter().any(|flag| word.starts_with(flag))
+                || mentions(word, ARGUMENTS)
+                || is_script(word)
         };
         // A script can give the runner anything.
         let starts_it = matches!(&draft.words[..], [_, verb, tool, ..] if verb == "exec" && tool == name)
@@ -105,7 +115,15 @@ fn is_doubtful(survey: &Survey<'_>, settings: &str) -> bool {
         let ends = text.match_indices('/').map(|(at, _)| at).chain([text.len()]);
         ends.take(2).any(|end| own_packages(survey).contains(&text[..end]))
     };
-    mentions(settings, UNFOLLOWED) || settings.split(['"', '\'', '`']).any(is_own)
+    mentions(settings, UNFOLLOWED)
+        || mentions(settings, COMPUTED)
+        || settings.split(['"', '\'', '`']).any(|text| is_own(text) || is_script(text))
+}
+
+/// Whether `text` is the path of one script, which vitest takes without a leading `./` too.
+fn is_script(text: &str) -> bool {
+    let ending = Path::new(text).extension();
+    !text.contains('*') && SCRIPT_ENDINGS.iter().any(|it| ending == Some(it.as_ref()))
 }
 
 fn own_packages<'a>(survey: &'a Survey<'_>) -> &'a FxHashSet<String> {
