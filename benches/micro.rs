@@ -1,4 +1,4 @@
-//! Micro-benchmarks of the snapshot, keys and the store: `cargo bench --bench micro`.
+//! Micro-benchmarks of the snapshot, keys, a plan and the store: `cargo bench --bench micro`.
 //!
 //! Each group's first row is the plain way, and the others are given as ratios to it.
 
@@ -13,10 +13,11 @@ use checkride_model::{Digest, Env, RelPath};
 use checkride_store::{Access, Kind, Store};
 use checkride_tree::git::Checkout;
 use checkride_tree::{Outside, Region, Rules, Snapshot, StatCache};
-use serde_json::json;
+use serde_json::{Value, json};
 
 const TARGETS: usize = 200;
 const FILES_PER_TARGET: usize = 100;
+const MAKERS: usize = 2_000;
 const RECORDS: usize = 2_000;
 const RUNS: usize = 11;
 
@@ -26,6 +27,7 @@ fn main() {
     generate(&root);
     snapshot(&root);
     keys(&root);
+    makers(&scratch.path().canonicalize().unwrap());
     store(scratch.path());
 }
 
@@ -78,6 +80,29 @@ fn keys(root: &Path) {
             ("plan, then key", median(|| plan(&world.snapshot).keys(&steps, &mut world))),
             ("key all again", median(|| graph.keys(&steps, &mut world))),
             ("key one again", median(|| graph.keys(&steps[steps.len() - 1..], &mut world))),
+        ],
+    );
+}
+
+/// Each step looks for the makers in its scope, which must not cost the square of their number.
+fn makers(scratch: &Path) {
+    let time = |name: &str, check: Value| {
+        let root = scratch.join(name);
+        let mut config = json!({});
+        for target in (0..MAKERS).map(|target| format!("p{target}")) {
+            fs::create_dir_all(root.join(&target)).unwrap();
+            config["targets"][&target] =
+                json!({"lang": "ts", "root": target, "checks": {"make": check}});
+        }
+        fs::write(root.join(checkride_config::FILE_NAME), config.to_string()).unwrap();
+        let files = scan(&root, None);
+        median(|| plan(&files))
+    };
+    report(
+        &format!("plan of {MAKERS} targets"),
+        &[
+            ("without outputs", time("plain", json!({"command": "true"}))),
+            ("with outputs", time("makers", json!({"command": "true", "outputs": ["made"]}))),
         ],
     );
 }

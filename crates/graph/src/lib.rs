@@ -11,6 +11,7 @@ mod drawing;
 mod environment;
 mod explain;
 mod frontier;
+mod makers;
 mod needs;
 mod plan;
 mod scope;

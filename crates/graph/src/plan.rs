@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use checkride_model::drawing::EdgeKind;
-use checkride_model::{Action, Check, Order, Project, RelPath, Tuning};
+use checkride_model::{Action, Check, Order, Project, Tuning};
 use checkride_tree::Pattern;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
 use crate::Settings;
+use crate::makers::Makers;
 use crate::needs::{Needs, needed_first};
 use crate::scope::{Part, Scope, Scopes};
 use crate::select::Choice;
@@ -227,39 +228,5 @@ impl<'a> Draft<'a> {
             barrier_before = Some(barrier);
         }
         (steps, dag)
-    }
-}
-
-/// What the steps so far write, found by path so that a thousand makers stay linear.
-#[derive(Default)]
-pub(crate) struct Makers {
-    written: Vec<(usize, Pattern)>,
-    at: FxHashMap<RelPath, Vec<usize>>,
-    at_or_below: FxHashMap<RelPath, Vec<usize>>,
-}
-
-impl Makers {
-    pub fn add(&mut self, step: usize, patterns: Vec<Pattern>) {
-        for pattern in patterns {
-            self.at.entry(pattern.base().clone()).or_default().push(self.written.len());
-            for dir in pattern.base().ancestors() {
-                self.at_or_below.entry(dir).or_default().push(self.written.len());
-            }
-            self.written.push((step, pattern));
-        }
-    }
-
-    /// Two makers of one file must not overlap either, so a scope's outputs count here too.
-    pub fn in_scope(&self, scope: &Scope) -> Vec<usize> {
-        let mut found = Vec::new();
-        for region in scope.regions().filter(|_| !self.written.is_empty()) {
-            let above = region.base().ancestors().skip(1).filter_map(|dir| self.at.get(&dir));
-            let near = above.chain(self.at_or_below.get(region.base())).flatten();
-            let met = near.map(|at| &self.written[*at]).filter(|(_, it)| region.may_meet(it));
-            found.extend(met.map(|(step, _)| *step));
-        }
-        found.sort_unstable();
-        found.dedup();
-        found
     }
 }

@@ -7,7 +7,8 @@ use checkride_model::{Action, Check, Order, Reads};
 use checkride_tree::Pattern;
 use petgraph::graph::NodeIndex;
 
-use crate::plan::{Makers, Plan, is_chained};
+use crate::makers::Makers;
+use crate::plan::{Plan, is_chained};
 
 /// Both are indexed by step.
 pub struct Split {
