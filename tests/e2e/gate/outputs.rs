@@ -89,6 +89,23 @@ fn restoring_many_targets_takes_little_more_memory_than_replaying_them() {
 }
 
 #[test]
+fn of_the_checks_restored_together_only_one_that_is_not_whole_runs() {
+    let gate = Gate::with_targets("ts", &["a", "b", "c"]);
+    gate.write(".gitignore", ".check/\ndist/\n");
+    // An empty directory is not stored, so a restore leaves it out.
+    for (name, more) in [("a", ""), ("b", "; mkdir -p dist/empty"), ("c", "")] {
+        let keys = json!({ "outputs": ["dist"], "order": 0 });
+        let make = plus(cached(name, &format!("{MAKE}{more}")), keys);
+        let probe = cached(&format!("read-{name}"), "grep -qx fine dist/made");
+        gate.tune(&format!("/targets/{name}/checks"), json!({ "make": make, "probe": probe }));
+    }
+    gate.warm();
+    gate.after("rm -r a/dist b/dist c/dist").green().ran("b").because("b:make", "restored");
+    assert!(["a/dist/made", "b/dist/empty", "c/dist/made"].iter().all(|file| gate.has(file)));
+    gate.check("").green().ran("");
+}
+
+#[test]
 fn a_stray_file_among_the_outputs_counts_for_those_who_read_them() {
     let gate = building();
     gate.tune("/targets/core/checks/build", json!({ "outputs": ["dist"] }));

@@ -1,17 +1,16 @@
 //! What becomes of a step that is ready: a skip, a replay, or a place in the queue.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use checkride_graph::{Key, Reached, Ready, Wave};
-use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, Event, Judgement, RawFiles, RelPath};
 
+use super::replay::Miss;
 use super::rows;
 use super::runner::{Attempt, Runner};
 use super::write_log::Mark;
 use crate::Error;
-use crate::cache::{Hit, Keyed, Lookup, touch};
+use crate::cache::touch;
 use crate::forecast::with_selection;
 use crate::workspace::Workspace;
 
@@ -22,10 +21,10 @@ pub(super) struct WaveState {
     /// The earliest step of the wave that really ran.
     first_run: Option<usize>,
     /// The steps that did not run on the strength of a snapshot, with a replayed one's key.
-    excused: Vec<(usize, Option<Key>)>,
+    pub excused: Vec<(usize, Option<Key>)>,
     /// Whether a step ran whose scope was not looked at afterwards, as it has no result to store.
     has_unwatched_run: bool,
-    has_rechecked: bool,
+    pub has_rechecked: bool,
 }
 
 impl WaveState {
@@ -66,7 +65,6 @@ impl Runner<'_> {
             }
         }
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
-        let mut misses = Vec::new();
         let keys = cache.keys(&Vec::from_iter(wanted.keys().copied()), graph, world, self.events);
         cache.fetch(&keys, graph, world, self.events);
         // A running command could write a raw file between its hashing and its use.
@@ -76,11 +74,10 @@ impl Runner<'_> {
             cache.was_last_stored(&check.name, key.as_ref().ok()?.digest).then_some(check)
         });
         self.out.hash_ahead(&self.plan.project, &Vec::from_iter(as_last_time));
-        for (step, key) in keys {
-            if let Some(reason) = self.try_replay(step, &key)? {
-                self.enqueue(wanted[&step], key, reason);
-                misses.push(step);
-            }
+        let mut misses = Vec::new();
+        for miss in self.replay_all(keys)? {
+            misses.push(miss.step);
+            self.enqueue(wanted[&miss.step], miss);
         }
         self.freshen(&misses)
     }
@@ -168,50 +165,8 @@ impl Runner<'_> {
         reached[step].is_none()
     }
 
-    /// Replays the step, or gives the reason that it must run.
-    fn try_replay(&mut self, step: usize, key: &Keyed) -> Result<Option<String>, Error> {
-        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
-        match (cache.look_up(step, key, graph, &world.snapshot), key) {
-            (Lookup::Hit(hit), Ok(key)) => self.replay(step, *key, &hit),
-            (Lookup::Miss(reason), _) => Ok(Some(reason)),
-            (Lookup::Hit(_), Err(reason)) => Ok(Some(reason.clone())),
-        }
-    }
-
-    fn replay(&mut self, step: usize, key: Key, hit: &Hit) -> Result<Option<String>, Error> {
-        let started = Instant::now();
-        let check = self.plan.check(step);
-        self.out.clear_but(&self.plan.project, check, &hit.raw_names())?;
-        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
-        let mut replayed = cache.replay(hit, step, self.out, graph);
-        let wrote_at = if hit.restores() { self.log.tick() } else { 0 };
-        self.log.look([(&**graph.scope(step), wrote_at)].into_iter(), world)?;
-        if hit.restores() && !hit.is_restored(step, graph, &world.snapshot) {
-            replayed = replayed.and(Err("its outputs cannot all be restored".to_owned()));
-        }
-        let ran = match replayed {
-            Ok(ran) => ran,
-            Err(reason) => {
-                let dir = self.out.dir_of(&self.plan.project, check);
-                self.out.note(hit.raw_names().iter().map(|name| dir.join(name)));
-                return Ok(Some(reason));
-            }
-        };
-        cache.remember_replay(&check.name, key.digest);
-        let more_args = graph.narrowing_args(step).to_vec();
-        let entry = Entry {
-            duration_ms: rows::millis(started.elapsed()),
-            cached: true,
-            cache: Some(summary::Cache { key: Some(key.digest.to_string()), reason: None }),
-            ..self.row(step, &ran.judgement, &ran.raw, &more_args)
-        };
-        self.wave.excused.push((step, Some(key)));
-        self.report_verdict(step, entry, ran.raw, wrote_at);
-        Ok(None)
-    }
-
-    fn enqueue(&mut self, ready: Ready, key: Keyed, mut reason: String) {
-        let step = ready.step;
+    fn enqueue(&mut self, ready: Ready, miss: Miss) {
+        let Miss { step, key, mut reason, keyed_at } = miss;
         if let Some(Some(reached)) = self.workspace.reached.as_ref().map(|reached| &reached[step]) {
             reason = with_selection(&reason, &reached.reason);
         }
@@ -221,7 +176,6 @@ impl Runner<'_> {
             false => self.queue.push(step, lock),
         }
         let (started_at, tree_before, doubt, more_args, reports_before) = Default::default();
-        let keyed_at = self.log.mark();
         self.attempts.insert(
             step,
             Attempt {

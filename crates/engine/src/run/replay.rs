@@ -1,0 +1,104 @@
+//! Replays a batch of steps. A look waits out the clock's tick, so their restores share one.
+
+use std::time::{Duration, Instant};
+
+use checkride_graph::Key;
+use checkride_model::summary::{self, Entry};
+
+use super::rows;
+use super::runner::Runner;
+use super::write_log::Mark;
+use crate::Error;
+use crate::cache::{Hit, Keyed, Lookup, Ran};
+use crate::workspace::Workspace;
+
+/// A step that must run.
+pub(super) struct Miss {
+    pub step: usize,
+    pub key: Keyed,
+    pub reason: String,
+    pub keyed_at: Mark,
+}
+
+/// A hit whose files were put back, and that is not reported yet.
+struct Replay {
+    step: usize,
+    key: Key,
+    hit: Box<Hit>,
+    ran: Result<Ran, String>,
+    took: Duration,
+}
+
+impl Runner<'_> {
+    /// Reports the steps that replay, and gives the others in order.
+    pub(super) fn replay_all(&mut self, keys: Vec<(usize, Keyed)>) -> Result<Vec<Miss>, Error> {
+        let (mut misses, mut restored) = (Vec::new(), Vec::new());
+        for (step, key) in keys {
+            let Workspace { graph, world, cache, .. } = &mut *self.workspace;
+            let replay = match (cache.look_up(step, &key, graph, &world.snapshot), &key) {
+                (Lookup::Hit(hit), Ok(key)) => self.put_back(step, *key, hit)?,
+                (Lookup::Miss(reason), _) => {
+                    misses.push(Miss { step, key, reason, keyed_at: self.log.mark() });
+                    continue;
+                }
+                (Lookup::Hit(_), Err(_)) => unreachable!("only a key finds a result"),
+            };
+            match replay.hit.restores() {
+                true => restored.push(replay),
+                false => misses.extend(self.settle_replay(replay, 0)),
+            }
+            // Only steps that are made ready again can share a batch with a maker in their scope.
+            if self.wave.has_rechecked {
+                misses.extend(self.settle_restored(std::mem::take(&mut restored))?);
+            }
+        }
+        misses.extend(self.settle_restored(restored)?);
+        misses.sort_by_key(|miss| miss.step);
+        Ok(misses)
+    }
+
+    fn put_back(&mut self, step: usize, key: Key, hit: Box<Hit>) -> Result<Replay, Error> {
+        let started = Instant::now();
+        self.out.clear_but(&self.plan.project, self.plan.check(step), &hit.raw_names())?;
+        let Workspace { graph, cache, .. } = &mut *self.workspace;
+        let ran = cache.replay(&hit, step, self.out, graph);
+        Ok(Replay { step, key, hit, ran, took: started.elapsed() })
+    }
+
+    fn settle_restored(&mut self, mut restored: Vec<Replay>) -> Result<Vec<Miss>, Error> {
+        if restored.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Workspace { graph, world, .. } = &mut *self.workspace;
+        let wrote_at = self.log.tick();
+        self.log.look(restored.iter().map(|it| (&**graph.scope(it.step), wrote_at)), world)?;
+        for Replay { step, hit, ran, .. } in &mut restored {
+            if ran.is_ok() && !hit.is_restored(*step, graph, &world.snapshot) {
+                *ran = Err("its outputs cannot all be restored".to_owned());
+            }
+        }
+        Ok(restored.into_iter().filter_map(|it| self.settle_replay(it, wrote_at)).collect())
+    }
+
+    fn settle_replay(&mut self, replay: Replay, wrote_at: u64) -> Option<Miss> {
+        let Replay { step, key, hit, ran, took } = replay;
+        let ran = match ran {
+            Ok(ran) => ran,
+            Err(reason) => {
+                let dir = self.dir_of(step);
+                self.out.note(hit.raw_names().iter().map(|name| dir.join(name)));
+                return Some(Miss { step, key: Ok(key), reason, keyed_at: self.log.mark() });
+            }
+        };
+        self.workspace.cache.remember_replay(&self.plan.check(step).name, key.digest);
+        let entry = Entry {
+            duration_ms: rows::millis(took),
+            cached: true,
+            cache: Some(summary::Cache { key: Some(key.digest.to_string()), reason: None }),
+            ..self.row(step, &ran.judgement, &ran.raw, self.workspace.graph.narrowing_args(step))
+        };
+        self.wave.excused.push((step, Some(key)));
+        self.report_verdict(step, entry, ran.raw, wrote_at);
+        None
+    }
+}
