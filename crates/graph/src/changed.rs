@@ -78,7 +78,7 @@ impl Graph {
     fn reached_directly<'a>(&'a self, step: usize, finder: &mut Finder<'a>) -> Option<Reached> {
         let (check, scope) = (self.plan.check(step), &self.plan.steps[step].scope);
         let mut changes: Vec<&Change> = Vec::new();
-        for part in scope.reads.iter().chain(&scope.outputs) {
+        for part in scope.parts() {
             changes.extend(finder.reaching(part));
         }
         let beyond_scope =

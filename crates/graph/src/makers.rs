@@ -38,7 +38,7 @@ impl Makers {
     pub fn in_scope(&mut self, scope: &Scope) -> Vec<usize> {
         let mut found = Vec::new();
         if !self.written.is_empty() {
-            scope.reads.iter().chain(&scope.outputs).for_each(|it| found.extend(self.in_part(it)));
+            scope.parts().for_each(|it| found.extend(self.in_part(it)));
         }
         found.sort_unstable();
         found.dedup();

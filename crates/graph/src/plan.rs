@@ -105,8 +105,7 @@ impl Plan {
             .collect();
         left_out.sort_by_key(|(check, _)| draft.waves[*check]);
         let (steps, dag) = draft.finish(&order);
-        let parts =
-            steps.iter().flat_map(|step| step.scope.reads.iter().chain(&step.scope.outputs));
+        let parts = steps.iter().flat_map(|step| step.scope.parts());
         let mut named = Vec::from_iter(parts.filter(|part| part.region.is_named()).cloned());
         named.sort_by(|one, other| one.region.base().cmp(other.region.base()));
         Ok(Self { project: project.clone(), steps, left_out, named, dag, targets })

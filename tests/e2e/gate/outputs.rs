@@ -74,7 +74,7 @@ fn restoring_many_targets_takes_little_more_memory_than_replaying_them() {
     }
     gate.tune("/targets", targets);
     gate.tune("/checks/memory", plus(logging("memory", NOTE_MEMORY), json!({ "order": "last" })));
-    // Each restore gives a snapshot with its own copy of this directory's entries.
+    // A snapshot kept for each restore would hold its own copy of this directory's entries.
     (0..5_000).for_each(|n| gate.write(format!("all/{n}"), ""));
     gate.check("").green();
     gate.check("").green().ran("memory");

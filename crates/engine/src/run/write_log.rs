@@ -55,7 +55,7 @@ impl WriteLog {
     ) -> Result<(), Error> {
         let mut stale = Vec::new();
         for (scope, not_before) in scopes.filter(|(_, not_before)| *not_before > 0) {
-            for part in scope.reads.iter().chain(&scope.outputs) {
+            for part in scope.parts() {
                 let looked_at = self.looked_at.entry(part.clone()).or_default();
                 if *looked_at < not_before {
                     *looked_at = self.clock;

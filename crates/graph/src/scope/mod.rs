@@ -90,14 +90,18 @@ impl Scope {
         self.reads.iter().any(|part| part.region.is_reached_by(change))
     }
 
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.reads.iter().chain(&self.outputs)
+    }
+
     pub fn regions(&self) -> impl Iterator<Item = &Region> {
-        self.reads.iter().chain(&self.outputs).map(|part| &part.region)
+        self.parts().map(|part| &part.region)
     }
 
     /// Whether it is made of the same areas. What is left out of them cannot turn a verdict.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         fn labels(scope: &Scope) -> BTreeSet<&BString> {
-            scope.reads.iter().chain(&scope.outputs).map(|part| &part.label).collect()
+            scope.parts().map(|part| &part.label).collect()
         }
         labels(self) == labels(other)
             && (&self.outside, &self.foreign) == (&other.outside, &other.foreign)

@@ -30,8 +30,6 @@ const UNFOLLOWED: &[&str] = &[
 const COMPUTED: &[&str] =
     &["__dirname", "__filename", "import.meta", "cwd", "PWD", "resolve(", "join(", "${"];
 
-const SCRIPT_ENDINGS: [&str; 8] = ["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"];
-
 /// In an argument, signs of the same, or of settings that lie elsewhere.
 const ARGUMENTS: &[&str] =
     &["setup", "Setup", "./", "config", "root", "preset", "projects", "workspace"];
@@ -53,7 +51,7 @@ impl Runner {
         let is_doubtful = |word: &String| {
             ["-c", "-r"].iter().any(|flag| word.starts_with(flag))
                 || mentions(word, ARGUMENTS)
-                || is_script(word)
+                || names_a_module(word)
         };
         // A script can give the runner anything.
         let starts_it = matches!(&draft.words[..], [_, verb, tool, ..] if verb == "exec" && tool == name)
@@ -117,13 +115,14 @@ fn is_doubtful(survey: &Survey<'_>, settings: &str) -> bool {
     };
     mentions(settings, UNFOLLOWED)
         || mentions(settings, COMPUTED)
-        || settings.split(['"', '\'', '`']).any(|text| is_own(text) || is_script(text))
+        || settings.split(['"', '\'', '`']).any(|text| is_own(text) || names_a_module(text))
 }
 
-/// Whether `text` is the path of one script, which vitest takes without a leading `./` too.
-fn is_script(text: &str) -> bool {
+/// Whether `text` is the path of one module, which vitest takes without a leading `./` too.
+fn names_a_module(text: &str) -> bool {
     let ending = Path::new(text).extension();
-    !text.contains('*') && SCRIPT_ENDINGS.iter().any(|it| ending == Some(it.as_ref()))
+    let mut endings = ts::MODULES.iter().filter_map(|it| it.strip_prefix('.'));
+    !text.contains('*') && endings.any(|it| ending == Some(it.as_ref()))
 }
 
 fn own_packages<'a>(survey: &'a Survey<'_>) -> &'a FxHashSet<String> {

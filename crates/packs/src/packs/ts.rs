@@ -330,7 +330,7 @@ pub(super) const NODE_OPTIONS: &str = "NODE_OPTIONS";
 
 const SOURCES: &str = "**/*.{ts,tsx,mts,cts,js,jsx,mjs,cjs,vue,svelte,astro}";
 
-const MODULES: &[&str] = &[
+pub(crate) const MODULES: &[&str] = &[
     ".ts",
     ".tsx",
     ".mts",
