@@ -61,15 +61,10 @@ where
         let Self { scan, resolve, plan, ask } = self;
         let (snapshot, mut outside) = (scan()?, Outside::default());
         let project = resolve(&snapshot);
-        let meanwhile = || {
-            if request.changed {
-                cache.keep_first_tree(&snapshot);
-            }
-            if cache.is_writable() {
-                outside.programs.prepare(&request.env.lasting_path());
-            }
-            ask(&snapshot)
-        };
+        let is_writable = cache.is_writable();
+        let programs = || is_writable.then(|| outside.programs.prepare(&request.env.lasting_path()));
+        let keep = || request.changed.then(|| cache.keep_first_tree(&snapshot));
+        let meanwhile = || rayon::join(|| ask(&snapshot), || rayon::join(programs, keep)).0;
         let (graph, answer) = rayon::join(|| project.and_then(plan), meanwhile);
         Ok((World { snapshot, outside }, graph, answer))
     }

@@ -1,7 +1,7 @@
 //! All that is known before anything runs: the config, a snapshot, the plan and git's state.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
 use checkride_config::Config;
 use checkride_graph::{Graph, Reached, World};
@@ -42,24 +42,14 @@ impl Workspace {
         let open = if request.static_only { Checkout::wary } else { Checkout::new };
         let checkout = Arc::new(open(root, &request.env));
 
-        // The scan waits for the config and the stat cache, so git gets the first core to be free.
-        let is_opening = Once::new();
-        let open_git = || {
-            let early = checkout.clone();
-            is_opening.call_once(|| drop(std::thread::spawn(move || early.open())));
-        };
-        let load = || {
-            let config = checkride_config::load(root, request.config.as_deref(), &read_whole);
-            open_git();
-            config
-        };
+        let load = || checkride_config::load(root, request.config.as_deref(), &read_whole);
         let recall = || {
             let mut cache = Cache::open(request, access);
-            let stat_cache = cache.stat_cache();
-            open_git();
-            (stat_cache, cache)
+            (cache.stat_cache(), cache)
         };
-        let ((stat_cache, mut cache), config) = rayon::join(recall, load);
+        // The scan needs all three, and its threads would wait on whichever one opened git.
+        let ((stat_cache, mut cache), (config, ())) =
+            rayon::join(recall, || rayon::join(load, || checkout.open()));
         let config = config?;
         cache.shared = request.remote.server()?.map(|it| Shared::new(it, request.remote.writes));
         for warning in &config.warnings {

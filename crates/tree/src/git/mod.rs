@@ -75,11 +75,9 @@ impl Checkout {
         if self.is_wary { Err(GitError::from(cause)) } else { Ok(()) }
     }
 
-    /// Reads the index and opens the packs ahead of need.
+    /// Reads the index ahead of need.
     pub fn open(&self) {
-        if let Some(native) = &self.opened().native {
-            let _ = native.commit("HEAD");
-        }
+        self.opened();
     }
 
     fn opened(&self) -> &Opened {

@@ -35,7 +35,9 @@ impl Native {
             && config.boolean("core.symlinks") != Some(false);
         let path = repo.git_dir().join("index");
         // Skipping the checksum halves the time, and git does not verify it either.
-        let index = index::File::at_or_default(path, repo.object_hash(), true, Default::default());
+        // The other cores are busy, and a new thread can wait a whole tick for one.
+        let alone = index::decode::Options { thread_limit: Some(1), ..Default::default() };
+        let index = index::File::at_or_default(path, repo.object_hash(), true, alone);
         let index = index.ok()?;
         let has_submodule = index.entries().iter().any(|entry| entry.mode.is_submodule());
         (is_plain && !index.is_sparse() && !has_submodule)
