@@ -106,8 +106,13 @@ fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
     Ok(parts)
 }
 
-fn entry_of(plan: &Plan, settings: &Settings, step: usize, state: &StepState) -> Entry {
-    Entry::of(settings, plan.check(step), state.narrowing.as_ref())
+fn entry_of<'a>(
+    plan: &'a Plan,
+    settings: &'a Settings,
+    step: usize,
+    state: &'a StepState,
+) -> Entry<'a> {
+    Entry { settings, check: plan.check(step), narrowing: state.narrowing.as_ref() }
 }
 
 pub struct Graph {

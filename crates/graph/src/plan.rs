@@ -72,7 +72,8 @@ struct Draft<'a> {
     checks: &'a [Arc<Check>],
     needs: Needs,
     waves: Vec<Wave>,
-    scopes: FxHashMap<usize, Scope>,
+    /// Only a selected check has one.
+    scopes: Vec<Option<Arc<Scope>>>,
     /// The checks that each must follow, whether or not they pass.
     follows: Vec<Vec<usize>>,
 }
@@ -93,10 +94,11 @@ impl Plan {
             }
         }
         let mut scopes = Scopes::new(&project, settings, &targets);
-        let selected = (0..checks.len()).filter(|check| choices[*check] == Choice::Selected);
-        let scopes = selected
-            .map(|check| Ok((check, scopes.of(&checks[check], &needs.of[check])?)))
-            .collect::<Result<_, _>>()?;
+        let scope_of = |check: usize| {
+            let is_selected = choices[check] == Choice::Selected;
+            is_selected.then(|| scopes.of(&checks[check], &needs.of[check])).transpose()
+        };
+        let scopes = (0..checks.len()).map(scope_of).collect::<Result<_, _>>()?;
 
         let mut draft = Draft::new(checks, needs, scopes);
         let order = draft.order(settings.selection.bail);
@@ -150,11 +152,11 @@ fn writes(check: &Check, scope: &Scope) -> Vec<Pattern> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(checks: &'a [Arc<Check>], mut needs: Needs, scopes: FxHashMap<usize, Scope>) -> Self {
+    fn new(checks: &'a [Arc<Check>], mut needs: Needs, scopes: Vec<Option<Arc<Scope>>>) -> Self {
         let mut waves: Vec<_> =
             checks.iter().map(|check| Wave { order: check.order, moved: false }).collect();
         for &check in &needs.order {
-            needs.of[check].retain(|needed| scopes.contains_key(needed));
+            needs.of[check].retain(|needed| scopes[*needed].is_some());
             for &needed in &needs.of[check] {
                 let moved = waves[needed].moved || waves[needed].order > checks[check].order;
                 waves[check] = waves[check].max(Wave { moved, ..waves[needed] });
@@ -166,7 +168,7 @@ impl<'a> Draft<'a> {
     /// The selected checks in scheduling order, with `follows` filled in to agree with it.
     fn order(&mut self, one_at_a_time: bool) -> Vec<usize> {
         let mut order = self.needs.order.clone();
-        order.retain(|check| self.scopes.contains_key(check));
+        order.retain(|check| self.scopes[*check].is_some());
         order.sort_by_key(|check| self.waves[*check]);
         let mut last_custom = FxHashMap::default();
         for &index in &order {
@@ -178,8 +180,7 @@ impl<'a> Draft<'a> {
         }
         // Makers go first, so that others can wait for them. A dependency's scope is the smaller.
         order.sort_by_cached_key(|check| {
-            let scope = &self.scopes[check];
-            let is_maker = !writes(&self.checks[*check], scope).is_empty();
+            let is_maker = !writes(&self.checks[*check], self.scope(*check)).is_empty();
             (self.waves[*check], if is_maker { self.reach(*check) } else { usize::MAX })
         });
         let after: Vec<_> =
@@ -196,33 +197,37 @@ impl<'a> Draft<'a> {
 
     /// How many targets' files the check's scope takes in.
     fn reach(&self, check: usize) -> usize {
-        self.checks[check].target.map_or(usize::MAX - 1, |_| self.scopes[&check].targets)
+        self.checks[check].target.map_or(usize::MAX - 1, |_| self.scope(check).targets)
     }
 
-    fn finish(mut self, order: &[usize]) -> (Vec<Step>, DiGraph<Node, EdgeKind>) {
-        let mut dag = DiGraph::new();
-        let nodes: FxHashMap<_, _> =
-            order.iter().map(|check| (*check, dag.add_node(Node::Step))).collect();
+    fn scope(&self, check: usize) -> &Arc<Scope> {
+        self.scopes[check].as_ref().expect("each selected check has one")
+    }
+
+    fn finish(self, order: &[usize]) -> (Vec<Step>, DiGraph<Node, EdgeKind>) {
+        let mut dag = DiGraph::with_capacity(2 * order.len(), 3 * order.len());
+        let mut nodes = vec![NodeIndex::end(); self.checks.len()];
+        order.iter().for_each(|check| nodes[*check] = dag.add_node(Node::Step));
         let mut steps: Vec<Step> = Vec::with_capacity(order.len());
         let mut makers = Makers::default();
         let mut barrier_before = None;
         for wave in order.chunk_by(|one, other| self.waves[*one] == self.waves[*other]) {
             let barrier = dag.add_node(Node::Barrier(self.waves[wave[0]]));
             for &check in wave {
-                let (node, wave) = (nodes[&check], self.waves[check]);
-                let scope = self.scopes.remove(&check).expect("each selected check has one");
+                let (node, wave) = (nodes[check], self.waves[check]);
+                let scope = self.scope(check).clone();
                 let read = makers.in_scope(&scope);
                 let waited_for = read.iter().filter(|maker| steps[**maker].wave == wave);
                 let before = (barrier_before.into_iter().map(|barrier| (barrier, EdgeKind::Order)))
-                    .chain(self.follows[check].iter().map(|it| (nodes[it], EdgeKind::Order)))
-                    .chain(self.needs.of[check].iter().map(|it| (nodes[it], EdgeKind::Needs)))
+                    .chain(self.follows[check].iter().map(|it| (nodes[*it], EdgeKind::Order)))
+                    .chain(self.needs.of[check].iter().map(|it| (nodes[*it], EdgeKind::Needs)))
                     .chain(waited_for.map(|maker| (NodeIndex::new(*maker), EdgeKind::Outputs)));
                 for (earlier, kind) in before {
                     dag.add_edge(earlier, node, kind);
                 }
                 dag.add_edge(node, barrier, EdgeKind::Order);
                 makers.add(node.index(), writes(&self.checks[check], &scope));
-                steps.push(Step { check, wave, scope: Arc::new(scope), makers: read });
+                steps.push(Step { check, wave, scope, makers: read });
             }
             barrier_before = Some(barrier);
         }

@@ -15,9 +15,7 @@ impl Digest {
 
     /// Holds within one build and platform. `value` must feed `Hash` all of itself, as a derive does.
     pub fn of_value(value: impl std::hash::Hash) -> Self {
-        let mut fed = Fed(Vec::with_capacity(128));
-        value.hash(&mut fed);
-        Self::of(fed.0)
+        Hasher::new("value").value(value).finish()
     }
 
     pub fn of_reader(reader: impl std::io::Read) -> std::io::Result<Self> {
@@ -44,9 +42,9 @@ impl fmt::Debug for Digest {
 }
 
 /// The bytes that a value feeds to `Hash`.
-struct Fed(Vec<u8>);
+struct Fed<'a>(&'a mut Vec<u8>);
 
-impl std::hash::Hasher for Fed {
+impl std::hash::Hasher for Fed<'_> {
     fn write(&mut self, bytes: &[u8]) {
         self.0.extend_from_slice(bytes);
     }
@@ -62,12 +60,7 @@ pub struct Hasher(Vec<u8>);
 impl Hasher {
     /// `kind` keeps digests of different things apart.
     pub fn new(kind: &str) -> Self {
-        Self::with_room(kind, 256)
-    }
-
-    /// For about this many bytes of fields.
-    pub(crate) fn with_room(kind: &str, bytes: usize) -> Self {
-        let mut hasher = Self(Vec::with_capacity(bytes));
+        let mut hasher = Self(Vec::with_capacity(512));
         hasher.field(kind);
         hasher
     }
@@ -79,13 +72,24 @@ impl Hasher {
         self
     }
 
+    /// See [`Digest::of_value`].
+    pub fn value(&mut self, value: impl std::hash::Hash) -> &mut Self {
+        self.nested(|inner| value.hash(&mut Fed(&mut inner.0)))
+    }
+
     /// Adds `text` so that it digests alike wherever `place` is: two checkouts then share keys.
     pub fn field_without(&mut self, text: &[u8], place: &std::path::Path) -> &mut Self {
-        let mut pieces = Self::new("pieces");
-        for piece in crate::split_at_place(text, place.as_os_str().as_encoded_bytes()) {
-            pieces.field(piece);
-        }
-        self.field(pieces.0)
+        let pieces = crate::split_at_place(text, place.as_os_str().as_encoded_bytes());
+        self.nested(|inner| _ = pieces.iter().fold(inner.field("pieces"), Self::field))
+    }
+
+    /// One field, of all that `fill` adds.
+    fn nested(&mut self, fill: impl FnOnce(&mut Self)) -> &mut Self {
+        let start = self.field([]).0.len();
+        fill(self);
+        let length = ((self.0.len() - start) as u64).to_le_bytes();
+        self.0[start - length.len()..start].copy_from_slice(&length);
+        self
     }
 
     pub fn finish(&self) -> Digest {

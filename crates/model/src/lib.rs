@@ -30,7 +30,7 @@ pub use finding::Finding;
 pub use inputs::{
     CachePlace, Dependency, Globs, Inputs, OwnCache, Reach, Reads, ToolCache, Tuning,
 };
-pub use listing::Listing;
+pub use listing::{Listing, ListingHasher};
 pub use path::RelPath;
 pub use place::split_at_place;
 pub use raw::{raw_names, stream_names};

@@ -48,6 +48,14 @@ impl RelPath {
         }
     }
 
+    /// Becomes `dir.join(name)`, in the room that it has.
+    pub fn set_joined(&mut self, dir: &Self, name: &[u8]) {
+        self.0.clear();
+        self.0.extend_from_slice(&dir.0);
+        self.0.extend((!dir.is_root()).then_some(b'/'));
+        self.0.extend_from_slice(name);
+    }
+
     pub fn parent(&self) -> Option<Self> {
         (!self.is_root()).then(|| Self::new(&self.0[..self.0.rfind_byte(b'/').unwrap_or(0)]))
     }

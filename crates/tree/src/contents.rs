@@ -34,7 +34,8 @@ impl Snapshot {
 }
 
 fn collect(walk: Walk, dir: &RelPath, found: &mut Vec<(RelPath, Content)>) {
-    for (path, entry, kept) in walk.entries(dir) {
+    for (entry, kept) in walk.entries(dir) {
+        let path = dir.join(&entry.name);
         let is_followed = !matches!(entry.node, Node::Nothing | Node::Unscanned(_));
         if let Some(link) = entry.link.as_ref().filter(|_| kept || is_followed) {
             found.push((path.clone(), Content::Link { target: link.target.clone(), is_followed }));

@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bstr::{BString, ByteSlice};
-use checkride_model::{Digest, Hasher, Listing, RelPath};
+use bstr::ByteSlice;
+use checkride_model::{Digest, Hasher, Listing, ListingHasher, RelPath};
 use rayon::prelude::*;
 
 use crate::node::{CountsBy, Dir, Entry, File, Node};
@@ -43,8 +43,9 @@ pub(crate) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    /// The entries of this directory, at `path`, that are in the region or lead into it.
-    pub fn entries(self, path: &RelPath) -> impl Iterator<Item = (RelPath, &'a Entry, bool)> {
+    /// The entries of this directory, at `path`, that are in the region or lead into it. Each comes
+    /// with whether the globs keep it.
+    pub fn entries(self, path: &RelPath) -> impl Iterator<Item = (&'a Entry, bool)> {
         // Above the base only one entry can matter, however many there are.
         let toward_base = self.region.base().below(path).filter(|rest| !rest.is_empty());
         let candidates = match toward_base.and_then(|rest| rest.split(|byte| *byte == b'/').next())
@@ -53,17 +54,22 @@ impl<'a> Walk<'a> {
             None => &self.dir.entries[..],
         };
         let shows_hidden = self.sees_hidden || toward_base.is_some() && self.region.is_named();
+        let takes_all = self.takes_all(path);
+        let mut below = RelPath::root();
         candidates.iter().filter(move |entry| shows_hidden || !entry.hidden).filter_map(
             move |entry| {
-                let path = path.join(&entry.name);
+                if takes_all {
+                    return Some((entry, true));
+                }
+                below.set_joined(path, &entry.name);
                 let keep = self.region.keep();
-                let kept = self.kept || keep.holds_next(&path);
+                let kept = self.kept || keep.holds_next(&below);
                 let may_lead_in = || {
                     !matches!(entry.node, Node::File(_) | Node::Special(_))
-                        && keep.may_match_below(&path)
+                        && keep.may_match_below(&below)
                 };
-                let wanted = (kept || may_lead_in()) && !self.region.leaves_out_next(&path);
-                wanted.then_some((path, entry, kept))
+                let wanted = (kept || may_lead_in()) && !self.region.leaves_out_next(&below);
+                wanted.then_some((entry, kept))
             },
         )
     }
@@ -75,7 +81,11 @@ impl<'a> Walk<'a> {
 
     /// Whether all of the directory is in the region, so that its digest is the same for any.
     fn is_whole(&self, path: &RelPath) -> bool {
-        self.kept && !self.sees_hidden && !self.region.may_leave_out_below(path)
+        !self.sees_hidden && self.takes_all(path)
+    }
+
+    fn takes_all(&self, path: &RelPath) -> bool {
+        self.kept && !self.region.may_leave_out_below(path)
     }
 }
 
@@ -95,20 +105,22 @@ impl Snapshot {
         let mut walk = self.walk(region);
         let mut at = RelPath::root();
         for name in path.components() {
-            let next = walk.entries(&at).find(|(_, entry, _)| *entry.name == *name);
-            match next.and_then(|(path, entry, kept)| Some((path, walk.enter(entry, kept)?))) {
-                Some(next) => (at, walk) = next,
+            let next = walk.entries(&at).find(|(entry, _)| *entry.name == *name);
+            match next.and_then(|(entry, kept)| walk.enter(entry, kept)) {
+                Some(next) => (at, walk) = (at.join(name), next),
                 None => return Ok(Listing::default()),
             }
         }
-        self.dir_listing(walk, path)
+        let mut listing = Listing::default();
+        self.list(walk, path, |name, digest| listing.push(name.concat(), digest))?;
+        Ok(listing)
     }
 
     /// The digest of the regular file at `path`, if there is one.
     pub fn file_digest(&self, path: &RelPath) -> Result<Option<Digest>, Doubt> {
         let dir = path.parent().and_then(|parent| self.top.subdir(&parent));
         match dir.and_then(|dir| Some((dir, &dir.entry(path.name())?.node))) {
-            Some((dir, Node::File(file))) => self.content(dir, file, path).map(Some),
+            Some((dir, Node::File(file))) => self.content(dir, file, || path.clone()).map(Some),
             _ => Ok(None),
         }
     }
@@ -118,7 +130,9 @@ impl Snapshot {
         if let Some(known) = shared.and_then(|digest| digest.get()) {
             return Ok(known);
         }
-        let digest = self.dir_listing(walk, path)?.digest();
+        let mut hasher = ListingHasher::with_room(if walk.kept { walk.dir.entries.len() } else { 1 });
+        self.list(walk, path, |name, digest| hasher.push(name, digest))?;
+        let digest = hasher.finish();
         if let Some(shared) = shared {
             shared.fill(digest);
             self.note_learned(walk.dir);
@@ -126,29 +140,31 @@ impl Snapshot {
         Ok(digest)
     }
 
-    fn dir_listing(&self, walk: Walk, path: &RelPath) -> Result<Listing, Doubt> {
+    /// Gives each item of the directory's listing, its name in pieces.
+    fn list(
+        &self,
+        walk: Walk,
+        path: &RelPath,
+        mut push: impl FnMut(&[&[u8]], Digest),
+    ) -> Result<(), Doubt> {
         let entries: Vec<_> = walk.entries(path).collect();
-        self.read_together(walk.dir, path, entries.iter().map(|(_, entry, _)| *entry));
+        self.read_together(walk.dir, path, entries.iter().map(|(entry, _)| *entry));
         let is_work = |entry: &Entry| entry.dir().is_some_and(|dir| dir.digest.get().is_none());
-        let list =
-            |(path, entry, kept): &(RelPath, &Entry, bool)| self.item(walk, entry, path, *kept);
-        let items: Vec<_> = if entries.iter().filter(|(_, entry, _)| is_work(entry)).count() > 1 {
-            entries.par_iter().map(list).collect()
-        } else {
-            entries.iter().map(list).collect()
-        };
-        let mut listing = Listing::default();
-        for ((_, entry, kept), item) in entries.iter().zip(items) {
-            let item = item?;
+        let item = |&(entry, kept): &(&Entry, bool)| self.item(walk, entry, path, kept);
+        let is_wide = entries.iter().filter(|(entry, _)| is_work(entry)).count() > 1;
+        let ahead: Vec<_> = if is_wide { entries.par_iter().map(item).collect() } else { Vec::new() };
+        let mut ahead = ahead.into_iter();
+        for listed @ (entry, kept) in &entries {
+            let item = ahead.next().unwrap_or_else(|| item(listed))?;
             if let Some(link) = entry.link.as_ref().filter(|_| *kept || item.is_some()) {
                 let target = Hasher::new("link").field_without(&link.target, self.root()).finish();
-                listing.push(listed(&entry.name, b'l'), target);
+                push(&[&entry.name, b"/l"], target);
             }
             if let Some((kind, digest)) = item {
-                listing.push(listed(&entry.name, kind), digest);
+                push(&[&entry.name, &[b'/', kind]], digest);
             }
         }
-        Ok(listing)
+        Ok(())
     }
 
     /// Reads files through one handle on their directory, which spares each the walk down its path.
@@ -167,15 +183,17 @@ impl Snapshot {
         }
     }
 
-    /// An entry's kind and digest, unless nothing of it is in the region.
+    /// The kind and digest of an entry in `dir`, unless nothing of it is in the region.
     fn item(
         &self,
         walk: Walk,
         entry: &Entry,
-        path: &RelPath,
+        dir: &RelPath,
         kept: bool,
     ) -> Result<Option<(u8, Digest)>, Doubt> {
+        let path = || dir.join(&entry.name);
         if let Some(below) = walk.enter(entry, kept) {
+            let path = &path();
             let digest = self.dir_digest(below, path)?;
             // Tools make an install directory just to hold their cache, and a check's outputs
             // bring their parent directories with them.
@@ -192,16 +210,17 @@ impl Snapshot {
             }
             Node::Special(mode) => Some((b's', Digest::of((mode >> 12).to_le_bytes()))),
             Node::Unreadable(cause) => {
-                return Err(Doubt::Unreadable { path: path.to_string(), cause: cause.to_string() });
+                return Err(Doubt::Unreadable { path: path().to_string(), cause: cause.to_string() });
             }
             Node::Dir(_) | Node::Nothing | Node::Unscanned(_) => None,
         })
     }
 
-    fn content(&self, dir: &Dir, file: &File, path: &RelPath) -> Result<Digest, Doubt> {
+    fn content(&self, dir: &Dir, file: &File, path: impl FnOnce() -> RelPath) -> Result<Digest, Doubt> {
         if let Some(known) = file.digest.get() {
             return Ok(known);
         }
+        let path = path();
         match open(&path.under(self.root())).and_then(|it| self.learn(dir, file, it)) {
             Ok(Some(digest)) => Ok(digest),
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
@@ -237,8 +256,4 @@ impl Snapshot {
         self.note_learned(dir);
         Ok(Some(file.digest.fill(digest)))
     }
-}
-
-fn listed(name: &[u8], kind: u8) -> BString {
-    [name, &[b'/', kind]].concat().into()
 }

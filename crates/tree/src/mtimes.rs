@@ -60,8 +60,8 @@ impl Snapshot {
 }
 
 fn has_files(walk: Walk, path: &RelPath) -> bool {
-    walk.entries(path).any(|(path, entry, kept)| match walk.enter(entry, kept) {
-        Some(below) => has_files(below, &path),
+    walk.entries(path).any(|(entry, kept)| match walk.enter(entry, kept) {
+        Some(below) => has_files(below, &path.join(&entry.name)),
         None => matches!(entry.node, Node::File(_)),
     })
 }
@@ -73,12 +73,13 @@ fn collect(
     wanted: &dyn Fn(&[u8], Mtime) -> bool,
     found: &mut Vec<DatedFile>,
 ) {
-    for (path, entry, kept) in walk.entries(path) {
+    for (entry, kept) in walk.entries(path) {
+        let path = || path.join(&entry.name);
         let linked = linked || entry.link.is_some();
         match (&entry.node, walk.enter(entry, kept)) {
-            (_, Some(below)) => collect(below, &path, linked, wanted, found),
+            (_, Some(below)) => collect(below, &path(), linked, wanted, found),
             (Node::File(file), _) if wanted(&entry.name, file.mtime) => found.push(DatedFile {
-                path,
+                path: path(),
                 mtime: file.mtime,
                 stamp: file.stamp.digest(),
                 in_install: walk.dir.install,

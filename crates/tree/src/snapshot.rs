@@ -80,9 +80,13 @@ impl Snapshot {
     /// Takes in the named ones among `regions`, even where they lie in a hidden directory.
     pub fn reveal<'a>(&self, regions: impl Iterator<Item = &'a Region>) -> io::Result<Self> {
         let regions: Vec<_> = regions.filter(|region| region.is_named()).collect();
-        let mut named: Vec<_> = regions.iter().map(|region| region.base().clone()).collect();
+        let mut named: Vec<_> = regions.iter().map(|region| region.base()).collect();
         named.sort();
         named.dedup();
+        if named.iter().copied().eq(&*self.named) {
+            return Ok(self.clone());
+        }
+        let named = named.into_iter().cloned().collect();
         let is_new = |region: &&Region| self.named.binary_search(region.base()).is_err();
         let unseen: Vec<_> = regions
             .into_par_iter()

@@ -1,6 +1,7 @@
 //! From a check's place among the targets, and what it declares, to its scope.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use checkride_model::{Action, Check, Globs, Inputs, Project, Reach, Reads, RelPath};
 use checkride_tree::{Pattern, PatternError, Patterns, Region};
@@ -65,6 +66,8 @@ pub(crate) struct Scopes<'a> {
     configs: FxHashMap<(RelPath, &'a [&'static str]), Part>,
     /// The addresses of one scope's parts. It is kept for its room.
     seen: FxHashSet<usize>,
+    /// That of each check which is skipped.
+    empty: Arc<Scope>,
 }
 
 type Built<T> = Result<T, PatternError>;
@@ -85,15 +88,16 @@ impl<'a> Scopes<'a> {
             globs: FxHashMap::default(),
             configs: FxHashMap::default(),
             seen: FxHashSet::default(),
+            empty: Arc::default(),
         }
     }
 
     /// `needed` are the checks that this one needs.
-    pub fn of(&mut self, check: &'a Check, needed: &[usize]) -> Result<Scope, PlanError> {
+    pub fn of(&mut self, check: &'a Check, needed: &[usize]) -> Result<Arc<Scope>, PlanError> {
         if matches!(check.action, Action::Skip(_)) {
-            return Ok(Scope::default());
+            return Ok(self.empty.clone());
         }
-        self.build(check, needed).map_err(|error| {
+        self.build(check, needed).map(Arc::new).map_err(|error| {
             PlanError::about(check, format!("{} has a bad glob: {error}", check.name))
         })
     }

@@ -1,6 +1,5 @@
 //! The part of a key that the plan alone decides: what the check is, and what it runs.
 
-use std::borrow::Cow;
 use std::env::consts::{ARCH, OS};
 use std::ffi::OsString;
 
@@ -9,54 +8,61 @@ use checkride_model::{Action, Check, Digest, Hasher, Listing, split_at_place};
 use crate::Settings;
 use crate::db::Narrowing;
 
-pub(crate) struct Entry(Vec<(Cow<'static, str>, Digest)>);
+pub(crate) struct Entry<'a> {
+    pub settings: &'a Settings,
+    pub check: &'a Check,
+    pub narrowing: Option<&'a Narrowing>,
+}
 
-impl Entry {
-    pub fn of(settings: &Settings, check: &Check, narrowing: Option<&Narrowing>) -> Self {
-        let Settings { root, out, build, .. } = settings;
-        let words = |words: &mut dyn Iterator<Item = &OsString>| {
-            let mut hasher = Hasher::new("words");
-            for word in words.map(|word| word.as_encoded_bytes()) {
-                let around_out = split_at_place(word, out.as_os_str().as_encoded_bytes());
-                hasher.field_without(&around_out.join(&0), root);
-            }
-            hasher.finish()
-        };
-        let mut entry = Self(Vec::with_capacity(8));
-        entry.push("the build of checkride", Digest::of_value((build, OS, ARCH)));
-        entry.push("its directory", Digest::of(check.root.as_bytes()));
-        entry.push("its adapter", Digest::of_value((&check.slot, &check.adapter)));
-        entry.push("its outputs", Digest::of_value((&check.tuning.outputs, &check.output_file)));
-        if let Some(platform) = settings.workers_of(check) {
-            entry.push("where it runs", Digest::of(format!("{platform:?}")));
-        }
-        for (dir, answers) in &check.inputs.lists {
-            entry.push(format!("the list of paths under {dir}"), *answers);
-        }
-        match &check.action {
-            Action::Spawn(command) => {
-                let narrowed = narrowing.into_iter().flat_map(|narrowing| &narrowing.args);
-                entry.push("its command", words(&mut command.argv.iter().chain(narrowed)));
-                entry.push("its list of files", words(&mut command.files.iter()));
-                entry.push("its timeout", Digest::of_value(command.timeout));
-                let rules = (command.skip_exit_code, command.verdict, &command.reports);
-                entry.push("its verdict rule", Digest::of_value(rules));
-            }
-            other => entry.push("what it looks at", Digest::of(format!("{other:?}"))),
-        }
-        entry
-    }
+/// Takes an aspect's name, and what feeds its value to a hasher.
+type Aspects<'a> = &'a mut dyn FnMut(&str, &dyn Fn(&mut Hasher) -> &mut Hasher);
 
-    /// That of its listing, which a warm run need not make.
+impl Entry<'_> {
+    /// It holds what `listing` does. One hash costs a warm run less than one for each aspect.
     pub fn digest(&self) -> Digest {
-        Listing::digest_of(self.0.iter().map(|(name, digest)| (name.as_bytes(), *digest)))
+        let mut hasher = Hasher::new("entry");
+        self.aspects(&mut |name, feed| _ = feed(hasher.field(name)));
+        hasher.finish()
     }
 
     pub fn listing(&self) -> Listing {
-        Listing(self.0.iter().map(|(name, digest)| (name.as_bytes().into(), *digest)).collect())
+        let mut listing = Listing::default();
+        self.aspects(&mut |name, feed| listing.push(name, feed(&mut Hasher::new("aspect")).finish()));
+        listing
     }
 
-    fn push(&mut self, name: impl Into<Cow<'static, str>>, digest: Digest) {
-        self.0.push((name.into(), digest));
+    fn aspects(&self, add: Aspects) {
+        let Self { settings, check, narrowing } = self;
+        add("the build of checkride", &|it| it.value((&settings.build, OS, ARCH)));
+        add("its directory", &|it| it.field(check.root.as_bytes()));
+        add("its adapter", &|it| it.value((&check.slot, &check.adapter)));
+        add("its outputs", &|it| it.value((&check.tuning.outputs, &check.output_file)));
+        if let Some(platform) = settings.workers_of(check) {
+            add("where it runs", &|it| it.value(platform));
+        }
+        for (dir, answers) in &check.inputs.lists {
+            add(&format!("the list of paths under {dir}"), &|it| it.field(answers.0));
+        }
+        let Action::Spawn(command) = &check.action else {
+            return add("what it looks at", &|it| it.field(format!("{:?}", check.action)));
+        };
+        let narrowed = narrowing.map_or(&[][..], |narrowing| &narrowing.args);
+        add("its command", &|it| self.words(it, &[&command.argv, narrowed]));
+        add("its list of files", &|it| self.words(it, &[&command.files]));
+        add("its timeout", &|it| it.value(command.timeout));
+        let rules = (command.skip_exit_code, command.verdict, &command.reports);
+        add("its verdict rule", &|it| it.value(rules));
+    }
+
+    /// Alike wherever the checkout and the output directory are.
+    fn words<'h>(&self, hasher: &'h mut Hasher, lists: &[&[OsString]]) -> &'h mut Hasher {
+        let Settings { root, out, .. } = self.settings;
+        let words = || lists.iter().copied().flatten().map(|word| word.as_encoded_bytes());
+        hasher.value(words().count());
+        for word in words() {
+            let around_out = split_at_place(word, out.as_os_str().as_encoded_bytes());
+            hasher.field_without(&around_out.join(&0), root);
+        }
+        hasher
     }
 }
