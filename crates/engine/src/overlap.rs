@@ -62,7 +62,8 @@ where
         let (snapshot, mut outside) = (scan()?, Outside::default());
         let project = resolve(&snapshot);
         let is_writable = cache.is_writable();
-        let programs = || is_writable.then(|| outside.programs.prepare(&request.env.lasting_path()));
+        let programs =
+            || is_writable.then(|| outside.programs.prepare(&request.env.lasting_path()));
         let keep = || request.changed.then(|| cache.keep_first_tree(&snapshot));
         let meanwhile = || rayon::join(|| ask(&snapshot), || rayon::join(programs, keep)).0;
         let (graph, answer) = rayon::join(|| project.and_then(plan), meanwhile);

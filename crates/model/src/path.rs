@@ -51,6 +51,7 @@ impl RelPath {
     /// Becomes `dir.join(name)`, in the room that it has.
     pub fn set_joined(&mut self, dir: &Self, name: &[u8]) {
         self.0.clear();
+        self.0.reserve(dir.0.len() + 1 + name.len().max(32));
         self.0.extend_from_slice(&dir.0);
         self.0.extend((!dir.is_root()).then_some(b'/'));
         self.0.extend_from_slice(name);

@@ -22,7 +22,8 @@ pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, seal: Option<&[Stri
     };
     let names = |tool: &str| {
         let words = draft.words.iter().flat_map(|it| it.split([' ', '\n', '\t', ';', '&', '(']));
-        words.into_iter().any(|word| word.rsplit('/').next() == Some(tool))
+        let is_named = |dir: &str| dir.is_empty() || dir.ends_with('/');
+        words.into_iter().any(|word| word.strip_suffix(tool).is_some_and(is_named))
     };
     let runs_go = names("go") && names("test") || may_hide(Pack::Go);
     if ["pytest", "mypy", "ruff"].into_iter().any(names) || may_hide(Pack::Python) {

@@ -46,7 +46,7 @@ impl Page {
 
     pub fn finished(&mut self, check: &CheckReport) {
         let entry = &check.entry;
-        let name = format!("{:1$}", plain(&entry.name), self.name_width);
+        let name = self.padded(&entry.name);
         let reason = entry.reason.as_deref().map(short);
         if entry.skipped {
             let reason = reason.unwrap_or_default();
@@ -184,6 +184,13 @@ impl Page {
             (None, None) if reason.is_none() => self.detail(findings::silent_exit(&check.entry)),
             (None, None) => {}
         }
+    }
+
+    /// The formatter pads a character at a time, and a plan can have thousands of rows.
+    fn padded(&self, name: &str) -> String {
+        let mut name = plain(name);
+        name.extend(std::iter::repeat_n(' ', self.name_width.saturating_sub(name.chars().count())));
+        name
     }
 
     fn detail(&mut self, detail: impl Display) {

@@ -11,7 +11,7 @@ use crate::node::{Dir, Entry, Node};
 use crate::snapshot::Snapshot;
 use crate::stamp::{self, Stamp};
 
-/// A directory with this many entries is worth searching on several threads.
+/// A directory with this many others in it is worth searching on several threads.
 const WIDE_DIR: usize = 64;
 
 impl Files for Snapshot {
@@ -80,7 +80,9 @@ impl Snapshot {
     }
 
     fn search<T: Send>(&self, dir: &RelPath, pick: Pick<T>) -> Vec<T> {
-        self.top.subdir(dir).map(|start| search(start, dir, pick)).unwrap_or_default()
+        let mut found = Vec::new();
+        self.top.subdir(dir).inspect(|start| search(start, dir, pick, &mut found));
+        found
     }
 
     /// Where the scan did not go, the disk answers: hiding a path must not switch a check off.
@@ -117,16 +119,19 @@ fn is_scanned(entry: &Entry) -> bool {
 type Pick<'a, T> = &'a (dyn Fn(&RelPath, &Entry) -> Option<T> + Sync);
 
 /// Goes through all below `dir`, short of installs and linked directories.
-fn search<T: Send>(dir: &Dir, path: &RelPath, pick: Pick<T>) -> Vec<T> {
-    let of_entry = |entry: &Entry| match &entry.node {
+fn search<T: Send>(dir: &Dir, path: &RelPath, pick: Pick<T>, found: &mut Vec<T>) {
+    let visit = |entry: &Entry, found: &mut Vec<T>| match &entry.node {
         Node::Dir(below) if !below.install && entry.link.is_none() => {
-            search(below, &path.join(&entry.name), pick)
+            search(below, &path.join(&entry.name), pick, found);
         }
-        _ => Vec::from_iter(pick(path, entry)),
+        _ => found.extend(pick(path, entry)),
     };
-    if dir.entries.len() < WIDE_DIR {
-        dir.entries.iter().flat_map(of_entry).collect()
-    } else {
-        dir.entries.par_iter().flat_map_iter(of_entry).collect()
+    if dir.subdirs.len() < WIDE_DIR {
+        return dir.entries.iter().for_each(|entry| visit(entry, found));
     }
+    found.par_extend(dir.entries.par_iter().flat_map_iter(|entry| {
+        let mut found = Vec::new();
+        visit(entry, &mut found);
+        found
+    }));
 }

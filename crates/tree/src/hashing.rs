@@ -130,7 +130,8 @@ impl Snapshot {
         if let Some(known) = shared.and_then(|digest| digest.get()) {
             return Ok(known);
         }
-        let mut hasher = ListingHasher::with_room(if walk.kept { walk.dir.entries.len() } else { 1 });
+        let mut hasher =
+            ListingHasher::with_room(if walk.kept { walk.dir.entries.len() } else { 1 });
         self.list(walk, path, |name, digest| hasher.push(name, digest))?;
         let digest = hasher.finish();
         if let Some(shared) = shared {
@@ -152,7 +153,8 @@ impl Snapshot {
         let is_work = |entry: &Entry| entry.dir().is_some_and(|dir| dir.digest.get().is_none());
         let item = |&(entry, kept): &(&Entry, bool)| self.item(walk, entry, path, kept);
         let is_wide = entries.iter().filter(|(entry, _)| is_work(entry)).count() > 1;
-        let ahead: Vec<_> = if is_wide { entries.par_iter().map(item).collect() } else { Vec::new() };
+        let ahead: Vec<_> =
+            if is_wide { entries.par_iter().map(item).collect() } else { Vec::new() };
         let mut ahead = ahead.into_iter();
         for listed @ (entry, kept) in &entries {
             let item = ahead.next().unwrap_or_else(|| item(listed))?;
@@ -210,13 +212,21 @@ impl Snapshot {
             }
             Node::Special(mode) => Some((b's', Digest::of((mode >> 12).to_le_bytes()))),
             Node::Unreadable(cause) => {
-                return Err(Doubt::Unreadable { path: path().to_string(), cause: cause.to_string() });
+                return Err(Doubt::Unreadable {
+                    path: path().to_string(),
+                    cause: cause.to_string(),
+                });
             }
             Node::Dir(_) | Node::Nothing | Node::Unscanned(_) => None,
         })
     }
 
-    fn content(&self, dir: &Dir, file: &File, path: impl FnOnce() -> RelPath) -> Result<Digest, Doubt> {
+    fn content(
+        &self,
+        dir: &Dir,
+        file: &File,
+        path: impl FnOnce() -> RelPath,
+    ) -> Result<Digest, Doubt> {
         if let Some(known) = file.digest.get() {
             return Ok(known);
         }

@@ -55,8 +55,7 @@ impl Patterns {
 
     /// Any of `globs`, from `base` exactly.
     pub fn any(&mut self, base: RelPath, globs: &[&str]) -> Result<Pattern, PatternError> {
-        // `dir/**` then takes in `dir` itself, so a whole directory is settled in one step.
-        let trimmed = globs.iter().map(|glob| glob.trim_end_matches('/').trim_end_matches("/**"));
+        let trimmed = globs.iter().map(|glob| without_tail(glob));
         let hash = FxBuildHasher.hash_one(globs);
         if let Some(known) = self.0.get(&hash).filter(|it| it.text.iter().eq(trimmed.clone())) {
             return Ok(Pattern { base, globs: Some(known.clone()) });
@@ -73,6 +72,15 @@ impl Patterns {
         self.0.insert(hash, compiled.clone());
         Ok(Pattern { base, globs: Some(compiled) })
     }
+}
+
+/// `dir/**` then takes in `dir` itself, so a whole directory is settled in one step.
+fn without_tail(glob: &str) -> &str {
+    let mut glob = glob.trim_end_matches('/');
+    while let Some(dir) = glob.strip_suffix("/**") {
+        glob = dir;
+    }
+    glob
 }
 
 fn split(glob: &str) -> (&str, &str) {

@@ -138,9 +138,9 @@ impl Cache {
         graph: &mut Graph,
     ) -> Result<Ran, String> {
         let Hit { stored, to_restore } = hit;
-        let (dir, now) = (out.dir_of(&graph.plan.project, graph.plan.check(step)), places(graph));
         let mut put_back = |file: &RawFile| {
-            let path = dir.join(&file.name);
+            let path = out.dir_of(&graph.plan.project, graph.plan.check(step)).join(&file.name);
+            let now = places(graph);
             // Asked first, so that no digest from ahead outlives the bytes that are replaced below.
             let is_there = out.digest_of(&path) == Some(file.blob) && stored.places == now;
             if is_there && super::touch(&path).is_ok() {

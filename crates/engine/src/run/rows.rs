@@ -29,8 +29,8 @@ pub(super) fn judged(
     more_args: &[OsString],
     out: &Path,
 ) -> Entry {
-    let as_text = format!("{}.stdout.txt", check.slot);
-    let is_json = |file: &&Path| file.file_name().is_some_and(|name| *name != *as_text);
+    let as_text = || format!("{}.stdout.txt", check.slot);
+    let is_json = |file: &&Path| file.file_name().is_some_and(|name| *name != *as_text());
     let json = raw.stdout.as_deref().filter(is_json).and_then(|file| file.strip_prefix(out).ok());
     let mut entry = Entry {
         ok: judgement.ok,

@@ -33,6 +33,9 @@ const UNOWNED_PROSE: &[&str] = &[
     "docs",
 ];
 
+/// Room for the lockfiles and configs of a target that lies two directories deep.
+const FIXED_PARTS: usize = 8;
+
 /// An area whose files count for an open check.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Area {
@@ -121,7 +124,7 @@ impl<'a> Scopes<'a> {
         }
         let dependencies = self.dependencies(check, needed, &mut scope.foreign);
         scope.targets = dependencies.len();
-        scope.reads.reserve(dependencies.len());
+        scope.reads.reserve(dependencies.len() + FIXED_PARTS);
         for area in dependencies {
             // A manifest can name a single file, which is then read whatever its kind.
             let is_path = matches!(area, Area::Path(_));

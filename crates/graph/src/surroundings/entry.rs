@@ -27,7 +27,9 @@ impl Entry<'_> {
 
     pub fn listing(&self) -> Listing {
         let mut listing = Listing::default();
-        self.aspects(&mut |name, feed| listing.push(name, feed(&mut Hasher::new("aspect")).finish()));
+        self.aspects(&mut |name, feed| {
+            listing.push(name, feed(&mut Hasher::new("aspect")).finish())
+        });
         listing
     }
 

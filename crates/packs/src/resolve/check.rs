@@ -80,7 +80,7 @@ impl Resolver<'_> {
     ) -> Check {
         Check {
             name: match site.target {
-                Some(index) => format!("{}:{key}", self.targets[index].name),
+                Some(index) => [&self.targets[index].name, ":", key].concat(),
                 None => key.to_owned(),
             },
             slot: key.to_owned(),

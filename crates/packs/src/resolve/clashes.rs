@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 /// One could be stored with the other's findings, and a baseline would then mask the wrong ones.
 pub(super) fn keep_out_of_cache(checks: &mut [Arc<Check>]) {
-    let mut writers = FxHashMap::default();
+    let mut writers = FxHashMap::with_capacity_and_hasher(checks.len(), Default::default());
     let mut clashes = Vec::new();
     let runs = |(_, check): &(usize, &Arc<Check>)| !matches!(check.action, Action::Skip(_));
     for (at, check) in checks.iter().enumerate().filter(runs) {
