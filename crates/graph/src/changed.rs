@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use checkride_model::{Action, Builtin, Check, RelPath};
+use checkride_model::{Action, Builtin, Check};
 use checkride_tree::{Change, ChangeKind, Snapshot};
 use rustc_hash::FxHashMap;
 
+use crate::change_list::ChangeList;
 use crate::db::Graph;
 use crate::plan::Plan;
 use crate::scope::Part;
@@ -24,13 +25,6 @@ impl Reached {
     }
 }
 
-/// Changes, and for each part that has been asked about, those that reach it.
-struct Finder<'a> {
-    /// Sorted by path.
-    changes: Vec<&'a Change>,
-    reaching: FxHashMap<&'a Part, Vec<&'a Change>>,
-}
-
 impl Graph {
     /// For each step, why it must run, if it must. `outside` are changed paths beyond the repo's
     /// directory, and `redefined` tells whether a step's own definition differs from the base's.
@@ -42,15 +36,15 @@ impl Graph {
         redefined: &dyn Fn(usize) -> bool,
     ) -> Vec<Option<Reached>> {
         let plan = &self.plan;
-        let mut finder =
-            Finder { changes: changes.iter().collect(), reaching: FxHashMap::default() };
-        finder.changes.sort_by_key(|change| &change.path);
+        let mut changes = Vec::from_iter(changes);
+        changes.sort_by_key(|change| &change.path);
+        let mut changes = ChangeList::of(changes);
         let name = |step: usize| &plan.check(step).name;
         let mut reached: Vec<Option<Reached>> = Vec::with_capacity(plan.steps.len());
         for (index, step) in plan.steps.iter().enumerate() {
             let mut makers = step.makers.iter().copied().chain(plan.needs(index));
             let remade = makers.find(|maker| reached[*maker].is_some());
-            let direct = self.reached_directly(index, &mut finder);
+            let direct = self.reached_directly(index, &mut changes);
             reached.push(if redefined(index) {
                 let redefined = "its entry in the config, or what that resolves to, changed";
                 Some(Reached::whole(direct.map_or(redefined.to_owned(), |direct| direct.reason)))
@@ -75,17 +69,15 @@ impl Graph {
         reached
     }
 
-    fn reached_directly<'a>(&'a self, step: usize, finder: &mut Finder<'a>) -> Option<Reached> {
+    fn reached_directly(&self, step: usize, changes: &mut ChangeList) -> Option<Reached> {
         let (check, scope) = (self.plan.check(step), &self.plan.steps[step].scope);
-        let mut changes: Vec<&Change> = Vec::new();
-        for part in scope.parts() {
-            changes.extend(finder.reaching(part));
-        }
-        let beyond_scope =
-            finder.changes.iter().copied().find(|change| sees_beyond_scope(check, change));
-        let first = changes.first().copied().or(beyond_scope)?;
-        let may_narrow = beyond_scope.is_none() && changes.iter().all(|it| can_follow(check, it));
-        Some(Reached { reason: self.plan.describe(step, &first.path, "changed"), may_narrow })
+        let in_scope = scope.parts().find_map(|part| Some(changes.reaching(part, 0).next()?.0));
+        let beyond_scope = first_beyond_scope(check, changes.all());
+        let first = in_scope.or(beyond_scope)?;
+        let can_follow_all = |part| changes.reaching(part, 0).all(|(_, it)| can_follow(check, it));
+        let may_narrow = beyond_scope.is_none() && scope.parts().all(can_follow_all);
+        let reason = self.plan.describe(step, &changes.all()[first].path, "changed");
+        Some(Reached { reason, may_narrow })
     }
 
     /// A pattern that matches nothing is likely a typo, and the real input may have changed.
@@ -133,20 +125,24 @@ impl Plan {
     }
 }
 
-/// Whether the check's verdict can turn on a path that its scope does not hold.
-fn sees_beyond_scope(check: &Check, change: &Change) -> bool {
-    let alters_file_lists = change.path.name() == b".gitignore";
-    let is_listed = || check.inputs.lists.iter().any(|(dir, _)| change.path.is_in(dir));
-    check.reads_git()
-        || change.kind != ChangeKind::Edited && is_listed()
-        || match &check.action {
-            Action::Builtin(Builtin::Links { .. }) => change.kind != ChangeKind::Edited,
-            Action::Builtin(Builtin::Unclaimed { .. }) => alters_file_lists,
-            Action::Spawn(command) => {
-                alters_file_lists && !command.files.is_empty() && !command.one_by_one
-            }
-            _ => false,
-        }
+/// The place of a change that the check's verdict can turn on, whether or not its scope holds it.
+fn first_beyond_scope(check: &Check, changes: &[Change]) -> Option<usize> {
+    let (sees_all_paths, sees_ignore_rules) = match &check.action {
+        Action::Builtin(Builtin::Links { .. }) => (true, false),
+        Action::Builtin(Builtin::Unclaimed { .. }) => (false, true),
+        Action::Spawn(command) => (false, !command.files.is_empty() && !command.one_by_one),
+        _ => (false, false),
+    };
+    let (reads_git, lists) = (check.reads_git(), &check.inputs.lists);
+    let sees = |Change { path, kind, .. }: &Change| {
+        let is_listed = || sees_all_paths || lists.iter().any(|(dir, _)| path.is_in(dir));
+        reads_git
+            || *kind != ChangeKind::Edited && is_listed()
+            || sees_ignore_rules && path.name() == b".gitignore"
+    };
+    // Most see none, and a large diff times a large plan is seconds.
+    let sees_any = reads_git || sees_all_paths || sees_ignore_rules || !lists.is_empty();
+    sees_any.then(|| changes.iter().position(sees))?
 }
 
 /// A tool that narrows itself follows imports. It misses a fixture, and a module that is gone.
@@ -162,21 +158,4 @@ fn can_follow(check: &Check, change: &Change) -> bool {
                 .filter_map(|it| it.strip_prefix('!'))
                 .any(|text| bstr::ByteSlice::contains_str(change.path.name(), text))
     })
-}
-
-impl<'a> Finder<'a> {
-    fn reaching(&mut self, part: &'a Part) -> &[&'a Change] {
-        let changes = &self.changes;
-        self.reaching.entry(part).or_insert_with(|| {
-            let base = part.region.base();
-            let from = |path: &RelPath| &changes[changes.partition_point(|it| it.path < *path)..];
-            let below =
-                from(base).iter().take_while(|it| it.path.as_bytes().starts_with(base.as_bytes()));
-            let above = base
-                .ancestors()
-                .skip(1)
-                .filter_map(|dir| from(&dir).first().filter(|it| it.path == dir));
-            below.chain(above).copied().filter(|change| part.region.is_reached_by(change)).collect()
-        })
-    }
 }

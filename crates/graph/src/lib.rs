@@ -4,6 +4,7 @@
 //! It never spawns or prints, and it is the only crate that knows salsa.
 
 mod baseline;
+mod change_list;
 mod changed;
 mod db;
 mod delta;
@@ -13,6 +14,7 @@ mod explain;
 mod frontier;
 mod makers;
 mod needs;
+mod path_index;
 mod plan;
 mod scope;
 mod select;
@@ -25,6 +27,7 @@ use std::path::PathBuf;
 use checkride_model::{Check, Env, Inputs, Reads, RelPath};
 use checkride_tree::Pattern;
 
+pub use change_list::ChangeList;
 pub use changed::Reached;
 pub use db::{Graph, Key, Narrowing, World};
 pub use delta::{Evidence, Ledgers};

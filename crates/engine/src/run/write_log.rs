@@ -1,6 +1,8 @@
 //! Keeps the snapshot fresh where it matters, and logs what was written during the run.
 
-use checkride_graph::{Part, Scope, World};
+use std::collections::BTreeSet;
+
+use checkride_graph::{ChangeList, Part, Scope, World};
 use checkride_model::RelPath;
 use checkride_tree::{Change, ChangeKind, Outside};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,7 +15,7 @@ pub(super) struct WriteLog {
     clock: u64,
     looked_at: FxHashMap<Part, u64>,
     /// In the order in which they were found.
-    writes: Vec<Change>,
+    writes: ChangeList,
     /// The places in that log of the fresh mtimes that we gave.
     touches: FxHashSet<usize>,
 }
@@ -34,7 +36,7 @@ impl WriteLog {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark(self.writes.len())
+        Mark(self.writes.all().len())
     }
 
     /// In one pass, looks again at each scope that was last seen before the moment beside it.
@@ -68,7 +70,7 @@ impl WriteLog {
             outside.forget();
             let (snapshot, ()) = rayon::join(|| before.refresh(&stale), || beside(outside));
             let snapshot = snapshot.map_err(Error::io("read", before.root()))?;
-            self.writes.extend(snapshot.written_since(before));
+            snapshot.written_since(before).into_iter().for_each(|it| self.writes.push(it));
             world.snapshot = snapshot;
         }
         Ok(())
@@ -76,28 +78,29 @@ impl WriteLog {
 
     /// Takes the writes since `mark` to the files that we `touched` for our own.
     pub fn own_touches(&mut self, mark: Mark, touched: impl Fn(&RelPath) -> bool) {
-        let since = mark.0..self.writes.len();
-        self.touches.extend(since.filter(|at| touched(&self.writes[*at].path)));
+        let writes = self.writes.all();
+        self.touches.extend((mark.0..writes.len()).filter(|at| touched(&writes[*at].path)));
     }
 
     pub fn since(&self, mark: Mark) -> &[Change] {
-        &self.writes[mark.0..]
+        &self.writes.all()[mark.0..]
     }
 
     /// The writes since `mark` to what `scope` reads.
-    pub fn reaching<'a>(
-        &'a self,
-        scope: &'a Scope,
-        mark: Mark,
-    ) -> impl Iterator<Item = &'a Change> {
-        self.since(mark).iter().filter(|change| scope.is_reached_by(change))
+    pub fn reaching(&mut self, scope: &Scope, mark: Mark) -> impl Iterator<Item = &Change> {
+        let mut places = BTreeSet::new();
+        for part in &scope.reads {
+            places.extend(self.writes.reaching(part, mark.0).map(|(at, _)| at));
+        }
+        places.into_iter().map(|at| &self.writes.all()[at])
     }
 
     /// The first write since `mark` that can have left something else in `scope`.
-    pub fn altering(&self, scope: &Scope, mark: Mark) -> Option<&Change> {
-        let others = (mark.0..self.writes.len()).filter(|at| !self.touches.contains(at));
-        others
-            .map(|at| &self.writes[at])
-            .find(|change| change.kind != ChangeKind::Scratch && scope.is_reached_by(change))
+    pub fn altering(&mut self, scope: &Scope, mark: Mark) -> Option<&Change> {
+        let alters = |(at, change): (usize, &Change)| {
+            (change.kind != ChangeKind::Scratch && !self.touches.contains(&at)).then_some(at)
+        };
+        let first_in = |part| self.writes.reaching(part, mark.0).find_map(alters);
+        scope.reads.iter().filter_map(first_in).min().map(|at| &self.writes.all()[at])
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::mem;
 
-use checkride_graph::{Graph, Key};
+use checkride_graph::{ChangeList, Graph, Key};
 use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, Check, CheckReport, Digest, RelPath};
 use checkride_store::Access;
@@ -111,14 +111,12 @@ impl View {
         if request.changed || request.static_only || !changes.iter().all(is_plain_edit) {
             return Ok(false);
         }
-        let mut outputs = Vec::new();
+        let (mut outputs, mut changes) = (Vec::new(), ChangeList::of(changes));
         for (step, held) in self.held.iter_mut().enumerate() {
             let (check, scope) = (graph.plan.check(step), graph.scope(step));
             let own = check.inputs.writes_ignored.then(|| Region::all(check.root.clone()));
-            let is_reached = |change| {
-                scope.regions().chain(&own).any(|region: &Region| region.is_reached_by(change))
-            };
-            if held.is_none() || changes.iter().any(is_reached) {
+            let is_reached = |own: &Region| changes.all().iter().any(|it| own.is_reached_by(it));
+            if held.is_none() || own.iter().any(is_reached) || changes.reaches_any(scope.parts()) {
                 *held = None;
                 outputs.extend(scope.outputs.iter().map(|it| it.region.base().clone()));
                 outputs.extend(own.iter().map(|region| region.base().clone()));
@@ -184,9 +182,9 @@ impl View {
 
     /// Lets go of the failures that may have seen a file as it no longer is.
     pub fn release_failures(&mut self, writes: &[Change]) {
-        let graph = &self.workspace.graph;
+        let (graph, mut writes) = (&self.workspace.graph, ChangeList::of(writes));
         for (step, held) in self.held.iter_mut().enumerate() {
-            let is_reached = || writes.iter().any(|it| graph.scope(step).is_reached_by(it));
+            let mut is_reached = || writes.reaches_any(graph.scope(step).reads.iter());
             held.take_if(|report| !report.entry.ok && is_reached());
         }
     }

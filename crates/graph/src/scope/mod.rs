@@ -40,7 +40,7 @@ pub struct PartData {
 }
 
 impl Part {
-    fn new(region: Region, role: &str) -> Self {
+    pub(crate) fn new(region: Region, role: &str) -> Self {
         let globs = region.keep().globs().join(",");
         let label = [role.as_bytes(), b":", region.base().as_bytes(), b":", globs.as_bytes()];
         Self(Arc::new(PartData { label: label.concat().into(), region }))
