@@ -152,6 +152,22 @@ fn jest_runs_whole_where_the_config_above_its_target_names_a_setup_file() {
 }
 
 #[test]
+fn jest_runs_whole_where_an_installed_package_gives_it_settings() {
+    let gate = with_jest();
+    let preset = "module.exports = { setupFiles: ['<rootDir>/start.js'] };\n";
+    write_all(&gate, &JEST_FILES[1..]);
+    gate.write("node_modules/house-style/jest-preset.js", preset);
+    for settings in ["{ preset: 'house-style' }", "require('house-style/jest-preset')"] {
+        gate.write("jest.config.js", format!("module.exports = {settings};\n"));
+        gate.write("start.js", "");
+        gate.publish();
+        gate.check("--only test").green();
+        gate.write("start.js", "throw new Error('broken');\n");
+        changed(&gate).red("test");
+    }
+}
+
+#[test]
 fn jest_runs_whole_where_its_config_works_out_a_path() {
     let gate = with_jest();
     write_all(&gate, &JEST_FILES[1..]);

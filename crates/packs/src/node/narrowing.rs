@@ -30,6 +30,12 @@ const UNFOLLOWED: &[&str] = &[
 const COMPUTED: &[&str] =
     &["__dirname", "__filename", "import.meta", "cwd", "PWD", "resolve(", "join(", "${"];
 
+/// The words after which a string names a package to load.
+const LOADERS: [&str; 4] = ["from", "import", "require", "preset"];
+
+/// The packages and scopes whose settings and plugins name none of the repo's modules.
+const PLAIN_PACKAGES: [&str; 6] = ["@jest", "@vitejs", "jest", "ts-jest", "vite", "vitest"];
+
 /// In an argument, signs of the same, or of settings that lie elsewhere.
 const ARGUMENTS: &[&str] =
     &["setup", "Setup", "./", "config", "root", "preset", "projects", "workspace"];
@@ -37,6 +43,8 @@ const ARGUMENTS: &[&str] =
 /// Up to vitest 3, these list more configs.
 const VITEST_WORKSPACES: [&str; 2] = ["vitest.workspace", "vitest.projects"];
 const WORKSPACE_ENDINGS: [&str; 7] = ["ts", "mts", "cts", "js", "mjs", "cjs", "json"];
+
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Runner {
@@ -107,7 +115,7 @@ fn doubts_manifest(survey: &Survey<'_>, file: &Path) -> bool {
     })
 }
 
-/// Settings that come from one of the repo's own packages may name anything.
+/// Settings that come from another package may name anything.
 fn is_doubtful(survey: &Survey<'_>, settings: &str) -> bool {
     let is_own = |text: &str| {
         let ends = text.match_indices('/').map(|(at, _)| at).chain([text.len()]);
@@ -115,7 +123,24 @@ fn is_doubtful(survey: &Survey<'_>, settings: &str) -> bool {
     };
     mentions(settings, UNFOLLOWED)
         || mentions(settings, COMPUTED)
-        || settings.split(['"', '\'', '`']).any(|text| is_own(text) || names_a_module(text))
+        || settings.split(QUOTES).any(|text| is_own(text) || names_a_module(text))
+        || loaded_by(settings).any(|package| !is_plain(package))
+}
+
+/// What `settings` import, or take as a preset.
+fn loaded_by(settings: &str) -> impl Iterator<Item = &str> {
+    let after_loaders = LOADERS.iter().flat_map(|loader| settings.split(loader).skip(1));
+    after_loaders.filter_map(|rest| {
+        // The key may be in quotes itself.
+        let value = rest.trim_start_matches(QUOTES).trim_start().strip_prefix(':').unwrap_or(rest);
+        let value = value.trim_start_matches(|it: char| it.is_whitespace() || it == '(');
+        value.strip_prefix(QUOTES)?.split(QUOTES).next()
+    })
+}
+
+fn is_plain(package: &str) -> bool {
+    package.starts_with("node:")
+        || PLAIN_PACKAGES.iter().any(|it| package.split('/').next() == Some(it))
 }
 
 /// Whether `text` is the path of one module, which vitest takes without a leading `./` too.

@@ -232,6 +232,10 @@ fn a_runner_is_not_narrowed_if_settings_from_elsewhere_may_name_a_module() {
         ("jest", &[("jest.config.json", r#"{"transform": {"x": "<rootDir>/a/one.js"}}"#)]),
         ("jest", &[("a/package.json", r#"{"jest": "settings/jest.json"}"#)]),
         ("jest", &[("a/jest.config.json", r#"{"preset": "@own/shared/node"}"#)]),
+        ("jest", &[("a/package.json", r#"{"jest": {"preset": "house-style"}}"#)]),
+        ("jest", &[("a/jest.config.js", "module.exports = require ( `next/jest` )()")]),
+        ("vitest", &[("a/vite.config.js", "// It's ours.\nimport style from\"vite-house\"")]),
+        ("vitest", &[("a/vite.config.js", "export default await import('@house/vitest')")]),
         ("vitest", &[vitest_above, ("a/package.json", "{}")]),
         ("vitest", &[("../vite.config.js", vitest_above.1)]),
         ("vitest", &[("a/vite.config.ts", "export { default } from '@own/shared'")]),
@@ -243,7 +247,9 @@ fn a_runner_is_not_narrowed_if_settings_from_elsewhere_may_name_a_module() {
     }
     assert!(narrows("jest", &[], &[jest_above, ("a/package.json", "{}")]));
     assert!(narrows("jest", &[], &[("a/jest.config.json", r#"{"preset": "ts-jest"}"#)]));
-    assert!(narrows("vitest", &[], &[vitest_above, ("a/vite.config.js", "import '@own/other'")]));
+    let plain =
+        "import { defineConfig } from 'vitest/config'; import vue from '@vitejs/plugin-vue'";
+    assert!(narrows("vitest", &[], &[vitest_above, ("a/vite.config.js", plain)]));
     for runner in ["jest", "vitest"] {
         assert!(narrows(runner, &["exec", runner, "--silent"], &[]));
         assert!(!narrows(runner, &["exec", runner, "-c", "unit.js"], &[]));
