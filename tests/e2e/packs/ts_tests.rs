@@ -102,6 +102,18 @@ fn vitest_narrows_to_a_changed_module_and_not_to_a_fixture() {
 }
 
 #[test]
+fn vitest_runs_whole_where_its_config_names_a_module_without_an_ending() {
+    let gate = project(VITEST);
+    let config = "export default { test: { snapshotSerializers: ['src/own'] } };\n";
+    let own = "export default { test: () => false, serialize: () => '' };\n";
+    write_all(&gate, &[SOURCE, TEST, ("vitest.config.js", config), ("src/own.js", own)]);
+    gate.publish();
+    gate.check("--only test").green();
+    gate.write("src/own.js", "throw new Error('broken');\n");
+    changed(&gate).red("test");
+}
+
+#[test]
 fn jest() {
     let case = Case {
         adapter: "jest",

@@ -38,7 +38,7 @@ pub(crate) struct Known {
     /// Sorted: every file in the repo that [`is_tool_config`] accepts.
     configs: Vec<RelPath>,
     loads_above: Memo<(&'static str, std::path::PathBuf), bool>,
-    unfollowed: Memo<(narrowing::Runner, std::path::PathBuf), bool>,
+    test_settings: Memo<(narrowing::Runner, std::path::PathBuf), narrowing::Settings>,
     /// The names in the repo's `package.json` files.
     own_packages: OnceLock<FxHashSet<String>>,
     places: Memo<RelPath, Arc<Place>>,

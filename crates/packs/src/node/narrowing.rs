@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use checkride_model::RelPath;
 use rustc_hash::FxHashSet;
 
 use super::mentions;
@@ -30,8 +31,8 @@ const UNFOLLOWED: &[&str] = &[
 const COMPUTED: &[&str] =
     &["__dirname", "__filename", "import.meta", "cwd", "PWD", "resolve(", "join(", "${"];
 
-/// The words after which a string names a package to load.
-const LOADERS: [&str; 4] = ["from", "import", "require", "preset"];
+/// The words that load a package.
+const LOADERS: [&str; 4] = ["import", "from", "require", "preset"];
 
 /// The packages and scopes whose settings and plugins name none of the repo's modules.
 const PLAIN_PACKAGES: [&str; 6] = ["@jest", "@vitejs", "jest", "ts-jest", "vite", "vitest"];
@@ -45,6 +46,9 @@ const VITEST_WORKSPACES: [&str; 2] = ["vitest.workspace", "vitest.projects"];
 const WORKSPACE_ENDINGS: [&str; 7] = ["ts", "mts", "cts", "js", "mjs", "cjs", "json"];
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];
+
+/// The text of a runner's settings, unless that cannot be read or gives cause for doubt.
+pub(super) type Settings = Option<String>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Runner {
@@ -65,23 +69,32 @@ impl Runner {
         let starts_it = matches!(&draft.words[..], [_, verb, tool, ..] if verb == "exec" && tool == name)
             || draft.words[0] == name;
         let are_plain = draft.as_shipped || starts_it && !draft.words.iter().any(is_doubtful);
-        if draft.command.narrows.is_some()
-            && (!are_plain || self.doubts_from(draft.survey, &draft.survey.cx.absolute(draft.root)))
-        {
+        let is_trusted = || {
+            let (survey, root) = (draft.survey, draft.root);
+            let settings = self.settings_from(survey, &survey.cx.absolute(root));
+            settings
+                .is_some_and(|text| !text.split(QUOTES).any(|it| finds_a_module(survey, root, it)))
+        };
+        if draft.command.narrows.is_some() && !(are_plain && is_trusted()) {
             draft.command.changed_args.clear();
         }
     }
 
     /// Jest, and vitest up to 4, take the nearest settings at or above `dir`.
-    fn doubts_from(self, survey: &Survey<'_>, dir: &Path) -> bool {
-        survey.node.unfollowed.get(&(self, dir.to_owned()), || {
-            let above = || dir.parent().is_some_and(|above| self.doubts_from(survey, above));
-            self.doubts_in(survey, dir).into_iter().reduce(|a, b| a || b).unwrap_or_else(above)
+    fn settings_from(self, survey: &Survey<'_>, dir: &Path) -> Settings {
+        survey.node.test_settings.get(&(self, dir.to_owned()), || {
+            let own = self.settings_in(survey, dir);
+            match dir.parent().filter(|_| own.is_empty()) {
+                Some(above) => self.settings_from(survey, above),
+                None => {
+                    own.into_iter().map(|it| it.filter(|it| !is_doubtful(survey, it))).collect()
+                }
+            }
         })
     }
 
-    /// An answer for each file in `dir` that ends the runner's search.
-    fn doubts_in(self, survey: &Survey<'_>, dir: &Path) -> Vec<bool> {
+    /// One for each file in `dir` that ends the runner's search.
+    fn settings_in(self, survey: &Survey<'_>, dir: &Path) -> Vec<Settings> {
         let cx = &survey.cx;
         let may_hold = cx.relative(dir).map(|dir| cx.files.may_hold(&dir));
         let find = |name: &str| {
@@ -89,30 +102,26 @@ impl Runner {
             is_possible.then(|| dir.join(name)).filter(|file| cx.is_file(file))
         };
         let configs = if self == Self::Jest { ts::JEST_CONFIGS } else { ts::VITEST_CONFIGS };
-        let texts = configs.iter().filter_map(|name| find(name)).map(|file| cx.text(&file).ok());
-        let mut doubts =
-            Vec::from_iter(texts.map(|it| it.is_none_or(|it| is_doubtful(survey, &it))));
+        let files = configs.iter().filter_map(|name| find(name));
+        let mut found = Vec::from_iter(files.map(|file| cx.text(&file).ok()));
         match self {
-            Self::Jest => {
-                doubts.extend(find("package.json").map(|it| doubts_manifest(survey, &it)))
-            }
+            Self::Jest => found.extend(find("package.json").map(|it| in_manifest(survey, &it))),
             Self::Vitest => {
                 let names = |stem| WORKSPACE_ENDINGS.map(|ending| [stem, ending].join("."));
                 let mut names = VITEST_WORKSPACES.into_iter().flat_map(names);
-                doubts.extend(names.find_map(|name| find(&name)).map(|_| true));
+                found.extend(names.find_map(|name| find(&name)).map(|_| None));
             }
         }
-        doubts
+        found
     }
 }
 
-fn doubts_manifest(survey: &Survey<'_>, file: &Path) -> bool {
+fn in_manifest(survey: &Survey<'_>, file: &Path) -> Settings {
+    if !survey.package(file)?.has("jest") {
+        return Some(String::new());
+    }
     // A string there is the path of a config.
-    let doubts =
-        |jest: &serde_json::Value| jest.is_string() || is_doubtful(survey, &jest.to_string());
-    survey.package(file).is_none_or(|package| {
-        package.has("jest") && survey.json(file).is_none_or(|json| doubts(&json["jest"]))
-    })
+    Some(&survey.json(file)?["jest"]).filter(|jest| !jest.is_string()).map(ToString::to_string)
 }
 
 /// Settings that come from another package may name anything.
@@ -124,23 +133,25 @@ fn is_doubtful(survey: &Survey<'_>, settings: &str) -> bool {
     mentions(settings, UNFOLLOWED)
         || mentions(settings, COMPUTED)
         || settings.split(QUOTES).any(|text| is_own(text) || names_a_module(text))
-        || loaded_by(settings).any(|package| !is_plain(package))
+        || !LOADERS
+            .iter()
+            .all(|loader| settings.split(loader).skip(1).all(leads_to_a_plain_package))
 }
 
-/// What `settings` import, or take as a preset.
-fn loaded_by(settings: &str) -> impl Iterator<Item = &str> {
-    let after_loaders = LOADERS.iter().flat_map(|loader| settings.split(loader).skip(1));
-    after_loaders.filter_map(|rest| {
+/// `rest` follows a loader. What is not plainly one of those packages may be any.
+fn leads_to_a_plain_package(rest: &str) -> bool {
+    let is_syntax = |it: char| it.is_whitespace() || it == '(' || it == ':';
+    let is_a_binding = |it: char| it.is_alphanumeric() || " \t\r\n{},*_$".contains(it);
+    let value = match rest.split_once("from") {
+        Some((bindings, value)) if bindings.chars().all(is_a_binding) => value,
         // The key may be in quotes itself.
-        let value = rest.trim_start_matches(QUOTES).trim_start().strip_prefix(':').unwrap_or(rest);
-        let value = value.trim_start_matches(|it: char| it.is_whitespace() || it == '(');
-        value.strip_prefix(QUOTES)?.split(QUOTES).next()
-    })
-}
-
-fn is_plain(package: &str) -> bool {
-    package.starts_with("node:")
-        || PLAIN_PACKAGES.iter().any(|it| package.split('/').next() == Some(it))
+        _ => {
+            rest.strip_prefix(QUOTES).filter(|it| it.trim_start().starts_with(':')).unwrap_or(rest)
+        }
+    };
+    let name = value.trim_start_matches(is_syntax).strip_prefix(QUOTES);
+    let package = name.and_then(|name| name.split(QUOTES).next()?.split('/').next());
+    package.is_some_and(|it| PLAIN_PACKAGES.contains(&it))
 }
 
 /// Whether `text` is the path of one module, which vitest takes without a leading `./` too.
@@ -148,6 +159,17 @@ fn names_a_module(text: &str) -> bool {
     let ending = Path::new(text).extension();
     let mut endings = ts::MODULES.iter().filter_map(|it| it.strip_prefix('.'));
     !text.contains('*') && endings.any(|it| ending == Some(it.as_ref()))
+}
+
+/// Whether `text` leads to a module once an ending is added, from `root` or from above it.
+fn finds_a_module(survey: &Survey<'_>, root: &RelPath, text: &str) -> bool {
+    let endings = || ts::MODULES.iter().filter(|it| it.starts_with('.'));
+    let names =
+        ["", "/index"].iter().flat_map(|index| endings().map(|it| [text, index, it].concat()));
+    let is_there = |name: String| {
+        root.ancestors().filter_map(|dir| dir.resolve(&name)).any(|it| survey.cx.files.is_file(&it))
+    };
+    !text.is_empty() && !text.contains(['*', '\n', ':']) && { names }.any(is_there)
 }
 
 fn own_packages<'a>(survey: &'a Survey<'_>) -> &'a FxHashSet<String> {
