@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 const TARGETS: usize = 200;
 const FILES_PER_TARGET: usize = 100;
-const MAKERS: usize = 2_000;
+const PLANNED: usize = 2_000;
 const RECORDS: usize = 2_000;
 const RUNS: usize = 11;
 
@@ -27,7 +27,7 @@ fn main() {
     generate(&root);
     snapshot(&root);
     keys(&root);
-    makers(&scratch.path().canonicalize().unwrap());
+    plans(&scratch.path().canonicalize().unwrap());
     store(scratch.path());
 }
 
@@ -84,25 +84,31 @@ fn keys(root: &Path) {
     );
 }
 
-/// Each step looks for the makers in its scope, which must not cost the square of their number.
-fn makers(scratch: &Path) {
+/// None of these may cost the square of the number of targets, or a higher power of it.
+fn plans(scratch: &Path) {
     let time = |name: &str, check: Value| {
         let root = scratch.join(name);
         let mut config = json!({});
-        for target in (0..MAKERS).map(|target| format!("p{target}")) {
+        for target in (0..PLANNED).map(|target| format!("p{target}")) {
             fs::create_dir_all(root.join(&target)).unwrap();
+            fs::write(root.join(&target).join("a.txt"), &target).unwrap();
             config["targets"][&target] =
                 json!({"lang": "ts", "root": target, "checks": {"make": check}});
         }
         fs::write(root.join(checkride_config::FILE_NAME), config.to_string()).unwrap();
-        let files = scan(&root, None);
-        median(|| plan(&files))
+        let mut world = World { snapshot: scan(&root, None), outside: Outside::default() };
+        median(|| {
+            let mut graph = plan(&world.snapshot);
+            graph.keys(&Vec::from_iter(0..graph.plan.steps.len()), &mut world)
+        })
     };
+    let wide = json!({"command": "true", "inputs": ["../*/a.txt"]});
     report(
-        &format!("plan of {MAKERS} targets"),
+        &format!("plan and keys of {PLANNED} targets"),
         &[
-            ("without outputs", time("plain", json!({"command": "true"}))),
+            ("plain", time("plain", json!({"command": "true"}))),
             ("with outputs", time("makers", json!({"command": "true", "outputs": ["made"]}))),
+            ("with inputs in every target", time("wide", wide)),
         ],
     );
 }

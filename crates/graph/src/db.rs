@@ -16,6 +16,7 @@ use salsa::{Database, Setter};
 
 use crate::Settings;
 use crate::environment::Variables;
+use crate::explain::ChangedFiles;
 use crate::plan::{Plan, PlanError};
 use crate::scope::{Part, Scope};
 use crate::surroundings::entry::Entry;
@@ -127,6 +128,8 @@ pub struct Graph {
     lasting: Lasting,
     /// How a part of a key went from one digest to another. Many checks share each answer.
     pub(crate) causes: RefCell<FxHashMap<[Option<Digest>; 2], Vec<String>>>,
+    /// The same, for a part of a scope.
+    pub(crate) changed_files: RefCell<FxHashMap<[Digest; 2], ChangedFiles>>,
 }
 
 struct StepState {
@@ -169,8 +172,19 @@ impl Graph {
         let steps = steps
             .map(|scope| StepState { scope, narrowing: None, state: None, outcome: None })
             .collect();
-        let (parts, current, lasting, causes) = Default::default();
-        Ok(Self { db, definition, plan, settings, steps, parts, current, lasting, causes })
+        let (parts, current, lasting, causes, changed_files) = Default::default();
+        Ok(Self {
+            db,
+            definition,
+            plan,
+            settings,
+            steps,
+            parts,
+            current,
+            lasting,
+            causes,
+            changed_files,
+        })
     }
 
     pub fn scope(&self, step: usize) -> &Arc<Scope> {

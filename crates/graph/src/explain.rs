@@ -32,9 +32,11 @@ struct Difference<'a> {
 struct Comparison<'a> {
     snapshot: &'a Snapshot,
     kept: &'a mut dyn Listings,
-    /// Files with what happened to each. Regions overlap, so one can be met twice.
-    files: Vec<(RelPath, &'static str)>,
+    files: ChangedFiles,
 }
+
+/// With what happened to each.
+pub(crate) type ChangedFiles = Vec<(RelPath, &'static str)>;
 
 impl Graph {
     /// Keeps what `explain` will need of the key last taken for `step`.
@@ -106,21 +108,27 @@ impl Graph {
         snapshot: &Snapshot,
         kept: &mut dyn Listings,
     ) -> Vec<String> {
-        let mut comparison = Comparison { snapshot, kept, files: Vec::new() };
-        let mut is_redrawn = false;
+        let (mut files, mut is_redrawn) = (Vec::new(), false);
+        let mut known = self.changed_files.borrow_mut();
         for Difference { name, old, new } in differences(old, new) {
-            let part = self.scope(step).reads.iter().find(|part| part.label == name);
-            match (part, old, new) {
-                (Some(part), Some(old), Some(_)) => {
-                    comparison.dir(&part.region, &RelPath::root(), old)
+            let part = || self.scope(step).reads.iter().find(|part| part.label == name);
+            match old.zip(new) {
+                Some(_) if files.len() > NAMED => {}
+                Some((old, new)) if let Some(part) = part() => {
+                    let compare = || {
+                        let mut comparison = Comparison { snapshot, kept, files: Vec::new() };
+                        comparison.dir(&part.region, &RelPath::root(), old);
+                        comparison.files
+                    };
+                    for (path, what) in known.entry([old, new]).or_insert_with(compare) {
+                        note(&mut files, path.clone(), what);
+                    }
                 }
                 _ => is_redrawn = true,
             }
         }
-        let named =
-            comparison.files.iter().map(|(path, what)| self.plan.describe(step, path, what));
-        let redrawn =
-            (is_redrawn || comparison.files.is_empty()).then(|| "its scope changed".to_owned());
+        let named = files.iter().map(|(path, what)| self.plan.describe(step, path, what));
+        let redrawn = (is_redrawn || files.is_empty()).then(|| "its scope changed".to_owned());
         named.chain(redrawn).collect()
     }
 }
@@ -177,9 +185,14 @@ impl Comparison<'_> {
     }
 
     fn note(&mut self, path: RelPath, what: &'static str) {
-        if self.files.iter().all(|(known, _)| *known != path) {
-            self.files.push((path, what));
-        }
+        note(&mut self.files, path, what);
+    }
+}
+
+/// Regions overlap, so a file can be met twice.
+fn note(files: &mut ChangedFiles, path: RelPath, what: &'static str) {
+    if files.iter().all(|(known, _)| *known != path) {
+        files.push((path, what));
     }
 }
 

@@ -18,8 +18,9 @@ pub(crate) enum Place {
 }
 
 pub(crate) struct Targets {
-    /// An edge leads to a dependency. Target `n` is node `n`.
-    graph: DiGraph<Place, ()>,
+    /// An edge leads to a dependency. Target `n` is node `n`. A node that is no place stands for all
+    /// that a workspace hands down, which can be every member for every member.
+    graph: DiGraph<Option<Place>, ()>,
     by_root: FxHashMap<RelPath, Vec<usize>>,
     /// For each target, those whose roots lie strictly below its own.
     nested: Vec<Vec<usize>>,
@@ -42,7 +43,7 @@ impl Targets {
             cycle: vec![0; count],
         };
         for (index, target) in project.targets.iter().enumerate() {
-            targets.graph.add_node(Place::Target(index));
+            targets.graph.add_node(Some(Place::Target(index)));
             targets.by_root.entry(target.root.clone()).or_default().push(index);
         }
         targets.add_nesting(project);
@@ -56,12 +57,21 @@ impl Targets {
         targets
     }
 
-    /// All that `target` depends on, directly or not, less itself, in a stable order.
-    pub fn closure(&self, target: usize) -> impl Iterator<Item = &Place> {
-        let mut walk = Dfs::new(&self.graph, NodeIndex::new(target));
+    /// `others`, and all that they or `target` depend on, directly or not, in a stable order. It
+    /// holds `target` only if `others` lead to it.
+    pub fn closure(
+        &self,
+        target: Option<usize>,
+        others: impl IntoIterator<Item = usize>,
+    ) -> impl Iterator<Item = &Place> {
+        let mut walk = Dfs::empty(&self.graph);
+        walk.stack.extend(others.into_iter().map(NodeIndex::new));
         while walk.next(&self.graph).is_some() {}
-        let others = walk.discovered.into_ones().filter(move |node| *node != target);
-        others.map(|node| &self.graph[NodeIndex::new(node)])
+        let left_out = target.filter(|target| !walk.discovered.contains(*target));
+        walk.stack.extend(left_out.map(NodeIndex::new));
+        while walk.next(&self.graph).is_some() {}
+        let reached = walk.discovered.into_ones().filter(move |node| Some(*node) != left_out);
+        reached.filter_map(|node| self.graph[NodeIndex::new(node)].as_ref())
     }
 
     /// The targets on a shortest way from `target` to `dependency`, both included.
@@ -160,6 +170,7 @@ impl Targets {
             .iter()
             .map(|it| self.nodes_for(project, it, &mut others))
             .collect();
+        let mut workspaces = FxHashMap::default();
         for (dependency, ends) in project.dependencies.iter().zip(ends) {
             let package = dependency.manifest.parent().unwrap_or_default();
             let mut starts: Vec<_> = self.holders(project, &package).map(NodeIndex::new).collect();
@@ -167,11 +178,11 @@ impl Targets {
             let paths = dependency.manifest.ancestors().filter(|path| !path.is_root());
             starts.extend(paths.filter_map(|path| others.get(&Place::Path(path))));
             if dependency.inherited {
-                let inherits = |at: &usize| {
-                    let target = &project.targets[*at];
-                    target.pack == dependency.pack && target.root.is_in(&package)
-                };
-                starts.extend((0..project.targets.len()).filter(inherits).map(NodeIndex::new));
+                let workspace = workspaces.entry((dependency.pack, package));
+                starts.push(
+                    *workspace
+                        .or_insert_with_key(|(pack, dir)| self.add_heirs(project, *pack, dir)),
+                );
             }
             for (start, end) in
                 starts.iter().flat_map(|start| ends.iter().map(move |end| (start, end)))
@@ -179,6 +190,17 @@ impl Targets {
                 self.graph.add_edge(*start, *end, ());
             }
         }
+    }
+
+    /// A node on which each target of `pack` at or below `dir` depends.
+    fn add_heirs(&mut self, project: &Project, pack: Pack, dir: &RelPath) -> NodeIndex {
+        let node = self.graph.add_node(None);
+        for (index, target) in project.targets.iter().enumerate() {
+            if target.pack == pack && target.root.is_in(dir) {
+                self.depend(index, node);
+            }
+        }
+        node
     }
 
     /// The innermost targets that hold `path`, bash targets aside.
@@ -209,7 +231,9 @@ impl Targets {
             holders.retain(|at| project.targets[*at].pack == dependency.pack);
         }
         let other = other.map(|place| {
-            *others.entry(place).or_insert_with_key(|place| self.graph.add_node(place.clone()))
+            *others
+                .entry(place)
+                .or_insert_with_key(|place| self.graph.add_node(Some(place.clone())))
         });
         holders.into_iter().map(NodeIndex::new).chain(other).collect()
     }
@@ -222,4 +246,49 @@ pub(crate) fn outside_dependencies(project: &Project) -> impl Iterator<Item = &P
         .iter()
         .filter_map(|dependency| dependency.on.as_ref().err())
         .map(PathBuf::as_path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each dependency is a manifest, the target that it names, and whether that is inherited.
+    fn targets(count: usize, named: impl Iterator<Item = (String, usize, bool)>) -> Targets {
+        let target = |it| Target {
+            name: format!("p{it}"),
+            pack: Pack::Go,
+            root: RelPath::new(format!("p{it}")),
+            depends_on: Vec::new(),
+            discovered: false,
+        };
+        let dependency = |(manifest, on, inherited)| Dependency {
+            pack: Pack::Go,
+            manifest: RelPath::new(manifest),
+            on: Ok(target(on).root),
+            inherited,
+        };
+        let (targets, dependencies) =
+            ((0..count).map(target).collect(), named.map(dependency).collect());
+        Targets::new(&Project { targets, dependencies, checks: Vec::new() })
+    }
+
+    #[test]
+    fn what_every_member_inherits_takes_two_edges_for_each() {
+        let targets = targets(100, (0..100).map(|it| ("go.work".into(), it, true)));
+        assert_eq!(targets.graph.edge_count(), 200);
+        assert!(targets.closure(Some(0), []).cloned().eq((1..100).map(Place::Target)));
+        assert_eq!((targets.direct(0), targets.chain(0, 7)), (Vec::from_iter(1..100), vec![0, 7]));
+    }
+
+    #[test]
+    fn a_closure_holds_its_own_target_only_if_another_start_leads_there() {
+        let edges = [(0, 1), (1, 0), (2, 3), (4, 0)];
+        let targets =
+            targets(5, edges.into_iter().map(|(it, on)| (format!("p{it}/go.mod"), on, false)));
+        let closure =
+            |other: Option<usize>| Vec::from_iter(targets.closure(Some(0), other).cloned());
+        assert_eq!(closure(None), [1].map(Place::Target));
+        assert_eq!(closure(Some(2)), [1, 2, 3].map(Place::Target));
+        assert_eq!(closure(Some(4)), [0, 1, 4].map(Place::Target));
+    }
 }

@@ -1,7 +1,7 @@
 //! Under `--changed`: the modules of a `go.work` that a change in Go sources can reach.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use checkride_model::{Files, RelPath};
 
@@ -40,17 +40,17 @@ fn import_paths(
     files: &dyn Files,
     root: &RelPath,
     modules: &[RelPath],
-) -> Option<Vec<(String, usize)>> {
+) -> Option<HashMap<PathBuf, usize>> {
     let manifests = modules.iter().enumerate().map(|(at, dir)| (Some(at), dir, "go.mod"));
-    let mut names = Vec::new();
+    let mut names = HashMap::new();
     for (own, dir, manifest) in manifests.chain([(None, root, "go.work")]) {
         for words in directives(files, &dir.join(manifest))? {
             match &words[..] {
-                [verb, name] if verb == "module" => names.push((name.clone(), own?)),
+                [verb, name] if verb == "module" => _ = names.insert(name.into(), own?),
                 // A directory that is no member may import members in turn, unseen.
                 [verb, name, .., arrow, to] if verb == "replace" && arrow == "=>" => {
                     let to = dir.resolve(to).filter(|_| !to.starts_with('/'))?;
-                    names.push((name.clone(), modules.iter().position(|it| *it == to)?));
+                    names.insert(name.into(), modules.iter().position(|it| *it == to)?);
                 }
                 _ => {}
             }
@@ -64,12 +64,9 @@ fn dependencies(
     files: &dyn Files,
     modules: &[RelPath],
     module: usize,
-    names: &[(String, usize)],
+    names: &HashMap<PathBuf, usize>,
 ) -> Option<HashSet<usize>> {
-    let named = |import: &str| {
-        let holding = names.iter().filter(|(name, _)| Path::new(import).starts_with(name));
-        holding.max_by_key(|(name, _)| name.len()).map(|(_, at)| *at)
-    };
+    let named = |import: &str| Path::new(import).ancestors().find_map(|it| names.get(it).copied());
     let manifest = directives(files, &modules[module].join("go.mod"))?;
     let mut used: HashSet<_> = manifest.iter().flatten().filter_map(|word| named(word)).collect();
     for path in files.find(&modules[module], &|name| name.ends_with(b".go")) {

@@ -67,6 +67,10 @@ pub(crate) struct Scopes<'a> {
     areas: FxHashMap<(Area, Filter<'a>), Part>,
     globs: FxHashMap<(&'a Globs, bool), Vec<Part>>,
     configs: FxHashMap<(RelPath, &'a [&'static str]), Part>,
+    /// The `inputs` that reach above a check's root, where other targets' may be the same.
+    wide_inputs: FxHashMap<Region, Part>,
+    /// By check.
+    needed_outputs: FxHashMap<usize, Vec<Part>>,
     /// The addresses of one scope's parts. It is kept for its room.
     seen: FxHashSet<usize>,
     /// That of each check which is skipped.
@@ -90,6 +94,8 @@ impl<'a> Scopes<'a> {
             areas: FxHashMap::default(),
             globs: FxHashMap::default(),
             configs: FxHashMap::default(),
+            wide_inputs: FxHashMap::default(),
+            needed_outputs: FxHashMap::default(),
             seen: FxHashSet::default(),
             empty: Arc::default(),
         }
@@ -132,8 +138,12 @@ impl<'a> Scopes<'a> {
             scope.reads.push(self.area(area, filter)?);
         }
         self.add_fixed(&mut scope, check)?;
-        for other in needed.iter().map(|at| &self.project.checks[*at]) {
-            scope.reads.extend(self.outputs(other)?);
+        for &other in needed {
+            if !self.needed_outputs.contains_key(&other) {
+                let outputs = self.outputs(&self.project.checks[other])?;
+                self.needed_outputs.insert(other, outputs);
+            }
+            scope.reads.extend_from_slice(&self.needed_outputs[&other]);
         }
         self.seen.clear();
         scope.reads.retain(|part| self.seen.insert(std::ptr::from_ref(&**part).addr()));
@@ -186,17 +196,14 @@ impl<'a> Scopes<'a> {
         }
         let mut areas = Vec::new();
         // What a needed check leaves behind comes from its own target's files.
-        let mut starts: Vec<_> =
-            needed.iter().filter_map(|at| self.project.checks[*at].target).collect();
-        starts.retain(|other| Some(*other) != check.target);
-        areas.extend(starts.iter().map(|other| Area::Target(*other)));
-        for start in check.target.into_iter().chain(starts) {
-            for place in self.targets.closure(start) {
-                match place {
-                    Place::Target(other) => areas.push(Area::Target(*other)),
-                    Place::Path(path) => areas.push(Area::Path(path.clone())),
-                    Place::Outside(path) => foreign.push(path.clone()),
-                }
+        let needed = needed.iter().filter_map(|at| self.project.checks[*at].target);
+        for place in
+            self.targets.closure(check.target, needed.filter(|it| Some(*it) != check.target))
+        {
+            match place {
+                Place::Target(other) => areas.push(Area::Target(*other)),
+                Place::Path(path) => areas.push(Area::Path(path.clone())),
+                Place::Outside(path) => foreign.push(path.clone()),
             }
         }
         areas
@@ -260,13 +267,23 @@ impl<'a> Scopes<'a> {
                     scope.outside.push(check.root.under(&self.settings.root).join(plain));
                 }
                 pattern => {
-                    let part = Part::new(Region::new(pattern?).named().without(&left_out), "input");
+                    let part = self.input(Region::new(pattern?).named().without(&left_out), check);
                     scope.reads.push(part.clone());
                     scope.named.push((glob.clone(), part));
                 }
             }
         }
         Ok(())
+    }
+
+    fn input(&mut self, region: Region, check: &Check) -> Part {
+        if region.base().is_in(&check.root) {
+            return Part::new(region, "input");
+        }
+        self.wide_inputs
+            .entry(region)
+            .or_insert_with_key(|it| Part::new(it.clone(), "input"))
+            .clone()
     }
 
     /// What counts wherever the scope ends: lockfiles, installs, configs and the repo's programs.
