@@ -3,7 +3,8 @@
 use std::cell::OnceCell;
 
 use checkride_model::{Action, Check, Project, Slot};
-use rustc_hash::FxHashMap;
+use petgraph::graph::DiGraph;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::plan::PlanError;
 use crate::select::did_you_mean;
@@ -122,6 +123,25 @@ impl<'a> Names<'a> {
             format!("{} needs '{token}', which is no check that it can name.{hint}", check.name),
         )
     }
+}
+
+/// Adds to what each item comes `after`, which has no cycle, those `wanted` pairs of a later and an
+/// earlier item that lie on none.
+pub(crate) fn add_unless_circular(after: &mut [Vec<usize>], mut wanted: Vec<(usize, usize)>) {
+    if wanted.is_empty() {
+        return;
+    }
+    let fixed = after.iter().zip(0..).flat_map(|(all, at)| all.iter().map(move |it| (at, *it)));
+    // Opposed pairs go first, or one item that is opposed to all would put every pair on a cycle.
+    let all = FxHashSet::from_iter(fixed.clone().chain(wanted.iter().copied()));
+    wanted.retain(|&(later, earlier)| !all.contains(&(earlier, later)));
+    let graph = DiGraph::<(), (), usize>::from_edges(fixed.chain(wanted.iter().copied()));
+    let mut cycle = vec![0; after.len()];
+    for (number, nodes) in petgraph::algo::kosaraju_scc(&graph).iter().enumerate() {
+        nodes.iter().for_each(|node| cycle[node.index()] = number);
+    }
+    wanted.retain(|&(later, earlier)| cycle[later] != cycle[earlier]);
+    wanted.into_iter().for_each(|(later, earlier)| after[later].push(earlier));
 }
 
 /// `items`, each as early as it can be once all that it comes `after` is placed; or a cycle,

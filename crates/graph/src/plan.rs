@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Settings;
 use crate::makers::Makers;
-use crate::needs::{Needs, needed_first};
+use crate::needs::{Needs, add_unless_circular, needed_first};
 use crate::scope::{Part, Scope, Scopes};
 use crate::select::Choice;
 use crate::targets::Targets;
@@ -178,13 +178,14 @@ impl<'a> Draft<'a> {
                 self.follows[index].extend(before.filter(|before| self.waves[*before] == wave));
             }
         }
-        // Makers go first, so that others can wait for them. A dependency's scope is the smaller.
+        // Makers go first. Of those in each other's scopes, the one that takes in less does.
         order.sort_by_cached_key(|check| {
             let is_maker = !writes(&self.checks[*check], self.scope(*check)).is_empty();
             (self.waves[*check], if is_maker { self.reach(*check) } else { usize::MAX })
         });
-        let after: Vec<_> =
+        let mut after: Vec<_> =
             self.needs.of.iter().zip(&self.follows).map(|(a, b)| [&a[..], b].concat()).collect();
+        add_unless_circular(&mut after, self.readers_and_makers(&order));
         let order = needed_first(order.into_iter(), after.len(), |check| &after[check])
             .expect("chains follow the order of needs");
         for pair in order.windows(2).filter(|pair| self.waves[pair[0]] == self.waves[pair[1]]) {
@@ -193,6 +194,22 @@ impl<'a> Draft<'a> {
             }
         }
         order
+    }
+
+    /// Each check with each other one of its wave whose outputs its scope holds.
+    fn readers_and_makers(&self, order: &[usize]) -> Vec<(usize, usize)> {
+        let mut pairs = Vec::new();
+        for wave in order.chunk_by(|one, other| self.waves[*one] == self.waves[*other]) {
+            let mut makers = Makers::default();
+            for (at, &check) in wave.iter().enumerate() {
+                makers.add(at, writes(&self.checks[check], self.scope(check)));
+            }
+            for &check in wave {
+                let read = makers.in_scope(self.scope(check)).into_iter().map(|at| wave[at]);
+                pairs.extend(read.filter(|maker| *maker != check).map(|maker| (check, maker)));
+            }
+        }
+        pairs
     }
 
     /// How many targets' files the check's scope takes in.

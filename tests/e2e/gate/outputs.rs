@@ -255,3 +255,23 @@ fn dropping_a_maker_selects_the_checks_that_read_its_outputs() {
     gate.tune("/checks", json!({ "make": { "command": "true", "optIn": true } }));
     gate.check("--changed").red("read");
 }
+
+#[test]
+fn a_maker_runs_before_one_that_reads_it_whatever_each_of_them_needs() {
+    let check = |script: &str, more| {
+        plus(json!({ "command": "sh", "args": ["-c", script], "order": "any" }), more)
+    };
+    for needs in [json!([]), json!(["b:gen"])] {
+        let gate = Gate::with(json!({}));
+        let reads = check("! grep BAD ../b/out", json!({ "outputs": ["out"], "needs": needs }));
+        let makes = check("cp src out", json!({ "outputs": ["out"], "needs": ["c:gen"] }));
+        let idle = check("true", json!({}));
+        gate.configure(json!({ "targets": {
+            "a": { "lang": "ts", "root": "a", "dependsOn": ["b"], "checks": { "make": reads } },
+            "b": { "lang": "ts", "root": "b", "checks": { "make": makes, "gen": idle } },
+            "c": { "lang": "ts", "root": "c", "checks": { "gen": idle } },
+        } }));
+        gate.sh("mkdir a b c; echo BAD >b/src; echo stale >b/out");
+        gate.check("--only make,gen --concurrency 1").red("a:make");
+    }
+}
