@@ -126,7 +126,11 @@ impl Targets {
         while let Some(node) = open.pop_front() {
             for next in self.graph.neighbors(node).filter(|next| *next != start) {
                 came_from.entry(next).or_insert_with(|| {
-                    open.push_back(next);
+                    // A workspace's node is no step on the way.
+                    match self.graph[next] {
+                        Some(_) => open.push_back(next),
+                        None => open.push_front(next),
+                    }
                     node
                 });
             }
@@ -278,6 +282,13 @@ mod tests {
         assert_eq!(targets.graph.edge_count(), 200);
         assert!(targets.closure(Some(0), []).cloned().eq((1..100).map(Place::Target)));
         assert_eq!((targets.direct(0), targets.chain(0, 7)), (Vec::from_iter(1..100), vec![0, 7]));
+    }
+
+    #[test]
+    fn an_inherited_dependency_is_one_step_away() {
+        let named = [("go.work", 2, true), ("p0/go.mod", 1, false), ("p1/go.mod", 2, false)];
+        let targets = targets(3, named.into_iter().map(|(it, on, all)| (it.into(), on, all)));
+        assert_eq!(targets.chain(0, 2), [0, 2]);
     }
 
     #[test]

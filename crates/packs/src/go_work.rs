@@ -66,7 +66,12 @@ fn dependencies(
     module: usize,
     names: &HashMap<PathBuf, usize>,
 ) -> Option<HashSet<usize>> {
-    let named = |import: &str| Path::new(import).ancestors().find_map(|it| names.get(it).copied());
+    // A string can be megabytes of embedded data, too long to hash at each of its slashes.
+    let longest = names.keys().map(|name| name.as_os_str().len()).max()?;
+    let named = |import: &str| {
+        let mut starts = Path::new(import).ancestors().filter(|it| it.as_os_str().len() <= longest);
+        starts.find_map(|it| names.get(it).copied())
+    };
     let manifest = directives(files, &modules[module].join("go.mod"))?;
     let mut used: HashSet<_> = manifest.iter().flatten().filter_map(|word| named(word)).collect();
     for path in files.find(&modules[module], &|name| name.ends_with(b".go")) {
