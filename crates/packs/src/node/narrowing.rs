@@ -20,7 +20,7 @@ const UNFOLLOWED: &[&str] = &[
     "\"../",
     "'../",
     "`../",
-    "<rootDir>",
+    "root",
     "projects",
     "workspace",
     "runner",
@@ -64,6 +64,7 @@ impl Runner {
             ["-c", "-r"].iter().any(|flag| word.starts_with(flag))
                 || mentions(word, ARGUMENTS)
                 || names_a_module(word)
+                || word.split('=').any(|it| finds_a_module(draft.survey, draft.root, it))
         };
         // A script can give the runner anything.
         let starts_it = matches!(&draft.words[..], [_, verb, tool, ..] if verb == "exec" && tool == name)

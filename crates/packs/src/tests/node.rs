@@ -245,6 +245,10 @@ fn a_runner_is_not_narrowed_if_settings_from_elsewhere_may_name_a_module() {
             "vitest",
             &[("a/vite.config.js", "export default { test: { diff: 'b' } }"), ("b/index.ts", "")],
         ),
+        (
+            "vitest",
+            &[("a/vite.config.js", "export default { root: 'src', test: { diff: 'own' } }")],
+        ),
         ("vitest", &[vitest_above, ("a/package.json", "{}")]),
         ("vitest", &[("../vite.config.js", vitest_above.1)]),
         ("vitest", &[("a/vite.config.ts", "export { default } from '@own/shared'")]),
@@ -263,6 +267,7 @@ fn a_runner_is_not_narrowed_if_settings_from_elsewhere_may_name_a_module() {
         assert!(narrows(runner, &["exec", runner, "--silent"], &[]));
         assert!(!narrows(runner, &["exec", runner, "-c", "unit.js"], &[]));
         assert!(!narrows(runner, &["exec", runner, "--config=unit.js"], &[]));
+        assert!(!narrows(runner, &["exec", runner, "--diff=one"], &[]));
         assert!(!narrows(runner, &["run", runner], &[]));
     }
 }
