@@ -130,7 +130,8 @@ impl Sequence<'_> {
     }
 
     fn rename(&mut self, root: &Path, from: &Path, dirs: &[&str]) {
-        let aside = root.with_file_name("moving");
+        // Seeds run side by side, and their roots can share a parent.
+        let aside = root.with_extension("moving");
         self.note(format!("move {from:?} away"));
         fs::rename(root.join(from), &aside).unwrap();
         let to = self.vacate(root, dirs);
