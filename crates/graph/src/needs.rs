@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::plan::PlanError;
 use crate::select::did_you_mean;
-use crate::targets::{Place, Targets};
+use crate::targets::{Place, Targets, cycle_numbers};
 
 /// For each check, the checks that it needs, with an order in which none precedes what it needs.
 pub(crate) struct Needs {
@@ -136,10 +136,7 @@ pub(crate) fn add_unless_circular(after: &mut [Vec<usize>], mut wanted: Vec<(usi
     let all = FxHashSet::from_iter(fixed.clone().chain(wanted.iter().copied()));
     wanted.retain(|&(later, earlier)| !all.contains(&(earlier, later)));
     let graph = DiGraph::<(), (), usize>::from_edges(fixed.chain(wanted.iter().copied()));
-    let mut cycle = vec![0; after.len()];
-    for (number, nodes) in petgraph::algo::kosaraju_scc(&graph).iter().enumerate() {
-        nodes.iter().for_each(|node| cycle[node.index()] = number);
-    }
+    let cycle = cycle_numbers(&graph);
     wanted.retain(|&(later, earlier)| cycle[later] != cycle[earlier]);
     wanted.into_iter().for_each(|(later, earlier)| after[later].push(earlier));
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use checkride_model::{Dependency, Pack, Project, RelPath, Target};
-use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::graph::{DiGraph, IndexType, NodeIndex};
 use petgraph::visit::Dfs;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -40,7 +40,7 @@ impl Targets {
             graph: DiGraph::new(),
             by_root: FxHashMap::default(),
             nested: vec![Vec::new(); count],
-            cycle: vec![0; count],
+            cycle: Vec::new(),
         };
         for (index, target) in project.targets.iter().enumerate() {
             targets.graph.add_node(Some(Place::Target(index)));
@@ -49,11 +49,8 @@ impl Targets {
         targets.add_nesting(project);
         targets.add_declared(project);
         targets.add_manifests(project);
-        for (number, nodes) in petgraph::algo::kosaraju_scc(&targets.graph).iter().enumerate() {
-            for node in nodes.iter().filter(|node| node.index() < count) {
-                targets.cycle[node.index()] = number;
-            }
-        }
+        targets.cycle = cycle_numbers(&targets.graph);
+        targets.cycle.truncate(count);
         targets
     }
 
@@ -241,6 +238,15 @@ impl Targets {
         });
         holders.into_iter().map(NodeIndex::new).chain(other).collect()
     }
+}
+
+/// For each node, a number that it shares only with the others of its cycle.
+pub(crate) fn cycle_numbers<N, Ix: IndexType>(graph: &DiGraph<N, (), Ix>) -> Vec<usize> {
+    let mut cycle = vec![0; graph.node_count()];
+    for (number, nodes) in petgraph::algo::kosaraju_scc(graph).iter().enumerate() {
+        nodes.iter().for_each(|node| cycle[node.index()] = number);
+    }
+    cycle
 }
 
 /// Every path outside the repo that a manifest names.

@@ -20,6 +20,14 @@ const JEST_FILES: &[File] = &[
     ("one.test.js", "test('one', () => expect(require('./one.js').one).toBe(1));\n"),
 ];
 
+/// Publishes a green tree, and then has `module` throw.
+fn changed_after_breaking(gate: &Gate, module: &str) -> Run {
+    gate.publish();
+    gate.check("--only test").green();
+    gate.write(module, "throw new Error('broken');\n");
+    changed(gate)
+}
+
 #[test]
 fn vitest() {
     let gate = project(VITEST);
@@ -107,10 +115,7 @@ fn vitest_runs_whole_where_its_config_names_a_module_without_an_ending() {
     let config = "export default { test: { snapshotSerializers: ['src/own'] } };\n";
     let own = "export default { test: () => false, serialize: () => '' };\n";
     write_all(&gate, &[SOURCE, TEST, ("vitest.config.js", config), ("src/own.js", own)]);
-    gate.publish();
-    gate.check("--only test").green();
-    gate.write("src/own.js", "throw new Error('broken');\n");
-    changed(&gate).red("test");
+    changed_after_breaking(&gate, "src/own.js").red("test");
 }
 
 #[test]
@@ -157,10 +162,7 @@ fn jest_runs_whole_where_the_config_above_its_target_names_a_setup_file() {
     write_all(&gate, &[("a/start.js", ""), ("a/one.test.js", "test('one', () => {});\n")]);
     let target = json!({ "lang": "ts", "root": "a", "checks": { "test": "jest" } });
     gate.configure(json!({ "targets": { "a": target } }));
-    gate.publish();
-    gate.check("--only test").green();
-    gate.write("a/start.js", "throw new Error('broken');\n");
-    changed(&gate).red("a:test");
+    changed_after_breaking(&gate, "a/start.js").red("a:test");
 }
 
 #[test]
@@ -172,10 +174,7 @@ fn jest_runs_whole_where_an_installed_package_gives_it_settings() {
     for settings in ["{ preset: 'house-style' }", "require('house-style/jest-preset')"] {
         gate.write("jest.config.js", format!("module.exports = {settings};\n"));
         gate.write("start.js", "");
-        gate.publish();
-        gate.check("--only test").green();
-        gate.write("start.js", "throw new Error('broken');\n");
-        changed(&gate).red("test");
+        changed_after_breaking(&gate, "start.js").red("test");
     }
 }
 
@@ -189,10 +188,7 @@ fn jest_runs_whole_where_its_config_works_out_a_path() {
             format!("module.exports = {{ snapshotSerializers: [{path}] }};\n"),
         );
         gate.write("own.js", "exports.test = () => false;\n");
-        gate.publish();
-        gate.check("--only test").green();
-        gate.write("own.js", "throw new Error('broken');\n");
-        assert!(!was_narrowed(&changed(&gate).red("test")));
+        assert!(!was_narrowed(&changed_after_breaking(&gate, "own.js").red("test")));
     }
 }
 
@@ -202,10 +198,7 @@ fn vitest_runs_whole_where_its_config_names_a_script_without_a_leading_dot() {
     let config = ("vitest.config.js", "export default { test: { runner: 'src/own.js' } };\n");
     let runner = ("src/own.js", "export { TestRunner as default } from 'vitest';\n");
     write_all(&gate, &[SOURCE, TEST, config, runner]);
-    gate.publish();
-    gate.check("--only test").green();
-    gate.write("src/own.js", "throw new Error('broken');\n");
-    assert!(!was_narrowed(&changed(&gate).red("test")));
+    assert!(!was_narrowed(&changed_after_breaking(&gate, "src/own.js").red("test")));
 }
 
 #[test]

@@ -165,12 +165,12 @@ fn names_a_module(text: &str) -> bool {
 /// Whether `text` leads to a module once an ending is added, from `root` or from above it.
 fn finds_a_module(survey: &Survey<'_>, root: &RelPath, text: &str) -> bool {
     let endings = || ts::MODULES.iter().filter(|it| it.starts_with('.'));
-    let names =
+    let mut names =
         ["", "/index"].iter().flat_map(|index| endings().map(|it| [text, index, it].concat()));
     let is_there = |name: String| {
         root.ancestors().filter_map(|dir| dir.resolve(&name)).any(|it| survey.cx.files.is_file(&it))
     };
-    !text.is_empty() && !text.contains(['*', '\n', ':']) && { names }.any(is_there)
+    !text.is_empty() && !text.contains(['*', '\n', ':']) && names.any(is_there)
 }
 
 fn own_packages<'a>(survey: &'a Survey<'_>) -> &'a FxHashSet<String> {

@@ -260,6 +260,8 @@ fn a_runner_is_not_narrowed_if_settings_from_elsewhere_may_name_a_module() {
     }
     assert!(narrows("jest", &[], &[jest_above, ("a/package.json", "{}")]));
     assert!(narrows("jest", &[], &[("a/jest.config.json", r#"{"preset": "ts-jest"}"#)]));
+    let not_own = ("a/vite.config.js", "export default { test: { name: '@own/other' } }");
+    assert!(narrows("vitest", &[], &[not_own]));
     let plain =
         "import { defineConfig } from 'vitest/config'; import vue from '@vitejs/plugin-vue'";
     assert!(narrows("vitest", &[], &[vitest_above, ("a/vite.config.js", plain)]));
