@@ -56,7 +56,7 @@ fn snapshot(root: &Path) {
     first.digest(&all).unwrap();
     let saved = first.to_save().unwrap();
     let (patch, tree) = (saved.patch.concat(), saved.tree.unwrap().concat());
-    let recall = || StatCache::from_bytes(&patch, &tree);
+    let recall = || StatCache::from_bytes(patch.clone(), tree.clone());
     let one = Region::all(RelPath::new("packages/p0"));
     report(
         &format!("snapshot of {} files", TARGETS * FILES_PER_TARGET),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use checkride_model::{Digest, Files, RelPath, Wanted};
 use rayon::prelude::*;
 
+use crate::entries::Item;
 use crate::node::{Dir, Entry, Node};
 use crate::snapshot::Snapshot;
 use crate::stamp::{self, Stamp};
@@ -28,7 +29,7 @@ impl Files for Snapshot {
     }
 
     fn children(&self, dir: &RelPath) -> Vec<RelPath> {
-        let entries = self.top.subdir(dir).into_iter().flat_map(|dir| &dir.entries);
+        let entries = self.top.subdir(dir).into_iter().flat_map(|dir| &*dir.entries);
         entries.filter(|entry| is_scanned(entry)).map(|entry| dir.join(&entry.name)).collect()
     }
 
@@ -38,16 +39,16 @@ impl Files for Snapshot {
     }
 
     fn find(&self, dir: &RelPath, wanted: Wanted) -> Vec<RelPath> {
-        self.search(dir, &|dir, entry| {
-            let is_wanted = matches!(entry.node, Node::File(_)) && wanted(&entry.name);
-            is_wanted.then(|| dir.join(&entry.name))
+        self.search(dir, &|dir, item| {
+            let is_file = item.other().is_none_or(|entry| matches!(entry.node, Node::File(_)));
+            (is_file && wanted(item.name())).then(|| dir.join(item.name()))
         })
     }
 
     fn unreadable(&self, dir: &RelPath) -> Vec<(RelPath, String)> {
-        let mut found = self.search(dir, &|dir, entry| match entry {
-            Entry { node: Node::Unreadable(cause), hidden: false, link: None, .. } => {
-                Some((dir.join(&entry.name), cause.to_string()))
+        let mut found = self.search(dir, &|dir, item| match item.other()? {
+            Entry { node: Node::Unreadable(cause), hidden: false, link: None, name } => {
+                Some((dir.join(name), cause.to_string()))
             }
             _ => None,
         });
@@ -108,7 +109,7 @@ fn have_same_paths(one: &Arc<Dir>, other: &Arc<Dir>) -> bool {
     };
     Arc::ptr_eq(one, other)
         || (one.install, one.entries.len()) == (other.install, other.entries.len())
-            && one.entries.iter().zip(&other.entries).all(is_alike)
+            && one.entries.iter().zip(&*other.entries).all(is_alike)
 }
 
 fn is_scanned(entry: &Entry) -> bool {
@@ -116,22 +117,22 @@ fn is_scanned(entry: &Entry) -> bool {
 }
 
 /// What to take from an entry, given its directory.
-type Pick<'a, T> = &'a (dyn Fn(&RelPath, &Entry) -> Option<T> + Sync);
+type Pick<'a, T> = &'a (dyn Fn(&RelPath, Item) -> Option<T> + Sync);
 
 /// Goes through all below `dir`, short of installs and linked directories.
 fn search<T: Send>(dir: &Dir, path: &RelPath, pick: Pick<T>, found: &mut Vec<T>) {
-    let visit = |entry: &Entry, found: &mut Vec<T>| match &entry.node {
-        Node::Dir(below) if !below.install && entry.link.is_none() => {
-            search(below, &path.join(&entry.name), pick, found);
+    let visit = |item: Item, found: &mut Vec<T>| match item {
+        Item::Other(Entry { node: Node::Dir(below), link: None, name, .. }) if !below.install => {
+            search(below, &path.join(name), pick, found);
         }
-        _ => found.extend(pick(path, entry)),
+        _ => found.extend(pick(path, item)),
     };
-    if dir.subdirs.len() < WIDE_DIR {
-        return dir.entries.iter().for_each(|entry| visit(entry, found));
+    if dir.entries.subdirs().len() < WIDE_DIR {
+        return dir.entries.items().for_each(|item| visit(item, found));
     }
-    found.par_extend(dir.entries.par_iter().flat_map_iter(|entry| {
+    found.par_extend(Vec::from_iter(dir.entries.items()).into_par_iter().flat_map_iter(|item| {
         let mut found = Vec::new();
-        visit(entry, &mut found);
+        visit(item, &mut found);
         found
     }));
 }

@@ -4,6 +4,7 @@
 //! It does not know what a check is.
 
 mod contents;
+mod entries;
 mod files;
 pub mod git;
 mod hashing;

@@ -101,7 +101,7 @@ impl Snapshot {
 }
 
 fn collect<'a>(dir: &'a Dir, path: &RelPath, links: &mut Vec<(RelPath, &'a [RelPath])>) {
-    for entry in &dir.entries {
+    for entry in dir.entries.others() {
         if let Some(link) = entry.link.as_ref().filter(|link| !link.reaches.is_empty()) {
             links.push((path.join(&entry.name), &link.reaches));
         }

@@ -23,6 +23,9 @@ pub enum Mtime {
 }
 
 impl Mtime {
+    /// In the order of their numbers.
+    pub(crate) const ALL: [Self; 3] = [Self::Unknown, Self::Suspect, Self::Honest];
+
     pub(crate) fn after(old: Option<&File>, stamp: &Stamp, cap: Self) -> Self {
         let own = match old {
             Some(old) if old.stamp == *stamp && cap == Self::Honest => old.mtime,

@@ -6,28 +6,23 @@ use std::sync::{Arc, OnceLock};
 use checkride_model::{Digest, RelPath};
 use serde::{Deserialize, Serialize};
 
+use crate::entries::Entries;
 use crate::mtimes::Mtime;
 use crate::name::Name;
 use crate::stamp::Stamp;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(crate) struct Dir {
     pub stamp: Stamp,
     /// Whether an entry made after the listing must have changed the stamp.
     pub listing_holds: bool,
     /// Whether it is `node_modules` or a virtual environment, or lies in one.
     pub install: bool,
-    /// Sorted by name.
-    pub entries: Vec<Entry>,
-    /// The positions of the directories among them.
-    #[serde(skip)]
-    pub subdirs: Box<[usize]>,
+    pub entries: Entries,
     /// How many entries lie below it, at any depth.
-    #[serde(skip)]
     pub size: usize,
     pub digest: LazyDigest,
     /// Whether its digest, or a file's, was filled in after it was loaded.
-    #[serde(skip)]
     pub has_learned: AtomicBool,
 }
 
@@ -69,6 +64,11 @@ pub(crate) enum CountsBy {
     /// Installers write the checkout's path into their launchers, and worktrees should share keys.
     ContentLessCheckout,
     Stat,
+}
+
+impl CountsBy {
+    /// In the order of their numbers.
+    pub const ALL: [Self; 3] = [Self::Content, Self::ContentLessCheckout, Self::Stat];
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,11 +124,11 @@ impl Serialize for LazyDigest {
 }
 
 impl Dir {
-    /// Fills in what follows from its entries, so that a pass over directories can skip the files.
-    pub fn finish(mut self, subdirs: Box<[usize]>) -> Arc<Self> {
-        let below = subdirs.iter().filter_map(|at| self.entries[*at].dir());
+    /// Fills in what follows from its entries.
+    pub fn finish(mut self) -> Arc<Self> {
+        let below = self.entries.subdirs().filter_map(Entry::dir);
         self.size = self.entries.len() + below.map(|dir| dir.size).sum::<usize>();
-        Arc::new(Self { subdirs, ..self })
+        Arc::new(self)
     }
 
     /// Whether a directory with this stamp must hold the same names.
@@ -173,6 +173,14 @@ impl Entry {
     pub fn dir(&self) -> Option<&Arc<Dir>> {
         match &self.node {
             Node::Dir(dir) => Some(dir),
+            _ => None,
+        }
+    }
+
+    /// The file, if it is one that is neither hidden nor linked.
+    pub fn plain_file(&self) -> Option<&File> {
+        match self {
+            Self { node: Node::File(file), hidden: false, link: None, .. } => Some(file),
             _ => None,
         }
     }

@@ -66,9 +66,10 @@ fn count_files(dir: &Dir) -> usize {
     dir.entries.iter().filter(|entry| !entry.hidden).map(count).sum()
 }
 
-/// `enters` is given each entry with its directory, and says whether to go below it.
+/// `enters` is given each entry but the plain files, with its directory, and says whether to go
+/// below it.
 fn visit(dir: &Dir, path: &RelPath, enters: &mut dyn FnMut(&RelPath, &Entry) -> bool) {
-    for entry in dir.entries.iter() {
+    for entry in dir.entries.others() {
         if let (true, Some(below)) = (enters(path, entry), entry.dir()) {
             visit(below, &path.join(&entry.name), enters);
         }

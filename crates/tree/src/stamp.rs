@@ -12,13 +12,11 @@ const TICK: i64 = 20_000_000;
 
 /// A write changes this, once the clock has left the tick of `ctime`. One to a mapped page that is
 /// dirty already does not.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 // A tree holds one for each file.
 #[repr(Rust, packed(4))]
 pub(crate) struct Stamp {
-    #[serde(with = "whole")]
     pub mtime: i64,
-    #[serde(with = "whole")]
     pub ctime: i64,
     pub size: u64,
     pub inode: u64,
@@ -26,6 +24,8 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
+    pub const BYTES: usize = 36;
+
     // The fields' types differ between platforms.
     #[allow(clippy::unnecessary_cast)]
     pub fn of(stat: &Stat) -> Self {
@@ -65,14 +65,35 @@ impl Stamp {
     }
 
     pub fn digest(&self) -> Digest {
-        let Self { mtime, ctime, size, inode, mode } = *self;
-        Hasher::new("stamp")
-            .field(mtime.to_le_bytes())
-            .field(ctime.to_le_bytes())
-            .field(size.to_le_bytes())
-            .field(inode.to_le_bytes())
-            .field(mode.to_le_bytes())
-            .finish()
+        Hasher::new("stamp").field(self.to_bytes()).finish()
+    }
+
+    pub fn to_bytes(self) -> [u8; Self::BYTES] {
+        let mut bytes = [0; Self::BYTES];
+        let words = [self.mtime as u64, self.ctime as u64, self.size, self.inode];
+        bytes[..32].copy_from_slice(words.map(u64::to_le_bytes).as_flattened());
+        bytes[32..].copy_from_slice(&self.mode.to_le_bytes());
+        bytes
+    }
+
+    #[inline]
+    pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Self {
+        let word = |at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
+        let mode = u32::from_le_bytes(bytes.as_chunks().0[8]);
+        Self { mtime: word(0) as i64, ctime: word(1) as i64, size: word(2), inode: word(3), mode }
+    }
+}
+
+/// As one run of bytes. Postcard would write each number a byte at a time.
+impl Serialize for Stamp {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_bytes(&self.to_bytes())
+    }
+}
+
+impl<'de> Deserialize<'de> for Stamp {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        serde_bytes::deserialize(from).map(Self::from_bytes)
     }
 }
 
@@ -84,16 +105,5 @@ pub(crate) fn now() -> i64 {
 pub(crate) fn wait_until(time: i64) {
     if let Ok(nanos) = u64::try_from(time - now()) {
         std::thread::sleep(Duration::from_nanos(nanos));
-    }
-}
-
-/// A time as one run of bytes. Postcard would write a number a byte at a time.
-mod whole {
-    pub fn serialize<S: serde::Serializer>(time: &i64, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_bytes(&time.to_le_bytes())
-    }
-
-    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<i64, D::Error> {
-        serde_bytes::deserialize(from).map(i64::from_le_bytes)
     }
 }

@@ -7,9 +7,10 @@ use checkride_model::{Digest, RelPath};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::entries::{Entries, Packed};
 use crate::node::{Dir, Entry, Node};
 use crate::snapshot::Snapshot;
-use crate::stamp;
+use crate::stamp::{self, Stamp};
 
 /// The tree is written whole once its patch would be over one part in this many of it.
 const PATCH_SHARE: usize = 8;
@@ -18,8 +19,8 @@ const FIRST_PATCH_SHARE: usize = 2;
 /// A patch of up to this many bytes costs nothing worth saving.
 const SMALL_PATCH: usize = 16 << 10;
 const DIRS_PER_JOB: usize = 32;
-/// Enough for most directories.
-const ENCODING_ROOM: usize = 8 << 10;
+/// Enough for a directory's own fields, and for most entries.
+const ENTRY_ROOM: usize = 96;
 
 /// An earlier snapshot of the same checkout.
 pub struct StatCache {
@@ -57,12 +58,19 @@ struct PatchHead {
 
 /// A directory that is not as the base has it. The whole tree is one of these, to no base.
 #[derive(Serialize, Deserialize)]
-struct Changed<D> {
-    /// Without the directories in it.
-    dir: D,
-    /// The position of each of those, and its length in the bytes that follow, so that any thread
-    /// can decode it. One with no bytes is the base's of the same name.
-    below: Vec<(usize, usize)>,
+struct Changed<'a, E> {
+    stamp: Stamp,
+    listing_holds: bool,
+    install: bool,
+    digest: Option<Digest>,
+    files: usize,
+    #[serde(with = "serde_bytes")]
+    packed: &'a [u8],
+    /// The other entries. A directory among them is empty.
+    held: Vec<E>,
+    /// The length of each of those directories in the bytes that follow, so that any thread can
+    /// decode it. One with no bytes is the base's of the same name.
+    below: Vec<usize>,
 }
 
 /// Encoded directories, in order. They are not joined, since a large tree is megabytes.
@@ -70,11 +78,12 @@ type Pieces = Vec<Box<[u8]>>;
 
 impl StatCache {
     /// `None` unless the two were saved to go together.
-    pub fn from_bytes(patch: &[u8], tree: &[u8]) -> Option<Self> {
-        let (PatchHead { base, named, rules }, changed) = postcard::take_from_bytes(patch).ok()?;
-        let (id, whole) = postcard::take_from_bytes(tree).ok().filter(|(id, _)| *id == base)?;
-        let whole = apply(whole, None)?;
-        let top = apply(changed, Some(&whole))?;
+    pub fn from_bytes(patch: Vec<u8>, tree: Vec<u8>) -> Option<Self> {
+        let (patch, tree) = (Arc::new(patch), Arc::new(tree));
+        let (PatchHead { base, named, rules }, changed) = postcard::take_from_bytes(&patch).ok()?;
+        let (id, whole) = postcard::take_from_bytes(&tree).ok().filter(|(id, _)| *id == base)?;
+        let whole = apply(&tree, whole, None)?;
+        let top = apply(&patch, changed, Some(&whole))?;
         let base = Base { id, top: whole, patch_limit: tree.len() / PATCH_SHARE };
         Some(Self { top, named, rules, base })
     }
@@ -120,13 +129,12 @@ impl Snapshot {
     }
 }
 
-fn encode(value: &impl Serialize) -> Box<[u8]> {
-    let bytes = postcard::to_io(value, Vec::with_capacity(ENCODING_ROOM));
-    bytes.expect("a tree always serialises").as_slice().into()
+fn encode(value: &impl Serialize, room: usize) -> Box<[u8]> {
+    postcard::to_io(value, Vec::with_capacity(room)).expect("a tree always serialises").into()
 }
 
 fn join(head: &impl Serialize, mut pieces: Pieces) -> Pieces {
-    pieces.insert(0, encode(head));
+    pieces.insert(0, encode(head, 0));
     pieces
 }
 
@@ -136,38 +144,46 @@ fn length(pieces: &Pieces) -> usize {
 
 fn diff(dir: &Arc<Dir>, base: Option<&Arc<Dir>>) -> Pieces {
     let is_shared = base.is_some_and(|base| Arc::ptr_eq(dir, base));
-    let of_entry = |&position: &usize| {
-        let entry = &dir.entries[position];
+    let of_entry = |entry: &Entry| {
         let below = entry.dir()?;
-        let before = if is_shared { Some(below) } else { base_of(entry, base) };
-        Some((position, diff(below, before)))
+        Some(diff(below, if is_shared { Some(below) } else { base_of(entry, base) }))
     };
-    let subdirs = dir.subdirs.par_iter().with_min_len(DIRS_PER_JOB);
+    let subdirs = dir.entries.par_subdirs().with_min_len(DIRS_PER_JOB);
     let dirs: Vec<_> = subdirs.filter_map(of_entry).collect();
-    if is_shared && !dir.has_learned.load(Relaxed) && dirs.iter().all(|(_, it)| it.is_empty()) {
+    if is_shared && !dir.has_learned.load(Relaxed) && dirs.iter().all(Vec::is_empty) {
         return Pieces::new();
     }
-    let below = dirs.iter().map(|(position, pieces)| (*position, length(pieces))).collect();
-    let own = encode(&Changed { dir: &**dir, below });
-    [own].into_iter().chain(dirs.into_iter().flat_map(|(_, pieces)| pieces)).collect()
+    let (packed, held) = dir.entries.pack();
+    let room = packed.len() + (held.len() + 1) * ENTRY_ROOM;
+    let own = Changed {
+        stamp: dir.stamp,
+        listing_holds: dir.listing_holds,
+        install: dir.install,
+        digest: dir.digest.get(),
+        files: dir.entries.len() - held.len(),
+        packed: &packed,
+        held,
+        below: dirs.iter().map(length).collect(),
+    };
+    [encode(&own, room)].into_iter().chain(dirs.into_iter().flatten()).collect()
 }
 
-fn apply(bytes: &[u8], base: Option<&Arc<Dir>>) -> Option<Arc<Dir>> {
+/// `bytes` are a part of `record`.
+fn apply(record: &Arc<Vec<u8>>, bytes: &[u8], base: Option<&Arc<Dir>>) -> Option<Arc<Dir>> {
     if bytes.is_empty() {
         return base.cloned();
     }
-    let (Changed::<Dir> { mut dir, below }, mut rest) = postcard::take_from_bytes(bytes).ok()?;
-    let with_bytes = |(position, length)| Some((position, rest.split_off(..length)?));
-    let below: Vec<(usize, &[u8])> = below.into_iter().map(with_bytes).collect::<Option<_>>()?;
-    let subdirs = below.iter().map(|(position, _)| *position).collect();
-    let decode = |(position, bytes)| {
-        Some((position, apply(bytes, base_of(dir.entries.get(position)?, base))?))
-    };
-    let below = below.into_par_iter().with_min_len(DIRS_PER_JOB).map(decode);
-    for (position, below) in below.collect::<Option<Vec<(usize, _)>>>()? {
-        dir.entries[position].node = Node::Dir(below);
-    }
-    Some(dir.finish(subdirs))
+    let (changed, mut rest) = postcard::take_from_bytes::<Changed<Entry>>(bytes).ok()?;
+    let Changed { stamp, listing_holds, install, digest, files, packed, mut held, below } = changed;
+    let subdirs = held.iter_mut().filter(|entry| entry.dir().is_some()).zip(below);
+    let with_bytes = |(entry, length)| Some((entry, rest.split_off(..length)?));
+    let subdirs: Vec<(&mut Entry, &[u8])> = subdirs.map(with_bytes).collect::<Option<_>>()?;
+    subdirs.into_par_iter().with_min_len(DIRS_PER_JOB).try_for_each(|(entry, bytes)| {
+        apply(record, bytes, base_of(entry, base)).map(|dir| entry.node = Node::Dir(dir))
+    })?;
+    let entries = Entries::new(held, Packed::new(record, packed, files));
+    let digest = digest.into();
+    Some(Dir { stamp, listing_holds, install, entries, digest, ..Dir::default() }.finish())
 }
 
 fn base_of<'a>(entry: &Entry, base: Option<&'a Arc<Dir>>) -> Option<&'a Arc<Dir>> {

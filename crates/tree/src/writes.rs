@@ -56,13 +56,13 @@ fn compare_dirs(
     changes: &mut Vec<Change>,
 ) {
     let mut entries_moved = false;
-    for (at, entry) in new.iter().flat_map(|new| &new.entries).enumerate() {
+    for (at, entry) in new.iter().flat_map(|new| &*new.entries).enumerate() {
         let before = old.and_then(|old| old.entry_near(at, &entry.name));
         if !before.is_some_and(|before| entry.is_same(before)) {
             entries_moved |= compare(before, Some(entry), path.join(&entry.name), changes);
         }
     }
-    for (at, before) in old.iter().flat_map(|old| &old.entries).enumerate() {
+    for (at, before) in old.iter().flat_map(|old| &*old.entries).enumerate() {
         if new.and_then(|new| new.entry_near(at, &before.name)).is_none() {
             entries_moved |= compare(Some(before), None, path.join(&before.name), changes);
         }

@@ -55,6 +55,10 @@ impl Saved {
         let saved = snapshot.to_save()?;
         Some(Self { patch: saved.patch.concat(), tree: saved.tree.map(|tree| tree.concat()) })
     }
+
+    fn load(&self) -> StatCache {
+        StatCache::from_bytes(self.patch.clone(), self.tree.clone().unwrap()).unwrap()
+    }
 }
 
 #[test]
@@ -71,17 +75,20 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
                 saved =
                     Some(Saved { patch: Vec::new(), tree: Some(snapshot.encode_ahead().concat()) });
             }
+            // These come before the digest, while the files that it loaded are still packed.
+            let cold = repo.snapshot(None);
+            let all_files = |it: &Snapshot| it.find(&RelPath::root(), &|_| true);
+            assert_eq!(all_files(&snapshot), all_files(&cold));
+            if step % STEPS_PER_DIFF == 0 {
+                repo.assert_agrees_with_git(&snapshot, &base);
+            }
             let digest = snapshot.digest(&everything).unwrap();
             let items = survey(&repo.root);
             assert_eq!(
                 flatten(&snapshot, &everything, &RelPath::root()),
                 plain(&repo.root, &items)
             );
-            assert_eq!(
-                digest,
-                repo.snapshot(None).digest(&everything).unwrap(),
-                "against a cold one"
-            );
+            assert_eq!(digest, cold.digest(&everything).unwrap(), "against a cold one");
             if let Some((older, older_items)) = &last {
                 let older_digest = older.digest(&everything).unwrap();
                 assert_eq!(digest == older_digest, items == *older_items, "against the last one");
@@ -89,9 +96,6 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
                 assert_eq!(digest, refreshed.digest(&everything).unwrap(), "against a refresh");
                 assert!(!older.has_same_paths(&snapshot) || paths(older) == paths(&snapshot));
                 assert!(digest == older_digest || !snapshot.written_since(older).is_empty());
-            }
-            if step % STEPS_PER_DIFF == 0 {
-                repo.assert_agrees_with_git(&snapshot, &base);
             }
             if let Some(Saved { patch, tree }) = Saved::of(&snapshot) {
                 saved = Some(Saved { patch, tree: tree.or_else(|| saved?.tree) });
@@ -129,7 +133,7 @@ fn an_ignored_directory_is_big_by_the_files_that_count() {
         let snapshot = Snapshot::take(&root, rules.clone(), checkout, cache).unwrap();
         assert_eq!(snapshot.big_ignored_dirs(2), [(RelPath::new("src/gen"), 3)]);
         assert_eq!(snapshot.big_ignored_dirs(3), []);
-        cache = Saved::of(&snapshot).and_then(|it| StatCache::from_bytes(&it.patch, &it.tree?));
+        cache = Saved::of(&snapshot).and_then(|it| StatCache::from_bytes(it.patch, it.tree?));
     }
 }
 
@@ -156,8 +160,7 @@ fn a_scan_hides_exactly_what_its_rules_name() {
             Rules { caches: CACHES, out: Some(out.clone()), exclude: vec![pattern.clone()] };
         // From no stat cache, then from the last glob's, then from its own.
         for is_warm in [false, true, true] {
-            let cache = saved.as_ref().filter(|_| is_warm);
-            let cache = cache.and_then(|it| StatCache::from_bytes(&it.patch, it.tree.as_ref()?));
+            let cache = saved.as_ref().filter(|_| is_warm).map(Saved::load);
             let checkout = Arc::new(Checkout::new(&root, &Env::default()));
             let snapshot = Snapshot::take(&root, rules.clone(), checkout, cache).unwrap();
             for file in &files {
@@ -209,7 +212,7 @@ fn a_patch_is_small_keeps_what_was_learned_and_fits_only_its_own_tree() {
     };
     let save = |patch: &[u8], tree: &[u8], dir: &str| {
         let checkout = Arc::new(Checkout::new(&root, &Env::default()));
-        let cache = StatCache::from_bytes(patch, tree);
+        let cache = StatCache::from_bytes(patch.to_vec(), tree.to_vec());
         let snapshot = Snapshot::take(&root, Rules::default(), checkout, cache).unwrap();
         snapshot.digest(&Region::all(RelPath::new(dir))).unwrap();
         Saved::of(&snapshot)
@@ -237,8 +240,8 @@ fn a_patch_is_small_keeps_what_was_learned_and_fits_only_its_own_tree() {
 
     fill("second");
     let rewritten = save(&learned.patch, &tree, "d1").unwrap();
-    assert!(StatCache::from_bytes(&rewritten.patch, &tree).is_none());
-    assert!(StatCache::from_bytes(&rewritten.patch, &rewritten.tree.unwrap()).is_some());
+    assert!(StatCache::from_bytes(rewritten.patch.clone(), tree).is_none());
+    assert!(StatCache::from_bytes(rewritten.patch, rewritten.tree.unwrap()).is_some());
 }
 
 struct Repo {
@@ -285,9 +288,7 @@ impl Repo {
 
     fn snapshot(&self, saved: Option<&Saved>) -> Snapshot {
         let checkout = Arc::new(Checkout::new(&self.root, &self.env));
-        let cache =
-            saved.map(|it| StatCache::from_bytes(&it.patch, it.tree.as_ref().unwrap()).unwrap());
-        Snapshot::take(&self.root, Rules::default(), checkout, cache).unwrap()
+        Snapshot::take(&self.root, Rules::default(), checkout, saved.map(Saved::load)).unwrap()
     }
 
     fn assert_agrees_with_git(&self, snapshot: &Snapshot, base: &str) {

@@ -148,7 +148,7 @@ impl Cache {
 
     pub fn stat_cache(&mut self) -> Option<StatCache> {
         let patch = self.store.get_bytes(Kind::StatPatch, self.checkout)?;
-        StatCache::from_bytes(&patch, &self.store.get_bytes(Kind::StatTree, self.checkout)?)
+        StatCache::from_bytes(patch, self.store.get_bytes(Kind::StatTree, self.checkout)?)
     }
 
     /// Keeps a first snapshot's tree ahead of the run's end.

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use super::native::{Blob, Native};
 use super::{Changes, GitError};
+use crate::entries::Item;
 use crate::node::{Dir, Entry, Node};
 use crate::snapshot::Snapshot;
 use crate::stamp::Stamp;
@@ -42,7 +43,7 @@ impl Native {
 
     /// Looks only where `dir` differs from an `older` one, which in a fix loop spares the survey.
     fn has_resized(&self, dir: &Dir, older: &Dir, path: &RelPath) -> bool {
-        let pairs = dir.entries.iter().zip(&older.entries);
+        let pairs = dir.entries.iter().zip(&*older.entries);
         pairs.filter(|(entry, before)| !entry.is_same(before)).any(|(entry, before)| {
             let path = path.join(&entry.name);
             match entry.dir().zip(before.dir()).filter(|_| entry.link.is_none()) {
@@ -143,20 +144,22 @@ impl<'a> Survey<'a> {
         path: &RelPath,
         mut tracked: &'a [index::Entry],
     ) -> Result<(), GitError> {
-        let entries = dir.map_or(&[][..], |dir| &dir.entries);
-        let mut is_tracked = vec![false; entries.len()];
+        let mut items = Vec::with_capacity(dir.map_or(0, |dir| dir.entries.len()));
+        items.extend(dir.iter().flat_map(|dir| dir.entries.items()));
+        let mut is_tracked = vec![false; items.len()];
         let skip = if path.is_root() { 0 } else { path.as_bytes().len() + 1 };
         let (mut next, mut deeper) = (0, Vec::new());
         while let Some(first) = tracked.first() {
             let rest = &first.path(self.index)[skip..];
             let slash = rest.find_byte(b'/');
             let name = &rest[..slash.unwrap_or(rest.len())];
-            let position = match entries.get(next) {
-                Some(likely) if *likely.name == *name => Some(next),
-                _ => dir.and_then(|dir| dir.position(name)),
+            let position = match items.get(next) {
+                Some(likely) if likely.name() == name => Some(next),
+                _ => items.binary_search_by(|item| item.name().cmp(name)).ok(),
             };
             next = position.map_or(next, |position| position + 1);
-            let entry = position.map(|position| &entries[position]);
+            let item = position.map(|position| items[position]);
+            let entry = item.and_then(Item::other);
             if let Some(Entry { node: Node::Unreadable(cause), .. }) = entry {
                 return Err(GitError::from(cause));
             }
@@ -170,16 +173,16 @@ impl<'a> Survey<'a> {
                 deeper.push((below.map(|dir| &**dir), path.join(name), &tracked[..count]));
                 tracked = &tracked[count..];
             } else {
-                if !self.is_as_indexed(first, entry) {
-                    self.unsure.push((first, entry));
+                if !self.is_as_indexed(first, item) {
+                    self.unsure.push((first, dir.zip(position).map(|(dir, at)| &dir.entries[at])));
                 }
                 tracked = &tracked[1..];
             }
         }
-        for (entry, _) in entries.iter().zip(is_tracked).filter(|(_, tracked)| !tracked) {
-            let path = path.join(&entry.name);
+        for (item, _) in items.iter().zip(is_tracked).filter(|(_, tracked)| !tracked) {
+            let path = path.join(item.name());
             // A hidden directory, such as a tool's cache in each package, needs no second stat.
-            let is_dir = matches!(entry, Entry { link: None, node: Node::Unscanned(stamp), .. }
+            let is_dir = matches!(item, Item::Other(Entry { link: None, node: Node::Unscanned(stamp), .. })
                 if stamp.file_type().is_dir());
             if !(is_dir && self.snapshot.checkout().ignore_rules_match(&path, true)) {
                 self.look_at_untracked(path);
@@ -198,10 +201,11 @@ impl<'a> Survey<'a> {
     }
 
     /// `assume-unchanged` is not believed.
-    fn is_as_indexed(&self, indexed: &index::Entry, entry: Option<&Entry>) -> bool {
-        let stamp = match entry {
-            Some(Entry { link: Some(link), .. }) => link.stamp,
-            Some(Entry { node: Node::File(file), .. }) => file.stamp,
+    fn is_as_indexed(&self, indexed: &index::Entry, item: Option<Item>) -> bool {
+        let stamp = match item {
+            Some(Item::Plain(_, stamp)) => stamp,
+            Some(Item::Other(Entry { link: Some(link), .. })) => link.stamp,
+            Some(Item::Other(Entry { node: Node::File(file), .. })) => file.stamp,
             Some(_) => return false,
             None => return indexed.flags.contains(Flags::SKIP_WORKTREE),
         };

@@ -3,25 +3,27 @@
 use std::sync::Arc;
 
 use super::Listed;
+use crate::entries::Entries;
 use crate::node::{Dir, Entry};
 
-pub(super) struct Found<'old> {
-    kept: Vec<&'old Entry>,
+pub(super) struct Found<'a> {
+    /// The names whose older entries stand.
+    kept: Vec<&'a [u8]>,
     fresh: Vec<Entry>,
 }
 
-impl<'old> Found<'old> {
+impl<'a> Found<'a> {
     pub fn with_room(entries: usize) -> Self {
         Self { kept: Vec::with_capacity(entries), fresh: Vec::new() }
     }
 
-    pub fn keep(&mut self, before: &'old Entry) {
-        self.kept.push(before);
+    pub fn keep(&mut self, name: &'a [u8]) {
+        self.kept.push(name);
     }
 
-    pub fn add(&mut self, entry: Entry, before: Option<&'old Entry>) {
+    pub fn add(&mut self, entry: Entry, before: Option<&'a Entry>) {
         match before.filter(|before| entry.is_same(before)) {
-            Some(before) => self.keep(before),
+            Some(before) => self.keep(&before.name),
             None => {
                 self.fresh.reserve_exact(self.kept.capacity() - self.fresh.len());
                 self.fresh.push(entry);
@@ -38,10 +40,10 @@ impl<'old> Found<'old> {
         if let Some(old) = old.filter(|_| entries.is_empty()).filter(is_same) {
             return old.clone();
         }
-        entries.extend(kept.into_iter().cloned());
+        entries.extend(kept.into_iter().filter_map(|name| old?.entry(name)).cloned());
         entries.sort_by(|one, other| one.name.cmp(&other.name));
-        let subdirs = (0..entries.len()).filter(|at| entries[*at].dir().is_some()).collect();
         let (stamp, listing_holds) = (listing.stamp, listing.holds);
-        Dir { stamp, listing_holds, install, entries, ..Dir::default() }.finish(subdirs)
+        let entries = Entries::new(entries, None);
+        Dir { stamp, listing_holds, install, entries, ..Dir::default() }.finish()
     }
 }

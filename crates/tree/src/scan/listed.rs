@@ -26,7 +26,8 @@ impl<'a> Listed<'a> {
         text: &'a mut Vec<u8>,
     ) -> Result<Self, Errno> {
         if let Some(old) = old.filter(|old| old.lists(stamp)) {
-            let names = old.entries.iter().map(|entry| &*entry.name).collect();
+            let mut names = Vec::with_capacity(old.entries.len());
+            names.extend(old.entries.items().map(|item| item.name()));
             return Ok(Self { stamp, holds: true, names });
         }
         let now = stamp::now();

@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use rustix::fs::{AtFlags, FileType, OFlags};
 use rustix::io::Errno;
 
+use crate::entries::Item;
 use crate::git::Checkout;
 use crate::hiding::{self, Hiding, Rules};
 use crate::mtimes::Mtime;
@@ -139,24 +140,28 @@ impl<'a> Scan<'a> {
             && old.is_some_and(|old| old.install == place.install);
         let mut found = Found::with_room(listing.names.len());
         let mut deeper = Vec::new();
+        // Where the listing is the older one, these go in step with its names.
+        let mut items = old.filter(|old| old.lists(listing.stamp)).map(|old| old.entries.items());
         for (index, &name) in listing.names.iter().enumerate() {
-            let before = old.and_then(|old| old.entry_near(index, name));
+            let listed = || old?.entry_near(index, name);
+            let known = items.as_mut().map_or_else(|| listed().map(Item::of), Iterator::next);
             // Most entries need no place, and making one costs half as much as their stat.
             let focused = place.regions.is_some().then(|| self.enter(place, name));
             let is_out_of_focus = focused.as_ref().is_some_and(|it| self.is_out_of_focus(it));
-            if let Some(before) = before.filter(|_| unmoved && is_out_of_focus) {
-                found.keep(before);
+            if known.is_some() && unmoved && is_out_of_focus {
+                found.keep(name);
                 continue;
             }
             let stamp = rustix::fs::statat(&fd, name, AtFlags::SYMLINK_NOFOLLOW);
             let stamp = stamp.map(|stat| Stamp::of(&stat));
-            let is_unchanged = |before: &&Entry| {
-                is_ordinary && stamp.is_ok_and(|stamp| self.is_unchanged(before, stamp, place))
-            };
-            if let Some(before) = before.filter(is_unchanged) {
-                found.keep(before);
+            if let (Some(known), Ok(stamp)) = (known, stamp)
+                && is_ordinary
+                && self.is_unchanged(known, stamp, place)
+            {
+                found.keep(name);
                 continue;
             }
+            let before = known.and_then(|known| known.other().or_else(listed));
             let is_plain_file = |stamp: &Stamp| {
                 is_in_plain_sight
                     && stamp.file_type() == FileType::RegularFile
@@ -190,16 +195,16 @@ impl<'a> Scan<'a> {
     }
 
     /// Whether `entry` would give `before` again, in a directory that no rule or link affects.
-    fn is_unchanged(&self, before: &Entry, stamp: Stamp, dir: &Place) -> bool {
-        let is_as_before = match (&before.node, &before.link) {
-            (Node::File(file), None) => file.stamp == stamp && stamp.size < LARGE_FILE,
-            (Node::Nothing, Some(link)) => link.stamp == stamp && self.counts_alone(link, dir),
-            _ => false,
+    fn is_unchanged(&self, before: Item, stamp: Stamp, dir: &Place) -> bool {
+        let is_as_before = match before {
+            Item::Plain(_, older) => older == stamp && stamp.size < LARGE_FILE,
+            Item::Other(Entry { node: Node::Nothing, link: Some(link), hidden: false, .. }) => {
+                link.stamp == stamp && self.counts_alone(link, dir)
+            }
+            Item::Other(_) => false,
         };
-        let name = &before.name;
-        is_as_before
-            && !before.hidden
-            && !(self.sieve.catches(name) && self.rules.names_a_cache(name, dir.install))
+        let name = before.name();
+        is_as_before && !(self.sieve.catches(name) && self.rules.names_a_cache(name, dir.install))
     }
 
     fn enter(&self, above: &Place<'a>, name: &[u8]) -> Place<'a> {
