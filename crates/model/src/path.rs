@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,7 @@ use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
 /// A normalised path from the repo root: bytes, `/`-separated, and empty for the root itself.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Default, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RelPath(BString);
 
 impl RelPath {
@@ -76,8 +77,11 @@ impl RelPath {
 
     /// What follows `dir`, if this path is `dir` or lies below it.
     pub fn below(&self, dir: &Self) -> Option<&[u8]> {
+        if dir.is_root() {
+            return Some(self.as_bytes());
+        }
         match self.0.strip_prefix(dir.as_bytes())? {
-            rest if rest.is_empty() || dir.is_root() => Some(rest),
+            rest @ [] => Some(rest),
             rest => rest.strip_prefix(b"/"),
         }
     }
@@ -112,6 +116,19 @@ impl RelPath {
 
 fn is_slash(byte: &u8) -> bool {
     *byte == b'/'
+}
+
+/// The root holds no memory, and glibc's `memcmp` takes a hundred times as long on such a pointer.
+impl PartialEq for RelPath {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len() && (self.is_root() || self.0 == other.0)
+    }
+}
+
+impl Hash for RelPath {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
 }
 
 impl fmt::Display for RelPath {
