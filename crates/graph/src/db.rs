@@ -24,6 +24,8 @@ use crate::surroundings::{self, Lasting, Surroundings, part};
 
 /// Fewer keys than this are not worth handing to another thread.
 const KEYS_PER_JOB: usize = 32;
+/// Few, since any part may hold many files that are not yet hashed.
+const PARTS_PER_JOB: usize = 4;
 
 #[salsa::input]
 pub(crate) struct Definition {
@@ -240,7 +242,8 @@ impl Graph {
         let read_files = || {
             let parts = steps.iter().flat_map(|it| &states[*it].scope.reads);
             let is_new = |part: &&Part| !current.contains(*part) && current.insert((*part).clone());
-            let parts = Vec::from_iter(parts.filter(is_new)).into_par_iter();
+            let parts =
+                Vec::from_iter(parts.filter(is_new)).into_par_iter().with_max_len(PARTS_PER_JOB);
             parts.map(|part| (part.clone(), snapshot.digest(&part.region))).collect()
         };
         let digest_entries = || {

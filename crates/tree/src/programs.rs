@@ -84,7 +84,7 @@ impl Programs {
     fn look_at(&mut self, dirs: &[PathBuf]) {
         let unseen: Vec<_> =
             dirs.iter().filter(|dir| self.current.insert((*dir).clone())).collect();
-        let changed = unseen.into_par_iter().filter_map(|dir| {
+        let changed = unseen.into_par_iter().with_max_len(1).filter_map(|dir| {
             let before = self.dirs.get(dir);
             let now = Entries::of(dir, before.and_then(|it| it.as_ref().ok()));
             (before != Some(&now)).then(|| (dir.clone(), now))
@@ -115,7 +115,8 @@ impl Entries {
             None => sorted_names(&handle)?.into(),
         };
         let stat = |name: &Vec<u8>| rustix::fs::statat(&handle, &**name, AtFlags::empty()).ok();
-        let stats = names.par_iter().with_min_len(STATS_PER_JOB).map(stat);
+        let stats =
+            names.par_iter().with_min_len(STATS_PER_JOB).with_max_len(STATS_PER_JOB).map(stat);
         let stamps = stats.map(|stat| stat.as_ref().map(Stamp::of)).collect();
         Ok(Self { listed_at: own.has_settled(now).then_some(own), names, stamps })
     }

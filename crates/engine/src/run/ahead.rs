@@ -41,7 +41,7 @@ impl Runner<'_> {
                 let (reads, world) =
                     (&self.workspace.graph.scope(step).reads, &self.workspace.world);
                 let unread = reads.iter().filter(|part| self.ahead.read.insert((*part).clone()));
-                let unread = Vec::from_iter(unread).into_par_iter();
+                let unread = Vec::from_iter(unread).into_par_iter().with_max_len(1);
                 // A doubt is met again when the key is taken.
                 unread.for_each(|part| _ = world.snapshot.digest(&part.region));
             }

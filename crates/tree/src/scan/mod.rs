@@ -185,7 +185,8 @@ impl<'a> Scan<'a> {
         }
         // Closed before going deeper, so that a thread holds one descriptor at any depth.
         drop(fd);
-        let deeper = deeper.into_par_iter().map(|(name, stamp, place, before)| {
+        // Left to itself, rayon gives one thread a quarter of them, and none can be taken back.
+        let deeper = deeper.into_par_iter().with_max_len(1).map(|(name, stamp, place, before)| {
             (self.entry(name, stamp, place, listing, before), before)
         });
         for (entry, before) in deeper.collect::<Vec<_>>() {
