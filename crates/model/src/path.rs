@@ -157,6 +157,14 @@ mod tests {
     }
 
     #[test]
+    fn paths_are_equal_as_their_bytes_are() {
+        let texts = ["", "a", "b", "a/b"];
+        for (one, other) in texts.iter().flat_map(|one| texts.map(|other| (*one, other))) {
+            assert_eq!(RelPath::new(one) == RelPath::new(other), one == other);
+        }
+    }
+
+    #[test]
     fn a_shared_prefix_is_not_containment() {
         assert!(RelPath::new("web/a").is_in(&RelPath::new("web")));
         assert!(RelPath::new("web").is_in(&RelPath::root()));

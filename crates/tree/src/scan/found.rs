@@ -40,7 +40,9 @@ impl<'a> Found<'a> {
         if let Some(old) = old.filter(|_| entries.is_empty()).filter(is_same) {
             return old.clone();
         }
-        entries.extend(kept.into_iter().filter_map(|name| old?.entry(name)).cloned());
+        let older =
+            |name| old.and_then(|old| old.entry(name)).expect("only what was there is kept");
+        entries.extend(kept.into_iter().map(older).cloned());
         entries.sort_by(|one, other| one.name.cmp(&other.name));
         let (stamp, listing_holds) = (listing.stamp, listing.holds);
         let entries = Entries::new(entries, None);
