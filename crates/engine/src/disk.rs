@@ -1,4 +1,4 @@
-//! Hashing, replacing and removing files. No reader ever sees half of one.
+//! Hashing, touching, replacing and removing files. No reader ever sees half of one.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -6,9 +6,14 @@ use std::path::Path;
 
 use checkride_exec::temp_file;
 use checkride_model::Digest;
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
 
 use crate::Error;
+
+const NOW: Timestamps = {
+    let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+    Timestamps { last_access: now, last_modification: now }
+};
 
 /// `None` for a link, a pipe or a directory.
 pub(crate) fn open_plain(file: &Path) -> Option<File> {
@@ -17,8 +22,16 @@ pub(crate) fn open_plain(file: &Path) -> Option<File> {
     file.metadata().ok()?.is_file().then_some(file)
 }
 
-pub(crate) fn digest_of_plain(file: &Path) -> Option<Digest> {
-    Digest::of_reader(open_plain(file)?).ok()
+/// Gives a plain file a fresh mtime, and then its digest.
+pub(crate) fn touch_and_hash(file: &Path) -> Option<Digest> {
+    let file = open_plain(file)?;
+    rustix::fs::futimens(&file, &NOW).ok()?;
+    Digest::of_reader(file).ok()
+}
+
+/// Sets a file's mtime to now, which the next scan takes for a write in place.
+pub(crate) fn touch(file: &Path) -> io::Result<()> {
+    Ok(rustix::fs::utimensat(CWD, file, &NOW, AtFlags::empty())?)
 }
 
 pub(crate) fn remove(file: &Path) -> Result<(), Error> {

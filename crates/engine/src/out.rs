@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tempfile::NamedTempFile;
 
-use crate::disk::{self, digest_of_plain, remove, write};
+use crate::disk::{self, remove, touch_and_hash, write};
 use crate::{Error, Events, threads};
 
 pub(crate) const SUMMARY: &str = "summary.json";
@@ -26,8 +26,8 @@ pub(crate) struct OutDir {
     _lock: File,
     /// The files that an earlier run left, so that most checks need no system call to clear theirs.
     left: FxHashSet<PathBuf>,
-    /// What `hash_ahead` last found.
-    hashed: FxHashMap<PathBuf, Option<Digest>>,
+    /// What `renew_ahead` found, until a replay claims it.
+    renewed: FxHashMap<PathBuf, Option<Digest>>,
 }
 
 impl OutDir {
@@ -53,8 +53,8 @@ impl OutDir {
                 false
             }
         };
-        let (left, hashed) = Default::default();
-        Ok((Self { path: path.to_owned(), _lock: lock, left, hashed }, waited))
+        let (left, renewed) = Default::default();
+        Ok((Self { path: path.to_owned(), _lock: lock, left, renewed }, waited))
     }
 
     /// Refuses a directory in which a run would replace or remove one of the user's tracked files.
@@ -141,7 +141,7 @@ impl OutDir {
             self.left.remove(&dir.join(name));
         }
         self.raw_files(project, check).filter(|file| self.left.remove(file)).try_for_each(|file| {
-            self.hashed.remove(&file);
+            self.renewed.remove(&file);
             remove(&file)
         })
     }
@@ -156,17 +156,24 @@ impl OutDir {
         raw.all().for_each(|file| _ = self.left.remove(file));
     }
 
-    /// Hashes the raw files that an earlier run left for `checks`, on all cores.
-    pub fn hash_ahead(&mut self, project: &Project, checks: &[&Check]) {
+    /// Renews the raw files that an earlier run left for `checks`, on all cores.
+    pub fn renew_ahead(&mut self, project: &Project, checks: &[&Check]) {
         let checks = if self.left.is_empty() { &[] } else { checks };
         let files = checks.par_iter().flat_map_iter(|check| self.raw_files(project, check));
-        let hashed = files.filter(|it| self.left.contains(it)).map(|it| (digest_of_plain(&it), it));
-        self.hashed = hashed.map(|(digest, file)| (file, digest)).collect();
+        let files = files.filter(|it| self.left.contains(it));
+        self.renewed = files.map(|file| (file.clone(), touch_and_hash(&file))).collect();
     }
 
-    /// A digest from `hash_ahead` is given only once, for the caller may then replace the file.
-    pub fn digest_of(&mut self, file: &Path) -> Option<Digest> {
-        self.hashed.remove(file).unwrap_or_else(|| digest_of_plain(file))
+    /// Gives the file a fresh mtime, and its digest. An answer from `renew_ahead` is given only
+    /// once, for the caller may then replace the file.
+    pub fn renew(&mut self, file: &Path) -> Option<Digest> {
+        self.renewed.remove(file).unwrap_or_else(|| touch_and_hash(file))
+    }
+
+    /// Removes what was renewed for a check that did not replay, and would pass for this run's.
+    pub fn remove_unclaimed(&mut self) -> Result<(), Error> {
+        let unclaimed = std::mem::take(&mut self.renewed).into_keys();
+        unclaimed.filter(|file| self.left.remove(file)).try_for_each(|file| remove(&file))
     }
 
     pub fn write_summary(&self, summary: &Summary) -> Result<(), Error> {

@@ -176,6 +176,25 @@ fn a_replay_restores_its_files_with_fresh_mtimes() {
 }
 
 #[test]
+fn a_check_that_waits_to_run_again_has_no_old_file_with_a_fresh_mtime() {
+    let making = |name: &str| {
+        let script = format!("{HOLD}; cp source {name}; echo made");
+        plus(cached(name, &script), json!({ "order": 0, "inputs": ["source"], "outputs": [name] }))
+    };
+    let gate = Gate::with(json!({ "one": making("one"), "two": making("two") }));
+    gate.sh("echo text | tee source one >two");
+    gate.commit();
+    gate.warm();
+    assert!(gate.has(".check/one.stdout.txt") && gate.has(".check/two.stdout.txt"));
+    // The keys stay as they were, but a replay cannot put a tracked output back.
+    gate.sh("echo by-hand | tee one >two; rm -f ~/held");
+    let run = gate.start_held("--concurrency 1");
+    let is_left = gate.has(".check/one.stdout.txt") || gate.has(".check/two.stdout.txt");
+    gate.release(run).green().ran("one two");
+    assert!(!is_left);
+}
+
+#[test]
 fn a_red_run_writes_the_digest_and_any_green_run_removes_it() {
     let gate = Gate::probing(&format!("echo 'the clue'; {NOTHING_BAD}"));
     gate.after("echo BAD >file").red("probe");

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use checkride_graph::{Graph, World};
 use checkride_model::{Digest, Hasher, OwnCache, RelPath};
 use checkride_tree::{DatedFile, Mtime, Snapshot};
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
 
 use super::Cache;
 
@@ -99,13 +98,6 @@ impl Cache {
         };
         files.into_values().filter(needs_touch).map(|file| file.path).collect()
     }
-}
-
-/// Sets a file's mtime to now, which the next scan takes for a write in place.
-pub(crate) fn touch(file: &std::path::Path) -> std::io::Result<()> {
-    let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
-    let times = Timestamps { last_access: now, last_modification: now };
-    Ok(rustix::fs::utimensat(CWD, file, &times, AtFlags::empty())?)
 }
 
 /// Changes whenever a file does that the tool's own cache could overlook: one with a doubtful

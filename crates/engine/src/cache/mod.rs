@@ -24,7 +24,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::request::real;
 use crate::{Error, Events, Request};
 pub(crate) use crossing::is_plain;
-pub(crate) use freshen::touch;
 use history::History;
 pub(crate) use outputs::Outputs;
 pub(crate) use result::{Hit, Ran};

@@ -142,8 +142,7 @@ impl Cache {
             let path = out.dir_of(&graph.plan.project, graph.plan.check(step)).join(&file.name);
             let now = places(graph);
             // Asked first, so that no digest from ahead outlives the bytes that are replaced below.
-            let is_there = out.digest_of(&path) == Some(file.blob) && stored.places == now;
-            if is_there && super::touch(&path).is_ok() {
+            if out.renew(&path) == Some(file.blob) && stored.places == now {
                 return Ok(path);
             }
             let mut bytes =

@@ -10,7 +10,7 @@ use super::rows;
 use super::runner::{Attempt, Runner};
 use super::write_log::Mark;
 use crate::Error;
-use crate::cache::touch;
+use crate::disk::touch;
 use crate::forecast::with_selection;
 use crate::workspace::Workspace;
 
@@ -73,12 +73,13 @@ impl Runner<'_> {
             let check = self.plan.check(*step);
             cache.was_last_stored(&check.name, key.as_ref().ok()?.digest).then_some(check)
         });
-        self.out.hash_ahead(&self.plan.project, &Vec::from_iter(as_last_time));
+        self.out.renew_ahead(&self.plan.project, &Vec::from_iter(as_last_time));
         let mut misses = Vec::new();
         for miss in self.replay_all(keys)? {
             misses.push(miss.step);
             self.enqueue(wanted[&miss.step], miss);
         }
+        self.out.remove_unclaimed()?;
         self.freshen(&misses)
     }
 
