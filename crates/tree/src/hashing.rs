@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::os::fd::AsFd;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bstr::ByteSlice;
@@ -16,6 +17,8 @@ use crate::stamp::Stamp;
 
 /// A larger file is hashed a piece at a time.
 const ONE_READ: u64 = 64 << 10;
+/// A directory with fewer entries below it is as quick to walk again as to keep a partial digest of.
+const WORTH_KEEPING: usize = 32;
 
 /// Why a region has no digest. Its checks then run, and are not stored.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -36,6 +39,8 @@ pub fn entry_name(listed: &[u8]) -> (&[u8], bool) {
 #[derive(Clone, Copy)]
 pub(crate) struct Walk<'a> {
     region: &'a Region,
+    /// Where digests are taken, that of the region itself, which can have thousands of holes.
+    region_id: Option<&'a OnceLock<Digest>>,
     pub dir: &'a Dir,
     /// Whether the region's globs have matched it, and so all below it.
     kept: bool,
@@ -84,6 +89,15 @@ impl<'a> Walk<'a> {
         !self.sees_hidden && self.takes_all(path)
     }
 
+    /// Names all that decides which part of the directory it takes, where that is worth keeping.
+    fn id(&self, path: &RelPath) -> Option<Digest> {
+        let Self { region, region_id, dir, kept, sees_hidden } = *self;
+        let goes_deep = kept || region.keep().has_any_depth() && path.is_in(region.base());
+        let region_id = region_id.filter(|_| goes_deep && dir.size >= WORTH_KEEPING)?;
+        let region_id = region_id.get_or_init(|| Digest::of_value(region));
+        Some(Digest::of_value((region_id, path, kept, sees_hidden)))
+    }
+
     fn takes_all(&self, path: &RelPath) -> bool {
         self.kept && !self.region.may_leave_out_below(path)
     }
@@ -92,17 +106,18 @@ impl<'a> Walk<'a> {
 impl Snapshot {
     pub(crate) fn walk<'a>(&'a self, region: &'a Region) -> Walk<'a> {
         let kept = region.keep().holds_next(&RelPath::root());
-        Walk { region, dir: &self.top, kept, sees_hidden: false }
+        Walk { region, region_id: None, dir: &self.top, kept, sees_hidden: false }
     }
 
     /// The digest of `region`: that of its listing at the repo's root.
     pub fn digest(&self, region: &Region) -> Result<Digest, Doubt> {
-        self.dir_digest(self.walk(region), &RelPath::root())
+        let walk = Walk { region_id: Some(&OnceLock::new()), ..self.walk(region) };
+        self.dir_digest(walk, &RelPath::root())
     }
 
     /// What `region` holds in the directory at `path`. See `entry_name`.
     pub fn listing(&self, region: &Region, path: &RelPath) -> Result<Listing, Doubt> {
-        let mut walk = self.walk(region);
+        let mut walk = Walk { region_id: Some(&OnceLock::new()), ..self.walk(region) };
         let mut at = RelPath::root();
         for name in path.components() {
             let next = walk.entries(&at).find(|(entry, _)| *entry.name == *name);
@@ -126,17 +141,21 @@ impl Snapshot {
     }
 
     fn dir_digest(&self, walk: Walk, path: &RelPath) -> Result<Digest, Doubt> {
-        let shared = walk.is_whole(path).then_some(&walk.dir.digest);
-        if let Some(known) = shared.and_then(|digest| digest.get()) {
+        let (dir, is_whole) = (walk.dir, walk.is_whole(path));
+        let id = if is_whole { None } else { walk.id(path) };
+        let known = if is_whole { dir.digest.get() } else { id.and_then(|id| dir.partial.get(id)) };
+        if let Some(known) = known {
             return Ok(known);
         }
         let mut hasher =
             ListingHasher::with_room(if walk.kept { walk.dir.entries.len() } else { 1 });
         self.list(walk, path, |name, digest| hasher.push(name, digest))?;
         let digest = hasher.finish();
-        if let Some(shared) = shared {
-            shared.fill(digest);
-            self.note_learned(walk.dir);
+        if is_whole {
+            dir.digest.fill(digest);
+        }
+        if is_whole || id.is_some_and(|id| dir.partial.add(id, digest)) {
+            self.note_learned(dir);
         }
         Ok(digest)
     }

@@ -16,6 +16,7 @@ mod name;
 mod node;
 mod outline;
 mod outside;
+mod partial;
 mod pattern;
 mod programs;
 mod read;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::entries::Entries;
 use crate::mtimes::Mtime;
 use crate::name::Name;
+use crate::partial::PartialDigests;
 use crate::stamp::Stamp;
 
 #[derive(Debug, Default)]
@@ -22,7 +23,8 @@ pub(crate) struct Dir {
     /// How many entries lie below it, at any depth.
     pub size: usize,
     pub digest: LazyDigest,
-    /// Whether its digest, or a file's, was filled in after it was loaded.
+    pub partial: PartialDigests,
+    /// Whether a digest of it, or a file's, was filled in after it was loaded.
     pub has_learned: AtomicBool,
 }
 

@@ -103,6 +103,11 @@ impl Pattern {
         self.globs.is_none()
     }
 
+    /// Whether a glob has `**`.
+    pub(crate) fn has_any_depth(&self) -> bool {
+        self.globs.as_ref().is_some_and(|globs| globs.depth == usize::MAX)
+    }
+
     /// Whether `path`, or a directory above it, matches.
     pub fn holds(&self, path: &RelPath) -> bool {
         let Some(rest) = path.below(&self.base) else { return false };

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::entries::{Entries, Packed};
 use crate::node::{Dir, Entry, Node};
+use crate::partial::PartialDigests;
 use crate::snapshot::Snapshot;
 use crate::stamp::{self, Stamp};
 
@@ -63,6 +64,7 @@ struct Changed<'a, E> {
     listing_holds: bool,
     install: bool,
     digest: Option<Digest>,
+    partial: PartialDigests,
     files: usize,
     #[serde(with = "serde_bytes")]
     packed: &'a [u8],
@@ -160,6 +162,7 @@ fn diff(dir: &Arc<Dir>, base: Option<&Arc<Dir>>) -> Pieces {
         listing_holds: dir.listing_holds,
         install: dir.install,
         digest: dir.digest.get(),
+        partial: dir.partial.clone(),
         files: dir.entries.len() - held.len(),
         packed: &packed,
         held,
@@ -174,7 +177,8 @@ fn apply(record: &Arc<Vec<u8>>, bytes: &[u8], base: Option<&Arc<Dir>>) -> Option
         return base.cloned();
     }
     let (changed, mut rest) = postcard::take_from_bytes::<Changed<Entry>>(bytes).ok()?;
-    let Changed { stamp, listing_holds, install, digest, files, packed, mut held, below } = changed;
+    let Changed { stamp, listing_holds, install, digest, partial, files, packed, mut held, below } =
+        changed;
     let subdirs = held.iter_mut().filter(|entry| entry.dir().is_some()).zip(below);
     let with_bytes = |(entry, length)| Some((entry, rest.split_off(..length)?));
     let subdirs: Vec<(&mut Entry, &[u8])> = subdirs.map(with_bytes).collect::<Option<_>>()?;
@@ -183,7 +187,7 @@ fn apply(record: &Arc<Vec<u8>>, bytes: &[u8], base: Option<&Arc<Dir>>) -> Option
     })?;
     let entries = Entries::new(held, Packed::new(record, packed, files));
     let digest = digest.into();
-    Some(Dir { stamp, listing_holds, install, entries, digest, ..Dir::default() }.finish())
+    Some(Dir { stamp, listing_holds, install, entries, digest, partial, ..Dir::default() }.finish())
 }
 
 fn base_of<'a>(entry: &Entry, base: Option<&'a Arc<Dir>>) -> Option<&'a Arc<Dir>> {

@@ -56,6 +56,12 @@ impl Saved {
         Some(Self { patch: saved.patch.concat(), tree: saved.tree.map(|tree| tree.concat()) })
     }
 
+    /// What the store holds once `snapshot` is saved over `before`.
+    fn after(snapshot: &Snapshot, before: Option<Self>) -> Option<Self> {
+        let Some(Self { patch, tree }) = Self::of(snapshot) else { return before };
+        Some(Self { patch, tree: tree.or_else(|| before?.tree) })
+    }
+
     fn load(&self) -> StatCache {
         StatCache::from_bytes(self.patch.clone(), self.tree.clone().unwrap()).unwrap()
     }
@@ -97,13 +103,79 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
                 assert!(!older.has_same_paths(&snapshot) || paths(older) == paths(&snapshot));
                 assert!(digest == older_digest || !snapshot.written_since(older).is_empty());
             }
-            if let Some(Saved { patch, tree }) = Saved::of(&snapshot) {
-                saved = Some(Saved { patch, tree: tree.or_else(|| saved?.tree) });
-            }
+            saved = Saved::after(&snapshot, saved);
             last = Some((snapshot, items));
             repo.step(sequence);
         }
     });
+}
+
+#[test]
+fn the_kept_digest_of_a_part_of_a_directory_equals_a_fresh_one() {
+    let pattern = |glob| Patterns::default().parse(&RelPath::root(), glob).unwrap();
+    let region = |keep, drop: &[&'static str]| {
+        Region::new(pattern(keep)).without(&Vec::from_iter(drop.iter().copied().map(pattern)))
+    };
+    let regions = [
+        region("**/*.gen", &[]),
+        region("**/a", &[]),
+        region("**/a", &["**/sub"]),
+        region("web/**/a", &[]),
+        region("**", &["**/a"]),
+        region("**", &["web/deep/a"]),
+        region("**", &["web/deep/sub"]),
+        region("web-admin", &["**/a"]),
+        region("web-admin", &["**/a"]).named(),
+    ];
+    sequence::for_each(8, |sequence| {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap().join("repo");
+        sequence.populate(&root, &DIRS);
+        // Only a directory of some size keeps such digests.
+        for (dir, number) in DIRS.iter().flat_map(|dir| (0..32).map(move |it| (dir, it))) {
+            fs::write(root.join(dir).join(format!("{number}.gen")), "").unwrap();
+        }
+        let mut saved: Option<Saved> = None;
+        for _ in 0..sequence::steps(STEPS) {
+            let exclude = vec![pattern(sequence.pick(&["none", "none", "web-admin", "**/f"]))];
+            let take = |cache| {
+                let rules = Rules { exclude: exclude.clone(), ..Rules::default() };
+                let checkout = Arc::new(Checkout::new(&root, &Env::default()));
+                let snapshot = Snapshot::take(&root, rules, checkout, cache).unwrap();
+                snapshot.reveal(regions.iter()).unwrap()
+            };
+            let warm = take(saved.as_ref().map(Saved::load));
+            for region in regions.iter().filter(|_| sequence.rng.bool()) {
+                assert_eq!(warm.digest(region), take(None).digest(region), "{region:?}");
+            }
+            saved = Saved::after(&warm, saved);
+            sequence.edit(&root, &DIRS);
+        }
+    });
+}
+
+#[test]
+fn a_directory_keeps_the_digests_of_its_first_parts_and_then_no_more() {
+    let dir = tempfile::tempdir().unwrap();
+    let root = dir.path().canonicalize().unwrap();
+    (0..40).for_each(|number| fs::write(root.join(number.to_string()), "").unwrap());
+    let take = |cache| {
+        let checkout = Arc::new(Checkout::new(&root, &Env::default()));
+        Snapshot::take(&root, Rules::default(), checkout, cache).unwrap()
+    };
+    // A scan waits until its files' stamps can be trusted, and so their directories' too.
+    take(None);
+    let first = take(None);
+    first.digest(&Region::all(RelPath::root())).unwrap();
+    let mut saved = Saved::of(&first).unwrap();
+    let mut learns = |number: &usize| {
+        let snapshot = take(Some(saved.load()));
+        let glob = Patterns::default().parse(&RelPath::root(), &format!("**/{number}")).unwrap();
+        snapshot.digest(&Region::new(glob)).unwrap();
+        Saved::of(&snapshot).map(|newer| saved.patch = newer.patch).is_some()
+    };
+    assert_eq!(Vec::from_iter((0..40).filter(&mut learns)), Vec::from_iter(0..32));
+    assert_eq!((0..40).filter(learns).count(), 0);
 }
 
 /// Every path that detection can ask about, with whether it is a file and whether a directory.
@@ -169,8 +241,8 @@ fn a_scan_hides_exactly_what_its_rules_name() {
                     snapshot.digest(&Region::all(file.clone())).unwrap() != Listing::empty_digest();
                 assert_eq!(is_counted, !is_named, "{file} under {glob}");
             }
-            if let Some(Saved { patch, tree }) = Saved::of(&snapshot).filter(|_| is_warm) {
-                saved = Some(Saved { patch, tree: tree.or_else(|| saved?.tree) });
+            if is_warm {
+                saved = Saved::after(&snapshot, saved);
             }
         }
     }
