@@ -151,6 +151,12 @@ impl OutDir {
         self.left.extend(files);
     }
 
+    /// Removes the files of a replay that failed, whose fresh mtimes would pass for this run's.
+    pub fn withdraw(&mut self, files: impl Iterator<Item = PathBuf>) {
+        // One that stays is an error once its check starts.
+        self.note(files.filter(|file| remove(file).is_err()));
+    }
+
     /// These count as this run's, whichever check could have left them before.
     pub fn keep(&mut self, raw: &RawFiles) {
         raw.all().for_each(|file| _ = self.left.remove(file));

@@ -178,20 +178,27 @@ fn a_replay_restores_its_files_with_fresh_mtimes() {
 #[test]
 fn a_check_that_waits_to_run_again_has_no_old_file_with_a_fresh_mtime() {
     let making = |name: &str| {
-        let script = format!("{HOLD}; cp source {name}; echo made");
+        let script = format!("{HOLD}; cp source {name}; seq 90000");
         plus(cached(name, &script), json!({ "order": 0, "inputs": ["source"], "outputs": [name] }))
     };
-    let gate = Gate::with(json!({ "one": making("one"), "two": making("two") }));
-    gate.sh("echo text | tee source one >two");
-    gate.commit();
-    gate.warm();
-    assert!(gate.has(".check/one.stdout.txt") && gate.has(".check/two.stdout.txt"));
-    // The keys stay as they were, but a replay cannot put a tracked output back.
-    gate.sh("echo by-hand | tee one >two; rm -f ~/held");
-    let run = gate.start_held("--concurrency 1");
-    let is_left = gate.has(".check/one.stdout.txt") || gate.has(".check/two.stdout.txt");
-    gate.release(run).green().ran("one two");
-    assert!(!is_left);
+    // The keys stay as they were, but a replay cannot put back a tracked output or a lost blob.
+    for damage in [
+        "echo by-hand | tee one >two",
+        r#"echo stale | tee .check/one.stdout.txt >.check/two.stdout.txt
+        rm "$CHECKRIDE_CACHE_DIR"/store-v1/files/*"#,
+    ] {
+        let gate = Gate::with(json!({ "one": making("one"), "two": making("two") }));
+        let has_any = || gate.has(".check/one.stdout.txt") || gate.has(".check/two.stdout.txt");
+        gate.sh("echo text | tee source one >two");
+        gate.commit();
+        gate.warm();
+        assert!(has_any());
+        gate.sh(damage);
+        let run = gate.start_held("--concurrency 1");
+        let is_left = has_any();
+        gate.release(run).green().ran("one two");
+        assert!(!is_left, "after {damage}");
+    }
 }
 
 #[test]

@@ -86,7 +86,7 @@ impl Runner<'_> {
             Ok(ran) => ran,
             Err(reason) => {
                 let dir = self.dir_of(step);
-                self.out.note(hit.raw_names().iter().map(|name| dir.join(name)));
+                self.out.withdraw(hit.raw_names().iter().map(|name| dir.join(name)));
                 return Some(Miss { step, key: Ok(key), reason, keyed_at: self.log.mark() });
             }
         };
