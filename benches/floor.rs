@@ -1,6 +1,6 @@
-//! The least that a run can take: the system calls and the hashing that the cache's rules ask for,
-//! a comparison with git's index, and the leaf's two checks. It has no config, manifests, commits,
-//! plan, keys, store or summary, and gives no verdict.
+//! The bare work of a run, in a run's order: the system calls and the hashing that the cache's rules
+//! ask for, a comparison with git's index, and the leaf's two checks. It has no config, manifests,
+//! commits, plan, keys, store or summary, and gives no verdict.
 //!
 //! Alone, it is the `affected` scenario. With `--warm` it is `noop` or `leaf`: it lists no directory
 //! of the tree, hashes nothing, and runs the checks only if a file is not as the index has it.
