@@ -118,7 +118,7 @@ fn is_slash(byte: &u8) -> bool {
     *byte == b'/'
 }
 
-/// The root holds no memory, and glibc's `memcmp` takes a hundred times as long on such a pointer.
+/// The root holds no memory, and glibc's `memcmp` is very slow on such a pointer.
 impl PartialEq for RelPath {
     fn eq(&self, other: &Self) -> bool {
         self.0.len() == other.0.len() && (self.is_root() || self.0 == other.0)

@@ -17,7 +17,7 @@ use crate::stamp::Stamp;
 
 /// A larger file is hashed a piece at a time.
 const ONE_READ: u64 = 64 << 10;
-/// A directory with fewer entries below it is as quick to walk again as to keep a partial digest of.
+/// A directory with fewer entries below it is quick to walk again, and keeps no partial digest.
 const WORTH_KEEPING: usize = 32;
 
 /// Why a region has no digest. Its checks then run, and are not stored.

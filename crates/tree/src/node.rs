@@ -85,7 +85,7 @@ pub(crate) struct Link {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Option<Digest>")]
 pub(crate) enum LazyDigest {
-    /// Filling a lock for each file would take a fifth of the time to load a tree.
+    /// Spares each file that is unpacked the filling of a lock.
     Loaded(Digest),
     Later(OnceLock<Digest>),
 }
