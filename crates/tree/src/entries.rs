@@ -60,9 +60,8 @@ impl Entries {
     }
 
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        let (held, records) = self.newest();
+        let (held, mut records) = self.newest();
         let mut held = held.iter();
-        let mut records = Records(records);
         std::iter::from_fn(move || match records.next().flatten() {
             Some(file) => Some(Item::Plain(file.name, Stamp::from_bytes(file.stamp))),
             None => held.next().map(Item::of),
@@ -77,8 +76,8 @@ impl Entries {
     /// The records for `Packed::new`, and the entries that they leave a place for.
     pub fn pack(&self) -> (Vec<u8>, Vec<&Entry>) {
         let (held, records) = self.newest();
-        if !records.is_empty() {
-            return (records.to_vec(), held.iter().collect());
+        if records.files > 0 {
+            return (records.bytes.to_vec(), held.iter().collect());
         }
         let (mut records, mut others) = (Vec::with_capacity(held.len() * RECORD_ROOM), Vec::new());
         for entry in held {
@@ -106,10 +105,10 @@ impl Entries {
 
     /// Whole entries and records that together are all of them. Digests go into unpacked entries,
     /// which therefore stand once they are made.
-    fn newest(&self) -> (&[Entry], &[u8]) {
+    fn newest(&self) -> (&[Entry], Records<'_>) {
         match self.packed.as_ref().map(|packed| (packed.with_held.get(), packed)) {
-            None => (&self.held, &[]),
-            Some((Some(all), _)) => (all, &[]),
+            None => (&self.held, Records::default()),
+            Some((Some(all), _)) => (all, Records::default()),
             Some((None, packed)) => (&self.held, packed.records()),
         }
     }
@@ -124,7 +123,7 @@ impl Deref for Entries {
             let (mut all, mut held) = (Vec::with_capacity(self.len()), self.held.iter().cloned());
             let unpack =
                 |record: Option<Record>| record.map(Record::unpack).or_else(|| held.next());
-            all.extend(Records(packed.records()).filter_map(unpack));
+            all.extend(packed.records().filter_map(unpack));
             all
         })
     }
@@ -138,8 +137,8 @@ impl Packed {
         (files > 0).then(|| Self { stat_cache: stat_cache.clone(), range, files, with_held })
     }
 
-    fn records(&self) -> &[u8] {
-        &self.stat_cache[self.range.clone()]
+    fn records(&self) -> Records<'_> {
+        Records { bytes: &self.stat_cache[self.range.clone()], files: self.files }
     }
 }
 
@@ -189,12 +188,19 @@ impl Record<'_> {
 }
 
 /// Gives each file, and `None` in the place of each other entry. The store's checksum vouches for
-/// the bytes.
-struct Records<'a>(&'a [u8]);
+/// the bytes. Were they cut short all the same, it panics: a file left out would count for no key.
+#[derive(Default)]
+struct Records<'a> {
+    bytes: &'a [u8],
+    /// How many are still to come.
+    files: usize,
+}
+
+const CUT_SHORT: &str = "the stat cache is cut short";
 
 impl<'a> Records<'a> {
-    fn take<const N: usize>(&mut self) -> Option<&'a [u8; N]> {
-        self.0.split_off(..N)?.first_chunk()
+    fn take<const N: usize>(&mut self) -> &'a [u8; N] {
+        self.bytes.split_off(..N).and_then(<[u8]>::first_chunk).expect(CUT_SHORT)
     }
 }
 
@@ -203,12 +209,16 @@ impl<'a> Iterator for Records<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let name = match *self.0.split_off_first()? {
-            HELD => return Some(None),
-            length => self.0.split_off(..usize::from(length))?,
+        if self.bytes.is_empty() && self.files == 0 {
+            return None;
+        }
+        let name = match *self.take() {
+            [HELD] => return Some(None),
+            [length] => self.bytes.split_off(..usize::from(length)).expect(CUT_SHORT),
         };
-        let (stamp, &[counts_by, mtime, has_digest]) = (self.take()?, self.take()?);
-        let digest = if has_digest == 0 { None } else { Some(self.take()?) };
+        let (stamp, &[counts_by, mtime, has_digest]) = (self.take(), self.take());
+        let digest = (has_digest != 0).then(|| self.take());
+        self.files -= 1;
         Some(Some(Record { name, stamp, counts_by, mtime, digest }))
     }
 }
@@ -236,6 +246,20 @@ mod tests {
         let records = Arc::new(records);
         let packed = Packed::new(&records, &records, entries.len() - held.len());
         Entries::new(held.into_iter().cloned().collect(), packed)
+    }
+
+    #[test]
+    fn records_that_are_cut_short_never_pass_for_fewer_files() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let any = std::iter::repeat_with(|| any_entry(&mut random));
+        let files = any.filter(|it| it.plain_file().is_some() && it.name.len() == 1).take(2);
+        let records = Arc::new(Entries::new(files.collect(), None).pack().0);
+        let count = |length: usize| {
+            let packed = || Entries::new(Vec::new(), Packed::new(&records, &records[..length], 2));
+            std::panic::catch_unwind(|| packed().items().count()).ok()
+        };
+        assert_eq!(count(records.len()), Some(2));
+        assert_eq!((0..records.len()).find_map(count), None);
     }
 
     #[test]

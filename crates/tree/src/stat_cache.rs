@@ -179,8 +179,9 @@ fn apply(record: &Arc<Vec<u8>>, bytes: &[u8], base: Option<&Arc<Dir>>) -> Option
     let (changed, mut rest) = postcard::take_from_bytes::<Changed<Entry>>(bytes).ok()?;
     let Changed { stamp, listing_holds, install, digest, partial, files, packed, mut held, below } =
         changed;
-    let subdirs = held.iter_mut().filter(|entry| entry.dir().is_some()).zip(below);
-    let with_bytes = |(entry, length)| Some((entry, rest.split_off(..length)?));
+    let subdirs = held.iter_mut().filter(|entry| entry.dir().is_some());
+    let mut lengths = below.into_iter();
+    let with_bytes = |entry| Some((entry, rest.split_off(..lengths.next()?)?));
     let subdirs: Vec<(&mut Entry, &[u8])> = subdirs.map(with_bytes).collect::<Option<_>>()?;
     subdirs.into_par_iter().with_min_len(DIRS_PER_JOB).try_for_each(|(entry, bytes)| {
         apply(record, bytes, base_of(entry, base)).map(|dir| entry.node = Node::Dir(dir))
