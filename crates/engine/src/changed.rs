@@ -4,6 +4,7 @@ use checkride_config::Config;
 use checkride_graph::{Graph, Narrowing, Reached};
 use checkride_model::Event;
 use checkride_model::summary::Base;
+use checkride_packs::has_unfollowed_imports;
 use checkride_tree::Snapshot;
 use checkride_tree::git::{Changes, Checkout};
 
@@ -102,7 +103,8 @@ pub(crate) fn select(
     }
     for (step, reached) in reached.iter().enumerate() {
         if reached.as_ref().is_some_and(|reached| reached.may_narrow) {
-            let narrowing = narrowing(graph, step, &base, &fork);
+            let narrowing = narrowing(graph, step, &base, &fork)
+                .filter(|_| !has_unfollowed_imports(graph.plan.check(step), &snapshot));
             graph.narrow(step, narrowing.or_else(|| modules(graph, step, &snapshot, &changes)));
         }
     }

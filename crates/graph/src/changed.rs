@@ -145,12 +145,14 @@ fn first_beyond_scope(check: &Check, changes: &[Change]) -> Option<usize> {
     sees_any.then(|| changes.iter().position(sees))?
 }
 
-/// A tool that narrows itself follows imports. It misses a fixture, and a module that is gone.
-/// Where we pick the units ourselves, files may come and go.
+/// A tool that narrows itself follows imports. It misses a fixture, a module that is gone, and a
+/// path that git prints in quotes. Where we pick the units ourselves, files may come and go.
 fn can_follow(check: &Check, change: &Change) -> bool {
     let Action::Spawn(command) = &check.action else { return false };
+    let is_quoted =
+        || change.path.as_bytes().iter().any(|it| matches!(it, ..b' ' | b'"' | b'\\' | 0x7f..));
     command.narrows.is_none_or(|endings| {
-        (change.kind == ChangeKind::Edited || !command.units.is_empty())
+        (change.kind == ChangeKind::Edited && !is_quoted() || !command.units.is_empty())
             && change.path.is_in(&check.root)
             && endings.iter().any(|ending| change.path.name().ends_with(ending.as_bytes()))
             && !endings

@@ -202,6 +202,53 @@ fn vitest_runs_whole_where_its_config_names_a_script_without_a_leading_dot() {
 }
 
 #[test]
+fn jest_runs_whole_where_a_module_reaches_a_test_unseen_by_its_graph() {
+    let test = |body: &str| format!("{body}\ntest('one', () => {{}});\n");
+    let on_node = "const paths = [require.resolve('jest')];\n\
+                   module.exports = require(require.resolve('jest-environment-node', { paths }));\n";
+    let plugin = "module.exports = () => ({});\n";
+    for (body, module, other) in [
+        ("require('./café.js');", ("café.js", ""), None),
+        (
+            "jest.mock('fs'); require('fs');",
+            ("own.js", ""),
+            Some(("__mocks__/fs.js", "require('../own.js');")),
+        ),
+        ("/** @jest-environment ./own.js */", ("own.js", on_node), None),
+        ("", ("own.js", plugin), Some((".babelrc", r#"{"plugins": ["./own.js"]}"#))),
+    ] {
+        let gate = with_jest();
+        write_all(&gate, &[JEST_FILES[0], module]);
+        write_all(&gate, other.as_slice());
+        gate.write("one.test.js", test(body));
+        changed_after_breaking(&gate, module.0).red("test");
+    }
+}
+
+#[test]
+fn vitest_runs_whole_where_a_module_is_required() {
+    let gate = project(VITEST);
+    write_all(&gate, &[SOURCE, TEST, ("src/a.cjs", "require('./b.cjs');\n"), ("src/b.cjs", "")]);
+    gate.edit(TEST.0, "import { one }", "import './a.cjs';\nimport { one }");
+    changed_after_breaking(&gate, "src/b.cjs").red("test");
+}
+
+#[test]
+fn vitest_runs_whole_where_coverage_has_a_threshold() {
+    let gate = project(VITEST);
+    let coverage = "{ include: ['src/**'], thresholds: { lines: 100 } }";
+    gate.write(
+        "vitest.config.js",
+        format!("export default {{ test: {{ coverage: {coverage} }} }};\n"),
+    );
+    write_all(&gate, &[SOURCE, TEST]);
+    gate.publish();
+    gate.check("--only test").green();
+    gate.edit(TEST.0, "import { one } from './one.js'", "const one = 1");
+    changed(&gate).red("test");
+}
+
+#[test]
 fn stryker() {
     let case = Case {
         adapter: "stryker",

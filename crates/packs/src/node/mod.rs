@@ -1,6 +1,7 @@
 //! What Node's tools would see from a directory: its package, its manager and its installs.
 
 mod configs;
+mod imports;
 mod manager;
 mod narrowing;
 mod package;
@@ -14,6 +15,7 @@ use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
+pub use self::imports::has_unfollowed_imports;
 pub(crate) use self::manager::Manager;
 pub(crate) use self::package::Package;
 use crate::memo::Memo;

@@ -25,7 +25,12 @@ const UNFOLLOWED: &[&str] = &[
     "workspace",
     "runner",
     "snapshotEnvironment",
+    "babel-jest",
 ];
+
+/// Signs that a verdict rests on more than the tests that ran: coverage, or types, whose imports
+/// neither runner follows.
+const BEYOND_TESTS: &[&str] = &["threshold", "Threshold", "typecheck", "ts-jest"];
 
 /// Signs that settings work out a path, which could be that of any such file.
 const COMPUTED: &[&str] =
@@ -35,7 +40,7 @@ const COMPUTED: &[&str] =
 const LOADERS: [&str; 4] = ["import", "from", "require", "preset"];
 
 /// The packages and scopes whose settings and plugins name none of the repo's modules.
-const PLAIN_PACKAGES: [&str; 6] = ["@jest", "@vitejs", "jest", "ts-jest", "vite", "vitest"];
+const PLAIN_PACKAGES: [&str; 5] = ["@jest", "@vitejs", "jest", "vite", "vitest"];
 
 /// In an argument, signs of the same, or of settings that lie elsewhere.
 const ARGUMENTS: &[&str] =
@@ -45,7 +50,7 @@ const ARGUMENTS: &[&str] =
 const VITEST_WORKSPACES: [&str; 2] = ["vitest.workspace", "vitest.projects"];
 const WORKSPACE_ENDINGS: [&str; 7] = ["ts", "mts", "cts", "js", "mjs", "cjs", "json"];
 
-const QUOTES: [char; 3] = ['"', '\'', '`'];
+pub(super) const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 /// The text of a runner's settings, unless that cannot be read or gives cause for doubt.
 pub(super) type Settings = Option<String>;
@@ -63,6 +68,7 @@ impl Runner {
         let is_doubtful = |word: &String| {
             ["-c", "-r"].iter().any(|flag| word.starts_with(flag))
                 || mentions(word, ARGUMENTS)
+                || mentions(word, BEYOND_TESTS)
                 || names_a_module(word)
                 || word.split('=').any(|it| finds_a_module(draft.survey, draft.root, it))
         };
@@ -132,6 +138,7 @@ fn is_doubtful(survey: &Survey<'_>, settings: &str) -> bool {
         ends.take(2).any(|end| own_packages(survey).contains(&text[..end]))
     };
     mentions(settings, UNFOLLOWED)
+        || mentions(settings, BEYOND_TESTS)
         || mentions(settings, COMPUTED)
         || settings.split(QUOTES).any(|text| is_own(text) || names_a_module(text))
         || !LOADERS
@@ -156,7 +163,7 @@ fn leads_to_a_plain_package(rest: &str) -> bool {
 }
 
 /// Whether `text` is the path of one module, which vitest takes without a leading `./` too.
-fn names_a_module(text: &str) -> bool {
+pub(super) fn names_a_module(text: &str) -> bool {
     let ending = Path::new(text).extension();
     let mut endings = ts::MODULES.iter().filter_map(|it| it.strip_prefix('.'));
     !text.contains('*') && endings.any(|it| ending == Some(it.as_ref()))

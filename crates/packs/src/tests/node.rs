@@ -229,6 +229,10 @@ fn a_runner_is_not_narrowed_if_settings_from_elsewhere_may_name_a_module() {
     for (runner, files) in [
         ("jest", &[jest_above][..]),
         ("jest", &[("package.json", "{")]),
+        ("jest", &[("a/jest.config.json", r#"{"transform": {"ts$": "ts-jest"}}"#)]),
+        ("jest", &[("a/jest.config.json", r#"{"transform": {"js$": ["babel-jest", {}]}}"#)]),
+        ("jest", &[("a/jest.config.json", r#"{"coverageThreshold": {}}"#)]),
+        ("vitest", &[("a/vite.config.js", "export default { test: { typecheck: {} } }")]),
         ("jest", &[("jest.config.json", r#"{"transform": {"x": "<rootDir>/a/one.js"}}"#)]),
         ("jest", &[("a/package.json", r#"{"jest": "settings/jest.json"}"#)]),
         ("jest", &[("a/jest.config.json", r#"{"preset": "@own/shared/node"}"#)]),
@@ -259,7 +263,7 @@ fn a_runner_is_not_narrowed_if_settings_from_elsewhere_may_name_a_module() {
         assert!(!narrows(runner, &[], files), "{files:?}");
     }
     assert!(narrows("jest", &[], &[jest_above, ("a/package.json", "{}")]));
-    assert!(narrows("jest", &[], &[("a/jest.config.json", r#"{"preset": "ts-jest"}"#)]));
+    assert!(narrows("jest", &[], &[("a/jest.config.json", r#"{"preset": "@jest/any"}"#)]));
     let not_own = ("a/vite.config.js", "export default { test: { name: '@own/other' } }");
     assert!(narrows("vitest", &[], &[not_own]));
     let plain =
@@ -270,6 +274,42 @@ fn a_runner_is_not_narrowed_if_settings_from_elsewhere_may_name_a_module() {
         assert!(!narrows(runner, &["exec", runner, "-c", "unit.js"], &[]));
         assert!(!narrows(runner, &["exec", runner, "--config=unit.js"], &[]));
         assert!(!narrows(runner, &["exec", runner, "--diff=one"], &[]));
+        assert!(!narrows(runner, &["exec", runner, "--coverage.thresholds.100"], &[]));
         assert!(!narrows(runner, &["run", runner], &[]));
+    }
+}
+
+#[test]
+fn a_runner_is_not_narrowed_if_a_file_may_load_a_module_that_it_does_not_follow() {
+    let has_gaps = |runner: &str, file: (&str, &str)| {
+        let repo = with_tools(&[runner], &[("a/one.js", ""), file]);
+        let target = serde_json::json!({ "lang": "ts", "root": "a", "checks": { "test": runner } });
+        let config = serde_json::json!({ "targets": { "a": target } }).to_string();
+        crate::has_unfollowed_imports(&repo.check(&config, "a:test"), &repo)
+    };
+    // Each file, and whether jest and vitest then have gaps.
+    for (file, expected) in [
+        (("a/src/__mocks__/fs.js", ""), [true, true]),
+        (("b/__mocks__/fs.js", ""), [false, false]),
+        (("a/a.js", "/** @jest-environment ./own.js */"), [true, true]),
+        (("a/a.ts", "// @vitest-environment\town"), [true, true]),
+        (
+            ("a/a.js", "/** @jest-environment jsdom*/ // @vitest-environment node\r\n"),
+            [false, false],
+        ),
+        (("a/a.cjs", "require ( './one.js')"), [false, true]),
+        (("a/a.js", "/** @jest-environment-options {} */"), [false, false]),
+        (("a/a.js", "require(name)"), [false, true]),
+        (("a/a.js", "require('own/' + name)"), [false, true]),
+        (("a/a.js", "require(`own/${name}`)"), [false, true]),
+        (("a/a.js", "const load = createRequire(import.meta.url)"), [false, true]),
+        (("a/a.js", "require('node:fs')"), [false, false]),
+        (("a/.babelrc", r#"{"presets": ["./own"]}"#), [true, false]),
+        (("babel.config.js", "module.exports = { plugins: ['alias'] }"), [true, false]),
+        (("a/b/package.json", r#"{"babel": {"presets": ["@own/all"]}}"#), [true, false]),
+        (("a/b/package.json", r#"{"main": "./one.js"}"#), [false, false]),
+        (("a/babel.config.json", r#"{"presets": [["@babel/preset-env", {}]]}"#), [false, false]),
+    ] {
+        assert_eq!(["jest", "vitest"].map(|runner| has_gaps(runner, file)), expected, "{file:?}");
     }
 }
