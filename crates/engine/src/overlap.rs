@@ -1,6 +1,6 @@
 //! The scan, the plan and what else can be had before a run, arranged to keep every core busy.
 
-use checkride_graph::{Graph, World};
+use checkride_graph::{Graph, World, look_for_open_checks};
 use checkride_model::Project;
 use checkride_tree::{Outside, Snapshot};
 
@@ -37,7 +37,7 @@ where
             let graph = plan(last)?;
             let checks = || (0..graph.plan.steps.len()).map(|step| graph.plan.check(step));
             if checks().any(|check| cache.keys_all_programs(check)) {
-                outside.programs.prepare(&request.env.lasting_path());
+                look_for_open_checks(&graph.settings, &mut outside);
             }
             if !request.changed && request.shard.is_none() {
                 cache.read_ahead(checks());

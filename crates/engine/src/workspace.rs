@@ -1,7 +1,7 @@
 //! All that is known before anything runs: the config, a snapshot, the plan and git's state.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use checkride_config::Config;
 use checkride_graph::{Graph, Reached, World};
@@ -32,6 +32,8 @@ pub(crate) struct Workspace {
     pub reached: Option<Vec<Option<Reached>>>,
     /// Under `--shard`.
     pub part: Option<Part>,
+    /// A path that was written since the last run, until it has served as a hint.
+    pub edited: Option<RelPath>,
 }
 
 impl Workspace {
@@ -42,14 +44,17 @@ impl Workspace {
         let open = if request.static_only { Checkout::wary } else { Checkout::new };
         let checkout = Arc::new(open(root, &request.env));
 
-        let load = || checkride_config::load(root, request.config.as_deref(), &read_whole);
+        let load = || {
+            // Nothing waits for git here: the plan seldom needs it, and the scan starts after it.
+            let checkout = checkout.clone();
+            rayon::spawn(move || checkout.open());
+            checkride_config::load(root, request.config.as_deref(), &read_whole)
+        };
         let recall = || {
             let mut cache = Cache::open(request, access);
             (cache.stat_cache(), cache)
         };
-        // The scan needs all three, and its threads would wait on whichever one opened git.
-        let ((stat_cache, mut cache), (config, ())) =
-            rayon::join(recall, || rayon::join(load, || checkout.open()));
+        let ((stat_cache, mut cache), config) = rayon::join(recall, load);
         let config = config?;
         cache.shared = request.remote.server()?.map(|it| Shared::new(it, request.remote.writes));
         for warning in &config.warnings {
@@ -65,13 +70,18 @@ impl Workspace {
         let rules = rules(request, &config, &checkout)?;
         let last = stat_cache.as_ref();
         let last = last.map(|it| Snapshot::recall(root, rules.clone(), checkout.clone(), it));
-        let scan =
-            || Snapshot::take(root, rules, checkout, stat_cache).map_err(Error::io("read", root));
+        let head = LazyLock::new(|| checkout.commit("HEAD").ok()?);
+        let scan = || {
+            // Afterwards it would hold up the other cores.
+            LazyLock::force(&head);
+            Snapshot::take(root, rules, checkout.clone(), stat_cache)
+                .map_err(Error::io("read", root))
+        };
         let base = request.base.as_deref().or(config.changed_base.as_deref());
         let ask_git = |files: &Snapshot| {
             let measured = request.changed.then(|| changed::measure(files, base));
             let changes = measured.as_ref().and_then(|it| it.as_ref().ok()?.changes());
-            (git_state(files, changes), measured)
+            (head.clone().and_then(|head| git_state(head, files, changes)), measured)
         };
         let ask = |files: &Snapshot| {
             rayon::join(|| ask_git(files), || files.big_ignored_dirs(BIG_IGNORED_DIR))
@@ -82,10 +92,11 @@ impl Workspace {
             |files: &Snapshot| planning::resolve(request, &config, files, &masker, &savings);
         let plan = |project| planning::plan(request, &config, project);
         let work = Work { scan, resolve: &resolve, plan: &plan, ask };
-        let (World { snapshot, outside }, graph, ((git, measured), big)) = match last {
-            Some(last) => work.after(&last, request, &mut cache)?,
+        let (World { snapshot, outside }, graph, ((git, measured), big)) = match &last {
+            Some(last) => work.after(last, request, &mut cache)?,
             None => work.afresh(request, &mut cache)?,
         };
+        let edited = last.and_then(|last| snapshot.first_written_since(&last));
         cache.configure(&config, snapshot.checkout(), events);
         let graph = graph?;
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
@@ -100,7 +111,8 @@ impl Workspace {
         }
 
         let world = World { snapshot, outside };
-        let mut workspace = Self { graph, world, cache, masker, git, reached: None, part: None };
+        let mut workspace =
+            Self { graph, world, cache, masker, git, reached: None, part: None, edited };
         workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);
         if let Some(measured) = measured {
             changed::select(&mut workspace, measured?, request, &config, events)?;
@@ -137,7 +149,6 @@ pub(crate) fn file_above(root: &Path, name: &str) -> Option<PathBuf> {
 }
 
 /// Only a description, so it is left out where git cannot give it.
-fn git_state(snapshot: &Snapshot, changes: Option<&Changes>) -> Option<Git> {
-    let head = snapshot.checkout().commit("HEAD").ok()??;
+fn git_state(head: String, snapshot: &Snapshot, changes: Option<&Changes>) -> Option<Git> {
     Some(Git { dirty: snapshot.is_dirty(&head, changes).ok()?, head, base: None })
 }

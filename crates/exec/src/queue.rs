@@ -80,6 +80,12 @@ impl<'a> Queue<'a> {
         self.has_room() || (self.running.len() < self.limit && overtakes())
     }
 
+    /// Whether `id` can start ahead of the `others` and hold up none that is more urgent. One job
+    /// at a time goes strictly in order.
+    pub fn may_lead(&self, id: usize, mut others: impl Iterator<Item = usize>) -> bool {
+        self.limit > 1 && others.all(|other| self.urgency[other] <= self.urgency[id])
+    }
+
     pub fn is_running(&self) -> bool {
         !self.running.is_empty() || !self.sent.is_empty()
     }
@@ -112,6 +118,12 @@ mod tests {
         assert_eq!(Vec::from_iter(std::iter::from_fn(|| queue.start_next())), [0, 2, 3]);
         queue.finish(0);
         assert_eq!(Vec::from_iter(std::iter::from_fn(|| queue.start_next())), [1]);
+    }
+
+    #[test]
+    fn a_job_leads_only_if_no_other_is_more_urgent_and_jobs_run_together() {
+        let may_lead = |limit, id| Queue::new(limit, vec![5, 1, 5]).may_lead(id, 0..3);
+        assert_eq!([may_lead(2, 2), may_lead(2, 1), may_lead(1, 2)], [true, false, false]);
     }
 
     #[test]

@@ -37,8 +37,8 @@ pub use plan::{Plan, PlanError, Step, Wave};
 pub use scope::{Part, Scope};
 pub use select::Selection;
 pub use split::Split;
-pub use surroundings::counts_all_programs;
 pub use surroundings::portable::{Machine, Tool};
+pub use surroundings::{counts_all_programs, look_for_open_checks};
 
 /// What, besides the project, shapes a plan and its keys.
 #[derive(Clone, Debug, Default)]

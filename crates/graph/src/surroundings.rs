@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::BString;
-use checkride_model::{Check, Digest, Hasher, Listing, Reads, RelPath};
+use checkride_model::{Check, Digest, Hasher, Inputs, Listing, Reads, RelPath};
 use checkride_tree::{Outside, Snapshot};
 use rustc_hash::FxHashMap;
 
@@ -319,13 +319,21 @@ fn configs_id<'a>(check: &'a Check, scope: &'a Scope) -> ConfigsId<'a> {
 /// Every config that `check` looks for above the repo or at home, there or not.
 pub(crate) fn outside_configs(check: &Check, scope: &Scope, settings: &Settings) -> Vec<PathBuf> {
     let mut paths = scope.outside.clone();
-    for inputs in settings.inputs_of(check) {
-        for dir in settings.root.ancestors().skip(1) {
-            paths.extend(inputs.configs.iter().map(|name| dir.join(name)));
-        }
-        paths.extend_from_slice(&inputs.outside);
-    }
+    paths.extend(settings.inputs_of(check).flat_map(|inputs| configs_beyond(inputs, settings)));
     let mut seen = rustc_hash::FxHashSet::default();
     paths.retain(|path| seen.insert(path.clone()));
     paths
+}
+
+fn configs_beyond(inputs: &Inputs, settings: &Settings) -> impl Iterator<Item = PathBuf> {
+    let in_dir = |dir: &Path| Vec::from_iter(inputs.configs.iter().map(|name| dir.join(name)));
+    settings.root.ancestors().skip(1).flat_map(in_dir).chain(inputs.outside.iter().cloned())
+}
+
+/// Looks ahead of need at all beyond the repo that open checks have in common. A doubt is met again
+/// when a key asks.
+pub fn look_for_open_checks(settings: &Settings, outside: &mut Outside) {
+    configs_beyond(&settings.open_inputs, settings).for_each(|path| _ = outside.config(&path));
+    settings.open_inputs.tools.iter().for_each(|path| _ = outside.tool(path));
+    outside.programs.prepare(&settings.env.lasting_path());
 }

@@ -30,6 +30,7 @@ pub struct Seen {
 #[derive(Default)]
 pub struct Outside {
     configs: HashMap<PathBuf, Result<Option<Seen>, Doubt>>,
+    tools: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
     pub programs: Programs,
 }
 
@@ -37,6 +38,7 @@ impl Outside {
     /// Anything may have been written since it last looked.
     pub fn forget(&mut self) {
         self.configs.clear();
+        self.tools.clear();
         self.programs.forget();
     }
 
@@ -52,15 +54,7 @@ impl Outside {
 
     /// The stat of a program, or of each entry in a directory of them.
     pub fn tool(&mut self, path: &Path) -> Result<Option<Digest>, Doubt> {
-        let stamp = stamp(path).map_err(|it| unreadable(path, &it))?;
-        if stamp.is_none_or(|it| it.file_type() != FileType::Directory) {
-            return Ok(stamp.map(|it| it.digest()));
-        }
-        let mut hasher = Hasher::new("tools");
-        for (name, stamp) in Entries::of(path, None)?.stamped() {
-            hasher.field(name).field(stamp.digest().0);
-        }
-        Ok(Some(hasher.finish()))
+        self.tools.entry(path.to_owned()).or_insert_with(|| stat_tool(path)).clone()
     }
 
     /// The first program called `name` in these directories.
@@ -82,6 +76,18 @@ pub(crate) fn stamp(path: &Path) -> io::Result<Option<Stamp>> {
         Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::ACCESS) => Ok(None),
         Err(error) => Err(error.into()),
     }
+}
+
+fn stat_tool(path: &Path) -> Result<Option<Digest>, Doubt> {
+    let stamp = stamp(path).map_err(|it| unreadable(path, &it))?;
+    if stamp.is_none_or(|it| it.file_type() != FileType::Directory) {
+        return Ok(stamp.map(|it| it.digest()));
+    }
+    let mut hasher = Hasher::new("tools");
+    for (name, stamp) in Entries::of(path, None)?.stamped() {
+        hasher.field(name).field(stamp.digest().0);
+    }
+    Ok(Some(hasher.finish()))
 }
 
 fn read_config(path: &Path, budget: &mut usize) -> io::Result<Option<Seen>> {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::support::{Gate, HOLD, cached, plus};
+use super::support::{Gate, HOLD, cached, logging, plus};
 
 #[test]
 fn setting_changing_or_emptying_any_variable_reruns() {
@@ -78,6 +78,17 @@ fn a_tool_that_is_swapped_during_a_run_is_not_stored() {
 }
 
 #[test]
+fn a_version_that_a_manager_installs_during_a_run_keeps_the_result_out() {
+    let mut gate =
+        Gate::probing("[ ! -e ~/install ] || mkdir ~/pyenv/versions/3; ls ~/pyenv/versions/3");
+    let root = gate.home.join("pyenv");
+    gate.set_env("PYENV_ROOT", root);
+    gate.after("mkdir -p ~/pyenv/versions").red("probe");
+    gate.after("touch ~/install").green().because("probe", "not stored");
+    gate.after("rm ~/install; rmdir ~/pyenv/versions/3").red("probe");
+}
+
+#[test]
 fn a_tool_that_an_earlier_wave_replaces_counts_for_later_ones() {
     let install = "if [ -e ~/next ]; then mv ~/next ~/bin/helper; fi";
     let install = plus(cached("install", install), json!({ "order": "first", "cache": false }));
@@ -87,6 +98,24 @@ fn a_tool_that_an_earlier_wave_replaces_counts_for_later_ones() {
     gate.check("").green();
     gate.write_script("../home/next", "exit 1");
     gate.check("").red("probe");
+}
+
+#[test]
+fn a_tool_that_a_command_replaces_counts_for_a_check_keyed_later_in_its_wave() {
+    for tools in [json!({ "tools": ["helper"] }), json!({})] {
+        let in_wave = |check| plus(plus(check, json!({ "order": 0 })), tools.clone());
+        let install = "if [ -e ~/next ]; then mv ~/next ~/bin/helper; fi";
+        let mut gate = Gate::with(json!({
+            "install": in_wave(logging("install", install)),
+            "lead": in_wave(cached("lead", "true")),
+            "probe": plus(in_wave(cached("probe", "helper")), json!({ "needs": ["lead"] })),
+        }));
+        let bin = gate.add_to_path("bin");
+        gate.write_script(bin.join("helper"), "exit 0");
+        gate.check("--concurrency 1").green();
+        gate.write_script("../home/next", "exit 1");
+        gate.check("--concurrency 1").red("probe");
+    }
 }
 
 #[test]

@@ -137,10 +137,31 @@ page[:3] = open(home + "/last", "rb").read(3)
     run("BAD").red("probe");
 }
 
+/// The targets `t00` to `t69`.
+fn large_plan() -> Gate {
+    let names = Vec::from_iter((0..70).map(|number| format!("t{number:02}")));
+    Gate::with_targets("ts", &Vec::from_iter(names.iter().map(String::as_str)))
+}
+
+#[test]
+fn an_edited_target_starts_before_a_large_batch_replays_unless_checks_run_in_order() {
+    let gate = large_plan();
+    gate.tune("/targets/t03/checks/probe", json!({ "cache": false }));
+    gate.check("").green();
+    let edited = |text: &str, args| {
+        gate.write("t40/src.txt", text);
+        gate.check(args)
+    };
+    let run = edited("BAD", "--concurrency 2").red("t40:probe").ran("t03 t40");
+    let (before, _) = run.output.stderr.split_once("(replayed)").unwrap();
+    assert!(before.contains("▸ t40:probe"), "{run}");
+    edited("other", "--concurrency 1").green().logged("t03 t40");
+    edited("fine\n", "--concurrency 2").green().ran("t03");
+}
+
 #[test]
 fn a_large_plan_replays_all_but_what_an_edit_reaches() {
-    let names = Vec::from_iter((0..70).map(|number| format!("t{number:02}")));
-    let gate = Gate::with_targets("ts", &Vec::from_iter(names.iter().map(String::as_str)));
+    let gate = large_plan();
     let chain = json!({ "one": cached("one", "true"), "two": cached("two", NOTHING_BAD) });
     gate.tune("/packs/ts/checks", chain);
     gate.warm();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use checkride_graph::{Key, Reached, Ready, Wave};
+use checkride_graph::{Key, Reached, Ready, Wave, look_for_open_checks};
 use checkride_model::{Action, Event, Judgement, RawFiles, RelPath};
 
 use super::replay::Miss;
@@ -50,6 +50,7 @@ impl Runner<'_> {
         let (mut batch, later): (Vec<_>, _) = self.ready.iter().partition(|it| self.is_in_wave(it));
         self.ready = later;
         self.shorten(&mut batch);
+        self.lead_with_edited(&mut batch);
         let before = self.log.mark();
         self.look(&batch)?;
         self.verify();
@@ -100,9 +101,10 @@ impl Runner<'_> {
         let wants_programs =
             steps.iter().any(|(step, _)| cache.keys_all_programs(self.plan.check(*step)));
         let scopes = steps.into_iter().map(|(step, at)| (&**graph.scope(step), at));
+        let settings = &graph.settings;
         self.log.look_beside(scopes, world, |outside| {
             if wants_programs {
-                outside.programs.prepare(&self.request.env.lasting_path());
+                look_for_open_checks(settings, outside);
             }
         })
     }

@@ -4,6 +4,7 @@ mod admit;
 mod ahead;
 mod errand;
 mod landing;
+mod lead;
 mod replay;
 mod rows;
 mod runner;

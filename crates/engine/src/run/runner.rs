@@ -27,7 +27,7 @@ use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
 
 /// A plan of up to this many steps looks at the tree after every check.
-const SMALL_PLAN: usize = 64;
+pub(super) const SMALL_PLAN: usize = 64;
 /// A larger one spends at most one part in this many on looking early.
 const LOOK_SHARE: u32 = 30;
 /// How many steps are keyed at first, where someone waits for a command to start.
@@ -143,16 +143,6 @@ impl<'a> Runner<'a> {
         Ok((self.reports, self.pool))
     }
 
-    /// Whether a first command starts now, so that a large batch is keyed while it runs.
-    fn starts_before_keys(&self) -> bool {
-        // Keying such a step can give a file a fresh mtime, which the command would see as a write.
-        let may_touch = |ready: &Ready| self.plan.check(ready.step).inputs.own_cache.is_some();
-        self.ready.len() > SMALL_PLAN
-            && !self.queue.is_running()
-            && !self.queue.is_idle()
-            && !self.ready.iter().any(may_touch)
-    }
-
     pub fn must_stop(&self) -> bool {
         self.has_bailed
             || self.pool.as_ref().is_some_and(|pool| pool.signal().is_some())
@@ -259,6 +249,8 @@ impl<'a> Runner<'a> {
         self.note_worker(step);
         let (stdout, mut stderr) = (finished.stdout?, finished.stderr?);
         let wrote_at = self.log.tick();
+        // It may have replaced a tool, and a step that does not wait for it is keyed with no look.
+        self.workspace.world.outside.forget();
         self.wave.note_run(step, self.attempts[&step].key.is_ok());
         if let End::Exited(code) = finished.end
             && command.skip_exit_code.is_some_and(|skip| code == i32::from(skip))
