@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use checkride_graph::{Key, Reached, Ready, Wave, look_for_open_checks};
-use checkride_model::{Action, Event, Judgement, RawFiles, RelPath};
+use checkride_graph::{Reached, Ready, look_for_open_checks};
+use checkride_model::{Action, Event, Judgement, RelPath};
 
 use super::replay::Miss;
 use super::rows;
@@ -13,26 +13,6 @@ use crate::Error;
 use crate::disk::touch;
 use crate::forecast::with_selection;
 use crate::workspace::Workspace;
-
-#[derive(Default)]
-pub(super) struct WaveState {
-    current: Option<Wave>,
-    began: Mark,
-    /// The earliest step of the wave that really ran.
-    first_run: Option<usize>,
-    /// The steps that did not run on the strength of a snapshot, with a replayed one's key.
-    pub excused: Vec<(usize, Option<Key>)>,
-    /// Whether a step ran whose scope was not looked at afterwards, as it has no result to store.
-    has_unwatched_run: bool,
-    pub has_rechecked: bool,
-}
-
-impl WaveState {
-    pub fn note_run(&mut self, step: usize, is_watched: bool) {
-        self.has_unwatched_run |= !is_watched;
-        self.first_run = Some(self.first_run.map_or(step, |first| first.min(step)));
-    }
-}
 
 impl Runner<'_> {
     /// Whether a ready step could start before the queue moves on.
@@ -227,50 +207,5 @@ impl Runner<'_> {
             steering.after_touch(failures.into_keys().collect(), &world.snapshot);
         }
         Ok(())
-    }
-
-    /// With nothing left to do in the wave, moves on. Returns whether there is more to do.
-    pub(super) fn end_wave(&mut self) -> Result<bool, Error> {
-        if self.recheck_excused()? {
-            return Ok(true);
-        }
-        let next = self.ready.iter().map(|ready| self.plan.steps[ready.step].wave).min();
-        if self.wave.has_rechecked {
-            self.ready.iter_mut().for_each(|ready| ready.not_before = self.log.now());
-        }
-        self.wave = WaveState { current: next, began: self.log.mark(), ..WaveState::default() };
-        Ok(next.is_some())
-    }
-
-    /// An uncached run could have started a replayed step after another of its wave had written
-    /// to its scope. Where that changed its key, it is made ready again, once.
-    fn recheck_excused(&mut self) -> Result<bool, Error> {
-        let first_run = self.wave.first_run.filter(|_| !self.wave.has_rechecked);
-        let Some(first_run) = first_run else { return Ok(false) };
-        let mut excused = std::mem::take(&mut self.wave.excused);
-        excused.retain(|(step, _)| *step > first_run);
-        let Workspace { graph, world, .. } = &mut *self.workspace;
-        let now = self.log.now();
-        let has_written =
-            self.wave.has_unwatched_run || !self.log.since(self.wave.began).is_empty();
-        if !has_written {
-            return Ok(false);
-        }
-        self.log.look(excused.iter().map(|(step, _)| (&**graph.scope(*step), now)), world)?;
-        excused
-            .retain(|(step, _)| self.log.altering(graph.scope(*step), self.wave.began).is_some());
-        for (step, key) in excused {
-            if key.is_none_or(|key| graph.keys(&[step], world) != [Ok(key)]) {
-                let name = &self.plan.check(step).name;
-                (self.events)(Event::Note(&format!(
-                    "{name} is looked at again: a check in its wave wrote to its inputs"
-                )));
-                let raw = self.reports[step].iter().map(|report| &report.raw);
-                self.out.note(raw.flat_map(RawFiles::all).cloned());
-                self.ready.push(Ready { step, not_before: now, unmet: None });
-                self.wave.has_rechecked = true;
-            }
-        }
-        Ok(self.wave.has_rechecked)
     }
 }

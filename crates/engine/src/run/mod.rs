@@ -10,6 +10,7 @@ mod rows;
 mod runner;
 mod steering;
 mod verify;
+mod wave;
 mod workers;
 mod wrapping;
 mod write_log;

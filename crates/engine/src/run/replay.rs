@@ -97,7 +97,7 @@ impl Runner<'_> {
             cache: Some(summary::Cache { key: Some(key.digest.to_string()), reason: None }),
             ..self.row(step, &ran.judgement, &ran.raw, self.workspace.graph.narrowing_args(step))
         };
-        self.wave.excused.push((step, Some(key)));
+        self.wave.excused.push((step, Some(key.digest)));
         self.report_verdict(step, entry, ran.raw, wrote_at);
         None
     }

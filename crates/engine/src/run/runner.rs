@@ -48,7 +48,7 @@ pub(super) struct Runner<'a> {
     /// The steps that are queued or running.
     pub attempts: HashMap<usize, Attempt>,
     pub unverified: Vec<Unverified>,
-    pub wave: super::admit::WaveState,
+    pub wave: super::wave::WaveState,
     pub reports: Vec<Option<CheckReport>>,
     pub has_bailed: bool,
     pub steering: Option<&'a mut dyn Steering>,
