@@ -35,7 +35,7 @@ pub struct Run {
 pub enum Event<'a> {
     /// The check of this name began. One that is replayed or skipped only finishes.
     Started(&'a str),
-    /// A check has its result.
+    /// A check has its result. It finishes again if an earlier check of its wave then changes its inputs.
     Finished(Entry<'a>),
     /// The user should see this, though it changes no verdict.
     Warning(&'a str),

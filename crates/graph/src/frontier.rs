@@ -1,8 +1,6 @@
 //! Which steps of a plan are ready, as others finish.
 
-use checkride_model::drawing::EdgeKind;
 use petgraph::graph::NodeIndex;
-use petgraph::visit::EdgeRef;
 
 use crate::plan::{Node, Plan};
 
@@ -16,14 +14,14 @@ pub struct Ready {
     pub step: usize,
     /// The latest time at which a step before it may have written. Its key needs a later snapshot.
     pub not_before: u64,
-    /// A step that it needs, and that did not pass.
-    pub unmet: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
 struct Waiting {
     edges_left: usize,
     ready: Ready,
+    /// `None` until it is done.
+    passed: Option<bool>,
 }
 
 impl<'a> Frontier<'a> {
@@ -32,6 +30,7 @@ impl<'a> Frontier<'a> {
         let waiting = |node: NodeIndex| Waiting {
             edges_left: plan.dag.edges_directed(node, petgraph::Incoming).count(),
             ready: Ready { step: node.index(), ..Ready::default() },
+            passed: None,
         };
         let nodes: Vec<_> = plan.dag.node_indices().map(waiting).collect();
         let first =
@@ -39,23 +38,29 @@ impl<'a> Frontier<'a> {
         (Self { plan, nodes }, first)
     }
 
-    /// Marks `step` done, having written no later than `wrote_at`, and gives what that frees.
+    /// A step that `step` needs, and that did not pass.
+    pub fn unmet(&self, step: usize) -> Option<usize> {
+        self.plan.needs(step).filter(|needed| self.nodes[*needed].passed == Some(false)).min()
+    }
+
+    /// Marks `step` done, having written no later than `wrote_at`, and gives what that frees. One
+    /// that was done before frees nothing.
     pub fn finish(&mut self, step: usize, passed: bool, wrote_at: u64) -> Vec<Ready> {
         let mut freed = Vec::new();
+        if self.nodes[step].passed.replace(passed).is_some() {
+            return freed;
+        }
         let mut done = vec![NodeIndex::new(step)];
         while let Some(node) = done.pop() {
             let not_before = wrote_at.max(self.nodes[node.index()].ready.not_before);
-            for edge in self.plan.dag.edges(node) {
-                let next = &mut self.nodes[edge.target().index()];
+            for after in self.plan.dag.neighbors(node) {
+                let next = &mut self.nodes[after.index()];
                 next.edges_left -= 1;
                 next.ready.not_before = next.ready.not_before.max(not_before);
-                if *edge.weight() == EdgeKind::Needs && !passed {
-                    next.ready.unmet.get_or_insert(step);
-                }
-                match self.plan.dag[edge.target()] {
+                match self.plan.dag[after] {
                     _ if next.edges_left > 0 => {}
                     Node::Step => freed.push(next.ready),
-                    Node::Barrier(_) => done.push(edge.target()),
+                    Node::Barrier(_) => done.push(after),
                 }
             }
         }

@@ -6,7 +6,7 @@ use checkride_model::drawing::EdgeKind;
 use checkride_model::{Action, Check, Order, Project, Tuning};
 use checkride_tree::Pattern;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Settings;
 use crate::makers::Makers;
@@ -129,6 +129,17 @@ impl Plan {
             paths[step] = takes(self.check(step)) + rest.unwrap_or(0);
         }
         paths
+    }
+
+    /// The steps that wait for any of `steps`, directly or not, but through no barrier.
+    pub fn followers(&self, steps: impl Iterator<Item = usize>) -> FxHashSet<usize> {
+        let (mut found, mut unvisited) = (FxHashSet::default(), Vec::from_iter(steps));
+        while let Some(step) = unvisited.pop() {
+            let after = self.dag.neighbors(NodeIndex::new(step));
+            let after = after.filter(|next| matches!(self.dag[*next], Node::Step));
+            unvisited.extend(after.map(NodeIndex::index).filter(|next| found.insert(*next)));
+        }
+        found
     }
 
     /// The steps that `step` needs.

@@ -25,3 +25,4 @@ mod shortcuts;
 mod stale_hits;
 mod store;
 pub mod support;
+mod waves;

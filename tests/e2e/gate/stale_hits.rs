@@ -289,44 +289,6 @@ fn an_empty_directory_that_no_target_owns_counts() {
 }
 
 #[test]
-fn a_replayed_check_is_looked_at_again_once_its_wave_has_written_to_its_inputs() {
-    let in_wave = |check| plus(check, json!({ "order": 0 }));
-    let gate = Gate::with(json!({
-        "a-writer": in_wave(logging("writer", r#"cmp -s ~/next file || cp ~/next file"#)),
-        "b-reader": in_wave(cached("reader", NOTHING_BAD)),
-    }));
-    gate.sh("echo fine | tee file >~/next");
-    gate.check("").green();
-    gate.check("").green().ran("writer");
-    gate.after("echo BAD >~/next").red("b-reader").says("b-reader is looked at again");
-}
-
-#[test]
-fn a_replayed_check_is_looked_at_again_once_its_wave_has_replaced_what_it_uses_outside_the_repo() {
-    let in_wave = |check| plus(check, json!({ "order": 0 }));
-    let install = "if [ -s next ]; then cat next >~/bin/helper; fi";
-    // The second has a key of its own, which the write does not move.
-    let writers =
-        [logging("writer", install), plus(cached("writer", install), json!({ "tools": ["cat"] }))];
-    let readers = [
-        json!({ "inputs": [".gitignore"] }),
-        json!({ "inputs": [".gitignore"], "tools": ["helper"] }),
-        json!({ "inputs": [".gitignore", "../home/bin/helper"], "tools": ["sh"] }),
-    ];
-    for (writer, reader) in writers.iter().flat_map(|it| readers.iter().map(move |to| (it, to))) {
-        let mut gate = Gate::with(json!({
-            "a-writer": in_wave(writer.clone()),
-            "b-reader": in_wave(plus(cached("reader", "helper"), reader.clone())),
-        }));
-        let bin = gate.add_to_path("bin");
-        gate.write_script(bin.join("helper"), "exit 0");
-        gate.check("").green();
-        gate.after("touch next").green().ran("writer");
-        gate.after("echo 'exit 1' >next").red("b-reader").says("b-reader is looked at again");
-    }
-}
-
-#[test]
 fn an_outside_input_that_is_missing_or_rewritten_during_the_run_keeps_a_result_out() {
     let gate = Gate::probing("[ ! -e ~/rewrite ] || echo same >~/settings");
     gate.tune("/checks/probe", json!({ "inputs": ["**", "../home/settings"] }));

@@ -26,7 +26,7 @@ use crate::{Error, Events, Request};
 pub(crate) use crossing::is_plain;
 use history::History;
 pub(crate) use outputs::Outputs;
-pub(crate) use result::{Hit, Ran};
+pub(crate) use result::{Hit, Probes, Ran, overturned_probe};
 pub(crate) use shared::Shared;
 
 pub(crate) struct Cache {

@@ -20,8 +20,17 @@ use crate::out::OutDir;
 pub(crate) struct Ran {
     pub judgement: Judgement,
     pub raw: RawFiles,
-    /// The paths whose existence a built-in looked up, and the answers.
-    pub probes: Vec<(PathBuf, bool)>,
+    pub probes: Probes,
+}
+
+/// The paths whose existence a built-in looked up, and the answers.
+pub(crate) type Probes = Vec<(PathBuf, bool)>;
+
+pub(crate) fn overturned_probe<'a>(
+    probes: &'a Probes,
+    snapshot: &Snapshot,
+) -> Option<&'a (PathBuf, bool)> {
+    probes.iter().find(|(path, was_there)| snapshot.root().join(path).exists() != *was_there)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,7 +43,7 @@ pub(super) struct Stored {
     pub reports: Vec<RawFile>,
     /// The output directory and the checkout, as the raw files may name them.
     pub places: [Vec<u8>; 2],
-    pub probes: Vec<(PathBuf, bool)>,
+    pub probes: Probes,
     pub outputs: Outputs,
 }
 
@@ -60,10 +69,7 @@ impl Hit {
         snapshot: &Snapshot,
         history: &History,
     ) -> Result<Self, String> {
-        let differs = |(path, was_there): &&(PathBuf, bool)| {
-            snapshot.root().join(path).exists() != *was_there
-        };
-        if let Some((path, was_there)) = stored.probes.iter().find(differs) {
+        if let Some((path, was_there)) = overturned_probe(&stored.probes, snapshot) {
             return Err(format!(
                 "{} was {}",
                 path.display(),
@@ -167,7 +173,7 @@ impl Cache {
         let Stored { ok, exit_code, reason, .. } = stored;
         let judgement =
             Judgement { ok: *ok, exit_code: *exit_code, reason: reason.clone(), repeatable: true };
-        Ok(Ran { judgement, raw, probes: Vec::new() })
+        Ok(Ran { judgement, raw, probes: stored.probes.clone() })
     }
 }
 

@@ -8,6 +8,7 @@ use checkride_model::{Action, Event, Judgement, RelPath};
 use super::replay::Miss;
 use super::rows;
 use super::runner::{Attempt, Runner};
+use super::wave::Basis;
 use super::write_log::Mark;
 use crate::Error;
 use crate::disk::touch;
@@ -15,10 +16,14 @@ use crate::forecast::with_selection;
 use crate::workspace::Workspace;
 
 impl Runner<'_> {
-    /// Whether a ready step could start before the queue moves on.
-    pub(super) fn has_place_for_ready(&self) -> bool {
-        let in_wave = self.ready.iter().filter(|ready| self.is_in_wave(ready));
-        self.queue.has_place_for_any(in_wave.map(|ready| ready.step))
+    /// Whether a ready step could start before the queue moves on. Where a batch `is_cheap`, each
+    /// takes its turn in the plan, which is the order that a wave's end goes by.
+    pub(super) fn has_place_for_ready(&self, is_cheap: bool) -> bool {
+        let mut in_wave = self.ready.iter().filter(|ready| self.is_in_wave(ready));
+        match is_cheap {
+            true => in_wave.next().is_some(),
+            false => self.queue.has_place_for_any(in_wave.map(|ready| ready.step)),
+        }
     }
 
     fn is_in_wave(&self, ready: &Ready) -> bool {
@@ -41,7 +46,7 @@ impl Runner<'_> {
 
         let mut wanted = BTreeMap::new();
         for ready in batch {
-            if !self.settle_without_key(ready)? {
+            if !self.settle_without_key(ready.step)? {
                 wanted.insert(ready.step, ready);
             }
         }
@@ -101,20 +106,22 @@ impl Runner<'_> {
     }
 
     /// Reports a step that is skipped or refused. Returns whether it was.
-    fn settle_without_key(&mut self, ready: Ready) -> Result<bool, Error> {
-        let (step, plan) = (ready.step, self.plan);
-        if self.report_held(ready) {
-            self.wave.excused.push((step, None));
+    fn settle_without_key(&mut self, step: usize) -> Result<bool, Error> {
+        let plan = self.plan;
+        let unmet = self.frontier.unmet(step);
+        self.wave.blocked.extend(unmet.and(Some(step)));
+        if self.report_held(step) {
+            self.wave.excused.push((step, Basis::default()));
             return Ok(true);
         }
         let check = plan.check(step);
         let other_shard = self.workspace.part.as_ref().and_then(|part| part.leaves_out(step));
-        let (reason, passed) = match (&check.action, ready.unmet) {
+        let (reason, passed) = match (&check.action, unmet) {
             (Action::Skip(reason), _) => (reason.clone(), true),
             _ if let Some(reason) = other_shard => (reason, true),
             _ if self.stays_unchanged(step) => {
-                self.wave.excused.push((step, None));
-                (rows::unchanged_reason(check), ready.unmet.is_none())
+                self.wave.excused.push((step, Basis::default()));
+                (rows::unchanged_reason(check), unmet.is_none())
             }
             (_, Some(unmet)) => {
                 (format!("needs {}, which did not pass", plan.check(unmet).name), false)

@@ -7,6 +7,7 @@ use checkride_model::summary::{self, Entry};
 
 use super::rows;
 use super::runner::Runner;
+use super::wave::Basis;
 use super::write_log::Mark;
 use crate::Error;
 use crate::cache::{Hit, Keyed, Lookup, Ran};
@@ -46,10 +47,6 @@ impl Runner<'_> {
             match replay.hit.restores() {
                 true => restored.push(replay),
                 false => misses.extend(self.settle_replay(replay, 0)),
-            }
-            // Only steps that are made ready again can share a batch with a maker in their scope.
-            if self.wave.has_rechecked {
-                misses.extend(self.settle_restored(std::mem::take(&mut restored))?);
             }
         }
         misses.extend(self.settle_restored(restored)?);
@@ -97,7 +94,7 @@ impl Runner<'_> {
             cache: Some(summary::Cache { key: Some(key.digest.to_string()), reason: None }),
             ..self.row(step, &ran.judgement, &ran.raw, self.workspace.graph.narrowing_args(step))
         };
-        self.wave.excused.push((step, Some(key.digest)));
+        self.wave.excused.push((step, Basis { key: Some(key.digest), probes: ran.probes }));
         self.report_verdict(step, entry, ran.raw, wrote_at);
         None
     }

@@ -41,7 +41,7 @@ pub(super) struct Runner<'a> {
     pub out: &'a mut OutDir,
     pub events: Events<'a>,
     pub log: WriteLog,
-    frontier: Frontier<'a>,
+    pub frontier: Frontier<'a>,
     pub ready: Vec<Ready>,
     pub queue: Queue<'a>,
     pub pool: Option<Pool>,
@@ -115,7 +115,7 @@ impl<'a> Runner<'a> {
         self.head_start = self.steering.as_ref().filter(|it| it.is_awaited()).map(|_| HEAD_START);
         while !self.must_stop() {
             let is_due = self.plan.steps.len() <= SMALL_PLAN || Instant::now() >= next_look;
-            let wants_keys = self.has_place_for_ready()
+            let wants_keys = self.has_place_for_ready(is_due || self.request.no_cache)
                 && (self.head_start.is_none() || self.queue.is_idle())
                 && !self.starts_before_keys();
             if wants_keys || !self.unverified.is_empty() && (is_due || self.queue.is_idle()) {
@@ -157,6 +157,7 @@ impl<'a> Runner<'a> {
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         let attempt = self.attempts.get_mut(&step).expect("a queued step has one");
         attempt.started_at = self.log.mark();
+        self.wave.round.started.insert(step, Vec::new());
         let has_outputs = check.inputs.writes_ignored || !graph.scope(step).outputs.is_empty();
         attempt.tree_before = has_outputs.then(|| world.snapshot.clone());
         match &check.action {
@@ -199,6 +200,7 @@ impl<'a> Runner<'a> {
                 cache.flush();
                 let started = Instant::now();
                 let run = checkride_packs::run_builtin(builtin, &world.snapshot);
+                self.wave.round.started.insert(step, run.probes.clone());
                 let raw = self.land_bytes(step, &run.stdout, &run.stderr)?;
                 let ran = Ran { judgement: run.judgement, raw, probes: run.probes };
                 self.conclude(step, ran, started.elapsed(), 0);
@@ -251,10 +253,12 @@ impl<'a> Runner<'a> {
         let wrote_at = self.log.tick();
         // It may have replaced a tool, and a step that does not wait for it is keyed with no look.
         self.workspace.world.outside.forget();
-        self.wave.note_run(step, self.attempts[&step].key.is_ok());
-        if let End::Exited(code) = finished.end
-            && command.skip_exit_code.is_some_and(|skip| code == i32::from(skip))
-        {
+        let skipped_with = command.skip_exit_code.filter(
+            |code| matches!(finished.end, End::Exited(exited) if exited == i32::from(*code)),
+        );
+        let is_watched = self.attempts[&step].key.is_ok() && skipped_with.is_none();
+        self.wave.round.note_command(step, is_watched);
+        if let Some(code) = skipped_with {
             let line = stderr.as_mut().map(landing::last_line).transpose()?.flatten();
             let reason = format!("{} (exit {code})", line.as_deref().unwrap_or("skipped itself"));
             self.queue.finish(step);
@@ -338,10 +342,8 @@ impl<'a> Runner<'a> {
     /// `passed` is whether the steps that need this one may run.
     pub fn report(&mut self, step: usize, report: CheckReport, passed: bool, wrote_at: u64) {
         (self.events)(Event::Finished(&report));
-        // A step that runs again has freed its successors already.
-        if self.reports[step].replace(report).is_none() {
-            self.ready.extend(self.frontier.finish(step, passed, wrote_at));
-        }
+        self.reports[step] = Some(report);
+        self.ready.extend(self.frontier.finish(step, passed, wrote_at));
     }
 
     pub fn land_bytes(&self, step: usize, stdout: &[u8], stderr: &[u8]) -> Result<RawFiles, Error> {

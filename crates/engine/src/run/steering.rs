@@ -58,18 +58,19 @@ impl Runner<'_> {
     }
 
     /// Reports the step's held result, unless this run has undone it. Returns whether it did.
-    pub(super) fn report_held(&mut self, ready: Ready) -> bool {
-        let held = self.steering.as_mut().and_then(|steering| steering.take_held(ready.step));
-        let scope = self.workspace.graph.scope(ready.step);
+    pub(super) fn report_held(&mut self, step: usize) -> bool {
+        let held = self.steering.as_mut().and_then(|steering| steering.take_held(step));
+        let scope = self.workspace.graph.scope(step);
         let Some(report) = held.filter(|_| {
-            ready.unmet.is_none() && self.log.altering(scope, Mark::default()).is_none()
+            self.frontier.unmet(step).is_none()
+                && self.log.altering(scope, Mark::default()).is_none()
         }) else {
-            self.workspace.graph.forget_outcome(ready.step);
+            self.workspace.graph.forget_outcome(step);
             return false;
         };
         let passed = report.entry.ok;
         self.has_bailed |= self.request.selection.bail && !passed;
-        self.report(ready.step, report, passed, 0);
+        self.report(step, report, passed, 0);
         true
     }
 

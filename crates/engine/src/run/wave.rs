@@ -1,4 +1,10 @@
-//! The end of a wave, where the steps that did not run are held against what the others did.
+//! The end of a wave. An uncached run could have started a step after an earlier one had changed its
+//! inputs, so a step that was settled out of that order is looked at again if they did change.
+//!
+//! Such a step may write in its turn, so this goes on in rounds. Each begins at a later step.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use checkride_graph::{Ready, Wave};
 use checkride_model::{Digest, Event, RawFiles};
@@ -6,76 +12,125 @@ use checkride_model::{Digest, Event, RawFiles};
 use super::runner::Runner;
 use super::write_log::Mark;
 use crate::Error;
+use crate::cache::{Probes, overturned_probe};
 use crate::workspace::Workspace;
 
 #[derive(Default)]
 pub(super) struct WaveState {
     pub current: Option<Wave>,
-    began: Mark,
-    /// The earliest step of the wave that really ran.
-    first_run: Option<usize>,
-    /// The steps that did not run on the strength of a snapshot, with a replayed one's key.
-    pub excused: Vec<(usize, Option<Digest>)>,
-    /// Whether a step ran whose scope was not looked at afterwards, as it has no result to store.
-    has_unwatched_run: bool,
-    pub has_rechecked: bool,
+    /// The steps whose row rests on the tree as it was before this round's commands.
+    pub excused: Vec<(usize, Basis)>,
+    /// The steps that were settled while a step that they need had not passed.
+    pub blocked: Vec<usize>,
+    /// The steps to look at again, once those that they wait for have been.
+    outdated: BTreeSet<usize>,
+    has_rechecked: bool,
+    pub round: Round,
 }
 
-impl WaveState {
-    pub fn note_run(&mut self, step: usize, is_watched: bool) {
+#[derive(Default)]
+pub(super) struct Round {
+    began: Mark,
+    /// The earliest step that can have written.
+    first_writer: Option<usize>,
+    /// Whether a command ran whose scope was not looked at afterwards, as it has no result to store.
+    has_unwatched_run: bool,
+    pub started: BTreeMap<usize, Probes>,
+}
+
+/// What a row rests on. With no key, that is its scope.
+#[derive(Default)]
+pub(super) struct Basis {
+    pub key: Option<Digest>,
+    pub probes: Probes,
+}
+
+impl Round {
+    pub fn note_command(&mut self, step: usize, is_watched: bool) {
         self.has_unwatched_run |= !is_watched;
-        self.first_run = Some(self.first_run.map_or(step, |first| first.min(step)));
+        self.first_writer = Some(self.first_writer.map_or(step, |first| first.min(step)));
     }
 }
 
 impl Runner<'_> {
     /// With nothing left to do in the wave, moves on. Returns whether there is more to do.
     pub(super) fn end_wave(&mut self) -> Result<bool, Error> {
-        if self.recheck_excused()? {
+        let round = take(&mut self.wave.round);
+        for step in self.overtaken(&round)? {
+            self.outdate(step, "a check in its wave wrote to its inputs");
+        }
+        let is_freed = |step: &mut usize| self.frontier.unmet(*step).is_none();
+        for step in Vec::from_iter(self.wave.blocked.extract_if(.., is_freed)) {
+            self.outdate(step, "what it needs has now passed");
+        }
+        if !self.wave.outdated.is_empty() {
+            self.excuse(round.started)?;
+            self.begin_round();
             return Ok(true);
         }
         let next = self.ready.iter().map(|ready| self.plan.steps[ready.step].wave).min();
         if self.wave.has_rechecked {
             self.ready.iter_mut().for_each(|ready| ready.not_before = self.log.now());
         }
-        self.wave = WaveState { current: next, began: self.log.mark(), ..WaveState::default() };
+        self.wave = WaveState { current: next, ..WaveState::default() };
+        self.wave.round.began = self.log.mark();
         Ok(next.is_some())
     }
 
-    /// An uncached run could have started an excused step after another of its wave had changed
-    /// its inputs. Such a step is made ready again, once.
-    fn recheck_excused(&mut self) -> Result<bool, Error> {
-        let outdated = self.outdated()?;
-        for &step in &outdated {
-            let name = &self.plan.check(step).name;
-            (self.events)(Event::Note(&format!(
-                "{name} is looked at again: a check in its wave wrote to its inputs"
-            )));
-            let raw = self.reports[step].iter().map(|report| &report.raw);
-            self.out.note(raw.flat_map(RawFiles::all).cloned());
-            self.ready.push(Ready { step, not_before: self.log.now(), unmet: None });
-            self.wave.has_rechecked = true;
-        }
-        Ok(!outdated.is_empty())
-    }
-
-    fn outdated(&mut self) -> Result<Vec<usize>, Error> {
-        let first_run = self.wave.first_run.filter(|_| !self.wave.has_rechecked);
-        let Some(first_run) = first_run else { return Ok(Vec::new()) };
-        let mut excused = std::mem::take(&mut self.wave.excused);
-        excused.retain(|(step, _)| *step > first_run);
+    /// The excused steps whose basis an earlier step of the `round` may have changed.
+    fn overtaken(&mut self, round: &Round) -> Result<Vec<usize>, Error> {
+        let Some(first_writer) = round.first_writer else { return Ok(Vec::new()) };
+        let excused = &mut self.wave.excused;
+        excused.retain(|(step, _)| *step > first_writer);
         let Workspace { graph, world, .. } = &mut *self.workspace;
-        if self.wave.has_unwatched_run || !self.log.since(self.wave.began).is_empty() {
+        if round.has_unwatched_run || !self.log.since(round.began).is_empty() {
             let now = self.log.now();
             self.log.look(excused.iter().map(|(step, _)| (&**graph.scope(*step), now)), world)?;
         }
         // The log holds no write to a tool or a config outside the repo. Only a key shows that.
-        let replayed = excused.iter().filter_map(|(step, key)| key.and(Some(*step)));
-        let mut keys = graph.keys(&Vec::from_iter(replayed), world).into_iter();
-        excused.retain(|(step, key)| match key {
-            Some(key) => keys.next().and_then(Result::ok).is_none_or(|now| now.digest != *key),
-            None => self.log.altering(graph.scope(*step), self.wave.began).is_some(),
+        let keyed = excused.iter().filter_map(|(step, basis)| basis.key.and(Some(*step)));
+        let mut keys = graph.keys(&Vec::from_iter(keyed), world).into_iter();
+        let overtaken = excused.extract_if(.., |(step, basis)| {
+            let has_moved = match basis.key {
+                Some(_) => keys.next().and_then(Result::ok).map(|key| key.digest) != basis.key,
+                None => self.log.altering(graph.scope(*step), round.began).is_some(),
+            };
+            has_moved || overturned_probe(&basis.probes, &world.snapshot).is_some()
         });
-        Ok(excused.into_iter().map(|(step, _)| step).collect())
+        Ok(overtaken.map(|(step, _)| step).collect())
+    }
+
+    fn outdate(&mut self, step: usize, reason: &str) {
+        if self.wave.outdated.insert(step) {
+            let name = &self.plan.check(step).name;
+            (self.events)(Event::Note(&format!("{name} is looked at again: {reason}")));
+        }
+    }
+
+    /// Steps that have run are out of order too, once an earlier one runs after them.
+    fn excuse(&mut self, started: BTreeMap<usize, Probes>) -> Result<(), Error> {
+        let Workspace { graph, world, .. } = &mut *self.workspace;
+        let (steps, now) = (Vec::from_iter(started.keys().copied()), self.log.now());
+        self.log.look(steps.iter().map(|step| (&**graph.scope(*step), now)), world)?;
+        for ((step, probes), key) in started.into_iter().zip(graph.keys(&steps, world)) {
+            self.wave.excused.push((step, Basis { key: key.ok().map(|it| it.digest), probes }));
+        }
+        Ok(())
+    }
+
+    /// Makes ready the outdated steps that wait for no other.
+    fn begin_round(&mut self) {
+        let WaveState { excused, blocked, outdated, has_rechecked, round, .. } = &mut self.wave;
+        excused.retain(|(step, _)| !outdated.contains(step));
+        blocked.retain(|step| !outdated.contains(step));
+        *has_rechecked = true;
+        // A replay writes too, where it restores outputs.
+        (round.began, round.first_writer) = (self.log.mark(), outdated.first().copied());
+        let waiting = self.plan.followers(outdated.iter().copied());
+        for step in outdated.extract_if(.., |step| !waiting.contains(step)) {
+            let raw = self.reports[step].iter().map(|report| &report.raw);
+            self.out.note(raw.flat_map(RawFiles::all).cloned());
+            self.ready.push(Ready { step, not_before: self.log.now() });
+        }
     }
 }
