@@ -94,18 +94,55 @@ fn a_check_runs_if_what_it_needs_replayed_a_failure_and_then_passed() {
     }
 }
 
+/// `b-copier` replays, and is looked at again once `~/next` has changed.
+fn with_a_second_look(copier: &str, others: Value) -> Gate {
+    let copier = plus(cached("copier", copier), json!({ "inputs": ["file", "copy"] }));
+    let checks = json!({
+        "a-writer": in_wave(logging("writer", &copy("~/next", "file"))),
+        "b-copier": in_wave(copier),
+    });
+    let gate = Gate::with(plus(checks, others));
+    gate.after("echo fine | tee file copy own >~/next").green();
+    gate
+}
+
 #[test]
 fn a_check_that_ran_after_a_replay_runs_again_if_that_one_then_runs_and_writes() {
-    let gate = Gate::with(json!({
-        "a-writer": in_wave(logging("writer", &copy("~/next", "file"))),
-        "b-copier": in_wave(cached("copier", &copy("file", "copy"))),
-        "c-reader": in_wave(logging("reader", "grep -q fine copy")),
-        "d-apart": in_wave(plus(logging("apart", "echo >>own"), json!({ "inputs": ["own"] }))),
-    }));
-    gate.tune("/checks/b-copier", json!({ "inputs": ["file", "copy"] }));
-    gate.tune("/checks/c-reader", json!({ "needs": ["b-copier"] }));
-    gate.after("echo fine | tee file copy own >~/next").green();
+    let reader = plus(logging("reader", "grep -q fine copy"), json!({ "needs": ["b-copier"] }));
+    let apart = plus(logging("apart", "echo >>own"), json!({ "inputs": ["own"] }));
+    let others = json!({ "c-reader": in_wave(reader), "d-apart": in_wave(apart) });
+    let gate = with_a_second_look(&copy("file", "copy"), others);
     gate.after("echo BAD >~/next").red("c-reader").ran("writer reader apart copier reader");
+}
+
+#[test]
+fn a_command_that_failed_gets_no_second_run() {
+    let fixer = logging("fixer", "grep -q fine own || { echo fine >own; exit 1; }");
+    let gate = with_a_second_look(&copy("file", "copy"), json!({ "c-fixer": in_wave(fixer) }));
+    gate.after("echo other | tee own >~/next").red("c-fixer").ran("writer fixer copier");
+}
+
+#[test]
+fn what_needs_a_check_is_skipped_if_that_fails_on_its_second_look() {
+    let second = json!({ "needs": ["b-copier"], "inputs": ["own"] });
+    let others = json!({
+        "second": in_wave(plus(cached("second", "true"), second)),
+        "third": plus(logging("third", "true"), json!({ "needs": ["second"] })),
+    });
+    let gate = with_a_second_look("grep -q fine file", others);
+    gate.after("echo BAD >~/next").red("b-copier").selected("a-writer b-copier");
+}
+
+#[test]
+fn a_run_that_is_cut_short_has_no_row_for_a_check_that_awaits_its_second_look() {
+    let after = in_wave(plus(cached("after", "true"), json!({ "needs": ["b-copier"] })));
+    let interrupt = "grep -q fine file || { kill -INT $PPID; exec sleep 30; }";
+    let gate = with_a_second_look(interrupt, json!({ "after": after }));
+    gate.sh("echo other >~/next");
+    assert!(!gate.checkride("").output().unwrap().status.success());
+    let summary = gate.json(".check/summary.json");
+    let judged = summary["checks"].as_array().unwrap().iter().filter(|it| it["skipped"] != true);
+    assert_eq!(Vec::from_iter(judged.map(|it| &it["name"])), ["a-writer", "b-copier"]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use checkride_graph::{Ready, Wave};
-use checkride_model::{Digest, Event, RawFiles};
+use checkride_model::{Digest, Event};
 
 use super::runner::Runner;
 use super::write_log::Mark;
@@ -21,7 +21,7 @@ pub(super) struct WaveState {
     /// The steps whose row rests on the tree as it was before this round's commands.
     pub excused: Vec<(usize, Basis)>,
     /// The steps that were settled while a step that they need had not passed.
-    pub blocked: Vec<usize>,
+    pub blocked: BTreeSet<usize>,
     /// The steps to look at again, once those that they wait for have been.
     outdated: BTreeSet<usize>,
     has_rechecked: bool,
@@ -59,9 +59,8 @@ impl Runner<'_> {
         for step in self.overtaken(&round)? {
             self.outdate(step, "a check in its wave wrote to its inputs");
         }
-        let is_freed = |step: &mut usize| self.frontier.unmet(*step).is_none();
-        for step in Vec::from_iter(self.wave.blocked.extract_if(.., is_freed)) {
-            self.outdate(step, "what it needs has now passed");
+        if self.wave.has_rechecked {
+            self.follow_needs();
         }
         if !self.wave.outdated.is_empty() {
             self.excuse(round.started)?;
@@ -100,15 +99,30 @@ impl Runner<'_> {
         Ok(overtaken.map(|(step, _)| step).collect())
     }
 
-    fn outdate(&mut self, step: usize, reason: &str) {
-        if self.wave.outdated.insert(step) {
-            let name = &self.plan.check(step).name;
-            (self.events)(Event::Note(&format!("{name} is looked at again: {reason}")));
+    /// Outdates the steps whose needs have come out otherwise on a second look.
+    fn follow_needs(&mut self) {
+        let WaveState { blocked, excused, .. } = &self.wave;
+        let is_met = |step: &usize| self.frontier.unmet(*step).is_none();
+        let freed = blocked.iter().copied().filter(is_met);
+        let unblocked = excused.iter().map(|(step, _)| *step).filter(|it| !blocked.contains(it));
+        for step in Vec::from_iter(freed.chain(unblocked.filter(|step| !is_met(step)))) {
+            self.outdate(step, "a check that it needs has another result");
         }
     }
 
-    /// Steps that have run are out of order too, once an earlier one runs after them.
-    fn excuse(&mut self, started: BTreeMap<usize, Probes>) -> Result<(), Error> {
+    /// Withdraws the step's row, which a run that is cut short must not report.
+    fn outdate(&mut self, step: usize, reason: &str) {
+        let Some(report) = self.reports[step].take() else { return };
+        let name = &report.entry.name;
+        (self.events)(Event::Note(&format!("{name} is looked at again: {reason}")));
+        self.out.note(report.raw.all().cloned());
+        self.wave.outdated.insert(step);
+    }
+
+    /// Steps that have run are out of order too, once an earlier one runs after them. A failure
+    /// stands, or a fixer would pass on what it had itself repaired.
+    fn excuse(&mut self, mut started: BTreeMap<usize, Probes>) -> Result<(), Error> {
+        started.retain(|step, _| self.reports[*step].as_ref().is_some_and(|it| it.entry.ok));
         let Workspace { graph, world, .. } = &mut *self.workspace;
         let (steps, now) = (Vec::from_iter(started.keys().copied()), self.log.now());
         self.log.look(steps.iter().map(|step| (&**graph.scope(*step), now)), world)?;
@@ -128,8 +142,6 @@ impl Runner<'_> {
         (round.began, round.first_writer) = (self.log.mark(), outdated.first().copied());
         let waiting = self.plan.followers(outdated.iter().copied());
         for step in outdated.extract_if(.., |step| !waiting.contains(step)) {
-            let raw = self.reports[step].iter().map(|report| &report.raw);
-            self.out.note(raw.flat_map(RawFiles::all).cloned());
             self.ready.push(Ready { step, not_before: self.log.now() });
         }
     }
