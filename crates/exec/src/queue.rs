@@ -80,10 +80,14 @@ impl<'a> Queue<'a> {
         self.has_room() || (self.running.len() < self.limit && overtakes())
     }
 
-    /// Whether `id` can start ahead of the `others` and hold up none that is more urgent. One job
-    /// at a time goes strictly in order.
+    /// One job at a time goes strictly in order.
+    pub fn is_serial(&self) -> bool {
+        self.limit == 1
+    }
+
+    /// Whether `id` can start ahead of the `others` and hold up none that is more urgent.
     pub fn may_lead(&self, id: usize, mut others: impl Iterator<Item = usize>) -> bool {
-        self.limit > 1 && others.all(|other| self.urgency[other] <= self.urgency[id])
+        !self.is_serial() && others.all(|other| self.urgency[other] <= self.urgency[id])
     }
 
     pub fn is_running(&self) -> bool {

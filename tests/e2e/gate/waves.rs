@@ -147,15 +147,26 @@ fn a_run_that_is_cut_short_has_no_row_for_a_check_that_awaits_its_second_look() 
 
 #[test]
 fn one_at_a_time_a_check_that_waited_keeps_its_turn() {
-    for (others, flags) in [(1, ""), (1, "--no-cache"), (70, "--no-cache")] {
+    for (others, flags) in [(1, ""), (1, "--no-cache"), (70, ""), (70, "--no-cache")] {
         let mut checks = json!({
             "a": in_wave(logging("a", "true")),
             "b": in_wave(plus(logging("b", "true"), json!({ "needs": ["a"] }))),
         });
-        (0..others).for_each(|at| checks[format!("c{at}")] = in_wave(logging("c", "true")));
+        (0..others).for_each(|at| checks[format!("c{at}")] = in_wave(cached("c", "true")));
         let run = Gate::with(checks).check(&format!("--concurrency 1 {flags}")).green();
         assert_eq!(run.log[..3], ["a", "b", "c"]);
     }
+}
+
+#[test]
+fn one_at_a_time_many_checks_that_waited_for_a_replay_keep_their_turns() {
+    let mut checks = json!({ "a": in_wave(cached("a", "true")) });
+    let waiting = in_wave(plus(logging("b", "true"), json!({ "needs": ["a"] })));
+    (0..70).for_each(|at| checks[format!("b{at}")] = waiting.clone());
+    checks["c"] = in_wave(logging("c", "true"));
+    let gate = Gate::with(checks);
+    gate.check("").green();
+    gate.check("--concurrency 1").green().logged(&format!("{}c", "b ".repeat(70)));
 }
 
 #[test]

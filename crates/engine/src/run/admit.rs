@@ -16,11 +16,11 @@ use crate::forecast::with_selection;
 use crate::workspace::Workspace;
 
 impl Runner<'_> {
-    /// Whether a ready step could start before the queue moves on. Where a batch `is_cheap`, each
-    /// takes its turn in the plan, which is the order that a wave's end goes by.
-    pub(super) fn has_place_for_ready(&self, is_cheap: bool) -> bool {
+    /// Whether a ready step could start before the queue moves on. Each takes its turn in the
+    /// plan, the order that a wave's end goes by, if a look `is_due` or checks run one at a time.
+    pub(super) fn has_place_for_ready(&self, is_due: bool) -> bool {
         let mut in_wave = self.ready.iter().filter(|ready| self.is_in_wave(ready));
-        match is_cheap {
+        match is_due || self.queue.is_serial() {
             true => in_wave.next().is_some(),
             false => self.queue.has_place_for_any(in_wave.map(|ready| ready.step)),
         }

@@ -35,6 +35,6 @@ impl Runner<'_> {
     fn may_wait(&self, steps: &[Ready]) -> bool {
         // Keying such a step can give a file a fresh mtime, which the command would see as a write.
         let may_touch = |ready: &Ready| self.plan.check(ready.step).inputs.own_cache.is_some();
-        steps.len() > SMALL_PLAN && !steps.iter().any(may_touch)
+        !self.queue.is_serial() && steps.len() > SMALL_PLAN && !steps.iter().any(may_touch)
     }
 }

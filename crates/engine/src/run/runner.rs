@@ -115,7 +115,7 @@ impl<'a> Runner<'a> {
         self.head_start = self.steering.as_ref().filter(|it| it.is_awaited()).map(|_| HEAD_START);
         while !self.must_stop() {
             let is_due = self.plan.steps.len() <= SMALL_PLAN || Instant::now() >= next_look;
-            let wants_keys = self.has_place_for_ready(is_due || self.request.no_cache)
+            let wants_keys = self.has_place_for_ready(is_due)
                 && (self.head_start.is_none() || self.queue.is_idle())
                 && !self.starts_before_keys();
             if wants_keys || !self.unverified.is_empty() && (is_due || self.queue.is_idle()) {
