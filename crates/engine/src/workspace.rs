@@ -45,7 +45,7 @@ impl Workspace {
         let checkout = Arc::new(open(root, &request.env));
 
         let load = || {
-            // Nothing waits for git here: the plan seldom needs it, and the scan starts after it.
+            // The plan seldom needs git, so it is left to whichever worker is free first.
             let checkout = checkout.clone();
             rayon::spawn(move || checkout.open());
             checkride_config::load(root, request.config.as_deref(), &read_whole)

@@ -121,11 +121,8 @@ impl Plan {
     pub fn longest_paths(&self, takes: impl Fn(&Check) -> u64) -> Vec<u64> {
         let mut paths = vec![0; self.steps.len()];
         for step in (0..self.steps.len()).rev() {
-            let after = self.dag.neighbors(NodeIndex::new(step));
-            let after = after.filter(|next| matches!(self.dag[*next], Node::Step));
-            let in_wave =
-                after.filter(|next| self.steps[next.index()].wave == self.steps[step].wave);
-            let rest = in_wave.map(|next| paths[next.index()]).max();
+            let in_wave = |next: &usize| self.steps[*next].wave == self.steps[step].wave;
+            let rest = self.next_steps(step).filter(in_wave).map(|next| paths[next]).max();
             paths[step] = takes(self.check(step)) + rest.unwrap_or(0);
         }
         paths
@@ -135,11 +132,14 @@ impl Plan {
     pub fn followers(&self, steps: impl Iterator<Item = usize>) -> FxHashSet<usize> {
         let (mut found, mut unvisited) = (FxHashSet::default(), Vec::from_iter(steps));
         while let Some(step) = unvisited.pop() {
-            let after = self.dag.neighbors(NodeIndex::new(step));
-            let after = after.filter(|next| matches!(self.dag[*next], Node::Step));
-            unvisited.extend(after.map(NodeIndex::index).filter(|next| found.insert(*next)));
+            unvisited.extend(self.next_steps(step).filter(|next| found.insert(*next)));
         }
         found
+    }
+
+    fn next_steps(&self, step: usize) -> impl Iterator<Item = usize> {
+        let after = self.dag.neighbors(NodeIndex::new(step));
+        after.filter(|next| matches!(self.dag[*next], Node::Step)).map(NodeIndex::index)
     }
 
     /// The steps that `step` needs.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::support::{Gate, HOLD, cached, logging, plus};
+use super::support::{Gate, HOLD, cached, in_wave, logging, plus};
 
 #[test]
 fn setting_changing_or_emptying_any_variable_reruns() {
@@ -103,12 +103,12 @@ fn a_tool_that_an_earlier_wave_replaces_counts_for_later_ones() {
 #[test]
 fn a_tool_that_a_command_replaces_counts_for_a_check_keyed_later_in_its_wave() {
     for tools in [json!({ "tools": ["helper"] }), json!({})] {
-        let in_wave = |check| plus(plus(check, json!({ "order": 0 })), tools.clone());
+        let tuned = |check| plus(in_wave(check), tools.clone());
         let install = "if [ -e ~/next ]; then mv ~/next ~/bin/helper; fi";
         let mut gate = Gate::with(json!({
-            "install": in_wave(logging("install", install)),
-            "lead": in_wave(cached("lead", "true")),
-            "probe": plus(in_wave(cached("probe", "helper")), json!({ "needs": ["lead"] })),
+            "install": tuned(logging("install", install)),
+            "lead": tuned(cached("lead", "true")),
+            "probe": plus(tuned(cached("probe", "helper")), json!({ "needs": ["lead"] })),
         }));
         let bin = gate.add_to_path("bin");
         gate.write_script(bin.join("helper"), "exit 0");

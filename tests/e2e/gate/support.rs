@@ -355,6 +355,10 @@ pub fn cached(name: &str, script: &str) -> Value {
     plus(logging(name, script), json!({ "cache": true }))
 }
 
+pub fn in_wave(check: Value) -> Value {
+    plus(check, json!({ "order": 0 }))
+}
+
 pub fn plus(mut object: Value, keys: Value) -> Value {
     for (key, value) in keys.as_object().unwrap() {
         object[key] = value.clone();

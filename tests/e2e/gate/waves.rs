@@ -3,11 +3,7 @@
 use serde_json::{Value, json};
 
 use super::sequence;
-use super::support::{Gate, NOTHING_BAD, cached, logging, plus};
-
-fn in_wave(check: Value) -> Value {
-    plus(check, json!({ "order": 0 }))
-}
+use super::support::{Gate, NOTHING_BAD, cached, in_wave, logging, plus};
 
 /// It writes only what differs, so that it is stored once it has nothing to do.
 fn copy(from: &str, to: &str) -> String {
