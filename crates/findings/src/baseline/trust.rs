@@ -22,6 +22,7 @@ const KEYED: &[(&str, &[i32])] = &[
     ("oxlint", &[1]),
     ("ruff", &[1]),
     ("rumdl", &[1]),
+    ("schema", &[1]),
     ("shellcheck", &[1]),
     ("staticcheck", &[1]),
     ("tflint", &[2]),
