@@ -4,7 +4,6 @@ use checkride_config::Config;
 use checkride_graph::{Graph, Narrowing, Reached};
 use checkride_model::Event;
 use checkride_model::summary::Base;
-use checkride_packs::has_unfollowed_imports;
 use checkride_tree::Snapshot;
 use checkride_tree::git::{Changes, Checkout};
 
@@ -103,9 +102,7 @@ pub(crate) fn select(
     }
     for (step, reached) in reached.iter().enumerate() {
         if reached.as_ref().is_some_and(|reached| reached.may_narrow) {
-            let narrowing = narrowing(graph, step, &base, &fork)
-                .filter(|_| !has_unfollowed_imports(graph.plan.check(step), &snapshot));
-            graph.narrow(step, narrowing.or_else(|| modules(graph, step, &snapshot, &changes)));
+            graph.narrow(step, narrowing(graph, step, &base, &fork));
         }
     }
     workspace.reached = Some(reached);
@@ -144,28 +141,6 @@ pub(crate) fn changes_since(snapshot: &Snapshot, base: &Base) -> Result<(String,
     })?;
     let changes = snapshot.changes_since(&fork).map_err(|error| error.to_string())?;
     Ok((fork, changes))
-}
-
-/// The modules of a Go workspace that the changes reach, unless that is all of them.
-fn modules(
-    graph: &Graph,
-    step: usize,
-    snapshot: &Snapshot,
-    changes: &Changes,
-) -> Option<Narrowing> {
-    let check = graph.plan.check(step);
-    let command = check.command()?;
-    let words = &command.argv[command.argv.len() - command.units.len()..];
-    if words.is_empty() {
-        return None;
-    }
-    let paths = changes.inside.iter().map(|change| &change.path);
-    let sources: Vec<_> =
-        paths.filter(|path| path.is_in(&check.root) && path.name().ends_with(b".go")).collect();
-    let reached =
-        checkride_packs::reached_modules(snapshot, &check.root, &command.units, &sources)?;
-    let args: Vec<_> = words.iter().zip(reached).filter(|it| it.1).map(|it| it.0.clone()).collect();
-    (1..words.len()).contains(&args.len()).then_some(Narrowing { args, base: String::new() })
 }
 
 fn narrowing(graph: &Graph, step: usize, base: &Base, fork: &str) -> Option<Narrowing> {

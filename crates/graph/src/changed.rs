@@ -74,10 +74,8 @@ impl Graph {
         let in_scope = scope.parts().find_map(|part| Some(changes.reaching(part, 0).next()?.0));
         let beyond_scope = first_beyond_scope(check, changes.all());
         let first = in_scope.or(beyond_scope)?;
-        let can_follow_all = |part| changes.reaching(part, 0).all(|(_, it)| can_follow(check, it));
-        let may_narrow = beyond_scope.is_none() && scope.parts().all(can_follow_all);
         let reason = self.plan.describe(step, &changes.all()[first].path, "changed");
-        Some(Reached { reason, may_narrow })
+        Some(Reached { reason, may_narrow: beyond_scope.is_none() })
     }
 
     /// A pattern that matches nothing is likely a typo, and the real input may have changed.
@@ -143,21 +141,4 @@ fn first_beyond_scope(check: &Check, changes: &[Change]) -> Option<usize> {
     // Most see none, and a large diff times a large plan is seconds.
     let sees_any = reads_git || sees_all_paths || sees_ignore_rules || !lists.is_empty();
     sees_any.then(|| changes.iter().position(sees))?
-}
-
-/// A tool that narrows itself follows imports. It misses a fixture, a module that is gone, and a
-/// path that git prints in quotes. Where we pick the units ourselves, files may come and go.
-fn can_follow(check: &Check, change: &Change) -> bool {
-    let Action::Spawn(command) = &check.action else { return false };
-    let is_quoted =
-        || change.path.as_bytes().iter().any(|it| matches!(it, ..b' ' | b'"' | b'\\' | 0x7f..));
-    command.narrows.is_none_or(|endings| {
-        (change.kind == ChangeKind::Edited && !is_quoted() || !command.units.is_empty())
-            && change.path.is_in(&check.root)
-            && endings.iter().any(|ending| change.path.name().ends_with(ending.as_bytes()))
-            && !endings
-                .iter()
-                .filter_map(|it| it.strip_prefix('!'))
-                .any(|text| bstr::ByteSlice::contains_str(change.path.name(), text))
-    })
 }

@@ -93,13 +93,6 @@ pub struct Command {
     pub one_by_one: bool,
     /// Appended under `--changed`, once `{base}` is filled.
     pub changed_args: Vec<String>,
-    /// For an adapter's own `changed_args`: the name endings of the modules that the tool can follow.
-    /// `!text` rules out a name that holds `text`. Any other change in the scope means a whole run.
-    /// `None` if the user wrote them.
-    pub narrows: Option<&'static [&'static str]>,
-    /// The modules of a Go workspace that the last words of `argv` name, one each. Under
-    /// `--changed`, the words of those that a change reaches take their place.
-    pub units: Vec<RelPath>,
     pub precondition: Option<Precondition>,
     /// Set over the caller's environment.
     pub env: Vec<(OsString, OsString)>,
@@ -119,14 +112,6 @@ pub struct Command {
     pub pin_source: Option<PinSource>,
     pub tool_version: Option<String>,
     pub toolchain_version: Option<String>,
-}
-
-impl Command {
-    /// `argv`, and then `more`. For a command with units, `more` are those that run.
-    pub fn argv_with(&self, more: &[OsString]) -> Vec<OsString> {
-        let replaced = if more.is_empty() { 0 } else { self.units.len() };
-        [&self.argv[..self.argv.len() - replaced], more].concat()
-    }
 }
 
 /// A process that runs first, to learn what no file can tell.

@@ -213,7 +213,7 @@ impl ToolCopy {
     }
 }
 
-/// The part of a Go workspace that `--changed` ran.
+/// The part of a Go workspace that `--changed` ran. Only a stored summary of 0.1.0 has it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Narrowed {
     /// The package patterns that ran, one for each module.

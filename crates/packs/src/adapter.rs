@@ -25,9 +25,6 @@ pub(crate) struct Adapter {
     pub order: Option<Order>,
     /// Seconds; 0 is no cap.
     pub timeout: Option<f64>,
-    pub changed_args: &'static [&'static str],
-    /// The name endings of the modules that `changed_args` can follow.
-    pub narrows: &'static [&'static str],
     pub verdict: Verdict,
     /// The exit codes that mean findings which the same inputs give again. Empty for tests and builds.
     pub findings_exit: &'static [i32],
@@ -78,8 +75,6 @@ impl Adapter {
         reports: &[],
         order: None,
         timeout: None,
-        changed_args: &[],
-        narrows: &[],
         verdict: Verdict::ExitCode,
         findings_exit: &[],
         mishaps: &[],

@@ -12,7 +12,6 @@ mod context;
 mod dependencies;
 mod facts;
 mod globs;
-mod go_work;
 mod json;
 mod judge;
 mod memo;
@@ -41,9 +40,7 @@ pub use consumer::{Consumer, checkout_of, is_inside, parse_pins};
 pub use context::Context;
 pub use dependencies::is_manifest;
 pub use facts::{Facts, Install, cargo_members, cargo_workspace, facts};
-pub use go_work::reached_modules;
 pub use judge::judge;
-pub use node::has_unfollowed_imports;
 pub use parsed::Parsed;
 pub use registry::{blessed_adapter, is_marked, is_tool_config, tool_of};
 pub use resolve::{

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Case, File, fresh, replayed, write_all};
+use super::{Case, File, fresh, write_all};
 use crate::gate::support::Gate;
 
 const MODULE: File = ("go.mod", "module example.com/app\n\ngo 1.24\n");
@@ -179,34 +179,25 @@ fn a_cached_command_gets_no_replayed_go_test_and_keeps_the_users_flags() {
 }
 
 #[test]
-fn changed_runs_the_modules_of_a_workspace_that_a_source_reaches() {
+fn under_changed_a_test_finds_a_module_that_it_reads_without_importing() {
     let gate = Gate::new();
-    gate.write("go.work", "go 1.24\n\nuse (\n\t./core\n\t./lone\n\t./app\n)\n");
-    for name in ["core", "lone", "app"] {
+    gate.write("go.work", "go 1.24\n\nuse (\n\t./core\n\t./app\n)\n");
+    for name in ["core", "app"] {
         gate.write(Path::new(name).join("go.mod"), format!("module example.com/{name}\ngo 1.24\n"));
     }
-    write_all(
-        &gate,
-        &[
-            ("core/core.go", "package core\n\nconst N = 1\n"),
-            ("lone/lone.go", "package lone\n"),
-            ("app/app.go", "package app\n\nimport \"example.com/core\"\n\nvar N int = core.N\n"),
-        ],
-    );
+    let test = r#"package app
+
+import ("os"; "strings"; "testing")
+
+func TestSource(t *testing.T) {
+	if text, _ := os.ReadFile("../core/core.go"); !strings.Contains(string(text), "N = 1") {
+		t.Fail()
+	}
+}
+"#;
+    write_all(&gate, &[("core/core.go", "package core\n\nconst N = 1\n"), ("app/a_test.go", test)]);
     gate.publish();
-    let narrowed = |units: &[&str]| json!({ "narrowed": { "units": units, "total": 3 } });
-    let changed = || gate.check("--changed --only types,test");
-
-    gate.write("lone/new.go", "package lone\n");
-    let run = changed().green().shows("test", narrowed(&["./lone/..."]));
-    run.shows("test", json!({ "argv": ["go", "test", "-count=1", "-json", "./lone/..."] }));
-    changed().shows("types", narrowed(&["./lone/..."])).shows("types", json!({ "cached": true }));
-    fresh(&gate, "types").green().shows("types", json!({ "narrowed": null }));
-    replayed(&gate, "types");
-
-    gate.remove("lone/new.go");
-    gate.edit("core/core.go", "1", "\"one\"");
-    changed().red("types test").shows("types", narrowed(&["./core/...", "./app/..."]));
-    gate.write("core/fixture.txt", "");
-    changed().red("types test").shows("types", json!({ "narrowed": null }));
+    gate.check("--only test").green();
+    gate.edit("core/core.go", "1", "2");
+    gate.check("--changed --only test").red("test");
 }

@@ -1,4 +1,4 @@
-//! The ts pack's test runners, and how they narrow under `--changed`.
+//! The ts pack's test runners.
 
 use serde_json::json;
 
@@ -96,26 +96,29 @@ fn two_coverage_runs_in_one_directory_take_turns() {
 }
 
 #[test]
-fn vitest_narrows_to_a_changed_module_and_not_to_a_fixture() {
-    let gate = project(VITEST);
-    let reader = "import { readFileSync } from 'node:fs';\nimport { expect, test } from 'vitest';\n\
-                  test('data', () => expect(readFileSync('data.txt', 'utf8')).toBe('good'));\n";
-    write_all(&gate, &[SOURCE, TEST, ("data.test.js", reader), ("data.txt", "good")]);
-    gate.publish();
-    gate.edit(SOURCE.0, "1", "2 - 1");
-    assert!(was_narrowed(&changed(&gate).green()));
-    assert_eq!(gate.json(".check/test.json")["numTotalTests"], 1);
-    gate.write("data.txt", "bad");
-    assert!(!was_narrowed(&changed(&gate).red("test")));
+fn under_changed_vitest_finds_a_module_that_no_import_names() {
+    for load in [
+        "await import(`${import.meta.dirname}/${'own'}.js`);",
+        "(await import('node:child_process')).execFileSync('node', ['src/own.js']);",
+    ] {
+        let gate = project(&["vitest"]);
+        write_all(&gate, &[SOURCE, ("src/own.js", "")]);
+        gate.write(TEST.0, format!("{}{load}\n", TEST.1));
+        changed_after_breaking(&gate, "src/own.js").red("test");
+    }
 }
 
 #[test]
-fn vitest_runs_whole_where_its_config_names_a_module_without_an_ending() {
-    let gate = project(VITEST);
-    let config = "export default { test: { snapshotSerializers: ['src/own'] } };\n";
-    let own = "export default { test: () => false, serialize: () => '' };\n";
-    write_all(&gate, &[SOURCE, TEST, ("vitest.config.js", config), ("src/own.js", own)]);
-    changed_after_breaking(&gate, "src/own.js").red("test");
+fn a_users_own_changed_args_narrow_vitest() {
+    let gate = project(&["vitest"]);
+    let other = "import { test } from 'vitest';\ntest('other', () => {});\n";
+    write_all(&gate, &[SOURCE, TEST, ("other.test.js", other)]);
+    let test = json!({ "use": "vitest", "changedArgs": ["--changed", "{base}"] });
+    gate.configure(json!({ "checks": { "test": test } }));
+    gate.publish();
+    gate.edit(SOURCE.0, "1", "2 - 1");
+    changed(&gate).green();
+    assert_eq!(gate.json(".check/test.json")["numTotalTests"], 1);
 }
 
 #[test]
@@ -137,115 +140,16 @@ fn jest() {
 }
 
 #[test]
-fn jest_narrows_to_a_changed_module_and_not_to_its_config_or_setup() {
-    let gate = with_jest();
-    write_all(&gate, &JEST_FILES[1..]);
-    write_all(&gate, &[("jest.config.js", "module.exports = {};\n"), ("start.js", "")]);
-    gate.publish();
-    gate.edit("one.js", "1", "2");
-    assert!(was_narrowed(&changed(&gate).red("test")));
-
-    gate.git(&["checkout", "one.js"]);
-    gate.edit("jest.config.js", "{}", "{ injectGlobals: false }");
-    assert!(!was_narrowed(&changed(&gate).red("test")));
-
-    gate.edit("jest.config.js", "injectGlobals: false", "setupFiles: ['./start.js']");
-    gate.publish();
-    gate.write("start.js", "throw new Error('broken');\n");
-    assert!(!was_narrowed(&changed(&gate).red("test")));
-}
-
-#[test]
-fn jest_runs_whole_where_the_config_above_its_target_names_a_setup_file() {
-    let gate = with_jest();
-    amend(&gate, json!({ "jest": { "setupFiles": ["./a/start.js"] } }));
-    write_all(&gate, &[("a/start.js", ""), ("a/one.test.js", "test('one', () => {});\n")]);
-    let target = json!({ "lang": "ts", "root": "a", "checks": { "test": "jest" } });
-    gate.configure(json!({ "targets": { "a": target } }));
-    changed_after_breaking(&gate, "a/start.js").red("a:test");
-}
-
-#[test]
-fn jest_runs_whole_where_an_installed_package_gives_it_settings() {
-    let gate = with_jest();
-    let preset = "module.exports = { setupFiles: ['<rootDir>/start.js'] };\n";
-    write_all(&gate, &JEST_FILES[1..]);
-    gate.write("node_modules/house-style/jest-preset.js", preset);
-    for settings in ["{ preset: 'house-style' }", "require('house-style/jest-preset')"] {
-        gate.write("jest.config.js", format!("module.exports = {settings};\n"));
-        gate.write("start.js", "");
-        changed_after_breaking(&gate, "start.js").red("test");
-    }
-}
-
-#[test]
-fn jest_runs_whole_where_its_config_works_out_a_path() {
-    let gate = with_jest();
-    write_all(&gate, &JEST_FILES[1..]);
-    for path in ["require('path').join(__dirname, 'own')", "process.cwd() + '/own'"] {
-        gate.write(
-            "jest.config.js",
-            format!("module.exports = {{ snapshotSerializers: [{path}] }};\n"),
-        );
-        gate.write("own.js", "exports.test = () => false;\n");
-        assert!(!was_narrowed(&changed_after_breaking(&gate, "own.js").red("test")));
-    }
-}
-
-#[test]
-fn vitest_runs_whole_where_its_config_names_a_script_without_a_leading_dot() {
-    let gate = project(VITEST);
-    let config = ("vitest.config.js", "export default { test: { runner: 'src/own.js' } };\n");
-    let runner = ("src/own.js", "export { TestRunner as default } from 'vitest';\n");
-    write_all(&gate, &[SOURCE, TEST, config, runner]);
-    assert!(!was_narrowed(&changed_after_breaking(&gate, "src/own.js").red("test")));
-}
-
-#[test]
-fn jest_runs_whole_where_a_module_reaches_a_test_unseen_by_its_graph() {
-    let test = |body: &str| format!("{body}\ntest('one', () => {{}});\n");
-    let on_node = "const paths = [require.resolve('jest')];\n\
-                   module.exports = require(require.resolve('jest-environment-node', { paths }));\n";
-    let plugin = "module.exports = () => ({});\n";
-    for (body, module, other) in [
-        ("require('./café.js');", ("café.js", ""), None),
-        (
-            "jest.mock('fs'); require('fs');",
-            ("own.js", ""),
-            Some(("__mocks__/fs.js", "require('../own.js');")),
-        ),
-        ("/** @jest-environment ./own.js */", ("own.js", on_node), None),
-        ("", ("own.js", plugin), Some((".babelrc", r#"{"plugins": ["./own.js"]}"#))),
+fn under_changed_jest_finds_a_module_that_no_import_names() {
+    for load in [
+        "require(['.', 'own.js'].join('/'));",
+        "require('child_process').execFileSync('node', ['own.js']);",
     ] {
         let gate = with_jest();
-        write_all(&gate, &[JEST_FILES[0], module]);
-        write_all(&gate, other.as_slice());
-        gate.write("one.test.js", test(body));
-        changed_after_breaking(&gate, module.0).red("test");
+        write_all(&gate, &[JEST_FILES[0], ("own.js", "")]);
+        gate.write("one.test.js", format!("test('one', () => {{ {load} }});\n"));
+        changed_after_breaking(&gate, "own.js").red("test");
     }
-}
-
-#[test]
-fn vitest_runs_whole_where_a_module_is_required() {
-    let gate = project(VITEST);
-    write_all(&gate, &[SOURCE, TEST, ("src/a.cjs", "require('./b.cjs');\n"), ("src/b.cjs", "")]);
-    gate.edit(TEST.0, "import { one }", "import './a.cjs';\nimport { one }");
-    changed_after_breaking(&gate, "src/b.cjs").red("test");
-}
-
-#[test]
-fn vitest_runs_whole_where_coverage_has_a_threshold() {
-    let gate = project(VITEST);
-    let coverage = "{ include: ['src/**'], thresholds: { lines: 100 } }";
-    gate.write(
-        "vitest.config.js",
-        format!("export default {{ test: {{ coverage: {coverage} }} }};\n"),
-    );
-    write_all(&gate, &[SOURCE, TEST]);
-    gate.publish();
-    gate.check("--only test").green();
-    gate.edit(TEST.0, "import { one } from './one.js'", "const one = 1");
-    changed(&gate).red("test");
 }
 
 #[test]
@@ -280,8 +184,4 @@ fn with_jest() -> Gate {
 
 fn changed(gate: &Gate) -> Run {
     gate.check("--only test --changed")
-}
-
-fn was_narrowed(run: &Run) -> bool {
-    run.entry("test")["argv"].to_string().contains("--changed")
 }

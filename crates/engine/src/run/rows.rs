@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
-use checkride_model::summary::{Entry, Narrowed};
+use checkride_model::summary::Entry;
 use checkride_model::{Action, Check, CheckReport, Judgement, Project, RawFiles};
 
 pub(crate) fn unchanged_reason(check: &Check) -> String {
@@ -44,11 +44,7 @@ pub(super) fn judged(
     {
         let as_text = |word: &OsString| word.to_string_lossy().into_owned();
         entry.argv =
-            command.argv_with(more_args).iter().chain(&command.files).map(as_text).collect();
-        if !command.units.is_empty() && !more_args.is_empty() {
-            let units = more_args.iter().map(as_text).collect();
-            entry.narrowed = Some(Narrowed { units, total: command.units.len() });
-        }
+            command.argv.iter().chain(more_args).chain(&command.files).map(as_text).collect();
         entry.pin_source = command.pin_source;
         entry.tool_version.clone_from(&command.tool_version);
         entry.toolchain_version.clone_from(&command.toolchain_version);

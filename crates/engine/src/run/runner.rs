@@ -175,7 +175,7 @@ impl<'a> Runner<'a> {
                     std::fs::create_dir_all(&dir).map_err(Error::io("make", &dir))?;
                 }
                 let mut job = Job {
-                    argv: command.argv_with(&attempt.more_args),
+                    argv: [&command.argv[..], &attempt.more_args].concat(),
                     files: command.files.clone(),
                     one_by_one: command.one_by_one,
                     precondition: command.precondition.clone(),

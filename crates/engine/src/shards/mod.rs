@@ -102,7 +102,7 @@ impl Part {
         plan.field(format!("{:?}", (base, request.narrowing_flag_but_shard())));
         for (step, owner) in split.owner.iter().enumerate() {
             let check = graph.plan.check(step);
-            let argv = check.command().map(|it| it.argv_with(graph.narrowing_args(step)));
+            let argv = check.command().map(|it| [&it.argv, graph.narrowing_args(step)].concat());
             let out = request.out_dir().display().to_string();
             let argv = format!("{argv:?}").replace(&out, ".check");
             plan.field(format!(

@@ -63,7 +63,7 @@ pub(crate) fn directives_in(survey: &Survey<'_>, file: &Path) -> Option<Vec<Vec<
 }
 
 /// Each directive's words, with its block's verb in front. `None` if a quote or block stays open.
-pub(crate) fn directives(text: &str) -> Option<Vec<Vec<String>>> {
+fn directives(text: &str) -> Option<Vec<Vec<String>>> {
     let mut all = Vec::new();
     let mut block: Option<String> = None;
     for line in text.lines() {

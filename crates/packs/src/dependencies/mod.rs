@@ -13,9 +13,7 @@ use checkride_model::{Dependency, Pack, RelPath, Target};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::go::{
-    directives as go_directives, directives_in as go_directives_in, modules as go_modules,
-};
+pub(crate) use self::go::{directives_in as go_directives_in, modules as go_modules};
 use crate::context::follow;
 use crate::globs;
 use crate::survey::Survey;

@@ -1,21 +1,17 @@
 //! What Node's tools would see from a directory: its package, its manager and its installs.
 
 mod configs;
-mod imports;
 mod manager;
-mod narrowing;
 mod package;
 pub(crate) mod refine;
 mod tsc;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use checkride_model::RelPath;
-use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
-pub use self::imports::has_unfollowed_imports;
 pub(crate) use self::manager::Manager;
 pub(crate) use self::package::Package;
 use crate::memo::Memo;
@@ -40,9 +36,6 @@ pub(crate) struct Known {
     /// Sorted: every file in the repo that [`is_tool_config`] accepts.
     configs: Vec<RelPath>,
     loads_above: Memo<(&'static str, std::path::PathBuf), bool>,
-    test_settings: Memo<(narrowing::Runner, std::path::PathBuf), narrowing::Settings>,
-    /// The names in the repo's `package.json` files.
-    own_packages: OnceLock<FxHashSet<String>>,
     places: Memo<RelPath, Arc<Place>>,
     projects: Memo<std::path::PathBuf, Arc<tsc::Project>>,
     versions: Memo<RelPath, Option<String>>,

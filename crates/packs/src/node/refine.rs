@@ -5,7 +5,6 @@ use checkride_model::{Action, OwnCache, RelPath};
 use yaml_rust2::Yaml;
 
 use super::configs::{Loads, config_text, mentions};
-use super::narrowing::Runner;
 use super::{Manager, Place, tsc};
 use crate::packs::ts;
 use crate::resolve::Draft;
@@ -100,7 +99,6 @@ pub(crate) fn vitest(draft: &mut Draft<'_>) -> Refined {
     } else {
         lock_coverage(draft, config.as_deref());
     }
-    Runner::Vitest.limit_narrowing(draft);
     expect_bundled_configs(draft);
     Ok(())
 }
@@ -120,7 +118,6 @@ fn expect_bundled_configs(draft: &mut Draft<'_>) {
 
 pub(crate) fn jest(draft: &mut Draft<'_>) -> Refined {
     draft.inputs.configs.extend(ts::BROWSER_LISTS);
-    Runner::Jest.limit_narrowing(draft);
     Ok(())
 }
 

@@ -43,7 +43,6 @@ const ADAPTERS: &[Adapter] = &[
         detect: MARKER,
         run: Run::Command("go build -o /dev/null -json {go-packages}"),
         output_file: Some("types.jsonl"),
-        narrows: &[".go"],
         findings_exit: &[1],
         refine: Some(build),
         ..LOADER
@@ -113,7 +112,6 @@ const ADAPTERS: &[Adapter] = &[
         detect: MARKER,
         run: Run::Command("go test -json {go-packages}"),
         output_file: Some("test.jsonl"),
-        narrows: &[".go"],
         refine: Some(test),
         ..LOADER
     },

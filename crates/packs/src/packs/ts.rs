@@ -164,8 +164,6 @@ const ADAPTERS: &[Adapter] = &[
         run: Run::Tool(
             "vitest run --coverage --reporter=default --reporter=json --outputFile={out}/test.json",
         ),
-        changed_args: &["--changed", "{base}"],
-        narrows: MODULES,
         walks: &[SOURCES],
         configs: VITEST_CONFIGS,
         home: GLOBAL_MODULES,
@@ -178,8 +176,6 @@ const ADAPTERS: &[Adapter] = &[
         description: "Tests (jest)",
         detect: &[Signal::Files(JEST_CONFIGS)],
         run: Run::Tool("jest --ci --json --outputFile={out}/test.json"),
-        changed_args: &["--changedSince", "{base}"],
-        narrows: MODULES,
         walks: &[SOURCES],
         configs: JEST_CONFIGS,
         home: GLOBAL_MODULES,
@@ -329,20 +325,6 @@ const SNIPPETS: Adapter = Adapter {
 pub(super) const NODE_OPTIONS: &str = "NODE_OPTIONS";
 
 const SOURCES: &str = "**/*.{ts,tsx,mts,cts,js,jsx,mjs,cjs,vue,svelte,astro}";
-
-pub(crate) const MODULES: &[&str] = &[
-    ".ts",
-    ".tsx",
-    ".mts",
-    ".cts",
-    ".js",
-    ".jsx",
-    ".mjs",
-    ".cjs",
-    "!.config.",
-    "!rc.",
-    "!.workspace.",
-];
 
 /// Where `require` looks last.
 const GLOBAL_MODULES: &[Home] = &[Home::File(".node_modules"), Home::File(".node_libraries")];

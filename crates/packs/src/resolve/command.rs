@@ -136,15 +136,11 @@ impl Resolver<'_> {
             Ok(args) => self.with_args(command, args, &scripts, site, entry)?,
             Err(refusal) => Action::Refuse(refusal),
         };
-        if let Action::Spawn(command) = &mut check.action {
-            let last = words.last().filter(|_| as_shipped).map(String::as_str);
-            let narrows = command.narrows.is_some_and(|endings| !endings.is_empty());
-            if last == Some(lists::GO_PACKAGES) && narrows {
-                command.units = lists::go_units(self.survey, &site.root);
-            }
-            if site.pack == Pack::Bash && adapter.is_some() {
-                lists::add_files(inputs, &site.root, &command.files);
-            }
+        if let Action::Spawn(command) = &check.action
+            && site.pack == Pack::Bash
+            && adapter.is_some()
+        {
+            lists::add_files(inputs, &site.root, &command.files);
         }
         Ok(())
     }
@@ -203,16 +199,12 @@ impl Resolver<'_> {
             .or(adapter.timeout)
             .or(self.config.timeout)
             .unwrap_or(DEFAULT_TIMEOUT_SECONDS);
-        let changed_args: Vec<&str> = match &entry.changed_args {
-            Some(args) => args.iter().map(String::as_str).collect(),
-            None => adapter.changed_args.to_vec(),
-        };
+        let changed_args = entry.changed_args.as_deref().unwrap_or_default();
         let reports = adapter.reports.iter().map(|&name| name.to_owned());
         let out = site.out.to_string_lossy();
         Command {
             reports: reports.chain(changed_args.iter().flat_map(|arg| reports_in(arg))).collect(),
             changed_args: changed_args.iter().map(|arg| arg.replace(OUT, &out)).collect(),
-            narrows: entry.changed_args.is_none().then_some(adapter.narrows),
             env: spec.env.iter().chain(offline).map(|&(k, v)| (k.into(), v.into())).collect(),
             // A cap too long to represent is no cap.
             timeout: Duration::try_from_secs_f64(seconds).ok().filter(|_| seconds > 0.0),

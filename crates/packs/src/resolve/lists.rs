@@ -73,13 +73,6 @@ pub(super) fn go_packages(survey: &Survey<'_>, root: &RelPath) -> Vec<OsString> 
     dirs.iter().map(pattern).map(OsString::from).collect()
 }
 
-/// The directories that `go_packages` names, in its order. None, unless all are in the repo.
-pub(super) fn go_units(survey: &Survey<'_>, root: &RelPath) -> Vec<RelPath> {
-    let used = dependencies::go_modules(survey, &survey.cx.absolute(&root.join("go.work")));
-    let dirs = used.iter().flatten().map(|dir| survey.cx.locate(root, dir.as_ref()).ok());
-    dirs.collect::<Option<_>>().unwrap_or_default()
-}
-
 /// Counts the listed scripts that have no shell's ending. One that is gone may have been sourced.
 pub(super) fn add_files(inputs: &mut Inputs, root: &RelPath, files: &[OsString]) {
     let names = files.iter().map(|file| file.as_encoded_bytes());

@@ -29,8 +29,6 @@ struct Repo {
     _space: TempDir,
     root: PathBuf,
     env: Env,
-    /// A file that is cut short once it has been read.
-    fleeting: Option<RelPath>,
 }
 
 impl Repo {
@@ -38,7 +36,7 @@ impl Repo {
         let space = tempfile::tempdir().unwrap();
         let top = space.path().canonicalize().unwrap();
         let env = Env::from_iter([("PATH", top.join("bin")), ("HOME", top.join("home"))]);
-        let repo = Self { _space: space, root: top.join("repo"), env, fleeting: None };
+        let repo = Self { _space: space, root: top.join("repo"), env };
         fs::create_dir(&repo.root).unwrap();
         files.iter().for_each(|(path, text)| repo.write(path, text));
         repo
@@ -128,14 +126,7 @@ impl Files for Repo {
     }
 
     fn read(&self, path: &RelPath) -> io::Result<Vec<u8>> {
-        // Resolving reads from several threads, and only one may see a fleeting file whole.
-        static READING: std::sync::Mutex<()> = std::sync::Mutex::new(());
-        let _alone = READING.lock().unwrap();
-        let bytes = fs::read(path.under(&self.root))?;
-        if self.fleeting.as_ref() == Some(path) {
-            fs::write(path.under(&self.root), "{")?;
-        }
-        Ok(bytes)
+        fs::read(path.under(&self.root))
     }
 }
 

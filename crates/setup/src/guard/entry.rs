@@ -46,10 +46,8 @@ pub(super) fn compare(name: &str, was: Defined<'_>, is: Defined<'_>, remarks: &m
         causes.extend((old != new).then(|| changed(key, old, new)));
     }
     causes.extend((old.args != *args).then(|| changed("args", &old.args, args)));
-    if old.changed_args != *changed_args && changed_args.as_ref().is_none_or(|it| !it.is_empty()) {
-        // Without any, an adapter's own apply.
-        let narrows = changed_args.is_some() || is.entry.command.is_none();
-        causes.extend(narrows.then(|| changed("changedArgs", &old.changed_args, changed_args)));
+    if old.changed_args != *changed_args && changed_args.as_ref().is_some_and(|it| !it.is_empty()) {
+        causes.push(changed("changedArgs", &old.changed_args, changed_args));
     }
     if skip_exit_code.is_some() && old.skip_exit_code != *skip_exit_code {
         causes.push(changed("skipExitCode", &old.skip_exit_code, skip_exit_code));
