@@ -1,10 +1,11 @@
 //! The commands for coding agents: their arguments and what they print.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use checkride_agents::{self as agents, Changes, Harness, Hook, HookChoice, Payload, Project};
 use checkride_engine::{Error, Request};
+use checkride_exec::{stderr, stdin};
 use checkride_model::Env;
 use checkride_setup::doctor::{Row, diagnose};
 use clap::{Args, Subcommand};
@@ -144,7 +145,7 @@ pub fn dispatch(command: AgentCommand, env: Env) -> Result<u8, Error> {
         AgentCommand::Gate { caller, .. } => {
             let answer = agents::gate(caller.harness, payload(&here), &here);
             // A harness need not read stderr.
-            let _ = writeln!(io::stderr(), "{}", answer.note);
+            let _ = writeln!(stderr(), "{}", answer.note);
             format!("{}\n", answer.json)
         }
         AgentCommand::Dirty(caller) => {
@@ -191,9 +192,9 @@ fn carry_out(changes: &Changes, dry_run: bool) -> Result<String, Error> {
 }
 
 fn payload(here: &Request) -> Result<Payload, String> {
-    match io::stdin().is_terminal() {
+    match stdin().is_terminal() {
         true => Ok(Payload::by_hand(here.cwd.clone())),
-        false => Payload::read(io::stdin()),
+        false => Payload::read(stdin()),
     }
 }
 

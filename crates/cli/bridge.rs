@@ -49,7 +49,8 @@ struct Flags {
 
 /// Returns the text for stdout.
 pub fn answer() -> Result<String, Error> {
-    let call = serde_json::from_reader(std::io::stdin().lock()).map_err(refusal)?;
+    let call = serde_json::from_reader(std::io::BufReader::new(checkride_exec::stdin()))
+        .map_err(refusal)?;
     let answer = match call {
         Call::Registry {} => json!({
             "SLOTS": Vec::from_iter(registry::slots()),

@@ -1,6 +1,6 @@
 //! What `fix` prints.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use checkride_engine::{Error, Events, Request};
 use checkride_setup::{Fixing, Verdict};
@@ -13,8 +13,8 @@ pub fn fix(request: &Request, events: Events) -> Result<u8, Error> {
         Fixing::Started { name, adapter } => say(&format!("▸ fix {name} ({adapter})")),
         Fixing::Finished { name, stdout, stderr, verdict } => {
             // A reader that has left must not stop the fixers halfway.
-            let _ = io::stdout().write_all(stdout).and_then(|()| io::stdout().flush());
-            let _ = io::stderr().write_all(stderr);
+            let _ = checkride_exec::stdout().write_all(stdout);
+            let _ = checkride_exec::stderr().write_all(stderr);
             match verdict {
                 Verdict::Done => say(&format!("✔ {name}")),
                 Verdict::Skipped(reason) => say(&format!("○ {name}  {reason}")),

@@ -26,7 +26,7 @@ use std::process::ExitCode;
 use checkride_engine::baseline::Purpose;
 use checkride_engine::{self as engine, Error};
 use checkride_model::Env;
-use checkride_report::{Reporter, Style};
+use checkride_report::Style;
 use clap::ArgMatches;
 
 use args::{CacheCommand, Command, GraphFormat};
@@ -37,7 +37,9 @@ fn main() -> ExitCode {
     allocator::lift_huge_page_ban();
     let matches = match manual::command().try_get_matches() {
         Ok(matches) => matches,
-        Err(help) if !help.use_stderr() => help.exit(),
+        // Only clap knows which colours a terminal gets.
+        Err(help) if !help.use_stderr() && checkride_exec::stdout().is_terminal() => help.exit(),
+        Err(help) if !help.use_stderr() => return print(&help.to_string(), 0).into(),
         Err(error) => return complain(error.to_string().trim_start_matches("error: ").trim_end()),
     };
     let dispatch = AssertUnwindSafe(|| dispatch(&matches, std::env::vars_os().collect()));
@@ -54,7 +56,7 @@ fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
     if cli.version {
         return Ok(print(concat!(env!("CARGO_PKG_VERSION"), "\n"), 0));
     }
-    let warnings = &mut Reporter::new(Style::Quiet, ".".as_ref());
+    let warnings = &mut output::reporter_in(Style::Quiet);
     let warnings = &mut |event: checkride_model::Event<'_>| warnings.event(event);
     let command = cli.command.unwrap_or(Command::Run(cli.run));
     match &command {

@@ -1,6 +1,6 @@
 //! What `watch` prints: lines for people on stderr, or under `--json` an event a line on stdout.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use checkride_engine::{self as engine, Error, Notice, Outcome, Request};
@@ -10,7 +10,7 @@ use checkride_report::{Recorder, Reporter, Style};
 use serde_json::{Value, json};
 
 use crate::args::GateFlags;
-use crate::output::NO_VERDICT;
+use crate::output::{self, NO_VERDICT};
 use crate::reports::{self, Fence};
 
 const PATHS_NAMED: usize = 3;
@@ -29,7 +29,7 @@ struct Screen<'a> {
 pub fn watch(flags: &GateFlags, env: Env) -> Result<u8, Error> {
     let request = flags.reports.prepare(flags.run.request(env))?;
     let style = if flags.run.json { Style::Quiet } else { Style::Log };
-    let reporter = Reporter::new(style, &std::env::current_dir().unwrap_or_default());
+    let reporter = output::reporter_in(style);
     let mut screen = Screen {
         flags,
         request: &request,
@@ -70,7 +70,9 @@ impl Screen<'_> {
         }
         let Some(event) = self.flags.run.json.then(|| as_json(notice)).flatten() else { return };
         // Between rounds no check is running, so this is the time to notice that nobody reads.
-        if writeln!(io::stdout(), "{event}").is_err() && matches!(notice, Notice::Waiting) {
+        if writeln!(checkride_exec::stdout(), "{event}").is_err()
+            && matches!(notice, Notice::Waiting)
+        {
             std::process::exit(NO_VERDICT.into());
         }
     }

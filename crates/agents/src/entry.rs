@@ -101,19 +101,11 @@ pub(crate) fn in_process(request: Request, deadline: Option<Deadline>) -> Ran {
         Err(mpsc::RecvTimeoutError::Disconnected) => ended(&request, Err("internal error".into())),
         Err(mpsc::RecvTimeoutError::Timeout) => {
             let names = running.lock().map(|names| names.join(", ")).unwrap_or_default();
-            interrupt();
+            checkride_exec::interrupt();
             let _ = results.recv_timeout(deadline.map_or(Duration::ZERO, |it| it.grace));
             let late = if names.is_empty() { "the run" } else { &names };
             ended(&request, Err(format!("{late} did not finish within the hook's time limit")))
         }
-    }
-}
-
-/// Stops the engine's checks as a user's SIGTERM would, and outlives it.
-fn interrupt() {
-    use signal_hook::consts::SIGTERM;
-    if signal_hook::flag::register(SIGTERM, Arc::default()).is_ok() {
-        let _ = signal_hook::low_level::raise(SIGTERM);
     }
 }
 
@@ -162,10 +154,14 @@ pub(crate) fn spawn(
 ) -> Result<Ran, Error> {
     let spool = std::env::temp_dir();
     let mut pool = Pool::new(request.interrupts).map_err(Error::io("run in", &request.cwd))?;
-    let (cwd, env, timeout) =
-        (request.cwd.clone(), request.env.clone(), deadline.map(Deadline::left));
-    pool.start(0, Job { argv, cwd, env, timeout, spool, ..Job::default() });
-    let (_, finished) = pool.wait();
+    let (cwd, env) = (request.cwd.clone(), request.env.clone());
+    pool.start(0, Job { argv, cwd, env, spool, ..Job::default() });
+    // Unlike a job's clock, the harness's goes on while we are stopped.
+    let in_time = pool.wait_for(deadline.map_or(Duration::MAX, Deadline::left));
+    let (_, finished) = in_time.unwrap_or_else(|| {
+        pool.cancel(0);
+        pool.wait()
+    });
     let tail = |stream: std::io::Result<Option<NamedTempFile>>| {
         let bytes = stream.and_then(|file| file.map(std::fs::read).transpose());
         match bytes {
@@ -175,7 +171,7 @@ pub(crate) fn spawn(
     };
     let end = match finished.end {
         End::Exited(code) => Ok(code),
-        End::TimedOut(_) => Err("it did not finish within the hook's time limit".to_owned()),
+        End::Cancelled => Err("it did not finish within the hook's time limit".to_owned()),
         other => Err(other.failure().unwrap_or_default()),
     };
     Ok(Ran { output: [tail(finished.stdout), tail(finished.stderr)], ..ended(request, end) })

@@ -69,11 +69,11 @@ enum Error {
 
 // A reader that has gone away changes neither the verdict nor the exit code.
 fn print(text: &str) {
-    let _ = io::stdout().write_all(text.as_bytes());
+    let _ = checkride_exec::stdout().write_all(text.as_bytes());
 }
 
 fn notice(message: impl Display) {
-    let _ = writeln!(io::stderr(), "ck: {message}");
+    let _ = writeln!(checkride_exec::stderr(), "ck: {message}");
 }
 
 /// `1 error`, `2 errors`.

@@ -10,8 +10,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use checkride_exec::{Group, Interrupts, Signal, Supervisor};
 
 use crate::args::Command;
 use crate::capture::{Recorder, Stream};
@@ -75,7 +74,7 @@ fn build(command: &Command) -> std::process::Command {
 }
 
 enum Event {
-    Signal(i32),
+    Signal(Signal),
     Exit(io::Result<ExitStatus>),
 }
 
@@ -85,13 +84,20 @@ fn supervise(mut process: std::process::Command, recorder: Option<&Recorder>) ->
         process.process_group(0);
     }
     let (sender, events) = mpsc::channel();
-    listen_for_signals(sender.clone())?;
-    let mut child = process.spawn()?;
-    let target = Target { pid: Pid::from_child(&child), own_group };
+    let heard = sender.clone();
+    let supervisor = Supervisor::new(Interrupts::Catch, move |signal| {
+        heard.send(Event::Signal(signal)).is_ok()
+    })?;
+    let (mut child, supervised) = supervisor.spawn(|| {
+        let child = process.spawn()?;
+        let group = Group::of_child(child.id(), own_group);
+        Ok((child, group))
+    })?;
     let drained = recorder.map(|recorder| read_pipes(&mut child, recorder));
     thread::spawn(move || sender.send(Event::Exit(child.wait())));
 
-    let (status, received) = wait(&events, &target)?;
+    let (status, received) = wait(&events, supervised.group, own_group)?;
+    drop(supervised);
     if let Some(drained) = drained {
         // Returns early once both readers have hung up.
         let _ = drained.recv_timeout(DRAIN);
@@ -103,28 +109,33 @@ fn supervise(mut process: std::process::Command, recorder: Option<&Recorder>) ->
         Event::Signal(signal) => Some(signal),
         Event::Exit(_) => None,
     });
-    Ok(End { code, interrupted: received.or(late).or(status.signal()).map(fatal) })
+    let received = received.or(late).map(Signal::exit_code);
+    Ok(End { code, interrupted: received.or(status.signal().map(fatal)) })
 }
 
 /// Waits for the command's exit, and gives the first signal that we received meanwhile.
-fn wait(events: &Receiver<Event>, target: &Target) -> io::Result<(ExitStatus, Option<i32>)> {
+fn wait(
+    events: &Receiver<Event>,
+    group: Group,
+    own_group: bool,
+) -> io::Result<(ExitStatus, Option<Signal>)> {
     let signal = match events.recv().map_err(io::Error::other)? {
         Event::Exit(status) => return Ok((status?, None)),
         Event::Signal(signal) => signal,
     };
     // The terminal has already sent its interrupt, and many tools take a second one as "abort".
-    if target.own_group || signal != SIGINT {
-        target.send(Signal::from_named_raw(signal).unwrap_or(Signal::TERM));
+    if own_group || ![Signal::INT, Signal::QUIT].contains(&signal) {
+        group.end_by(signal);
     }
     let deadline = Instant::now() + GRACE;
     let mut status = None;
-    while Instant::now() < deadline && (status.is_none() || target.has_survivors()) {
+    while Instant::now() < deadline && (status.is_none() || group.has_members()) {
         if let Ok(Event::Exit(exit)) = events.recv_timeout(Duration::from_millis(10)) {
             status = Some(exit?);
         }
     }
-    if status.is_none() || target.has_survivors() {
-        target.send(Signal::KILL);
+    if status.is_none() || group.has_members() {
+        group.kill();
     }
     loop {
         if let Some(status) = status {
@@ -134,45 +145,6 @@ fn wait(events: &Receiver<Event>, target: &Target) -> io::Result<(ExitStatus, Op
             status = Some(exit?);
         }
     }
-}
-
-struct Target {
-    pid: Pid,
-    own_group: bool,
-}
-
-impl Target {
-    fn send(&self, signal: Signal) {
-        let kill = if self.own_group { kill_process_group } else { kill_process };
-        // It fails only if the command has just ended.
-        let _ = kill(self.pid, signal);
-    }
-
-    fn has_survivors(&self) -> bool {
-        self.own_group && test_kill_process_group(self.pid).is_ok()
-    }
-}
-
-fn listen_for_signals(sender: Sender<Event>) -> io::Result<()> {
-    let wanted = [SIGINT, SIGTERM].into_iter().chain((!ignores_hangups()).then_some(SIGHUP));
-    let mut signals = signal_hook::iterator::Signals::new(wanted)?;
-    thread::spawn(move || {
-        for signal in &mut signals {
-            // With the command over, a signal ends us as it would any program.
-            if sender.send(Event::Signal(signal)).is_err() {
-                std::process::exit(128 + signal);
-            }
-        }
-    });
-    Ok(())
-}
-
-/// Whether we run under `nohup`, which a handler would undo. Only Linux says so without `unsafe`.
-fn ignores_hangups() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask & 1 << (SIGHUP - 1) != 0)
 }
 
 /// The receiver disconnects when both pipes have closed.

@@ -1,6 +1,6 @@
 //! Prints captured output as the bare command would have, cut to a length that an agent can afford.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use checkride_findings::{Observation, cargo_line_as_text, go_test_line_as_text};
@@ -57,11 +57,11 @@ impl Replay<'_> {
         })?;
         // Nothing is cut unless the log holds it.
         let cut = total > HEAD_LINES + TAIL_LINES
-            && !io::stdout().is_terminal()
+            && !checkride_exec::stdout().is_terminal()
             && self.write_log().is_ok();
         let hidden = if cut { HEAD_LINES..total - TAIL_LINES } else { 0..0 };
         let (mut at, mut stdout_is_open) = (0, false);
-        let mut stdout = io::stdout().lock();
+        let mut stdout = checkride_exec::stdout();
         self.for_each_line(&mut |stream, line| {
             if cut && at == hidden.start {
                 let (lines, log) = (counted(hidden.len(), "line"), self.log.display());
@@ -74,14 +74,13 @@ impl Replay<'_> {
             at += 1;
             match stream {
                 _ if hidden.contains(&(at - 1)) => Ok(()),
-                Stream::Stderr => io::stderr().write_all(line),
+                Stream::Stderr => checkride_exec::stderr().write_all(line),
                 Stream::Stdout => {
                     stdout_is_open = !line.ends_with(b"\n");
                     stdout.write_all(line)
                 }
             }
-        })?;
-        stdout.flush()
+        })
     }
 
     fn write_log(&self) -> io::Result<()> {

@@ -10,9 +10,10 @@ use std::time::Duration;
 use checkride_model::{Env, Precondition};
 use tempfile::NamedTempFile;
 use tokio::process::{Child, Command};
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::sleep;
 
 use crate::capture::Capture;
+use crate::clock::Clock;
 use crate::pool::Leash;
 use crate::unix::{Group, Signal, find_program};
 
@@ -82,14 +83,18 @@ impl End {
 
 impl Job {
     pub(crate) async fn run(self, leash: &Leash) -> Finished {
-        let started = Instant::now();
+        let clock = Clock::start();
+        clock.time(self.run_on(&clock, leash)).await
+    }
+
+    async fn run_on(self, clock: &Clock, leash: &Leash) -> Finished {
         let mut streams = [Capture::new(&self.spool), Capture::new(&self.spool)];
-        let unmet = self.unmet(started, leash).await;
+        let unmet = self.unmet(clock, leash).await;
         let room = if self.one_by_one { 0 } else { BATCH_BYTES };
         let batches = if unmet.is_some() { Vec::new() } else { batches(&self.files, room) };
         let mut end = unmet.unwrap_or(End::Exited(0));
         for files in batches {
-            match self.run_batch(&self.argv, files, started, &mut streams, leash).await {
+            match self.run_batch(&self.argv, files, clock, &mut streams, leash).await {
                 End::Exited(code) if matches!(end, End::Exited(0)) => end = End::Exited(code),
                 End::Exited(_) => {}
                 no_verdict => {
@@ -104,17 +109,17 @@ impl Job {
         }
         Finished {
             end,
-            duration: started.elapsed(),
+            duration: clock.elapsed(),
             stdout: stdout.finish(),
             stderr: stderr.finish(),
         }
     }
 
     /// How the job ends if its precondition does not hold.
-    async fn unmet(&self, started: Instant, leash: &Leash) -> Option<End> {
+    async fn unmet(&self, clock: &Clock, leash: &Leash) -> Option<End> {
         let Precondition { argv, prints, otherwise } = self.precondition.as_ref()?;
         let mut streams = [Capture::new(&self.spool), Capture::new(&self.spool)];
-        let end = self.run_batch(argv, &[], started, &mut streams, leash).await;
+        let end = self.run_batch(argv, &[], clock, &mut streams, leash).await;
         let [stdout, stderr] = streams.map(|stream| match stream.finish() {
             Ok(None) => String::new(),
             Ok(Some(file)) => std::fs::read_to_string(file).unwrap_or_else(|it| it.to_string()),
@@ -135,31 +140,32 @@ impl Job {
         &self,
         argv: &[OsString],
         files: &[OsString],
-        started: Instant,
+        clock: &Clock,
         [stdout, stderr]: &mut [Capture; 2],
         leash: &Leash,
     ) -> End {
         if let Some(signal) = leash.control.signal() {
             return End::Interrupted(signal);
         }
-        let (mut child, group) = match self.spawn(argv, files) {
-            Ok(spawned) => spawned,
-            Err(error) => return End::NotStarted(error),
-        };
-        let _live = leash.control.watch(group);
+        let (mut child, supervised) =
+            match leash.control.supervisor.spawn(|| self.spawn(argv, files)) {
+                Ok(spawned) => spawned,
+                Err(error) => return End::NotStarted(error),
+            };
+        let group = supervised.group;
         let mut out_pipe = child.stdout.take().expect("piped");
         let mut err_pipe = child.stderr.take().expect("piped");
         let draining =
             async { tokio::join!(stdout.drain(&mut out_pipe), stderr.drain(&mut err_pipe)) };
-        let waiting = self.wait(&mut child, group, started, leash);
+        let waiting = self.wait(&mut child, group, clock, leash);
         tokio::pin!(draining, waiting);
         tokio::select! {
             _ = &mut draining => waiting.await,
             end = &mut waiting => {
-                if timeout(LINGER, &mut draining).await.is_err() {
+                if !clock.allows(LINGER, &mut draining).await {
                     group.kill();
                     // What left the group may hold the pipes for good.
-                    let _ = timeout(LINGER / 5, draining).await;
+                    clock.allows(LINGER / 5, draining).await;
                 }
                 end
             }
@@ -187,20 +193,12 @@ impl Job {
             .process_group(0)
             .spawn()
             .map_err(|error| io::Error::other(format!("{}: {error}", name.display())))?;
-        let group = child.id().and_then(Group::led_by).expect("a new child has an id");
+        let group = Group::of_child(child.id().expect("a new child has an id"), true);
         Ok((child, group))
     }
 
-    async fn wait(&self, child: &mut Child, group: Group, started: Instant, leash: &Leash) -> End {
-        let out_of_time = async {
-            match self.timeout.and_then(|limit| Some((limit, started.checked_add(limit)?))) {
-                Some((limit, deadline)) => {
-                    sleep_until(deadline).await;
-                    limit
-                }
-                None => std::future::pending().await,
-            }
-        };
+    async fn wait(&self, child: &mut Child, group: Group, clock: &Clock, leash: &Leash) -> End {
+        let limit = self.timeout.unwrap_or(Duration::MAX);
         let stopped = tokio::select! {
             biased;
             signal = leash.control.interrupted() => End::Interrupted(signal),
@@ -209,18 +207,18 @@ impl Job {
                 Err(error) => End::NotStarted(error),
             },
             () = leash.cancelled.notified() => End::Cancelled,
-            limit = out_of_time => End::TimedOut(limit),
+            () = clock.reach(limit) => End::TimedOut(limit),
         };
-        group.terminate();
+        group.end_by(Signal::TERM);
         let all_gone = async {
             let _ = child.wait().await;
             while group.has_members() {
                 sleep(Duration::from_millis(10)).await;
             }
         };
-        if timeout(GRACE, all_gone).await.is_err() {
+        if !clock.allows(GRACE, all_gone).await {
             group.kill();
-            let _ = timeout(GRACE, child.wait()).await;
+            clock.allows(GRACE, child.wait()).await;
         }
         stopped
     }

@@ -4,17 +4,23 @@
 //! It never names a tool. Async code stays in here.
 
 mod capture;
+mod clock;
 mod elsewhere;
 mod job;
 mod pool;
 mod queue;
+mod stdio;
+mod supervisor;
 mod trace;
 mod unix;
+mod watchdog;
 
 pub use capture::{TEMP_PREFIX, temp_file};
 pub use elsewhere::Halt;
 pub use job::{End, Finished, Job};
-pub use pool::{Interrupts, Pool};
+pub use pool::Pool;
 pub use queue::Queue;
+pub use stdio::{StdStream, stderr, stdin, stdout};
+pub use supervisor::{Interrupts, Supervised, Supervisor, interrupt};
 pub use trace::{Touch, read_trace, traced};
-pub use unix::{Signal, find_program};
+pub use unix::{Group, Signal, find_program};

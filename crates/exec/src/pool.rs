@@ -1,8 +1,8 @@
 //! Runs jobs on a thread of their own, so that hashing never stalls a pipe or a timeout.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle};
@@ -10,16 +10,8 @@ use tokio::sync::{Notify, oneshot, watch};
 
 use crate::elsewhere::{self, Halt};
 use crate::job::{Finished, Job};
-use crate::unix::{Group, Signal};
-
-/// Whether to take over SIGINT, SIGTERM and SIGHUP, which a process can do only for good.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Interrupts {
-    /// The first stops every job. The second kills them, and this process.
-    Catch,
-    #[default]
-    Leave,
-}
+use crate::supervisor::{Interrupts, Supervisor};
+use crate::unix::Signal;
 
 pub struct Pool {
     runtime: Handle,
@@ -32,10 +24,9 @@ pub struct Pool {
     _alive: oneshot::Sender<()>,
 }
 
-#[derive(Default)]
 pub(crate) struct Control {
     signal: watch::Sender<Option<Signal>>,
-    live: Mutex<HashSet<Group>>,
+    pub supervisor: Arc<Supervisor>,
 }
 
 /// What can stop one job.
@@ -44,27 +35,17 @@ pub(crate) struct Leash {
     pub cancelled: Arc<Notify>,
 }
 
-/// Keeps a group in reach of a second signal.
-pub(crate) struct Live<'a>(&'a Control, Group);
-
 impl Pool {
+    /// Where it catches signals, the first ends every job. The second kills them, and this process.
     pub fn new(interrupts: Interrupts) -> io::Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let control = Arc::new(Control::default());
-        let inside = runtime.handle().enter();
-        // Under `nohup`, SIGHUP is ignored and must stay so.
-        let caught = |signal: &Signal| interrupts == Interrupts::Catch && !signal.is_ignored();
-        for signal in Signal::ALL.into_iter().filter(caught) {
-            let (mut arrivals, control) = (signal.listen()?, control.clone());
-            runtime.spawn(async move {
-                while arrivals.recv().await.is_some() {
-                    control.receive(signal);
-                }
-            });
-        }
+        let signal = watch::Sender::new(None);
+        let heard = signal.clone();
+        let supervisor =
+            Supervisor::new(interrupts, move |it| heard.send_replace(Some(it)).is_none())?;
+        let control = Arc::new(Control { signal, supervisor });
         let (alive, dropped) = oneshot::channel();
         let handle = runtime.handle().clone();
-        drop(inside);
         std::thread::Builder::new().name("exec".into()).spawn(move || runtime.block_on(dropped))?;
         let (sender, results) = mpsc::channel();
         Ok(Self {
@@ -132,7 +113,7 @@ impl Pool {
 /// A run that ends in an error leaves no process behind.
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.control.kill_all();
+        self.control.supervisor.close();
     }
 }
 
@@ -145,27 +126,5 @@ impl Control {
         let mut signals = self.signal.subscribe();
         let signal = signals.wait_for(Option::is_some).await.expect("the sender outlives this");
         signal.expect("waited for")
-    }
-
-    pub fn watch(&self, group: Group) -> Live<'_> {
-        self.live.lock().expect("not poisoned").insert(group);
-        Live(self, group)
-    }
-
-    fn receive(&self, signal: Signal) {
-        if self.signal.send_replace(Some(signal)).is_some() {
-            self.kill_all();
-            signal.reraise();
-        }
-    }
-
-    fn kill_all(&self) {
-        self.live.lock().expect("not poisoned").iter().for_each(|group| group.kill());
-    }
-}
-
-impl Drop for Live<'_> {
-    fn drop(&mut self) {
-        self.0.live.lock().expect("not poisoned").remove(&self.1);
     }
 }

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use checkride_model::Env;
 use rustix::fs::Access;
 use rustix::process::{self, Pid};
-use tokio::signal::unix::SignalKind;
 
 /// The program that `name` starts from `cwd`, as a shell would find it.
 pub fn find_program(name: &OsStr, cwd: &Path, env: &Env) -> Option<PathBuf> {
@@ -18,40 +17,78 @@ pub fn find_program(name: &OsStr, cwd: &Path, env: &Env) -> Option<PathBuf> {
     candidates.find(|path| rustix::fs::access(path, Access::EXEC_OK).is_ok() && path.is_file())
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Group(Pid);
+/// The processes of one command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Group {
+    leader: Pid,
+    /// If not, it is in our process group, and only its first process can be told from us.
+    is_own: bool,
+}
 
 impl Group {
-    pub fn led_by(id: u32) -> Option<Self> {
-        Pid::from_raw(id.try_into().ok()?).map(Self)
+    /// `is_own` is whether the child with this id leads a process group.
+    pub fn of_child(id: u32, is_own: bool) -> Self {
+        let leader = id.try_into().ok().and_then(Pid::from_raw).expect("a child's id is positive");
+        Self { leader, is_own }
     }
 
-    pub fn terminate(self) {
-        self.send(process::Signal::TERM);
-        // A process that the terminal stopped acts on nothing until it is woken.
-        self.send(process::Signal::CONT);
+    /// Asks it to end by `signal`.
+    pub fn end_by(self, signal: Signal) {
+        self.send(signal);
+        // A stopped process acts on nothing until it is woken.
+        self.send(Signal::CONT);
     }
 
     pub fn kill(self) {
-        self.send(process::Signal::KILL);
+        self.send(Signal(libc::SIGKILL));
     }
 
     pub fn has_members(self) -> bool {
-        process::test_kill_process_group(self.0).is_ok()
+        self.is_own && process::test_kill_process_group(self.leader).is_ok()
     }
 
-    fn send(self, signal: process::Signal) {
+    pub(crate) fn send(self, signal: Signal) {
+        let kill = if self.is_own { process::kill_process_group } else { process::kill_process };
+        let signal = process::Signal::from_named_raw(signal.0).expect("ours all have names");
         // It fails only where the group is gone already.
-        let _ = process::kill_process_group(self.0, signal);
+        let _ = kill(self.leader, signal);
+    }
+
+    /// How `kill` names it.
+    pub(crate) fn operand(self) -> i32 {
+        self.leader.as_raw_nonzero().get() * if self.is_own { -1 } else { 1 }
     }
 }
 
-/// A signal that asks a run to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signal(i32);
 
 impl Signal {
-    pub(crate) const ALL: [Self; 3] = [Self(libc::SIGINT), Self(libc::SIGTERM), Self(libc::SIGHUP)];
+    pub const INT: Self = Self(libc::SIGINT);
+    pub const QUIT: Self = Self(libc::SIGQUIT);
+    pub(crate) const TERM: Self = Self(libc::SIGTERM);
+    pub(crate) const TSTP: Self = Self(libc::SIGTSTP);
+    pub(crate) const STOP: Self = Self(libc::SIGSTOP);
+    pub(crate) const CONT: Self = Self(libc::SIGCONT);
+    /// Those that ask a process to end. After any other that ends it, the watchdog acts.
+    pub(crate) const ENDING: [Self; 8] = [
+        Self::INT,
+        Self::QUIT,
+        Self::TERM,
+        Self(libc::SIGHUP),
+        Self(libc::SIGUSR1),
+        Self(libc::SIGUSR2),
+        Self(libc::SIGALRM),
+        Self(libc::SIGXCPU),
+    ];
+
+    pub(crate) fn of(number: i32) -> Self {
+        Self(number)
+    }
+
+    pub(crate) fn number(self) -> i32 {
+        self.0
+    }
 
     /// What a shell reports for a process that it ended.
     pub fn exit_code(self) -> u8 {
@@ -78,18 +115,55 @@ impl Signal {
                 && action.sa_sigaction == libc::SIG_IGN
         }
     }
-
-    pub(crate) fn listen(self) -> std::io::Result<tokio::signal::unix::Signal> {
-        tokio::signal::unix::signal(SignalKind::from_raw(self.0))
-    }
 }
 
 impl fmt::Display for Signal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self.0 {
-            libc::SIGINT => "SIGINT",
-            libc::SIGTERM => "SIGTERM",
-            _ => "SIGHUP",
-        })
+        f.pad(signal_hook::low_level::signal_name(self.0).unwrap_or("a signal"))
+    }
+}
+
+/// A SIGTSTP that stops this process when it is dropped.
+///
+/// Until then it is pending, and the kernel discards it if a SIGCONT comes. One that we raised only
+/// after that SIGCONT would stop us for good.
+pub(crate) struct PendingStop {
+    handler: libc::sigaction,
+}
+
+#[allow(unsafe_code)]
+impl PendingStop {
+    pub fn raise() -> Self {
+        Self::mask(libc::SIG_BLOCK);
+        // SAFETY: a zeroed `sigaction` is valid, and is the default action.
+        unsafe {
+            let mut handler = std::mem::zeroed();
+            libc::sigaction(libc::SIGTSTP, &std::mem::zeroed(), &mut handler);
+            libc::raise(libc::SIGTSTP);
+            Self { handler }
+        }
+    }
+
+    pub fn cancel(&self) {
+        let _ = signal_hook::low_level::raise(libc::SIGCONT);
+    }
+
+    fn mask(how: i32) {
+        // SAFETY: the set is initialised before it is read, and only this thread's mask changes.
+        unsafe {
+            let mut set = std::mem::zeroed();
+            libc::sigemptyset(&mut set);
+            libc::sigaddset(&mut set, libc::SIGTSTP);
+            libc::pthread_sigmask(how, &set, std::ptr::null_mut());
+        }
+    }
+}
+
+#[allow(unsafe_code)]
+impl Drop for PendingStop {
+    fn drop(&mut self) {
+        Self::mask(libc::SIG_UNBLOCK);
+        // SAFETY: it puts back the action that `raise` found.
+        unsafe { libc::sigaction(libc::SIGTSTP, &self.handler, std::ptr::null_mut()) };
     }
 }

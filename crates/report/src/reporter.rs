@@ -1,6 +1,6 @@
 //! Follows a run's events, and decides what reaches stderr and when.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 
 use checkride_model::summary::Summary;
@@ -39,8 +39,10 @@ pub struct Reporter {
 
 impl Reporter {
     /// Paths inside `cwd` are shown from it.
-    pub fn new(style: Style, cwd: &Path) -> Self {
-        Self::writing_to(Box::new(io::stderr()), style, cwd)
+    pub fn new(sink: Box<dyn Write + Send>, style: Style, cwd: &Path) -> Self {
+        let page = Page::new(style == Style::Terminal { colour: true }, cwd);
+        let (planned, finished, running, progress, closing) = Default::default();
+        Self { style, page, sink, planned, finished, running, progress, closing }
     }
 
     pub fn event(&mut self, event: Event<'_>) {
@@ -83,12 +85,6 @@ impl Reporter {
     pub fn pause(&mut self) {
         self.progress = None;
         self.flush();
-    }
-
-    pub(crate) fn writing_to(sink: Box<dyn Write + Send>, style: Style, cwd: &Path) -> Self {
-        let page = Page::new(style == Style::Terminal { colour: true }, cwd);
-        let (planned, finished, running, progress, closing) = Default::default();
-        Self { style, page, sink, planned, finished, running, progress, closing }
     }
 
     fn started(&mut self, name: &str, description: &str) {

@@ -10,6 +10,7 @@ mod environment;
 mod explanations;
 mod flags;
 mod git_layouts;
+mod job_control;
 mod limits;
 mod manifests;
 mod needless_misses;

@@ -27,7 +27,7 @@ impl Write for Writes {
 
 impl Writes {
     fn reporter(&self, style: Style, cwd: &Path) -> Reporter {
-        Reporter::writing_to(Box::new(self.clone()), style, cwd)
+        Reporter::new(Box::new(self.clone()), style, cwd)
     }
 
     fn text(&self) -> String {
@@ -239,7 +239,7 @@ fn nothing_waits_behind_a_running_check_or_is_lost_at_an_early_exit() {
 fn a_closed_stderr_is_survived() {
     let (reader, writer) = io::pipe().unwrap();
     drop(reader);
-    let reporter = Reporter::writing_to(Box::new(writer), Style::Log, Path::new("/repo"));
+    let reporter = Reporter::new(Box::new(writer), Style::Log, Path::new("/repo"));
     let run = std::thread::spawn(|| play(reporter, &[red("lint")]));
     assert!(run.join().is_ok());
 }
