@@ -96,7 +96,7 @@ fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
         Command::Fix(flags) => return fix::fix(&flags.request(env), warnings),
         Command::Target(TargetCommand::Add(flags)) => target::add(flags, env, warnings)?,
         Command::Completions { shell } => manual::completions(shell),
-        Command::Man { dir } => return manual::write_pages(&dir).map(|()| 0),
+        Command::Man { dir } => return manual::write_pages(&dir, &env).map(|()| 0),
         Command::NpmBridge => bridge::answer()?,
         Command::Cache(CacheCommand::Status) => {
             let engine::CacheStatus { location, entries, bytes } = engine::cache_status(&env)?;

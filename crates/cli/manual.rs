@@ -1,9 +1,9 @@
 //! The command line's description of itself: examples, completions and man pages.
 
-use std::fs;
 use std::path::Path;
 
-use checkride_engine::Error;
+use checkride_engine::{Error, may_overwrite, rewrite};
+use checkride_model::Env;
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
@@ -70,19 +70,28 @@ pub fn completions(shell: Shell) -> String {
     String::from_utf8(script).expect("the script is made of our own text")
 }
 
-pub fn write_pages(dir: &Path) -> Result<(), Error> {
+pub fn write_pages(dir: &Path, env: &Env) -> Result<(), Error> {
     let mut command = without_hidden().disable_help_subcommand(true);
     command.build();
-    let written = fs::create_dir_all(dir)
-        .and_then(|()| write_page(&command, dir))
-        .and_then(|()| fs::write(dir.join("ck.1"), ck_page()));
-    written.map_err(Error::io("write man pages in", dir))
+    let mut pages = vec![("ck.1".to_owned(), ck_page())];
+    add_pages(&command, &mut pages);
+    let is_ours =
+        |head: &str| head.lines().any(|it| it.starts_with(".TH ") && it.contains("\"checkride "));
+    let mut files = pages.iter().map(|(name, _)| dir.join(name));
+    if let Some(file) = files.find(|file| !may_overwrite(file, env, is_ours)) {
+        return Err(Error::not_ours(&file, "remove it, or name another directory"));
+    }
+    std::fs::create_dir_all(dir).map_err(Error::io("write man pages in", dir))?;
+    pages.iter().try_for_each(|(name, text)| rewrite(&dir.join(name), text))
 }
 
-fn write_page(command: &Command, dir: &Path) -> std::io::Result<()> {
-    let source = concat!("checkride ", env!("CARGO_PKG_VERSION"));
-    Man::new(command.clone()).source(source).generate_to(dir)?;
-    command.get_subcommands().try_for_each(|below| write_page(below, dir))
+/// Adds each page's file name and text.
+fn add_pages(command: &Command, pages: &mut Vec<(String, String)>) {
+    let page = Man::new(command.clone()).source(concat!("checkride ", env!("CARGO_PKG_VERSION")));
+    let mut text = Vec::new();
+    page.render(&mut text).expect("memory can be written");
+    pages.push((page.get_filename(), String::from_utf8(text).expect("it is our own text")));
+    command.get_subcommands().for_each(|below| add_pages(below, pages));
 }
 
 /// `ck` parses its own arguments, so its page is its help.

@@ -1,10 +1,11 @@
 //! The flags that ask for reports, and writing each where it was asked for.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use checkride_engine::{Error, Request, baseline};
+use checkride_engine::{self as engine, Error, Request, baseline};
+use checkride_exec::{StdStream, stderr, stdout};
 use checkride_model::Env;
 use checkride_model::summary::Summary;
 use checkride_report::{self as report, KeyCounts, Record, Recorder};
@@ -38,7 +39,7 @@ enum Service {
 /// While it lives, nothing that a tool printed can pass for a workflow command.
 pub struct Fence(String);
 
-type Format = fn(&Record) -> String;
+type Format = fn(&Record, &mut dyn Write) -> io::Result<()>;
 
 impl ReportFlags {
     /// `None` if no report is wanted.
@@ -59,6 +60,7 @@ impl ReportFlags {
             let file = files[at].display();
             return Err(Error::Usage(format!("two reports name {file}; give each its own file")));
         }
+        self.files().try_for_each(|(file, _)| destination(file, &request.env).map(drop))?;
         Ok(Request { draws: self.html.is_some(), ..request })
     }
 
@@ -73,8 +75,8 @@ impl ReportFlags {
 
     /// Removes the files of a verdict that no longer stands.
     pub fn withdraw(&self) {
-        let is_plain = |file: &&Path| file.symlink_metadata().is_ok_and(|it| it.is_file());
-        let files = self.files().map(|(file, _)| file).filter(is_plain);
+        let is_ours = |file: &&Path| engine::head(file).is_some_and(|it| report::is_report(&it));
+        let files = self.files().map(|(file, _)| file).filter(is_ours);
         files.for_each(|file| drop(std::fs::remove_file(file)));
     }
 
@@ -90,7 +92,7 @@ impl ReportFlags {
             log(&report::github_annotations(record, &path.to_string_lossy()));
         }
         let mut results: Vec<_> =
-            self.files().map(|(file, format)| write(file, &format(record))).collect();
+            self.files().map(|(file, format)| write(file, format, record, &request.env)).collect();
         results.extend(self.summary.map(|_| add_job_summary(record, request)));
         results.into_iter().collect()
     }
@@ -122,9 +124,36 @@ pub fn record(recorder: Recorder, summary: &Summary) -> Record {
     recorder.finish(summary.clone(), prefix.to_string_lossy().into_owned())
 }
 
-fn write(file: &Path, text: &str) -> Result<(), Error> {
-    let made = file.parent().map_or(Ok(()), fs::create_dir_all);
-    made.and_then(|()| fs::write(file, text)).map_err(Error::io("write the report", file))
+fn write(file: &Path, format: Format, record: &Record, env: &Env) -> Result<(), Error> {
+    // Asked again, since a check may have written the file.
+    let stream = destination(file, env)?;
+    let write = || {
+        let sink: Box<dyn Write> = match stream {
+            Some(stream) => Box::new(stream),
+            None => {
+                file.parent().map_or(Ok(()), fs::create_dir_all)?;
+                // In place, so that it keeps its owner, mode and links, and may be a pipe.
+                Box::new(fs::File::create(file)?)
+            }
+        };
+        let mut sink = BufWriter::with_capacity(64 << 10, sink);
+        format(record, &mut sink).and_then(|()| sink.flush())
+    };
+    write().map_err(Error::io("write the report", file))
+}
+
+/// The stream of ours that `file` names, if any. To open `/dev/stdout` anew would empty a log.
+fn destination(file: &Path, env: &Env) -> Result<Option<StdStream>, Error> {
+    let identity = |stat: rustix::fs::Stat| (stat.st_dev, stat.st_ino);
+    let named = rustix::fs::stat(file).map(identity).ok();
+    let is_named =
+        |it: &StdStream| named.is_some() && rustix::fs::fstat(it).map(identity).ok() == named;
+    match [stdout(), stderr()].into_iter().find(is_named) {
+        None if !engine::may_overwrite(file, env, report::is_report) => {
+            Err(Error::not_ours(file, "remove it, or name another file for the report"))
+        }
+        stream => Ok(stream),
+    }
 }
 
 fn add_job_summary(record: &Record, request: &Request) -> Result<(), Error> {
@@ -152,5 +181,5 @@ fn working_dir() -> PathBuf {
 
 fn log(text: &str) {
     // With stderr gone there is no log to annotate.
-    let _ = io::stderr().write_all(text.as_bytes());
+    let _ = stderr().write_all(text.as_bytes());
 }

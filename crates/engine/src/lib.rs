@@ -29,7 +29,7 @@ pub use cache::{CacheStatus, cache_status, clean_cache};
 pub use checkride_exec::{Interrupts, Signal};
 pub use checkride_graph::Selection;
 pub use checkride_tree::read_whole;
-pub use disk::rewrite;
+pub use disk::{Replacement, head, may_overwrite, rewrite};
 pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};
 pub use remote::Remote;
 pub use repo::Repo;

@@ -1,27 +1,34 @@
 //! The output directory: one run at a time, and no file that an earlier run could pass off.
 
+mod inventory;
+
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::io::{BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use checkride_exec::{TEMP_PREFIX, temp_file};
+use checkride_graph::Plan;
 use checkride_model::summary::Summary;
-use checkride_model::{Check, Digest, Event, Project, RawFiles, RelPath, raw_names};
-use checkride_tree::Snapshot;
+use checkride_model::{Action, Check, Digest, Event, Project, RawFiles, RelPath, raw_names};
+use checkride_tree::git::Checkout;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tempfile::NamedTempFile;
 
 use crate::disk::{self, remove, touch_and_hash, write};
-use crate::{Error, Events, threads};
+use crate::{Error, Events, Request, shards, threads};
+use inventory::Inventory;
 
 pub(crate) const SUMMARY: &str = "summary.json";
 pub(crate) const DIGEST: &str = "digest.md";
+pub(crate) const INVENTORY: &str = ".checkride-files.json";
 const IGNORE_FILE: &str = ".gitignore";
 
 pub(crate) struct OutDir {
     pub path: PathBuf,
+    /// `None` where all of the directory is ours. It is dropped, and so saved, before the lock.
+    inventory: Option<Inventory>,
     /// Held until the run ends.
     _lock: File,
     /// The files that an earlier run left, so that most checks need no system call to clear theirs.
@@ -53,21 +60,31 @@ impl OutDir {
                 false
             }
         };
-        let (left, renewed) = Default::default();
-        Ok((Self { path: path.to_owned(), _lock: lock, left, renewed }, waited))
+        let (inventory, left, renewed) = Default::default();
+        Ok((Self { path: path.to_owned(), inventory, _lock: lock, left, renewed }, waited))
     }
 
-    /// Refuses a directory in which a run would replace or remove one of the user's tracked files.
-    pub fn spare_tracked(&self, project: &Project, snapshot: &Snapshot) -> Result<(), Error> {
-        let raw = project.checks.iter().flat_map(|check| self.raw_files(project, check));
-        let ours = [SUMMARY, DIGEST].map(|name| self.path.join(name)).into_iter().chain(raw);
-        let mut inside = ours.filter_map(|file| RelPath::within(snapshot.root(), &file));
-        match inside.find(|file| snapshot.checkout().tracks_any_of(file)) {
-            Some(file) => Err(Error::Usage(format!(
-                "a run would replace {file}, which git tracks; give --out a directory of its own"
-            ))),
-            None => Ok(()),
+    /// Only `.check` needs none, unless it is a link or git tracks anything in it.
+    pub fn take_inventory(&mut self, request: &Request, checkout: &Checkout) {
+        let own = request.cwd.join(".check");
+        let is_all_ours = self.path.starts_with(&own)
+            && !own.is_symlink()
+            && !checkout.tracks_any_of(&RelPath::new(".check"));
+        if !is_all_ours && self.inventory.is_none() {
+            self.inventory = Some(Inventory::open(&self.path));
         }
+    }
+
+    /// Refuses to go on if one of these files, which the run may write, is there and is not ours.
+    pub fn claim(&mut self, files: impl Iterator<Item = PathBuf>) -> Result<(), Error> {
+        self.inventory.as_mut().map_or(Ok(()), |inventory| inventory.claim(files.collect()))
+    }
+
+    /// Removes those of `files` that are ours.
+    pub fn remove_ours(&mut self, files: impl Iterator<Item = PathBuf>) -> Result<(), Error> {
+        let mut files = files.collect();
+        self.inventory.iter_mut().for_each(|inventory| inventory.retain_ours(&mut files));
+        files.iter().try_for_each(|file| remove(file))
     }
 
     /// Keeps the directory out of `git status`, whatever the repo's own rules say.
@@ -77,7 +94,8 @@ impl OutDir {
     }
 
     /// Takes stock, and removes what a killed run or a dropped target left.
-    pub fn sweep(&mut self, project: &Project, repo: &Path) -> Result<(), Error> {
+    pub fn sweep(&mut self, plan: &Plan, request: &Request) -> Result<(), Error> {
+        let project = &plan.project;
         let targets: FxHashSet<_> =
             project.targets.iter().map(|it| OsString::from(&it.name)).collect();
         let Stock { files, dirs } = Stock::take(&self.path)?;
@@ -86,28 +104,51 @@ impl OutDir {
         let below: Vec<_> = below.collect::<Result<_, Error>>()?;
         let has_other_dirs = below.len() < dirs.len();
         self.left.extend(files.into_iter().chain(below.into_iter().flatten()));
+        if self.inventory.is_some() {
+            self.keep_to_ours(plan, request)?;
+        }
         if has_other_dirs {
-            self.remove_dropped_targets(project, repo)?;
+            self.remove_dropped_targets(project, &request.cwd)?;
         }
-        // Were this run killed, the last one's verdict must not stand for it.
-        let verdicts = [SUMMARY, DIGEST, crate::shards::RECORD].map(|name| self.path.join(name));
         // Freeing a large file takes a millisecond, which falls to whoever closes it last.
-        let summary = disk::open_plain(&verdicts[0]);
-        for file in &verdicts {
-            self.left.remove(file);
-            remove(file)?;
-        }
+        let summary = disk::open_plain(&self.path.join(SUMMARY));
+        // Were this run killed, the last one's verdict must not stand for it.
+        let verdicts = [SUMMARY, DIGEST, shards::RECORD].map(|name| self.path.join(name));
+        verdicts.iter().for_each(|file| _ = self.left.remove(file));
+        self.remove_ours(verdicts.into_iter())?;
         threads::discard(summary);
         Ok(())
     }
 
-    /// Were a shard's rerun refused, `merge` would take the last one for it.
-    pub fn remove_shard_record(&self) -> Result<(), Error> {
-        remove(&self.path.join(crate::shards::RECORD))
+    /// The user's files are left alone, and one that is in the run's way stops it.
+    fn keep_to_ours(&mut self, plan: &Plan, request: &Request) -> Result<(), Error> {
+        let project = &plan.project;
+        let raw = project.checks.iter().flat_map(|check| self.raw_files(project, check));
+        let mut left = Vec::from_iter(raw.filter(|file| self.left.contains(file)));
+        self.inventory.iter_mut().for_each(|inventory| inventory.retain_ours(&mut left));
+        self.left = left.into_iter().collect();
+
+        let steps = (0..plan.steps.len()).map(|step| plan.check(step));
+        let runs = steps.filter(|check| !matches!(check.action, Action::Skip(_)));
+        let own = [
+            Some(SUMMARY),
+            request.digest.then_some(DIGEST),
+            request.shard.map(|_| shards::RECORD),
+        ];
+        let own = own.into_iter().flatten().map(|name| self.path.join(name));
+        let files = Vec::from_iter(own.chain(runs.flat_map(|it| self.raw_files(project, it))));
+        self.claim(files.into_iter())
     }
 
-    pub fn remove_verdict(&self) -> Result<(), Error> {
-        [SUMMARY, DIGEST].iter().try_for_each(|name| remove(&self.path.join(name)))
+    /// Were a shard's rerun refused, `merge` would take the last one for it.
+    pub fn remove_shard_record(&self) -> Result<(), Error> {
+        let file = self.path.join(shards::RECORD);
+        if shards::is_record(&file) { remove(&file) } else { Ok(()) }
+    }
+
+    pub fn remove_verdict(&mut self) -> Result<(), Error> {
+        self.claim([self.path.join(SUMMARY)].into_iter())?;
+        self.remove_ours([SUMMARY, DIGEST].map(|name| self.path.join(name)).into_iter())
     }
 
     /// Where a check's raw files go.
@@ -160,6 +201,7 @@ impl OutDir {
     /// These count as this run's, whichever check could have left them before.
     pub fn keep(&mut self, raw: &RawFiles) {
         raw.all().for_each(|file| _ = self.left.remove(file));
+        self.inventory.iter_mut().for_each(|inventory| inventory.add(raw.all()));
     }
 
     /// Renews the raw files that an earlier run left for `checks`, on all cores.
@@ -203,7 +245,7 @@ impl OutDir {
         summary.digest.iter().try_for_each(|text| write(&self.path.join(DIGEST), text.as_bytes()))
     }
 
-    fn remove_dropped_targets(&self, project: &Project, repo: &Path) -> Result<(), Error> {
+    fn remove_dropped_targets(&mut self, project: &Project, repo: &Path) -> Result<(), Error> {
         let read = |file| serde_json::from_reader::<_, Summary>(BufReader::new(file)).ok();
         let Some(last) = File::open(self.path.join(SUMMARY)).ok().and_then(read) else {
             return Ok(());
@@ -222,9 +264,9 @@ impl OutDir {
             {
                 let json = entry.output_file.as_deref().and_then(|file| file.rsplit('/').next());
                 let names = raw_names(entry.slot.as_deref().unwrap_or_default(), json);
-                names
-                    .filter(|name| is_one_name(name))
-                    .try_for_each(|name| remove(&dir.join(name)))?;
+                self.remove_ours(
+                    names.filter(|name| is_one_name(name)).map(|name| dir.join(name)),
+                )?;
             }
             // It stays if it holds anything else.
             let _ = fs::remove_dir(dir);

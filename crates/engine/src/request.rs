@@ -60,6 +60,12 @@ impl Error {
     pub fn io(doing: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { doing, path: path.to_owned(), source }
     }
+
+    /// Refuses to replace a file that may be the user's.
+    pub fn not_ours(file: &Path, fix: &str) -> Self {
+        let file = file.display();
+        Self::Usage(format!("will not replace {file}, which is not as checkride wrote it; {fix}"))
+    }
 }
 
 impl Request {

@@ -36,6 +36,7 @@ mod yaml;
 
 pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};
 pub use caches::CACHES;
+pub use cargo::{cargo_records, outside_crates};
 pub use consumer::{Consumer, checkout_of, is_inside, parse_pins};
 pub use context::Context;
 pub use dependencies::is_manifest;

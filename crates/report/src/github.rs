@@ -27,23 +27,28 @@ pub fn github_fence() -> [String; 2] {
 
 /// `summary_path` is where the rest can be read.
 pub fn github_annotations(record: &Record, summary_path: &str) -> String {
-    let mut errors = Vec::new();
+    let (mut errors, mut all) = (Vec::new(), 0_usize);
     for (entry, detail) in record.checks().filter(|(entry, _)| !entry.ok) {
-        let mut lines: Vec<_> = detail.failing().map(|it| of_finding(record, entry, it)).collect();
-        if lines.is_empty() {
-            let account = Vec::from_iter(detail.account(entry).lines().map(short)).join("\n");
-            lines.push(command("error", &[("title", short(&entry.name))], &account));
-        }
-        errors.extend(lines.into_iter().enumerate());
+        let count = detail.failing().count();
+        let findings = detail.failing().map(Some).chain((count == 0).then_some(None));
+        errors.extend(findings.take(ANNOTATIONS).map(|it| (entry, detail, it)).enumerate());
+        all += count.max(1);
     }
     // Each red check's first comes before any second, so that one noisy check hides no other.
     errors.sort_by_key(|(place, _)| *place);
-    let more = errors.len().saturating_sub(ANNOTATIONS);
+    let line = |(_, (entry, detail, finding)): (_, (_, &Detail, _))| match finding {
+        Some(finding) => of_finding(record, entry, finding),
+        None => {
+            let account = Vec::from_iter(detail.account(entry).lines().map(short)).join("\n");
+            command("error", &[("title", short(&entry.name))], &account)
+        }
+    };
+    let more = all.saturating_sub(ANNOTATIONS);
     let notice = (more > 0).then(|| {
         let text = format!("{more} more finding(s) not annotated; see {}", short(summary_path));
         command("notice", &[("title", "checkride".to_owned())], &text)
     });
-    errors.into_iter().take(ANNOTATIONS).map(|(_, line)| line).chain(notice).collect()
+    errors.into_iter().take(ANNOTATIONS).map(line).chain(notice).collect()
 }
 
 fn of_finding(record: &Record, entry: &Entry, finding: &Finding) -> String {

@@ -1,6 +1,7 @@
 //! JUnit XML: a suite for each target, and a case for each check.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use checkride_model::summary::Entry;
 
@@ -12,8 +13,8 @@ use crate::text::markup;
 const LISTED: usize = 200;
 
 #[derive(Default)]
-struct Suite {
-    cases: String,
+struct Suite<'a> {
+    cases: Vec<(&'a Entry, &'a Detail)>,
     tests: usize,
     failures: usize,
     errors: usize,
@@ -21,7 +22,7 @@ struct Suite {
     millis: u64,
 }
 
-pub fn junit(record: &Record) -> String {
+pub fn junit(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     let (mut suites, mut all) = (BTreeMap::<_, Suite>::new(), Suite::default());
     let cut_short = record.was_cut_short().then(|| Entry {
         name: "checkride".to_owned(),
@@ -33,21 +34,29 @@ pub fn junit(record: &Record) -> String {
     for (entry, detail) in record.checks().chain(cut_short.iter().map(|it| (it, &no_detail))) {
         let name = entry.target.as_deref().unwrap_or("checkride");
         let suite = suites.entry(name).or_default();
-        suite.cases += &case(name, entry, detail);
+        suite.cases.push((entry, detail));
         suite.count(entry);
         all.count(entry);
     }
     all.millis = record.summary.total_duration_ms;
-    let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    xml += &format!("<testsuites name=\"checkride\" {}>\n", all.totals());
+    writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+    writeln!(out, r#"<testsuites name="checkride" {}>"#, all.totals())?;
     for (name, suite) in suites {
-        let (name, totals) = (markup(name), suite.totals());
-        xml += &format!("  <testsuite name=\"{name}\" {totals}>\n{}  </testsuite>\n", suite.cases);
+        writeln!(out, r#"  <testsuite name="{}" {}>"#, markup(name), suite.totals())?;
+        for (entry, detail) in suite.cases {
+            out.write_all(case(name, entry, detail).as_bytes())?;
+        }
+        writeln!(out, "  </testsuite>")?;
     }
-    xml + "</testsuites>\n"
+    writeln!(out, "</testsuites>")
 }
 
-impl Suite {
+/// `start` has no white space.
+pub(crate) fn is_ours(start: &str) -> bool {
+    start.starts_with(r#"<?xmlversion="1.0"encoding="UTF-8"?><testsuitesname="checkride""#)
+}
+
+impl Suite<'_> {
     fn count(&mut self, entry: &Entry) {
         self.tests += 1;
         self.millis += entry.duration_ms;

@@ -34,3 +34,9 @@ pub use reporter::{Reporter, Style};
 pub use sarif::sarif;
 pub use tail::last_lines;
 pub use text::{first_few, plain, short};
+
+/// Whether a file that starts with `head` is a report of ours, in any format.
+pub fn is_report(head: &str) -> bool {
+    let start: String = head.split_whitespace().collect();
+    sarif::is_ours(&start) || junit::is_ours(&start) || html::is_ours(&start)
+}

@@ -1,10 +1,13 @@
 //! SARIF 2.1.0. All checks share one run, since code scanning takes few runs in a file.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::io::{self, Write};
 
 use checkride_model::Finding;
 use checkride_model::summary::Entry;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::record::{Record, Standing};
@@ -18,41 +21,76 @@ const CHECK_FAILED: &str = "checkride/check-failed";
 const NOT_IN_A_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
-pub fn sarif(record: &Record) -> String {
-    let mut results = Vec::new();
-    for (entry, detail) in record.checks() {
-        for (standing, finding) in &detail.findings {
-            results.push(result(record, entry, rule_of(entry, finding), *standing, finding));
-        }
-        if !entry.ok && (entry.reason.is_some() || detail.failing().next().is_none()) {
-            let message = format!("{} failed: {}", plain(&entry.name), detail.account(entry));
-            let whole = Finding { message, ..Finding::default() };
-            results.push(result(record, entry, CHECK_FAILED.into(), Standing::Failing, &whole));
-        }
-    }
-    let rules: BTreeSet<_> = results.iter().filter_map(|it| it["ruleId"].as_str()).collect();
+#[derive(Serialize)]
+struct Log<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'a str,
+    version: &'a str,
+    runs: [Run<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    tool: Value,
+    invocations: Value,
+    properties: Value,
+    #[serde(serialize_with = "one_at_a_time")]
+    results: &'a Record,
+}
+
+pub fn sarif(record: &Record, out: &mut dyn Write) -> io::Result<()> {
+    let mut rules = BTreeSet::new();
+    rules.extend(results(record).map(|(_, rule, ..)| rule));
     let rules: Vec<_> = rules.into_iter().map(|id| json!({ "id": id })).collect();
     let summary = &record.summary;
     let all_finished = summary.checks.iter().all(|entry| entry.exit_code != Some(-1));
     let version = env!("CARGO_PKG_VERSION");
-    let log = json!({
-        "$schema": SCHEMA,
-        "version": "2.1.0",
-        "runs": [{
-            "tool": { "driver": { "name": "checkride", "version": version, "rules": rules } },
-            "invocations": [{
-                "executionSuccessful": all_finished && !record.was_cut_short(),
-                "endTimeUtc": summary.timestamp,
-            }],
-            "properties": {
-                "ok": summary.ok,
-                "checksRun": summary.checks_run,
-                "partial": summary.run.partial,
-            },
-            "results": results,
-        }],
-    });
-    format!("{log:#}\n")
+    let run = Run {
+        tool: json!({ "driver": { "name": "checkride", "version": version, "rules": rules } }),
+        invocations: json!([{
+            "executionSuccessful": all_finished && !record.was_cut_short(),
+            "endTimeUtc": summary.timestamp,
+        }]),
+        properties: json!({
+            "ok": summary.ok,
+            "checksRun": summary.checks_run,
+            "partial": summary.run.partial,
+        }),
+        results: record,
+    };
+    serde_json::to_writer_pretty(
+        &mut *out,
+        &Log { schema: SCHEMA, version: "2.1.0", runs: [run] },
+    )?;
+    writeln!(out)
+}
+
+/// `start` has no white space.
+pub(crate) fn is_ours(start: &str) -> bool {
+    start.starts_with(r#"{"$schema":"#)
+        && start.contains(r#""runs":[{"tool":{"driver":{"name":"checkride""#)
+}
+
+fn one_at_a_time<S: Serializer>(record: &Record, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(
+        results(record)
+            .map(|(entry, rule, standing, it)| result(record, entry, rule, standing, &it)),
+    )
+}
+
+/// What each result is made of: its check, its rule's id, and its finding.
+fn results(record: &Record) -> impl Iterator<Item = (&Entry, String, Standing, Cow<'_, Finding>)> {
+    record.checks().flat_map(|(entry, detail)| {
+        let findings = detail.findings.iter();
+        let findings = findings
+            .map(move |(standing, it)| (entry, rule_of(entry, it), *standing, Cow::Borrowed(it)));
+        let is_unexplained = entry.reason.is_some() || detail.failing().next().is_none();
+        findings.chain((!entry.ok && is_unexplained).then(|| {
+            let message = format!("{} failed: {}", plain(&entry.name), detail.account(entry));
+            let whole = Finding { message, ..Finding::default() };
+            (entry, CHECK_FAILED.into(), Standing::Failing, Cow::Owned(whole))
+        }))
+    })
 }
 
 fn rule_of(entry: &Entry, finding: &Finding) -> String {

@@ -149,3 +149,63 @@ fn a_build_that_needed_rustc_bootstrap_is_red_without_it() {
     gate.check_with(&[("RUSTC_BOOTSTRAP", "1")], "--only types").green();
     gate.check("--only types").red("types");
 }
+
+/// `file`, outside the repo, holds `good`. Cargo must see `bad` take its place under an old mtime.
+#[track_caller]
+fn is_seen_and_not_touched(gate: &Gate, file: &str, good: &str, bad: &str) {
+    let mtime = || gate.path(file).metadata().unwrap().modified().unwrap();
+    let before = mtime();
+    gate.sh("cargo check --workspace --all-targets");
+    gate.backdate(file, good, bad);
+    gate.check(TYPES).red("types");
+    for flags in ["", "--no-cache"] {
+        let args = format!("--only types,test {flags}");
+        gate.backdate(file, bad, good);
+        gate.check(&args).green();
+        gate.backdate(file, good, bad);
+        gate.check(&args).red("test types");
+    }
+    assert_eq!(mtime(), before);
+}
+
+/// A crate in the home directory, whose `one` is `body`.
+fn outside_crate(gate: &Gate, name: &str, dependencies: &str, body: &str) {
+    let package = format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
+    gate.write(format!("../home/{name}/Cargo.toml"), package + "[dependencies]\n" + dependencies);
+    gate.write(format!("../home/{name}/src/lib.rs"), format!("pub fn one() -> u8 {{ {body} }}\n"));
+}
+
+#[test]
+fn a_source_that_is_also_outside_the_repo_keeps_its_mtime() {
+    for link in ["ln -s ~/src/lib.rs src", "rmdir src; ln -s ~/src .", "ln ~/src/lib.rs src"] {
+        let gate = package();
+        gate.sh(&format!("mkdir ~/src; mv src/lib.rs ~/src; {link}"));
+        is_seen_and_not_touched(&gate, "../home/src/lib.rs", "one + other", "one < other");
+    }
+}
+
+#[test]
+fn a_path_dependency_outside_the_repo_keeps_its_mtime() {
+    for (path, edited) in [("../home/near", "near"), ("../home/near", "far"), ("linked", "near")] {
+        let gate = package();
+        outside_crate(&gate, "near", "far = { path = '../far' }", "far::one() + 0");
+        outside_crate(&gate, "far", "", "1 + 0");
+        if path == "linked" {
+            outside_crate(&gate, "near", "", "1 + 0");
+            gate.sh("ln -s ~/near linked");
+        }
+        gate.sh(&format!("echo '[dependencies.near]\npath = \"{path}\"' >>Cargo.toml"));
+        is_seen_and_not_touched(&gate, &format!("../home/{edited}/src/lib.rs"), "+ 0", "< 0");
+    }
+}
+
+#[test]
+fn an_unchanged_dependency_outside_the_repo_is_not_rebuilt() {
+    let gate = package();
+    outside_crate(&gate, "near", "", "1");
+    gate.sh("echo '[dependencies.near]\npath = \"../home/near\"' >>Cargo.toml");
+    gate.check(TYPES).green();
+    assert!(gate.read(".check/types.stderr.txt").contains("Checking near"));
+    gate.check(TYPES).green();
+    assert!(!gate.read(".check/types.stderr.txt").contains("Checking near"));
+}

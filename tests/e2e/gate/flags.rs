@@ -164,12 +164,3 @@ fn an_output_directory_does_not_hide_untracked_code_either() {
     gate.write("src/code.txt", "broken\n");
     gate.check("--out src").exits(1);
 }
-
-#[test]
-fn an_output_directory_in_which_a_tracked_file_would_be_replaced_is_refused() {
-    let gate = Gate::probing("true");
-    gate.write("types.json", "{}");
-    gate.commit();
-    gate.check("--out .").exits(2).says("types.json");
-    assert_eq!(gate.read("types.json"), "{}");
-}

@@ -16,6 +16,7 @@ mod manifests;
 mod needless_misses;
 mod order;
 mod outputs;
+mod ownership;
 mod permissions;
 mod processes;
 mod properties;

@@ -1,8 +1,8 @@
-//! Files that checkride may not read, and directories that it may not list.
+//! Files that checkride may not read, directories that it may not list, and what a rewrite keeps.
 
 use serde_json::json;
 
-use super::support::{Gate, Run};
+use super::support::{CONFIG, Gate, Run};
 
 /// Root would read through any mode.
 #[track_caller]
@@ -55,4 +55,35 @@ fn a_directory_that_git_cannot_list_counts_whole_where_it_replaces_a_file() {
     gate.sh("rm data; mkdir data; touch data/new.txt; chmod 111 data");
     check_as_user(&gate, "--changed").green().ran("probe");
     gate.sh("chmod 755 data");
+}
+
+/// Only root can give a file away. For anyone else, the mode alone can show a fault.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_rewritten_file_keeps_its_owner_and_mode() {
+    let is_root = rustix::process::geteuid().is_root();
+    let without_chown = if is_root { "setpriv --bounding-set -chown" } else { "" };
+    for launcher in ["", without_chown] {
+        let mut gate = Gate::with_targets("bash", &["bin"]);
+        gate.put_on_path("checkride");
+        gate.tune("/targets/bin", json!({ "checks": { "lint": "shellcheck" } }));
+        gate.write("bin/a.sh", "#!/bin/sh\necho $1\ncd a\n");
+        gate.write("AGENTS.md", "# Ours\n");
+        gate.write("new/a.sh", "#!/bin/sh\n");
+        gate.sh("checkride baseline; : >~/page.html");
+        let files = format!("checkride.baseline.json {CONFIG} AGENTS.md ~/page.html");
+        gate.sh(&format!("chmod 660 {files}; [ $(id -u) != 0 ] || chown 1234:4321 {files}"));
+        let [stats, sums] = ["stat -c %u:%g:%a", "cksum"].map(|tool| format!("{tool} {files}"));
+        let before = [&stats, &sums].map(|script| gate.sh(script));
+
+        gate.edit("bin/a.sh", "cd a\n", "");
+        for args in
+            ["--html ~/page.html", "target add new --lang bash --root new", "agent-setup --no-hook"]
+        {
+            gate.sh(&format!("{launcher} checkride {args}"));
+        }
+        assert_eq!(gate.sh(&stats), before[0]);
+        assert!(gate.sh(&sums).lines().zip(before[1].lines()).all(|(new, old)| new != old));
+        gate.check("").green();
+    }
 }

@@ -137,7 +137,6 @@ fn merge_refuses_what_is_not_one_whole_run() {
     };
     shard("1/2", "one");
     shard("2/2", "two");
-    gate.check("merge --out core shards/one shards/two").exits(2).says("files that git tracks");
     refused("one", "shard 2/2 is missing");
     refused("one two one", "shard 1/2 is repeated");
     refused("one nowhere", "it has no summary.shard.json");

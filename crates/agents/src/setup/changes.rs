@@ -1,10 +1,9 @@
 //! File changes that are worked out in full before any of them is written.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use checkride_engine::Error;
-use tempfile::NamedTempFile;
+use checkride_engine::{Error, Replacement};
 
 /// The files under `root` as they would be. Reads see earlier writes; only `apply` touches the disk.
 pub struct Changes {
@@ -63,27 +62,8 @@ impl Changes {
 
     /// Writes every file beside its place, and only then renames them in.
     pub fn apply(&self) -> Result<(), Error> {
-        let mut staged = Vec::new();
-        for change in &self.files {
-            let path = self.root.join(&change.path);
-            // A linked file stays linked.
-            let real = path.canonicalize().unwrap_or(path);
-            staged.push((stage(&real, &change.text).map_err(Error::io("write", &real))?, real));
-        }
-        for (partial, real) in staged {
-            partial.persist(&real).map_err(|it| Error::io("write", &real)(it.error))?;
-        }
-        Ok(())
+        let stage = |it: &Change| Replacement::of_text(&self.root.join(&it.path), &it.text);
+        let staged: Vec<_> = self.files.iter().map(stage).collect::<Result<_, _>>()?;
+        staged.into_iter().try_for_each(Replacement::commit)
     }
-}
-
-fn stage(file: &Path, text: &str) -> io::Result<NamedTempFile> {
-    let dir = file.parent().ok_or(ErrorKind::InvalidInput)?;
-    let mut partial = checkride_exec::temp_file(dir)?;
-    partial.write_all(text.as_bytes())?;
-    if let Ok(old) = file.metadata() {
-        partial.as_file().set_permissions(old.permissions())?;
-    }
-    partial.as_file().sync_all()?;
-    Ok(partial)
 }

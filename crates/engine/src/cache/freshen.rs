@@ -1,12 +1,25 @@
 //! Making a tool look again where its own cache may lie. See `Mtime` for how it can.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use checkride_graph::{Graph, World};
 use checkride_model::{Digest, Hasher, OwnCache, RelPath};
+use checkride_packs::Context;
 use checkride_tree::{DatedFile, Mtime, Snapshot};
 
 use super::Cache;
+
+/// How to make a tool with no force switch look again.
+#[derive(Default)]
+pub(crate) struct Stale {
+    /// The files that need a fresh mtime.
+    pub sources: Vec<RelPath>,
+    /// Its records to backdate, in place of sources whose mtime would show outside the repo.
+    pub records: Vec<PathBuf>,
+}
 
 impl Cache {
     /// The arguments that force the tool, if anything doubtful changed since it last ran.
@@ -35,18 +48,19 @@ impl Cache {
         }
     }
 
-    /// The files that need a fresh mtime before `step` runs.
-    pub fn files_to_touch(
+    /// What to do before `step` runs. The steps of a batch share `outside`.
+    pub fn stale(
         &mut self,
         step: usize,
         graph: &Graph,
         world: &mut World,
-    ) -> Vec<RelPath> {
+        outside: &OnceCell<Option<Digest>>,
+    ) -> Stale {
         let check = graph.plan.check(step);
         let Some(OwnCache::Touch { sources, unnoticed, index, variables, shared }) =
             check.inputs.own_cache
         else {
-            return Vec::new();
+            return Stale::default();
         };
         let is_source =
             |name: &[u8]| sources.iter().any(|ending| name.ends_with(ending.as_bytes()));
@@ -96,8 +110,63 @@ impl Cache {
             true => all_sources || file.mtime != Mtime::Honest,
             false => file.mtime == Mtime::Suspect && !is_beyond_touch(file),
         };
-        files.into_values().filter(needs_touch).map(|file| file.path).collect()
+        let (own, others): (Vec<_>, Vec<_>) = (files.into_values().filter(needs_touch))
+            .partition(|file| is_only_in(&graph.settings.root, file));
+
+        // These never get an honest mtime, so they are in doubt whenever their stamps are new.
+        let outside = *outside.get_or_init(|| outside_stamps(graph, &world.snapshot));
+        let mut stamps = Hasher::new("untouched");
+        stamps.value(outside);
+        for file in others.iter().filter(|file| file.mtime != Mtime::Honest) {
+            stamps.field(file.path.as_bytes()).field(file.stamp.0);
+        }
+        let (id, stamps) = (Hasher::new("untouched").field(id.0).finish(), stamps.finish());
+        let are_new = self.history.swap_touched(id, stamps) != Some(stamps);
+        let is_in_doubt =
+            !others.is_empty() && (all_sources || are_new) || outside.is_some() && are_new;
+        let argv = check.command().filter(|_| is_in_doubt).map(|command| &command.argv);
+        let cx = context(graph, &world.snapshot);
+        Stale {
+            sources: own.into_iter().map(|file| file.path).collect(),
+            records: argv
+                .map(|it| checkride_packs::cargo_records(&cx, &check.root, it))
+                .unwrap_or_default(),
+        }
     }
+}
+
+/// Changes whenever a file does in a package outside the repo, if manifests lead to any.
+fn outside_stamps(graph: &Graph, snapshot: &Snapshot) -> Option<Digest> {
+    let packages = checkride_packs::outside_crates(&context(graph, snapshot), &graph.plan.project);
+    let mut pending = Vec::from_iter(packages);
+    let (mut hasher, mut seen) = (Hasher::new("outside"), rustc_hash::FxHashSet::default());
+    while let Some(path) = pending.pop() {
+        let Some(it) = path.metadata().ok().filter(|it| seen.insert((it.dev(), it.ino()))) else {
+            continue;
+        };
+        let is_apart = || path.join("CACHEDIR.TAG").exists() || path == graph.settings.root;
+        if it.is_dir() && (path.ends_with(".git") || path.ends_with("node_modules") || is_apart()) {
+            continue;
+        }
+        hasher.value((&path, it.ino(), it.ctime(), it.ctime_nsec()));
+        let entries = it.is_dir().then(|| path.read_dir().ok()).flatten();
+        let mut below = Vec::from_iter(entries.into_iter().flatten().flatten().map(|it| it.path()));
+        below.sort();
+        pending.append(&mut below);
+    }
+    (!seen.is_empty()).then(|| hasher.finish())
+}
+
+/// A file behind a symlink may lie elsewhere, and one with a hard link may be there too.
+fn is_only_in(root: &Path, file: &DatedFile) -> bool {
+    let path = file.path.under(root);
+    (!file.linked || path.canonicalize().is_ok_and(|real| real.starts_with(root)))
+        && path.metadata().is_ok_and(|it| it.nlink() == 1)
+}
+
+fn context<'a>(graph: &'a Graph, snapshot: &'a Snapshot) -> Context<'a> {
+    let settings = &graph.settings;
+    Context { files: snapshot, env: &settings.env, out: &settings.out, out_given: false }
 }
 
 /// Changes whenever a file does that the tool's own cache could overlook: one with a doubtful

@@ -11,7 +11,7 @@ use super::runner::{Attempt, Runner};
 use super::wave::Basis;
 use super::write_log::Mark;
 use crate::Error;
-use crate::disk::touch;
+use crate::disk::{expire, touch};
 use crate::forecast::with_selection;
 use crate::workspace::Workspace;
 
@@ -187,8 +187,20 @@ impl Runner<'_> {
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         let mut failures: BTreeMap<RelPath, Option<String>> = BTreeMap::new();
         let mut freshened = Vec::new();
+        let outside = std::cell::OnceCell::new();
         for &step in steps {
-            let files = cache.files_to_touch(step, graph, world);
+            let stale = cache.stale(step, graph, world, &outside);
+            if let Some((record, error)) =
+                stale.records.iter().find_map(|it| Some((it, expire(it).err()?)))
+            {
+                let failure = format!(
+                    "{} cannot be backdated ({error}), so its tool may go by an older build",
+                    record.display()
+                );
+                (self.events)(Event::Warning(&failure));
+                self.attempts.entry(step).and_modify(|attempt| attempt.doubt = Some(failure));
+            }
+            let files = stale.sources;
             freshened.extend((!files.is_empty()).then_some(step));
             for file in files {
                 let failure = failures.entry(file).or_insert_with_key(|file| {

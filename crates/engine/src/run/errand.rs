@@ -225,9 +225,10 @@ impl Errand {
 
 fn write(path: &Path, blob: &Blob, is_executable: bool) -> io::Result<()> {
     disk::replace(path, |copy| {
-        if is_executable {
-            let mode = copy.metadata()?.permissions().mode();
-            copy.set_permissions(Permissions::from_mode(mode | (mode & 0o444) >> 2))?;
+        let mode = copy.metadata()?.permissions().mode();
+        if is_executable != (mode & 0o111 != 0) {
+            let bits = if is_executable { (mode & 0o444) >> 2 } else { 0 };
+            copy.set_permissions(Permissions::from_mode(mode & !0o111 | bits))?;
         }
         io::copy(&mut blob.reader()?, copy).map(drop)
     })

@@ -26,7 +26,7 @@ use checkride_store::Access;
 use checkride_tree::Region;
 
 use crate::baseline::{self, Purpose};
-use crate::out::{OutDir, SUMMARY, holds_only_output};
+use crate::out::{OutDir, SUMMARY};
 use crate::threads::discard;
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
@@ -115,10 +115,8 @@ pub(crate) fn check(
     events: Events,
 ) -> Result<(Vec<Option<CheckReport>>, Option<Pool>), Error> {
     let plan = workspace.graph.plan.clone();
-    if request.out.is_some() && !holds_only_output(&out.path) {
-        out.spare_tracked(&plan.project, &workspace.world.snapshot)?;
-    }
-    out.sweep(&plan.project, &request.cwd)?;
+    out.take_inventory(request, workspace.world.snapshot.checkout());
+    out.sweep(&plan, request)?;
     let is_ignored = || workspace.world.snapshot.checkout().ignores(&RelPath::new(".check/any"));
     if request.out.is_none() && !is_ignored() {
         out.hide_from_git();

@@ -11,22 +11,14 @@ use checkride_tree::git::Checkout;
 
 use super::{RECORD, Record, Shard, Step};
 use crate::cache::is_plain;
-use crate::out::{OutDir, SUMMARY};
+use crate::out::{DIGEST, OutDir, SUMMARY};
 use crate::{Error, Events, Outcome, Request, disk, run};
 
 /// Of `request` it takes the output directory, `strict`, `digest` and `draws`.
 pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outcome, Error> {
     let request = request.settled()?;
-    let given = request.out.as_ref().and_then(|out| RelPath::within(&request.cwd, out));
-    if let Some(dir) =
-        given.filter(|it| Checkout::new(&request.cwd, &request.env).tracks_any_of(it))
-    {
-        let advice = "give --out a directory of its own";
-        return Err(Error::Usage(format!(
-            "merge could replace files that git tracks in {dir}; {advice}"
-        )));
-    }
-    let (out, _) = OutDir::lock(&request.out_dir(), events)?;
+    let (mut out, _) = OutDir::lock(&request.out_dir(), events)?;
+    out.take_inventory(&request, &Checkout::new(&request.cwd, &request.env));
     if request.out.is_none() {
         out.hide_from_git();
     }
@@ -39,18 +31,25 @@ pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outc
     let records = || shards.iter().map(|(_, record)| record);
     let first = &shards[0].1;
 
-    let mut reports = Vec::new();
+    let no_step = Step::default();
+    let mut rows = Vec::new();
     for (at, entry) in first.summary.checks.iter().enumerate() {
         if at >= first.steps.len() {
-            reports.push(gather(entry, &Step::default(), &out.path, &out.path)?);
+            rows.push((entry, &no_step, &shards[0].0));
             continue;
         }
         // A check that was brought along to several shards must pass in each.
-        let rows = shards.iter().map(|(dir, it)| (&it.summary.checks[at], &it.steps[at], dir));
-        let best = rows.max_by_key(|(entry, step, _)| (!entry.ok, step.is_own));
-        let (entry, step, dir) = best.expect("there is a shard");
-        reports.push(gather(entry, step, dir, &out.path)?);
+        let all = shards.iter().map(|(dir, it)| (&it.summary.checks[at], &it.steps[at], dir));
+        rows.extend(all.max_by_key(|(entry, step, _)| (!entry.ok, step.is_own)));
     }
+    let wants_digest = request.digest || records().any(|record| record.digest);
+    let names =
+        rows.iter().flat_map(|(_, it, _)| it.stdout.iter().chain(&it.stderr).chain(&it.reports));
+    let names = names.map(PathBuf::as_path).filter(|name| is_below(name));
+    let dir = out.path.clone();
+    out.claim(names.chain(wants_digest.then_some(DIGEST.as_ref())).map(|name| dir.join(name)))?;
+    let reports = rows.into_iter().map(|(entry, step, from)| gather(entry, step, from, &mut out));
+    let reports = reports.collect::<Result<Vec<_>, _>>()?;
     let steps = &reports[..first.steps.len()];
     events(Event::Planned(&Vec::from_iter(steps.iter().map(|report| &*report.entry.name))));
     if request.draws {
@@ -59,7 +58,6 @@ pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outc
     steps.iter().for_each(|report| events(Event::Finished(report)));
 
     let ok = reports.iter().all(|report| report.entry.ok);
-    let wants_digest = request.digest || records().any(|record| record.digest);
     let digest = || checkride_report::digest(&reports, &out.path.join(SUMMARY), &request.cwd);
     let summary = Summary {
         timestamp: format!("{:.3}", jiff::Timestamp::now()),
@@ -150,8 +148,8 @@ fn require_one_run(dirs: &[PathBuf], shards: &[(PathBuf, Record)]) -> Result<(),
 }
 
 /// Copies a check's raw files from its shard's directory.
-fn gather(entry: &Entry, step: &Step, from: &Path, to: &Path) -> Result<CheckReport, Error> {
-    let is_below = |name: &Path| is_plain(&RelPath::new(name.as_os_str().as_bytes()));
+fn gather(entry: &Entry, step: &Step, from: &Path, out: &mut OutDir) -> Result<CheckReport, Error> {
+    let to = out.path.clone();
     let copy = |name: &PathBuf| {
         let (source, file) = (from.join(name), to.join(name));
         let is_linked = || name.ancestors().any(|it| it != "" && from.join(it).is_symlink());
@@ -172,11 +170,12 @@ fn gather(entry: &Entry, step: &Step, from: &Path, to: &Path) -> Result<CheckRep
     };
     let dir = Path::new(entry.target.as_deref().unwrap_or_default());
     let names = checkride_model::raw_names(entry.slot.as_ref().unwrap_or(&entry.name), None);
-    for file in names.map(|name| dir.join(name)).filter(|it| is_below(it)).map(|it| to.join(it)) {
-        if !raw.all().any(|ours| *ours == file) {
-            disk::remove(&file)?;
-        }
-    }
+    let files = names.map(|name| dir.join(name)).filter(|it| is_below(it)).map(|it| to.join(it));
+    out.remove_ours(files.filter(|file| raw.all().all(|copied| copied != file)))?;
     let (findings, masking) = (step.findings.clone(), step.masking.clone());
     Ok(CheckReport { entry: entry.clone(), raw, findings, masking })
+}
+
+fn is_below(name: &Path) -> bool {
+    is_plain(&RelPath::new(name.as_os_str().as_bytes()))
 }

@@ -167,6 +167,11 @@ impl Part {
     }
 }
 
+/// Whether we wrote this file, by how it starts.
+pub(crate) fn is_record(file: &Path) -> bool {
+    disk::head(file).is_some_and(|it| it.starts_with(r#"{"build":"#) && it.contains(r#""shard":"#))
+}
+
 /// HEAD, and each file that differs from it. What git ignores differs from machine to machine.
 pub(crate) fn tree(snapshot: &Snapshot, out: &Path) -> Result<Digest, String> {
     let head = snapshot.checkout().commit("HEAD").ok().flatten();

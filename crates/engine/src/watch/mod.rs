@@ -19,7 +19,7 @@ use checkride_model::summary::Summary;
 use checkride_model::{CheckReport, Event, RelPath};
 use checkride_tree::Snapshot;
 
-use crate::out::{DIGEST, OutDir, SUMMARY};
+use crate::out::{DIGEST, INVENTORY, OutDir, SUMMARY};
 use crate::request::real;
 use crate::{Error, Events, Outcome, Request, run};
 use authors::{Authors, Times};
@@ -90,7 +90,7 @@ pub fn watch(request: &Request, ours: &[PathBuf], notices: Notices) -> Result<Si
     let request = Request { delta: true, ..request.settled()? };
     let root = &request.cwd;
     let ours = ours.iter().map(|it| it.canonicalize().unwrap_or_else(|_| real(&root.join(it))));
-    let verdicts = [SUMMARY, DIGEST].map(|name| request.out_dir().join(name));
+    let verdicts = [SUMMARY, DIGEST, INVENTORY].map(|name| request.out_dir().join(name));
     let mut session = Session {
         hints: Hints::new(root),
         authors: Authors::new(root, ours.chain(verdicts)),

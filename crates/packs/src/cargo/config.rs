@@ -17,7 +17,8 @@ const NAMES: [&str; 2] = ["config.toml", "config"];
 pub(crate) struct Settings {
     /// The configs that a search upwards does not find: those at home, and included ones.
     pub(super) files: Vec<PathBuf>,
-    pub(super) build_dirs: Vec<PathBuf>,
+    /// Each as it is written, after the directory that it starts from.
+    pub(super) build_dirs: Vec<(PathBuf, PathBuf)>,
     /// Packages that stand in for dependencies, from `paths` and `[patch]`.
     pub overrides: Vec<PathBuf>,
     /// Directories that stand in for a registry.
@@ -66,7 +67,7 @@ impl Settings {
             }
         }
         let dirs = ["target-dir", "build-dir"].map(|key| toml.get("build")?.get(key)?.as_str());
-        self.build_dirs.extend(dirs.into_iter().flatten().map(|it| build_dir(&base, it.as_ref())));
+        self.build_dirs.extend(dirs.into_iter().flatten().map(|it| (base.clone(), it.into())));
         let paths = items(toml.get("paths")).filter_map(Value::as_str);
         self.overrides.extend(paths.map(|path| follow(&base, path)).chain(patches(&base, &toml)));
         let sources = entries(toml.get("source")).filter_map(|it| it.1.get("directory")?.as_str());
@@ -74,8 +75,18 @@ impl Settings {
     }
 }
 
-/// Where a build directory written in `base` lies, closely enough to tell if checkouts share it.
-pub(super) fn build_dir(base: &Path, written: &Path) -> PathBuf {
-    let template = written.to_string_lossy();
-    if template.starts_with('{') { PathBuf::from("/") } else { follow(base, written) }
+/// Where a build directory written in `base` lies. For a part that only cargo can fill in, such as
+/// a hash, it gives the directory above.
+pub(super) fn build_dir(
+    cx: &Context<'_>,
+    workspace: &Path,
+    base: &Path,
+    written: &Path,
+) -> PathBuf {
+    let known = written.iter().map_while(|part| match &*part.to_string_lossy() {
+        "{workspace-root}" => Some(workspace.to_owned()),
+        "{cargo-cache-home}" => super::home(cx),
+        text => (!text.contains('{')).then(|| part.into()),
+    });
+    follow(base, PathBuf::from_iter(known))
 }

@@ -1,5 +1,6 @@
 //! What cargo would see from a directory: its workspace, its configs and its build cache.
 
+mod build_cache;
 mod config;
 mod manifest;
 mod workspace;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use checkride_model::{Inputs, OwnCache, RelPath};
 
+pub use self::build_cache::{cargo_records, outside_crates};
 pub(crate) use self::config::Settings;
 pub(crate) use self::manifest::Manifest;
 pub(crate) use self::workspace::{members, root_of};
@@ -50,6 +52,8 @@ pub(crate) struct Place {
     workspace: Option<RelPath>,
     /// The members at or below the directory, unless it is the workspace's root.
     packages: Vec<String>,
+    /// Each place that it may build in.
+    build_dirs: Vec<PathBuf>,
     shares_build_dir: bool,
     /// What every cargo command reads from here.
     inputs: Inputs,
@@ -89,17 +93,17 @@ impl Place {
         }
 
         let from_env = BUILD_DIRS.iter().filter_map(|name| cx.env.path(name));
-        let mut build_dirs = from_env
-            .map(|path| config::build_dir(&absolute, &path))
-            .chain(settings.build_dirs.iter().cloned())
-            .chain([root.join("target")]);
-        let shares_build_dir = build_dirs.any(|dir| {
-            survey.cargo.leaves_checkout.get(&dir, || {
+        let written =
+            from_env.map(|path| (absolute.clone(), path)).chain(settings.build_dirs.clone());
+        let build_dirs = written.map(|(base, path)| config::build_dir(cx, &root, &base, &path));
+        let build_dirs = Vec::from_iter(build_dirs.chain([root.join("target")]));
+        let shares_build_dir = build_dirs.iter().any(|dir| {
+            survey.cargo.leaves_checkout.get(dir, || {
                 let real = dir.ancestors().find_map(|dir| dir.canonicalize().ok());
                 !real.is_some_and(|real| real.starts_with(cx.files.root()))
             })
         });
-        Self { dir: dir.clone(), workspace, packages, shares_build_dir, inputs }
+        Self { dir: dir.clone(), workspace, packages, build_dirs, shares_build_dir, inputs }
     }
 
     /// In a member of a workspace, asks for its packages in place of all of them.

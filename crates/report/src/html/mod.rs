@@ -3,6 +3,8 @@
 mod critical_path;
 
 use std::collections::HashMap;
+use std::fmt;
+use std::io::{self, Write};
 
 use checkride_model::drawing::{EdgeKind, NodeKind};
 use checkride_model::summary::Entry;
@@ -20,24 +22,30 @@ const MESSAGE_CHARACTERS: usize = 2_000;
 const FINDINGS_AT_LEAST: usize = 5;
 const WORDS_OF_A_COMMAND: usize = 40;
 
-pub fn html(record: &Record) -> String {
+pub fn html(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     let verdict = markup(&record.verdict());
     let tone = match (record.summary.ok, record.summary.checks_run) {
         (false, _) => "failed",
         (true, 0) => "skipped",
         (true, _) => "passed",
     };
-    // With no `<` in it, nothing can end the element that holds it.
-    let data = data(record).to_string().replace('<', "\\u003c");
-    format!(
+    write!(
+        out,
         include_str!("page.html"),
         style = include_str!("page.css"),
         script = include_str!("page.js"),
         verdict = verdict,
         tone = tone,
         facts = markup(&facts(record)),
-        data = data,
+        data = fmt::from_fn(|f| data(record, f)),
     )
+}
+
+/// `start` has no white space.
+pub(crate) fn is_ours(start: &str) -> bool {
+    start.starts_with("<!doctypehtml>")
+        && start.contains("default-src'none'")
+        && start.contains("<title>checkride:")
 }
 
 fn facts(record: &Record) -> String {
@@ -50,10 +58,19 @@ fn facts(record: &Record) -> String {
     facts.join(" · ")
 }
 
-fn data(record: &Record) -> Value {
+/// A check at a time.
+fn data(record: &Record, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    // With no `<` in it, nothing can end the element that holds it.
+    let text = |value: Value| value.to_string().replace('<', "\\u003c");
     let mut room = FINDINGS_IN_ALL;
-    let checks: Vec<_> =
-        record.checks().map(|(entry, detail)| check(entry, detail, &mut room)).collect();
+    f.write_str(r#"{"checks":["#)?;
+    for (at, (entry, detail)) in record.checks().enumerate() {
+        write!(f, "{}{}", if at == 0 { "" } else { "," }, text(check(entry, detail, &mut room)))?;
+    }
+    write!(f, "],{}", text(overview(record)).strip_prefix('{').expect("an object"))
+}
+
+fn overview(record: &Record) -> Value {
     let drawing = &record.drawing;
     let places: HashMap<_, _> = drawing.nodes.iter().map(|node| &node.id).zip(0..).collect();
     // What joins a check to its wave or its target shows in where it is drawn.
@@ -74,7 +91,6 @@ fn data(record: &Record) -> Value {
     });
     json!({
         "millis": record.summary.total_duration_ms,
-        "checks": checks,
         "nodes": Vec::from_iter(nodes),
         "edges": edges,
         "criticalPath": Vec::from_iter(critical_path(record).into_iter().map(plain)),
