@@ -3,11 +3,13 @@
 //! The repo is found from the directory alone. A commit hook's `GIT_DIR` and `GIT_INDEX_FILE`
 //! describe the commit being made, and the checks read the work tree.
 
+mod bulk;
 mod cli;
 mod earlier;
 mod history;
 mod native;
 mod status;
+mod withheld;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -164,7 +166,8 @@ impl Checkout {
         !self.tracks_any_of(path) && self.ignore_rules_match(path, false)
     }
 
-    pub(crate) fn ignore_rules_match(&self, path: &RelPath, is_dir: bool) -> bool {
+    /// Whether an ignore rule covers it, tracked or not.
+    pub fn ignore_rules_match(&self, path: &RelPath, is_dir: bool) -> bool {
         self.opened().ignores.matches(path, is_dir)
     }
 
