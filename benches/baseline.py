@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
-"""Time a warm run that masks 100,000 of ruff's findings, against one that masks 10,000.
+"""Measure how the baseline's cost grows, at two sizes that are ten times apart.
 
     baseline.py target/release/checkride
 
-Each finding has a key of its own, which makes the largest baseline. Exits 1 if the ratio is over
-its limit. The last line printed is JSON.
+`masking` is a warm run that masks 100,000 of ruff's findings, each with a key of its own.
+`renamed` is a plain run after 10,000 baselined files are renamed and edited, and `moves` is
+`baseline --moves` there; both are in CPU time. Exits 1 if a ratio is over its limit. The last line
+printed is JSON.
 """
 
 from __future__ import annotations
@@ -12,6 +14,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -19,9 +22,11 @@ import tempfile
 import time
 from pathlib import Path
 
-LIMIT = 12.0
+LIMITS = {"masking": 12.0, "renamed": 14.0, "moves": 14.0}
 SIZES = (10_000, 100_000)
 FINDINGS_PER_FILE = 100
+FILE_COUNTS = (1_000, 10_000)
+BASELINE = "checkride.baseline.json"
 
 
 def adopt(checkride: str, root: Path, findings: int) -> None:
@@ -43,6 +48,44 @@ def masking_seconds(checkride: str, root: Path, findings: int) -> float:
     return elapsed
 
 
+def rename(checkride: str, root: Path, files: int) -> None:
+    """Half of the files have names and lines of their own, and the rest share both."""
+    root.mkdir()
+    (root / "pyproject.toml").write_text("[tool.ruff.lint]\nselect = ['F401']\n")
+    for index in range(files):
+        name, tag = (f"m{index}.py", index) if index % 2 else (f"p{index}/main.py", "")
+        path = root / "old" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("import os\n" + "".join(f"v{tag}_{n} = 1\n" for n in range(8)))
+    subprocess.run([checkride, "baseline"], cwd=root, capture_output=True, check=True)
+    git = ["git", "-c", "gc.auto=0", "-c", "user.name=bench", "-c", "user.email=bench@invalid"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "Adopt"]):
+        subprocess.run([*git, *words], cwd=root, capture_output=True, check=True)
+    for path in (root / "old").rename(root / "new").rglob("*.py"):
+        path.write_text(path.read_text() + "edited = 1\n")
+
+
+def cpu_seconds(command: list[str], root: Path, exit_code: int) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run(command, cwd=root, capture_output=True, check=False)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if done.returncode != exit_code:
+        sys.exit(f"{command} exited {done.returncode}: {done.stderr.decode()}")
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def moving_seconds(checkride: str, root: Path, files: int) -> tuple[float, float]:
+    """A plain run, and then one that moves the keys."""
+    before = (root / BASELINE).read_bytes()
+    plain = cpu_seconds([checkride], root, 1)
+    moves = cpu_seconds([checkride, "baseline", "--moves"], root, 0)
+    keys = json.loads((root / BASELINE).read_text())["slots"]["lint"]
+    if sum(key.startswith("new/") for key in keys) != files:
+        sys.exit(f"expected the keys of all {files} files to move")
+    (root / BASELINE).write_bytes(before)
+    return plain, moves
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -56,12 +99,22 @@ def main() -> int:
         repos = [(Path(scratch, str(size)), size) for size in SIZES]
         for repo in repos:
             adopt(checkride, *repo)
-        rounds = [[masking_seconds(checkride, *repo) for repo in repos] for _ in range(args.runs)]
-    few, many = (statistics.median(times) for times in zip(*rounds))
-    print(f"{few:.3f} s for {SIZES[0]:,} findings, {many:.3f} s for {SIZES[1]:,}")
-    load = round(os.getloadavg()[0], 1)
-    print(json.dumps({"scaling_ratio": round(many / few, 1), "load_average": load}))
-    return int(many / few > LIMIT)
+        runs = range(args.runs)
+        rounds = {"masking": [[masking_seconds(checkride, *repo) for repo in repos] for _ in runs]}
+        repos = [(Path(scratch, f"files-{count}"), count) for count in FILE_COUNTS]
+        for repo in repos:
+            rename(checkride, *repo)
+        both = [[moving_seconds(checkride, *repo) for repo in repos] for _ in runs]
+    rounds["renamed"] = [[plain for plain, _ in sizes] for sizes in both]
+    rounds["moves"] = [[moves for _, moves in sizes] for sizes in both]
+    ratios = {}
+    for name, times in rounds.items():
+        few, many = (statistics.median(size) for size in zip(*times))
+        print(f"{name}: {few:.3f} s, and {many:.3f} s for ten times as much")
+        ratios[name] = many / few
+    figures = {f"{name}_ratio": round(ratio, 1) for name, ratio in ratios.items()}
+    print(json.dumps({**figures, "load_average": round(os.getloadavg()[0], 1)}))
+    return int(any(ratio > LIMITS[name] for name, ratio in ratios.items()))
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ enum Subcommands {
         /// Print JSON
         #[arg(long)]
         json: bool,
-        /// Exit 1 if a key was added or a count grew
+        /// Exit 1 if a key was added, a count grew or a finding was replaced
         #[arg(long)]
         fail_on_added: bool,
     },
@@ -111,20 +111,31 @@ fn diff_text(revision: &str, sha: &str, diff: &Diff) -> String {
 
 /// The totals, and then a section for each check.
 fn changes(diff: &Diff) -> String {
-    let rest = |removed: usize, recounted: usize| match recounted {
-        0 => format!("added, {removed} removed"),
-        _ => format!("added, {removed} removed, {recounted} recounted"),
+    let rest = |removed: usize, recounted: usize, replaced: usize| {
+        let rare =
+            [(recounted, "recounted"), (replaced, "replaced")].into_iter().filter(|it| it.0 > 0);
+        format!(
+            "added, {removed} removed{}",
+            String::from_iter(rare.map(|(n, what)| format!(", {n} {what}")))
+        )
     };
     let count = |count: usize| if count == ANY { "any".to_owned() } else { count.to_string() };
-    let mut text = format!("{} key(s) {}.\n", diff.added(), rest(diff.removed(), diff.recounted()));
-    for CheckDiff { check, added, removed, recounted } in &diff.checks {
-        let rest = rest(removed.len(), recounted.len());
+    let mut text = format!(
+        "{} key(s) {}.\n",
+        diff.added(),
+        rest(diff.removed(), diff.recounted(), diff.replaced())
+    );
+    for CheckDiff { check, added, removed, recounted, replaced } in &diff.checks {
+        let rest = rest(removed.len(), recounted.len(), replaced.len());
         text += &format!("\n## {}: {} {rest}\n\n", prose(check), added.len());
         text.extend(added.iter().map(|key| format!("+ {}\n", plain(key))));
         text.extend(removed.iter().map(|key| format!("- {}\n", plain(key))));
         for Recount { key, from, to } in recounted {
             text += &format!("~ {} ({} → {})\n", plain(key), count(*from), count(*to));
         }
+        text.extend(
+            replaced.iter().map(|key| format!("! {} (another or a worse finding)\n", plain(key))),
+        );
     }
     text
 }
@@ -140,7 +151,7 @@ fn diff_json(revision: &str, sha: &str, diff: &Diff) -> String {
             |it: &Recount| (it.key.clone(), json!({ "from": count(it.from), "to": count(it.to) }));
         (!it.recounted.is_empty()).then(|| it.recounted.iter().map(recount).collect())
     };
-    let report = json!({
+    let mut report = json!({
         "ref": revision,
         "sha": sha,
         "added": by_check(&|it| keys(&it.added)),
@@ -150,5 +161,9 @@ fn diff_json(revision: &str, sha: &str, diff: &Diff) -> String {
         "recounted": by_check(&recounts),
         "recounted_count": diff.recounted(),
     });
+    if diff.replaced() > 0 {
+        report["replaced"] = by_check(&|it| keys(&it.replaced));
+        report["replaced_count"] = diff.replaced().into();
+    }
     format!("{report:#}\n")
 }

@@ -8,7 +8,9 @@ mod context;
 pub mod delta;
 mod observation;
 mod output;
+mod source;
 mod tools;
+mod wording;
 
 use checkride_model::{Finding, RawFiles};
 

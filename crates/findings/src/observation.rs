@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use checkride_model::{Digest, Finding};
 use serde::{Deserialize, Serialize};
 
+use crate::wording::Wording;
+
 /// The default is a run that checked nothing, such as a skipped check's.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Observation {
@@ -53,6 +55,9 @@ pub struct Failure {
     /// What the tool checks in one go: a crate, a package, a file. Empty for the whole project.
     pub unit: String,
     pub kind: Kind,
+    /// How bad it is, where the tool says so outside its message. Higher is worse.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sizes: Vec<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +93,7 @@ impl Failure {
             reason: String::new(),
             unit: unit.into(),
             kind: Kind::Diagnostic { stage, builds: Vec::new() },
+            sizes: Vec::new(),
         };
         failure.detail = failure.headline(&failure.finding.message);
         failure
@@ -104,6 +110,15 @@ impl Failure {
             reason: reason.to_owned(),
             unit: unit.to_owned(),
             kind: Kind::Test,
+            sizes: Vec::new(),
+        }
+    }
+
+    /// Its sizes, or else the measures in its message.
+    pub(crate) fn measures(&self) -> Vec<i64> {
+        match self.sizes.is_empty() {
+            true => Wording::of(&self.finding.rule, &self.finding.message).measures,
+            false => self.sizes.clone(),
         }
     }
 

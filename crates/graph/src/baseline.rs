@@ -8,6 +8,7 @@ use salsa::Database;
 
 use crate::db::{Definition, Graph, Outcome, context, observation};
 
+/// Made anew for each verdict, which also reads the lines that its findings are on.
 #[salsa::input]
 struct Terms {
     #[returns(ref)]
@@ -24,6 +25,7 @@ fn verdict(db: &dyn Database, definition: Definition, outcome: Outcome, terms: T
     let run = Run {
         adapter: check.adapter.as_deref().unwrap_or_default(),
         tool_version: check.command().and_then(|command| command.tool_version.as_deref()),
+        is_adapters_own: check.cached_by_default,
         stops_short: check.command().and_then(|command| command.stops_short),
         cx: &context(check, definition.settings(db)),
         raw: outcome.raw(db),

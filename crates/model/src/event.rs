@@ -49,12 +49,14 @@ pub struct Masking {
     pub new: Vec<NewKey>,
 }
 
-/// A key with more findings than the baseline grandfathers.
+/// A key with a finding that the baseline does not grandfather.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NewKey {
     pub key: String,
-    /// All that have this key, as indices into the report's findings.
+    /// Those that may be the new ones, as indices into the report's findings.
     pub findings: Vec<usize>,
+    /// How many have this key.
+    pub found: usize,
     pub grandfathered: usize,
 }
 
@@ -66,7 +68,7 @@ impl Masking {
 
 impl NewKey {
     pub fn excess(&self) -> usize {
-        self.findings.len() - self.grandfathered
+        self.found - self.grandfathered
     }
 }
 

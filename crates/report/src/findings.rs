@@ -56,7 +56,7 @@ pub fn new_keys(check: &CheckReport, limit: usize) -> (Vec<Item>, usize) {
 fn item(check: &CheckReport, new: &NewKey) -> Item {
     let mut key = short(&new.key);
     if new.grandfathered > 0 {
-        key += &format!(" ({} found, {} grandfathered)", new.findings.len(), new.grandfathered);
+        key += &format!(" ({} found, {} grandfathered)", new.found, new.grandfathered);
     }
     let findings = new.findings.iter().take(PLACES_SHOWN).map(|at| &check.findings[*at]);
     let more = (new.findings.len() > PLACES_SHOWN).then(|| "…".to_owned());

@@ -33,6 +33,17 @@ fn a_capture_runs_only_what_keys_depend_on_and_writes_these_bytes() {
     "lint": {
       "a.py:F821:Undefined name `x`": 2
     }
+  },
+  "marks": {
+    "lint": {
+      "a.py:F401:`os` imported but unused": [
+        "000000bc9897064614610002736d3f82"
+      ],
+      "a.py:F821:Undefined name `x`": [
+        "000000f812f100273273273000dbec8c",
+        "000000f812f100273273461273dbec8c"
+      ]
+    }
   }
 }
 "#;

@@ -17,8 +17,8 @@ fn a_finding_that_takes_the_place_of_another_is_new() {
     let new = unused("a.py", "sys");
     let run = gate.check("--digest").red("lint").omits("`re`").says("1 new, not in baseline:");
     run.shows("lint", json!({ "baselined": 1, "new_count": 1, "new": [new] }))
-        .says("ratcheted checkride.baseline.json to 1 grandfathered finding(s)")
         .says("1 new finding(s), not in the baseline; 1 grandfathered, not listed");
+    gate.after("echo import re >a.py").green().says("to 1 grandfathered finding(s)");
     assert_eq!(keys(&gate, "lint"), json!([unused("a.py", "re")]));
 }
 

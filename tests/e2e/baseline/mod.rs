@@ -1,12 +1,16 @@
 //! The baseline: masking, the ratchet and its commands.
 
+mod caps;
 mod clippy;
 mod commands;
 mod history;
 mod holes;
+mod marks;
 mod masking;
+mod proof;
 mod properties;
 mod tools;
+mod wording;
 
 use serde_json::{Value, json};
 

@@ -33,10 +33,26 @@ fn no_run_grows_the_debt_and_the_cache_changes_no_verdict() {
                 let flags = format!("{cache} {}", if is_partial { "--only lint" } else { "" });
                 gate.check(&flags).exits(has_new.into());
             }
-            let lower =
-                |(key, count): (&String, &u64)| Some((key.clone(), *found.get(key)?.min(count)));
-            let after = if is_partial { before } else { before.iter().filter_map(lower).collect() };
-            assert_eq!(recorded(&gate), after, "seed {seed}, step {step}");
+            let file = |key: &str| key.split(':').next().map(str::to_owned);
+            let is_red = |key: &str| {
+                found
+                    .iter()
+                    .any(|(new, count)| before.get(new) < Some(count) && file(new) == file(key))
+            };
+            let now = recorded(&gate);
+            let lower = |(key, count): (&String, &u64)| {
+                let least = found.get(key).map_or(0, |found| *found.min(count));
+                // A red run drops a finding only if it can tell that its line is gone.
+                let left = match has_new {
+                    true if is_red(key) => *count,
+                    true => now.get(key).map_or(0, |it| *it).clamp(least, *count),
+                    false => least,
+                };
+                (left > 0).then(|| (key.clone(), left))
+            };
+            let after =
+                if is_partial { before.clone() } else { before.iter().filter_map(lower).collect() };
+            assert_eq!(now, after, "seed {seed}, step {step}");
         }
     }
 }

@@ -174,3 +174,21 @@ fn red_to_green_with_mypy() {
     space.write("pyproject.toml", "[tool.mypy");
     raw(&space, mypy, 0).says("pyproject.toml");
 }
+
+#[test]
+fn a_measure_is_new_only_when_it_worsens_and_a_finding_on_the_file_has_no_line() {
+    let (space, ruff) = (Space::new(), "ruff check --no-cache --select=D100,E501,FIX002");
+    let code =
+        |words| format!("def one():\n    return '{}'\n\n# TODO: more\n", "word ".repeat(words));
+    space.write("a.py", code(30));
+    first(&space, ruff, 1, "3 errors");
+    space.write("a.py", code(20));
+    step(&space, ruff, 0, "nothing new");
+    space.write("a.py", code(25));
+    step(&space, ruff, 1, "1 new, 0 fixed").says("Line too long");
+    space.write(
+        "a.py",
+        format!("def first(): ...\n{}", code(25).replace("# T", "def two(): ...\n# T")),
+    );
+    step(&space, ruff, 0, "nothing new");
+}

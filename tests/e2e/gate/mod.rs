@@ -17,7 +17,7 @@ mod needless_misses;
 mod order;
 mod outputs;
 mod ownership;
-mod permissions;
+pub mod permissions;
 mod processes;
 mod properties;
 mod rust;

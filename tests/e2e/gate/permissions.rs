@@ -6,7 +6,7 @@ use super::support::{CONFIG, Gate, Run};
 
 /// Root would read through any mode.
 #[track_caller]
-fn check_as_user(gate: &Gate, args: &str) -> Run {
+pub fn check_as_user(gate: &Gate, args: &str) -> Run {
     let mut command = gate.command("env");
     if rustix::process::geteuid().is_root() {
         command.args(["setpriv", "--bounding-set", "-dac_override,-dac_read_search"]);

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use checkride_findings::baseline::Move;
+use checkride_findings::baseline::{Found, Move, Sources};
 use checkride_model::summary::ToolCopy;
-use checkride_model::{CheckReport, Event, NewKey, RelPath};
+use checkride_model::{CheckReport, Event, RelPath};
 use checkride_tree::git::Checkout;
 
 use super::keeping::Moves;
@@ -21,10 +21,12 @@ pub(super) fn give(
     reports: &[Option<CheckReport>],
     moves: &Moves<'_>,
     checkout: &Checkout,
+    sources: &Sources<'_>,
     events: Events,
 ) {
     let mut news = Vec::new();
-    for CheckReport { entry, masking, .. } in reports.iter().flatten() {
+    for (step, report) in reports.iter().enumerate() {
+        let Some(CheckReport { entry, .. }) = report else { continue };
         if let Some(drift) = ToolCopy::drift(entry) {
             events(Event::Closing(&format!(
                 "baseline: {}: {drift}, so none of its keys is pruned. Once the repo pins this \
@@ -32,8 +34,8 @@ pub(super) fn give(
                 entry.name
             )));
         }
-        let keys = masking.iter().flat_map(|masking| &masking.new);
-        news.extend(keys.map(|new| (masker.name(&entry.name), new)));
+        let found = masker.found.get(&step).zip(entry.new_count);
+        news.extend(found.map(|(found, count)| (masker.name(&entry.name), &**found, count)));
     }
     let moves = BTreeSet::from_iter(moves.values().flatten());
     for Move { from, to } in moves.iter().take(MOVES_SHOWN) {
@@ -45,29 +47,31 @@ pub(super) fn give(
         let more = moves.len() - MOVES_SHOWN;
         events(Event::Closing(&format!("hint: {more} more file(s) moved too")));
     }
-    if let Some(hint) = lost_keys(&news, checkout) {
+    if let Some(hint) = lost_keys(&news, checkout, sources) {
         events(Event::Closing(&hint));
     }
 }
 
 /// It is only a hint, so history that cannot be read gives none.
-fn lost_keys(news: &[(&str, &NewKey)], checkout: &Checkout) -> Option<String> {
+fn lost_keys(
+    news: &[(&str, &Found, usize)],
+    checkout: &Checkout,
+    sources: &Sources<'_>,
+) -> Option<String> {
     news.first()?;
     let deadline = Some(Instant::now() + PROBE_TIME);
     let commits = checkout.history(&RelPath::new(FILE_NAME), COPIES_PROBED, deadline).ok()?;
     let covered_by = |copy: &Baseline| -> usize {
-        let covered = |(check, new): &(&str, &NewKey)| {
-            let allowed = copy.keys_of(check).get(&new.key).copied().unwrap_or(0);
-            allowed.min(new.findings.len()).saturating_sub(new.grandfathered)
-        };
-        news.iter().map(covered).sum()
+        news.iter()
+            .map(|(check, found, _)| found.news_covered_by(copy.keys_of(check), sources))
+            .sum()
     };
     let copies = commits.iter().filter_map(|commit| match Stored::at(checkout, &commit.sha) {
         Ok(Stored::Usable(copy)) => Some((covered_by(&copy), &commit.sha)),
         _ => None,
     });
     let (covered, sha) = copies.rev().max_by_key(|(covered, _)| *covered).filter(|it| it.0 > 0)?;
-    let all: usize = news.iter().map(|(_, new)| new.excess()).sum();
+    let all: usize = news.iter().map(|(.., count)| count).sum();
     Some(format!(
         "hint: {covered} of {all} new finding(s) were grandfathered until {sha:.7} — if a merge \
          dropped their keys, `checkride recover` restores them"

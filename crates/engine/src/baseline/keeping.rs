@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use checkride_findings::baseline::{Found, Move, proven_moves};
+use checkride_findings::baseline::{Evidence, Found, Move, Sources, proven_moves};
 use checkride_model::summary::{Entry, PinSource, ToolCopy};
 use checkride_model::{CheckReport, Event};
-use checkride_tree::git::Checkout;
 
 use super::masking::{Masker, has_keys};
 use super::past::GitPast;
+use super::work_tree::GitWorkTree;
 use super::{Baseline, Debt, FILE_NAME, Purpose, Stored, hints, write};
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
@@ -42,17 +42,31 @@ pub(crate) fn conclude(
     let observed: Vec<_> = observed.collect();
     let (checkout, none) = (workspace.world.snapshot.checkout(), Baseline::default());
     let before = masker.baseline.as_deref().unwrap_or(&none);
+    let (tree, sources) = (&GitWorkTree::new(&request.cwd, checkout), &Sources::new(&request.cwd));
+    let is_green = reports.iter().flatten().all(|report| report.entry.ok);
+    let evidence = &Evidence { tree, sources, is_green };
     match masker.purpose {
         Purpose::Gate => {
-            let moves = moves(request, before, &observed, checkout);
-            ratchet(request, before, &observed, &moves, reports, events);
-            hints::give(masker, reports, &moves, checkout, events);
+            ratchet(request, before, &observed, evidence, reports, events);
+            hints::give(
+                masker,
+                reports,
+                &moves(before, &observed, tree),
+                checkout,
+                sources,
+                events,
+            );
             Ok(())
         }
         Purpose::Capture => {
             let kept = kept_by_capture(workspace, request, reports, before, events);
             let captured = observed.iter().map(|check| {
-                let keys = check.found.iter().map(|(key, count)| (key.clone(), *count)).collect();
+                let none = Debt::default();
+                let keys = before
+                    .checks
+                    .get(check.name)
+                    .unwrap_or(&none)
+                    .recaptured(check.found, evidence);
                 (check.name.to_owned(), Debt { keys, captured_with: ToolCopy::of(check.entry) })
             });
             let after = Baseline { checks: kept.checks.into_iter().chain(captured).collect() };
@@ -61,11 +75,10 @@ pub(crate) fn conclude(
         Purpose::Amend { versions, moves: follows_moves } => {
             let mut after = before.clone();
             if follows_moves {
-                let moves = moves(request, before, &observed, checkout);
-                follow(&mut after, &observed, &moves, events);
+                follow(&mut after, &observed, &moves(before, &observed, tree), sources, events);
             }
             if versions {
-                record_versions(&mut after, &observed, events);
+                record_versions(&mut after, &observed, evidence, events);
             }
             save(request, masker, &after, events)
         }
@@ -77,13 +90,8 @@ pub(super) fn merges(request: &Request) -> bool {
     request.narrowing_flag().is_some()
 }
 
-fn moves<'a>(
-    request: &Request,
-    baseline: &Baseline,
-    observed: &[Observed<'a>],
-    checkout: &Checkout,
-) -> Moves<'a> {
-    let mut past = GitPast::new(&request.cwd, checkout);
+fn moves<'a>(baseline: &Baseline, observed: &[Observed<'a>], tree: &GitWorkTree<'_>) -> Moves<'a> {
+    let mut past = GitPast::new(tree);
     let with_news = observed.iter().filter(|check| check.entry.new_count.is_some());
     let moves = with_news.filter_map(|check| {
         let moves = proven_moves(baseline.checks.get(check.name)?, check.found, &mut past);
@@ -92,32 +100,27 @@ fn moves<'a>(
     moves.collect()
 }
 
-/// A renamed file's keys stay, for `--moves` to carry over.
 fn ratchet(
     request: &Request,
     before: &Baseline,
     observed: &[Observed<'_>],
-    moves: &Moves<'_>,
+    evidence: &Evidence<'_>,
     reports: &[Option<CheckReport>],
     events: Events,
 ) {
-    let shrinks = |check: &&Observed<'_>| {
-        let is_over = |(key, count): (&String, &usize)| {
-            check.found.get(key).is_none_or(|found| found < count && *count != super::ANY)
-        };
-        check.entry.baseline_captured_with.is_none()
-            && before.keys_of(check.name).iter().any(is_over)
-    };
-    let mut after = std::borrow::Cow::Borrowed(before);
-    for check in observed.iter().filter(shrinks) {
-        let is_held = Move::holds(moves.get(check.name).map_or(&[], Vec::as_slice));
-        if let Some(debt) = after.to_mut().checks.get_mut(check.name) {
-            debt.ratchet(check.found, is_held);
-        }
-    }
-    if matches!(after, std::borrow::Cow::Borrowed(_)) || *after == *before {
+    let undrifted = observed.iter().filter(|check| check.entry.baseline_captured_with.is_none());
+    let changed = Vec::from_iter(undrifted.filter_map(|check| {
+        Some((
+            check.name.to_owned(),
+            before.checks.get(check.name)?.ratcheted(check.found, evidence)?,
+        ))
+    }));
+    if changed.is_empty() {
         return;
     }
+    let mut after = before.clone();
+    after.checks.extend(changed);
+    let shrinks = after.finding_count() < before.finding_count();
     let stopped_early =
         reports.iter().any(Option::is_none).then_some("--bail stopped the run early");
     let by_flag = request.narrowing_flag().or(request.outsider_flag()).map(|it| format!("of {it}"));
@@ -127,9 +130,15 @@ fn ratchet(
         (!is_same).then(|| "the file changed during the run".to_owned())
     };
     if let Some(cause) = by_flag.or(stopped_early.map(str::to_owned)).or_else(was_edited) {
-        return events(Event::Note(&format!("baseline: not ratcheted, because {cause}")));
+        if shrinks {
+            events(Event::Note(&format!("baseline: not ratcheted, because {cause}")));
+        }
+        return;
     }
     match write(&request.cwd.join(FILE_NAME), &after) {
+        Ok(()) if !shrinks => {
+            events(Event::Note(&format!("baseline: updated the marks in {FILE_NAME}")))
+        }
         Ok(()) => events(Event::Note(&format!(
             "baseline: ratcheted {FILE_NAME} to {} grandfathered finding(s)",
             after.finding_count()
@@ -173,11 +182,17 @@ fn kept_by_capture(
     kept
 }
 
-fn follow(baseline: &mut Baseline, observed: &[Observed<'_>], moves: &Moves<'_>, events: Events) {
+fn follow(
+    baseline: &mut Baseline,
+    observed: &[Observed<'_>],
+    moves: &Moves<'_>,
+    sources: &Sources<'_>,
+    events: Events,
+) {
     for check in observed {
         if let Some((debt, moves)) = baseline.checks.get_mut(check.name).zip(moves.get(check.name))
         {
-            debt.follow(moves, check.found);
+            debt.follow(moves, check.found, sources);
             for Move { from, to } in moves {
                 events(Event::Note(&format!("baseline: {}: moved {from} to {to}", check.name)));
             }
@@ -188,21 +203,28 @@ fn follow(baseline: &mut Baseline, observed: &[Observed<'_>], moves: &Moves<'_>,
     }
 }
 
-fn record_versions(baseline: &mut Baseline, observed: &[Observed<'_>], events: Events) {
+fn record_versions(
+    baseline: &mut Baseline,
+    observed: &[Observed<'_>],
+    evidence: &Evidence<'_>,
+    events: Events,
+) {
     for Observed { name, entry, found } in observed {
         let Some(debt) = baseline.checks.get_mut(*name) else { continue };
-        let is_new =
-            |(key, found): (&String, &usize)| debt.keys.get(key).is_none_or(|it| it < found);
+        // Its keys may have just been moved.
+        let found = found.against(&debt.keys, evidence.sources);
         // `go tool` runs on whichever Go it is given, and only mise pins that.
         let is_by_mise = entry.argv.first().is_some_and(|program| program.ends_with("mise"));
         let outcome = match entry.pin_source {
-            _ if found.iter().any(is_new) => "is left for review: it has new findings".to_owned(),
+            _ if found.has_news() => "is left for review: it has new findings".to_owned(),
             None | Some(PinSource::Path) => "is left as it was: its tool is not pinned".to_owned(),
             Some(PinSource::GoModTool) if !is_by_mise => {
                 "is left as it was: its Go toolchain is not pinned".to_owned()
             }
             Some(_) => {
-                debt.ratchet(found, |_| false);
+                if let Some(ratcheted) = debt.ratcheted(&found, evidence) {
+                    *debt = ratcheted;
+                }
                 debt.captured_with = ToolCopy::of(entry);
                 format!("is recorded with {}", ToolCopy::describe(debt.captured_with.as_ref()))
             }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use checkride_findings::baseline::{Allowance, Found, lint_cap};
+use checkride_findings::baseline::{Allowance, Found, uncapping_args};
 use checkride_graph::{Graph, Plan};
 use checkride_model::summary::{Entry, ToolCopy};
 use checkride_model::{Action, Check, CheckReport, Event, Files, Project, RawFiles};
@@ -188,7 +188,9 @@ pub(crate) fn adapt(project: &mut Project, masker: &Masker) {
                 *action = Action::Skip(format!("baseline: {adapter}'s output adds no key"));
             }
             Action::Spawn(command) if is_capped => {
-                command.argv.extend(lint_cap(adapter, &command.argv).map(Into::into));
+                command
+                    .argv
+                    .extend(uncapping_args(adapter, &command.argv).into_iter().map(Into::into));
             }
             _ => {}
         }

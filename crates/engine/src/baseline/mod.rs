@@ -5,6 +5,7 @@ mod keeping;
 mod masking;
 mod past;
 mod recover;
+mod work_tree;
 
 use std::io;
 use std::path::Path;
@@ -92,7 +93,7 @@ pub fn diff(request: &Request, revision: &str) -> Result<(String, Diff), Error> 
         return Err(Error::Usage(format!("there is no baseline here; run this beside {above}")));
     }
     let before = before.or_empty(&format!("{FILE_NAME} at {revision}"))?;
-    Ok((sha, Diff::between(&before, &after.or_empty(FILE_NAME)?)))
+    Ok((sha, Diff::between(&before, &after.or_empty(FILE_NAME)?, &request.cwd)))
 }
 
 /// Merges as a git merge driver does: the result replaces `ours`. On an error, that is untouched.

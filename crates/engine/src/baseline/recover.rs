@@ -23,7 +23,7 @@ pub struct Recovery {
     pub shallow: bool,
     /// The union first, if it adds anything, then snapshots from the newest.
     pub candidates: Vec<Candidate>,
-    file: PathBuf,
+    root: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +84,7 @@ pub fn recovery(request: &Request, depth: usize) -> Result<Recovery, Error> {
         skipped: 0,
         shallow: checkout.is_shallow().map_err(no_history)?,
         candidates: Vec::new(),
-        file: request.cwd.join(FILE_NAME),
+        root: request.cwd.clone(),
     };
     recovery.walk(&checkout, commits)?;
     Ok(recovery)
@@ -104,11 +104,16 @@ impl Recovery {
         let mut result = if exact { Baseline::default() } else { self.current.clone() };
         result.absorb(&candidate.baseline);
         let is_noop = self.state == FileState::Ok && result == self.current;
-        Ok(Applied { candidate, diff: Diff::between(&self.current, &result), result, is_noop })
+        Ok(Applied {
+            candidate,
+            diff: Diff::between(&self.current, &result, &self.root),
+            result,
+            is_noop,
+        })
     }
 
     pub fn write(&self, applied: &Applied<'_>) -> Result<(), Error> {
-        write(&self.file, &applied.result)
+        write(&self.root.join(FILE_NAME), &applied.result)
     }
 
     fn walk(&mut self, checkout: &Checkout, commits: Vec<Commit>) -> Result<(), Error> {
@@ -123,7 +128,7 @@ impl Recovery {
             let Stored::Usable(baseline) = copy else { continue };
             union.absorb(&baseline);
             folded += 1;
-            let diff = Diff::between(&self.current, &baseline);
+            let diff = Diff::between(&self.current, &baseline, &self.root);
             let is_known = self.state == FileState::Ok && diff.checks.is_empty()
                 || self.candidates.iter().any(|known| known.diff == diff);
             if !is_known {
@@ -132,7 +137,7 @@ impl Recovery {
                 self.candidates.push(Candidate { source, baseline, diff });
             }
         }
-        let diff = Diff::between(&self.current, &union);
+        let diff = Diff::between(&self.current, &union, &self.root);
         if diff.added() > 0 {
             let source = Source::Union { folded };
             self.candidates.insert(0, Candidate { source, baseline: union, diff });

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde_json::{Map, Value, json};
 
 use super::keys::without_position;
-use super::{ANY, Baseline, Counts, Debt};
+use super::{ANY, Baseline, Debt, Grant, Keys, Mark};
 
 const SCHEMA_VERSION: u64 = 1;
 const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
@@ -45,20 +45,28 @@ impl Baseline {
     pub fn to_json(&self) -> String {
         let mut checks = Vec::from_iter(&self.checks);
         checks.sort_by(|one, other| check_order(one.0, other.0));
-        let [mut slots, mut copies, mut counts] = <[Map<_, _>; 3]>::default();
+        let [mut slots, mut copies, mut counts, mut marks] = <[Map<_, _>; 4]>::default();
         for (check, debt) in checks {
             let mut keys = Vec::from_iter(&debt.keys);
             keys.sort_by(|one, other| key_order(one.0, other.0));
             slots.insert(check.clone(), keys.iter().map(|(key, _)| key.as_str()).collect());
             copies.extend(debt.captured_with.as_ref().map(|copy| (check.clone(), json!(copy))));
             if !keys.is_empty() && !debt.is_uncounted() {
-                let repeated = keys.into_iter().filter(|(_, count)| **count > 1);
-                counts.insert(check.clone(), repeated.map(|(key, count)| (key, *count)).collect());
+                let repeated = keys.iter().filter(|(_, grant)| grant.count > 1);
+                counts.insert(check.clone(), repeated.map(|(key, it)| (*key, it.count)).collect());
+            }
+            keys.retain(|(_, grant)| !grant.marks.is_empty());
+            if !keys.is_empty() {
+                let spelled = |it: &Grant| Value::from_iter(it.marks.iter().map(Mark::to_string));
+                marks.insert(
+                    check.clone(),
+                    keys.iter().map(|(key, it)| (*key, spelled(it))).collect(),
+                );
             }
         }
         let mut file = json!({ "schema_version": SCHEMA_VERSION });
         file["slots"] = slots.into();
-        for (name, section) in [("captured_with", copies), ("counts", counts)] {
+        for (name, section) in [("captured_with", copies), ("counts", counts), ("marks", marks)] {
             if !section.is_empty() {
                 file[name] = section.into();
             }
@@ -72,20 +80,25 @@ fn read_entry(file: &Value, check: &str, keys: Vec<Value>) -> Debt {
         Some(Value::Object(all)) => all.get(check),
         malformed => malformed.map(|_| &Value::Null),
     };
+    let marks = &file["marks"][check];
     let counted = |key: Value| {
         let Value::String(key) = key else { return None };
         let count = counts.map_or(ANY, |counts| {
             let count = counts[&key].as_f64().filter(|it| it.fract() == 0.0);
             count.filter(|it| (1.0..1e15).contains(it)).map_or(1, |it| it as usize)
         });
-        Some((key, count))
+        let marks = marks[&key].as_array().filter(|_| count != ANY).into_iter().flatten();
+        let mut marks =
+            Vec::from_iter(marks.map(|it| Mark::parse(it.as_str().unwrap_or_default())));
+        marks.sort_unstable();
+        Some((key, Grant { count, marks }))
     };
-    let mut keys: Counts = keys.into_iter().filter_map(counted).collect();
-    for (key, count) in
+    let mut keys: Keys = keys.into_iter().filter_map(counted).collect();
+    for (key, grant) in
         Vec::from_iter(keys.extract_if(.., |key, _| without_position(key).is_some()))
     {
         let sum = keys.entry(without_position(&key).unwrap_or(&key).to_owned()).or_default();
-        *sum = sum.saturating_add(count);
+        sum.count = sum.count.saturating_add(grant.count);
     }
     Debt { keys, captured_with: serde_json::from_value(file["captured_with"][check].clone()).ok() }
 }

@@ -3,6 +3,7 @@
 use checkride_model::Finding;
 
 use crate::output::pattern;
+use crate::wording::{Wording, is_about_whole_file};
 
 /// The key under which a baseline holds a finding of this adapter.
 pub fn key(adapter: &str, finding: &Finding) -> String {
@@ -28,12 +29,44 @@ pub(super) fn around_file(key: &str) -> (&str, &str, &str) {
     (before, file, after)
 }
 
-/// A key less the lines that its message names, if it names any.
-pub(super) fn without_lines(key: &str) -> Option<String> {
-    let place = pattern!(r" (at|from|on) line \d+( column \d+)?");
-    let (before, file, after) = around_file(key);
-    (after.contains(" line ") && place.is_match(after))
-        .then(|| format!("{before}{file}{}", place.replace_all(after, " $1 line")))
+/// What says which rule a key is of.
+pub(super) fn rule_of(key: &str) -> &str {
+    match around_file(key) {
+        ("", _, after) => after.split(':').nth(1).unwrap_or_default(),
+        (before, ..) => before,
+    }
+}
+
+/// A key less the places and measures in it, and those measures.
+pub(super) fn shape(key: &str) -> (String, Vec<i64>) {
+    match around_file(key) {
+        ("", file, after) => {
+            let Wording { text, measures } = Wording::of("", after);
+            (format!("{file}{text}"), measures)
+        }
+        _ => (before_position(key).unwrap_or(key).to_owned(), Vec::new()),
+    }
+}
+
+/// A key up to what may be the first line of a code frame.
+pub(super) fn before_frame(key: &str) -> Option<&str> {
+    Some(&key[..pattern!(r"( [|│])? (> ?)?[0-9]+ ?[|│]").find(key)?.start()])
+}
+
+/// Whether a finding's line says which finding it is.
+pub(super) fn has_own_line(adapter: &str, Finding { rule, message, .. }: &Finding) -> bool {
+    match (adapter, rule.as_str()) {
+        ("fallow", "complexity") => !message.starts_with("<file>"),
+        // Its other keys name just one thing, unless they need a position for that.
+        ("fallow", "code-duplication") => false,
+        ("fallow", _) => before_position(message).is_some(),
+        _ => !is_about_whole_file(rule, message),
+    }
+}
+
+/// One of fallow's keys or messages, less the position at its end.
+fn before_position(text: &str) -> Option<&str> {
+    Some(&text[..pattern!(r"(:[0-9]+){1,2}$").find(text)?.start()])
 }
 
 /// Older files give a position to the two kinds of health key that need none.

@@ -1,17 +1,14 @@
 //! A check's verdict under the baseline.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use checkride_model::{Masking, NewKey};
 
 use super::file::key_order;
-use super::keys::without_lines;
-use super::{ANY, Baseline, FILE_NAME, Run, key, lints_gate};
+use super::found::is_in_baseline;
+use super::{Baseline, Found, Keys, Run, lints_gate};
 use crate::Observation;
-
-/// How many findings a run has under each key.
-pub type Found = HashMap<String, usize>;
 
 /// What one check may report and still pass.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +47,11 @@ pub fn judge(run: &Run<'_>, seen: Option<&Observation>, allowance: &Allowance) -
     if let Some(doubt) = run.doubt(seen) {
         return unobserved(Some(doubt));
     }
-    let (found, mut masking) = mask(run.adapter, seen, allowance);
+    let found = match allowance {
+        Allowance::All => Found::new(run, seen, &Keys::new()),
+        Allowance::Entry(baseline, check) => Found::new(run, seen, baseline.keys_of(check)),
+    };
+    let mut masking = mask(seen, &found, *allowance == Allowance::All);
     let ok = run.passed && exit_is_verdict || masking.new.is_empty();
     if ok {
         masking.new.clear();
@@ -58,72 +59,36 @@ pub fn judge(run: &Run<'_>, seen: Option<&Observation>, allowance: &Allowance) -
     Verdict { ok, reason: None, found: Some(Arc::new(found)), masking: Some(masking) }
 }
 
-/// A key does not say which of its findings is the new one, so the first ones are grandfathered.
-fn mask(adapter: &str, seen: &Observation, allowance: &Allowance) -> (Found, Masking) {
-    let mut places = HashMap::<_, Vec<usize>>::with_capacity(seen.failures.len());
-    let mut masking =
-        Masking { is_baselined: vec![false; seen.failures.len()], ..Masking::default() };
-    let findings = seen.failures.iter().map(|failure| &failure.finding).enumerate();
-    for (at, finding) in findings.filter(|(_, finding)| finding.gates) {
-        // The file quotes each misspelling that it holds, and a key for that would need a key too.
-        if finding.file.trim_start_matches("./") == FILE_NAME {
-            masking.is_baselined[at] = true;
-        } else {
-            places.entry(key(adapter, finding)).or_default().push(at);
+fn mask(seen: &Observation, found: &Found, allows_all: bool) -> Masking {
+    let exempt = seen.failures.iter().map(|it| it.finding.gates && is_in_baseline(it));
+    let mut masking = Masking { is_baselined: exempt.collect(), ..Masking::default() };
+    let news = Vec::from_iter(found.news().filter(|_| !allows_all));
+    let mut keys = HashMap::new();
+    for new in &news {
+        let none =
+            || NewKey { key: new.key.clone(), findings: Vec::new(), found: 0, grandfathered: 0 };
+        keys.entry(&new.key).or_insert_with(none);
+    }
+    // Of equal lines, or under a key without marks, any could be the new one.
+    let lines = HashSet::<_>::from_iter(
+        news.iter().map(|it| (&it.key, it.mark.site.item, it.mark.site.text)),
+    );
+    for (sighting, claim) in found.sightings.iter().zip(&found.claims) {
+        let is_granted = allows_all || claim.is_some();
+        if sighting.is_reported || !is_granted {
+            masking.is_baselined[sighting.at] = is_granted;
+        }
+        masking.baselined += usize::from(is_granted && sighting.is_reported);
+        if let Some(new) = keys.get_mut(&sighting.key) {
+            new.found += 1;
+            new.grandfathered += usize::from(is_granted);
+            let site = sighting.mark.site;
+            let is_suspect = claim.is_none_or(|it| it.mark.is_none())
+                || lines.contains(&(&sighting.key, site.item, site.text));
+            new.findings.extend((is_suspect && sighting.is_reported).then_some(sighting.at));
         }
     }
-    let granted = match allowance {
-        Allowance::All => None,
-        Allowance::Entry(baseline, check) => Some(baseline.keys_of(check)),
-    };
-    // One pass in the file's order is far quicker than a search of it for each key.
-    let granted = granted.map(|keys| HashMap::<_, _>::from_iter(keys.iter()));
-    if let Some(granted) = &granted {
-        follow_lines(&mut places, granted);
-    }
-    let mut found = Found::with_capacity(places.len());
-    for (key, findings) in places {
-        let allowed = granted.as_ref().map_or(ANY, |keys| keys.get(&key).map_or(0, |it| **it));
-        let count = findings.len();
-        findings.iter().take(allowed).for_each(|at| masking.is_baselined[*at] = true);
-        masking.baselined += count.min(allowed);
-        if count > allowed {
-            masking.new.push(NewKey { key: key.clone(), findings, grandfathered: allowed });
-        }
-        found.insert(key, count);
-    }
+    masking.new = keys.into_values().collect();
     masking.new.sort_by(|one, other| key_order(&one.key, &other.key));
-    (found, masking)
-}
-
-/// Some messages name a line, so an edit above it rewords them. Such a finding goes back under the
-/// key that it was captured with, as far as that key has room.
-fn follow_lines(places: &mut HashMap<String, Vec<usize>>, granted: &HashMap<&String, &usize>) {
-    let allowed = |key: &String| granted.get(key).map_or(0, |count| **count);
-    let over =
-        places.iter().filter(|(key, all)| key.contains(" line ") && all.len() > allowed(key));
-    let mut strays =
-        Vec::from_iter(over.filter_map(|it| Some((without_lines(it.0)?, it.0.clone()))));
-    if strays.is_empty() {
-        return;
-    }
-    strays.sort_unstable();
-    let mut homes = HashMap::<_, BTreeSet<_>>::new();
-    for (kind, key) in granted.keys().filter_map(|key| Some((without_lines(key)?, *key))) {
-        homes.entry(kind).or_default().insert(key);
-    }
-    for (kind, stray) in strays {
-        let mut findings = places.remove(&stray).unwrap_or_default();
-        for &home in homes.get(&kind).into_iter().flatten().filter(|home| ***home != stray) {
-            let size = Some(allowed(home)).filter(|count| *count != ANY).unwrap_or(1);
-            let room = size.saturating_sub(places.get(home).map_or(0, Vec::len));
-            let taken = room.min(findings.len().saturating_sub(allowed(&stray)));
-            if taken > 0 {
-                places.entry(home.clone()).or_default().extend(findings.drain(..taken));
-            }
-        }
-        if !findings.is_empty() {
-            places.insert(stray, findings);
-        }
-    }
+    masking
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Baseline, Debt};
+use super::pairing::pair_marks;
+use super::{ANY, Baseline, Debt, Grant, Mark, Sources};
 
 impl Baseline {
     /// Each side's changes to `base` hold, and a key that either removed stays removed.
@@ -20,14 +21,10 @@ impl Baseline {
 }
 
 fn merge_entry(sides @ [base, ours, theirs]: [&Debt; 3]) -> Debt {
+    let none = Grant::default();
     let merged = |key: &String| {
-        let count = match sides.map(|side| side.keys.get(key).copied().unwrap_or(0)) {
-            [base, ours, theirs] if ours == base => theirs,
-            [base, ours, theirs] if theirs == base => ours,
-            [base, ours, theirs] if ours.min(theirs) < base => ours.min(theirs),
-            [_, ours, theirs] => ours.max(theirs),
-        };
-        (count > 0).then(|| (key.clone(), count))
+        let grant = merge_grant(sides.map(|side| side.keys.get(key).unwrap_or(&none)));
+        (grant.count > 0).then(|| (key.clone(), grant))
     };
     let recorded = if ours.captured_with == base.captured_with { theirs } else { ours };
     let mut debt = Debt {
@@ -36,4 +33,46 @@ fn merge_entry(sides @ [base, ours, theirs]: [&Debt; 3]) -> Debt {
     };
     debt.settle();
     debt
+}
+
+fn merge_grant(sides: [&Grant; 3]) -> Grant {
+    let count = match sides.map(|side| side.count) {
+        [base, ours, theirs] if ours == base => theirs,
+        [base, ours, theirs] if theirs == base => ours,
+        [base, ours, theirs] if ours.min(theirs) < base => ours.min(theirs),
+        [_, ours, theirs] => ours.max(theirs),
+    };
+    let marks = match sides.map(|side| &side.marks[..]) {
+        _ if count == ANY => Vec::new(),
+        [base, kept, changed] | [base, changed, kept] if kept == base => changed.to_vec(),
+        // An earlier release drops all marks when it writes.
+        [_, [], marks] | [_, marks, []] => marks.to_vec(),
+        [base, ours, theirs] => merge_marks(base, ours.min(theirs), ours.max(theirs)),
+    };
+    // Each side may have fixed another finding.
+    let is_marked = sides.iter().all(|side| side.unmarked() == 0);
+    Grant { count: if is_marked { count.min(marks.len()) } else { count }, marks }
+}
+
+fn merge_marks(base: &[Mark], ours: &[Mark], theirs: &[Mark]) -> Vec<Mark> {
+    // What became of each of `old`, and what was added.
+    let changes = |old: &[Mark], new: &[Mark]| {
+        let (mut became, mut added) = (vec![None; old.len()], Vec::new());
+        for (mark, was) in new.iter().zip(pair_marks("", old, new, &Sources::none())) {
+            match was {
+                Some(was) => became[was] = Some(mark.clone()),
+                None => added.push(mark.clone()),
+            }
+        }
+        (became, added)
+    };
+    let [(ours, our_news), (theirs, their_news)] = [ours, theirs].map(|side| changes(base, side));
+    let kept = base.iter().zip(ours.iter().zip(&theirs));
+    let kept = kept.filter_map(|(base, (ours, theirs))| {
+        Some(Mark::merge([base, ours.as_ref()?, theirs.as_ref()?]))
+    });
+    let only_theirs = changes(&our_news, &their_news).1;
+    let mut marks = Vec::from_iter(kept.chain(our_news).chain(only_theirs));
+    marks.sort_unstable();
+    marks
 }

@@ -1,35 +1,63 @@
 //! The baseline: the findings that a repo has grandfathered, and every way in which that changes.
 
-mod capping;
+mod caps;
+mod cspell;
 mod diff;
 mod file;
+mod found;
 mod keys;
+mod mark;
 mod mask;
 mod merge;
 mod moves;
+mod pairing;
+mod ratchet;
+mod scripts;
+mod shell;
+mod sites;
 #[cfg(test)]
 mod tests;
 mod trust;
+mod uncapping;
 
 use std::collections::BTreeMap;
 
 use checkride_model::summary::ToolCopy;
 
-pub use capping::lint_cap;
-pub(crate) use capping::lints_gate;
 pub use diff::{CheckDiff, Diff, Recount};
 pub use file::Malformed;
+pub use found::Found;
 pub use keys::key;
-pub use mask::{Allowance, Found, Verdict, judge};
+pub use mark::Mark;
+pub use mask::{Allowance, Verdict, judge};
 pub use moves::{Move, Past, proven_moves};
+pub use ratchet::{Evidence, WorkTree};
+pub use sites::Sources;
 pub use trust::{Run, is_keyed};
+pub(crate) use uncapping::lints_gate;
+pub use uncapping::uncapping_args;
 
 pub const FILE_NAME: &str = "checkride.baseline.json";
 /// The count of each key of a check that the file has no counts for.
 pub const ANY: usize = usize::MAX;
 
-/// How many findings each key stands for. No count is 0.
-pub type Counts = BTreeMap<String, usize>;
+/// No count is 0.
+pub type Keys = BTreeMap<String, Grant>;
+
+/// The findings that one key stands for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Grant {
+    pub count: usize,
+    /// Which they are, sorted. There are none for a count of [`ANY`].
+    pub marks: Vec<Mark>,
+}
+
+impl Grant {
+    /// How many findings it takes whatever their marks.
+    fn unmarked(&self) -> usize {
+        self.count.saturating_sub(self.marks.len())
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Baseline {
@@ -41,14 +69,14 @@ pub struct Baseline {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Debt {
     /// Either all of its counts are [`ANY`], or none is.
-    pub keys: Counts,
+    pub keys: Keys,
     pub captured_with: Option<ToolCopy>,
 }
 
 impl Baseline {
     /// The keys of a check, which has none if it has no entry.
-    pub fn keys_of(&self, check: &str) -> &Counts {
-        static NONE: Counts = Counts::new();
+    pub fn keys_of(&self, check: &str) -> &Keys {
+        static NONE: Keys = Keys::new();
         self.checks.get(check).map_or(&NONE, |debt| &debt.keys)
     }
 
@@ -58,17 +86,20 @@ impl Baseline {
 
     /// How many findings it grandfathers. An uncounted key stands for one.
     pub fn finding_count(&self) -> usize {
-        let counts = self.checks.values().flat_map(|debt| debt.keys.values());
-        counts.fold(0, |sum, count| sum.saturating_add(if *count == ANY { 1 } else { *count }))
+        let counts = self.checks.values().flat_map(|debt| debt.keys.values().map(|it| it.count));
+        counts.fold(0, |sum, count| sum.saturating_add(if count == ANY { 1 } else { count }))
     }
 
-    /// Adds the keys of `other` that it lacks. Its own counts and records win.
+    /// Adds the keys of `other` that it lacks. Its own counts, marks and records win.
     pub fn absorb(&mut self, other: &Self) {
         for (check, theirs) in &other.checks {
             let ours = self.checks.entry(check.clone()).or_default();
             let is_uncounted = ours.is_uncounted();
-            for (key, count) in &theirs.keys {
-                ours.keys.entry(key.clone()).or_insert(if is_uncounted { ANY } else { *count });
+            for (key, grant) in &theirs.keys {
+                let any = Grant { count: ANY, marks: Vec::new() };
+                ours.keys
+                    .entry(key.clone())
+                    .or_insert_with(|| if is_uncounted { any } else { grant.clone() });
             }
             ours.captured_with = ours.captured_with.take().or(theirs.captured_with.clone());
             ours.settle();
@@ -78,18 +109,7 @@ impl Baseline {
 
 impl Debt {
     pub fn is_uncounted(&self) -> bool {
-        !self.keys.is_empty() && self.keys.values().all(|count| *count == ANY)
-    }
-
-    /// Drops the keys that were not found, and lowers the counts of the rest. It adds nothing.
-    pub fn ratchet(&mut self, found: &Found, is_held: impl Fn(&str) -> bool) {
-        self.keys.retain(|key, count| {
-            let Some(&found) = found.get(key) else { return is_held(key) };
-            if *count != ANY {
-                *count = found.min(*count);
-            }
-            true
-        });
+        !self.keys.is_empty() && self.keys.values().all(|grant| grant.count == ANY)
     }
 
     /// The copy that captured these keys, if `ran` may word the same findings differently.
@@ -110,7 +130,7 @@ impl Debt {
     /// In a counted check, a key that came without a count stands for one finding.
     fn settle(&mut self) {
         if !self.is_uncounted() {
-            self.keys.values_mut().filter(|count| **count == ANY).for_each(|count| *count = 1);
+            self.keys.values_mut().filter(|it| it.count == ANY).for_each(|it| it.count = 1);
         }
     }
 }

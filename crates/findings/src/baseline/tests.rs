@@ -13,7 +13,7 @@ fn parse(text: &str) -> Baseline {
 }
 
 fn counts(baseline: &Baseline) -> Vec<(&str, usize)> {
-    baseline.keys_of("lint").iter().map(|(key, count)| (key.as_str(), *count)).collect()
+    baseline.keys_of("lint").iter().map(|(key, grant)| (key.as_str(), grant.count)).collect()
 }
 
 #[test]
@@ -97,14 +97,13 @@ fn a_copy_drifts_by_toolchain_then_version_then_source() {
     }
 }
 
-/// Whether tsc's one error is masked, where `references` names the project that has some.
-fn masks_tsc(tool_version: Option<&str>, argv: &[&str], references: &str) -> bool {
+/// Why tsc's one error is not masked, in a repo with these files.
+fn refusal(tool_version: Option<&str>, argv: &[&str], files: &[(&str, &str)]) -> Option<String> {
     let dir = tempfile::tempdir().unwrap();
-    for project in [".", "app", "plain"] {
-        let key = if project == references { "references" } else { "files" };
-        let dir = Path::join(dir.path(), project);
-        std::fs::create_dir_all(&dir).unwrap();
-        std::fs::write(dir.join("tsconfig.json"), format!("{{\"{key}\": []}}")).unwrap();
+    for (path, text) in files {
+        let path = Path::join(dir.path(), path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
     }
     let argv: Vec<_> = argv.iter().map(Into::into).collect();
     let cx = &Context { repo_root: dir.path(), paths_from: &RelPath::root(), argv: &argv };
@@ -112,13 +111,89 @@ fn masks_tsc(tool_version: Option<&str>, argv: &[&str], references: &str) -> boo
     let run = Run {
         adapter: "tsc",
         tool_version,
+        is_adapters_own: false,
         stops_short: None,
         cx,
         raw: &RawFiles::default(),
         exit_code: 1,
         passed: false,
     };
-    judge(&run, Some(&seen), &Allowance::All).ok
+    judge(&run, Some(&seen), &Allowance::All).reason
+}
+
+/// `references` names the project that has some.
+fn masks_tsc(tool_version: Option<&str>, argv: &[&str], references: &str) -> bool {
+    let config = |project| if project == references { r#"{"references": []}"# } else { "{}" };
+    let files = [
+        ("tsconfig.json", config(".")),
+        ("app/tsconfig.json", config("app")),
+        ("plain/tsconfig.json", config("plain")),
+        ("package.json", r#"{"scripts": {"types": "tsc -b", "app": "tsc -b app"}}"#),
+    ];
+    refusal(tool_version, argv, &files).is_none()
+}
+
+#[test]
+fn a_script_is_masked_only_if_nothing_waits_on_the_tool() {
+    let scripts = r#"{"scripts": {
+        "one": "tsc -p a", "two": "tsc -p a && tsc -p b", "both": "npm run one && npm run -s one",
+        "tsc": "npm run two", "hooked": "tsc", "posthooked": "tsc -p b", "late": "tsc",
+        "prelate": "prisma generate", "loop": "npm run loop"
+    }}"#;
+    let files = [
+        ("package.json", scripts),
+        (
+            "bin/one",
+            "#!/bin/bash\r\nset -euo pipefail\r\ncd web # a && b\r\ntsc \\\r\n -p . 2>&1\r\n",
+        ),
+        ("bin/tsc.sh", "#!/bin/sh -e\ntsc -p a\ntsc -p b\n"),
+        ("bin/any", "#!/usr/bin/env python3\n"),
+        ("node_modules/.bin/tsc", "#!/usr/bin/env node\n"),
+    ];
+    let cases = [
+        ("node_modules/.bin/tsc -p a", ""),
+        ("node node_modules/typescript/bin/tsc", ""),
+        ("pnpm exec vue-tsc", ""),
+        ("mise exec -- tsc", ""),
+        ("npm run one", ""),
+        ("yarn late", ""),
+        ("bin/one", ""),
+        ("prisma generate && tsc || exit 1", ""),
+        ("tsc -p a; tsc -p b", ""),
+        ("set -e; tsc -p a || s=1; tsc -p b || s=1; exit $s", ""),
+        ("for p in a b; do tsc -p $p || s=1; done; exit $s", ""),
+        ("echo 'a && b' $(date; date) && tsc | tee log", ""),
+        ("cat <<END\ntsc && make\nEND\ntsc", ""),
+        ("tsc -p a&&tsc -p b", "skips a later `tsc`"),
+        ("vue-tsc && vite build", "skips a later `vite`"),
+        ("tsc -p a || exit; tsc -p b", "skips"),
+        ("if tsc -p a; then tsc -p b; fi", "skips"),
+        ("set -o errexit\ntsc -p a\ntsc -p b", "skips"),
+        ("bash -ec 'tsc -p a; tsc -p b'", "skips"),
+        ("for p in a b; do tsc -p $p || exit 1; done", "skips"),
+        ("npm run two", "skips"),
+        ("pnpm both", "skips"),
+        ("yarn tsc", "skips"),
+        ("npm run hooked", "skips"),
+        ("./bin/tsc.sh", "skips"),
+        ("tsc; stylelint .", "shares its exit code with a later `stylelint`"),
+        ("tsc | head -3", "shares its exit code"),
+        ("make tsc", "`make` may stop"),
+        ("node check.js tsc", "`node` may stop"),
+        ("bin/any", "`bin/any` may stop"),
+        ("pnpm -r exec tsc", "may stop"),
+        ("npm run one --workspaces", "may stop"),
+        ("npm run loop", "may stop"),
+        ("out=$(tsc -p a) && tsc -p b", "may stop"),
+        ("npm run one -- --stopBuildOnErrors", "Leave out --stopBuildOnErrors"),
+    ];
+    for (script, cause) in cases {
+        let reason = refusal(Some("5.9.0"), &["sh", "-c", script], &files).unwrap_or_default();
+        assert!(
+            reason.contains(cause) && reason.is_empty() == cause.is_empty(),
+            "{script}: {reason}"
+        );
+    }
 }
 
 #[test]
@@ -140,6 +215,7 @@ fn each_project_that_an_old_tsc_may_build_counts() {
         (&["tsc", "-b", "--pretty", "false"], ".", false),
         (&["sh", "-c", "cd app && tsc -b"], "app", false),
         (&["npm", "run", "types"], ".", false),
+        (&["npm", "run", "app"], "app", false),
         (&["npm", "run", "types"], "none", true),
         (&["tsc", "-b", "--pretty", "false", "plain"], ".", true),
         (&["tsc", "-p", "app"], "app", true),
@@ -147,18 +223,6 @@ fn each_project_that_an_old_tsc_may_build_counts() {
     for (argv, references, ok) in cases {
         assert_eq!(masks_tsc(Some("5.5.4"), argv, references), *ok, "{argv:?}");
     }
-}
-
-#[test]
-fn a_move_follows_a_key_wherever_it_names_its_file() {
-    let moves = [Move { from: "a.ts".into(), to: "b.ts".into() }];
-    let old =
-        ["a.ts:R:File a.ts is odd", "a.ts:R:fixed", "dead-code:unused_files:a.ts", "health:a.ts:f"];
-    let mut debt = Debt { keys: old.map(|key| (key.to_owned(), 2)).into(), ..Debt::default() };
-    let found =
-        [("b.ts:R:File b.ts is odd", 1), ("dead-code:unused_files:b.ts", 2), ("health:b.ts:f", 9)];
-    debt.follow(&moves, &found.map(|(key, count)| (key.to_owned(), count)).into());
-    assert_eq!(debt.keys, found.map(|(key, count)| (key.to_owned(), count.min(2))).into());
 }
 
 #[test]
@@ -172,9 +236,11 @@ fn any_baselines_round_trip_and_merge_without_reviving_a_key() {
         assert_eq!(Baseline::merge(&base, &base, &ours), ours);
         for key in ["a", "b", "é"] {
             let [base, ours, theirs, merged] = [&base, &ours, &theirs, &merged]
-                .map(|side| side.keys_of("lint").get(key).copied().unwrap_or(0));
+                .map(|side| side.keys_of("lint").get(key).map_or(0, |it| it.count));
             let stays = if base > 0 { ours.min(theirs) } else { ours.max(theirs) } > 0;
-            assert!(stays == (merged > 0) && merged <= ours.max(theirs));
+            // Each side may have fixed the findings that the other kept.
+            let is_shared = base > 0 && ours > 0 && theirs > 0;
+            assert!((stays == (merged > 0) || is_shared) && merged <= ours.max(theirs));
         }
     }
 }
@@ -183,7 +249,14 @@ fn arbitrary(random: &mut fastrand::Rng) -> Baseline {
     let is_counted = random.u8(..4) > 0;
     let keys = ["a", "b", "é"].map(|key| (key.to_owned(), random.usize(..4)));
     let keys = keys.into_iter().filter(|(_, count)| *count > 0);
-    let keys = keys.map(|(key, count)| (key, if is_counted { count } else { ANY })).collect();
+    let mut grant = |count| {
+        let marks = (0..random.usize(..4))
+            .map(|_| format!("{:06x}{:026x} {}", random.u8(..3), random.u8(..2), random.u8(..3)));
+        let mut marks = Vec::from_iter(marks.map(|it| Mark::parse(&it)));
+        marks.sort();
+        if is_counted { Grant { count, marks } } else { Grant { count: ANY, marks: Vec::new() } }
+    };
+    let keys = Vec::from_iter(keys).into_iter().map(|(key, count)| (key, grant(count))).collect();
     let entry = (random.u8(..8) > 0).then(|| ("lint".to_owned(), Debt { keys, ..Debt::default() }));
     Baseline { checks: entry.into_iter().collect() }
 }

@@ -1,11 +1,11 @@
 //! Which tools have keys, and when their findings are all that stands between a run and a pass.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use checkride_model::{Finding, RawFiles, is_older_than};
+use checkride_model::{Finding, RawFiles};
 
 use super::lints_gate;
-use crate::is_build_flag;
+use super::scripts::{Call, calls};
 use crate::output::{Output, pattern};
 use crate::{Context, Failure, Kind, Observation, Stage};
 
@@ -38,6 +38,8 @@ const FILES_SHOWN: usize = 5;
 pub struct Run<'a> {
     pub adapter: &'a str,
     pub tool_version: Option<&'a str>,
+    /// Whether an adapter made the command. One of the user's may be a script.
+    pub is_adapters_own: bool,
     /// Why one finding can hide others, where its tool's config makes that so.
     pub stops_short: Option<&'a str>,
     pub cx: &'a Context<'a>,
@@ -61,7 +63,7 @@ impl Run<'_> {
             Some(first) => unchecked(first, blockers),
             None if !seen.complete => "its report is incomplete".to_owned(),
             None if self.passed => return None,
-            None => self.mishap().or_else(|| self.cut_off(seen))?,
+            None => self.mishap().or_else(|| self.early_stop(seen))?,
         };
         Some(format!("{adapter} stopped short, so the baseline masks nothing: {cause}"))
     }
@@ -98,57 +100,15 @@ impl Run<'_> {
         }
     }
 
-    /// Why a tool that ended well may still have left findings out.
-    fn cut_off(&self, seen: &Observation) -> Option<String> {
-        if let Some(cause) = self.stops_short {
-            return Some(cause.to_owned());
-        }
-        match self.adapter {
-            "golangci-lint" => {
-                let cap = |flag, default, group: fn(&Finding) -> &str| {
-                    let limit = self.cx.flag_value(flag).and_then(|it| it.parse().ok());
-                    let mut sizes = HashMap::<_, usize>::new();
-                    for failure in &seen.failures {
-                        *sizes.entry(group(&failure.finding)).or_default() += 1;
-                    }
-                    let is_reached = sizes.values().any(|size| *size == limit.unwrap_or(default));
-                    is_reached.then(|| format!("its report may be capped. Pass {flag}=0"))
-                };
-                cap("--max-issues-per-linter", 50, |it| &it.rule)
-                    .or_else(|| cap("--max-same-issues", 3, |it| &it.message))
-            }
-            "tsc" => {
-                let cause = "before 5.6, a build skips each project that depends on an error";
-                let cause = match self.tool_version.and_then(|it| is_older_than(it, [5, 6])) {
-                    Some(false) => return None,
-                    Some(true) => cause.to_owned(),
-                    None => format!(
-                        "{cause}, and this copy's version is unknown. Run the installed one, with \
-                         \"use\": \"tsc\""
-                    ),
-                };
-                self.may_build_references().then_some(cause)
-            }
-            _ => None,
-        }
-    }
-
-    fn may_build_references(&self) -> bool {
-        let has_references = |project: &str| {
-            let named = self.cx.dir().join(project);
-            let config = if named.is_dir() { named.join("tsconfig.json") } else { named };
-            std::fs::read_to_string(config).map_or(true, |it| it.contains("\"references\""))
+    /// Why a command that ended well may still have left findings out.
+    fn early_stop(&self, seen: &Observation) -> Option<String> {
+        let own = Call { argv: self.cx.argv.to_vec(), is_elsewhere: false };
+        let calls = match self.is_adapters_own {
+            true => Ok(vec![own]),
+            false => calls(self.adapter, self.cx.argv, &self.cx.dir()),
         };
-        let words = Vec::from_iter(self.cx.argv.iter().map(|word| word.to_string_lossy()));
-        let Some(flag) = words.iter().position(|word| is_build_flag(word)) else {
-            // A shell line may build any project, and a script most likely builds the root's.
-            let mut parts = words.iter().flat_map(|word| word.split([' ', '\n', ';', '&', '|']));
-            return self.cx.is_wrapped(&["tsc"])
-                && (parts.any(is_build_flag) || has_references("."));
-        };
-        let is_project = |word: &&str| !word.starts_with('-') && !matches!(*word, "true" | "false");
-        let projects = Vec::from_iter(words[flag..].iter().map(|it| &**it).filter(is_project));
-        projects.is_empty() && has_references(".") || projects.into_iter().any(has_references)
+        let cut_off = |calls: Vec<Call>| calls.iter().find_map(|call| self.cut_off(call, seen));
+        self.stops_short.map(str::to_owned).or_else(|| calls.map_or_else(Some, cut_off))
     }
 }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outline::{Site, Sources};
 use crate::output::{MAX_LINE_BYTES, pattern};
+use crate::wording::{Wording, without_frames};
 use crate::{Coverage, Failure, Kind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,31 +90,38 @@ pub(super) struct Marks {
 impl Marks {
     pub fn of(failure: &Failure, coverage: &Coverage, sources: &mut Sources<'_>) -> Self {
         let finding = &failure.finding;
-        let is_test = failure.kind == Kind::Test;
-        let rule = if finding.rule.is_empty() { "-" } else { &finding.rule };
-        let said = format!("{}\n{}", finding.message, failure.reason);
-        Self {
-            what: if is_test {
-                rule.to_owned()
-            } else {
-                format!("{rule}|{}", names(&finding.message))
-            },
-            why: fnv(&*masked(&if is_test { said.as_str().into() } else { without_places(&said) })),
+        let mut marks = Self {
+            what: String::new(),
+            why: 0,
             site: sources.site(&finding.file, finding.line),
             content: sources.content(anchor(failure)),
             module_depth: sources.module_depth(anchor(failure)),
-            namesakes: if is_test { coverage.tally(failure).len() } else { 0 },
-        }
+            namesakes: if failure.kind == Kind::Test { coverage.tally(failure).len() } else { 0 },
+        };
+        marks.read_wording(failure);
+        marks
+    }
+
+    /// Sets `what` and `why`. In a test's reason, what looks like a place could be an asserted value.
+    pub fn read_wording(&mut self, Failure { finding, reason, kind, .. }: &Failure) {
+        let rule = if finding.rule.is_empty() { "-" } else { &finding.rule };
+        let said = format!("{}\n{reason}", finding.message);
+        (self.what, self.why) = if *kind == Kind::Test {
+            (rule.to_owned(), fnv(&*masked(&said)))
+        } else {
+            let names = names(rule, &without_frames(&finding.message));
+            (format!("{rule}|{names}"), fnv(&*masked(&Wording::of(rule, &said).text)))
+        };
     }
 }
 
 /// The backticked pieces of a message; with none, the message with each number as `#`.
-fn names(message: &str) -> String {
+fn names(rule: &str, message: &str) -> String {
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     if quoted.is_empty() || message.matches('`').count() == 1 {
         return pattern!(r"[0-9]+").replace_all(message, "#").into_owned();
     }
-    masked(&without_places(&quoted.join(","))).into_owned()
+    masked(&Wording::of(rule, &quoted.join(",")).text).into_owned()
 }
 
 /// Digests both of a command's streams, less what differs from run to run.
@@ -136,11 +144,6 @@ fn for_each_masked_line(path: &Path, each: &mut impl FnMut(&str)) -> io::Result<
         line.clear();
     }
     Ok(())
-}
-
-/// Blanks all that looks like a line number. In a test's reason, that could be an asserted value.
-fn without_places(diagnostic: &str) -> Cow<'_, str> {
-    pattern!(r"(?-u)\bline \d+|\.[a-z]{1,4}:\d+(:\d+)*").replace_all(diagnostic, "#")
 }
 
 /// Blanks addresses, temporary paths, thread ids, durations, hashes and places in source files.
@@ -193,6 +196,5 @@ mod tests {
         ] {
             assert_ne!(masked(one), masked(other));
         }
-        assert_eq!(without_places("defined on line 4"), without_places("defined on line 11"));
     }
 }

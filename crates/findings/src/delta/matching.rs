@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use super::identity::anchor;
 use super::outline::{Site, Sources};
 use super::{Change, Confidence, Known};
+use crate::wording::{is_about_whole_file, is_worse};
 
 /// Ways to be the same failure, surest first. Each pairs only what the earlier ones left.
 #[derive(Clone, Copy, PartialEq)]
@@ -12,17 +13,25 @@ enum Likeness {
     Untouched,
     /// The same line of the same item, among other neighbours.
     Moved,
-    /// The same line, and the item that held it no longer exists.
+    /// The same line, and the item that held it no longer exists, or never really held it.
     ItemRenamed,
     /// The same place and reason, with the line rewritten.
     Edited,
+    /// The same reason, about the file and not the line at which it is shown.
+    WholeFile,
     /// The same test or place, for another reason.
     Reasoned,
 }
 
 impl Likeness {
-    const ALL: [Self; 5] =
-        [Self::Untouched, Self::Moved, Self::ItemRenamed, Self::Edited, Self::Reasoned];
+    const ALL: [Self; 6] = [
+        Self::Untouched,
+        Self::Moved,
+        Self::ItemRenamed,
+        Self::Edited,
+        Self::WholeFile,
+        Self::Reasoned,
+    ];
 
     /// What two failures with one key must share. `None` if this one cannot be paired so.
     fn marks(self, known: &Known) -> Option<[u64; 4]> {
@@ -32,6 +41,14 @@ impl Likeness {
             (Self::Moved, false) => Some([why, item, text, 0]),
             (Self::ItemRenamed, false) | (Self::Untouched, true) => Some([why, 0, text, 0]),
             (Self::Edited, false) => Some([why, item, 0, neighbours]),
+            (Self::WholeFile, false) => {
+                let finding = &known.failure.finding;
+                let is_at_start = finding.line == Some(1) && finding.column <= Some(1)
+                    // A new declaration up there has findings of its own.
+                    && !(known.is_unmatched() && item != 0);
+                (is_at_start || is_about_whole_file(&finding.rule, &finding.message))
+                    .then_some([why, 0, 0, 0])
+            }
             (Self::Reasoned, false) => Some([0, item, 0, neighbours]),
             // A numbered or repeated name with another reason may be another test.
             (Self::Reasoned, true) if known.identity.confidence == Confidence::High => Some([0; 4]),
@@ -64,7 +81,8 @@ pub(super) fn inherit(
         for (at, old) in open.iter().enumerate() {
             let Some(old) = old else { continue };
             let item_stands = |sources: &mut Sources<'_>| {
-                sources.outline(&old.failure.finding.file).items.contains(&old.marks.site.item)
+                let (outline, site) = (sources.outline(&old.failure.finding.file), old.marks.site);
+                outline.items.contains(&site.item) && !outline.between_items.contains(&site.text)
             };
             if let Some(marks) = likeness.marks(old)
                 && !(likeness == Likeness::ItemRenamed && item_stands(sources))
@@ -83,10 +101,12 @@ pub(super) fn inherit(
 }
 
 fn continue_as(known: &mut Known, old: Known, likeness: Likeness) {
+    let has_worsened =
+        !known.is_test() && is_worse(&known.failure.measures(), &old.failure.measures());
     known.history = old.history;
     known.note('F');
     known.identity = old.identity;
-    if known.failure.is_error && !old.failure.is_error {
+    if has_worsened || known.failure.is_error && !old.failure.is_error {
         known.change = Change::New;
     } else if likeness == Likeness::Reasoned {
         known.change = Change::Changed;

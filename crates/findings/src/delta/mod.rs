@@ -14,7 +14,8 @@ use checkride_model::Digest;
 use serde::{Deserialize, Serialize};
 
 pub use identity::{Confidence, Identity, Tier, fnv, output_digest};
-pub use outline::Source;
+
+pub use crate::source::Source;
 
 use crate::observation::Status;
 use crate::{Coverage, Failure, Kind, Observation};
@@ -87,7 +88,10 @@ impl Ledger {
         let inputs = inputs.map(|digest| digest.to_string());
         let same_inputs = inputs.is_some() && inputs == self.inputs;
         let mut sources = Sources::new(read);
-        let (open, past): (Vec<_>, Vec<_>) = self.failures.into_iter().partition(Known::is_open);
+        let (mut open, past): (Vec<_>, Vec<_>) =
+            self.failures.into_iter().partition(Known::is_open);
+        // An earlier release may have read their messages in another way.
+        open.iter_mut().for_each(|known| known.marks.read_wording(&known.failure));
         let mut now: Vec<Known> = failures
             .into_iter()
             .map(|failure| Known::first_seen(failure, run, &coverage, &mut sources))

@@ -1,37 +1,12 @@
 //! Describes a line of source by what surrounds it, so that it is recognised after it moves.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
-use std::{fs, io};
 
 use checkride_model::Digest;
 use serde::{Deserialize, Serialize};
 
 use super::identity::fnv;
-use crate::output::pattern;
-
-/// A file that a finding names, as it is now.
-pub enum Source {
-    Text(String),
-    /// It exists, or may: it is too large, or reading it failed.
-    Unreadable,
-    Missing,
-}
-
-impl Source {
-    pub fn read(path: &Path) -> Self {
-        /// A larger file is not read for the lines around a failure.
-        const MAX_BYTES: u64 = 8 << 20;
-        match fs::metadata(path) {
-            Ok(stat) if stat.is_file() && stat.len() <= MAX_BYTES => match fs::read(path) {
-                Ok(bytes) => Self::Text(String::from_utf8_lossy(&bytes).into_owned()),
-                Err(_) => Self::Unreadable,
-            },
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Self::Missing,
-            _ => Self::Unreadable,
-        }
-    }
-}
+use crate::source::{self, Source, declared, item};
 
 /// Hashes that survive a shift of lines. All are zero where the source is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +33,8 @@ pub(super) struct Outline {
     pub items: HashSet<u64>,
     /// Each line's item and text.
     pub lines: HashSet<(u64, u64)>,
+    /// The text of each comment or attribute whose item is only the one that happens to precede it.
+    pub between_items: HashSet<u64>,
 }
 
 impl<'a> Sources<'a> {
@@ -99,25 +76,16 @@ impl<'a> Sources<'a> {
 }
 
 impl Outline {
-    /// Nesting is read from indentation, which serves for formatted code in any language.
     fn of(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
-        let mut enclosing: Vec<(usize, u64)> = Vec::new();
-        let mut sites = Vec::new();
-        for line in text.lines() {
-            let code = line.trim_start();
-            let indent = line.len() - code.len();
-            if starts_something(code) {
-                enclosing.retain(|(outer, _)| *outer < indent);
-                if let Some(name) = declared(code, indent) {
-                    let outer = enclosing.last().map_or(0, |(_, item)| *item);
-                    enclosing.push((indent, item(outer, name)));
-                }
-            }
-            let item = enclosing.last().map_or(0, |(_, item)| *item);
-            let words: String = code.split_whitespace().collect();
+        let (mut sites, mut between_items) = (Vec::new(), HashSet::new());
+        for line in source::lines(text, declared) {
+            let words: String = line.text.split_whitespace().collect();
             let text = if words.is_empty() { 0 } else { fnv(words) };
-            sites.push(Site { item, text, neighbours: 0 });
+            if line.item != line.last_item || line.text.starts_with(['/', '#']) {
+                between_items.insert(text);
+            }
+            sites.push(Site { item: line.last_item, text, neighbours: 0 });
         }
         let mut above = 0;
         for site in sites.iter_mut().filter(|site| site.text != 0) {
@@ -132,30 +100,8 @@ impl Outline {
             digest: Some(format!("{:.16}", Digest::of(text))),
             items: sites.iter().map(|site| site.item).collect(),
             lines: sites.iter().map(|site| (site.item, site.text)).collect(),
+            between_items,
             sites,
         }
     }
-}
-
-fn item(outer: u64, name: &str) -> u64 {
-    fnv(format!("{outer} {name}"))
-}
-
-/// False for blank lines, comments, and the lines that continue or close a declaration.
-fn starts_something(code: &str) -> bool {
-    !(code.is_empty() || code == "where" || code.starts_with([')', '}', '{', ']', '/', '#', '*']))
-}
-
-/// The words that name what a line declares.
-fn declared(code: &str, indent: usize) -> Option<&str> {
-    let declaration = pattern!(concat!(
-        r"^(?:(?:pub(?:\(.*?\))?|export|default|async|unsafe|const|abstract) )*(?:",
-        r"(?<item>(?:fn|def|class|function|mod|struct|enum|trait|interface|type) [0-9A-Z_a-z]+",
-        r"|func (?:\(.*?\) )?[0-9A-Z_a-z]+|impl[ <][^{]*|(?:describe|it|test)\([^,]+)",
-        r"|(?<binding>(?:const|static|let|var) [$0-9A-Z_a-z]+)",
-        r"|(?:(?:public|private|static|async) )*(?<method>[0-9A-Z_a-z]+)\(.*\).*\{$)",
-    ));
-    let found = declaration.captures(code)?;
-    let top_level = found.name("binding").filter(|_| indent == 0);
-    Some(found.name("item").or(found.name("method")).or(top_level)?.as_str())
 }

@@ -7,7 +7,7 @@ use checkride_model::Finding;
 use serde_json::Value;
 
 use crate::output::{Output, pattern};
-use crate::{Context, Observation};
+use crate::{Context, Failure, Observation};
 
 /// The lists in a dead-code report that hold no issues.
 const ASIDES: [&str; 6] = [
@@ -31,19 +31,20 @@ const NAMES: &[&str] = &[
 pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let report: Value = output.json()?;
     let list = |key: &str| report[key].as_array().map(|all| all.iter());
-    let (findings, count): (Vec<_>, _) = match report["kind"].as_str()? {
+    let (findings, count): (Vec<Failure>, _) = match report["kind"].as_str()? {
         "dupes" => (list("clone_groups")?.map(|it| duplicate(it, cx)).collect(), None),
         "health" => (list("findings")?.map(|it| complex(it, cx)).collect(), None),
         "dead-code" => {
             let kinds = report.as_object()?.keys().filter(|key| !ASIDES.contains(&key.as_str()));
-            let issues = kinds.filter_map(|kind| Some(list(kind)?.map(|it| dead(kind, it, cx))));
+            let issues =
+                kinds.filter_map(|kind| Some(list(kind)?.map(|it| dead(kind, it, cx).into())));
             let count = report["summary"]["total_issues"].as_u64();
             (issues.flatten().collect(), Some(count.or(report["total_issues"].as_u64())?))
         }
         _ => return None,
     };
     let complete = count.is_none_or(|count| count == findings.len() as u64)
-        && findings.iter().all(|finding| !finding.message.is_empty());
+        && findings.iter().all(|it| !it.finding.message.is_empty());
     Some(Observation::of(findings, complete))
 }
 
@@ -73,24 +74,30 @@ fn dead(kind: &str, item: &Value, cx: &Context<'_>) -> Finding {
     Finding { file, ..finding(kind, message, item, ["line", "col"]) }
 }
 
-fn duplicate(group: &Value, cx: &Context<'_>) -> Finding {
+fn duplicate(group: &Value, cx: &Context<'_>) -> Failure {
     let (first, fingerprint) = (&group["instances"][0], text(group, &["fingerprint"]));
     let message = fingerprint.unwrap_or_default().to_owned();
-    Finding {
+    let finding = Finding {
         file: cx.file(text(first, &["file"]).unwrap_or_default()),
         ..finding("code-duplication", message, first, ["start_line", "start_col"])
-    }
+    };
+    let copies = group["instances"].as_array().map(|all| all.len() as i64);
+    Failure { sizes: Vec::from_iter(copies), ..finding.into() }
 }
 
 /// A function with no name of its own is told apart by its position.
-fn complex(item: &Value, cx: &Context<'_>) -> Finding {
+fn complex(item: &Value, cx: &Context<'_>) -> Failure {
     let file = cx.file(text(item, &["path"]).unwrap_or_default());
     let name = text(item, &["name"]).unwrap_or_default();
     let is_named = pattern!(r"^[A-Za-z_$][A-Za-z0-9_$.]*$").is_match(name)
         || name == "<component>"
         || name == "<template>" && !pattern!(r"\.[cm]?[jt]sx?$").is_match(&file);
     let message = if is_named { name.to_owned() } else { format!("{name}{}", position(item)) };
-    Finding { file, ..finding("complexity", message, item, ["line", "col"]) }
+    let sizes: &[_] = if name == "<file>" { &["line_count"] } else { &["cyclomatic", "cognitive"] };
+    Failure {
+        sizes: sizes.iter().map_while(|key| item[key].as_i64()).collect(),
+        ..Finding { file, ..finding("complexity", message, item, ["line", "col"]) }.into()
+    }
 }
 
 /// Its columns count from 0.

@@ -25,7 +25,7 @@ pub(super) fn compare(past: &Past<'_>, before: &Side, after: &Side, remarks: &mu
         let old_name = old_names.get(name).copied().unwrap_or(Some(name))?;
         Some((name.clone(), old.checks.get(old_name)?.clone()))
     });
-    for diff in Diff::between(&Baseline { checks: inherited.collect() }, &new).checks {
+    for diff in Diff::between(&Baseline { checks: inherited.collect() }, &new, past.root()).checks {
         let check = &diff.check;
         if let Some(keys) = listed(&diff.added) {
             remarks.weakens(FILE_NAME, format!("{check} gains {keys}"));
@@ -36,6 +36,12 @@ pub(super) fn compare(past: &Past<'_>, before: &Side, after: &Side, remarks: &mu
         });
         if let Some(keys) = listed(raised) {
             remarks.weakens(FILE_NAME, format!("{check} allows more of {keys}"));
+        }
+        if let Some(keys) = listed(&diff.replaced) {
+            remarks.weakens(
+                FILE_NAME,
+                format!("{check} allows another or a worse finding for {keys}"),
+            );
         }
     }
 }

@@ -1,0 +1,76 @@
+//! What of the repo the checks could not see, which is no proof of a fix.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use checkride_findings::baseline::WorkTree;
+use checkride_model::RelPath;
+use checkride_tree::git::Checkout;
+
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
+/// Asks git only once a finding is missing.
+pub(super) struct GitWorkTree<'a> {
+    pub root: &'a Path,
+    pub checkout: &'a Checkout,
+    /// `None` if git cannot say, and then anything may be withheld.
+    withheld: OnceCell<Option<HashSet<PathBuf>>>,
+    is_partial: OnceCell<bool>,
+}
+
+impl<'a> GitWorkTree<'a> {
+    pub fn new(root: &'a Path, checkout: &'a Checkout) -> Self {
+        Self { root, checkout, withheld: OnceCell::new(), is_partial: OnceCell::new() }
+    }
+
+    fn withheld(&self) -> Option<&HashSet<PathBuf>> {
+        let ask =
+            || Some(self.checkout.withheld().ok()?.iter().map(|it| it.under(self.root)).collect());
+        self.withheld.get_or_init(ask).as_ref()
+    }
+}
+
+impl WorkTree for GitWorkTree<'_> {
+    fn withholds(&self, file: &str) -> bool {
+        let path = self.root.join(file);
+        self.withheld().is_none_or(|all| path.ancestors().any(|it| all.contains(it)))
+            || is_unreadable(&path)
+    }
+
+    fn is_partial(&self) -> bool {
+        // A directory among them is a submodule.
+        let ask = || self.withheld().is_none_or(|all| all.iter().any(|path| !path.is_file()));
+        *self.is_partial.get_or_init(ask)
+    }
+
+    fn ignores(&self, file: &str) -> bool {
+        RelPath::root()
+            .resolve(file)
+            .is_some_and(|path| self.checkout.ignore_rules_match(&path, false))
+    }
+}
+
+/// Whether it, or a directory above it, is there and does not yield its content.
+fn is_unreadable(path: &Path) -> bool {
+    let is_absent = |kind| {
+        matches!(kind, ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename)
+    };
+    match path.metadata() {
+        Ok(stat) if stat.is_file() => {
+            let mut start = Vec::new();
+            let read = File::open(path)
+                .and_then(|it| it.take(LFS_POINTER.len() as u64).read_to_end(&mut start));
+            read.is_err()
+                || start == LFS_POINTER
+                || path.parent().is_some_and(|dir| dir.read_dir().is_err())
+        }
+        Ok(_) => false,
+        Err(error) if is_absent(error.kind()) => {
+            path.ancestors().any(|it| it.is_symlink() && !it.exists())
+        }
+        Err(_) => true,
+    }
+}
