@@ -8,6 +8,7 @@ mod context;
 pub mod delta;
 mod observation;
 mod output;
+mod sites;
 mod source;
 mod tools;
 mod wording;

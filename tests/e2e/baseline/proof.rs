@@ -116,3 +116,12 @@ fn an_error_that_hides_an_old_one_in_another_file_proves_nothing() {
     gate.edit("a.ts", "Nope", "string");
     gate.check("--no-cache").green();
 }
+
+#[test]
+fn a_pointer_in_place_of_a_large_file_keeps_its_keys() {
+    let gate = python(&[("a.md", "# Title!\n"), (".rumdl.toml", "[global]\nenable = ['MD026']\n")]);
+    gate.check("baseline").green().says("with 1 grandfathered");
+    gate.write("a.md", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n");
+    gate.check("").green().omits("ratcheted");
+    gate.after("echo Text >a.md").green().says("to 0 grandfathered");
+}

@@ -192,3 +192,16 @@ fn a_measure_is_new_only_when_it_worsens_and_a_finding_on_the_file_has_no_line()
     );
     step(&space, ruff, 0, "nothing new");
 }
+
+#[test]
+fn long_lines_that_are_shortened_together_are_not_new_and_another_line_is() {
+    let (space, ruff) = (Space::new(), "ruff check --no-cache --select=E501");
+    let line = |name: &str, words| format!("{name} = '{}'\n", "word ".repeat(words));
+    space.write("a.py", ["a", "b", "c"].map(|name| line(name, 30)).concat());
+    first(&space, ruff, 1, "3 errors");
+    let shorter = ["a", "b", "c"].map(|name| line(name, 25)).concat();
+    space.write("a.py", format!("# Shifted.\n{shorter}"));
+    step(&space, ruff, 0, "nothing new");
+    space.write("a.py", shorter.replace(&line("a", 25), "") + &line("d", 20));
+    step(&space, ruff, 1, "1 new, 1 fixed");
+}

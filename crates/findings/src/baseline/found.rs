@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::keys::{around_file, before_frame, has_own_line, shape};
-use super::mark::{Mark, WIDE, shortened};
+use super::mark::Mark;
 use super::pairing::{Member, pair};
 use super::{ANY, FILE_NAME, Grant, Keys, Run, Sources, cspell, key};
 use crate::delta::fnv;
+use crate::sites::{WIDE, shortened};
 use crate::wording::{Wording, has_frame, is_worse};
 use crate::{Failure, Observation};
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::sites::{COLUMN, NARROW, Site, WIDE, shortened};
+
 /// Hashes that survive a shift of lines. A key has one for each finding.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Mark {
@@ -12,33 +14,7 @@ pub struct Mark {
     pub(super) measures: Vec<i64>,
 }
 
-/// Where a finding is. All is zero for one that has no line of its own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Site {
-    /// The declarations that enclose the line.
-    pub item: u32,
-    /// The line, less its spacing.
-    pub text: u32,
-    /// How much of that precedes the finding.
-    pub column: u32,
-    /// How the line starts and ends.
-    pub head: u32,
-    pub tail: u32,
-    /// How its nearest neighbours start. 0 at either end of the file.
-    pub above: u32,
-    pub below: u32,
-}
-
-/// How many hex digits the file gives to a whole text, to a part of one, and to a column.
-pub(super) const WIDE: usize = 6;
-pub(super) const NARROW: usize = 3;
-pub(super) const COLUMN: usize = 2;
 const WIDTHS: [usize; 8] = [WIDE, WIDE, COLUMN, NARROW, NARROW, NARROW, NARROW, WIDE];
-
-/// A hash of `digits` hex digits, which is never 0.
-pub(super) fn shortened(hash: u64, digits: usize) -> u32 {
-    (hash % ((1 << (4 * digits)) - 1)) as u32 + 1
-}
 
 impl Mark {
     /// A malformed mark still takes up its place, so that a doubt grandfathers less.

@@ -14,7 +14,6 @@ mod pairing;
 mod ratchet;
 mod scripts;
 mod shell;
-mod sites;
 #[cfg(test)]
 mod tests;
 mod trust;
@@ -32,10 +31,11 @@ pub use mark::Mark;
 pub use mask::{Allowance, Verdict, judge};
 pub use moves::{Move, Past, proven_moves};
 pub use ratchet::{Evidence, WorkTree};
-pub use sites::Sources;
 pub use trust::{Run, is_keyed};
 pub(crate) use uncapping::lints_gate;
 pub use uncapping::uncapping_args;
+
+pub use crate::sites::Sources;
 
 pub const FILE_NAME: &str = "checkride.baseline.json";
 /// The count of each key of a check that the file has no counts for.

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 
-use super::mark::{Mark, Site};
-use super::sites::{Part, Sources};
+use super::mark::Mark;
+use crate::sites::{Part, Site, Sources};
 use crate::wording::is_worse;
 
 /// A mark, and the file that it is in. Only marks of one group can pair.

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::found::{Sighting, keys_for};
 use super::keys::around_file;
 use super::mark::Mark;
-use super::sites::Part;
 use super::{ANY, Debt, Found, Grant, Keys, Sources};
 use crate::output::pattern;
+use crate::sites::Part;
 use crate::source::Source;
 
 /// How the work tree that was checked falls short of the repo.
@@ -177,15 +177,35 @@ fn is_for_one_platform(file: &str, sources: &Sources<'_>) -> bool {
     if has(file, pattern!(r"cfg\([^\]]*(unix|windows|target_)")) {
         return true;
     }
-    let gated = pattern!(
-        r"cfg(?:_attr)?\([^\]]*(?:unix|windows|target_)[^;{]*[;{][ \n]*(?:(?:pub\S* )?mod \w+)?"
-    );
+    let gated = pattern!(r"cfg\([^\]]*(?:unix|windows|target_)[^;{]*mod (\w+);");
     let mut modules =
         std::iter::successors(module.rsplit_once('/'), |(dir, _)| dir.rsplit_once('/'));
     modules.any(|(dir, name)| {
         ["/lib.rs", "/main.rs", "/mod.rs", ".rs"].iter().any(|end| {
             let parent = sources.outline(&format!("{dir}{end}"));
-            gated.find_iter(parent.text()).any(|it| it.as_str().contains(name))
+            gated.captures_iter(parent.text()).any(|it| it[1] == *name)
         })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rust_module_is_for_one_platform_by_its_own_text_or_by_any_mod_line_above_it() {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::create_dir(dir.path().join("src")).unwrap();
+        let lib = "#[cfg(windows)]\npub mod win;\n#[cfg(test)]\nmod tests;\nmod plain;\n";
+        std::fs::write(dir.path().join("src/lib.rs"), lib).unwrap();
+        for (file, expected) in [
+            ("src/lib.rs", true),
+            ("src/win.rs", true),
+            ("src/win/deep/mod.rs", true),
+            ("src/tests.rs", false),
+            ("src/plain.rs", false),
+        ] {
+            assert_eq!(is_for_one_platform(file, &Sources::new(dir.path())), expected, "{file}");
+        }
+    }
 }

@@ -80,6 +80,9 @@ pub(super) struct Marks {
     /// A hash of the message and reason, less what differs from run to run.
     pub why: u64,
     pub site: Site,
+    /// For a diagnostic with a measure, whose line must often be edited to improve it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ends: Option<[u32; 4]>,
     /// A digest of the anchor's content, which proves a rename.
     pub content: Option<String>,
     pub module_depth: usize,
@@ -94,6 +97,9 @@ impl Marks {
             what: String::new(),
             why: 0,
             site: sources.site(&finding.file, finding.line),
+            ends: (finding.line)
+                .filter(|_| failure.kind != Kind::Test && !failure.measures().is_empty())
+                .map(|line| sources.ends(&finding.file, line)),
             content: sources.content(anchor(failure)),
             module_depth: sources.module_depth(anchor(failure)),
             namesakes: if failure.kind == Kind::Test { coverage.tally(failure).len() } else { 0 },

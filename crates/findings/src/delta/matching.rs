@@ -17,6 +17,8 @@ enum Likeness {
     ItemRenamed,
     /// The same place and reason, with the line rewritten.
     Edited,
+    /// The same reason and a measure, on a rewritten line that kept its start and this other end.
+    Trimmed(usize),
     /// The same reason, about the file and not the line at which it is shown.
     WholeFile,
     /// The same test or place, for another reason.
@@ -24,11 +26,14 @@ enum Likeness {
 }
 
 impl Likeness {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 9] = [
         Self::Untouched,
         Self::Moved,
         Self::ItemRenamed,
         Self::Edited,
+        Self::Trimmed(1),
+        Self::Trimmed(2),
+        Self::Trimmed(3),
         Self::WholeFile,
         Self::Reasoned,
     ];
@@ -41,6 +46,10 @@ impl Likeness {
             (Self::Moved, false) => Some([why, item, text, 0]),
             (Self::ItemRenamed, false) | (Self::Untouched, true) => Some([why, 0, text, 0]),
             (Self::Edited, false) => Some([why, item, 0, neighbours]),
+            (Self::Trimmed(other), false) => {
+                let ends = known.marks.ends.filter(|[head, ..]| *head != 0)?;
+                Some([why, item, ends[0].into(), ends[other].into()])
+            }
             (Self::WholeFile, false) => {
                 let finding = &known.failure.finding;
                 let is_at_start = finding.line == Some(1) && finding.column <= Some(1)

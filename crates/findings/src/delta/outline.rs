@@ -6,6 +6,7 @@ use checkride_model::Digest;
 use serde::{Deserialize, Serialize};
 
 use super::identity::fnv;
+use crate::sites;
 use crate::source::{self, Source, declared, item};
 
 /// Hashes that survive a shift of lines. All are zero where the source is unknown.
@@ -23,6 +24,7 @@ pub(super) struct Site {
 pub(super) struct Sources<'a> {
     read: &'a dyn Fn(&str) -> Source,
     outlines: HashMap<String, Outline>,
+    finer: HashMap<String, sites::Outline>,
 }
 
 #[derive(Default)]
@@ -39,7 +41,11 @@ pub(super) struct Outline {
 
 impl<'a> Sources<'a> {
     pub fn new(read: &'a dyn Fn(&str) -> Source) -> Self {
-        Self { read, outlines: HashMap::from([(String::new(), Outline::default())]) }
+        Self {
+            read,
+            outlines: HashMap::from([(String::new(), Outline::default())]),
+            finer: HashMap::new(),
+        }
     }
 
     pub fn outline(&mut self, file: &str) -> &Outline {
@@ -53,6 +59,13 @@ impl<'a> Sources<'a> {
     pub fn site(&mut self, file: &str, line: Option<u32>) -> Site {
         let index = line.and_then(|line| line.checked_sub(1));
         index.and_then(|at| self.outline(file).sites.get(at as usize).copied()).unwrap_or_default()
+    }
+
+    /// How a line starts and ends, and how those above and below it start.
+    pub fn ends(&mut self, file: &str, line: u32) -> [u32; 4] {
+        let outline = || sites::Outline::of(file, (self.read)(file));
+        let site = self.finer.entry(file.to_owned()).or_insert_with(outline).site(line, 1);
+        [site.head, site.tail, site.above, site.below]
     }
 
     /// How many `mod` lines lead to a Rust file. rustc says nothing of a file that has lost one.

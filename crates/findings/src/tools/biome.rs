@@ -43,14 +43,6 @@ struct Position {
     column: u32,
 }
 
-impl Diagnostic {
-    fn left_file_unchecked(&self) -> bool {
-        let category = self.category.as_deref().unwrap_or_default();
-        let is_mishap = category == "fs/io" || category.starts_with("internalError/");
-        category == "parse" || is_mishap && self.severity != "warning"
-    }
-}
-
 pub fn parse_check(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let Report { summary, diagnostics } = output.json()?;
     let is_error = |severity: &str| matches!(severity, "error" | "fatal");
@@ -58,7 +50,7 @@ pub fn parse_check(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation>
     let warnings = diagnostics.iter().filter(|it| it.severity == "warning").count();
     let complete = (errors, warnings, 0)
         == (summary.errors, summary.warnings, summary.diagnostics_not_printed)
-        && !diagnostics.iter().any(Diagnostic::left_file_unchecked);
+        && diagnostics.iter().all(|it| it.category.as_deref() != Some("parse"));
     let warnings_gate = cx.has_flag("--error-on-warnings") || cx.is_wrapped(&["biome"]);
     let findings =
         diagnostics.into_iter().map(|Diagnostic { severity, message, category, location }| {

@@ -7,7 +7,6 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
-use super::mark::{COLUMN, NARROW, Site, WIDE, shortened};
 use crate::delta::fnv;
 use crate::output::pattern;
 use crate::source::{self, Source};
@@ -17,6 +16,33 @@ const END_LENGTH: usize = 20;
 /// Columns past this are all one, so that many findings in a minified line cost little.
 const MAX_COLUMN: usize = 1000;
 
+/// Where a finding is. All is zero for one that has no line of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Site {
+    /// The declarations that enclose the line.
+    pub item: u32,
+    /// The line, less its spacing.
+    pub text: u32,
+    /// How much of that precedes the finding.
+    pub column: u32,
+    /// How the line starts and ends.
+    pub head: u32,
+    pub tail: u32,
+    /// How its nearest neighbours start. 0 at either end of the file.
+    pub above: u32,
+    pub below: u32,
+}
+
+/// How many hex digits the file gives to a whole text, to a part of one, and to a column.
+pub(crate) const WIDE: usize = 6;
+pub(crate) const NARROW: usize = 3;
+pub(crate) const COLUMN: usize = 2;
+
+/// A hash of `digits` hex digits, which is never 0.
+pub(crate) fn shortened(hash: u64, digits: usize) -> u32 {
+    (hash % ((1 << (4 * digits)) - 1)) as u32 + 1
+}
+
 /// Reads and outlines each file of the work tree once.
 pub struct Sources<'a> {
     /// `None` where there is no work tree, and every file is missing.
@@ -24,7 +50,7 @@ pub struct Sources<'a> {
     outlines: RefCell<HashMap<String, Rc<Outline>>>,
 }
 
-pub(super) struct Outline {
+pub(crate) struct Outline {
     pub source: Source,
     /// Each line's site, and where it starts in the source.
     lines: Vec<(Site, usize)>,
@@ -33,7 +59,7 @@ pub(super) struct Outline {
 
 /// Something that a file may still hold.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) enum Part {
+pub(crate) enum Part {
     Item(u32),
     Text(u32),
     /// A line with this head, in this item.
@@ -48,11 +74,11 @@ impl<'a> Sources<'a> {
         Self { root: Some(root), outlines: RefCell::default() }
     }
 
-    pub(super) fn none() -> Self {
+    pub(crate) fn none() -> Self {
         Self { root: None, outlines: RefCell::default() }
     }
 
-    pub(super) fn outline(&self, file: &str) -> Rc<Outline> {
+    pub(crate) fn outline(&self, file: &str) -> Rc<Outline> {
         if let Some(known) = self.outlines.borrow().get(file) {
             return known.clone();
         }
@@ -92,7 +118,7 @@ impl Outline {
         self.index.get_or_init(|| self.lines.iter().flat_map(parts).collect()).contains(part)
     }
 
-    fn of(file: &str, source: Source) -> Self {
+    pub fn of(file: &str, source: Source) -> Self {
         let lines = match (&source, file.rsplit('.').next()) {
             // A notebook's findings count the lines of a cell.
             (_, Some("ipynb")) | (Source::Missing | Source::Unreadable, _) => Vec::new(),
