@@ -24,7 +24,7 @@ pub struct InitFlags {
     /// Replace files in a new project's way, or an edited stanza
     #[arg(long)]
     force: bool,
-    /// Probe the checks and list the changes; write none of them
+    /// List the changes; write nothing, and run no check
     #[arg(long)]
     dry_run: bool,
     /// Print JSON on stdout in place of the report

@@ -1,6 +1,7 @@
 //! A config resolved against a checkout: the targets, and exactly what each check would do.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -89,10 +90,16 @@ pub struct Command {
     pub argv: Vec<OsString>,
     /// Files that follow `argv`. Over the system's limit they go in batches.
     pub files: Vec<OsString>,
-    /// Whether the tool takes only one file, so that each gets a run of its own.
+    /// Whether each of `files` gets a run of its own.
     pub one_by_one: bool,
     /// Appended under `--changed`, once `{base}` is filled.
     pub changed_args: Vec<String>,
+    /// Under a baseline it runs once with each of these words, since one pass would hide findings.
+    pub baseline_passes: Vec<OsString>,
+    /// Files of ours to write before it starts, by absolute path. Each lies in a `.check`.
+    pub scratch: Vec<(PathBuf, String)>,
+    /// Whether it is a build that may emit beside a source, which we then undo.
+    pub may_stray: bool,
     pub precondition: Option<Precondition>,
     /// Set over the caller's environment.
     pub env: Vec<(OsString, OsString)>,

@@ -40,6 +40,11 @@ pub trait Files: Sync {
     /// Whether git would leave the file out: it is untracked, and an ignore rule matches.
     fn is_ignored(&self, path: &RelPath) -> bool;
 
+    /// Whether git leaves out a directory and all that may come to be in it.
+    fn is_ignored_dir(&self, dir: &RelPath) -> bool {
+        self.is_ignored(dir)
+    }
+
     /// A digest that any later write to the file changes, if that can be promised without reading it.
     fn version(&self, _path: &RelPath) -> Option<Digest> {
         None

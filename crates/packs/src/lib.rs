@@ -42,6 +42,7 @@ pub use context::Context;
 pub use dependencies::is_manifest;
 pub use facts::{Facts, Install, cargo_members, cargo_workspace, facts};
 pub use judge::judge;
+pub use node::Strays;
 pub use parsed::Parsed;
 pub use registry::{blessed_adapter, is_marked, is_tool_config, tool_of};
 pub use resolve::{

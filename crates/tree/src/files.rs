@@ -62,6 +62,10 @@ impl Files for Snapshot {
         self.checkout().ignores(path)
     }
 
+    fn is_ignored_dir(&self, dir: &RelPath) -> bool {
+        !self.checkout().tracks_any_of(dir) && self.checkout().ignore_rules_match(dir, true)
+    }
+
     /// Like `read`, it asks the disk.
     fn version(&self, path: &RelPath) -> Option<Digest> {
         let now = stamp::now();

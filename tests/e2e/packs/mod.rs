@@ -14,6 +14,7 @@ mod ts;
 mod ts_managers;
 mod ts_publishing;
 mod ts_tests;
+mod tsc;
 
 use std::path::Path;
 
@@ -97,7 +98,7 @@ pub fn audited(gate: &Gate, check: &str) {
     }
 }
 
-/// Runs one check, which must really run.
+/// Runs one check, which must really run, and change nothing that git shows.
 #[track_caller]
 pub fn fresh(gate: &Gate, check: &str) -> Run {
     only(gate, check, Value::Null)
@@ -111,8 +112,15 @@ pub fn replayed(gate: &Gate, check: &str) -> Run {
 
 #[track_caller]
 fn only(gate: &Gate, check: &str, cached: Value) -> Run {
+    let before = work_tree(gate);
     let run = gate.check(&format!("--only {check}"));
+    assert_eq!(work_tree(gate), before, "what git shows after\n{run}");
     let entry = run.entry(check);
     assert_eq!((&entry["cached"], &entry["skipped"]), (&cached, &Value::Null), "{run}");
     run
+}
+
+/// Each file that git tracks or would add, with a checksum.
+fn work_tree(gate: &Gate) -> String {
+    gate.sh("git ls-files -zco --exclude-standard | sort -z | xargs -0 cksum -- 2>&1 || true")
 }

@@ -26,8 +26,8 @@ fn roots(report: &Value) -> Vec<&str> {
 #[test]
 fn a_failing_check_is_turned_off_and_a_second_run_changes_nothing() {
     let gate = python();
-    gate.check("init --dry-run").green().says("turned off").says("create AGENTS.md");
-    assert_eq!(gate.sh(&format!("{STATUS} -- . ':!.pytest_cache'")), "");
+    gate.check("init --dry-run").green().says("turn off each that fails").says("create AGENTS.md");
+    assert_eq!(gate.sh(&format!("{STATUS} --ignored")), "");
 
     gate.check("init").green().says("1 check(s) are green, with 2 turned off");
     let checks = json!({ "lint": false, "test": false, "links": "links" });
@@ -40,9 +40,19 @@ fn a_failing_check_is_turned_off_and_a_second_run_changes_nothing() {
 }
 
 #[test]
+fn a_dry_run_starts_no_check_with_or_without_a_config() {
+    let gate = python();
+    gate.write("conftest.py", "open('written', 'w')\n");
+    gate.check("init --dry-run --baseline").green();
+    gate.configure(json!({ "checks": { "test": "pytest" } }));
+    assert_eq!(printed(&gate, "init --dry-run", 0)["checks"], json!([]));
+    assert!(!gate.has("written"));
+}
+
+#[test]
 fn a_baseline_keeps_a_linter_on_and_only_new_findings_fail() {
     let gate = python();
-    gate.check("init --baseline --dry-run").green().says("create checkride.baseline.json");
+    gate.check("init --baseline --dry-run").green().says("findings in checkride.baseline.json");
     assert!(!gate.has(BASELINE));
     let report = printed(&gate, "init --baseline", 0);
     shows(&report, "lint", json!({ "standing": "baselined" }));
@@ -188,7 +198,7 @@ fn a_library_gets_the_publishing_checks_that_pass() {
     let gate = node::project(&[]);
     let build = "mkdir -p dist && echo 'export const a = 1;' >dist/index.js";
     node::amend(&gate, json!({ "exports": "./dist/index.js", "scripts": { "build": build } }));
-    gate.check("init --dry-run").green().says("does not probe build, pack, smoke");
+    gate.check("init --dry-run").green().says("would run links, build, pack, smoke");
     assert!(!gate.has("dist") && !gate.has(".check"));
     // Without a README, its tarball fails.
     gate.check("init").green();
@@ -198,9 +208,9 @@ fn a_library_gets_the_publishing_checks_that_pass() {
     assert_eq!(gate.json(CONFIG)["checks"]["publint"], "publint");
 }
 
-/// The roots of the targets. With no tool to run, a dry run only proposes.
+/// The roots of the targets.
 fn proposed(gate: &Gate) -> String {
-    let run = gate.check_with(&[("PATH", "/nowhere")], "init --dry-run --json").green();
+    let run = gate.check("init --dry-run --json").green();
     roots(&run.output.json()).join(" ")
 }
 

@@ -191,6 +191,9 @@ pub(crate) fn adapt(project: &mut Project, masker: &Masker) {
                 command
                     .argv
                     .extend(uncapping_args(adapter, &command.argv).into_iter().map(Into::into));
+                if !command.baseline_passes.is_empty() {
+                    (command.files, command.one_by_one) = (command.baseline_passes.clone(), true);
+                }
             }
             _ => {}
         }

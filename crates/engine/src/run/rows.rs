@@ -43,8 +43,8 @@ pub(super) fn judged(
         && command.wrapper.is_none()
     {
         let as_text = |word: &OsString| word.to_string_lossy().into_owned();
-        entry.argv =
-            command.argv.iter().chain(more_args).chain(&command.files).map(as_text).collect();
+        let files = command.files.iter().take(if command.one_by_one { 1 } else { usize::MAX });
+        entry.argv = command.argv.iter().chain(more_args).chain(files).map(as_text).collect();
         entry.pin_source = command.pin_source;
         entry.tool_version.clone_from(&command.tool_version);
         entry.toolchain_version.clone_from(&command.toolchain_version);

@@ -13,6 +13,7 @@ use checkride_exec::{End, Finished, Job, Pool, Queue};
 use checkride_graph::{Frontier, Plan, Ready};
 use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles};
+use checkride_packs::Strays;
 use checkride_tree::Snapshot;
 use rayon::prelude::*;
 
@@ -47,6 +48,8 @@ pub(super) struct Runner<'a> {
     pub pool: Option<Pool>,
     /// The steps that are queued or running.
     pub attempts: HashMap<usize, Attempt>,
+    /// For each running build, the files that it may emit over.
+    pub strays: HashMap<usize, Strays>,
     pub unverified: Vec<Unverified>,
     pub wave: super::wave::WaveState,
     pub reports: Vec<Option<CheckReport>>,
@@ -97,6 +100,7 @@ impl<'a> Runner<'a> {
             queue: Queue::new(request.concurrency(), paths),
             pool: None,
             attempts: HashMap::new(),
+            strays: HashMap::new(),
             unverified: Vec::new(),
             wave: Default::default(),
             // Megabytes in a large plan, whose page faults the cores can share.
@@ -165,6 +169,7 @@ impl<'a> Runner<'a> {
                 if let Err(unstarted) = wrapping::prepare(check, &self.request.cwd) {
                     return self.settle_unstarted(step, unstarted);
                 }
+                self.strays.extend(Strays::before(check, &world.snapshot).map(|it| (step, it)));
                 let forced =
                     cache.force_args(step, graph, &world.snapshot).iter().map(OsString::from);
                 attempt.more_args =
@@ -268,6 +273,9 @@ impl<'a> Runner<'a> {
         }
         let dir = self.dir_of(step);
         let mut raw = landing::land(check, &dir, stdout, stderr)?;
+        if let Some(strays) = self.strays.remove(&step) {
+            wrapping::remove_strays(strays, &raw, &self.workspace.world.snapshot)?;
+        }
         let attempt = self.attempts.get_mut(&step).expect("a running step has one");
         for (name, before) in command.reports.iter().zip(&attempt.reports_before) {
             let file = dir.join(name);

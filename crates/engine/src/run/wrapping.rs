@@ -1,13 +1,15 @@
-//! The steps before and after the process that a built-in check borrows.
+//! The steps before and after a check's process: scratch files, and a built-in's own verdict.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
-use checkride_model::{Check, Judgement, RawFiles};
-use checkride_packs::BuiltinRun;
+use checkride_model::{Check, Files, Judgement, RawFiles, Wrapper};
+use checkride_packs::{BuiltinRun, Strays};
 
 use super::landing;
 use crate::disk;
+
+const OWN_DIR: &str = ".check";
 
 /// Why a check's process is not started after all.
 pub(super) enum Unstarted {
@@ -17,20 +19,34 @@ pub(super) enum Unstarted {
 
 /// Writes the check's scratch files, if it has any.
 pub(super) fn prepare(check: &Check, repo_root: &Path) -> Result<(), Unstarted> {
-    for file in checkride_packs::prepare(check, repo_root).map_err(Unstarted::Red)? {
-        match disk::replace(&file.path, |copy| io::Write::write_all(copy, file.text.as_bytes())) {
-            Ok(()) => {}
-            Err(error) if is_read_only(&error) => {
+    let Some(command) = check.command() else { return Ok(()) };
+    let wrapped = checkride_packs::prepare(check, repo_root).map_err(Unstarted::Red)?;
+    let files = wrapped.iter().map(|it| (&it.path, &it.text));
+    for (path, text) in files.chain(command.scratch.iter().map(|(path, text)| (path, text))) {
+        match disk::replace(path, |copy| copy.write_all(text.as_bytes())) {
+            Ok(()) => path.ancestors().find(|it| it.ends_with(OWN_DIR)).into_iter().for_each(hide),
+            Err(error) if is_read_only(&error) && command.wrapper.is_some() => {
                 let reason = "needs a writable ./.check for scratch files";
                 return Err(Unstarted::Skipped(reason.to_owned()));
             }
             Err(error) => {
-                let cause = format!("cannot write {}: {error}", file.path.display());
+                let cause = format!("cannot write {}: {error}", path.display());
                 return Err(Unstarted::Red(BuiltinRun::unfinished(&check.slot, &cause)));
             }
         }
     }
+    if command.wrapper == Some(Wrapper::Pack) {
+        hide(&check.root.under(repo_root).join(OWN_DIR));
+    }
     Ok(())
+}
+
+/// Undoes what a build emitted beside the sources that it names in its output.
+pub(super) fn remove_strays(strays: Strays, raw: &RawFiles, files: &dyn Files) -> io::Result<()> {
+    strays.after(raw, files).into_iter().try_for_each(|(path, before)| {
+        let file = path.under(files.root());
+        before.map_or_else(|| disk::remove_if_there(&file), |bytes| std::fs::write(&file, bytes))
+    })
 }
 
 /// The verdict on a process that exited. A built-in's own words take the place of its output.
@@ -52,4 +68,9 @@ pub(super) fn judge(
 
 fn is_read_only(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem)
+}
+
+fn hide(dir: &Path) {
+    let _ = std::fs::create_dir_all(dir);
+    let _ = std::fs::File::create_new(dir.join(".gitignore")).map(|mut it| it.write_all(b"*\n"));
 }

@@ -28,6 +28,9 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
             crashed |= crash.is_match(&line);
         }
     }
+    // A second pass, or a second project with the same file, repeats them.
+    let mut said = std::collections::HashSet::new();
+    failures.retain(|failure| said.insert(failure.detail.clone()));
     let stops = |failure: &Failure| {
         matches!(failure.kind, Kind::Diagnostic { stage: Stage::Syntax, .. })
             || cx.has_flag("--stopBuildOnErrors")

@@ -51,6 +51,10 @@ impl Entry<'_> {
         let narrowed = narrowing.map_or(&[][..], |narrowing| &narrowing.args);
         add("its command", &|it| self.words(it, &[&command.argv, narrowed]));
         add("its list of files", &|it| self.words(it, &[&command.files]));
+        for (file, text) in &command.scratch {
+            let words = [file.into(), text.into()];
+            add("a config that we write for it", &|it| self.words(it, &[&words]));
+        }
         add("its timeout", &|it| it.value(command.timeout));
         let rules = (command.skip_exit_code, command.verdict, &command.reports);
         add("its verdict rule", &|it| it.value(rules));

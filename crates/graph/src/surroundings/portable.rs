@@ -61,7 +61,8 @@ impl Graph {
         let command = check.command()?;
         let obstacles = [
             (
-                command.wrapper.is_some() || command.precondition.is_some() || command.one_by_one,
+                command.wrapper.is_some()
+ || command.precondition.is_some() || command.one_by_one || command.may_stray || !command.scratch.is_empty(),
                 "it takes several steps",
             ),
             (check.reads_git() || !self.narrowing_args(step).is_empty(), "it reads git's state"),

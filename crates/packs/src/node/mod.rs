@@ -14,6 +14,7 @@ use serde::Deserialize;
 pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
 pub(crate) use self::manager::Manager;
 pub(crate) use self::package::Package;
+pub use self::tsc::Strays;
 use crate::memo::Memo;
 use crate::survey::Survey;
 

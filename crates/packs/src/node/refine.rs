@@ -25,7 +25,7 @@ pub(crate) fn command(draft: &mut Draft<'_>) -> Refined {
     if tsc::skips_by_mtime(draft.words) {
         draft.inputs.own_cache = Some(OwnCache::Force(vec!["--force"]));
     }
-    tsc::note_withheld_output(draft);
+    tsc::keep_own_findings_apart(draft);
     let runs = |word: &str| draft.words.iter().any(|it| it.contains(word));
     if runs("vitest") && runs("--coverage") {
         lock_coverage(draft, config_text(draft, ts::VITEST_CONFIGS).as_deref());
@@ -37,10 +37,11 @@ pub(crate) fn command(draft: &mut Draft<'_>) -> Refined {
 /// `type`, or a new file that wins an import. So ours is always forced, and our own cache skips it.
 pub(crate) fn tsc(draft: &mut Draft<'_>) -> Refined {
     if draft.as_shipped {
-        tsc::avoid_litter(draft);
+        tsc::check_in_private(draft);
+    } else {
+        tsc::add_projects(draft);
+        tsc::keep_own_findings_apart(draft);
     }
-    tsc::add_projects(draft);
-    tsc::note_withheld_output(draft);
     if tsc::skips_by_mtime(draft.words) {
         draft.words.push("--force".to_owned());
     }

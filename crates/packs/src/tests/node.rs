@@ -22,7 +22,7 @@ fn the_nearest_field_or_lockfile_picks_the_manager() {
     let launch = |files: &[(&str, &str)]| {
         let repo = with_tools(&["tsc"], &[("a/tsconfig.json", "{}"), ("pnpm-lock.yaml", "")]);
         files.iter().for_each(|(path, text)| repo.write(path, text));
-        argv(&repo.check(config, "a:types")).replace(" tsc --build --noEmit --force", "")
+        argv(&repo.check(config, "a:types")).split(" tsc ").next().unwrap().to_owned()
     };
     assert_eq!(launch(&[]), PNPM);
     assert_eq!(launch(&[("a/bun.lock", ""), ("a/yarn.lock", "")]), "bunx --no-install");
@@ -32,7 +32,7 @@ fn the_nearest_field_or_lockfile_picks_the_manager() {
     let files = [("package.json", plugged), (".pnp.cjs", ""), ("a/package.json", "{}")];
     let repo = with_tools(&[], &files);
     repo.write("a/tsconfig.json", "{}");
-    assert_eq!(argv(&repo.check(config, "a:types")), "yarn run -T -B tsc --build --noEmit --force");
+    assert!(argv(&repo.check(config, "a:types")).starts_with("yarn run -T -B tsc -p "));
 }
 
 #[test]
@@ -98,7 +98,8 @@ fn tscs_outputs_follow_extends_and_projects_that_share_them_take_turns() {
         ("node_modules/shared/base.json", base),
     ];
     let repo = with_tools(&["tsc"], &files);
-    let types = repo.check("{}", "types");
+    let own = r#"{"checks": {"types": {"use": "tsc", "args": ["exec", "tsc", "-b"]}}}"#;
+    let types = repo.check(own, "types");
     let dirs: Vec<_> = types.inputs.outputs.iter().map(|globs| globs.dir.to_string()).collect();
     assert_eq!(dirs, ["a/out", "node_modules/shared/types"]);
     assert!(command(&types).lock.is_some() && !types.inputs.writes_ignored);

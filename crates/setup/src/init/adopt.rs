@@ -26,35 +26,27 @@ pub(super) fn adopt(
     let has_starters = !starters.files.is_empty();
     done.carry_out(starters)?;
     if has_starters && options.dry_run {
-        done.notes.push("a dry run probes without the configs that --add would write".to_owned());
+        done.notes.push("a dry run plans without the configs that --add would write".to_owned());
     } else if has_starters {
         proposal = Proposal::new(Repo::open(&request, &mut |_| {})?, &options.add)?;
     }
 
     let mut probed = Vec::new();
-    if proposal.is_new || options.dry_run {
-        probed = probe::ahead(&proposal, options.dry_run, events)?;
+    if proposal.is_new && !options.dry_run {
+        probed = probe::ahead(&proposal, events)?;
         proposal.settle(&mut probed, options.baseline)?;
     }
     done.carry_out(changes(&proposal, options)?)?;
     done.notes.append(&mut proposal.notes);
     let project = &proposal.repo().graph.plan.project;
     done.targets = project.targets.iter().map(summary::Target::from).collect();
+    let names = probe::names(proposal.repo(), proposal.is_new);
     if options.dry_run {
-        for check in probed.iter_mut().filter(|it| options.baseline && it.can_be_baselined()) {
-            (check.standing, check.detail) = (Standing::Baselined, None);
-            done.note_file(baseline::FILE_NAME, !request.cwd.join(baseline::FILE_NAME).exists());
-        }
-        let picked: Vec<_> = proposal.picked().collect();
-        if !picked.is_empty() {
-            done.notes.push(format!("a dry run does not probe {}", picked.join(", ")));
-        }
-        done.checks = probed;
+        done.notes.push(untried(&names, proposal.is_new, options.baseline));
         return Ok(());
     }
 
     // The files just written are checked too, and a build may have left some.
-    let names = probe::names(proposal.repo(), proposal.is_new);
     let mut confirmed = probe::run(&request, &names, events)?;
     let mut debtors = Vec::new();
     for check in confirmed.iter().filter(|check| check.standing == Standing::Red) {
@@ -78,6 +70,19 @@ pub(super) fn adopt(
     Ok(())
 }
 
+/// What a dry run cannot know, since a check may write in the repo.
+fn untried(names: &[String], is_new: bool, has_baseline: bool) -> String {
+    let if_red = match (has_baseline, is_new) {
+        (true, _) => format!(", and record their findings in {}", baseline::FILE_NAME),
+        (false, true) => ", and turn off each that fails".to_owned(),
+        (false, false) => String::new(),
+    };
+    match names {
+        [] => "no check is on".to_owned(),
+        _ => format!("a dry run starts no check; init would run {}{if_red}", names.join(", ")),
+    }
+}
+
 fn changes(proposal: &Proposal, options: &Options) -> Result<Changes, Error> {
     let mut changes = Changes::new(&proposal.repo().request.cwd);
     changes.write(FILE_NAME, proposal.text())?;
@@ -85,13 +90,6 @@ fn changes(proposal: &Proposal, options: &Options) -> Result<Changes, Error> {
         changes.write(baseline::FILE_NAME, text.clone())?;
     }
     ignore(&mut changes, ".check/")?;
-    let Repo { graph, snapshot, .. } = proposal.repo();
-    let mut by_tsc =
-        graph.plan.project.checks.iter().filter(|it| it.adapter.as_deref() == Some("tsc"));
-    // `tsc --build` leaves one, even in a project that is not incremental.
-    if by_tsc.any(|it| !snapshot.checkout().ignores(&it.root.join("tsconfig.tsbuildinfo"))) {
-        ignore(&mut changes, "*.tsbuildinfo")?;
-    }
     let project = Project::of(proposal.repo());
     checkride_agents::plan_setup(&mut changes, &project, &options.hooks, options.force)?;
     Ok(changes)

@@ -98,24 +98,12 @@ pub(super) fn names(repo: &Repo, is_ours: bool) -> Vec<String> {
 }
 
 /// Runs the checks before the config is written.
-pub(super) fn ahead(
-    proposal: &Proposal,
-    is_dry_run: bool,
-    events: Events,
-) -> Result<Vec<Probed>, Error> {
+pub(super) fn ahead(proposal: &Proposal, events: Events) -> Result<Vec<Probed>, Error> {
     let scratch = TempDir::new().map_err(Error::io("write in", &std::env::temp_dir()))?;
-    let mut request = proposal.repo().request.clone();
-    request.out = is_dry_run.then(|| scratch.path().join("out"));
-    if !proposal.is_new {
-        // Its presets are found from where it lies, so it runs as it is on disk.
-        return run(&request, &names(&Repo::open(&request, &mut |_| {})?, false), events);
-    }
     let config = scratch.path().join(checkride_config::FILE_NAME);
     std::fs::write(&config, proposal.text()).map_err(Error::io("write", &config))?;
-    let mut names = names(proposal.repo(), false);
-    // A build and the checks of its output write in the repo.
-    names.retain(|name| !is_dry_run || !proposal.picked().any(|it| it == name));
-    run(&Request { config: Some(config), ..request }, &names, events)
+    let request = Request { config: Some(config), ..proposal.repo().request.clone() };
+    run(&request, &names(proposal.repo(), false), events)
 }
 
 pub(super) fn run(

@@ -74,6 +74,10 @@ impl Files for Earlier<'_> {
         !self.deleted.contains(path) && self.now.is_ignored(path)
     }
 
+    fn is_ignored_dir(&self, dir: &RelPath) -> bool {
+        self.deleted_in(dir).next().is_none() && self.now.is_ignored_dir(dir)
+    }
+
     fn read(&self, path: &RelPath) -> io::Result<Vec<u8>> {
         if [&self.edited, &self.added, &self.deleted].iter().all(|paths| !paths.contains(path)) {
             return self.now.read(path);
