@@ -96,7 +96,7 @@ fn prose_build_directories_and_git_state_are_found() {
         gate.write(file, "");
     }
     gate.write_script("target/release/tool", "");
-    gate.sh("git add README.md");
+    gate.sh("git add README.md; echo target/ >>.gitignore");
     finds(&gate, &["read .git/index", "read README.md", "run target/release/tool"]);
 }
 

@@ -37,6 +37,13 @@ pub(crate) struct OutDir {
     renewed: FxHashMap<PathBuf, Option<Digest>>,
 }
 
+/// Keeps a directory of ours out of `git status`, whatever the repo's own rules say.
+pub(crate) fn hide_from_git(dir: &Path) {
+    // One that is there is the user's, and a failure costs no verdict.
+    let made = std::fs::create_dir_all(dir).and_then(|()| File::create_new(dir.join(IGNORE_FILE)));
+    let _ = made.map(|mut it| it.write_all(b"*\n"));
+}
+
 impl OutDir {
     /// Makes the directory and takes its lock. Also says whether it had to wait for that.
     pub fn lock(path: &Path, events: Events) -> Result<(Self, bool), Error> {
@@ -85,12 +92,6 @@ impl OutDir {
         let mut files = files.collect();
         self.inventory.iter_mut().for_each(|inventory| inventory.retain_ours(&mut files));
         files.iter().try_for_each(|file| remove(file))
-    }
-
-    /// Keeps the directory out of `git status`, whatever the repo's own rules say.
-    pub fn hide_from_git(&self) {
-        // One that is there is the user's, and a failure costs no verdict.
-        let _ = File::create_new(self.path.join(IGNORE_FILE)).map(|mut it| it.write_all(b"*\n"));
     }
 
     /// Takes stock, and removes what a killed run or a dropped target left.

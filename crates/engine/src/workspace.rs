@@ -138,6 +138,7 @@ fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rule
         caches: checkride_packs::CACHES,
         out: RelPath::within(&request.cwd, &out).filter(is_ours),
         exclude: planning::excluded(config)?,
+        roots: config.targets.values().filter_map(|it| RelPath::root().resolve(&it.root)).collect(),
     })
 }
 

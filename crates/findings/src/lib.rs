@@ -17,7 +17,7 @@ use checkride_model::{Finding, RawFiles};
 
 pub use context::Context;
 pub use observation::{Coverage, Extent, Failure, Kind, Observation, Stage, TestTotals};
-pub use output::first_json;
+pub use output::{first_json, uncoloured};
 pub use tools::{PYTEST_PLUGIN, cargo_line_as_text, go_test_line_as_text, is_build_flag};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -98,7 +98,8 @@ fn next_line(reader: &mut BufReader<Take<File>>) -> io::Result<Option<String>> {
     Ok((length > 0).then(|| uncoloured(text.trim_end_matches(['\n', '\r'])).into_owned()))
 }
 
-pub(crate) fn uncoloured(text: &str) -> Cow<'_, str> {
+/// `text` without a terminal's colours and links.
+pub fn uncoloured(text: &str) -> Cow<'_, str> {
     if !text.contains('\x1b') {
         return text.into();
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::BString;
-use checkride_model::{Check, Digest, Hasher, Inputs, Listing, Reads, RelPath};
+use checkride_model::{Check, Digest, Env, Hasher, Inputs, Listing, Reads, RelPath};
 use checkride_tree::{Outside, Snapshot};
 use rustc_hash::FxHashMap;
 
@@ -160,14 +160,7 @@ impl<'a> Surroundings<'a> {
 
     fn list_variables(&mut self, variables: Variables) -> Environment {
         let env = variables.given(&self.settings.env);
-        let mut listing = Listing::default();
-        for (name, value) in &env.0 {
-            if variables.counts(name, &self.settings.ignore_env) {
-                let mut hasher = Hasher::new("variable");
-                hasher.field_without(value.as_encoded_bytes(), &self.settings.root);
-                listing.push(name.as_encoded_bytes(), hasher.finish());
-            }
-        }
+        let listing = list_values(&env, self.settings, |name| variables.counts(name));
         Environment { digest: self.keep(listing), search_path: SearchPath::new(env.lasting_path()) }
     }
 
@@ -304,6 +297,17 @@ impl<'a> Surroundings<'a> {
                 .or_else(|| Some(Path::new("~").join(from(&home()?)?)));
         short.as_deref().unwrap_or(path).as_os_str().as_encoded_bytes().into()
     }
+}
+
+/// Digests of the values, alike wherever the checkout is.
+fn list_values(env: &Env, settings: &Settings, counts: impl Fn(&OsStr) -> bool) -> Listing {
+    let mut listing = Listing::default();
+    for (name, value) in env.0.iter().filter(|(name, _)| counts(name)) {
+        let mut hasher = Hasher::new("variable");
+        hasher.field_without(value.as_encoded_bytes(), &settings.root);
+        listing.push(name.as_encoded_bytes(), hasher.finish());
+    }
+    listing
 }
 
 /// Whether its key holds every program on `PATH`.

@@ -45,6 +45,16 @@ pub trait Files: Sync {
         self.is_ignored(dir)
     }
 
+    /// The git-ignored repo or worktree that holds `path`. It is no part of the checkout.
+    fn nested_repo_of(&self, _path: &RelPath) -> Option<RelPath> {
+        None
+    }
+
+    /// Every such repo below `dir` that no check names.
+    fn nested_repos(&self, _dir: &RelPath) -> Vec<RelPath> {
+        Vec::new()
+    }
+
     /// A digest that any later write to the file changes, if that can be promised without reading it.
     fn version(&self, _path: &RelPath) -> Option<Digest> {
         None

@@ -14,7 +14,8 @@ pub struct Inputs {
     /// Repo files that count wherever the scope ends and whatever `inputs` says: every member's
     /// manifest, lockfiles and installs, the paths that argv names, what the tool walks into.
     pub always: Vec<Globs>,
-    /// The files that its arguments name. They count even inside a tool's cache.
+    /// The files that its arguments name, and the nested repos that it reads. They count even where
+    /// they are hidden.
     pub named: Vec<RelPath>,
     /// Paths that the tool looks for from the check's root and each directory above it, past the
     /// repo too. A missing one counts.
@@ -140,6 +141,8 @@ pub struct ToolCache {
     /// A name, or `*` and a name's ending.
     pub name: &'static str,
     pub place: CachePlace,
+    /// For a directory: the entries that are the tool's own even where git does not ignore them.
+    pub holds: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, Debug)]

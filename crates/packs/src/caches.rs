@@ -3,18 +3,20 @@
 use checkride_model::CachePlace::{self, Anywhere, Beside, Holding, InInstall};
 use checkride_model::ToolCache;
 
-/// Untracked paths that never count. So does any directory with a `CACHEDIR.TAG`.
+/// Untracked paths that do not count, besides directories with a `CACHEDIR.TAG`. Outside installs, a
+/// directory counts all the same if git would show anything in it that is not the tool's own.
 pub const CACHES: &[ToolCache] = &[
     cache(".check", Anywhere),
     cache(".DS_Store", Anywhere),
     cache("target", Beside("Cargo.toml")),
-    cache("*", Holding(&[".rustc_info.json"])),
+    ToolCache { holds: CARGO_BUILDS, ..cache("target", Holding(&["CACHEDIR.TAG"])) },
+    ToolCache { holds: CARGO_BUILDS, ..cache("*", Holding(&[".rustc_info.json"])) },
     cache("mutants.out", Beside("Cargo.toml")),
     cache("mutants.out.old", Beside("Cargo.toml")),
     cache("coverage", Holding(COVERAGE_REPORTS)),
     cache(".coverage", Anywhere),
     cache("htmlcov", Holding(&["status.json"])),
-    cache("__pycache__", Anywhere),
+    ToolCache { holds: &["*.pyc"], ..cache("__pycache__", Anywhere) },
     cache(".dmypy.json", Anywhere),
     cache(".hypothesis", Anywhere),
     cache(".mypy_cache", Anywhere),
@@ -47,6 +49,18 @@ pub const CACHES: &[ToolCache] = &[
     cache("uv_cache.json", InInstall),
 ];
 
+const CARGO_BUILDS: &[&str] = &[
+    ".future-incompat-report.json",
+    ".rustc_info.json",
+    ".rustdoc_fingerprint.json",
+    "CACHEDIR.TAG",
+    "debug",
+    "doc",
+    "nextest",
+    "release",
+    "tmp",
+];
+
 /// `.tmp` is where vitest collects coverage while it runs.
 const COVERAGE_REPORTS: &[&str] = &[
     ".tmp",
@@ -60,5 +74,5 @@ const COVERAGE_REPORTS: &[&str] = &[
 ];
 
 const fn cache(name: &'static str, place: CachePlace) -> ToolCache {
-    ToolCache { name, place }
+    ToolCache { name, place, holds: &[] }
 }

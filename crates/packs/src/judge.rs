@@ -1,5 +1,6 @@
 //! The verdict on a tool that exited by itself, and whether it is worth storing.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -80,6 +81,7 @@ fn line_in(signs: &[&str], path: &Path) -> Option<String> {
     match File::open(path).and_then(|file| file.take(SEARCHED_BYTES).read_to_end(&mut bytes)) {
         Ok(length) if (length as u64) < SEARCHED_BYTES => {
             let text = String::from_utf8_lossy(&bytes);
+            let text = checkride_findings::uncoloured(&text);
             text.lines().find(|line| signs.iter().any(|sign| line.contains(sign))).map(String::from)
         }
         _ => Some("its stderr is too long to search".to_owned()),
@@ -96,10 +98,19 @@ fn has_located_findings(
 ) -> bool {
     let paths_from = command.paths_from.as_ref().unwrap_or(&check.root);
     let cx = checkride_findings::Context { repo_root, paths_from, argv: &command.argv };
+    let mut seen = HashSet::new();
+    let mut is_in_the_checkout = |file: &Path| {
+        // No key holds a nested repo that git ignores.
+        let dirs = file.ancestors().skip(1).filter(|dir| *dir != Path::new(""));
+        let mut new = dirs.take_while(|dir| seen.insert(dir.to_path_buf()));
+        file.is_relative()
+            && file != Path::new("")
+            && !new.any(|dir| repo_root.join(dir).join(".git").exists())
+    };
     checkride_findings::parse(adapter.name, raw, &cx).is_some_and(|parsed| {
         let mut gating = parsed.findings.iter().filter(|finding| finding.gates).peekable();
         parsed.complete
             && gating.peek().is_some()
-            && gating.all(|finding| !finding.file.is_empty() && !finding.file.starts_with('/'))
+            && gating.all(|finding| is_in_the_checkout(Path::new(&finding.file)))
     })
 }

@@ -46,7 +46,7 @@ pub(crate) fn ignore_bytecode(draft: &mut Draft<'_>) {
 }
 
 /// The flags that go would take without ours: the variable's, else those that `go env -w` saved.
-fn go_flags(draft: &Draft<'_>, seal: Option<&[String]>) -> Option<OsString> {
+pub(crate) fn go_flags(draft: &Draft<'_>, seal: Option<&[String]>) -> Option<OsString> {
     let cx = draft.survey.cx;
     let is_passed =
         |name| seal.is_none_or(|names| globs::compile(names).is_ok_and(|set| set.is_match(name)));

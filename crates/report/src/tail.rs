@@ -40,6 +40,7 @@ impl Tail {
         let mut bytes = Vec::from(if start > 0 { "…" } else { "" });
         file.take(WINDOW).read_to_end(&mut bytes)?;
         let window = String::from_utf8_lossy(&bytes);
+        let window = checkride_findings::uncoloured(&window);
         let mut rest = window.lines().map(str::trim_end).filter(|line| !line.is_empty()).rev();
         let mut lines: Vec<_> = rest.by_ref().take(limit).map(text::short).collect();
         lines.reverse();

@@ -66,6 +66,18 @@ impl Files for Snapshot {
         !self.checkout().tracks_any_of(dir) && self.checkout().ignore_rules_match(dir, true)
     }
 
+    fn nested_repo_of(&self, path: &RelPath) -> Option<RelPath> {
+        let is_a_repo = |dir: &RelPath| dir.under(self.root()).join(".git").exists();
+        self.hidden_from(path).filter(|dir| is_a_repo(dir) && self.is_ignored_dir(dir))
+    }
+
+    fn nested_repos(&self, dir: &RelPath) -> Vec<RelPath> {
+        self.search(dir, &|dir, item| match item.other()? {
+            Entry { node: Node::Unscanned(_), name, .. } => self.nested_repo_of(&dir.join(name)),
+            _ => None,
+        })
+    }
+
     /// Like `read`, it asks the disk.
     fn version(&self, path: &RelPath) -> Option<Digest> {
         let now = stamp::now();

@@ -1,4 +1,4 @@
-//! Which paths do not count: tools' caches, our output, and what the config excludes.
+//! Which paths do not count: tools' caches, nested repos, our output, and what the config excludes.
 
 use std::io::Read;
 use std::path::Path;
@@ -15,6 +15,8 @@ pub struct Rules {
     pub out: Option<RelPath>,
     /// `cache.exclude`.
     pub exclude: Vec<Pattern>,
+    /// The targets' roots as the config writes them. A nested repo that holds one is not hidden.
+    pub roots: Vec<RelPath>,
 }
 
 /// Why a path is hidden.
@@ -56,35 +58,56 @@ impl Rules {
     }
 
     pub(crate) fn names_a_cache(&self, name: &[u8], in_install: bool) -> bool {
-        self.caches_named(name).any(|place| match place {
+        self.caches_named(name).any(|cache| match cache.place {
             CachePlace::Anywhere => true,
             CachePlace::InInstall => in_install,
             CachePlace::Beside(_) | CachePlace::Holding(_) => false,
         })
     }
 
-    /// Whether a directory that is no install shows itself as a cache by what is in and beside it.
-    pub(crate) fn looks_like_a_cache(
+    /// Whether a directory that is no install shows itself as a cache by its name and by what is in
+    /// and beside it. If so, it gives the names of the entries that are the tool's own.
+    pub(crate) fn as_a_cache(
         &self,
         root: &Path,
         dir: &RelPath,
         inside: Has,
         beside: Has,
-    ) -> bool {
-        inside("CACHEDIR.TAG") && has_cache_signature(&dir.under(root).join("CACHEDIR.TAG"))
-            || self.caches_named(dir.name()).any(|place| match place {
+    ) -> Option<Vec<&'static str>> {
+        let mut fitting = self
+            .caches_named(dir.name())
+            .filter(|cache| match cache.place {
+                CachePlace::Anywhere => true,
                 CachePlace::Beside(manifest) => beside(manifest) && !inside(manifest),
                 CachePlace::Holding(markers) => markers.iter().any(|marker| inside(marker)),
-                CachePlace::Anywhere | CachePlace::InInstall => false,
+                CachePlace::InInstall => false,
             })
+            .peekable();
+        let is_tagged =
+            || inside("CACHEDIR.TAG") && has_cache_signature(&dir.under(root).join("CACHEDIR.TAG"));
+        (fitting.peek().is_some() || is_tagged())
+            .then(|| fitting.flat_map(|it| it.holds).copied().collect())
     }
 
-    fn caches_named(&self, name: &[u8]) -> impl Iterator<Item = CachePlace> {
-        let is_named = move |cache: &&ToolCache| match cache.name.as_bytes() {
-            [b'*', ending @ ..] => name.ends_with(ending),
-            whole => name == whole,
-        };
-        self.caches.iter().filter(is_named).map(|cache| cache.place)
+    /// Whether `dir` may be a target's root, or lie above one.
+    pub(crate) fn may_hold_a_target(&self, dir: &RelPath) -> bool {
+        self.roots.iter().any(|root| {
+            let mut parts = root.components();
+            dir.components()
+                .all(|name| parts.next().is_some_and(|it| it == name || it.contains(&b'*')))
+        })
+    }
+
+    fn caches_named(&self, name: &[u8]) -> impl Iterator<Item = &ToolCache> {
+        self.caches.iter().filter(move |cache| is_named(name, cache.name))
+    }
+}
+
+/// `pattern` is a name, or `*` and a name's ending.
+pub(crate) fn is_named(name: &[u8], pattern: &str) -> bool {
+    match pattern.as_bytes() {
+        [b'*', ending @ ..] => name.ends_with(ending),
+        whole => name == whole,
     }
 }
 

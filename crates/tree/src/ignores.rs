@@ -8,12 +8,16 @@ use checkride_model::{Files, RelPath};
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use crate::Snapshot;
+
 pub(crate) struct Ignores {
     /// The top of the work tree, and the way from there to the checked repo.
     top: PathBuf,
     prefix: RelPath,
     /// `info/exclude`, then the user's own file.
     repo_wide: Vec<Gitignore>,
+    /// `core.ignoreCase`.
+    pub ignores_case: bool,
     dirs: Mutex<HashMap<RelPath, Arc<DirRules>>>,
 }
 
@@ -25,9 +29,9 @@ struct DirRules {
 }
 
 impl Ignores {
-    pub fn new(top: &Path, prefix: RelPath, repo_wide: &[PathBuf]) -> Self {
-        let repo_wide = repo_wide.iter().map(|file| read(top, file)).collect();
-        Self { top: top.to_owned(), prefix, repo_wide, dirs: Mutex::default() }
+    pub fn new(top: &Path, prefix: RelPath, repo_wide: &[PathBuf], ignores_case: bool) -> Self {
+        let repo_wide = repo_wide.iter().map(|file| read(top, file, ignores_case)).collect();
+        Self { top: top.to_owned(), prefix, repo_wide, ignores_case, dirs: Mutex::default() }
     }
 
     /// Whether a rule matches `path` or a directory above it. It may be tracked all the same.
@@ -48,8 +52,11 @@ impl Ignores {
         let above = dir.parent().map(|parent| self.rules_in(&parent));
         let ignored = above.as_ref().is_some_and(|above| self.decide(above, dir, true));
         let place = dir.under(&self.top);
-        let own =
-            if ignored { Gitignore::empty() } else { read(&place, &place.join(".gitignore")) };
+        let own = if ignored {
+            Gitignore::empty()
+        } else {
+            read(&place, &place.join(".gitignore"), self.ignores_case)
+        };
         let rules = Arc::new(DirRules { ignored, own, above });
         self.dirs.lock().expect("not poisoned").insert(dir.clone(), rules.clone());
         rules
@@ -69,17 +76,19 @@ impl Ignores {
 }
 
 /// A file or line that cannot be read ignores nothing, which only makes more files count.
-fn read(dir: &Path, file: &Path) -> Gitignore {
+fn read(dir: &Path, file: &Path, ignores_case: bool) -> Gitignore {
     let is_plain_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
     let Some(bytes) = is_plain_file.then(|| crate::read_whole(file).ok()).flatten() else {
         return Gitignore::empty();
     };
-    parse(dir, &String::from_utf8_lossy(&bytes))
+    parse(dir, &String::from_utf8_lossy(&bytes), ignores_case)
 }
 
 /// The files below `dir` that the new text of its ignore file matches, and the old did not.
-pub fn newly_ignored(dir: &RelPath, texts: &[String; 2], files: &dyn Files) -> Vec<RelPath> {
-    let [old, new] = texts.each_ref().map(|text| parse(&dir.under(files.root()), text));
+pub fn newly_ignored(dir: &RelPath, texts: &[String; 2], files: &Snapshot) -> Vec<RelPath> {
+    let [old, new] = texts
+        .each_ref()
+        .map(|text| parse(&dir.under(files.root()), text, files.checkout().ignores_case()));
     let matches = |rules: &Gitignore, file: &RelPath| {
         rules.matched_path_or_any_parents(file.under(files.root()), false).is_ignore()
     };
@@ -89,8 +98,9 @@ pub fn newly_ignored(dir: &RelPath, texts: &[String; 2], files: &dyn Files) -> V
     found
 }
 
-fn parse(dir: &Path, text: &str) -> Gitignore {
+fn parse(dir: &Path, text: &str, ignores_case: bool) -> Gitignore {
     let mut builder = GitignoreBuilder::new(dir);
+    let _ = builder.case_insensitive(ignores_case);
     for line in text.trim_start_matches('\u{feff}').lines() {
         // Git has no `{a,b}`, and the `ignore` crate does.
         let _ = builder.add_line(None, &line.replace('{', "\\{").replace('}', "\\}"));

@@ -43,7 +43,9 @@ impl Snapshot {
             let hidden = |snapshot: &Self| snapshot.hidden_from(&change.path);
             let counted_before =
                 older.top.lookup(&change.path).is_some() && hidden(older).is_none();
-            change.hidden_from = hidden(self).or_else(|| hidden(older)).filter(|_| !counted_before);
+            let is_gone = self.top.lookup(&change.path).is_none();
+            let was_hidden = || hidden(older).filter(|_| is_gone);
+            change.hidden_from = hidden(self).or_else(was_hidden).filter(|_| !counted_before);
         }
         changes
     }

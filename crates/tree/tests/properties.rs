@@ -212,8 +212,8 @@ fn an_ignored_directory_is_big_by_the_files_that_count() {
 #[test]
 fn a_scan_hides_exactly_what_its_rules_name() {
     const CACHES: &[ToolCache] = &[
-        ToolCache { name: "*.info", place: CachePlace::Anywhere },
-        ToolCache { name: "*", place: CachePlace::Holding(&["marker"]) },
+        ToolCache { name: "*.info", place: CachePlace::Anywhere, holds: &[] },
+        ToolCache { name: "*", place: CachePlace::Holding(&["marker"]), holds: &[] },
     ];
     const NAMES: [&str; 8] = ["a", "ab", "a.log", "b.info", "x]", "c,d", "*", "out"];
     const GLOBS: &str =
@@ -228,8 +228,12 @@ fn a_scan_hides_exactly_what_its_rules_name() {
         let pattern = Patterns::default().parse(&RelPath::root(), glob).unwrap();
         assert!(files.iter().any(|file| pattern.holds(file)), "{glob}");
         let out = RelPath::new("d/e/out");
-        let rules =
-            Rules { caches: CACHES, out: Some(out.clone()), exclude: vec![pattern.clone()] };
+        let rules = Rules {
+            caches: CACHES,
+            out: Some(out.clone()),
+            exclude: vec![pattern.clone()],
+            roots: Vec::new(),
+        };
         // From no stat cache, then from the last glob's, then from its own.
         for is_warm in [false, true, true] {
             let cache = saved.as_ref().filter(|_| is_warm).map(Saved::load);

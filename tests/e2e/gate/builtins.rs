@@ -86,3 +86,22 @@ fn a_directory_that_cannot_be_searched_is_red_for_each_check_that_searches() {
     gate.write(".gitignore", ".check\n/d\n");
     gate.check(only).green();
 }
+
+#[test]
+fn links_accepts_the_pages_that_github_has_above_a_repos_files() {
+    let gate = Gate::new();
+    let badge = "[![CI](../../actions/workflows/ci.yml/badge.svg)](../../actions?query=ci)\n";
+    gate.write("README.md", badge);
+    gate.write(
+        "docs/help.md",
+        "[Ask](../../../issues/new) or [get it](../../../releases/latest)\n",
+    );
+    gate.check("").green();
+    for link in ["../../issues", "../../../nowhere", "../../../../issues"] {
+        gate.write("docs/broken.md", format!("[a]({link})\n"));
+        gate.check("").red("links").says(link);
+    }
+    gate.write("apps/web/README.md", "[a sibling](../../packages/gone)\n");
+    gate.write("apps/web/checkride.config.json", "{}");
+    gate.check_in("apps/web", "").red("links");
+}

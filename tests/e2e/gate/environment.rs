@@ -16,6 +16,55 @@ fn setting_changing_or_emptying_any_variable_reruns() {
 }
 
 #[test]
+fn an_applications_variable_counts_though_it_starts_like_an_agents_or_a_jobs() {
+    let gate = Gate::probing("! env | grep -q =bad");
+    gate.warm();
+    for name in "CLAUDE_MODEL CURSOR_PAGE_SIZE ACTIONS_ENABLED CI_JOB_QUEUE TERM_LENGTH WT_LIMIT \
+        CHECKRIDE_X npm_package_version GITHUB_REFRESH CI_COMMIT_DELAY"
+        .split_whitespace()
+    {
+        gate.check_with(&[(name, "bad")], "").red("probe").because("probe", name);
+    }
+}
+
+#[test]
+fn a_variable_that_names_a_job_reaches_only_a_check_that_is_uncached_or_asks_for_it() {
+    let prints = |keys| plus(cached("-", r#"echo "$BUILD_NUMBER/$GITHUB_SHA/$TMPDIR""#), keys);
+    let mut gate = Gate::with(json!({
+        "plain": prints(json!({})),
+        "uncached": prints(json!({ "cache": false })),
+        "asks": prints(json!({ "env": ["*", "BUILD_*"] })),
+        "history": prints(json!({ "git": true })),
+    }));
+    gate.commit();
+    gate.set_env("TMPDIR", "/tmp");
+    let job = |number| [("BUILD_NUMBER", number), ("GITHUB_SHA", "abc")];
+    let seen = |name: &str| gate.read(format!(".check/{name}.stdout.txt"));
+    for (number, flags) in [("1", "--no-cache"), ("2", ""), ("3", "")] {
+        gate.check_with(&job(number), flags).green();
+        assert_eq!(seen("plain"), "///tmp\n");
+        assert_eq!(seen("uncached"), format!("{number}/abc//tmp\n"));
+        assert_eq!(seen("asks"), format!("{number}///tmp\n"));
+        assert_eq!(seen("history"), "/abc//tmp\n");
+    }
+    gate.tune("", json!({ "cache": { "ignoreEnv": ["BUILD_NUMBER"] } }));
+    gate.check_with(&job("4"), "--no-cache").green();
+    assert_eq!(seen("plain"), "4///tmp\n");
+}
+
+#[test]
+fn a_command_gets_no_variable_that_turns_off_colours_or_the_network() {
+    for marker in ["package.json", "Cargo.toml", "go.mod", "pyproject.toml", "main.tf"] {
+        let gate =
+            Gate::probing("! env | grep -E 'COLOR|OFFLINE=true|UV_OFF|NO_INDEX|PROXY|TF_IN'");
+        gate.write(marker, "");
+        gate.finish(gate.checkride("--only probe").env_remove("GOPROXY")).green();
+    }
+    let gate = Gate::probing(r#"printf '\033[31m%s\033[0m\n' "red $FORCE_COLOR"; false"#);
+    gate.check_with(&[("FORCE_COLOR", "3")], "").says(" red 3\n");
+}
+
+#[test]
 fn env_seals_a_check_to_the_variables_that_it_lists() {
     let gate = Gate::probing(r#"test -z "$OTHER" && echo "$APP_MODE""#);
     gate.tune("/checks/probe", json!({ "env": ["APP_*"] }));

@@ -10,6 +10,7 @@ mod environment;
 mod explanations;
 mod flags;
 mod git_layouts;
+mod hidden;
 mod job_control;
 mod limits;
 mod manifests;

@@ -46,10 +46,13 @@ fn what_tools_write_for_themselves_is_no_input() {
     let gate = Gate::probing(
         "mkdir -p coverage target/debug tagged __pycache__ .ruff_cache
         echo 'Signature: 8a477f597d28d172789f06886806bc55' >tagged/CACHEDIR.TAG
+        echo 'Signature: 8a477f597d28d172789f06886806bc55' >target/CACHEDIR.TAG
+        echo '*' >.ruff_cache/.gitignore
         for file in coverage/lcov.info app.tsbuildinfo target/debug/x tagged/x __pycache__/x.pyc
         do echo $$ >$file; done",
     );
     gate.write("Cargo.toml", "[workspace]\n");
+    gate.write(".gitignore", ".check/\ncoverage/*\ntagged/\n");
     gate.tune("/checks", json!({ "types": false, "lint": false, "test": false }));
     gate.warm();
     gate.check("--no-cache").ran("probe");

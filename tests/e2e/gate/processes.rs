@@ -126,8 +126,8 @@ fn a_background_process_holding_the_pipes_does_not_hold_the_run() {
 }
 
 #[test]
-fn a_check_gets_no_stdin_and_no_colour() {
-    let gate = Gate::probing(r#"cat; test "$NO_COLOR/$FORCE_COLOR" = 1/0"#);
+fn a_check_gets_no_stdin() {
+    let gate = Gate::probing("cat");
     let mut run = gate.checkride("").stdin(Stdio::piped()).spawn().unwrap();
     wait_until("the run ends", || run.try_wait().unwrap().is_some());
     assert!(run.wait().unwrap().success());

@@ -96,6 +96,39 @@ fn golangci_lint_runs_in_two_targets_under_one_config() {
 }
 
 #[test]
+fn golangci_lint_fixes_nothing_whatever_its_config_says() {
+    let gate = Gate::new();
+    let config =
+        "version: '2'\nlinters: { default: none, enable: [misspell] }\nissues: { fix: true }\n";
+    let misspelt = ("a.go", concat!("package a\n\n// It is beca", "sue of this.\n"));
+    write_all(&gate, &[MODULE, misspelt, (".golangci.yml", config)]);
+    fresh(&gate, "lint").red("lint").says("misspell");
+}
+
+#[test]
+fn a_test_sees_the_users_proxy_and_toolchain_and_not_ours() {
+    let gate = Gate::new();
+    let test = r#"package a
+
+import ("os"; "testing")
+
+func TestEnv(t *testing.T) {
+	if seen := os.Getenv("GOPROXY") + os.Getenv("GOTOOLCHAIN"); seen != os.Getenv("WANTED") {
+		t.Fatal(seen)
+	}
+}
+"#;
+    write_all(&gate, &[MODULE, ("a_test.go", test)]);
+    let bare = || {
+        let mut command = gate.checkride("--only test");
+        command.env_remove("GOPROXY").env_remove("GOTOOLCHAIN");
+        command
+    };
+    gate.finish(&mut bare()).green();
+    gate.finish(bare().envs([("GOPROXY", "file:///none"), ("WANTED", "file:///none")])).green();
+}
+
+#[test]
 fn staticcheck() {
     let gate = Gate::with(json!({ "lint": "staticcheck" }));
     Case {

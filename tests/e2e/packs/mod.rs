@@ -76,11 +76,30 @@ impl Case {
         audited(gate, check);
         write_all(gate, &[self.fault]);
         let red = fresh(gate, check).red(check).says(self.names.unwrap_or(self.fault.0));
+        reads_alike_in_colour(gate, check, &red);
         if self.stores_failure {
             return replayed(gate, check).red(check);
         }
         red.because(check, "not stored")
     }
+}
+
+/// Where the user's variables force colours, the report of a failure has the same places and no escape.
+#[track_caller]
+fn reads_alike_in_colour(gate: &Gate, check: &str, plain: &Run) {
+    let names = ["FORCE_COLOR", "CLICOLOR_FORCE", "PY_COLORS", "MYPY_FORCE_COLOR", "CI"];
+    let variables =
+        [&names.map(|name| (name, "1"))[..], &[("CARGO_TERM_COLOR", "always")]].concat();
+    let places = |run: &Run| {
+        let words = run.output.stderr.lines().filter_map(|line| line.split_whitespace().next());
+        let is_a_place = |word: &&str| {
+            word.contains(':') && word.contains('.') && word.ends_with(char::is_numeric)
+        };
+        Vec::from_iter(words.filter(is_a_place).map(str::to_owned))
+    };
+    let run = gate.check_with(&variables, &format!("--only {check}")).red(check).omits("u{1b}");
+    assert_eq!(places(&run), places(plain), "{run}");
+    assert_eq!(run.entry(check)["output_file"], plain.entry(check)["output_file"], "{run}");
 }
 
 pub fn write_all(gate: &Gate, files: &[File]) {

@@ -11,7 +11,7 @@ use crate::gate::support::{Gate, plus};
 /// A pnpm project that lists and has these packages.
 pub fn project(packages: &[&str]) -> Gate {
     let gate = Gate::new();
-    gate.write(".gitignore", ".check/\nnode_modules/\ndist/\ncoverage/\n");
+    gate.write(".gitignore", ".check/\nnode_modules/\ndist/\n");
     gate.write("pnpm-lock.yaml", "lockfileVersion: \"9.0\"\n");
     let listed: Value = packages.iter().map(|name| (*name, "*")).collect();
     let manifest = json!({ "name": "app", "version": "1.0.0", "type": "module" });

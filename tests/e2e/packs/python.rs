@@ -168,3 +168,15 @@ fn a_uv_lock_owns_its_tools() {
     gate.edit("uv.lock", "0.17.8", "0.17.9");
     gate.check("--only lint").red("lint").says("but 0.17.8 is installed");
 }
+
+#[test]
+fn basedpyright_goes_by_its_own_baseline_and_leaves_it_alone() {
+    let gate = Gate::new();
+    gate.write("pyproject.toml", "[tool.basedpyright]\n");
+    gate.write("a.py", "one: int = ''\ntwo: str = 2\n");
+    gate.run("basedpyright", &["--writebaseline"]);
+    gate.write("a.py", "one: int = ''\n");
+    fresh(&gate, "types").green();
+    gate.write("b.py", "three: str = 3\n");
+    fresh(&gate, "types").red("types");
+}

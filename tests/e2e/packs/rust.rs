@@ -12,6 +12,7 @@ fn a_pass_under_a_runner_that_runs_nothing_is_no_hit_without_it() {
         &gate,
         &[
             ("Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2024'\n"),
+            (".gitignore", "target/\n"),
             (".config/nextest.toml", ""),
             ("src/lib.rs", "#[test]\nfn fails() {\n    panic!();\n}\n"),
         ],
@@ -60,6 +61,7 @@ fn cargo_deny_is_never_replayed() {
     let manifest = "[package]\nname = 'app'\nversion = '0.1.0'\nlicense = 'MIT'\n";
     let allowed = "[licenses]\nallow = ['MIT']\n";
     write_all(&gate, &[("Cargo.toml", manifest), ("src/lib.rs", ""), ("deny.toml", allowed)]);
+    gate.sh("cargo generate-lockfile --offline -q");
     fresh(&gate, "security").green();
     fresh(&gate, "security").because("security", "network");
     gate.edit("deny.toml", "MIT", "ISC");

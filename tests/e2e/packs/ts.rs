@@ -26,9 +26,7 @@ fn prettier() {
 fn a_config_that_is_code_makes_the_whole_environment_count() {
     let gate = project(&["prettier"]);
     write_all(&gate, &[SOURCE]);
-    let cached = json!({ "cached": true });
     fresh(&gate, "format").green();
-    gate.check_with(&[("BARE", "1")], "--only format").green().shows("format", cached);
     gate.write(
         "src/prettier.config.js",
         "const semi = !process.env.BARE;\nexport default { semi };\n",

@@ -109,6 +109,29 @@ fn under_changed_vitest_finds_a_module_that_no_import_names() {
 }
 
 #[test]
+fn vitest_writes_no_snapshot_threshold_or_report_that_git_would_show() {
+    let gate = project(VITEST);
+    let config =
+        "export default { test: { coverage: { thresholds: { lines: 1, autoUpdate: true } } } };";
+    write_all(&gate, &[SOURCE, TEST, ("vitest.config.js", config), ("coverage/own.js", "")]);
+    fresh(&gate, "test").green();
+    replayed(&gate, "test");
+    gate.edit(TEST.0, "toBe(1)", "toMatchInlineSnapshot()");
+    fresh(&gate, "test").red("test");
+}
+
+#[test]
+fn vitest_and_eslint_stay_out_of_an_ignored_worktree() {
+    let gate = project(&["vitest", "eslint"]);
+    let rules = ("eslint.config.js", "export default [{ rules: { 'no-debugger': 'error' } }];\n");
+    write_all(&gate, &[SOURCE, TEST, rules, (".git/info/exclude", ".claude/\n")]);
+    gate.commit();
+    gate.sh("git worktree add -q --detach '.claude/worktrees/a[1]'");
+    gate.write(".claude/worktrees/a[1]/src/one.js", "debugger;\n");
+    gate.check("--only lint,test").green();
+}
+
+#[test]
 fn a_users_own_changed_args_narrow_vitest() {
     let gate = project(&["vitest"]);
     let other = "import { test } from 'vitest';\ntest('other', () => {});\n";

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::node::{link, project, toolbox, write_json};
+use super::node::{amend, link, project, toolbox, write_json};
 use super::{Case, File, fresh, replayed, write_all};
 use crate::gate::support::{Gate, plus};
 
@@ -157,18 +157,23 @@ fn a_lone_project_emits_nothing_wherever_it_would() {
 }
 
 #[test]
-fn a_lone_project_leaves_an_ignored_bundle_alone_too() {
+fn a_lone_project_leaves_ignored_output_alone_unless_tsc_builds_it() {
     let gate = project(&["typescript"]);
     write_all(&gate, &[SOURCE, TSCONFIG, BASE, ("dist/index.js", "bundle")]);
     fresh(&gate, "types").green();
     assert_eq!(gate.read("dist/index.js"), "bundle");
+    // Tests that run this output must not find an old one.
+    amend(&gate, json!({ "scripts": { "build": "rimraf dist && tsc" } }));
+    fresh(&gate, "types").green();
+    assert!(gate.read("dist/index.js").contains("one = 1"));
 }
 
 #[test]
 fn a_referenced_project_that_would_emit_among_its_sources_is_still_checked() {
     for install in INSTALLS {
         let gate = with_tsc(install);
-        let root = json!({ "include": ["src"], "references": [{ "path": "./tsconfig.node.json" }] });
+        let root =
+            json!({ "include": ["src"], "references": [{ "path": "./tsconfig.node.json" }] });
         tsconfig(&gate, "tsconfig.json", json!({ "noEmit": true }), root);
         let only = json!({ "include": ["vite.config.*"] });
         tsconfig(&gate, "tsconfig.node.json", json!({ "composite": true }), only);
@@ -188,7 +193,11 @@ fn workspace(install: &str, manifest: Value) -> Gate {
     tsconfig(&gate, "lib/tsconfig.json", options.clone(), json!({ "include": ["src"] }));
     let rest = json!({ "include": ["src"], "references": [{ "path": "../lib" }] });
     tsconfig(&gate, "app/tsconfig.json", options, rest);
-    write_json(&gate, "lib/package.json", &plus(json!({ "name": "lib", "type": "module" }), manifest));
+    write_json(
+        &gate,
+        "lib/package.json",
+        &plus(json!({ "name": "lib", "type": "module" }), manifest),
+    );
     gate.sh("ln -s ../lib node_modules/lib");
     gate.write("lib/src/index.ts", "export const one = 1;\n");
     gate.write("app/src/index.ts", "import { one } from 'lib';\none.toFixed();\n");
@@ -224,6 +233,20 @@ fn a_build_refreshes_the_output_that_git_ignores_and_keeps_its_record_out_of_sig
 }
 
 #[test]
+fn a_build_emits_beside_sources_while_git_ignores_each_such_file() {
+    let gate = workspace(".", json!({ "exports": "./src/index.js" }));
+    let options = json!({ "composite": true, "sourceMap": true });
+    tsconfig(&gate, "lib/tsconfig.json", options, json!({ "include": ["src/*"] }));
+    gate.write(".gitignore", "node_modules/\ndist/\n/lib/src/index.js*\n/lib/src/*.d.ts\n");
+    gate.write("lib/src/unlisted/a.ts", "export const a = 1;\n");
+    is_green_until(&gate, ("lib/src/index.ts", "export * from './unlisted/a.js';\n"), "TS6307");
+    fresh(&gate, "types").green();
+    assert!(gate.read("lib/src/index.js").contains("one = 1"));
+    gate.write("lib/src/two.ts", "export const two = 2;\n");
+    is_green_until(&gate, ("lib/src/index.ts", "export const one = '1';\n"), "app/src/index.ts:2");
+}
+
+#[test]
 fn a_config_of_ours_keeps_what_a_project_takes_from_its_own_directory() {
     for install in &INSTALLS[..2] {
         let gate = workspace(install, json!({ "exports": "./dist/index.js" }));
@@ -234,13 +257,16 @@ fn a_config_of_ours_keeps_what_a_project_takes_from_its_own_directory() {
         tsconfig(&gate, "base.json", options, json!({}));
         let config = json!({ "extends": "../base.json", "references": [{ "path": "../lib" }] });
         write_json(&gate, "app/tsconfig.json", &config);
-        write_all(&gate, &[
-            ("app/own.d.ts", "declare const own: number;\n"),
-            ("app/node_modules/@types/near/index.d.ts", "declare const near: number;\n"),
-            ("app/dist/old.ts", "const old: string = 1;\n"),
-            ("app/src/two.ts", "export const two = own + near;\n"),
-            ("app/unimported.ts", "export { two } from '@/two.js';\n"),
-        ]);
+        write_all(
+            &gate,
+            &[
+                ("app/own.d.ts", "declare const own: number;\n"),
+                ("app/node_modules/@types/near/index.d.ts", "declare const near: number;\n"),
+                ("app/dist/old.ts", "const old: string = 1;\n"),
+                ("app/src/two.ts", "export const two = own + near;\n"),
+                ("app/unimported.ts", "export { two } from '@/two.js';\n"),
+            ],
+        );
         is_green_until(&gate, ("app/unimported.ts", "export { no } from '@/two.js';\n"), "TS2305");
     }
 }

@@ -9,7 +9,7 @@ use crate::gate::support::{Gate, HOLD, cached, logging, plus, wait_until};
 #[track_caller]
 fn settles(check: Value, exit_code: u8, first: &str) -> Value {
     let gate = Gate::with(json!({ "probe": check }));
-    gate.write(".gitignore", ".check/\n*.log\nscratch.*\n");
+    gate.write(".gitignore", ".check/\n*.log\nscratch.*\n.ruff_cache/\n");
     gate.write("src.txt", "");
     gate.write("same.txt", "same\n");
     let mut watch = Watch::start(&gate, "--html report.html");

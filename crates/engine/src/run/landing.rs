@@ -70,6 +70,7 @@ pub(super) fn last_line(stream: &mut NamedTempFile) -> io::Result<Option<String>
     let mut tail = Vec::new();
     stream.take(TAIL).read_to_end(&mut tail)?;
     let tail = String::from_utf8_lossy(&tail);
+    let tail = checkride_findings::uncoloured(&tail);
     Ok(tail.lines().map(str::trim).rfind(|line| !line.is_empty()).map(str::to_owned))
 }
 

@@ -119,7 +119,7 @@ pub(crate) fn check(
     out.sweep(&plan, request)?;
     let is_ignored = || workspace.world.snapshot.checkout().ignores(&RelPath::new(".check/any"));
     if request.out.is_none() && !is_ignored() {
-        out.hide_from_git();
+        crate::out::hide_from_git(&out.path);
     }
     if request.selection.bail && request.concurrency.is_some_and(|limit| limit.get() > 1) {
         events(Event::Note("--bail runs one check at a time, whatever --concurrency says"));

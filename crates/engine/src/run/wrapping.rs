@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use checkride_model::{Check, Files, Judgement, RawFiles, Wrapper};
+use checkride_model::{Check, Files, Judgement, RawFiles};
 use checkride_packs::{BuiltinRun, Strays};
 
 use super::landing;
 use crate::disk;
+use crate::out::hide_from_git;
 
 const OWN_DIR: &str = ".check";
 
@@ -24,7 +25,11 @@ pub(super) fn prepare(check: &Check, repo_root: &Path) -> Result<(), Unstarted> 
     let files = wrapped.iter().map(|it| (&it.path, &it.text));
     for (path, text) in files.chain(command.scratch.iter().map(|(path, text)| (path, text))) {
         match disk::replace(path, |copy| copy.write_all(text.as_bytes())) {
-            Ok(()) => path.ancestors().find(|it| it.ends_with(OWN_DIR)).into_iter().for_each(hide),
+            Ok(()) => path
+                .ancestors()
+                .find(|it| it.ends_with(OWN_DIR))
+                .into_iter()
+                .for_each(hide_from_git),
             Err(error) if is_read_only(&error) && command.wrapper.is_some() => {
                 let reason = "needs a writable ./.check for scratch files";
                 return Err(Unstarted::Skipped(reason.to_owned()));
@@ -35,8 +40,10 @@ pub(super) fn prepare(check: &Check, repo_root: &Path) -> Result<(), Unstarted> 
             }
         }
     }
-    if command.wrapper == Some(Wrapper::Pack) {
-        hide(&check.root.under(repo_root).join(OWN_DIR));
+    let is_own_path = |text: &str| text.starts_with(&format!("{OWN_DIR}/"));
+    let words = command.argv.iter().filter_map(|word| word.to_str()?.rsplit('=').next());
+    if check.cached_by_default && words.into_iter().any(is_own_path) {
+        hide_from_git(&check.root.under(repo_root).join(OWN_DIR));
     }
     Ok(())
 }
@@ -68,9 +75,4 @@ pub(super) fn judge(
 
 fn is_read_only(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem)
-}
-
-fn hide(dir: &Path) {
-    let _ = std::fs::create_dir_all(dir);
-    let _ = std::fs::File::create_new(dir.join(".gitignore")).map(|mut it| it.write_all(b"*\n"));
 }

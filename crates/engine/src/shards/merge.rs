@@ -20,7 +20,7 @@ pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outc
     let (mut out, _) = OutDir::lock(&request.out_dir(), events)?;
     out.take_inventory(&request, &Checkout::new(&request.cwd, &request.env));
     if request.out.is_none() {
-        out.hide_from_git();
+        crate::out::hide_from_git(&out.path);
     }
     // Were the merge refused, an earlier verdict must not stand for it.
     out.remove_verdict()?;

@@ -8,7 +8,7 @@ use checkride_model::{Check, Digest, Env, Hasher, Listing, Reads, RelPath};
 use checkride_tree::Outside;
 use rustc_hash::FxHashMap;
 
-use super::{ConfigsId, SearchPath, Surroundings, configs_id, outside_configs, part};
+use super::{ConfigsId, SearchPath, Surroundings, configs_id, list_values, outside_configs, part};
 use crate::environment::Variables;
 use crate::{Graph, Scope, Settings, World};
 
@@ -62,7 +62,10 @@ impl Graph {
         let obstacles = [
             (
                 command.wrapper.is_some()
- || command.precondition.is_some() || command.one_by_one || command.may_stray || !command.scratch.is_empty(),
+                    || command.precondition.is_some()
+                    || command.one_by_one
+                    || command.may_stray
+                    || !command.scratch.is_empty(),
                 "it takes several steps",
             ),
             (check.reads_git() || !self.narrowing_args(step).is_empty(), "it reads git's state"),
@@ -81,9 +84,7 @@ impl Graph {
         let variables = Variables::of(self.plan.check(step), &self.settings);
         let mut env = variables.given(&self.settings.env);
         env.0.retain(|name, _| {
-            name != "PATH" && (variables.names(name) || variables.counts(name, &[]))
-                || name == "NO_COLOR"
-                || name == "FORCE_COLOR"
+            name != "PATH" && variables.names(name) || variables.is_portable(name)
         });
         env
     }
@@ -98,11 +99,19 @@ impl Graph {
         let (mut lasting, mut known) = Default::default();
         let mut surroundings =
             Surroundings::new(&self.settings, &world.snapshot, &mut world.outside, &mut lasting);
-        let of = |&step: &usize| match self.runs_on_workers(step) {
-            true => Ok(Machine { digest: Digest::of("a worker"), is_deep: false }),
-            false => {
-                surroundings.machine(self.plan.check(step), self.scope(step), &mut known, content)
-            }
+        let mut values = FxHashMap::default();
+        let of = |&step: &usize| {
+            let (check, scope) = (self.plan.check(step), self.scope(step));
+            let machine = match self.runs_on_workers(step) {
+                true => Machine { digest: Digest::of("a worker"), is_deep: false },
+                false => surroundings.machine(check, scope, &mut known, content)?,
+            };
+            let variables = Variables::of(check, &self.settings);
+            let values = values.entry(variables).or_insert_with(|| {
+                let env = variables.given(&self.settings.env);
+                list_values(&env, &self.settings, |name| variables.is_portable(name)).digest()
+            });
+            Ok(Machine { digest: Digest::of_value((machine.digest, *values)), ..machine })
         };
         steps.iter().map(of).collect()
     }
@@ -110,7 +119,7 @@ impl Graph {
     /// The key last taken for `step`, as any equal `machine` would have it.
     pub fn portable_key(&self, step: usize, machine: Machine) -> Option<Digest> {
         let (mut parts, _) = self.key_listings(step)?;
-        let local = [part::TOOLS, part::PROGRAMS, part::CONFIGS];
+        let local = [part::VARIABLES, part::TOOLS, part::PROGRAMS, part::CONFIGS];
         parts.0.retain(|(name, _)| local.iter().all(|it| name != it));
         parts.push("machine", machine.digest);
         Some(parts.digest())

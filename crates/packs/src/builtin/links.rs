@@ -35,6 +35,15 @@ pub(crate) const KINDS: &[&str] = &[
     "!**/fixtures",
 ];
 
+#[rustfmt::skip]
+const GITHUB_PAGES: &[&str] = &[
+    "actions", "activity", "archive", "blob", "branches", "commit", "commits", "compare",
+    "contributors", "deployments", "discussions", "fork", "forks", "generate", "graphs", "issues",
+    "labels", "milestone", "milestones", "network", "packages", "pkgs", "projects", "pull", "pulls",
+    "pulse", "raw", "releases", "security", "settings", "stargazers", "tags", "tree", "watchers",
+    "wiki", "workflows",
+];
+
 #[derive(Serialize)]
 struct Link {
     file: String,
@@ -87,11 +96,23 @@ fn all_links(
     let mut pages = files.find(&RelPath::root(), &|name| name.ends_with(b".md"));
     let counts = |dir: &RelPath| !dir.components().any(|name| skipped.contains(&name));
     crate::context::all_readable(files, &RelPath::root(), counts)?;
-    pages.retain(|page| counts(&page.parent().unwrap_or_default()));
+    pages.retain(|page| {
+        counts(&page.parent().unwrap_or_default()) && files.nested_repo_of(page).is_none()
+    });
     pages.sort_unstable();
     let read: Vec<_> = pages.par_iter().map(|page| links_of(files, page)).collect();
     let links = read.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
-    Ok(links.filter(|link| allowed.iter().all(|regex| regex.find(&link.link).is_none())).collect())
+    let depth = files.root().ancestors().position(|dir| dir.join(".git").exists()).unwrap_or(0);
+    let is_allowed = |link: &Link| allowed.iter().any(|regex| regex.find(&link.link).is_some());
+    Ok(links.filter(|link| !is_allowed(link) && !is_on_github(&link.resolved, depth)).collect())
+}
+
+/// GitHub shows a page below `OWNER/REPO/blob/BRANCH`, so two steps above the top of the work tree,
+/// which is `depth` above the checked repo, lie the repo's own pages.
+fn is_on_github(resolved: &Path, depth: usize) -> bool {
+    let top = PathBuf::from_iter(std::iter::repeat_n("..", depth + 2));
+    let page = resolved.strip_prefix(top).ok().map(|rest| rest.iter().next());
+    page.is_some_and(|page| page.is_none_or(|page| GITHUB_PAGES.iter().any(|it| page == *it)))
 }
 
 fn links_of(files: &dyn Files, page: &RelPath) -> Result<Vec<Link>, String> {

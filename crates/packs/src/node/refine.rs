@@ -1,7 +1,7 @@
 //! What each of the ts pack's tools needs to know of the repo before it runs.
 
 use checkride_findings::baseline;
-use checkride_model::{Action, OwnCache, RelPath};
+use checkride_model::{Action, OwnCache, RelPath, is_older_than};
 use yaml_rust2::Yaml;
 
 use super::configs::{Loads, config_text, mentions};
@@ -89,6 +89,7 @@ pub(crate) fn eslint(draft: &mut Draft<'_>) -> Refined {
         place.is_plugged || JSON_PLUGINS.iter().any(|name| is_installed(draft, &place, name));
     if draft.as_shipped {
         draft.words.push(format!("--ignore-pattern={OUR_REPORTS}"));
+        leave_out_nested_repos(draft, "--ignore-pattern");
     }
     Ok(())
 }
@@ -100,8 +101,56 @@ pub(crate) fn vitest(draft: &mut Draft<'_>) -> Refined {
     } else {
         lock_coverage(draft, config.as_deref());
     }
+    if draft.as_shipped {
+        leave_out_nested_repos(draft, "--exclude");
+        keep_vitest_from_writing(draft, config.as_deref().unwrap_or_default());
+    }
     expect_bundled_configs(draft);
     Ok(())
+}
+
+/// No key holds them, and these tools would walk into them.
+fn leave_out_nested_repos(draft: &mut Draft<'_>, flag: &str) {
+    let repos = draft.survey.cx.files.nested_repos(draft.root);
+    let inside =
+        repos.iter().filter_map(|repo| repo.below(draft.root)).map(String::from_utf8_lossy);
+    draft.words.extend(inside.map(|dir| format!("{flag}={}/**", globset::escape(&dir))));
+}
+
+fn keep_vitest_from_writing(draft: &mut Draft<'_>, config: &str) {
+    let version = Place::at(draft.survey, draft.root).version(draft.survey, "vitest");
+    // An older one takes any value as a wish to update them all.
+    if version.is_some_and(|it| is_older_than(&it, [4, 1]) == Some(false)) {
+        draft.words.push("--update=none".to_owned());
+    }
+    if !draft.words.iter().any(|word| word == "--coverage") {
+        return;
+    }
+    // It empties that directory first.
+    if !config.contains("reportsDirectory") && !is_ignored_dir(draft, "coverage") {
+        draft.words.push("--coverage.reportsDirectory=.check/.coverage-report".to_owned());
+    }
+    if config.contains("autoUpdate") {
+        draft.words.push("--coverage.thresholds.autoUpdate=false".to_owned());
+    }
+}
+
+/// By default it writes a page to `reports`, and leaves its sandbox after an error.
+pub(crate) fn stryker(draft: &mut Draft<'_>) -> Refined {
+    let config = config_text(draft, ts::STRYKER_CONFIGS).unwrap_or_default();
+    for (dir, setting, flag) in [
+        ("reports", "reporters", "--reporters=clear-text"),
+        (".stryker-tmp", "tempDirName", "--tempDirName=.check/.stryker"),
+    ] {
+        if draft.as_shipped && !config.contains(setting) && !is_ignored_dir(draft, dir) {
+            draft.words.push(flag.to_owned());
+        }
+    }
+    Ok(())
+}
+
+fn is_ignored_dir(draft: &Draft<'_>, name: &str) -> bool {
+    draft.survey.cx.files.is_ignored_dir(&draft.root.join(name))
 }
 
 /// Vite 5, which vitest ran on up to 3, loads each config from a brief copy beside it.

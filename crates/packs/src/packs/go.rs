@@ -1,11 +1,14 @@
 //! Go. All but gofmt are open: the go command follows imports, `//go:embed` and cgo anywhere.
 
+use std::ffi::OsString;
+
 use checkride_model::{Action, Reach, Verdict};
 
 use super::{Spec, Tool};
 use crate::adapter::{Adapter, Closed, Home, MissingStep, Run, Signal};
 use crate::pins::Source;
 use crate::resolve::Draft;
+use crate::stale;
 
 pub(super) static PACK: Spec = Spec {
     markers: &["go.mod", "go.work"],
@@ -65,7 +68,7 @@ const ADAPTERS: &[Adapter] = &[
         description: "Linting (golangci-lint)",
         detect: &[Signal::Files(GOLANGCI_CONFIGS)],
         run: Run::Tool(
-            "golangci-lint run --output.json.path=stdout --show-stats=false \
+            "golangci-lint run --fix=false --output.json.path=stdout --show-stats=false \
              --max-issues-per-linter=0 --max-same-issues=0 --uniq-by-line=false \
              --allow-serial-runners {go-packages}",
         ),
@@ -176,7 +179,26 @@ fn test(draft: &mut Draft<'_>) -> Result<(), Action> {
         };
         draft.words.insert(at, "-count=1".to_owned());
     }
+    if draft.entry.command.is_none() {
+        keep_variables_from_tests(draft);
+    }
     Ok(())
+}
+
+/// Ours are meant for the go command, which has no flag for them. A test may run go itself.
+fn keep_variables_from_tests(draft: &mut Draft<'_>) {
+    let env = draft.survey.cx.env;
+    let has_own_runner = ["GOOS", "GOARCH"].iter().any(|name| env.get(name).is_some())
+        || stale::go_flags(draft, None).is_some_and(|it| it.to_string_lossy().contains("-exec"));
+    let may_unset = draft.as_shipped && !has_own_runner;
+    // The user's own value may hold a password, so it cannot go back in through an argument.
+    let is_theirs = |name: &OsString| env.0.contains_key(name);
+    draft.command.env.retain(|(name, _)| may_unset && !is_theirs(name));
+    let unset = draft.command.env.iter().map(|(name, _)| format!(" -u {}", name.display()));
+    let runner = format!("-exec=env{}", String::from_iter(unset));
+    if !draft.command.env.is_empty() {
+        draft.words.insert(draft.words.len() - 1, runner);
+    }
 }
 
 fn golangci_lint(draft: &mut Draft<'_>) -> Result<(), Action> {

@@ -18,9 +18,9 @@ pub(crate) struct Spec {
     pub markers: &'static [&'static str],
     /// Lockfiles, toolchain pins and installs, in a check's root or any directory above it.
     pub pinned_by: &'static [&'static str],
-    /// Set for every check.
+    /// Set for every check. They keep a tool from installing another, or from trusting a cache.
     pub env: &'static [(&'static str, &'static str)],
-    /// Set for every check whose verdict does not come from the network.
+    /// Set for each adapter that needs no network, unless it compiles: tests would see them.
     pub offline: &'static [(&'static str, &'static str)],
     /// Where a tool may come from, first source first. With none, commands run as written.
     pub chain: &'static [Source],

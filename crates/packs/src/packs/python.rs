@@ -4,6 +4,7 @@ use checkride_model::{Action, Reach};
 
 use super::{Spec, Tool};
 use crate::adapter::{Adapter, Closed, Home, Run, Signal};
+use crate::context::follow;
 use crate::pins::Source;
 use crate::resolve::Draft;
 use crate::{ruff, stale};
@@ -12,7 +13,7 @@ pub(super) static PACK: Spec = Spec {
     markers: &["pyproject.toml", "setup.cfg", "setup.py"],
     pinned_by: &[".venv", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", ".python-version"],
     env: stale::PYTHON,
-    offline: &[("PIP_NO_INDEX", "1"), ("UV_OFFLINE", "1")],
+    offline: &[],
     chain: &[Source::UvLock, Source::Mise, Source::Path],
     toolchain: &[],
     tools: TOOLS,
@@ -122,6 +123,7 @@ const ADAPTERS: &[Adapter] = &[
         omissions: &["could not be parsed"],
         walks: SOURCES,
         configs: &["pyrightconfig.json", "pyproject.toml"],
+        refine: Some(basedpyright),
         ..Adapter::PLAIN
     },
     Adapter {
@@ -201,6 +203,24 @@ fn mypy(draft: &mut Draft<'_>) -> Result<(), Action> {
     let first = in_ini("mypy.ini").or_else(|| in_ini(".mypy.ini")).or_else(in_pyproject);
     if draft.as_shipped && first.or_else(|| in_ini("setup.cfg")) == Some(true) {
         draft.words.retain(|word| word != ".");
+    }
+    Ok(())
+}
+
+/// It rewrites its own baseline as errors are fixed, so it gets a copy.
+fn basedpyright(draft: &mut Draft<'_>) -> Result<(), Action> {
+    const COPY: &str = ".check/.basedpyright-baseline.json";
+    let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
+    let named = match survey.json(&root.join("pyrightconfig.json")) {
+        Some(config) => config["baselineFile"].as_str().map(str::to_owned),
+        None => survey.toml(&root.join("pyproject.toml")).and_then(|all| {
+            Some(all.get("tool")?.get("basedpyright")?.get("baselineFile")?.as_str()?.to_owned())
+        }),
+    };
+    let file = follow(&root, named.as_deref().unwrap_or(".basedpyright/baseline.json"));
+    if let Some(text) = draft.as_shipped.then(|| survey.cx.text(&file).ok()).flatten() {
+        draft.command.scratch.push((root.join(COPY), text));
+        draft.words.extend(["--baselinefile", COPY].map(str::to_owned));
     }
     Ok(())
 }

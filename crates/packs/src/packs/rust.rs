@@ -7,7 +7,7 @@ use crate::pins::Source;
 pub(super) static PACK: Spec = Spec {
     markers: &["Cargo.toml"],
     pinned_by: &["Cargo.lock", "rust-toolchain.toml", "rust-toolchain"],
-    env: &[("RUSTUP_AUTO_INSTALL", "0"), ("CARGO_TERM_COLOR", "never")],
+    env: &[("RUSTUP_AUTO_INSTALL", "0")],
     offline: &[("CARGO_NET_OFFLINE", "true")],
     chain: &[Source::RustToolchain, Source::Mise, Source::Path],
     toolchain: &["cargo"],
@@ -41,7 +41,7 @@ const ADAPTERS: &[Adapter] = &[
         slot: "types",
         description: "Type checking (cargo check)",
         detect: MARKER,
-        run: Run::Command("cargo check --workspace --all-targets --message-format=json"),
+        run: Run::Command("cargo check --offline --workspace --all-targets --message-format=json"),
         output_file: Some("types.jsonl"),
         findings_exit: &[101],
         mishaps: BUILD_MISHAPS,
@@ -71,10 +71,10 @@ const ADAPTERS: &[Adapter] = &[
         description: "Linting (clippy)",
         detect: MARKER,
         run: Run::Tool(
-            "cargo-clippy --workspace --all-targets --message-format=json -- -D warnings",
+            "cargo-clippy --offline --workspace --all-targets --message-format=json -- -D warnings",
         ),
         fix: Some(Run::Tool(
-            "cargo-clippy --fix --allow-dirty --allow-staged --workspace --all-targets",
+            "cargo-clippy --offline --fix --allow-dirty --allow-staged --workspace --all-targets",
         )),
         output_file: Some("lint.jsonl"),
         findings_exit: &[101],
@@ -102,7 +102,7 @@ const ADAPTERS: &[Adapter] = &[
         slot: "test",
         description: "Tests (nextest)",
         detect: &[Signal::File(".config/nextest.toml")],
-        run: Run::Tool("cargo-nextest run --workspace --no-fail-fast"),
+        run: Run::Tool("cargo-nextest run --offline --workspace --no-fail-fast"),
         configs: &[".config/nextest.toml"],
         home: &[Home::Config("nextest/config.toml")],
         ..COMPILES
@@ -112,7 +112,7 @@ const ADAPTERS: &[Adapter] = &[
         slot: "test",
         description: "Tests (cargo test)",
         detect: MARKER,
-        run: Run::Command("cargo test --workspace --no-fail-fast"),
+        run: Run::Command("cargo test --offline --workspace --no-fail-fast"),
         ..COMPILES
     },
     Adapter {
@@ -120,7 +120,7 @@ const ADAPTERS: &[Adapter] = &[
         slot: "snippets",
         description: "Documentation examples (cargo test --doc)",
         detect: MARKER,
-        run: Run::Command("cargo test --doc --workspace"),
+        run: Run::Command("cargo test --offline --doc --workspace"),
         ..COMPILES
     },
     Adapter {
@@ -138,7 +138,7 @@ const ADAPTERS: &[Adapter] = &[
         slot: "mutation",
         description: "Mutation testing (cargo-mutants)",
         detect: &[Signal::Pin],
-        run: Run::Tool("cargo-mutants --output {out}"),
+        run: Run::Tool("cargo-mutants --cargo-arg=--offline --output {out}"),
         reports: &["mutants.out"],
         timeout: Some(0.0),
         configs: &[".cargo/mutants.toml"],

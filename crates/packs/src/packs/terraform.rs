@@ -13,8 +13,6 @@ pub(super) static PACK: Spec = Spec {
     pinned_by: &[LOCK_FILE, ".terraform-version", ".opentofu-version"],
     env: &[
         ("CHECKPOINT_DISABLE", "1"),
-        ("TF_IN_AUTOMATION", "1"),
-        ("TF_INPUT", "0"),
         ("TFENV_AUTO_INSTALL", "false"),
         ("TOFUENV_AUTO_INSTALL", "false"),
         ("TRIVY_SKIP_CHECK_UPDATE", "true"),

@@ -193,6 +193,7 @@ const ADAPTERS: &[Adapter] = &[
         walks: &[SOURCES],
         configs: BROWSER_LISTS,
         home: GLOBAL_MODULES,
+        refine: Some(refine::stryker),
         ..Adapter::PLAIN
     },
     Adapter {
@@ -381,6 +382,6 @@ pub(crate) const JEST_CONFIGS: &[&str] = &[
 ];
 
 #[rustfmt::skip]
-const STRYKER_CONFIGS: &[&str] = &[
+pub(crate) const STRYKER_CONFIGS: &[&str] = &[
     "stryker.config.mjs", "stryker.config.json", "stryker.conf.json", "stryker.conf.js",
 ];

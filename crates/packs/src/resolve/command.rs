@@ -192,9 +192,11 @@ impl Resolver<'_> {
         layers: &Layers<'_>,
         network: bool,
     ) -> Command {
+        let is_offline =
+            !network && entry.command.is_none() && adapter.is_some_and(|it| !it.compiles);
         let adapter = adapter.unwrap_or(&Adapter::PLAIN);
         let spec = packs::spec(site.pack);
-        let offline = if network { &[] } else { spec.offline };
+        let offline = if is_offline { spec.offline } else { &[] };
         let seconds = (layers.crossing(|entry| entry.timeout))
             .or(adapter.timeout)
             .or(self.config.timeout)

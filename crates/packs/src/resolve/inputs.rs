@@ -1,8 +1,10 @@
 //! What a spawned check reads besides its scope: lockfiles, configs, and what its arguments name.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use checkride_model::{Globs, Inputs, Pack, Reads, RelPath};
+use checkride_model::{Check, Dependency, Files, Globs, Inputs, Pack, Reads, RelPath};
 
 use super::Site;
 use crate::adapter::{Adapter, Home};
@@ -77,6 +79,15 @@ pub(super) fn pinned_by(survey: &Survey<'_>, pack: Pack, root: &RelPath) -> Vec<
     root.ancestors().map(|dir| Globs { dir, patterns: names.clone() }).collect()
 }
 
+/// A nested repo counts for no check, unless a manifest depends on it.
+pub(super) fn add_nested_repos(checks: &mut [Arc<Check>], on: &[Dependency], files: &dyn Files) {
+    let paths = on.iter().filter_map(|dependency| dependency.on.as_ref().ok());
+    let repos = BTreeSet::from_iter(paths.filter_map(|path| files.nested_repo_of(path)));
+    for check in checks.iter_mut().filter(|it| !repos.is_empty() && it.command().is_some()) {
+        Arc::make_mut(&mut Arc::make_mut(check).inputs).named.extend(repos.iter().cloned());
+    }
+}
+
 fn add_named_paths(inputs: &mut Inputs, cx: &Context<'_>, site: &Site<'_>, words: &[String]) {
     let Some((program, args)) = words.split_first() else { return };
     if program.contains('/') {
@@ -91,7 +102,10 @@ fn add_named_paths(inputs: &mut Inputs, cx: &Context<'_>, site: &Site<'_>, words
         let may_be_read = !name.starts_with('/') || args.first().is_some_and(|first| first == name);
         match cx.locate(&site.root, Path::new(name)) {
             Ok(file) if cx.files.is_file(&file) => inputs.named.push(file),
-            Ok(dir) if cx.files.is_dir(&dir) => inputs.always.push(globs::exactly(&dir)),
+            Ok(dir) if cx.files.is_dir(&dir) => {
+                inputs.named.extend(cx.files.nested_repo_of(&dir));
+                inputs.always.push(globs::exactly(&dir));
+            }
             Err(outside) if may_be_read && outside.is_file() => inputs.outside.push(outside),
             _ => {}
         }

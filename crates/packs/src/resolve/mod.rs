@@ -85,7 +85,9 @@ fn resolve_for(
     };
     let (checks, dependencies) =
         rayon::join(|| resolver.checks(implicit), || dependencies::find(&survey, &targets));
-    Ok(Project { checks: checks?, targets, dependencies })
+    let mut checks = checks?;
+    inputs::add_nested_repos(&mut checks, &dependencies, cx.files);
+    Ok(Project { checks, targets, dependencies })
 }
 
 fn packs_below(targets: &[Target]) -> FxHashMap<RelPath, BTreeSet<Pack>> {

@@ -20,7 +20,10 @@ fn workspace() -> Repo {
 #[test]
 fn a_member_checks_its_own_packages_under_the_workspaces_lock() {
     let repo = workspace();
-    assert_eq!(argv(&repo.check(MEMBERS, "c-a:test")), "cargo test -p a -p m --no-fail-fast");
+    assert_eq!(
+        argv(&repo.check(MEMBERS, "c-a:test")),
+        "cargo test --offline -p a -p m --no-fail-fast"
+    );
     assert_eq!(argv(&repo.check(MEMBERS, "c-b:format")), "cargo fmt -p b --check");
     let b = repo.check(MEMBERS, "c-b:types");
     assert_eq!(command(&b).lock.as_deref(), Some("cargo:."));
@@ -32,7 +35,7 @@ fn a_member_checks_its_own_packages_under_the_workspaces_lock() {
 #[test]
 fn an_excluded_package_is_its_own_workspace() {
     let solo = workspace().check(MEMBERS, "c-solo:test");
-    assert_eq!(argv(&solo), "cargo test --workspace --no-fail-fast");
+    assert_eq!(argv(&solo), "cargo test --offline --workspace --no-fail-fast");
     assert_eq!(command(&solo).lock.as_deref(), Some("cargo:crates/solo"));
 }
 
@@ -41,7 +44,7 @@ fn a_member_that_runs_the_whole_workspace_reads_all_of_it() {
     let repo = workspace();
     for (args, reads_all) in [
         (r#""cargo", "test", "--workspace""#, true),
-        (r#""-c", "cargo test -p a""#, true),
+        (r#""-c", "cargo test --offline -p a""#, true),
         (r#""-c", "mkdir -p x && cargo test -p b""#, false),
     ] {
         let config = format!(
@@ -60,7 +63,7 @@ fn a_workspace_above_the_repo_is_a_dependency_outside_it() {
         ("../Cargo.toml", "[workspace]\nmembers = ['repo']"),
         ("Cargo.toml", PACKAGE),
     ]);
-    assert_eq!(argv(&repo.check("{}", "test")), "cargo test -p app --no-fail-fast");
+    assert_eq!(argv(&repo.check("{}", "test")), "cargo test --offline -p app --no-fail-fast");
     assert!(repo.resolve("{}").dependencies.iter().any(|it| it.on == Err(repo.path(".."))));
 }
 

@@ -23,11 +23,11 @@ fn a_rust_repo_needs_no_config() {
     let lint = &checks[2];
     assert_eq!(
         argv(lint),
-        "cargo clippy --workspace --all-targets --message-format=json -- -D warnings"
+        "cargo clippy --offline --workspace --all-targets --message-format=json -- -D warnings"
     );
     assert_eq!((lint.pack, lint.origin), (Some(Pack::Rust), Some(Origin::Detected)));
     assert_eq!(lint.detected_by.as_deref(), Some("Cargo.toml"));
-    assert_eq!(variable(lint, "CARGO_NET_OFFLINE"), Some("true"));
+    assert_eq!(variable(lint, "RUSTUP_AUTO_INSTALL"), Some("0"));
     assert!(checks.iter().all(|check| check.inactive == (check.name == "unclaimed")));
 }
 
@@ -52,7 +52,7 @@ fn the_highest_pick_decides_and_tuning_crosses_layers() {
             "checks": {"test": {"use": "cargo-test", "cache": false}, "lint": "clippy"}}}
     }"#;
     let test = rust().check(config, "app:test");
-    assert_eq!(argv(&test), "cargo test --workspace --no-fail-fast");
+    assert_eq!(argv(&test), "cargo test --offline --workspace --no-fail-fast");
     assert_ne!(test.description, "low");
     assert_eq!(
         (command(&test).timeout, test.order),
@@ -138,8 +138,8 @@ fn custom_checks_follow_the_slots_and_get_their_packs_environment() {
     assert_eq!(names, ["a:test", "b:test", "top", "a:vet", "a:own"]);
     assert_eq!((spawned[0].order, spawned[3].order), (Order::ANY, Order::Last));
     assert_eq!(
-        (variable(spawned[2], "GOPROXY"), variable(spawned[3], "GOPROXY")),
-        (None, Some("off"))
+        (variable(spawned[2], "GOTOOLCHAIN"), variable(spawned[3], "GOTOOLCHAIN")),
+        (None, Some("local"))
     );
     assert!(always_counts(spawned[2], "Cargo.lock") && !always_counts(spawned[3], "Cargo.lock"));
     assert!(always_counts(spawned[3], "a/go.sum") && always_counts(spawned[3], "go.work"));

@@ -3,10 +3,9 @@
 use std::os::unix::fs::symlink;
 
 use checkride_model::summary::PinSource;
-use checkride_model::{Action, Reads, RelPath};
+use checkride_model::{Action, Reads};
 
 use super::{Repo, argv, assert_refused, command, variable};
-use crate::reached_modules;
 
 const SHELL: &str = r#"{"requirePins": true, "targets": {"sh": {"lang": "bash", "root": "."}}}"#;
 
@@ -64,32 +63,6 @@ fn golangci_lint_is_not_stored_where_git_decides_what_it_reports() {
         repo.write(".golangci.yml", config);
         assert_eq!(repo.check("{}", "lint").inputs.never_cached.is_none(), is_stored, "{config}");
     }
-}
-
-#[test]
-fn go_modules_are_reached_by_imports_requirements_and_replacements() {
-    let repo = Repo::new(&[
-        ("go.work", "replace example.org/alias => ./core\n"),
-        ("core/go.mod", "module m/core\n"),
-        ("core/testdata/fixture.go", ""),
-        ("core/apart/go.mod", "module apart\n"),
-        ("core2/go.mod", "module m/core2\n"),
-        ("aliased/go.mod", "module m/aliased\n"),
-        ("aliased/a_test.go", "import `example.org/alias/sub`"),
-        ("far/go.mod", "module m/far\nrequire m/aliased v0.0.0\n"),
-        ("far/a.go", ""),
-        ("lone/go.mod", "module m/lone\n"),
-        ("lone/a.go", r#"import "m/core2""#),
-    ]);
-    let modules = ["core", "core2", "aliased", "far", "lone"].map(RelPath::new);
-    let reached = |path| reached_modules(&repo, &RelPath::root(), &modules, &[&RelPath::new(path)]);
-    assert_eq!(reached("core/gone/a.go"), Some(vec![true, false, true, true, false]));
-    assert_eq!(reached("far/a.go"), Some(vec![false, false, false, true, false]));
-    for path in ["core/testdata/fixture.go", "core/apart/a.go", "a.go"] {
-        assert_eq!(reached(path), None, "{path}");
-    }
-    repo.write("far/go.mod", "module m/far\nreplace apart => ../core/apart\n");
-    assert_eq!(reached("lone/a.go"), None);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! How Node's tools are found, started and judged.
 
-use checkride_model::{Action, Check, RawFiles, Reads, RelPath};
+use checkride_model::{Action, Check, RawFiles, Reads};
 
 use super::{Repo, always_counts, argv, assert_refused, command, variable};
 use crate::{Context, judge};

@@ -21,7 +21,7 @@ fn a_missing_tool_is_refused_with_how_to_install_it() {
     assert_refused(&repo.check("{}", "test"), "cargo install --locked cargo-nextest");
     repo.install(&["../home/.cargo/bin/cargo-nextest"]);
     let test = repo.check("{}", "test");
-    assert_eq!(argv(&test), "cargo nextest run --workspace --no-fail-fast");
+    assert_eq!(argv(&test), "cargo nextest run --offline --workspace --no-fail-fast");
     assert_eq!(command(&test).pin_source, Some(PinSource::Path));
     assert!(test.inputs.tools.contains(&repo.path("../home/.cargo/bin/cargo-nextest")));
 }

@@ -190,7 +190,7 @@ fn control_bytes_stay_text() {
     play(reporter, &[printed, parsed]);
 
     let text = writes.text();
-    assert!(text.contains(r"said a\u{1b}[2J\r\u{9b}\u{7}\u{202e}z"), "{text}");
+    assert!(text.contains(r"said a\r\u{9b}\u{7}\u{202e}z"), "{text}");
     assert!(!text.contains(|c: char| c != '\n' && c.is_control() || c == '\u{202e}'), "{text:?}");
     assert!(!text.contains("\n✔"), "{text}");
 }

@@ -117,7 +117,7 @@ pub(super) fn ignored(
     let changed = past.changes.inside.iter().map(|it| &it.path);
     for path in changed.filter(|it| matches!(it.name(), b".gitignore" | b".ignore")) {
         let dir = path.parent().unwrap_or_else(RelPath::root);
-        let hidden = checkride_tree::newly_ignored(&dir, &past.texts(path)?, files);
+        let hidden = checkride_tree::newly_ignored(&dir, &past.texts(path)?, &past.repo.snapshot);
         if let Some(hidden) = listed(hidden.iter().filter(|it| !files.is_ignored(it))) {
             remarks.weakens(path, format!("hides {hidden} from tools that obey it"));
         }

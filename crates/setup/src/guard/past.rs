@@ -27,7 +27,7 @@ const RESOLVERS: [&str; 7] = [
 ];
 
 pub(super) struct Past<'a> {
-    repo: &'a Repo,
+    pub repo: &'a Repo,
     fork: &'a str,
     pub changes: &'a Changes,
 }

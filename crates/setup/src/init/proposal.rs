@@ -50,11 +50,6 @@ impl Proposal {
         self.draft.document.text()
     }
 
-    /// The opt-in checks that it turns on.
-    pub fn picked(&self) -> impl Iterator<Item = &str> {
-        self.picks.iter().map(|pick| pick.name.as_str())
-    }
-
     /// In a new config, turns off each failing check that no baseline can hold.
     pub fn settle(&mut self, probed: &mut [Probed], will_capture: bool) -> Result<(), Error> {
         if !self.is_new {

@@ -91,6 +91,11 @@ impl Cli {
             .map(|args| Some(self.root.join(self.line(args).ok()??)))
     }
 
+    pub fn ignores_case(&self) -> bool {
+        let said = self.top().and_then(|_| self.line(&["config", "--bool", "core.ignoreCase"]));
+        said.is_ok_and(|it| it.is_some_and(|it| it == "true"))
+    }
+
     pub fn is_dirty(&self) -> Result<bool, GitError> {
         let args =
             ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];

@@ -78,6 +78,14 @@ impl Files for Earlier<'_> {
         self.deleted_in(dir).next().is_none() && self.now.is_ignored_dir(dir)
     }
 
+    fn nested_repo_of(&self, path: &RelPath) -> Option<RelPath> {
+        self.now.nested_repo_of(path)
+    }
+
+    fn nested_repos(&self, dir: &RelPath) -> Vec<RelPath> {
+        self.now.nested_repos(dir)
+    }
+
     fn read(&self, path: &RelPath) -> io::Result<Vec<u8>> {
         if [&self.edited, &self.added, &self.deleted].iter().all(|paths| !paths.contains(path)) {
             return self.now.read(path);

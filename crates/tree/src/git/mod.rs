@@ -99,7 +99,14 @@ impl Checkout {
             let top = top.unwrap_or(&self.root);
             let prefix = RelPath::within(top, &self.root).unwrap_or_default();
             let files = Vec::from_iter(repo_file.into_iter().chain(user_file));
-            Opened { native, cli, tracked, ignores: Ignores::new(top, prefix, &files) }
+            let ignores_case =
+                native.as_ref().map_or_else(|| cli.ignores_case(), Native::ignores_case);
+            Opened {
+                native,
+                cli,
+                tracked,
+                ignores: Ignores::new(top, prefix, &files, ignores_case),
+            }
         })
     }
 
@@ -169,6 +176,10 @@ impl Checkout {
     /// Whether an ignore rule covers it, tracked or not.
     pub fn ignore_rules_match(&self, path: &RelPath, is_dir: bool) -> bool {
         self.opened().ignores.matches(path, is_dir)
+    }
+
+    pub(crate) fn ignores_case(&self) -> bool {
+        self.opened().ignores.ignores_case
     }
 
     pub(crate) fn forget_ignore_rules(&self) {

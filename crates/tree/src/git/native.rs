@@ -55,6 +55,10 @@ impl Native {
         [Some(repo.common_dir().join("info/exclude")), configured]
     }
 
+    pub fn ignores_case(&self) -> bool {
+        self.repo().config_snapshot().boolean("core.ignoreCase") == Some(true)
+    }
+
     pub fn tracks_any_of(&self, path: &RelPath) -> bool {
         let (entries, path) = (self.index.entries(), path.as_bytes());
         let from = entries.partition_point(|entry| entry.path(&self.index) < path);

@@ -157,6 +157,12 @@ impl<'a> Survey<'a> {
                 Some(likely) if likely.name() == name => Some(next),
                 _ => items.binary_search_by(|item| item.name().cmp(name)).ok(),
             };
+            if position.is_none()
+                && self.snapshot.checkout().ignores_case()
+                && items.iter().any(|item| item.name().eq_ignore_ascii_case(name))
+            {
+                return Err(GitError::from("a name differs from git's only by case"));
+            }
             next = position.map_or(next, |position| position + 1);
             let item = position.map(|position| items[position]);
             let entry = item.and_then(Item::other);

@@ -251,7 +251,9 @@ impl<'a> Scan<'a> {
         if is_caught && self.rules.excludes_next(&place.path) || leads_to_excluded {
             place.hiding = Hiding::Excluded;
         } else if is_out || is_caught && self.rules.names_a_cache(name, place.install) {
-            self.hide_as_cache(&mut place, is_dir);
+            // Outside an install a directory's name is no proof, since it may hold new source.
+            let is_sure = is_out || place.install || stamp.file_type() == FileType::RegularFile;
+            self.hide_as_cache(&mut place, is_dir, || is_sure);
         }
         let mut link = None;
         let node = if !self.is_wanted(&mut place, is_dir) {
@@ -269,11 +271,33 @@ impl<'a> Scan<'a> {
         Entry { name: name.into(), hidden, link, node }
     }
 
-    /// A directory that only shares a cache's name has tracked files and is not ignored.
-    fn hide_as_cache(&self, place: &mut Place, is_dir: bool) {
+    /// Hides what git ignores, and what it does not track if that `is_all_cache`.
+    fn hide_as_cache(&self, place: &mut Place, is_dir: bool, is_all_cache: impl Fn() -> bool) {
         let real = place.real();
-        if !self.checkout.tracks_any_of(real) || self.checkout.ignore_rules_match(real, is_dir) {
+        if self.checkout.ignore_rules_match(real, is_dir)
+            || !self.checkout.tracks_any_of(real) && is_all_cache()
+        {
             place.hiding = place.hiding.max(Hiding::Cache);
+        }
+    }
+
+    /// Hides a directory that its entries show to be a tool's cache, or a repo of its own.
+    fn hide_by_entries(&self, place: &mut Place, listing: &Listed, siblings: &Listed) {
+        let (inside, beside) = (|name: &str| listing.has(name), |name: &str| siblings.has(name));
+        if let Some(own) = self.rules.as_a_cache(self.root, &place.path, &inside, &beside) {
+            let dir = place.real().clone();
+            let is_no_source = |name: &&[u8]| {
+                own.iter().any(|it| hiding::is_named(name, it))
+                    || self.checkout.ignore_rules_match(&dir.join(name), false)
+            };
+            self.hide_as_cache(place, true, || listing.names.iter().all(is_no_source));
+        } else if inside(".git")
+            && place.followed.is_none()
+            && !self.rules.may_hold_a_target(&place.path)
+            // Terraform installs a module as a clone.
+            && place.path.components().all(|name| name != b".terraform")
+        {
+            self.hide_as_cache(place, true, || false);
         }
     }
 
@@ -306,9 +330,9 @@ impl<'a> Scan<'a> {
             FileType::Directory if place.depth > MAX_DEPTH => {
                 Node::Unreadable(format!("it is over {MAX_DEPTH} directories deep").into())
             }
-            FileType::Directory => self
-                .dir(stamp, place, siblings, before.and_then(Entry::dir))
-                .unwrap_or_else(unreadable),
+            FileType::Directory => {
+                self.dir(stamp, place, siblings, before).unwrap_or_else(unreadable)
+            }
             _ => Node::Special(stamp.mode),
         }
     }
@@ -340,9 +364,13 @@ impl<'a> Scan<'a> {
         stamp: Stamp,
         place: &mut Place<'a>,
         siblings: &Listed,
-        old: Option<&Arc<Dir>>,
+        before: Option<&Entry>,
     ) -> Result<Node, Errno> {
+        let old = before.and_then(Entry::dir);
         if let Some(old) = old.filter(|old| old.stamp == stamp && self.is_out_of_focus(place)) {
+            if before.is_some_and(|it| it.hidden) {
+                place.hiding = place.hiding.max(Hiding::Cache);
+            }
             return Ok(Node::Dir(old.clone()));
         }
         let access = if old.is_some_and(|old| old.lists(stamp)) { UNREAD } else { OFlags::RDONLY };
@@ -355,12 +383,9 @@ impl<'a> Scan<'a> {
         let inside = |name: &str| listing.has(name);
         place.install |= hiding::is_install(place.path.name(), &inside);
         if !place.install && place.hiding == Hiding::None {
-            let beside = |name: &str| siblings.has(name);
-            if self.rules.looks_like_a_cache(self.root, &place.path, &inside, &beside) {
-                self.hide_as_cache(place, true);
-                if !self.is_wanted(place, true) {
-                    return Ok(Node::Unscanned(stamp));
-                }
+            self.hide_by_entries(place, &listing, siblings);
+            if !self.is_wanted(place, true) {
+                return Ok(Node::Unscanned(stamp));
             }
         }
         if place.followed.as_ref().is_some_and(|link| link.is_too_big_with(listing.names.len())) {

@@ -1,5 +1,6 @@
 //! How tsc is run so that git shows nothing of it, and so that it trusts no mtime.
 
+mod output;
 mod project;
 mod redirect;
 mod strays;
@@ -57,24 +58,28 @@ pub(super) fn check_in_private(draft: &mut Draft<'_>) {
     let redirection = Redirection::new(draft.survey, &projects, version);
     let root = &projects[0];
     let emits = projects.iter().any(|it| redirection.emits(it));
-    let builds = projects.len() > 1;
-    let config = if builds || emits { redirection.config_for(&root.file) } else { root.file.clone() };
+    let builds = projects.len() > 1 || redirection.stays_in_place(root);
+    let config =
+        if builds || emits { redirection.config_for(&root.file) } else { root.file.clone() };
     let config = relative(&root.dir, &config).display().to_string();
     if builds {
         draft.words.push(config);
     } else {
         draft.words.retain(|word| !is_build_flag(word));
-        // Unlike a build, an old `-p` obeys a config's `pretty`.
-        let flags = format!("-p {config} --pretty false {NO_RECORD}");
+        let flags = format!("-p {config} {NO_RECORD}");
         draft.words.extend(flags.split(' ').map(str::to_owned));
         draft.words.extend((!emits).then(|| "--noEmit".to_owned()));
     }
+    draft.words.extend(["--pretty", "false"].map(str::to_owned));
     if builds || emits {
         draft.command.scratch = redirection.configs();
         draft.command.lock = Some(LOCK.to_owned());
     }
     draft.command.may_stray = emits;
-    projects.iter().filter(|it| redirection.stays_in_place(it)).for_each(|it| add_outputs(draft, it));
+    projects
+        .iter()
+        .filter(|it| redirection.stays_in_place(it))
+        .for_each(|it| add_outputs(draft, it));
     if projects.iter().any(|it| it.is_open()) {
         draft.inputs.reads = Reads::Open;
     }
@@ -106,7 +111,8 @@ pub(super) fn add_projects(draft: &mut Draft<'_>) {
 fn add_outputs(draft: &mut Draft<'_>, project: &Project) {
     let inside = |dir: &PathBuf| draft.survey.cx.relative(dir);
     // Outputs drop out of the check's own inputs, so they must hold no source.
-    let dirs = project.out_dirs().and_then(|dirs| dirs.iter().map(inside).collect::<Option<Vec<_>>>());
+    let dirs =
+        project.out_dirs().and_then(|dirs| dirs.iter().map(inside).collect::<Option<Vec<_>>>());
     draft.inputs.writes_ignored |= dirs.is_none();
     let globs = dirs.into_iter().flatten().map(|dir| Globs { dir, patterns: EMITTED.clone() });
     draft.inputs.outputs.extend(globs);
@@ -153,15 +159,16 @@ fn keep_findings_apart(
             // The first pass repeats a flag that changes nothing.
             Some(false) => {
                 draft.command.baseline_passes =
-                    [if builds { "--force" } else { "--noEmit" }, "--noCheck"].map(Into::into).into();
+                    [if builds { "--force" } else { "--noEmit" }, "--noCheck"]
+                        .map(Into::into)
+                        .into();
             }
             None => draft.command.stops_short = Some(HIDDEN_DECLARATIONS),
             Some(true) => {}
         }
     } else if builds && !Version::of(draft).has_no_check() && sources.any(|it| may_declare(it)) {
-        draft.command.stops_short = Some(
-            "before 5.6, a build reports errors in declarations only where there is no other",
-        );
+        draft.command.stops_short =
+            Some("before 5.6, a build reports errors in declarations only where there is no other");
     }
 }
 

@@ -1,7 +1,7 @@
 //! One tsc project: the settings in effect, what it references, and where it writes.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
@@ -19,6 +19,7 @@ pub(in crate::node) struct Project {
     pub references: Vec<PathBuf>,
     /// Whether its config and each one that it extends could be found and read.
     pub is_known: bool,
+    pub is_output_ignored: OnceLock<bool>,
     /// Nearest first.
     configs: Vec<Config>,
 }
@@ -43,6 +44,7 @@ impl Project {
             references: references.map(|path| config_at(&dir, path)).collect(),
             dir,
             is_known: has_all_bases && !configs.is_empty(),
+            is_output_ignored: OnceLock::new(),
             configs,
         }
     }
@@ -83,6 +85,10 @@ impl Project {
         self.paths(key).pop()
     }
 
+    pub(super) fn root_dir(&self) -> PathBuf {
+        self.path("rootDir").unwrap_or_else(|| self.dir.clone())
+    }
+
     /// Whether it has no sources, and only lists other projects.
     pub(super) fn is_solution(&self) -> bool {
         self.setting("files").is_some_and(|(_, list)| list.as_array().is_some_and(Vec::is_empty))
@@ -106,7 +112,8 @@ impl Project {
     /// The directories that it emits to. `None` if some of its output lies among its sources.
     pub(super) fn out_dirs(&self) -> Option<Vec<PathBuf>> {
         let [out, declarations] = ["outDir", "declarationDir"].map(|key| self.path(key));
-        let has_a_place = out.is_some() || declarations.is_some() && self.is_on("emitDeclarationOnly");
+        let has_a_place =
+            out.is_some() || declarations.is_some() && self.is_on("emitDeclarationOnly");
         let dirs = Vec::from_iter(out.into_iter().chain(declarations));
         let mut sources = ["include", "files", "rootDir"].map(|key| self.paths(key)).concat();
         sources.push(self.dir.clone());

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::Version;
+use super::output::{is_all_ignored, is_ignored, sources_of};
 use super::project::{LISTS, Project};
 use crate::context::follow;
 use crate::json::strings;
@@ -18,13 +19,6 @@ use crate::survey::Survey;
 /// The options that hold a path, and those that hold several.
 const PATHS: [&str; 5] = ["baseUrl", "declarationDir", "outDir", "outFile", "rootDir"];
 const PATH_LISTS: [&str; 2] = ["rootDirs", "typeRoots"];
-
-/// The endings of what tsc emits, each with those of the sources that it can come from.
-const SOURCES: [(&[&str], &[&str]); 3] = [
-    (&[".d.mts", ".mjs"], &[".mts", ".mjs"]),
-    (&[".d.cts", ".cjs"], &[".cts", ".cjs"]),
-    (&[".d.ts", ".js"], &[".ts", ".tsx", ".js"]),
-];
 
 pub(super) struct Redirection<'a> {
     survey: &'a Survey<'a>,
@@ -39,19 +33,12 @@ pub(super) struct Redirection<'a> {
 impl<'a> Redirection<'a> {
     /// `projects` are one project and all that it references, directly or not.
     pub fn new(survey: &'a Survey<'a>, projects: &'a [Arc<Project>], version: Version) -> Self {
-        let is_ignored_dir = |dir: &PathBuf| {
-            let real = dir.canonicalize().unwrap_or_else(|_| dir.clone());
-            survey.cx.relative(&real).is_some_and(|dir| survey.cx.files.is_ignored_dir(&dir))
-        };
-        let may_stay = |project: &&Arc<Project>| {
-            project.emits()
-                && projects.len() > 1
-                && project.out_dirs().is_some_and(|dirs| dirs.iter().all(is_ignored_dir))
-        };
+        let is_built = projects.len() > 1 || is_the_build(survey, &projects[0]);
+        let may_stay = |it: &&Arc<Project>| is_built && it.emits() && is_all_ignored(survey, it);
         let in_place = projects.iter().filter(may_stay).map(|it| &*it.file).collect();
         let mut this = Self { survey, version, projects, in_place, extended: HashSet::new() };
         let shows = |project: &&Arc<Project>| {
-            let writes = this.is_moved(project) || !this.is_ignored(&project.build_info());
+            let writes = this.is_moved(project) || !is_ignored(survey, &project.build_info());
             project.is_readable() && !project.is_solution() && (writes || !project.is_known)
         };
         let mut pending = Vec::from_iter(projects.iter().filter(shows));
@@ -99,10 +86,6 @@ impl<'a> Redirection<'a> {
         self.projects.iter().any(|other| other.references.contains(&project.file))
     }
 
-    fn is_ignored(&self, file: &Path) -> bool {
-        self.survey.cx.relative(file).is_some_and(|file| self.survey.cx.files.is_ignored(&file))
-    }
-
     /// It spells out all that tsc would otherwise take from the config's own directory.
     fn config(&self, project: &Project, packages: &Map<String, Value>) -> Value {
         let texts = |paths: Vec<PathBuf>| Value::from_iter(paths.iter().map(|it| text(it)));
@@ -137,10 +120,15 @@ impl<'a> Redirection<'a> {
         imports.extend(aliases(project));
         if !imports.is_empty() {
             options["paths"] = imports.into();
+            // Before 4.1 `paths` need one, and this one holds no module.
+            if self.version.is_before_5_6 == Some(true) && options["baseUrl"].is_null() {
+                options["baseUrl"] = ".".into();
+            }
         }
-        let names_a_place = ["outDir", "declarationDir"].iter().any(|it| project.path(it).is_some());
+        let names_a_place =
+            ["outDir", "declarationDir"].iter().any(|it| project.path(it).is_some());
         if project.is_on("composite") || names_a_place && self.version.roots_at_the_config() {
-            options["rootDir"] = text(&root_dir(project));
+            options["rootDir"] = text(&project.root_dir());
         }
         self.place_output(project, options);
         config
@@ -163,7 +151,7 @@ impl<'a> Redirection<'a> {
         }
         // The user's own builds go by this record, so it must describe the output that they find.
         let own = Some(project.build_info());
-        let own = own.filter(|it| !self.is_moved(project) && self.is_ignored(it));
+        let own = own.filter(|it| !self.is_moved(project) && is_ignored(self.survey, it));
         options["incremental"] = true.into();
         options["tsBuildInfoFile"] = text(&own.unwrap_or(ours.with_extension("tsbuildinfo")));
     }
@@ -175,13 +163,13 @@ impl<'a> Redirection<'a> {
         let file = manifests.find(|file| self.survey.cx.is_file(file)).unwrap_or_default();
         let Some(manifest) = self.survey.json(&file) else { return Vec::new() };
         let Some(name) = manifest["name"].as_str() else { return Vec::new() };
-        let (package, root) = (follow(&file, ".."), root_dir(project));
+        let (package, root) = (follow(&file, ".."), project.root_dir());
         let out_dirs = ["declarationDir", "outDir"].map(|it| project.paths(it)).concat();
         let sources = |target: &str| {
             let target = follow(&package, target);
             let inside = out_dirs.iter().find_map(|dir| target.strip_prefix(dir).ok());
             let beside = out_dirs.is_empty().then(|| target.clone());
-            inside.map(|it| root.join(it)).or(beside).map(|it| sources_of(&it)).unwrap_or_default()
+            inside.map(|it| root.join(it)).or(beside).map(|it| sources_at(&it)).unwrap_or_default()
         };
         let entry_points = entry_points(&manifest).into_iter().map(|(subpath, targets)| {
             let import = format!("{name}{}", &subpath[".".len()..]);
@@ -202,8 +190,15 @@ fn own_dir(config: &Path) -> PathBuf {
     config.with_file_name(".check").join(".tsc")
 }
 
-fn root_dir(project: &Project) -> PathBuf {
-    project.path("rootDir").unwrap_or_else(|| project.dir.clone())
+/// Whether its package's `build` script has tsc emit. If not, its `outDir` may hold a bundle.
+fn is_the_build(survey: &Survey<'_>, project: &Project) -> bool {
+    let manifest =
+        project.emits().then(|| survey.json(&project.dir.join("package.json"))).flatten();
+    let script = manifest.as_ref().and_then(|it| it["scripts"]["build"].as_str());
+    script.unwrap_or_default().split(['&', ';']).any(|command| {
+        let has = |word: &str| command.split_whitespace().any(|it| it == word);
+        has("tsc") && !has("--noEmit") && !has("--emitDeclarationOnly")
+    })
 }
 
 /// The project's own `paths`, absolute.
@@ -232,14 +227,10 @@ fn entry_points(manifest: &Value) -> Vec<(&str, Vec<&str>)> {
     }
 }
 
-/// The sources from which tsc would emit a file of this name.
-fn sources_of(emitted: &Path) -> Vec<Value> {
-    let emitted = emitted.to_string_lossy();
-    let sources = SOURCES.iter().find_map(|(endings, sources)| {
-        let stem = endings.iter().find_map(|ending| emitted.strip_suffix(ending))?;
-        Some(sources.iter().map(|ending| format!("{stem}{ending}").into()).collect())
-    });
-    sources.unwrap_or_else(|| vec![emitted.into()])
+/// The sources of an entry point. One that tsc does not emit stands for itself.
+fn sources_at(emitted: &Path) -> Vec<Value> {
+    let sources = Vec::from_iter(sources_of(&emitted.to_string_lossy()).map(Value::from));
+    if sources.is_empty() { vec![text(emitted)] } else { sources }
 }
 
 fn text(path: &Path) -> Value {
