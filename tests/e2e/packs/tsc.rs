@@ -302,3 +302,17 @@ fn a_grandfathered_error_hides_none_in_declarations() {
         gate.check("--only types").green().shows("types", json!({ "baselined": 1 }));
     }
 }
+
+#[test]
+fn a_script_that_would_hide_an_error_in_declarations_is_not_masked() {
+    let gate = with_tsc(".");
+    let types = json!({ "command": "pnpm", "args": ["run", "types"], "name": "tsc" });
+    gate.configure(json!({ "checks": { "types": types } }));
+    amend(&gate, json!({ "scripts": { "types": "tsc --noEmit -p lib" } }));
+    gate.write("lib/a.ts", "export const a: number = '';\n");
+    tsconfig(&gate, "lib/tsconfig.json", json!({}), json!({}));
+    gate.check("baseline").green();
+    gate.check("--only types").green();
+    tsconfig(&gate, "lib/tsconfig.json", json!({ "declaration": true }), json!({}));
+    gate.check("--only types").red("types").says("errors in declarations");
+}

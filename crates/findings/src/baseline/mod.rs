@@ -31,6 +31,7 @@ pub use mark::Mark;
 pub use mask::{Allowance, Verdict, judge};
 pub use moves::{Move, Past, proven_moves};
 pub use ratchet::{Evidence, WorkTree};
+pub use scripts::calls;
 pub use trust::{Run, is_keyed};
 pub(crate) use uncapping::lints_gate;
 pub use uncapping::uncapping_args;

@@ -35,7 +35,7 @@ const CHORES: &[&str] = &[
 
 /// One run of the tool.
 #[derive(Clone)]
-pub(super) struct Call {
+pub struct Call {
     pub argv: Vec<OsString>,
     /// Whether it may run in another directory than its check.
     pub is_elsewhere: bool,
@@ -53,7 +53,7 @@ enum Step {
 }
 
 /// The runs of `tool` that `argv` makes in `dir`, or why a finding of one could hide something.
-pub(super) fn calls(tool: &str, argv: &[OsString], dir: &Path) -> Result<Vec<Call>, String> {
+pub fn calls(tool: &str, argv: &[OsString], dir: &Path) -> Result<Vec<Call>, String> {
     let mut reader = Reader { tool, dir: Some(dir.to_owned()), depth: 0, steps: Vec::new() };
     reader.command(&Vec::from_iter(argv.iter().map(|word| word.to_string_lossy().into_owned())));
     let steps = reader.steps;
@@ -177,6 +177,7 @@ impl Reader<'_> {
     fn package_script(&mut self, manager: &str, args: &[String]) -> bool {
         let is_quiet = |word: &&String| {
             matches!(word.as_str(), "-s" | "--silent" | "-q" | "--quiet" | "--if-present")
+                || word.starts_with("--config.verify-deps-before-run=")
         };
         let own = args.iter().position(|word| word == "--").unwrap_or(args.len());
         let words =

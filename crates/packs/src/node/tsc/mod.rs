@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use checkride_findings::is_build_flag;
+use checkride_findings::{baseline, is_build_flag};
 use checkride_model::{Globs, Reads, is_older_than};
 
 pub(super) use self::project::Project;
@@ -54,7 +54,7 @@ impl Version {
 
 /// Turns the adapter's own `--build` into a command that leaves the work tree as it is.
 pub(super) fn check_in_private(draft: &mut Draft<'_>) {
-    let (projects, version) = (projects(draft), Version::of(draft));
+    let (projects, version) = (projects(draft, &["--build".to_owned()]), Version::of(draft));
     let redirection = Redirection::new(draft.survey, &projects, version);
     let root = &projects[0];
     let emits = projects.iter().any(|it| redirection.emits(it));
@@ -83,7 +83,8 @@ pub(super) fn check_in_private(draft: &mut Draft<'_>) {
     if projects.iter().any(|it| it.is_open()) {
         draft.inputs.reads = Reads::Open;
     }
-    keep_findings_apart(draft, &projects, |project| redirection.emits(project));
+    let args = arguments(draft.words).unwrap_or_default().to_vec();
+    keep_findings_apart(draft, &args, &projects, |project| redirection.emits(project));
 }
 
 /// Two runs would write a shared reference's files while the other reads them.
@@ -95,7 +96,7 @@ pub(super) fn add_projects(draft: &mut Draft<'_>) {
     let is_redirected = args.iter().any(|arg| arg.starts_with("--out") || arg.ends_with("Dir"));
     let emits = !args.iter().any(|arg| arg == "--noEmit");
     draft.inputs.writes_ignored |= emits && is_redirected;
-    for project in projects(draft) {
+    for project in projects(draft, args) {
         if emits && !is_redirected && project.emits() {
             add_outputs(draft, &project);
         }
@@ -118,65 +119,72 @@ fn add_outputs(draft: &mut Draft<'_>, project: &Project) {
     draft.inputs.outputs.extend(globs);
 }
 
-/// [`keep_findings_apart`], for a command of the user's that may run tsc.
+/// [`keep_findings_apart`], for a command of the user's that runs tsc, itself or through a script.
 pub(super) fn keep_own_findings_apart(draft: &mut Draft<'_>) {
-    let is_named = draft.entry.name.as_deref() == Some("tsc") || draft.entry.command.is_none();
-    match arguments(draft.words) {
-        Some(args) => {
-            let emits = !args.iter().any(|arg| arg == "--noEmit");
-            keep_findings_apart(draft, &projects(draft), |project| emits && project.emits());
-        }
-        None if is_named && projects(draft).iter().any(|it| it.has_declarations()) => {
-            draft.command.stops_short = Some(HIDDEN_DECLARATIONS);
-        }
-        None => {}
+    let mut calls = Vec::from_iter(arguments(draft.words).map(|args| (args.to_vec(), false)));
+    let is_script = calls.is_empty();
+    if is_script && (draft.entry.name.as_deref() == Some("tsc") || draft.entry.command.is_none()) {
+        let argv = Vec::from_iter(draft.words.iter().map(Into::into));
+        let found = baseline::calls("tsc", &argv, &draft.survey.cx.absolute(draft.root));
+        calls.extend(found.into_iter().flatten().map(|call| {
+            (call.argv[1..].iter().map(|it| it.display().to_string()).collect(), call.is_elsewhere)
+        }));
+    }
+    for (args, is_elsewhere) in calls {
+        let survey = draft.survey;
+        let all = survey.manifests_below(draft.root).iter();
+        let all = all.filter(|it| is_elsewhere && it.name().starts_with(b"tsconfig"));
+        let mut projects = projects(draft, &args);
+        projects.extend(all.map(|it| Project::at(survey, &survey.cx.absolute(it))));
+        projects.retain(|it| it.is_readable());
+        let emits = !args.iter().any(|arg| arg == "--noEmit");
+        keep_findings_apart(draft, &args, &projects, |project| emits && project.emits());
+    }
+    if is_script && !std::mem::take(&mut draft.command.baseline_passes).is_empty() {
+        draft.command.stops_short = Some(HIDDEN_DECLARATIONS);
     }
 }
 
 const HIDDEN_DECLARATIONS: &str = "if it emits nothing, tsc reports errors in declarations only \
      where there is no other. Run the installed tsc directly, with \"use\": \"tsc\"";
 
-/// Sees to it that a grandfathered error hides no other.
+/// Sees to it that a grandfathered error hides no other from tsc with these arguments.
 fn keep_findings_apart(
     draft: &mut Draft<'_>,
+    args: &[String],
     projects: &[Arc<Project>],
     emits: impl Fn(&Project) -> bool,
 ) {
-    let args = arguments(draft.words).unwrap_or_default();
     let builds = args.iter().any(|arg| is_build_flag(arg));
     let has_flag = |flag: &str| args.iter().any(|arg| arg == flag);
     let withholds = |it: &Project| it.is_on("noEmitOnError") || has_flag("--noEmitOnError");
     let may_declare =
         |it: &Project| it.has_declarations() || !it.is_known || has_flag("--declaration");
     let mut sources = projects.iter().filter(|it| !it.is_solution());
+    let (version, command) = (Version::of(draft), &mut *draft.command);
     if sources.clone().any(|it| emits(it) && withholds(it)) {
-        draft.command.stops_short = Some(
+        command.stops_short = Some(
             "under noEmitOnError, what depends on an error is checked against old output. Turn \
              that option off",
         );
     } else if sources.clone().any(|it| !emits(it) && may_declare(it)) {
-        match Version::of(draft).is_before_5_6 {
-            // The first pass repeats a flag that changes nothing.
-            Some(false) => {
-                draft.command.baseline_passes =
-                    [if builds { "--force" } else { "--noEmit" }, "--noCheck"]
-                        .map(Into::into)
-                        .into();
-            }
-            None => draft.command.stops_short = Some(HIDDEN_DECLARATIONS),
+        // The first pass repeats a flag that changes nothing.
+        let passes = [if builds { "--force" } else { "--noEmit" }, "--noCheck"];
+        match version.is_before_5_6 {
+            Some(false) => command.baseline_passes = passes.map(Into::into).into(),
+            None => command.stops_short = Some(HIDDEN_DECLARATIONS),
             Some(true) => {}
         }
-    } else if builds && !Version::of(draft).has_no_check() && sources.any(|it| may_declare(it)) {
-        draft.command.stops_short =
+    } else if builds && !version.has_no_check() && sources.any(|it| may_declare(it)) {
+        command.stops_short =
             Some("before 5.6, a build reports errors in declarations only where there is no other");
     }
 }
 
-/// The projects that the command checks, those that it names first.
-fn projects(draft: &Draft<'_>) -> Vec<Arc<Project>> {
+/// The projects that tsc checks with these arguments, those that they name first.
+fn projects(draft: &Draft<'_>, args: &[String]) -> Vec<Arc<Project>> {
     let survey = draft.survey;
     let root = survey.cx.absolute(draft.root);
-    let args = arguments(draft.words).unwrap_or_default();
     let builds = args.iter().any(|arg| is_build_flag(arg));
     let named = args.iter().filter(|arg| !arg.starts_with('-')).map(|arg| config_at(&root, arg));
     let mut pending: Vec<_> = named.filter(|path| survey.cx.is_file(path)).collect();
