@@ -112,6 +112,18 @@ fn a_directory_with_no_inventory_is_known_by_its_summary() {
 }
 
 #[test]
+fn so_are_the_earlier_files_of_a_targets_opt_in_slot() {
+    let gate = Gate::with_targets("python", &["bin"]);
+    gate.write("bin/pyproject.toml", "[tool.ruff]\n");
+    gate.write("bin/a.py", "a  = 1\n");
+    gate.check(&format!("{OUT} --include format")).exits(1);
+    gate.check(OUT).green();
+    gate.sh("rm ~/out/.checkride-files.json; test -s ~/out/bin/format.stdout.txt");
+    gate.check(OUT).green();
+    gate.check(&format!("{OUT} --include format")).exits(1);
+}
+
+#[test]
 fn what_a_killed_run_left_is_still_ours() {
     let gate =
         Gate::with(json!({ "early": logging("early", "echo []"), "late": logging("late", HOLD) }));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use checkride_model::summary::Summary;
-use checkride_model::{Digest, stream_names};
+use checkride_model::{Digest, SLOTS, raw_names, stream_names};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -120,6 +120,14 @@ impl UnlistedRun {
             left.extend([stdout, stderr].map(|name| (target.join(name), Some(!row.skipped))));
             left.entry(target.join(json)).or_insert(row.skipped.then_some(false));
             left.extend(row.output_file.as_ref().map(|name| (name.into(), Some(true))));
+        }
+        // An opt-in slot that a run does not select keeps its files, and has no row.
+        for dir in summary.targets.iter().map(|target| &*target.name).chain([""]) {
+            for slot in SLOTS.iter().filter(|slot| slot.opt_in) {
+                for name in raw_names(slot.name, Some(&format!("{}.jsonl", slot.name))) {
+                    left.entry(Path::new(dir).join(name)).or_default();
+                }
+            }
         }
         Some(Self { ended, digest: summary.digest, left })
     }
