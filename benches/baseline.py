@@ -29,12 +29,16 @@ FILE_COUNTS = (1_000, 10_000)
 BASELINE = "checkride.baseline.json"
 
 
-def adopt(checkride: str, root: Path, findings: int) -> None:
+def write_findings(root: Path, findings: int) -> None:
     root.mkdir()
     (root / "pyproject.toml").write_text("[tool.ruff.lint]\nselect = ['F821']\n")
     source = "".join(f"missing_{n}\n" for n in range(FINDINGS_PER_FILE))
     for index in range(findings // FINDINGS_PER_FILE):
         (root / f"m{index}.py").write_text(source)
+
+
+def adopt(checkride: str, root: Path, findings: int) -> None:
+    write_findings(root, findings)
     subprocess.run([checkride, "baseline"], cwd=root, capture_output=True, check=True)
 
 
