@@ -3,10 +3,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use checkride_model::Slot;
-
 use crate::extends::Merged;
 use crate::load::validate;
+use crate::types::slot_named;
 use crate::{Checks, Config, ConfigError, Read};
 
 const KEYS: [&str; 8] =
@@ -24,9 +23,15 @@ impl Config {
         self.timeout = self.timeout.or(defaults.timeout);
         self.require_pins |= defaults.require_pins;
         let used: HashSet<_> = self.names().cloned().collect();
+        if self.schemas.is_empty() && !self.has_custom_schema {
+            self.schemas = defaults.schemas.clone();
+            self.has_custom_schema = defaults.has_custom_schema && !used.contains("schema");
+        }
+        let has_custom_schema = self.has_custom_schema;
         let join = |from: &mut Checks, to: &mut Checks| {
             from.values_mut().for_each(|entry| entry.from_defaults = true);
-            let is_free = |key: &String| Slot::named(key).is_none() && !used.contains(key);
+            let is_free =
+                |key: &String| slot_named(key, has_custom_schema).is_none() && !used.contains(key);
             to.extend(from.clone().into_iter().filter(|(key, _)| is_free(key)));
         };
         join(&mut defaults.checks, &mut self.checks);

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use checkride_model::{SLOTS, Slot, SlotScope, Tuning, suggest};
+use checkride_model::{SLOTS, SlotScope, Tuning, suggest};
 
 use crate::extends::Merged;
 use crate::node::{Member, Node};
 use crate::suggest::hint;
+use crate::types::slot_named;
 use crate::values::{Text, unfit_as_file};
 use crate::written::{Block, Entry, Fields};
 use crate::{CheckEntry, Checks, ConfigError};
@@ -20,11 +21,12 @@ pub struct Rules<'a> {
     merged: &'a Merged,
     /// The custom checks that some block of the merged config defines.
     customs: BTreeSet<&'a str>,
+    has_custom_schema: bool,
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(merged: &'a Merged) -> Self {
-        Self { merged, customs: custom_names(&merged.node).collect() }
+    pub fn new(merged: &'a Merged, has_custom_schema: bool) -> Self {
+        Self { merged, customs: custom_names(&merged.node).collect(), has_custom_schema }
     }
 
     /// The top-level `checks`.
@@ -33,7 +35,7 @@ impl<'a> Rules<'a> {
         let checks = self.block(block, top)?;
         let picks_for_targets = |name: &str, entry: &CheckEntry| {
             top.member("targets").is_some()
-                && scope(name) == Some(SlotScope::Target)
+                && self.scope(name) == Some(SlotScope::Target)
                 && (entry.adapter.is_some() || entry.command.is_some())
                 && !entry.from_preset
         };
@@ -48,7 +50,7 @@ impl<'a> Rules<'a> {
 
     /// The `checks` of `holder`, a pack block or a target.
     pub fn nested_block(&self, block: Option<Block>, holder: &Node) -> Result<Checks, ConfigError> {
-        match entries_of(holder).find(|(name, _)| scope(name) == Some(SlotScope::Repo)) {
+        match entries_of(holder).find(|(name, _)| self.scope(name) == Some(SlotScope::Repo)) {
             Some((name, member)) => Err(member.key.error(format!(
                 "{name:?} runs once for the whole repo; move it to the top-level \"checks\""
             ))),
@@ -56,12 +58,16 @@ impl<'a> Rules<'a> {
         }
     }
 
+    fn scope(&self, name: &str) -> Option<SlotScope> {
+        slot_named(name, self.has_custom_schema).map(|slot| slot.scope)
+    }
+
     fn block(&self, block: Option<Block>, holder: &Node) -> Result<Checks, ConfigError> {
         let written = block.unwrap_or_default().into_iter().zip(entries_of(holder));
         written
             .map(|((name, entry), (_, member))| {
                 let entry = self.convert(entry, member);
-                if scope(&name).is_none() {
+                if self.scope(&name).is_none() {
                     self.check_custom_name(&name, &entry, member)?;
                 }
                 check_form(&entry, &member.node, self.merged.is_defaults)?;
@@ -183,8 +189,4 @@ pub fn custom_names(config: &Node) -> impl Iterator<Item = &str> {
 
 pub fn entries_of(holder: &Node) -> impl Iterator<Item = (&String, &Member)> {
     holder.member("checks").into_iter().flat_map(|block| block.node.members())
-}
-
-fn scope(name: &str) -> Option<SlotScope> {
-    Slot::named(name).map(|slot| slot.scope)
 }

@@ -5,7 +5,8 @@
 //!
 //! Each file is parsed into nodes that remember their place (`node`), presets are merged in
 //! (`extends`, `resolve`), the result is read (`de`) into the types that also generate the JSON
-//! Schema (`written`, `values`), and the rules that span keys are applied (`entries`, `targets`).
+//! Schema (`written`, `values`), and the rules that span keys are applied (`entries`, `targets`,
+//! `schemas`).
 
 mod de;
 mod defaults;
@@ -16,6 +17,7 @@ mod json;
 mod load;
 mod node;
 mod resolve;
+mod schemas;
 mod suggest;
 mod targets;
 #[cfg(test)]

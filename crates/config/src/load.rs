@@ -5,7 +5,9 @@ use std::path::Path;
 
 use crate::extends::Merged;
 use crate::values::Text;
-use crate::{CacheConfig, Config, ConfigError, GateConfig, Read, de, entries, targets, written};
+use crate::{
+    CacheConfig, Config, ConfigError, GateConfig, Read, de, entries, schemas, targets, written,
+};
 
 pub const FILE_NAME: &str = "checkride.config.json";
 
@@ -30,11 +32,9 @@ pub fn load(root: &Path, explicit: Option<&Path>, read: Read<'_>) -> Result<Conf
 pub(crate) fn validate(merged: Merged) -> Result<Config, ConfigError> {
     let mut warnings = Vec::new();
     let file: written::File = de::read_top(&merged.node, &mut warnings)?;
-    if merged.node.member("schemas").is_some_and(|rules| !rules.node.items().is_empty()) {
-        let fix = "validate those files in a custom check, and remove the key";
-        warnings.push(format!("the rules in \"schemas\" are not checked; {fix}"));
-    }
-    let rules = entries::Rules::new(&merged);
+    let schemas = schemas::validate(file.schemas, &merged.node)?;
+    let has_custom_schema = schemas.is_empty() && merged.customs.contains("schema");
+    let rules = entries::Rules::new(&merged, has_custom_schema);
     let mut packs = indexmap::IndexMap::new();
     for (language, block) in file.packs.unwrap_or_default() {
         let holder = merged.node.nearest("packs").nearest(language.0.name());
@@ -50,6 +50,8 @@ pub(crate) fn validate(merged: Merged) -> Result<Config, ConfigError> {
         targets: targets::validate(file.targets, &merged.node, &rules)?,
         packs,
         unclaimed_ignore: Text::many(file.unclaimed.unwrap_or_default().ignore).unwrap_or_default(),
+        schemas,
+        has_custom_schema,
         cache: CacheConfig {
             exclude: Text::many(cache.exclude).unwrap_or_default(),
             ignore_env: Text::many(cache.ignore_env).unwrap_or_default(),

@@ -13,8 +13,8 @@ use crate::{ConfigError, TargetConfig, written};
 
 type Targets = IndexMap<String, TargetConfig>;
 
-/// Names that the output directory keeps for other uses.
-const RESERVED: [&str; 2] = ["schema", "doc-snippets"];
+/// A name that the output directory keeps for another use.
+const RESERVED: &str = "doc-snippets";
 
 pub fn validate(
     written: Option<IndexMap<String, written::Target>>,
@@ -49,7 +49,7 @@ fn unfit_name(name: &str, check_names: &HashSet<&str>) -> Option<&'static str> {
     } else if Slot::named(name).is_some() || check_names.contains(name) {
         Some("is also a check's, so --only could mean either")
     } else {
-        RESERVED.contains(&name).then_some("is reserved")
+        (name == RESERVED).then_some("is reserved")
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use checkride_model::{Order, Pack, Tuning};
+use checkride_model::{Order, Pack, SchemaRule, Slot, Tuning};
 use indexmap::IndexMap;
 
 use crate::Location;
@@ -17,6 +17,9 @@ pub struct Config {
     pub targets: IndexMap<String, TargetConfig>,
     pub packs: IndexMap<Pack, Checks>,
     pub unclaimed_ignore: Vec<String>,
+    pub schemas: Vec<SchemaRule>,
+    /// With no rules, a custom check may have the name of the `schema` slot.
+    pub has_custom_schema: bool,
     pub cache: CacheConfig,
     pub gate: GateConfig,
     /// The `--defaults` file, whose custom checks have joined this config's own.
@@ -24,6 +27,17 @@ pub struct Config {
     /// Absolute paths of the config file and of each preset that it extends.
     pub files: Vec<PathBuf>,
     pub warnings: Vec<String>,
+}
+
+impl Config {
+    /// The slot that an entry's key names. `None` for a custom check's.
+    pub fn slot(&self, key: &str) -> Option<Slot> {
+        slot_named(key, self.has_custom_schema)
+    }
+}
+
+pub(crate) fn slot_named(key: &str, has_custom_schema: bool) -> Option<Slot> {
+    Slot::named(key).filter(|_| !has_custom_schema || key != "schema")
 }
 
 pub type Checks = IndexMap<String, CheckEntry>;

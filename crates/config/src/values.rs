@@ -1,6 +1,6 @@
 //! Single values with a rule of their own. Their doc comments go into the JSON Schema.
 
-use checkride_model::{Order, Pack};
+use checkride_model::{DataFormat, Order, Pack};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -81,6 +81,22 @@ impl TryFrom<String> for Language {
                 "{name:?} is not a language pack; {}",
                 hint(&name, Pack::LANGUAGES.map(Pack::name))
             )
+        })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(extend("enum" = DataFormat::NAMED.map(|(name, _)| name)))]
+pub struct Format(#[schemars(with = "String")] pub DataFormat);
+
+impl TryFrom<String> for Format {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let named = DataFormat::NAMED.into_iter().find(|format| format.0 == name);
+        named.map(|(_, format)| Self(format)).ok_or_else(|| {
+            format!("{name:?} is not a format; {}", hint(&name, DataFormat::NAMED.map(|it| it.0)))
         })
     }
 }

@@ -8,7 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::values::{ExitCode, Language, OutputFile, Seconds, Size, Text, Wave};
+use crate::values::{ExitCode, Format, Language, OutputFile, Seconds, Size, Text, Wave};
 
 /// Configures checkride. Every key is optional.
 #[derive(Deserialize, JsonSchema)]
@@ -42,9 +42,8 @@ pub struct File {
     pub cache: Option<Cache>,
     /// Settings of the stop gate. They do not affect a run.
     pub gate: Option<Gate>,
-    /// Accepted, with no effect.
-    #[schemars(with = "Option<Vec<serde_json::Value>>")]
-    _schemas: Option<Vec<IgnoredAny>>,
+    /// Files that the `schema` check holds to a JSON Schema.
+    pub schemas: Option<Vec<SchemaRule>>,
 }
 
 pub type Block = IndexMap<String, Entry>;
@@ -74,6 +73,21 @@ pub struct Target {
 #[serde(expecting = r#"an object such as {"checks": {}}"#)]
 pub struct PackBlock {
     pub checks: Option<Block>,
+    /// For maintainers. It is never shown.
+    _note: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(expecting = r#"an object such as {"files": ["*.yaml"], "schema": "schema.json"}"#)]
+pub struct SchemaRule {
+    /// Globs, from the repo root, of the files to validate. `!` negates.
+    #[schemars(length(min = 1))]
+    pub files: Vec<Text>,
+    /// The schema's path from the repo root, or a built-in one such as `checkride:agent-skill`.
+    pub schema: Text,
+    /// How to read the files. Default: by their extension.
+    pub format: Option<Format>,
     /// For maintainers. It is never shown.
     _note: Option<String>,
 }

@@ -50,6 +50,8 @@ impl Graph {
                 Some(Reached::whole(direct.map_or(redefined.to_owned(), |direct| direct.reason)))
             } else if let Some(path) = self.reached_from_outside(index, outside) {
                 Some(Reached::whole(format!("{} changed", path.display())))
+            } else if let Action::Builtin(Builtin::Schema { .. }) = plan.check(index).action {
+                Some(Reached::whole("--changed always selects it".to_owned()))
             } else if let Some(maker) = remade {
                 let reason = direct.map(|direct| direct.reason);
                 Some(Reached::whole(reason.unwrap_or(format!("it follows from {}", name(maker)))))

@@ -63,7 +63,7 @@ pub enum SlotScope {
 }
 
 /// The catalogue, cheapest first. Its order breaks ties within a wave.
-pub const SLOTS: [Slot; 21] = [
+pub const SLOTS: [Slot; 22] = [
     Slot::target("types"),
     Slot::target("format").opt_in(),
     Slot::target("lint"),
@@ -85,6 +85,7 @@ pub const SLOTS: [Slot; 21] = [
     Slot::target("smoke").opt_in().at(Order::Wave(20.0)),
     Slot::target("snippets").opt_in(),
     Slot::repo("unclaimed"),
+    Slot::repo("schema"),
 ];
 
 impl Slot {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::summary::{Origin, PinSource};
-use crate::{Dependency, Inputs, Order, Pack, RelPath, Tuning};
+use crate::{Dependency, Inputs, Order, Pack, RelPath, SchemaRule, Tuning};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Project {
@@ -170,5 +170,12 @@ pub enum Builtin {
     Unclaimed {
         report: String,
         count: usize,
+    },
+    Schema {
+        rules: Vec<SchemaRule>,
+        /// The rules' schemas, and the files that their `$ref`s name.
+        schemas: Vec<RelPath>,
+        /// Whether it may follow no link out of the repo.
+        is_confined: bool,
     },
 }

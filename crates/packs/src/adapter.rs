@@ -120,6 +120,7 @@ pub(crate) enum Run {
     Command(&'static str),
     Links,
     Unclaimed,
+    Schema,
 }
 
 impl Run {
@@ -128,7 +129,7 @@ impl Run {
         match self {
             Self::Tool(line) => ["pnpm", "exec"].into_iter().chain(line.split(' ')).collect(),
             Self::Command(line) => line.split(' ').collect(),
-            Self::Links | Self::Unclaimed => Vec::new(),
+            Self::Links | Self::Unclaimed | Self::Schema => Vec::new(),
         }
     }
 
@@ -136,7 +137,7 @@ impl Run {
     pub fn tool(self) -> Option<&'static str> {
         match self {
             Self::Tool(line) | Self::Command(line) => line.split(' ').next(),
-            Self::Links | Self::Unclaimed => None,
+            Self::Links | Self::Unclaimed | Self::Schema => None,
         }
     }
 }

@@ -34,6 +34,7 @@ mod verdicts;
 mod version_managers;
 mod yaml;
 
+pub use builtin::schema::{schema_rule_files, schema_rules_flaw};
 pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};
 pub use caches::CACHES;
 pub use cargo::{cargo_records, outside_crates};

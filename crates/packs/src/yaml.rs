@@ -21,7 +21,8 @@ struct Size {
     depth: usize,
 }
 
-fn measure(text: &str) -> Option<()> {
+/// `None` if it does not parse, or is past a limit.
+pub(crate) fn measure(text: &str) -> Option<()> {
     let mut parser = Parser::new_from_str(text);
     let mut anchored: FxHashMap<usize, Size> = FxHashMap::default();
     // Each open list or table, with its anchor.

@@ -22,6 +22,7 @@ pub mod permissions;
 mod processes;
 mod properties;
 mod rust;
+mod schemas;
 mod scopes;
 mod sequence;
 mod shortcuts;

@@ -157,9 +157,19 @@ fn a_wrong_value_is_refused() {
 }
 
 #[test]
-fn schema_rules_warn_that_nothing_checks_them() {
-    assert!(valid(r#"{"schemas": [{"files": ["a"]}]}"#).warnings[0].contains("not checked"));
-    assert!(valid(r#"{"schemas": []}"#).warnings.is_empty());
+fn schema_rules_name_files_in_the_repo() {
+    let rule = |keys: &str| format!(r#"{{"schemas": [{{{keys}}}]}}"#);
+    let config =
+        valid(&rule(r#""files": ["a"], "schema": "./s//b.json", "format": "yaml", "note": """#));
+    assert_eq!((&*config.schemas[0].schema, config.warnings.len()), ("s/b.json", 0));
+    for schema in ["https://example.invalid/a.json", "/a.json", "a/../b.json", "C:/a.json", "."] {
+        refused(&rule(&format!(r#""files": ["a"], "schema": «"{schema}"»"#)), "a file in the repo");
+    }
+    refused(&rule(r#""files": ["a"], "schema": «"checkride:agent-skills"»"#), "did you mean");
+    refused(&rule(r#""schema": "s", "files": «["!a"]»"#), "names no file");
+    refused(&rule(r#""schema": "s", "files": ["a", «"../b"»]"#), "from the repo root");
+    refused(&rule(r#""schema": "s", "files": ["a"], "format": «"yml"»"#), r#""yaml""#);
+    refused(r#"{"schemas": [«{"files": ["a"]}»]}"#, r#""schema" is missing"#);
 }
 
 #[test]

@@ -12,6 +12,7 @@ pub fn key(adapter: &str, finding: &Finding) -> String {
         ("fallow", "code-duplication") => format!("dupes:{message}"),
         ("fallow", "complexity") => format!("health:{file}:{message}"),
         ("fallow", _) => format!("dead-code:{rule}:{message}"),
+        ("schema", _) => format!("{file}:{rule}:{}", crate::tools::place_in_data(message)),
         ("tsc", _) => spaced(format!("{file}:{rule}:"), &elided(message)),
         _ => spaced(format!("{file}:{rule}:"), message),
     }

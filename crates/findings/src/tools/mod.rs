@@ -29,6 +29,7 @@ mod pytest;
 mod ruff;
 mod rumdl;
 mod rustfmt;
+mod schema;
 mod shellcheck;
 mod spelling;
 mod terraform;
@@ -39,6 +40,7 @@ mod vale;
 pub use cargo::line_as_text as cargo_line_as_text;
 pub use go_test::line_as_text as go_test_line_as_text;
 pub use pytest::PLUGIN as PYTEST_PLUGIN;
+pub(crate) use schema::place_in_data;
 pub use tsc::is_build_flag;
 
 use checkride_model::Finding;
@@ -85,6 +87,7 @@ pub(crate) const PARSERS: &[(&str, Parser)] = &[
     ("ruff-format", formatters::parse_ruff),
     ("rumdl", rumdl::parse),
     ("rustfmt", rustfmt::parse),
+    ("schema", schema::parse),
     ("shellcheck", shellcheck::parse),
     ("shfmt", formatters::parse_shfmt),
     ("smoke", publishing::parse_builtin),

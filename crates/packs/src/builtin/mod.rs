@@ -2,6 +2,7 @@
 
 pub(crate) mod links;
 mod pack;
+pub(crate) mod schema;
 mod smoke;
 mod snippets;
 pub(crate) mod unclaimed;
@@ -29,6 +30,9 @@ pub fn run_builtin(builtin: &Builtin, files: &dyn Files) -> BuiltinRun {
     match builtin {
         Builtin::Links { exclude, allowlist } => links::run(files, exclude, allowlist),
         Builtin::Unclaimed { report, count } => unclaimed::run(report, *count),
+        Builtin::Schema { rules, schemas, is_confined } => {
+            schema::run(files, rules, schemas, *is_confined)
+        }
     }
 }
 

@@ -91,7 +91,7 @@ pub(crate) struct Names {
 
 impl Names {
     pub fn avoiding(declared: impl Iterator<Item = String>) -> Self {
-        let taken = declared.chain(["schema", "doc-snippets"].map(String::from)).collect();
+        let taken = declared.chain(["doc-snippets".to_owned()]).collect();
         Self { taken, given: HashMap::new() }
     }
 

@@ -149,6 +149,16 @@ const ADAPTERS: &[Adapter] = &[
         closed: Some(Closed { kinds: unclaimed::KINDS, reach: Reach::Root, env: &[] }),
         ..Adapter::PLAIN
     },
+    Adapter {
+        name: "schema",
+        slot: "schema",
+        description: "Files match their JSON Schemas",
+        run: Run::Schema,
+        output_file: Some("schema.json"),
+        // Its rules say what it reads.
+        closed: Some(Closed { kinds: &[], reach: Reach::Root, env: &[] }),
+        ..Adapter::PLAIN
+    },
 ];
 
 const TOOLS: &[Tool] = &[

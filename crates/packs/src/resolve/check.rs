@@ -1,5 +1,7 @@
 //! One check, from its entries: which adapter or command fills it, and when it runs.
 
+use std::sync::Arc;
+
 use checkride_config::{CheckEntry, ConfigError};
 use checkride_model::summary::Origin;
 use checkride_model::{Action, Builtin, Check, Inputs, Order, Slot};
@@ -7,7 +9,7 @@ use checkride_model::{Action, Builtin, Check, Inputs, Order, Slot};
 use super::layers::Layers;
 use super::{NO_FIXER, Purpose, Resolver, Site};
 use crate::adapter::{Adapter, Closed, Run, Signal};
-use crate::builtin::{links, unclaimed};
+use crate::builtin::{links, schema, unclaimed};
 use crate::{globs, node, packs, static_only};
 
 impl Resolver<'_> {
@@ -21,7 +23,11 @@ impl Resolver<'_> {
         let deciding = layers.deciding();
         let picked = deciding.is_some_and(|entry| !entry.disabled);
         let mut check = self.blank(site, slot.name, layers, slot.order, slot.opt_in && !picked);
-        check.inactive = slot.name == "unclaimed" && self.targets.is_empty();
+        check.inactive = match slot.name {
+            "unclaimed" => self.targets.is_empty(),
+            "schema" => self.config.schemas.is_empty(),
+            _ => false,
+        };
         let entry = deciding.unwrap_or(&self.no_entry);
         let spec = packs::spec(site.pack);
         if entry.disabled {
@@ -197,6 +203,7 @@ impl Resolver<'_> {
         check.action = match adapter.run {
             _ if self.purpose == Purpose::Fix => Action::Skip(NO_FIXER.to_owned()),
             Run::Unclaimed => self.unclaimed(),
+            Run::Schema => self.schema(Arc::make_mut(&mut check.inputs)),
             _ => {
                 links::compile(&entry.allowlist).map_err(|cause| entry.at.error(cause))?;
                 let (exclude, allowlist) = (entry.exclude.clone(), entry.allowlist.clone());
@@ -224,6 +231,14 @@ impl Resolver<'_> {
         let taken = check.command().is_some_and(|it| it.reports.contains(&own_json));
         check.output_file = entry.output_file.clone().unwrap_or((!taken).then_some(own_json));
         Ok(())
+    }
+
+    fn schema(&self, inputs: &mut Inputs) -> Action {
+        let (files, is_confined) = (self.survey.cx.files, self.survey.consumer.static_only);
+        match &*self.config.schemas {
+            [] => Action::Skip("runs only when checkride.config.json has `schemas` rules".into()),
+            rules => Action::Builtin(schema::resolve(files, rules, is_confined, inputs)),
+        }
     }
 
     fn unclaimed(&self) -> Action {

@@ -204,13 +204,15 @@ impl<'a> Resolver<'a> {
     fn repo_checks(&self, implicit: Option<Pack>) -> Result<Vec<Ranked>, ConfigError> {
         let site = self.site(Pack::Repo, None);
         let mut checks = Vec::new();
-        for (rank, slot) in slots(SlotScope::Repo) {
+        for (rank, slot) in
+            slots(SlotScope::Repo).filter(|it| self.config.slot(it.1.name).is_some())
+        {
             let layers = Layers::new([self.config.checks.get(slot.name)]);
             checks.push((rank, self.slot_check(&site, slot, &layers)?.into()));
         }
         let root_block = implicit.and_then(|pack| self.config.packs.get(&pack));
         for (key, entry) in &self.config.checks {
-            if entry.command.is_some() && Slot::named(key).is_none() {
+            if entry.command.is_some() && self.config.slot(key).is_none() {
                 let layers = Layers::new([Some(entry), root_block.and_then(|it| it.get(key))]);
                 checks.extend(
                     self.custom_check(&site, key, &layers)?.map(|it| (REPO_CUSTOM, it.into())),
@@ -243,7 +245,7 @@ impl<'a> Resolver<'a> {
             .flat_map(|own| own.keys())
             .filter(|key| block.is_none_or(|block| !block.contains_key(*key)));
         for key in block.into_iter().flat_map(|block| block.keys()).chain(only_own) {
-            if Slot::named(key).is_none() {
+            if self.config.slot(key).is_none() {
                 let layers = Layers::of_custom(self.config, site.pack, own, key);
                 checks.extend(
                     self.custom_check(site, key, &layers)?.map(|it| (TARGET_CUSTOM, it.into())),

@@ -1,7 +1,7 @@
 //! What the config says of each check, with its layers folded, apart from what is installed.
 
 use checkride_config::{CheckEntry, Config, ConfigError, TargetConfig};
-use checkride_model::{Check, Pack, Project, Slot, SlotScope};
+use checkride_model::{Check, Pack, Project, SlotScope};
 
 use super::layers::Layers;
 use super::{implicit_pack, targets};
@@ -28,7 +28,7 @@ pub fn written(
         let (key, top) = (&check.slot, config.checks.get(&check.slot));
         let own = check.target.map(|at| &declared[at].checks);
         let pack = check.target.map_or(implicit, |at| declared[at].lang);
-        let (pack, layers) = match Slot::named(key).map(|slot| slot.scope) {
+        let (pack, layers) = match config.slot(key).map(|slot| slot.scope) {
             Some(SlotScope::Repo) => (Pack::Repo, Layers::new([top])),
             Some(SlotScope::Target) => (pack, Layers::of_slot(config, pack, own, key)),
             None if own.is_none() && top.is_some_and(|it| it.command.is_some()) => {

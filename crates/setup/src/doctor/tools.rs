@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use checkride_engine::{Error, Repo};
 use checkride_exec::{End, find_program};
 use checkride_model::summary::PinSource;
-use checkride_model::{Action, Check, Command};
+use checkride_model::{Action, Builtin, Check, Command};
 
 use super::{Category, Enablement, Row, Status, Tool};
 use crate::processes::Processes;
@@ -30,6 +30,12 @@ pub(super) fn rows(repo: &Repo, processes: &mut Processes) -> Result<Vec<Row>, E
         };
         rows.push(match &check.action {
             Action::Skip(_) => Row { status: Status::NotApplicable, ..row },
+            Action::Builtin(Builtin::Schema { rules, is_confined, .. })
+                if let Some(flaw) =
+                    checkride_packs::schema_rules_flaw(&repo.snapshot, rules, *is_confined) =>
+            {
+                row.flawed(Status::Missing, &flaw)
+            }
             Action::Builtin(_) => row.found("built in"),
             Action::Refuse(refusal) => row.flawed(Status::Missing, refusal),
             Action::Spawn(command) => startable(row, repo, check, command, processes)?,

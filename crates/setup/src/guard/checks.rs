@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use checkride_model::{Action, Command, Files, Pack, RelPath, Target};
+use checkride_model::{Action, Builtin, Command, Files, Pack, RelPath, Target};
 
 use super::side::{Defined, Side};
-use super::{Remarks, entry, lacking, listed};
+use super::{Remarks, entry, lacking, listed, schemas};
 
 pub(super) fn compare(before: &Side, after: &Side, files: &dyn Files, remarks: &mut Remarks) {
     targets(before, after, remarks);
@@ -101,6 +101,13 @@ fn check(was: Defined<'_>, is: Option<Defined<'_>>, files: &dyn Files, remarks: 
     if was.check.adapter != is.check.adapter {
         let [old, new] = [was, is].map(|it| it.check.adapter.clone().unwrap_or_default());
         return remarks.weakens(name, format!("runs {new} in place of {old}"));
+    }
+    if let [
+        Action::Builtin(Builtin::Schema { rules: old, .. }),
+        Action::Builtin(Builtin::Schema { rules: new, .. }),
+    ] = [&was.check.action, &is.check.action]
+    {
+        schemas::compare(old, new, files, remarks);
     }
     let known = remarks.weakened.len();
     entry::compare(name, was, is, remarks);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use checkride_engine::Error;
-use checkride_model::{Files, RelPath};
+use checkride_model::{Action, Builtin, Files, RelPath};
 use serde_json::Value;
 
 use super::past::Past;
@@ -78,6 +78,11 @@ pub(super) fn compare(
 
     let checks = || before.checks().chain(after.checks()).filter(|it| it.gates());
     let named: HashSet<_> = checks().flat_map(|it| &it.check.inputs.named).collect();
+    let schemas = checks().flat_map(|it| match &it.check.action {
+        Action::Builtin(Builtin::Schema { schemas, .. }) => &schemas[..],
+        _ => &[],
+    });
+    let schemas: HashSet<_> = schemas.collect();
     let looked_for: BTreeSet<_> = checks().flat_map(|it| &it.check.inputs.configs).collect();
     let compared = before.config.files.iter().chain(&after.config.files);
     let mut compared: HashSet<_> =
@@ -87,6 +92,7 @@ pub(super) fn compare(
         let is_looked_for =
             |name: &&&str| **name != "__init__.py" && path.as_path().ends_with(name);
         let role = match () {
+            () if schemas.contains(path) => Some("a JSON Schema that files are held to"),
             () if named.contains(path) => Some("a check's command names it"),
             () if looked_for.iter().any(is_looked_for) || is_config(path) => {
                 Some("a tool's config")

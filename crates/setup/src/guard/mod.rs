@@ -8,6 +8,7 @@ mod checks;
 mod entry;
 mod files;
 mod past;
+mod schemas;
 mod settings;
 mod side;
 

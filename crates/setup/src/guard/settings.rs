@@ -19,6 +19,8 @@ pub(super) fn compare(before: &Side, after: &Side, remarks: &mut Remarks) {
         checks: _,
         targets: _,
         packs: _,
+        schemas: _,
+        has_custom_schema: _,
         defaults: _,
         files: _,
         warnings: _,

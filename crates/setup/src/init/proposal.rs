@@ -142,7 +142,8 @@ impl Proposal {
         self.picks = additions::picks(&self.draft.repo, add, self.is_new, &mut self.notes);
         for check in &self.repo().graph.plan.project.checks {
             let is_detected = matches!(check.origin, Some(Origin::Detected | Origin::BuiltIn))
-                && Slot::named(&check.slot).is_some_and(|it| !it.opt_in && it.name != "unclaimed")
+                && Slot::named(&check.slot)
+                    .is_some_and(|it| !it.opt_in && !matches!(it.name, "unclaimed" | "schema"))
                 && !matches!(check.action, Action::Skip(_));
             let picked = self.picks.iter().find(|it| it.name == check.name).map(|it| &*it.adapter);
             let detected = check.adapter.as_deref().filter(|_| self.is_new && is_detected);
