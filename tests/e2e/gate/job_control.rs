@@ -126,7 +126,7 @@ fn the_time_that_a_run_is_stopped_does_not_count() {
 fn every_signal_that_ends_us_ends_the_commands() {
     let caught =
         [Signal::HUP, Signal::QUIT, Signal::USR1, Signal::USR2, Signal::ALARM, Signal::XCPU];
-    for signal in caught.into_iter().chain([Signal::KILL, Signal::ABORT, Signal::VTALARM]) {
+    let ends_each = |signal: Signal| {
         for command in COMMANDS {
             let gate = working();
             let mut job = start(&gate, command);
@@ -145,7 +145,12 @@ fn every_signal_that_ends_us_ends_the_commands() {
                 assert_eq!(gate.has(".check/summary.json"), caught.contains(&signal));
             }
         }
-    }
+    };
+    std::thread::scope(|scope| {
+        for signal in caught.into_iter().chain([Signal::KILL, Signal::ABORT, Signal::VTALARM]) {
+            scope.spawn(move || ends_each(signal));
+        }
+    });
 }
 
 #[test]
