@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use checkride_findings::baseline::{self, Baseline};
+use checkride_findings::baseline::Baseline;
 use checkride_model::{Env, RawFiles, RelPath};
 use repo::Repo;
 
@@ -61,10 +61,8 @@ fn output(input: &[u8]) {
     let argv: Vec<_> = command.split(' ').map(OsString::from).collect();
     let (repo_root, paths_from) = (Path::new(repo::ROOT), &RelPath::root());
     let cx = checkride_findings::Context { repo_root, paths_from, argv: &argv };
-    for failure in
-        checkride_findings::observe(adapter, &raw, &cx).iter().flat_map(|it| &it.failures)
-    {
-        baseline::key(adapter, &failure.finding);
+    for failure in checkride_packs::observe(adapter, &raw, &cx).iter().flat_map(|it| &it.failures) {
+        checkride_packs::key_of(adapter)(&failure.finding);
     }
 }
 

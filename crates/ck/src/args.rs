@@ -3,6 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
+use checkride_packs::assignment;
+
 use crate::Error;
 
 pub const HELP: &str = "\
@@ -90,15 +92,6 @@ impl Command {
 
 fn is_flag(word: &OsStr) -> bool {
     word.len() > 1 && word.as_bytes().starts_with(b"-")
-}
-
-/// Splits `NAME=VALUE`, as a shell would.
-pub fn assignment(word: &OsStr) -> Option<(OsString, OsString)> {
-    let bytes = word.as_bytes();
-    let (name, value) = bytes.split_at(bytes.iter().position(|&byte| byte == b'=')?);
-    let valid = !name.first()?.is_ascii_digit()
-        && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    valid.then(|| (OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
 }
 
 #[cfg(test)]

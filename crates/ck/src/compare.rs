@@ -4,14 +4,15 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use checkride_findings::delta::{Change, Source};
-use checkride_findings::{Context, Observation, observe};
+use checkride_findings::{Context, Observation};
 use checkride_model::RelPath;
+use checkride_packs::ck::{Plugin, Runner};
+use checkride_packs::observe;
 
 use crate::args::Command;
 use crate::capture::Capture;
 use crate::history::{self, Baseline, History};
 use crate::replay::Replay;
-use crate::runners::Runner;
 use crate::tree::{Head, Tree};
 use crate::{inputs, notice, print, process, verdict};
 
@@ -39,7 +40,7 @@ pub fn run(typed: &Command, runner: &Runner, verify: bool) -> u8 {
     let cx = Context { repo_root: root, paths_from, argv: &runner.argv() };
     let seen = observe(runner.adapter(), &capture.files(), &cx);
     let log = history.log();
-    let raw = Replay { capture: &capture, style: runner.style(), seen: seen.as_ref(), log: &log };
+    let raw = Replay { capture: &capture, runner, seen: seen.as_ref(), log: &log };
 
     if let Some(code) = end.interrupted {
         raw.print();
@@ -84,7 +85,17 @@ fn prepare(
     let tree = Tree::here()?;
     let history = History::of(&tree, typed)?;
     let capture = Capture::new().map_err(no_scratch)?;
-    let command = runner.instrument(typed, capture.dir()).map_err(no_scratch)?;
+    let (mut command, report) = (typed.clone(), capture.dir().join(crate::capture::REPORT));
+    if let Some(Plugin { file, appended, set }) =
+        runner.instrument(&mut command.argv, capture.dir(), &report)
+    {
+        std::fs::write(file.0, file.1).map_err(no_scratch)?;
+        for (name, separator, ours) in appended {
+            let list = Vec::from_iter(command.var(name).into_iter().chain([ours]));
+            command.env.push((name.into(), list.join(separator.as_ref())));
+        }
+        command.env.push((set.0.into(), set.1));
+    }
     Ok((tree, history, capture, command))
 }
 
@@ -99,9 +110,7 @@ fn trust<'a>(
         _ if code != 0 && !found_error => {
             Err(format!("the command exited {code} but no error was found in its output"))
         }
-        Some(seen) if seen.explained && (code == 0 || runner.failure_codes().contains(&code)) => {
-            Ok(seen)
-        }
+        Some(seen) if seen.explained && (code == 0 || runner.is_a_failure_code(code)) => Ok(seen),
         _ => Err(format!("the command exited {code} and its output is not fully understood")),
     }
 }

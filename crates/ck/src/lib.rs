@@ -11,7 +11,6 @@ mod inputs;
 mod process;
 mod recall;
 mod replay;
-mod runners;
 mod tree;
 mod verdict;
 
@@ -21,7 +20,7 @@ use std::io::{self, Write};
 
 pub use args::HELP;
 use args::Request;
-use runners::Runner;
+use checkride_packs::ck::Runner;
 
 const EXIT_USAGE: u8 = 2;
 
@@ -29,7 +28,9 @@ const EXIT_USAGE: u8 = 2;
 pub fn run(args: Vec<OsString>) -> u8 {
     let answer = match Request::parse(args) {
         Ok(Request::Run { command, verify }) => {
-            return match Runner::recognise(&command) {
+            let cwd = std::env::current_dir().unwrap_or_default();
+            let has_terminal = std::io::IsTerminal::is_terminal(&std::io::stdin());
+            return match Runner::recognise(&command.argv, &cwd, has_terminal) {
                 Some(runner) => compare::run(&command, &runner, verify),
                 None => process::pass_through(&command),
             };

@@ -3,7 +3,8 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use checkride_findings::{Observation, cargo_line_as_text, go_test_line_as_text};
+use checkride_findings::Observation;
+use checkride_packs::ck::{Line, Runner};
 
 use crate::capture::{Capture, Stream};
 use crate::{counted, history, notice};
@@ -13,25 +14,9 @@ const TAIL_LINES: usize = 40;
 /// A longer line counts as several, so that output without line ends is cut too.
 const LINE_BYTES: usize = 4096;
 
-/// How to undo the flags that we added.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Style {
-    AsIs,
-    /// `quiet` if we took `-q` away to learn the tests' names.
-    Cargo {
-        quiet: bool,
-    },
-    /// `verbose` if the caller gave `-v`.
-    Go {
-        verbose: bool,
-    },
-    /// stdout holds only data, so the findings' text stands in for it.
-    Findings,
-}
-
 pub struct Replay<'a> {
     pub capture: &'a Capture,
-    pub style: Style,
+    pub runner: &'a Runner,
     pub seen: Option<&'a Observation>,
     /// Where the whole output goes if it has to be cut.
     pub log: &'a Path,
@@ -98,36 +83,20 @@ impl Replay<'_> {
         };
         let findings = self
             .seen
-            .filter(|seen| self.style == Style::Findings && (seen.complete || seen.explained));
+            .filter(|seen| self.runner.prints_only_data() && (seen.complete || seen.explained));
         for failure in findings.iter().flat_map(|seen| &seen.failures) {
             lines(Stream::Stdout, format!("{}\n", failure.detail).as_bytes())?;
         }
-        let mut building = true;
+        let mut restore = self.runner.restore();
         self.capture.for_each_line(&mut |stream, line| {
-            let text = str::from_utf8(line).unwrap_or_default();
-            match (self.style, stream) {
-                (Style::Findings, Stream::Stdout) if findings.is_some() => return Ok(()),
-                (Style::Cargo { .. }, Stream::Stdout) if building => {
-                    if let Some(rendered) = cargo_line_as_text(text) {
-                        building = !text.starts_with(r#"{"reason":"build-finished""#);
-                        return lines(Stream::Stderr, rendered.as_bytes());
-                    }
-                }
-                (Style::Cargo { quiet: true }, _) if is_cargo_progress(text) => return Ok(()),
-                (Style::Go { verbose }, Stream::Stdout) => match go_test_line_as_text(text) {
-                    Some((_, true)) if !verbose => return Ok(()),
-                    Some((output, _)) => return lines(stream, output.as_bytes()),
-                    None => {}
-                },
-                _ => {}
+            let is_stdout = matches!(stream, Stream::Stdout);
+            match restore(str::from_utf8(line).unwrap_or_default(), is_stdout) {
+                _ if is_stdout && findings.is_some() => Ok(()),
+                Line::Kept => lines(stream, line),
+                Line::Dropped => Ok(()),
+                Line::Stdout(text) => lines(Stream::Stdout, text.as_bytes()),
+                Line::Stderr(text) => lines(Stream::Stderr, text.as_bytes()),
             }
-            lines(stream, line)
         })
     }
-}
-
-fn is_cargo_progress(line: &str) -> bool {
-    let statuses = ["   Compiling ", "    Finished ", "     Running ", "   Doc-tests "];
-    statuses.iter().any(|status| line.starts_with(status))
-        || (line.starts_with("test ") && line.ends_with(" ... ok\n"))
 }

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use checkride_engine::{self as engine, Repo};
-use checkride_findings::{Context, Parsed};
+use checkride_findings::Context;
 use checkride_model::{self as model, Pack, RawFiles, RelPath, summary};
 use serde::Serialize;
 
@@ -50,7 +50,7 @@ pub struct Invocation {
 
 /// Whether the adapter's output has a parser.
 pub fn is_parseable(adapter: &str) -> bool {
-    checkride_findings::is_parseable(adapter)
+    checkride_packs::is_parseable(adapter)
 }
 
 /// The findings in what an adapter's tool printed, by file and line. An empty list is no verdict:
@@ -119,7 +119,7 @@ pub fn of(check: Entry<'_>, out: &Path, repo_root: &Path) -> Result<Option<Vec<F
 }
 
 fn read(adapter: &str, raw: &RawFiles, cx: &Context<'_>) -> Option<Vec<Finding>> {
-    let Parsed { findings, complete } = checkride_findings::parse(adapter, raw, cx)?;
+    let checkride_packs::Reading { findings, complete } = checkride_packs::parse(adapter, raw, cx)?;
     let public = |model::Finding { file, line, column, rule, message, severity, gates }| Finding {
         file,
         line,

@@ -16,7 +16,7 @@ impl Context<'_> {
     /// A path as the tool printed it, seen from the repo root.
     ///
     /// At the root a relative path stays verbatim, `./` included, because baseline keys hold it so.
-    pub(crate) fn file(&self, printed: &str) -> String {
+    pub fn file(&self, printed: &str) -> String {
         if printed.starts_with('/') {
             let inside = RelPath::within(self.repo_root, Path::new(printed));
             return inside.map_or_else(|| printed.to_owned(), |path| path.to_string());
@@ -31,21 +31,21 @@ impl Context<'_> {
     }
 
     /// `paths_from` as an absolute path.
-    pub(crate) fn dir(&self) -> PathBuf {
+    pub fn dir(&self) -> PathBuf {
         self.paths_from.under(self.repo_root)
     }
 
     /// Whether no word names the tool. A script that runs it may pass any flag.
-    pub(crate) fn is_wrapped(&self, names: &[&str]) -> bool {
+    pub fn is_wrapped(&self, names: &[&str]) -> bool {
         !self.argv.iter().any(|word| names.iter().any(|name| Path::new(word).ends_with(name)))
     }
 
-    pub(crate) fn has_flag(&self, flag: &str) -> bool {
+    pub fn has_flag(&self, flag: &str) -> bool {
         self.flag_value(flag).is_some()
     }
 
     /// The value of the last `flag=value` or `flag value`; empty if the flag ends the command.
-    pub(crate) fn flag_value(&self, flag: &str) -> Option<&str> {
+    pub fn flag_value(&self, flag: &str) -> Option<&str> {
         let word = |at: usize| self.argv.get(at).and_then(|word| word.to_str());
         (0..self.argv.len()).rev().find_map(|at| match word(at)?.strip_prefix(flag)? {
             "" => Some(word(at + 1).unwrap_or_default()),

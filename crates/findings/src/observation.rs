@@ -32,7 +32,7 @@ impl Observation {
     }
 
     /// The run of a tool that checks everything whenever it reaches its end.
-    pub(crate) fn of(failures: impl IntoIterator<Item: Into<Failure>>, complete: bool) -> Self {
+    pub fn of(failures: impl IntoIterator<Item: Into<Failure>>, complete: bool) -> Self {
         Self {
             failures: failures.into_iter().map(Into::into).collect(),
             complete,
@@ -85,7 +85,7 @@ pub enum Stage {
 }
 
 impl Failure {
-    pub(crate) fn diagnostic(finding: Finding, unit: impl Into<String>, stage: Stage) -> Self {
+    pub fn diagnostic(finding: Finding, unit: impl Into<String>, stage: Stage) -> Self {
         let mut failure = Self {
             is_error: finding.gates,
             finding,
@@ -100,7 +100,7 @@ impl Failure {
     }
 
     /// A failed test. `place` is where it failed; the first line of `reason` is its message.
-    pub(crate) fn test(unit: &str, name: &str, place: Finding, reason: &str, text: &str) -> Self {
+    pub fn test(unit: &str, name: &str, place: Finding, reason: &str, text: &str) -> Self {
         let message = reason.lines().next().unwrap_or("failed").trim().to_owned();
         let severity = Some("failed".to_owned());
         Self {
@@ -150,7 +150,7 @@ impl Failure {
     }
 
     /// Orders failures by where they are, whatever order the tool printed them in.
-    pub(crate) fn position(&self) -> impl Ord {
+    pub fn position(&self) -> impl Ord {
         let Finding { file, line, column, rule, message, severity, .. } = &self.finding;
         (file, line, column, rule, message, severity, &self.unit)
     }
@@ -165,18 +165,18 @@ impl From<Finding> for Failure {
 /// The evidence that an absent failure was looked for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Coverage {
-    pub(crate) units: HashMap<String, Extent>,
+    pub units: HashMap<String, Extent>,
     /// The extent of every unit that `units` does not name.
     pub rest: Extent,
     /// By unit and name.
-    pub(crate) tests: HashMap<(String, String), Tally>,
+    pub tests: HashMap<(String, String), Tally>,
     /// `None` if no test ran.
     pub totals: Option<TestTotals>,
     /// Whether a failure that is not checked is dropped all the same, so that its return is new.
     /// This is for runs after which no better evidence will come.
     pub closes_unchecked: bool,
     /// For a tool that follows imports: the paths that it reads whatever is imported.
-    pub(crate) roots: Option<Vec<String>>,
+    pub roots: Option<Vec<String>>,
 }
 
 /// How much of a unit a run checked.
@@ -192,13 +192,13 @@ pub enum Extent {
 }
 
 impl Extent {
-    pub(crate) fn whole_if(whole: bool) -> Self {
+    pub fn whole_if(whole: bool) -> Self {
         if whole { Self::Whole } else { Self::Part }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Status {
+pub enum Status {
     Passed,
     Failed,
     Skipped,
@@ -206,7 +206,7 @@ pub(crate) enum Status {
 }
 
 /// The results of all the tests that share one name.
-pub(crate) type Tally = Vec<Status>;
+pub type Tally = Vec<Status>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestTotals {
@@ -216,7 +216,7 @@ pub struct TestTotals {
 }
 
 impl Coverage {
-    pub(crate) fn record(&mut self, unit: &str, name: &str, status: Status) {
+    pub fn record(&mut self, unit: &str, name: &str, status: Status) {
         self.tests.entry((unit.to_owned(), name.to_owned())).or_default().push(status);
         match status {
             Status::Passed => self.totals.get_or_insert_default().passed += 1,

@@ -10,22 +10,24 @@ use checkride_model::RawFiles;
 use serde::de::DeserializeOwned;
 
 const MAX_STREAM_BYTES: u64 = 256 << 20;
-pub(crate) const MAX_LINE_BYTES: u64 = 8 << 20;
+pub const MAX_LINE_BYTES: u64 = 8 << 20;
 /// How much of one failure's text is kept.
 const MAX_TEXT_BYTES: usize = 64 << 10;
 
 /// A regular expression that is compiled on first use.
+#[macro_export]
 macro_rules! pattern {
     ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
+        static PATTERN: std::sync::LazyLock<$crate::regex::Regex> =
+            std::sync::LazyLock::new(|| {
+                $crate::regex::Regex::new($source).expect("a valid pattern")
+            });
         &*PATTERN
     }};
 }
-pub(crate) use pattern;
 
 /// One run's streams. It remembers a cap or a read error, so that no parser has to.
-pub(crate) struct Output<'a> {
+pub struct Output<'a> {
     files: &'a RawFiles,
     cut: Cell<bool>,
 }
@@ -107,7 +109,7 @@ pub fn uncoloured(text: &str) -> Cow<'_, str> {
 }
 
 /// Adds a line to a failure's text. A long text loses its middle, since its end names the cause.
-pub(crate) fn push_line(text: &mut String, line: &str) {
+pub fn push_line(text: &mut String, line: &str) {
     text.push_str(line);
     text.push('\n');
     if text.len() > MAX_TEXT_BYTES {

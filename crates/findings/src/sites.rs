@@ -8,7 +8,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use crate::delta::fnv;
-use crate::output::pattern;
+use crate::pattern;
 use crate::source::{self, Source};
 
 /// How many letters and digits make a line's head or tail.
@@ -18,7 +18,7 @@ const MAX_COLUMN: usize = 1000;
 
 /// Where a finding is. All is zero for one that has no line of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Site {
+pub struct Site {
     /// The declarations that enclose the line.
     pub item: u32,
     /// The line, less its spacing.
@@ -50,7 +50,7 @@ pub struct Sources<'a> {
     outlines: RefCell<HashMap<String, Rc<Outline>>>,
 }
 
-pub(crate) struct Outline {
+pub struct Outline {
     pub source: Source,
     /// Each line's site, and where it starts in the source.
     lines: Vec<(Site, usize)>,
@@ -78,7 +78,7 @@ impl<'a> Sources<'a> {
         Self { root: None, outlines: RefCell::default() }
     }
 
-    pub(crate) fn outline(&self, file: &str) -> Rc<Outline> {
+    pub fn outline(&self, file: &str) -> Rc<Outline> {
         if let Some(known) = self.outlines.borrow().get(file) {
             return known.clone();
         }
@@ -111,7 +111,7 @@ impl Outline {
         (line as u32, before.chars().take(MAX_COLUMN).count() as u32 + 1)
     }
 
-    pub fn holds(&self, part: &Part) -> bool {
+    pub(crate) fn holds(&self, part: &Part) -> bool {
         let parts = |&(Site { item, text, head, .. }, _): &(Site, usize)| {
             [Part::Item(item), Part::Text(text), Part::Head { item, head }]
         };

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use crate::delta::fnv;
-use crate::output::pattern;
+use crate::pattern;
 
 /// A file that a finding names, as it is now.
 pub enum Source {

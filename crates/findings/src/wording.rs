@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::output::pattern;
+use crate::pattern;
 
 /// A message less its code frames, places and measures.
 pub(crate) struct Wording<'a> {

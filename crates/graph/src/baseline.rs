@@ -22,8 +22,13 @@ struct Terms {
 #[salsa::tracked(returns(ref))]
 fn verdict(db: &dyn Database, definition: Definition, outcome: Outcome, terms: Terms) -> Verdict {
     let check = &definition.project(db).checks[outcome.check(db)];
+    let adapter = check.adapter.as_deref().unwrap_or_default();
+    let (keying, findings_exit) =
+        checkride_packs::keying(adapter).expect("only a keyed check is masked");
     let run = Run {
-        adapter: check.adapter.as_deref().unwrap_or_default(),
+        adapter,
+        keying,
+        findings_exit,
         tool_version: check.command().and_then(|command| command.tool_version.as_deref()),
         is_adapters_own: check.cached_by_default,
         stops_short: check.command().and_then(|command| command.stops_short),

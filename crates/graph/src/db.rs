@@ -83,7 +83,7 @@ pub(crate) fn observation(
 ) -> Option<Observation> {
     let check = &definition.project(db).checks[outcome.check(db)];
     let cx = context(check, definition.settings(db));
-    checkride_findings::observe(check.adapter.as_deref()?, outcome.raw(db), &cx)
+    checkride_packs::observe(check.adapter.as_deref()?, outcome.raw(db), &cx)
 }
 
 pub(crate) fn context<'a>(check: &'a Check, settings: &'a Settings) -> Context<'a> {

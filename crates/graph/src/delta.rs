@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use checkride_findings::delta::{Change, Known, Ledger, Source};
-use checkride_findings::{Coverage, Observation, baseline};
+use checkride_findings::{Coverage, Observation};
 use checkride_model::summary::{Delta, DeltaFailure, FailureChange};
 use checkride_model::{CheckReport, Digest};
 use serde::{Deserialize, Serialize};
@@ -124,14 +124,13 @@ impl CheckLedgers {
     fn forget_grandfathered(&mut self, report: &CheckReport) {
         let masking = report.masking.as_ref().filter(|_| !self.parsed.failures.is_empty());
         let Some((masking, adapter)) = masking.zip(report.entry.adapter.as_deref()) else { return };
+        let key = checkride_packs::key_of(adapter);
         let masked = report.findings.iter().zip(&masking.is_baselined).filter(|(_, is)| **is);
-        let mut keys: HashSet<_> = masked.map(|(it, _)| baseline::key(adapter, it)).collect();
+        let mut keys: HashSet<_> = masked.map(|(it, _)| key(it)).collect();
         for new in &masking.new {
             keys.remove(&new.key);
         }
-        self.parsed
-            .failures
-            .retain(|it| !keys.contains(&baseline::key(adapter, &it.failure.finding)));
+        self.parsed.failures.retain(|it| !keys.contains(&key(&it.failure.finding)));
     }
 
     fn failures(&self) -> impl Iterator<Item = &Known> {

@@ -141,10 +141,8 @@ pub enum Verdict {
     Silence,
     /// Exit 0 with JSON on stdout passes.
     Report,
-    /// A fallow report with no issues passes, whatever the exit code.
-    Fallow,
-    /// An audit report with no advisory at `--audit-level` or above passes, whatever the exit code.
-    Audit,
+    /// Its adapter judges its report, whatever the exit code.
+    Own,
 }
 
 /// A built-in check that borrows a process: it writes scratch files first, and words its own report

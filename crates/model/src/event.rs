@@ -47,6 +47,8 @@ pub struct Masking {
     pub baselined: usize,
     /// The keys that fail the check, sorted.
     pub new: Vec<NewKey>,
+    /// Whether those keys leave out so much that their findings must be shown too.
+    pub elides_messages: bool,
 }
 
 /// A key with a finding that the baseline does not grandfather.

@@ -1,12 +1,17 @@
-//! The entry that describes one tool in one slot.
+//! The entry that describes one tool in one slot: how it is found, run, read, baselined and wrapped.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use checkride_model::{Action, Env, Order, Reach, Reads, Verdict, Wrapper};
+use checkride_findings::Parser;
+use checkride_findings::baseline::Keying;
+use checkride_model::{Action, Env, Order, RawFiles, Reach, Reads, Verdict, Wrapper};
 
+use crate::ck::Form;
 use crate::resolve::Draft;
+use crate::static_only::StaticTool;
 
-/// A pack's table spells out only the fields that differ from [`Adapter::PLAIN`].
+/// A tool's folder spells out only the fields that differ from [`Adapter::PLAIN`].
 pub(crate) struct Adapter {
     pub name: &'static str,
     pub slot: &'static str,
@@ -26,8 +31,16 @@ pub(crate) struct Adapter {
     /// Seconds; 0 is no cap.
     pub timeout: Option<f64>,
     pub verdict: Verdict,
-    /// The exit codes that mean findings which the same inputs give again. Empty for tests and builds.
+    /// For [`Verdict::Own`].
+    pub judge: Option<Judge>,
+    /// Whether a user's command that borrows its name is judged so too.
+    pub judges_commands: bool,
+    /// The exit codes by which it says that it finished, and has reported failures.
     pub findings_exit: &'static [i32],
+    /// Those by which it says that a failure which it reported kept it from finishing.
+    pub early_exit: &'static [i32],
+    /// Whether the same inputs give the same failures again, which no test promises.
+    pub is_repeatable: bool,
     /// Text on stderr which shows that such an exit had another cause too.
     pub mishaps: &'static [&'static str],
     /// Text on stderr which shows that it passed over something. Exit 0 is then a failure.
@@ -55,7 +68,19 @@ pub(crate) struct Adapter {
     /// Whether it checks JSON files, and so our own config and baseline.
     pub checks_gate_files: bool,
     pub refine: Option<Refine>,
+    pub parse: Option<Parser>,
+    /// How a baseline holds its findings, if one can.
+    pub keying: Option<&'static Keying>,
+    /// How `ck` compares a typed command of it.
+    pub ck: Option<&'static Form>,
+    /// `None` if `--static-only` skips it.
+    pub when_static: Option<&'static StaticTool>,
+    /// The name and text of each file of a first config.
+    pub starters: &'static [(&'static str, &'static str)],
 }
+
+/// Whether a run passed, by its exit code, argv and output. `Err` says why there is no verdict.
+pub(crate) type Judge = fn(i32, &[OsString], &RawFiles) -> Result<bool, String>;
 
 /// Settles what depends on the repo, before the pin chain picks a copy of the tool. `Err` is the
 /// check's action in place of a run.
@@ -76,7 +101,11 @@ impl Adapter {
         order: None,
         timeout: None,
         verdict: Verdict::ExitCode,
+        judge: None,
+        judges_commands: false,
         findings_exit: &[],
+        early_exit: &[],
+        is_repeatable: true,
         mishaps: &[],
         omissions: &[],
         missing_step: None,
@@ -92,6 +121,11 @@ impl Adapter {
         litters: false,
         checks_gate_files: false,
         refine: None,
+        parse: None,
+        keying: None,
+        ck: None,
+        when_static: None,
+        starters: &[],
     };
 }
 
@@ -140,6 +174,15 @@ impl Run {
             Self::Links | Self::Unclaimed | Self::Schema => None,
         }
     }
+}
+
+/// How an executable is pinned and installed.
+pub(crate) struct Executable {
+    pub name: &'static str,
+    /// Its keys in mise's `[tools]`, the recommended one first.
+    pub mise: &'static [&'static str],
+    /// Completes "To install it, ".
+    pub install: &'static str,
 }
 
 /// A step that a check never takes for the user, and how the tool shows that it is due.

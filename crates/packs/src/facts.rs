@@ -6,10 +6,10 @@ use checkride_config::Config;
 use checkride_model::{Pack, Project, RelPath, Target};
 use serde_json::Value;
 
-use crate::builtin::unclaimed;
 use crate::node::Place;
-use crate::packs::ts;
 use crate::survey::Survey;
+use crate::tools::unclaimed::run as unclaimed;
+use crate::tools::{jest, vitest};
 use crate::{Context, globs};
 
 pub struct Facts {
@@ -100,7 +100,7 @@ fn install(survey: &Survey<'_>, dir: &RelPath) -> Option<Install> {
 
 fn unchecked_configs(project: &Project, cx: &Context<'_>) -> Vec<RelPath> {
     let slot_of = |name: &[u8]| {
-        let mut runners = ts::VITEST_OWN.iter().chain(ts::JEST_CONFIGS);
+        let mut runners = vitest::VITEST_OWN.iter().chain(jest::JEST_CONFIGS);
         (name == b"tsconfig.json")
             .then_some("types")
             .or_else(|| runners.any(|it| it.as_bytes() == name).then_some("test"))

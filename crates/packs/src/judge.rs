@@ -8,7 +8,7 @@ use std::path::Path;
 use checkride_model::{Check, Command, Judgement, RawFiles, Verdict};
 
 use crate::adapter::Adapter;
-use crate::{packs, verdicts};
+use crate::{packs, tools, verdicts};
 
 /// A failure with more than this on stderr is not searched for mishaps, and so not stored.
 const SEARCHED_BYTES: u64 = 4 << 20;
@@ -24,9 +24,12 @@ pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) ->
             Err(format!("{name} exited 0 but printed no report"))
         }
         Verdict::Report => Ok(exit_code == 0),
-        Verdict::Fallow => verdicts::fallow(exit_code, raw),
-        Verdict::Audit => {
-            verdicts::audit(exit_code, command.map_or(&[], |command| &command.argv), raw)
+        Verdict::Own => {
+            let judge = tools::named(name).and_then(|adapter| adapter.judge);
+            let argv = command.map_or(&[][..], |command| &command.argv);
+            judge.map_or(Err(format!("{name} has no verdict of its own")), |it| {
+                it(exit_code, argv, raw)
+            })
         }
     };
     let ok = match passed {
@@ -47,7 +50,8 @@ pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) ->
     let reason = spoke.then(|| format!("{name} exited 0 but reported findings on stdout"));
     let repeatable = ok
         || command.zip(adapter_of(check)).is_some_and(|(command, adapter)| {
-            adapter.findings_exit.contains(&exit_code)
+            adapter.is_repeatable
+                && adapter.findings_exit.contains(&exit_code)
                 && line_with(&[adapter.mishaps, omissions].concat(), raw).is_none()
                 && has_located_findings(check, command, adapter, raw, repo_root)
         });
@@ -107,7 +111,7 @@ fn has_located_findings(
             && file != Path::new("")
             && !new.any(|dir| repo_root.join(dir).join(".git").exists())
     };
-    checkride_findings::parse(adapter.name, raw, &cx).is_some_and(|parsed| {
+    crate::parse(adapter.name, raw, &cx).is_some_and(|parsed| {
         let mut gating = parsed.findings.iter().filter(|finding| finding.gates).peekable();
         parsed.complete
             && gating.peek().is_some()

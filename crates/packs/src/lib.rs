@@ -7,6 +7,8 @@ mod adapter;
 mod builtin;
 mod caches;
 mod cargo;
+pub mod ck;
+mod command_line;
 mod consumer;
 mod context;
 mod dependencies;
@@ -19,36 +21,39 @@ mod node;
 mod packs;
 mod parsed;
 mod pins;
+mod reading;
 pub mod registry;
 mod resolve;
-mod ruff;
 mod stale;
 mod static_only;
 mod stores;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod tsconfig;
 mod unseen;
 mod verdicts;
 mod version_managers;
 mod yaml;
 
-pub use builtin::schema::{schema_rule_files, schema_rules_flaw};
 pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};
 pub use caches::CACHES;
 pub use cargo::{cargo_records, outside_crates};
+pub use command_line::assignment;
 pub use consumer::{Consumer, checkout_of, is_inside, parse_pins};
 pub use context::Context;
 pub use dependencies::is_manifest;
 pub use facts::{Facts, Install, cargo_members, cargo_workspace, facts};
 pub use judge::judge;
-pub use node::Strays;
 pub use parsed::Parsed;
+pub use reading::{Reading, is_keyed, is_parseable, key_of, keying, observe, parse};
 pub use registry::{blessed_adapter, is_marked, is_tool_config, tool_of};
 pub use resolve::{
     DEFAULT_TIMEOUT_SECONDS, RECURSIVE_SLOTS, Written, discover, implicit_pack, resolve,
     resolve_as, resolve_fixes, root_pack, split_workspaces, written,
 };
 pub use stores::tool_stores;
-pub use version_managers::version_managers;
+pub use tools::schema::run::{schema_rule_files, schema_rules_flaw};
+pub use tools::tsc::Strays;
+pub use version_managers::{is_a_shim, version_managers};

@@ -38,7 +38,7 @@ pub fn is_marker(file_name: &[u8]) -> bool {
 
 /// Each executable's name, and its keys in mise's `[tools]`.
 pub fn tools(pack: Pack) -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
-    spec(pack).tools.iter().map(|tool| (tool.name, tool.mise))
+    spec(pack).executables.iter().map(|tool| (tool.name, tool.mise))
 }
 
 /// The adapter that a pack recommends for a slot.
@@ -67,4 +67,9 @@ pub fn is_tool_config(path: &RelPath) -> bool {
                 _ => false,
             })
     })
+}
+
+/// The name and text of each file of a first config for the adapter's tool.
+pub fn starters(adapter: &str) -> &'static [(&'static str, &'static str)] {
+    crate::tools::named(adapter).map_or(&[], |it| it.starters)
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use std::path::Path;
+
 use checkride_model::{Env, Inputs};
 
 /// Each manager's variable, its default under the home directory, its settings, and its installs.
@@ -44,4 +46,19 @@ pub fn version_managers(env: &Env) -> Inputs {
         inputs.tools.extend(installs.iter().map(in_home));
     }
     inputs
+}
+
+/// Programs that start another, chosen by the name that they were called by.
+const DISPATCHERS: &[&str] =
+    &["aqua-proxy", "ccache", "mise", "proto-shim", "sccache", "snap", "volta-shim"];
+
+/// Whether the program at `path`, which is really `real`, stays the same while the one behind it
+/// changes. rustup's proxies are exempt where their toolchains count already.
+pub fn is_a_shim(path: &Path, real: &Path, has_toolchains: bool) -> bool {
+    let size = |path: &Path| path.metadata().ok().map(|it| it.len());
+    let is_among = |path: &Path, names: &[&str]| names.iter().any(|it| path.ends_with(it));
+    path.parent().is_some_and(|dir| dir.ends_with("shims"))
+        || path.file_name() != real.file_name() && is_among(real, DISPATCHERS)
+        || is_among(path, &["tofu", "terraform"]) && real.with_file_name("tenv").exists()
+        || !has_toolchains && size(&real.with_file_name("rustup")) == size(real)
 }

@@ -60,8 +60,8 @@ fn item(check: &CheckReport, new: &NewKey) -> Item {
     }
     let findings = new.findings.iter().take(PLACES_SHOWN).map(|at| &check.findings[*at]);
     let more = (new.findings.len() > PLACES_SHOWN).then(|| "…".to_owned());
-    if check.entry.adapter.as_deref() == Some("tsc") {
-        let printed = findings.map(as_tsc_prints).chain(more).collect();
+    if check.masking.as_ref().is_some_and(|it| it.elides_messages) {
+        let printed = findings.map(in_full).chain(more).collect();
         return Item { key, places: String::new(), printed };
     }
     let lines: Vec<_> = findings.filter_map(|it| it.line).map(|line| line.to_string()).collect();
@@ -73,7 +73,7 @@ fn item(check: &CheckReport, new: &NewKey) -> Item {
     Item { key, places, printed: Vec::new() }
 }
 
-fn as_tsc_prints(Finding { file, line, column, rule, message, severity, .. }: &Finding) -> String {
+fn in_full(Finding { file, line, column, rule, message, severity, .. }: &Finding) -> String {
     let (line, column) = (line.unwrap_or(1), column.unwrap_or(1));
     let level = severity.as_deref().unwrap_or("error");
     short(&format!("{file}({line},{column}): {level} {rule}: {message}"))

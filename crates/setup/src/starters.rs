@@ -4,44 +4,6 @@ use std::path::{Path, PathBuf};
 
 use checkride_model::Check;
 
-/// The adapters that read it, its name and its text.
-const STARTERS: &[(&[&str], &str, &str)] = &[
-    (&["tsc"], "tsconfig.base.json", TSCONFIG_BASE),
-    (&["tsc"], "tsconfig.json", "{\n  \"extends\": \"./tsconfig.base.json\"\n}\n"),
-    (&["prettier"], ".prettierrc.json", "{}\n"),
-    (&["oxlint"], ".oxlintrc.json", OXLINT),
-    (&["vitest"], "vitest.config.ts", "export default { test: {} };\n"),
-    (&["fallow"], "fallow.toml", "# fallow's defaults apply.\n"),
-    (&["ruff", "ruff-format"], "ruff.toml", "[lint]\nextend-select = [\"B\", \"I\", \"UP\"]\n"),
-    (&["mypy"], "mypy.ini", "[mypy]\nstrict = True\n"),
-    (&["pytest"], "pytest.ini", "[pytest]\naddopts = --strict-markers\n"),
-    (&["tflint"], ".tflint.hcl", TFLINT),
-];
-
-const TSCONFIG_BASE: &str = r#"{
-  "compilerOptions": {
-    "target": "es2023",
-    "module": "nodenext",
-    "strict": true,
-    "skipLibCheck": true,
-    "noEmit": true
-  }
-}
-"#;
-
-const OXLINT: &str = r#"{
-  "categories": {
-    "correctness": "error"
-  }
-}
-"#;
-
-const TFLINT: &str = r#"plugin "terraform" {
-  enabled = true
-  preset  = "recommended"
-}
-"#;
-
 /// The files to create in `root`. There are none if a config of the tool's is what detected it.
 pub(crate) fn lacking(
     check: &Check,
@@ -56,9 +18,7 @@ pub(crate) fn lacking(
 
 /// The name and text of each of the adapter's.
 pub(crate) fn of(adapter: Option<&str>) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let all = STARTERS.iter();
-    let ours = all.filter(move |(readers, ..)| adapter.is_some_and(|it| readers.contains(&it)));
-    ours.map(|(_, name, text)| (*name, *text))
+    adapter.into_iter().flat_map(checkride_packs::registry::starters).copied()
 }
 
 /// What detected the check's tool, if that is a config of the tool's.

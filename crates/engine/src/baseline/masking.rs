@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use checkride_findings::baseline::{Allowance, Found, uncapping_args};
+use checkride_findings::baseline::{Allowance, Found, Keying};
 use checkride_graph::{Graph, Plan};
 use checkride_model::summary::{Entry, ToolCopy};
 use checkride_model::{Action, Check, CheckReport, Event, Files, Project, RawFiles};
@@ -155,7 +155,9 @@ impl Masker {
             return Some(Allowance::All);
         }
         let (baseline, name) = (self.baseline.as_ref()?, self.name(&check.name));
-        let is_capped = check.adapter.as_deref() == Some("clippy") && self.caps(check);
+        let is_capped = keying_of(check)
+            .zip(check.command())
+            .is_some_and(|(keying, command)| (keying.passes_with_findings)(&command.argv));
         let matters = !entry.ok
             || is_capped
             || self.purpose != Purpose::Gate
@@ -179,7 +181,7 @@ pub(crate) fn adapt(project: &mut Project, masker: &Masker) {
     }
     let wanted = (masker.purpose != Purpose::Gate).then(|| slots_to_capture(project));
     for check in project.checks.iter_mut().map(Arc::make_mut) {
-        let is_capped = masker.caps(check);
+        let (is_capped, keying) = (masker.caps(check), keying_of(check));
         let adapter = check.adapter.as_deref().unwrap_or_default();
         let is_useless = |wanted: &HashSet<_>| !is_keyed(adapter) && !wanted.contains(&check.slot);
         match &mut check.action {
@@ -188,9 +190,8 @@ pub(crate) fn adapt(project: &mut Project, masker: &Masker) {
                 *action = Action::Skip(format!("baseline: {adapter}'s output adds no key"));
             }
             Action::Spawn(command) if is_capped => {
-                command
-                    .argv
-                    .extend(uncapping_args(adapter, &command.argv).into_iter().map(Into::into));
+                let uncapping = keying.iter().flat_map(|it| it.uncapping_args(&command.argv));
+                command.argv.extend(Vec::from_iter(uncapping.map(Into::into)));
                 if !command.baseline_passes.is_empty() {
                     (command.files, command.one_by_one) = (command.baseline_passes.clone(), true);
                 }
@@ -219,4 +220,8 @@ fn slots_to_capture(project: &Project) -> HashSet<String> {
 
 pub(super) fn has_keys(check: &Check) -> bool {
     check.adapter.as_deref().is_some_and(is_keyed)
+}
+
+fn keying_of(check: &Check) -> Option<&'static Keying> {
+    Some(checkride_packs::keying(check.adapter.as_deref()?)?.0)
 }

@@ -14,8 +14,9 @@ use checkride_model::RelPath;
 use checkride_tree::git::Checkout;
 
 pub use checkride_findings::baseline::{
-    ANY, Baseline, CheckDiff, Debt, Diff, FILE_NAME, Malformed, Recount, is_keyed, key,
+    ANY, Baseline, CheckDiff, Debt, Diff, FILE_NAME, Malformed, Recount,
 };
+pub use checkride_packs::{is_keyed, key_of};
 pub(crate) use keeping::conclude;
 pub(crate) use masking::{Masker, adapt};
 pub use recover::{Applied, Candidate, FileState, Recovery, Source, recovery};

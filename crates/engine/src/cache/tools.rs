@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use checkride_graph::{Machine, Tool};
 use checkride_model::{Digest, Hasher};
+use checkride_packs::is_a_shim;
 use checkride_store::{Kind, Store};
 use checkride_tree::Outside;
 use rayon::prelude::*;
@@ -17,9 +18,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const MOST_FILES: usize = 50_000;
 /// A file this new could be written again under the same stamp.
 const SETTLING: Duration = Duration::from_secs(2);
-/// Programs that start another, chosen by the name that they were called by.
-const DISPATCHERS: &[&str] =
-    &["aqua-proxy", "ccache", "mise", "proto-shim", "sccache", "snap", "volta-shim"];
 const DEPENDENCY_LISTS: [&str; 3] = ["dependencies", "optionalDependencies", "peerDependencies"];
 
 /// For one batch of checks.
@@ -100,7 +98,7 @@ impl Parts {
             let label = [name_of(path.parent().unwrap_or(path)), name_of(path)].join(&b'/');
             return self.add(label, path, 0);
         }
-        if is_a_shim(tool, &real) {
+        if is_a_shim(tool.path, &real, tool.has_toolchains) {
             return Err(io::Error::other(
                 "is a shim, which stays the same while the program behind it changes. \
                  Put the real program first on PATH, or pin it in mise.toml",
@@ -112,7 +110,7 @@ impl Parts {
             Outside::find_program(tool.search_path.iter().map(PathBuf::as_path), &interpreter);
         match interpreter.filter(|it| name_of(it) == b"node").zip(package_of(&real)) {
             Some((node, package))
-                if !is_a_shim(&Tool { path: &node, ..*tool }, &node.canonicalize()?) =>
+                if !is_a_shim(&node, &node.canonicalize()?, tool.has_toolchains) =>
             {
                 self.add(b"node".to_vec(), &node, 0)?;
                 self.add_package(b"package".to_vec(), package)
@@ -173,16 +171,6 @@ impl Parts {
         }
         Ok(())
     }
-}
-
-fn is_a_shim(tool: &Tool<'_>, real: &Path) -> bool {
-    let size = |path: &Path| path.metadata().ok().map(|it| it.len());
-    let is_one_of = |names: &[&str]| names.iter().any(|it| it.as_bytes() == name_of(real));
-    let is_terraforms = || [&b"tofu"[..], b"terraform"].contains(&name_of(tool.path));
-    tool.path.parent().is_some_and(|dir| dir.ends_with("shims"))
-        || name_of(tool.path) != name_of(real) && is_one_of(DISPATCHERS)
-        || is_terraforms() && real.with_file_name("tenv").exists()
-        || !tool.has_toolchains && size(&real.with_file_name("rustup")) == size(real)
 }
 
 /// The program that a script's first line names. A file with no such line has none.

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::keys::{around_file, before_frame, has_own_line, shape};
+use super::keys::{around_file, before_frame, shape};
 use super::mark::Mark;
 use super::pairing::{Member, pair};
-use super::{ANY, FILE_NAME, Grant, Keys, Run, Sources, cspell, key};
+use super::{ANY, FILE_NAME, Grant, Keys, Run, Sources};
 use crate::delta::fnv;
 use crate::sites::{WIDE, shortened};
 use crate::wording::{Wording, has_frame, is_worse};
@@ -24,7 +24,7 @@ pub struct Found {
 
 /// One finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Sighting {
+pub struct Sighting {
     pub key: String,
     pub mark: Mark,
     /// Its index among the run's findings. One that the tool left out has that of the last like it.
@@ -47,11 +47,8 @@ impl Found {
         let failures = seen.failures.iter().enumerate();
         let keyed = failures.filter(|(_, it)| it.finding.gates && !is_in_baseline(it));
         let mut sightings = Vec::from_iter(keyed.map(|(at, it)| sight(run, at, it, sources)));
-        if run.adapter == "cspell" {
-            sightings.extend(cspell::unreported(run.cx, seen, &sightings, sources));
-        }
-        let checked =
-            (run.adapter == "eslint").then(|| seen.coverage.units.keys().cloned().collect());
+        sightings.extend((run.keying.unreported)(run.cx, seen, &sightings, sources));
+        let checked = run.keying.lists_files.then(|| seen.coverage.units.keys().cloned().collect());
         Self { claims: claims(keys, &sightings, sources), sightings, checked }
     }
 
@@ -94,17 +91,16 @@ pub(super) fn keys_for<'a>(sightings: impl Iterator<Item = &'a Sighting>) -> Key
 }
 
 /// The file quotes each misspelling that it holds, and a key for that would need a key too.
-pub(super) fn is_in_baseline(failure: &Failure) -> bool {
+pub fn is_in_baseline(failure: &Failure) -> bool {
     failure.finding.file.trim_start_matches("./") == FILE_NAME
 }
 
 fn sight(run: &Run<'_>, at: usize, failure: &Failure, sources: &Sources<'_>) -> Sighting {
     let finding = &failure.finding;
-    let line = finding.line.filter(|_| has_own_line(run.adapter, finding));
+    let line = finding.line.filter(|_| (run.keying.has_own_line)(finding));
     let site =
         line.map(|line| sources.outline(&finding.file).site(line, finding.column.unwrap_or(1)));
-    // fallow's message is its key over again.
-    let said = if run.adapter == "fallow" { "" } else { &finding.message };
+    let said = if run.keying.message_is_key { "" } else { &finding.message };
     let said = said.replace(&format!("{}/", run.cx.repo_root.display()), "");
     let Wording { text, measures } = Wording::of(&finding.rule, &said);
     let mark = Mark {
@@ -113,7 +109,7 @@ fn sight(run: &Run<'_>, at: usize, failure: &Failure, sources: &Sources<'_>) -> 
         measures: if failure.sizes.is_empty() { measures } else { failure.sizes.clone() },
     };
     Sighting {
-        key: key(run.adapter, finding),
+        key: (run.keying.key)(finding),
         mark,
         at,
         is_reported: true,

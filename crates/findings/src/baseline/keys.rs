@@ -2,20 +2,12 @@
 
 use checkride_model::Finding;
 
-use crate::output::pattern;
-use crate::wording::{Wording, is_about_whole_file};
+use crate::pattern;
+use crate::wording::Wording;
 
-/// The key under which a baseline holds a finding of this adapter.
-pub fn key(adapter: &str, finding: &Finding) -> String {
-    let Finding { file, rule, message, .. } = finding;
-    match (adapter, rule.as_str()) {
-        ("fallow", "code-duplication") => format!("dupes:{message}"),
-        ("fallow", "complexity") => format!("health:{file}:{message}"),
-        ("fallow", _) => format!("dead-code:{rule}:{message}"),
-        ("schema", _) => format!("{file}:{rule}:{}", crate::tools::place_in_data(message)),
-        ("tsc", _) => spaced(format!("{file}:{rule}:"), &elided(message)),
-        _ => spaced(format!("{file}:{rule}:"), message),
-    }
+/// The key of most tools' findings.
+pub fn plain_key(Finding { file, rule, message, .. }: &Finding) -> String {
+    spaced(format!("{file}:{rule}:"), message)
 }
 
 /// What stands before the file that a key names, the file, and what follows it.
@@ -54,19 +46,8 @@ pub(super) fn before_frame(key: &str) -> Option<&str> {
     Some(&key[..pattern!(r"( [|│])? (> ?)?[0-9]+ ?[|│]").find(key)?.start()])
 }
 
-/// Whether a finding's line says which finding it is.
-pub(super) fn has_own_line(adapter: &str, Finding { rule, message, .. }: &Finding) -> bool {
-    match (adapter, rule.as_str()) {
-        ("fallow", "complexity") => !message.starts_with("<file>"),
-        // Its other keys name just one thing, unless they need a position for that.
-        ("fallow", "code-duplication") => false,
-        ("fallow", _) => before_position(message).is_some(),
-        _ => !is_about_whole_file(rule, message),
-    }
-}
-
-/// One of fallow's keys or messages, less the position at its end.
-fn before_position(text: &str) -> Option<&str> {
+/// A key or a message, less the position at its end.
+pub fn before_position(text: &str) -> Option<&str> {
     Some(&text[..pattern!(r"(:[0-9]+){1,2}$").find(text)?.start()])
 }
 
@@ -81,33 +62,10 @@ pub(super) fn without_position(key: &str) -> Option<&str> {
 }
 
 /// Appends the words of `message`, split at what JavaScript takes for white space.
-fn spaced(mut key: String, message: &str) -> String {
+pub fn spaced(mut key: String, message: &str) -> String {
     let is_space = |it: char| it == '\u{feff}' || it.is_whitespace() && it != '\u{85}';
     for (at, word) in message.split(is_space).filter(|word| !word.is_empty()).enumerate() {
         key.extend([if at == 0 { "" } else { " " }, word]);
     }
     key
-}
-
-/// A tsc message less the names, types and numbers in it, which change on edits elsewhere.
-fn elided(message: &str) -> String {
-    let text = without_single_quoted(message);
-    let text = pattern!(r#""[^"]*""#).replace_all(&text, "\"…\"");
-    let text = pattern!(r"`[^`]*`").replace_all(&text, "`…`");
-    let text = pattern!(r"(following [^:]*: ).*").replace(&text, "${1}…");
-    pattern!(r"[0-9]+").replace_all(&text, "…").into_owned()
-}
-
-/// A quote with a letter or digit just outside it is an apostrophe.
-fn without_single_quoted(message: &str) -> String {
-    let is_apart = |beside: Option<char>| !beside.is_some_and(char::is_alphanumeric);
-    let mut quotes = message.match_indices('\'').map(|(at, _)| at);
-    let (mut text, mut copied) = (String::new(), 0);
-    while let Some(open) = quotes.find(|at| is_apart(message[..*at].chars().next_back()))
-        && let Some(close) = quotes.find(|at| is_apart(message[at + 1..].chars().next()))
-    {
-        text.extend([&message[copied..open], "'…'"]);
-        copied = close + 1;
-    }
-    text + &message[copied..]
 }

@@ -7,11 +7,11 @@ use crate::sites::{COLUMN, NARROW, Site, WIDE, shortened};
 /// Hashes that survive a shift of lines. A key has one for each finding.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Mark {
-    pub(super) site: Site,
+    pub site: Site,
     /// The whole message, less its places and measures.
-    pub(super) why: u32,
+    pub why: u32,
     /// The worst that the finding may be, by each of its measures.
-    pub(super) measures: Vec<i64>,
+    pub measures: Vec<i64>,
 }
 
 const WIDTHS: [usize; 8] = [WIDE, WIDE, COLUMN, NARROW, NARROW, NARROW, NARROW, WIDE];

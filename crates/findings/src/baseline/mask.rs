@@ -7,7 +7,7 @@ use checkride_model::{Masking, NewKey};
 
 use super::file::key_order;
 use super::found::is_in_baseline;
-use super::{Baseline, Found, Keys, Run, lints_gate};
+use super::{Baseline, Found, Keys, Run};
 use crate::Observation;
 
 /// What one check may report and still pass.
@@ -32,7 +32,7 @@ pub struct Verdict {
 /// `seen` is the parser's reading of the run, if its output had the right shape.
 pub fn judge(run: &Run<'_>, seen: Option<&Observation>, allowance: &Allowance) -> Verdict {
     // With its lints capped, a tool's exit code no longer speaks for them.
-    let exit_is_verdict = !(run.adapter == "clippy" && lints_gate(run.cx.argv));
+    let exit_is_verdict = !(run.keying.passes_with_findings)(run.cx.argv);
     let unobserved = |reason: Option<String>| {
         let ok = run.passed && exit_is_verdict;
         Verdict { ok, reason: reason.filter(|_| !ok), ..Verdict::default() }
@@ -52,6 +52,7 @@ pub fn judge(run: &Run<'_>, seen: Option<&Observation>, allowance: &Allowance) -
         Allowance::Entry(baseline, check) => Found::new(run, seen, baseline.keys_of(check)),
     };
     let mut masking = mask(seen, &found, *allowance == Allowance::All);
+    masking.elides_messages = run.keying.elides_messages;
     let ok = run.passed && exit_is_verdict || masking.new.is_empty();
     if ok {
         masking.new.clear();

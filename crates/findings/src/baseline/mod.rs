@@ -1,10 +1,9 @@
 //! The baseline: the findings that a repo has grandfathered, and every way in which that changes.
 
-mod caps;
-mod cspell;
 mod diff;
 mod file;
 mod found;
+mod keying;
 mod keys;
 mod mark;
 mod mask;
@@ -17,7 +16,6 @@ mod shell;
 #[cfg(test)]
 mod tests;
 mod trust;
-mod uncapping;
 
 use std::collections::BTreeMap;
 
@@ -25,16 +23,15 @@ use checkride_model::summary::ToolCopy;
 
 pub use diff::{CheckDiff, Diff, Recount};
 pub use file::Malformed;
-pub use found::Found;
-pub use keys::key;
+pub use found::{Found, Sighting, is_in_baseline};
+pub use keying::{Keying, group_sizes};
+pub use keys::{before_position, plain_key, spaced};
 pub use mark::Mark;
 pub use mask::{Allowance, Verdict, judge};
 pub use moves::{Move, Past, proven_moves};
 pub use ratchet::{Evidence, WorkTree};
-pub use scripts::calls;
-pub use trust::{Run, is_keyed};
-pub(crate) use uncapping::lints_gate;
-pub use uncapping::uncapping_args;
+pub use scripts::{Call, calls};
+pub use trust::Run;
 
 pub use crate::sites::Sources;
 

@@ -6,7 +6,7 @@ use super::found::{Sighting, keys_for};
 use super::keys::around_file;
 use super::mark::Mark;
 use super::{ANY, Debt, Found, Grant, Keys, Sources};
-use crate::output::pattern;
+use crate::pattern;
 use crate::sites::Part;
 use crate::source::Source;
 

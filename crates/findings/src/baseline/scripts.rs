@@ -53,8 +53,14 @@ enum Step {
 }
 
 /// The runs of `tool` that `argv` makes in `dir`, or why a finding of one could hide something.
-pub fn calls(tool: &str, argv: &[OsString], dir: &Path) -> Result<Vec<Call>, String> {
-    let mut reader = Reader { tool, dir: Some(dir.to_owned()), depth: 0, steps: Vec::new() };
+pub fn calls(
+    tool: &str,
+    aliases: &[&str],
+    argv: &[OsString],
+    dir: &Path,
+) -> Result<Vec<Call>, String> {
+    let mut reader =
+        Reader { tool, aliases, dir: Some(dir.to_owned()), depth: 0, steps: Vec::new() };
     reader.command(&Vec::from_iter(argv.iter().map(|word| word.to_string_lossy().into_owned())));
     let steps = reader.steps;
     // Where nothing is named like the tool, the first program stands in for it.
@@ -86,6 +92,7 @@ pub fn calls(tool: &str, argv: &[OsString], dir: &Path) -> Result<Vec<Call>, Str
 
 struct Reader<'a> {
     tool: &'a str,
+    aliases: &'a [&'a str],
     /// `None` after a `cd`.
     dir: Option<PathBuf>,
     depth: usize,
@@ -127,11 +134,12 @@ impl Reader<'_> {
     fn is_tool(&self, word: &str, is_program: bool) -> bool {
         let name = program_name(word);
         let name = if is_program { name } else { name.trim_start_matches("vue-") };
-        match (self.tool, name) {
-            ("tsc", "tsgo") | ("ast-grep", "sg") => true,
-            (tool, _) if is_program => name.contains(tool),
-            (tool, _) => name == tool || word.contains("node_modules/") && name.starts_with(tool),
-        }
+        let tool = self.tool;
+        self.aliases.contains(&name)
+            || match is_program {
+                true => name.contains(tool),
+                false => name == tool || word.contains("node_modules/") && name.starts_with(tool),
+            }
     }
 
     fn call(&self, words: &[String]) -> Call {

@@ -1,35 +1,13 @@
-//! Which tools have keys, and when their findings are all that stands between a run and a pass.
+//! When a tool's findings are all that stands between a run and a pass.
 
 use std::collections::BTreeSet;
 
 use checkride_model::{Finding, RawFiles};
 
-use super::lints_gate;
+use super::Keying;
 use super::scripts::{Call, calls};
-use crate::output::{Output, pattern};
-use crate::{Context, Failure, Kind, Observation, Stage};
-
-/// Each keyed tool, with the exit codes by which it says that it finished and has findings.
-const KEYED: &[(&str, &[i32])] = &[
-    ("ast-grep", &[1]),
-    ("biome", &[1]),
-    ("clippy", &[]),
-    ("cspell", &[1]),
-    ("eslint", &[1]),
-    ("fallow", &[1]),
-    ("golangci-lint", &[1]),
-    ("markdownlint-cli2", &[1]),
-    ("oxlint", &[1]),
-    ("ruff", &[1]),
-    ("rumdl", &[1]),
-    ("schema", &[1]),
-    ("shellcheck", &[1]),
-    ("staticcheck", &[1]),
-    ("tflint", &[2]),
-    ("tsc", &[1, 2]),
-    ("typos", &[2]),
-    ("vale", &[1]),
-];
+use crate::{Context, Failure, Kind, Observation};
+use crate::{Output, pattern};
 
 /// How many further files that do not parse are named.
 const FILES_SHOWN: usize = 5;
@@ -37,6 +15,9 @@ const FILES_SHOWN: usize = 5;
 /// How a check's tool ran and ended.
 pub struct Run<'a> {
     pub adapter: &'a str,
+    pub keying: &'a Keying,
+    /// The exit codes by which it says that it finished and has findings.
+    pub findings_exit: &'a [i32],
     pub tool_version: Option<&'a str>,
     /// Whether an adapter made the command. One of the user's may be a script.
     pub is_adapters_own: bool,
@@ -47,10 +28,6 @@ pub struct Run<'a> {
     pub exit_code: i32,
     /// The verdict before any masking.
     pub passed: bool,
-}
-
-pub fn is_keyed(adapter: &str) -> bool {
-    KEYED.iter().any(|(name, _)| *name == adapter)
 }
 
 impl Run<'_> {
@@ -70,8 +47,7 @@ impl Run<'_> {
 
     /// A file that does not parse or compile has not been checked.
     fn hides_others(&self, failure: &Failure) -> bool {
-        let first_whole = if self.adapter == "tsc" { Stage::Names } else { Stage::Lints };
-        matches!(failure.kind, Kind::Diagnostic { stage, .. } if stage < first_whole)
+        matches!(failure.kind, Kind::Diagnostic { stage, .. } if stage < self.keying.first_whole)
     }
 
     /// A crash, or an exit code that stands for more than findings.
@@ -86,18 +62,11 @@ impl Run<'_> {
         if output.was_cut() {
             return Some("its stderr could not be read in full, and may hold a crash".to_owned());
         }
-        let (_, codes) = KEYED.iter().find(|(name, _)| *name == self.adapter)?;
-        match self.exit_code {
-            code if codes.contains(&code) => None,
-            // Its report decides its verdict, whatever its exit code.
-            0 if self.adapter == "fallow" => None,
-            _ if self.adapter == "clippy" && !lints_gate(self.cx.argv) => Some(
-                "cargo checks no crate that depends on a failing one. Run clippy directly, with \
-                 `-- -D warnings`"
-                    .to_owned(),
-            ),
-            code => Some(format!("exit code {code} is not the one that it gives for findings")),
-        }
+        let code = self.exit_code;
+        let is_odd = !self.findings_exit.contains(&code);
+        (self.keying.distrusts_exit)(self.cx.argv).map(str::to_owned).or_else(|| {
+            is_odd.then(|| format!("exit code {code} is not the one that it gives for findings"))
+        })
     }
 
     /// Why a command that ended well may still have left findings out.
@@ -105,9 +74,11 @@ impl Run<'_> {
         let own = Call { argv: self.cx.argv.to_vec(), is_elsewhere: false };
         let calls = match self.is_adapters_own {
             true => Ok(vec![own]),
-            false => calls(self.adapter, self.cx.argv, &self.cx.dir()),
+            false => calls(self.adapter, self.keying.aliases, self.cx.argv, &self.cx.dir()),
         };
-        let cut_off = |calls: Vec<Call>| calls.iter().find_map(|call| self.cut_off(call, seen));
+        let cut_off = |calls: Vec<Call>| {
+            calls.iter().find_map(|call| (self.keying.cut_off)(self, call, seen))
+        };
         self.stops_short.map(str::to_owned).or_else(|| calls.map_or_else(Some, cut_off))
     }
 }

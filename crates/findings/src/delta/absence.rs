@@ -7,7 +7,7 @@ use super::identity::anchor;
 use super::outline::Sources;
 use super::{Change, Known};
 use crate::observation::Status;
-use crate::output::pattern;
+use crate::pattern;
 use crate::{Coverage, Extent, Failure, Kind, Stage};
 
 pub(super) struct Absences<'a> {

@@ -9,9 +9,9 @@ use checkride_model::{Digest, Hasher, RawFiles};
 use serde::{Deserialize, Serialize};
 
 use super::outline::{Site, Sources};
-use crate::output::{MAX_LINE_BYTES, pattern};
 use crate::wording::{Wording, without_frames};
 use crate::{Coverage, Failure, Kind};
+use crate::{MAX_LINE_BYTES, pattern};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {

@@ -1,20 +1,22 @@
 //! What Node's tools would see from a directory: its package, its manager and its installs.
 
+mod common;
 mod configs;
 mod manager;
 mod package;
-pub(crate) mod refine;
-mod tsc;
 
 use std::sync::Arc;
 
 use checkride_model::RelPath;
 use serde::Deserialize;
 
+pub(crate) use self::common::{
+    BROWSER_LISTS, GLOBAL_MODULES, NODE_OPTIONS, OUR_REPORTS, PACKS_FILES, Refined, SOURCES,
+    is_ignored_dir, is_installed, leave_out_nested_repos, lock_tarball,
+};
 pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
 pub(crate) use self::manager::Manager;
 pub(crate) use self::package::Package;
-pub use self::tsc::Strays;
 use crate::memo::Memo;
 use crate::survey::Survey;
 
@@ -38,7 +40,7 @@ pub(crate) struct Known {
     configs: Vec<RelPath>,
     loads_above: Memo<(&'static str, std::path::PathBuf), bool>,
     places: Memo<RelPath, Arc<Place>>,
-    projects: Memo<std::path::PathBuf, Arc<tsc::Project>>,
+    pub projects: Memo<std::path::PathBuf, Arc<crate::tools::tsc::Project>>,
     versions: Memo<RelPath, Option<String>>,
     locked: Memo<(RelPath, String), Option<String>>,
 }
@@ -153,11 +155,11 @@ impl Place {
         })
     }
 
-    fn installs(&self) -> impl Iterator<Item = &Self> {
+    pub fn installs(&self) -> impl Iterator<Item = &Self> {
         self.upwards().filter(|place| place.has_modules)
     }
 
-    fn upwards(&self) -> impl Iterator<Item = &Self> {
+    pub fn upwards(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |place| place.above.as_deref())
     }
 }

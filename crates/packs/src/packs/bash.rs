@@ -1,108 +1,12 @@
 //! Shell scripts, which have no marker and no lockfile.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-
-use checkride_model::{Action, Reach, RelPath};
-
-use super::{Spec, Tool};
-use crate::adapter::{Adapter, Closed, Home, Run, Signal};
-use crate::globs;
+use super::Spec;
 use crate::pins::Source;
-use crate::resolve::Draft;
+use crate::tools::{shellcheck, shfmt};
 
-pub(super) static PACK: Spec =
-    Spec { chain: &[Source::Mise, Source::Path], tools: TOOLS, adapters: ADAPTERS, ..Spec::EMPTY };
-
-const RC_FILES: &[&str] = &[".shellcheckrc", "shellcheckrc"];
-
-/// The scripts that `kinds` leave out count by name, since `{files}` names each.
-const ADAPTERS: &[Adapter] = &[
-    Adapter {
-        name: "shellcheck",
-        slot: "lint",
-        description: "Linting (shellcheck)",
-        detect: &[Signal::File(".shellcheckrc"), Signal::Pin],
-        run: Run::Tool("shellcheck -f json1 {files}"),
-        output_file: Some("lint.json"),
-        findings_exit: &[1],
-        mishaps: &["openBinaryFile"],
-        closed: Some(Closed {
-            kinds: &["**/*.sh", "**/*.bash", "**/.shellcheckrc", "**/shellcheckrc"],
-            reach: Reach::Root,
-            env: &["SHELLCHECK_OPTS"],
-        }),
-        configs: RC_FILES,
-        home: &[Home::File(".shellcheckrc"), Home::Config("shellcheckrc")],
-        refine: Some(shellcheck),
-        ..Adapter::PLAIN
-    },
-    Adapter {
-        name: "shfmt",
-        slot: "format",
-        description: "Formatting (shfmt)",
-        detect: &[Signal::Pin],
-        run: Run::Tool("shfmt -d {files}"),
-        fix: Some(Run::Tool("shfmt -w {files}")),
-        findings_exit: &[1],
-        closed: Some(Closed {
-            kinds: &["**/*.sh", "**/*.bash", "**/.editorconfig"],
-            reach: Reach::Root,
-            env: &[],
-        }),
-        configs: &[".editorconfig"],
-        ..Adapter::PLAIN
-    },
-];
-
-const TOOLS: &[Tool] = &[
-    Tool {
-        name: "shellcheck",
-        mise: &["shellcheck", "aqua:koalaman/shellcheck"],
-        install: "run: mise use shellcheck",
-    },
-    Tool { name: "shfmt", mise: &["shfmt", "aqua:mvdan/sh"], install: "run: mise use shfmt" },
-];
-
-fn shellcheck(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let cx = draft.survey.cx;
-    // In the C locale it garbles the names of files that are not ASCII.
-    draft.set_env("LC_ALL", if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" });
-
-    let root = cx.absolute(draft.root);
-    let options = cx.env.get("SHELLCHECK_OPTS").unwrap_or_default().to_string_lossy();
-    let options: Vec<_> = options.split([' ', '=']).collect();
-    let named = options.windows(2).filter(|pair| pair[0] == "--rcfile");
-    draft.inputs.outside.extend(named.map(|pair| crate::context::follow(&root, pair[1])));
-
-    add_rc_files_of_links(draft);
-
-    let is_rc = |name: &[u8]| RC_FILES.iter().any(|rc| rc.as_bytes() == name);
-    let below = cx.files.find(draft.root, &is_rc).into_iter().map(|path| cx.absolute(&path));
-    let above = root.ancestors().skip(1).flat_map(|dir| RC_FILES.iter().map(|rc| dir.join(rc)));
-    let allows_sources = |rc: PathBuf| {
-        cx.is_file(&rc) && cx.text(&rc).ok().is_none_or(|text| text.contains("external-sources"))
-    };
-    let is_the_flag = |word: &str| match word.strip_prefix("--") {
-        Some(long) => long.starts_with("external"),
-        None => word.starts_with('-') && word.contains('x'),
-    };
-    if draft.words.iter().map(String::as_str).chain(options).any(is_the_flag)
-        || below.chain(above).chain(draft.inputs.outside.clone()).any(allows_sources)
-    {
-        // A script can then source any file, in another target too.
-        draft.open();
-        draft.inputs.always.push(globs::exactly(&RelPath::root()));
-    }
-    Ok(())
-}
-
-/// It looks for a linked script's config from the real file upwards.
-fn add_rc_files_of_links(draft: &mut Draft<'_>) {
-    let cx = draft.survey.cx;
-    let paths = draft.scripts.iter().map(|script| cx.absolute(draft.root).join(script));
-    let real: Vec<_> = paths.filter(|it| it.is_symlink()).flat_map(std::fs::canonicalize).collect();
-    let dirs: BTreeSet<&Path> = real.iter().flat_map(|file| file.ancestors().skip(1)).collect();
-    let places = dirs.into_iter().flat_map(|dir| RC_FILES.iter().map(|rc| dir.join(rc)));
-    draft.inputs.outside.extend(places);
-}
+pub(super) static PACK: Spec = Spec {
+    chain: &[Source::Mise, Source::Path],
+    executables: &[shellcheck::EXECUTABLE, shfmt::EXECUTABLE],
+    adapters: &[&shellcheck::ADAPTER, &shfmt::ADAPTER],
+    ..Spec::EMPTY
+};

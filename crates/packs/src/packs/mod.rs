@@ -1,16 +1,16 @@
-//! The registry: each pack's markers, environment, pin chain and adapters, as data.
+//! Each language's markers, environment and pin chain, and the order in which its tools are detected.
 
 mod bash;
 mod go;
-mod python;
+pub(crate) mod python;
 mod repo;
 mod rust;
 mod terraform;
-pub(crate) mod ts;
+mod ts;
 
 use checkride_model::{Files, Pack, RelPath};
 
-use crate::adapter::Adapter;
+use crate::adapter::{Adapter, Executable};
 use crate::pins::Source;
 
 pub(crate) struct Spec {
@@ -26,18 +26,9 @@ pub(crate) struct Spec {
     pub chain: &'static [Source],
     /// The commands that go through the chain without `pnpm exec`, and need no pin.
     pub toolchain: &'static [&'static str],
-    pub tools: &'static [Tool],
+    pub executables: &'static [Executable],
     /// Within a slot, in the order of detection.
-    pub adapters: &'static [Adapter],
-}
-
-/// How an executable is pinned and installed.
-pub(crate) struct Tool {
-    pub name: &'static str,
-    /// Its keys in mise's `[tools]`, the recommended one first.
-    pub mise: &'static [&'static str],
-    /// Completes "To install it, ".
-    pub install: &'static str,
+    pub adapters: &'static [&'static Adapter],
 }
 
 impl Spec {
@@ -48,20 +39,20 @@ impl Spec {
         offline: &[],
         chain: &[],
         toolchain: &[],
-        tools: &[],
+        executables: &[],
         adapters: &[],
     };
 
     pub fn adapters_for(&self, slot: &str) -> impl Iterator<Item = &'static Adapter> {
-        self.adapters.iter().filter(move |adapter| adapter.slot == slot)
+        self.adapters.iter().copied().filter(move |adapter| adapter.slot == slot)
     }
 
     pub fn adapter(&self, slot: &str, name: &str) -> Option<&'static Adapter> {
         self.adapters_for(slot).find(|adapter| adapter.name == name)
     }
 
-    pub fn tool(&self, name: &str) -> Option<&'static Tool> {
-        self.tools.iter().find(|tool| tool.name == name)
+    pub fn executable(&self, name: &str) -> Option<&'static Executable> {
+        self.executables.iter().find(|tool| tool.name == name)
     }
 
     pub fn marks(&self, files: &dyn Files, dir: &RelPath) -> bool {
@@ -90,7 +81,7 @@ pub(crate) fn spec(pack: Pack) -> &'static Spec {
 /// Every adapter, with its pack.
 pub(crate) fn adapters() -> impl Iterator<Item = (Pack, &'static Adapter)> {
     let packs = Pack::LANGUAGES.into_iter().chain([Pack::Repo]);
-    packs.flat_map(|pack| spec(pack).adapters.iter().map(move |adapter| (pack, adapter)))
+    packs.flat_map(|pack| spec(pack).adapters.iter().map(move |adapter| (pack, *adapter)))
 }
 
 /// The pack whose marker has this file name.

@@ -273,14 +273,14 @@ impl<'a> Pins<'a> {
     }
 
     fn not_installed(&self, tool: &str) -> String {
-        match self.spec.tool(tool) {
+        match self.spec.executable(tool) {
             Some(known) => format!("{tool} is not installed. To install it, {}", known.install),
             None => format!("{tool} is not installed. Install it, and put it on PATH."),
         }
     }
 
     fn mise_keys<'t>(&self, tool: &'t str) -> Vec<&'t str> {
-        self.spec.tool(tool).map_or_else(|| vec![tool], |known| known.mise.to_vec())
+        self.spec.executable(tool).map_or_else(|| vec![tool], |known| known.mise.to_vec())
     }
 }
 

@@ -9,7 +9,9 @@ use checkride_model::{Action, Builtin, Check, Inputs, Order, Slot};
 use super::layers::Layers;
 use super::{NO_FIXER, Purpose, Resolver, Site};
 use crate::adapter::{Adapter, Closed, Run, Signal};
-use crate::builtin::{links, schema, unclaimed};
+use crate::tools::links::run as links;
+use crate::tools::schema::run as schema;
+use crate::tools::unclaimed::run as unclaimed;
 use crate::{globs, node, packs, static_only};
 
 impl Resolver<'_> {

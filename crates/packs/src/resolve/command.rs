@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use checkride_config::{CheckEntry, ConfigError};
-use checkride_model::{Action, Check, Command, Inputs, Pack, Reads, RelPath, Verdict};
+use checkride_model::{Action, Check, Command, Inputs, Pack, Reads, RelPath};
 
 use super::layers::Layers;
 use super::{NO_FIXER, Purpose, Resolver, Site, inputs, lists};
 use crate::adapter::{Adapter, Run};
 use crate::cargo::Place;
 use crate::survey::Survey;
-use crate::{globs, node, packs, stale, unseen};
+use crate::{globs, packs, stale, tools, unseen};
 
 pub const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
 const OUT: &str = "{out}";
@@ -126,7 +126,7 @@ impl Resolver<'_> {
             let seal = check.tuning.env.as_deref().or(self.config.cache.env.as_deref());
             stale::defeat(&mut draft, check.tuning.cache == Some(true), seal);
         }
-        let refine = adapter.map_or(Some(node::refine::command as _), |adapter| adapter.refine);
+        let refine = adapter.map_or(Some(tools::refine_command as _), |adapter| adapter.refine);
         if let Some(Err(action)) = refine.map(|refine| refine(&mut draft)) {
             check.action = action;
             return Ok(());
@@ -204,6 +204,7 @@ impl Resolver<'_> {
         let changed_args = entry.changed_args.as_deref().unwrap_or_default();
         let reports = adapter.reports.iter().map(|&name| name.to_owned());
         let out = site.out.to_string_lossy();
+        let borrowed = entry.name.as_deref().and_then(tools::named);
         Command {
             reports: reports.chain(changed_args.iter().flat_map(|arg| reports_in(arg))).collect(),
             changed_args: changed_args.iter().map(|arg| arg.replace(OUT, &out)).collect(),
@@ -211,10 +212,7 @@ impl Resolver<'_> {
             // A cap too long to represent is no cap.
             timeout: Duration::try_from_secs_f64(seconds).ok().filter(|_| seconds > 0.0),
             skip_exit_code: entry.skip_exit_code,
-            verdict: match entry.name.as_deref() {
-                Some("fallow") => Verdict::Fallow,
-                _ => adapter.verdict,
-            },
+            verdict: borrowed.filter(|it| it.judges_commands).unwrap_or(adapter).verdict,
             wrapper: adapter.wrapper.filter(|_| entry.command.is_none()),
             ..Command::default()
         }

@@ -4,8 +4,8 @@ use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
 use checkride_model::{Pack, RelPath, Slot, SlotScope};
 
 use super::{implicit_pack, lists, resolve};
-use crate::builtin::unclaimed::{EXEMPT, Names, is_exempt};
 use crate::survey::Survey;
+use crate::tools::unclaimed::run::{EXEMPT, Names, is_exempt};
 use crate::{Context, dependencies, globs, packs};
 
 /// What a terraform target's tools already check in the ones inside it.

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::discover::{can_be_named, target};
 use super::{implicit_pack, resolve};
-use crate::builtin::unclaimed::{Names, is_exempt};
 use crate::parsed::Form;
 use crate::survey::Survey;
+use crate::tools::unclaimed::run::{Names, is_exempt};
 use crate::{Context, cargo, dependencies, packs};
 
 /// Makes targets of the members of each workspace that `config` checks from its root.

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::tools::{StaticTool, TOOLS};
+use super::StaticTool;
+use crate::adapter::Adapter;
 use crate::context::decode;
 use crate::node::is_script;
 
@@ -43,15 +44,19 @@ impl Configs {
             } else if kind.is_symlink() && entry.path().is_dir() {
                 self.linked_dirs.push(entry.path());
             }
-            if TOOLS.iter().any(|tool| is_config(tool, &name)) {
+            if crate::tools::all()
+                .filter_map(|it| it.when_static)
+                .any(|tool| is_config(tool, &name))
+            {
                 self.files.push((name, entry.path()));
             }
         }
         Ok(())
     }
 
-    /// Why `tool` is not safe to run from `root`. The repo's own checks can be sent anywhere.
-    pub(super) fn hazard(&self, tool: &StaticTool, root: &Path, is_repo: bool) -> Option<String> {
+    /// Why its tool is not safe to run from `root`. The repo's own checks can be sent anywhere.
+    pub(super) fn hazard(&self, adapter: &Adapter, root: &Path, is_repo: bool) -> Option<String> {
+        let tool = adapter.when_static?;
         if let Some(dir) = self.unreadable.as_ref().filter(|_| !tool.configs.is_empty()) {
             return Some(format!("{} cannot be searched for configs", self.shown(dir).display()));
         }
@@ -68,7 +73,11 @@ impl Configs {
         };
         let ours = self.files.iter().filter(|(name, _)| is_config(tool, name));
         ours.filter(|(_, path)| is_in_reach(path)).find_map(|(name, path)| {
-            Some(format!("{} {}", self.shown(path).display(), doubt(tool, name, path)?))
+            Some(format!(
+                "{} {}",
+                self.shown(path).display(),
+                doubt(adapter.name, tool, name, path)?
+            ))
         })
     }
 
@@ -85,7 +94,7 @@ fn is_config(tool: &StaticTool, name: &str) -> bool {
 }
 
 /// A key counts wherever it stands, in a comment too.
-fn doubt(tool: &StaticTool, name: &str, path: &Path) -> Option<String> {
+fn doubt(adapter: &str, tool: &StaticTool, name: &str, path: &Path) -> Option<String> {
     if is_script(name.as_bytes()) {
         return Some("is a script".to_owned());
     }
@@ -97,13 +106,13 @@ fn doubt(tool: &StaticTool, name: &str, path: &Path) -> Option<String> {
     };
     let is_shared = name.starts_with("package.") || name == "pyproject.toml";
     if let ("package.json", Ok(json)) = (name, serde_json::from_str::<Value>(&text)) {
-        text = json.get(tool.name)?.to_string();
+        text = json.get(adapter)?.to_string();
     }
     if !name.ends_with(".yml") || !tool.keys.is_empty() {
         if ESCAPES.iter().any(|escape| text.contains(escape)) {
             return Some("holds an escape that could hide a key".to_owned());
         }
-        if is_shared && name != "package.json" && !text.contains(tool.name) {
+        if is_shared && name != "package.json" && !text.contains(adapter) {
             return None;
         }
     }
@@ -113,7 +122,7 @@ fn doubt(tool: &StaticTool, name: &str, path: &Path) -> Option<String> {
     }
 }
 
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_in_word = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
     text.split(move |c| !is_in_word(c)).filter(|word| !word.is_empty())
 }

@@ -1,7 +1,7 @@
 //! `--static-only`: which checks read the repo without running its code or writing in it.
 
 mod configs;
-mod tools;
+mod tool;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,8 +9,8 @@ use std::sync::Arc;
 use checkride_config::CheckEntry;
 use checkride_model::{Action, Check, OwnCache};
 
-pub(crate) use self::configs::Configs;
-use self::tools::{StaticTool, TOOLS};
+pub(crate) use self::configs::{Configs, words};
+pub(crate) use self::tool::StaticTool;
 use crate::adapter::Adapter;
 use crate::consumer::{checkout_of, is_inside};
 use crate::survey::Survey;
@@ -36,7 +36,7 @@ pub(crate) fn restrict(
         inputs.own_cache = None;
         inputs.never_cached = Some("--static-only cannot refresh its tool's cache".into());
     }
-    let tool = adapter.and_then(|adapter| TOOLS.iter().find(|it| it.name == adapter.name));
+    let tool = adapter.and_then(|adapter| adapter.when_static);
     let cause = match (adapter.zip(tool), &check.action) {
         (_, Action::Skip(_)) => return,
         _ if entry.is_static => None,
@@ -45,7 +45,7 @@ pub(crate) fn restrict(
             Some(format!("{} isn't a static check", check.adapter.as_deref().unwrap_or_default()))
         }
     };
-    if let Some(cause) = cause.or_else(|| hazard(survey, check, tool)) {
+    if let Some(cause) = cause.or_else(|| hazard(survey, check, adapter)) {
         check.action = Action::Skip(format!("static-only: {cause}"));
     } else if let (Action::Spawn(command), Some(tool)) = (&mut check.action, tool) {
         let out = out.to_string_lossy();
@@ -78,11 +78,12 @@ fn changed_command(adapter: &Adapter, tool: &StaticTool, entry: &CheckEntry) -> 
     Some(format!("the config drops `{dropped}` from {name}'s arguments"))
 }
 
-fn hazard(survey: &Survey<'_>, check: &Check, tool: Option<&StaticTool>) -> Option<String> {
+fn hazard(survey: &Survey<'_>, check: &Check, adapter: Option<&Adapter>) -> Option<String> {
+    let adapter = adapter.filter(|it| it.when_static.is_some());
     let root = survey.cx.absolute(&check.root);
     let checkout = checkout_of(survey.cx.files.root(), survey.cx.env);
     let configs = || survey.static_configs.get_or_init(|| Configs::find(checkout));
-    if let Some(cause) = tool.and_then(|tool| configs().hazard(tool, &root, check.root.is_root())) {
+    if let Some(cause) = adapter.and_then(|it| configs().hazard(it, &root, check.root.is_root())) {
         return Some(cause);
     }
     match &check.action {
@@ -92,8 +93,11 @@ fn hazard(survey: &Survey<'_>, check: &Check, tool: Option<&StaticTool>) -> Opti
             if program.components().count() > 1 && is_inside(checkout, &root.join(program)) {
                 return Some(format!("{} is inside the checkout", program.display()));
             }
-            let flag =
-                tool?.refuses.iter().find(|flag| command.argv.iter().any(|it| it == **flag))?;
+            let flag = adapter?
+                .when_static?
+                .refuses
+                .iter()
+                .find(|flag| command.argv.iter().any(|it| it == **flag))?;
             Some(format!("{flag} starts a program from the repo's install"))
         }
         Action::Skip(_) | Action::Builtin(_) => None,

@@ -6,7 +6,7 @@ use checkride_model::{Action, Pack};
 use serde_json::{Value, json};
 
 use super::{PACKAGE, Repo};
-use crate::builtin::unclaimed;
+use crate::tools::unclaimed::run as unclaimed;
 use crate::{BuiltinRun, packs, run_builtin};
 
 fn run(repo: &Repo, config: &str, name: &str) -> (BuiltinRun, Value) {

@@ -1,0 +1,187 @@
+//! Finds the tool behind `python -m`, `uv run`, `npx`, a package script and the like.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+/// Launchers' flags that neither change the directory nor hide the tool.
+const UV_SWITCHES: &str = "-q --quiet --frozen --locked --offline --no-sync --no-project --active \
+    --isolated --all-extras --all-groups --all-packages --dev --no-dev -m --module";
+const UV_OPTIONS: &str = "--with --extra --group --package --project --python -p --from --env-file";
+const NPX_SWITCHES: &str = "-y --yes --no --no-install --offline --bun -s --silent";
+
+/// A tool and its own arguments.
+#[derive(Default)]
+pub(crate) struct Call {
+    pub program: String,
+    pub args: Vec<String>,
+    /// Where those arguments start in the typed command, unless a script holds them.
+    pub start: usize,
+    /// The directory of the package whose script runs it.
+    pub script_dir: Option<PathBuf>,
+    /// Whether that script has several commands, of which a failure stops the rest.
+    pub is_chained: bool,
+    /// Whether its stdin is a terminal.
+    pub has_terminal: bool,
+}
+
+impl Call {
+    /// The tool that `argv` runs in `cwd`.
+    pub fn find(argv: &[OsString], cwd: &Path) -> Option<Self> {
+        let words: Vec<_> = argv.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        Self::in_script(&words, cwd).or_else(|| Self::in_words(&words))
+    }
+
+    pub fn is(&self, program: &str, subcommand: &str) -> bool {
+        self.program == program && self.args.first().is_some_and(|first| first == subcommand)
+    }
+
+    /// Whether the tool is given `flag`, alone or as `flag=value`.
+    pub fn has(&self, flag: &str) -> bool {
+        self.args.iter().take_while(|word| *word != "--").any(|word| is_flag(word, flag))
+    }
+
+    pub fn value(&self, flag: &str) -> Option<&str> {
+        let at = self.args.iter().position(|word| is_flag(word, flag))?;
+        let joined = self.args[at].split_once('=').map(|(_, value)| value);
+        joined.or(self.args.get(at + 1).map(String::as_str))
+    }
+
+    /// Puts `flags` after the first `subcommand` arguments, else after the tool's other flags.
+    pub fn add_flags(
+        &self,
+        argv: &mut Vec<OsString>,
+        subcommand: Option<usize>,
+        flags: Vec<OsString>,
+    ) {
+        let at = if self.script_dir.is_some() {
+            if Path::new(&argv[0]).ends_with("npm") && !argv.iter().any(|word| word == "--") {
+                argv.push("--".into());
+            }
+            argv.len()
+        } else {
+            let dashes = self.args.iter().position(|word| word == "--");
+            self.start + subcommand.or(dashes).unwrap_or(self.args.len())
+        };
+        argv.splice(at..at, flags);
+    }
+
+    fn in_words(words: &[String]) -> Option<Self> {
+        let mut at = 0;
+        loop {
+            let program = file_name(words.get(at)?);
+            let next = words.get(at + 1).map_or("", String::as_str);
+            at = match (program, next) {
+                (_, "-m") if is_python(program) => at + 2,
+                ("uv", "run") => skip_flags(words, at + 2, UV_SWITCHES, UV_OPTIONS)?,
+                ("uv", "tool") if words.get(at + 2)? == "run" => {
+                    skip_flags(words, at + 3, UV_SWITCHES, UV_OPTIONS)?
+                }
+                ("uvx", _) => skip_flags(words, at + 1, UV_SWITCHES, UV_OPTIONS)?,
+                ("npx" | "bunx", _) => skip_flags(words, at + 1, NPX_SWITCHES, "")?,
+                ("npm", "exec") if words.get(at + 2)? == "--" => at + 3,
+                ("poetry", "run") | ("pnpm" | "yarn", "exec") => at + 2,
+                ("pnpm" | "yarn", _) => at + 1,
+                _ => {
+                    // A launcher takes `ruff@0.17.8`.
+                    let named = program.split_once('@').filter(|_| at > 0);
+                    let program = named.map_or(program, |(name, _)| name);
+                    let (program, args) = (program.to_owned(), words[at + 1..].to_vec());
+                    return Some(Self { program, args, start: at + 1, ..Self::default() });
+                }
+            };
+        }
+    }
+
+    /// The last command of a package script, which is the one that further arguments reach.
+    fn in_script(words: &[String], cwd: &Path) -> Option<Self> {
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        let manager = file_name(words[0]);
+        let (name, extra) = match (manager, &words[1..]) {
+            ("npm" | "pnpm" | "yarn" | "bun", ["run" | "run-script", name, extra @ ..]) => {
+                (*name, extra)
+            }
+            ("npm", ["test" | "t", extra @ ..]) => ("test", extra),
+            ("pnpm" | "yarn", [name, extra @ ..]) => (*name, extra),
+            _ => return None,
+        };
+        let (dir, scripts) = scripts(cwd)?;
+        let script = scripts.get(name)?;
+        let has_hook =
+            ["pre", "post"].iter().any(|hook| scripts.contains_key(&format!("{hook}{name}")));
+        // npm keeps the flags before `--` for itself, and some of them choose another package.
+        let extra = match (manager, extra) {
+            ("npm", ["--", extra @ ..]) => Some(extra),
+            ("npm", [_, ..]) => None,
+            _ => Some(extra),
+        };
+        let plain =
+            !script.replace("&&", "").contains([';', '|', '&', '<', '>', '$', '`', '#', '\n'])
+                && !script.split_whitespace().any(|word| word == "cd");
+        let last = script.rsplit("&&").next()?.split_whitespace();
+        let last =
+            last.skip_while(|word| *word == "cross-env" || assignment(word.as_ref()).is_some());
+        let words: Vec<String> =
+            last.chain(extra.unwrap_or_default().iter().copied()).map(Into::into).collect();
+        let call = Self::in_words(&words).filter(|call| !call.args.iter().any(|word| word == "--"));
+        // An unreadable script still claims its name, so `pnpm tsc` is not mistaken for the tool.
+        Some(Self {
+            script_dir: Some(dir),
+            is_chained: has_hook || script.contains("&&"),
+            ..call.filter(|_| plain && extra.is_some()).unwrap_or_default()
+        })
+    }
+}
+
+/// Splits `NAME=VALUE`, as a shell would.
+pub fn assignment(word: &OsStr) -> Option<(OsString, OsString)> {
+    let bytes = word.as_bytes();
+    let (name, value) = bytes.split_at(bytes.iter().position(|&byte| byte == b'=')?);
+    let valid = !name.first()?.is_ascii_digit()
+        && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    valid.then(|| (OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
+}
+
+pub(crate) fn is_flag(word: &str, flag: &str) -> bool {
+    word.split('=').next() == Some(flag)
+}
+
+fn file_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+fn is_python(program: &str) -> bool {
+    let version = program.strip_prefix("python");
+    version.is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
+}
+
+/// The index of the first word that is not a flag. `None` at a flag that we do not know.
+fn skip_flags(words: &[String], mut at: usize, switches: &str, options: &str) -> Option<usize> {
+    let among = |list: &str, flag: &str| list.split_whitespace().any(|known| known == flag);
+    loop {
+        let word = words.get(at)?.as_str();
+        at += match word.split_once('=') {
+            _ if !word.starts_with('-') => return Some(at),
+            _ if word == "--" => return Some(at + 1),
+            Some((flag, _)) if among(options, flag) => 1,
+            None if among(switches, word) => 1,
+            None if among(options, word) => 2,
+            _ => return None,
+        };
+    }
+}
+
+/// The directory of the nearest `package.json`, and its scripts.
+fn scripts(cwd: &Path) -> Option<(PathBuf, HashMap<String, String>)> {
+    #[derive(Deserialize)]
+    struct Package {
+        scripts: HashMap<String, String>,
+    }
+    let dir = cwd.ancestors().find(|dir| dir.join("package.json").is_file())?;
+    let text = std::fs::read_to_string(dir.join("package.json")).ok()?;
+    let package: Package = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    Some((dir.to_owned(), package.scripts))
+}

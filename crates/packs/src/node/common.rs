@@ -1,0 +1,57 @@
+//! What the adapters of Node's tools share.
+
+use checkride_model::Action;
+
+use super::Place;
+use crate::adapter::{Adapter, Home};
+use crate::resolve::Draft;
+
+pub(crate) type Refined = Result<(), Action>;
+
+/// A tool that walks its root would check the last run's reports.
+pub(crate) const OUR_REPORTS: &str = "**/.check/**";
+
+pub(crate) const NODE_OPTIONS: &str = "NODE_OPTIONS";
+
+pub(crate) const SOURCES: &str = "**/*.{ts,tsx,mts,cts,js,jsx,mjs,cjs,vue,svelte,astro}";
+
+/// Where `require` looks last.
+pub(crate) const GLOBAL_MODULES: &[Home] =
+    &[Home::File(".node_modules"), Home::File(".node_libraries")];
+
+/// Babel looks for these, and compiles for the browsers that they name.
+pub(crate) const BROWSER_LISTS: &[&str] =
+    &[".browserslistrc", "browserslist", "browserslist-stats.json"];
+
+/// A tool that has the package manager list what it would publish.
+pub(crate) const PACKS_FILES: Adapter = Adapter {
+    litters: true,
+    walks: &["**"],
+    configs: &[".npmignore", ".gitignore", ".npmrc"],
+    home: &[Home::File(".npmrc")],
+    ..Adapter::PLAIN
+};
+
+/// No key holds them, and these tools would walk into them.
+pub(crate) fn leave_out_nested_repos(draft: &mut Draft<'_>, flag: &str) {
+    let repos = draft.survey.cx.files.nested_repos(draft.root);
+    let inside =
+        repos.iter().filter_map(|repo| repo.below(draft.root)).map(String::from_utf8_lossy);
+    draft.words.extend(inside.map(|dir| format!("{flag}={}/**", globset::escape(&dir))));
+}
+
+pub(crate) fn is_ignored_dir(draft: &Draft<'_>, name: &str) -> bool {
+    draft.survey.cx.files.is_ignored_dir(&draft.root.join(name))
+}
+
+/// Whether a package is there for a tool to load, listed or not.
+pub(crate) fn is_installed(draft: &Draft<'_>, place: &Place, package: &str) -> bool {
+    let dirs = ["node_modules", "node_modules/.pnpm/node_modules"];
+    let mut places = place.installs().flat_map(|at| dirs.map(|dir| at.dir.join(dir)));
+    places.any(|dir| draft.survey.cx.files.is_dir(&dir.join(package)))
+}
+
+/// attw leaves a tarball in the package while it runs, which the others would pack or count.
+pub(crate) fn lock_tarball(draft: &mut Draft<'_>) {
+    draft.command.lock = Some(format!("tarball:{}", draft.root));
+}

@@ -1,0 +1,66 @@
+//! biome, as a linter and as a formatter.
+
+mod parse;
+
+use checkride_findings::baseline::Keying;
+use checkride_model::Reach;
+
+use crate::adapter::{Adapter, Closed, Home, Run, Signal};
+use crate::node::{Loads, NODE_OPTIONS, Refined, mentions};
+use crate::resolve::Draft;
+use crate::static_only::StaticTool;
+
+pub(crate) const LINT: Adapter = Adapter {
+    name: "biome",
+    slot: "lint",
+    description: "Linting (biome)",
+    run: Run::Tool("biome check --reporter=json"),
+    fix: Some(Run::Tool("biome check --write")),
+    output_file: Some("lint.json"),
+    walks: &["**"],
+    parse: Some(parse::parse_check),
+    keying: Some(&Keying::PLAIN),
+    when_static: Some(&StaticTool { keeps: &["biome check"], ..STATIC }),
+    ..BIOME
+};
+
+pub(crate) const FORMAT: Adapter = Adapter {
+    name: "biome-format",
+    slot: "format",
+    description: "Formatting (biome)",
+    run: Run::Tool("biome format ."),
+    fix: Some(Run::Tool("biome format --write .")),
+    closed: Some(Closed { kinds: &["**"], reach: Reach::Root, env: &[NODE_OPTIONS, "BIOME_*"] }),
+    refine: Some(refine),
+    parse: Some(parse::parse_format),
+    when_static: Some(&StaticTool { keeps: &["biome format"], ..STATIC }),
+    ..BIOME
+};
+
+const BIOME: Adapter = Adapter {
+    detect: &[Signal::Files(&["biome.json", "biome.jsonc"])],
+    findings_exit: &[1],
+    configs: BIOME_CONFIGS,
+    home: &[Home::Config("biome"), Home::Under("BIOME_CONFIG_PATH", "")],
+    obeys_ignore_rules: true,
+    checks_gate_files: true,
+    ..Adapter::PLAIN
+};
+
+#[rustfmt::skip]
+const BIOME_CONFIGS: &[&str] = &[
+    "biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc", ".editorconfig", "package.json",
+    "tsconfig.json",
+];
+
+const STATIC: StaticTool = StaticTool {
+    configs: &["biome.json", ".biome.json"],
+    keys: &["plugins", "extends"],
+    ..StaticTool::PLAIN
+};
+
+fn refine(draft: &mut Draft<'_>) -> Refined {
+    let doubts = |text: &str| mentions(text, &["extends", "plugins"]);
+    Loads { tool: "biome", configs: BIOME_CONFIGS, doubts }.settle(draft);
+    Ok(())
+}

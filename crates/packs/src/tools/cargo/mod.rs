@@ -1,0 +1,70 @@
+//! cargo's own checks. Each is open, since a build runs the repo's code.
+
+pub(super) mod ck;
+pub(super) mod libtest;
+pub(super) mod parse;
+mod parse_test;
+
+use crate::adapter::{Adapter, Executable, MissingStep, Run, Signal};
+
+pub(crate) const CHECK: Adapter = Adapter {
+    name: "cargo-check",
+    slot: "types",
+    description: "Type checking (cargo check)",
+    detect: MARKER,
+    run: Run::Command("cargo check --offline --workspace --all-targets --message-format=json"),
+    output_file: Some("types.jsonl"),
+    findings_exit: &[101],
+    mishaps: BUILD_MISHAPS,
+    parse: Some(parse::parse_check),
+    ck: Some(&ck::BUILD),
+    ..COMPILES
+};
+
+pub(crate) const TEST: Adapter = Adapter {
+    name: "cargo-test",
+    slot: "test",
+    description: "Tests (cargo test)",
+    detect: MARKER,
+    run: Run::Command("cargo test --offline --workspace --no-fail-fast"),
+    findings_exit: &[101],
+    is_repeatable: false,
+    parse: Some(parse_test::parse),
+    ck: Some(&ck::TEST),
+    ..COMPILES
+};
+
+pub(crate) const DOCTEST: Adapter = Adapter {
+    name: "cargo-doctest",
+    slot: "snippets",
+    description: "Documentation examples (cargo test --doc)",
+    detect: MARKER,
+    run: Run::Command("cargo test --offline --doc --workspace"),
+    parse: Some(parse_test::parse),
+    ..COMPILES
+};
+
+pub(crate) const EXECUTABLE: Executable =
+    Executable { name: "cargo", mise: RUST, install: "follow https://rustup.rs" };
+
+pub(super) const RUST: &[&str] = &["rust", "core:rust"];
+
+pub(super) const MARKER: &[Signal] = &[Signal::File("Cargo.toml")];
+
+/// Cargo exits 101 for these as it does for a compiler's findings.
+pub(super) const BUILD_MISHAPS: &[&str] = &[
+    "failed to run custom build command",
+    "failed to download",
+    "(signal: ",
+    "panicked",
+    "No space left on device",
+];
+
+pub(super) const COMPILES: Adapter = Adapter {
+    compiles: true,
+    missing_step: Some(MissingStep {
+        signs: &["you're using offline mode", "but --offline was specified"],
+        advice: "a dependency is not downloaded. To download it, run: cargo fetch",
+    }),
+    ..Adapter::PLAIN
+};

@@ -1,0 +1,68 @@
+//! cspell.
+
+mod keying;
+mod parse;
+
+use checkride_model::{Action, OwnCache, Reach, Reads};
+
+use crate::adapter::{Adapter, Closed, Executable, Home, Run, Signal};
+use crate::node::{Loads, NODE_OPTIONS, mentions};
+use crate::resolve::Draft;
+use crate::static_only::StaticTool;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "cspell",
+    slot: "spell",
+    description: "Spelling (cspell)",
+    detect: &[Signal::Files(CSPELL_CONFIGS.split_at(6).0), Signal::Dependency],
+    run: Run::Tool("cspell --no-progress --no-summary --reporter=default"),
+    findings_exit: &[1],
+    closed: Some(Closed { kinds: &["**"], reach: Reach::Root, env: &[NODE_OPTIONS, "CSPELL_*"] }),
+    configs: CSPELL_CONFIGS,
+    home: &[Home::Config("cspell/cspell.json"), Home::Config("configstore/cspell.json")],
+    obeys_ignore_rules: true,
+    checks_gate_files: true,
+    refine: Some(refine),
+    parse: Some(parse::parse),
+    keying: Some(&keying::KEYING),
+    when_static: Some(&StaticTool {
+        adds: &["--no-cache"],
+        configs: &["cspell.", ".cspell.", "package.json"],
+        keys: &["import", "reporters", "usePnP"],
+        ..StaticTool::PLAIN
+    }),
+    ..Adapter::PLAIN
+};
+
+pub(crate) const EXECUTABLE: Executable = Executable {
+    name: "cspell",
+    mise: &["npm:cspell", "cspell"],
+    install: "add it to package.json",
+};
+
+/// The first six are signs of the tool.
+#[rustfmt::skip]
+const CSPELL_CONFIGS: &[&str] = &[
+    "cspell.json", ".cspell.json", "cspell.config.json", "cspell.config.yaml",
+    "cspell.config.cjs", "cspell.config.mjs", "cspell.config.jsonc", "cspell.config.yml",
+    "cspell.config.js", "cspell.config.ts", "cspell.config.mts", "cspell.config.cts",
+    "cspell.config.toml", ".cspell.config.json", ".cspell.config.jsonc", ".cspell.config.yaml",
+    ".cspell.config.yml", ".cspell.config.js", ".cspell.config.cjs", ".cspell.config.mjs",
+    ".cspell.config.ts", ".cspell.config.mts", ".cspell.config.cts", ".cspell.config.toml",
+    "cSpell.json", ".cSpell.json", "cspell.jsonc", ".cspell.jsonc", "cspell.yaml", "cspell.yml",
+    ".cspell.yaml", ".cspell.yml", ".vscode/cspell.json", ".vscode/cSpell.json",
+    ".vscode/.cspell.json", ".config/cspell.json", ".config/cspell.yaml",
+    ".config/cspell.config.yaml", "package.json",
+];
+
+/// Its own cache is off unless a config turns it on, and can then go by mtimes.
+fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let doubts = |text: &str| mentions(text, &["import", "reporters", "useCache"]);
+    let loads = Loads { tool: "cspell", configs: CSPELL_CONFIGS, doubts };
+    loads.settle(draft);
+    loads.follow(draft, &["path", "import"]);
+    if draft.as_shipped && draft.inputs.reads == Reads::Open {
+        draft.inputs.own_cache = Some(OwnCache::Force(vec!["--no-cache"]));
+    }
+    Ok(())
+}

@@ -1,0 +1,146 @@
+//! The go command. It is open: it follows imports, `//go:embed` and cgo anywhere.
+
+pub(super) mod linters;
+mod module;
+mod parse;
+mod parse_test;
+
+use std::ffi::OsString;
+
+use checkride_model::Action;
+
+use crate::adapter::{Adapter, Executable, Home, MissingStep, Run, Signal};
+use crate::ck::Restore;
+use crate::ck::{Form, Line};
+use crate::command_line::Call;
+use crate::resolve::Draft;
+use crate::stale;
+
+pub(crate) const BUILD: Adapter = Adapter {
+    name: "go-build",
+    slot: "types",
+    description: "Type checking (go build)",
+    detect: MARKER,
+    run: Run::Command("go build -o /dev/null -json {go-packages}"),
+    output_file: Some("types.jsonl"),
+    findings_exit: &[1],
+    refine: Some(build),
+    parse: Some(parse::parse_build),
+    ck: Some(&CK_BUILD),
+    ..LOADER
+};
+
+/// It fills no slot: only `ck` and a command that borrows its name use it.
+pub(crate) const VET: Adapter = Adapter {
+    name: "go-vet",
+    findings_exit: &[1],
+    parse: Some(parse::parse_vet),
+    ck: Some(&CK_VET),
+    ..Adapter::PLAIN
+};
+
+pub(crate) const TEST: Adapter = Adapter {
+    name: "go-test",
+    slot: "test",
+    description: "Tests (go test)",
+    detect: MARKER,
+    run: Run::Command("go test -json {go-packages}"),
+    output_file: Some("test.jsonl"),
+    refine: Some(test),
+    findings_exit: &[1],
+    is_repeatable: false,
+    parse: Some(parse_test::parse),
+    ck: Some(&CK_TEST),
+    ..LOADER
+};
+
+pub(crate) const EXECUTABLE: Executable =
+    Executable { name: "go", mise: GO, install: "follow https://go.dev/doc/install" };
+
+pub(super) const GO: &[&str] = &["go", "core:go"];
+
+pub(super) const MARKER: &[Signal] = &[Signal::Files(&["go.mod", "go.work"])];
+
+pub(super) const SOURCES: &[&str] = &["**/*.go"];
+
+/// What every tool shares that loads packages through the go command.
+pub(super) const LOADER: Adapter = Adapter {
+    mishaps: &["panic: ", "signal: ", "no space left on device"],
+    missing_step: Some(MissingStep {
+        signs: &["module lookup disabled by GOPROXY=off"],
+        advice: "a module is not downloaded. To download it, run: go mod download",
+    }),
+    walks: SOURCES,
+    home: &[Home::Config("go/env"), Home::Under("GOENV", "")],
+    ..Adapter::PLAIN
+};
+
+const CK_BUILD: Form = Form {
+    recognise: |call| call.is("go", "build").then_some(Some(1)),
+    declines: "-json -n -x -C -fix -diff",
+    ..Form::PLAIN
+};
+
+const CK_VET: Form = Form {
+    recognise: |call| call.is("go", "vet").then_some(Some(1)),
+    declines: "-json -n -x -C -fix -diff",
+    ..Form::PLAIN
+};
+
+const CK_TEST: Form = Form {
+    recognise: |call| call.is("go", "test").then_some(Some(1)),
+    declines: "-json -n -x -C -c -list -bench -fuzz",
+    flags: |_| &["-json"],
+    restore: restore_test_output,
+    ..Form::PLAIN
+};
+
+/// To stamp a main package, go runs `git status`, which would lock and rewrite the index.
+fn build(draft: &mut Draft<'_>) -> Result<(), Action> {
+    draft.set_env("GIT_OPTIONAL_LOCKS", "0");
+    Ok(())
+}
+
+/// Go replays a passed test although a file that it read outside its module has changed.
+fn test(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let counts = |word: &String| word.trim_start_matches('-').split('=').next() == Some("count");
+    let runs_tests = matches!(&draft.words[..], [_, verb, ..] if verb == "test");
+    if runs_tests && draft.entry.command.is_none() && !draft.words.iter().any(counts) {
+        // `-C` must come first.
+        let at = match draft.words.get(2) {
+            Some(flag) if flag.starts_with("-C=") => 3,
+            Some(flag) if flag == "-C" => draft.words.len().min(4),
+            _ => 2,
+        };
+        draft.words.insert(at, "-count=1".to_owned());
+    }
+    if draft.entry.command.is_none() {
+        keep_variables_from_tests(draft);
+    }
+    Ok(())
+}
+
+/// Ours are meant for the go command, which has no flag for them. A test may run go itself.
+fn keep_variables_from_tests(draft: &mut Draft<'_>) {
+    let env = draft.survey.cx.env;
+    let has_own_runner = ["GOOS", "GOARCH"].iter().any(|name| env.get(name).is_some())
+        || stale::go_flags(draft, None).is_some_and(|it| it.to_string_lossy().contains("-exec"));
+    let may_unset = draft.as_shipped && !has_own_runner;
+    // The user's own value may hold a password, so it cannot go back in through an argument.
+    let is_theirs = |name: &OsString| env.0.contains_key(name);
+    draft.command.env.retain(|(name, _)| may_unset && !is_theirs(name));
+    let unset = draft.command.env.iter().map(|(name, _)| format!(" -u {}", name.display()));
+    let runner = format!("-exec=env{}", String::from_iter(unset));
+    if !draft.command.env.is_empty() {
+        draft.words.insert(draft.words.len() - 1, runner);
+    }
+}
+
+fn restore_test_output(call: &Call) -> Restore {
+    let is_verbose = call.has("-v");
+    Box::new(move |line, is_stdout| match parse_test::line_as_text(line).filter(|_| is_stdout) {
+        Some((_, true)) if !is_verbose => Line::Dropped,
+        Some((text, _)) => Line::Stdout(text),
+        None => Line::Kept,
+    })
+}

@@ -1,0 +1,27 @@
+//! gofmt.
+
+mod parse;
+
+use checkride_model::{Reach, Verdict};
+
+use super::go::{GO, MARKER, SOURCES};
+use crate::adapter::{Adapter, Closed, Executable, Run};
+use crate::static_only::StaticTool;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "gofmt",
+    slot: "format",
+    description: "Formatting (gofmt)",
+    detect: MARKER,
+    run: Run::Command("gofmt -l ."),
+    fix: Some(Run::Command("gofmt -w .")),
+    verdict: Verdict::Silence,
+    findings_exit: &[0],
+    closed: Some(Closed { kinds: SOURCES, reach: Reach::Root, env: &[] }),
+    parse: Some(parse::parse),
+    when_static: Some(&StaticTool::PLAIN),
+    ..Adapter::PLAIN
+};
+
+pub(crate) const EXECUTABLE: Executable =
+    Executable { name: "gofmt", mise: GO, install: "follow https://go.dev/doc/install" };

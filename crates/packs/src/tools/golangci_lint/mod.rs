@@ -1,0 +1,86 @@
+//! golangci-lint.
+
+mod keying;
+mod parse;
+
+use checkride_model::Action;
+
+use super::go::LOADER;
+use crate::adapter::{Adapter, Executable, Home, Run, Signal};
+use crate::resolve::Draft;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "golangci-lint",
+    slot: "lint",
+    description: "Linting (golangci-lint)",
+    detect: &[Signal::Files(GOLANGCI_CONFIGS)],
+    run: Run::Tool(
+        "golangci-lint run --fix=false --output.json.path=stdout --show-stats=false \
+         --max-issues-per-linter=0 --max-same-issues=0 --uniq-by-line=false \
+         --allow-serial-runners {go-packages}",
+    ),
+    fix: Some(Run::Tool("golangci-lint run --fix --allow-serial-runners {go-packages}")),
+    output_file: Some("lint.json"),
+    findings_exit: &[1],
+    configs: GOLANGCI_CONFIGS,
+    home: &[
+        Home::Config("go/env"),
+        Home::Under("GOENV", ""),
+        Home::File(".golangci.yml"),
+        Home::File(".golangci.yaml"),
+        Home::File(".golangci.toml"),
+        Home::File(".golangci.json"),
+    ],
+    refine: Some(refine),
+    parse: Some(parse::parse),
+    keying: Some(&keying::KEYING),
+    ..LOADER
+};
+
+pub(crate) const EXECUTABLE: Executable = Executable {
+    name: "golangci-lint",
+    mise: &["golangci-lint", "aqua:golangci/golangci-lint"],
+    install: "run: mise use golangci-lint",
+};
+
+const GOLANGCI_CONFIGS: &[&str] =
+    &[".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json"];
+
+fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let cx = draft.survey.cx;
+    let root = cx.absolute(draft.root);
+    // A second run would only wait for the first, with its timeout running.
+    draft.command.lock = Some("golangci-lint".to_owned());
+
+    // Its cache holds paths but is keyed without them, so each directory gets one of its own.
+    let default = || Some(cx.env.dir_or_home("XDG_CACHE_HOME", ".cache")?.join("golangci-lint"));
+    let shared = cx.env.path("GOLANGCI_LINT_CACHE").or_else(default);
+    let mut own = shared.unwrap_or_else(|| cx.out.to_owned()).join("checkouts").into_os_string();
+    own.push(&root);
+    draft.set_env("GOLANGCI_LINT_CACHE", own);
+
+    let dirs = root.ancestors().map(ToOwned::to_owned).chain(cx.env.path("HOME"));
+    let mut places = dirs.flat_map(|dir| GOLANGCI_CONFIGS.iter().map(move |name| dir.join(name)));
+    let config = places.find(|path| cx.is_file(path));
+    let text = config.as_ref().and_then(|path| cx.text(path).ok()).unwrap_or_default();
+    // It gives paths from its config's directory, unless that config chooses another.
+    let is_elsewhere = config.is_some_and(|path| path.parent() != Some(&root));
+    if draft.as_shipped && (is_elsewhere || text.contains("relative-path-mode")) {
+        draft.words.insert(draft.words.len() - 1, "--path-mode=abs".to_owned());
+    }
+    let is_flag = |word: &String| word == "-n" || word.starts_with("--new");
+    if draft.words.iter().any(is_flag) || keeps_to_new_issues(&text) {
+        let reason = "it reports only the issues that are new in git";
+        draft.inputs.never_cached = Some(reason.to_owned());
+    }
+    Ok(())
+}
+
+/// Whether a config, in any of its formats, sets `new`, `new-from-rev` or `new-from-merge-base`.
+fn keeps_to_new_issues(config: &str) -> bool {
+    let settings = config.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let words = settings.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '-'));
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    words.iter().any(|word| word.starts_with("new-from-"))
+        || words.windows(2).any(|pair| pair == ["new", "true"])
+}

@@ -1,0 +1,26 @@
+//! knip, for dead code.
+
+mod parse;
+
+use crate::adapter::{Adapter, Run, Signal};
+use crate::node::SOURCES;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "knip",
+    slot: "dead",
+    description: "Dead code (knip)",
+    detect: &[Signal::Files(KNIP_CONFIGS), Signal::Dependency],
+    run: Run::Tool("knip --reporter json"),
+    fix: Some(Run::Tool("knip --fix")),
+    output_file: Some("dead.json"),
+    findings_exit: &[1],
+    walks: &[SOURCES],
+    obeys_ignore_rules: true,
+    parse: Some(parse::parse),
+    ..Adapter::PLAIN
+};
+
+#[rustfmt::skip]
+const KNIP_CONFIGS: &[&str] = &[
+    "knip.json", "knip.jsonc", ".knip.json", "knip.config.ts", "knip.config.js",
+];

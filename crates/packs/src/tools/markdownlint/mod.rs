@@ -1,0 +1,82 @@
+//! markdownlint-cli2.
+
+mod parse;
+
+use checkride_findings::baseline::Keying;
+use checkride_model::{Action, Reach, Reads};
+use jsonc_parser::ParseOptions;
+use serde_json::Value;
+
+use crate::adapter::{Adapter, Closed, Executable, Run, Signal};
+use crate::json::strings;
+use crate::node::{Loads, NODE_OPTIONS, mentions};
+use crate::resolve::Draft;
+use crate::static_only::StaticTool;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "markdownlint-cli2",
+    slot: "docs",
+    description: "Markdown (markdownlint-cli2)",
+    detect: &[Signal::Files(MARKDOWNLINT_CONFIGS.split_at(5).0)],
+    run: Run::Tool("markdownlint-cli2"),
+    fix: Some(Run::Tool("markdownlint-cli2 --fix")),
+    findings_exit: &[1],
+    closed: Some(Closed {
+        kinds: &["**/*.md", "**/.markdownlint*", "**/package.json", "**/.gitignore"],
+        reach: Reach::Root,
+        env: &[NODE_OPTIONS],
+    }),
+    configs: &[".gitignore"],
+    refine: Some(refine),
+    parse: Some(parse::parse),
+    keying: Some(&Keying::PLAIN),
+    when_static: Some(&StaticTool {
+        configs: &[".markdownlint.", ".markdownlint-cli2.", "package.json"],
+        keys: &[
+            "customRules",
+            "markdownItPlugins",
+            "outputFormatters",
+            "modulePaths",
+            "extends",
+            "fix",
+        ],
+        ..StaticTool::PLAIN
+    }),
+    ..Adapter::PLAIN
+};
+
+pub(crate) const EXECUTABLE: Executable = Executable {
+    name: "markdownlint-cli2",
+    mise: &["markdownlint-cli2", "npm:markdownlint-cli2"],
+    install: "add it to package.json",
+};
+
+/// The first five are signs of the tool.
+#[rustfmt::skip]
+const MARKDOWNLINT_CONFIGS: &[&str] = &[
+    ".markdownlint-cli2.jsonc", ".markdownlint-cli2.json", ".markdownlint-cli2.yaml",
+    ".markdownlint-cli2.cjs", ".markdownlint-cli2.mjs", ".markdownlint.jsonc",
+    ".markdownlint.json", ".markdownlint.yaml", ".markdownlint.yml", ".markdownlint.cjs",
+    ".markdownlint.mjs", "package.json",
+];
+
+/// Its globs can name any file, and it is closed over Markdown alone.
+fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let doubts = |text: &str| {
+        let loads =
+            ["extends", "customRules", "markdownItPlugins", "outputFormatters", "modulePaths"];
+        let json: Result<Value, _> =
+            jsonc_parser::parse_to_serde_value(text, &ParseOptions::default());
+        let is_markdown = |glob: &str| glob.starts_with(['!', '#']) || glob.ends_with(".md");
+        mentions(text, &loads)
+            || match json {
+                Ok(json) => {
+                    json["gitignore"].is_string() || !strings(&json["globs"]).all(is_markdown)
+                }
+                Err(_) => mentions(text, &["globs", "gitignore"]),
+            }
+    };
+    Loads { tool: "markdownlint-cli2", configs: MARKDOWNLINT_CONFIGS, doubts }.settle(draft);
+    draft.inputs.checks_gate_files = draft.inputs.reads == Reads::Open;
+    Ok(())
+}

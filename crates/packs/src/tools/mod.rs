@@ -1,0 +1,74 @@
+//! One folder a tool. Its `mod.rs` holds its [`Adapter`], and `fixtures/` its real output.
+
+pub(crate) mod ast_grep;
+pub(crate) mod attw;
+pub(crate) mod basedpyright;
+pub(crate) mod biome;
+pub(crate) mod build;
+pub(crate) mod cargo;
+pub(crate) mod cargo_deny;
+pub(crate) mod cargo_machete;
+pub(crate) mod cargo_mutants;
+pub(crate) mod clippy;
+pub(crate) mod cspell;
+pub(crate) mod deadcode;
+pub(crate) mod eslint;
+pub(crate) mod fallow;
+pub(crate) mod go;
+pub(crate) mod gofmt;
+pub(crate) mod golangci_lint;
+pub(crate) mod govulncheck;
+pub(crate) mod jest;
+pub(crate) mod knip;
+pub(crate) mod links;
+pub(crate) mod markdownlint;
+pub(crate) mod mypy;
+pub(crate) mod nextest;
+pub(crate) mod oxlint;
+pub(crate) mod pack;
+pub(crate) mod pnpm_audit;
+pub(crate) mod prettier;
+pub(crate) mod publint;
+pub(crate) mod pytest;
+pub(crate) mod ruff;
+pub(crate) mod rumdl;
+pub(crate) mod rustfmt;
+pub(crate) mod schema;
+pub(crate) mod shellcheck;
+pub(crate) mod shfmt;
+pub(crate) mod smoke;
+pub(crate) mod snippets;
+pub(crate) mod staticcheck;
+pub(crate) mod stryker;
+pub(crate) mod terraform;
+#[cfg(test)]
+mod tests;
+pub(crate) mod tflint;
+pub(crate) mod trivy;
+pub(crate) mod tsc;
+pub(crate) mod typos;
+pub(crate) mod unclaimed;
+mod unformatted;
+pub(crate) mod vale;
+pub(crate) mod vitest;
+
+use crate::adapter::Adapter;
+use crate::node::Refined;
+use crate::packs;
+use crate::resolve::Draft;
+
+/// Every adapter, those that fill no slot too. Adapters that share a name share a reading.
+pub(crate) fn all() -> impl Iterator<Item = &'static Adapter> {
+    packs::adapters().map(|(_, adapter)| adapter).chain([&go::VET])
+}
+
+pub(crate) fn named(name: &str) -> Option<&'static Adapter> {
+    all().find(|adapter| adapter.name == name)
+}
+
+/// A user's own command may run the same tools as our adapters, and clash or lie as they do.
+pub(crate) fn refine_command(draft: &mut Draft<'_>) -> Refined {
+    tsc::refine_command(draft);
+    vitest::refine_command(draft);
+    Ok(())
+}

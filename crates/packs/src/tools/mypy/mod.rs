@@ -1,0 +1,89 @@
+//! mypy. It is open: it imports plugins.
+
+mod parse;
+
+use checkride_model::Action;
+
+use crate::adapter::{Adapter, Executable, Home, Run, Signal};
+use crate::ck::Form;
+use crate::packs::python::SOURCES;
+use crate::resolve::Draft;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "mypy",
+    slot: "types",
+    description: "Type checking (mypy)",
+    detect: &[Signal::Files(&["mypy.ini", ".mypy.ini"]), Signal::Table("mypy"), Signal::Pin],
+    run: Run::Tool("mypy --output json ."),
+    output_file: Some("types.jsonl"),
+    findings_exit: &[1],
+    // It goes on without a config that it cannot parse. These are Python's words for that.
+    omissions: &[
+        "(at line ",
+        "(at end of document)",
+        "tool.mypy.overrides",
+        "File contains no section headers",
+        "Source contains parsing errors",
+        "While reading from ",
+    ],
+    walks: SOURCES,
+    configs: &[
+        "mypy.ini",
+        ".mypy.ini",
+        "pyproject.toml",
+        "setup.cfg",
+        "__init__.py",
+        "__init__.pyi",
+    ],
+    home: &[
+        Home::File(".mypy.ini"),
+        Home::File(".config/mypy/config"),
+        Home::Config("mypy/config"),
+    ],
+    refine: Some(refine),
+    // "Errors prevented further checking".
+    early_exit: &[2],
+    parse: Some(parse::parse),
+    ck: Some(&CK),
+    starters: &[("mypy.ini", "[mypy]\nstrict = True\n")],
+    ..Adapter::PLAIN
+};
+
+pub(crate) const EXECUTABLE: Executable = Executable {
+    name: "mypy",
+    mise: &["pipx:mypy", "pypi:mypy", "mypy"],
+    install: "run: uv add --dev mypy",
+};
+
+const CK: Form = Form {
+    recognise: |call| (call.program == "mypy").then_some(None),
+    declines: "-O --output --install-types -V",
+    flags: |_| &["--output=json"],
+    prints_only_data: true,
+    ..Form::PLAIN
+};
+
+/// A `.` would override the files that its config chooses.
+fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
+    let chooses = |key: &str| matches!(key, "files" | "modules" | "packages");
+    let in_ini = |name: &str| {
+        let text = survey.cx.text(&root.join(name)).ok()?;
+        let mut lines = text.lines().map(str::trim_end);
+        lines.find(|line| *line == "[mypy]")?;
+        let mut section = lines.take_while(|line| !line.starts_with('['));
+        Some(
+            section
+                .any(|line| line.split(['=', ':']).next().map(str::trim_end).is_some_and(chooses)),
+        )
+    };
+    let in_pyproject = || {
+        let all = survey.toml(&root.join("pyproject.toml"))?;
+        Some(all.get("tool")?.get("mypy")?.as_table()?.keys().any(|key| chooses(key)))
+    };
+    let first = in_ini("mypy.ini").or_else(|| in_ini(".mypy.ini")).or_else(in_pyproject);
+    if draft.as_shipped && first.or_else(|| in_ini("setup.cfg")) == Some(true) {
+        draft.words.retain(|word| word != ".");
+    }
+    Ok(())
+}

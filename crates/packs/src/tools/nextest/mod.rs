@@ -1,0 +1,41 @@
+//! cargo-nextest.
+
+mod parse;
+
+use super::cargo::{COMPILES, ck};
+use crate::adapter::{Adapter, Executable, Home, Run, Signal};
+use crate::ck::Form;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "nextest",
+    slot: "test",
+    description: "Tests (nextest)",
+    detect: &[Signal::File(".config/nextest.toml")],
+    run: Run::Tool("cargo-nextest run --offline --workspace --no-fail-fast"),
+    configs: &[".config/nextest.toml"],
+    home: &[Home::Config("nextest/config.toml")],
+    findings_exit: &[100, 101],
+    is_repeatable: false,
+    parse: Some(parse::parse),
+    ck: Some(&CK),
+    ..COMPILES
+};
+
+pub(crate) const EXECUTABLE: Executable = Executable {
+    name: "cargo-nextest",
+    mise: &["cargo:cargo-nextest", "cargo-nextest", "aqua:nextest-rs/nextest/cargo-nextest"],
+    install: "run: cargo install --locked cargo-nextest",
+};
+
+const CK: Form = Form {
+    recognise: |call| {
+        let at = ck::subcommand(call, &["nextest"])?;
+        matches!(call.args.get(at)?.as_str(), "run" | "r").then_some(Some(at + 1))
+    },
+    declines: "--message-format --cargo-message-format --no-run --stress-count",
+    flags: |call| match call.has("--status-level") {
+        true => &["--cargo-message-format=json"],
+        false => &["--cargo-message-format=json", "--status-level=skip"],
+    },
+    ..ck::FORM
+};

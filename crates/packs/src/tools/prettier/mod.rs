@@ -1,0 +1,76 @@
+//! prettier, as a check of formatting.
+
+mod parse;
+
+use checkride_model::Reach;
+use yaml_rust2::Yaml;
+
+use crate::adapter::{Adapter, Closed, Run, Signal};
+use crate::node::{Loads, NODE_OPTIONS, OUR_REPORTS, Refined};
+use crate::resolve::Draft;
+use crate::static_only::StaticTool;
+use checkride_findings::baseline;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "prettier",
+    slot: "format",
+    description: "Formatting (prettier)",
+    detect: &[Signal::Files(PRETTIER_OWN), Signal::Dependency],
+    run: Run::Tool("prettier --check ."),
+    fix: Some(Run::Tool("prettier --write .")),
+    findings_exit: &[1],
+    closed: Some(Closed { kinds: &["**"], reach: Reach::Root, env: &[NODE_OPTIONS, "PRETTIER_*"] }),
+    configs: PRETTIER_CONFIGS,
+    checks_gate_files: true,
+    refine: Some(refine),
+    parse: Some(parse::parse),
+    starters: &[(".prettierrc.json", "{}\n")],
+    when_static: Some(&StaticTool {
+        // Without it, prettier deletes its cache from `node_modules`.
+        adds: &["--cache-location={out}/prettier-cache"],
+        configs: &[".prettierrc", "prettier.config.", "package.json", "package.yaml"],
+        keys: &["plugins"],
+        doubt: shared_prettier_config,
+        enters_installs: false,
+        ..StaticTool::PLAIN
+    }),
+    ..Adapter::PLAIN
+};
+
+const PRETTIER_OWN: &[&str] = PRETTIER_CONFIGS.split_at(3).1;
+
+/// The first three are shared with other tools, and so are no sign of prettier.
+#[rustfmt::skip]
+const PRETTIER_CONFIGS: &[&str] = &[
+    ".editorconfig", "package.json", "package.yaml", ".prettierrc", ".prettierrc.json",
+    ".prettierrc.yml", ".prettierrc.yaml", ".prettierrc.json5", ".prettierrc.js",
+    ".prettierrc.mjs", ".prettierrc.cjs", ".prettierrc.ts", ".prettierrc.mts",
+    ".prettierrc.cts", ".prettierrc.toml", "prettier.config.js", "prettier.config.mjs",
+    "prettier.config.cjs", "prettier.config.ts", "prettier.config.mts", "prettier.config.cts",
+];
+
+fn refine(draft: &mut Draft<'_>) -> Refined {
+    // A config that is one string names a module.
+    let doubts = |text: &str| {
+        let is_table = |all: Vec<Yaml>| all.first().is_none_or(|it| it.as_str().is_none());
+        text.contains("plugins") || !crate::yaml::load(text).is_some_and(is_table)
+    };
+    Loads { tool: "prettier", configs: PRETTIER_CONFIGS, doubts }.settle(draft);
+    if draft.as_shipped {
+        draft.words.push(format!("!{OUR_REPORTS}"));
+        // Each ratchet would undo prettier's layout.
+        if draft.survey.cx.files.is_file(&draft.root.join(baseline::FILE_NAME)) {
+            draft.words.push(format!("!{}", baseline::FILE_NAME));
+        }
+    }
+    Ok(())
+}
+
+fn shared_prettier_config(name: &str, text: &str) -> Option<&'static str> {
+    let is_table = name.ends_with(".toml")
+        || name != "package.yaml"
+            && (text.trim_start().starts_with('{')
+                || crate::yaml::load(text)
+                    .is_some_and(|all| all.iter().all(|it| it.as_str().is_none())));
+    (!is_table).then_some("may name a shared config")
+}

@@ -1,0 +1,67 @@
+//! tflint. It is open: it starts plugins.
+
+mod parse;
+
+use checkride_findings::baseline::Keying;
+use checkride_model::Action;
+
+use super::terraform::SOURCES;
+use crate::adapter::{Adapter, Executable, Home, Run, Signal};
+use crate::context::follow;
+use crate::resolve::Draft;
+use crate::static_only::StaticTool;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "tflint",
+    slot: "lint",
+    description: "Linting (tflint)",
+    detect: &[Signal::File(".tflint.hcl"), Signal::Pin],
+    run: Run::Tool("tflint --recursive --format=json"),
+    output_file: Some("lint.json"),
+    findings_exit: &[2],
+    walks: SOURCES,
+    home: &[
+        Home::File(".tflint.hcl"),
+        Home::File(".tflint.json"),
+        Home::Under("TFLINT_CONFIG_FILE", ""),
+    ],
+    refine: Some(refine),
+    parse: Some(parse::parse),
+    keying: Some(&Keying::PLAIN),
+    starters: &[(".tflint.hcl", TFLINT)],
+    when_static: Some(&StaticTool {
+        configs: &[".tflint."],
+        doubt: tflint_plugins,
+        ..StaticTool::PLAIN
+    }),
+    ..Adapter::PLAIN
+};
+
+pub(crate) const EXECUTABLE: Executable = Executable {
+    name: "tflint",
+    mise: &["tflint", "aqua:terraform-linters/tflint"],
+    install: "run: mise use tflint",
+};
+
+const TFLINT: &str = r#"plugin "terraform" {
+  enabled = true
+  preset  = "recommended"
+}
+"#;
+
+fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
+    let cx = draft.survey.cx;
+    let plugins = cx.env.dir_or_home("TFLINT_PLUGIN_DIR", ".tflint.d/plugins");
+    draft.inputs.tools.extend(plugins.map(|dir| follow(&cx.absolute(draft.root), dir)));
+    Ok(())
+}
+
+fn tflint_plugins(name: &str, text: &str) -> Option<&'static str> {
+    let words: Vec<_> = crate::static_only::words(text).collect();
+    let is_foreign = |pair: &[&str]| pair[0] == "plugin" && pair[1] != "terraform";
+    let loads = name == ".tflint.d"
+        || words.iter().any(|word| ["source", "version", "plugin_dir"].contains(word))
+        || words.windows(2).any(is_foreign)
+        || name.ends_with(".json") && words.contains(&"plugin");
+    loads.then_some("brings plugins")
+}

@@ -1,0 +1,225 @@
+//! How tsc is run so that git shows nothing of it, and so that it trusts no mtime.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use checkride_findings::baseline;
+use checkride_model::{Globs, Reads, is_older_than};
+
+use super::is_build_flag;
+use super::project::{Project, config_at, relative};
+use super::redirect::Redirection;
+use crate::node::Place;
+use crate::resolve::Draft;
+
+/// What it emits. Anything else in those directories is someone else's.
+static EMITTED: LazyLock<Arc<[String]>> =
+    LazyLock::new(|| ["**/*.{js,jsx,mjs,cjs,json,map,d.ts,d.mts,d.cts}".to_owned()].into());
+
+/// A composite project cannot drop `--incremental`, and only with that may it be told where its
+/// record goes.
+const NO_RECORD: &str = "--incremental --tsBuildInfoFile /dev/null";
+
+/// The installed compiler's major and minor version, if they are known.
+#[derive(Clone, Copy)]
+pub(super) struct Version {
+    pub is_before_5_6: Option<bool>,
+    is_before_6: Option<bool>,
+}
+
+impl Version {
+    fn of(draft: &Draft<'_>) -> Self {
+        let version = Place::at(draft.survey, draft.root).version(draft.survey, "typescript");
+        let is_before = |release| is_older_than(version.as_deref()?, release);
+        Self { is_before_5_6: is_before([5, 6]), is_before_6: is_before([6, 0]) }
+    }
+
+    /// Before `--noCheck` came, `--noEmit` also hid every error in declarations.
+    pub fn has_no_check(self) -> bool {
+        self.is_before_5_6 == Some(false)
+    }
+
+    /// Whether `rootDir` defaults to the config's directory.
+    pub fn roots_at_the_config(self) -> bool {
+        self.is_before_6 == Some(false)
+    }
+}
+
+/// Turns the adapter's own `--build` into a command that leaves the work tree as it is.
+pub(super) fn check_in_private(draft: &mut Draft<'_>) {
+    let (projects, version) = (projects(draft, &["--build".to_owned()]), Version::of(draft));
+    let redirection = Redirection::new(draft.survey, &projects, version);
+    let root = &projects[0];
+    let emits = projects.iter().any(|it| redirection.emits(it));
+    let builds = projects.len() > 1 || redirection.stays_in_place(root);
+    let config =
+        if builds || emits { redirection.config_for(&root.file) } else { root.file.clone() };
+    let config = relative(&root.dir, &config).display().to_string();
+    if builds {
+        draft.words.push(config);
+    } else {
+        draft.words.retain(|word| !is_build_flag(word));
+        let flags = format!("-p {config} {NO_RECORD}");
+        draft.words.extend(flags.split(' ').map(str::to_owned));
+        draft.words.extend((!emits).then(|| "--noEmit".to_owned()));
+    }
+    draft.words.extend(["--pretty", "false"].map(str::to_owned));
+    if builds || emits {
+        draft.command.scratch = redirection.configs();
+        draft.command.lock = Some(LOCK.to_owned());
+    }
+    draft.command.may_stray = emits;
+    projects
+        .iter()
+        .filter(|it| redirection.stays_in_place(it))
+        .for_each(|it| add_outputs(draft, it));
+    if projects.iter().any(|it| it.is_open()) {
+        draft.inputs.reads = Reads::Open;
+    }
+    let args = arguments(draft.words).unwrap_or_default().to_vec();
+    keep_findings_apart(draft, &args, &projects, |project| redirection.emits(project));
+}
+
+/// Two runs would write a shared reference's files while the other reads them.
+const LOCK: &str = "tsc:references";
+
+/// With arguments of the user's own, it emits where they say.
+pub(super) fn add_projects(draft: &mut Draft<'_>) {
+    let args = arguments(draft.words).unwrap_or_default();
+    let is_redirected = args.iter().any(|arg| arg.starts_with("--out") || arg.ends_with("Dir"));
+    let emits = !args.iter().any(|arg| arg == "--noEmit");
+    draft.inputs.writes_ignored |= emits && is_redirected;
+    for project in projects(draft, args) {
+        if emits && !is_redirected && project.emits() {
+            add_outputs(draft, &project);
+        }
+        if project.is_open() {
+            draft.inputs.reads = Reads::Open;
+        }
+        if project.is_on("composite") || !project.references.is_empty() {
+            draft.command.lock = Some(LOCK.to_owned());
+        }
+    }
+}
+
+fn add_outputs(draft: &mut Draft<'_>, project: &Project) {
+    let inside = |dir: &PathBuf| draft.survey.cx.relative(dir);
+    // Outputs drop out of the check's own inputs, so they must hold no source.
+    let dirs =
+        project.out_dirs().and_then(|dirs| dirs.iter().map(inside).collect::<Option<Vec<_>>>());
+    draft.inputs.writes_ignored |= dirs.is_none();
+    let globs = dirs.into_iter().flatten().map(|dir| Globs { dir, patterns: EMITTED.clone() });
+    draft.inputs.outputs.extend(globs);
+}
+
+/// [`keep_findings_apart`], for a command of the user's that runs tsc, itself or through a script.
+pub(super) fn keep_own_findings_apart(draft: &mut Draft<'_>) {
+    let mut calls = Vec::from_iter(arguments(draft.words).map(|args| (args.to_vec(), false)));
+    let is_script = calls.is_empty();
+    if is_script && (draft.entry.name.as_deref() == Some("tsc") || draft.entry.command.is_none()) {
+        let argv = Vec::from_iter(draft.words.iter().map(Into::into));
+        let found = baseline::calls(
+            "tsc",
+            super::keying::KEYING.aliases,
+            &argv,
+            &draft.survey.cx.absolute(draft.root),
+        );
+        calls.extend(found.into_iter().flatten().map(|call| {
+            (call.argv[1..].iter().map(|it| it.display().to_string()).collect(), call.is_elsewhere)
+        }));
+    }
+    for (args, is_elsewhere) in calls {
+        let survey = draft.survey;
+        let all = survey.manifests_below(draft.root).iter();
+        let all = all.filter(|it| is_elsewhere && it.name().starts_with(b"tsconfig"));
+        let mut projects = projects(draft, &args);
+        projects.extend(all.map(|it| Project::at(survey, &survey.cx.absolute(it))));
+        projects.retain(|it| it.is_readable());
+        let emits = !args.iter().any(|arg| arg == "--noEmit");
+        keep_findings_apart(draft, &args, &projects, |project| emits && project.emits());
+    }
+    if is_script && !std::mem::take(&mut draft.command.baseline_passes).is_empty() {
+        draft.command.stops_short = Some(HIDDEN_DECLARATIONS);
+    }
+}
+
+const HIDDEN_DECLARATIONS: &str = "if it emits nothing, tsc reports errors in declarations only \
+     where there is no other. Run the installed tsc directly, with \"use\": \"tsc\"";
+
+/// Sees to it that a grandfathered error hides no other from tsc with these arguments.
+fn keep_findings_apart(
+    draft: &mut Draft<'_>,
+    args: &[String],
+    projects: &[Arc<Project>],
+    emits: impl Fn(&Project) -> bool,
+) {
+    let builds = args.iter().any(|arg| is_build_flag(arg));
+    let has_flag = |flag: &str| args.iter().any(|arg| arg == flag);
+    let withholds = |it: &Project| it.is_on("noEmitOnError") || has_flag("--noEmitOnError");
+    let may_declare =
+        |it: &Project| it.has_declarations() || !it.is_known || has_flag("--declaration");
+    let mut sources = projects.iter().filter(|it| !it.is_solution());
+    let (version, command) = (Version::of(draft), &mut *draft.command);
+    if sources.clone().any(|it| emits(it) && withholds(it)) {
+        command.stops_short = Some(
+            "under noEmitOnError, what depends on an error is checked against old output. Turn \
+             that option off",
+        );
+    } else if sources.clone().any(|it| !emits(it) && may_declare(it)) {
+        // The first pass repeats a flag that changes nothing.
+        let passes = [if builds { "--force" } else { "--noEmit" }, "--noCheck"];
+        match version.is_before_5_6 {
+            Some(false) => command.baseline_passes = passes.map(Into::into).into(),
+            None => command.stops_short = Some(HIDDEN_DECLARATIONS),
+            Some(true) => {}
+        }
+    } else if builds && !version.has_no_check() && sources.any(|it| may_declare(it)) {
+        command.stops_short =
+            Some("before 5.6, a build reports errors in declarations only where there is no other");
+    }
+}
+
+/// The projects that tsc checks with these arguments, those that they name first.
+fn projects(draft: &Draft<'_>, args: &[String]) -> Vec<Arc<Project>> {
+    let survey = draft.survey;
+    let root = survey.cx.absolute(draft.root);
+    let builds = args.iter().any(|arg| is_build_flag(arg));
+    let named = args.iter().filter(|arg| !arg.starts_with('-')).map(|arg| config_at(&root, arg));
+    let mut pending: Vec<_> = named.filter(|path| survey.cx.is_file(path)).collect();
+    if pending.is_empty() {
+        pending.push(root.join("tsconfig.json"));
+    }
+    let mut seen: HashSet<_> = pending.iter().cloned().collect();
+    let mut all = Vec::new();
+    while let Some(file) = pending.pop() {
+        let project = Project::at(survey, &file);
+        let references = project.references.iter().filter(|_| builds);
+        pending.extend(references.filter(|&path| seen.insert(path.clone())).cloned());
+        all.push(project);
+    }
+    all
+}
+
+/// `--build` skips a project whose own files are older than its record of the last build.
+pub(super) fn skips_by_mtime(words: &[String]) -> bool {
+    let args = arguments(words).unwrap_or_default();
+    args.iter().any(|arg| is_build_flag(arg))
+        && !args.iter().any(|arg| matches!(arg.as_str(), "--clean" | "--force" | "-f"))
+}
+
+/// What follows `tsc`, if the words run it.
+fn arguments(words: &[String]) -> Option<&[String]> {
+    let at = words.iter().take(3).position(|word| Path::new(word).ends_with("tsc"))?;
+    Some(&words[at + 1..])
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_spelling_of_a_build_goes_by_mtime() {
+        let skips = |flag: &str| super::skips_by_mtime(&["tsc", flag].map(String::from));
+        assert!(["-b", "--build", "--b", "-B", "-build"].into_iter().all(skips));
+        assert!(!skips("--noEmit"));
+    }
+}

@@ -1,0 +1,97 @@
+//! TypeScript's compiler, as a type checker.
+
+mod keying;
+mod layout;
+mod output;
+mod parse;
+mod project;
+mod redirect;
+mod strays;
+#[cfg(test)]
+mod tests;
+
+use checkride_model::{OwnCache, Reach};
+
+pub(crate) use self::project::Project;
+pub use self::strays::Strays;
+use crate::adapter::{Adapter, Closed, Run, Signal};
+use crate::ck::Form;
+use crate::node::{NODE_OPTIONS, Refined};
+use crate::resolve::Draft;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "tsc",
+    slot: "types",
+    description: "Type checking (tsc)",
+    detect: &[Signal::File("tsconfig.json")],
+    run: Run::Tool("tsc --build"),
+    findings_exit: &[1, 2],
+    closed: Some(Closed {
+        kinds: &["**/*.{ts,tsx,mts,cts,js,jsx,mjs,cjs,json}"],
+        reach: Reach::Scope,
+        env: &[NODE_OPTIONS, "NODE_PATH"],
+    }),
+    configs: &["package.json"],
+    refine: Some(refine),
+    parse: Some(parse::parse),
+    keying: Some(&keying::KEYING),
+    ck: Some(&CK),
+    starters: &[
+        ("tsconfig.base.json", TSCONFIG_BASE),
+        ("tsconfig.json", "{\n  \"extends\": \"./tsconfig.base.json\"\n}\n"),
+    ],
+    ..Adapter::PLAIN
+};
+
+const CK: Form = Form {
+    recognise: |call| {
+        (call.program == "tsc"
+            && (!call.has("--pretty") || call.value("--pretty") == Some("false")))
+        .then_some(None)
+    },
+    declines: "-w --watch --init --showConfig --listFilesOnly --listFiles --explainFiles \
+               --traceResolution --clean --dry --noCheck -v",
+    flags: |_| &["--pretty", "false"],
+    reaches_scripts: true,
+    ..Form::PLAIN
+};
+
+const TSCONFIG_BASE: &str = r#"{
+  "compilerOptions": {
+    "target": "es2023",
+    "module": "nodenext",
+    "strict": true,
+    "skipLibCheck": true,
+    "noEmit": true
+  }
+}
+"#;
+
+/// An incremental build overlooks honest edits too: to a file outside `include`, to a package's
+/// `type`, or a new file that wins an import. So ours is always forced, and our own cache skips it.
+fn refine(draft: &mut Draft<'_>) -> Refined {
+    if draft.as_shipped {
+        layout::check_in_private(draft);
+    } else {
+        layout::add_projects(draft);
+        layout::keep_own_findings_apart(draft);
+    }
+    if layout::skips_by_mtime(draft.words) {
+        draft.words.push("--force".to_owned());
+    }
+    Ok(())
+}
+
+/// For a user's own command, which may run tsc and then lie or hide findings as ours could.
+pub(crate) fn refine_command(draft: &mut Draft<'_>) {
+    if layout::skips_by_mtime(draft.words) {
+        draft.inputs.own_cache = Some(OwnCache::Force(vec!["--force"]));
+    }
+    layout::keep_own_findings_apart(draft);
+}
+
+/// tsc takes either name after one dash or two, in any case.
+fn is_build_flag(word: &str) -> bool {
+    let name = word.strip_prefix("--").or(word.strip_prefix('-'));
+    name.is_some_and(|name| ["b", "build"].iter().any(|it| name.eq_ignore_ascii_case(it)))
+}

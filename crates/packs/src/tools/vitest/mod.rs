@@ -1,0 +1,141 @@
+//! vitest, whose JSON report is jest's.
+
+use checkride_model::{RelPath, is_older_than};
+
+use crate::adapter::{Adapter, Run, Signal};
+use crate::ck::Form;
+use crate::command_line::Call;
+use crate::node::{
+    GLOBAL_MODULES, Place, Refined, SOURCES, config_text, is_ignored_dir, is_installed,
+    leave_out_nested_repos,
+};
+use crate::resolve::Draft;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "vitest",
+    slot: "test",
+    description: "Tests (vitest)",
+    detect: &[Signal::Files(VITEST_OWN), Signal::Dependency],
+    run: Run::Tool(
+        "vitest run --coverage --reporter=default --reporter=json --outputFile={out}/test.json",
+    ),
+    walks: &[SOURCES],
+    configs: VITEST_CONFIGS,
+    home: GLOBAL_MODULES,
+    refine: Some(refine),
+    findings_exit: &[1],
+    is_repeatable: false,
+    parse: Some(super::jest::parse::parse),
+    ck: Some(&CK),
+    starters: &[("vitest.config.ts", "export default { test: {} };\n")],
+    ..Adapter::PLAIN
+};
+
+const CK: Form = Form {
+    recognise: |call| {
+        let reports_json = call.args.iter().any(|arg| arg == "json" || arg.ends_with("=json"));
+        (call.program == "vitest" && runs_once(call) && !reports_json).then_some(None)
+    },
+    declines: "-w --watch --ui --outputFile --outputFile.json -v",
+    flags: |call| match call.has("--reporter") {
+        true => &["--reporter=json"],
+        false => &["--reporter=default", "--reporter=json"],
+    },
+    report_flag: Some("--outputFile.json"),
+    reaches_scripts: true,
+    ..Form::PLAIN
+};
+
+pub(crate) const VITEST_OWN: &[&str] = VITEST_CONFIGS.split_at(6).0;
+
+/// Its own six, then vite's.
+#[rustfmt::skip]
+const VITEST_CONFIGS: &[&str] = &[
+    "vitest.config.ts", "vitest.config.js", "vitest.config.mjs", "vitest.config.mts",
+    "vitest.config.cjs", "vitest.config.cts", "vite.config.ts", "vite.config.js",
+    "vite.config.mjs", "vite.config.mts", "vite.config.cjs", "vite.config.cts",
+];
+
+const COVERAGE_PROVIDERS: [&str; 3] =
+    ["@vitest/coverage-v8", "@vitest/coverage-istanbul", "@vitest/coverage-c8"];
+
+fn refine(draft: &mut Draft<'_>) -> Refined {
+    let config = config_text(draft, VITEST_CONFIGS);
+    if draft.as_shipped && !may_measure_coverage(draft, config.as_deref()) {
+        draft.words.retain(|word| word != "--coverage");
+    } else {
+        lock_coverage(draft, config.as_deref());
+    }
+    if draft.as_shipped {
+        leave_out_nested_repos(draft, "--exclude");
+        keep_vitest_from_writing(draft, config.as_deref().unwrap_or_default());
+    }
+    expect_bundled_configs(draft);
+    Ok(())
+}
+
+/// For a user's own command, which may clash with ours.
+pub(crate) fn refine_command(draft: &mut Draft<'_>) {
+    let runs = |word: &str| draft.words.iter().any(|it| it.contains(word));
+    if runs("vitest") && runs("--coverage") {
+        lock_coverage(draft, config_text(draft, VITEST_CONFIGS).as_deref());
+    }
+}
+
+fn keep_vitest_from_writing(draft: &mut Draft<'_>, config: &str) {
+    let version = Place::at(draft.survey, draft.root).version(draft.survey, "vitest");
+    // An older one takes any value as a wish to update them all.
+    if version.is_some_and(|it| is_older_than(&it, [4, 1]) == Some(false)) {
+        draft.words.push("--update=none".to_owned());
+    }
+    if !draft.words.iter().any(|word| word == "--coverage") {
+        return;
+    }
+    // It empties that directory first.
+    if !config.contains("reportsDirectory") && !is_ignored_dir(draft, "coverage") {
+        draft.words.push("--coverage.reportsDirectory=.check/.coverage-report".to_owned());
+    }
+    if config.contains("autoUpdate") {
+        draft.words.push("--coverage.thresholds.autoUpdate=false".to_owned());
+    }
+}
+
+/// Vite 5, which vitest ran on up to 3, loads each config from a brief copy beside it.
+fn expect_bundled_configs(draft: &mut Draft<'_>) {
+    let survey = draft.survey;
+    let version = Place::at(survey, draft.root).version(survey, "vitest").unwrap_or_default();
+    if !matches!(version.split('.').next(), Some("0" | "1" | "2" | "3")) {
+        return;
+    }
+    let packages = survey.manifests_below(draft.root).iter().filter_map(RelPath::parent);
+    let has_config =
+        |dir: &RelPath| VITEST_CONFIGS.iter().any(|it| survey.cx.files.is_file(&dir.join(it)));
+    draft.inputs.litters.extend(packages.filter(has_config).chain([draft.root.clone()]));
+}
+
+/// `--coverage` fails without a provider, so it goes where nothing shows a wish for one.
+fn may_measure_coverage(draft: &Draft<'_>, config: Option<&str>) -> bool {
+    let place = Place::at(draft.survey, draft.root);
+    let has = |name: &&str| place.declaring(name).is_some() || is_installed(draft, &place, name);
+    config.is_none_or(|text| text.contains("coverage"))
+        || place.upwards().any(Place::is_unreadable)
+        || COVERAGE_PROVIDERS.iter().any(has)
+}
+
+/// Of two runs that share a coverage directory, the second fails. One that was moved may be shared
+/// with any other target.
+fn lock_coverage(draft: &mut Draft<'_>, config: Option<&str>) {
+    let mut texts = draft.words.iter().map(String::as_str).chain(config);
+    let is_moved = texts.any(|text| text.contains("reportsDirectory"));
+    let place = if is_moved { String::new() } else { draft.root.to_string() };
+    draft.command.lock = Some(format!("coverage:{place}"));
+}
+
+/// Without `run`, vitest watches when it has a terminal.
+fn runs_once(call: &Call) -> bool {
+    match call.args.first().map_or("", String::as_str) {
+        "run" => true,
+        "watch" | "dev" | "bench" | "list" | "init" => false,
+        _ => call.has("--run") || !call.has_terminal,
+    }
+}
