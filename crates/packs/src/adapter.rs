@@ -8,7 +8,7 @@ use checkride_findings::baseline::Keying;
 use checkride_model::{Action, Env, Order, RawFiles, Reach, Reads, Verdict, Wrapper};
 
 use crate::ck::Form;
-use crate::resolve::Draft;
+use crate::resolve::{Draft, Probe};
 use crate::static_only::StaticTool;
 
 /// A tool's folder spells out only the fields that differ from [`Adapter::PLAIN`].
@@ -18,6 +18,8 @@ pub(crate) struct Adapter {
     pub description: &'static str,
     /// Any one is enough. With none, it is always detected.
     pub detect: &'static [Signal],
+    /// Weaker signals, which count only if no adapter of the slot has one in `detect`.
+    pub hints: &'static [Signal],
     pub run: Run,
     /// What `checkride fix` runs, in the same form as `run`.
     pub fix: Option<Run>,
@@ -93,6 +95,7 @@ impl Adapter {
         slot: "",
         description: "",
         detect: &[],
+        hints: &[],
         run: Run::Command(""),
         fix: None,
         wrapper: None,
@@ -139,10 +142,22 @@ pub(crate) enum Signal {
     Dependency,
     /// That `package.json` has this script.
     Script(&'static str),
-    /// The `pyproject.toml` in the check's root has this table under `tool`.
-    Table(&'static str),
+    /// That `package.json` has this key.
+    Key(&'static str),
+    /// A TOML file has this table.
+    Table(&'static str, &'static str),
+    /// An INI file has this section.
+    Section(&'static str, &'static str),
+    /// The Python project in the check's root lists the tool.
+    Requirement,
     /// A source in the pack's pin chain declares the tool.
     Pin,
+    /// This signal, where a `package.json` at or above the check's root lists the tool's package.
+    IfListed(&'static Signal),
+    /// One of these, in a directory above that no target of the pack covers.
+    Above(&'static [Signal]),
+    /// A rule of the tool's own, which says what it saw.
+    Own(fn(Probe<'_>) -> Option<String>),
 }
 
 /// What an adapter runs. A command line is split at its spaces.

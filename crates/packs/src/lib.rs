@@ -21,6 +21,7 @@ mod node;
 mod packs;
 mod parsed;
 mod pins;
+mod python;
 mod reading;
 pub mod registry;
 mod resolve;

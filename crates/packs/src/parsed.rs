@@ -21,6 +21,8 @@ pub(crate) enum Form {
     HasFeatures,
     GoDirectives,
     TerraformPaths,
+    Requirements,
+    HasTests,
 }
 
 /// With the version of the file. It is MessagePack, which can hold any JSON or TOML value, and is

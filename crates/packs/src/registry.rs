@@ -61,9 +61,11 @@ pub fn is_tool_config(path: &RelPath) -> bool {
     let is_named = |name: &&str| *name != "__init__.py" && path.as_path().ends_with(name);
     packs::adapters().any(|(_, adapter)| {
         adapter.configs.iter().any(is_named)
-            || adapter.detect.iter().any(|signal| match signal {
+            || adapter.detect.iter().chain(adapter.hints).any(|signal| match signal {
                 Signal::File(name) => is_named(name),
-                Signal::Files(names) => names.iter().any(is_named),
+                Signal::Files(names) | Signal::IfListed(Signal::Files(names)) => {
+                    names.iter().any(is_named)
+                }
                 _ => false,
             })
     })

@@ -31,6 +31,9 @@ pub(crate) struct Survey<'a> {
     pub manifests: Vec<RelPath>,
     /// For each root of Python sources, a digest of what can be imported from it.
     pub modules: Memo<RelPath, Digest>,
+    pub python_lists: Memo<RelPath, crate::python::Lists>,
+    /// What shows a tool to the targets directly in a directory.
+    pub signals_above: Memo<(&'static str, RelPath), Option<String>>,
     json: Memo<PathBuf, Option<Arc<Value>>>,
     packages: Memo<OsString, Option<Arc<node::Package>>>,
     toml: Memo<PathBuf, Option<Arc<toml::Table>>>,
@@ -60,6 +63,8 @@ impl<'a> Survey<'a> {
             workspaces_above: Memo::default(),
             manifests,
             modules: Memo::default(),
+            python_lists: Memo::default(),
+            signals_above: Memo::default(),
             json: Memo::default(),
             packages: Memo::default(),
             toml: Memo::default(),

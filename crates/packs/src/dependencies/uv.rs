@@ -6,6 +6,7 @@ use checkride_model::Pack;
 use toml::Value;
 
 use super::{Edges, matching_dirs, workspace_above};
+use crate::python::{at, descendants, name_in};
 use crate::survey::Survey;
 
 pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
@@ -15,7 +16,7 @@ pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
         edges.own(root);
     }
     let project = project(survey, &edges.dir)?;
-    edges.name = at(&project, "project.name").and_then(Value::as_str).map(normal_name);
+    edges.name = at(&project, "project.name").and_then(Value::as_str).map(name_in);
     let members = members(&project);
     // A root's sources hold for its members too, which all share one environment.
     let is_root = members.is_some();
@@ -41,9 +42,7 @@ pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
     for requirement in
         lists.iter().flat_map(|key| descendants(at(&project, key))).filter_map(Value::as_str)
     {
-        let is_in_name = |c: char| c.is_alphanumeric() || "-_.".contains(c);
-        let name = requirement.trim_start().split(|c| !is_in_name(c)).next()?;
-        edges.by_name.push((normal_name(name), false));
+        edges.by_name.push((name_in(requirement), false));
         if let Some(path) = local_path(requirement) {
             edges.own(path);
         }
@@ -74,27 +73,4 @@ fn local_path(requirement: &str) -> Option<&str> {
     let url = requirement.split_once('@')?.1.split_whitespace().next()?;
     let roots = ["file:///${PROJECT_ROOT}/", "{root:uri}/", "file://", "file:"];
     roots.iter().find_map(|root| url.strip_prefix(root)).or(url.starts_with('.').then_some(url))
-}
-
-fn normal_name(name: &str) -> String {
-    let words: Vec<_> = name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
-    words.join("-").to_lowercase()
-}
-
-fn at<'a>(toml: &'a Value, dotted: &str) -> Option<&'a Value> {
-    dotted.split('.').try_fold(toml, |table, key| table.get(key))
-}
-
-/// The value and all that it holds, at any depth.
-fn descendants(value: Option<&Value>) -> impl Iterator<Item = &Value> {
-    let mut pending = Vec::from_iter(value);
-    std::iter::from_fn(move || {
-        let value = pending.pop()?;
-        match value {
-            Value::Array(items) => pending.extend(items),
-            Value::Table(table) => pending.extend(table.values()),
-            _ => {}
-        }
-        Some(value)
-    })
 }

@@ -15,6 +15,16 @@ pub(crate) const NODE_OPTIONS: &str = "NODE_OPTIONS";
 
 pub(crate) const SOURCES: &str = "**/*.{ts,tsx,mts,cts,js,jsx,mjs,cjs,vue,svelte,astro}";
 
+/// Whether jest or vitest takes a file of this name for a test, unless a config says otherwise.
+pub(crate) fn is_test_name(name: &[u8]) -> bool {
+    let kind = name.rsplit(|byte| *byte == b'.').nth(1);
+    is_module(name) && matches!(kind, Some(b"test" | b"spec"))
+}
+
+pub(crate) fn is_module(name: &[u8]) -> bool {
+    super::is_script(name) || name.ends_with(b".jsx") || name.ends_with(b".tsx")
+}
+
 /// Where `require` looks last.
 pub(crate) const GLOBAL_MODULES: &[Home] =
     &[Home::File(".node_modules"), Home::File(".node_libraries")];

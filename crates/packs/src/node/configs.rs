@@ -121,6 +121,7 @@ pub(crate) fn config_text(draft: &Draft<'_>, names: &[&str]) -> Option<String> {
     let cx = &draft.survey.cx;
     let mut configs = cx.files.children(draft.root);
     configs.retain(|path| names.iter().any(|name| name.as_bytes() == path.name()));
+    configs.retain(|path| !cx.files.is_dir(path));
     configs.iter().map(|path| cx.text(&cx.absolute(path)).ok()).collect()
 }
 

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 pub(crate) use self::common::{
     BROWSER_LISTS, GLOBAL_MODULES, NODE_OPTIONS, OUR_REPORTS, PACKS_FILES, Refined, SOURCES,
-    is_ignored_dir, is_installed, leave_out_nested_repos, lock_tarball,
+    is_ignored_dir, is_installed, is_module, is_test_name, leave_out_nested_repos, lock_tarball,
 };
 pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
 pub(crate) use self::manager::Manager;
@@ -95,6 +95,10 @@ impl Place {
     /// Whether its own `package.json` depends on the package.
     pub fn lists(&self, package: &str) -> bool {
         self.manifest.iter().flat_map(|it| &it.installed).any(|(name, _)| name == package)
+    }
+
+    pub fn has_key(&self, name: &str) -> bool {
+        self.manifest.as_ref().is_some_and(|it| it.has(name))
     }
 
     pub fn has_script(&self, name: &str) -> bool {

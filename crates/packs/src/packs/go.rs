@@ -6,6 +6,7 @@ use crate::tools::{deadcode, go, gofmt, golangci_lint, govulncheck, staticcheck}
 
 pub(super) static PACK: Spec = Spec {
     markers: &["go.mod", "go.work"],
+    is_weak_marker: None,
     pinned_by: &["go.mod", "go.sum", "go.work", "go.work.sum", "vendor", ".go-version"],
     env: &[("GOTOOLCHAIN", "local")],
     offline: &[("GOPROXY", "off")],

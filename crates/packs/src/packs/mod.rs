@@ -16,6 +16,8 @@ use crate::pins::Source;
 pub(crate) struct Spec {
     /// The files that mark a directory as this pack's: a name, or `*` and an ending.
     pub markers: &'static [&'static str],
+    /// Whether a name is a weak marker: projects with no manifest have it, but so does many a `docs/`.
+    pub is_weak_marker: Option<fn(&[u8]) -> bool>,
     /// Lockfiles, toolchain pins and installs, in a check's root or any directory above it.
     pub pinned_by: &'static [&'static str],
     /// Set for every check. They keep a tool from installing another, or from trusting a cache.
@@ -34,6 +36,7 @@ pub(crate) struct Spec {
 impl Spec {
     const EMPTY: Self = Self {
         markers: &[],
+        is_weak_marker: None,
         pinned_by: &[],
         env: &[],
         offline: &[],
@@ -55,7 +58,14 @@ impl Spec {
         self.executables.iter().find(|tool| tool.name == name)
     }
 
+    /// Whether the directory has a marker, weak or not.
     pub fn marks(&self, files: &dyn Files, dir: &RelPath) -> bool {
+        let holds =
+            |is_weak: fn(&[u8]) -> bool| files.children(dir).iter().any(|it| is_weak(it.name()));
+        self.has_marker(files, dir) || self.is_weak_marker.is_some_and(holds)
+    }
+
+    pub fn has_marker(&self, files: &dyn Files, dir: &RelPath) -> bool {
         self.markers.iter().any(|marker| {
             if marker.starts_with('*') {
                 files.children(dir).iter().any(|path| is_named(path.name(), marker))

@@ -2,11 +2,16 @@
 
 use super::Spec;
 use crate::pins::Source;
-use crate::stale;
 use crate::tools::{basedpyright, mypy, pytest, ruff};
+use crate::{python, stale};
 
 pub(super) static PACK: Spec = Spec {
     markers: &["pyproject.toml", "setup.cfg", "setup.py"],
+    is_weak_marker: Some(|name| {
+        matches!(name, b"Pipfile" | b"tox.ini" | b"manage.py")
+            || pytest::OWN_CONFIGS.iter().any(|config| config.as_bytes() == name)
+            || python::is_requirements_file(name)
+    }),
     pinned_by: &[".venv", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", ".python-version"],
     env: stale::PYTHON,
     offline: &[],

@@ -6,6 +6,7 @@ use crate::tools::{cargo, cargo_deny, cargo_machete, cargo_mutants, clippy, next
 
 pub(super) static PACK: Spec = Spec {
     markers: &["Cargo.toml"],
+    is_weak_marker: None,
     pinned_by: &["Cargo.lock", "rust-toolchain.toml", "rust-toolchain"],
     env: &[("RUSTUP_AUTO_INSTALL", "0")],
     offline: &[("CARGO_NET_OFFLINE", "true")],

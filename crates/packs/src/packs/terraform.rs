@@ -6,6 +6,7 @@ use crate::tools::{terraform, tflint, trivy};
 
 pub(super) static PACK: Spec = Spec {
     markers: &[terraform::LOCK_FILE, "*.tf"],
+    is_weak_marker: None,
     pinned_by: &[terraform::LOCK_FILE, ".terraform-version", ".opentofu-version"],
     env: &[
         ("CHECKPOINT_DISABLE", "1"),

@@ -8,11 +8,11 @@ use checkride_model::{Action, Builtin, Check, Inputs, Order, Slot};
 
 use super::layers::Layers;
 use super::{NO_FIXER, Purpose, Resolver, Site};
-use crate::adapter::{Adapter, Closed, Run, Signal};
+use crate::adapter::{Adapter, Closed, Run};
 use crate::tools::links::run as links;
 use crate::tools::schema::run as schema;
 use crate::tools::unclaimed::run as unclaimed;
-use crate::{globs, node, packs, static_only};
+use crate::{globs, packs, static_only};
 
 impl Resolver<'_> {
     pub(super) fn slot_check(
@@ -112,56 +112,6 @@ impl Resolver<'_> {
                 tuning => tuning.into(),
             },
         }
-    }
-
-    /// The slot's first adapter with a signal, and that signal.
-    fn detect(&self, site: &Site<'_>, slot: &Slot) -> Option<(&'static Adapter, Option<String>)> {
-        let package = || node::Place::at(self.survey, &site.root);
-        packs::spec(site.pack).adapters_for(slot.name).find_map(|adapter| {
-            if adapter.run.tool().is_some_and(|tool| !site.pins.could_provide(tool)) {
-                return None;
-            }
-            let seen = adapter.detect.iter().find_map(|signal| match *signal {
-                Signal::File(name) => self.first_file(site, &[name]),
-                Signal::Files(names) => self.first_file(site, names),
-                Signal::Dependency => {
-                    let name = node::package_of(adapter.run.tool()?);
-                    package().lists(name).then(|| format!("package.json: {name}"))
-                }
-                Signal::Script(name) => {
-                    package().has_script(name).then(|| format!("package.json: scripts.{name}"))
-                }
-                Signal::Table(name) => self.pyproject_table(site, name),
-                Signal::Pin => site.pins.declaration(adapter.run.tool()?),
-            });
-            (seen.is_some() || adapter.detect.is_empty()).then_some((adapter, seen))
-        })
-    }
-
-    /// In a file that cannot be parsed the name alone counts, so that the tool runs and says why.
-    fn pyproject_table(&self, site: &Site<'_>, name: &str) -> Option<String> {
-        let file = self.first_file(site, &["pyproject.toml"])?;
-        let path = self.survey.cx.absolute(&site.root.join(&file));
-        let mut header = format!("tool.{name}");
-        let Some(all) = self.survey.toml(&path) else {
-            let text = self.survey.cx.text(&path).ok();
-            return text.is_none_or(|text| text.contains(&header)).then_some(file);
-        };
-        let mut table = all.get("tool")?.get(name)?.as_table()?;
-        while table.values().all(toml::Value::is_table)
-            && let Some((name, toml::Value::Table(inner))) = table.iter().next()
-        {
-            (header, table) = (format!("{header}.{name}"), inner);
-        }
-        Some(format!("{file}: [{header}]"))
-    }
-
-    fn first_file(&self, site: &Site<'_>, names: &[&str]) -> Option<String> {
-        let is_there = |name: &&&str| {
-            (name.contains('/') || (site.may_hold)(name))
-                && self.survey.cx.files.is_file(&site.root.join(name))
-        };
-        names.iter().find(is_there).map(|&name| name.to_owned())
     }
 
     pub(super) fn fill(

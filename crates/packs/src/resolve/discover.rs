@@ -1,7 +1,10 @@
 //! The targets that a repo's markers suggest.
 
+use std::collections::BTreeSet;
+
 use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
 use checkride_model::{Pack, RelPath, Slot, SlotScope};
+use globset::GlobSet;
 
 use super::{implicit_pack, lists, resolve};
 use crate::survey::Survey;
@@ -62,6 +65,7 @@ pub(super) fn target(lang: Pack, root: &RelPath) -> TargetConfig {
 
 struct Markers<'a> {
     survey: &'a Survey<'a>,
+    ignore: GlobSet,
     files: Vec<&'a RelPath>,
 }
 
@@ -69,14 +73,17 @@ impl<'a> Markers<'a> {
     fn find(survey: &'a Survey<'a>, config: &Config) -> Self {
         // `unclaimed` reports a bad glob, and a marker in a directory that no root can name.
         let ignore = globs::compile(&config.unclaimed_ignore).unwrap_or_default();
-        let counts = |path: &&RelPath| {
-            let dir = path.parent().unwrap_or_default();
-            can_be_named(&dir)
-                && !is_exempt(&dir)
-                && !globs::covers(&ignore, path)
-                && !survey.cx.files.is_ignored(path)
-        };
-        Self { survey, files: survey.manifests.iter().filter(counts).collect() }
+        let mut markers = Self { survey, ignore, files: Vec::new() };
+        markers.files = survey.manifests.iter().filter(|path| markers.counts(path)).collect();
+        markers
+    }
+
+    fn counts(&self, path: &RelPath) -> bool {
+        let dir = path.parent().unwrap_or_default();
+        can_be_named(&dir)
+            && !is_exempt(&dir)
+            && !globs::covers(&self.ignore, path)
+            && !self.survey.cx.files.is_ignored(path)
     }
 
     fn roots(&self, pack: Pack, config: &Config) -> Result<Vec<RelPath>, ConfigError> {
@@ -98,8 +105,33 @@ impl<'a> Markers<'a> {
         };
         let apart = second.into_iter().filter(|dir| !first.iter().any(|it| it.overlaps(dir)));
         let mut roots = [top_most(apart.collect()), first].concat();
+        roots.extend(self.weakly_marked(pack, &roots)?);
         roots.sort();
         Ok(roots)
+    }
+
+    /// The directories outside `roots` that have a weak marker, and show one of the pack's tools.
+    fn weakly_marked(&self, pack: Pack, roots: &[RelPath]) -> Result<Vec<RelPath>, ConfigError> {
+        let Some(is_weak) = packs::spec(pack).is_weak_marker else { return Ok(Vec::new()) };
+        let found = self.survey.cx.files.find(&RelPath::root(), &is_weak);
+        let found = Vec::from_iter(found.iter().filter(|path| self.counts(path)));
+        let mut dirs = dirs(found.iter());
+        dirs.retain(|dir| !roots.iter().any(|root| dir.is_in(root)));
+        Ok(top_most(self.showing_a_tool(pack, dirs)?))
+    }
+
+    fn showing_a_tool(&self, pack: Pack, dirs: Vec<RelPath>) -> Result<Vec<RelPath>, ConfigError> {
+        if dirs.is_empty() {
+            return Ok(dirs);
+        }
+        let mut probe = Config::default();
+        let targets =
+            dirs.iter().enumerate().map(|(at, dir)| (format!("t{at}"), target(pack, dir)));
+        probe.targets.extend(targets);
+        let mut checks = resolve(&probe, &self.survey.cx)?.checks;
+        checks.retain(|check| check.target.is_some() && check.detected_by.is_some());
+        let roots = BTreeSet::from_iter(checks.iter().map(|check| check.root.clone()));
+        Ok(roots.into_iter().collect())
     }
 
     fn root_has_ts_tool(&self, config: &Config) -> Result<bool, ConfigError> {
@@ -110,11 +142,8 @@ impl<'a> Markers<'a> {
         }
         let picks = config.checks.iter().chain(config.packs.get(&Pack::Ts).into_iter().flatten());
         let mut picks = picks.filter(|(_, it)| it.adapter.is_some() || it.command.is_some());
-        let mut probe = Config::default();
-        probe.targets.insert("app".to_owned(), target(Pack::Ts, &RelPath::root()));
         Ok(picks.any(|(key, _)| Slot::named(key).is_some_and(|it| it.scope == SlotScope::Target))
-            || (resolve(&probe, cx)?.checks.iter())
-                .any(|check| check.target.is_some() && check.detected_by.is_some()))
+            || !self.showing_a_tool(Pack::Ts, vec![RelPath::root()])?.is_empty())
     }
 
     fn is_fuzz_harness(&self, manifest: &RelPath) -> bool {

@@ -4,6 +4,7 @@ mod check;
 mod clashes;
 mod command;
 mod defaults;
+mod detect;
 mod discover;
 mod inputs;
 mod layers;
@@ -25,6 +26,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::command::DEFAULT_TIMEOUT_SECONDS;
 pub(crate) use self::command::{Draft, open};
+pub(crate) use self::detect::Probe;
 pub use self::discover::{RECURSIVE_SLOTS, discover};
 use self::layers::Layers;
 pub use self::members::split_workspaces;
@@ -100,9 +102,13 @@ fn packs_below(targets: &[Target]) -> FxHashMap<RelPath, BTreeSet<Pack>> {
     packs
 }
 
-/// The first pack with a marker at the repo's root.
+/// The first pack with a marker at the repo's root, else with a weak one.
 pub fn root_pack(files: &dyn checkride_model::Files) -> Option<Pack> {
-    Pack::LANGUAGES.into_iter().find(|pack| packs::spec(*pack).marks(files, &RelPath::root()))
+    let top = RelPath::root();
+    let first = |marks: fn(&packs::Spec, _, _) -> bool| {
+        Pack::LANGUAGES.into_iter().find(|pack| marks(packs::spec(*pack), files, &top))
+    };
+    first(packs::Spec::has_marker).or_else(|| first(packs::Spec::marks))
 }
 
 /// The pack of a repo that declares no targets.

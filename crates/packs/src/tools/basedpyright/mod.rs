@@ -15,10 +15,11 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     description: "Type checking (basedpyright)",
     detect: &[
         Signal::File("pyrightconfig.json"),
-        Signal::Table("basedpyright"),
-        Signal::Table("pyright"),
+        Signal::Table("pyproject.toml", "tool.basedpyright"),
+        Signal::Table("pyproject.toml", "tool.pyright"),
         Signal::Pin,
     ],
+    hints: &[Signal::Requirement],
     run: Run::Tool("basedpyright --outputjson"),
     output_file: Some("types.json"),
     findings_exit: &[1],

@@ -38,7 +38,7 @@ pub(crate) const FORMAT: Adapter = Adapter {
 };
 
 const BIOME: Adapter = Adapter {
-    detect: &[Signal::Files(&["biome.json", "biome.jsonc"])],
+    detect: &[Signal::Files(BIOME_CONFIGS.split_at(4).0)],
     findings_exit: &[1],
     configs: BIOME_CONFIGS,
     home: &[Home::Config("biome"), Home::Under("BIOME_CONFIG_PATH", "")],
@@ -47,6 +47,7 @@ const BIOME: Adapter = Adapter {
     ..Adapter::PLAIN
 };
 
+/// The first four are its own.
 #[rustfmt::skip]
 const BIOME_CONFIGS: &[&str] = &[
     "biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc", ".editorconfig", "package.json",

@@ -6,12 +6,14 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     name: "cargo-deny",
     slot: "security",
     description: "Dependency audit (cargo-deny)",
-    detect: &[Signal::File("deny.toml")],
+    detect: &[Signal::Files(CONFIGS)],
     run: Run::Tool("cargo-deny --format json check"),
     network: true,
-    configs: &["deny.toml", ".deny.toml", ".cargo/deny.toml"],
+    configs: CONFIGS,
     ..Adapter::PLAIN
 };
+
+const CONFIGS: &[&str] = &["deny.toml", ".deny.toml", ".cargo/deny.toml"];
 
 pub(crate) const EXECUTABLE: Executable = Executable {
     name: "cargo-deny",

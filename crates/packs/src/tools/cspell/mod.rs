@@ -3,11 +3,12 @@
 mod keying;
 mod parse;
 
+use checkride_findings::pattern;
 use checkride_model::{Action, OwnCache, Reach, Reads};
 
 use crate::adapter::{Adapter, Closed, Executable, Home, Run, Signal};
 use crate::node::{Loads, NODE_OPTIONS, mentions};
-use crate::resolve::Draft;
+use crate::resolve::{Draft, Probe};
 use crate::static_only::StaticTool;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -15,6 +16,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     slot: "spell",
     description: "Spelling (cspell)",
     detect: &[Signal::Files(CSPELL_CONFIGS.split_at(6).0), Signal::Dependency],
+    hints: &[Signal::Own(config_with_files)],
     run: Run::Tool("cspell --no-progress --no-summary --reporter=default"),
     findings_exit: &[1],
     closed: Some(Closed { kinds: &["**"], reach: Reach::Root, env: &[NODE_OPTIONS, "CSPELL_*"] }),
@@ -51,9 +53,29 @@ const CSPELL_CONFIGS: &[&str] = &[
     ".cspell.config.ts", ".cspell.config.mts", ".cspell.config.cts", ".cspell.config.toml",
     "cSpell.json", ".cSpell.json", "cspell.jsonc", ".cspell.jsonc", "cspell.yaml", "cspell.yml",
     ".cspell.yaml", ".cspell.yml", ".vscode/cspell.json", ".vscode/cSpell.json",
-    ".vscode/.cspell.json", ".config/cspell.json", ".config/cspell.yaml",
-    ".config/cspell.config.yaml", "package.json",
+    ".vscode/.cspell.json", ".config/.cspell.json", ".config/cspell.json", ".config/.cSpell.json",
+    ".config/cSpell.json", ".config/.cspell.jsonc", ".config/cspell.jsonc", ".config/cspell.yaml",
+    ".config/cspell.yml", ".config/cspell.config.json", ".config/cspell.config.jsonc",
+    ".config/cspell.config.yaml", ".config/cspell.config.yml", ".config/cspell.config.mjs",
+    ".config/cspell.config.cjs", ".config/cspell.config.js", ".config/cspell.config.toml",
+    ".config/cspell.config.mts", ".config/cspell.config.ts", ".config/cspell.config.cts",
+    ".config/.cspell.config.json", ".config/.cspell.config.jsonc", ".config/.cspell.config.yaml",
+    ".config/.cspell.config.yml", ".config/.cspell.config.mjs", ".config/.cspell.config.cjs",
+    ".config/.cspell.config.js", ".config/.cspell.config.toml", ".config/.cspell.config.mts",
+    ".config/.cspell.config.ts", ".config/.cspell.config.cts", "package.json",
 ];
+
+/// A config that names no `files` is an editor's list of words, and gives cspell nothing to check.
+fn config_with_files(probe: Probe<'_>) -> Option<String> {
+    let in_package = probe.key("cspell").filter(|_| {
+        let manifest = probe.survey.cx.absolute(&probe.dir.join("package.json"));
+        probe.survey.json(&manifest).is_some_and(|json| json["cspell"]["files"].is_array())
+    });
+    let names_files =
+        |text: &str| pattern!(r#"(?m)(^|[{,])\s*["']?files["']?\s*[:=]"#).is_match(text);
+    let mut own = CSPELL_CONFIGS.iter().filter(|name| **name != "package.json");
+    in_package.or_else(|| own.find(|name| probe.says(name, names_files)).map(|&it| it.to_owned()))
+}
 
 /// Its own cache is off unless a config turns it on, and can then go by mtimes.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {

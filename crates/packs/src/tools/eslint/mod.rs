@@ -3,19 +3,21 @@
 mod parse;
 
 use checkride_findings::baseline::Keying;
+use checkride_model::is_older_than;
 
 use crate::adapter::{Adapter, Run, Signal};
 use crate::ck::Form;
 use crate::node::{
     GLOBAL_MODULES, OUR_REPORTS, Place, Refined, is_installed, leave_out_nested_repos,
 };
-use crate::resolve::Draft;
+use crate::resolve::{Draft, Probe};
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "eslint",
     slot: "lint",
     description: "Linting (eslint)",
-    detect: &[Signal::Files(ESLINT_CONFIGS)],
+    detect: &[Signal::Files(ESLINT_CONFIGS.split_at(9).0)],
+    hints: &[Signal::IfListed(&Signal::Own(legacy_config))],
     run: Run::Tool("eslint . --format json"),
     fix: Some(Run::Tool("eslint . --fix")),
     output_file: Some("lint.json"),
@@ -38,14 +40,23 @@ const CK: Form = Form {
     ..Form::PLAIN
 };
 
+/// The last three often outlive the tool, so they are no sign of it alone.
 #[rustfmt::skip]
 const ESLINT_CONFIGS: &[&str] = &[
     "eslint.config.js", "eslint.config.mjs", "eslint.config.cjs", "eslint.config.ts",
     "eslint.config.mts", "eslint.config.cts", ".eslintrc.json", ".eslintrc.cjs", ".eslintrc.js",
+    ".eslintrc.yaml", ".eslintrc.yml", ".eslintrc",
 ];
 
 /// ESLint checks JSON only through one of these.
 const JSON_PLUGINS: [&str; 3] = ["@eslint/json", "jsonc-eslint-parser", "eslint-plugin-json"];
+
+/// ESLint stopped looking for these in version 9.
+fn legacy_config(probe: Probe<'_>) -> Option<String> {
+    let seen = probe.first_file(&ESLINT_CONFIGS[9..]).or_else(|| probe.key("eslintConfig"))?;
+    let version = Place::at(probe.survey, probe.dir).version(probe.survey, "eslint");
+    version.is_none_or(|it| is_older_than(&it, [9, 0]) != Some(false)).then_some(seen)
+}
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
     let place = Place::at(draft.survey, draft.root);

@@ -41,26 +41,27 @@ pub(crate) const HEALTH: Adapter = Adapter {
 
 const FALLOW: Adapter = Adapter {
     name: "fallow",
-    detect: &[Signal::File("fallow.toml")],
+    detect: &[Signal::Files(CONFIGS.split_at(4).0)],
+    hints: &[Signal::Dependency],
     verdict: Verdict::Own,
     judge: Some(judge),
     judges_commands: true,
     findings_exit: &[0, 1],
     walks: &[SOURCES, "**/*.{css,scss,html,mdx}"],
-    configs: &[
-        "fallow.toml",
-        ".fallow.toml",
-        ".fallowrc.json",
-        ".fallowrc.jsonc",
-        "package.json",
-        "tsconfig.json",
-    ],
+    configs: CONFIGS,
     obeys_ignore_rules: true,
     parse: Some(parse::parse),
     keying: Some(&keying::KEYING),
     starters: &[("fallow.toml", "# fallow's defaults apply.\n")],
     ..Adapter::PLAIN
 };
+
+/// The first four are its own.
+#[rustfmt::skip]
+const CONFIGS: &[&str] = &[
+    "fallow.toml", ".fallow.toml", ".fallowrc.json", ".fallowrc.jsonc", "package.json",
+    "tsconfig.json",
+];
 
 const OLDEST_FALLOW_SCHEMA: u64 = 7;
 

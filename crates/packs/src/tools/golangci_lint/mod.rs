@@ -14,6 +14,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     slot: "lint",
     description: "Linting (golangci-lint)",
     detect: &[Signal::Files(GOLANGCI_CONFIGS)],
+    hints: &[Signal::Above(&[Signal::Files(GOLANGCI_CONFIGS)]), Signal::Pin],
     run: Run::Tool(
         "golangci-lint run --fix=false --output.json.path=stdout --show-stats=false \
          --max-issues-per-linter=0 --max-same-issues=0 --uniq-by-line=false \

@@ -2,16 +2,21 @@
 
 pub(super) mod parse;
 
+use checkride_model::RelPath;
+
 use crate::adapter::{Adapter, Run, Signal};
 use crate::ck::Form;
-use crate::node::{BROWSER_LISTS, GLOBAL_MODULES, Refined, SOURCES};
-use crate::resolve::Draft;
+use crate::node::{
+    BROWSER_LISTS, GLOBAL_MODULES, Place, Refined, SOURCES, is_module, is_test_name,
+};
+use crate::resolve::{Draft, Probe};
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "jest",
     slot: "test",
     description: "Tests (jest)",
     detect: &[Signal::Files(JEST_CONFIGS)],
+    hints: &[Signal::Own(in_package)],
     run: Run::Tool("jest --ci --json --outputFile={out}/test.json"),
     walks: &[SOURCES],
     configs: JEST_CONFIGS,
@@ -38,6 +43,31 @@ pub(crate) const JEST_CONFIGS: &[&str] = &[
     "jest.config.js", "jest.config.ts", "jest.config.mjs", "jest.config.cjs",
     "jest.config.json", "jest.config.mts", "jest.config.cts",
 ];
+
+/// These start jest with a config of their own, without which it cannot load the tests.
+const WRAPPERS: [&str; 3] = ["react-scripts", "@angular-builders/jest", "@wordpress/scripts"];
+
+/// Its key in `package.json`; or it is listed, and has a test to run, since it fails without one.
+fn in_package(probe: Probe<'_>) -> Option<String> {
+    let survey = probe.survey;
+    let place = Place::at(survey, probe.dir);
+    let is_set_up_apart = |dir: RelPath| {
+        let inner = Place::at(survey, &dir);
+        inner.has_key("jest")
+            || inner.lists("jest")
+            || inner.lists("vitest")
+            || JEST_CONFIGS.iter().any(|name| survey.cx.files.is_file(&dir.join(name)))
+    };
+    let is_our_test = |file: RelPath| {
+        (is_test_name(file.name()) || probe.dirs_down_to(&file).any(|it| it.name() == b"__tests__"))
+            && !probe.dirs_down_to(&file).any(is_set_up_apart)
+    };
+    let listed = || {
+        let has_tests = place.lists("jest") && probe.files(&is_module).any(is_our_test);
+        has_tests.then(|| "package.json: jest".to_owned())
+    };
+    probe.key("jest").or_else(listed).filter(|_| !WRAPPERS.iter().any(|it| place.lists(it)))
+}
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
     draft.inputs.configs.extend(BROWSER_LISTS);

@@ -10,6 +10,8 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     slot: "dead",
     description: "Dead code (knip)",
     detect: &[Signal::Files(KNIP_CONFIGS), Signal::Dependency],
+    // A module of the repo's own may have these names.
+    hints: &[Signal::Key("knip"), Signal::IfListed(&Signal::Files(&["knip.ts", "knip.js"]))],
     run: Run::Tool("knip --reporter json"),
     fix: Some(Run::Tool("knip --fix")),
     output_file: Some("dead.json"),
@@ -22,5 +24,5 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 #[rustfmt::skip]
 const KNIP_CONFIGS: &[&str] = &[
-    "knip.json", "knip.jsonc", ".knip.json", "knip.config.ts", "knip.config.js",
+    "knip.json", "knip.jsonc", ".knip.json", ".knip.jsonc", "knip.config.ts", "knip.config.js",
 ];

@@ -14,7 +14,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     name: "oxlint",
     slot: "lint",
     description: "Linting (oxlint)",
-    detect: &[Signal::File(".oxlintrc.json"), Signal::Dependency],
+    detect: &[Signal::Files(OXLINT_CONFIGS.split_at(4).0), Signal::Dependency],
     run: Run::Tool("oxlint --type-aware --format=json"),
     fix: Some(Run::Tool("oxlint --type-aware --fix")),
     output_file: Some("lint.json"),
@@ -39,6 +39,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     ..Adapter::PLAIN
 };
 
+/// The first four are its own.
 #[rustfmt::skip]
 const OXLINT_CONFIGS: &[&str] = &[
     ".oxlintrc.json", ".oxlintrc.jsonc", "oxlint.config.ts", "oxlint.config.mts",

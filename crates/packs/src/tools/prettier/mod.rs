@@ -16,6 +16,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     slot: "format",
     description: "Formatting (prettier)",
     detect: &[Signal::Files(PRETTIER_OWN), Signal::Dependency],
+    hints: &[Signal::Key("prettier")],
     run: Run::Tool("prettier --check ."),
     fix: Some(Run::Tool("prettier --write .")),
     findings_exit: &[1],

@@ -4,24 +4,29 @@ mod parse;
 
 use std::path::Path;
 
-use checkride_model::Action;
+use checkride_findings::pattern;
+use checkride_model::{Action, Pack, RelPath};
 
 use crate::adapter::{Adapter, Executable, Run, Signal};
 use crate::ck::Form;
 use crate::ck::Plugin;
 use crate::packs::python::SOURCES;
-use crate::resolve::Draft;
-use crate::stale;
+use crate::resolve::{Draft, Probe};
+use crate::{packs, parsed, stale};
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "pytest",
     slot: "test",
     description: "Tests (pytest)",
     detect: &[
-        Signal::Files(&["pytest.toml", "pytest.ini", ".pytest.toml", ".pytest.ini", "conftest.py"]),
-        Signal::Table("pytest"),
+        Signal::Files(OWN_CONFIGS),
+        Signal::File("conftest.py"),
+        Signal::Table("pyproject.toml", "tool.pytest"),
+        Signal::Section("tox.ini", "pytest"),
+        Signal::Section("setup.cfg", "tool:pytest"),
         Signal::Pin,
     ],
+    hints: &[Signal::Own(by_its_tests)],
     run: Run::Tool("pytest -q"),
     walks: SOURCES,
     configs: &[
@@ -57,6 +62,37 @@ const CK: Form = Form {
     plugin: Some(plugin),
     ..Form::PLAIN
 };
+
+pub(crate) const OWN_CONFIGS: &[&str] =
+    &["pytest.toml", "pytest.ini", ".pytest.toml", ".pytest.ini"];
+
+/// A test that it would collect with no config. It fails where there is none, listed or not.
+fn by_its_tests(probe: Probe<'_>) -> Option<String> {
+    let survey = probe.survey;
+    let listed = probe.requirement();
+    // Django's tests need its own runner, or a plugin and its settings.
+    if listed.is_none() && probe.has("manage.py") {
+        return None;
+    }
+    let is_left_out = |dir: RelPath| {
+        matches!(dir.name(), [b'.', ..] | b"build" | b"dist" | b"venv" | b"CVS" | b"_darcs")
+            || dir.name().ends_with(b".egg")
+            || listed.is_none() && packs::spec(Pack::Python).has_marker(survey.cx.files, &dir)
+    };
+    let holds_a_test = |file: &RelPath| {
+        let path = survey.cx.absolute(file);
+        let test = pattern!(r"(?m)^[ \t]*(async[ \t]+)?def[ \t]+test");
+        let read = || Some(test.is_match(&survey.cx.text(&path).ok()?));
+        survey.parsed(&path, parsed::Form::HasTests, read).unwrap_or(true)
+    };
+    let is_named = |name: &[u8]| {
+        name.starts_with(b"test_") && name.ends_with(b".py") || name.ends_with(b"_test.py")
+    };
+    let mut files = probe.files(&is_named);
+    let test =
+        files.find(|file| !probe.dirs_down_to(file).any(is_left_out) && holds_a_test(file))?;
+    listed.or_else(|| Some(format!("tests: {}", probe.below(&test))))
+}
 
 /// Only a test that it names as passed can be called fixed. Passes go first, so failures end the output.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {

@@ -49,8 +49,12 @@ pub(crate) const EXECUTABLE: Executable = Executable {
     install: "run: uv add --dev ruff",
 };
 
+const OWN_CONFIG: Signal = Signal::Files(&["ruff.toml", ".ruff.toml"]);
+const TABLE: Signal = Signal::Table("pyproject.toml", "tool.ruff");
+
 const RUFF: Adapter = Adapter {
-    detect: &[Signal::Files(&["ruff.toml", ".ruff.toml"]), Signal::Table("ruff"), Signal::Pin],
+    detect: &[OWN_CONFIG, TABLE, Signal::Pin],
+    hints: &[Signal::Above(&[OWN_CONFIG, TABLE]), Signal::Requirement],
     findings_exit: &[1],
     mishaps: &["panicked", "Ruff crashed"],
     omissions: &["Failed to lint "],

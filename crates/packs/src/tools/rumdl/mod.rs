@@ -11,7 +11,10 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     name: "rumdl",
     slot: "docs",
     description: "Markdown (rumdl)",
-    detect: &[Signal::Files(&[".rumdl.toml", "rumdl.toml"])],
+    detect: &[
+        Signal::Files(&[".rumdl.toml", "rumdl.toml", ".config/rumdl.toml"]),
+        Signal::Table("pyproject.toml", "tool.rumdl"),
+    ],
     run: Run::Tool("rumdl check --no-cache --output-format json ."),
     fix: Some(Run::Tool("rumdl check --no-cache --fix .")),
     output_file: Some("docs.json"),

@@ -21,7 +21,10 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 #[rustfmt::skip]
 const STRYKER_CONFIGS: &[&str] = &[
-    "stryker.config.mjs", "stryker.config.json", "stryker.conf.json", "stryker.conf.js",
+    "stryker.conf.json", "stryker.conf.js", "stryker.conf.mjs", "stryker.conf.cjs",
+    "stryker.config.json", "stryker.config.js", "stryker.config.mjs", "stryker.config.cjs",
+    ".stryker.conf.json", ".stryker.conf.js", ".stryker.conf.mjs", ".stryker.conf.cjs",
+    ".stryker.config.json", ".stryker.config.js", ".stryker.config.mjs", ".stryker.config.cjs",
 ];
 
 /// By default it writes a page to `reports`, and leaves its sandbox after an error.

@@ -15,7 +15,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     name: "tflint",
     slot: "lint",
     description: "Linting (tflint)",
-    detect: &[Signal::File(".tflint.hcl"), Signal::Pin],
+    detect: &[Signal::Files(&[".tflint.hcl", ".tflint.json"]), Signal::Pin],
     run: Run::Tool("tflint --recursive --format=json"),
     output_file: Some("lint.json"),
     findings_exit: &[2],

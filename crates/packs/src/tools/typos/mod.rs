@@ -13,6 +13,11 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     slot: "spell",
     description: "Spelling (typos)",
     detect: &[Signal::Files(&["_typos.toml", "typos.toml", ".typos.toml"])],
+    hints: &[
+        Signal::Table("Cargo.toml", "workspace.metadata.typos"),
+        Signal::Table("Cargo.toml", "package.metadata.typos"),
+        Signal::Table("pyproject.toml", "tool.typos"),
+    ],
     run: Run::Tool("typos --format brief"),
     fix: Some(Run::Tool("typos --write-changes")),
     findings_exit: &[2],

@@ -19,7 +19,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     run: Run::Tool("vale --no-global --output=JSON ."),
     output_file: Some("prose.json"),
     findings_exit: &[1],
-    configs: &[".vale.ini", "_vale.ini", "vale.ini", ".vale", "_vale"],
+    configs: VALE_CONFIGS,
     home: &[
         Home::Config("vale/.vale.ini"),
         Home::File(".local/share/vale/styles"),
@@ -44,7 +44,7 @@ pub(crate) const EXECUTABLE: Executable = Executable {
     install: "run: mise use vale",
 };
 
-const VALE_CONFIGS: &[&str] = &[".vale.ini", "_vale.ini"];
+const VALE_CONFIGS: &[&str] = &[".vale.ini", "_vale.ini", "vale.ini", ".vale", "_vale"];
 
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     add_styles(draft);

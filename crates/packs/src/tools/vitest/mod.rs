@@ -1,5 +1,6 @@
 //! vitest, whose JSON report is jest's.
 
+use checkride_findings::pattern;
 use checkride_model::{RelPath, is_older_than};
 
 use crate::adapter::{Adapter, Run, Signal};
@@ -7,15 +8,16 @@ use crate::ck::Form;
 use crate::command_line::Call;
 use crate::node::{
     GLOBAL_MODULES, Place, Refined, SOURCES, config_text, is_ignored_dir, is_installed,
-    leave_out_nested_repos,
+    is_test_name, leave_out_nested_repos,
 };
-use crate::resolve::Draft;
+use crate::resolve::{Draft, Probe};
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "vitest",
     slot: "test",
     description: "Tests (vitest)",
     detect: &[Signal::Files(VITEST_OWN), Signal::Dependency],
+    hints: &[Signal::IfListed(&Signal::Files(WORKSPACES)), Signal::Own(in_vite_config)],
     run: Run::Tool(
         "vitest run --coverage --reporter=default --reporter=json --outputFile={out}/test.json",
     ),
@@ -56,8 +58,25 @@ const VITEST_CONFIGS: &[&str] = &[
     "vite.config.mjs", "vite.config.mts", "vite.config.cjs", "vite.config.cts",
 ];
 
+/// The lists of projects that it reads up to version 3.
+#[rustfmt::skip]
+const WORKSPACES: &[&str] = &[
+    "vitest.workspace.ts", "vitest.workspace.mts", "vitest.workspace.cts", "vitest.workspace.js",
+    "vitest.workspace.mjs", "vitest.workspace.cjs", "vitest.workspace.json", "vitest.projects.ts",
+    "vitest.projects.mts", "vitest.projects.cts", "vitest.projects.js", "vitest.projects.mjs",
+    "vitest.projects.cjs", "vitest.projects.json",
+];
+
 const COVERAGE_PROVIDERS: [&str; 3] =
     ["@vitest/coverage-v8", "@vitest/coverage-istanbul", "@vitest/coverage-c8"];
+
+/// For a member of a workspace whose root lists vitest. It fails where there is no test.
+fn in_vite_config(probe: Probe<'_>) -> Option<String> {
+    Place::at(probe.survey, probe.dir).declaring("vitest")?;
+    let config = probe.first_file(&VITEST_CONFIGS[VITEST_OWN.len()..])?;
+    let sets_tests = probe.says(&config, |text| pattern!(r#"\btest["']?\s*:"#).is_match(text));
+    (sets_tests && probe.files(&is_test_name).next().is_some()).then_some(config)
+}
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
     let config = config_text(draft, VITEST_CONFIGS);
