@@ -298,6 +298,8 @@ pub enum PinSource {
     GoModTool,
     RustToolchain,
     UvLock,
+    PoetryLock,
+    PdmLock,
     TfVersion,
     Mise,
     Nix,

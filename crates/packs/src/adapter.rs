@@ -5,11 +5,14 @@ use std::path::PathBuf;
 
 use checkride_findings::Parser;
 use checkride_findings::baseline::Keying;
-use checkride_model::{Action, Env, Order, RawFiles, Reach, Reads, Verdict, Wrapper};
+use checkride_model::{
+    Action, Command, Env, Order, RawFiles, Reach, Reads, RelPath, Verdict, Wrapper,
+};
 
 use crate::ck::Form;
 use crate::resolve::{Draft, Probe};
 use crate::static_only::StaticTool;
+use crate::survey::Survey;
 
 /// A tool's folder spells out only the fields that differ from [`Adapter::PLAIN`].
 pub(crate) struct Adapter {
@@ -20,6 +23,7 @@ pub(crate) struct Adapter {
     pub detect: &'static [Signal],
     /// Weaker signals, which count only if no adapter of the slot has one in `detect`.
     pub hints: &'static [Signal],
+    pub completes: Option<Completes>,
     pub run: Run,
     /// What `checkride fix` runs, in the same form as `run`.
     pub fix: Option<Run>,
@@ -70,6 +74,8 @@ pub(crate) struct Adapter {
     /// Whether it checks JSON files, and so our own config and baseline.
     pub checks_gate_files: bool,
     pub refine: Option<Refine>,
+    /// Suits its own arguments to the release that the pin chain picked.
+    pub suit_release: Option<fn(&Survey<'_>, &RelPath, &mut Command)>,
     pub parse: Option<Parser>,
     /// How a baseline holds its findings, if one can.
     pub keying: Option<&'static Keying>,
@@ -96,6 +102,7 @@ impl Adapter {
         description: "",
         detect: &[],
         hints: &[],
+        completes: None,
         run: Run::Command(""),
         fix: None,
         wrapper: None,
@@ -124,12 +131,20 @@ impl Adapter {
         litters: false,
         checks_gate_files: false,
         refine: None,
+        suit_release: None,
         parse: None,
         keying: None,
         ck: None,
         when_static: None,
         starters: &[],
     };
+}
+
+/// An opt-in check that is on wherever an adapter runs which leaves out its part.
+pub(crate) struct Completes {
+    pub adapter: &'static Adapter,
+    /// Whether the directory has such a part.
+    pub is_due: fn(&Survey<'_>, &RelPath) -> bool,
 }
 
 /// A sign that a repo uses a tool.

@@ -36,6 +36,12 @@ pub fn is_marker(file_name: &[u8]) -> bool {
     packs::marked_by(file_name).is_some()
 }
 
+/// Whether it marks a project only where no marker does, as a `requirements.txt` does.
+pub fn is_weak_marker(file_name: &[u8]) -> bool {
+    let mut all = Pack::LANGUAGES.into_iter().filter_map(|pack| spec(pack).is_weak_marker);
+    all.any(|is_weak| is_weak(file_name))
+}
+
 /// Each executable's name, and its keys in mise's `[tools]`.
 pub fn tools(pack: Pack) -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
     spec(pack).executables.iter().map(|tool| (tool.name, tool.mise))

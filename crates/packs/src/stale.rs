@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use checkride_model::Pack;
+use checkride_model::{Pack, RelPath};
 
 use crate::adapter::Home;
 use crate::resolve::Draft;
@@ -18,7 +18,14 @@ pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, seal: Option<&[Stri
     let survey = draft.survey;
     let may_hide = |pack| {
         let mut marks = survey.manifests.iter().map(|path| packs::marked_by(path.name()));
-        is_cached && survey.marked.get(&pack, || marks.any(|marked| marked == Some(pack)))
+        let is_weakly_marked = || {
+            let is_weak = packs::spec(pack).is_weak_marker;
+            is_weak.is_some_and(|it| !survey.cx.files.find(&RelPath::root(), &it).is_empty())
+        };
+        is_cached
+            && survey
+                .marked
+                .get(&pack, || marks.any(|marked| marked == Some(pack)) || is_weakly_marked())
     };
     let names = |tool: &str| {
         let words = draft.words.iter().flat_map(|it| it.split([' ', '\n', '\t', ';', '&', '(']));

@@ -38,6 +38,9 @@ const VERSION_FILES: &[&str] = &[
 /// What decides which program a shim on `PATH` starts. It counts for every open check.
 pub fn version_managers(env: &Env) -> Inputs {
     let mut inputs = Inputs { configs: VERSION_FILES.to_vec(), ..Inputs::default() };
+    if env.search_path().iter().any(|dir| dir.ends_with("mise/shims")) {
+        inputs.configs.extend(crate::pins::MISE_CONFIGS);
+    }
     inputs.outside.extend(env.path("HOME").map(|home| home.join(".tool-versions")));
     for (variable, default, settings, installs) in MANAGERS {
         let Some(home) = env.dir_or_home(variable, default) else { continue };

@@ -2,6 +2,7 @@
 
 mod bash;
 mod broken;
+mod detection;
 mod example;
 mod fixers;
 mod go;

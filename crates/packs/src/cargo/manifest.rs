@@ -37,6 +37,8 @@ pub(crate) struct Manifest {
     pub files: Vec<PathBuf>,
     /// Its build script and the roots of its targets. Their modules lie beside them.
     pub sources: Vec<PathBuf>,
+    /// Whether `cargo test` runs its library's doctests, if the manifest says anything of a library.
+    pub doctests: Option<bool>,
 }
 
 pub(crate) struct Workspace {
@@ -75,6 +77,7 @@ impl Manifest {
         let targets = targets.into_iter().flat_map(items).chain(toml.get("lib"));
         let sources = targets.map(|it| it.get("path")).chain([in_package("build")]);
         let inheriting = dependencies.iter().filter(|(_, it)| it.get("workspace").is_some());
+        let no_library = in_package("autolib").and_then(Value::as_bool).filter(|is_on| !is_on);
         Self {
             broken: false,
             package: in_package("name").and_then(Value::as_str).map(str::to_owned),
@@ -90,6 +93,7 @@ impl Manifest {
                 .collect(),
             patches: patches(dir, toml),
             files: FILE_KEYS.into_iter().filter_map(|key| path(in_package(key))).collect(),
+            doctests: toml.get("lib").map(has_doctests).or(no_library),
             sources: sources.filter_map(path).collect(),
         }
     }
@@ -118,6 +122,13 @@ impl Workspace {
                 .collect(),
         }
     }
+}
+
+fn has_doctests(lib: &Value) -> bool {
+    let is_linkable = |kind: &Value| matches!(kind.as_str(), Some("lib" | "rlib" | "proc-macro"));
+    let kinds = lib.get("crate-type").or(lib.get("crate_type"));
+    lib.get("doctest").and_then(Value::as_bool) != Some(false)
+        && (kinds.is_none() || items(kinds).any(is_linkable))
 }
 
 /// The directories that `[patch]` and `[replace]` name, in a manifest or a config.

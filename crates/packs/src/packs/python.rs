@@ -15,7 +15,7 @@ pub(super) static PACK: Spec = Spec {
     pinned_by: &[".venv", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", ".python-version"],
     env: stale::PYTHON,
     offline: &[],
-    chain: &[Source::UvLock, Source::Mise, Source::Path],
+    chain: &[Source::UvLock, Source::Mise, Source::Venv, Source::Path],
     toolchain: &[],
     executables: &[
         ruff::EXECUTABLE,

@@ -140,7 +140,7 @@ impl Pins<'_> {
             command.env.push(("MISE_NO_CONFIG".into(), "1".into()));
         }
         mise::forbid_installs(command);
-        mise::add_inputs(cx, inputs);
+        mise::add_inputs(self.survey, &self.dir, inputs);
         inputs.tools.extend(super::on_path(self.survey, "node"));
         command.tool_version = copies.into_iter().next().and_then(|(_, copy)| copy.version);
         Ok(())

@@ -20,6 +20,11 @@ pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Module> {
     Some(Module { file, directives })
 }
 
+/// The release in the `go` directive of the module around `dir`.
+pub(crate) fn oldest(survey: &Survey<'_>, dir: &RelPath) -> Option<String> {
+    Some(nearest(survey, dir)?.said("go").next()?[0].clone())
+}
+
 impl Module {
     /// The package that `go tool <name>` runs.
     pub fn tool(&self, name: &str) -> Option<&str> {

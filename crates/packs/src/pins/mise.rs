@@ -1,4 +1,4 @@
-//! Tools that a `mise.toml` pins, and where mise has installed them.
+//! Tools that mise's configs or asdf's `.tool-versions` pin, and where mise has installed them.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,22 +8,26 @@ use checkride_model::{Command, Inputs, RelPath};
 use toml::{Table, Value};
 
 use super::{Installed, entries, on_path, path_starting_with};
-use crate::Context;
 use crate::adapter::Home;
 use crate::survey::Survey;
+use crate::{Context, globs};
 
-/// Every file that `mise exec` may take a tool or a variable from.
-const CONFIGS: &[&str] = &[
-    "mise.toml",
-    ".mise.toml",
-    "mise.local.toml",
+/// Where mise looks in each directory. A later one beats an earlier.
+#[rustfmt::skip]
+pub(crate) const CONFIGS: &[&str] = &[
+    ASDF, FRAGMENTS, ".config/mise/config.toml", ".config/mise/mise.toml", ".config/mise.toml",
+    ".mise/config.toml", "mise/config.toml", ".rtx.toml", "mise.toml", ".mise.toml",
+    ".config/mise/config.local.toml", ".config/mise/mise.local.toml", ".config/mise.local.toml",
+    ".mise/config.local.toml", "mise/config.local.toml", ".rtx.local.toml", "mise.local.toml",
     ".mise.local.toml",
-    "mise/config.toml",
-    ".mise/config.toml",
-    ".config/mise.toml",
-    ".config/mise/config.toml",
-    ".tool-versions",
 ];
+
+const ASDF: &str = ".tool-versions";
+const FRAGMENTS: &str = ".config/mise/conf.d";
+
+/// How the names begin of the configs for an environment, which beat the rest.
+const STEMS: [&str; 6] =
+    [".config/mise/config", ".config/mise", "mise/config", "mise", ".mise/config", ".mise"];
 
 pub(super) struct File {
     tools: Result<Vec<Pin>, Broken>,
@@ -34,6 +38,8 @@ pub(super) struct Pin {
     pub file: RelPath,
     pub key: String,
     version: String,
+    /// Whether further versions follow it.
+    pub has_others: bool,
 }
 
 pub(super) struct Broken {
@@ -44,15 +50,41 @@ pub(super) struct Broken {
 pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Arc<File>> {
     survey.pins.mise_files.get(dir, || {
         let above = dir.parent().and_then(|parent| nearest(survey, &parent));
-        let here = ["mise.toml", ".mise.toml"].into_iter().map(|name| dir.join(name));
-        here.filter(|path| survey.cx.files.is_file(path)).fold(above, |above, path| {
+        let files = survey.cx.files;
+        let may_hold = files.may_hold(dir);
+        let selected = of_environments(&survey.cx);
+        let names = CONFIGS.iter().copied().chain(selected.iter().map(String::as_str));
+        let names = names.filter(|name| name.split('/').next().is_some_and(&may_hold));
+        let here = names.flat_map(|name| match dir.join(name) {
+            path if name != FRAGMENTS => vec![path],
+            path if files.is_dir(&path) => files
+                .children(&path)
+                .into_iter()
+                .filter(|it| it.name().ends_with(b".toml"))
+                .collect(),
+            _ => Vec::new(),
+        });
+        here.filter(|path| files.is_file(path)).fold(above, |above, path| {
             Some(Arc::new(File { tools: read(&survey.cx, path), above }))
         })
     })
 }
 
-pub(super) fn add_inputs(cx: &Context<'_>, inputs: &mut Inputs) {
+/// The names of the configs that `MISE_ENV` selects.
+fn of_environments(cx: &Context<'_>) -> Vec<String> {
+    let names = cx.env.get("MISE_ENV").unwrap_or_default().to_string_lossy();
+    let names = names.split(',').filter(|name| !name.is_empty());
+    let endings = names.flat_map(|name| [format!("{name}.toml"), format!("{name}.local.toml")]);
+    endings.flat_map(|ending| STEMS.map(|stem| format!("{stem}.{ending}"))).collect()
+}
+
+pub(super) fn add_inputs(survey: &Survey<'_>, dir: &RelPath, inputs: &mut Inputs) {
+    let cx = &survey.cx;
     inputs.configs.extend(CONFIGS);
+    for name in of_environments(cx) {
+        inputs.always.extend(dir.ancestors().map(|dir| globs::exactly(&dir.join(&name))));
+        inputs.outside.extend(cx.files.root().ancestors().skip(1).map(|dir| dir.join(&name)));
+    }
     let homes = [
         Home::Config("mise/config.toml"),
         Home::Config("mise/conf.d"),
@@ -69,6 +101,9 @@ pub(super) fn forbid_installs(command: &mut Command) {
 }
 
 fn read(cx: &Context<'_>, file: RelPath) -> Result<Vec<Pin>, Broken> {
+    if file.name() == ASDF.as_bytes() {
+        return read_asdfs(cx, file);
+    }
     let config: Table =
         cx.toml(&cx.absolute(&file)).map_err(|cause| Broken { file: file.clone(), cause })?;
     let tools = config.get("tools").and_then(Value::as_table).into_iter().flatten();
@@ -76,8 +111,26 @@ fn read(cx: &Context<'_>, file: RelPath) -> Result<Vec<Pin>, Broken> {
         file: file.clone(),
         key: key.clone(),
         version: version(value).unwrap_or("latest").to_owned(),
+        has_others: value.as_array().is_some_and(|all| all.len() > 1),
     };
     Ok(tools.map(pin).collect())
+}
+
+fn read_asdfs(cx: &Context<'_>, file: RelPath) -> Result<Vec<Pin>, Broken> {
+    let broken = |error: std::io::Error| Broken { file: file.clone(), cause: error.to_string() };
+    let text = cx.text(&cx.absolute(&file)).map_err(broken)?;
+    let pin = |line: &str| {
+        let mut words = line.split('#').next()?.split_whitespace();
+        let (name, version) = (words.next()?, words.next()?);
+        let key = if name == "golang" { "go" } else { name };
+        Some(Pin {
+            file: file.clone(),
+            key: key.to_owned(),
+            version: version.to_owned(),
+            has_others: words.next().is_some(),
+        })
+    };
+    Ok(text.lines().filter_map(pin).collect())
 }
 
 pub(crate) fn version(value: &Value) -> Option<&str> {
@@ -110,7 +163,16 @@ impl Broken {
 impl Pin {
     /// One from the `--pins` file.
     pub fn given(key: &str, version: &str) -> Self {
-        Self { file: RelPath::new("--pins"), key: key.to_owned(), version: version.to_owned() }
+        Self {
+            file: RelPath::new("--pins"),
+            key: key.to_owned(),
+            version: version.to_owned(),
+            has_others: false,
+        }
+    }
+
+    pub fn is_asdfs(&self) -> bool {
+        self.file.name() == ASDF.as_bytes()
     }
 
     /// As mise's command line takes it.
@@ -120,14 +182,19 @@ impl Pin {
 
     /// Where the pinned version is missing, `mise exec` would run any copy on `PATH` instead.
     pub fn installed(&self, survey: &Survey<'_>) -> Result<Installed, String> {
-        let Self { file, key, version } = self;
+        let Self { file, key, version, .. } = self;
         let Some(mise) = on_path(survey, "mise") else {
             return Err(format!(
                 "{file} pins {key}, but mise is not installed. \
                  To install it, follow https://mise.jdx.dev, then run: mise install"
             ));
         };
-        let mut copy = Installed { source: PinSource::Mise, version: None, files: vec![mise] };
+        let mut copy = Installed {
+            source: PinSource::Mise,
+            version: None,
+            files: vec![mise],
+            environment: None,
+        };
         if version == "system" {
             return Ok(copy);
         }

@@ -8,6 +8,7 @@ mod nix;
 mod rustup;
 mod terraform;
 mod uv;
+mod venv;
 
 use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
@@ -23,7 +24,8 @@ use crate::packs::{self, Spec};
 use crate::survey::Survey;
 use crate::{Context, cargo, node, resolve};
 
-pub(crate) use self::mise::version as mise_version;
+pub(crate) use self::go::oldest as oldest_go;
+pub(crate) use self::mise::{CONFIGS as MISE_CONFIGS, version as mise_version};
 pub(crate) use self::rustup::Rustup;
 pub(crate) use self::terraform::{OPENTOFU_KEYS, cli as terraform_cli};
 
@@ -36,6 +38,8 @@ pub(crate) enum Source {
     UvLock,
     TfVersion,
     Mise,
+    /// Declares nothing, and takes what is installed in it.
+    Venv,
     /// Declares nothing, and takes what no other source does.
     Path,
 }
@@ -49,6 +53,7 @@ pub(crate) struct Known {
     mise_files: Memo<RelPath, Option<Arc<mise::File>>>,
     mise_installs: Memo<(String, String), Option<PathBuf>>,
     uv_locks: Memo<RelPath, Arc<uv::Lock>>,
+    venvs: Memo<RelPath, Option<RelPath>>,
     go_release: OnceLock<Option<String>>,
     rustup: OnceLock<Rustup>,
 }
@@ -77,6 +82,8 @@ struct Installed {
     version: Option<String>,
     /// The executables, or their directories.
     files: Vec<PathBuf>,
+    /// The Python environment to activate for it.
+    environment: Option<PathBuf>,
 }
 
 impl<'a> Pins<'a> {
@@ -150,16 +157,19 @@ impl<'a> Pins<'a> {
         let copy = self.find(tool)?;
         let sources: Vec<_> = host.iter().chain([&copy]).map(|copy| copy.source).collect();
         if sources.contains(&PinSource::Mise) {
-            command.argv.extend(["mise", "exec", "--"].map(Into::into));
+            command.argv.extend(["mise", "exec"].map(Into::into));
+            let names = hosted.iter().map(|words| words[0]).chain([tool]);
+            command.argv.extend(names.filter_map(|name| self.first_of_several(name)));
+            command.argv.push("--".into());
             mise::put_first_on_path(&self.survey.cx, [&copy].into_iter().chain(&host), command);
-            mise::add_inputs(&self.survey.cx, inputs);
+            mise::add_inputs(self.survey, &self.dir, inputs);
         }
         if sources.iter().any(|source| matches!(source, PinSource::Mise | PinSource::Path)) {
             mise::forbid_installs(command);
         }
         match hosted {
             Some(words) => command.argv.extend(words.into_iter().map(Into::into)),
-            None if copy.source == PinSource::UvLock => command.argv.push((&copy.files[0]).into()),
+            None if copy.environment.is_some() => command.argv.push((&copy.files[0]).into()),
             None => command.argv.push(tool.into()),
         }
         self.surround(&copy, sources.contains(&PinSource::Mise), command, inputs);
@@ -167,6 +177,13 @@ impl<'a> Pins<'a> {
         command.tool_version = copy.version;
         inputs.tools.extend(host.into_iter().flat_map(|host| host.files).chain(copy.files));
         Ok(args)
+    }
+
+    /// Left to choose among several versions, mise would put those that are not yet on `PATH` first.
+    fn first_of_several(&self, tool: &str) -> Option<OsString> {
+        let pin =
+            self.mise.as_ref()?.pin(&self.mise_keys(tool))?.ok().filter(|it| it.has_others)?;
+        (self.find(tool).ok()?.source == PinSource::Mise).then(|| pin.request().into())
     }
 
     /// The tool that the chain is asked for, and its arguments. Other words run as written.
@@ -196,8 +213,8 @@ impl<'a> Pins<'a> {
         if copy.files.iter().filter_map(|file| file.parent()).any(|dir| dir.ends_with("shims")) {
             resolve::open(inputs, &self.dir);
         }
-        if let Some(lock) = self.uv.as_ref().filter(|_| copy.source == PinSource::UvLock) {
-            lock.activate(&self.survey.cx, command);
+        if let Some(environment) = &copy.environment {
+            uv::activate(&self.survey.cx, environment, command);
         }
         if self.chain.contains(&Source::UvLock) && inputs.reads == Reads::Open && !by_mise {
             inputs.tools.extend(copy.files.iter().flat_map(|file| uv::libraries(file)));
@@ -226,7 +243,12 @@ impl<'a> Pins<'a> {
             Source::JsLockfile => None,
             Source::GoModTool => self.go_tool(tool).map(|(module, package)| {
                 let version = module.version_of(package);
-                Ok(Installed { source: PinSource::GoModTool, version, files: Vec::new() })
+                Ok(Installed {
+                    source: PinSource::GoModTool,
+                    version,
+                    files: Vec::new(),
+                    environment: None,
+                })
             }),
             Source::UvLock => {
                 let lock = self.uv.as_ref().filter(|lock| lock.holds(tool))?;
@@ -241,7 +263,18 @@ impl<'a> Pins<'a> {
             }
             Source::Mise => {
                 let pin = self.mise.as_ref()?.pin(&self.mise_keys(tool))?;
-                Some(pin.map_err(mise::Broken::refusal).and_then(|pin| pin.installed(self.survey)))
+                let is_asdfs = pin.is_ok_and(mise::Pin::is_asdfs);
+                let copy =
+                    pin.map_err(mise::Broken::refusal).and_then(|it| it.installed(self.survey));
+                // asdf, or a CI step that reads its file, puts the tool on `PATH`.
+                (copy.is_ok() || !is_asdfs).then_some(copy)
+            }
+            // It is the repo's code.
+            Source::Venv if self.survey.consumer.static_only => None,
+            Source::Venv => {
+                let copy =
+                    venv::installed(self.survey, &venv::nearest(self.survey, &self.dir)?, tool)?;
+                (!self.required || copy.source != PinSource::Path).then_some(Ok(copy))
             }
             Source::Path => Some(self.unpinned(tool)),
         };
@@ -269,7 +302,7 @@ impl<'a> Pins<'a> {
         if files.is_empty() || Rustup::lacks_everywhere(self.survey, tool) {
             return Err(self.not_installed(tool));
         }
-        Ok(Installed { source: PinSource::Path, version: None, files })
+        Ok(Installed { source: PinSource::Path, version: None, files, environment: None })
     }
 
     fn not_installed(&self, tool: &str) -> String {

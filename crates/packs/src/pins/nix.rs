@@ -24,5 +24,10 @@ pub(super) fn provided(cx: &Context<'_>, dir: &RelPath, program: &Path) -> Optio
     // A store path is a hash, a name, a version and perhaps an output, with dashes between them.
     let is_version = |part: &&str| part.starts_with(|c: char| c.is_ascii_digit());
     let version = package.split('-').skip(2).find(is_version).map(str::to_owned);
-    Some(Installed { source: PinSource::Nix, version, files: vec![program.to_owned()] })
+    Some(Installed {
+        source: PinSource::Nix,
+        version,
+        files: vec![program.to_owned()],
+        environment: None,
+    })
 }

@@ -161,6 +161,7 @@ impl Rustup {
             source: PinSource::RustToolchain,
             version: channel.filter(|it| is_exact(it)).map(str::to_owned),
             files: custom.chain([proxies.join("cargo")]).collect(),
+            environment: None,
         })
     }
 

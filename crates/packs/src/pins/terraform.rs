@@ -51,7 +51,12 @@ impl VersionFile {
             format!("{path} pins {cli} {wanted}, which is not on PATH. {}", self.advice())
         })?;
         let version = self.release().map(str::to_owned);
-        Ok(Installed { source: PinSource::TfVersion, version, files: vec![program] })
+        Ok(Installed {
+            source: PinSource::TfVersion,
+            version,
+            files: vec![program],
+            environment: None,
+        })
     }
 
     /// Only the program can tell its release, so it is asked before each real run. A replay need

@@ -20,10 +20,16 @@ pub(super) struct Lock {
 pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Arc<Lock>> {
     let cx = &survey.cx;
     let file = dir.ancestors().map(|dir| dir.join("uv.lock")).find(|it| cx.files.is_file(it))?;
-    Some(survey.pins.uv_locks.get(&file, || {
+    Some(read(survey, file))
+}
+
+/// Poetry and PDM list their packages as uv does.
+pub(super) fn read(survey: &Survey<'_>, file: RelPath) -> Arc<Lock> {
+    let cx = &survey.cx;
+    survey.pins.uv_locks.get(&file, || {
         let text = cx.text(&cx.absolute(&file)).map_err(|error| error.to_string());
         Arc::new(Lock { file: file.clone(), packages: text.map(|text| packages(&text)) })
-    }))
+    })
 }
 
 /// A lock holds megabytes of hashes, so only the first lines of each package are parsed.
@@ -41,6 +47,11 @@ impl Lock {
     /// A lock that cannot be read may hold anything.
     pub fn holds(&self, tool: &str) -> bool {
         self.packages.as_ref().ok().is_none_or(|all| all.iter().any(|(name, _)| name == tool))
+    }
+
+    pub fn holds_version(&self, tool: &str, version: Option<&str>) -> bool {
+        let mut all = self.packages.iter().flatten();
+        version.is_some() && all.any(|(name, locked)| name == tool && locked.as_deref() == version)
     }
 
     pub fn installed(&self, cx: &Context<'_>, tool: &str) -> Result<Installed, String> {
@@ -66,20 +77,20 @@ impl Lock {
             ));
         }
         let version = present.or_else(|| locked.first().filter(|_| locked.len() == 1).cloned());
-        Ok(Installed { source: PinSource::UvLock, version, files: vec![program] })
-    }
-
-    /// As `uv run` does, so that a tool which asks for `python` gets this environment's.
-    pub fn activate(&self, cx: &Context<'_>, command: &mut Command) {
-        let environment = self.environment(cx);
-        command.env.extend(path_starting_with(cx, [environment.join("bin")]));
-        command.env.push(("VIRTUAL_ENV".into(), environment.into()));
+        let environment = Some(self.environment(cx));
+        Ok(Installed { source: PinSource::UvLock, version, files: vec![program], environment })
     }
 
     fn environment(&self, cx: &Context<'_>) -> PathBuf {
         let name = cx.env.path("UV_PROJECT_ENVIRONMENT").unwrap_or_else(|| ".venv".into());
         follow(&cx.absolute(&self.file.parent().unwrap_or_default()), name)
     }
+}
+
+/// As `uv run` does, so that a tool which asks for `python` gets this environment's.
+pub(super) fn activate(cx: &Context<'_>, environment: &Path, command: &mut Command) {
+    command.env.extend(path_starting_with(cx, [environment.join("bin")]));
+    command.env.push(("VIRTUAL_ENV".into(), environment.into()));
 }
 
 /// The packages that a tool can import: those of the environment that it is installed in.
@@ -94,7 +105,7 @@ fn site_packages(environment: &Path) -> Vec<PathBuf> {
     pythons.map(|python| lib.join(python).join("site-packages")).collect()
 }
 
-fn installed_version(environment: &Path, tool: &str) -> Option<String> {
+pub(super) fn installed_version(environment: &Path, tool: &str) -> Option<String> {
     let start = format!("{}-", tool.replace('-', "_"));
     let version =
         |name: String| Some(name.strip_prefix(&start)?.strip_suffix(".dist-info")?.into());

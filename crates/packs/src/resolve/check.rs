@@ -20,11 +20,13 @@ impl Resolver<'_> {
         site: &Site<'_>,
         slot: &Slot,
         layers: &Layers<'_>,
+        is_implied: bool,
     ) -> Result<Check, ConfigError> {
         let layers = &layers.above(self.default_tuning(site, slot));
         let deciding = layers.deciding();
         let picked = deciding.is_some_and(|entry| !entry.disabled);
-        let mut check = self.blank(site, slot.name, layers, slot.order, slot.opt_in && !picked);
+        let opt_in = slot.opt_in && !picked && !is_implied;
+        let mut check = self.blank(site, slot.name, layers, slot.order, opt_in);
         check.inactive = match slot.name {
             "unclaimed" => self.targets.is_empty(),
             "schema" => self.config.schemas.is_empty(),

@@ -136,6 +136,11 @@ impl Resolver<'_> {
             Ok(args) => self.with_args(command, args, &scripts, site, entry)?,
             Err(refusal) => Action::Refuse(refusal),
         };
+        if let Action::Spawn(command) = &mut check.action
+            && let Some(suit) = adapter.and_then(|it| it.suit_release).filter(|_| as_shipped)
+        {
+            suit(self.survey, &site.root, command);
+        }
         if let Action::Spawn(command) = &check.action
             && site.pack == Pack::Bash
             && adapter.is_some()

@@ -105,19 +105,34 @@ impl<'a> Markers<'a> {
         };
         let apart = second.into_iter().filter(|dir| !first.iter().any(|it| it.overlaps(dir)));
         let mut roots = [top_most(apart.collect()), first].concat();
-        roots.extend(self.weakly_marked(pack, &roots)?);
+        self.add_weakly_marked(pack, &mut roots)?;
         roots.sort();
         Ok(roots)
     }
 
-    /// The directories outside `roots` that have a weak marker, and show one of the pack's tools.
-    fn weakly_marked(&self, pack: Pack, roots: &[RelPath]) -> Result<Vec<RelPath>, ConfigError> {
-        let Some(is_weak) = packs::spec(pack).is_weak_marker else { return Ok(Vec::new()) };
+    /// Adds each directory with a weak marker that shows one of the pack's tools. It takes the
+    /// place of the roots inside it, unless one of those has tools of its own.
+    fn add_weakly_marked(&self, pack: Pack, roots: &mut Vec<RelPath>) -> Result<(), ConfigError> {
+        let Some(is_weak) = packs::spec(pack).is_weak_marker else { return Ok(()) };
         let found = self.survey.cx.files.find(&RelPath::root(), &is_weak);
         let found = Vec::from_iter(found.iter().filter(|path| self.counts(path)));
-        let mut dirs = dirs(found.iter());
-        dirs.retain(|dir| !roots.iter().any(|root| dir.is_in(root)));
-        Ok(top_most(self.showing_a_tool(pack, dirs)?))
+        let mut pending = dirs(found.iter());
+        loop {
+            let taken = BTreeSet::from_iter(roots.iter().cloned());
+            pending.retain(|dir| !dir.ancestors().any(|it| taken.contains(&it)));
+            let outer = top_most(pending.clone());
+            if outer.is_empty() {
+                return Ok(());
+            }
+            pending.retain(|dir| outer.binary_search(dir).is_err());
+            for dir in self.showing_a_tool(pack, outer)? {
+                let inside = taken.iter().filter(|root| root.is_in(&dir)).cloned();
+                if self.showing_a_tool(pack, inside.collect())?.is_empty() {
+                    roots.retain(|root| !root.is_in(&dir));
+                    roots.push(dir);
+                }
+            }
+        }
     }
 
     fn showing_a_tool(&self, pack: Pack, dirs: Vec<RelPath>) -> Result<Vec<RelPath>, ConfigError> {

@@ -130,7 +130,7 @@ struct Resolver<'a> {
     packs_below: FxHashMap<RelPath, BTreeSet<Pack>>,
     /// Stands in for the entry of a detected tool.
     no_entry: CheckEntry,
-    target_slots: Vec<(usize, &'static Slot)>,
+    target_slots: Vec<(usize, &'static Slot, bool)>,
 }
 
 /// A place where checks run: a target, the implicit root, or the repo as a whole.
@@ -214,7 +214,7 @@ impl<'a> Resolver<'a> {
             slots(SlotScope::Repo).filter(|it| self.config.slot(it.1.name).is_some())
         {
             let layers = Layers::new([self.config.checks.get(slot.name)]);
-            checks.push((rank, self.slot_check(&site, slot, &layers)?.into()));
+            checks.push((rank, self.slot_check(&site, slot, &layers, false)?.into()));
         }
         let root_block = implicit.and_then(|pack| self.config.packs.get(&pack));
         for (key, entry) in &self.config.checks {
@@ -237,13 +237,17 @@ impl<'a> Resolver<'a> {
         let block = self.config.packs.get(&site.pack);
         let blocks = || block.into_iter().chain(own);
         let mut checks = Vec::new();
-        for &(rank, slot) in &self.target_slots {
+        for &(rank, slot, is_reachable) in &self.target_slots {
+            let is_implied = slot.opt_in && self.completes_any(site, slot, &checks);
+            if !is_reachable && !is_implied {
+                continue;
+            }
             let has_row = own.is_none()
                 || packs::spec(site.pack).adapters_for(slot.name).next().is_some()
                 || blocks().any(|block| block.contains_key(slot.name));
             if has_row {
                 let layers = Layers::of_slot(self.config, site.pack, own, slot.name);
-                checks.push((rank, self.slot_check(site, slot, &layers)?.into()));
+                checks.push((rank, self.slot_check(site, slot, &layers, is_implied)?.into()));
             }
         }
         let only_own = own
@@ -260,10 +264,23 @@ impl<'a> Resolver<'a> {
         }
         Ok(checks)
     }
+
+    /// Whether the slot checks what one of the site's earlier checks leaves out.
+    fn completes_any(&self, site: &Site<'_>, slot: &Slot, earlier: &[Ranked]) -> bool {
+        let adapters = packs::spec(site.pack).adapters.iter();
+        let mut all =
+            adapters.filter_map(|it| it.completes.as_ref().filter(|_| it.slot == slot.name));
+        all.any(|it| {
+            let runs =
+                |check: &Check| !check.opt_in && check.adapter.as_deref() == Some(it.adapter.name);
+            earlier.iter().any(|(_, check)| runs(check)) && (it.is_due)(self.survey, &site.root)
+        })
+    }
 }
 
-/// With `only_reachable`, those that are not opt-in, or that an entry has as its key or may need.
-fn target_slots(config: &Config, only_reachable: bool) -> Vec<(usize, &'static Slot)> {
+/// With `only_reachable`, those that are not opt-in, or that an entry has as its key or may need,
+/// each with `true`; and those that another check may turn on.
+fn target_slots(config: &Config, only_reachable: bool) -> Vec<(usize, &'static Slot, bool)> {
     let of_targets = config.targets.values().map(|target| &target.checks);
     let entries = of_targets.chain(config.packs.values()).chain([&config.checks]).flatten();
     let mut keys = FxHashSet::default();
@@ -273,7 +290,11 @@ fn target_slots(config: &Config, only_reachable: bool) -> Vec<(usize, &'static S
         wants_all |= entry.tuning.needs.is_some();
     }
     let is_wanted = |slot: &Slot| wants_all || !slot.opt_in || keys.contains(slot.name);
-    slots(SlotScope::Target).filter(|(_, slot)| is_wanted(slot)).collect()
+    let may_be_implied = |slot: &Slot| {
+        packs::adapters().any(|(_, it)| it.slot == slot.name && it.completes.is_some())
+    };
+    let all = slots(SlotScope::Target).map(|(rank, slot)| (rank, slot, is_wanted(slot)));
+    all.filter(|(_, slot, is_wanted)| *is_wanted || may_be_implied(slot)).collect()
 }
 
 fn slots(scope: SlotScope) -> impl Iterator<Item = (usize, &'static Slot)> {

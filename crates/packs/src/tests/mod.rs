@@ -4,6 +4,7 @@ mod builtins;
 mod cargo;
 mod checks;
 mod dependencies;
+mod detection;
 mod judge;
 mod languages;
 mod node;

@@ -1,11 +1,12 @@
 //! cargo's own checks. Each is open, since a build runs the repo's code.
 
 pub(super) mod ck;
+mod doctests;
 pub(super) mod libtest;
 pub(super) mod parse;
 mod parse_test;
 
-use crate::adapter::{Adapter, Executable, MissingStep, Run, Signal};
+use crate::adapter::{Adapter, Completes, Executable, MissingStep, Run, Signal};
 
 pub(crate) const CHECK: Adapter = Adapter {
     name: "cargo-check",
@@ -40,6 +41,8 @@ pub(crate) const DOCTEST: Adapter = Adapter {
     description: "Documentation examples (cargo test --doc)",
     detect: MARKER,
     run: Run::Command("cargo test --offline --doc --workspace"),
+    completes: Some(Completes { adapter: &super::nextest::ADAPTER, is_due: doctests::are_due }),
+    refine: Some(doctests::refine),
     parse: Some(parse_test::parse),
     ..COMPILES
 };

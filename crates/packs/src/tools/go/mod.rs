@@ -7,14 +7,15 @@ mod parse_test;
 
 use std::ffi::OsString;
 
-use checkride_model::Action;
+use checkride_model::{Action, Command, RelPath, is_older_than};
 
 use crate::adapter::{Adapter, Executable, Home, MissingStep, Run, Signal};
 use crate::ck::Restore;
 use crate::ck::{Form, Line};
 use crate::command_line::Call;
 use crate::resolve::Draft;
-use crate::stale;
+use crate::survey::Survey;
+use crate::{pins, stale};
 
 pub(crate) const BUILD: Adapter = Adapter {
     name: "go-build",
@@ -25,6 +26,7 @@ pub(crate) const BUILD: Adapter = Adapter {
     output_file: Some("types.jsonl"),
     findings_exit: &[1],
     refine: Some(build),
+    suit_release: Some(build_in_text),
     parse: Some(parse::parse_build),
     ck: Some(&CK_BUILD),
     ..LOADER
@@ -99,6 +101,14 @@ const CK_TEST: Form = Form {
 fn build(draft: &mut Draft<'_>) -> Result<(), Action> {
     draft.set_env("GIT_OPTIONAL_LOCKS", "0");
     Ok(())
+}
+
+/// `go build -json` came with 1.24. A shim hides its release, which is then at least the module's.
+fn build_in_text(survey: &Survey<'_>, root: &RelPath, command: &mut Command) {
+    let release = command.toolchain_version.clone().or_else(|| pins::oldest_go(survey, root));
+    if release.is_some_and(|it| is_older_than(&it, [1, 24]) == Some(true)) {
+        command.argv.retain(|word| word != "-json");
+    }
 }
 
 /// Go replays a passed test although a file that it read outside its module has changed.

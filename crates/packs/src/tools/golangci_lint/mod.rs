@@ -3,11 +3,16 @@
 mod keying;
 mod parse;
 
-use checkride_model::Action;
+use std::path::{Path, PathBuf};
+
+use checkride_findings::pattern;
+use checkride_model::{Action, Command, Precondition, RelPath, is_older_than};
 
 use super::go::LOADER;
+use crate::Context;
 use crate::adapter::{Adapter, Executable, Home, Run, Signal};
 use crate::resolve::Draft;
+use crate::survey::Survey;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "golangci-lint",
@@ -33,6 +38,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         Home::File(".golangci.json"),
     ],
     refine: Some(refine),
+    suit_release: Some(suit_version_1),
     parse: Some(parse::parse),
     keying: Some(&keying::KEYING),
     ..LOADER
@@ -60,9 +66,7 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     own.push(&root);
     draft.set_env("GOLANGCI_LINT_CACHE", own);
 
-    let dirs = root.ancestors().map(ToOwned::to_owned).chain(cx.env.path("HOME"));
-    let mut places = dirs.flat_map(|dir| GOLANGCI_CONFIGS.iter().map(move |name| dir.join(name)));
-    let config = places.find(|path| cx.is_file(path));
+    let config = config_of(&cx, &root);
     let text = config.as_ref().and_then(|path| cx.text(path).ok()).unwrap_or_default();
     // It gives paths from its config's directory, unless that config chooses another.
     let is_elsewhere = config.is_some_and(|path| path.parent() != Some(&root));
@@ -75,6 +79,46 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
         draft.inputs.never_cached = Some(reason.to_owned());
     }
     Ok(())
+}
+
+fn config_of(cx: &Context<'_>, root: &Path) -> Option<PathBuf> {
+    let dirs = root.ancestors().map(ToOwned::to_owned).chain(cx.env.path("HOME"));
+    let mut places = dirs.flat_map(|dir| GOLANGCI_CONFIGS.iter().map(move |name| dir.join(name)));
+    places.find(|path| cx.is_file(path))
+}
+
+/// Where no pin names the release, the config tells: from 2.0 it must say `version: "2"`.
+fn suit_version_1(survey: &Survey<'_>, root: &RelPath, command: &mut Command) {
+    let cx = &survey.cx;
+    let Some(run) = command.argv.iter().position(|word| word == "run") else { return };
+    let Some(output) = command.argv.iter().position(|word| word == "--output.json.path=stdout")
+    else {
+        return;
+    };
+    let pinned = command.tool_version.as_deref().map(|it| it.trim_start_matches('v'));
+    match pinned.and_then(|it| is_older_than(it, [2, 0])) {
+        Some(true) => {}
+        Some(false) => return,
+        None => {
+            let Some(config) = config_of(cx, &cx.absolute(root)) else { return };
+            let version_2 = pattern!(r#"(?m)^[^#\n]*\bversion["']?\s*[:=]\s*["']?2\b"#);
+            if cx.text(&config).ok().is_none_or(|text| version_2.is_match(&text)) {
+                return;
+            }
+            command.precondition = Some(Precondition {
+                argv: [&command.argv[..=run], &["--help".into()]].concat(),
+                prints: "--out-format".to_owned(),
+                otherwise: format!(
+                    "{} has no `version: \"2\"`, so it needs golangci-lint 1. \
+                     Install that, or run: golangci-lint migrate",
+                    config.file_name().unwrap_or_default().display()
+                ),
+            });
+        }
+    }
+    command.argv[output] = "--out-format=json".into();
+    // It gives paths from where it runs.
+    command.argv.retain(|word| word != "--path-mode=abs");
 }
 
 /// Whether a config, in any of its formats, sets `new`, `new-from-rev` or `new-from-merge-base`.

@@ -91,7 +91,7 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
     let mut files = probe.files(&is_named);
     let test =
         files.find(|file| !probe.dirs_down_to(file).any(is_left_out) && holds_a_test(file))?;
-    listed.or_else(|| Some(format!("tests: {}", probe.below(&test))))
+    listed.or_else(|| Some(format!("a test: {}", probe.below(&test))))
 }
 
 /// Only a test that it names as passed can be called fixed. Passes go first, so failures end the output.

@@ -1,0 +1,225 @@
+//! What shows that a directory uses a tool, and what only seems to.
+
+use super::{PACKAGE, Repo, argv, command};
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const PYTHON: (&str, &str) = ("setup.py", "");
+const PY_TEST: &str = "def test_a(): pass\n";
+
+#[track_caller]
+fn assert_detects(files: Files<'_>, slot: &str, adapter: Option<&str>) {
+    let check = Repo::new(files).check("{}", slot);
+    assert_eq!(check.adapter.as_deref(), adapter, "{files:?}");
+}
+
+fn listing(package: &str) -> String {
+    format!(r#"{{"devDependencies": {{"{package}": "*"}}}}"#)
+}
+
+#[test]
+fn a_config_counts_under_each_name_that_its_tool_reads() {
+    for (marker, slot, adapter, names) in [
+        ("package.json", "lint", "biome", ".biome.json .biome.jsonc"),
+        ("package.json", "lint", "oxlint", ".oxlintrc.jsonc oxlint.config.ts oxlint.config.mts"),
+        ("package.json", "dead", "fallow", ".fallow.toml .fallowrc.json .fallowrc.jsonc"),
+        ("package.json", "dead", "knip", ".knip.jsonc"),
+        ("package.json", "mutation", "stryker", "stryker.conf.cjs .stryker.config.js"),
+        ("package.json", "prose", "vale", "vale.ini .vale _vale"),
+        ("Cargo.toml", "security", "cargo-deny", ".deny.toml .cargo/deny.toml"),
+        ("go.mod", "docs", "rumdl", ".config/rumdl.toml"),
+        ("main.tf", "lint", "tflint", ".tflint.json"),
+    ] {
+        let marker = (marker, if marker == "package.json" { "{}" } else { "" });
+        assert_detects(&[marker], slot, None);
+        names
+            .split(' ')
+            .for_each(|name| assert_detects(&[marker, (name, "")], slot, Some(adapter)));
+    }
+    assert_detects(&[(".vale/styles/a.yml", "")], "prose", None);
+}
+
+#[test]
+fn a_shared_file_counts_only_with_the_tools_own_part() {
+    for (file, text, slot, adapter) in [
+        ("package.json", r#"{"jest": {}}"#, "test", "jest"),
+        ("package.json", r#"{"knip": {}}"#, "dead", "knip"),
+        ("package.json", r#"{"prettier": {}}"#, "format", "prettier"),
+        ("package.json", r#"{"cspell": {"files": ["**"]}}"#, "spell", "cspell"),
+        ("setup.cfg", "\u{feff}[tool:pytest] # ours\r\n", "test", "pytest"),
+        ("tox.ini", "[tox]\n[pytest]\n", "test", "pytest"),
+        ("setup.cfg", "[mypy]\n", "types", "mypy"),
+        ("pyproject.toml", "[tool.typos.default]\n", "spell", "typos"),
+        ("pyproject.toml", "[tool.rumdl]\n", "docs", "rumdl"),
+        ("Cargo.toml", "[workspace.metadata.typos.files]\n", "spell", "typos"),
+        ("Cargo.toml", "[package.metadata.typos.files]\n", "spell", "typos"),
+    ] {
+        assert_detects(&[(file, text)], slot, Some(adapter));
+        let other = if file == "package.json" { "{}" } else { "[other]\n# [mypy] [pytest]\n" };
+        assert_detects(&[(file, other)], slot, None);
+    }
+}
+
+#[test]
+fn a_config_that_its_tool_could_not_use_is_no_signal() {
+    let eslint = listing("eslint");
+    let eslint = ("package.json", eslint.as_str());
+    assert_detects(&[eslint, (".eslintrc.yml", "")], "lint", Some("eslint"));
+    assert_detects(&[eslint], "lint", None);
+    assert_detects(&[("package.json", r#"{"eslintConfig": {}}"#), (".eslintrc", "")], "lint", None);
+    for (version, adapter) in [("8.57.0", Some("eslint")), ("9.0.0", None)] {
+        let manifest = r#"{"eslintConfig": {}, "devDependencies": {"eslint": "*"}}"#;
+        let installed = format!(r#"{{"version": "{version}"}}"#);
+        let files = [("package.json", manifest), ("node_modules/eslint/package.json", &installed)];
+        assert_detects(&files, "lint", adapter);
+    }
+    assert_detects(&[("package.json", "{}"), ("knip.js", "")], "dead", None);
+    assert_detects(&[(".vscode/cspell.json", r#"{"words": ["files"]}"#)], "spell", None);
+    assert_detects(&[(".config/cspell.config.yml", "files:\n- '**'\n")], "spell", Some("cspell"));
+}
+
+#[test]
+fn a_listed_jest_needs_a_test_that_it_can_run() {
+    let jest = listing("jest");
+    let jest = ("package.json", jest.as_str());
+    for test in ["a.test.js", "src/a.spec.tsx", "src/__tests__/deep/a.ts", "lib/test.js.spec.cjs"] {
+        assert_detects(&[jest, (test, "")], "test", Some("jest"));
+        assert_detects(&[("package.json", "{}"), (test, "")], "test", None);
+    }
+    for other in ["latest.js", "a.test.md", "ignored/a.test.js", "vendor/a.test.js"] {
+        assert_detects(&[jest, (other, "")], "test", None);
+    }
+    assert_detects(&[jest, ("p/jest.config.js", ""), ("p/a.test.ts", "")], "test", None);
+    let wrapped = r#"{"jest": {}, "dependencies": {"react-scripts": "*"}}"#;
+    assert_detects(&[("package.json", wrapped), ("a.test.js", "")], "test", None);
+    assert_detects(&[jest, ("a.test.js", ""), ("vitest.config.ts", "")], "test", Some("vitest"));
+}
+
+#[test]
+fn a_members_vite_config_shows_the_vitest_that_its_root_lists() {
+    let config = r#"{"targets": {"web": {"lang": "ts", "root": "web"}}}"#;
+    let repo = Repo::new(&[("package.json", &listing("vitest")), ("web/package.json", "{}")]);
+    repo.write("web/a.test.ts", "");
+    for (text, adapter) in [("{ latest: 1 }", None), ("{ test : {} }", Some("vitest"))] {
+        repo.write("web/vite.config.mts", text);
+        assert_eq!(repo.check(config, "web:test").adapter.as_deref(), adapter);
+    }
+}
+
+#[test]
+fn pytest_needs_no_config_where_it_would_collect_a_test() {
+    for test in ["test_a.py", "tests/unit/test_a.py", "src/a_test.py"] {
+        assert_detects(&[PYTHON, (test, PY_TEST)], "test", Some("pytest"));
+        assert_detects(&[PYTHON, (test, "def helper(): pass\n")], "test", None);
+    }
+    for other in ["tests.py", ".tox/test_a.py", "build/test_a.py", "ignored/test_a.py"] {
+        assert_detects(&[PYTHON, (other, PY_TEST)], "test", None);
+    }
+    assert_detects(&[PYTHON, ("demo/setup.py", ""), ("demo/test_a.py", PY_TEST)], "test", None);
+    let (django, listed) = (("manage.py", ""), ("requirements.txt", "pytest\n"));
+    assert_detects(&[django, ("test_a.py", PY_TEST)], "test", None);
+    assert_detects(&[django, listed, ("test_a.py", PY_TEST)], "test", Some("pytest"));
+    assert_detects(&[listed], "test", None);
+}
+
+#[test]
+fn a_python_tool_is_listed_wherever_an_installer_reads() {
+    for (file, text) in [
+        ("pyproject.toml", "project.dependencies = ['NAME>=1']"),
+        ("pyproject.toml", "project.optional-dependencies.dev = ['NAME[x] ; os_name == \"a\"']"),
+        ("pyproject.toml", "dependency-groups.dev = [{ include-group = 'a' }, 'NAME']"),
+        ("pyproject.toml", "tool.pdm.dev-dependencies.lint = ['NAME~=1.0']"),
+        ("pyproject.toml", "tool.poetry.dev-dependencies.NAME = '*'"),
+        ("pyproject.toml", "tool.poetry.group.lint.dependencies.NAME = { version = '*' }"),
+        ("Pipfile", "[dev-packages]\nNAME = '*'"),
+        ("setup.cfg", "[options.extras_require]\ndev =\n    a\n    NAME>=1\n"),
+        ("requirements-dev.txt", "\u{feff}NAME == 1 # types\r\n"),
+        ("dev-requirements.in", "-r base.in\nNAME\n"),
+        (
+            "requirements/lint.txt",
+            "NAME==1 \\\n    --hash=sha256:0\n    # via\n    #   -r lint.in\n",
+        ),
+    ] {
+        for (name, adapter) in [("MyPy", Some("mypy")), ("mypy-extensions", None)] {
+            assert_detects(&[PYTHON, (file, &text.replace("NAME", name))], "types", adapter);
+        }
+    }
+    for (file, text) in [
+        ("requirements.txt", "# mypy\n"),
+        ("requirements.txt", "mypy==1\n    # via sqlalchemy\n"),
+        ("pyproject.toml", "dependency-groups.dev = [{ include-group = 'mypy' }]"),
+        ("setup.cfg", "[metadata]\nkeywords =\n    mypy\n"),
+    ] {
+        assert_detects(&[PYTHON, (file, text)], "types", None);
+    }
+    let both = [("requirements.txt", "mypy\n"), ("pyrightconfig.json", "{}")];
+    assert_detects(&both, "types", Some("basedpyright"));
+}
+
+#[test]
+fn a_weak_marker_yields_to_any_other_and_claims_nothing() {
+    let listed = ("requirements.txt", "ruff\n");
+    assert_detects(&[listed], "lint", Some("ruff"));
+    assert_detects(&[listed, ("main.tf", "")], "lint", None);
+    let repo = Repo::new(&[("go.mod", ""), ("docs/requirements.txt", "mkdocs\n")]);
+    let check = repo.check(r#"{"targets": {"app": {"lang": "go", "root": "."}}}"#, "unclaimed");
+    assert!(format!("{:?}", check.action).contains("count: 0"), "{:?}", check.action);
+}
+
+#[test]
+fn a_config_above_counts_unless_a_target_there_runs_the_tool() {
+    let repo = Repo::new(&[("ruff.toml", ""), ("a/b/setup.py", "")]);
+    let inner = r#""b": {"lang": "python", "root": "a/b"}"#;
+    let alone = repo.check(&format!(r#"{{"targets": {{{inner}}}}}"#), "b:lint");
+    assert_eq!(alone.detected_by.as_deref(), Some("../../ruff.toml"));
+    let both = format!(r#"{{"targets": {{{inner}, "top": {{"lang": "python", "root": "."}}}}}}"#);
+    repo.write("pyproject.toml", "[tool.uv.workspace]\nmembers = ['a/b']\n");
+    assert_eq!(repo.check(&both, "b:lint").adapter, None);
+}
+
+#[test]
+fn doctests_follow_nextest_where_cargo_test_would_run_them() {
+    for (lib, has_source, is_on) in [
+        ("", true, true),
+        ("", false, false),
+        ("[lib]\npath = 'a.rs'", false, true),
+        ("[lib]\ndoctest = false", true, false),
+        ("[lib]\ncrate-type = ['cdylib']", true, false),
+        ("[lib]\ncrate-type = ['cdylib', 'rlib']", true, true),
+    ] {
+        let source = if has_source { "src/lib.rs" } else { "src/main.rs" };
+        let repo = Repo::with_cargo(&[("Cargo.toml", &format!("{PACKAGE}{lib}")), (source, "")]);
+        assert!(repo.check("{}", "snippets").opt_in);
+        repo.write(".config/nextest.toml", "");
+        assert_eq!(repo.check("{}", "snippets").opt_in, !is_on, "{lib}");
+        assert!(repo.check(r#"{"checks": {"test": false}}"#, "snippets").opt_in);
+    }
+}
+
+#[test]
+fn an_older_go_gets_flags_that_it_has() {
+    let repo = Repo::new(&[("go.mod", "module a\ngo 1.22\n")]);
+    repo.install(&["../bin/go"]);
+    assert_eq!(argv(&repo.check("{}", "types")), "go build -o /dev/null ./...");
+    for (release, has_json) in [("go1.23.12\n", false), ("go1.24.0\n", true)] {
+        repo.write("../VERSION", release);
+        assert_eq!(argv(&repo.check("{}", "types")).contains("-json"), has_json);
+    }
+}
+
+#[test]
+fn golangci_lints_config_tells_its_release() {
+    for (name, text, is_first) in [
+        (".golangci.yml", "# version: \"2\"\nrun:\n  go-version: 1.21\n", true),
+        (".golangci.yml", "linters: {}\r\nversion: '2'\r\n", false),
+        (".golangci.toml", "version = \"2\"\n", false),
+        (".golangci.json", r#"{"run": {}, "version":"2"}"#, false),
+    ] {
+        let repo = Repo::new(&[("go.mod", ""), (name, text)]);
+        repo.install(&["../bin/golangci-lint"]);
+        let lint = repo.check("{}", "lint");
+        assert_eq!(argv(&lint).contains("--out-format=json"), is_first, "{text}");
+        assert_eq!(argv(&lint).contains("--output.json.path"), !is_first, "{text}");
+        assert_eq!(command(&lint).precondition.is_some(), is_first, "{text}");
+    }
+}

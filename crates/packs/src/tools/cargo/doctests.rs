@@ -1,0 +1,46 @@
+//! The doctests that `cargo test` would run, and nextest does not.
+
+use checkride_model::{Action, RelPath};
+
+use crate::cargo::{Manifest, members, root_of};
+use crate::resolve::Draft;
+use crate::survey::Survey;
+
+/// Whether any package at or below `dir` has them. Cargo fails where none has a library.
+pub(super) fn are_due(survey: &Survey<'_>, dir: &RelPath) -> bool {
+    packages(survey, dir).iter().any(|(_, runs)| *runs == Some(true))
+}
+
+/// `--doc` overrides `doctest = false`, which holds unless the config picks this adapter.
+pub(super) fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
+    if !draft.as_shipped || draft.entry.adapter.is_some() || !are_due(draft.survey, draft.root) {
+        return Ok(());
+    }
+    let packages = packages(draft.survey, draft.root).into_iter();
+    for (name, _) in packages.filter(|(_, runs)| *runs == Some(false)) {
+        match draft.words.windows(2).position(|pair| pair[0] == "-p" && pair[1] == name) {
+            Some(at) => drop(draft.words.drain(at..at + 2)),
+            None => draft.words.push(format!("--exclude={name}")),
+        }
+    }
+    Ok(())
+}
+
+/// Each one's name and, if it has a library, whether `cargo test` runs its doctests.
+fn packages(survey: &Survey<'_>, dir: &RelPath) -> Vec<(String, Option<bool>)> {
+    let dir = survey.cx.absolute(dir);
+    let root = root_of(survey, &dir);
+    let members = members(survey, &root);
+    let inside = members.names.range(dir.clone()..).map(|(at, _)| at);
+    let mut dirs = Vec::from_iter(inside.take_while(|at| at.starts_with(&dir)));
+    dirs.extend(members.apart.iter().filter(|_| root == dir));
+    if dirs.is_empty() {
+        dirs.push(&dir);
+    }
+    let package = |dir: &std::path::PathBuf| {
+        let manifest = Manifest::at(survey, dir)?;
+        let by_default = || survey.cx.is_file(&dir.join("src/lib.rs")).then_some(true);
+        Some((manifest.package.clone()?, manifest.doctests.or_else(by_default)))
+    };
+    dirs.into_iter().filter_map(package).collect()
+}
