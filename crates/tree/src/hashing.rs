@@ -51,10 +51,20 @@ impl<'a> Walk<'a> {
     /// The entries of this directory, at `path`, that are in the region or lead into it. Each comes
     /// with whether the globs keep it.
     pub fn entries(self, path: &RelPath) -> impl Iterator<Item = (&'a Entry, bool)> {
+        self.entries_named(path, None)
+    }
+
+    /// Those of `entries` that are called `only`, or all of them.
+    fn entries_named(
+        self,
+        path: &RelPath,
+        only: Option<&[u8]>,
+    ) -> impl Iterator<Item = (&'a Entry, bool)> {
         // Above the base only one entry can matter, however many there are.
         let toward_base = self.region.base().below(path).filter(|rest| !rest.is_empty());
-        let candidates = match toward_base.and_then(|rest| rest.split(|byte| *byte == b'/').next())
-        {
+        let next = toward_base.and_then(|rest| rest.split(|byte| *byte == b'/').next());
+        let candidates = match next.or(only) {
+            Some(name) if only.is_some_and(|only| only != name) => &[][..],
             Some(name) => self.dir.position(name).map_or(&[][..], |at| &self.dir.entries[at..=at]),
             None => &self.dir.entries[..],
         };
@@ -120,7 +130,7 @@ impl Snapshot {
         let mut walk = Walk { region_id: Some(&OnceLock::new()), ..self.walk(region) };
         let mut at = RelPath::root();
         for name in path.components() {
-            let next = walk.entries(&at).find(|(entry, _)| *entry.name == *name);
+            let next = walk.entries_named(&at, Some(name)).next();
             match next.and_then(|(entry, kept)| walk.enter(entry, kept)) {
                 Some(next) => (at, walk) = (at.join(name), next),
                 None => return Ok(Listing::default()),
