@@ -74,6 +74,8 @@ fn a_file_that_does_not_parse_is_red_with_its_cause() {
         ("b.json", "{\"name\": \"b\"} // why".to_owned(), r#""format": "jsonc""#),
         ("b.json", String::new(), "it is empty"),
         ("b.json", "[".repeat(100_000), "depth"),
+        ("b.json", r#"{"name": 1, "name": "b"}"#.to_owned(), r#"b.json:1:13  "name" is set twice"#),
+        ("b.jsonc", r#"{"name": "b", "x": [{"a": 1, "\u0061": 1}]}"#.to_owned(), "set twice"),
         ("b.toml", "name = 'b'".to_owned(), r#"a "format""#),
         ("b.yaml", "name: a\nname: b\n".to_owned(), "set twice"),
         ("b.yaml", "name: [\n".to_owned(), "conf/b.yaml:2:1"),

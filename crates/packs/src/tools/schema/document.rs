@@ -53,6 +53,15 @@ impl Document {
         self.value[name] = member.value;
     }
 
+    /// Sets a property as a file writes it. A second value would hide the first from the schema.
+    pub fn set_once(&mut self, name: String, at: Position, member: Self) -> Result<(), Mistake> {
+        if self.value.get(&name).is_some() {
+            return Err((at, format!("{name:?} is set twice; keep one")));
+        }
+        self.set(name, at, member);
+        Ok(())
+    }
+
     /// As far along `path` as the file goes.
     pub fn position(&self, path: impl Iterator<Item = String>) -> Position {
         let mut places = &self.places;

@@ -55,7 +55,11 @@ fn convert(value: ast::Value<'_>, cursor: &mut Cursor<'_>) -> Result<Document, M
             let mut document = Document::new(Map::new(), at);
             for property in object.properties {
                 let at = cursor.move_to(property.name.range().start);
-                document.set(property.name.into_string(), at, convert(property.value, cursor)?);
+                document.set_once(
+                    property.name.into_string(),
+                    at,
+                    convert(property.value, cursor)?,
+                )?;
             }
             document
         }

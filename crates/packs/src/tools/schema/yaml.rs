@@ -119,10 +119,8 @@ impl Loader<'_> {
             let member = self.value(event, value_at)?;
             if is_merge {
                 merged.push((at, member));
-            } else if document.value.get(&name).is_some() {
-                return Err((at, format!("{name:?} is set twice; keep one")));
             } else {
-                document.set(name, at, member);
+                document.set_once(name, at, member)?;
             }
         }
         merged.into_iter().try_for_each(|(at, from)| merge(&mut document, from, at))?;
