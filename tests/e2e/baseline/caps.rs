@@ -78,6 +78,43 @@ fn cspell_hides_no_use_of_a_word_past_its_limit() {
 }
 
 #[test]
+fn a_use_that_cspell_would_not_check_is_not_new() {
+    // In two pieces, so that a check of this file obeys none of them.
+    let off = concat!("cspell", ":disable");
+    let skipped = format!(
+        "See <https://example.com/{WORD}> or [this](docs/{WORD}.md) or [that][{WORD}].\n\
+         Ask {WORD}@example.com.\n\
+         [{WORD}]: docs/{WORD}.md\n\
+         A {WORD} <!-- {off}-line -->\n\
+         <!-- {off}-next-line -->\r\nA {WORD}\r\n\
+         <!-- {off} -->\nA {WORD}\n<!-- cspell:enable -->\n"
+    );
+    let gate = project(&["cspell"]);
+    gate.write("cspell.json", r#"{"files": ["*.md", "*.txt"]}"#);
+    for file in ["a.md", "b.md", "c.txt"] {
+        gate.write(file, page(6));
+    }
+    gate.check("baseline --no-cache").green();
+    gate.write("a.md", page(6) + &skipped);
+    // Below the cap, cspell itself is the judge.
+    gate.write("d.md", &skipped);
+    gate.check("--no-cache --only spell").green();
+
+    let has_news = |count: usize| {
+        gate.check("--no-cache --only spell").shows("spell", json!({ "new_count": count }));
+    };
+    gate.write("b.md", page(6) + &skipped + &format!("[{WORD}](https://example.com) {WORD}\n"));
+    gate.write("c.txt", page(6) + &format!("[this](docs/{WORD}.md)\n"));
+    has_news(3);
+
+    gate.sh("rm b.md c.txt d.md");
+    gate.write("a.md", page(6) + &format!("https://example.com/{WORD}\n"));
+    let own = json!({ "files": ["*.md"], "patterns": [{ "name": "Urls", "pattern": "/none/g" }] });
+    gate.write("cspell.json", own.to_string());
+    has_news(1);
+}
+
+#[test]
 fn cspell_that_stops_early_is_not_masked() {
     let gate = project(&["cspell"]);
     gate.write("a.md", page(2));

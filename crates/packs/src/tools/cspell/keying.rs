@@ -6,10 +6,14 @@ use std::path::{Path, PathBuf};
 use checkride_findings::baseline::{Call, Keying, Mark, Run, Sighting, Sources, is_in_baseline};
 use checkride_findings::{Context, Observation, pattern};
 
+use super::ignored::Ignored;
+
 pub(super) const KEYING: Keying = Keying { cut_off, unreported, ..Keying::PLAIN };
 
 const DUPLICATES: &str = "maxDuplicateProblems";
 const PROBLEMS: &str = "maxNumberOfProblems";
+/// A config replaces a default pattern by defining one of the same name.
+const NAME: &str = "name";
 const DEFAULT_DUPLICATES: usize = 5;
 /// With its default configuration, and the two that it may have without.
 const DEFAULT_PROBLEMS: [usize; 3] = [10_000, 100, 200];
@@ -18,7 +22,6 @@ const DEFAULT_PROBLEMS: [usize; 3] = [10_000, 100, 200];
 fn cut_off(run: &Run<'_>, call: &Call, seen: &Observation) -> Option<String> {
     let cx = &run.context_of(call);
     let settings = Settings::read(cx, seen);
-    let is_on = |value: &str| value != "false";
     if cx.has_flag("--fail-fast")
         || settings.values("failFast").any(is_on) && !cx.has_flag("--no-fail-fast")
     {
@@ -31,9 +34,7 @@ fn cut_off(run: &Run<'_>, call: &Call, seen: &Observation) -> Option<String> {
     if let Some(name) = [DUPLICATES, PROBLEMS].into_iter().find(is_computed) {
         return Some(format!("its {name} cannot be read. Write it as a number"));
     }
-    let is_bare = cx.has_flag("--no-default-configuration")
-        || !settings.values("loadDefaultConfiguration").all(is_on);
-    let defaults = &DEFAULT_PROBLEMS[..if is_bare { 3 } else { 1 }];
+    let defaults = &DEFAULT_PROBLEMS[..if settings.is_bare(cx) { 3 } else { 1 }];
     let limits = Vec::from_iter(settings.numbers(PROBLEMS).chain(defaults.iter().copied()));
     let failures = Vec::from_iter(seen.failures.iter().filter(|it| !is_in_baseline(it)));
     let mut files = failures.chunk_by(|one, other| one.finding.file == other.finding.file);
@@ -56,13 +57,20 @@ fn unreported(
         let entry = words.entry(&sighting.key).or_insert((0, sighting));
         *entry = (entry.0 + 1, sighting);
     }
-    let mut sightings = Vec::new();
+    let is_bare = settings.is_bare(cx);
+    let applies = |pattern: &str| !is_bare && settings.values(NAME).all(|it| it != pattern);
+    let (mut sightings, mut ignored) = (Vec::new(), HashMap::new());
     for (_, last) in words.into_values().filter(|(count, _)| limits.contains(count)) {
         let finding = &seen.failures[last.at].finding;
         let Some(word) = pattern!(r"\(([^)]+)\)").captures(&finding.message) else { continue };
         let outline = sources.outline(&finding.file);
         let shown = (finding.line.unwrap_or(0), finding.column.unwrap_or(0));
-        let places = uses(outline.text(), &word[1]).map(|offset| outline.position(offset));
+        let ignored = ignored
+            .entry(&finding.file)
+            .or_insert_with(|| Ignored::new(&finding.file, outline.text(), applies));
+        let checked = uses(outline.text(), &word[1])
+            .filter(|offset| !ignored.covers(*offset..offset + word[1].len()));
+        let places = checked.map(|offset| outline.position(offset));
         // Its columns count UTF-16 units, so its last may be a little to the right of ours.
         sightings.extend(places.filter(|place| *place > shown).map(|(line, column)| Sighting {
             mark: Mark { site: outline.site(line, column), ..last.mark.clone() },
@@ -118,9 +126,17 @@ impl Settings {
             for found in setting.captures_iter(&text) {
                 values.entry(found[1].to_owned()).or_default().insert(found[2].replace('_', ""));
             }
+            let names = pattern!(r#"\bname["']?\s*[:=]\s*["']?([\w-]+)"#).captures_iter(&text);
+            values.entry(NAME.to_owned()).or_default().extend(names.map(|it| it[1].to_owned()));
             queue.extend(imports(&config, &text));
         }
         Self(values)
+    }
+
+    /// Whether it may run without its default configuration.
+    fn is_bare(&self, cx: &Context<'_>) -> bool {
+        cx.has_flag("--no-default-configuration")
+            || !self.values("loadDefaultConfiguration").all(is_on)
     }
 
     fn values(&self, name: &str) -> impl Iterator<Item = &str> {
@@ -130,6 +146,10 @@ impl Settings {
     fn numbers(&self, name: &str) -> impl Iterator<Item = usize> {
         self.values(name).filter_map(|value| value.parse().ok())
     }
+}
+
+fn is_on(value: &str) -> bool {
+    value != "false"
 }
 
 /// The files of a directory that are named for cspell, or start with `other`.

@@ -1,5 +1,6 @@
 //! cspell.
 
+mod ignored;
 mod keying;
 mod parse;
 
