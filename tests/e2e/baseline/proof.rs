@@ -39,6 +39,53 @@ fn a_file_that_was_not_checked_keeps_its_keys() {
 }
 
 #[test]
+fn a_capture_keeps_the_entry_of_a_check_that_is_not_checked_out() {
+    let targets = json!({ "targets": { "sh": { "root": ".", "lang": "bash" } } });
+    for (config, command) in [(Some(targets), "baseline"), (None, "baseline --discover")] {
+        let gate = Gate::with(json!({}));
+        gate.sh("rm checkride.config.json");
+        config.inspect(|config| _ = gate.write("checkride.config.json", config.to_string()));
+        gate.write(".shellcheckrc", "");
+        gate.write("in/a.txt", "");
+        gate.write("out/a.sh", "#!/bin/sh\necho $1\n");
+        for (dir, source) in [("out", "import os\n"), ("clean", "")] {
+            let manifest = format!("[project]\nname = '{dir}'\nversion = '1'\n[tool.ruff]\n");
+            gate.write(format!("{dir}/pyproject.toml"), manifest);
+            gate.write(format!("{dir}/a.py"), source);
+        }
+        gate.check(command).green().omits("with 0 grandfathered");
+        gate.commit();
+        let before = gate.read(FILE);
+        gate.sh("git sparse-checkout set in");
+        gate.check(command).green().omits("dropped");
+        assert_eq!(gate.read(FILE), before, "{command}");
+        gate.sh("git sparse-checkout disable; rm -r out clean");
+        gate.check(command).green().says("are dropped").says("with 0 grandfathered");
+    }
+}
+
+#[test]
+fn a_finding_that_a_config_hides_keeps_its_key_until_that_is_committed() {
+    let gate = adopted(&FILES);
+    let before = gate.read(FILE);
+    for hide in [
+        "echo b.py >.ignore",
+        "echo b.py >out/.ignore",
+        "echo \"exclude = ['b.py']\" >out/ruff.toml",
+        "echo \"ignore = ['F401']\" >>pyproject.toml",
+    ] {
+        gate.after(hide).green().omits("ratcheted");
+        assert_eq!(gate.read(FILE), before, "{hide}");
+        gate.after("git checkout -q .; rm -f .ignore out/.ignore out/ruff.toml").green();
+    }
+    // A config elsewhere hides nothing here, and a line that is gone is proof under any config.
+    gate.after("echo b.py >out/.ignore; echo 'print(os)' >>in/a.py").green().says("to 2 grand");
+    gate.after("echo x >.ignore; sed -i /re$/d in/a.py").green().says("to 1 grand");
+    gate.commit();
+    gate.check("").green().says("to 0 grand");
+}
+
+#[test]
 fn a_submodule_that_is_absent_or_behind_keeps_its_keys() {
     for hide in ["git submodule deinit -q out", "git -C out checkout -q HEAD~"] {
         let gate = python(&FILES[..1]);

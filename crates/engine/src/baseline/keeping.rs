@@ -40,9 +40,10 @@ pub(crate) fn conclude(
         (!entry.skipped).then(|| Observed { name: masker.name(&entry.name), entry, found })
     });
     let observed: Vec<_> = observed.collect();
-    let (checkout, none) = (workspace.world.snapshot.checkout(), Baseline::default());
+    let snapshot = &workspace.world.snapshot;
+    let (checkout, none) = (snapshot.checkout(), Baseline::default());
     let before = masker.baseline.as_deref().unwrap_or(&none);
-    let (tree, sources) = (&GitWorkTree::new(&request.cwd, checkout), &Sources::new(&request.cwd));
+    let (tree, sources) = (&GitWorkTree::new(&request.cwd, snapshot), &Sources::new(&request.cwd));
     let is_green = reports.iter().flatten().all(|report| report.entry.ok);
     let evidence = &Evidence { tree, sources, is_green };
     match masker.purpose {
@@ -59,7 +60,7 @@ pub(crate) fn conclude(
             Ok(())
         }
         Purpose::Capture => {
-            let kept = kept_by_capture(workspace, request, reports, before, events);
+            let kept = kept_by_capture(workspace, request, reports, before, evidence, events);
             let captured = observed.iter().map(|check| {
                 let none = Debt::default();
                 let keys = before
@@ -153,6 +154,7 @@ fn kept_by_capture(
     request: &Request,
     reports: &[Option<CheckReport>],
     before: &Baseline,
+    evidence: &Evidence<'_>,
     events: Events,
 ) -> Baseline {
     let Workspace { masker, graph, .. } = workspace;
@@ -170,14 +172,19 @@ fn kept_by_capture(
     }
     let mut kept = before.clone();
     kept.checks.retain(|name, debt| {
-        let stays = merges(request) || selected.contains(name.as_str());
-        if !stays && !debt.keys.is_empty() {
-            let count = debt.keys.len();
+        if merges(request) || selected.contains(name.as_str()) {
+            return true;
+        }
+        // It may have sat out only because its files or its config are not checked out.
+        let unseen = debt.recaptured(&Found::default(), evidence);
+        let count = debt.keys.len() - unseen.len();
+        if count > 0 {
             events(Event::Warning(&format!(
                 "{name} did not run, so its {count} key(s) are dropped"
             )));
         }
-        stays
+        debt.keys = unseen;
+        !debt.keys.is_empty() || count == 0 && evidence.tree.is_partial()
     });
     kept
 }

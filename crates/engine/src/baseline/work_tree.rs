@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use checkride_findings::baseline::WorkTree;
 use checkride_model::RelPath;
+use checkride_tree::Snapshot;
 use checkride_tree::git::Checkout;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
@@ -19,11 +20,24 @@ pub(super) struct GitWorkTree<'a> {
     /// `None` if git cannot say, and then anything may be withheld.
     withheld: OnceCell<Option<HashSet<PathBuf>>>,
     is_partial: OnceCell<bool>,
+    snapshot: &'a Snapshot,
+    reconfigured: OnceCell<HashSet<RelPath>>,
 }
 
 impl<'a> GitWorkTree<'a> {
-    pub fn new(root: &'a Path, checkout: &'a Checkout) -> Self {
-        Self { root, checkout, withheld: OnceCell::new(), is_partial: OnceCell::new() }
+    pub fn new(root: &'a Path, snapshot: &'a Snapshot) -> Self {
+        let (withheld, is_partial, reconfigured) = Default::default();
+        Self { root, checkout: snapshot.checkout(), withheld, is_partial, snapshot, reconfigured }
+    }
+
+    /// The directories whose configs differ from HEAD's. Without a commit, there are none.
+    fn reconfigured(&self) -> &HashSet<RelPath> {
+        self.reconfigured.get_or_init(|| {
+            let head = self.checkout.commit("HEAD").ok().flatten();
+            let changes = head.and_then(|head| self.snapshot.changes_since(&head).ok());
+            let paths = changes.iter().flat_map(|it| &it.inside).map(|change| &change.path);
+            paths.filter_map(configured_dir).collect()
+        })
     }
 
     fn withheld(&self) -> Option<&HashSet<PathBuf>> {
@@ -51,6 +65,20 @@ impl WorkTree for GitWorkTree<'_> {
             .resolve(file)
             .is_some_and(|path| self.checkout.ignore_rules_match(&path, false))
     }
+
+    fn is_reconfigured(&self, file: &str) -> bool {
+        let path = RelPath::root().resolve(file);
+        path.is_some_and(|path| path.ancestors().any(|dir| self.reconfigured().contains(&dir)))
+    }
+}
+
+/// If `path` is a config or an ignore file, the directory that it applies to.
+fn configured_dir(path: &RelPath) -> Option<RelPath> {
+    let is_config = checkride_packs::is_tool_config(path)
+        || path.name() == checkride_config::FILE_NAME.as_bytes()
+        || path.name().starts_with(b".") && path.name().ends_with(b"ignore");
+    // One in `.config` or `.cargo` is for the directory above.
+    path.parent().filter(|_| is_config)?.ancestors().find(|dir| !dir.name().starts_with(b"."))
 }
 
 /// Whether it, or a directory above it, is there and does not yield its content.

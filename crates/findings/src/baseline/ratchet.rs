@@ -18,6 +18,8 @@ pub trait WorkTree {
     fn is_partial(&self) -> bool;
     /// Whether an ignore rule covers it, so that a tool may skip it or a build may not have made it.
     fn ignores(&self, file: &str) -> bool;
+    /// Whether a config beside or above it has an uncommitted change, which may hide its findings.
+    fn is_reconfigured(&self, file: &str) -> bool;
 }
 
 /// What a run's silence on a finding is judged by.
@@ -151,7 +153,8 @@ impl<'a> Proof<'a> {
         let may_be_skipped = !is_missing
             && (tree.ignores(file) && !self.reported.contains(file)
                 || self.checked.is_some_and(|all| !all.contains(file))
-                || is_for_one_platform(file, sources));
+                || is_for_one_platform(file, sources)
+                || tree.is_reconfigured(file));
         is_green && !may_be_skipped && !tree.is_partial()
             || mark.is_some_and(|mark| is_rewritten(file, mark, self.evidence))
     }
