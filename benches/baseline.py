@@ -5,8 +5,9 @@
 
 `masking` is a warm run that masks 100,000 of ruff's findings, each with a key of its own.
 `renamed` is a plain run after 10,000 baselined files are renamed and edited, and `moves` is
-`baseline --moves` there; both are in CPU time. Exits 1 if a ratio is over its limit. The last line
-printed is JSON.
+`baseline --moves` there. `siblings` is the first run after 10,000 files are edited, each in a
+directory of its own. These three are in CPU time. Exits 1 if a ratio is over its limit.
+The last line printed is JSON.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ import tempfile
 import time
 from pathlib import Path
 
-LIMITS = {"masking": 12.0, "renamed": 14.0, "moves": 14.0}
+LIMITS = {"masking": 12.0, "renamed": 14.0, "moves": 14.0, "siblings": 14.0}
 SIZES = (10_000, 100_000)
 FINDINGS_PER_FILE = 100
 FILE_COUNTS = (1_000, 10_000)
@@ -90,6 +91,16 @@ def moving_seconds(checkride: str, root: Path, files: int) -> tuple[float, float
     return plain, moves
 
 
+def siblings_seconds(checkride: str, root: Path, files: int, edit: int) -> float:
+    """No two directories are alike, nor is any as it was, so the cache records each one anew."""
+    for index in range(files):
+        path = root / "src" / f"d{index}" / "main.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"v{index} = {files + edit}\n")
+    (root / "pyproject.toml").write_text("[tool.ruff]\n")
+    return cpu_seconds([checkride], root, 0)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -109,6 +120,10 @@ def main() -> int:
         for repo in repos:
             rename(checkride, *repo)
         both = [[moving_seconds(checkride, *repo) for repo in repos] for _ in runs]
+        repos = [(Path(scratch, f"siblings-{count}"), count) for count in FILE_COUNTS]
+        rounds["siblings"] = [
+            [siblings_seconds(checkride, *repo, edit) for repo in repos] for edit in runs
+        ]
     rounds["renamed"] = [[plain for plain, _ in sizes] for sizes in both]
     rounds["moves"] = [[moves for _, moves in sizes] for sizes in both]
     ratios = {}
