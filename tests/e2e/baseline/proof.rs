@@ -44,7 +44,7 @@ fn a_capture_keeps_the_entry_of_a_check_that_is_not_checked_out() {
     for (config, command) in [(Some(targets), "baseline"), (None, "baseline --discover")] {
         let gate = Gate::with(json!({}));
         gate.sh("rm checkride.config.json");
-        config.inspect(|config| _ = gate.write("checkride.config.json", config.to_string()));
+        config.inspect(|config| gate.write("checkride.config.json", config.to_string()));
         gate.write(".shellcheckrc", "");
         gate.write("in/a.txt", "");
         gate.write("out/a.sh", "#!/bin/sh\necho $1\n");
