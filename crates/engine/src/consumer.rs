@@ -30,16 +30,16 @@ pub(crate) fn resolve(
         && request.baseline == Purpose::Gate;
     let (static_only, parsed) = (request.static_only, savings.parsed.clone());
     let consumer = Consumer { pins, static_only, selects_by_config, parsed };
-    let discovers = request.discover && config.targets.is_empty();
+    let is_undeclared = config.targets.is_empty();
     let mut config = std::borrow::Cow::Borrowed(config);
-    if discovers {
+    if request.discover && is_undeclared {
         checkride_packs::discover(config.to_mut(), cx)?;
     }
     if let Some(file) = &request.defaults {
         config.to_mut().add_defaults(&request.cwd, file, &read_whole)?;
     }
     let mut project = checkride_packs::resolve_as(&consumer, &config, cx)?;
-    project.targets.iter_mut().for_each(|target| target.discovered = discovers);
+    project.targets.iter_mut().for_each(|target| target.discovered = is_undeclared);
     Ok(project)
 }
 

@@ -279,7 +279,7 @@ mod tests {
         };
         let (targets, dependencies) =
             ((0..count).map(target).collect(), named.map(dependency).collect());
-        Targets::new(&Project { targets, dependencies, checks: Vec::new() })
+        Targets::new(&Project { targets, dependencies, ..Project::default() })
     }
 
     #[test]

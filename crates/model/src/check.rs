@@ -10,12 +10,14 @@ use crate::{Dependency, Inputs, Order, Pack, RelPath, SchemaRule, Tuning};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Project {
-    /// In config order, with `*` roots expanded. Empty if the config declares none.
+    /// In config order, with `*` roots expanded. With no config, the other language roots.
     pub targets: Vec<Target>,
     /// Every check that a token can name, opt-in and disabled ones too, in tie-break order: by
     /// slot and then by target, then top-level custom checks, then each target's custom checks.
     pub checks: Vec<Arc<Check>>,
     pub dependencies: Vec<Dependency>,
+    /// Whether the repo's root is checked as a project that is no target.
+    pub has_implicit_root: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

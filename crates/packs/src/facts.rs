@@ -40,7 +40,7 @@ pub struct Install {
 pub fn facts(config: &Config, project: &Project, cx: &Context<'_>) -> Facts {
     let (survey, top) = (Survey::new(*cx), RelPath::root());
     let root_pack = crate::root_pack(cx.files);
-    let implicit = root_pack.filter(|_| project.targets.is_empty()).map(|pack| Target {
+    let implicit = root_pack.filter(|_| project.has_implicit_root).map(|pack| Target {
         name: "app".to_owned(),
         pack,
         root: top.clone(),

@@ -100,11 +100,12 @@ impl Draft {
     fn implicit_pack(&self) -> Option<Pack> {
         let Repo { config, graph, .. } = &self.repo;
         let project = &graph.plan.project;
-        if !project.targets.is_empty() {
+        if !project.has_implicit_root {
             return None;
         }
         let has_tool = |check: &Check| {
             Slot::named(&check.slot).is_some_and(|slot| slot.scope == SlotScope::Target)
+                && check.target.is_none()
                 && (check.detected_by.is_some() || check.origin == Some(Origin::Config))
         };
         let is_custom = |entry: &CheckEntry| entry.command.is_some();

@@ -42,12 +42,40 @@ fn a_list_of_requirements_makes_a_project_only_with_a_tool_to_run() {
     write_all(&gate, &[("requirements.txt", ""), FAILING, ("web/package.json", "{}")]);
     gate.write("tests/requirements.txt", "pytest\n");
     gate.check("--discover").red("app:test");
+    gate.check("").red("test");
     gate.check_in("tests", "--only test").exits(1).says("running in");
 
     let gate = Gate::new();
     write_all(&gate, &[("go.mod", "module a\n"), ("a.go", "package a\n")]);
     gate.write("docs/requirements.txt", "mkdocs\n");
     gate.check("--discover --only types").green().selected("types");
+}
+
+#[test]
+fn with_no_config_each_other_language_root_is_a_target() {
+    let gate = node::project(&["jest"]);
+    node::amend(&gate, json!({ "type": "commonjs" }));
+    gate.write("a.test.js", "test('passes', () => {});\n");
+    write_all(&gate, &[("api/go.mod", "module a\n"), ("api/a.go", "package a\n")]);
+    write_all(&gate, &[("jobs/requirements.txt", ""), ("jobs/test_a.py", "def test_a(): pass\n")]);
+    write_all(&gate, &[("testdata/go.mod", "broken"), ("docs/requirements.txt", "mkdocs\n")]);
+    gate.publish();
+    let only = "--only api:types,jobs:test";
+    gate.check(only).green();
+    gate.check("--only test --skip api").green().shows("test", json!({ "adapter": "jest" }));
+    gate.check("guard").exits(0);
+
+    gate.write("api/a.go", "package a\n\nvar A int = \"s\"\n");
+    gate.check(&format!("--changed {only}")).red("api:types");
+    gate.write("jobs/test_a.py", FAILING.1);
+    gate.check(only).red("api:types jobs:test");
+    gate.write("a.test.js", "test('fails', () => expect(1).toBe(2));\n");
+    gate.check("--changed --only test --skip api,jobs").red("test");
+
+    // A config with no targets is one project, so it drops the others.
+    gate.configure(json!({}));
+    gate.check("--only test").red("test");
+    gate.check("guard").exits(1).says("api");
 }
 
 #[test]

@@ -79,6 +79,7 @@ fn it_names_what_no_check_covers_and_an_output_directory_that_cannot_be_made() {
     let gate = Gate::new();
     gate.write("it's/go.mod", "module a\n");
     gate.write("web/tsconfig.json", "{}");
+    gate.configure(json!({}));
     let report = printed(&gate, "doctor", 0);
     assert_eq!(report["unclaimed"][0]["path"], "it's/go.mod");
     let hint = row(&report, "other languages")["hint"].as_str().unwrap();

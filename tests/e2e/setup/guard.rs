@@ -128,7 +128,7 @@ fn each_file_that_weakens_is_named() {
     let gate = repo();
     for (script, cause) in [
         (r#"echo '{"checks":{"format":"gofmt","links":false}}' >preset.json"#, "links: switched"),
-        ("rm checkride.config.json", "target api: dropped"),
+        ("rm checkride.config.json", "target sh: dropped"),
         ("rm web/eslint.config.js", "it was detected by eslint.config.js"),
         ("echo {} >web/.oxlintrc.json", "runs oxlint in place of eslint"),
         ("rm jobs/two/pyproject.toml", "target job-two: dropped"),
@@ -159,6 +159,7 @@ fn each_file_that_weakens_is_named() {
 fn a_root_is_not_lost_to_another_marker_nor_a_script_to_its_first_line() {
     let gate = Gate::new();
     gate.write("go.mod", "module a\n");
+    gate.configure(json!({}));
     gate.publish();
     gate.write("package.json", "{}");
     judged(&gate, 1, "test: removed");

@@ -28,7 +28,7 @@ impl Resolver<'_> {
         let opt_in = slot.opt_in && !picked && !is_implied;
         let mut check = self.blank(site, slot.name, layers, slot.order, opt_in);
         check.inactive = match slot.name {
-            "unclaimed" => self.targets.is_empty(),
+            "unclaimed" => self.implicit.is_some(),
             "schema" => self.config.schemas.is_empty(),
             _ => false,
         };
@@ -196,7 +196,7 @@ impl Resolver<'_> {
     }
 
     fn unclaimed(&self) -> Action {
-        if self.targets.is_empty() {
+        if self.implicit.is_some() {
             let reason = "runs only when checkride.config.json declares targets";
             return Action::Skip(reason.to_owned());
         }

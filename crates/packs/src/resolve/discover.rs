@@ -1,12 +1,13 @@
 //! The targets that a repo's markers suggest.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
-use checkride_model::{Pack, RelPath, Slot, SlotScope};
+use checkride_model::{Pack, RelPath, Slot, SlotScope, Target};
 use globset::GlobSet;
 
-use super::{implicit_pack, lists, resolve};
+use super::{Resolver, implicit_pack, lists, slots};
 use crate::survey::Survey;
 use crate::tools::unclaimed::run::{EXEMPT, Names, is_exempt};
 use crate::{Context, dependencies, globs, packs};
@@ -16,13 +17,35 @@ pub const RECURSIVE_SLOTS: [&str; 3] = ["format", "lint", "security"];
 
 /// Gives a config without targets those that the repo suggests, unless that is just its root.
 pub fn discover(config: &mut Config, cx: &Context<'_>) -> Result<(), ConfigError> {
-    let survey = Survey::new(*cx);
-    let markers = Markers::find(&survey, config);
+    add_targets(config, &Survey::new(*cx), &Pack::LANGUAGES)
+}
+
+/// With no config, each language root that the repo's own root does not cover becomes a target.
+pub(super) fn with_other_roots<'c>(
+    config: &'c Config,
+    survey: &Survey<'_>,
+) -> Result<Cow<'c, Config>, ConfigError> {
+    let mut config = Cow::Borrowed(config);
+    if config.files.is_empty() && config.targets.is_empty() {
+        let packs = Pack::LANGUAGES.into_iter().filter(|it| !packs::spec(*it).markers.is_empty());
+        add_targets(config.to_mut(), survey, &Vec::from_iter(packs))?;
+        let implicit = implicit_pack(survey.cx.files);
+        config.to_mut().targets.retain(|_, it| it.lang != implicit || it.root != ".");
+    }
+    Ok(config)
+}
+
+fn add_targets(
+    config: &mut Config,
+    survey: &Survey<'_>,
+    packs: &[Pack],
+) -> Result<(), ConfigError> {
+    let markers = Markers::find(survey, config);
     let mut roots = Vec::new();
-    for pack in Pack::LANGUAGES {
+    for &pack in packs {
         roots.extend(markers.roots(pack, config)?.into_iter().map(|root| (pack, root)));
     }
-    let implicit = (implicit_pack(cx.files), RelPath::root());
+    let implicit = (implicit_pack(survey.cx.files), RelPath::root());
     if roots.iter().all(|root| *root == implicit) {
         return Ok(());
     }
@@ -31,12 +54,13 @@ pub fn discover(config: &mut Config, cx: &Context<'_>) -> Result<(), ConfigError
     };
     let mut inherited: Checks = config.checks.extract_if(.., is_inherited).collect();
     let mut names = Names::avoiding(config.names().cloned());
+    let all = BTreeSet::from_iter(roots.iter().cloned());
     for (pack, root) in &roots {
         let mut target = target(*pack, root);
-        let is_around = |it: &(Pack, RelPath)| it.0 == *pack && it.1 != *root && root.is_in(&it.1);
+        let is_around = |dir: RelPath| all.contains(&(*pack, dir));
         if (*pack, root) == (implicit.0, &implicit.1) {
             target.checks = std::mem::take(&mut inherited);
-        } else if roots.iter().any(is_around) {
+        } else if root.ancestors().skip(1).any(is_around) {
             let off = CheckEntry { disabled: true, ..CheckEntry::default() };
             target.checks = RECURSIVE_SLOTS.map(|slot| (slot.to_owned(), off.clone())).into();
         }
@@ -90,7 +114,7 @@ impl<'a> Markers<'a> {
         let marked = || self.files.iter().filter(|it| packs::marked_by(it.name()) == Some(pack));
         let named = |name: &str| dirs(marked().filter(|it| it.name() == name.as_bytes()));
         let (first, second) = match pack {
-            Pack::Ts if self.root_has_ts_tool(config)? => (vec![RelPath::root()], Vec::new()),
+            Pack::Ts if self.root_has_ts_tool(config) => (vec![RelPath::root()], Vec::new()),
             Pack::Ts => (Vec::new(), dirs(marked().filter(|it| it.as_bytes() != b"package.json"))),
             Pack::Go => (top_most(named("go.work")), named("go.mod")),
             Pack::Rust => {
@@ -105,15 +129,15 @@ impl<'a> Markers<'a> {
         };
         let apart = second.into_iter().filter(|dir| !first.iter().any(|it| it.overlaps(dir)));
         let mut roots = [top_most(apart.collect()), first].concat();
-        self.add_weakly_marked(pack, &mut roots)?;
+        self.add_weakly_marked(pack, &mut roots);
         roots.sort();
         Ok(roots)
     }
 
     /// Adds each directory with a weak marker that shows one of the pack's tools. It takes the
     /// place of the roots inside it, unless one of those has tools of its own.
-    fn add_weakly_marked(&self, pack: Pack, roots: &mut Vec<RelPath>) -> Result<(), ConfigError> {
-        let Some(is_weak) = packs::spec(pack).is_weak_marker else { return Ok(()) };
+    fn add_weakly_marked(&self, pack: Pack, roots: &mut Vec<RelPath>) {
+        let Some(is_weak) = packs::spec(pack).is_weak_marker else { return };
         let found = self.survey.cx.files.find(&RelPath::root(), &is_weak);
         let found = Vec::from_iter(found.iter().filter(|path| self.counts(path)));
         let mut pending = dirs(found.iter());
@@ -122,12 +146,12 @@ impl<'a> Markers<'a> {
             pending.retain(|dir| !dir.ancestors().any(|it| taken.contains(&it)));
             let outer = top_most(pending.clone());
             if outer.is_empty() {
-                return Ok(());
+                return;
             }
             pending.retain(|dir| outer.binary_search(dir).is_err());
-            for dir in self.showing_a_tool(pack, outer)? {
+            for dir in self.showing_a_tool(pack, outer) {
                 let inside = taken.iter().filter(|root| root.is_in(&dir)).cloned();
-                if self.showing_a_tool(pack, inside.collect())?.is_empty() {
+                if self.showing_a_tool(pack, inside.collect()).is_empty() {
                     roots.retain(|root| !root.is_in(&dir));
                     roots.push(dir);
                 }
@@ -135,30 +159,35 @@ impl<'a> Markers<'a> {
         }
     }
 
-    fn showing_a_tool(&self, pack: Pack, dirs: Vec<RelPath>) -> Result<Vec<RelPath>, ConfigError> {
-        if dirs.is_empty() {
-            return Ok(dirs);
-        }
-        let mut probe = Config::default();
-        let targets =
-            dirs.iter().enumerate().map(|(at, dir)| (format!("t{at}"), target(pack, dir)));
-        probe.targets.extend(targets);
-        let mut checks = resolve(&probe, &self.survey.cx)?.checks;
-        checks.retain(|check| check.target.is_some() && check.detected_by.is_some());
-        let roots = BTreeSet::from_iter(checks.iter().map(|check| check.root.clone()));
-        Ok(roots.into_iter().collect())
+    fn showing_a_tool(&self, pack: Pack, dirs: Vec<RelPath>) -> Vec<RelPath> {
+        let at = |root| Target {
+            name: String::new(),
+            pack,
+            root,
+            depends_on: Vec::new(),
+            discovered: true,
+        };
+        let (config, targets) = (Config::default(), Vec::from_iter(dirs.into_iter().map(at)));
+        let resolver = Resolver::new(&config, self.survey, &targets, None);
+        let shows_one = |(index, _): &(usize, &Target)| {
+            let site = resolver.site(pack, Some(*index));
+            let mut tools =
+                slots(SlotScope::Target).filter_map(|(_, it)| resolver.detect(&site, it));
+            tools.any(|(_, signal)| signal.is_some())
+        };
+        targets.iter().enumerate().filter(shows_one).map(|(_, it)| it.root.clone()).collect()
     }
 
-    fn root_has_ts_tool(&self, config: &Config) -> Result<bool, ConfigError> {
+    fn root_has_ts_tool(&self, config: &Config) -> bool {
         let cx = &self.survey.cx;
         let manifests = ["package.json", "pnpm-workspace.yaml", "tsconfig.json"];
         if !manifests.iter().any(|name| cx.files.is_file(&RelPath::new(*name))) {
-            return Ok(false);
+            return false;
         }
         let picks = config.checks.iter().chain(config.packs.get(&Pack::Ts).into_iter().flatten());
         let mut picks = picks.filter(|(_, it)| it.adapter.is_some() || it.command.is_some());
-        Ok(picks.any(|(key, _)| Slot::named(key).is_some_and(|it| it.scope == SlotScope::Target))
-            || !self.showing_a_tool(Pack::Ts, vec![RelPath::root()])?.is_empty())
+        picks.any(|(key, _)| Slot::named(key).is_some_and(|it| it.scope == SlotScope::Target))
+            || !self.showing_a_tool(Pack::Ts, vec![RelPath::root()]).is_empty()
     }
 
     fn is_fuzz_harness(&self, manifest: &RelPath) -> bool {

@@ -69,27 +69,22 @@ fn resolve_for(
 ) -> Result<Project, ConfigError> {
     let mut survey = Survey::new(*cx);
     survey.consumer = consumer.clone();
+    let implicit = config.targets.is_empty().then(|| implicit_pack(cx.files));
+    let config = &*discover::with_other_roots(config, &survey)?;
     let (targets, declared) = targets::expand(config, &survey)?;
-    let implicit = targets.is_empty().then(|| implicit_pack(cx.files));
     layers::validate(config, implicit)?;
     config.defaults.iter().try_for_each(|defaults| layers::validate(defaults, None))?;
     let resolver = Resolver {
         purpose,
-        config,
-        survey: &survey,
-        targets: &targets,
         declared: &declared,
-        names_packs: implicit != Some(Pack::Ts),
-        has_rust: implicit == Some(Pack::Rust) || targets.iter().any(|it| it.pack == Pack::Rust),
-        packs_below: packs_below(&targets),
-        no_entry: CheckEntry::default(),
-        target_slots: target_slots(config, consumer.selects_by_config && !targets.is_empty()),
+        target_slots: target_slots(config, consumer.selects_by_config && implicit.is_none()),
+        ..Resolver::new(config, &survey, &targets, implicit)
     };
     let (checks, dependencies) =
-        rayon::join(|| resolver.checks(implicit), || dependencies::find(&survey, &targets));
+        rayon::join(|| resolver.checks(), || dependencies::find(&survey, &targets));
     let mut checks = checks?;
     inputs::add_nested_repos(&mut checks, &dependencies, cx.files);
-    Ok(Project { checks, targets, dependencies })
+    Ok(Project { checks, targets, dependencies, has_implicit_root: implicit.is_some() })
 }
 
 fn packs_below(targets: &[Target]) -> FxHashMap<RelPath, BTreeSet<Pack>> {
@@ -123,6 +118,8 @@ struct Resolver<'a> {
     targets: &'a [Target],
     /// What declares each target.
     declared: &'a [&'a TargetConfig],
+    /// The pack that checks the root, if the config declares no targets.
+    implicit: Option<Pack>,
     /// Whether summary rows say which pack they belong to.
     names_packs: bool,
     has_rust: bool,
@@ -160,7 +157,31 @@ const REPO_CUSTOM: usize = SLOTS.len();
 const TARGET_CUSTOM: usize = SLOTS.len() + 1;
 
 impl<'a> Resolver<'a> {
-    fn checks(&self, implicit: Option<Pack>) -> Result<Vec<Arc<Check>>, ConfigError> {
+    /// It can detect tools, and has no slots to fill.
+    fn new(
+        config: &'a Config,
+        survey: &'a Survey<'a>,
+        targets: &'a [Target],
+        implicit: Option<Pack>,
+    ) -> Self {
+        Self {
+            purpose: Purpose::Check,
+            config,
+            survey,
+            targets,
+            declared: &[],
+            implicit,
+            names_packs: implicit != Some(Pack::Ts) || !targets.is_empty(),
+            has_rust: implicit == Some(Pack::Rust)
+                || targets.iter().any(|it| it.pack == Pack::Rust),
+            packs_below: packs_below(targets),
+            no_entry: CheckEntry::default(),
+            target_slots: Vec::new(),
+        }
+    }
+
+    fn checks(&self) -> Result<Vec<Arc<Check>>, ConfigError> {
+        let implicit = self.implicit;
         let mut sites = vec![self.repo_checks(implicit)];
         sites.extend(implicit.map(|pack| self.target_checks(&self.site(pack, None), None)));
         sites.par_extend(self.declared.par_iter().enumerate().with_min_len(32).map(

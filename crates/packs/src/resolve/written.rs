@@ -4,7 +4,7 @@ use checkride_config::{CheckEntry, Config, ConfigError, TargetConfig};
 use checkride_model::{Check, Pack, Project, SlotScope};
 
 use super::layers::Layers;
-use super::{implicit_pack, targets};
+use super::{discover, implicit_pack, targets};
 use crate::Context;
 use crate::survey::Survey;
 
@@ -22,7 +22,9 @@ pub fn written(
     project: &Project,
     cx: &Context<'_>,
 ) -> Result<Written, ConfigError> {
-    let (_, declared) = targets::expand(config, &Survey::new(*cx))?;
+    let survey = Survey::new(*cx);
+    let config = &*discover::with_other_roots(config, &survey)?;
+    let (_, declared) = targets::expand(config, &survey)?;
     let implicit = implicit_pack(cx.files);
     let of_check = |check: &Check| {
         let (key, top) = (&check.slot, config.checks.get(&check.slot));

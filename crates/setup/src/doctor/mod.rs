@@ -56,7 +56,7 @@ pub fn diagnose(request: &Request, events: Events) -> Result<Diagnosis, Error> {
         drop(processes);
         signal.reraise();
     }
-    let is_implicit = project.targets.is_empty();
+    let is_implicit = project.has_implicit_root;
     Ok(Diagnosis {
         ok: !checks.iter().any(Row::is_problem),
         platform: platform(),
