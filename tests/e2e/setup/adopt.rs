@@ -14,7 +14,7 @@ fn python() -> Gate {
     let gate = Gate::new();
     gate.remove(".gitignore");
     gate.write("pyproject.toml", "[tool.ruff]\n[tool.pytest.ini_options]\n");
-    gate.write("test_app.py", "import os\n\n\ndef test_it():\n    assert 1 == 2\n");
+    gate.write("test_app.py", "import os\n\n\ndef test_it():\n    assert 1 == 1\n");
     gate.commit();
     gate
 }
@@ -29,14 +29,24 @@ fn a_failing_check_is_turned_off_and_a_second_run_changes_nothing() {
     gate.check("init --dry-run").green().says("turn off each that fails").says("create AGENTS.md");
     assert_eq!(gate.sh(&format!("{STATUS} --ignored")), "");
 
-    gate.check("init").green().says("1 check(s) are green, with 2 turned off");
-    let checks = json!({ "lint": false, "test": false, "links": "links" });
+    gate.check("init").green().says("2 check(s) are green, with 1 turned off");
+    let checks = json!({ "lint": false, "test": "pytest", "links": "links" });
     assert_eq!(gate.json(CONFIG), json!({ "checks": checks }));
-    assert!(gate.read("AGENTS.md").contains("Active checks in this repo: `links`."));
+    assert!(gate.read("AGENTS.md").contains("Active checks in this repo: `test`, `links`."));
     gate.check("--strict").green();
     gate.commit();
     gate.check("init").green().says("nothing to change");
     assert_eq!(gate.sh("git status --porcelain"), "");
+}
+
+#[test]
+fn a_failing_test_or_build_stays_on() {
+    let gate = python();
+    gate.edit("test_app.py", "1 == 1", "1 == 2");
+    gate.write("api/go.mod", "module a\n");
+    gate.write("api/a.go", "package a\n\nvar A int = \"s\"\n");
+    gate.check("init --baseline").green().says("left on").says("the gate is red");
+    gate.check("--strict").red("api:types api:test app:test");
 }
 
 #[test]
@@ -56,9 +66,9 @@ fn a_baseline_keeps_a_linter_on_and_only_new_findings_fail() {
     assert!(!gate.has(BASELINE));
     let report = printed(&gate, "init --baseline", 0);
     shows(&report, "lint", json!({ "standing": "baselined" }));
-    shows(&report, "test", json!({ "standing": "off" }));
+    shows(&report, "test", json!({ "standing": "passing" }));
     assert_eq!(report["green"], true);
-    gate.check("--strict").green().selected("lint links");
+    gate.check("--strict").green().selected("lint test links");
     gate.check("init --baseline").green().says("nothing to change");
     gate.edit("test_app.py", "import os", "import os\nimport sys");
     gate.check("--strict").red("lint");

@@ -50,7 +50,8 @@ impl Proposal {
         self.draft.document.text()
     }
 
-    /// In a new config, turns off each failing check that no baseline can hold.
+    /// In a new config, turns off each failing check that no baseline can hold, unless it shows
+    /// that the code is broken.
     pub fn settle(&mut self, probed: &mut [Probed], will_capture: bool) -> Result<(), Error> {
         if !self.is_new {
             return Ok(());
@@ -64,6 +65,7 @@ impl Proposal {
             let is_unasked = pick.is_some_and(|pick| !pick.was_asked_for);
             let is_off = match probed.standing {
                 _ if is_unasked && is_unbuilt => true,
+                Standing::Red if probed.findings > 0 && runs_the_code(check) => false,
                 Standing::Red => !(probed.can_be_baselined() && (will_capture || has_baseline)),
                 Standing::NoVerdict => is_unasked,
                 _ => false,
@@ -157,6 +159,12 @@ impl Proposal {
     fn target_of(&self, check: &Check) -> Option<&str> {
         check.target.map(|at| &*self.repo().graph.plan.project.targets[at].name)
     }
+}
+
+/// A failed test or build is a fault by the repo's own standard, which a lint may not be.
+fn runs_the_code(check: &Check) -> bool {
+    check.slot == "test"
+        || matches!(check.adapter.as_deref(), Some("go-build" | "cargo-check" | "cargo-doctest"))
 }
 
 /// Whether it is what a run checks in a repo without targets.
