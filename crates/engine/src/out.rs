@@ -299,15 +299,21 @@ impl Stock {
     }
 }
 
-/// Whether all in `dir`, which need not exist, is named as a run's files are.
+/// Whether we wrote all that is in `dir`, which need not exist.
 pub(crate) fn holds_only_output(dir: &Path) -> bool {
-    const ENDINGS: [&str; 5] = [".json", ".jsonl", ".stdout.txt", ".stderr.txt", DIGEST];
-    dir.read_dir().into_iter().flatten().flatten().all(|entry| {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        match entry.file_type() {
-            Ok(kind) if kind.is_dir() => holds_only_output(&entry.path()),
-            _ if name == IGNORE_FILE => true,
-            _ => name.starts_with(TEMP_PREFIX) || ENDINGS.iter().any(|end| name.ends_with(end)),
+    let inventory = Inventory::open(dir);
+    let mut unseen = vec![dir.to_owned()];
+    while let Some(next) = unseen.pop() {
+        for entry in next.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let is_bookkeeping =
+                [IGNORE_FILE, INVENTORY].contains(&&*name) || name.starts_with(TEMP_PREFIX);
+            match entry.file_type() {
+                Ok(kind) if kind.is_dir() => unseen.push(entry.path()),
+                _ if is_bookkeeping || inventory.holds(&entry.path()) => {}
+                _ => return false,
+            }
         }
-    })
+    }
+    true
 }

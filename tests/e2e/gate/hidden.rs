@@ -96,3 +96,12 @@ fn ignore_rules_and_gits_status_go_by_core_ignore_case() {
         }
     }
 }
+
+#[test]
+fn an_output_directory_counts_if_it_holds_a_file_of_the_users() {
+    let gate = Gate::probing("! grep -qs BAD results/data.json");
+    gate.check("--out results").green().ran("probe");
+    gate.check("--out results").green().ran("");
+    gate.write("results/data.json", "BAD");
+    gate.check("--out results").exits(1);
+}

@@ -55,6 +55,16 @@ fn markdownlint() {
 }
 
 #[test]
+fn markdownlint_fixes_nothing_in_a_check_whatever_its_config_says() {
+    let gate = project(&["markdownlint-cli2"]);
+    gate.write(".markdownlint-cli2.jsonc", r#"{"globs": ["*.md"], "fix": true}"#);
+    gate.write("README.md", "#  Wide\n");
+    fresh(&gate, "docs").red("docs").says("MD019");
+    gate.check("fix --only docs").green();
+    fresh(&gate, "docs").green();
+}
+
+#[test]
 fn markdownlint_counts_whatever_its_globs_name() {
     let gate = project(&["markdownlint-cli2"]);
     write_all(&gate, &[(".markdownlint-cli2.jsonc", r#"{"globs": ["*.txt"]}"#), ("a.txt", PAGE.1)]);

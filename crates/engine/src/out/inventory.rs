@@ -81,7 +81,7 @@ impl Inventory {
         self.claimed.extend(files.cloned());
     }
 
-    fn holds(&self, file: &Path) -> bool {
+    pub fn holds(&self, file: &Path) -> bool {
         let Ok(name) = file.strip_prefix(&self.dir) else { return false };
         let metadata = file.symlink_metadata().ok().filter(|it| it.is_file());
         let Some(written) = metadata.and_then(|it| it.modified().ok()) else { return false };

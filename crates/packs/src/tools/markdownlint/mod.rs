@@ -60,11 +60,21 @@ const MARKDOWNLINT_CONFIGS: &[&str] = &[
     ".markdownlint.mjs", "package.json",
 ];
 
+/// No flag overrides a config's `fix`. With its writes dropped, it lints the same text again.
+const NO_WRITES: &str = " --import=\"data:text/javascript,import fs from 'node:fs'; \
+    if (/markdownlint-cli2/.test(process.argv[1])) fs.promises.writeFile = async () => {}\"";
+
 /// Its globs can name any file, and it is closed over Markdown alone.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     let doubts = |text: &str| {
-        let loads =
-            ["extends", "customRules", "markdownItPlugins", "outputFormatters", "modulePaths"];
+        let loads = [
+            "extends",
+            "customRules",
+            "markdownItPlugins",
+            "outputFormatters",
+            "modulePaths",
+            "fix",
+        ];
         let json: Result<Value, _> =
             jsonc_parser::parse_to_serde_value(text, &ParseOptions::default());
         let is_markdown = |glob: &str| glob.starts_with(['!', '#']) || glob.ends_with(".md");
@@ -78,5 +88,11 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     };
     Loads { tool: "markdownlint-cli2", configs: MARKDOWNLINT_CONFIGS, doubts }.settle(draft);
     draft.inputs.checks_gate_files = draft.inputs.reads == Reads::Open;
+    if draft.as_shipped && draft.inputs.checks_gate_files && !draft.words.contains(&"--fix".into())
+    {
+        let mut options = draft.survey.cx.env.get(NODE_OPTIONS).unwrap_or_default().to_owned();
+        options.push(NO_WRITES);
+        draft.set_env(NODE_OPTIONS, options);
+    }
     Ok(())
 }
