@@ -78,7 +78,7 @@ impl OutDir {
             && !own.is_symlink()
             && !checkout.tracks_any_of(&RelPath::new(".check"));
         if !is_all_ours && self.inventory.is_none() {
-            self.inventory = Some(Inventory::open(&self.path));
+            self.inventory = Some(Inventory::open(&self.path).less_tracked(&request.env));
         }
     }
 

@@ -50,8 +50,8 @@ pub trait Files: Sync {
         None
     }
 
-    /// Every such repo below `dir` that no check names.
-    fn nested_repos(&self, _dir: &RelPath) -> Vec<RelPath> {
+    /// Every such repo, sorted.
+    fn nested_repos(&self) -> Vec<RelPath> {
         Vec::new()
     }
 

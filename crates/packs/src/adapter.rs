@@ -1,7 +1,7 @@
 //! The entry that describes one tool in one slot: how it is found, run, read, baselined and wrapped.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use checkride_findings::Parser;
 use checkride_findings::baseline::Keying;
@@ -39,6 +39,8 @@ pub(crate) struct Adapter {
     pub verdict: Verdict,
     /// For [`Verdict::Own`].
     pub judge: Option<Judge>,
+    /// Given the repo's root: why the run that has just ended has no verdict, whatever it says.
+    pub doubt: Option<fn(&Command, &Path) -> Option<String>>,
     /// Whether a user's command that borrows its name is judged so too.
     pub judges_commands: bool,
     /// The exit codes by which it says that it finished, and has reported failures.
@@ -65,6 +67,7 @@ pub(crate) struct Adapter {
     pub home: &'static [Home],
     /// Whether git's ignore rules decide which files it checks.
     pub obeys_ignore_rules: bool,
+    pub nested_repos: Nested,
     /// Whether it reads HEAD.
     pub git: bool,
     /// Whether the git-ignored files that it writes are its outputs.
@@ -112,6 +115,7 @@ impl Adapter {
         timeout: None,
         verdict: Verdict::ExitCode,
         judge: None,
+        doubt: None,
         judges_commands: false,
         findings_exit: &[],
         early_exit: &[],
@@ -126,6 +130,7 @@ impl Adapter {
         configs: &[],
         home: &[],
         obeys_ignore_rules: false,
+        nested_repos: Nested::Skipped,
         git: false,
         writes_ignored: false,
         litters: false,
@@ -204,6 +209,19 @@ impl Run {
             Self::Links | Self::Unclaimed | Self::Schema => None,
         }
     }
+}
+
+/// What a tool does on its walk with a git-ignored repo or worktree, which no key holds by default.
+#[derive(Clone, Copy)]
+pub(crate) enum Nested {
+    /// It obeys git's ignore rules, or walks no directories.
+    Skipped,
+    /// This gives the arguments that leave them out, from their paths below its root.
+    LeftOut(fn(&[String]) -> Vec<String>),
+    /// Nothing keeps it out, so they count.
+    Entered,
+    /// The same, but for those below a name that starts with a dot.
+    EnteredUnlessHidden,
 }
 
 /// How an executable is pinned and installed.

@@ -23,6 +23,7 @@ pub(crate) struct Survey<'a> {
     /// The flags that `go env -w` saved, by the file that holds them.
     pub go_flags: Memo<PathBuf, Option<OsString>>,
     pub ignore_rules: OnceLock<Vec<PathBuf>>,
+    pub nested_repos: OnceLock<Vec<RelPath>>,
     pub pinned_by: Memo<Pack, Arc<[String]>>,
     /// Whether any directory has the pack's marker.
     pub marked: Memo<Pack, bool>,
@@ -58,6 +59,7 @@ impl<'a> Survey<'a> {
             pins: pins::Known::default(),
             go_flags: Memo::default(),
             ignore_rules: OnceLock::new(),
+            nested_repos: OnceLock::new(),
             pinned_by: Memo::default(),
             marked: Memo::default(),
             workspaces_above: Memo::default(),

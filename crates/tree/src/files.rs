@@ -71,11 +71,20 @@ impl Files for Snapshot {
         self.hidden_from(path).filter(|dir| is_a_repo(dir) && self.is_ignored_dir(dir))
     }
 
-    fn nested_repos(&self, dir: &RelPath) -> Vec<RelPath> {
-        self.search(dir, &|dir, item| match item.other()? {
-            Entry { node: Node::Unscanned(_), name, .. } => self.nested_repo_of(&dir.join(name)),
-            _ => None,
-        })
+    fn nested_repos(&self) -> Vec<RelPath> {
+        let (mut found, mut unseen) = (Vec::new(), vec![(RelPath::root(), &*self.top)]);
+        while let Some((path, dir)) = unseen.pop() {
+            for entry in dir.entries.items().filter_map(Item::other).filter(|it| it.link.is_none())
+            {
+                match entry.dir() {
+                    _ if entry.hidden => found.extend(self.nested_repo_of(&path.join(&entry.name))),
+                    Some(below) if !below.install => unseen.push((path.join(&entry.name), below)),
+                    _ => {}
+                }
+            }
+        }
+        found.sort();
+        found
     }
 
     /// Like `read`, it asks the disk.

@@ -64,7 +64,7 @@ fn what_tools_write_for_themselves_is_no_input() {
 fn a_new_terminal_shell_or_ci_job_reruns_nothing() {
     let gate = Gate::probing("true");
     gate.warm();
-    let names = "TERM TERM_SESSION_ID COLUMNS WINDOWID TMUX_PANE SSH_TTY SSH_AUTH_SOCK SHLVL OLDPWD \
+    let names = "TERM_PROGRAM TERM_SESSION_ID WINDOWID TMUX_PANE SSH_TTY SSH_AUTH_SOCK SHLVL OLDPWD \
         _ GITHUB_RUN_ID GITHUB_STEP_SUMMARY CI_JOB_ID npm_lifecycle_event INIT_CWD CHECKRIDE_BASE";
     for name in names.split_whitespace() {
         gate.check_with(&[(name, "7")], "").green().ran("");

@@ -138,6 +138,20 @@ fn what_a_killed_run_left_is_still_ours() {
 }
 
 #[test]
+fn a_users_file_is_not_taken_for_what_a_killed_run_left() {
+    let gate = Gate::with(json!({ "late": logging("late", HOLD) }));
+    let mut run = gate.start_held("--out docs --digest");
+    run.kill().unwrap();
+    run.wait().unwrap();
+    gate.remove("../home/hold");
+    gate.sh("cd docs; echo mine | tee digest.md test.json late.json; git add late.json");
+    gate.check("--out docs").exits(2).says("late.json");
+    gate.sh("git mv docs/late.json docs/mine.json");
+    gate.check("--out docs").green();
+    assert_eq!(gate.sh("cd docs; cat digest.md test.json mine.json"), "mine\nmine\nmine");
+}
+
+#[test]
 fn merge_keeps_to_our_files_too() {
     let gate = Gate::probing("echo []");
     gate.check("--shard 1/1 --out ../home/shard").green();

@@ -86,7 +86,11 @@ fn adapters(text: &mut String) {
             if it.words.is_empty() { String::new() } else { format!("`{}`", it.words.join(" ")) };
         vec![it.pack.name().into(), format!("`{}`", it.slot), format!("`{}`", it.name), words]
     });
-    table(text, &["Pack", "Slot", "Adapter", "Command, before a pin or a config has a say"], rows);
+    table(
+        text,
+        &["Pack", "Slot", "Adapter", "Command, before the repo, a pin or a config has a say"],
+        rows,
+    );
 }
 
 fn cells((name, about): &Row) -> Vec<String> {

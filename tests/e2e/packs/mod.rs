@@ -75,6 +75,7 @@ impl Case {
             assert!(names.any(|name| reason.contains(name)), "expected {path:?} in\n{run}");
         }
         audited(gate, check);
+        self.agrees_beside_a_nested_repo(gate);
         write_all(gate, &[self.fault]);
         let red = fresh(gate, check).red(check).says(self.names.unwrap_or(self.fault.0));
         reads_alike_in_colour(gate, check, &red);
@@ -82,6 +83,23 @@ impl Case {
             return replayed(gate, check).red(check);
         }
         red.because(check, "not stored")
+    }
+
+    /// The fault, in an ignored repo: the tool must stay out of that, or else its key hold it.
+    #[track_caller]
+    fn agrees_beside_a_nested_repo(&self, gate: &Gate) {
+        let only = format!("--only {}", self.check);
+        let ignored = gate.read(".gitignore");
+        gate.sh("mkdir -p ~/copy; git ls-files -co --exclude-standard | tar cT - | tar xC ~/copy");
+        gate.sh("git init -q ~/copy; mv ~/copy nested; echo /nested >>.gitignore");
+        gate.check(&only);
+        gate.write(Path::new("nested").join(self.fault.0), self.fault.1);
+        let cached = gate.check(&only);
+        if cached.entry(self.check)["cached"] == true {
+            gate.check(&format!("{only} --no-cache")).exits(cached.output.code);
+        }
+        gate.remove("nested");
+        gate.write(".gitignore", ignored);
     }
 }
 

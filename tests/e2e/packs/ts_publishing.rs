@@ -66,6 +66,7 @@ fn attw_takes_a_profile() {
     let gate = package(&["@arethetypeswrong/cli"]);
     write_all(&gate, BUILT);
     gate.configure(json!({ "checks": { "attw": { "use": "attw", "profile": "esm-only" } } }));
+    gate.write("app-1.0.0.tgz", "A release that is committed.");
     fresh(&gate, "attw").green();
     replayed(&gate, "attw").green();
     audited(&gate, "attw");

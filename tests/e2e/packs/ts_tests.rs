@@ -121,17 +121,6 @@ fn vitest_writes_no_snapshot_threshold_or_report_that_git_would_show() {
 }
 
 #[test]
-fn vitest_and_eslint_stay_out_of_an_ignored_worktree() {
-    let gate = project(&["vitest", "eslint"]);
-    let rules = ("eslint.config.js", "export default [{ rules: { 'no-debugger': 'error' } }];\n");
-    write_all(&gate, &[SOURCE, TEST, rules, (".git/info/exclude", ".claude/\n")]);
-    gate.commit();
-    gate.sh("git worktree add -q --detach '.claude/worktrees/a[1]'");
-    gate.write(".claude/worktrees/a[1]/src/one.js", "debugger;\n");
-    gate.check("--only lint,test").green();
-}
-
-#[test]
 fn a_users_own_changed_args_narrow_vitest() {
     let gate = project(&["vitest"]);
     let other = "import { test } from 'vitest';\ntest('other', () => {});\n";
@@ -160,6 +149,24 @@ fn jest() {
         ..Case::EMPTY
     };
     case.prove(&with_jest());
+}
+
+#[test]
+fn jest_writes_no_coverage_that_git_would_show() {
+    let gate = with_jest();
+    write_all(&gate, JEST_FILES);
+    gate.write("coverage/lcov.info", "Committed.");
+    for config in [
+        "// coverageDirectory: 'dist',\nmodule.exports = { collectCoverage: true };",
+        "module.exports = { collectCoverage: true, coverageDirectory: '<rootDir>/seen' };",
+    ] {
+        gate.sh("rm -f jest.config.json");
+        gate.write("jest.config.js", config);
+        fresh(&gate, "test").green();
+    }
+    gate.edit("jest.config.js", "seen", "dist");
+    fresh(&gate, "test").green();
+    assert!(gate.has("dist/lcov.info"));
 }
 
 #[test]

@@ -223,6 +223,53 @@ fn a_package_whose_output_git_would_show_is_checked_by_its_sources() {
 }
 
 #[test]
+fn committed_declarations_that_are_out_of_date_pass_nothing() {
+    for (install, import) in
+        INSTALLS.into_iter().zip(["../../lib/dist/index.js", "#lib", "../../lib/dist/index.js"])
+    {
+        let gate = workspace(install, json!({}));
+        let mut app = gate.json("app/tsconfig.json");
+        app["compilerOptions"]["paths"] = json!({ "#lib": ["../lib/dist/index.d.ts"] });
+        write_json(&gate, "app/tsconfig.json", &app);
+        gate.edit("app/src/index.ts", "'lib'", &format!("'{import}'"));
+        gate.sh("node_modules/.bin/tsc -b");
+        let error = if import == "#lib" {
+            "app/src/index.ts:2"
+        } else {
+            "lib/dist/index.d.ts is out of date"
+        };
+        is_green_until(&gate, ("lib/src/index.ts", "export const one = '1';\n"), error);
+    }
+}
+
+#[test]
+fn a_packages_own_imports_lead_to_its_sources_past_its_committed_declarations() {
+    let imports = json!({ "#own": { "types": "./types/own.d.ts", "default": "./dist/own.js" } });
+    let gate =
+        workspace(".", json!({ "exports": { "types": "./types/index.d.ts" }, "imports": imports }));
+    gate.edit("lib/tsconfig.json", r#""outDir""#, r#""declarationDir": "types", "outDir""#);
+    write_all(
+        &gate,
+        &[("lib/src/index.ts", "export { one } from '#own';\n"), ("lib/src/own.ts", SOURCE.1)],
+    );
+    gate.sh("node_modules/.bin/tsc -b");
+    is_green_until(&gate, ("lib/src/own.ts", "export const one = '1';\n"), "app/src/index.ts:2");
+}
+
+#[test]
+fn a_shared_config_is_found_through_its_packages_exports() {
+    let gate = workspace(".", json!({ "exports": "./dist/index.js" }));
+    let manifest = json!({ "exports": { "./*": { "default": "./configs/*.json" } } });
+    write_json(&gate, "node_modules/@own/style/package.json", &manifest);
+    let options =
+        json!({ "composite": true, "rootDir": "${configDir}/src", "outDir": "${configDir}/dist" });
+    let include = json!({ "include": ["${configDir}/src"] });
+    tsconfig(&gate, "node_modules/@own/style/configs/base.json", options, include);
+    write_json(&gate, "lib/tsconfig.json", &json!({ "extends": "@own/style/base" }));
+    is_green_until(&gate, ("lib/src/index.ts", "export const one = '1';\n"), "app/src/index.ts:2");
+}
+
+#[test]
 fn a_build_refreshes_the_output_that_git_ignores_and_keeps_its_record_out_of_sight() {
     for install in INSTALLS {
         let gate = workspace(install, json!({ "exports": "./dist/index.js" }));

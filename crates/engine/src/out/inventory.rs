@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use checkride_model::summary::Summary;
-use checkride_model::{Digest, SLOTS, raw_names, stream_names};
+use checkride_model::{Digest, Env, RelPath, SLOTS, raw_names, stream_names};
+use checkride_tree::git::Checkout;
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,9 @@ pub(super) struct Inventory {
 #[derive(Default, Serialize, Deserialize)]
 struct Listed {
     running: bool,
+    /// While a run is under way, the free names that its checks may write.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pending: BTreeSet<PathBuf>,
     /// Each one's digest, by its path from the directory.
     files: BTreeMap<PathBuf, String>,
 }
@@ -60,6 +64,16 @@ impl Inventory {
         inventory
     }
 
+    /// A file that a killed run may have written is the user's once git tracks it.
+    pub fn less_tracked(mut self, env: &Env) -> Self {
+        let checkout = Checkout::new(&self.dir, env);
+        let is_tracked = |name: &PathBuf| {
+            checkout.tracks_any_of(&RelPath::new(name.as_os_str().as_encoded_bytes()))
+        };
+        self.last.pending.retain(|name| !is_tracked(name));
+        self
+    }
+
     /// Takes `files` for this run to write, unless one is there that is not ours.
     pub fn claim(&mut self, files: Vec<PathBuf>) -> Result<(), Error> {
         let is_taken = |file: &&PathBuf| file.symlink_metadata().is_ok() && !self.holds(file);
@@ -87,7 +101,8 @@ impl Inventory {
         let Some(written) = metadata.and_then(|it| it.modified().ok()) else { return false };
         self.claimed.contains(file)
             || self.last.files.get(name).is_some_and(|it| Some(it) == digest(file).as_ref())
-            || self.unfinished.is_some_and(|began| written >= began)
+            || self.last.pending.contains(name)
+                && self.unfinished.is_some_and(|began| written >= began)
             || name == shards::RECORD && shards::is_record(file)
             || self.unlisted.as_ref().is_some_and(|run| run.wrote(name, file, written))
     }
@@ -98,7 +113,12 @@ impl Inventory {
         files.par_extend(self.claimed.par_iter().filter_map(|file| {
             Some((file.strip_prefix(&self.dir).ok()?.to_str()?.into(), digest(file)?))
         }));
-        let text = serde_json::to_vec(&Listed { running, files }).expect("the names are UTF-8");
+        let names = self.claimed.iter().filter_map(|file| file.strip_prefix(&self.dir).ok());
+        // The digest comes last of all, and a user's page may well have its name.
+        let names = names.filter(|name| running && name.to_str().is_some_and(|it| it != DIGEST));
+        let pending = names.map(Path::to_owned).collect();
+        let text =
+            serde_json::to_vec(&Listed { running, pending, files }).expect("the names are UTF-8");
         disk::write(&self.dir.join(INVENTORY), &text)
     }
 }

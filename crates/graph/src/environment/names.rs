@@ -19,16 +19,16 @@ pub(super) const UNKEYED: &[&str] = &[
 #[rustfmt::skip]
 pub(super) const WITHHELD: &[&str] = &[
     // Shells.
-    "_", "HISTFILE", "LS_COLORS", "OLDPWD", "PROMPT", "PROMPT_COMMAND", "PS1", "PS2", "SHLVL",
+    "_", "HISTFILE", "LS_COLORS", "OLDPWD", "PROMPT_COMMAND", "PS1", "PS2", "SHLVL",
     "SHELL_SESSION_ID", "ATUIN_HISTORY_ID", "ATUIN_SESSION", "POSH_SESSION_ID",
     "STARSHIP_SESSION_KEY", "STARSHIP_SHELL", "_P9K_SSH_TTY", "_P9K_TTY",
     // Shell hooks' notes to themselves.
     "DIRENV_DIFF", "DIRENV_DIR", "DIRENV_FILE", "DIRENV_WATCHES", "FNM_MULTISHELL_PATH",
     "__MISE_DIFF", "__MISE_ORIG_PATH", "__MISE_SESSION", "__MISE_WATCH", "__MISE_ZSH_PRECMD_RUN",
-    // Terminals.
-    "COLORFGBG", "COLORTERM", "COLUMNS", "GPG_TTY", "LC_TERMINAL", "LC_TERMINAL_VERSION", "LINES",
-    "TERM", "TERM_FEATURES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID",
-    "TERMINAL_EMULATOR", "TERMINFO", "TTY", "VTE_VERSION", "WINDOW", "WINDOWID",
+    // Terminals. `TERM` and the size are not here, since programs fail or wrap by them.
+    "COLORFGBG", "COLORTERM", "GPG_TTY", "LC_TERMINAL", "LC_TERMINAL_VERSION",
+    "TERM_FEATURES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID",
+    "TERMINAL_EMULATOR", "VTE_VERSION", "WINDOWID",
     "XDG_ACTIVATION_TOKEN", "ALACRITTY_LOG", "ALACRITTY_SOCKET", "ALACRITTY_WINDOW_ID",
     "GHOSTTY_BIN_DIR", "GHOSTTY_RESOURCES_DIR", "GHOSTTY_SHELL_FEATURES", "GNOME_TERMINAL_SCREEN",
     "GNOME_TERMINAL_SERVICE", "ITERM_PROFILE", "ITERM_SESSION_ID", "KITTY_INSTALLATION_DIR",
@@ -71,7 +71,7 @@ pub(super) const WITHHELD: &[&str] = &[
     "CURSOR_TRANSCRIPT_PATH", "CURSOR_USER_EMAIL", "CURSOR_VERSION", "GEMINI_CLI", "GEMINI_CWD",
     "GEMINI_PROJECT_DIR", "GEMINI_SESSION_ID",
     // Launchers, and git's hooks.
-    "COLOR", "INIT_CWD", "NODE", "npm_command", "npm_config_user_agent", "npm_execpath",
+    "INIT_CWD", "NODE", "npm_command", "npm_config_user_agent", "npm_execpath",
     "npm_lifecycle_event", "npm_lifecycle_script", "npm_node_execpath", "npm_package_json",
     "PNPM_PACKAGE_NAME", "PNPM_SCRIPT_SRC_DIR", "PROJECT_CWD", "RUST_RECURSION_COUNT",
     "GIT_AUTHOR_DATE", "GIT_EDITOR",

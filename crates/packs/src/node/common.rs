@@ -1,5 +1,6 @@
 //! What the adapters of Node's tools share.
 
+use checkride_findings::pattern;
 use checkride_model::Action;
 
 use super::Place;
@@ -42,12 +43,21 @@ pub(crate) const PACKS_FILES: Adapter = Adapter {
     ..Adapter::PLAIN
 };
 
-/// No key holds them, and these tools would walk into them.
-pub(crate) fn leave_out_nested_repos(draft: &mut Draft<'_>, flag: &str) {
-    let repos = draft.survey.cx.files.nested_repos(draft.root);
-    let inside =
-        repos.iter().filter_map(|repo| repo.below(draft.root)).map(String::from_utf8_lossy);
-    draft.words.extend(inside.map(|dir| format!("{flag}={}/**", globset::escape(&dir))));
+/// Sends a runner's coverage report to `.check`, unless git ignores the place that its config
+/// gives under `setting`, or else its default.
+pub(crate) fn keep_coverage_from_git(
+    draft: &mut Draft<'_>,
+    config: &str,
+    setting: &str,
+    flag: &str,
+) {
+    let code = pattern!(r"(?m)^\s*(//|/?\*).*").replace_all(config, "");
+    let mut texts = pattern!(r#"(\w+)["']?\s*:\s*["'`]([^"'`]+)"#).captures_iter(&code);
+    let named = texts.find(|it| &it[1] == setting).map(|it| it[2].replace("<rootDir>", "."));
+    let dir = draft.root.resolve(named.as_deref().unwrap_or("coverage"));
+    if dir.is_some_and(|dir| !draft.survey.cx.files.is_ignored_dir(&dir)) {
+        draft.words.push(format!("{flag}=.check/.coverage-report"));
+    }
 }
 
 pub(crate) fn is_ignored_dir(draft: &Draft<'_>, name: &str) -> bool {

@@ -131,6 +131,7 @@ impl Resolver<'_> {
             check.action = action;
             return Ok(());
         }
+        adapter.inspect(|adapter| inputs::settle_nested_repos(&mut draft, adapter));
 
         check.action = match site.pins.launch(&words, &mut command, inputs) {
             Ok(args) => self.with_args(command, args, &scripts, site, entry)?,

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use checkride_model::{Check, Dependency, Files, Globs, Inputs, Pack, Reads, RelPath};
 
-use super::Site;
-use crate::adapter::{Adapter, Home};
+use super::{Draft, Site};
+use crate::adapter::{Adapter, Home, Nested};
 use crate::context::follow;
-use crate::survey::Survey;
+use crate::survey::{self, Survey};
 use crate::{Context, globs, packs};
 
 /// Version managers' files, which can pin any pack's tools.
@@ -77,6 +77,33 @@ pub(super) fn pinned_by(survey: &Survey<'_>, pack: Pack, root: &RelPath) -> Vec<
         of_packs.chain(PINNED_BY).map(|&name| name.to_owned()).collect()
     });
     root.ancestors().map(|dir| Globs { dir, patterns: names.clone() }).collect()
+}
+
+/// Keeps the adapter's tool out of each nested repo, or else has that count.
+pub(super) fn settle_nested_repos(draft: &mut Draft<'_>, adapter: &Adapter) {
+    if matches!(adapter.nested_repos, Nested::Skipped) {
+        return;
+    }
+    let survey = draft.survey;
+    let repos = survey::below(
+        survey.nested_repos.get_or_init(|| survey.cx.files.nested_repos()),
+        draft.root,
+    );
+    let inside = |repo: &RelPath| RelPath::new(repo.below(draft.root).unwrap_or_default());
+    match adapter.nested_repos {
+        _ if repos.is_empty() => {}
+        Nested::LeftOut(arguments) if draft.as_shipped => {
+            draft
+                .words
+                .extend(arguments(&Vec::from_iter(repos.iter().map(|it| inside(it).to_string()))));
+        }
+        Nested::EnteredUnlessHidden => {
+            let is_plain =
+                |it: &&RelPath| inside(it).components().all(|name| !name.starts_with(b"."));
+            draft.inputs.named.extend(repos.iter().filter(is_plain).cloned());
+        }
+        _ => draft.inputs.named.extend_from_slice(repos),
+    }
 }
 
 /// A nested repo counts for no check, unless a manifest depends on it.

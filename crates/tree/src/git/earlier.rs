@@ -82,8 +82,8 @@ impl Files for Earlier<'_> {
         self.now.nested_repo_of(path)
     }
 
-    fn nested_repos(&self, dir: &RelPath) -> Vec<RelPath> {
-        self.now.nested_repos(dir)
+    fn nested_repos(&self) -> Vec<RelPath> {
+        self.now.nested_repos()
     }
 
     fn read(&self, path: &RelPath) -> io::Result<Vec<u8>> {

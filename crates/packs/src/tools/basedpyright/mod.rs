@@ -4,7 +4,7 @@ mod parse;
 
 use checkride_model::Action;
 
-use crate::adapter::{Adapter, Executable, Run, Signal};
+use crate::adapter::{Adapter, Executable, Nested, Run, Signal};
 use crate::context::follow;
 use crate::packs::python::SOURCES;
 use crate::resolve::Draft;
@@ -28,6 +28,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     configs: &["pyrightconfig.json", "pyproject.toml"],
     refine: Some(refine),
     parse: Some(parse::parse),
+    nested_repos: Nested::EnteredUnlessHidden,
     ..Adapter::PLAIN
 };
 

@@ -5,7 +5,7 @@ mod parse;
 use checkride_findings::baseline::Keying;
 use checkride_model::Reach;
 
-use crate::adapter::{Adapter, Closed, Home, Run, Signal};
+use crate::adapter::{Adapter, Closed, Home, Nested, Run, Signal};
 use crate::node::{Loads, NODE_OPTIONS, Refined, mentions};
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
@@ -44,6 +44,7 @@ const BIOME: Adapter = Adapter {
     home: &[Home::Config("biome"), Home::Under("BIOME_CONFIG_PATH", "")],
     obeys_ignore_rules: true,
     checks_gate_files: true,
+    nested_repos: Nested::Entered,
     ..Adapter::PLAIN
 };
 

@@ -7,7 +7,7 @@ mod parse;
 use checkride_findings::pattern;
 use checkride_model::{Action, OwnCache, Reach, Reads};
 
-use crate::adapter::{Adapter, Closed, Executable, Home, Run, Signal};
+use crate::adapter::{Adapter, Closed, Executable, Home, Nested, Run, Signal};
 use crate::node::{Loads, NODE_OPTIONS, mentions};
 use crate::resolve::{Draft, Probe};
 use crate::static_only::StaticTool;
@@ -33,6 +33,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         configs: &["cspell.", ".cspell.", "package.json"],
         keys: &["import", "reporters", "usePnP"],
         ..StaticTool::PLAIN
+    }),
+    nested_repos: Nested::LeftOut(|dirs| {
+        dirs.iter().map(|it| format!("--exclude={}/**", globset::escape(it))).collect()
     }),
     ..Adapter::PLAIN
 };

@@ -5,11 +5,9 @@ mod parse;
 use checkride_findings::baseline::Keying;
 use checkride_model::is_older_than;
 
-use crate::adapter::{Adapter, Run, Signal};
+use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
-use crate::node::{
-    GLOBAL_MODULES, OUR_REPORTS, Place, Refined, is_installed, leave_out_nested_repos,
-};
+use crate::node::{GLOBAL_MODULES, OUR_REPORTS, Place, Refined, is_installed};
 use crate::resolve::{Draft, Probe};
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -28,6 +26,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     parse: Some(parse::parse),
     keying: Some(&Keying { lists_files: true, ..Keying::PLAIN }),
     ck: Some(&CK),
+    nested_repos: Nested::LeftOut(|dirs| {
+        dirs.iter().map(|it| format!("--ignore-pattern={}/**", globset::escape(it))).collect()
+    }),
     ..Adapter::PLAIN
 };
 
@@ -64,7 +65,6 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
         place.is_plugged || JSON_PLUGINS.iter().any(|name| is_installed(draft, &place, name));
     if draft.as_shipped {
         draft.words.push(format!("--ignore-pattern={OUR_REPORTS}"));
-        leave_out_nested_repos(draft, "--ignore-pattern");
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ mod parse;
 use checkride_model::{Reach, Verdict};
 
 use super::go::{GO, MARKER, SOURCES};
-use crate::adapter::{Adapter, Closed, Executable, Run};
+use crate::adapter::{Adapter, Closed, Executable, Nested, Run};
 use crate::static_only::StaticTool;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -20,6 +20,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     closed: Some(Closed { kinds: SOURCES, reach: Reach::Root, env: &[] }),
     parse: Some(parse::parse),
     when_static: Some(&StaticTool::PLAIN),
+    nested_repos: Nested::Entered,
     ..Adapter::PLAIN
 };
 

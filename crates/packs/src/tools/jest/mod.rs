@@ -4,10 +4,11 @@ pub(super) mod parse;
 
 use checkride_model::RelPath;
 
-use crate::adapter::{Adapter, Run, Signal};
+use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::node::{
-    BROWSER_LISTS, GLOBAL_MODULES, Place, Refined, SOURCES, is_module, is_test_name,
+    BROWSER_LISTS, GLOBAL_MODULES, Place, Refined, SOURCES, config_text, is_module, is_test_name,
+    keep_coverage_from_git,
 };
 use crate::resolve::{Draft, Probe};
 
@@ -26,6 +27,11 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     is_repeatable: false,
     parse: Some(parse::parse),
     ck: Some(&CK),
+    nested_repos: Nested::LeftOut(|dirs| {
+        // Its flags for this would replace its config's lists.
+        let dirs = Vec::from_iter(dirs.iter().map(|it| regex::escape(it))).join("|");
+        vec![format!("^(?!(.*/)?({dirs})/)")]
+    }),
     ..Adapter::PLAIN
 };
 
@@ -71,5 +77,10 @@ fn in_package(probe: Probe<'_>) -> Option<String> {
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
     draft.inputs.configs.extend(BROWSER_LISTS);
+    let config =
+        config_text(draft, &[JEST_CONFIGS, &["package.json"]].concat()).unwrap_or_default();
+    if draft.as_shipped {
+        keep_coverage_from_git(draft, &config, "coverageDirectory", "--coverageDirectory");
+    }
     Ok(())
 }

@@ -38,9 +38,9 @@ pub(crate) const KINDS: &[&str] = &[
 #[rustfmt::skip]
 const GITHUB_PAGES: &[&str] = &[
     "actions", "activity", "archive", "blob", "branches", "commit", "commits", "compare",
-    "contributors", "deployments", "discussions", "fork", "forks", "generate", "graphs", "issues",
-    "labels", "milestone", "milestones", "network", "packages", "pkgs", "projects", "pull", "pulls",
-    "pulse", "raw", "releases", "security", "settings", "stargazers", "tags", "tree", "watchers",
+    "contributors", "deployments", "discussions", "edit", "fork", "forks", "generate", "graphs", "issues",
+    "labels", "milestone", "milestones", "network", "new", "packages", "pkgs", "projects", "pull", "pulls",
+    "pulse", "raw", "releases", "security", "settings", "stargazers", "tags", "tree", "upload", "watchers",
     "wiki", "workflows",
 ];
 

@@ -7,7 +7,7 @@ use checkride_model::{Action, Reach, Reads};
 use jsonc_parser::ParseOptions;
 use serde_json::Value;
 
-use crate::adapter::{Adapter, Closed, Executable, Run, Signal};
+use crate::adapter::{Adapter, Closed, Executable, Nested, Run, Signal};
 use crate::json::strings;
 use crate::node::{Loads, NODE_OPTIONS, mentions};
 use crate::resolve::Draft;
@@ -41,6 +41,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
             "fix",
         ],
         ..StaticTool::PLAIN
+    }),
+    nested_repos: Nested::LeftOut(|dirs| {
+        dirs.iter().map(|it| format!("#{}/**", globset::escape(it))).collect()
     }),
     ..Adapter::PLAIN
 };

@@ -4,7 +4,7 @@ mod parse;
 
 use checkride_model::Action;
 
-use crate::adapter::{Adapter, Executable, Home, Run, Signal};
+use crate::adapter::{Adapter, Executable, Home, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::packs::python::SOURCES;
 use crate::resolve::Draft;
@@ -52,6 +52,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     parse: Some(parse::parse),
     ck: Some(&CK),
     starters: &[("mypy.ini", "[mypy]\nstrict = True\n")],
+    nested_repos: Nested::LeftOut(|dirs| {
+        dirs.iter().map(|it| format!("--exclude=^{}/", regex::escape(it))).collect()
+    }),
     ..Adapter::PLAIN
 };
 

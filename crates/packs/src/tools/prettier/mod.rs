@@ -5,7 +5,7 @@ mod parse;
 use checkride_model::Reach;
 use yaml_rust2::Yaml;
 
-use crate::adapter::{Adapter, Closed, Run, Signal};
+use crate::adapter::{Adapter, Closed, Nested, Run, Signal};
 use crate::node::{Loads, NODE_OPTIONS, OUR_REPORTS, Refined};
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
@@ -34,6 +34,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         doubt: shared_prettier_config,
         enters_installs: false,
         ..StaticTool::PLAIN
+    }),
+    nested_repos: Nested::LeftOut(|dirs| {
+        dirs.iter().map(|it| format!("!{}/**", globset::escape(it))).collect()
     }),
     ..Adapter::PLAIN
 };

@@ -7,7 +7,7 @@ use std::path::Path;
 use checkride_findings::pattern;
 use checkride_model::{Action, Pack, RelPath};
 
-use crate::adapter::{Adapter, Executable, Run, Signal};
+use crate::adapter::{Adapter, Executable, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::ck::Plugin;
 use crate::packs::python::SOURCES;
@@ -46,6 +46,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     parse: Some(parse::parse),
     ck: Some(&CK),
     starters: &[("pytest.ini", "[pytest]\naddopts = --strict-markers\n")],
+    nested_repos: Nested::LeftOut(|dirs| dirs.iter().map(|it| format!("--ignore={it}")).collect()),
     ..Adapter::PLAIN
 };
 

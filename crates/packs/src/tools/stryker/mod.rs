@@ -1,6 +1,6 @@
 //! Stryker, for mutation testing.
 
-use crate::adapter::{Adapter, Run, Signal};
+use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::node::{BROWSER_LISTS, GLOBAL_MODULES, Refined, SOURCES, config_text, is_ignored_dir};
 use crate::resolve::Draft;
 
@@ -16,6 +16,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     configs: BROWSER_LISTS,
     home: GLOBAL_MODULES,
     refine: Some(refine),
+    nested_repos: Nested::Entered,
     ..Adapter::PLAIN
 };
 

@@ -5,7 +5,7 @@ mod parse_format;
 
 use checkride_model::{Action, Verdict};
 
-use crate::adapter::{Adapter, Executable, Home, MissingStep, Run, Signal};
+use crate::adapter::{Adapter, Executable, Home, MissingStep, Nested, Run, Signal};
 use crate::context::follow;
 use crate::pins;
 use crate::resolve::Draft;
@@ -23,6 +23,7 @@ pub(crate) const FORMAT: Adapter = Adapter {
     refine: Some(format),
     parse: Some(parse_format::parse),
     when_static: Some(&StaticTool { keeps: &["fmt -check"], ..StaticTool::PLAIN }),
+    nested_repos: Nested::EnteredUnlessHidden,
     ..Adapter::PLAIN
 };
 

@@ -6,7 +6,7 @@ use checkride_findings::baseline::Keying;
 use checkride_model::Action;
 
 use super::terraform::SOURCES;
-use crate::adapter::{Adapter, Executable, Home, Run, Signal};
+use crate::adapter::{Adapter, Executable, Home, Nested, Run, Signal};
 use crate::context::follow;
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
@@ -34,6 +34,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         doubt: tflint_plugins,
         ..StaticTool::PLAIN
     }),
+    nested_repos: Nested::EnteredUnlessHidden,
     ..Adapter::PLAIN
 };
 

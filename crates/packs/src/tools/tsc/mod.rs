@@ -1,7 +1,9 @@
 //! TypeScript's compiler, as a type checker.
 
+mod exports;
 mod keying;
 mod layout;
+mod old_output;
 mod output;
 mod parse;
 mod project;
@@ -14,7 +16,7 @@ use checkride_model::{OwnCache, Reach};
 
 pub(crate) use self::project::Project;
 pub use self::strays::Strays;
-use crate::adapter::{Adapter, Closed, Run, Signal};
+use crate::adapter::{Adapter, Closed, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::node::{NODE_OPTIONS, Refined};
 use crate::resolve::Draft;
@@ -33,6 +35,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     }),
     configs: &["package.json"],
     refine: Some(refine),
+    doubt: Some(old_output::doubt),
     parse: Some(parse::parse),
     keying: Some(&keying::KEYING),
     ck: Some(&CK),
@@ -40,6 +43,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         ("tsconfig.base.json", TSCONFIG_BASE),
         ("tsconfig.json", "{\n  \"extends\": \"./tsconfig.base.json\"\n}\n"),
     ],
+    nested_repos: Nested::EnteredUnlessHidden,
     ..Adapter::PLAIN
 };
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
+use super::exports::exported;
 use crate::context::follow;
 use crate::json::strings;
 use crate::survey::Survey;
@@ -150,7 +151,7 @@ pub(super) fn relative(from: &Path, to: &Path) -> PathBuf {
     up.chain(to.components().skip(shared)).collect()
 }
 
-/// The file that `extends` names: by path, or in a package. A package's `exports` are not followed.
+/// The file that `extends` names: by path, or in a package.
 fn extended(survey: &Survey<'_>, dir: &Path, base: &str) -> Option<PathBuf> {
     let in_dir = |dir: &Path| {
         let names = [base.to_owned(), format!("{base}.json"), format!("{base}/tsconfig.json")];
@@ -159,6 +160,17 @@ fn extended(survey: &Survey<'_>, dir: &Path, base: &str) -> Option<PathBuf> {
     if base.starts_with(['.', '/']) {
         return in_dir(dir).filter(|path| path.extension().is_some_and(|it| it == "json"));
     }
+    let name_length = if base.starts_with('@') { 2 } else { 1 };
+    let name = Vec::from_iter(base.split('/').take(name_length)).join("/");
+    let exported = |install: &Path| {
+        let package = install.join(&name);
+        let manifest = survey.json(&package.join("package.json"))?;
+        let own = manifest["tsconfig"].as_str().filter(|_| name == base).map(str::to_owned);
+        let targets = exported(&manifest, &format!(".{}", &base[name.len()..]));
+        let mut files = targets.into_iter().chain(own).map(|it| follow(&package, it));
+        files.find(|it| it.extension().is_some_and(|it| it == "json") && survey.cx.is_file(it))
+    };
+    let mut installs = dir.ancestors().map(|dir| dir.join("node_modules"));
     // A workspace's package is a link, and its relative paths start from where it really is.
-    dir.ancestors().find_map(|dir| in_dir(&dir.join("node_modules")))?.canonicalize().ok()
+    installs.find_map(|it| exported(&it).or_else(|| in_dir(&it)))?.canonicalize().ok()
 }

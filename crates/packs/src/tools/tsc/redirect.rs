@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
+use super::exports::entry_points;
 use super::layout::Version;
 use super::output::{is_all_ignored, is_ignored, sources_of};
 use super::project::{LISTS, Project};
@@ -117,7 +118,7 @@ impl<'a> Redirection<'a> {
             options["types"] = strings(types).map(located).collect();
         }
         let mut imports = packages.clone();
-        imports.extend(aliases(project));
+        imports.extend(self.aliases(project));
         if !imports.is_empty() {
             options["paths"] = imports.into();
             // Before 4.1 `paths` need one, and this one holds no module.
@@ -127,7 +128,11 @@ impl<'a> Redirection<'a> {
         }
         let names_a_place =
             ["outDir", "declarationDir"].iter().any(|it| project.path(it).is_some());
-        if project.is_on("composite") || names_a_place && self.version.roots_at_the_config() {
+        // Only a composite one can be referenced, whatever a config that we could not read says.
+        if project.is_on("composite")
+            || self.is_referenced(project)
+            || names_a_place && self.version.roots_at_the_config()
+        {
             options["rootDir"] = text(&project.root_dir());
         }
         self.place_output(project, options);
@@ -141,7 +146,12 @@ impl<'a> Redirection<'a> {
             options["emitDeclarationOnly"] = true.into();
             match project.setting("outFile") {
                 Some(_) => options["outFile"] = text(&ours.join("bundle.js")),
-                None => options["declarationDir"] = text(&ours),
+                None => {
+                    // By this tsc leads the package's own `imports` back to its sources.
+                    let declarations = project.path("declarationDir");
+                    declarations.inspect(|dir| options["outDir"] = text(dir));
+                    options["declarationDir"] = text(&ours);
+                }
             }
         } else if self.stays_in_place(project) {
             // A config that we could not read may name one.
@@ -156,6 +166,21 @@ impl<'a> Redirection<'a> {
         options["tsBuildInfoFile"] = text(&own.unwrap_or(ours.with_extension("tsbuildinfo")));
     }
 
+    /// The project's own `paths`, absolute. One into output that was moved leads to its sources.
+    fn aliases(&self, project: &Project) -> Map<String, Value> {
+        let Some((dir, Value::Object(table))) = project.setting("paths") else { return Map::new() };
+        let base = project.path("baseUrl").unwrap_or_else(|| dir.to_owned());
+        let targets = |written: &str| {
+            let path = project.locate(&base, written);
+            let mut moved = self.projects.iter().filter(|it| self.is_moved(it));
+            moved.find_map(|it| sources_behind(it, &path)).unwrap_or_else(|| vec![text(&path)])
+        };
+        table
+            .iter()
+            .map(|(alias, list)| (alias.clone(), strings(list).flat_map(targets).collect()))
+            .collect()
+    }
+
     /// `paths` that lead from a package's name to its sources. Its manifest leads to its output,
     /// which would be missing or old.
     fn sources_by_import(&self, project: &Project) -> Vec<(String, Value)> {
@@ -167,9 +192,8 @@ impl<'a> Redirection<'a> {
         let out_dirs = ["declarationDir", "outDir"].map(|it| project.paths(it)).concat();
         let sources = |target: &str| {
             let target = follow(&package, target);
-            let inside = out_dirs.iter().find_map(|dir| target.strip_prefix(dir).ok());
-            let beside = out_dirs.is_empty().then(|| target.clone());
-            inside.map(|it| root.join(it)).or(beside).map(|it| sources_at(&it)).unwrap_or_default()
+            let beside = || out_dirs.is_empty().then(|| sources_at(&target));
+            sources_behind(project, &target).or_else(beside).unwrap_or_default()
         };
         let entry_points = entry_points(&manifest).into_iter().map(|(subpath, targets)| {
             let import = format!("{name}{}", &subpath[".".len()..]);
@@ -201,30 +225,11 @@ fn is_the_build(survey: &Survey<'_>, project: &Project) -> bool {
     })
 }
 
-/// The project's own `paths`, absolute.
-fn aliases(project: &Project) -> Map<String, Value> {
-    let Some((dir, Value::Object(table))) = project.setting("paths") else { return Map::new() };
-    let base = project.path("baseUrl").unwrap_or_else(|| dir.to_owned());
-    let located = |list| strings(list).map(|it| text(&project.locate(&base, it))).collect();
-    table.iter().map(|(alias, list)| (alias.clone(), located(list))).collect()
-}
-
-/// Each subpath of a package, from `.`, with the files that it may lead to.
-fn entry_points(manifest: &Value) -> Vec<(&str, Vec<&str>)> {
-    fn targets(value: &Value) -> Vec<&str> {
-        match value {
-            Value::Object(conditions) => conditions.values().flat_map(targets).collect(),
-            Value::Array(fallbacks) => fallbacks.iter().flat_map(targets).collect(),
-            other => other.as_str().into_iter().collect(),
-        }
-    }
-    match manifest.get("exports") {
-        Some(Value::Object(table)) if table.keys().all(|key| key.starts_with('.')) => {
-            table.iter().map(|(subpath, value)| (subpath.as_str(), targets(value))).collect()
-        }
-        Some(main) => vec![(".", targets(main))],
-        None => vec![(".", ["types", "typings", "main"].map(|it| targets(&manifest[it])).concat())],
-    }
+/// The sources of a file that the project would emit to a directory of its own.
+fn sources_behind(project: &Project, emitted: &Path) -> Option<Vec<Value>> {
+    let out_dirs = ["declarationDir", "outDir"].map(|it| project.paths(it)).concat();
+    let inside = out_dirs.iter().find_map(|dir| emitted.strip_prefix(dir).ok())?;
+    Some(sources_at(&project.root_dir().join(inside)))
 }
 
 /// The sources of an entry point. One that tsc does not emit stands for itself.

@@ -5,7 +5,7 @@ mod parse;
 
 use checkride_model::Action;
 
-use crate::adapter::{Adapter, Executable, Home, Run, Signal};
+use crate::adapter::{Adapter, Executable, Home, Nested, Run, Signal};
 use crate::node::config_text;
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
@@ -35,6 +35,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         doubt: vale_scripts,
         ..StaticTool::PLAIN
     }),
+    nested_repos: Nested::Entered,
     ..Adapter::PLAIN
 };
 

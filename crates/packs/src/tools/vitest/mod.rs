@@ -3,12 +3,12 @@
 use checkride_findings::pattern;
 use checkride_model::{RelPath, is_older_than};
 
-use crate::adapter::{Adapter, Run, Signal};
+use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::command_line::Call;
 use crate::node::{
-    GLOBAL_MODULES, Place, Refined, SOURCES, config_text, is_ignored_dir, is_installed,
-    is_test_name, leave_out_nested_repos,
+    GLOBAL_MODULES, Place, Refined, SOURCES, config_text, is_installed, is_test_name,
+    keep_coverage_from_git,
 };
 use crate::resolve::{Draft, Probe};
 
@@ -30,6 +30,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     parse: Some(super::jest::parse::parse),
     ck: Some(&CK),
     starters: &[("vitest.config.ts", "export default { test: {} };\n")],
+    nested_repos: Nested::LeftOut(|dirs| {
+        dirs.iter().map(|it| format!("--exclude={}/**", globset::escape(it))).collect()
+    }),
     ..Adapter::PLAIN
 };
 
@@ -86,7 +89,6 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
         lock_coverage(draft, config.as_deref());
     }
     if draft.as_shipped {
-        leave_out_nested_repos(draft, "--exclude");
         keep_vitest_from_writing(draft, config.as_deref().unwrap_or_default());
     }
     expect_bundled_configs(draft);
@@ -111,9 +113,7 @@ fn keep_vitest_from_writing(draft: &mut Draft<'_>, config: &str) {
         return;
     }
     // It empties that directory first.
-    if !config.contains("reportsDirectory") && !is_ignored_dir(draft, "coverage") {
-        draft.words.push("--coverage.reportsDirectory=.check/.coverage-report".to_owned());
-    }
+    keep_coverage_from_git(draft, config, "reportsDirectory", "--coverage.reportsDirectory");
     if config.contains("autoUpdate") {
         draft.words.push("--coverage.thresholds.autoUpdate=false".to_owned());
     }
