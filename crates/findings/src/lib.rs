@@ -6,6 +6,7 @@
 pub mod baseline;
 mod context;
 pub mod delta;
+mod functions;
 mod observation;
 mod output;
 mod places;

@@ -3,25 +3,32 @@
 //! Committed baselines hold these hashes, so a change to one of them turns users' repos red.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::delta::fnv;
-use crate::pattern;
-use crate::source::{self, Source};
+use crate::functions;
+use crate::source::{self, Namer, Source};
 
 /// How many letters and digits make a line's head or tail.
 const END_LENGTH: usize = 20;
 /// Columns past this are all one, so that many findings in a minified line cost little.
 const MAX_COLUMN: usize = 1000;
+/// How many words on each side of a finding say where it is, and how many bytes may hold them.
+const WORDS: usize = 4;
+const WORDS_REACH: usize = 400;
 
 /// Where a finding is. All is zero for one that has no line of its own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Site {
     /// The declarations that enclose the line.
     pub item: u32,
-    /// The line, less its spacing.
+    /// The line, less its spacing, its kind of quotes and its last separator.
     pub text: u32,
     /// How much of that precedes the finding.
     pub column: u32,
@@ -31,6 +38,9 @@ pub struct Site {
     /// How its nearest neighbours start. 0 at either end of the file.
     pub above: u32,
     pub below: u32,
+    /// The finding's first word with those before it, and with those after it, across lines.
+    pub before: u32,
+    pub after: u32,
 }
 
 /// How many hex digits the file gives to a whole text, to a part of one, and to a column.
@@ -54,7 +64,7 @@ pub struct Outline {
     pub source: Source,
     /// Each line's site, and where it starts in the source.
     lines: Vec<(Site, usize)>,
-    index: OnceCell<HashSet<Part>>,
+    index: OnceCell<HashMap<Part, usize>>,
 }
 
 /// Something that a file may still hold.
@@ -62,6 +72,11 @@ pub struct Outline {
 pub(crate) enum Part {
     Item(u32),
     Text(u32),
+    /// A line with this text, in this item.
+    Line {
+        item: u32,
+        text: u32,
+    },
     /// A line with this head, in this item.
     Head {
         item: u32,
@@ -99,9 +114,12 @@ impl Outline {
     pub fn site(&self, line: u32, column: u32) -> Site {
         let found = line.checked_sub(1).and_then(|at| self.lines.get(at as usize));
         let Some(&(site, start)) = found else { return Site::default() };
-        let before = self.text()[start..].chars().take((column as usize).clamp(1, MAX_COLUMN) - 1);
-        let length = before.take_while(|it| *it != '\n').filter(|it| !it.is_whitespace()).count();
-        Site { column: (length % (1 << (4 * COLUMN))) as u32, ..site }
+        let skipped = self.text()[start..].chars().take((column as usize).clamp(1, MAX_COLUMN) - 1);
+        let skipped = skipped.take_while(|it| *it != '\n');
+        let length = skipped.clone().filter(|it| !it.is_whitespace()).count();
+        let [before, after] =
+            words_around(self.text(), start + skipped.map(char::len_utf8).sum::<usize>());
+        Site { column: (length % (1 << (4 * COLUMN))) as u32, before, after, ..site }
     }
 
     /// The line and column of a place in the text.
@@ -112,10 +130,22 @@ impl Outline {
     }
 
     pub(crate) fn holds(&self, part: &Part) -> bool {
-        let parts = |&(Site { item, text, head, .. }, _): &(Site, usize)| {
-            [Part::Item(item), Part::Text(text), Part::Head { item, head }]
-        };
-        self.index.get_or_init(|| self.lines.iter().flat_map(parts).collect()).contains(part)
+        self.count(part) > 0
+    }
+
+    /// How many lines are, or are in, this part.
+    pub(crate) fn count(&self, part: &Part) -> usize {
+        let index = self.index.get_or_init(|| {
+            let mut index = HashMap::new();
+            for &(Site { item, text, head, .. }, _) in &self.lines {
+                let (line, head) = (Part::Line { item, text }, Part::Head { item, head });
+                for part in [Part::Item(item), Part::Text(text), line, head] {
+                    *index.entry(part).or_default() += 1;
+                }
+            }
+            index
+        });
+        index.get(part).copied().unwrap_or(0)
     }
 
     pub fn of(file: &str, source: Source) -> Self {
@@ -123,28 +153,46 @@ impl Outline {
             // A notebook's findings count the lines of a cell.
             (_, Some("ipynb")) | (Source::Missing | Source::Unreadable, _) => Vec::new(),
             (Source::Text(text), Some("md" | "mdx" | "markdown" | "rst" | "adoc" | "txt")) => {
-                sites(text, |_, _| None)
+                sites(text, |_, _, _| None)
             }
-            (Source::Text(text), _) => sites(text, declared),
+            (Source::Text(text), Some("rs" | "py" | "pyi")) => sites(text, functions::by_keyword),
+            (Source::Text(text), _) => sites(text, functions::by_body),
         };
         Self { source, lines, index: OnceCell::new() }
     }
 }
 
-fn sites(source: &str, declared: fn(&str, usize) -> Option<&str>) -> Vec<(Site, usize)> {
+/// A formatter changes spacing and punctuation, and leaves the words in their order.
+fn words_around(text: &str, at: usize) -> [u32; 2] {
+    let is_gap = |it: char| !it.is_alphanumeric() && it != '_';
+    let left = &text[text.ceil_char_boundary(at.saturating_sub(WORDS_REACH))..at];
+    let right = &text[at..text.floor_char_boundary(at + WORDS_REACH)];
+    let mut after = right.split(is_gap).filter(|word| !word.is_empty());
+    let mut before = left.rsplit(is_gap).filter(|word| !word.is_empty());
+    let own = fnv(after.next().unwrap_or_default());
+    let hash = |words: &mut dyn Iterator<Item = &str>| {
+        shortened(words.take(WORDS).fold(own, |hash, word| hash.rotate_left(7) ^ fnv(word)), NARROW)
+    };
+    [hash(&mut before), hash(&mut after)]
+}
+
+fn sites(source: &str, declared: Namer) -> Vec<(Site, usize)> {
     let (mut lines, mut kinds) = (Vec::new(), Vec::new());
     let (mut compact, mut letters) = (Vec::new(), Vec::new());
     for line in source::lines(source, declared) {
         compact.clear();
-        compact.extend(line.text.bytes().filter(|byte| !byte.is_ascii_whitespace()));
+        let bytes = line.text.trim_end().trim_end_matches([';', ',']).bytes();
+        let bytes = bytes.filter(|byte| !byte.is_ascii_whitespace());
+        compact.extend(bytes.map(|byte| if byte == b'\'' { b'"' } else { byte }));
         letters.clear();
         letters.extend(compact.iter().filter(|it| it.is_ascii_alphanumeric() || !it.is_ascii()));
         let length = letters.len().min(END_LENGTH);
         let ends = [&letters[..length], &letters[letters.len() - length..]];
         // A declaration is known by its name, however the rest of its line changes.
         let [head, tail] = if line.declares { [line.item; 2] } else { ends.map(fnv) };
+        let item = line.closes.unwrap_or(line.item);
         let site = Site {
-            item: if line.item == 0 { 0 } else { shortened(line.item, WIDE) },
+            item: if item == 0 { 0 } else { shortened(item, WIDE) },
             text: shortened(fnv(&compact), WIDE),
             head: shortened(head, NARROW),
             tail: shortened(tail, NARROW),
@@ -182,15 +230,4 @@ fn link<'a>(
             Kind::Code => (code, any) = (site.head, site.head),
         }
     }
-}
-
-/// As for `ck`, with nested arrow functions and Terraform's blocks, and without control flow.
-fn declared(code: &str, indent: usize) -> Option<&str> {
-    let more = pattern!(concat!(
-        r"^(?:((?:const|let) [$0-9A-Z_a-z]+)(?::.*)? = .*=> *[{(]$",
-        r#"|((?:resource|data|variable|output|module|provider) "[^{]*") *\{)"#,
-    ));
-    let name = source::declared(code, indent)
-        .or_else(|| more.captures(code)?.iter().skip(1).flatten().next().map(|it| it.as_str()));
-    name.filter(|name| !matches!(*name, "if" | "for" | "while" | "switch" | "catch" | "match"))
 }

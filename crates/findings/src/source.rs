@@ -1,5 +1,6 @@
 //! Reads a file that a finding names, and tells which declarations enclose each of its lines.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::{fs, io};
 
@@ -38,15 +39,17 @@ pub(crate) struct Line<'a> {
     /// attribute or a bracket that follows a declaration's end.
     pub last_item: u64,
     pub declares: bool,
+    /// The declaration whose wrapped parameters it closes.
+    pub closes: Option<u64>,
 }
 
+/// What a line declares, given its code, its indent and the text below it.
+pub(crate) type Namer = for<'a> fn(&'a str, usize, &str) -> Option<Cow<'a, str>>;
+
 /// Nesting is read from indentation, which serves for formatted code in any language.
-pub(crate) fn lines(
-    text: &str,
-    declared: fn(&str, usize) -> Option<&str>,
-) -> impl Iterator<Item = Line<'_>> {
+pub(crate) fn lines(whole: &str, declared: Namer) -> impl Iterator<Item = Line<'_>> {
     let mut enclosing: Vec<(usize, u64)> = Vec::new();
-    text.trim_start_matches('\u{feff}').lines().map(move |text| {
+    whole.trim_start_matches('\u{feff}').lines().map(move |text| {
         let code = text.trim_start();
         let indent = text.len() - code.len();
         let innermost = |all: &[(usize, u64)]| all.last().map_or(0, |(_, item)| *item);
@@ -54,12 +57,15 @@ pub(crate) fn lines(
         let (mut own, mut declares) = (innermost(&enclosing[..around]), false);
         if starts_something(code) {
             enclosing.truncate(around);
-            if let Some(name) = declared(code, indent) {
-                (own, declares) = (item(own, name), true);
+            let end = text.as_ptr().addr() - whole.as_ptr().addr() + text.len();
+            if let Some(name) = declared(code, indent, &whole[end..]) {
+                (own, declares) = (item(own, &name), true);
                 enclosing.push((indent, own));
             }
         }
-        Line { text, item: own, last_item: innermost(&enclosing), declares }
+        let level = enclosing.get(around).filter(|(own, _)| *own == indent);
+        let closes = level.filter(|_| code.starts_with(')')).map(|(_, item)| *item);
+        Line { text, item: own, last_item: innermost(&enclosing), declares, closes }
     })
 }
 

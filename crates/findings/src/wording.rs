@@ -82,7 +82,7 @@ impl<'a> Wording<'a> {
         if !message.contains(|it: char| it.is_ascii_digit()) {
             return Self { text: message.into(), measures: Vec::new() };
         }
-        let message = without_places(&without_frames(message)).into_owned();
+        let message = without_indices(&without_places(&without_frames(message))).into_owned();
         let holds = |text: &str| rule.contains(text) || message.contains(text);
         let (mut text, mut copied, mut measures) = (String::new(), 0, Vec::new());
         for number in pattern!(r"[0-9]+(\.[0-9]+)?").find_iter(&message) {
@@ -146,6 +146,14 @@ pub(crate) fn without_frames(message: &str) -> Cow<'_, str> {
     pattern!(r"\n(?:[ >]*[0-9]+ *[|│].*| *[|│][ \t^~_|-]*| *(?:…|\.\.\.))").replace_all(message, "")
 }
 
+/// An array's index in a JSON pointer, which ends a schema's message or its key.
+fn without_indices(message: &str) -> Cow<'_, str> {
+    let pointer = pattern!(r"(?:^:[A-Za-z]+:|\(at #)/.*$");
+    pointer.replace(message, |found: &regex::Captures<'_>| {
+        pattern!(r"/[0-9]+(?-u:\b)").replace_all(&found[0], "/#").into_owned()
+    })
+}
+
 /// A directory goes with its file's line, since an absolute one differs between checkouts.
 fn without_places(message: &str) -> Cow<'_, str> {
     let place = pattern!(concat!(
@@ -179,6 +187,8 @@ mod tests {
             "Dependency cycle via ./a:§=>./b:§",
             "the type `{closure@src/a.rs:§:§: §:§}` is large",
             "first declared at main.tf:§,§-§",
+            "is not a number (at #/services/§/ports/§)",
+            ":required:/services/§:name",
             "Error: Impure\n\n/home/§/app/src/a.js:§:§\n  § | a(§)\n> § | b\n    | ^ Here\n  § |",
         ] {
             assert_eq!(read("", message, "9"), read("", message, "10"), "{message}");

@@ -37,11 +37,11 @@ fn a_capture_runs_only_what_keys_depend_on_and_writes_these_bytes() {
   "marks": {
     "lint": {
       "a.py:F401:`os` imported but unused": [
-        "000000bc9897064614610002736d3f82"
+        "000000bc989706461461000273ff52926d3f82428a55"
       ],
       "a.py:F821:Undefined name `x`": [
-        "000000f812f100273273273000dbec8c",
-        "000000f812f100273273461273dbec8c"
+        "000000f812f100273273273000afa273dbec8c6c172f",
+        "000000f812f1002732734612733518bddbec8c6c172f"
       ]
     }
   }

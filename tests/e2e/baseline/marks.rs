@@ -57,7 +57,8 @@ fn a_finding_outlasts_edits_around_it_and_to_its_line() {
     for code in [
         format!("\u{feff}# A note.\n{CODE}").replace('\n', "\r\n"),
         CODE.replace("    ", "\t"),
-        CODE.replace(FINDING, &format!("    print(1)\n{FINDING}    print(2)\n")),
+        CODE.replace(FINDING, &format!("    print(1)\n{FINDING}")),
+        CODE.replace(FINDING, &format!("{FINDING}    print(2)\n")),
         CODE.replace(FINDING, &format!("    if text:\n    {FINDING}")),
     ] {
         gate.write("a.py", &code);

@@ -7,6 +7,7 @@ mod history;
 mod holes;
 mod marks;
 mod masking;
+mod places;
 mod proof;
 mod properties;
 mod tools;

@@ -223,6 +223,20 @@ fn the_baseline_keys_each_error_and_masks_no_unchecked_file() {
 }
 
 #[test]
+fn a_grandfathered_error_follows_its_item_and_its_document() {
+    let gate = services();
+    gate.write("schemas/list.json", r#"{"items": {"$ref": "service.json"}}"#);
+    set_rules(&gate, json!([{ "files": ["*.yaml"], "schema": "schemas/list.json" }]));
+    let documents = |[a, b]: [&str; 2]| format!("- port: 80\n{a}---\n- port: 80\n{b}");
+    gate.write("all.yaml", documents(["", "  name: b\n"]));
+    gate.check("baseline").green().says("with 1 grandfathered");
+    gate.write("all.yaml", documents(["  name: a\n", ""]));
+    gate.check("").red("schema");
+    gate.write("all.yaml", format!("- name: z\n{}", documents(["", "  name: b\n"])));
+    gate.check("").green();
+}
+
+#[test]
 fn a_grandfathered_choice_hides_no_new_error_below_it() {
     let gate = services();
     gate.write("schemas/choice.json", r#"{"anyOf": [{"$ref": "service.json"}, {"type": "null"}]}"#);

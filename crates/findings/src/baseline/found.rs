@@ -8,7 +8,7 @@ use super::mark::Mark;
 use super::pairing::{Member, pair};
 use super::{ANY, FILE_NAME, Grant, Keys, Run, Sources};
 use crate::delta::fnv;
-use crate::sites::{WIDE, shortened};
+use crate::sites::{Part, Site, WIDE, shortened};
 use crate::wording::{Wording, has_frame, is_worse};
 use crate::{Failure, Observation};
 
@@ -32,6 +32,19 @@ pub struct Sighting {
     /// Only these count against a key's count.
     pub is_reported: bool,
     pub has_frame: bool,
+}
+
+impl Sighting {
+    fn spot(&self) -> (&str, [u32; 3]) {
+        let Site { item, text, column, .. } = self.mark.site;
+        (&self.key, [item, text, column])
+    }
+
+    /// How many lines of its item read as its own does.
+    pub(super) fn equal_lines(&self, sources: &Sources<'_>) -> usize {
+        let Site { item, text, .. } = self.mark.site;
+        sources.outline(around_file(&self.key).1).count(&Part::Line { item, text })
+    }
 }
 
 /// A key of the entry, and the mark under it if it has one, by index.
@@ -103,11 +116,8 @@ fn sight(run: &Run<'_>, at: usize, failure: &Failure, sources: &Sources<'_>) -> 
     let said = if run.keying.message_is_key { "" } else { &finding.message };
     let said = said.replace(&format!("{}/", run.cx.repo_root.display()), "");
     let Wording { text, measures } = Wording::of(&finding.rule, &said);
-    let mark = Mark {
-        site: site.unwrap_or_default(),
-        why: shortened(fnv(&*text), WIDE),
-        measures: if failure.sizes.is_empty() { measures } else { failure.sizes.clone() },
-    };
+    let measures = if failure.sizes.is_empty() { measures } else { failure.sizes.clone() };
+    let mark = Mark::new(site.unwrap_or_default(), shortened(fnv(&*text), WIDE), measures);
     Sighting {
         key: (run.keying.key)(finding),
         mark,
@@ -168,12 +178,23 @@ impl Claiming<'_> {
             free.into_iter().flat_map(|(it, all)| all.into_iter().map(move |claim| (claim, it))),
         );
         free.sort_unstable_by_key(|(claim, _)| (claim.key, claim.mark));
-        let shaped = |(key, mark)| (self.shape(key).0, around_file(key).1, mark);
-        let old = Vec::from_iter(free.iter().map(|it| shaped(it.1)));
+        let mut alike = HashMap::<_, usize>::new();
+        for sighting in self.sightings {
+            *alike.entry(sighting.spot()).or_default() += 1;
+        }
+        let has_twin = |it: &Sighting| it.equal_lines(sources) > alike[&it.spot()];
+        let shaped = |(key, mark), twin| (self.shape(key).0, around_file(key).1, mark, twin);
+        let old = Vec::from_iter(free.iter().map(|it| shaped(it.1, false)));
         let new = left.iter().map(|at| &self.sightings[*at]);
-        let new = Vec::from_iter(new.map(|it| shaped((&it.key, &it.mark))));
+        let new = Vec::from_iter(new.map(|it| shaped((&it.key, &it.mark), has_twin(it))));
         let [old, new] = [&old, &new].map(|side| {
-            Vec::from_iter(side.iter().map(|(group, file, mark)| Member { group, file, mark }))
+            let members = side.iter();
+            Vec::from_iter(members.map(|&(ref group, file, mark, has_twin)| Member {
+                group,
+                file,
+                mark,
+                has_twin,
+            }))
         });
         for (at, was) in left.into_iter().zip(pair(&old, &new, sources)) {
             was.inspect(|was| self.take(at, free[*was].0));

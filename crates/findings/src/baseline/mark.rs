@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::delta::fnv;
 use crate::sites::{COLUMN, NARROW, Site, WIDE, shortened};
 
 /// Hashes that survive a shift of lines. A key has one for each finding.
@@ -10,19 +11,32 @@ pub struct Mark {
     pub site: Site,
     /// The whole message, less its places and measures.
     pub why: u32,
+    /// Its item, line and message when it was first recorded, which no update changes.
+    pub(super) origin: u32,
     /// The worst that the finding may be, by each of its measures.
     pub measures: Vec<i64>,
 }
 
-const WIDTHS: [usize; 8] = [WIDE, WIDE, COLUMN, NARROW, NARROW, NARROW, NARROW, WIDE];
+const WIDTHS: [usize; 11] =
+    [WIDE, WIDE, COLUMN, NARROW, NARROW, NARROW, NARROW, NARROW, NARROW, WIDE, WIDE];
 
 impl Mark {
+    pub fn new(site: Site, why: u32, measures: Vec<i64>) -> Self {
+        let origin = fnv([site.item, site.text, why].map(u32::to_le_bytes).as_flattened());
+        Self { site, why, origin: shortened(origin, WIDE), measures }
+    }
+
+    /// This finding, as it is `now`.
+    pub(super) fn updated(&self, now: &Self) -> Self {
+        Self { origin: self.origin, ..now.clone() }
+    }
+
     /// A malformed mark still takes up its place, so that a doubt grandfathers less.
     pub(super) fn parse(text: &str) -> Self {
         let read = || {
             let mut words = text.split(' ');
             let mut digits = words.next()?;
-            let mut fields = [0; 8];
+            let mut fields = [0; 11];
             for (field, width) in fields.iter_mut().zip(WIDTHS) {
                 let own;
                 (own, digits) = digits.split_at_checked(width)?;
@@ -34,10 +48,15 @@ impl Mark {
         read().unwrap_or_else(|| Self::of(WIDTHS.map(|width| shortened(0, width)), Vec::new()))
     }
 
-    /// Whether the two differ in more than their neighbours, which any edit nearby changes.
-    pub(super) fn differs_from(&self, other: &Self) -> bool {
+    /// Whether it is worth a change to the file. Any edit nearby replaces one neighbour, which
+    /// matters only where the line is repeated.
+    pub(super) fn is_outdated_by(&self, now: &Self, is_repeated: impl Fn() -> bool) -> bool {
         let essence = |it: &Self| (it.why, it.site.item, it.site.text);
-        essence(self) != essence(other) || self.measures != other.measures
+        let (above, below) = (self.site.above != now.site.above, self.site.below != now.site.below);
+        essence(self) != essence(now)
+            || self.measures != now.measures
+            || above && below
+            || (above || below) && is_repeated()
     }
 
     /// Each side's changes to `base`.
@@ -53,20 +72,19 @@ impl Mark {
         Self::of(fields, changed([&base.measures, &ours.measures, &theirs.measures]).clone())
     }
 
-    fn fields(&self) -> [u32; 8] {
-        let Site { item, text, column, head, tail, above, below } = self.site;
-        [item, text, column, head, tail, above, below, self.why]
+    fn fields(&self) -> [u32; 11] {
+        let Site { item, text, column, head, tail, above, below, before, after } = self.site;
+        [item, text, column, head, tail, above, below, before, after, self.why, self.origin]
     }
 
-    fn of(
-        [item, text, column, head, tail, above, below, why]: [u32; 8],
-        measures: Vec<i64>,
-    ) -> Self {
-        Self { site: Site { item, text, column, head, tail, above, below }, why, measures }
+    fn of(fields: [u32; 11], measures: Vec<i64>) -> Self {
+        let [item, text, column, head, tail, above, below, before, after, why, origin] = fields;
+        let site = Site { item, text, column, head, tail, above, below, before, after };
+        Self { site, why, origin, measures }
     }
 }
 
-/// 32 hex digits in one run, which spell checkers take for a hash, and then the measures.
+/// 44 hex digits in one run, which spell checkers take for a hash, and then the measures.
 impl fmt::Display for Mark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (field, width) in self.fields().into_iter().zip(WIDTHS) {

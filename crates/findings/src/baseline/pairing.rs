@@ -13,6 +13,8 @@ pub(super) struct Member<'a> {
     pub group: &'a str,
     pub file: &'a str,
     pub mark: &'a Mark,
+    /// Whether its item has an equal line with no such finding, so that its text does not place it.
+    pub has_twin: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,15 +29,28 @@ enum Likeness {
     Untouched,
     /// The same line of the same item, among other neighbours.
     Moved,
+    /// First recorded as the same, whatever updates have followed.
+    Original,
     /// The same spot, with another message: a type that it names has changed.
-    Reworded,
+    Reworded {
+        in_place: bool,
+    },
     /// The same line, and the item that held it no longer exists.
     ItemRenamed {
         reworded: bool,
     },
     /// The same line in another item, to which this neighbour went with it.
     Extracted(fn(&Site) -> u32),
-    /// The same message in the same item, on a rewritten line that kept these two traits.
+    /// The same message in the same item, with the same words on both sides.
+    AmongWords,
+    /// The same message among these words, and the line that held it is gone, as after a formatter.
+    Rewrapped {
+        words: fn(&Site) -> u32,
+        renamed: bool,
+    },
+    /// The same message in the same item, on a rewritten line that starts and ends as it did.
+    SameEnds,
+    /// The same message in the same item, on a line that kept these two traits.
     Edited(fn(&Site) -> [u32; 2]),
     /// The same message at the very start of the file, where tools put what they say of all of it.
     /// On this side, that line declares nothing.
@@ -43,15 +58,22 @@ enum Likeness {
 }
 
 impl Likeness {
-    const ALL: [Self; 13] = [
+    const ALL: [Self; 20] = [
         Self::Untouched,
         Self::Moved,
-        Self::Reworded,
+        Self::Original,
+        Self::Reworded { in_place: true },
+        Self::Reworded { in_place: false },
         Self::ItemRenamed { reworded: false },
         Self::ItemRenamed { reworded: true },
         Self::Extracted(|it| it.above),
         Self::Extracted(|it| it.below),
-        Self::Edited(|it| [it.head, it.tail]),
+        Self::AmongWords,
+        Self::Rewrapped { words: |it| it.before, renamed: false },
+        Self::Rewrapped { words: |it| it.after, renamed: false },
+        Self::Rewrapped { words: |it| it.before, renamed: true },
+        Self::Rewrapped { words: |it| it.after, renamed: true },
+        Self::SameEnds,
         Self::Edited(|it| [it.head, it.above]),
         Self::Edited(|it| [it.head, it.below]),
         Self::Edited(|it| [it.above, it.below]),
@@ -61,14 +83,20 @@ impl Likeness {
 
     /// What two marks must share. `None` if this one cannot be paired so.
     fn traits(self, member: Member<'_>, age: Age, sources: &Sources<'_>) -> Option<[u32; 5]> {
-        let Mark { why, ref site, .. } = *member.mark;
+        let Mark { why, origin, ref site, .. } = *member.mark;
         let Site { item, text, column, above, below, .. } = *site;
         let stands = |part| sources.outline(member.file).holds(&part);
         match self {
             Self::Untouched => Some([why, item, text, above, below]),
             _ if text == 0 => None,
+            Self::Moved | Self::Original | Self::AmongWords | Self::SameEnds if member.has_twin => {
+                None
+            }
+            Self::Reworded { in_place: true } => Some([column, item, text, above, below]),
+            Self::Reworded { .. } if member.has_twin => None,
             Self::Moved => Some([why, item, text, 0, 0]),
-            Self::Reworded => Some([column, item, text, 0, 0]),
+            Self::Original => Some([origin, 0, 0, 0, 0]),
+            Self::Reworded { .. } => Some([column, item, text, 0, 0]),
             Self::ItemRenamed { reworded } => (age == Age::New || !stands(Part::Item(item)))
                 .then_some([if reworded { column } else { why }, text, 0, 0, 0]),
             Self::Extracted(neighbour) => {
@@ -76,6 +104,15 @@ impl Likeness {
                 (stands(Part::Head { item, head }) == (age == Age::New))
                     .then_some([why, text, head, 0, 0])
             }
+            // A measure is of a line or a function, and the words at its column say nothing.
+            Self::AmongWords | Self::Rewrapped { .. } if !member.mark.measures.is_empty() => None,
+            Self::AmongWords => Some([why, item, site.before, site.after, 0]),
+            Self::Rewrapped { words, renamed } => {
+                let held = if renamed { Part::Item(item) } else { Part::Line { item, text } };
+                let item = if renamed { 0 } else { item };
+                (age == Age::New || !stands(held)).then_some([why, item, words(site), 0, 0])
+            }
+            Self::SameEnds => Some([why, item, site.head, site.tail, 0]),
             Self::Edited(kept) => Some([why, item, kept(site)[0], kept(site)[1], 0]),
             Self::AtStart(bare) => (above == 0 && column == 0 && (item == 0 || age != bare))
                 .then_some([why, 0, 0, 0, 0]),
@@ -122,8 +159,8 @@ pub(super) fn pair_marks(
     new: &[Mark],
     sources: &Sources<'_>,
 ) -> Vec<Option<usize>> {
-    let [old, new] = [old, new]
-        .map(|marks| Vec::from_iter(marks.iter().map(|mark| Member { group: "", file, mark })));
+    let member = |mark| Member { group: "", file, mark, has_twin: false };
+    let [old, new] = [old, new].map(|marks| Vec::from_iter(marks.iter().map(member)));
     pair(&old, &new, sources)
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::found::{Sighting, keys_for};
+use super::found::{Claim, Sighting, keys_for};
 use super::keys::around_file;
 use super::mark::Mark;
 use super::{ANY, Debt, Found, Grant, Keys, Sources};
@@ -53,8 +53,14 @@ impl Debt {
 
     /// The keys that a capture writes: all that was found, and those of these that it could not see.
     pub fn recaptured(&self, found: &Found, evidence: &Evidence<'_>) -> Keys {
-        let mut keys = keys_for(found.sightings.iter());
         let claims = found.against(&self.keys, evidence.sources).claims;
+        let (grants, mut sightings) = (Vec::from_iter(self.keys.values()), found.sightings.clone());
+        for (sighting, claim) in sightings.iter_mut().zip(&claims) {
+            if let Some(Claim { key, mark: Some(nth) }) = *claim {
+                sighting.mark = grants[key].marks[nth].updated(&sighting.mark);
+            }
+        }
+        let mut keys = keys_for(sightings.iter());
         let claimed = HashSet::<_>::from_iter(claims.iter().flatten().map(|claim| claim.key));
         for (at, (key, grant)) in self.keys.iter().enumerate() {
             let file = around_file(key).1;
@@ -85,13 +91,15 @@ impl Grant {
         let may_update = || proof.evidence.is_green && !proof.evidence.tree.withholds(file);
         let (mut marks, mut is_seen) = (Vec::new(), vec![false; self.marks.len()]);
         let (mut count, mut unmarked) = (0, self.unmarked());
-        for &(nth, Sighting { mark, is_reported, .. }) in claimed {
+        for &(nth, sighting @ Sighting { mark, is_reported, .. }) in claimed {
             count += usize::from(*is_reported);
             match nth {
                 Some(nth) => {
                     is_seen[nth] = true;
-                    let is_outdated = self.marks[nth].differs_from(mark) && may_update();
-                    marks.push(if is_outdated { mark } else { &self.marks[nth] }.clone());
+                    let was = &self.marks[nth];
+                    let is_repeated = || sighting.equal_lines(proof.evidence.sources) > 1;
+                    let is_updated = was.is_outdated_by(mark, is_repeated) && may_update();
+                    marks.push(if is_updated { was.updated(mark) } else { was.clone() });
                 }
                 None if self.count == ANY => return self.clone(),
                 None => {

@@ -106,7 +106,7 @@ fn arbitrary(random: &mut fastrand::Rng) -> Baseline {
     let keys = keys.into_iter().filter(|(_, count)| *count > 0);
     let mut grant = |count| {
         let marks = (0..random.usize(..4))
-            .map(|_| format!("{:06x}{:026x} {}", random.u8(..3), random.u8(..2), random.u8(..3)));
+            .map(|_| format!("{:06x}{:038x} {}", random.u8(..3), random.u8(..2), random.u8(..3)));
         let mut marks = Vec::from_iter(marks.map(|it| Mark::parse(&it)));
         marks.sort();
         if is_counted { Grant { count, marks } } else { Grant { count: ANY, marks: Vec::new() } }

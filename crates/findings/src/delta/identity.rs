@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::outline::{Site, Sources};
 use crate::wording::{Wording, without_frames};
 use crate::{Coverage, Failure, Kind};
-use crate::{MAX_LINE_BYTES, pattern};
+use crate::{MAX_LINE_BYTES, pattern, sites};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
@@ -80,9 +80,9 @@ pub(super) struct Marks {
     /// A hash of the message and reason, less what differs from run to run.
     pub why: u64,
     pub site: Site,
-    /// For a diagnostic with a measure, whose line must often be edited to improve it.
+    /// A diagnostic's site as the baseline knows it. Older histories have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ends: Option<[u32; 4]>,
+    pub finer: Option<sites::Site>,
     /// A digest of the anchor's content, which proves a rename.
     pub content: Option<String>,
     pub module_depth: usize,
@@ -97,9 +97,10 @@ impl Marks {
             what: String::new(),
             why: 0,
             site: sources.site(&finding.file, finding.line),
-            ends: (finding.line)
-                .filter(|_| failure.kind != Kind::Test && !failure.measures().is_empty())
-                .map(|line| sources.ends(&finding.file, line)),
+            finer: (finding.line)
+                .filter(|_| failure.kind != Kind::Test)
+                .map(|line| sources.finer(&finding.file).site(line, finding.column.unwrap_or(1)))
+                .filter(|site| site.text != 0),
             content: sources.content(anchor(failure)),
             module_depth: sources.module_depth(anchor(failure)),
             namesakes: if failure.kind == Kind::Test { coverage.tally(failure).len() } else { 0 },

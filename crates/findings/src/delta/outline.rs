@@ -61,11 +61,10 @@ impl<'a> Sources<'a> {
         index.and_then(|at| self.outline(file).sites.get(at as usize).copied()).unwrap_or_default()
     }
 
-    /// How a line starts and ends, and how those above and below it start.
-    pub fn ends(&mut self, file: &str, line: u32) -> [u32; 4] {
+    /// The file as the baseline reads it, which knows more kinds of function.
+    pub fn finer(&mut self, file: &str) -> &sites::Outline {
         let outline = || sites::Outline::of(file, (self.read)(file));
-        let site = self.finer.entry(file.to_owned()).or_insert_with(outline).site(line, 1);
-        [site.head, site.tail, site.above, site.below]
+        self.finer.entry(file.to_owned()).or_insert_with(outline)
     }
 
     /// How many `mod` lines lead to a Rust file. rustc says nothing of a file that has lost one.
@@ -92,7 +91,7 @@ impl Outline {
     fn of(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
         let (mut sites, mut between_items) = (Vec::new(), HashSet::new());
-        for line in source::lines(text, declared) {
+        for line in source::lines(text, |code, indent, _| declared(code, indent).map(Into::into)) {
             let words: String = line.text.split_whitespace().collect();
             let text = if words.is_empty() { 0 } else { fnv(words) };
             if line.item != line.last_item || line.text.starts_with(['/', '#']) {

@@ -7,8 +7,16 @@ use crate::{Extent, Stage};
 
 /// Compares a run in which each line of `source` that holds `bad` is an error.
 fn check(ledger: Ledger, source: &str) -> Ledger {
-    let lines = (1..).zip(source.lines()).filter(|(_, line)| line.contains("bad"));
-    let failures = lines.map(|(line, _)| error("E0308", "mismatched types", line));
+    check_file(ledger, "src/lib.rs", source)
+}
+
+fn check_file(ledger: Ledger, file: &str, source: &str) -> Ledger {
+    let failures = (1..).zip(source.lines()).filter_map(|(line, text)| {
+        let mut failure = error("E0308", "mismatched types", line);
+        (failure.finding.file, failure.finding.column) =
+            (file.into(), Some(text.find("bad")? as u32 + 1));
+        Some(failure)
+    });
     ledger.advance(Observation::of(failures, true), None, &|_| Source::Text(source.to_owned()))
 }
 
@@ -58,6 +66,26 @@ fn the_same_line_in_another_function_is_new() {
     let ledger = check(Ledger::default(), "fn a() {\n  bad\n}\nfn b() {\n  ok\n}\n");
     let ledger = check(ledger, "fn a() {\n  ok\n}\nfn b() {\n  bad\n}\n");
     assert_eq!(changes(&ledger), [Change::New, Change::Fixed]);
+}
+
+#[test]
+fn a_method_with_a_wrapped_signature_is_a_function_of_its_own() {
+    let class = |[one, other]: [&str; 2]| {
+        let method =
+            |name, line| format!("  {name}(\n    a,\n  ) {{\n    {name}();\n    {line}\n  }}\n");
+        format!("class A {{\n{}{}}}\n", method("load", one), method("erase", other))
+    };
+    let first = || check_file(Ledger::default(), "a.ts", &class(["bad", "ok"]));
+    let after = |source: &str| changes(&check_file(first(), "a.ts", source));
+    assert_eq!(after(&class(["ok", "bad"]))[0], Change::New);
+    assert_eq!(after(&class(["bad", "ok"]).replace("load", "read")), [Change::Still]);
+}
+
+#[test]
+fn a_wrapped_line_is_still_failing() {
+    let ledger = check(Ledger::default(), "fn a() {\n  send(one, bad, two);\n}\n");
+    let ledger = check(ledger, "fn a() {\n  send(\n    one,\n    bad,\n    two,\n  );\n}\n");
+    assert_eq!(changes(&ledger), [Change::Still]);
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn unreported(
         let places = checked.map(|offset| outline.position(offset));
         // Its columns count UTF-16 units, so its last may be a little to the right of ours.
         sightings.extend(places.filter(|place| *place > shown).map(|(line, column)| Sighting {
-            mark: Mark { site: outline.site(line, column), ..last.mark.clone() },
+            mark: Mark::new(outline.site(line, column), last.mark.why, Vec::new()),
             is_reported: false,
             ..last.clone()
         }));

@@ -1,0 +1,107 @@
+//! A finding's place outlasts a formatter, and is not that of an equal line elsewhere.
+
+use serde_json::json;
+
+use super::{adopted, python};
+use crate::gate::support::Gate;
+use crate::packs::node::project;
+
+#[test]
+fn a_swap_between_functions_of_any_form_is_new() {
+    let gate = project(&["oxlint"]);
+    gate.write(".oxlintrc.json", r#"{"rules": {"no-console": 2}}"#);
+    // `§` is a function's name, and `¶` its body.
+    for (outer, function) in [
+        ("export class A {", "  async §(\n    a: 1,\n  ): Promise<1> {\n¶  }\n"),
+        ("export const api = {", "  §: (a: 1) => {\n¶  },\n"),
+        ("export function routes() {", "  app.get('/§', (a) => {\n¶  });\n"),
+    ] {
+        let code = |failing: &str| {
+            let functions = ["load", "erase"].map(|name| {
+                let line = if name == failing { "console.log(a);" } else { "keep(a);" };
+                let body = format!("    {name}First();\n    {line}\n    {name}Last();\n");
+                function.replace('§', name).replace('¶', &body)
+            });
+            format!("{outer}\n{}}}\n", functions.concat())
+        };
+        gate.write("a.ts", code("load"));
+        gate.check("baseline --only lint").green().says("with 1 grandfathered");
+        gate.write("a.ts", code("load").replace('\'', "\"").replace(';', ""));
+        gate.check("--only lint").green();
+        gate.write("a.ts", code("erase"));
+        gate.check("--only lint").red("lint");
+    }
+}
+
+#[test]
+fn a_swap_between_equal_lines_is_new_and_an_edit_beside_one_is_not() {
+    let page = |[one, other]: [&str; 2]| {
+        format!("# Use\n\nRun:\n\n```{one}\nmake\n```\n\nOr:\n\n```{other}\nls\n```\n")
+    };
+    let gate = Gate::with(json!({ "docs": "rumdl" }));
+    gate.write("pyproject.toml", "");
+    gate.write(".rumdl.toml", "[global]\nenable = ['MD040']\n");
+    gate.write("a.md", page(["", "sh"]));
+    gate.check("baseline").green().says("with 1 grandfathered");
+    gate.write("a.md", page(["sh", ""]));
+    gate.check("").red("docs");
+    gate.write("a.md", page(["", "sh"]));
+    for (from, to) in [("Run:", "Type:"), ("make", "just")] {
+        gate.edit("a.md", from, to);
+        gate.check("").green().says("updated the marks");
+    }
+}
+
+#[test]
+fn wrapping_and_unwrapping_keep_every_finding() {
+    let code = "\
+from typing import Any, Callable, Iterable, List
+
+
+class Store:
+    def load(self, path, retries=[], *, verbose=False, hook: Callable = None) -> Any:
+        print('loading', path, 'with', missing(retries), 'and', absent, 'left')
+        return {'path': open(path).read(), 'verbose': verbose == None, 'hook': gone}
+";
+    let gate = python(&[("a.py", code)]);
+    gate.write("pyproject.toml", "[tool.ruff.lint]\nselect = ['ANN', 'B', 'E7', 'F', 'T20']\n");
+    gate.check("baseline --only lint").green().says("with 12 grandfathered");
+    for width in [30, 200, 50] {
+        gate.sh(&format!(
+            "ruff format -q --line-length {width} --config format.skip-magic-trailing-comma=true"
+        ));
+        gate.check("--only lint").green().shows("lint", json!({ "baselined": 12 }));
+    }
+}
+
+#[test]
+fn one_of_two_calls_that_start_alike_may_be_joined() {
+    let call = |text| format!("    print(\n        '{text}'\n    )\n");
+    let gate = python(&[("a.py", &format!("def f():\n{}    f()\n{}", call("one"), call("two")))]);
+    gate.write("pyproject.toml", "[tool.ruff.lint]\nselect = ['T20']\n");
+    gate.check("baseline").green().says("with 2 grandfathered");
+    gate.edit("a.py", &call("one"), "    print('one')\n");
+    gate.check("").green();
+}
+
+#[test]
+fn a_chain_of_green_edits_replaces_nothing_and_can_be_undone() {
+    let code = "def one(a):\n    a += 1\n    b = len(a)\n    return a\n";
+    let gate = adopted(&[("a.py", code)]);
+    let first = gate.sh("git rev-parse HEAD");
+    for (from, to) in [
+        ("def one", "def other"),
+        ("    b = len(a)\n", "    a.open()\n    b = len(a)\n    a.close()\n"),
+        ("len(a)", "sum(a)"),
+    ] {
+        gate.edit("a.py", from, to);
+        gate.check("").green().says("updated the marks");
+        gate.commit();
+    }
+    for command in ["", "baseline"] {
+        gate.check(command).green();
+        gate.check(&format!("baseline diff {first} --fail-on-added")).green();
+    }
+    gate.write("a.py", code);
+    gate.check("").green();
+}
