@@ -43,6 +43,13 @@ pub struct Site {
     pub after: u32,
 }
 
+impl Site {
+    /// A measure inside a line, such as its length, is shown at words that have no part in it.
+    pub(crate) fn has_own_words(&self, measures: &[i64]) -> bool {
+        measures.is_empty() || self.column == 0
+    }
+}
+
 /// How many hex digits the file gives to a whole text, to a part of one, and to a column.
 pub(crate) const WIDE: usize = 6;
 pub(crate) const NARROW: usize = 3;

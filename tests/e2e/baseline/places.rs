@@ -85,6 +85,18 @@ fn one_of_two_calls_that_start_alike_may_be_joined() {
 }
 
 #[test]
+fn a_measure_at_the_start_of_a_statement_outlasts_its_wrapping() {
+    let gate = project(&["oxlint"]);
+    gate.write(".oxlintrc.json", r#"{"rules": {"max-depth": [2, 1]}}"#);
+    let code =
+        "export function f(a) {\n  if (a) {\n    for (const b of a) {\n      b();\n    }\n  }\n}\n";
+    gate.write("a.js", code);
+    gate.check("baseline --only lint").green().says("with 1 grandfathered");
+    gate.edit("a.js", "(const b of a)", "(\n      const b of a\n    )");
+    gate.check("--only lint").green();
+}
+
+#[test]
 fn a_chain_of_green_edits_replaces_nothing_and_can_be_undone() {
     let code = "def one(a):\n    a += 1\n    b = len(a)\n    return a\n";
     let gate = adopted(&[("a.py", code)]);

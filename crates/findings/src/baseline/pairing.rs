@@ -83,7 +83,7 @@ impl Likeness {
 
     /// What two marks must share. `None` if this one cannot be paired so.
     fn traits(self, member: Member<'_>, age: Age, sources: &Sources<'_>) -> Option<[u32; 5]> {
-        let Mark { why, origin, ref site, .. } = *member.mark;
+        let Mark { why, origin, ref site, ref measures } = *member.mark;
         let Site { item, text, column, above, below, .. } = *site;
         let stands = |part| sources.outline(member.file).holds(&part);
         match self {
@@ -104,8 +104,7 @@ impl Likeness {
                 (stands(Part::Head { item, head }) == (age == Age::New))
                     .then_some([why, text, head, 0, 0])
             }
-            // A measure is of a line or a function, and the words at its column say nothing.
-            Self::AmongWords | Self::Rewrapped { .. } if !member.mark.measures.is_empty() => None,
+            Self::AmongWords | Self::Rewrapped { .. } if !site.has_own_words(measures) => None,
             Self::AmongWords => Some([why, item, site.before, site.after, 0]),
             Self::Rewrapped { words, renamed } => {
                 let held = if renamed { Part::Item(item) } else { Part::Line { item, text } };

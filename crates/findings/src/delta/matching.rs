@@ -58,7 +58,7 @@ impl Likeness {
             (Self::Edited, false) => Some([why, item, 0, neighbours]),
             (Self::Beside(other), false) => Some([why, item, text, other(&finer?).into()]),
             (Self::Rewrapped(words), false) => {
-                let finer = finer.filter(|_| known.failure.measures().is_empty())?;
+                let finer = finer.filter(|it| it.has_own_words(&known.failure.measures()))?;
                 Some([why, 0, 0, words(&finer).into()])
             }
             (Self::Trimmed(other), false) => {
