@@ -22,6 +22,13 @@ pub(crate) const CONFIGS: &[&str] = &[
     ".mise.local.toml",
 ];
 
+/// The first component of each of those. Most directories have none.
+#[rustfmt::skip]
+const ENTRIES: &[&str] = &[
+    ASDF, ".config", ".mise", "mise", ".rtx.toml", "mise.toml", ".mise.toml", ".rtx.local.toml",
+    "mise.local.toml", ".mise.local.toml",
+];
+
 const ASDF: &str = ".tool-versions";
 const FRAGMENTS: &str = ".config/mise/conf.d";
 
@@ -53,6 +60,9 @@ pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Arc<File>> {
         let files = survey.cx.files;
         let may_hold = files.may_hold(dir);
         let selected = of_environments(&survey.cx);
+        if selected.is_empty() && !ENTRIES.iter().any(|name| may_hold(name)) {
+            return above;
+        }
         let names = CONFIGS.iter().copied().chain(selected.iter().map(String::as_str));
         let names = names.filter(|name| name.split('/').next().is_some_and(&may_hold));
         let here = names.flat_map(|name| match dir.join(name) {

@@ -1,5 +1,8 @@
 //! Which tool a directory shows that it uses.
 
+use std::cell::OnceCell;
+use std::sync::Arc;
+
 use checkride_model::{RelPath, Slot};
 
 use super::{Resolver, Site};
@@ -15,6 +18,7 @@ pub(crate) struct Probe<'a> {
     pub dir: &'a RelPath,
     tool: &'static str,
     may_hold: &'a dyn Fn(&str) -> bool,
+    package: &'a OnceCell<Arc<node::Place>>,
 }
 
 impl Resolver<'_> {
@@ -30,7 +34,13 @@ impl Resolver<'_> {
         };
         let first = |adapter: &Adapter, signals: &[Signal]| {
             let (survey, tool) = (self.survey, adapter.run.tool()?);
-            let probe = Probe { survey, dir: &site.root, tool, may_hold: &site.may_hold };
+            let probe = Probe {
+                survey,
+                dir: &site.root,
+                tool,
+                may_hold: &site.may_hold,
+                package: &site.package,
+            };
             signals.iter().find_map(|signal| self.seen(site, probe, signal))
         };
         let signalled = adapters().find_map(|adapter| {
@@ -41,13 +51,13 @@ impl Resolver<'_> {
     }
 
     fn seen(&self, site: &Site<'_>, probe: Probe<'_>, signal: &Signal) -> Option<String> {
-        let package = || node::Place::at(self.survey, probe.dir);
-        let on_npm = node::package_of(probe.tool);
+        let package = || probe.package();
+        let on_npm = || node::package_of(probe.tool);
         match *signal {
             Signal::File(name) => probe.first_file(&[name]),
             Signal::Files(names) => probe.first_file(names),
             Signal::Dependency => {
-                package().lists(on_npm).then(|| format!("package.json: {on_npm}"))
+                package().lists(on_npm()).then(|| format!("package.json: {}", on_npm()))
             }
             Signal::Script(name) => {
                 package().has_script(name).then(|| format!("package.json: scripts.{name}"))
@@ -58,7 +68,7 @@ impl Resolver<'_> {
             Signal::Requirement => probe.requirement(),
             Signal::Pin => site.pins.declaration(probe.tool),
             Signal::IfListed(signal) => {
-                self.seen(site, probe, signal).filter(|_| package().declaring(on_npm).is_some())
+                package().declaring(on_npm()).and_then(|_| self.seen(site, probe, signal))
             }
             Signal::Above(signals) => self.seen_above(site, probe, signals),
             Signal::Own(find) => find(probe),
@@ -74,7 +84,8 @@ impl Resolver<'_> {
             }
             parent.ancestors().zip(1..).find_map(|(dir, steps)| {
                 let may_hold = self.survey.cx.files.may_hold(&dir);
-                let probe = Probe { dir: &dir, may_hold: &may_hold, ..probe };
+                let probe =
+                    Probe { dir: &dir, may_hold: &may_hold, package: &OnceCell::new(), ..probe };
                 let seen = signals.iter().find_map(|signal| self.seen(site, probe, signal))?;
                 Some("../".repeat(steps) + &seen)
             })
@@ -82,9 +93,13 @@ impl Resolver<'_> {
     }
 }
 
-impl Probe<'_> {
+impl<'a> Probe<'a> {
+    pub fn package(&self) -> &'a node::Place {
+        self.package.get_or_init(|| node::Place::at(self.survey, self.dir))
+    }
+
     pub fn has(&self, name: &str) -> bool {
-        (self.may_hold)(name.split_once('/').map_or(name, |(first, _)| first))
+        (name.contains('/') || (self.may_hold)(name))
             && self.survey.cx.files.is_file(&self.dir.join(name))
     }
 
@@ -101,8 +116,7 @@ impl Probe<'_> {
     }
 
     pub fn key(&self, name: &str) -> Option<String> {
-        let has_key = node::Place::at(self.survey, self.dir).has_key(name);
-        has_key.then(|| format!("package.json: [{name}]"))
+        self.package().has_key(name).then(|| format!("package.json: [{name}]"))
     }
 
     pub fn requirement(&self) -> Option<String> {

@@ -13,6 +13,7 @@ mod members;
 pub(crate) mod targets;
 mod written;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::sync::Arc;
@@ -33,7 +34,7 @@ pub use self::members::split_workspaces;
 pub use self::written::{Written, written};
 use crate::pins::Pins;
 use crate::survey::Survey;
-use crate::{Consumer, Context, dependencies, packs};
+use crate::{Consumer, Context, dependencies, node, packs};
 
 pub fn resolve(config: &Config, cx: &Context<'_>) -> Result<Project, ConfigError> {
     resolve_as(&Consumer::default(), config, cx)
@@ -141,6 +142,7 @@ struct Site<'a> {
     pins: Pins<'a>,
     /// Rules out names in `root`. Detection asks for dozens, most of them absent.
     may_hold: Box<dyn Fn(&str) -> bool + 'a>,
+    package: OnceCell<Arc<node::Place>>,
     /// The lockfiles, toolchain pins and installs that count for all its checks.
     pinned_by: Vec<Globs>,
     /// Whether a target of another pack lies inside it, and so outside its open checks' scopes.
@@ -221,6 +223,7 @@ impl<'a> Resolver<'a> {
             out,
             pins,
             may_hold,
+            package: OnceCell::new(),
             pinned_by,
             holds_other_packs,
             no_inputs,

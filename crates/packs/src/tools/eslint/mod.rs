@@ -55,7 +55,7 @@ const JSON_PLUGINS: [&str; 3] = ["@eslint/json", "jsonc-eslint-parser", "eslint-
 /// ESLint stopped looking for these in version 9.
 fn legacy_config(probe: Probe<'_>) -> Option<String> {
     let seen = probe.first_file(&ESLINT_CONFIGS[9..]).or_else(|| probe.key("eslintConfig"))?;
-    let version = Place::at(probe.survey, probe.dir).version(probe.survey, "eslint");
+    let version = probe.package().version(probe.survey, "eslint");
     version.is_none_or(|it| is_older_than(&it, [9, 0]) != Some(false)).then_some(seen)
 }
 

@@ -56,7 +56,7 @@ const WRAPPERS: [&str; 3] = ["react-scripts", "@angular-builders/jest", "@wordpr
 /// Its key in `package.json`; or it is listed, and has a test to run, since it fails without one.
 fn in_package(probe: Probe<'_>) -> Option<String> {
     let survey = probe.survey;
-    let place = Place::at(survey, probe.dir);
+    let place = probe.package();
     let is_set_up_apart = |dir: RelPath| {
         let inner = Place::at(survey, &dir);
         inner.has_key("jest")

@@ -75,7 +75,7 @@ const COVERAGE_PROVIDERS: [&str; 3] =
 
 /// For a member of a workspace whose root lists vitest. It fails where there is no test.
 fn in_vite_config(probe: Probe<'_>) -> Option<String> {
-    Place::at(probe.survey, probe.dir).declaring("vitest")?;
+    probe.package().declaring("vitest")?;
     let config = probe.first_file(&VITEST_CONFIGS[VITEST_OWN.len()..])?;
     let sets_tests = probe.says(&config, |text| pattern!(r#"\btest["']?\s*:"#).is_match(text));
     (sets_tests && probe.files(&is_test_name).next().is_some()).then_some(config)
