@@ -32,7 +32,8 @@ fn working() -> Gate {
     let work = json!({ "command": "./work", "fixArgs": [] });
     let nested = json!({ "command": binary("ck"), "args": ["./work"], "optIn": true });
     let gate = Gate::with(json!({ "work": work, "nested": nested }));
-    gate.write_script("work", &format!("sh -c 'trap \"\" TSTP; echo $$ >~/pid; {HOLD}'; true"));
+    // dash starts `sleep` by vfork, and does not show as stopped while that child is.
+    gate.write_script("work", &format!("bash -c 'trap \"\" TSTP; echo $$ >~/pid; {HOLD}'; true"));
     gate
 }
 
