@@ -72,6 +72,9 @@ impl Index {
         }
         let now = now();
         let batch = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // In one order, so that the same entries give the same pages.
+        let mut rows = Vec::from_iter(rows);
+        rows.sort_unstable_by_key(|(id, _)| id.0);
         for (id, row) in rows {
             let (size, value) = match row {
                 Row::Inline(bytes) => (bytes.len() as i64, Some(bytes)),

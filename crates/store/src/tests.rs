@@ -34,8 +34,9 @@ fn another_build_sees_no_record() {
     assert_eq!(other.close(DEFAULT_MAX_SIZE), None);
 }
 
+/// SQLite does not notice an id that is out of order in its index, which can cost lasting misses.
 #[test]
-fn no_damage_to_the_database_yields_a_wrong_value_and_it_always_heals() {
+fn no_damage_to_the_database_yields_a_wrong_value_and_it_is_written_again() {
     let dir = tempfile::tempdir().unwrap();
     let value = |number: usize| format!("value {number}").repeat(20);
     let fill = || {
