@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::node::{amend, project};
+use super::node::{amend, link, project, toolbox};
 use super::{Case, File, fresh, replayed, write_all};
 use crate::gate::support::{Gate, Run};
 
@@ -118,6 +118,20 @@ fn vitest_writes_no_snapshot_threshold_or_report_that_git_would_show() {
     replayed(&gate, "test");
     gate.edit(TEST.0, "toBe(1)", "toMatchInlineSnapshot()");
     fresh(&gate, "test").red("test");
+}
+
+#[test]
+fn an_older_vitest_writes_no_snapshot_either() {
+    for lockfile in ["pnpm-lock.yaml", "package-lock.json", "yarn.lock"] {
+        let gate = project(&[]);
+        gate.sh(&format!("rm pnpm-lock.yaml; touch {lockfile}"));
+        amend(&gate, json!({ "devDependencies": { "vitest": "*" } }));
+        link(&gate, &toolbox(&gate).join("old"), "vitest");
+        write_all(&gate, &[SOURCE, TEST]);
+        fresh(&gate, "test").green();
+        gate.edit(TEST.0, "toBe(1)", "toMatchSnapshot()");
+        fresh(&gate, "test").red("test");
+    }
 }
 
 #[test]

@@ -70,6 +70,10 @@ const WORKSPACES: &[&str] = &[
     "vitest.projects.cjs", "vitest.projects.json",
 ];
 
+/// A reporter that does what `--update=none` does. `CI=1` would too, but the tests would see it.
+const KEEP_SNAPSHOTS: &str = "--reporter=data:text/javascript,export default class{onInit(v){\
+    for(const p of[v].concat(v.projects||[]))p.config.snapshotOptions.updateSnapshot='none'}}";
+
 const COVERAGE_PROVIDERS: [&str; 3] =
     ["@vitest/coverage-v8", "@vitest/coverage-istanbul", "@vitest/coverage-c8"];
 
@@ -106,9 +110,8 @@ pub(crate) fn refine_command(draft: &mut Draft<'_>) {
 fn keep_vitest_from_writing(draft: &mut Draft<'_>, config: &str) {
     let version = Place::at(draft.survey, draft.root).version(draft.survey, "vitest");
     // An older one takes any value as a wish to update them all.
-    if version.is_some_and(|it| is_older_than(&it, [4, 1]) == Some(false)) {
-        draft.words.push("--update=none".to_owned());
-    }
+    let has_flag = version.is_some_and(|it| is_older_than(&it, [4, 1]) == Some(false));
+    draft.words.push(if has_flag { "--update=none" } else { KEEP_SNAPSHOTS }.to_owned());
     if !draft.words.iter().any(|word| word == "--coverage") {
         return;
     }
