@@ -86,6 +86,20 @@ fn a_finding_that_a_config_hides_keeps_its_key_until_that_is_committed() {
 }
 
 #[test]
+fn so_does_one_hidden_by_a_file_that_a_config_extends_or_while_git_cannot_compare() {
+    let gate = adopted(&FILES);
+    gate.write("out/ruff.toml", "extend = '../shared/base.toml'\n");
+    gate.write("shared/base.toml", "");
+    gate.commit();
+    let before = gate.read(FILE);
+    let lose_head = "rm .git/objects/$(git rev-parse HEAD^{tree} | sed 's,..,&/,')";
+    for step in ["echo \"lint.ignore = ['F401']\" >shared/base.toml", lose_head] {
+        gate.after(step).green().omits("ratcheted");
+        assert_eq!(gate.read(FILE), before, "{step}");
+    }
+}
+
+#[test]
 fn a_submodule_that_is_absent_or_behind_keeps_its_keys() {
     for hide in ["git submodule deinit -q out", "git -C out checkout -q HEAD~"] {
         let gate = python(&FILES[..1]);

@@ -6,11 +6,12 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use checkride_findings::baseline::WorkTree;
+use checkride_findings::baseline::{FILE_NAME, WorkTree};
 use checkride_model::RelPath;
 use checkride_tree::Snapshot;
 use checkride_tree::git::Checkout;
 
+const SETTINGS: [&str; 8] = ["cfg", "ini", "json", "json5", "jsonc", "toml", "yaml", "yml"];
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 /// Asks git only once a finding is missing.
@@ -21,7 +22,8 @@ pub(super) struct GitWorkTree<'a> {
     withheld: OnceCell<Option<HashSet<PathBuf>>>,
     is_partial: OnceCell<bool>,
     snapshot: &'a Snapshot,
-    reconfigured: OnceCell<HashSet<RelPath>>,
+    /// Likewise.
+    reconfigured: OnceCell<Option<HashSet<RelPath>>>,
 }
 
 impl<'a> GitWorkTree<'a> {
@@ -31,13 +33,15 @@ impl<'a> GitWorkTree<'a> {
     }
 
     /// The directories whose configs differ from HEAD's. Without a commit, there are none.
-    fn reconfigured(&self) -> &HashSet<RelPath> {
-        self.reconfigured.get_or_init(|| {
-            let head = self.checkout.commit("HEAD").ok().flatten();
-            let changes = head.and_then(|head| self.snapshot.changes_since(&head).ok());
+    fn reconfigured(&self) -> Option<&HashSet<RelPath>> {
+        let ask = || {
+            let head =
+                if self.checkout.is_repo() { self.checkout.commit("HEAD").ok()? } else { None };
+            let changes = head.map(|head| self.snapshot.changes_since(&head)).transpose().ok()?;
             let paths = changes.iter().flat_map(|it| &it.inside).map(|change| &change.path);
-            paths.filter_map(configured_dir).collect()
-        })
+            Some(paths.filter_map(configured_dir).collect())
+        };
+        self.reconfigured.get_or_init(ask).as_ref()
     }
 
     fn withheld(&self) -> Option<&HashSet<PathBuf>> {
@@ -68,17 +72,27 @@ impl WorkTree for GitWorkTree<'_> {
 
     fn is_reconfigured(&self, file: &str) -> bool {
         let path = RelPath::root().resolve(file);
-        path.is_some_and(|path| path.ancestors().any(|dir| self.reconfigured().contains(&dir)))
+        let is_in = |dirs: &HashSet<_>| {
+            path.is_some_and(|it| it.ancestors().any(|dir| dirs.contains(&dir)))
+        };
+        self.reconfigured().is_none_or(is_in)
     }
 }
 
-/// If `path` is a config or an ignore file, the directory that it applies to.
+/// If `path` may be a config or an ignore file, the directory that it may apply to.
 fn configured_dir(path: &RelPath) -> Option<RelPath> {
-    let is_config = checkride_packs::is_tool_config(path)
-        || path.name() == checkride_config::FILE_NAME.as_bytes()
-        || path.name().starts_with(b".") && path.name().ends_with(b"ignore");
-    // One in `.config` or `.cargo` is for the directory above.
-    path.parent().filter(|_| is_config)?.ancestors().find(|dir| !dir.name().starts_with(b"."))
+    let name = path.name();
+    if checkride_packs::is_tool_config(path)
+        || name == checkride_config::FILE_NAME.as_bytes()
+        || name.starts_with(b".") && name.ends_with(b"ignore")
+    {
+        // One in `.config` or `.cargo` is for the directory above.
+        return path.parent()?.ancestors().find(|dir| !dir.name().starts_with(b"."));
+    }
+    // A config anywhere may extend it, as with a `tsconfig.base.json`.
+    let has_settings =
+        path.as_path().extension().is_some_and(|it| SETTINGS.iter().any(|ext| it == *ext));
+    (has_settings && name != FILE_NAME.as_bytes()).then(RelPath::root)
 }
 
 /// Whether it, or a directory above it, is there and does not yield its content.

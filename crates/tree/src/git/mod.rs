@@ -77,6 +77,15 @@ impl Checkout {
         if self.is_wary { Err(GitError::from(cause)) } else { Ok(()) }
     }
 
+    /// Whether a work tree lies around it, even one that git cannot read.
+    pub fn is_repo(&self) -> bool {
+        self.top().is_some()
+    }
+
+    fn top(&self) -> Option<&Path> {
+        self.root.ancestors().find(|dir| dir.join(".git").exists())
+    }
+
     /// Reads the index ahead of need.
     pub fn open(&self) {
         self.opened();
@@ -84,7 +93,7 @@ impl Checkout {
 
     fn opened(&self) -> &Opened {
         self.opened.get_or_init(|| {
-            let top = self.root.ancestors().find(|dir| dir.join(".git").exists());
+            let top = self.top();
             let native = top.filter(|top| *top == self.root).and_then(Native::open);
             let cli = Cli::new(&self.root, top, &self.env);
             let (tracked, exclude_files) = match &native {

@@ -11,7 +11,7 @@ impl Checkout {
     /// Files outside a sparse checkout or whose edits git is told to overlook, and submodules that
     /// are not checked out at their recorded commit.
     pub fn withheld(&self) -> Result<Vec<RelPath>, GitError> {
-        if !self.root.ancestors().any(|dir| dir.join(".git").exists()) {
+        if !self.is_repo() {
             return Ok(Vec::new());
         }
         self.ask(Native::withheld, |cli| {
