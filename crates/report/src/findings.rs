@@ -37,6 +37,8 @@ pub fn finding_line(finding: &Finding) -> String {
     parts.join("  ")
 }
 
+const PAST_THE_CAP: &str = " — a new use, past the tool's cap on repeats. Fix it, or raise the cap for the tool to judge it";
+
 /// A new key, with its counts if some of its findings are grandfathered.
 pub struct Item {
     pub key: String,
@@ -66,6 +68,7 @@ fn item(check: &CheckReport, new: &NewKey) -> Item {
     }
     let lines: Vec<_> = findings.filter_map(|it| it.line).map(|line| line.to_string()).collect();
     let places = match lines.len() {
+        0 if new.findings.is_empty() => PAST_THE_CAP.to_owned(),
         0 => String::new(),
         1 => format!(" — line {}", lines[0]),
         _ => format!(" — lines {}", Vec::from_iter(lines.into_iter().chain(more)).join(", ")),

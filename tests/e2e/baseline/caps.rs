@@ -68,6 +68,7 @@ fn cspell_hides_no_use_of_a_word_past_its_limit() {
         gate.write("a.md", page(8));
         gate.check("--no-cache --only spell")
             .red("spell")
+            .says("past the tool's cap")
             .shows("spell", json!({ "new_count": 1 }));
         // A fix brings one that was hidden into view.
         gate.write("a.md", page(7).replacen(WORD, "fine", 1));
