@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::summary::{Origin, PinSource};
-use crate::{Dependency, Inputs, Order, Pack, RelPath, SchemaRule, Tuning};
+use crate::{Dependency, Inputs, Order, Pack, RelPath, RepoCommand, SchemaRule, Tuning};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Project {
@@ -18,6 +18,9 @@ pub struct Project {
     pub dependencies: Vec<Dependency>,
     /// Whether the repo's root is checked as a project that is no target.
     pub has_implicit_root: bool,
+    pub commands: Vec<RepoCommand>,
+    /// The files that may hold more of those and cannot be parsed, each with the cause.
+    pub unread: Vec<(RelPath, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +37,8 @@ pub struct Target {
 pub struct Check {
     /// `lint`, or `api:lint` for a target's check.
     pub name: String,
-    /// The slot or custom key alone. It is safe as a file name.
+    /// Its key alone: a slot, `lint.eslint` for a further check in one, or a custom name. It is
+    /// safe as a file name.
     pub slot: String,
     /// An index into the project's targets.
     pub target: Option<usize>,
@@ -65,6 +69,11 @@ pub struct Check {
 }
 
 impl Check {
+    /// The slot that it fills, or its custom name.
+    pub fn role(&self) -> &str {
+        self.slot.split_once('.').filter(|_| !self.custom).map_or(&self.slot, |(slot, _)| slot)
+    }
+
     /// The process that it spawns, if it spawns one.
     pub fn command(&self) -> Option<&Command> {
         if let Action::Spawn(command) = &self.action { Some(command) } else { None }

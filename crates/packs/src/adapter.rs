@@ -13,6 +13,7 @@ use crate::ck::Form;
 use crate::resolve::{Draft, Probe};
 use crate::static_only::StaticTool;
 use crate::survey::Survey;
+use crate::usage::Usage;
 
 /// A tool's folder spells out only the fields that differ from [`Adapter::PLAIN`].
 pub(crate) struct Adapter {
@@ -84,6 +85,8 @@ pub(crate) struct Adapter {
     pub keying: Option<&'static Keying>,
     /// How `ck` compares a typed command of it.
     pub ck: Option<&'static Form>,
+    /// How one of the repo's own commands becomes a check of it.
+    pub usage: &'static Usage,
     /// `None` if `--static-only` skips it.
     pub when_static: Option<&'static StaticTool>,
     /// The name and text of each file of a first config.
@@ -140,6 +143,7 @@ impl Adapter {
         parse: None,
         keying: None,
         ck: None,
+        usage: &Usage::PLAIN,
         when_static: None,
         starters: &[],
     };
@@ -200,6 +204,13 @@ impl Run {
             Self::Command(line) => line.split(' ').collect(),
             Self::Links | Self::Unclaimed | Self::Schema => Vec::new(),
         }
+    }
+
+    /// The program and its subcommand.
+    pub fn head(self) -> &'static str {
+        let (Self::Tool(line) | Self::Command(line)) = self else { return "" };
+        let ends = [" -", " .", " {"].into_iter().filter_map(|start| line.find(start));
+        &line[..ends.min().unwrap_or(line.len())]
     }
 
     /// The executable that a pin would name.

@@ -9,8 +9,13 @@ use serde::Deserialize;
 
 /// Launchers' flags that neither change the directory nor hide the tool.
 const UV_SWITCHES: &str = "-q --quiet --frozen --locked --offline --no-sync --no-project --active \
-    --isolated --all-extras --all-groups --all-packages --dev --no-dev -m --module";
-const UV_OPTIONS: &str = "--with --extra --group --package --project --python -p --from --env-file";
+    --isolated --all-extras --all-groups --all-packages --dev --no-dev -m --module --exact \
+    --no-default-groups --no-editable --no-progress --no-cache --only-dev -U --upgrade -v";
+const UV_OPTIONS: &str = "--with --extra --group --package --project --python -p --from --env-file \
+    --only-group --no-group --no-extra --with-requirements --with-editable --resolution";
+const PYTHON_SWITCHES: &str = "-u -B -b -bb -I -E -s";
+const COVERAGE_SWITCHES: &str = "-p --parallel-mode -a --append --branch -m --module";
+const COVERAGE_OPTIONS: &str = "--source --rcfile --include --omit --context --concurrency";
 const NPX_SWITCHES: &str = "-y --yes --no --no-install --offline --bun -s --silent";
 
 /// A tool and its own arguments.
@@ -26,6 +31,10 @@ pub(crate) struct Call {
     pub is_chained: bool,
     /// Whether its stdin is a terminal.
     pub has_terminal: bool,
+    /// Whether Python starts it as a module.
+    pub is_module: bool,
+    /// Whether its launcher would download it.
+    pub is_fetched: bool,
 }
 
 impl Call {
@@ -69,13 +78,26 @@ impl Call {
         argv.splice(at..at, flags);
     }
 
-    fn in_words(words: &[String]) -> Option<Self> {
-        let mut at = 0;
+    /// The tool behind the launchers, with no script followed.
+    pub fn in_words(words: &[String]) -> Option<Self> {
+        let (mut at, mut is_fetched) = (0, false);
         loop {
             let program = file_name(words.get(at)?);
             let next = words.get(at + 1).map_or("", String::as_str);
+            is_fetched |= matches!(
+                (program, next),
+                ("uvx" | "npx" | "bunx" | "pipx", _) | ("uv", "tool") | (_, "dlx")
+            );
             at = match (program, next) {
-                (_, "-m") if is_python(program) => at + 2,
+                _ if is_python(program)
+                    && let Some(module) = module_at(words, at + 1) =>
+                {
+                    module
+                }
+                ("coverage", "run") => {
+                    let tool = skip_flags(words, at + 2, COVERAGE_SWITCHES, COVERAGE_OPTIONS)?;
+                    Some(tool).filter(|_| words[tool - 1] == "-m")?
+                }
                 ("uv", "run") => skip_flags(words, at + 2, UV_SWITCHES, UV_OPTIONS)?,
                 ("uv", "tool") if words.get(at + 2)? == "run" => {
                     skip_flags(words, at + 3, UV_SWITCHES, UV_OPTIONS)?
@@ -83,14 +105,17 @@ impl Call {
                 ("uvx", _) => skip_flags(words, at + 1, UV_SWITCHES, UV_OPTIONS)?,
                 ("npx" | "bunx", _) => skip_flags(words, at + 1, NPX_SWITCHES, "")?,
                 ("npm", "exec") if words.get(at + 2)? == "--" => at + 3,
-                ("poetry", "run") | ("pnpm" | "yarn", "exec") => at + 2,
+                ("poetry" | "pdm" | "pipenv" | "pipx" | "yarn", "run")
+                | ("pnpm" | "yarn", "exec" | "dlx") => skip_flags(words, at + 2, "", "")?,
                 ("pnpm" | "yarn", _) => at + 1,
                 _ => {
                     // A launcher takes `ruff@0.17.8`.
                     let named = program.split_once('@').filter(|_| at > 0);
                     let program = named.map_or(program, |(name, _)| name);
                     let (program, args) = (program.to_owned(), words[at + 1..].to_vec());
-                    return Some(Self { program, args, start: at + 1, ..Self::default() });
+                    let is_module = at > 0 && matches!(&*words[at - 1], "-m" | "-Im" | "--module");
+                    let found = Self { program, args, start: at + 1, ..Self::default() };
+                    return Some(Self { is_module, is_fetched, ..found });
                 }
             };
         }
@@ -156,6 +181,13 @@ fn file_name(word: &str) -> &str {
 fn is_python(program: &str) -> bool {
     let version = program.strip_prefix("python");
     version.is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
+}
+
+/// The index of the module that Python's arguments, which start at `at`, have it run.
+fn module_at(words: &[String], at: usize) -> Option<usize> {
+    let is_switch = |word: &&String| PYTHON_SWITCHES.split(' ').any(|it| it == *word);
+    let flag = at + words.get(at..)?.iter().take_while(is_switch).count();
+    matches!(words.get(flag)?.as_str(), "-m" | "-Im").then_some(flag + 1)
 }
 
 /// The index of the first word that is not a flag. `None` at a flag that we do not know.

@@ -34,6 +34,7 @@ mod tests;
 mod tools;
 mod tsconfig;
 mod unseen;
+mod usage;
 mod verdicts;
 mod version_managers;
 mod yaml;

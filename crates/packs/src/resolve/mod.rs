@@ -85,7 +85,8 @@ fn resolve_for(
         rayon::join(|| resolver.checks(), || dependencies::find(&survey, &targets));
     let mut checks = checks?;
     inputs::add_nested_repos(&mut checks, &dependencies, cx.files);
-    Ok(Project { checks, targets, dependencies, has_implicit_root: implicit.is_some() })
+    let has_implicit_root = implicit.is_some();
+    Ok(Project { checks, targets, dependencies, has_implicit_root, ..Project::default() })
 }
 
 fn packs_below(targets: &[Target]) -> FxHashMap<RelPath, BTreeSet<Pack>> {

@@ -53,6 +53,7 @@ pub(crate) mod vale;
 pub(crate) mod vitest;
 
 use crate::adapter::Adapter;
+use crate::command_line::Call;
 use crate::node::Refined;
 use crate::packs;
 use crate::resolve::Draft;
@@ -71,4 +72,10 @@ pub(crate) fn refine_command(draft: &mut Draft<'_>) -> Refined {
     tsc::refine_command(draft);
     vitest::refine_command(draft);
     Ok(())
+}
+
+/// Gives a call the one spelling by which its adapter is found. `Err` says why it cannot run here.
+pub(crate) fn normalise(call: &mut Call) -> Result<(), String> {
+    go::usage::normalise(call);
+    cargo::usage::normalise(call)
 }

@@ -9,6 +9,7 @@ use crate::adapter::{Adapter, Closed, Executable, Home, Run, Signal};
 use crate::node::{Loads, NODE_OPTIONS};
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "ast-grep",
@@ -31,7 +32,15 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         keys: &["customLanguages"],
         ..StaticTool::PLAIN
     }),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    names: &["ast-grep scan", "sg scan"],
+    drops: "--format= --report-style= --color= -i --interactive",
+    fixes: "-U --update-all",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

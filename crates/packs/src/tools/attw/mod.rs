@@ -7,6 +7,7 @@ use checkride_model::Precondition;
 use crate::adapter::{Adapter, Run, Signal};
 use crate::node::{PACKS_FILES, Refined, lock_tarball};
 use crate::resolve::Draft;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "attw",
@@ -17,8 +18,11 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     output_file: Some("attw.json"),
     refine: Some(refine),
     parse: Some(parse::parse),
+    usage: &USAGE,
     ..PACKS_FILES
 };
+
+const USAGE: Usage = Usage { drops: "-f=", defaults: "--pack", ..Usage::PLAIN };
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
     lock_tarball(draft);

@@ -8,6 +8,7 @@ use crate::adapter::{Adapter, Executable, Nested, Run, Signal};
 use crate::context::follow;
 use crate::packs::python::SOURCES;
 use crate::resolve::Draft;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "basedpyright",
@@ -29,7 +30,15 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     refine: Some(refine),
     parse: Some(parse::parse),
     nested_repos: Nested::EnteredUnlessHidden,
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "--createstub --verifytypes",
+    drops: "-w --watch --stats --verbose",
+    fixes: "--writebaseline",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

@@ -9,6 +9,7 @@ use crate::adapter::{Adapter, Closed, Home, Nested, Run, Signal};
 use crate::node::{Loads, NODE_OPTIONS, Refined, mentions};
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const LINT: Adapter = Adapter {
     name: "biome",
@@ -21,7 +22,17 @@ pub(crate) const LINT: Adapter = Adapter {
     parse: Some(parse::parse_check),
     keying: Some(&Keying::PLAIN),
     when_static: Some(&StaticTool { keeps: &["biome check"], ..STATIC }),
+    usage: &LINT_USAGE,
     ..BIOME
+};
+
+const LINT_USAGE: Usage = Usage {
+    names: &["biome check", "biome ci", "biome lint"],
+    adjust: |it| {
+        it.verb = (it.name == "biome lint").then_some("lint");
+        Ok(())
+    },
+    ..USAGE
 };
 
 pub(crate) const FORMAT: Adapter = Adapter {
@@ -45,7 +56,16 @@ const BIOME: Adapter = Adapter {
     obeys_ignore_rules: true,
     checks_gate_files: true,
     nested_repos: Nested::Entered,
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "--stdin-file-path",
+    drops: "--reporter= --reporter-file= --colors= --verbose --max-diagnostics= --changed --staged \
+            --since= --watch",
+    fixes: "--write --fix --unsafe --apply --apply-unsafe",
+    ..Usage::PLAIN
 };
 
 /// The first four are its own.

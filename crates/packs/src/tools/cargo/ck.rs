@@ -42,6 +42,11 @@ const QUIET: [&str; 2] = ["-q", "--quiet"];
 
 /// If cargo is given one of these subcommands, how many of its arguments it takes to name that.
 pub(crate) fn subcommand(call: &Call, names: &[&str]) -> Option<usize> {
+    subcommand_at(call).filter(|at| names.contains(&&*call.args[*at])).map(|at| at + 1)
+}
+
+/// The index of cargo's subcommand among its arguments.
+pub(super) fn subcommand_at(call: &Call) -> Option<usize> {
     let args = Some(&call.args).filter(|_| call.program == "cargo")?;
     let mut at = usize::from(args.first()?.starts_with('+'));
     loop {
@@ -52,7 +57,7 @@ pub(crate) fn subcommand(call: &Call, names: &[&str]) -> Option<usize> {
             | "--frozen" => {}
             "--color" | "--config" | "-Z" | "-C" => at += 1,
             _ if ["--color=", "--config=", "-Z"].iter().any(|flag| word.starts_with(flag)) => {}
-            _ => return names.contains(&word).then_some(at),
+            _ => return Some(at - 1),
         }
     }
 }

@@ -5,6 +5,7 @@ mod doctests;
 pub(super) mod libtest;
 pub(super) mod parse;
 mod parse_test;
+pub(super) mod usage;
 
 use crate::adapter::{Adapter, Completes, Executable, MissingStep, Run, Signal};
 
@@ -19,6 +20,7 @@ pub(crate) const CHECK: Adapter = Adapter {
     mishaps: BUILD_MISHAPS,
     parse: Some(parse::parse_check),
     ck: Some(&ck::BUILD),
+    usage: &usage::CHECK,
     ..COMPILES
 };
 
@@ -32,6 +34,7 @@ pub(crate) const TEST: Adapter = Adapter {
     is_repeatable: false,
     parse: Some(parse_test::parse),
     ck: Some(&ck::TEST),
+    usage: &usage::TEST,
     ..COMPILES
 };
 
@@ -44,6 +47,7 @@ pub(crate) const DOCTEST: Adapter = Adapter {
     completes: Some(Completes { adapter: &super::nextest::ADAPTER, is_due: doctests::are_due }),
     refine: Some(doctests::refine),
     parse: Some(parse_test::parse),
+    usage: &usage::DOCTEST,
     ..COMPILES
 };
 
@@ -65,6 +69,7 @@ pub(super) const BUILD_MISHAPS: &[&str] = &[
 
 pub(super) const COMPILES: Adapter = Adapter {
     compiles: true,
+    usage: &usage::COMPILES,
     missing_step: Some(MissingStep {
         signs: &["you're using offline mode", "but --offline was specified"],
         advice: "a dependency is not downloaded. To download it, run: cargo fetch",

@@ -1,6 +1,7 @@
 //! cargo-deny, an audit of dependencies.
 
 use crate::adapter::{Adapter, Executable, Run, Signal};
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "cargo-deny",
@@ -10,8 +11,11 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     run: Run::Tool("cargo-deny --format json check"),
     network: true,
     configs: CONFIGS,
+    usage: &USAGE,
     ..Adapter::PLAIN
 };
+
+const USAGE: Usage = Usage { names: &["cargo deny"], ..Usage::PLAIN };
 
 const CONFIGS: &[&str] = &["deny.toml", ".deny.toml", ".cargo/deny.toml"];
 

@@ -6,6 +6,7 @@ use checkride_findings::baseline::Keying;
 
 use super::cargo::{BUILD_MISHAPS, COMPILES, MARKER, RUST};
 use crate::adapter::{Adapter, Executable, Home, Run};
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "clippy",
@@ -28,7 +29,14 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     ],
     parse: Some(super::cargo::parse::parse_clippy),
     keying: Some(&KEYING),
+    usage: &USAGE,
     ..COMPILES
+};
+
+const USAGE: Usage = Usage {
+    fixes: "--fix --allow-dirty --allow-staged --allow-no-vcs",
+    defaults: "--workspace --all-targets -- -D warnings",
+    ..super::cargo::usage::COMPILES
 };
 
 pub(crate) const EXECUTABLE: Executable =

@@ -6,6 +6,7 @@ use checkride_model::Verdict;
 
 use super::go::LOADER;
 use crate::adapter::{Adapter, Executable, Run, Signal};
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "deadcode",
@@ -16,8 +17,12 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     verdict: Verdict::Silence,
     findings_exit: &[0],
     parse: Some(parse::parse),
+    usage: &USAGE,
     ..LOADER
 };
+
+const USAGE: Usage =
+    Usage { declines: "-whylive", drops: "-json -f=", defaults: "-test", ..Usage::PLAIN };
 
 pub(crate) const EXECUTABLE: Executable = Executable {
     name: "deadcode",

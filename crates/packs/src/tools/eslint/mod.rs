@@ -9,6 +9,7 @@ use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::node::{GLOBAL_MODULES, OUR_REPORTS, Place, Refined, is_installed};
 use crate::resolve::{Draft, Probe};
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "eslint",
@@ -29,7 +30,16 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     nested_repos: Nested::LeftOut(|dirs| {
         dirs.iter().map(|it| format!("--ignore-pattern={}/**", globset::escape(it))).collect()
     }),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "--init --print-config --env-info --inspect-config --stdin -v",
+    drops: "-f= -o= --output-file= --color --no-color --cache --cache-location= --cache-strategy= \
+            --cache-file= --debug --stats",
+    fixes: "--fix --fix-dry-run --fix-type= --suppress-all --suppress-rule= --prune-suppressions",
+    ..Usage::PLAIN
 };
 
 const CK: Form = Form {

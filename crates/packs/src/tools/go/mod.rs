@@ -4,6 +4,7 @@ pub(super) mod linters;
 mod module;
 mod parse;
 mod parse_test;
+pub(super) mod usage;
 
 use std::ffi::OsString;
 
@@ -29,6 +30,7 @@ pub(crate) const BUILD: Adapter = Adapter {
     suit_release: Some(build_in_text),
     parse: Some(parse::parse_build),
     ck: Some(&CK_BUILD),
+    usage: &usage::BUILD,
     ..LOADER
 };
 
@@ -53,6 +55,7 @@ pub(crate) const TEST: Adapter = Adapter {
     is_repeatable: false,
     parse: Some(parse_test::parse),
     ck: Some(&CK_TEST),
+    usage: &usage::TEST,
     ..LOADER
 };
 

@@ -7,6 +7,7 @@ use checkride_model::{Reach, Verdict};
 use super::go::{GO, MARKER, SOURCES};
 use crate::adapter::{Adapter, Closed, Executable, Nested, Run};
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "gofmt",
@@ -21,7 +22,23 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     parse: Some(parse::parse),
     when_static: Some(&StaticTool::PLAIN),
     nested_repos: Nested::Entered,
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    names: &["gofmt", "go fmt"],
+    drops: "-d -e",
+    fixes: "-w",
+    keeps_closed: "-s",
+    adjust: |it| {
+        if it.name == "go fmt" {
+            it.args.clear();
+        }
+        it.checks_everything = it.args.iter().all(|word| word.starts_with('-'));
+        Ok(())
+    },
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable =

@@ -13,6 +13,7 @@ use crate::Context;
 use crate::adapter::{Adapter, Executable, Home, Run, Signal};
 use crate::resolve::Draft;
 use crate::survey::Survey;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "golangci-lint",
@@ -41,7 +42,16 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     suit_release: Some(suit_version_1),
     parse: Some(parse::parse),
     keying: Some(&keying::KEYING),
+    usage: &USAGE,
     ..LOADER
+};
+
+const USAGE: Usage = Usage {
+    declines: "-h",
+    drops: "-v --verbose --color= --out-format= --output.*= --print-* --path-prefix= --path-mode= \
+            --allow-parallel-runners",
+    fixes: "--fix",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

@@ -11,6 +11,7 @@ use crate::node::{
     keep_coverage_from_git,
 };
 use crate::resolve::{Draft, Probe};
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "jest",
@@ -32,7 +33,18 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         let dirs = Vec::from_iter(dirs.iter().map(|it| regex::escape(it))).join("|");
         vec![format!("^(?!(.*/)?({dirs})/)")]
     }),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "--listTests --showConfig --clearCache --init -v",
+    drops: "--watch --watchAll --reporters= --shard= -o --onlyChanged --changedSince= --lastCommit \
+            --color --colors --no-color --verbose --notify --coverageDirectory= \
+            --testResultsProcessor=",
+    fixes: "-u --updateSnapshot",
+    adds_only: "--coverage --collectCoverage",
+    ..Usage::PLAIN
 };
 
 const CK: Form = Form {

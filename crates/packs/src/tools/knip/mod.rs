@@ -4,6 +4,7 @@ mod parse;
 
 use crate::adapter::{Adapter, Run, Signal};
 use crate::node::SOURCES;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "knip",
@@ -19,7 +20,14 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     walks: &[SOURCES],
     obeys_ignore_rules: true,
     parse: Some(parse::parse),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    drops: "-W --watch --cache --cache-location= --reporter-options= --no-progress -n",
+    fixes: "-f --fix --fix-type= --allow-remove-files -F --format",
+    ..Usage::PLAIN
 };
 
 #[rustfmt::skip]

@@ -8,6 +8,7 @@ use crate::adapter::{Adapter, Executable, Home, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::packs::python::SOURCES;
 use crate::resolve::Draft;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "mypy",
@@ -55,7 +56,16 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     nested_repos: Nested::LeftOut(|dirs| {
         dirs.iter().map(|it| format!("--exclude=^{}/", regex::escape(it))).collect()
     }),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "-V",
+    drops: "-O= --pretty --color-output --no-color-output --cache-dir= --junit-xml= --html-report= \
+            --txt-report= --xml-report= --cobertura-xml-report= --linecount-report= \
+            --install-types --non-interactive --show-error-codes -v --verbose",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

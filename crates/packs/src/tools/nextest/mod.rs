@@ -5,6 +5,7 @@ mod parse;
 use super::cargo::{COMPILES, ck};
 use crate::adapter::{Adapter, Executable, Home, Run, Signal};
 use crate::ck::Form;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "nextest",
@@ -18,7 +19,16 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     is_repeatable: false,
     parse: Some(parse::parse),
     ck: Some(&CK),
+    usage: &USAGE,
     ..COMPILES
+};
+
+const USAGE: Usage = Usage {
+    names: &["cargo nextest run", "cargo nextest r"],
+    drops: "-v --verbose --cargo-quiet --cargo-verbose --color= --message-format= --status-level= \
+            --final-status-level= --failure-output= --success-output= --partition= --no-capture \
+            --nocapture --fail-fast --hide-progress-bar",
+    ..super::cargo::usage::COMPILES
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

@@ -9,6 +9,7 @@ use crate::adapter::{Adapter, Closed, Run, Signal};
 use crate::node::{Loads, NODE_OPTIONS, Place, Refined, SOURCES, mentions};
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "oxlint",
@@ -36,7 +37,18 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         keys: &["jsPlugins", "extends", "typeAware", "typeCheck"],
         ..StaticTool::PLAIN
     }),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "--init --rules --print-config --lsp",
+    drops: "-f= --silent",
+    fixes: "--fix --fix-*",
+    defaults: "--type-aware",
+    keeps_closed: "--deny-warnings --max-warnings= --quiet -D= -W= -A= --deny= --warn= --allow= \
+                   --ignore-pattern= --type-aware --report-unused-disable-directives",
+    ..Usage::PLAIN
 };
 
 /// The first four are its own.

@@ -9,6 +9,7 @@ use crate::adapter::{Adapter, Closed, Nested, Run, Signal};
 use crate::node::{Loads, NODE_OPTIONS, OUR_REPORTS, Refined};
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 use checkride_findings::baseline;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -38,7 +39,18 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     nested_repos: Nested::LeftOut(|dirs| {
         dirs.iter().map(|it| format!("!{}/**", globset::escape(it))).collect()
     }),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "--find-config-path --file-info --support-info --stdin-filepath -v",
+    drops: "-c -l --list-different --cache --cache-location= --cache-strategy= --log-level= \
+            --loglevel= --color --no-color",
+    fixes: "-w --write",
+    keeps_closed: "-u --ignore-unknown --no-error-on-unmatched-pattern --single-quote --no-semi \
+                   --tab-width= --print-width= --trailing-comma= --end-of-line=",
+    ..Usage::PLAIN
 };
 
 const PRETTIER_OWN: &[&str] = PRETTIER_CONFIGS.split_at(3).1;

@@ -12,6 +12,7 @@ use crate::ck::Form;
 use crate::ck::Plugin;
 use crate::packs::python::SOURCES;
 use crate::resolve::{Draft, Probe};
+use crate::usage::Usage;
 use crate::{packs, parsed, stale};
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -47,7 +48,27 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     ck: Some(&CK),
     starters: &[("pytest.ini", "[pytest]\naddopts = --strict-markers\n")],
     nested_repos: Nested::LeftOut(|dirs| dirs.iter().map(|it| format!("--ignore={it}")).collect()),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    names: &["pytest", "py.test"],
+    declines: "--collect-only --co --fixtures --markers --setup-only --setup-plan --cache-show -V",
+    drops: "-v -vv -vvv --verbose -qq --quiet -r= -r* -s --color= --tb= --junitxml= --junit-xml= \
+            --html= --self-contained-html --cov-report= --cov-append --durations= --pdb -f \
+            --looponfail --lf --last-failed --splits= --group= --testmon",
+    fixes: "--snapshot-update --inline-snapshot= --force-regen --regen-all",
+    adds_only: "--cov --cov-branch --cov-config= --cov-fail-under=",
+    adjust: |it| {
+        // Its value is optional, so it must not come to stand before a path.
+        let is_bare = |pair: &[String]| pair[0] == "--cov" && pair[1].starts_with('-');
+        if let Some(at) = it.args.windows(2).position(is_bare) {
+            it.args[at..].rotate_left(1);
+        }
+        Ok(())
+    },
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

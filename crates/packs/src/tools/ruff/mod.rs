@@ -10,6 +10,7 @@ use checkride_model::Reach;
 use crate::adapter::{Adapter, Closed, Executable, Home, Run, Signal};
 use crate::ck::Form;
 use crate::static_only::StaticTool;
+use crate::usage::{Invocation, Usage};
 
 pub(crate) const LINT: Adapter = Adapter {
     name: "ruff",
@@ -28,7 +29,20 @@ pub(crate) const LINT: Adapter = Adapter {
         adds: &["--no-fix", "--no-fix-only"],
         ..StaticTool::PLAIN
     }),
+    usage: &LINT_USAGE,
     ..RUFF
+};
+
+const LINT_USAGE: Usage = Usage {
+    declines: "--show-files --show-settings --add-noqa --stdin-filename",
+    drops: "-w --watch -o= --output-file= --diff --statistics --show-fixes --show-source -q --quiet \
+            -s --silent -v --verbose --cache-dir= -n --exit-non-zero-on-fix",
+    fixes: "--fix --fix-only --unsafe-fixes",
+    keeps_closed: "--force-exclude --select= --extend-select= --ignore= --target-version= \
+                   --line-length= --exclude= --extend-exclude=",
+    adds_only: "--force-exclude",
+    adjust: everything_by_default,
+    ..Usage::PLAIN
 };
 
 pub(crate) const FORMAT: Adapter = Adapter {
@@ -40,7 +54,18 @@ pub(crate) const FORMAT: Adapter = Adapter {
     refine: Some(reads::format),
     parse: Some(parse_format::parse),
     when_static: Some(&StaticTool { keeps: &["ruff format", "--check"], ..StaticTool::PLAIN }),
+    usage: &FORMAT_USAGE,
     ..RUFF
+};
+
+const FORMAT_USAGE: Usage = Usage {
+    drops: "--diff --output-format= -q --quiet -s --silent -v --verbose --cache-dir= -n \
+            --exit-non-zero-on-format --exit-non-zero-on-fix",
+    adjust: |it| {
+        it.is_fixer = !it.has("--check --diff");
+        everything_by_default(it)
+    },
+    ..LINT_USAGE
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {
@@ -93,3 +118,9 @@ const CK: Form = Form {
     prints_only_data: true,
     ..Form::PLAIN
 };
+
+/// So that a line with no path and one with `.` are seen to be the same.
+fn everything_by_default(it: &mut Invocation) -> Result<(), String> {
+    it.checks_everything = it.args.iter().all(|word| word.starts_with('-'));
+    Ok(())
+}

@@ -6,6 +6,7 @@ use checkride_findings::baseline::Keying;
 
 use crate::adapter::{Adapter, Executable, Home, Run, Signal};
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "rumdl",
@@ -36,7 +37,14 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         keys: &["code-block-tools", "code_block_tools", "extends"],
         ..StaticTool::PLAIN
     }),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    drops: "-o= --output= -w --watch --color= --diff -q --quiet",
+    fixes: "-f --fix",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

@@ -4,6 +4,7 @@ mod parse;
 
 use super::cargo::{MARKER, RUST};
 use crate::adapter::{Adapter, Executable, Home, Run};
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "rustfmt",
@@ -22,7 +23,15 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         Home::Config("rustfmt/.rustfmt.toml"),
     ],
     parse: Some(parse::parse),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    drops: "-v --verbose -q --quiet --color= --message-format= --emit= -l --files-with-diff",
+    defaults: "--all",
+    adds_only: "--all",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable =

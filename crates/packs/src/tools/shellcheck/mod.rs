@@ -12,6 +12,7 @@ use crate::adapter::{Adapter, Closed, Executable, Home, Run, Signal};
 use crate::globs;
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "shellcheck",
@@ -34,7 +35,14 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     parse: Some(parse::parse),
     keying: Some(&Keying::PLAIN),
     when_static: Some(&StaticTool::PLAIN),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    drops: "--format= -C* --color",
+    keeps_closed: "-S= --severity= -e= --exclude= -s= --shell= -o= --enable=",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

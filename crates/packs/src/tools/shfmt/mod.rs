@@ -6,6 +6,7 @@ use checkride_model::Reach;
 
 use crate::adapter::{Adapter, Closed, Executable, Run, Signal};
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "shfmt",
@@ -23,7 +24,15 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     configs: &[".editorconfig"],
     parse: Some(parse::parse),
     when_static: Some(&StaticTool::PLAIN),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "-f --find --to-json --from-json",
+    drops: "-l --list --diff",
+    fixes: "-w --write",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable =

@@ -6,6 +6,7 @@ use checkride_findings::baseline::Keying;
 
 use super::go::LOADER;
 use crate::adapter::{Adapter, Executable, Run, Signal};
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "staticcheck",
@@ -18,8 +19,11 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     configs: &["staticcheck.conf"],
     parse: Some(parse::parse),
     keying: Some(&Keying::PLAIN),
+    usage: &USAGE,
     ..LOADER
 };
+
+const USAGE: Usage = Usage { declines: "-version -explain -list-checks -merge", ..Usage::PLAIN };
 
 pub(crate) const EXECUTABLE: Executable = Executable {
     name: "staticcheck",

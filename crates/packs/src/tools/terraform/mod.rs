@@ -10,6 +10,7 @@ use crate::context::follow;
 use crate::pins;
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const FORMAT: Adapter = Adapter {
     name: "terraform-fmt",
@@ -24,7 +25,15 @@ pub(crate) const FORMAT: Adapter = Adapter {
     parse: Some(parse_format::parse),
     when_static: Some(&StaticTool { keeps: &["fmt -check"], ..StaticTool::PLAIN }),
     nested_repos: Nested::EnteredUnlessHidden,
+    usage: &FORMAT_USAGE,
     ..Adapter::PLAIN
+};
+
+const FORMAT_USAGE: Usage = Usage {
+    names: &["terraform fmt", "tofu fmt"],
+    drops: "-no-color -list -write",
+    defaults: "-recursive",
+    ..Usage::PLAIN
 };
 
 pub(crate) const VALIDATE: Adapter = Adapter {
@@ -50,8 +59,12 @@ pub(crate) const VALIDATE: Adapter = Adapter {
     home: CLI_CONFIGS,
     refine: Some(validate),
     parse: Some(parse::parse),
+    usage: &VALIDATE_USAGE,
     ..Adapter::PLAIN
 };
+
+const VALIDATE_USAGE: Usage =
+    Usage { names: &["terraform validate", "tofu validate"], drops: "-no-color", ..Usage::PLAIN };
 
 pub(crate) const EXECUTABLE: Executable = Executable {
     name: "terraform",

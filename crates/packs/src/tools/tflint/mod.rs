@@ -10,6 +10,7 @@ use crate::adapter::{Adapter, Executable, Home, Nested, Run, Signal};
 use crate::context::follow;
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "tflint",
@@ -35,7 +36,16 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         ..StaticTool::PLAIN
     }),
     nested_repos: Nested::EnteredUnlessHidden,
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "--init --langserver -v",
+    drops: "-f= --color --no-color",
+    fixes: "--fix",
+    defaults: "--recursive",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

@@ -20,6 +20,7 @@ use crate::adapter::{Adapter, Closed, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::node::{NODE_OPTIONS, Refined};
 use crate::resolve::Draft;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "tsc",
@@ -44,7 +45,22 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         ("tsconfig.json", "{\n  \"extends\": \"./tsconfig.base.json\"\n}\n"),
     ],
     nested_repos: Nested::EnteredUnlessHidden,
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "--init --showConfig --listFilesOnly --clean --dry --noCheck -v",
+    drops: "-w --watch --preserveWatchOutput --pretty --verbose --force -f --listFiles \
+            --explainFiles --traceResolution --diagnostics --extendedDiagnostics --incremental -i \
+            --tsBuildInfoFile= --outDir= --outFile= --declarationDir= --emitDeclarationOnly",
+    defaults: "--build",
+    keeps_closed: "-b --build -p= --project= --noEmit --skipLibCheck --strict",
+    adjust: |it| {
+        it.builds = !it.has("--noEmit");
+        Ok(())
+    },
+    ..Usage::PLAIN
 };
 
 const CK: Form = Form {

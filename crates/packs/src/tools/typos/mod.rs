@@ -7,6 +7,7 @@ use checkride_model::Reach;
 
 use crate::adapter::{Adapter, Closed, Executable, Run, Signal};
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "typos",
@@ -28,7 +29,16 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     parse: Some(parse::parse),
     keying: Some(&Keying::PLAIN),
     when_static: Some(&StaticTool::PLAIN),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    declines: "--files --identifiers --words --dump-config --type-list",
+    drops: "--color= --diff",
+    fixes: "-w --write-changes",
+    keeps_closed: "--force-exclude --exclude=",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

@@ -10,6 +10,7 @@ use crate::node::config_text;
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
 use crate::unseen;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "vale",
@@ -36,8 +37,11 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         ..StaticTool::PLAIN
     }),
     nested_repos: Nested::Entered,
+    usage: &USAGE,
     ..Adapter::PLAIN
 };
+
+const USAGE: Usage = Usage { declines: "sync ls-* -v", ..Usage::PLAIN };
 
 pub(crate) const EXECUTABLE: Executable = Executable {
     name: "vale",

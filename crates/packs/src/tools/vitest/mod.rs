@@ -11,6 +11,7 @@ use crate::node::{
     keep_coverage_from_git,
 };
 use crate::resolve::{Draft, Probe};
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "vitest",
@@ -33,7 +34,19 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     nested_repos: Nested::LeftOut(|dirs| {
         dirs.iter().map(|it| format!("--exclude={}/**", globset::escape(it))).collect()
     }),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    names: &["vitest run", "vitest watch", "vitest dev", "vitest"],
+    declines: "bench list init related --merge-reports --mergeReports --clearCache -v",
+    drops: "-w --watch --no-watch --run --ui --open --outputFile*= --shard= --changed= --color \
+            --no-color --coverage.reporter= --coverage.reportsDirectory=",
+    fixes: "-u --update",
+    defaults: "--coverage",
+    adds_only: "--coverage --coverage.enabled",
+    ..Usage::PLAIN
 };
 
 const CK: Form = Form {

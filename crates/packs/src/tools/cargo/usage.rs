@@ -1,0 +1,62 @@
+//! cargo's command line, as a repo writes it.
+
+use crate::command_line::Call;
+use crate::usage::{Invocation, Usage};
+
+/// What every subcommand that compiles shares.
+pub(crate) const COMPILES: Usage = Usage {
+    declines: "-h --no-run --list --unit-graph --explain",
+    drops: "-v -vv --verbose -q --quiet --color= --message-format= --timings --nocapture \
+            --no-capture --show-output",
+    defaults: "--workspace --all-targets",
+    adds_only: "--locked --frozen",
+    adjust: builds_here,
+    ..Usage::PLAIN
+};
+
+pub(super) const CHECK: Usage = Usage {
+    names: &["cargo check", "cargo c", "cargo build", "cargo b"],
+    adjust: |it| {
+        it.builds = it.name.starts_with("cargo b");
+        builds_here(it)
+    },
+    ..COMPILES
+};
+
+pub(super) const TEST: Usage = Usage { names: &["cargo test", "cargo t"], ..COMPILES };
+
+pub(super) const DOCTEST: Usage = Usage { only_with: "--doc", ..TEST };
+
+/// Puts the subcommand first. `Err` names a toolchain that it asks for.
+pub(crate) fn normalise(call: &mut Call) -> Result<(), String> {
+    if let Some(name) = call.program.strip_prefix("cargo-") {
+        if call.args.first().is_none_or(|first| first != name) {
+            call.args.insert(0, name.to_owned());
+        }
+        call.program = "cargo".to_owned();
+    }
+    let Some(at) = super::ck::subcommand_at(call) else { return Ok(()) };
+    let mut before = Vec::from_iter(call.args.drain(..at));
+    let toolchain = before.extract_if(.., |word| word.starts_with('+')).next();
+    let end = call.args.iter().position(|word| word == "--").unwrap_or(call.args.len());
+    call.args.splice(end..end, before);
+    match toolchain.as_deref().map(|it| &it[1..]) {
+        None | Some("stable") => Ok(()),
+        Some(name) => Err(format!("it needs the {name} toolchain")),
+    }
+}
+
+fn builds_here(it: &mut Invocation) -> Result<(), String> {
+    if it.has("-Z*") {
+        return Err("it needs the nightly toolchain".to_owned());
+    }
+    let mut words = it.args.iter().flat_map(|word| word.split('='));
+    let target = words.find(|word| *word == "--target").and_then(|_| words.next());
+    let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-gnu" };
+    match target {
+        Some(target) if target != format!("{}-{system}", std::env::consts::ARCH) => {
+            Err(format!("it builds for {target}"))
+        }
+        _ => Ok(()),
+    }
+}
