@@ -9,6 +9,7 @@ mod caches;
 mod cargo;
 pub mod ck;
 mod command_line;
+pub mod commands;
 mod consumer;
 mod context;
 mod dependencies;

@@ -23,6 +23,8 @@ pub(crate) enum Form {
     TerraformPaths,
     Requirements,
     HasTests,
+    /// Of the repo as a whole.
+    Commands,
 }
 
 /// With the version of the file. It is MessagePack, which can hold any JSON or TOML value, and is
@@ -49,24 +51,45 @@ impl Parsed {
         // Taken first, so that a write during the read leaves a version that is never seen again.
         let Some(version) = cx.files.version(&file) else { return parse() };
         let id = (file, form);
-        if let Some((of, bytes)) = self.known.read().expect("not poisoned").get(&id)
-            && *of == version
-            && let Ok(value) = rmp_serde::from_slice(bytes)
-        {
-            return Some(value);
-        }
-        let value = parse()?;
-        let bytes = encode(&value);
+        self.recall(&id, version).or_else(|| parse().inspect(|it| self.keep(id, version, it)))
+    }
+
+    /// What `read` gives of many files of the repo at `root`, kept for as long as it `holds`.
+    pub(crate) fn commands<T: Serialize + DeserializeOwned>(
+        &self,
+        root: &Path,
+        holds: impl FnOnce(&T) -> bool,
+        read: impl FnOnce() -> T,
+    ) -> T {
+        let id = (RelPath::root(), Form::Commands);
+        let version = Digest::of(root.as_os_str().as_encoded_bytes());
+        self.recall(&id, version).filter(holds).unwrap_or_else(|| {
+            let value = read();
+            self.keep(id, version, &value);
+            value
+        })
+    }
+
+    fn recall<T: DeserializeOwned>(&self, id: &(RelPath, Form), version: Digest) -> Option<T> {
+        let known = self.known.read().expect("not poisoned");
+        let (_, bytes) = known.get(id).filter(|(of, _)| *of == version)?;
+        rmp_serde::from_slice(bytes).ok()
+    }
+
+    fn keep(&self, id: (RelPath, Form), version: Digest, value: &impl Serialize) {
+        let bytes = encode(value);
         self.known.write().expect("not poisoned").insert(id, (version, bytes));
         self.has_learned.store(true, Relaxed);
-        Some(value)
     }
 
     /// Whether it is worth keeping again. If so, it forgets the files that `is_there` denies.
     pub fn settle(&self, is_there: impl Fn(&RelPath) -> bool) -> bool {
         let has_learned = self.has_learned.swap(false, Relaxed);
         if has_learned {
-            self.known.write().expect("not poisoned").retain(|(file, _), _| is_there(file));
+            self.known
+                .write()
+                .expect("not poisoned")
+                .retain(|(file, _), _| file.is_root() || is_there(file));
         }
         has_learned
     }

@@ -18,6 +18,7 @@ pub(crate) struct Survey<'a> {
     pub consumer: crate::Consumer,
     pub static_configs: OnceLock<crate::static_only::Configs>,
     pub cargo: cargo::Known,
+    pub commands: crate::commands::Known,
     pub node: node::Known,
     pub pins: pins::Known,
     /// The flags that `go env -w` saved, by the file that holds them.
@@ -55,6 +56,7 @@ impl<'a> Survey<'a> {
             consumer: crate::Consumer::default(),
             static_configs: OnceLock::new(),
             cargo: cargo::Known::default(),
+            commands: crate::commands::Known::default(),
             node: node::Known::new(configs),
             pins: pins::Known::default(),
             go_flags: Memo::default(),

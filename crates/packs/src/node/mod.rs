@@ -102,7 +102,7 @@ impl Place {
     }
 
     pub fn has_script(&self, name: &str) -> bool {
-        self.manifest.iter().flat_map(|it| &it.scripts).any(|script| script == name)
+        self.manifest.iter().flat_map(|it| &it.scripts).any(|(script, _)| script == name)
     }
 
     /// Whether it has a `package.json` that says nothing, because it cannot be read.

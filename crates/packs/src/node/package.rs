@@ -23,7 +23,8 @@ pub(crate) struct Package {
     pub name: Option<String>,
     pub manager: String,
     pub members: Option<Vec<String>>,
-    pub scripts: Vec<String>,
+    /// Names and commands.
+    pub scripts: Vec<(String, String)>,
     /// Names and versions, in `dependencies` and `devDependencies`.
     pub installed: Vec<(String, String)>,
     /// The same in `peerDependencies` and `optionalDependencies`.
@@ -39,9 +40,9 @@ impl Package {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let keys =
             |table: &Value| table.as_object().into_iter().flat_map(Map::keys).cloned().collect();
-        let versions = |tables: [&str; 2]| {
-            let entries = tables.into_iter().filter_map(|table| json[table].as_object()).flatten();
-            entries.map(|(name, version)| (name.clone(), text(version))).collect()
+        let texts = |tables: &[&str]| {
+            let entries = tables.iter().filter_map(|table| json[table].as_object()).flatten();
+            entries.map(|(name, value)| (name.clone(), text(value))).collect()
         };
         let mut overrides = Vec::new();
         let mut unseen: Vec<_> = OVERRIDES.iter().filter_map(|at| json.pointer(at)).collect();
@@ -54,9 +55,9 @@ impl Package {
             name: json["name"].as_str().map(str::to_owned),
             manager: text(&json["packageManager"]),
             members: members(&json),
-            scripts: keys(&json["scripts"]),
-            installed: versions(["dependencies", "devDependencies"]),
-            possible: versions(["peerDependencies", "optionalDependencies"]),
+            scripts: texts(&["scripts"]),
+            installed: texts(&["dependencies", "devDependencies"]),
+            possible: texts(&["peerDependencies", "optionalDependencies"]),
             overrides,
         })
     }

@@ -26,14 +26,14 @@ use crate::Context;
 const PACKAGE: &str = "[package]\nname = \"app\"\n";
 
 /// `../bin` is all of `PATH`, `../home` is the home directory, and git ignores `ignored/`.
-struct Repo {
+pub(crate) struct Repo {
     _space: TempDir,
-    root: PathBuf,
-    env: Env,
+    pub root: PathBuf,
+    pub env: Env,
 }
 
 impl Repo {
-    fn new(files: &[(&str, &str)]) -> Self {
+    pub fn new(files: &[(&str, &str)]) -> Self {
         let space = tempfile::tempdir().unwrap();
         let top = space.path().canonicalize().unwrap();
         let env = Env::from_iter([("PATH", top.join("bin")), ("HOME", top.join("home"))]);
@@ -54,7 +54,7 @@ impl Repo {
         crate::context::follow(&self.root, path)
     }
 
-    fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
         fs::write(self.path(path), bytes).unwrap();
     }

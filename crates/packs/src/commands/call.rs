@@ -1,0 +1,132 @@
+//! Follows a command into the source that it calls, or else lists it as a step.
+
+use super::reader::Reader;
+use super::scope::Scope;
+use super::step::Obstacle;
+use super::text::{among, is_known, plain, program};
+use super::{package, script_runners, shell};
+use crate::command_line::{Call, assignment};
+
+/// Programs that only run the rest of their arguments, each with its options that take a value.
+const WRAPPERS: [(&str, &str); 10] = [
+    ("env", "-u --unset"),
+    ("cross-env", ""),
+    ("exec", "-a"),
+    ("command", ""),
+    ("time", "-f -o"),
+    ("nice", "-n"),
+    ("timeout", "-k -s --kill-after --signal"),
+    ("stdbuf", ""),
+    ("corepack", ""),
+    ("xargs", "-n -P -I -L -d -s -a"),
+];
+
+pub(super) fn read(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) {
+    if argv.is_empty() || !reader.spend(scope) || follow(reader, scope, argv) {
+        return;
+    }
+    // `uv run tox`, `npx run-s`
+    let launched = Call::in_words(argv).map(|call| &argv[call.start - 1..]);
+    if launched.is_some_and(|rest| rest.len() < argv.len() && follow(reader, scope, rest)) {
+        return;
+    }
+    reader.push(scope, argv);
+    if starts_a_service(argv) && scope.origin.in_ci {
+        reader.job.service = Some(argv[0].clone());
+    }
+}
+
+/// False if it calls nothing that can be read.
+fn follow(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) -> bool {
+    let (name, args) = (program(&argv[0]), &argv[1..]);
+    if let Some((_, options)) = WRAPPERS.iter().find(|(wrapper, _)| *wrapper == name) {
+        return unwrap(reader, scope, name, options, args);
+    }
+    match name {
+        "npm" | "pnpm" | "yarn" | "bun" | "node" | "nr" => package::call(reader, scope, name, args),
+        "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" => {
+            script_runners::run_all(reader, scope, args)
+        }
+        "concurrently" | "conc" => script_runners::concurrently(reader, scope, args),
+        "cross-env-shell" => {
+            let mut scope = scope.clone();
+            let command = take_assignments(&mut scope, args).join(" ");
+            shell::read(reader, &scope, &command, shell::Options::default());
+            true
+        }
+        "find" => find(reader, scope, args),
+        _ if shell::is_shell(name) => shell::call(reader, scope, args),
+        _ => argv[0].contains('/') && shell::call_file(reader, scope, &argv[0], args),
+    }
+}
+
+fn unwrap(
+    reader: &mut Reader<'_>,
+    scope: &Scope,
+    name: &str,
+    options: &str,
+    args: &[String],
+) -> bool {
+    let (mut scope, mut rest) = (scope.clone(), args);
+    while let [flag, after @ ..] = rest
+        && flag.starts_with('-')
+    {
+        let (value, taken) = (after.first().map_or("", String::as_str), among(options, flag));
+        match (name, flag.as_str()) {
+            ("env", "-u" | "--unset") => scope.unset(value),
+            ("env", "--") => {}
+            ("env", _) => return false,
+            _ => {}
+        }
+        rest = after.get(usize::from(taken)..).unwrap_or_default();
+    }
+    let mut command = match name {
+        "env" | "cross-env" => take_assignments(&mut scope, rest).to_vec(),
+        "timeout" => rest.get(1..).unwrap_or_default().to_vec(),
+        "corepack" if !rest.first().is_some_and(|it| among("npm pnpm yarn", program(it))) => {
+            return false;
+        }
+        _ => rest.to_vec(),
+    };
+    if name == "xargs" && !command.is_empty() {
+        command.push(reader.unknown("$(xargs)"));
+    }
+    if let Some(written) =
+        unknown_assignment(reader, &rest[..rest.len().saturating_sub(command.len())])
+    {
+        scope.hinder(Obstacle::Unevaluated(written));
+    }
+    reader.nested(&scope, |reader| read(reader, &scope, &command));
+    true
+}
+
+fn unknown_assignment(reader: &Reader<'_>, words: &[String]) -> Option<String> {
+    words.iter().find(|word| !is_known(word)).map(|word| reader.unknowns.shown(word))
+}
+
+/// Exports each leading `NAME=VALUE`, and gives the words after them.
+fn take_assignments<'w>(scope: &mut Scope, words: &'w [String]) -> &'w [String] {
+    let count = words.iter().take_while(|word| assignment(word.as_ref()).is_some()).count();
+    for (name, value) in words[..count].iter().filter_map(|word| plain(word).split_once('=')) {
+        scope.export(name, value);
+    }
+    &words[count..]
+}
+
+fn find(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> bool {
+    let Some(at) = args.iter().position(|it| it == "-exec") else { return false };
+    let found = reader.unknown("$(find)");
+    let command = args[at + 1..].iter().take_while(|it| !among("; +", it));
+    let command = Vec::from_iter(command.map(|word| word.replace("{}", &found)));
+    reader.nested(scope, |reader| read(reader, scope, &command));
+    true
+}
+
+fn starts_a_service(argv: &[String]) -> bool {
+    let has = |words: &str| argv[1..].iter().any(|it| among(words, it));
+    match argv[0].as_str() {
+        "docker" | "docker-compose" | "podman" => has("up") || has("run") && has("-d --detach"),
+        "sudo" => has("systemctl service") && has("start"),
+        _ => false,
+    }
+}

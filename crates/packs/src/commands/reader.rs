@@ -1,0 +1,172 @@
+//! Gathers steps from the sources, within limits.
+
+use std::rc::Rc;
+
+use checkride_model::RelPath;
+
+use super::scope::{Reach, Scope};
+use super::sources::Sources;
+use super::step::{Link, Obstacle, Step, Unread};
+use super::text::{self, GLOB, ROOT, Unknowns, among};
+
+const MAX_DEPTH: usize = 40;
+/// How many commands, calls and expansions one reading may take.
+const FUEL: usize = 200_000;
+const MAX_STEPS: usize = 20_000;
+
+/// They describe CI's machine, or only colour the output.
+const NOT_PASSED_ON: &str = "PATH HOME TMPDIR SHELL TERM CI GOPATH GOBIN GOCACHE GOMODCACHE \
+    CARGO_HOME RUSTUP_HOME VIRTUAL_ENV FORCE_COLOR NO_COLOR CLICOLOR CLICOLOR_FORCE PY_COLORS \
+    CARGO_TERM_COLOR";
+
+pub(super) struct Reader<'a> {
+    pub sources: Sources<'a>,
+    pub steps: Vec<Step>,
+    pub unread: Vec<Unread>,
+    /// False once the steps no longer say all that the sources do.
+    pub is_whole: bool,
+    pub unknowns: Unknowns,
+    /// What the job's steps so far have left for its later ones.
+    pub job: Job,
+    /// How many commands have had their failure passed on by `||` or `if`.
+    pub handled: usize,
+    fuel: usize,
+    depth: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Job {
+    pub variables: Vec<(String, String)>,
+    pub service: Option<String>,
+    pub toolchain: Option<String>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(sources: Sources<'a>) -> Self {
+        Self {
+            sources,
+            steps: Vec::new(),
+            unread: Vec::new(),
+            is_whole: true,
+            unknowns: Unknowns::default(),
+            job: Job::default(),
+            handled: 0,
+            fuel: FUEL,
+            depth: 0,
+        }
+    }
+
+    /// Stands for a value that is known only when the command runs.
+    pub fn unknown(&mut self, written: &str) -> String {
+        self.is_whole = false;
+        self.unknowns.add(written)
+    }
+
+    pub fn cannot_read(&mut self, file: &RelPath, why: impl Into<String>) {
+        self.is_whole = false;
+        let unread = Unread { file: file.clone(), why: why.into() };
+        if !self.unread.contains(&unread) {
+            self.unread.push(unread);
+        }
+    }
+
+    /// Names the innermost source of `scope`.
+    pub fn cannot_read_in(&mut self, scope: &Scope, why: &str) {
+        match scope.origin.chain.last() {
+            Some(Link { file, name, .. }) if name.is_empty() => self.cannot_read(file, why),
+            Some(Link { file, name, .. }) => self.cannot_read(file, format!("{name}: {why}")),
+            None => self.is_whole = false,
+        }
+    }
+
+    pub fn text(&mut self, file: &RelPath) -> Option<String> {
+        self.sources.text(file).map_err(|why| self.cannot_read(file, why)).ok()
+    }
+
+    /// False once the reading has taken too long.
+    pub fn spend(&mut self, scope: &Scope) -> bool {
+        self.fuel = self.fuel.saturating_sub(1);
+        let has_fuel = self.fuel > 0 && self.steps.len() < MAX_STEPS;
+        if let Some(link) = scope.origin.chain.first().filter(|_| !has_fuel) {
+            self.cannot_read(&link.file, "there are too many commands to follow");
+        }
+        has_fuel
+    }
+
+    /// Runs `read` one level deeper, if the limits allow.
+    pub fn nested<T>(&mut self, scope: &Scope, read: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.depth == MAX_DEPTH {
+            self.cannot_read_in(scope, "its calls are nested too deeply to follow");
+            return None;
+        }
+        self.spend(scope).then(|| {
+            self.depth += 1;
+            let value = read(self);
+            self.depth -= 1;
+            value
+        })
+    }
+
+    /// Reads what `scope` calls. A source may call itself once, as with other arguments.
+    pub fn enter(&mut self, scope: &Scope, link: Link, read: impl FnOnce(&mut Self, Scope)) {
+        if scope.origin.chain.iter().filter(|it| it.is_same_source(&link)).count() > 1 {
+            return self.cannot_read_in(scope, "it calls itself");
+        }
+        let mut inner = scope.inherited();
+        Rc::make_mut(&mut inner.origin).chain.push(link);
+        self.nested(scope, |reader| read(reader, inner));
+    }
+
+    /// The literal variables that a program gets.
+    pub fn env(&self, scope: &Scope) -> Vec<(String, String)> {
+        let root = self.sources.survey.cx.files.root().to_string_lossy();
+        let passed_on = scope.variables.iter().filter(|(name, it)| {
+            it.reach == Reach::Exported && text::is_known(&it.value) && !among(NOT_PASSED_ON, name)
+        });
+        // A test may change its directory, so a variable's path stays absolute.
+        let value = |value: &str| self.unknowns.shown(&value.replace(ROOT, &root));
+        passed_on.map(|(name, it)| (name.clone(), value(&it.value))).collect()
+    }
+
+    /// As a program in `dir` gets them.
+    pub fn shown(&self, dir: &RelPath, words: &[String]) -> Vec<String> {
+        words.iter().map(|word| self.unknowns.shown(&text::relative(word, dir))).collect()
+    }
+
+    pub fn push(&mut self, scope: &Scope, argv: &[String]) {
+        let mut step = Step {
+            origin: (*scope.origin).clone(),
+            dir: scope.dir.clone(),
+            env: self.env(scope),
+            argv: self.shown(&scope.dir, argv),
+            globs: (0..argv.len()).filter(|at| argv[*at].ends_with(GLOB)).collect(),
+            files: scope.files.clone(),
+            obstacle: scope.obstacle.clone(),
+        };
+        if let Some(written) = argv.iter().find_map(|word| self.unknowns.first_in(word)) {
+            step.hinder(Obstacle::Unevaluated(written.to_owned()));
+        }
+        if let Some(path) = &scope.lost_in {
+            step.hinder(Obstacle::Unevaluated(format!("cd {}", self.unknowns.shown(path))));
+        }
+        if let Some(service) = &self.job.service {
+            step.hinder(Obstacle::Service(service.clone()));
+        }
+        let names_its_own = argv.get(1).is_some_and(|it| it.starts_with('+'));
+        if let Some(name) =
+            scope.toolchain.as_ref().filter(|_| argv[0] == "cargo" && !names_its_own)
+        {
+            step.hinder(Obstacle::Platform(format!("Rust {name}")));
+        }
+        self.is_whole &= step.obstacle.is_none();
+        self.steps.push(step);
+    }
+
+    /// Of each step from this index on.
+    pub fn hinder_from(&mut self, first: usize, obstacle: &Obstacle) {
+        for step in &mut self.steps[first..] {
+            step.hinder(obstacle.clone());
+            self.is_whole = false;
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What a command inherits from those that lead to it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use checkride_model::RelPath;
+
+use super::step::{Files, Obstacle, Origin};
+use super::text::{absolute, locate};
+
+#[derive(Clone, Default)]
+pub(super) struct Scope {
+    pub origin: Rc<Origin>,
+    pub dir: RelPath,
+    /// The path of a directory that could not be followed. `dir` is then the last that could.
+    pub lost_in: Option<String>,
+    pub variables: Rc<BTreeMap<String, Variable>>,
+    pub obstacle: Option<Obstacle>,
+    pub files: Option<Files>,
+    /// A Rust toolchain that the job chose, other than a stable one.
+    pub toolchain: Option<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Variable {
+    pub value: String,
+    pub reach: Reach,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// The shell's own.
+    Local,
+    Exported,
+    /// CI sets it. It decides conditions, but is no part of a step.
+    Ambient,
+}
+
+impl Scope {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(|it| it.value.as_str())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>, reach: Reach) {
+        let variable = Variable { value: value.into(), reach };
+        Rc::make_mut(&mut self.variables).insert(name.to_owned(), variable);
+    }
+
+    pub fn export(&mut self, name: &str, value: impl Into<String>) {
+        self.set(name, value, Reach::Exported);
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        Rc::make_mut(&mut self.variables).remove(name);
+    }
+
+    /// As a program that it starts gets it.
+    pub fn inherited(&self) -> Self {
+        let mut child = self.clone();
+        if self.variables.values().any(|it| it.reach == Reach::Local) {
+            Rc::make_mut(&mut child.variables).retain(|_, it| it.reach != Reach::Local);
+        }
+        child
+    }
+
+    pub fn hinder(&mut self, obstacle: Obstacle) {
+        self.obstacle = self.obstacle.take().max(Some(obstacle));
+    }
+
+    pub fn hindered(&self, obstacle: Obstacle) -> Self {
+        let mut scope = self.clone();
+        scope.hinder(obstacle);
+        scope
+    }
+
+    /// Where `path` leads. `None` if that is unknown, or outside the repo.
+    pub fn locate(&self, path: &str) -> Option<RelPath> {
+        let is_lost = self.lost_in.is_some() && !path.starts_with(super::text::ROOT);
+        locate(&self.dir, path).filter(|_| !is_lost)
+    }
+
+    pub fn change_dir(&mut self, path: &str) {
+        match self.locate(path) {
+            Some(dir) => self.move_to(dir),
+            None => drop(self.lost_in.get_or_insert_with(|| path.to_owned())),
+        }
+    }
+
+    pub fn move_to(&mut self, dir: RelPath) {
+        (self.dir, self.lost_in) = (dir, None);
+    }
+
+    /// The working directory's absolute path.
+    pub fn cwd(&self) -> Option<String> {
+        self.lost_in.is_none().then(|| absolute(&self.dir))
+    }
+}

@@ -1,0 +1,162 @@
+//! A simple command of the repo's, and where it comes from.
+
+use std::fmt;
+
+use checkride_model::RelPath;
+use serde::{Deserialize, Serialize};
+
+use super::text::{among, program};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Commands {
+    pub steps: Vec<Step>,
+    pub unread: Vec<Unread>,
+}
+
+/// A source whose commands are missing from the list.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unread {
+    pub file: RelPath,
+    pub why: String,
+}
+
+#[derive(Debug)]
+pub struct Script {
+    pub steps: Vec<Step>,
+    /// Whether all that it does is to run the steps in order, until one fails.
+    pub is_whole: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub origin: Origin,
+    pub dir: RelPath,
+    /// The literal variables that the sources set for it, sorted by name.
+    pub env: Vec<(String, String)>,
+    /// Never empty. A launcher such as `uv run` is kept.
+    pub argv: Vec<String>,
+    /// The indexes of the arguments that a shell would expand as patterns.
+    pub globs: Vec<usize>,
+    /// Of a hook that is given files.
+    pub files: Option<Files>,
+    pub obstacle: Option<Obstacle>,
+}
+
+/// The tracked files that a pre-commit hook is given.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Files {
+    /// Python regexes, each of which must be found in the path.
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+    /// pre-commit's tags, of which a file must have one, if there are any.
+    pub types: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    /// What called what, outermost first.
+    pub chain: Vec<Link>,
+    /// Whether pull request CI reaches it.
+    pub in_ci: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Link {
+    pub kind: Source,
+    pub file: RelPath,
+    /// Of the job, script, target, recipe, environment or hook. Empty for a whole file.
+    pub name: String,
+    /// What the caller of a package script adds to it.
+    pub args: Vec<String>,
+    /// The literal variables that a package script is called with.
+    pub env: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Source {
+    Job,
+    Action,
+    Script,
+    Make,
+    Just,
+    Tox,
+    Shell,
+    Hook,
+}
+
+/// Why a step cannot be run here as a check. Of several, it has the last in this order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Obstacle {
+    /// Its job starts this, whether or not the step uses it.
+    Service(String),
+    /// A variable of the step holds this.
+    Secret(String),
+    /// A pipe or a substitution takes its output, and drops its exit code.
+    Captured,
+    Conditional(String),
+    /// An expression, variable or substitution, as it is written.
+    Unevaluated(String),
+    Platform(String),
+    /// Its failure does not fail its job.
+    Ignored,
+}
+
+impl Origin {
+    /// The outermost package script that leads to the step.
+    pub fn script(&self) -> Option<&Link> {
+        self.chain.iter().find(|link| link.kind == Source::Script)
+    }
+}
+
+impl Step {
+    pub(super) fn hinder(&mut self, obstacle: Obstacle) {
+        if obstacle != Obstacle::Captured || !self.reports_by_output() {
+            self.obstacle = self.obstacle.take().max(Some(obstacle));
+        }
+    }
+
+    /// Go's formatters exit 0 whatever they find, so a script tests what they print.
+    fn reports_by_output(&self) -> bool {
+        among("gofmt gofumpt goimports", program(&self.argv[0]))
+            && self.argv.iter().any(|word| among("-l -d", word))
+    }
+}
+
+impl Link {
+    pub(super) fn new(kind: Source, file: &RelPath, name: &str) -> Self {
+        Self { kind, file: file.clone(), name: name.to_owned(), args: Vec::new(), env: Vec::new() }
+    }
+
+    pub(super) fn is_same_source(&self, other: &Self) -> bool {
+        (self.kind, &self.file, &self.name) == (other.kind, &other.file, &other.name)
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Vec::from_iter(self.chain.iter().map(Link::to_string)).join(" > "))
+    }
+}
+
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name.as_str() {
+            "" => write!(f, "{}", self.file),
+            name => write!(f, "{}: {name}", self.file),
+        }
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Service(name) => write!(f, "its job needs a service ({name})"),
+            Self::Secret(name) => write!(f, "it needs a secret ({name})"),
+            Self::Captured => f.write_str("its output is used, not its exit code"),
+            Self::Conditional(condition) => write!(f, "it depends on `{condition}`"),
+            Self::Unevaluated(text) => write!(f, "`{text}` is known only when it runs"),
+            Self::Platform(name) => write!(f, "it runs on {name}"),
+            Self::Ignored => f.write_str("its failure is ignored"),
+        }
+    }
+}

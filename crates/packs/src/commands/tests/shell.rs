@@ -1,0 +1,111 @@
+use serde_json::json;
+
+use super::{lines, script};
+
+fn read(text: &str) -> Vec<String> {
+    let text = format!("#!/usr/bin/env bash\n{text}\n");
+    let files = [
+        ("tools/check", &*text),
+        ("tools/lib.sh", "FLAGS=-v\nrun() { \"$@\"; }"),
+        ("a/x", ""),
+        ("a/y", ""),
+    ];
+    lines(&script(json!({"check": "tools/check one 'two three'"}), &files).steps)
+}
+
+#[track_caller]
+fn check(text: &str, expected: &[&str]) {
+    assert_eq!(read(&format!("set -eu\n{text}")), expected, "{text}");
+}
+
+#[test]
+fn words_are_expanded_as_a_shell_would() {
+    check(r#"X="-a  -b"; t $X "$X" '$X' \$X "" a\ b"#, &["t -a -b '-a  -b' $X $X '' 'a b'"]);
+    check(r#"t "$@" $1 "$3" $#; shift 2; u "$@""#, &["t one 'two three' one '' 2", "u"]);
+    check(r#"A=(x "y z"); A+=(w); t "${A[@]}" ${B:-d} ${B:+e}"#, &["t x 'y z' w d"]);
+    check("export A=1; B=2; C=3 t \\\n  x # no", &["A=1 C=3 t x"]);
+    check("cat <<E\nnot a command\nE\nt", &["cat", "t"]);
+}
+
+#[test]
+fn what_cannot_be_evaluated_is_an_obstacle() {
+    check("t $X", &["t $X # Unevaluated($X)"]);
+    check("X=$(u); t --x=$X", &["u # Captured", "t --x=$(u) # Unevaluated($(u))"]);
+    check("cd $X; t", &["t # Unevaluated(cd $X)"]);
+    check("ls | xargs -n 1 t", &["ls # Captured", "t $(xargs) # Unevaluated($(xargs))"]);
+    check("go test $(go list ./... | grep -v /vendor/)", &["go test ./..."]);
+}
+
+#[test]
+fn directories_are_followed() {
+    check(r#"cd "$(dirname "$0")"; t; cd ..; u"#, &["tools$ t", "u"]);
+    check(
+        r#"R=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd); cd a; t "$R/b" $R/a/c"#,
+        &["a$ t ../b ./c"],
+    );
+    check("(cd a; t); u; pushd a; v; popd; w", &["a$ t", "u", "a$ v", "w"]);
+    check("for f in a/* z; do t $f; done", &["t a/x", "t a/y", "t z"]);
+}
+
+#[test]
+fn a_failure_counts_unless_the_script_drops_it() {
+    for text in ["t || true", "t || echo failed", "t || exit 0", "t &", "set +e; t; echo done"] {
+        check(text, &["t # Ignored"]);
+    }
+    for text in [
+        "t || exit 1",
+        "t || { echo no; exit 2; }",
+        "t || failed=1",
+        "if ! t; then exit 1; fi",
+        "if t; then echo ok; else exit 1; fi",
+        "set +e; t; code=$?; exit $code",
+        "set +e; t || exit; echo",
+    ] {
+        check(text, &["t"]);
+    }
+    check("t | tee log", &["t # Captured", "tee log"]);
+    check(
+        r#"test -z "$(gofmt -l .)"; diff <(echo) <(gofmt -d a) || exit 1"#,
+        &["gofmt -l .", "gofmt -d a", "diff <(…) <(…) # Unevaluated(<(…))"],
+    );
+    check("set -o pipefail; t | tee log", &["t", "tee log"]);
+    assert_eq!(read("t\nu"), ["t # Ignored", "u"]);
+}
+
+#[test]
+fn only_the_branch_that_is_taken_is_read() {
+    check(r#"if [ "$1" = one ]; then t; else u; fi"#, &["t"]);
+    check("case $1 in x|y) t;; o*) u;; *) v;; esac", &["u"]);
+    check("[[ -f a/x && $1 != o* ]] || t; command -v x || u", &["t"]);
+    check("t; exit 0; u", &["t"]);
+    check(
+        "if [ -n $X ]; then F=1; t; fi; u $F",
+        &["t # Conditional([ -n $X ])", "u $F # Unevaluated($F)"],
+    );
+}
+
+#[test]
+fn functions_and_sourced_files_are_followed() {
+    check(". tools/lib.sh; f() { run t $FLAGS $1; return; u; }; f x; v", &["t -v x", "v"]);
+    check("bash -ec 'cd a; t $1' _ x", &["a$ t x"]);
+}
+
+#[test]
+fn cycles_and_deep_nesting_end() {
+    let deep = |open: &str, close: &str| format!("{}t{}", open.repeat(5000), close.repeat(5000));
+    let doubling = format!("A=xx; {} t", "A=$A$A; ".repeat(64));
+    for text in [
+        "f() { f; f; }; f",
+        ". tools/check",
+        "tools/check; tools/check",
+        &deep("$(", ")"),
+        &deep("( ", " )"),
+        &deep("{ ", "; }"),
+        &deep("${a:-", "}"),
+        &deep("if a; then ", "; fi"),
+        &deep("env ", ""),
+        &doubling,
+    ] {
+        assert!(read(text).len() <= 1);
+    }
+}
