@@ -2,9 +2,9 @@
 
 use super::reader::Reader;
 use super::scope::Scope;
-use super::step::Obstacle;
+use super::step::{Obstacle, Source};
 use super::text::{among, is_known, plain, program};
-use super::{package, script_runners, shell};
+use super::{just, make, package, pre_commit, script_runners, shell, tox};
 use crate::command_line::{Call, assignment};
 
 /// Programs that only run the rest of their arguments, each with its options that take a value.
@@ -25,13 +25,27 @@ pub(super) fn read(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) {
     if argv.is_empty() || !reader.spend(scope) || follow(reader, scope, argv) {
         return;
     }
+    // `$(go env GOPATH)/bin/staticcheck`
+    if let Some((dir, name)) = argv[0].rsplit_once('/')
+        && !is_known(dir)
+        && dir.ends_with("bin")
+    {
+        return read(reader, scope, &[&[name.to_owned()], &argv[1..]].concat());
+    }
     // `uv run tox`, `npx run-s`
     let launched = Call::in_words(argv).map(|call| &argv[call.start - 1..]);
     if launched.is_some_and(|rest| rest.len() < argv.len() && follow(reader, scope, rest)) {
         return;
     }
     reader.push(scope, argv);
-    if starts_a_service(argv) && scope.origin.in_ci {
+    if let [rustup, verb, .., name] = argv
+        && rustup == "rustup"
+        && among("default override", verb)
+    {
+        reader.choose_toolchain(name);
+    }
+    if starts_a_service(argv) && scope.origin.chain.first().is_some_and(|it| it.kind == Source::Job)
+    {
         reader.job.service = Some(argv[0].clone());
     }
 }
@@ -54,6 +68,10 @@ fn follow(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) -> bool {
             shell::read(reader, &scope, &command, shell::Options::default());
             true
         }
+        "make" | "gmake" => make::call(reader, scope, args),
+        "just" => just::call(reader, scope, args),
+        "tox" => tox::call(reader, scope, args),
+        "pre-commit" | "pre_commit" | "prek" => pre_commit::call(reader, scope, args),
         "find" => find(reader, scope, args),
         _ if shell::is_shell(name) => shell::call(reader, scope, args),
         _ => argv[0].contains('/') && shell::call_file(reader, scope, &argv[0], args),

@@ -1,7 +1,13 @@
 //! The repo's own commands, as a flat list of steps. Nothing is run to find them.
 
 mod call;
+mod data;
+mod github;
+mod gitlab;
+mod just;
+mod make;
 mod package;
+mod pre_commit;
 mod reader;
 mod scope;
 mod script_runners;
@@ -11,6 +17,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 mod text;
+mod tox;
 
 use std::sync::OnceLock;
 
@@ -39,7 +46,10 @@ pub(crate) fn of_repo<'s>(survey: &'s Survey<'_>) -> &'s Commands {
 }
 
 fn read_repo(survey: &Survey<'_>) -> (Answers, Commands) {
-    let reader = Reader::new(Sources::noting(survey));
+    let mut reader = Reader::new(Sources::noting(survey));
+    for read in [github::read, gitlab::read, pre_commit::read] {
+        read(&mut reader);
+    }
     (reader.sources.into_answers(), Commands { steps: reader.steps, unread: reader.unread })
 }
 

@@ -1,5 +1,6 @@
 //! Gathers steps from the sources, within limits.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use checkride_model::RelPath;
@@ -38,7 +39,10 @@ pub(super) struct Reader<'a> {
 pub(super) struct Job {
     pub variables: Vec<(String, String)>,
     pub service: Option<String>,
+    /// A Rust toolchain that it chose, other than stable or the repo's own.
     pub toolchain: Option<String>,
+    /// The directory of its workspace that holds the repo.
+    pub checkout: Option<String>,
 }
 
 impl<'a> Reader<'a> {
@@ -140,13 +144,14 @@ impl<'a> Reader<'a> {
             env: self.env(scope),
             argv: self.shown(&scope.dir, argv),
             globs: (0..argv.len()).filter(|at| argv[*at].ends_with(GLOB)).collect(),
-            files: scope.files.clone(),
+            files: None,
             obstacle: scope.obstacle.clone(),
         };
         if let Some(written) = argv.iter().find_map(|word| self.unknowns.first_in(word)) {
             step.hinder(Obstacle::Unevaluated(written.to_owned()));
         }
-        if let Some(path) = &scope.lost_in {
+        let is_missing = !scope.dir.is_root() && !self.sources.is_dir(&scope.dir);
+        if let Some(path) = &scope.lost_in.clone().or(is_missing.then(|| scope.dir.to_string())) {
             step.hinder(Obstacle::Unevaluated(format!("cd {}", self.unknowns.shown(path))));
         }
         if let Some(service) = &self.job.service {
@@ -154,12 +159,34 @@ impl<'a> Reader<'a> {
         }
         let names_its_own = argv.get(1).is_some_and(|it| it.starts_with('+'));
         if let Some(name) =
-            scope.toolchain.as_ref().filter(|_| argv[0] == "cargo" && !names_its_own)
+            self.job.toolchain.as_ref().filter(|_| argv[0] == "cargo" && !names_its_own)
         {
             step.hinder(Obstacle::Platform(format!("Rust {name}")));
         }
         self.is_whole &= step.obstacle.is_none();
         self.steps.push(step);
+    }
+
+    /// A job makes this its default Rust toolchain, which the repo's own pin overrides.
+    pub fn choose_toolchain(&mut self, name: &str) {
+        let pins = ["rust-toolchain.toml", "rust-toolchain"];
+        let is_pinned = self.sources.first(&RelPath::root(), &pins).is_some();
+        let is_unstable = name.starts_with("nightly") || name.starts_with("beta");
+        self.job.toolchain = (is_unstable && !is_pinned).then(|| self.unknowns.shown(name));
+    }
+
+    /// Lists once the steps from `first` on that run the same, each with its least obstacle.
+    pub fn drop_repeats(&mut self, first: usize) {
+        let mut places: BTreeMap<_, usize> = BTreeMap::new();
+        for step in self.steps.split_off(first) {
+            let id = (step.dir.clone(), step.env.clone(), step.argv.clone(), step.files.clone());
+            let at = *places.entry(id).or_insert(self.steps.len());
+            match self.steps.get_mut(at) {
+                Some(earlier) if step.obstacle < earlier.obstacle => *earlier = step,
+                Some(_) => {}
+                None => self.steps.push(step),
+            }
+        }
     }
 
     /// Of each step from this index on.

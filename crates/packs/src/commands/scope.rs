@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use checkride_model::RelPath;
 
-use super::step::{Files, Obstacle, Origin};
+use super::step::{Obstacle, Origin};
 use super::text::{absolute, locate};
 
 #[derive(Clone, Default)]
@@ -16,9 +16,6 @@ pub(super) struct Scope {
     pub lost_in: Option<String>,
     pub variables: Rc<BTreeMap<String, Variable>>,
     pub obstacle: Option<Obstacle>,
-    pub files: Option<Files>,
-    /// A Rust toolchain that the job chose, other than a stable one.
-    pub toolchain: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]

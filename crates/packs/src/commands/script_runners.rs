@@ -6,7 +6,7 @@ use super::package::Manifest;
 use super::reader::Reader;
 use super::scope::Scope;
 use super::shell;
-use super::text::{among, is_known, plain};
+use super::text::{among, is_known, operands, plain};
 
 const RUN_ALL_OPTIONS: &str = "--max-parallel --npm-path";
 const CONCURRENTLY_OPTIONS: &str = "-n --names --name-separator -c --prefix-colors -p --prefix -l \
@@ -76,17 +76,4 @@ fn spelt_out(reader: &mut Reader<'_>, scope: &Scope, command: &str) -> Vec<Strin
             && omitted.as_ref().is_none_or(|it| it.find(name).is_none())
     };
     manifest.names().filter(is_chosen).map(run).collect()
-}
-
-/// The words that are no flags, and those after `--`.
-fn operands<'w>(args: &'w [String], options: &str) -> (Vec<&'w str>, &'w [String]) {
-    let (mut words, mut operands) = (args.iter(), Vec::new());
-    while let Some(word) = words.next().filter(|word| *word != "--") {
-        if among(options, word) {
-            words.next();
-        } else if !word.starts_with('-') {
-            operands.push(plain(word));
-        }
-    }
-    (operands, words.as_slice())
 }

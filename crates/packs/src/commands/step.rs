@@ -43,7 +43,7 @@ pub struct Step {
 }
 
 /// The tracked files that a pre-commit hook is given.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Files {
     /// Python regexes, each of which must be found in the path.
     pub include: Vec<String>,
@@ -96,6 +96,8 @@ pub enum Obstacle {
     Conditional(String),
     /// An expression, variable or substitution, as it is written.
     Unevaluated(String),
+    /// A pre-commit hook whose command is in another repo.
+    UnknownHook,
     Platform(String),
     /// Its failure does not fail its job.
     Ignored,
@@ -155,6 +157,7 @@ impl fmt::Display for Obstacle {
             Self::Captured => f.write_str("its output is used, not its exit code"),
             Self::Conditional(condition) => write!(f, "it depends on `{condition}`"),
             Self::Unevaluated(text) => write!(f, "`{text}` is known only when it runs"),
+            Self::UnknownHook => f.write_str("only pre-commit can run this hook"),
             Self::Platform(name) => write!(f, "it runs on {name}"),
             Self::Ignored => f.write_str("its failure is ignored"),
         }

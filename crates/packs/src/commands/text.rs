@@ -115,3 +115,32 @@ pub(super) fn brief(text: &str) -> String {
         None => line,
     }
 }
+
+/// The words that are no flags, and those after `--`. Each of `options` takes a value.
+pub(super) fn operands<'w>(args: &'w [String], options: &str) -> (Vec<&'w str>, &'w [String]) {
+    let (mut words, mut operands) = (args.iter(), Vec::new());
+    while let Some(word) = words.next().filter(|word| *word != "--") {
+        if among(options, word) && !words.as_slice().first().is_some_and(|it| it.starts_with('-')) {
+            words.next();
+        } else if !word.starts_with('-') {
+            operands.push(plain(word));
+        }
+    }
+    (operands, words.as_slice())
+}
+
+/// The values of an option with these names: `-e x`, `-ex`, `--env x` or `--env=x`.
+pub(super) fn options<'w>(args: &'w [String], names: &str) -> impl Iterator<Item = &'w str> {
+    (0..args.len()).filter_map(move |at| {
+        let (name, rest) =
+            names.split(' ').find_map(|name| Some((name, args[at].strip_prefix(name)?)))?;
+        match rest {
+            "" => args.get(at + 1).map(|it| plain(it)),
+            _ => rest.strip_prefix('=').or((name.len() == 2).then_some(rest)).map(plain),
+        }
+    })
+}
+
+pub(super) fn option<'w>(args: &'w [String], names: &str) -> Option<&'w str> {
+    options(args, names).last()
+}

@@ -263,7 +263,9 @@ impl Shell {
             Some(words) => words.iter().flat_map(|it| self.fields(reader, &it.value)).collect(),
             None => self.args.clone(),
         };
-        let values = Vec::from_iter(values.iter().flat_map(|it| self.matching_paths(reader, it)));
+        let values = Vec::from_iter(
+            values.iter().flat_map(|it| super::matching_paths(reader, &self.scope, it)),
+        );
         let mut status = Status::True;
         for value in values {
             self.scope.set(&each.variable_name, value, Reach::Local);

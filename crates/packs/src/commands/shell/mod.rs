@@ -13,6 +13,7 @@ use std::rc::Rc;
 use brush_parser::ast;
 
 pub(super) use self::parse::Programs;
+pub(super) use self::words::matching_paths;
 use super::reader::Reader;
 use super::scope::Scope;
 use super::step::{Link, Source};
@@ -70,7 +71,25 @@ pub(super) fn is_shell(name: &str) -> bool {
 }
 
 pub(super) fn read(reader: &mut Reader<'_>, scope: &Scope, text: &str, options: Options) {
-    Shell::new(scope, options).script(reader, text);
+    read_with(reader, scope, text, options, &[]);
+}
+
+pub(super) fn read_with(
+    reader: &mut Reader<'_>,
+    scope: &Scope,
+    text: &str,
+    options: Options,
+    args: &[String],
+) {
+    Shell { args: args.to_vec(), ..Shell::new(scope, options) }.script(reader, text);
+}
+
+/// What a script prints, if that is known without running it.
+pub(super) fn output(reader: &mut Reader<'_>, scope: &Scope, text: &str) -> Option<String> {
+    let first = reader.steps.len();
+    let output = Shell::new(scope, Options::default()).known_output(reader, text);
+    reader.steps.truncate(first);
+    output
 }
 
 /// The words of one simple command. `None` if the text is anything else.
@@ -91,9 +110,8 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
     match operands {
         _ if has('n') => false,
         [text, rest @ ..] if has('c') => {
-            let args = rest.get(1..).unwrap_or_default().to_vec();
-            let mut shell = Shell { args, ..Shell::new(scope, options) };
-            reader.nested(scope, |reader| shell.script(reader, text));
+            let args = rest.get(1..).unwrap_or_default();
+            reader.nested(scope, |reader| read_with(reader, scope, text, options, args));
             true
         }
         [path, rest @ ..] => read_file(reader, scope, path, rest, |_| Some(options)),

@@ -8,7 +8,7 @@ use globset::Glob;
 
 use super::{Shell, parse};
 use crate::commands::reader::Reader;
-use crate::commands::scope::Reach;
+use crate::commands::scope::{Reach, Scope};
 use crate::commands::step::Obstacle;
 use crate::commands::text::{GLOB, ITEM, MAX_VALUE, ROOT, absolute, among, is_known, plain};
 
@@ -89,25 +89,6 @@ impl Shell {
             && self.scope.get(name).is_none()
             && !among(MACHINE, name)
             && !MACHINE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-    }
-
-    /// The paths that a loop's word stands for.
-    pub(super) fn matching_paths(&self, reader: &mut Reader<'_>, word: &str) -> Vec<String> {
-        let Some(pattern) = word.strip_suffix(GLOB) else { return vec![word.to_owned()] };
-        let (trimmed, slash) = pattern.strip_suffix('/').map_or((pattern, ""), |it| (it, "/"));
-        let (head, name) = trimmed.split_at(trimmed.rfind('/').map_or(0, |at| at + 1));
-        let dir = self.scope.locate(head).filter(|it| reader.sources.is_dir(it));
-        let Some((dir, glob)) = dir.zip(Glob::new(name).ok().filter(|_| !name.contains('{')))
-        else {
-            return vec![reader.unknown(pattern)];
-        };
-        let (glob, sources) = (glob.compile_matcher(), &reader.sources);
-        let paths = sources.children(&dir).into_iter();
-        let paths =
-            paths.filter(|it| (slash.is_empty() || sources.is_dir(it)) && !sources.is_ignored(it));
-        let names = paths.map(|it| String::from_utf8_lossy(it.name()).into_owned());
-        let names = names.filter(|it| !it.starts_with('.') && glob.is_match(it));
-        names.map(|name| format!("{head}{name}{slash}")).collect()
     }
 
     fn expand(
@@ -277,7 +258,7 @@ impl Shell {
         reader.nested(&scope, read).flatten()
     }
 
-    fn known_output(&mut self, reader: &mut Reader<'_>, text: &str) -> Option<String> {
+    pub(super) fn known_output(&mut self, reader: &mut Reader<'_>, text: &str) -> Option<String> {
         // Go itself leaves `vendor` out.
         let listed = text.trim().strip_prefix("go list ./...").map(str::trim);
         if listed.is_some_and(|rest| {
@@ -288,7 +269,8 @@ impl Shell {
             return Some("./...".to_owned());
         }
         let first = text.split_whitespace().next()?;
-        among("cd pwd dirname realpath readlink git uname echo", first).then_some(())?;
+        among("cd pwd dirname realpath readlink git uname echo which command", first)
+            .then_some(())?;
         let program = parse::program(reader, text).ok()?;
         let lists = program.complete_commands.iter().flat_map(|it| &it.0);
         let mut output = None;
@@ -307,7 +289,7 @@ impl Shell {
                 ["pwd"] => self.scope.cwd(),
                 ["git", "rev-parse", "--show-toplevel"] => return Some(ROOT.to_string()),
                 ["uname"] | ["uname", "-s"] => Some("Linux".to_owned()),
-                ["echo", word] => Some(word.to_owned()),
+                ["echo" | "which", word] | ["command", "-v", word] => Some(word.to_owned()),
                 ["dirname", path] if path != ROOT.to_string() && is_known(path) => Some(
                     path.trim_end_matches('/').rsplit_once('/').map_or(".", |it| it.0).to_owned(),
                 ),
@@ -319,4 +301,26 @@ impl Shell {
         }
         output
     }
+}
+
+/// The paths that a word stands for.
+pub(in crate::commands) fn matching_paths(
+    reader: &mut Reader<'_>,
+    scope: &Scope,
+    word: &str,
+) -> Vec<String> {
+    let Some(pattern) = word.strip_suffix(GLOB) else { return vec![word.to_owned()] };
+    let (trimmed, slash) = pattern.strip_suffix('/').map_or((pattern, ""), |it| (it, "/"));
+    let (head, name) = trimmed.split_at(trimmed.rfind('/').map_or(0, |at| at + 1));
+    let dir = scope.locate(head).filter(|it| reader.sources.is_dir(it));
+    let Some((dir, glob)) = dir.zip(Glob::new(name).ok().filter(|_| !name.contains('{'))) else {
+        return vec![reader.unknown(pattern)];
+    };
+    let (glob, sources) = (glob.compile_matcher(), &reader.sources);
+    let paths = sources.children(&dir).into_iter();
+    let paths =
+        paths.filter(|it| (slash.is_empty() || sources.is_dir(it)) && !sources.is_ignored(it));
+    let names = paths.map(|it| String::from_utf8_lossy(it.name()).into_owned());
+    let names = names.filter(|it| !it.starts_with('.') && glob.is_match(it));
+    names.map(|name| format!("{head}{name}{slash}")).collect()
 }

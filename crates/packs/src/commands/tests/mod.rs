@@ -1,7 +1,13 @@
 //! Each test gives files, and the steps that they come to, one a line.
 
+mod github;
+mod gitlab;
+mod just;
+mod make;
 mod package;
+mod pre_commit;
 mod shell;
+mod tox;
 
 use checkride_model::RelPath;
 
@@ -29,6 +35,31 @@ fn line(step: &Step) -> String {
 
 fn lines(steps: &[Step]) -> Vec<String> {
     steps.iter().map(line).collect()
+}
+
+/// The repo's steps, and then each source that was not read. A BOM and CRLF must change nothing.
+fn of_repo(files: &[(&str, &str)]) -> Vec<String> {
+    let read = |repo: &Repo| {
+        with_survey(repo, |survey| {
+            let all = super::of_repo(survey);
+            let unread = all.unread.iter().map(|it| format!("? {}: {}", it.file, it.why));
+            Vec::from_iter(lines(&all.steps).into_iter().chain(unread))
+        })
+    };
+    let repo = Repo::new(files);
+    let found = read(&repo);
+    for (path, text) in files {
+        repo.write(path, format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    }
+    assert_eq!(read(&repo), found);
+    found
+}
+
+/// What a job that runs this comes to.
+fn of_command(command: &str, files: &[(&str, &str)]) -> Vec<String> {
+    let workflow =
+        serde_json::json!({"on": "pull_request", "jobs": {"j": {"steps": [{"run": command}]}}});
+    of_repo(&[files, &[(".github/workflows/ci.yml", &workflow.to_string())]].concat())
 }
 
 /// The root package's `check` script, among these.

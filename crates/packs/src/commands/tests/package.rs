@@ -92,7 +92,7 @@ fn variables_reach_the_scripts_that_are_called() {
 #[test]
 fn a_script_is_whole_only_if_its_steps_say_all_that_it_does() {
     let is_whole = |text: &str| script(json!({"check": text}), &[]).is_whole;
-    for text in ["a && b", "cd web && X=1 a '*.js' 2>&1", "echo hi && (a)"] {
+    for text in ["a && b", "cd . && X=1 a '*.js' 2>&1", "echo hi && (a)"] {
         assert!(is_whole(text), "{text}");
     }
     for text in [

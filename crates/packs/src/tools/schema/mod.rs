@@ -8,6 +8,8 @@ mod sources;
 mod violations;
 mod yaml;
 
+pub(crate) use self::yaml::values as yaml_values;
+
 use checkride_findings::baseline::Keying;
 use checkride_model::Reach;
 

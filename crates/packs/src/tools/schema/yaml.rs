@@ -29,6 +29,12 @@ pub(super) fn parse_frontmatter(text: &str) -> Result<Document, Mistake> {
     Err(((1, 1), "its frontmatter is not closed; end it with a line of ---".to_owned()))
 }
 
+/// The documents alone. `Err` names the line.
+pub(crate) fn values(text: &str) -> Result<Vec<Value>, String> {
+    let documents = parse(text).map_err(|((line, _), why)| format!("line {line}: {why}"))?;
+    Ok(documents.into_iter().map(|it| it.value).collect())
+}
+
 /// Empty documents are left out, but a file with no other is one null.
 pub(super) fn parse(text: &str) -> Result<Vec<Document>, Mistake> {
     let mut loader = Loader { parser: Parser::new_from_str(text), anchors: HashMap::new() };

@@ -1,0 +1,100 @@
+//! The steps of a job or of a composite action.
+
+use serde_json::{Value, json};
+
+use super::expression::Contexts;
+use super::{actions, export, inputs, local};
+use crate::commands::data::{self, entries, first, items, text};
+use crate::commands::reader::Reader;
+use crate::commands::scope::{Reach, Scope};
+use crate::commands::shell::{self, Options};
+use crate::commands::step::{Link, Obstacle, Source};
+use crate::commands::text::{ROOT, absolute};
+
+pub(super) fn read(
+    reader: &mut Reader<'_>,
+    mut job: Scope,
+    steps: &Value,
+    defaults: &Value,
+    contexts: &Contexts,
+) {
+    for step in items(steps) {
+        for (name, value) in &reader.job.variables {
+            job.export(name, value.clone());
+        }
+        let mut scope = job.clone();
+        let secret = export(reader, &mut scope, &step["env"], contexts);
+        if !reader.spend(&scope) || !contexts.allows(&mut scope, &step["if"]) {
+            continue;
+        }
+        secret.into_iter().for_each(|name| scope.hinder(Obstacle::Secret(name)));
+        // A later step may look at the outcome, and fail for it.
+        let outcome = step["id"].as_str().map(|id| format!("steps.{id}.outcome"));
+        let is_judged = outcome
+            .is_some_and(|it| items(steps).iter().any(|step| text(&step["if"]).contains(&it)));
+        if contexts.is_true(reader, &scope, &step["continue-on-error"]) && !is_judged {
+            scope.hinder(Obstacle::Ignored);
+        }
+        match step["uses"].as_str() {
+            Some(name) => uses(reader, scope, name, &step["with"], contexts),
+            None => run(reader, scope, step, defaults, contexts),
+        }
+    }
+}
+
+fn run(
+    reader: &mut Reader<'_>,
+    mut scope: Scope,
+    step: &Value,
+    defaults: &Value,
+    contexts: &Contexts,
+) {
+    let mut setting =
+        |key: &str| text(&contexts.evaluate(reader, &scope, first([&step[key], &defaults[key]])));
+    let (shell, dir, script) = (setting("shell"), setting("working-directory"), setting("run"));
+    enter_dir(reader, &mut scope, &dir);
+    let options = match shell.as_str() {
+        "" | "sh" => Some(Options { errexit: true, pipefail: false }),
+        "bash" => Some(Options::STRICT),
+        line => Options::of_command(line),
+    };
+    match options {
+        // The default there is PowerShell, whose plain commands read the same.
+        Some(_) if matches!(scope.obstacle, Some(Obstacle::Platform(_))) => {
+            let unread = reader.unread.len();
+            shell::read(reader, &scope, &script, Options::STRICT);
+            reader.unread.truncate(unread);
+        }
+        Some(options) => shell::read(reader, &scope, &script, options),
+        None => reader.push(&scope, &[shell, "<script>".to_owned()]),
+    }
+}
+
+/// Goes to a path from the workspace, which may hold the checkout in a directory.
+pub(super) fn enter_dir(reader: &Reader<'_>, scope: &mut Scope, path: &str) {
+    let path = path.strip_prefix(ROOT).map_or(path, |it| it.trim_start_matches('/'));
+    let inside =
+        reader.job.checkout.as_ref().and_then(|it| path.trim_start_matches("./").strip_prefix(it));
+    let inside = inside.filter(|it| it.is_empty() || it.starts_with('/'));
+    scope.change_dir(inside.map_or(path, |it| it.trim_start_matches('/')));
+}
+
+fn uses(reader: &mut Reader<'_>, scope: Scope, uses: &str, with: &Value, contexts: &Contexts) {
+    let Some(dir) = local(uses) else {
+        let with = contexts.evaluate(reader, &scope, with);
+        return actions::read(reader, scope, uses, &with);
+    };
+    let Some(file) = reader.sources.first(&dir, &["action.yml", "action.yaml"]) else {
+        return reader.cannot_read_in(&scope, &format!("{uses} has no action.yml"));
+    };
+    let Some(action) = data::yaml(reader, &file) else { return };
+    // An action's inputs are text, whatever their caller wrote.
+    let inputs = inputs(reader, &scope, &action["inputs"], with, contexts).into();
+    let inputs = entries(&inputs).map(|(name, it)| (name.clone(), text(it).into()));
+    let contexts =
+        contexts.with("inputs", Value::Object(inputs.collect())).in_action(&absolute(&dir));
+    reader.enter(&scope, Link::new(Source::Action, &file, ""), |reader, mut scope| {
+        scope.set("GITHUB_ACTION_PATH", absolute(&dir), Reach::Ambient);
+        read(reader, scope, &action["runs"]["steps"], &json!({}), &contexts);
+    });
+}

@@ -1,0 +1,208 @@
+//! The hooks of a `.pre-commit-config.yaml`.
+
+use std::rc::Rc;
+
+use checkride_model::RelPath;
+use serde_json::Value;
+
+use super::data::{self, first, items, text, texts};
+use super::reader::Reader;
+use super::scope::Scope;
+use super::step::{Files, Link, Obstacle, Source};
+use super::text::{among, is_known, operands};
+
+const CONFIGS: [&str; 2] = [".pre-commit-config.yaml", ".pre-commit-config.yml"];
+const OPTIONS: &str =
+    "-c --config --color --hook-stage --stage --from-ref --to-ref -s -o --source --origin --skip";
+
+const PYTHON: &str = "python pyi";
+const NOTEBOOKS: &str = "python pyi jupyter";
+const SCRIPTS: &str = "javascript jsx ts tsx";
+
+/// Published hooks: their ids, their command, and the types of the files that they are given, if any.
+const HOOKS: &[(&str, &str, Option<&str>)] = &[
+    ("actionlint", "actionlint", None),
+    ("basedpyright", "basedpyright", Some(PYTHON)),
+    ("biome-ci", "biome ci --files-ignore-unknown=true --no-errors-on-unmatched", Some("text")),
+    (
+        "biome-check",
+        "biome check --files-ignore-unknown=true --no-errors-on-unmatched",
+        Some("text"),
+    ),
+    (
+        "biome-format",
+        "biome format --files-ignore-unknown=true --no-errors-on-unmatched",
+        Some("text"),
+    ),
+    ("biome-lint", "biome lint --files-ignore-unknown=true --no-errors-on-unmatched", Some("text")),
+    ("black", "black", Some(PYTHON)),
+    ("black-jupyter", "black", Some(NOTEBOOKS)),
+    ("cargo-check", "cargo check", None),
+    ("cargo-deny", "cargo deny", None),
+    ("cargo-machete", "cargo machete", None),
+    ("clippy", "cargo clippy", None),
+    ("codespell", "codespell", Some("text")),
+    ("cspell", "cspell --no-must-find-files", Some("text")),
+    ("eslint", "eslint", Some("")),
+    ("flake8", "flake8", Some("python")),
+    ("fmt", "cargo fmt", None),
+    ("go-fmt", "gofmt -l", Some("go")),
+    ("go-vet go-vet-mod", "go vet ./...", None),
+    ("golangci-lint golangci-lint-full", "golangci-lint run", None),
+    ("isort", "isort --filter-files", Some(PYTHON)),
+    ("markdownlint markdownlint-fix", "markdownlint", Some("markdown")),
+    ("markdownlint-cli2", "markdownlint-cli2", Some("markdown")),
+    ("mypy", "mypy", Some(PYTHON)),
+    ("oxlint", "oxlint", Some(SCRIPTS)),
+    ("prettier", "prettier --write --ignore-unknown", Some("text")),
+    ("pylint", "pylint", Some("python")),
+    ("pyright", "pyright", Some(PYTHON)),
+    ("ruff ruff-check", "ruff check --force-exclude", Some(NOTEBOOKS)),
+    ("ruff-format", "ruff format --force-exclude", Some(NOTEBOOKS)),
+    ("rumdl", "rumdl check", Some("markdown")),
+    ("shellcheck", "shellcheck", Some("shell")),
+    ("shfmt shfmt-src", "shfmt --write", Some("shell")),
+    ("terraform_fmt", "terraform fmt -recursive", None),
+    ("ty", "ty check", None),
+    ("typos typos-src", "typos --force-exclude", Some("text")),
+    ("vale", "vale", Some("text")),
+];
+
+/// What a hook's own manifest gives where the config says nothing: its id, key and value.
+const DEFAULTS: [(&str, &str, &str); 4] = [
+    ("cargo-deny", "args", "--all-features check"),
+    ("clippy", "args", "-- -D warnings"),
+    ("eslint", "files", r"\.js$"),
+    ("mypy", "args", "--ignore-missing-imports --scripts-are-modules"),
+];
+
+/// Which hooks a run takes.
+struct Choice<'a> {
+    ids: &'a [&'a str],
+    stages: &'a [&'a str],
+    skipped: Vec<String>,
+}
+
+/// The hooks that no job has run. pre-commit.ci runs those of a config with a `ci` key.
+pub(super) fn read(reader: &mut Reader<'_>) {
+    let Some(file) = reader.sources.first(&RelPath::root(), &CONFIGS) else { return };
+    let Some(config) = data::yaml(reader, &file) else { return };
+    let links = reader.steps.iter().flat_map(|step| &step.origin.chain);
+    let done = links.filter(|link| link.kind == Source::Hook && link.file == file);
+    let done = Vec::from_iter(done.map(|link| link.name.clone()));
+    let mut scope = Scope::default();
+    let first_step = reader.steps.len();
+    if !config["ci"].is_null() {
+        Rc::make_mut(&mut scope.origin).in_ci = true;
+        let skipped = [done.clone(), texts(&config["ci"]["skip"])].concat();
+        hooks(reader, &scope, &file, &config, &Choice { ids: &[], stages: &["commit"], skipped });
+    }
+    let links = reader.steps[first_step..].iter().map(|step| step.origin.chain[0].name.clone());
+    let choice =
+        Choice { ids: &[], stages: &["commit", "push"], skipped: links.chain(done).collect() };
+    hooks(reader, &Scope::default(), &file, &config, &choice);
+}
+
+/// Reads `pre-commit ARGS`. False unless it runs hooks.
+pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> bool {
+    let own = &args[..args.iter().position(|it| it == "--files").unwrap_or(args.len())];
+    let (words, _) = operands(own, OPTIONS);
+    let value = |flags: &str| super::text::option(args, flags);
+    let file = match value("-c --config") {
+        Some(path) => scope.locate(path),
+        None => reader.sources.first(&RelPath::root(), &CONFIGS),
+    };
+    let (Some(file), [] | ["run", ..]) = (file, &words[..]) else { return false };
+    if words.iter().any(|it| !is_known(it))
+        || args.iter().any(|it| among("--version -V --help", it))
+    {
+        return false;
+    }
+    let Some(config) = data::yaml(reader, &file) else { return true };
+    let stage = value("--hook-stage --stage").unwrap_or("commit").trim_start_matches("pre-");
+    let skipped = scope.get("SKIP").into_iter().chain(value("--skip")).flat_map(|it| it.split(','));
+    let skipped = skipped.map(|it| it.trim().to_owned()).collect();
+    let choice = Choice { ids: words.get(1..).unwrap_or_default(), stages: &[stage], skipped };
+    hooks(reader, scope, &file, &config, &choice);
+    true
+}
+
+fn hooks(
+    reader: &mut Reader<'_>,
+    scope: &Scope,
+    file: &RelPath,
+    config: &Value,
+    choice: &Choice<'_>,
+) {
+    for repo in items(&config["repos"]).iter().filter(|repo| repo["repo"] != "meta") {
+        for hook in items(&repo["hooks"]) {
+            let names = [text(&hook["id"]), text(&hook["alias"])];
+            let stages = texts(first([&hook["stages"], &config["default_stages"]]));
+            let is_due = stages.is_empty()
+                || stages.iter().any(|it| choice.stages.contains(&it.trim_start_matches("pre-")));
+            let is_chosen =
+                choice.ids.is_empty() || names.iter().any(|it| choice.ids.contains(&it.as_str()));
+            if is_due
+                && is_chosen
+                && !names.iter().any(|it| !it.is_empty() && choice.skipped.contains(it))
+            {
+                reader.enter(
+                    scope,
+                    Link::new(Source::Hook, file, &names[0]),
+                    |reader, mut scope| {
+                        scope.move_to(RelPath::root());
+                        scope.unset("SKIP");
+                        read_hook(reader, &scope, config, hook, repo["repo"] == "local");
+                    },
+                );
+            }
+        }
+    }
+}
+
+fn read_hook(reader: &mut Reader<'_>, scope: &Scope, config: &Value, hook: &Value, is_local: bool) {
+    let id = text(&hook["id"]);
+    let known = HOOKS.iter().find(|(ids, ..)| !is_local && among(ids, &id));
+    let default = |key: &str| {
+        DEFAULTS.iter().find(|it| !is_local && it.0 == id && it.1 == key).map(|it| it.2)
+    };
+    let is_a_program = !among("pygrep fail docker docker_image", &text(&hook["language"]));
+    let entry = hook["entry"].as_str().or(known.map(|it| it.1)).filter(|_| is_a_program);
+    let Some(mut argv) = entry.and_then(shlex::split).filter(|it| !it.is_empty()) else {
+        return reader.push(&scope.hindered(Obstacle::UnknownHook), &[id]);
+    };
+    if text(&hook["language"]).ends_with("script") && !argv[0].contains('/') {
+        argv[0].insert_str(0, "./");
+    }
+    match default("args").filter(|_| hook["args"].is_null()) {
+        Some(args) => argv.extend(args.split(' ').map(str::to_owned)),
+        None => argv.extend(texts(&hook["args"])),
+    }
+    let first_step = reader.steps.len();
+    super::call::read(reader, scope, &argv);
+    let own_types = known.map_or(Some(""), |it| it.2);
+    if !hook["pass_filenames"].as_bool().unwrap_or(own_types.is_some()) {
+        return;
+    }
+    // A file needs all of `types`, of which all but one are mostly as wide as `file`.
+    let narrow = texts(&hook["types"]).into_iter().rfind(|it| it != "file");
+    let mut types = match narrow.filter(|it| it != "text" || hook["types_or"].is_null()) {
+        Some(tag) => vec![tag],
+        None => texts(&hook["types_or"]),
+    };
+    if types.is_empty() {
+        types.extend(own_types.unwrap_or_default().split_whitespace().map(str::to_owned));
+    }
+    let patterns = |key: &str| {
+        let all = [config[key].as_str(), hook[key].as_str().or(default(key))];
+        all.into_iter().flatten().filter(|it| !it.is_empty()).map(str::to_owned).collect()
+    };
+    // Arguments reach the last command of a script.
+    if let Some(step) = reader.steps[first_step..]
+        .last_mut()
+        .filter(|_| !super::shell::is_shell(&argv[0]) || argv.iter().any(|it| it.contains("$@")))
+    {
+        step.files =
+            Some(Files { include: patterns("files"), exclude: patterns("exclude"), types });
+    }
+}

@@ -1,0 +1,62 @@
+use super::of_command;
+
+const JUSTFILE: &str = r#"
+set shell := ["bash", "-euc"]
+import 'more.just'
+mod web
+alias l := lint
+
+# A comment: with a colon
+flags := "-a " + if os() == "linux" { "-l" } else { "-m" }
+export MODE := env("MODE", 'ci')
+
+ci: lint (test "x" "y") && last
+    @t ci
+
+[group('a'), working-directory: 'web']
+lint:
+    lint {{ flags }} \
+        end
+
+    -maybe
+
+[windows]
+lint:
+    no
+
+test first='d' *rest:
+    #!/usr/bin/env bash
+    set -e
+    if true; then
+      t {{first}} {{rest}}
+    fi
+
+when:
+    t {{ `date` }}
+"#;
+
+#[track_caller]
+fn check(command: &str, expected: &[&str]) {
+    let files = [("justfile", JUSTFILE), ("more.just", "last:\n\tz"), ("web/mod.just", "a:\n  w")];
+    let found =
+        Vec::from_iter(of_command(command, &files).iter().map(|it| it.replace("MODE=ci ", "")));
+    assert_eq!(found, expected, "{command}");
+}
+
+#[test]
+fn recipes_run_with_their_dependencies_and_arguments() {
+    let lint = ["web$ lint -a -l end", "web$ maybe # Ignored"];
+    check("just", &[lint[0], lint[1], "t x y", "t ci", "z"]);
+    check("just l test", &[lint[0], lint[1], "t d"]);
+    check("just flags=-x lint", &["web$ lint -x end", lint[1]]);
+    check("MODE=own just test a b c", &["MODE=own t a b c"]);
+    check("just web a; just web::a", &["web$ w"]);
+}
+
+#[test]
+fn what_cannot_be_followed_says_so() {
+    check("just when", &["t `date` # Unevaluated(`date`)"]);
+    check("just --list; just other", &["just --list", "just other"]);
+    let found = of_command("just", &[("justfile", "a: a\n  t\nwhat is this")]);
+    assert_eq!(found, ["t", "? justfile: line 3 is no recipe, variable or setting"]);
+}
