@@ -63,6 +63,11 @@ impl<'a> Output<'a> {
         self.files.reports.iter().find_map(|path| serde_json::from_reader(open(path).ok()?).ok())
     }
 
+    /// The lines of the report that the tool wrote to a file.
+    pub fn report_lines(&self) -> impl Iterator<Item = String> {
+        self.lines(self.files.reports.first().map(|path| path.as_path()))
+    }
+
     /// Whether some of what a parser asked for went unread.
     pub fn was_cut(&self) -> bool {
         self.cut.get()

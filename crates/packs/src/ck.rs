@@ -177,6 +177,9 @@ mod tests {
             ("npx --no-install eslint -- -a.js", "npx --no-install eslint --format=json -- -a.js"),
             ("pnpm exec tsc -b", "pnpm exec tsc -b --pretty false"),
             ("bunx jest", "bunx jest --json --outputFile=TMP/report.json"),
+            ("python -m unittest discover -s t", "python -m unittest discover -v -s t"),
+            ("python src/manage.py test a", "python src/manage.py test --verbosity=2 a"),
+            ("npx mocha a", "npx mocha a --reporter=json --reporter-option=output=TMP/report.json"),
             ("go test ./... -args x", "go test -json ./... -args x"),
         ] {
             assert_eq!(instrumented(typed).as_deref(), Some(run));
@@ -197,6 +200,11 @@ mod tests {
             "uv run --directory x pytest",
             "cargo test --test h -- -q x",
             "ruff format",
+            "black .",
+            "oxfmt",
+            "codespell -w",
+            "node a.js",
+            "node --test --test-reporter=dot",
             "ruff check --fix",
             "eslint -f unix .",
             "tsc --watch",

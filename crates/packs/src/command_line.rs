@@ -96,7 +96,7 @@ impl Call {
                 }
                 ("coverage", "run") => {
                     let tool = skip_flags(words, at + 2, COVERAGE_SWITCHES, COVERAGE_OPTIONS)?;
-                    Some(tool).filter(|_| words[tool - 1] == "-m")?
+                    Some(tool).filter(|_| words[tool - 1] == "-m" || words[tool] == "manage.py")?
                 }
                 ("uv", "run") => skip_flags(words, at + 2, UV_SWITCHES, UV_OPTIONS)?,
                 ("uv", "tool") if words.get(at + 2)? == "run" => {
@@ -178,7 +178,7 @@ fn file_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
 
-fn is_python(program: &str) -> bool {
+pub(crate) fn is_python(program: &str) -> bool {
     let version = program.strip_prefix("python");
     version.is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
 }

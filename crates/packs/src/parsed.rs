@@ -22,7 +22,8 @@ pub(crate) enum Form {
     GoDirectives,
     TerraformPaths,
     Requirements,
-    HasTests,
+    TestStyle,
+    TestModule,
     /// Of the repo as a whole.
     Commands,
 }

@@ -75,22 +75,30 @@ fn in_toml(text: &str) -> Option<Vec<String>> {
 }
 
 fn in_setup_cfg(text: &str) -> Vec<String> {
-    let (mut section, mut is_a_list, mut names) = ("", false, Vec::new());
-    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with(['#', ';']))
-    {
-        let mut value = line;
-        if let Some(header) = line.strip_prefix('[') {
-            (section, is_a_list) = (header.split(']').next().unwrap_or_default(), false);
-        } else if !line.starts_with([' ', '\t']) {
-            let (key, rest) = line.split_once(['=', ':']).unwrap_or_default();
-            is_a_list = section == "options.extras_require"
-                || section == "options"
-                    && matches!(key.trim(), "install_requires" | "tests_require");
-            value = rest;
+    let section = |name| ini_section(text, name).unwrap_or_default().into_iter();
+    let is_a_list = |(key, _): &(String, _)| key == "install_requires" || key == "tests_require";
+    let lists = section("options").filter(is_a_list).chain(section("options.extras_require"));
+    lists.flat_map(|(_, list)| Vec::from_iter(list.split([';', '\n']).map(name_in))).collect()
+}
+
+/// The keys and values in a section of an INI file, as Python's `configparser` reads them.
+pub(crate) fn ini_section(text: &str, name: &str) -> Option<Vec<(String, String)>> {
+    let is_header = |line: &str| line.starts_with('[');
+    let mut lines = text.lines().filter(|it| !it.trim_start().starts_with(['#', ';']));
+    lines.find(|line| is_header(line) && line[1..].split(']').next() == Some(name))?;
+    let (mut settings, mut depth) = (Vec::<(String, String)>::new(), 0);
+    for line in lines.take_while(|line| !is_header(line)).filter(|it| !it.trim().is_empty()) {
+        let indent = line.len() - line.trim_start().len();
+        match (settings.last_mut().filter(|_| indent > depth), line.split_once(['=', ':'])) {
+            (Some((_, value)), _) => *value += &format!("\n{}", line.trim()),
+            (None, Some((key, value))) => {
+                settings.push((key.trim().to_lowercase(), value.trim().to_owned()));
+                depth = indent;
+            }
+            (None, None) => {}
         }
-        names.extend(value.split(';').filter(|_| is_a_list).map(name_in));
     }
-    names
+    Some(settings)
 }
 
 /// A compiled list says `via` what each package came. One that only another package needs is left out.

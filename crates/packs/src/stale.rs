@@ -9,8 +9,12 @@ use crate::resolve::Draft;
 use crate::{globs, packs};
 
 /// These caches trust an mtime, and mypy's rounds it to a second, so an honest edit can fool it.
-pub(crate) const PYTHON: &[(&str, &str)] =
-    &[("PYTHONDONTWRITEBYTECODE", "1"), ("RUFF_NO_CACHE", "true"), ("MYPY_CACHE_DIR", "/dev/null")];
+pub(crate) const PYTHON: &[(&str, &str)] = &[
+    ("PYTHONDONTWRITEBYTECODE", "1"),
+    ("RUFF_NO_CACHE", "true"),
+    ("MYPY_CACHE_DIR", "/dev/null"),
+    ("BLACK_CACHE_DIR", "/dev/null"),
+];
 
 /// For a user's command that names one of the tools. A cached one may hide it in a script, and its
 /// stale pass would be kept, so there a marker in the repo is enough. `seal` is its `env`.
@@ -33,7 +37,9 @@ pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, seal: Option<&[Stri
         words.into_iter().any(|word| word.strip_suffix(tool).is_some_and(is_named))
     };
     let runs_go = names("go") && names("test") || may_hide(Pack::Go);
-    if ["pytest", "mypy", "ruff"].into_iter().any(names) || may_hide(Pack::Python) {
+    if ["pytest", "unittest", "mypy", "ruff", "black"].into_iter().any(names)
+        || may_hide(Pack::Python)
+    {
         PYTHON.iter().for_each(|(name, value)| draft.set_env(name, value));
         ignore_bytecode(draft);
     }

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{FILE, keys};
 use crate::gate::support::Gate;
 use crate::packs::node::{amend, project};
+use crate::packs::ts_components;
 
 const GO_MODULE: (&str, &str) = ("go.mod", "module example.invalid/app\n\ngo 1.24\n");
 
@@ -337,4 +338,85 @@ fn tflint() {
         ..SCRIPT
     }
     .prove(&Gate::new());
+}
+
+#[test]
+fn flake8() {
+    Case {
+        check: "lint",
+        configs: &[(
+            "setup.cfg",
+            "[flake8]\nshow-source = true\nstatistics = true\ncount = true\n",
+        )],
+        old: ("a.py", "import os\n"),
+        padding: "# A note.\n",
+        key: "a.py:F401:'os' imported but unused",
+        new: ("b.py", "import os\n"),
+        fixed: "",
+    }
+    .prove(&Gate::new());
+}
+
+#[test]
+fn codespell() {
+    Case {
+        check: "spell",
+        configs: &[("setup.cfg", "[codespell]\n")],
+        old: ("a.txt", "teh\n"),
+        padding: "A note.\n",
+        key: "a.txt::teh ==> the",
+        new: ("b.txt", "teh\n"),
+        fixed: "",
+    }
+    .prove(&Gate::new());
+}
+
+#[test]
+fn ty_and_pyright() {
+    for (tool, key) in [
+        ("ty", "a.py:unresolved-reference:Name `…` used when not defined"),
+        ("pyright", "a.py:reportUndefinedVariable:\"…\" is not defined"),
+    ] {
+        let (old, new) = (("a.py", "a = one\n"), ("b.py", "b = two\n"));
+        let configs = &[("requirements.txt", tool)];
+        Case { check: "types", configs, old, padding: "# A note.\n", key, new, fixed: "" }
+            .prove(&Gate::new());
+    }
+}
+
+#[test]
+fn vue_tsc_and_svelte_check() {
+    let text = "<script setup lang='ts'>const n: string = 1</script>\n";
+    for (framework, checker) in [("vue", "vue-tsc"), ("svelte", "svelte-check")] {
+        let text = if framework == "vue" { text } else { &text.replace(" setup", "") };
+        let [old, new] = ["A", "B"].map(|name| format!("src/{name}.{framework}"));
+        Case {
+            check: "types",
+            configs: &[ts_components::PROJECT],
+            old: (&old, text),
+            padding: "<!-- A note. -->\n",
+            key: &format!("{old}:TS2322:Type '…' is not assignable to type '…'."),
+            new: (&new, text),
+            fixed: &text.replace("string", "number"),
+        }
+        .prove(&ts_components::with(framework, checker));
+    }
+}
+
+/// The new finding is in a package that imports the one with the old.
+#[test]
+fn go_vet() {
+    Case {
+        check: "lint",
+        configs: &[GO_MODULE],
+        old: ("a/a.go", "package a\n\nfunc Same(a int) { a = a }\n"),
+        padding: "// A note.\n",
+        key: "a/a.go::self-assignment of a",
+        new: (
+            "b/b.go",
+            "package b\n\nimport _ \"example.invalid/app/a\"\n\nfunc Same(b int) { b = b }\n",
+        ),
+        fixed: "package a\n",
+    }
+    .prove(&Gate::with(json!({ "lint": "go-vet" })));
 }

@@ -110,3 +110,24 @@ fn red_to_green_with_vitest_and_a_failure_outside_its_report() {
     space.write("sum.test.js", TESTS.replace("() => {}", rejects));
     raw(&space, vitest, 1).says("Unhandled Rejection");
 }
+
+#[test]
+fn red_to_green_with_mocha_bun_and_nodes_own_runner() {
+    let tests = "describe('sum', () => {\n  it('adds', () => { if (1 !== 2) throw new Error('no'); });\n  \
+                 it('halves', () => { throw new Error('odd'); });\n  it('passes', () => {});\n});\n";
+    for (script, import) in [
+        ("mocha", ""),
+        ("bun test", ""),
+        ("node --test", "const { describe, it } = require('node:test');\n"),
+    ] {
+        let (space, file) = (package("mocha", script), "test/a.test.js");
+        space.write(file, format!("{import}{tests}"));
+        first(&space, "npm test", 1 + i32::from(script == "mocha"), "1 passed, 2 failed")
+            .says("halves");
+        space.edit(file, "1 !== 2", "1 !== 1");
+        step(&space, "npm test", 0, "0 new, 1 fixed").says("halves test/a.test.js:");
+        space.edit(file, "() => {}", "() => { throw new Error('new'); }");
+        space.edit(file, "it('halves'", "it.skip('halves'");
+        step(&space, "npm test", 1, "1 new, 0 fixed, 1 skipped").says("passes");
+    }
+}

@@ -3,6 +3,7 @@
 use rustix::process::Signal;
 
 use super::*;
+use crate::packs::python_tests::{DJANGO, MAKE_VENV};
 
 const TESTS: &str = "\
 import pytest
@@ -204,4 +205,34 @@ fn long_lines_that_are_shortened_together_are_not_new_and_another_line_is() {
     step(&space, ruff, 0, "nothing new");
     space.write("a.py", shorter.replace(&line("a", 25), "") + &line("d", 20));
     step(&space, ruff, 1, "1 new, 1 fixed");
+}
+
+#[test]
+fn red_to_green_with_unittest_and_django() {
+    let tests = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self):\n        \
+                 'Adds.'\n        self.assertEqual(1, 2)\n    def test_b(self):\n        \
+                 raise ValueError('b')\n";
+    for line in [".venv/bin/python -m unittest", ".venv/bin/python manage.py test"] {
+        let space = project(tests);
+        space.run("bash", &["-ec", MAKE_VENV]).exits(0);
+        DJANGO.iter().for_each(|(path, text)| space.write(path, text));
+        first(&space, line, 1, "0 passed, 2 failed");
+        space.edit("test_demo.py", "import unittest", "import absent, unittest");
+        step(&space, line, 1, "1 new, 0 fixed, 2 not checked").says("absent");
+        space.edit("test_demo.py", "absent, ", "");
+        space.edit("test_demo.py", "1, 2", "2, 2");
+        step(&space, line, 0, "0 new, 2 fixed").says("test_b test_demo.py:7");
+    }
+}
+
+#[test]
+fn red_to_green_with_each_other_checker() {
+    for line in ["flake8", "ty check", "pyright", "black --check .", "codespell"] {
+        let space = project("a = teh  (1)\n");
+        ck(&space, line).says("baseline recorded").says("test_demo.py");
+        space.write("b.py", "b  = recieve\n");
+        ck(&space, line).exits(1).says("b.py").says("0 fixed");
+        space.write("b.py", "");
+        ck(&space, line).exits(0).says("0 new").omits("0 fixed");
+    }
 }

@@ -50,6 +50,9 @@ fn of_typescript() {
             ("dead", "knip", "knip.json"),
             ("test", "vitest", "vitest.config.js"),
             ("test", "jest", "jest.config.json"),
+            ("test", "mocha", ".mocharc.json"),
+            ("format", "oxfmt", ".oxfmtrc.json"),
+            ("types", "svelte-check", "tsconfig.json"),
         ],
     );
 }
@@ -64,7 +67,17 @@ fn of_the_other_languages() {
             ("lint", "staticcheck", "staticcheck.conf"),
         ],
     );
-    are_red("python", &[("lint", "ruff", "ruff.toml"), ("test", "pytest", "pytest.ini")]);
+    are_red(
+        "python",
+        &[
+            ("lint", "ruff", "ruff.toml"),
+            ("test", "pytest", "pytest.ini"),
+            ("lint", "flake8", ".flake8"),
+            ("types", "ty", "ty.toml"),
+            ("types", "pyright", "pyrightconfig.json"),
+            ("format", "black", "pyproject.toml"),
+        ],
+    );
     are_red("terraform", &[("lint", "tflint", ".tflint.hcl")]);
     are_red("bash", &[("lint", "shellcheck", ".shellcheckrc")]);
 }
@@ -79,6 +92,7 @@ fn of_the_repo() {
             ("docs", "rumdl", ".rumdl.toml"),
             ("spell", "cspell", "cspell.json"),
             ("spell", "typos", "typos.toml"),
+            ("spell", "codespell", ".codespellrc"),
         ],
     );
 }

@@ -82,3 +82,14 @@ fn rustfmt_and_clippy() {
     mends(&gate, "lint", &[manifest, ("src/lib.rs", "pub fn one()->u8{return 1;}\n")]);
     mends(&gate, "format", &[]);
 }
+
+#[test]
+fn oxfmt() {
+    mends(&project(&["oxfmt"]), "format", &[("a.ts", "export   const a = 1\n")]);
+}
+
+#[test]
+fn black_and_codespell() {
+    let config = ("pyproject.toml", "[tool.black]\n[tool.codespell]\n");
+    mends(&Gate::new(), "format spell", &[config, ("a.py", "x  =  1  # teh\n")]);
+}

@@ -234,3 +234,16 @@ func TestSource(t *testing.T) {
     gate.edit("core/core.go", "1", "2");
     gate.check("--changed --only test").red("test");
 }
+
+#[test]
+fn go_vet() {
+    Case {
+        adapter: "go-vet",
+        check: "lint",
+        files: &[MODULE, SOURCE],
+        configs: &[GO_ENV],
+        fault: ("bad.go", "package app\n\nfunc Same(a int) { a = a }\n"),
+        ..Case::EMPTY
+    }
+    .prove(&Gate::with(json!({ "lint": "go-vet" })));
+}

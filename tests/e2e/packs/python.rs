@@ -180,3 +180,98 @@ fn basedpyright_goes_by_its_own_baseline_and_leaves_it_alone() {
     gate.write("b.py", "three: str = 3\n");
     fresh(&gate, "types").red("types");
 }
+
+#[test]
+fn pyright_passes_a_warning_and_needs_node() {
+    let gate = Gate::new();
+    Case {
+        adapter: "pyright",
+        check: "types",
+        files: &[("requirements.txt", "pyright\n"), ("app.py", "1 == 1\n")],
+        configs: &[("pyrightconfig.json", "{}")],
+        fault: ("bad.py", "N: int = 'a'\n"),
+        ..Case::EMPTY
+    }
+    .prove(&gate);
+    gate.sh("mkdir ~/only; ln -s $(command -v git pyright) ~/only");
+    let path = gate.home.join("only");
+    gate.check_with(&[("PATH", path.to_str().unwrap())], "--only types").says("pyright needs Node");
+}
+
+#[test]
+fn ty() {
+    Case {
+        adapter: "ty",
+        check: "types",
+        files: &[("pyproject.toml", "[tool.ty]\n"), SOURCE],
+        configs: &[("ty.toml", ""), ("~/.config/ty/ty.toml", "")],
+        fault: ("a b.py", "N: int = 'a'\n"),
+        ..Case::EMPTY
+    }
+    .prove(&Gate::new());
+}
+
+#[test]
+fn black_sees_an_edit_with_the_old_mtime() {
+    let gate = Gate::new();
+    Case {
+        adapter: "black",
+        check: "format",
+        files: &[("pyproject.toml", "[tool.black]\n"), SOURCE],
+        configs: &[("~/.config/black", "")],
+        fault: ("a b.py", "x  =  1\n"),
+        ..Case::EMPTY
+    }
+    .prove(&gate);
+    gate.remove("a b.py");
+    gate.run("black", &["--check", "."]).exits(0);
+    gate.backdate("app.py", "= 100", "=1000");
+    gate.run("black", &["--check", "."]).exits(0);
+    fresh(&gate, "format").red("format").says("app.py");
+}
+
+#[test]
+fn flake8_leaves_out_what_git_ignores_and_what_its_config_does() {
+    const UNUSED: &str = "import os\n";
+    Case {
+        adapter: "flake8",
+        check: "lint",
+        files: &[
+            (
+                "setup.cfg",
+                "[flake8]\r\nextend_exclude =\r\n  # Old.\r\n  old,\r\n  lib/made.py\r\n",
+            ),
+            (".gitignore", ".check/\n.venv/\n/out, \\[1]/\n"),
+            (".venv/a.py", UNUSED),
+            ("out, [1]/a.py", UNUSED),
+            ("lib/old/a.py", UNUSED),
+            ("lib/made.py", UNUSED),
+        ],
+        configs: &[("../tox.ini", "")],
+        fault: ("lib/out, [1]/a.py", UNUSED),
+        ..Case::EMPTY
+    }
+    .prove(&Gate::new());
+}
+
+#[test]
+fn codespell_leaves_out_what_git_ignores_and_never_writes() {
+    let gate = Gate::new();
+    Case {
+        adapter: "codespell",
+        check: "spell",
+        files: &[
+            ("pyproject.toml", "[tool.codespell]\nskip = 'old.txt'\ncheck-hidden = true\n"),
+            (".gitignore", ".check/\n/out/\n*.log\n"),
+            ("old.txt", "teh\n"),
+            ("out/a.txt", "teh\n"),
+            ("docs/a.log", "teh\n"),
+        ],
+        configs: &[(".codespellrc", "[codespell]\n")],
+        fault: ("docs/out/a.txt", "teh\n"),
+        ..Case::EMPTY
+    }
+    .prove(&gate);
+    gate.write(".codespellrc", "[codespell]\nwrite-changes =\n");
+    fresh(&gate, "spell").red("spell").says(".codespellrc sets write-changes");
+}

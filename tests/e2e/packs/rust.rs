@@ -79,3 +79,21 @@ fn machete_fails_on_a_manifest_that_it_passed_over() {
     gate.write("other/Cargo.toml", "[pack");
     fresh(&gate, "dead").red("dead").says("other/Cargo.toml");
 }
+
+#[test]
+fn cargo_doc_sees_an_edit_with_the_old_mtime() {
+    let gate = Gate::with(json!({ "lint": "cargo-doc" }));
+    let manifest = "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2024'\n";
+    let source = "#![deny(rustdoc::broken_intra_doc_links)]\n//! See [one].\npub fn one() {}\n";
+    write_all(
+        &gate,
+        &[("Cargo.toml", manifest), (".gitignore", "target/\n"), ("src/lib.rs", source)],
+    );
+    gate.sh("cargo generate-lockfile --offline -q");
+    fresh(&gate, "lint").green();
+    replayed(&gate, "lint").green();
+    audited(&gate, "lint");
+    gate.backdate("src/lib.rs", "[one]", "[two]");
+    fresh(&gate, "lint").red("lint").says("src/lib.rs:2");
+    replayed(&gate, "lint").red("lint");
+}

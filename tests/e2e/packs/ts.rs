@@ -191,3 +191,16 @@ fn knip() {
     };
     case.prove(&project(&["knip"]));
 }
+
+#[test]
+fn oxfmt() {
+    Case {
+        adapter: "oxfmt",
+        check: "format",
+        files: &[("a.ts", "export const a = 1;\n")],
+        configs: &[(".oxfmtrc.json", "{}\n"), (".prettierignore", "other\n")],
+        fault: ("a b.ts", "export   const b = 1\n"),
+        ..Case::EMPTY
+    }
+    .prove(&project(&["oxfmt"]));
+}

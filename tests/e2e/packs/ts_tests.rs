@@ -229,3 +229,59 @@ fn with_jest() -> Gate {
 fn changed(gate: &Gate) -> Run {
     gate.check("--only test --changed")
 }
+
+const BROKEN: File = ("src/one.js", "export const one = 2;\n");
+
+fn test_with(import: &str) -> String {
+    format!(
+        "{import}\nimport {{ one }} from '../src/one.js';\nit('one', () => {{ if (one !== 1) throw new Error('not one'); }});\n"
+    )
+}
+
+#[track_caller]
+fn prove_runner(gate: &Gate, adapter: &'static str, import: &str, configs: &'static [File]) {
+    gate.write("test/one.test.js", test_with(import));
+    let names = Some("test/one.test.js");
+    let case = Case {
+        adapter,
+        check: "test",
+        files: &[SOURCE],
+        configs,
+        fault: BROKEN,
+        names,
+        ..Case::EMPTY
+    };
+    Case { stores_failure: false, ..case }.prove(gate);
+    gate.configure(json!({ "checks": { "test": adapter } }));
+}
+
+#[test]
+fn node_test() {
+    let gate = project(&[]);
+    prove_runner(&gate, "node-test", "import { it } from 'node:test';", &[]);
+    gate.remove("test");
+    fresh(&gate, "test").red("test").says("no test to run");
+}
+
+#[test]
+fn mocha() {
+    let gate = project(&["mocha"]);
+    prove_runner(&gate, "mocha", "", &[("../.mocharc.yml", "reporter: dot\n")]);
+    gate.write("test/one.test.js", "describe('nothing', () => {});\n");
+    fresh(&gate, "test").red("test").says("no test to run");
+    gate.write("test/one.test.js", "it('leaves', () => process.exit(0));\n");
+    fresh(&gate, "test").red("test").says("before the end");
+}
+
+#[test]
+fn bun_test() {
+    let gate = project(&[]);
+    gate.remove("pnpm-lock.yaml");
+    gate.write("bun.lock", "");
+    let lcov = &[("bunfig.toml", "[test]\ncoverage = true\ncoverageReporter = 'lcov'\n")];
+    prove_runner(&gate, "bun-test", "import { it } from 'bun:test';", lcov);
+    gate.write("test/one.test.js", "");
+    fresh(&gate, "test").red("test").says("no test to run");
+    gate.write("test/one.test.js", "test('new', () => expect(1).toMatchInlineSnapshot());\n");
+    fresh(&gate, "test").red("test");
+}

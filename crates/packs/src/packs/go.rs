@@ -25,6 +25,7 @@ pub(super) static PACK: Spec = Spec {
         &gofmt::ADAPTER,
         &golangci_lint::ADAPTER,
         &staticcheck::ADAPTER,
+        &go::VET,
         &deadcode::ADAPTER,
         &go::TEST,
         &govulncheck::ADAPTER,

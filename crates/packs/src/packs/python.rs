@@ -2,7 +2,7 @@
 
 use super::Spec;
 use crate::pins::Source;
-use crate::tools::{basedpyright, mypy, pytest, ruff};
+use crate::tools::{basedpyright, black, flake8, mypy, pyright, pytest, ruff, ty, unittest};
 use crate::{python, stale};
 
 pub(super) static PACK: Spec = Spec {
@@ -22,13 +22,24 @@ pub(super) static PACK: Spec = Spec {
         mypy::EXECUTABLE,
         basedpyright::EXECUTABLE,
         pytest::EXECUTABLE,
+        flake8::EXECUTABLE,
+        black::EXECUTABLE,
+        pyright::EXECUTABLE,
+        ty::EXECUTABLE,
+        unittest::EXECUTABLE,
     ],
     adapters: &[
         &ruff::LINT,
+        &flake8::ADAPTER,
         &ruff::FORMAT,
+        &black::ADAPTER,
         &mypy::ADAPTER,
+        &pyright::ADAPTER,
         &basedpyright::ADAPTER,
+        &ty::ADAPTER,
         &pytest::ADAPTER,
+        &unittest::django::ADAPTER,
+        &unittest::ADAPTER,
     ],
 };
 

@@ -2,12 +2,15 @@
 
 use super::Spec;
 use crate::pins::Source;
-use crate::tools::{ast_grep, cspell, links, markdownlint, rumdl, schema, typos, unclaimed, vale};
+use crate::tools::{
+    ast_grep, codespell, cspell, links, markdownlint, rumdl, schema, typos, unclaimed, vale,
+};
 
 pub(super) static PACK: Spec = Spec {
-    chain: &[Source::JsLockfile, Source::Mise, Source::Path],
+    chain: &[Source::JsLockfile, Source::Mise, Source::Venv, Source::Path],
     executables: &[
         ast_grep::EXECUTABLE,
+        codespell::EXECUTABLE,
         cspell::EXECUTABLE,
         markdownlint::EXECUTABLE,
         rumdl::EXECUTABLE,
@@ -21,6 +24,7 @@ pub(super) static PACK: Spec = Spec {
         &links::ADAPTER,
         &cspell::ADAPTER,
         &typos::ADAPTER,
+        &codespell::ADAPTER,
         &vale::ADAPTER,
         &unclaimed::ADAPTER,
         &schema::ADAPTER,

@@ -25,6 +25,7 @@ pub(super) static PACK: Spec = Spec {
         &cargo::CHECK,
         &rustfmt::ADAPTER,
         &clippy::ADAPTER,
+        &cargo::DOC,
         &cargo_machete::ADAPTER,
         &nextest::ADAPTER,
         &cargo::TEST,

@@ -3,8 +3,9 @@
 use super::Spec;
 use crate::pins::Source;
 use crate::tools::{
-    attw, biome, build, eslint, fallow, jest, knip, oxlint, pack, pnpm_audit, prettier, publint,
-    smoke, snippets, stryker, tsc, vitest,
+    attw, biome, build, bun_test, eslint, fallow, jest, knip, mocha, node_test, oxfmt, oxlint,
+    pack, pnpm_audit, prettier, publint, smoke, snippets, stryker, svelte_check, tsc, vitest,
+    vue_tsc,
 };
 
 pub(super) static PACK: Spec = Spec {
@@ -25,8 +26,11 @@ pub(super) static PACK: Spec = Spec {
     chain: &[Source::JsLockfile],
     adapters: &[
         &tsc::ADAPTER,
+        &vue_tsc::ADAPTER,
+        &svelte_check::ADAPTER,
         &prettier::ADAPTER,
         &biome::FORMAT,
+        &oxfmt::ADAPTER,
         &oxlint::ADAPTER,
         &biome::LINT,
         &eslint::ADAPTER,
@@ -36,6 +40,9 @@ pub(super) static PACK: Spec = Spec {
         &fallow::HEALTH,
         &vitest::ADAPTER,
         &jest::ADAPTER,
+        &mocha::ADAPTER,
+        &bun_test::ADAPTER,
+        &node_test::ADAPTER,
         &stryker::ADAPTER,
         &pnpm_audit::ADAPTER,
         &build::ADAPTER,

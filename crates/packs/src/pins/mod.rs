@@ -28,6 +28,7 @@ pub(crate) use self::go::oldest as oldest_go;
 pub(crate) use self::mise::{CONFIGS as MISE_CONFIGS, version as mise_version};
 pub(crate) use self::rustup::Rustup;
 pub(crate) use self::terraform::{OPENTOFU_KEYS, cli as terraform_cli};
+pub(crate) use self::venv::can_import;
 
 /// A place where a repo can say which copy of a tool it uses.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -238,6 +239,11 @@ impl<'a> Pins<'a> {
 
     /// The first source that declares the tool owns it: if that copy is missing, no other runs.
     fn find(&self, tool: &str) -> Result<Installed, String> {
+        if tool == venv::INTERPRETER
+            && let Some(copy) = venv::interpreter(self.survey, &self.dir)
+        {
+            return Ok(copy);
+        }
         let from = |source: &Source| match source {
             // It has had its turn, since it starts its tools in its own way.
             Source::JsLockfile => None,
@@ -288,7 +294,7 @@ impl<'a> Pins<'a> {
         if let Some(copy) = program.and_then(|program| nix::provided(cx, &self.dir, &program)) {
             return Ok(copy);
         }
-        if self.required && !self.spec.toolchain.contains(&tool) {
+        if self.required && !self.spec.toolchain.contains(&tool) && tool != venv::INTERPRETER {
             let key = self.mise_keys(tool)[0];
             let or = if rustup::provides(tool) { "\nOr add a rust-toolchain.toml." } else { "" };
             return Err(format!("{tool} is not pinned; pin it with: mise use {key}@<version>{or}"));

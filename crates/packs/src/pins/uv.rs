@@ -81,7 +81,7 @@ impl Lock {
         Ok(Installed { source: PinSource::UvLock, version, files: vec![program], environment })
     }
 
-    fn environment(&self, cx: &Context<'_>) -> PathBuf {
+    pub fn environment(&self, cx: &Context<'_>) -> PathBuf {
         let name = cx.env.path("UV_PROJECT_ENVIRONMENT").unwrap_or_else(|| ".venv".into());
         follow(&cx.absolute(&self.file.parent().unwrap_or_default()), name)
     }
@@ -95,11 +95,15 @@ pub(super) fn activate(cx: &Context<'_>, environment: &Path, command: &mut Comma
 
 /// The packages that a tool can import: those of the environment that it is installed in.
 pub(super) fn libraries(program: &Path) -> Vec<PathBuf> {
+    // An environment's interpreter is a link to one outside it.
+    let own = program.ancestors().nth(2).filter(|it| it.join("pyvenv.cfg").is_file());
     let real = program.canonicalize().unwrap_or_default();
-    real.ancestors().nth(2).map(site_packages).unwrap_or_default()
+    let mut environments = Vec::from_iter(own.into_iter().chain(real.ancestors().nth(2)));
+    environments.dedup();
+    environments.into_iter().flat_map(site_packages).collect()
 }
 
-fn site_packages(environment: &Path) -> Vec<PathBuf> {
+pub(super) fn site_packages(environment: &Path) -> Vec<PathBuf> {
     let lib = environment.join("lib");
     let pythons = entries(&lib).into_iter().filter(|name| name.starts_with("py"));
     pythons.map(|python| lib.join(python).join("site-packages")).collect()

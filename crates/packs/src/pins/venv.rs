@@ -8,8 +8,13 @@ use checkride_model::summary::PinSource;
 use super::{Installed, is_executable, uv};
 use crate::survey::Survey;
 
-const LOCKS: [(&str, PinSource); 2] =
-    [("poetry.lock", PinSource::PoetryLock), ("pdm.lock", PinSource::PdmLock)];
+pub(super) const INTERPRETER: &str = "python3";
+
+const LOCKS: [(&str, PinSource); 3] = [
+    ("uv.lock", PinSource::UvLock),
+    ("poetry.lock", PinSource::PoetryLock),
+    ("pdm.lock", PinSource::PdmLock),
+];
 
 /// The environment in `dir`, or the nearest above it.
 pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<RelPath> {
@@ -44,4 +49,32 @@ pub(super) fn installed(survey: &Survey<'_>, venv: &RelPath, tool: &str) -> Opti
     let source = LOCKS.into_iter().find(pins_it).map_or(PinSource::Path, |(_, source)| source);
     let files = vec![program(&environment)];
     Some(Installed { source, version, files, environment: Some(environment) })
+}
+
+/// The project's interpreter. No lock holds it, and one that mise pins lacks the project's packages.
+pub(super) fn interpreter(survey: &Survey<'_>, dir: &RelPath) -> Option<Installed> {
+    let environment = environment(survey, dir).filter(|_| !survey.consumer.static_only)?;
+    let files =
+        vec![Some(environment.join("bin").join(INTERPRETER)).filter(|it| is_executable(it))?];
+    Some(Installed {
+        source: PinSource::Path,
+        version: None,
+        files,
+        environment: Some(environment),
+    })
+}
+
+/// Whether the project's environment holds a package.
+pub(crate) fn can_import(survey: &Survey<'_>, dir: &RelPath, package: &str) -> bool {
+    let dirs = environment(survey, dir).map(|it| uv::site_packages(&it)).unwrap_or_default();
+    dirs.iter().any(|dir| dir.join(package).is_dir())
+}
+
+/// uv's, else the one that the caller activated, else the nearest.
+fn environment(survey: &Survey<'_>, dir: &RelPath) -> Option<PathBuf> {
+    let cx = &survey.cx;
+    let locked = uv::nearest(survey, dir).map(|lock| lock.environment(cx)).filter(|it| it.is_dir());
+    locked
+        .or_else(|| cx.env.path("VIRTUAL_ENV"))
+        .or_else(|| Some(cx.absolute(&nearest(survey, dir)?)))
 }

@@ -116,8 +116,8 @@ fn pytest_needs_no_config_where_it_would_collect_a_test() {
         assert_detects(&[PYTHON, (other, PY_TEST)], "test", None);
     }
     assert_detects(&[PYTHON, ("demo/setup.py", ""), ("demo/test_a.py", PY_TEST)], "test", None);
-    let (django, listed) = (("manage.py", ""), ("requirements.txt", "pytest\n"));
-    assert_detects(&[django, ("test_a.py", PY_TEST)], "test", None);
+    let (django, listed) = (("manage.py", "import django"), ("requirements.txt", "pytest\n"));
+    assert_detects(&[django, ("test_a.py", PY_TEST)], "test", Some("django-test"));
     assert_detects(&[django, listed, ("test_a.py", PY_TEST)], "test", Some("pytest"));
     assert_detects(&[listed], "test", None);
 }
@@ -221,5 +221,108 @@ fn golangci_lints_config_tells_its_release() {
         assert_eq!(argv(&lint).contains("--out-format=json"), is_first, "{text}");
         assert_eq!(argv(&lint).contains("--output.json.path"), !is_first, "{text}");
         assert_eq!(command(&lint).precondition.is_some(), is_first, "{text}");
+    }
+}
+
+#[test]
+fn a_tool_with_only_hints_yields_to_the_slots_older_tools() {
+    for (marker, slot, adapter, names) in [
+        ("package.json", "test", "mocha", ".mocharc.cjs .mocharc.yml .mocharc.jsonc"),
+        ("package.json", "format", "oxfmt", ".oxfmtrc.json .oxfmtrc.jsonc oxfmt.config.ts"),
+        ("setup.py", "types", "ty", "ty.toml"),
+        ("setup.py", "lint", "flake8", ".flake8"),
+        ("setup.py", "spell", "codespell", ".codespellrc"),
+    ] {
+        for name in names.split(' ') {
+            assert_detects(&[(marker, "{}"), (name, "")], slot, Some(adapter));
+        }
+    }
+    for (file, text, slot, adapter) in [
+        ("package.json", r#"{"mocha": {}}"#, "test", "mocha"),
+        ("bunfig.toml", "[test]\n", "test", "bun-test"),
+        ("pyproject.toml", "[tool.ty.rules]\n", "types", "ty"),
+        ("pyproject.toml", "[tool.black]\n", "format", "black"),
+        ("pyproject.toml", "[tool.codespell]\n", "spell", "codespell"),
+        ("setup.cfg", "[codespell]\n", "spell", "codespell"),
+        ("setup.cfg", "[flake8]\n", "lint", "flake8"),
+        ("tox.ini", "[flake8]\n", "lint", "flake8"),
+    ] {
+        assert_detects(&[(file, text)], slot, Some(adapter));
+    }
+    let listed = ("requirements.txt", "flake8\nruff\nty\nmypy\nblack\n");
+    for (slot, adapter) in [("lint", "ruff"), ("types", "mypy"), ("format", "ruff-format")] {
+        assert_detects(&[listed, (".flake8", ""), ("ty.toml", "")], slot, Some(adapter));
+    }
+    assert_detects(&[("go.mod", "")], "lint", None);
+    assert_detects(&[("Cargo.toml", "")], "lint", Some("clippy"));
+}
+
+#[test]
+fn pyright_is_told_from_its_fork_by_what_is_listed() {
+    let config = ("pyrightconfig.json", "{}");
+    for (listed, adapter) in [
+        ("pyright[nodejs]\nmypy", "pyright"),
+        ("pyright\nbasedpyright", "basedpyright"),
+        ("other", "basedpyright"),
+    ] {
+        assert_detects(&[("requirements.txt", listed), config], "types", Some(adapter));
+    }
+    assert_detects(&[("requirements.txt", "pyright")], "types", Some("pyright"));
+    assert_detects(&[("requirements.txt", "pyright\nmypy")], "types", Some("mypy"));
+    let fork = ("pyproject.toml", "[tool.basedpyright]\n");
+    assert_detects(&[("requirements.txt", "pyright"), fork], "types", Some("basedpyright"));
+}
+
+#[test]
+fn a_project_with_components_gets_their_checker() {
+    let config = ("tsconfig.json", "{}");
+    for (package, file, adapter) in [
+        ("vue", "src/App.vue", "vue-tsc"),
+        ("nuxt", "app.vue", "vue-tsc"),
+        ("vue-tsc", "docs/.vitepress/Theme.vue", "vue-tsc"),
+        ("vue", "docs/.vitepress/Theme.vue", "tsc"),
+        ("vue", "src/use.ts", "tsc"),
+        ("other", "test/Sample.vue", "tsc"),
+        ("svelte", "src/App.svelte", "svelte-check"),
+        ("svelte-check", "src/main.ts", "tsc"),
+    ] {
+        let files = [("package.json", &*listing(package)), config, (file, "")];
+        assert_detects(&files, "types", Some(adapter));
+    }
+    assert_detects(&[("package.json", &listing("vue")), ("A.vue", "")], "types", None);
+}
+
+#[test]
+fn a_built_in_runner_shows_in_a_test_that_imports_it() {
+    let (package, node) = (("package.json", "{}"), "import { test } from 'node:test';");
+    for file in ["a.test.mjs", "src/a_test.ts", "test-a.js", "test/deep/a.cjs"] {
+        assert_detects(&[package, (file, node)], "test", Some("node-test"));
+        assert_detects(&[package, (file, "test('a', () => {});")], "test", None);
+    }
+    assert_detects(&[package, ("a.spec.js", node)], "test", None);
+    assert_detects(&[package, ("p/package.json", "{}"), ("p/a.test.js", node)], "test", None);
+    let bun = ("a.spec.tsx", "const { test } = require(\"bun:test\");");
+    assert_detects(&[package, ("bun.lock", ""), bun], "test", Some("bun-test"));
+    let mocha = listing("mocha");
+    assert_detects(&[("package.json", &mocha), ("test/a.js", "")], "test", Some("mocha"));
+    assert_detects(&[("package.json", &mocha)], "test", None);
+}
+
+#[test]
+fn python_tests_get_the_runner_that_runs_them_all() {
+    let case = "class A(unittest.TestCase):\n    def test_a(self): pass\n";
+    let django = ("manage.py", "from django.core.management import x");
+    let own = ("tests/test_a.py", case);
+    assert_detects(&[PYTHON, own], "test", Some("unittest"));
+    assert_detects(&[PYTHON, ("tests.py", case)], "test", Some("unittest"));
+    assert_detects(&[django, ("app/tests.py", case)], "test", Some("django-test"));
+    assert_detects(&[django, ("app/tests.py", "from django.test import TestCase\n")], "test", None);
+    for other in [
+        ("requirements.txt", "pytest"),
+        ("test_b.py", PY_TEST),
+        ("test_b.py", "class TestB:\n    def test_b(self): pass\n"),
+        ("b_test.py", case),
+    ] {
+        assert_detects(&[PYTHON, own, other], "test", Some("pytest"));
     }
 }

@@ -1,18 +1,15 @@
 //! basedpyright.
 
-mod parse;
-
 use checkride_model::Action;
 
-use crate::adapter::{Adapter, Executable, Nested, Run, Signal};
+use super::pyright;
+use crate::adapter::{Adapter, Executable, Run, Signal};
+use crate::ck::Form;
 use crate::context::follow;
-use crate::packs::python::SOURCES;
 use crate::resolve::Draft;
-use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "basedpyright",
-    slot: "types",
     description: "Type checking (basedpyright)",
     detect: &[
         Signal::File("pyrightconfig.json"),
@@ -22,23 +19,13 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     ],
     hints: &[Signal::Requirement],
     run: Run::Tool("basedpyright --outputjson"),
-    output_file: Some("types.json"),
-    findings_exit: &[1],
-    omissions: &["could not be parsed"],
-    walks: SOURCES,
-    configs: &["pyrightconfig.json", "pyproject.toml"],
     refine: Some(refine),
-    parse: Some(parse::parse),
-    nested_repos: Nested::EnteredUnlessHidden,
-    usage: &USAGE,
-    ..Adapter::PLAIN
-};
-
-const USAGE: Usage = Usage {
-    declines: "--createstub --verifytypes",
-    drops: "-w --watch --stats --verbose",
-    fixes: "--writebaseline",
-    ..Usage::PLAIN
+    parse: Some(pyright::parse::parse_based),
+    ck: Some(&Form {
+        recognise: |call| (call.program == "basedpyright").then_some(None),
+        ..pyright::CK
+    }),
+    ..pyright::FAMILY
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {

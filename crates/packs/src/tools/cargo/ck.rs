@@ -23,6 +23,12 @@ pub(super) const BUILD: Form = Form {
     ..FORM
 };
 
+pub(super) const DOC: Form = Form {
+    recognise: |call| subcommand(call, &["doc", "d"]).map(Some),
+    declines: "--message-format --unit-graph --open",
+    ..FORM
+};
+
 pub(super) const TEST: Form = Form {
     recognise: |call| {
         // After `--` it is the test binary's to read, and there it hides the tests' names.

@@ -24,6 +24,18 @@ pub(crate) const CHECK: Adapter = Adapter {
     ..COMPILES
 };
 
+pub(crate) const DOC: Adapter = Adapter {
+    name: "cargo-doc",
+    slot: "lint",
+    description: "Documentation (cargo doc)",
+    detect: super::NO_SIGNAL,
+    run: Run::Command("cargo doc --offline --workspace --no-deps --message-format=json"),
+    output_file: Some("lint.jsonl"),
+    ck: Some(&ck::DOC),
+    usage: &usage::DOC,
+    ..CHECK
+};
+
 pub(crate) const TEST: Adapter = Adapter {
     name: "cargo-test",
     slot: "test",

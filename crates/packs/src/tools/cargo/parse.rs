@@ -271,9 +271,10 @@ fn could_not_compile(line: &str) -> Option<String> {
     Some(format!("{package} {}", rest.split_once(") due to ")?.0))
 }
 
-/// nextest's line after a failed build.
+/// nextest's line after a failed build, or that of `cargo doc`.
 fn is_sign_off(line: &str) -> bool {
     line.starts_with("error: command `") && line.ends_with("exited with code 101")
+        || line.starts_with("error: could not document `")
 }
 
 /// The diagnostics on stderr of a build without JSON.

@@ -23,6 +23,13 @@ pub(super) const CHECK: Usage = Usage {
     ..COMPILES
 };
 
+pub(super) const DOC: Usage = Usage {
+    names: &["cargo doc", "cargo d"],
+    declines: "-h --unit-graph --open",
+    defaults: "--workspace --no-deps",
+    ..COMPILES
+};
+
 pub(super) const TEST: Usage = Usage { names: &["cargo test", "cargo t"], ..COMPILES };
 
 pub(super) const DOCTEST: Usage = Usage { only_with: "--doc", ..TEST };

@@ -8,6 +8,8 @@ pub(super) mod usage;
 
 use std::ffi::OsString;
 
+use checkride_findings::Stage;
+use checkride_findings::baseline::Keying;
 use checkride_model::{Action, Command, RelPath, is_older_than};
 
 use crate::adapter::{Adapter, Executable, Home, MissingStep, Run, Signal};
@@ -34,13 +36,18 @@ pub(crate) const BUILD: Adapter = Adapter {
     ..LOADER
 };
 
-/// It fills no slot: only `ck` and a command that borrows its name use it.
 pub(crate) const VET: Adapter = Adapter {
     name: "go-vet",
+    slot: "lint",
+    description: "Linting (go vet)",
+    detect: super::NO_SIGNAL,
+    run: Run::Command("go vet {go-packages}"),
     findings_exit: &[1],
     parse: Some(parse::parse_vet),
+    keying: Some(&Keying { first_whole: Stage::Types, aliases: &["go"], ..Keying::PLAIN }),
     ck: Some(&CK_VET),
-    ..Adapter::PLAIN
+    usage: &usage::VET,
+    ..LOADER
 };
 
 pub(crate) const TEST: Adapter = Adapter {

@@ -14,6 +14,9 @@ pub(super) const BUILD: Usage = Usage {
     ..Usage::PLAIN
 };
 
+pub(super) const VET: Usage =
+    Usage { declines: "-n -C -json -fix -diff", drops: "-v -x", ..Usage::PLAIN };
+
 pub(super) const TEST: Usage = Usage {
     declines: "-n -C -c -list -bench -fuzz",
     drops: "-v -x -o= -outputdir= -coverprofile= -cpuprofile= -memprofile= -blockprofile= \

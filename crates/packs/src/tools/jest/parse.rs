@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::fs;
 
 use checkride_findings::{
-    Context, Extent, Failure, Observation, Output, Stage, Status, captured, pattern, push_line,
-    uncoloured,
+    Context, Extent, Failure, Observation, Output, Status, pattern, push_line, uncoloured,
 };
-use checkride_model::Finding;
 use serde::Deserialize;
+
+use crate::tools::js_tests::{self, frame_in, is_focused, without_frames};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -80,28 +80,21 @@ const JEST_UNLOADED: &str = "● Test suite failed to run";
 /// The report says the same of a skipped test and of one that `.only` or a filter left out.
 fn skipped_status(file: &str) -> Status {
     let skips = pattern!(r"\.(skip|todo|skipIf|runIf)\b|\b(x(it|test|describe)|skip)\s*[(:]");
-    let focuses = pattern!(r"\.only\b|\bf(it|describe)\s*\(");
     match fs::read_to_string(file) {
-        Ok(source) if skips.is_match(&source) && !focuses.is_match(&source) => Status::Skipped,
+        Ok(source) if skips.is_match(&source) && !is_focused(&source) => Status::Skipped,
         _ => Status::NotRun,
     }
 }
 
 impl Test {
     fn failure(&self, unit: &str, name: &str, shown: Option<&str>, cx: &Context<'_>) -> Failure {
-        let frame = pattern!(
-            r"(?m)^\s+at (?:.* \()?(?:file://)?(?<file>/.+):(?<line>\d+):(?<column>\d+)\)?$"
-        );
         let text = self.failure_messages.as_deref().unwrap_or_default().join("\n");
         let text = uncoloured(&text);
-        let mut frames = frame.captures_iter(&text).map(|found| captured(&found, cx));
-        let at = frames.find(|at| at.file == unit);
-        let at = at.unwrap_or_else(|| Finding { file: unit.to_owned(), ..Finding::default() });
+        let at = frame_in(unit, &text, cx);
         // vitest's report shortens the values; only its console has the difference between them.
         let difference =
             shown.into_iter().flat_map(str::lines).filter(|l| l.starts_with(['+', '-']));
-        let said = text.lines().filter(|line| !line.trim_start().starts_with("at "));
-        let reason = said.chain(difference).collect::<Vec<_>>().join("\n");
+        let reason = without_frames(&text).chain(difference).collect::<Vec<_>>().join("\n");
         Failure::test(unit, name, at, &reason, shown.unwrap_or(&text))
     }
 }
@@ -109,15 +102,7 @@ impl Test {
 fn load_failure(unit: &str, text: &str, shown: Option<&str>) -> Failure {
     let mut lines = text.lines().map(str::trim);
     let message = lines.find(|line| !line.is_empty() && !line.starts_with('●')).unwrap_or_default();
-    let finding = Finding {
-        file: unit.to_owned(),
-        rule: "load".to_owned(),
-        message: message.to_owned(),
-        gates: true,
-        ..Finding::default()
-    };
-    let detail = format!("FAILED to load {unit}\n{}", shown.unwrap_or(text).trim_matches('\n'));
-    Failure { detail, ..Failure::diagnostic(finding, unit, Stage::Syntax) }
+    js_tests::load_failure(unit, message, shown.unwrap_or(text))
 }
 
 /// What the default reporter printed, which is fuller than the report.

@@ -7,6 +7,7 @@ use checkride_model::Action;
 use crate::adapter::{Adapter, Executable, Home, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::packs::python::SOURCES;
+use crate::python;
 use crate::resolve::Draft;
 use crate::usage::Usage;
 
@@ -87,14 +88,8 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
     let chooses = |key: &str| matches!(key, "files" | "modules" | "packages");
     let in_ini = |name: &str| {
-        let text = survey.cx.text(&root.join(name)).ok()?;
-        let mut lines = text.lines().map(str::trim_end);
-        lines.find(|line| *line == "[mypy]")?;
-        let mut section = lines.take_while(|line| !line.starts_with('['));
-        Some(
-            section
-                .any(|line| line.split(['=', ':']).next().map(str::trim_end).is_some_and(chooses)),
-        )
+        let settings = python::ini_section(&survey.cx.text(&root.join(name)).ok()?, "mypy")?;
+        Some(settings.iter().any(|(key, _)| chooses(key)))
     };
     let in_pyproject = || {
         let all = survey.toml(&root.join("pyproject.toml"))?;

@@ -72,14 +72,18 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
         text.contains("plugins") || !crate::yaml::load(text).is_some_and(is_table)
     };
     Loads { tool: "prettier", configs: PRETTIER_CONFIGS, doubts }.settle(draft);
+    leave_out_our_files(draft);
+    Ok(())
+}
+
+pub(super) fn leave_out_our_files(draft: &mut Draft<'_>) {
     if draft.as_shipped {
         draft.words.push(format!("!{OUR_REPORTS}"));
-        // Each ratchet would undo prettier's layout.
+        // Each ratchet would undo the formatter's layout.
         if draft.survey.cx.files.is_file(&draft.root.join(baseline::FILE_NAME)) {
             draft.words.push(format!("!{}", baseline::FILE_NAME));
         }
     }
-    Ok(())
 }
 
 fn shared_prettier_config(name: &str, text: &str) -> Option<&'static str> {

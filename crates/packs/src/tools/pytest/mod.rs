@@ -4,16 +4,16 @@ mod parse;
 
 use std::path::Path;
 
-use checkride_findings::pattern;
-use checkride_model::{Action, Pack, RelPath};
+use checkride_model::Action;
 
+use super::{python_tests, unittest};
 use crate::adapter::{Adapter, Executable, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::ck::Plugin;
 use crate::packs::python::SOURCES;
 use crate::resolve::{Draft, Probe};
+use crate::stale;
 use crate::usage::Usage;
-use crate::{packs, parsed, stale};
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "pytest",
@@ -90,29 +90,15 @@ pub(crate) const OWN_CONFIGS: &[&str] =
 
 /// A test that it would collect with no config. It fails where there is none, listed or not.
 fn by_its_tests(probe: Probe<'_>) -> Option<String> {
-    let survey = probe.survey;
     let listed = probe.requirement();
     // Django's tests need its own runner, or a plugin and its settings.
-    if listed.is_none() && probe.has("manage.py") {
+    if listed.is_none()
+        && (unittest::django::is_managed(probe) || unittest::by_its_tests(probe).is_some())
+    {
         return None;
     }
-    let is_left_out = |dir: RelPath| {
-        matches!(dir.name(), [b'.', ..] | b"build" | b"dist" | b"venv" | b"CVS" | b"_darcs")
-            || dir.name().ends_with(b".egg")
-            || listed.is_none() && packs::spec(Pack::Python).has_marker(survey.cx.files, &dir)
-    };
-    let holds_a_test = |file: &RelPath| {
-        let path = survey.cx.absolute(file);
-        let test = pattern!(r"(?m)^[ \t]*(async[ \t]+)?def[ \t]+test");
-        let read = || Some(test.is_match(&survey.cx.text(&path).ok()?));
-        survey.parsed(&path, parsed::Form::HasTests, read).unwrap_or(true)
-    };
-    let is_named = |name: &[u8]| {
-        name.starts_with(b"test_") && name.ends_with(b".py") || name.ends_with(b"_test.py")
-    };
-    let mut files = probe.files(&is_named);
-    let test =
-        files.find(|file| !probe.dirs_down_to(file).any(is_left_out) && holds_a_test(file))?;
+    let mut tests = python_tests::find(probe.survey, probe.dir, listed.is_some());
+    let (test, _) = tests.find(|(file, _)| python_tests::is_pytests(file.name()))?;
     listed.or_else(|| Some(format!("a test: {}", probe.below(&test))))
 }
 

@@ -5,11 +5,11 @@ use checkride_findings::baseline::{Call, Keying, Run, spaced};
 use checkride_findings::{Observation, Stage, pattern};
 use checkride_model::is_older_than;
 
-pub(super) const KEYING: Keying = Keying {
+pub(crate) const KEYING: Keying = Keying {
     key: |it| spaced(format!("{}:{}:", it.file, it.rule), &elided(&it.message)),
     elides_messages: true,
     first_whole: Stage::Names,
-    aliases: &["tsgo"],
+    aliases: &["tsgo", "vue-tsc"],
     cut_off,
     ..Keying::PLAIN
 };

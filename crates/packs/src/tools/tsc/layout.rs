@@ -7,9 +7,9 @@ use std::sync::{Arc, LazyLock};
 use checkride_findings::baseline;
 use checkride_model::{Globs, Reads, is_older_than};
 
-use super::is_build_flag;
 use super::project::{Project, config_at, relative};
 use super::redirect::Redirection;
+use super::{PROGRAMS, is_build_flag};
 use crate::node::Place;
 use crate::resolve::Draft;
 
@@ -117,7 +117,10 @@ fn add_outputs(draft: &mut Draft<'_>, project: &Project) {
 pub(super) fn keep_own_findings_apart(draft: &mut Draft<'_>) {
     let mut calls = Vec::from_iter(arguments(draft.words).map(|args| (args.to_vec(), false)));
     let is_script = calls.is_empty();
-    if is_script && (draft.entry.name.as_deref() == Some("tsc") || draft.entry.command.is_none()) {
+    if is_script
+        && (draft.entry.name.as_deref().is_some_and(|it| PROGRAMS.contains(&it))
+            || draft.entry.command.is_none())
+    {
         let argv = Vec::from_iter(draft.words.iter().map(Into::into));
         let found = baseline::calls(
             "tsc",
@@ -210,7 +213,8 @@ pub(super) fn skips_by_mtime(words: &[String]) -> bool {
 
 /// What follows `tsc`, if the words run it.
 fn arguments(words: &[String]) -> Option<&[String]> {
-    let at = words.iter().take(3).position(|word| Path::new(word).ends_with("tsc"))?;
+    let is_tsc = |word: &String| PROGRAMS.iter().any(|it| Path::new(word).ends_with(it));
+    let at = words.iter().take(3).position(is_tsc)?;
     Some(&words[at + 1..])
 }
 

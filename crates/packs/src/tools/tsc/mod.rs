@@ -14,10 +14,14 @@ mod tests;
 
 use checkride_model::{OwnCache, Reach};
 
+pub(super) use self::keying::KEYING;
+pub(super) use self::parse::stage;
 pub(crate) use self::project::Project;
+pub(super) use self::project::relative;
 pub use self::strays::Strays;
 use crate::adapter::{Adapter, Closed, Nested, Run, Signal};
 use crate::ck::Form;
+use crate::command_line::Call;
 use crate::node::{NODE_OPTIONS, Refined};
 use crate::resolve::Draft;
 use crate::usage::Usage;
@@ -26,7 +30,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     name: "tsc",
     slot: "types",
     description: "Type checking (tsc)",
-    detect: &[Signal::File("tsconfig.json")],
+    // A checker for components goes first.
+    detect: super::NO_SIGNAL,
+    hints: &[Signal::File("tsconfig.json")],
     run: Run::Tool("tsc --build"),
     findings_exit: &[1, 2],
     closed: Some(Closed {
@@ -38,7 +44,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     refine: Some(refine),
     doubt: Some(old_output::doubt),
     parse: Some(parse::parse),
-    keying: Some(&keying::KEYING),
+    keying: Some(&KEYING),
     ck: Some(&CK),
     starters: &[
         ("tsconfig.base.json", TSCONFIG_BASE),
@@ -63,18 +69,22 @@ const USAGE: Usage = Usage {
     ..Usage::PLAIN
 };
 
-const CK: Form = Form {
-    recognise: |call| {
-        (call.program == "tsc"
-            && (!call.has("--pretty") || call.value("--pretty") == Some("false")))
-        .then_some(None)
-    },
+pub(super) const CK: Form = Form {
+    recognise: |call| recognise(call, "tsc"),
     declines: "-w --watch --init --showConfig --listFilesOnly --listFiles --explainFiles \
                --traceResolution --clean --dry --noCheck -v",
     flags: |_| &["--pretty", "false"],
     reaches_scripts: true,
     ..Form::PLAIN
 };
+
+/// The programs that take its arguments and print its errors.
+const PROGRAMS: [&str; 2] = ["tsc", "vue-tsc"];
+
+pub(super) fn recognise(call: &Call, program: &str) -> Option<Option<usize>> {
+    let is_plain = !call.has("--pretty") || call.value("--pretty") == Some("false");
+    (call.program == program && is_plain).then_some(None)
+}
 
 const TSCONFIG_BASE: &str = r#"{
   "compilerOptions": {

@@ -37,13 +37,13 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let complete = !crashed && !failures.iter().any(stops);
     let mut seen = Observation { explained: !crashed, ..Observation::of(failures, complete) };
     // A script may run tsc several times, and stop at the first that fails.
-    if cx.is_wrapped(&["tsc", "tsgo"]) && !seen.failures.is_empty() {
+    if cx.is_wrapped(&["tsc", "tsgo", "vue-tsc"]) && !seen.failures.is_empty() {
         seen.coverage.rest = Extent::Part;
     }
     Some(seen)
 }
 
-fn stage(finding: &Finding, code: u32) -> Stage {
+pub fn stage(finding: &Finding, code: u32) -> Stage {
     match code {
         _ if finding.file.is_empty() || finding.file.ends_with(".json") => Stage::Syntax,
         // A referenced project that was not built.

@@ -26,7 +26,7 @@ pub(crate) struct Project {
 }
 
 impl Project {
-    pub(super) fn at(survey: &Survey<'_>, file: &Path) -> Arc<Self> {
+    pub(crate) fn at(survey: &Survey<'_>, file: &Path) -> Arc<Self> {
         survey.node.projects.get(file, || Arc::new(Self::read(survey, file)))
     }
 
@@ -77,7 +77,7 @@ impl Project {
     }
 
     /// The paths or patterns of a setting, absolute.
-    pub(super) fn paths(&self, key: &str) -> Vec<PathBuf> {
+    pub(crate) fn paths(&self, key: &str) -> Vec<PathBuf> {
         let Some((dir, value)) = self.setting(key) else { return Vec::new() };
         strings(value).map(|written| self.locate(dir, written)).collect()
     }
@@ -91,7 +91,7 @@ impl Project {
     }
 
     /// Whether it has no sources, and only lists other projects.
-    pub(super) fn is_solution(&self) -> bool {
+    pub(crate) fn is_solution(&self) -> bool {
         self.setting("files").is_some_and(|(_, list)| list.as_array().is_some_and(Vec::is_empty))
             && self.paths("include").is_empty()
     }
@@ -145,7 +145,7 @@ pub(super) fn config_at(dir: &Path, path: &str) -> PathBuf {
 }
 
 /// The way from one absolute directory to a path.
-pub(super) fn relative(from: &Path, to: &Path) -> PathBuf {
+pub(crate) fn relative(from: &Path, to: &Path) -> PathBuf {
     let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
     let up = from.components().skip(shared).map(|_| std::path::Component::ParentDir);
     up.chain(to.components().skip(shared)).collect()

@@ -1,0 +1,83 @@
+//! Node's own test runner.
+
+mod parse;
+
+use super::{NO_SIGNAL, js_tests, test_runs};
+use crate::adapter::{Adapter, Nested, Run, Signal};
+use crate::ck::Form;
+use crate::command_line::Call;
+use crate::node::{GLOBAL_MODULES, SOURCES, is_script};
+use crate::resolve::Probe;
+use crate::usage::Usage;
+use checkride_model::Verdict;
+
+pub(crate) const ADAPTER: Adapter = Adapter {
+    name: "node-test",
+    slot: "test",
+    description: "Tests (node --test)",
+    detect: NO_SIGNAL,
+    hints: &[Signal::Own(by_its_tests)],
+    run: Run::Command(
+        "node --test --test-reporter=spec --test-reporter-destination=stdout --test-reporter=tap \
+         --test-reporter-destination={out}/test.tap",
+    ),
+    verdict: Verdict::Own,
+    judge: Some(|code, argv, raw| test_runs::judge(parse::parse, false, (code, argv, raw))),
+    walks: &[SOURCES],
+    configs: &["package.json"],
+    home: GLOBAL_MODULES,
+    findings_exit: &[1],
+    is_repeatable: false,
+    parse: Some(parse::parse),
+    ck: Some(&CK),
+    nested_repos: Nested::EnteredUnlessHidden,
+    usage: &USAGE,
+    ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    only_with: "--test",
+    drops: "--watch --watch-path= --test-shard= --test-rerun-failures=",
+    fixes: "--test-update-snapshots",
+    adds_only: "--experimental-test-coverage",
+    ..Usage::PLAIN
+};
+
+const CK: Form = Form {
+    recognise: |call| {
+        (call.program == "node" && call.has("--test") && takes_flags(call)).then_some(Some(0))
+    },
+    declines: "--test-reporter --test-reporter-destination --watch -v",
+    flags: |_| {
+        &["--test-reporter=spec", "--test-reporter-destination=stdout", "--test-reporter=tap"]
+    },
+    report_flag: Some("--test-reporter-destination"),
+    reaches_scripts: true,
+    ..Form::PLAIN
+};
+
+/// A script takes ours at its end, and after a file Node reads no flag.
+fn takes_flags(call: &Call) -> bool {
+    let is_a_value = |at: usize| {
+        at > 0 && matches!(&*call.args[at - 1], "--import" | "--require" | "-r" | "--loader")
+    };
+    let mut args = call.args.iter().enumerate();
+    call.script_dir.is_none() || args.all(|(at, arg)| arg.starts_with('-') || is_a_value(at))
+}
+
+/// A file that it would run, and that imports it.
+fn by_its_tests(probe: Probe<'_>) -> Option<String> {
+    let is_named = |name: &[u8]| {
+        js_tests::stem(name).is_some_and(|stem| {
+            is_script(name)
+                && (stem == b"test"
+                    || stem.starts_with(b"test-")
+                    || [b".test", b"-test", b"_test"].iter().any(|it| stem.ends_with(*it)))
+        })
+    };
+    let (files, folder) = (probe.survey.cx.files, probe.dir.join("test"));
+    let mut in_folder =
+        if files.is_dir(&folder) { files.find(&folder, &is_script) } else { Vec::new() };
+    in_folder.sort_unstable();
+    js_tests::importing(probe, "node:test", probe.files(&is_named).chain(in_folder))
+}
