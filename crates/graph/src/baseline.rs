@@ -31,6 +31,7 @@ fn verdict(db: &dyn Database, definition: Definition, outcome: Outcome, terms: T
         findings_exit,
         tool_version: check.command().and_then(|command| command.tool_version.as_deref()),
         is_adapters_own: check.cached_by_default,
+        find_calls: checkride_packs::commands::tool_runs,
         stops_short: check.command().and_then(|command| command.stops_short),
         cx: &context(check, definition.settings(db)),
         raw: outcome.raw(db),

@@ -11,8 +11,6 @@ mod merge;
 mod moves;
 mod pairing;
 mod ratchet;
-mod scripts;
-mod shell;
 #[cfg(test)]
 mod tests;
 mod trust;
@@ -30,8 +28,7 @@ pub use mark::Mark;
 pub use mask::{Allowance, Verdict, judge};
 pub use moves::{Move, Past, proven_moves};
 pub use ratchet::{Evidence, WorkTree};
-pub use scripts::{Call, calls};
-pub use trust::Run;
+pub use trust::{Call, Run};
 
 pub use crate::sites::Sources;
 

@@ -1,16 +1,30 @@
 //! When a tool's findings are all that stands between a run and a pass.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::Path;
 
 use checkride_model::{Finding, RawFiles};
 
 use super::Keying;
-use super::scripts::{Call, calls};
+
 use crate::{Context, Failure, Kind, Observation};
 use crate::{Output, pattern};
 
 /// How many further files that do not parse are named.
 const FILES_SHOWN: usize = 5;
+
+/// One run of the tool.
+#[derive(Clone)]
+pub struct Call {
+    pub argv: Vec<OsString>,
+    /// Whether it may run in another directory than its check.
+    pub is_elsewhere: bool,
+}
+
+/// Given a tool, its other names, a command and its directory: the tool's runs, or why a finding of
+/// one could hide something.
+type FindCalls = fn(&str, &[&str], &[OsString], &Path) -> Result<Vec<Call>, String>;
 
 /// How a check's tool ran and ended.
 pub struct Run<'a> {
@@ -21,6 +35,7 @@ pub struct Run<'a> {
     pub tool_version: Option<&'a str>,
     /// Whether an adapter made the command. One of the user's may be a script.
     pub is_adapters_own: bool,
+    pub find_calls: FindCalls,
     /// Why one finding can hide others, where its tool's config makes that so.
     pub stops_short: Option<&'a str>,
     pub cx: &'a Context<'a>,
@@ -74,7 +89,9 @@ impl Run<'_> {
         let own = Call { argv: self.cx.argv.to_vec(), is_elsewhere: false };
         let calls = match self.is_adapters_own {
             true => Ok(vec![own]),
-            false => calls(self.adapter, self.keying.aliases, self.cx.argv, &self.cx.dir()),
+            false => {
+                (self.find_calls)(self.adapter, self.keying.aliases, self.cx.argv, &self.cx.dir())
+            }
         };
         let cut_off = |calls: Vec<Call>| {
             calls.iter().find_map(|call| (self.keying.cut_off)(self, call, seen))

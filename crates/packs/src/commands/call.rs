@@ -4,7 +4,7 @@ use super::reader::Reader;
 use super::scope::Scope;
 use super::step::{Obstacle, Source};
 use super::text::{among, is_known, plain, program};
-use super::{just, make, package, pre_commit, script_runners, shell, tox};
+use super::{just, make, package, pre_commit, script_runners, shell, tool_runs, tox};
 use crate::command_line::{Call, assignment};
 
 /// Programs that only run the rest of their arguments, each with its options that take a value.
@@ -22,6 +22,9 @@ const WRAPPERS: [(&str, &str); 10] = [
 ];
 
 pub(super) fn read(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) {
+    if reader.search.is_some() {
+        return tool_runs::read(reader, scope, argv);
+    }
     if argv.is_empty() || !reader.spend(scope) || follow(reader, scope, argv) {
         return;
     }
@@ -53,6 +56,9 @@ pub(super) fn read(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) {
 /// False if it calls nothing that can be read.
 fn follow(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) -> bool {
     let (name, args) = (program(&argv[0]), &argv[1..]);
+    if argv[0].contains('/') && shell::call_file(reader, scope, &argv[0], args) {
+        return true;
+    }
     if let Some((_, options)) = WRAPPERS.iter().find(|(wrapper, _)| *wrapper == name) {
         return unwrap(reader, scope, name, options, args);
     }
@@ -73,8 +79,7 @@ fn follow(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) -> bool {
         "tox" => tox::call(reader, scope, args),
         "pre-commit" | "pre_commit" | "prek" => pre_commit::call(reader, scope, args),
         "find" => find(reader, scope, args),
-        _ if shell::is_shell(name) => shell::call(reader, scope, args),
-        _ => argv[0].contains('/') && shell::call_file(reader, scope, &argv[0], args),
+        _ => shell::is_shell(name) && shell::call(reader, scope, args),
     }
 }
 

@@ -17,6 +17,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 mod text;
+mod tool_runs;
 mod tox;
 
 use std::sync::OnceLock;
@@ -28,6 +29,7 @@ use self::reader::Reader;
 use self::scope::Scope;
 use self::sources::{Answers, Sources};
 pub use self::step::{Commands, Files, Link, Obstacle, Origin, Script, Source, Step, Unread};
+pub use self::tool_runs::tool_runs;
 use crate::survey::Survey;
 
 #[derive(Default)]
@@ -48,6 +50,7 @@ pub(crate) fn of_repo<'s>(survey: &'s Survey<'_>) -> &'s Commands {
 fn read_repo(survey: &Survey<'_>) -> (Answers, Commands) {
     let mut reader = Reader::new(Sources::noting(survey));
     for read in [github::read, gitlab::read, pre_commit::read] {
+        reader.refuel();
         read(&mut reader);
     }
     (reader.sources.into_answers(), Commands { steps: reader.steps, unread: reader.unread })

@@ -56,6 +56,10 @@ impl Manifest {
         let has_hooks = (self.has(&pre) || self.has(&post)) && !self.is_berry(reader);
         self.enter(reader, scope, name, args, |reader, scope| {
             for hook in [&pre, name, &post] {
+                if has_hooks && (hook == name && self.has(&pre) || *hook == post && self.has(hook))
+                {
+                    reader.may_stop();
+                }
                 if hook == name {
                     self.read(reader, scope, name, args);
                 } else if has_hooks && self.has(hook) {

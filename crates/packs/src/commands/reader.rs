@@ -10,8 +10,10 @@ use super::sources::Sources;
 use super::step::{Link, Obstacle, Step, Unread};
 use super::text::{self, GLOB, ROOT, Unknowns, among};
 
+use super::tool_runs::Search;
+
 const MAX_DEPTH: usize = 40;
-/// How many commands, calls and expansions one reading may take.
+/// How many commands, calls and expansions one workflow may take.
 const FUEL: usize = 200_000;
 const MAX_STEPS: usize = 20_000;
 
@@ -31,6 +33,8 @@ pub(super) struct Reader<'a> {
     pub job: Job,
     /// How many commands have had their failure passed on by `||` or `if`.
     pub handled: usize,
+    /// Set where only the runs of one tool are wanted.
+    pub search: Option<Search<'a>>,
     fuel: usize,
     depth: usize,
 }
@@ -55,6 +59,7 @@ impl<'a> Reader<'a> {
             unknowns: Unknowns::default(),
             job: Job::default(),
             handled: 0,
+            search: None,
             fuel: FUEL,
             depth: 0,
         }
@@ -69,6 +74,7 @@ impl<'a> Reader<'a> {
     pub fn cannot_read(&mut self, file: &RelPath, why: impl Into<String>) {
         self.is_whole = false;
         let unread = Unread { file: file.clone(), why: why.into() };
+        self.cannot_follow(&String::from_utf8_lossy(file.name()));
         if !self.unread.contains(&unread) {
             self.unread.push(unread);
         }
@@ -79,18 +85,32 @@ impl<'a> Reader<'a> {
         match scope.origin.chain.last() {
             Some(Link { file, name, .. }) if name.is_empty() => self.cannot_read(file, why),
             Some(Link { file, name, .. }) => self.cannot_read(file, format!("{name}: {why}")),
-            None => self.is_whole = false,
+            None => self.cannot_read(&RelPath::new("sh"), why),
         }
+    }
+
+    /// A call of `file` names nothing that was found in it.
+    pub fn cannot_tell(&mut self, file: &RelPath, program: &str, args: &[String]) {
+        let line = text::brief(&self.unknowns.shown(&format!("{program} {}", args.join(" "))));
+        self.cannot_read(file, format!("what `{line}` runs cannot be told from it"));
     }
 
     pub fn text(&mut self, file: &RelPath) -> Option<String> {
         self.sources.text(file).map_err(|why| self.cannot_read(file, why)).ok()
     }
 
+    /// So that one source's cycle leaves the next its share.
+    pub fn refuel(&mut self) {
+        self.fuel = FUEL;
+    }
+
     /// False once the reading has taken too long.
     pub fn spend(&mut self, scope: &Scope) -> bool {
         self.fuel = self.fuel.saturating_sub(1);
         let has_fuel = self.fuel > 0 && self.steps.len() < MAX_STEPS;
+        if !has_fuel {
+            self.cannot_follow("a long script");
+        }
         if let Some(link) = scope.origin.chain.first().filter(|_| !has_fuel) {
             self.cannot_read(&link.file, "there are too many commands to follow");
         }
@@ -100,7 +120,11 @@ impl<'a> Reader<'a> {
     /// Runs `read` one level deeper, if the limits allow.
     pub fn nested<T>(&mut self, scope: &Scope, read: impl FnOnce(&mut Self) -> T) -> Option<T> {
         if self.depth == MAX_DEPTH {
-            self.cannot_read_in(scope, "its calls are nested too deeply to follow");
+            // A cycle that forks would reach this depth by every path.
+            self.fuel = self.fuel.saturating_sub(FUEL / 1000);
+            if !scope.origin.chain.is_empty() || self.search.is_some() {
+                self.cannot_read_in(scope, "its calls are nested too deeply to follow");
+            }
             return None;
         }
         self.spend(scope).then(|| {

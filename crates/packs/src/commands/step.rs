@@ -98,6 +98,9 @@ pub enum Obstacle {
     Unevaluated(String),
     /// A pre-commit hook whose command is in another repo.
     UnknownHook,
+    /// A published action whose name suggests a check.
+    UnknownAction,
+
     Platform(String),
     /// Its failure does not fail its job.
     Ignored,
@@ -158,6 +161,7 @@ impl fmt::Display for Obstacle {
             Self::Conditional(condition) => write!(f, "it depends on `{condition}`"),
             Self::Unevaluated(text) => write!(f, "`{text}` is known only when it runs"),
             Self::UnknownHook => f.write_str("only pre-commit can run this hook"),
+            Self::UnknownAction => f.write_str("only GitHub can run this action"),
             Self::Platform(name) => write!(f, "it runs on {name}"),
             Self::Ignored => f.write_str("its failure is ignored"),
         }

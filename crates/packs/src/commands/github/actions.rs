@@ -9,6 +9,7 @@ use crate::commands::data::{first, text};
 use crate::commands::reader::Reader;
 use crate::commands::scope::Scope;
 use crate::commands::shell::{self, Options};
+use crate::commands::step::Obstacle;
 use crate::commands::text::{among, quoted};
 
 /// `{input}` and `{input|default}` are shell text. `{--flag input}` is a flag with one value, and
@@ -72,7 +73,15 @@ pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: 
     } else if let Some(service) = SERVICES.split(' ').find(|it| name.contains(it)) {
         reader.job.service = Some(service.to_owned());
     }
-    let Some((_, template)) = TOOLS.iter().find(|(names, _)| among(names, &name)) else { return };
+    let Some((_, template)) = TOOLS.iter().find(|(names, _)| among(names, &name)) else {
+        let seems_a_check =
+            pattern!(r"lint|clippy|fmt|format|prettier|spell|audit|mypy|check([^o]|$)")
+                .is_match(&name);
+        if seems_a_check && !name.contains("setup") && !name.contains("install") {
+            reader.push(&scope.hindered(Obstacle::UnknownAction), &[name]);
+        }
+        return;
+    };
     if text(&with["install-only"]) == "true" || text(&with["args"]) == "--version" {
         return;
     }

@@ -26,6 +26,7 @@ pub(super) fn read(reader: &mut Reader<'_>) {
         }
         let Some(workflow) = data::yaml(reader, &file) else { continue };
         let Some(event) = event(&workflow["on"]) else { continue };
+        reader.refuel();
         let mut scope = Scope::default();
         Rc::make_mut(&mut scope.origin).in_ci = true;
         let ambient = [("CI", "true"), ("GITHUB_ACTIONS", "true"), ("RUNNER_OS", "Linux")];

@@ -37,7 +37,12 @@ pub(super) fn read(
         }
         match step["uses"].as_str() {
             Some(name) => uses(reader, scope, name, &step["with"], contexts),
-            None => run(reader, scope, step, defaults, contexts),
+            None if step["parallel"].is_array() => {
+                read(reader, scope, &step["parallel"], defaults, contexts)
+            }
+            None if !step["run"].is_null() => run(reader, scope, step, defaults, contexts),
+            None if ["wait", "wait-all", "cancel"].iter().any(|key| step.get(key).is_some()) => {}
+            None => reader.cannot_read_in(&scope, "a step has neither `run` nor `uses`"),
         }
     }
 }

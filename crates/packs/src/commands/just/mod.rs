@@ -64,7 +64,11 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
     if let Some(dir) = option(flags, "-d --working-directory").and_then(|it| scope.locate(it)) {
         just.dir = dir;
     }
-    just.run_all(reader, scope, rest)
+    let is_followed = just.run_all(reader, scope, rest);
+    if !is_followed {
+        reader.cannot_tell(&path, "just", args);
+    }
+    is_followed
 }
 
 impl Just {

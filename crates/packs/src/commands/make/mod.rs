@@ -95,6 +95,7 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
     if goals.is_empty()
         || goals.iter().any(|goal| !is_known(goal) || make.rules_of(goal).is_empty())
     {
+        reader.cannot_tell(&file, "make", &args);
         return false;
     }
     let scope = make.scope.clone();
@@ -138,6 +139,10 @@ impl Make {
             .insert(name.to_owned(), Variable { text: value.to_owned(), is_simple: true });
     }
 
+    fn is_goal(&self, target: &str) -> bool {
+        !self.by_target.contains_key(target) && among(&self.variables["MAKECMDGOALS"].text, target)
+    }
+
     /// Those that name it, and the best pattern if none of them has a recipe.
     fn rules_of(&self, target: &str) -> Vec<Rule> {
         let listed =
@@ -146,9 +151,21 @@ impl Make {
         let stem = |rule: &Rule| expand::stem(rule.pattern.as_deref()?, target).map(str::len);
         let patterns = || listed("%").filter(|rule| stem(rule).is_some());
         if rules.iter().all(|rule| rule.recipe.is_empty()) {
-            // A rule for any name at all is a fallback for files, or swallows extra arguments.
-            let specific =
-                patterns().filter(|it| !it.recipe.is_empty() && it.pattern.as_deref() != Some("%"));
+            // A rule for any name at all counts only if it leads to a named one, as `%: common-%` does.
+            let leads_on = |rule: &Rule| {
+                rule.prerequisites.iter().any(|it| {
+                    it.contains('%') && self.by_target.contains_key(&it.replacen('%', target, 1))
+                })
+            };
+            let specific = patterns().filter(|it| match it.pattern.as_deref() {
+                Some("%") => {
+                    leads_on(it)
+                        || it.prerequisites.is_empty()
+                            && !it.recipe.is_empty()
+                            && self.is_goal(target)
+                }
+                _ => !it.recipe.is_empty(),
+            });
             rules.extend(specific.min_by_key(|it| stem(it)).cloned());
         }
         rules.splice(..0, patterns().filter(|it| it.assignment.is_some()).cloned());

@@ -15,6 +15,9 @@ impl Shell {
     ) -> Option<Status> {
         reader.is_whole &=
             !among("false exit return test [ trap read eval umask ulimit unset", name);
+        if among("exit return break", name) {
+            reader.may_stop();
+        }
         let operands = || args.iter().filter(|it| !it.starts_with('-') || *it == "-");
         match name {
             ":" | "true" | "echo" | "printf" | "trap" | "wait" | "shopt" | "umask" | "ulimit" => {}

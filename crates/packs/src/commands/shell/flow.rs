@@ -27,6 +27,9 @@ impl Shell {
             }
             let (first, handled) = (reader.steps.len(), reader.handled);
             status = self.and_or(reader, list);
+            if self.options.errexit && !matches!(list.additional.last(), Some(AndOr::Or(_))) {
+                reader.may_stop();
+            }
             let is_background = matches!(separator, ast::SeparatorOperator::Async);
             let goes_on = items.peek().is_some() && self.jump.is_none() && !self.options.errexit;
             reader.is_whole &= !is_background && !(goes_on && reader.steps.len() > first);
@@ -47,6 +50,9 @@ impl Shell {
             let (AndOr::And(pipeline) | AndOr::Or(pipeline)) = next;
             let is_or = matches!(next, AndOr::Or(_));
             reader.is_whole &= !is_or;
+            if !is_or {
+                reader.may_stop();
+            }
             let read = |shell: &mut Self, reader: &mut Reader<'_>| shell.pipeline(reader, pipeline);
             status = match (status, is_or) {
                 (Status::True | Status::Ran, false) | (Status::False, true) => {
@@ -171,21 +177,24 @@ impl Shell {
             Compound::CaseClause(case) => self.case(reader, case),
             Compound::ForClause(each) => self.for_each(reader, each),
             Compound::WhileClause(it) | Compound::UntilClause(it) => {
-                self.maybe(reader, &it.0, |shell, reader| {
-                    shell.items(reader, &it.0.0);
-                    shell.items(reader, &it.1.list.0)
-                });
-                Status::Ran
+                self.repeat(reader, &it.0, it.0.0.iter().chain(&it.1.list.0))
             }
-            Compound::ArithmeticForClause(it) => {
-                self.maybe(reader, &"for ((…))", |shell, reader| {
-                    shell.items(reader, &it.body.list.0)
-                });
-                Status::Ran
-            }
+            Compound::ArithmeticForClause(it) => self.repeat(reader, &"for ((…))", &it.body.list.0),
             Compound::Arithmetic(_) | Compound::Coprocess(_) => Status::Unknown,
         };
         reader.nested(&scope, read).unwrap_or(Status::Ran)
+    }
+
+    fn repeat<'t>(
+        &mut self,
+        reader: &mut Reader<'_>,
+        test: &dyn Display,
+        body: impl IntoIterator<Item = &'t ast::CompoundListItem>,
+    ) -> Status {
+        self.maybe(reader, test, |shell, reader| {
+            reader.repeating(|reader| shell.items(reader, body))
+        });
+        Status::Ran
     }
 
     fn branches(&mut self, reader: &mut Reader<'_>, clauses: &[Clause<'_>]) -> Status {
@@ -202,6 +211,7 @@ impl Shell {
             Some(pipeline) => self.piped(reader, &pipeline.seq),
             None => self.items(reader, &test.0),
         };
+        reader.may_stop();
         match (status, negated.is_some()) {
             (Status::True, false) | (Status::False, true) => then(self, reader),
             (Status::True, true) | (Status::False, false) => otherwise(self, reader),
@@ -268,8 +278,10 @@ impl Shell {
         );
         let mut status = Status::True;
         for value in values {
+            let is_one = is_known(&value);
             self.scope.set(&each.variable_name, value, Reach::Local);
-            status = self.items(reader, &each.body.list.0);
+            let mut read = |reader: &mut Reader<'_>| self.items(reader, &each.body.list.0);
+            status = if is_one { read(reader) } else { reader.repeating(read) };
             let jump = self.jump.take_if(|it| matches!(it, Jump::Break | Jump::Continue));
             if jump == Some(Jump::Break) || self.jump.is_some() {
                 break;

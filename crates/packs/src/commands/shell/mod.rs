@@ -149,7 +149,7 @@ fn read_file(
 }
 
 /// A file of the repo's own, which an installed tool's launcher is not.
-fn own_file(
+pub(super) fn own_file(
     reader: &mut Reader<'_>,
     scope: &Scope,
     path: &str,

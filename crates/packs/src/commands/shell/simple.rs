@@ -1,5 +1,7 @@
 //! A simple command: its assignments, its words and its redirections.
 
+use std::rc::Rc;
+
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, IoFileRedirectTarget as Target};
 
 use super::{Jump, Shell, Status};
@@ -57,10 +59,13 @@ impl Shell {
             }
             scope.export(&assignment.name.to_string(), value);
         }
+        // While it runs, its name is a program's, which ends any recursion.
         if let Some(body) = self.functions.get(name).cloned() {
+            Rc::make_mut(&mut self.functions).remove(name);
             let outer = (std::mem::replace(&mut self.args, args.to_vec()), self.scope.clone());
             self.scope = scope;
             let status = self.compound(reader, &body);
+            Rc::make_mut(&mut self.functions).entry(name.clone()).or_insert(body);
             self.jump.take_if(|it| *it == Jump::Return);
             (self.args, self.scope.obstacle) = (outer.0, outer.1.obstacle);
             if command.prefix.is_some() {

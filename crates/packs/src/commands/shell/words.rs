@@ -250,7 +250,7 @@ impl Shell {
             let output = self.clone().known_output(reader, text);
             reader.steps.truncate(first);
             if output.is_none() {
-                self.clone().script(reader, text);
+                reader.capturing(|reader| _ = self.clone().script(reader, text));
                 reader.hinder_from(first, &Obstacle::Captured);
             }
             output
@@ -269,7 +269,7 @@ impl Shell {
             return Some("./...".to_owned());
         }
         let first = text.split_whitespace().next()?;
-        among("cd pwd dirname realpath readlink git uname echo which command", first)
+        among("cd pwd dirname realpath readlink git uname echo which command go", first)
             .then_some(())?;
         let program = parse::program(reader, text).ok()?;
         let lists = program.complete_commands.iter().flat_map(|it| &it.0);
@@ -288,6 +288,9 @@ impl Shell {
                 }
                 ["pwd"] => self.scope.cwd(),
                 ["git", "rev-parse", "--show-toplevel"] => return Some(ROOT.to_string()),
+                ["go", "env", "GOOS" | "GOHOSTOS"] => Some("linux".to_owned()),
+                ["go", "env", "GOARCH" | "GOHOSTARCH"] => Some("amd64".to_owned()),
+                ["uname", "-m"] => Some("x86_64".to_owned()),
                 ["uname"] | ["uname", "-s"] => Some("Linux".to_owned()),
                 ["echo" | "which", word] | ["command", "-v", word] => Some(word.to_owned()),
                 ["dirname", path] if path != ROOT.to_string() && is_known(path) => Some(

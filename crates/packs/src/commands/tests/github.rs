@@ -153,7 +153,7 @@ steps:
   - uses: astral-sh/ruff-action@v3
   - {uses: astral-sh/ruff-action@v3, with: {args: format --check, src: web}}
   - {uses: codespell-project/actions-codespell@v2, with: {check_hidden: true, skip: '*.a,b c'}}
-  - uses: actions/upload-artifact@v4";
+  - parallel: [uses: actions/upload-artifact@v4, uses: super-linter/super-linter@v8]";
     check(
         job,
         &[
@@ -161,6 +161,7 @@ steps:
             "ruff check",
             "ruff format --check web",
             "codespell --check-hidden --skip '*.a,b c'",
+            "super-linter/super-linter # UnknownAction",
         ],
     );
 }

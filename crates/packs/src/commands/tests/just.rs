@@ -56,7 +56,10 @@ fn recipes_run_with_their_dependencies_and_arguments() {
 #[test]
 fn what_cannot_be_followed_says_so() {
     check("just when", &["t `date` # Unevaluated(`date`)"]);
-    check("just --list; just other", &["just --list", "just other"]);
+    check(
+        "just --list; just other",
+        &["just --list", "just other", "? justfile: what `just other` runs cannot be told from it"],
+    );
     let found = of_command("just", &[("justfile", "a: a\n  t\nwhat is this")]);
     assert_eq!(found, ["t", "? justfile: line 3 is no recipe, variable or setting"]);
 }

@@ -13,7 +13,11 @@ fn prerequisites_come_first_and_once() {
     for command in ["make", "make -j 4 ci", "make -s c ci"] {
         check(command, makefile, &["t c", "t a", "t b", "t ci a"]);
     }
-    check("make other", makefile, &["make other"]);
+    check(
+        "make other",
+        makefile,
+        &["make other", "? Makefile: what `make other` runs cannot be told from it"],
+    );
     check("make -n ci", makefile, &["make -n ci"]);
 }
 
@@ -28,6 +32,7 @@ fn variables_follow_makes_rules() {
 
 #[test]
 fn functions_patterns_and_conditionals_are_evaluated() {
+    check("make a", "%: own-% ;\nown-a:\n\tt", &["t"]);
     check("make test-x", "F_x = -a\ntest-%:\n\tt $* $(F_${@:test-%=%})", &["t x -a"]);
     check(
         "make",

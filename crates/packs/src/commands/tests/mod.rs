@@ -7,6 +7,7 @@ mod make;
 mod package;
 mod pre_commit;
 mod shell;
+mod tool_runs;
 mod tox;
 
 use checkride_model::RelPath;

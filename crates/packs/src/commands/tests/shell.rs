@@ -106,6 +106,6 @@ fn cycles_and_deep_nesting_end() {
         &deep("env ", ""),
         &doubling,
     ] {
-        assert!(read(text).len() <= 1);
+        assert!(read(text).len() <= 2);
     }
 }

@@ -49,7 +49,9 @@ fn an_environment_takes_the_lines_that_its_name_matches() {
     check_ini("uv run tox run -e py -- -x", &["python -m pytest -q -x"]);
     check_ini("python -m tox -epy$V", &[plain]);
     check_ini("tox run -f cov", &[cov]);
-    for command in ["TOXENV=style tox", "tox -m static", "tox -e lint,style"] {
+    for command in
+        ["TOXENV=style tox", "TOX_ENV=lint tox run", "tox -m static", "tox -e lint,style"]
+    {
         check_ini(command, &lint);
     }
     check_ini("tox --notest", &["tox --notest"]);
@@ -62,7 +64,7 @@ fn the_toml_form_reads_the_same() {
 env_list = ["3.13", "type"]
 [tool.tox.env_run_base]
 set_env = { A = "b" }
-commands = [["pytest", "a b", { replace = "posargs", default = ["tests"], extend = true }]]
+commands = [["pytest", "a b", "--basetemp={env_tmp_dir}", { replace = "posargs", default = ["tests"], extend = true }]]
 [tool.tox.env.type]
 commands = [["mypy"], ["pyright", "{tox_root}/src"]]"#;
     let expected = ["A=b pytest 'a b' tests", "A=b mypy", "A=b pyright ./src"];

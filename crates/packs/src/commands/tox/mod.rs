@@ -39,7 +39,10 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
         return false;
     }
     let Some(config) = Config::find(reader, scope, option(own, "-c --conf")) else { return false };
-    let Some(names) = chosen(&config, scope, own) else { return false };
+    let Some(names) = chosen(&config, scope, own).filter(|names| !names.is_empty()) else {
+        reader.cannot_tell(&config.file, "tox", own);
+        return false;
+    };
     let first_step = reader.steps.len();
     for name in &names {
         reader.enter(scope, Link::new(Source::Tox, &config.file, name), |reader, scope| {
@@ -47,12 +50,17 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
         });
     }
     reader.drop_repeats(first_step);
-    !names.is_empty()
+    true
 }
 
 fn chosen(config: &Config, scope: &Scope, args: &[String]) -> Option<Vec<String>> {
     let mut given = Vec::from_iter(options(args, "-e"));
-    given.extend(scope.get("TOXENV").filter(|it| given.is_empty() && !it.is_empty()));
+    given.extend(
+        scope
+            .get("TOX_ENV")
+            .or(scope.get("TOXENV"))
+            .filter(|it| given.is_empty() && !it.is_empty()),
+    );
     // A job often works out the name of its Python, which matters to no command.
     let named =
         |it: &str| pattern!(r"^(py)?[\x{100003}-\x{10FFFF}]+").replace(it, "py").into_owned();
@@ -124,7 +132,14 @@ impl Environment<'_> {
                     None => (&*line, self.scope.clone()),
                 };
                 match shlex::split(command) {
-                    Some(argv) => super::call::read(reader, &scope, &argv),
+                    Some(mut argv) => {
+                        // Such a flag only moves scratch files to tox's own directory.
+                        let scratch = pattern!(r"^--[\w-]+=\{(env_?(tmp_?|log_?)?|temp_)dir\}");
+                        argv.retain(|word| {
+                            is_known(word) || !scratch.is_match(&reader.unknowns.shown(word))
+                        });
+                        super::call::read(reader, &scope, &argv);
+                    }
                     None => reader.cannot_read_in(&scope, "a command has an open quote"),
                 }
             }

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use checkride_findings::baseline;
 use checkride_model::{Globs, Reads, is_older_than};
 
 use super::project::{Project, config_at, relative};
@@ -122,7 +121,7 @@ pub(super) fn keep_own_findings_apart(draft: &mut Draft<'_>) {
             || draft.entry.command.is_none())
     {
         let argv = Vec::from_iter(draft.words.iter().map(Into::into));
-        let found = baseline::calls(
+        let found = crate::commands::tool_runs(
             "tsc",
             super::keying::KEYING.aliases,
             &argv,

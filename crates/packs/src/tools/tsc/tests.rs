@@ -36,6 +36,7 @@ fn refusal(tool_version: Option<&str>, argv: &[&str], files: &[(&str, &str)]) ->
         findings_exit: super::ADAPTER.findings_exit,
         tool_version,
         is_adapters_own: false,
+        find_calls: crate::commands::tool_runs,
         stops_short: None,
         cx,
         raw: &RawFiles::default(),
