@@ -44,6 +44,8 @@ fn text(diagnosis: &Diagnosis) -> String {
             lines.extend(hint.map(|line| format!("      {line}")));
         }
     }
+    let table = diagnosis.repo_checks.table();
+    lines.extend((!table.is_empty()).then(String::new).into_iter().chain(table));
     let failed = diagnosis.checks.iter().filter(|row| row.is_problem());
     lines.push(String::new());
     lines.push(match failed.map(|row| &*row.name).collect::<Vec<_>>().join(", ") {

@@ -71,6 +71,7 @@ pub fn init(flags: InitFlags, env: Env, warnings: Events) -> Result<u8, Error> {
         Event::Started { name, .. } if !as_json && said.insert(name.to_owned()) => {
             say(&format!("▸ {name}"));
         }
+        Event::Note(text) if !as_json => text.lines().for_each(say),
         Event::Warning(text) if said.insert(text.to_owned()) => warnings(event),
         _ => {}
     };
@@ -80,7 +81,8 @@ pub fn init(flags: InitFlags, env: Env, warnings: Events) -> Result<u8, Error> {
 }
 
 fn report(done: &Initialized) -> String {
-    let mut lines = Vec::new();
+    let mut lines = done.repo_checks.table();
+    lines.extend((!lines.is_empty()).then(String::new));
     for target in done.targets.iter().filter(|_| done.shape.is_none()) {
         lines.push(format!("  target {}: {} at {}", target.name, target.pack, target.root));
     }

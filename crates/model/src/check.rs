@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::summary::{Origin, PinSource};
+use crate::summary::{NO_TOOL, Origin, PinSource};
 use crate::{Dependency, Inputs, Order, Pack, RelPath, RepoCommand, SchemaRule, Tuning};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -72,6 +72,11 @@ impl Check {
     /// The slot that it fills, or its custom name.
     pub fn role(&self) -> &str {
         self.slot.split_once('.').filter(|_| !self.custom).map_or(&self.slot, |(slot, _)| slot)
+    }
+
+    /// Whether it is a slot that nothing fills, and so no check at all.
+    pub fn has_no_tool(&self) -> bool {
+        matches!(&self.action, Action::Skip(reason) if reason == NO_TOOL)
     }
 
     /// The process that it spawns, if it spawns one.

@@ -10,7 +10,7 @@ use crate::summary::Entry;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
-    /// The names of the selected checks, those that will skip included.
+    /// The names of the selected checks, those that will skip included, but no slot without a tool.
     Planned(&'a [&'a str]),
     /// The run's graph, if the request asks for it.
     Drawn(&'a Drawing),

@@ -306,6 +306,16 @@ pub enum PinSource {
     Path,
 }
 
+/// Why a slot that nothing fills is skipped.
+pub const NO_TOOL: &str = "no tool detected for slot";
+
+impl Entry {
+    /// Whether it is a slot that nothing fills, and so no check at all.
+    pub fn has_no_tool(&self) -> bool {
+        self.skipped && self.reason.as_deref() == Some(NO_TOOL)
+    }
+}
+
 fn is_false(flag: &bool) -> bool {
     !flag
 }

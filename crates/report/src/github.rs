@@ -79,7 +79,8 @@ fn command(name: &str, properties: &[(&str, String)], message: &str) -> String {
 /// `keys` is `None` where there is no base to count from.
 pub fn github_summary(record: &Record, keys: Option<&KeyCounts>) -> String {
     let summary = &record.summary;
-    let (mut ran, skipped): (Vec<_>, Vec<_>) = record.checks().partition(|it| !it.0.skipped);
+    let checks = record.checks().filter(|it| !it.0.has_no_tool());
+    let (mut ran, skipped): (Vec<_>, Vec<_>) = checks.partition(|it| !it.0.skipped);
     let mark = match (summary.ok, ran.len()) {
         (false, _) => "✘",
         (true, 0) => "⚠",

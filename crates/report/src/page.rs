@@ -102,7 +102,9 @@ impl Page {
     }
 
     fn verdict(&mut self, summary: &Summary) {
-        let (ran, listed) = (summary.checks_run, summary.checks.len());
+        let listed = summary.checks.iter().filter(|entry| !entry.has_no_tool()).count();
+        let ran = summary.checks_run;
+        self.empty_slots(summary);
         let (style, verdict) = if !summary.ok {
             (RED, "✘ one or more checks failed")
         } else if ran == 0 {
@@ -123,6 +125,21 @@ impl Page {
             line += &format!(" — only {ran} of {listed} checks ran, {} skipped", listed - ran);
         }
         self.line(self.paint(style, line));
+    }
+
+    /// Those that were asked for by name, or all if they are why nothing ran.
+    fn empty_slots(&mut self, summary: &Summary) {
+        let tokens = || summary.run.only.iter().chain(&summary.run.include);
+        let is_named =
+            |entry: &Entry| tokens().any(|it| *it == entry.name || Some(it) == entry.slot.as_ref());
+        let empty = summary
+            .checks
+            .iter()
+            .filter(|it| it.has_no_tool() && (summary.checks_run == 0 || is_named(it)));
+        let names = Vec::from_iter(empty.map(|entry| plain(&entry.name)));
+        if !names.is_empty() {
+            self.line(format_args!("No tool was detected for {}.", text::first_few(&names, 10)));
+        }
     }
 
     /// What a red check found, then where the rest is.

@@ -63,6 +63,7 @@ impl Reporter {
                 self.page.planned(names);
             }
             Event::Started { name, description } => self.started(name, description),
+            Event::Finished(check) if check.entry.has_no_tool() => {}
             Event::Finished(check) => self.finished(check),
         }
     }

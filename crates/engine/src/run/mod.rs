@@ -124,7 +124,10 @@ pub(crate) fn check(
     if request.selection.bail && request.concurrency.is_some_and(|limit| limit.get() > 1) {
         events(Event::Note("--bail runs one check at a time, whatever --concurrency says"));
     }
-    events(Event::Planned(&Vec::from_iter((0..plan.steps.len()).map(|it| &*plan.check(it).name))));
+    let checks = (0..plan.steps.len()).map(|it| plan.check(it)).filter(|it| !it.has_no_tool());
+    events(Event::Planned(&Vec::from_iter(checks.map(|it| &*it.name))));
+    // Not in each round of `watch`, nor where some checks were picked out.
+    let is_whole_gate = steering.is_none() && request.selection.only.is_empty();
 
     if request.draws {
         events(Event::Drawn(&plan.drawing()));
@@ -134,6 +137,11 @@ pub(crate) fn check(
     let (reports, pool) = runner.run()?;
     if pool.as_ref().is_none_or(|pool| pool.signal().is_none()) {
         workspace.cache.publish(events);
+    }
+    if let Some(note) =
+        is_whole_gate.then(|| checkride_report::not_checked(&plan.project)).flatten()
+    {
+        events(Event::Note(&note));
     }
     Ok((reports, pool))
 }

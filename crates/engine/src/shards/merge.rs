@@ -51,7 +51,8 @@ pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outc
     let reports = rows.into_iter().map(|(entry, step, from)| gather(entry, step, from, &mut out));
     let reports = reports.collect::<Result<Vec<_>, _>>()?;
     let steps = &reports[..first.steps.len()];
-    events(Event::Planned(&Vec::from_iter(steps.iter().map(|report| &*report.entry.name))));
+    let entries = steps.iter().map(|report| &report.entry).filter(|it| !it.has_no_tool());
+    events(Event::Planned(&Vec::from_iter(entries.map(|it| &*it.name))));
     if request.draws {
         events(Event::Drawn(&first.drawing));
     }

@@ -32,7 +32,7 @@ fn red(name: &str) -> CheckReport {
 fn skipped(name: &str) -> CheckReport {
     let mut check = green(name);
     check.entry.skipped = true;
-    check.entry.reason = Some("no tool detected for slot".to_owned());
+    check.entry.reason = Some("no files matched".to_owned());
     check
 }
 

@@ -93,12 +93,21 @@ Running 3 check(s)...
   ✔ api:types     12ms  Does a job  [detected: Cargo.toml]  (replayed)
   ▸ lint  Does a job
   ✔ lint          12ms  Does a job  [config]
-  ○ spell         skip  no tool detected for slot
+  ○ spell         skip  no files matched
 
 ✔ all checks passed in 40ms (1 replayed) — only 2 of 3 checks ran, 1 skipped
 report: .check/summary.json
 ";
     assert_eq!(run(Style::Log, &[detected, green("lint"), skipped("spell")]), expected);
+}
+
+#[test]
+fn a_slot_with_no_tool_has_no_row_and_is_not_counted() {
+    let mut empty = skipped("spell");
+    empty.entry.reason = Some(checkride_model::summary::NO_TOOL.to_owned());
+    let text = run(Style::Log, &[green("lint"), empty.clone()]);
+    assert!(!text.contains("spell") && text.contains("passed in 40ms\n"), "{text}");
+    assert!(run(Style::Log, &[empty]).contains("No tool was detected for spell.\n"));
 }
 
 #[test]

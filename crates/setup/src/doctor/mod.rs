@@ -8,6 +8,7 @@ mod workspace;
 use checkride_engine::{Error, Events, Repo, Request};
 use checkride_model::Pack;
 use checkride_model::summary::Target;
+use checkride_report::RepoChecks;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -31,6 +32,7 @@ pub struct Diagnosis {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unclaimed: Vec<Value>,
     pub checks: Vec<Row>,
+    pub repo_checks: RepoChecks,
     /// Whether the repo has anything for `package_manager` to manage.
     #[serde(skip)]
     pub has_packages: bool,
@@ -66,6 +68,7 @@ pub fn diagnose(request: &Request, events: Events) -> Result<Diagnosis, Error> {
         targets: project.targets.iter().map(Target::from).collect(),
         has_packages: !facts.installs.is_empty(),
         unclaimed: facts.unclaimed,
+        repo_checks: RepoChecks::of(project),
         checks,
     })
 }

@@ -5,6 +5,7 @@ use checkride_config::FILE_NAME;
 use checkride_engine::baseline::{self, Purpose};
 use checkride_engine::{Error, Events, Repo, Request};
 use checkride_model::summary;
+use checkride_report::RepoChecks;
 
 use super::probe::{self, Probed, Standing};
 use super::proposal::Proposal;
@@ -31,6 +32,7 @@ pub(super) fn adopt(
         proposal = Proposal::new(Repo::open(&request, &mut |_| {})?, &options.add)?;
     }
 
+    probe::announce(&proposal, options.dry_run, events);
     let mut probed = Vec::new();
     if proposal.is_new && !options.dry_run {
         probed = probe::ahead(&proposal, events)?;
@@ -40,6 +42,7 @@ pub(super) fn adopt(
     done.notes.append(&mut proposal.notes);
     let project = &proposal.repo().graph.plan.project;
     done.targets = project.targets.iter().map(summary::Target::from).collect();
+    done.repo_checks = RepoChecks::of(project);
     let names = probe::names(proposal.repo(), proposal.is_new);
     if options.dry_run {
         done.notes.push(untried(&names, proposal.is_new, options.baseline));

@@ -11,6 +11,7 @@ mod template;
 use checkride_agents::{Changes, Hook, HookChoice};
 use checkride_engine::{Error, Events, Repo, Request};
 use checkride_model::{Pack, summary};
+use checkride_report::RepoChecks;
 use serde::Serialize;
 
 pub use self::probe::{Probed, Standing};
@@ -54,6 +55,7 @@ pub struct Initialized {
     pub files: Vec<File>,
     pub targets: Vec<summary::Target>,
     pub checks: Vec<Probed>,
+    pub repo_checks: RepoChecks,
     /// Whether `checks` passed on the files as they were left. `None` if they did not run on those.
     pub green: Option<bool>,
     pub notes: Vec<String>,

@@ -1,8 +1,12 @@
 //! Running the checks, and telling one that found faults from one that could not run.
 
+use std::collections::HashSet;
+
 use checkride_engine::baseline::is_keyed;
 use checkride_engine::{Error, Events, Repo, Request, Selection};
 use checkride_model::{Action, CheckReport, Event, Finding};
+use checkride_report::{first_few, plain};
+use indexmap::IndexMap;
 use serde::Serialize;
 use tempfile::TempDir;
 
@@ -97,6 +101,28 @@ pub(super) fn names(repo: &Repo, is_ours: bool) -> Vec<String> {
     probed.map(|check| check.name.clone()).collect()
 }
 
+/// Lists each command once, before any of them starts.
+pub(super) fn announce(proposal: &Proposal, is_dry_run: bool, events: Events) {
+    let repo = proposal.repo();
+    let names = HashSet::<String>::from_iter(names(repo, proposal.is_new));
+    let root = format!("{}/", repo.request.cwd.display());
+    let mut commands: IndexMap<String, Vec<String>> = IndexMap::new();
+    for check in repo.graph.plan.project.checks.iter().filter(|it| names.contains(&it.name)) {
+        let Some(command) = check.command() else { continue };
+        let mut line = command.argv.join(" ".as_ref()).to_string_lossy().replace(&root, "");
+        line.extend((!command.files.is_empty()).then_some(" FILES"));
+        commands.entry(plain(&line)).or_default().push(plain(&check.name));
+    }
+    if !commands.is_empty() {
+        let mut text =
+            format!("init {} these commands:", if is_dry_run { "would run" } else { "runs" });
+        text.extend(
+            commands.iter().map(|(line, names)| format!("\n  {}: {line}", first_few(names, 3))),
+        );
+        events(Event::Note(&text));
+    }
+}
+
 /// Runs the checks before the config is written.
 pub(super) fn ahead(proposal: &Proposal, events: Events) -> Result<Vec<Probed>, Error> {
     let scratch = TempDir::new().map_err(Error::io("write in", &std::env::temp_dir()))?;
@@ -122,7 +148,10 @@ pub(super) fn run(
             probed.retain(|it| it.name != report.entry.name);
             probed.extend((!report.entry.skipped).then(|| Probed::of(report)));
         }
-        events(event);
+        // A run's notes are for its own report, which `init` does not print.
+        if !matches!(event, Event::Note(_)) {
+            events(event);
+        }
     };
     let outcome = checkride_engine::run(&Request { selection, ..request.clone() }, &mut note)?;
     if let Some(signal) = outcome.signal {
