@@ -4,6 +4,7 @@ mod call;
 mod data;
 mod github;
 mod gitlab;
+mod job;
 mod just;
 mod make;
 mod package;

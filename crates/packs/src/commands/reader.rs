@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use checkride_model::RelPath;
 
+use super::job::Job;
 use super::scope::{Reach, Scope};
 use super::sources::Sources;
 use super::step::{Link, Obstacle, Step, Unread};
@@ -29,7 +30,6 @@ pub(super) struct Reader<'a> {
     /// False once the steps no longer say all that the sources do.
     pub is_whole: bool,
     pub unknowns: Unknowns,
-    /// What the job's steps so far have left for its later ones.
     pub job: Job,
     /// How many commands have had their failure passed on by `||` or `if`.
     pub handled: usize,
@@ -37,16 +37,6 @@ pub(super) struct Reader<'a> {
     pub search: Option<Search<'a>>,
     fuel: usize,
     depth: usize,
-}
-
-#[derive(Default)]
-pub(super) struct Job {
-    pub variables: Vec<(String, String)>,
-    pub service: Option<String>,
-    /// A Rust toolchain that it chose, other than stable or the repo's own.
-    pub toolchain: Option<String>,
-    /// The directory of its workspace that holds the repo.
-    pub checkout: Option<String>,
 }
 
 impl<'a> Reader<'a> {
@@ -195,7 +185,7 @@ impl<'a> Reader<'a> {
     pub fn choose_toolchain(&mut self, name: &str) {
         let pins = ["rust-toolchain.toml", "rust-toolchain"];
         let is_pinned = self.sources.first(&RelPath::root(), &pins).is_some();
-        let is_unstable = name.starts_with("nightly") || name.starts_with("beta");
+        let is_unstable = name.starts_with("nightly");
         self.job.toolchain = (is_unstable && !is_pinned).then(|| self.unknowns.shown(name));
     }
 

@@ -102,7 +102,7 @@ pub enum Obstacle {
     UnknownAction,
 
     Platform(String),
-    /// Its failure does not fail its job.
+    /// Its failure does not fail its job, or it checks another repo.
     Ignored,
 }
 

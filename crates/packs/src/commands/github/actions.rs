@@ -4,13 +4,12 @@ use checkride_findings::pattern;
 use checkride_findings::regex::Captures;
 use serde_json::Value;
 
-use super::steps::enter_dir;
 use crate::commands::data::{first, text};
 use crate::commands::reader::Reader;
 use crate::commands::scope::Scope;
 use crate::commands::shell::{self, Options};
 use crate::commands::step::Obstacle;
-use crate::commands::text::{among, quoted};
+use crate::commands::text::{ROOT, among, is_known, quoted};
 
 /// `{input}` and `{input|default}` are shell text. `{--flag input}` is a flag with one value, and
 /// `{--flag? input}` a switch.
@@ -62,9 +61,15 @@ const SERVICES: &str =
 pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: &Value) {
     let (name, version) = uses.split_once('@').unwrap_or((uses, ""));
     let name = name.to_lowercase();
-    if name == "actions/checkout" && with["repository"].is_null() {
-        let path = text(&with["path"]);
-        reader.job.checkout = Some(path.trim_start_matches("./").trim_end_matches('/').to_owned());
+    if name == "actions/checkout" {
+        let (path, repo) = (text(&with["path"]), text(&with["repository"]));
+        let path =
+            path.trim_start_matches([ROOT, '/']).trim_start_matches("./").trim_end_matches('/');
+        match path {
+            "" | "." => {}
+            _ if repo.is_empty() || !is_known(&repo) => reader.job.checkout = Some(path.to_owned()),
+            _ => reader.job.other_checkouts.push(path.to_owned()),
+        }
     } else if among(RUST_TOOLCHAINS, &name) {
         let named = text(first(["toolchain", "rust-version", "channel"].map(|key| &with[key])));
         let is_branch =
@@ -86,7 +91,7 @@ pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: 
         return;
     }
     let dirs = ["working-directory", "work-dir", "working_directory"];
-    enter_dir(reader, &mut scope, &text(first(dirs.map(|key| &with[key]))));
+    reader.job.change_dir(&mut scope, &text(first(dirs.map(|key| &with[key]))));
     let is_script = template.starts_with('{');
     let script = pattern!(r"\{(?:(-[\w-]+)(\?)? )?([\w-]+)(?:\|([^}]*))?\}").replace_all(
         template,

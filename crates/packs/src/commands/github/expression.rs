@@ -220,7 +220,9 @@ impl Contexts {
             (Function::StartsWith, [whole, part]) => lower(whole).starts_with(&lower(part)).into(),
             (Function::EndsWith, [whole, part]) => lower(whole).ends_with(&lower(part)).into(),
             (Function::FromJSON, [json]) => {
-                serde_json::from_str(&text(json)).or(Err(Unknown::Varies))?
+                // GitHub takes single quotes too.
+                jsonc_parser::parse_to_serde_value(&text(json), &Default::default())
+                    .or(Err(Unknown::Varies))?
             }
             (Function::Join, [all, rest @ ..]) => {
                 let separator = rest.first().map_or(",".to_owned(), text);

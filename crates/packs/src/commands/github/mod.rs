@@ -12,7 +12,8 @@ use serde_json::{Map, Value, json};
 
 use self::expression::Contexts;
 use super::data::{self, entries, first, text, texts};
-use super::reader::{Job, Reader};
+use super::job::Job;
+use super::reader::Reader;
 use super::scope::{Reach, Scope};
 use super::step::{Link, Obstacle, Source};
 use super::text::{ROOT, among, is_known};

@@ -1,15 +1,17 @@
 //! The steps of a job or of a composite action.
 
+use checkride_model::RelPath;
 use serde_json::{Value, json};
 
 use super::expression::Contexts;
 use super::{actions, export, inputs, local};
 use crate::commands::data::{self, entries, first, items, text};
+use crate::commands::job::below;
 use crate::commands::reader::Reader;
 use crate::commands::scope::{Reach, Scope};
 use crate::commands::shell::{self, Options};
 use crate::commands::step::{Link, Obstacle, Source};
-use crate::commands::text::{ROOT, absolute};
+use crate::commands::text::absolute;
 
 pub(super) fn read(
     reader: &mut Reader<'_>,
@@ -57,7 +59,7 @@ fn run(
     let mut setting =
         |key: &str| text(&contexts.evaluate(reader, &scope, first([&step[key], &defaults[key]])));
     let (shell, dir, script) = (setting("shell"), setting("working-directory"), setting("run"));
-    enter_dir(reader, &mut scope, &dir);
+    reader.job.change_dir(&mut scope, &dir);
     let options = match shell.as_str() {
         "" | "sh" => Some(Options { errexit: true, pipefail: false }),
         "bash" => Some(Options::STRICT),
@@ -75,17 +77,13 @@ fn run(
     }
 }
 
-/// Goes to a path from the workspace, which may hold the checkout in a directory.
-pub(super) fn enter_dir(reader: &Reader<'_>, scope: &mut Scope, path: &str) {
-    let path = path.strip_prefix(ROOT).map_or(path, |it| it.trim_start_matches('/'));
-    let inside =
-        reader.job.checkout.as_ref().and_then(|it| path.trim_start_matches("./").strip_prefix(it));
-    let inside = inside.filter(|it| it.is_empty() || it.starts_with('/'));
-    scope.change_dir(inside.map_or(path, |it| it.trim_start_matches('/')));
-}
-
 fn uses(reader: &mut Reader<'_>, scope: Scope, uses: &str, with: &Value, contexts: &Contexts) {
-    let Some(dir) = local(uses) else {
+    let in_checkout = reader.job.checkout.as_ref().and_then(|dir| below(dir, uses));
+    if reader.job.other_checkouts.iter().any(|dir| below(dir, uses).is_some()) {
+        return;
+    }
+    let Some(dir) = in_checkout.map_or_else(|| local(uses), |path| RelPath::root().resolve(path))
+    else {
         let with = contexts.evaluate(reader, &scope, with);
         return actions::read(reader, scope, uses, &with);
     };

@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use self::config::Config;
 use super::data::{combinations, entries, first, items, text, texts};
-use super::reader::{Job, Reader};
+use super::job::Job;
+use super::reader::Reader;
 use super::scope::{Reach, Scope};
 use super::shell::{self, Options};
 use super::step::{Link, Obstacle, Source};

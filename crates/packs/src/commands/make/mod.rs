@@ -160,7 +160,7 @@ impl Make {
             let specific = patterns().filter(|it| match it.pattern.as_deref() {
                 Some("%") => {
                     leads_on(it)
-                        || it.prerequisites.is_empty()
+                        || !it.prerequisites.iter().any(|it| it.contains('%'))
                             && !it.recipe.is_empty()
                             && self.is_goal(target)
                 }

@@ -89,6 +89,7 @@ impl Shell {
         };
         self.last_dir = self.scope.cwd();
         self.pushed_dirs.extend((name == "pushd").then(|| self.scope.cwd()));
-        self.scope.change_dir(&path.unwrap_or_else(|| reader.unknown("~")));
+        let path = path.unwrap_or_else(|| reader.unknown("~"));
+        reader.job.change_dir(&mut self.scope, &path);
     }
 }

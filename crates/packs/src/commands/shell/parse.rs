@@ -16,20 +16,24 @@ const MAX_BRACKETS: usize = 8;
 pub(crate) type Programs = Memo<String, Result<Arc<ast::Program>, String>>;
 
 pub(super) fn program(reader: &Reader<'_>, text: &str) -> Result<Arc<ast::Program>, String> {
-    reader.sources.survey.commands.programs.get(text, || {
-        let too_deep = || "its shell is nested too deeply".to_owned();
-        let invalid = |error: &dyn std::fmt::Display| format!("its shell does not parse: {error}");
-        if substitution_depth(text) > MAX_BRACKETS {
-            return Err(too_deep());
-        }
-        let options = ParserOptions::default();
-        let tokens = brush_parser::uncached_tokenize_str(text, &options.tokenizer_options());
-        let tokens = tokens.map_err(|error| invalid(&error))?;
-        if !is_shallow(&tokens) {
-            return Err(too_deep());
-        }
-        brush_parser::parse_tokens(&tokens, &options).map(Arc::new).map_err(|it| invalid(&it))
-    })
+    // `!(…)` is a negated subshell unless the script turns extended patterns on.
+    let parse = || parse(text, false).or_else(|_| parse(text, true)).map(Arc::new);
+    reader.sources.survey.commands.programs.get(text, parse)
+}
+
+fn parse(text: &str, enable_extended_globbing: bool) -> Result<ast::Program, String> {
+    let too_deep = || "its shell is nested too deeply".to_owned();
+    let invalid = |error: &dyn std::fmt::Display| format!("its shell does not parse: {error}");
+    if substitution_depth(text) > MAX_BRACKETS {
+        return Err(too_deep());
+    }
+    let options = ParserOptions { enable_extended_globbing, ..ParserOptions::default() };
+    let tokens = brush_parser::uncached_tokenize_str(text, &options.tokenizer_options());
+    let tokens = tokens.map_err(|error| invalid(&error))?;
+    if !is_shallow(&tokens) {
+        return Err(too_deep());
+    }
+    brush_parser::parse_tokens(&tokens, &options).map_err(|error| invalid(&error))
 }
 
 pub(super) fn pieces(word: &str) -> Option<Vec<WordPieceWithSource>> {

@@ -60,6 +60,18 @@ jobs:
 }
 
 #[test]
+fn a_workspace_may_hold_several_checkouts() {
+    let job = "
+steps:
+  - {uses: actions/checkout@v5, with: {path: ours}}
+  - {uses: actions/checkout@v5, with: {path: theirs, repository: a/b}}
+  - run: cd ours/web && t
+  - {run: u, working-directory: theirs}
+  - uses: ./theirs/action";
+    check(job, &["web$ t", "theirs$ u # Ignored"]);
+}
+
+#[test]
 fn a_matrix_gives_its_linux_entries_once() {
     let job = "
 runs-on: ${{ matrix.os }}
@@ -131,7 +143,7 @@ fn a_step_that_cannot_run_here_says_why() {
 }
 
 #[test]
-fn only_stable_rust_counts() {
+fn nightly_rust_is_another_platform() {
     let job = "
 strategy: {matrix: {rust: [nightly, stable]}}
 steps:
@@ -140,8 +152,8 @@ steps:
   - {run: cargo bench, if: matrix.rust == 'nightly'}";
     check(job, &["cargo test", "cargo bench # Platform(Rust nightly)"]);
     check(
-        "steps: [uses: dtolnay/rust-toolchain@beta, run: cargo doc]",
-        &["cargo doc # Platform(Rust beta)"],
+        "steps: [uses: dtolnay/rust-toolchain@nightly, run: cargo doc]",
+        &["cargo doc # Platform(Rust nightly)"],
     );
 }
 

@@ -68,6 +68,7 @@ fn a_failure_counts_unless_the_script_drops_it() {
         r#"test -z "$(gofmt -l .)"; diff <(echo) <(gofmt -d a) || exit 1"#,
         &["gofmt -l .", "gofmt -d a", "diff <(…) <(…) # Unevaluated(<(…))"],
     );
+    check("!(gofmt -l . | grep .)", &["gofmt -l .", "grep . # Captured"]);
     check("set -o pipefail; t | tee log", &["t", "tee log"]);
     assert_eq!(read("t\nu"), ["t # Ignored", "u"]);
 }
