@@ -190,3 +190,33 @@ fn golangci_lint_2_with_a_config_for_1_names_the_fix() {
     gate.write(".golangci.yml", "linters:\n  enable: [govet]\n");
     gate.check("--only lint").red("lint").says("golangci-lint migrate");
 }
+
+#[test]
+fn an_early_config_of_mises_selects_an_environment() {
+    let gate = with_two_shfmts();
+    gate.write("mise.toml", "[tools]\nshfmt = '3.1.0'\n");
+    gate.write("mise.ci.toml", "[tools]\nshfmt = '3.2.0'\n");
+    for (file, env, version) in [
+        ("../.miserc.toml", "ci", "3.2.0"),
+        (".config/miserc.toml", "other", "3.1.0"),
+        (".miserc.toml", "ci", "3.2.0"),
+    ] {
+        gate.write(file, format!("env = ['{env}']\n"));
+        let pin = json!({ "tool_version": version });
+        fresh(&gate, "sh:format").green().logged(version).shows("sh:format", pin);
+    }
+}
+
+#[test]
+fn markdownlint_with_only_its_rules_checks_each_page_that_git_does_not_ignore() {
+    let gate = super::node::project(&["markdownlint-cli2"]);
+    gate.write(".markdownlint.yml", "MD041: false\n");
+    let bad = "#Bad\n";
+    for (page, text) in [("a.md", "Text.\n"), ("dist/a.md", bad), ("node_modules/a.md", bad)] {
+        gate.write(page, text);
+    }
+    fresh(&gate, "docs").green();
+    replayed(&gate, "docs");
+    gate.write("docs/b.md", bad);
+    fresh(&gate, "docs").red("docs").says("docs/b.md");
+}

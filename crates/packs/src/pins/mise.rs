@@ -36,6 +36,13 @@ const FRAGMENTS: &str = ".config/mise/conf.d";
 const STEMS: [&str; 6] =
     [".config/mise/config", ".config/mise", "mise/config", "mise", ".mise/config", ".mise"];
 
+/// The configs that can select an environment. The nearest that does so holds.
+const EARLY_CONFIGS: [&str; 2] = [".miserc.toml", ".config/miserc.toml"];
+const OWN_EARLY_CONFIG: Home = Home::Config("mise/miserc.toml");
+
+/// The names of the configs for the environments in effect.
+pub(super) type Selected = Arc<[String]>;
+
 pub(super) struct File {
     tools: Result<Vec<Pin>, Broken>,
     above: Option<Arc<File>>,
@@ -55,11 +62,14 @@ pub(super) struct Broken {
 }
 
 pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Arc<File>> {
-    survey.pins.mise_files.get(dir, || {
-        let above = dir.parent().and_then(|parent| nearest(survey, &parent));
+    in_environments(survey, dir, &of_environments(survey, dir))
+}
+
+fn in_environments(survey: &Survey<'_>, dir: &RelPath, selected: &Selected) -> Option<Arc<File>> {
+    survey.pins.mise_files.get(&(dir.clone(), selected.clone()), || {
+        let above = dir.parent().and_then(|parent| in_environments(survey, &parent, selected));
         let files = survey.cx.files;
         let may_hold = files.may_hold(dir);
-        let selected = of_environments(&survey.cx);
         if selected.is_empty() && !ENTRIES.iter().any(|name| may_hold(name)) {
             return above;
         }
@@ -80,24 +90,45 @@ pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Arc<File>> {
     })
 }
 
-/// The names of the configs that `MISE_ENV` selects.
-fn of_environments(cx: &Context<'_>) -> Vec<String> {
-    let names = cx.env.get("MISE_ENV").unwrap_or_default().to_string_lossy();
-    let names = names.split(',').filter(|name| !name.is_empty());
-    let endings = names.flat_map(|name| [format!("{name}.toml"), format!("{name}.local.toml")]);
-    endings.flat_map(|ending| STEMS.map(|stem| format!("{stem}.{ending}"))).collect()
+/// `MISE_ENV` selects them, else an early config.
+fn of_environments(survey: &Survey<'_>, dir: &RelPath) -> Selected {
+    let cx = &survey.cx;
+    let configs = |names: &str| -> Selected {
+        let names = names.split(',').filter(|name| !name.is_empty());
+        let endings = names.flat_map(|name| [format!("{name}.toml"), format!("{name}.local.toml")]);
+        endings.flat_map(|ending| STEMS.map(|stem| format!("{stem}.{ending}"))).collect()
+    };
+    let named_in = |file: PathBuf| {
+        let config = Value::Table(cx.toml(&file).ok()?);
+        let names = config.get("env")?.as_array()?.iter().filter_map(Value::as_str);
+        Some(configs(&Vec::from_iter(names).join(",")))
+    };
+    survey.pins.mise_environments.get(dir, || {
+        if let Some(names) = cx.env.get("MISE_ENV") {
+            return configs(&names.to_string_lossy());
+        }
+        let may_hold = cx.files.may_hold(dir);
+        let here = EARLY_CONFIGS.iter().filter(|it| it.split('/').next().is_some_and(&may_hold));
+        let own = here.map(|name| cx.absolute(&dir.join(name))).find_map(named_in);
+        own.or_else(|| Some(of_environments(survey, &dir.parent()?))).unwrap_or_else(|| {
+            let above = cx.files.root().ancestors().skip(1);
+            let above = above.flat_map(|dir| EARLY_CONFIGS.map(|name| dir.join(name)));
+            above.chain(OWN_EARLY_CONFIG.paths(cx.env)).find_map(named_in).unwrap_or_default()
+        })
+    })
 }
 
 pub(super) fn add_inputs(survey: &Survey<'_>, dir: &RelPath, inputs: &mut Inputs) {
     let cx = &survey.cx;
-    inputs.configs.extend(CONFIGS);
-    for name in of_environments(cx) {
-        inputs.always.extend(dir.ancestors().map(|dir| globs::exactly(&dir.join(&name))));
-        inputs.outside.extend(cx.files.root().ancestors().skip(1).map(|dir| dir.join(&name)));
+    inputs.configs.extend(CONFIGS.iter().chain(&EARLY_CONFIGS));
+    for name in of_environments(survey, dir).iter() {
+        inputs.always.extend(dir.ancestors().map(|dir| globs::exactly(&dir.join(name))));
+        inputs.outside.extend(cx.files.root().ancestors().skip(1).map(|dir| dir.join(name)));
     }
     let homes = [
         Home::Config("mise/config.toml"),
         Home::Config("mise/conf.d"),
+        OWN_EARLY_CONFIG,
         Home::Under("MISE_CONFIG_DIR", "config.toml"),
     ];
     inputs.outside.extend(homes.iter().flat_map(|home| home.paths(cx.env)));

@@ -48,6 +48,7 @@ fn a_shared_file_counts_only_with_the_tools_own_part() {
         ("package.json", r#"{"cspell": {"files": ["**"]}}"#, "spell", "cspell"),
         ("setup.cfg", "\u{feff}[tool:pytest] # ours\r\n", "test", "pytest"),
         ("tox.ini", "[tox]\n[pytest]\n", "test", "pytest"),
+        ("package.yaml", "prettier:\r\n  semi: false\r\n", "format", "prettier"),
         ("setup.cfg", "[mypy]\n", "types", "mypy"),
         ("pyproject.toml", "[tool.typos.default]\n", "spell", "typos"),
         ("pyproject.toml", "[tool.rumdl]\n", "docs", "rumdl"),
@@ -73,6 +74,7 @@ fn a_config_that_its_tool_could_not_use_is_no_signal() {
         let files = [("package.json", manifest), ("node_modules/eslint/package.json", &installed)];
         assert_detects(&files, "lint", adapter);
     }
+    assert_detects(&[("package.json", "{}"), (".markdownlint.json", "{}")], "docs", None);
     assert_detects(&[("package.json", "{}"), ("knip.js", "")], "dead", None);
     assert_detects(&[(".vscode/cspell.json", r#"{"words": ["files"]}"#)], "spell", None);
     assert_detects(&[(".config/cspell.config.yml", "files:\n- '**'\n")], "spell", Some("cspell"));

@@ -12,7 +12,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 }
 
 /// The other ignored directories, and ignored files that are `wanted`, from the check's root. Each
-/// is a pattern for Python's `fnmatch` that can stand in a list.
+/// is a glob that can stand in a list.
 pub(super) fn patterns(draft: &Draft<'_>, wanted: fn(&RelPath) -> bool) -> Vec<String> {
     let cx = &draft.survey.cx;
     let (mut found, mut pending) = (cx.files.nested_repos(), vec![draft.root.clone()]);

@@ -20,7 +20,10 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     // Where there is no `node_modules`, it would download what a test imports.
     run: Run::Command("bun test --no-install"),
     verdict: Verdict::Own,
-    judge: Some(|code, argv, raw| test_runs::judge(parse::parse, true, (code, argv, raw))),
+    judge: Some(|code, argv, raw| match argv.iter().any(|it| it == "--pass-with-no-tests") {
+        true => Ok(code == 0),
+        false => test_runs::judge(parse::parse, true, (code, argv, raw)),
+    }),
     walks: &[SOURCES],
     configs: &["bunfig.toml", "package.json", "tsconfig.json"],
     home: &[Home::File(".bunfig.toml"), Home::Config(".bunfig.toml")],

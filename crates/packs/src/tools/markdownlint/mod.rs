@@ -7,9 +7,10 @@ use checkride_model::{Action, Reach, Reads};
 use jsonc_parser::ParseOptions;
 use serde_json::Value;
 
+use super::ignored;
 use crate::adapter::{Adapter, Closed, Executable, Nested, Run, Signal};
 use crate::json::strings;
-use crate::node::{Loads, NODE_OPTIONS, mentions};
+use crate::node::{Loads, NODE_OPTIONS, Place, mentions};
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
 use crate::usage::Usage;
@@ -19,6 +20,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     slot: "docs",
     description: "Markdown (markdownlint-cli2)",
     detect: &[Signal::Files(MARKDOWNLINT_CONFIGS.split_at(5).0)],
+    hints: &[Signal::IfListed(&Signal::Files(RULE_CONFIGS))],
     run: Run::Tool("markdownlint-cli2"),
     fix: Some(Run::Tool("markdownlint-cli2 --fix")),
     findings_exit: &[1],
@@ -67,12 +69,16 @@ const MARKDOWNLINT_CONFIGS: &[&str] = &[
     ".markdownlint.mjs", "package.json",
 ];
 
+/// These set rules but name no files. Editors read them too.
+const RULE_CONFIGS: &[&str] = MARKDOWNLINT_CONFIGS.split_at(11).0.split_at(5).1;
+
 /// No flag overrides a config's `fix`. With its writes dropped, it lints the same text again.
 const NO_WRITES: &str = " --import=\"data:text/javascript,import fs from 'node:fs'; \
     if (/markdownlint-cli2/.test(process.argv[1])) fs.promises.writeFile = async () => {}\"";
 
 /// Its globs can name any file, and it is closed over Markdown alone.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
+    add_globs(draft);
     let doubts = |text: &str| {
         let loads = [
             "extends",
@@ -102,4 +108,18 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
         draft.set_env(NODE_OPTIONS, options);
     }
     Ok(())
+}
+
+/// It checks nothing unless a config or an argument names files.
+fn add_globs(draft: &mut Draft<'_>) {
+    let has = |name: &&str| draft.survey.cx.files.is_file(&draft.root.join(name));
+    let has_own = MARKDOWNLINT_CONFIGS[..5].iter().any(has)
+        || Place::at(draft.survey, draft.root).has_key(ADAPTER.name);
+    let is_bare = draft.as_shipped && draft.words.iter().skip(3).all(|word| word == "--fix");
+    if is_bare && !has_own && RULE_CONFIGS.iter().any(has) {
+        let names = ignored::names().map(|name| format!("#**/{name}"));
+        let paths = ignored::patterns(draft, |file| file.name().ends_with(b".md"));
+        let paths = paths.into_iter().flat_map(|it| [format!("#{it}"), format!("#{it}/**")]);
+        draft.words.extend(["**/*.md".to_owned()].into_iter().chain(names).chain(paths));
+    }
 }

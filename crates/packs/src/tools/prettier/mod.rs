@@ -7,7 +7,7 @@ use yaml_rust2::Yaml;
 
 use crate::adapter::{Adapter, Closed, Nested, Run, Signal};
 use crate::node::{Loads, NODE_OPTIONS, OUR_REPORTS, Refined};
-use crate::resolve::Draft;
+use crate::resolve::{Draft, Probe};
 use crate::static_only::StaticTool;
 use crate::usage::Usage;
 use checkride_findings::baseline;
@@ -17,7 +17,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     slot: "format",
     description: "Formatting (prettier)",
     detect: &[Signal::Files(PRETTIER_OWN), Signal::Dependency],
-    hints: &[Signal::Key("prettier")],
+    hints: &[Signal::Key("prettier"), Signal::Own(in_package_yaml)],
     run: Run::Tool("prettier --check ."),
     fix: Some(Run::Tool("prettier --write .")),
     findings_exit: &[1],
@@ -64,6 +64,12 @@ const PRETTIER_CONFIGS: &[&str] = &[
     ".prettierrc.cts", ".prettierrc.toml", "prettier.config.js", "prettier.config.mjs",
     "prettier.config.cjs", "prettier.config.ts", "prettier.config.mts", "prettier.config.cts",
 ];
+
+fn in_package_yaml(probe: Probe<'_>) -> Option<String> {
+    let has_key = |all: Vec<Yaml>| all.first().is_some_and(|it| !it["prettier"].is_badvalue());
+    let is_set = probe.says("package.yaml", |text| crate::yaml::load(text).is_some_and(has_key));
+    is_set.then(|| "package.yaml: [prettier]".to_owned())
+}
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
     // A config that is one string names a module.
