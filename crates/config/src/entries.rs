@@ -87,7 +87,11 @@ impl<'a> Rules<'a> {
             return Err(member.key.error(message + "; rename it"));
         }
         let slots = SLOTS.map(|slot| slot.name);
-        let is_meant = if entry.disabled {
+        let is_in_a_slot = name.split_once('.').is_some_and(|(slot, _)| slots.contains(&slot));
+        let is_meant = if is_in_a_slot {
+            // The repo's own commands decide which of these there are.
+            entry.adapter.is_none()
+        } else if entry.disabled {
             // A shared config may turn off a check that only some versions of a preset have.
             self.merged.customs.contains(name) || suggest(name, slots).is_none()
         } else {

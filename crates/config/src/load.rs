@@ -46,6 +46,7 @@ pub(crate) fn validate(merged: Merged) -> Result<Config, ConfigError> {
         timeout: file.timeout.map(|seconds| seconds.0),
         changed_base: Text::one(file.changed_base),
         require_pins: file.require_pins.unwrap_or(false),
+        ignores_commands: file.repo_commands == Some(false),
         checks: rules.top_block(file.checks)?,
         targets: targets::validate(file.targets, &merged.node, &rules)?,
         packs,

@@ -13,6 +13,8 @@ pub struct Config {
     pub timeout: Option<f64>,
     pub changed_base: Option<String>,
     pub require_pins: bool,
+    /// Whether `repoCommands` is false.
+    pub ignores_commands: bool,
     pub checks: Checks,
     pub targets: IndexMap<String, TargetConfig>,
     pub packs: IndexMap<Pack, Checks>,

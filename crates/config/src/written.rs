@@ -29,6 +29,8 @@ pub struct File {
     pub changed_base: Option<Text>,
     /// Fail a check whose tool only `PATH` provides.
     pub require_pins: Option<bool>,
+    /// With `false`, the repo's workflows, scripts and hooks give no check and no flag.
+    pub repo_commands: Option<bool>,
     /// Entries for slots and custom checks.
     pub checks: Option<Block>,
     /// The parts of the repo, each checked from its own root.

@@ -54,7 +54,10 @@ pub(crate) fn graph_at_base(
     }
     let default = root.join(checkride_config::FILE_NAME);
     let can_alter_plan = |change: &Change| {
-        change.kind != ChangeKind::Edited || checkride_packs::is_manifest(change.path.name())
+        let name = change.path.name();
+        change.kind != ChangeKind::Edited
+            || checkride_packs::is_manifest(name)
+            || checkride_packs::may_hold_commands(name)
     };
     if config.files.iter().chain([&default]).all(|file| changed(file).is_none())
         && !changes.inside.iter().any(can_alter_plan)

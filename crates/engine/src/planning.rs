@@ -1,11 +1,12 @@
 //! From a config and the repo's files to the graph of a run.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use checkride_config::{CheckEntry, Config};
 use checkride_graph::{Graph, PlanError, Settings};
 use checkride_model::{Files, Project, RelPath, Tuning};
-use checkride_packs::Parsed;
+use checkride_packs::{Context, Parsed};
 use checkride_tree::{Pattern, Patterns};
 
 use crate::baseline::{self, Masker};
@@ -38,15 +39,26 @@ pub(crate) fn resolve(
     savings: &Savings,
 ) -> Result<Project, Error> {
     let out = request.out_dir();
-    let cx = checkride_packs::Context {
-        files,
-        env: &request.env,
-        out: &out,
-        out_given: request.out.is_some(),
-    };
+    let cx = context(request, files, &out);
     let mut project = consumer::resolve(request, config, &cx, savings)?;
     baseline::adapt(&mut project, masker);
     Ok(project)
+}
+
+/// The code that no check reads, if there is any.
+pub(crate) fn unchecked(
+    request: &Request,
+    config: &Config,
+    graph: &Graph,
+    files: &dyn Files,
+) -> Option<String> {
+    let (plan, out) = (&graph.plan, request.out_dir());
+    let selected = (0..plan.steps.len()).map(|step| plan.check(step));
+    checkride_packs::unchecked(config, &plan.project, selected, &context(request, files, &out))
+}
+
+fn context<'a>(request: &'a Request, files: &'a dyn Files, out: &'a Path) -> Context<'a> {
+    Context { files, env: &request.env, out, out_given: request.out.is_some() }
 }
 
 pub(crate) fn plan(request: &Request, config: &Config, project: Project) -> Result<Graph, Error> {

@@ -34,6 +34,8 @@ pub(crate) struct Workspace {
     pub part: Option<Part>,
     /// A path that was written since the last run, until it has served as a hint.
     pub edited: Option<RelPath>,
+    /// For the summary's field of that name.
+    pub unchecked: Option<String>,
 }
 
 impl Workspace {
@@ -110,9 +112,13 @@ impl Workspace {
             )));
         }
 
+        let may_be_strict = request.strict || request.shard.is_some();
+        let unchecked = may_be_strict
+            .then(|| planning::unchecked(request, &config, &graph, &snapshot))
+            .flatten();
         let world = World { snapshot, outside };
         let mut workspace =
-            Self { graph, world, cache, masker, git, reached: None, part: None, edited };
+            Self { graph, world, cache, masker, git, reached: None, part: None, edited, unchecked };
         workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);
         if let Some(measured) = measured {
             changed::select(&mut workspace, measured?, request, &config, events)?;

@@ -72,7 +72,8 @@ impl Selection {
 }
 
 fn is_named(check: &Check, token: &str) -> bool {
-    token == check.slot || token == check.name
+    let of_slot = &check.name[..check.name.len() - (check.slot.len() - check.role().len())];
+    [&check.slot, &check.name, check.role(), of_slot].contains(&token)
 }
 
 fn answers_to(project: &Project, check: &Check, token: &str) -> bool {

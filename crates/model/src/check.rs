@@ -1,12 +1,13 @@
 //! A config resolved against a checkout: the targets, and exactly what each check would do.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::summary::{NO_TOOL, Origin, PinSource};
-use crate::{Dependency, Inputs, Order, Pack, RelPath, RepoCommand, SchemaRule, Tuning};
+use crate::{Dependency, Fate, Inputs, Order, Pack, RelPath, RepoCommand, SchemaRule, Tuning};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Project {
@@ -21,6 +22,18 @@ pub struct Project {
     pub commands: Vec<RepoCommand>,
     /// The files that may hold more of those and cannot be parsed, each with the cause.
     pub unread: Vec<(RelPath, String)>,
+}
+
+impl Project {
+    /// The name of each check that stands for one of the repo's commands, and whether CI runs that.
+    pub fn commanded(&self) -> HashMap<&str, bool> {
+        let mut all = HashMap::new();
+        for command in &self.commands {
+            let Fate::Checks(names) = &command.fate else { continue };
+            names.iter().for_each(|name| *all.entry(&**name).or_default() |= command.in_ci);
+        }
+        all
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

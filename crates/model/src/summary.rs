@@ -17,6 +17,9 @@ pub struct Summary {
     pub ok: bool,
     /// The checks that were not skipped, replayed ones included.
     pub checks_run: usize,
+    /// Under `--strict` and in a shard: code that no check reads, which makes a strict run exit 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unchecked: Option<String>,
     pub total_duration_ms: u64,
     pub run: Run,
     /// Present in a git work tree with a commit.

@@ -213,6 +213,11 @@ impl Run {
         &line[..ends.min().unwrap_or(line.len())]
     }
 
+    /// How many of its `words` those are.
+    pub fn head_length(self) -> usize {
+        self.head().split(' ').count() + if matches!(self, Self::Tool(_)) { 2 } else { 0 }
+    }
+
     /// The executable that a pin would name.
     pub fn tool(self) -> Option<&'static str> {
         match self {

@@ -102,6 +102,7 @@ impl Call {
                 ("uv", "tool") if words.get(at + 2)? == "run" => {
                     skip_flags(words, at + 3, UV_SWITCHES, UV_OPTIONS)?
                 }
+                ("ck", _) => skip_flags(words, at + 1, "", "")?,
                 ("uvx", _) => skip_flags(words, at + 1, UV_SWITCHES, UV_OPTIONS)?,
                 ("npx" | "bunx", _) => skip_flags(words, at + 1, NPX_SWITCHES, "")?,
                 ("npm", "exec") if words.get(at + 2)? == "--" => at + 3,

@@ -108,7 +108,7 @@ fn unchecked_configs(project: &Project, cx: &Context<'_>) -> Vec<RelPath> {
     let is_checked = |path: &RelPath| {
         let ours = project.checks.iter().filter(|it| it.pack.is_none_or(|pack| pack == Pack::Ts));
         ours.filter(|check| check.adapter.is_some() && path.is_in(&check.root))
-            .any(|check| slot_of(path.name()) == Some(&check.slot))
+            .any(|check| slot_of(path.name()) == Some(check.role()))
     };
     let mut found = cx.files.find(&RelPath::root(), &|name| slot_of(name).is_some());
     found.retain(|path| {

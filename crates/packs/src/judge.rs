@@ -65,7 +65,7 @@ fn adapter_of(check: &Check) -> Option<&'static Adapter> {
     let name = check.adapter.as_deref().filter(|_| check.cached_by_default)?;
     packs::adapters()
         .map(|(_, adapter)| adapter)
-        .find(|adapter| adapter.name == name && adapter.slot == check.slot)
+        .find(|adapter| adapter.name == name && adapter.slot == check.role())
 }
 
 /// What the user must run first, if the tool's failure shows that.

@@ -19,6 +19,7 @@ mod json;
 mod judge;
 mod memo;
 mod node;
+mod own;
 mod packs;
 mod parsed;
 mod pins;
@@ -49,12 +50,13 @@ pub use context::Context;
 pub use dependencies::is_manifest;
 pub use facts::{Facts, Install, cargo_members, cargo_workspace, facts};
 pub use judge::judge;
+pub use own::may_hold_commands;
 pub use parsed::Parsed;
 pub use reading::{Reading, is_keyed, is_parseable, key_of, keying, observe, parse};
 pub use registry::{blessed_adapter, is_marked, is_tool_config, tool_of};
 pub use resolve::{
-    DEFAULT_TIMEOUT_SECONDS, RECURSIVE_SLOTS, Written, discover, implicit_pack, resolve,
-    resolve_as, resolve_fixes, root_pack, split_workspaces, written,
+    DEFAULT_TIMEOUT_SECONDS, RECURSIVE_SLOTS, SCRIPT, Written, discover, implicit_pack, resolve,
+    resolve_as, resolve_fixes, root_pack, split_workspaces, unchecked, written,
 };
 pub use stores::tool_stores;
 pub use tools::schema::run::{schema_rule_files, schema_rules_flaw};

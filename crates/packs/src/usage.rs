@@ -58,7 +58,8 @@ pub(crate) struct Invocation {
     /// A subcommand that takes the place of the adapter's.
     pub verb: Option<&'static str>,
     pub args: Vec<String>,
-    pub env: Vec<(String, String)>,
+    /// Where an argument has it run, from the command's directory.
+    pub dir: Option<String>,
     /// Whether it was written as a fixer, which shows less of what the repo enforces.
     pub is_fixer: bool,
     /// Whether it leaves output that a later command may use, which the check will not.
@@ -120,10 +121,10 @@ impl Invocation {
             name: name.text,
             verb: None,
             args,
-            env: Vec::new(),
+            dir: None,
             is_fixer: false,
             builds: false,
-            is_module: call.is_module,
+            is_module: call.is_module && name.adapter.slot == "test",
             is_fetched: call.is_fetched,
             checks_everything: false,
             obstacle,
@@ -164,6 +165,13 @@ impl Invocation {
         let paths = paths.into_iter().filter(|_| self.checks_everything);
         words.extend(flags.into_iter().chain(&self.args).chain(paths).cloned());
         words
+    }
+
+    /// Whether it asks for nothing that the adapter's own line does not.
+    pub fn has_only_defaults(&self) -> bool {
+        let usage = self.adapter.usage;
+        let is_default = |word: &String| usage.defaults.split(' ').any(|it| it == word);
+        without(&self.args, "--locked").iter().all(is_default)
     }
 
     /// Whether running this makes it needless to run `other`.

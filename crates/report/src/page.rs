@@ -98,6 +98,8 @@ impl Page {
         }
         if strict && summary.checks_run == 0 {
             self.line("--strict: zero checks ran, exiting 2.");
+        } else if let Some(cause) = summary.unchecked.as_ref().filter(|_| strict && summary.ok) {
+            self.note(&format!("--strict: exiting 2, since {cause}."));
         }
     }
 

@@ -54,6 +54,7 @@ fn users_repo() -> Gate {
     gate.write("services/api/go.mod", "module example.com/api\n\ngo 1.22\n");
     gate.write("../home/review/defaults.json", "{}");
     gate.write("../home/review/mise.toml", "[tools]\nruff = \"0.17.8\"\n");
+    crate::setup::install_with_mise(&gate, "ruff", "0.17.8");
     gate.publish();
     gate
 }

@@ -38,7 +38,7 @@ fn shows(report: &Value, name: &str, fields: Value) {
 }
 
 /// Gives mise a release of a tool: a script that logs its version, and then runs the real tool.
-fn install_with_mise(gate: &Gate, tool: &str, version: &str) {
+pub fn install_with_mise(gate: &Gate, tool: &str, version: &str) {
     let program = gate.home.join(format!(".local/share/mise/installs/{tool}/{version}/bin/{tool}"));
     let real = gate.tool(tool);
     let body = format!("echo {tool}-{version} >>\"$HOME/ran\"\nexec '{}' \"$@\"", real.display());

@@ -42,6 +42,7 @@ impl Verdict {
             (_, Some(summary)) if summary.checks_run == 0 => {
                 fail("no check ran; `checkride doctor` says why")
             }
+            (Ok(2), Some(Summary { unchecked: Some(cause), .. })) => fail(cause),
             (Ok(0), Some(summary)) => Self::Green(green(summary)),
             (Ok(0), None) => fail("the check script passed, but left no summary of a run"),
             (Ok(code), _) if ran.script.is_some() => {

@@ -54,8 +54,8 @@ impl Project {
         let mut checks = Vec::new();
         for check in (0..plan.steps.len()).map(|step| plan.check(step)) {
             let runs = !matches!(check.action, checkride_model::Action::Skip(_));
-            if runs && !checks.contains(&check.slot) {
-                checks.push(check.slot.clone());
+            if runs && !checks.iter().any(|it| it == check.role()) {
+                checks.push(check.role().to_owned());
             }
         }
         Self { manager: facts.manager, pins_checkride: facts.pins_checkride, checks }

@@ -13,6 +13,7 @@ export interface Summary {
   checks: SummaryCheck[];
   digest?: string;
   delta?: SummaryDelta;
+  unchecked?: string;
 }
 
 export interface SummaryRun {

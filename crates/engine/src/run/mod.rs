@@ -54,14 +54,14 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let delta = compared.and_then(|(reports, _)| delta(&mut workspace, reports, &request));
     let kept =
         compared.map(|(reports, _)| baseline::conclude(&workspace, &request, reports, events));
-    let Workspace { cache, world, git, graph, part, .. } = workspace;
+    let Workspace { cache, world, git, graph, part, unchecked, .. } = workspace;
     let draft = || {
         kept.transpose()?;
         let (reports, pool) = ran?;
         let part = part.map(|part| (part, reports.clone()));
         let signal = pool.as_ref().and_then(Pool::signal);
         let summary = summarise(&request, &plan, &mut out, reports, signal, started)?;
-        let summary = Summary { git, delta, ..summary };
+        let summary = Summary { git, delta, unchecked, ..summary };
         Ok::<_, Error>((out.draft_summary(&summary)?, summary, part, pool))
     };
     let (warning, drafted) = rayon::join(|| cache.save(&world.snapshot), draft);
@@ -97,11 +97,11 @@ fn cut_short(summary: &mut Summary, request: &Request, out: &OutDir) {
     (summary.ok, summary.run.partial) = (false, true);
 }
 
-/// Under `--strict`, a run that checked nothing has no verdict.
+/// Under `--strict`, a run that checked nothing, or has code that no check reads, has no verdict.
 pub(crate) fn exit_code(summary: &Summary, is_strict: bool) -> u8 {
     match summary.ok {
         false => 1,
-        true if is_strict && summary.checks_run == 0 => 2,
+        true if is_strict && (summary.checks_run == 0 || summary.unchecked.is_some()) => 2,
         true => 0,
     }
 }
@@ -146,7 +146,7 @@ pub(crate) fn check(
     Ok((reports, pool))
 }
 
-/// All of the summary but `git` and `delta`.
+/// All of the summary but `git`, `delta` and `unchecked`.
 pub(crate) fn summarise(
     request: &Request,
     plan: &Plan,
@@ -174,6 +174,7 @@ pub(crate) fn summarise(
         timestamp: format!("{:.3}", jiff::Timestamp::now()),
         ok,
         checks_run: reports.iter().filter(|report| !report.entry.skipped).count(),
+        unchecked: None,
         total_duration_ms: rows::millis(started.elapsed()),
         run: flags(request, is_cut_short),
         git: None,

@@ -283,7 +283,8 @@ impl Session<'_> {
         }
         workspace.cache.flush();
         let summary = run::summarise(&self.request, &plan, out, reports, None, started)?;
-        let summary = Summary { git: workspace.git.clone(), delta, ..summary };
+        let (git, unchecked) = (workspace.git.clone(), workspace.unchecked.clone());
+        let summary = Summary { git, delta, unchecked, ..summary };
         out.write_summary(&summary)?;
         self.summary_time = self.summary_written();
         let exit_code = run::exit_code(&summary, self.request.strict);

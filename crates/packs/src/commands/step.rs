@@ -128,7 +128,7 @@ impl Step {
 }
 
 impl Link {
-    pub(super) fn new(kind: Source, file: &RelPath, name: &str) -> Self {
+    pub(crate) fn new(kind: Source, file: &RelPath, name: &str) -> Self {
         Self { kind, file: file.clone(), name: name.to_owned(), args: Vec::new(), env: Vec::new() }
     }
 

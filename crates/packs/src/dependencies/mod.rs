@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::go::{directives_in as go_directives_in, modules as go_modules};
+pub(crate) use self::npm::members_in as npm_members;
 use crate::context::follow;
 use crate::globs;
 use crate::survey::Survey;

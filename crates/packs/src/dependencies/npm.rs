@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use checkride_model::Pack;
+use checkride_model::{Pack, RelPath};
 use yaml_rust2::Yaml;
 
 use super::{Edges, matching_dirs, workspace_above};
@@ -77,6 +77,21 @@ fn add_members(edges: &mut Edges<'_>, patterns: &[String]) {
             edges.own(member);
         }
     }
+}
+
+/// The packages in the repo of the workspace whose root is `root`, sorted.
+pub(crate) fn members_in(survey: &Survey<'_>, root: &RelPath) -> Vec<RelPath> {
+    let (cx, top) = (&survey.cx, survey.cx.absolute(root));
+    let patterns = members(survey, &top).unwrap_or_default();
+    let left_out = Vec::from_iter(patterns.iter().filter_map(|it| it.strip_prefix('!')));
+    let left_out = crate::globs::compile(&left_out).unwrap_or_default();
+    let mut dirs = matching_dirs(survey, &top, &patterns, "package.json");
+    dirs.retain(|dir| dir.strip_prefix(&top).is_ok_and(|inside| !left_out.is_match(inside)));
+    let mut dirs = Vec::from_iter(dirs.iter().filter_map(|dir| cx.relative(dir)));
+    dirs.retain(|dir| dir != root && !cx.files.is_ignored(&dir.join("package.json")));
+    dirs.sort();
+    dirs.dedup();
+    dirs
 }
 
 fn members(survey: &Survey<'_>, dir: &Path) -> Option<Vec<String>> {

@@ -15,11 +15,13 @@ use crate::tools::unclaimed::run as unclaimed;
 use crate::{globs, packs, static_only};
 
 impl Resolver<'_> {
+    /// The one check of a slot that none of the repo's commands fills.
     pub(super) fn slot_check(
         &self,
         site: &Site<'_>,
         slot: &Slot,
         layers: &Layers<'_>,
+        detected: Option<(&'static Adapter, Option<String>)>,
         is_implied: bool,
     ) -> Result<Check, ConfigError> {
         let layers = &layers.above(self.default_tuning(site, slot));
@@ -35,14 +37,14 @@ impl Resolver<'_> {
         let entry = deciding.unwrap_or(&self.no_entry);
         let spec = packs::spec(site.pack);
         if entry.disabled {
-            check.action = Action::Skip("disabled in checkride.config.json".to_owned());
+            disable(&mut check);
         } else if picked {
             check.origin = Some(Origin::Config);
             match entry.adapter.as_ref().and_then(|name| spec.adapter(slot.name, name)) {
                 Some(adapter) => self.fill(&mut check, site, adapter, entry, layers)?,
                 None => self.fill_with_command(&mut check, site, entry, layers)?,
             }
-        } else if let Some((adapter, signal)) = self.detect(site, slot) {
+        } else if let Some((adapter, signal)) = detected {
             let built_in = adapter.run.tool().is_none() || adapter.wrapper.is_some();
             check.origin = Some(if built_in { Origin::BuiltIn } else { Origin::Detected });
             check.detected_by = signal;
@@ -89,10 +91,7 @@ impl Resolver<'_> {
         opt_in: bool,
     ) -> Check {
         Check {
-            name: match site.target {
-                Some(index) => [&self.targets[index].name, ":", key].concat(),
-                None => key.to_owned(),
-            },
+            name: self.name_of(site, key),
             slot: key.to_owned(),
             target: site.target,
             pack: self.names_packs.then_some(site.pack),
@@ -113,6 +112,13 @@ impl Resolver<'_> {
                 tuning if tuning == *site.no_tuning => site.no_tuning.clone(),
                 tuning => tuning.into(),
             },
+        }
+    }
+
+    pub(super) fn name_of(&self, site: &Site<'_>, key: &str) -> String {
+        match site.target {
+            Some(index) => [&self.targets[index].name, ":", key].concat(),
+            None => key.to_owned(),
         }
     }
 
@@ -139,8 +145,9 @@ impl Resolver<'_> {
         check.description = entry.description.as_deref().unwrap_or(adapter.description).to_owned();
         check.order = layers.crossing(|it| it.order).or(adapter.order).unwrap_or(check.order);
         check.cached_by_default = entry.command.is_none();
+        let shipped = adapter.output_file.map(|name| own_file(check, name));
         check.output_file =
-            entry.output_file.clone().unwrap_or_else(|| adapter.output_file.map(String::from));
+            entry.output_file.clone().filter(|_| check.slot == check.role()).unwrap_or(shipped);
         let spawns = adapter.run.tool().is_some() || entry.command.is_some();
         if (!spawns || adapter.wrapper.is_some()) && entry.command.is_none() && entry.args.is_some()
         {
@@ -205,6 +212,19 @@ impl Resolver<'_> {
                 .map_or_else(Action::Refuse, Action::Builtin),
             Err(error) => Action::Refuse(format!("`unclaimed.ignore` holds a bad glob: {error}")),
         }
+    }
+}
+
+pub(super) fn disable(check: &mut Check) {
+    check.action = Action::Skip("disabled in checkride.config.json".to_owned());
+    check.origin = None;
+}
+
+/// The name that one of its adapter's files has for this check, so that a slot's checks share none.
+pub(super) fn own_file(check: &Check, name: &str) -> String {
+    match name.strip_prefix(check.role()) {
+        Some(ending) if ending.starts_with('.') => [&check.slot, ending].concat(),
+        _ => name.to_owned(),
     }
 }
 

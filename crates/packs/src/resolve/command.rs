@@ -7,10 +7,12 @@ use std::time::Duration;
 use checkride_config::{CheckEntry, ConfigError};
 use checkride_model::{Action, Check, Command, Inputs, Pack, Reads, RelPath};
 
+use super::check::own_file;
 use super::layers::Layers;
-use super::{NO_FIXER, Purpose, Resolver, Site, inputs, lists};
+use super::{NO_FILES, NO_FIXER, Purpose, Resolver, Site, inputs, lists, own};
 use crate::adapter::{Adapter, Run};
 use crate::cargo::Place;
+use crate::own::What;
 use crate::survey::Survey;
 use crate::{globs, packs, stale, tools, unseen};
 
@@ -22,8 +24,10 @@ pub(crate) struct Draft<'a> {
     pub survey: &'a Survey<'a>,
     pub root: &'a RelPath,
     pub entry: &'a CheckEntry,
-    /// Whether `words` are the adapter's own.
+    /// Whether `words` are the adapter's own, but for `repo_args`.
     pub as_shipped: bool,
+    /// The arguments of the repo's own command, which follow the adapter's flags.
+    pub repo_args: Option<&'a [String]>,
     /// The command and its arguments, before the pin chain and with placeholders unfilled.
     pub words: &'a mut Vec<String>,
     /// What `{files}` stands for, if `words` hold it.
@@ -72,22 +76,36 @@ impl Resolver<'_> {
         let shipped = shipped.or(adapter.map(|adapter| adapter.run));
         let mut words = words(adapter, shipped, args.as_deref(), entry)?;
         let as_shipped = entry.command.is_none() && args.is_none();
+        let (read, listed) = match site.command.map(|it| &it.what) {
+            Some(What::Tool(read, listed)) if as_shipped => (Some(read), listed.as_deref()),
+            _ => (None, None),
+        };
+        if let Some((read, shipped)) = read.zip(shipped) {
+            words = read.applied_to(&words, shipped.head_length());
+        }
+        for word in words.iter_mut().filter(|_| check.slot != check.role()) {
+            if let Some((flag, file)) = word.split_once("{out}/") {
+                *word = format!("{flag}{OUT}/{}", own_file(check, file));
+            }
+        }
         let is_cargo = words[0].rsplit('/').next() == Some("cargo");
         let may_run_cargo =
             is_cargo || site.pack == Pack::Rust || site.pack == Pack::Repo && self.has_rust;
         let cargo = may_run_cargo.then(|| Place::at(self.survey, &site.root));
-        if let Some(place) = cargo.as_ref().filter(|_| as_shipped) {
+        if let Some(place) = cargo.as_ref().filter(|_| as_shipped && read.is_none()) {
             words = place.narrow(words);
         }
 
         let network = adapter.map_or(check.slot == "security", |adapter| adapter.network);
         let mut command = self.command(site, adapter, entry, layers, network);
+        command.reports.iter_mut().for_each(|name| *name = own_file(check, name));
         command.reports.extend(words.iter().flat_map(|word| reports_in(word)));
         command.reports.sort_unstable();
         command.reports.dedup();
         check.inputs = inputs::of(self.survey, site, adapter, as_shipped, &words).into();
+        let is_a_build = check.role() == "build";
         let inputs = Arc::make_mut(&mut check.inputs);
-        inputs.writes_ignored |= check.slot == "build";
+        inputs.writes_ignored |= is_a_build;
         inputs.never_cached = network.then(|| "its verdict comes from the network".into());
         if let Some(place) = &cargo {
             place.add_inputs(inputs, &words);
@@ -116,15 +134,24 @@ impl Resolver<'_> {
             root: &site.root,
             entry,
             as_shipped,
+            repo_args: read.map(|it| &it.args[..]),
             words: &mut words,
             scripts: &scripts,
             command: &mut command,
             inputs,
         };
         unseen::doubt_linked_root(&mut draft);
+        if let Some(found) = site.command {
+            let holder = site.target.map(|at| &self.targets[at].root);
+            own::add_reads(
+                &mut draft,
+                found,
+                holder.map_or(site.root.is_root(), |it| *it == site.root),
+            );
+        }
         if entry.command.is_some() && self.purpose == Purpose::Check {
             let seal = check.tuning.env.as_deref().or(self.config.cache.env.as_deref());
-            stale::defeat(&mut draft, check.tuning.cache == Some(true), seal);
+            stale::defeat(&mut draft, check.tuning.cache.unwrap_or(check.cached_by_default), seal);
         }
         let refine = adapter.map_or(Some(tools::refine_command as _), |adapter| adapter.refine);
         if let Some(Err(action)) = refine.map(|refine| refine(&mut draft)) {
@@ -132,8 +159,11 @@ impl Resolver<'_> {
             return Ok(());
         }
         adapter.inspect(|adapter| inputs::settle_nested_repos(&mut draft, adapter));
+        site.command.inspect(|found| own::add_variables(self.survey, &mut command, found));
+        command.files.extend_from_slice(listed.unwrap_or_default());
 
         check.action = match site.pins.launch(&words, &mut command, inputs) {
+            _ if listed.is_some_and(<[_]>::is_empty) => Action::Skip(NO_FILES.to_owned()),
             Ok(args) => self.with_args(command, args, &scripts, site, entry)?,
             Err(refusal) => Action::Refuse(refusal),
         };
@@ -169,7 +199,7 @@ impl Resolver<'_> {
                         return Ok(Action::Refuse(cause));
                     }
                     if scripts.is_empty() {
-                        return Ok(Action::Skip("no files matched".to_owned()));
+                        return Ok(Action::Skip(NO_FILES.to_owned()));
                     }
                     let is_last = at + 1 == args.len();
                     let list = if is_last { &mut command.files } else { &mut command.argv };

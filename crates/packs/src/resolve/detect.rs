@@ -28,26 +28,45 @@ impl Resolver<'_> {
         site: &Site<'_>,
         slot: &Slot,
     ) -> Option<(&'static Adapter, Option<String>)> {
-        let adapters = || {
-            let all = packs::spec(site.pack).adapters_for(slot.name);
-            all.filter(|it| it.run.tool().is_none_or(|tool| site.pins.could_provide(tool)))
-        };
-        let first = |adapter: &Adapter, signals: &[Signal]| {
-            let (survey, tool) = (self.survey, adapter.run.tool()?);
-            let probe = Probe {
-                survey,
-                dir: &site.root,
-                tool,
-                may_hold: &site.may_hold,
-                package: &site.package,
-            };
-            signals.iter().find_map(|signal| self.seen(site, probe, signal))
-        };
-        let signalled = adapters().find_map(|adapter| {
-            let seen = first(adapter, adapter.detect);
+        let signalled = candidates(site, slot).find_map(|adapter| {
+            let seen = self.first_seen(site, adapter, adapter.detect);
             (seen.is_some() || adapter.detect.is_empty()).then_some((adapter, seen))
         });
-        signalled.or_else(|| adapters().find_map(|it| Some((it, Some(first(it, it.hints)?)))))
+        let hinted = |it: &'static Adapter| Some((it, Some(self.first_seen(site, it, it.hints)?)));
+        signalled.or_else(|| candidates(site, slot).find_map(hinted))
+    }
+
+    /// That one, and then each other that the directory shows.
+    pub(super) fn detect_all(
+        &self,
+        site: &Site<'_>,
+        slot: &Slot,
+    ) -> Vec<(&'static Adapter, Option<String>)> {
+        let Some(first) = self.detect(site, slot) else { return Vec::new() };
+        let name = first.0.name;
+        let others = candidates(site, slot).filter(|it| it.name != name);
+        let others = others.filter_map(|it| Some((it, Some(self.sign_of(site, it)?))));
+        [first].into_iter().chain(others).collect()
+    }
+
+    pub(super) fn shows(&self, site: &Site<'_>, adapter: &Adapter) -> bool {
+        self.sign_of(site, adapter).is_some()
+    }
+
+    fn sign_of(&self, site: &Site<'_>, adapter: &Adapter) -> Option<String> {
+        [adapter.detect, adapter.hints].iter().find_map(|it| self.first_seen(site, adapter, it))
+    }
+
+    fn first_seen(&self, site: &Site<'_>, adapter: &Adapter, signals: &[Signal]) -> Option<String> {
+        let (survey, tool) = (self.survey, adapter.run.tool()?);
+        let probe = Probe {
+            survey,
+            dir: &site.root,
+            tool,
+            may_hold: &site.may_hold,
+            package: &site.package,
+        };
+        signals.iter().find_map(|signal| self.seen(site, probe, signal))
     }
 
     fn seen(&self, site: &Site<'_>, probe: Probe<'_>, signal: &Signal) -> Option<String> {
@@ -91,6 +110,11 @@ impl Resolver<'_> {
             })
         })
     }
+}
+
+fn candidates(site: &Site<'_>, slot: &Slot) -> impl Iterator<Item = &'static Adapter> {
+    let all = packs::spec(site.pack).adapters_for(slot.name);
+    all.filter(|it| it.run.tool().is_none_or(|tool| site.pins.could_provide(tool)))
 }
 
 impl<'a> Probe<'a> {

@@ -48,7 +48,7 @@ pub(super) fn of(
     }
     // A shipped `test` or `check` is a subcommand, whatever directory has that name.
     if !as_shipped {
-        add_named_paths(&mut inputs, &survey.cx, site, words);
+        add_named_paths(&mut inputs, &survey.cx, &site.root, words);
     } else if closed.is_none() && words.iter().any(|word| word == ".") {
         inputs.always.push(globs::exactly(&site.root));
     }
@@ -115,10 +115,15 @@ pub(super) fn add_nested_repos(checks: &mut [Arc<Check>], on: &[Dependency], fil
     }
 }
 
-fn add_named_paths(inputs: &mut Inputs, cx: &Context<'_>, site: &Site<'_>, words: &[String]) {
+pub(super) fn add_named_paths(
+    inputs: &mut Inputs,
+    cx: &Context<'_>,
+    root: &RelPath,
+    words: &[String],
+) {
     let Some((program, args)) = words.split_first() else { return };
     if program.contains('/') {
-        match cx.locate(&site.root, Path::new(program)) {
+        match cx.locate(root, Path::new(program)) {
             Ok(path) => inputs.named.push(path),
             Err(outside) => inputs.tools.push(outside),
         }
@@ -127,7 +132,7 @@ fn add_named_paths(inputs: &mut Inputs, cx: &Context<'_>, site: &Site<'_>, words
     for name in args.iter().map(String::as_str).chain(values).filter(|name| !name.is_empty()) {
         // An absolute path further along is as likely a log or a device as something that it reads.
         let may_be_read = !name.starts_with('/') || args.first().is_some_and(|first| first == name);
-        match cx.locate(&site.root, Path::new(name)) {
+        match cx.locate(root, Path::new(name)) {
             Ok(file) if cx.files.is_file(&file) => inputs.named.push(file),
             Ok(dir) if cx.files.is_dir(&dir) => {
                 inputs.named.extend(cx.files.nested_repo_of(&dir));

@@ -46,6 +46,10 @@ impl<'a> Layers<'a> {
         }
     }
 
+    pub fn all(self) -> Vec<&'a CheckEntry> {
+        self.0
+    }
+
     /// These layers, over some lower ones.
     pub fn above(&self, lower: impl IntoIterator<Item = &'a CheckEntry>) -> Self {
         Self(self.0.iter().copied().chain(lower).collect())

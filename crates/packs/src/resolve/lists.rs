@@ -87,7 +87,7 @@ fn has_shell_ending(name: &[u8]) -> bool {
 }
 
 /// A file that cannot be read may have one, so it goes to the tool, which will say so.
-fn has_shell_shebang(files: &dyn Files, path: &RelPath) -> bool {
+pub(crate) fn has_shell_shebang(files: &dyn Files, path: &RelPath) -> bool {
     let Ok(bytes) = files.read(path) else { return files.is_file(path) };
     let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
     let line = text.split(|&byte| byte == b'\n').next().and_then(|it| it.strip_prefix(b"#!"));

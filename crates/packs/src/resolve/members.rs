@@ -1,5 +1,7 @@
 //! Which members of a workspace can be targets without any check seeing less.
 
+use std::collections::BTreeSet;
+
 use checkride_config::{CheckEntry, Config, ConfigError};
 use checkride_model::{Check, Pack, Project, RelPath};
 use serde_json::Value;
@@ -23,9 +25,12 @@ pub fn split_workspaces(config: &mut Config, cx: &Context<'_>) -> Result<(), Con
     }
     let whole = resolve(&split, cx)?;
     let mut names = Names::avoiding(split.names().cloned());
+    let taken = BTreeSet::from_iter(whole.targets.iter().map(|it| (it.pack, &it.root)));
     for (index, root) in whole.targets.iter().enumerate() {
         let workspace = Workspace { survey: &survey, pack: root.pack, root: &root.root };
-        let members = workspace.members(&whole);
+        let mut members = workspace.members(&whole);
+        let count = members.len();
+        members.retain(|dir| !taken.contains(&(root.pack, dir)));
         if members.is_empty() {
             continue;
         }
@@ -37,20 +42,29 @@ pub fn split_workspaces(config: &mut Config, cx: &Context<'_>) -> Result<(), Con
         let Ok(parts) = resolve(&apart, cx) else { continue };
         let own = detected(&whole, index);
         let theirs: Vec<_> = (0..members.len()).map(|at| detected(&parts, at)).collect();
-        let replaces = workspace.holds_only(&members)
+        let (at_root, in_parts) = (whole.commanded(), parts.commanded());
+        let replaces = members.len() == count
+            && own.iter().all(|check| !at_root.contains_key(&*check.name))
+            && workspace.holds_only(&members)
             && own.iter().all(|check| workspace.can_hand_down(check, &theirs, &members));
         if replaces {
             split.targets.shift_remove(&root.name);
         }
-        let is_covered = |check: &&&Check| own.iter().any(|it| it.slot == check.slot);
+        let is_covered = |check: &&&Check| {
+            own.iter().any(|it| it.role() == check.role() && it.root == root.root)
+                && !in_parts.contains_key(&*check.name)
+        };
         for ((name, mut member), checks) in apart.targets.into_iter().zip(theirs) {
             if !replaces {
                 if checks.iter().all(|check| check.opt_in || is_covered(&check)) {
                     continue;
                 }
                 let off = CheckEntry { disabled: true, ..CheckEntry::default() };
-                let covered = checks.iter().filter(is_covered);
-                member.checks = covered.map(|check| (check.slot.clone(), off.clone())).collect();
+                let is_asked =
+                    |slot: &str| checks.iter().any(|it| it.role() == slot && !is_covered(&it));
+                let covered = checks.iter().filter(is_covered).filter(|it| !is_asked(it.role()));
+                member.checks =
+                    covered.map(|check| (check.role().to_owned(), off.clone())).collect();
             }
             split.targets.insert(name, member);
         }

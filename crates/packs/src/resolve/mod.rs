@@ -10,7 +10,10 @@ mod inputs;
 mod layers;
 mod lists;
 mod members;
+mod own;
+mod slot;
 pub(crate) mod targets;
+mod unchecked;
 mod written;
 
 use std::cell::OnceCell;
@@ -30,8 +33,13 @@ pub(crate) use self::command::{Draft, open};
 pub(crate) use self::detect::Probe;
 pub use self::discover::{RECURSIVE_SLOTS, discover};
 use self::layers::Layers;
+pub(crate) use self::lists::has_shell_shebang;
 pub use self::members::split_workspaces;
+use self::slot::Placed;
+pub use self::slot::SCRIPT;
+pub use self::unchecked::unchecked;
 pub use self::written::{Written, written};
+use crate::own::Found;
 use crate::pins::Pins;
 use crate::survey::Survey;
 use crate::{Consumer, Context, dependencies, node, packs};
@@ -61,6 +69,7 @@ enum Purpose {
 }
 
 const NO_FIXER: &str = "it has no fixer";
+const NO_FILES: &str = "no files matched";
 
 fn resolve_for(
     purpose: Purpose,
@@ -75,18 +84,23 @@ fn resolve_for(
     let (targets, declared) = targets::expand(config, &survey)?;
     layers::validate(config, implicit)?;
     config.defaults.iter().try_for_each(|defaults| layers::validate(defaults, None))?;
-    let resolver = Resolver {
-        purpose,
-        declared: &declared,
-        target_slots: target_slots(config, consumer.selects_by_config && implicit.is_none()),
-        ..Resolver::new(config, &survey, &targets, implicit)
+    let resolve_checks = || {
+        let resolver = Resolver {
+            purpose,
+            declared: &declared,
+            target_slots: target_slots(config, consumer.selects_by_config && implicit.is_none()),
+            placed: own::find(config, &survey, &targets),
+            ..Resolver::new(config, &survey, &targets, implicit)
+        };
+        resolver.checks().map(|checks| (checks, resolver.placed))
     };
     let (checks, dependencies) =
-        rayon::join(|| resolver.checks(), || dependencies::find(&survey, &targets));
-    let mut checks = checks?;
+        rayon::join(resolve_checks, || dependencies::find(&survey, &targets));
+    let (mut checks, mut placed) = checks?;
     inputs::add_nested_repos(&mut checks, &dependencies, cx.files);
-    let has_implicit_root = implicit.is_some();
-    Ok(Project { checks, targets, dependencies, has_implicit_root, ..Project::default() })
+    let unread = std::mem::take(&mut placed.own.unread);
+    let (commands, has_implicit_root) = (own::with_fates(placed), implicit.is_some());
+    Ok(Project { checks, targets, dependencies, has_implicit_root, commands, unread })
 }
 
 fn packs_below(targets: &[Target]) -> FxHashMap<RelPath, BTreeSet<Pack>> {
@@ -129,7 +143,9 @@ struct Resolver<'a> {
     packs_below: FxHashMap<RelPath, BTreeSet<Pack>>,
     /// Stands in for the entry of a detected tool.
     no_entry: CheckEntry,
-    target_slots: Vec<(usize, &'static Slot, bool)>,
+    /// Each with whether a flag or an entry can select it, and whether another check may.
+    target_slots: Vec<(usize, &'static Slot, bool, bool)>,
+    placed: Placed,
 }
 
 /// A place where checks run: a target, the implicit root, or the repo as a whole.
@@ -151,6 +167,8 @@ struct Site<'a> {
     /// What its empty slots share.
     no_inputs: Arc<Inputs>,
     no_tuning: Arc<Tuning>,
+    /// The one command of the repo's that it is for.
+    command: Option<&'a Found>,
 }
 
 /// A check, and where it falls among the kinds of check: a slot's index, or past them if custom.
@@ -180,6 +198,7 @@ impl<'a> Resolver<'a> {
             packs_below: packs_below(targets),
             no_entry: CheckEntry::default(),
             target_slots: Vec::new(),
+            placed: Placed::default(),
         }
     }
 
@@ -194,8 +213,13 @@ impl<'a> Resolver<'a> {
         for site in sites {
             ranked.append(&mut site?);
         }
+        if implicit.is_none() {
+            let repo_wide = self.repo_wide_checks(&ranked)?;
+            ranked.splice(..0, repo_wide);
+        }
         ranked.sort_by_key(|(rank, _)| *rank);
         let mut checks = Vec::from_iter(ranked.into_iter().map(|(_, check)| check));
+        slot::add_needs(&mut checks, &self.placed);
         clashes::keep_out_of_cache(&mut checks);
         Ok(checks)
     }
@@ -207,10 +231,25 @@ impl<'a> Resolver<'a> {
             None if cx.out_given || !self.targets.is_empty() => (RelPath::root(), cx.out.into()),
             None => (RelPath::root(), ".check".into()),
         };
-        let mut pins = Pins::at(self.survey, pack, &root, self.config.require_pins);
+        let mut site = self.site_at(pack, root, target, out);
         if !self.names_packs {
-            pins.keep_to_node();
+            site.pins.keep_to_node();
         }
+        site
+    }
+
+    /// Where a command of the repo's runs, which `holder` has the check of.
+    fn site_of<'s>(&'s self, command: &'s Found, holder: &Site<'_>) -> Site<'s> {
+        let (root, mut out) = (command.dir.clone(), holder.out.clone());
+        if root != holder.root && holder.target.is_none() {
+            out = self.survey.cx.out.into();
+        }
+        Site { command: Some(command), ..self.site_at(command.pack(), root, holder.target, out) }
+    }
+
+    fn site_at(&self, pack: Pack, root: RelPath, target: Option<usize>, out: OsString) -> Site<'a> {
+        let cx = &self.survey.cx;
+        let pins = Pins::at(self.survey, pack, &root, self.config.require_pins);
         let may_hold = cx.files.may_hold(&root);
         let pinned_by = inputs::pinned_by(self.survey, pack, &root);
         let is_other = |inner: &Pack| *inner != pack;
@@ -229,6 +268,7 @@ impl<'a> Resolver<'a> {
             holds_other_packs,
             no_inputs,
             no_tuning,
+            command: None,
         }
     }
 
@@ -238,8 +278,9 @@ impl<'a> Resolver<'a> {
         for (rank, slot) in
             slots(SlotScope::Repo).filter(|it| self.config.slot(it.1.name).is_some())
         {
-            let layers = Layers::new([self.config.checks.get(slot.name)]);
-            checks.push((rank, self.slot_check(&site, slot, &layers, false)?.into()));
+            let all =
+                self.slot_checks(&site, slot, None, self.placed.at(None, slot.name), false)?;
+            checks.extend(all.into_iter().map(|check| (rank, check)));
         }
         let root_block = implicit.and_then(|pack| self.config.packs.get(&pack));
         for (key, entry) in &self.config.checks {
@@ -262,17 +303,19 @@ impl<'a> Resolver<'a> {
         let block = self.config.packs.get(&site.pack);
         let blocks = || block.into_iter().chain(own);
         let mut checks = Vec::new();
-        for &(rank, slot, is_reachable) in &self.target_slots {
-            let is_implied = slot.opt_in && self.completes_any(site, slot, &checks);
-            if !is_reachable && !is_implied {
+        for &(rank, slot, is_reachable, may_be_implied) in &self.target_slots {
+            let commands = self.placed.at(site.target, slot.name);
+            let is_implied = may_be_implied && self.completes_any(site, slot, &checks);
+            if !is_reachable && !is_implied && commands.is_empty() {
                 continue;
             }
             let has_row = own.is_none()
+                || !commands.is_empty()
                 || packs::spec(site.pack).adapters_for(slot.name).next().is_some()
                 || blocks().any(|block| block.contains_key(slot.name));
             if has_row {
-                let layers = Layers::of_slot(self.config, site.pack, own, slot.name);
-                checks.push((rank, self.slot_check(site, slot, &layers, is_implied)?.into()));
+                let all = self.slot_checks(site, slot, own, commands, is_implied)?;
+                checks.extend(all.into_iter().map(|check| (rank, check)));
             }
         }
         let only_own = own
@@ -303,9 +346,9 @@ impl<'a> Resolver<'a> {
     }
 }
 
-/// With `only_reachable`, those that are not opt-in, or that an entry has as its key or may need,
-/// each with `true`; and those that another check may turn on.
-fn target_slots(config: &Config, only_reachable: bool) -> Vec<(usize, &'static Slot, bool)> {
+/// With `only_reachable`, a slot is selectable if it is not opt-in, or an entry has it as its key or
+/// may need it.
+fn target_slots(config: &Config, only_reachable: bool) -> Vec<(usize, &'static Slot, bool, bool)> {
     let of_targets = config.targets.values().map(|target| &target.checks);
     let entries = of_targets.chain(config.packs.values()).chain([&config.checks]).flatten();
     let mut keys = FxHashSet::default();
@@ -318,8 +361,8 @@ fn target_slots(config: &Config, only_reachable: bool) -> Vec<(usize, &'static S
     let may_be_implied = |slot: &Slot| {
         packs::adapters().any(|(_, it)| it.slot == slot.name && it.completes.is_some())
     };
-    let all = slots(SlotScope::Target).map(|(rank, slot)| (rank, slot, is_wanted(slot)));
-    all.filter(|(_, slot, is_wanted)| *is_wanted || may_be_implied(slot)).collect()
+    let all = slots(SlotScope::Target);
+    all.map(|(rank, it)| (rank, it, is_wanted(it), it.opt_in && may_be_implied(it))).collect()
 }
 
 fn slots(scope: SlotScope) -> impl Iterator<Item = (usize, &'static Slot)> {

@@ -8,8 +8,10 @@ mod detection;
 mod judge;
 mod languages;
 mod node;
+mod own;
 mod pins;
 mod targets;
+mod usage;
 
 use std::fs;
 use std::io;

@@ -48,6 +48,7 @@ fn summary(checks: &[CheckReport]) -> Summary {
         checks: checks.iter().map(|check| check.entry.clone()).collect(),
         digest: None,
         delta: None,
+        unchecked: None,
     }
 }
 

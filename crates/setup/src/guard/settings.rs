@@ -12,6 +12,7 @@ pub(super) fn compare(before: &Side, after: &Side, remarks: &mut Remarks) {
         timeout,
         changed_base,
         require_pins,
+        ignores_commands,
         unclaimed_ignore,
         cache: CacheConfig { exclude, ignore_env, env, max_size: _ },
         gate: GateConfig { changed: only_changed, preflight, only: _, skip: _ },
@@ -36,6 +37,9 @@ pub(super) fn compare(before: &Side, after: &Side, remarks: &mut Remarks) {
     }
     if old.cache.env != *env {
         weakens(changed("cache.env", &old.cache.env, env));
+    }
+    if !old.ignores_commands && *ignores_commands {
+        weakens("`repoCommands` is off".to_owned());
     }
     if old.require_pins && !require_pins {
         weakens("`requirePins` is off".to_owned());

@@ -66,9 +66,16 @@ pub(super) fn adopt(
         confirmed = probe::run(&request, &names, events)?;
         confirmed.iter_mut().for_each(|check| check.explain_by(&captured));
     }
-    let is_green = |it: &Probed| matches!(it.standing, Standing::Passing | Standing::Baselined);
-    done.green = Some(!confirmed.is_empty() && confirmed.iter().all(is_green));
     probed.retain(|check| check.standing == Standing::Off);
+    let written = proposal.text();
+    proposal.settle_again(&mut confirmed)?;
+    if proposal.text() != written {
+        let mut changes = Changes::new(&request.cwd);
+        changes.write(FILE_NAME, proposal.text())?;
+        done.carry_out(changes)?;
+        probed.extend(confirmed.extract_if(.., |check| check.standing == Standing::Off));
+    }
+    done.green = Some(!confirmed.is_empty() && confirmed.iter().all(Probed::is_green));
     done.checks = [confirmed, probed].concat();
     Ok(())
 }

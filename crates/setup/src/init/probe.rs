@@ -11,6 +11,7 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::proposal::Proposal;
+use checkride_packs::SCRIPT;
 
 /// How a test runner says that it found none. There is then nothing to install or mend.
 const NO_TESTS: [&str; 4] =
@@ -61,6 +62,10 @@ impl Probed {
                 said if adapter == "pytest" && entry.exit_code != Some(1) => {
                     (Standing::NoVerdict, Some(said))
                 }
+                // A script has no findings, and a shell exits so for a missing program.
+                said if adapter == SCRIPT && !matches!(entry.exit_code, Some(126 | 127)) => {
+                    (Standing::Red, Some(said))
+                }
                 _ if findings > 0 => (Standing::Red, gating().next().map(headline)),
                 said => (Standing::NoVerdict, Some(said)),
             },
@@ -72,6 +77,10 @@ impl Probed {
             findings: if entry.ok { entry.baselined.unwrap_or(0) } else { findings },
             detail,
         }
+    }
+
+    pub(super) fn is_green(&self) -> bool {
+        matches!(self.standing, Standing::Passing | Standing::Baselined)
     }
 
     /// Whether a baseline can hold its tool's findings.

@@ -1,10 +1,12 @@
 //! The config that an existing repo gets: its targets, and an entry for each tool.
 
+use std::collections::{HashMap, HashSet};
+
 use checkride_config::{Config, FILE_NAME, TargetConfig};
 use checkride_engine::baseline::Stored;
 use checkride_engine::{Error, Repo};
 use checkride_model::summary::Origin;
-use checkride_model::{Action, Check, Pack, Slot};
+use checkride_model::{Action, Check, Pack, Project, Slot};
 
 use super::additions::{self, Pick};
 use super::probe::{Probed, Standing};
@@ -50,34 +52,74 @@ impl Proposal {
         self.draft.document.text()
     }
 
-    /// In a new config, turns off each failing check that no baseline can hold, unless it shows
-    /// that the code is broken.
+    /// In a new config, turns off each failing check that no baseline will hold, unless the repo's
+    /// CI runs it or it shows that the code is broken.
     pub fn settle(&mut self, probed: &mut [Probed], will_capture: bool) -> Result<(), Error> {
+        let has_baseline = Stored::in_repo(&self.repo().request.cwd) != Stored::Absent;
+        self.turn_off(probed, will_capture || has_baseline)
+    }
+
+    /// The same, for those that still fail after the baseline's capture. Only a repo's CI can show
+    /// that such a check is none of its own.
+    pub fn settle_again(&mut self, confirmed: &mut [Probed]) -> Result<(), Error> {
+        match self.repo().graph.plan.project.commanded().values().any(|in_ci| *in_ci) {
+            true => self.turn_off(confirmed, false),
+            false => Ok(()),
+        }
+    }
+
+    fn turn_off(&mut self, probed: &mut [Probed], may_baseline: bool) -> Result<(), Error> {
         if !self.is_new {
             return Ok(());
         }
-        let has_baseline = Stored::in_repo(&self.repo().request.cwd) != Stored::Absent;
         let project = self.repo().graph.plan.project.clone();
+        let commanded = project.commanded();
+        let is_in_ci = |check: &Check| commanded.get(&*check.name) == Some(&true);
+        let in_ci = Vec::from_iter(project.checks.iter().filter(|it| is_in_ci(it)));
+        let tested = HashSet::<_>::from_iter(
+            in_ci.iter().filter(|it| it.role() == "test").map(|it| it.pack),
+        );
+        let shared = shared_slots(&project);
+        let mut probed =
+            HashMap::<_, _>::from_iter(probed.iter_mut().map(|it| (it.name.clone(), it)));
         let mut is_unbuilt = false;
         for check in &project.checks {
-            let Some(probed) = probed.iter_mut().find(|it| it.name == check.name) else { continue };
+            let Some(probed) = probed.get_mut(&check.name) else { continue };
             let pick = self.picks.iter().find(|pick| pick.name == check.name);
             let is_unasked = pick.is_some_and(|pick| !pick.was_asked_for);
+            // CI may run these tests in a way that we cannot read.
+            let is_a_standard = runs_the_code(check) && !tested.contains(&check.pack);
+            let has_failed = probed.findings > 0 || probed.adapter == checkride_packs::SCRIPT;
+            // With no CI, its scripts and its choice of several tools are the repo's standard.
+            let is_chosen = commanded.contains_key(&*check.name) && pick.is_none()
+                || shared.contains(&(check.target, check.role()));
             let is_off = match probed.standing {
+                _ if is_in_ci(check) => false,
+                _ if in_ci.is_empty() && is_chosen => false,
                 _ if is_unasked && is_unbuilt => true,
-                Standing::Red if probed.findings > 0 && runs_the_code(check) => false,
-                Standing::Red => !(probed.can_be_baselined() && (will_capture || has_baseline)),
-                Standing::NoVerdict => is_unasked,
+                Standing::Red if has_failed && is_a_standard => false,
+                Standing::Red => !(probed.can_be_baselined() && may_baseline),
+                Standing::NoVerdict => {
+                    is_unasked || !in_ci.is_empty() && !is_a_standard && pick.is_none()
+                }
                 _ => false,
             };
+            is_unbuilt |= check.slot == "build" && (is_off || !probed.is_green());
             if is_off {
-                is_unbuilt |= check.slot == "build";
                 probed.standing = Standing::Off;
-                let target = self.target_of(check);
+                let (target, document) = (self.target_of(check), &self.draft.document);
+                let is_first_of_several = shared.contains(&(check.target, &check.slot));
                 match pick {
                     // As an opt-in check it is off already, and flags can still ask for it.
-                    Some(_) => self.draft.document.unset_check(target, &check.slot),
-                    None => self.draft.document.set_check(target, &check.slot, None),
+                    Some(_) if !commanded.contains_key(&*check.name) => {
+                        document.unset_check(target, &check.slot)
+                    }
+                    _ if is_first_of_several => document.set_check(
+                        target,
+                        &format!("{}.{}", check.slot, probed.adapter),
+                        None,
+                    ),
+                    _ => document.set_check(target, &check.slot, None),
                 }
             }
         }
@@ -139,11 +181,16 @@ impl Proposal {
         Ok(if is_only_root { repo.config.clone() } else { proposed })
     }
 
-    /// A named tool is red, not skipped, once its config is deleted.
+    /// A named tool is red, not skipped, once its config is deleted. A slot that the repo's commands
+    /// or several tools fill gets no entry, which would leave it only one of them.
     fn name_tools(&mut self, add: &[String]) -> Result<(), Error> {
         self.picks = additions::picks(&self.draft.repo, add, self.is_new, &mut self.notes);
-        for check in &self.repo().graph.plan.project.checks {
+        let project = &self.repo().graph.plan.project;
+        let (commanded, shared) = (project.commanded(), shared_slots(project));
+        for check in &project.checks {
             let is_detected = matches!(check.origin, Some(Origin::Detected | Origin::BuiltIn))
+                && !commanded.contains_key(&*check.name)
+                && !shared.contains(&(check.target, &check.slot))
                 && Slot::named(&check.slot)
                     .is_some_and(|it| !it.opt_in && !matches!(it.name, "unclaimed" | "schema"))
                 && !matches!(check.action, Action::Skip(_));
@@ -161,9 +208,15 @@ impl Proposal {
     }
 }
 
+/// The slots that hold several checks, each with its target.
+fn shared_slots(project: &Project) -> HashSet<(Option<usize>, &str)> {
+    let further = project.checks.iter().filter(|check| check.slot != check.role());
+    further.map(|check| (check.target, check.role())).collect()
+}
+
 /// A failed test or build is a fault by the repo's own standard, which a lint may not be.
 fn runs_the_code(check: &Check) -> bool {
-    check.slot == "test"
+    check.role() == "test"
         || matches!(check.adapter.as_deref(), Some("go-build" | "cargo-check" | "cargo-doctest"))
 }
 

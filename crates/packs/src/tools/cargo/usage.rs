@@ -54,6 +54,14 @@ pub(crate) fn normalise(call: &mut Call) -> Result<(), String> {
 }
 
 fn builds_here(it: &mut Invocation) -> Result<(), String> {
+    let mut words = it.args.iter().flat_map(|word| word.splitn(2, '='));
+    if let Some(manifest) = words.find(|word| *word == "--manifest-path").and_then(|_| words.next())
+    {
+        it.dir = Some(format!("{manifest}/.."));
+        it.remove("--manifest-path=");
+    }
+    let ours = it.args.iter_mut().take_while(|word| *word != "--");
+    ours.filter(|word| *word == "--all").for_each(|word| "--workspace".clone_into(word));
     if it.has("-Z*") {
         return Err("it needs the nightly toolchain".to_owned());
     }

@@ -143,7 +143,8 @@ fn test(draft: &mut Draft<'_>) -> Result<(), Action> {
 /// Ours are meant for the go command, which has no flag for them. A test may run go itself.
 fn keep_variables_from_tests(draft: &mut Draft<'_>) {
     let env = draft.survey.cx.env;
-    let has_own_runner = ["GOOS", "GOARCH"].iter().any(|name| env.get(name).is_some())
+    let has_own_runner = draft.words.iter().any(|word| word.starts_with("-exec"))
+        || ["GOOS", "GOARCH"].iter().any(|name| env.get(name).is_some())
         || stale::go_flags(draft, None).is_some_and(|it| it.to_string_lossy().contains("-exec"));
     let may_unset = draft.as_shipped && !has_own_runner;
     // The user's own value may hold a password, so it cannot go back in through an argument.
@@ -152,7 +153,9 @@ fn keep_variables_from_tests(draft: &mut Draft<'_>) {
     let unset = draft.command.env.iter().map(|(name, _)| format!(" -u {}", name.display()));
     let runner = format!("-exec=env{}", String::from_iter(unset));
     if !draft.command.env.is_empty() {
-        draft.words.insert(draft.words.len() - 1, runner);
+        // Before the packages, which the repo's own arguments may follow.
+        let after_ours = draft.words.iter().position(|word| word == "-json").map_or(2, |at| at + 1);
+        draft.words.insert(after_ours, runner);
     }
 }
 

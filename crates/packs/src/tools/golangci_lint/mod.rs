@@ -81,7 +81,10 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     // It gives paths from its config's directory, unless that config chooses another.
     let is_elsewhere = config.is_some_and(|path| path.parent() != Some(&root));
     if draft.as_shipped && (is_elsewhere || text.contains("relative-path-mode")) {
-        draft.words.insert(draft.words.len() - 1, "--path-mode=abs".to_owned());
+        draft.words.insert(
+            draft.words.len() - draft.repo_args.map_or(1, <[_]>::len),
+            "--path-mode=abs".to_owned(),
+        );
     }
     let is_flag = |word: &String| word == "-n" || word.starts_with("--new");
     if draft.words.iter().any(is_flag) || keeps_to_new_issues(&text) {

@@ -96,7 +96,9 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
         Some(all.get("tool")?.get("mypy")?.as_table()?.keys().any(|key| chooses(key)))
     };
     let first = in_ini("mypy.ini").or_else(|| in_ini(".mypy.ini")).or_else(in_pyproject);
-    if draft.as_shipped && first.or_else(|| in_ini("setup.cfg")) == Some(true) {
+    let is_ours =
+        draft.as_shipped && draft.repo_args.is_none_or(|args| !args.contains(&".".into()));
+    if is_ours && first.or_else(|| in_ini("setup.cfg")) == Some(true) {
         draft.words.retain(|word| word != ".");
     }
     Ok(())

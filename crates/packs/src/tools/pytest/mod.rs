@@ -105,6 +105,12 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
 /// Only a test that it names as passed can be called fixed. Passes go first, so failures end the output.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     stale::ignore_bytecode(draft);
+    if draft.repo_args.is_some_and(|args| args.iter().any(|it| it.starts_with("--cov"))) {
+        draft.set_env(
+            "COVERAGE_FILE",
+            draft.survey.cx.absolute(&draft.root.join(".check/.coverage")),
+        );
+    }
     let runs_pytest = draft.words.get(2).is_some_and(|tool| tool == "pytest");
     if runs_pytest && draft.entry.command.is_none() {
         // A later `-r` of the user's wins.

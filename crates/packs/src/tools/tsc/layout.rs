@@ -11,6 +11,7 @@ use super::redirect::Redirection;
 use super::{PROGRAMS, is_build_flag};
 use crate::node::Place;
 use crate::resolve::Draft;
+use crate::usage;
 
 /// What it emits. Anything else in those directories is someone else's.
 static EMITTED: LazyLock<Arc<[String]>> =
@@ -45,22 +46,35 @@ impl Version {
     }
 }
 
-/// Turns the adapter's own `--build` into a command that leaves the work tree as it is.
+/// Turns the adapter's own `--build`, or the repo's arguments, into a command that leaves the work
+/// tree as it is.
 pub(super) fn check_in_private(draft: &mut Draft<'_>) {
-    let (projects, version) = (projects(draft, &["--build".to_owned()]), Version::of(draft));
+    let given = draft.repo_args.unwrap_or_default();
+    let is_a_build = draft.repo_args.is_none() || given.iter().any(|it| is_build_flag(it));
+    let (named, flags) = split_projects(given, is_a_build);
+    let projects = projects(draft, &[&["--build".to_owned()], &named[..]].concat());
+    // A build takes few of the compiler's flags.
+    if !is_a_build && !flags.is_empty() {
+        return check_as_given(draft, given, &named);
+    }
+    let version = Version::of(draft);
     let redirection = Redirection::new(draft.survey, &projects, version);
-    let root = &projects[0];
     let emits = projects.iter().any(|it| redirection.emits(it));
-    let builds = projects.len() > 1 || redirection.stays_in_place(root);
-    let config =
-        if builds || emits { redirection.config_for(&root.file) } else { root.file.clone() };
-    let config = relative(&root.dir, &config).display().to_string();
+    let builds = projects.len() > 1 || redirection.stays_in_place(&projects[0]);
+    let dir = draft.survey.cx.absolute(draft.root);
+    let config = |name: &str| {
+        let file = config_at(&dir, name);
+        let file = if builds || emits { redirection.config_for(&file) } else { file };
+        relative(&dir, &file).display().to_string()
+    };
+    let mut configs = Vec::from_iter(named.iter().map(|name| config(name)));
+    configs.extend(named.is_empty().then(|| config("tsconfig.json")));
+    draft.words.truncate(draft.words.len() - draft.repo_args.map_or(1, <[_]>::len));
     if builds {
-        draft.words.push(config);
+        draft.words.extend(["--build".to_owned()].into_iter().chain(configs));
     } else {
-        draft.words.retain(|word| !is_build_flag(word));
-        let flags = format!("-p {config} {NO_RECORD}");
-        draft.words.extend(flags.split(' ').map(str::to_owned));
+        draft.words.extend(["-p".to_owned()].into_iter().chain(configs));
+        draft.words.extend(NO_RECORD.split(' ').map(str::to_owned));
         draft.words.extend((!emits).then(|| "--noEmit".to_owned()));
     }
     draft.words.extend(["--pretty", "false"].map(str::to_owned));
@@ -78,6 +92,28 @@ pub(super) fn check_in_private(draft: &mut Draft<'_>) {
     }
     let args = arguments(draft.words).unwrap_or_default().to_vec();
     keep_findings_apart(draft, &args, &projects, |project| redirection.emits(project));
+}
+
+/// The configs that the repo's arguments name, and its other arguments.
+fn split_projects(args: &[String], is_a_build: bool) -> (Vec<String>, Vec<String>) {
+    if is_a_build {
+        return args.iter().cloned().partition(|it| !it.starts_with('-'));
+    }
+    let named = args.windows(2).filter(|pair| pair[0] == "-p" || pair[0] == "--project");
+    (named.map(|pair| pair[1].clone()).collect(), usage::without(args, "-p= --project="))
+}
+
+/// One project with the repo's flags, emitting nothing.
+fn check_as_given(draft: &mut Draft<'_>, given: &[String], named: &[String]) {
+    let no_emit = Some("--noEmit").filter(|flag| !given.iter().any(|it| it == flag));
+    let ours = NO_RECORD.split(' ').chain(no_emit).chain(["--pretty", "false"]);
+    draft.words.extend(ours.map(str::to_owned));
+    // It reads the output of the projects that this one refers to.
+    let with_references = projects(draft, &[&["--build".to_owned()], named].concat());
+    if with_references.iter().any(|it| it.is_open()) {
+        draft.inputs.reads = Reads::Open;
+    }
+    keep_findings_apart(draft, given, &projects(draft, named), |_| false);
 }
 
 /// Two runs would write a shared reference's files while the other reads them.

@@ -125,7 +125,7 @@ fn keep_vitest_from_writing(draft: &mut Draft<'_>, config: &str) {
     // An older one takes any value as a wish to update them all.
     let has_flag = version.is_some_and(|it| is_older_than(&it, [4, 1]) == Some(false));
     draft.words.push(if has_flag { "--update=none" } else { KEEP_SNAPSHOTS }.to_owned());
-    if !draft.words.iter().any(|word| word == "--coverage") {
+    if !draft.words.iter().any(|word| word.starts_with("--coverage")) {
         return;
     }
     // It empties that directory first.

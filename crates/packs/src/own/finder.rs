@@ -1,0 +1,233 @@
+//! Goes through the repo's steps, and keeps those that are checks.
+
+use std::rc::Rc;
+
+use checkride_model::{Fate, Pack, RelPath, RepoCommand};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::runner::Runner;
+use super::workspace::Workspace;
+use super::{Builds, Found, Own, What, paths, variables};
+use crate::commands::{self, Obstacle, Source, Step};
+use crate::survey::Survey;
+use crate::usage::Invocation;
+
+pub(super) struct Finder<'a> {
+    pub survey: &'a Survey<'a>,
+    pub is_target: &'a dyn Fn(&RelPath) -> bool,
+    pub own: Own,
+    /// The scripts whose steps have been taken, by directory and name.
+    pub reached: FxHashSet<(RelPath, String)>,
+    /// The scripts that are being taken now, which a runner in one of them may name again.
+    pub active: Vec<(RelPath, String)>,
+    pub workspaces: FxHashMap<RelPath, Rc<Workspace>>,
+    /// The builds that the job or script has run so far.
+    pub built: Vec<usize>,
+    /// Each check that was added, or stood for one that was to be.
+    pub added: Vec<usize>,
+    by_place: FxHashMap<(RelPath, &'static str), Vec<usize>>,
+}
+
+/// What the steps that are being taken were reached through.
+#[derive(Clone, Default)]
+pub(super) struct Caller {
+    /// The runner's command, for the steps of its packages.
+    pub command: Option<usize>,
+    pub in_ci: bool,
+    pub env: Vec<(String, String)>,
+    pub needs: Builds,
+    /// Whether only the tools that we know are taken, and no script runs as it is.
+    pub only_tools: bool,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(survey: &'a Survey<'a>, is_target: &'a dyn Fn(&RelPath) -> bool) -> Self {
+        let (own, reached, active, workspaces, built, added, by_place) = Default::default();
+        Self { survey, is_target, own, reached, active, workspaces, built, added, by_place }
+    }
+
+    pub fn find(mut self, packages: &[RelPath]) -> Own {
+        let all = commands::of_repo(self.survey);
+        self.own.unread = all.unread.iter().map(|it| (it.file.clone(), it.why.clone())).collect();
+        let jobs = || all.steps.chunk_by(|a, b| a.origin.chain.first() == b.origin.chain.first());
+        for job in jobs().filter(|job| job[0].origin.in_ci) {
+            self.built.clear();
+            self.take(job, &Caller { in_ci: true, ..Caller::default() });
+        }
+        for dir in packages {
+            self.take_usual_scripts(dir);
+            self.take_usual_tasks(dir);
+        }
+        self.built.clear();
+        jobs().filter(|job| !job[0].origin.in_ci).for_each(|it| self.take(it, &Caller::default()));
+        self.own
+    }
+
+    pub fn take(&mut self, steps: &[Step], caller: &Caller) {
+        for run in steps.chunk_by(|a, b| a.origin.chain == b.origin.chain) {
+            if !self.take_as_it_is(run, caller) {
+                run.iter().for_each(|step| self.take_step(step, caller));
+            }
+        }
+    }
+
+    pub fn take_step(&mut self, step: &Step, caller: &Caller) {
+        if let Some(runner) = Runner::read(&step.argv) {
+            return self.take_tasks(step, &runner, caller);
+        }
+        let files = self.survey.cx.files;
+        let Some(mut read) = Invocation::read(&paths::expanded(files, step)) else {
+            return self.pass_over(step, caller, self.fate_of_unknown(step, caller));
+        };
+        let (adapter, slot) = (read.adapter, read.adapter.slot);
+        let dir = read.dir.take().map_or(Some(step.dir.clone()), |dir| step.dir.resolve(dir));
+        let Some(dir) = dir.filter(|dir| files.is_dir(dir)) else {
+            let cause = "its directory is not in the repo".to_owned();
+            return self.pass_over(step, caller, Fate::Lacking(cause));
+        };
+        let cause = match hindrance(step, slot) {
+            Some(Obstacle::Ignored) => return self.pass_over(step, caller, Fate::NoCheck),
+            _ if adapter.network || slot == "mutation" => {
+                Some(format!("it is opt-in; `--include {slot}` runs it"))
+            }
+            None => read.obstacle.clone(),
+            Some(obstacle) => {
+                if !matches!(obstacle, Obstacle::Platform(_)) {
+                    self.own.partly_read.insert((read.pack, dir.clone(), slot));
+                }
+                Some(obstacle.to_string())
+            }
+        };
+        let listed = match (cause, &step.files) {
+            (Some(cause), _) => Err(cause),
+            // Python's tools find each of their files themselves.
+            (None, Some(wanted)) if read.pack == Pack::Python && paths::is_unfiltered(wanted) => {
+                read.checks_everything = true;
+                Ok(None)
+            }
+            (None, Some(wanted)) => {
+                read.checks_everything = false;
+                paths::of_hook(files, &dir, wanted).map(Some)
+            }
+            (None, None) => Ok(None),
+        };
+        let listed = match listed {
+            Ok(listed) => listed,
+            Err(cause) => return self.pass_over(step, caller, Fate::Lacking(cause)),
+        };
+        let is_from = |kind| step.origin.chain.iter().any(|link| link.kind == kind);
+        read.is_fetched |= is_from(Source::Hook) || is_from(Source::Action) || is_from(Source::Tox);
+        // A script that only rewrites files shows no wish to have them checked.
+        let is_asked = caller.in_ci || is_from(Source::Hook) || !read.is_fixer;
+        let gives_way = !caller.in_ci && (read.is_fixer || is_from(Source::Hook));
+        let mut found = self.found(What::Tool(read, listed), slot, step, &step.env, caller);
+        (found.dir, found.is_asked) = (dir, is_asked);
+        self.add(found, gives_way);
+    }
+
+    /// A check that stands for `step`.
+    pub fn found(
+        &mut self,
+        what: What,
+        slot: &'static str,
+        step: &Step,
+        env: &[(String, String)],
+        caller: &Caller,
+    ) -> Found {
+        let inherited = caller.env.iter().filter(|(name, _)| env.iter().all(|it| it.0 != *name));
+        let mut env = variables::of_check(&Vec::from_iter(inherited.chain(env).cloned()));
+        env.sort();
+        let mut names = step.origin.chain.iter().rev().map(|link| &link.name);
+        Found {
+            what,
+            slot,
+            dir: step.dir.clone(),
+            env,
+            origin: step.origin.to_string(),
+            label: names.find(|name| !name.is_empty()).cloned().unwrap_or_default(),
+            in_ci: caller.in_ci,
+            is_asked: true,
+            needs: caller.needs,
+            goes_first: false,
+            outputs: Vec::new(),
+            commands: vec![self.command(step, caller)],
+        }
+    }
+
+    /// Keeps the check, unless an earlier one stands for it or it `gives_way` to one of its tool.
+    pub fn add(&mut self, new: Found, gives_way: bool) -> usize {
+        let at = self.merge(new, gives_way);
+        self.added.push(at);
+        at
+    }
+
+    fn merge(&mut self, mut new: Found, gives_way: bool) -> usize {
+        if new.slot != "build" && !self.built.is_empty() {
+            new.needs = Builds { own: true, of_dependencies: true };
+            for &at in self.built.iter().rev() {
+                // Those before it were marked with it.
+                if std::mem::replace(&mut self.own.found[at].goes_first, true) {
+                    break;
+                }
+            }
+        }
+        let all = &mut self.own.found;
+        let peers = self.by_place.entry((new.dir.clone(), new.slot)).or_default();
+        let tool = |it: &Found| it.adapter().map(|adapter| adapter.name);
+        let is_enough = |old: &Found| old.stands_for(&new) || gives_way && tool(old) == tool(&new);
+        let at = if let Some(&at) = peers.iter().find(|at| is_enough(&all[**at])) {
+            at
+        } else if let Some(&at) = peers.iter().find(|at| new.stands_for(&all[**at])) {
+            std::mem::swap(&mut all[at].what, &mut new.what);
+            std::mem::swap(&mut all[at].env, &mut new.env);
+            at
+        } else {
+            peers.push(all.len());
+            all.push(new);
+            return all.len() - 1;
+        };
+        let old = &mut all[at];
+        old.commands.append(&mut new.commands);
+        old.is_asked |= new.is_asked;
+        old.in_ci |= new.in_ci;
+        old.needs.own |= new.needs.own;
+        old.needs.of_dependencies |= new.needs.of_dependencies;
+        at
+    }
+
+    /// Lists a step that no check stands for. A package's step is listed only if the gate lacks it.
+    pub fn pass_over(&mut self, step: &Step, caller: &Caller, fate: Fate) {
+        if fate != Fate::NoCheck || caller.command.is_none() && !caller.only_tools {
+            let at = self.command(step, &Caller { command: None, ..caller.clone() });
+            self.own.commands[at].fate = fate;
+        }
+    }
+
+    /// The index of the listed command that `step` is, or is part of.
+    pub fn command(&mut self, step: &Step, caller: &Caller) -> usize {
+        caller.command.unwrap_or_else(|| {
+            let quoted = |word: &String| match word.is_empty() || word.contains(char::is_whitespace)
+            {
+                true => format!("{word:?}"),
+                false => word.clone(),
+            };
+            self.own.commands.push(RepoCommand {
+                origin: step.origin.to_string(),
+                dir: step.dir.clone(),
+                line: Vec::from_iter(step.argv.iter().map(quoted)).join(" "),
+                in_ci: caller.in_ci,
+                fate: Fate::NoCheck,
+            });
+            self.own.commands.len() - 1
+        })
+    }
+}
+
+/// What keeps a step from being a check in this slot. Only a test uses its job's services and
+/// secrets, and a pipe that drops an exit code is rarely meant to.
+pub(super) fn hindrance<'s>(step: &'s Step, slot: &str) -> Option<&'s Obstacle> {
+    step.obstacle.as_ref().filter(|obstacle| match obstacle {
+        Obstacle::Service(_) | Obstacle::Secret(_) => matches!(slot, "test" | "build"),
+        obstacle => **obstacle != Obstacle::Captured,
+    })
+}

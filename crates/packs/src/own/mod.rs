@@ -1,0 +1,136 @@
+//! Which of the repo's own commands are checks, and what each asks the gate to run.
+
+mod finder;
+mod paths;
+mod roles;
+mod runner;
+mod scripts;
+mod tasks;
+pub(crate) mod variables;
+mod workspace;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use checkride_model::{Pack, RelPath, RepoCommand};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::finder::Finder;
+use crate::adapter::Adapter;
+use crate::survey::Survey;
+use crate::tools::build;
+use crate::usage::Invocation;
+
+#[derive(Default)]
+pub(crate) struct Own {
+    /// One that stands for checks has its fate from the resolver.
+    pub commands: Vec<RepoCommand>,
+    pub unread: Vec<(RelPath, String)>,
+    /// CI's first, then the scripts', then the hooks'. No two do the same.
+    pub found: Vec<Found>,
+    /// The packages whose scripts a workspace's runner runs, each with the workspace's root.
+    pub members: BTreeMap<RelPath, RelPath>,
+    /// The slots that a workspace's root leaves to its packages.
+    pub handed_down: FxHashSet<(RelPath, &'static str)>,
+    /// The adapters that a script runs which itself runs as it is, by directory.
+    pub covered: FxHashMap<RelPath, Vec<&'static str>>,
+    /// The slots with a command that we cannot run, which the adapter's own must stand in for.
+    pub partly_read: FxHashSet<(Pack, RelPath, &'static str)>,
+}
+
+/// A check that the repo runs itself.
+pub(crate) struct Found {
+    pub what: What,
+    pub slot: &'static str,
+    pub dir: RelPath,
+    pub env: Vec<(String, String)>,
+    pub origin: String,
+    /// The name of the job, target or script that holds it.
+    pub label: String,
+    pub in_ci: bool,
+    /// Whether it turns an opt-in slot on.
+    pub is_asked: bool,
+    pub needs: Builds,
+    /// Whether it is a build that a check comes after.
+    pub goes_first: bool,
+    pub outputs: Vec<String>,
+    /// The indexes of the commands that it stands for.
+    pub commands: Vec<usize>,
+}
+
+pub(crate) enum What {
+    /// With the files that it is given, if it is a hook that has a list.
+    Tool(Invocation, Option<Vec<OsString>>),
+    /// A package's `build` script.
+    Build,
+    /// A script or a runner that runs as it is.
+    Opaque {
+        words: Vec<String>,
+        /// Whether no detected tool runs beside it.
+        is_main: bool,
+        /// Whether it has several commands, of which one may build for the next.
+        is_compound: bool,
+    },
+}
+
+/// The builds that must come before a check.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Builds {
+    pub own: bool,
+    pub of_dependencies: bool,
+}
+
+impl Own {
+    /// The scripts of `packages` count although nothing calls them. A runner's tasks are taken
+    /// apart only where `is_target` accepts each of its packages.
+    pub fn find(
+        survey: &Survey<'_>,
+        packages: &[RelPath],
+        is_target: &dyn Fn(&RelPath) -> bool,
+    ) -> Self {
+        Finder::new(survey, is_target).find(packages)
+    }
+}
+
+impl Found {
+    pub fn pack(&self) -> Pack {
+        self.invocation().map_or(Pack::Ts, |it| it.pack)
+    }
+
+    pub fn invocation(&self) -> Option<&Invocation> {
+        if let What::Tool(invocation, _) = &self.what { Some(invocation) } else { None }
+    }
+
+    pub fn adapter(&self) -> Option<&'static Adapter> {
+        match &self.what {
+            What::Tool(invocation, _) => Some(invocation.adapter),
+            What::Build => Some(&build::ADAPTER),
+            What::Opaque { .. } => None,
+        }
+    }
+
+    /// Whether running this makes it needless to run `other`, which has its slot and directory.
+    fn stands_for(&self, other: &Self) -> bool {
+        let is_alike = match (&self.what, &other.what) {
+            (What::Tool(ours, files), What::Tool(theirs, others)) => {
+                ours.stands_for(theirs) && files == others
+            }
+            (What::Build, What::Build) => return true,
+            (What::Opaque { words, .. }, What::Opaque { words: others, .. }) => words == others,
+            _ => false,
+        };
+        let has_its_variables = other.env.iter().all(|it| self.env.contains(it));
+        is_alike && has_its_variables && (!other.in_ci || self.env.len() == other.env.len())
+    }
+}
+
+/// Whether a file of this name may be a workflow, a script that one calls, or a runner's config.
+pub fn may_hold_commands(name: &[u8]) -> bool {
+    let name = String::from_utf8_lossy(name).to_lowercase();
+    let (stem, ending) = name.rsplit_once('.').unwrap_or((&name, ""));
+    matches!(stem, "" | "makefile" | "turbo" | "nx" | "project")
+        || matches!(
+            ending,
+            "" | "yml" | "yaml" | "sh" | "bash" | "mk" | "make" | "just" | "ini" | "cfg" | "toml"
+        )
+}

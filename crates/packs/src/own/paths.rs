@@ -1,0 +1,116 @@
+//! The paths that a shell or pre-commit would give a command.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+
+use checkride_findings::baseline;
+use checkride_model::{Files, RelPath};
+use regress::Regex;
+
+use crate::commands::{self, Step};
+use crate::globs;
+use crate::resolve::has_shell_shebang;
+
+/// pre-commit's tags, and the name endings that have each.
+const TAGS: &[(&str, &str)] = &[
+    ("python", "py pyw"),
+    ("pyi", "pyi"),
+    ("jupyter", "ipynb"),
+    ("javascript", "js mjs cjs"),
+    ("jsx", "jsx"),
+    ("ts", "ts mts cts"),
+    ("rust", "rs"),
+    ("shell", "sh bash"),
+    ("bash", "sh bash"),
+    ("markdown", "md markdown"),
+    ("yaml", "yaml yml"),
+    ("html", "html htm"),
+    ("terraform", "tf tfvars"),
+];
+
+/// Its words, with patterns expanded as `sh` does it: `**` is `*`, and one with no match stays.
+pub(super) fn expanded(files: &dyn Files, step: &Step) -> Vec<String> {
+    let expand = |(at, word): (usize, &String)| {
+        let found = if step.globs.contains(&at) { matches(files, &step.dir, word) } else { vec![] };
+        if found.is_empty() { vec![word.clone()] } else { found }
+    };
+    step.argv.iter().enumerate().flat_map(expand).collect()
+}
+
+fn matches(files: &dyn Files, dir: &RelPath, pattern: &str) -> Vec<String> {
+    let mut found = vec![String::new()];
+    for part in pattern.split_inclusive('/') {
+        let (name, slash) = part.strip_suffix('/').map_or((part, ""), |name| (name, "/"));
+        if !name.contains(['*', '?', '[']) {
+            found.iter_mut().for_each(|path| path.push_str(part));
+            continue;
+        }
+        let literal = name.replace("**", "*").replace('{', "[{]").replace('}', "[}]");
+        let Ok(glob) = globs::compile(&[literal]) else { return Vec::new() };
+        let inside = |path: &String| {
+            let parent = dir.resolve(path).filter(|it| files.is_dir(it));
+            let children = parent.map(|it| files.children(&it)).unwrap_or_default();
+            let names = children.iter().filter_map(|it| str::from_utf8(it.name()).ok());
+            let is_seen = |child: &&str| !child.starts_with('.') || name.starts_with('.');
+            let names = names.filter(is_seen).filter(|child| glob.is_match(child));
+            Vec::from_iter(names.map(|child| format!("{path}{child}{slash}")))
+        };
+        found = found.iter().flat_map(inside).collect();
+    }
+    let exists = |path: &RelPath, text: &str| {
+        files.is_dir(path) || !text.ends_with('/') && files.is_file(path)
+    };
+    found.retain(|text| dir.resolve(text).is_some_and(|path| exists(&path, text)));
+    found
+}
+
+/// Whether a hook is given each file of its types.
+pub(super) fn is_unfiltered(wanted: &commands::Files) -> bool {
+    wanted.include.iter().all(String::is_empty) && wanted.exclude.iter().all(|it| it == "^$")
+}
+
+/// The files below `dir` that a hook is given, sorted. `Err` names a pattern that we cannot read.
+pub(super) fn of_hook(
+    files: &dyn Files,
+    dir: &RelPath,
+    wanted: &commands::Files,
+) -> Result<Vec<OsString>, String> {
+    let compile = |all: &[String]| all.iter().map(|it| regex(it)).collect::<Result<Vec<_>, _>>();
+    let (include, exclude) = (compile(&wanted.include)?, compile(&wanted.exclude)?);
+    let has_tag = |path: &RelPath, tag: &str| {
+        let endings = TAGS.iter().find(|it| it.0 == tag).map_or(tag, |it| it.1);
+        match path.as_path().extension() {
+            _ if matches!(tag, "file" | "text") => true,
+            Some(ending) => endings.split(' ').any(|it| ending == it),
+            None => endings.starts_with("sh ") && has_shell_shebang(files, path),
+        }
+    };
+    let mut found = files.find(dir, &|name| name != baseline::FILE_NAME.as_bytes());
+    found.sort_unstable();
+    let listed = found.iter().filter_map(|path| {
+        let inside = path.below(dir)?;
+        let text = String::from_utf8_lossy(inside);
+        let is_wanted = !files.is_ignored(path)
+            && (wanted.types.is_empty() || wanted.types.iter().any(|tag| has_tag(path, tag)))
+            && include.iter().all(|it| it.find(&text).is_some())
+            && exclude.iter().all(|it| it.find(&text).is_none());
+        let guard: &[u8] = if inside.starts_with(b"-") { b"./" } else { b"" };
+        is_wanted.then(|| OsString::from_vec([guard, inside].concat()))
+    });
+    Ok(listed.collect())
+}
+
+/// A regex of Python's, which may open with `(?x)` or `(?i)`.
+fn regex(source: &str) -> Result<Regex, String> {
+    let flagged = source.trim_start().strip_prefix("(?").and_then(|it| it.split_once(')'));
+    let flagged = flagged.filter(|(flags, _)| flags.chars().all(|it| "xi".contains(it)));
+    let (flags, body) = flagged.unwrap_or(("", source));
+    let body = match flags.contains('x') {
+        true => {
+            checkride_findings::pattern!(r"(\\.|\[(?:\\.|[^\]])*\])|#.*|\s").replace_all(body, "$1")
+        }
+        false => body.into(),
+    };
+    Regex::with_flags(&body, if flags.contains('i') { "i" } else { "" })
+        .map_err(|_| format!("its pattern `{body}` cannot be read"))
+}

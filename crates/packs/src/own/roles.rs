@@ -1,0 +1,50 @@
+//! The check that a package script's name stands for.
+
+/// Of each list, a package's first script is a check whether or not CI calls it.
+#[rustfmt::skip]
+pub(super) const USUAL: [&[&str]; 4] = [
+    &[
+        "typecheck", "type-check", "check-types", "check:types", "types:check", "check:type",
+        "tsc", "test:types", "test:typecheck", "lint:types",
+    ],
+    &[
+        "format:check", "fmt:check", "check:format", "check-format", "format-check",
+        "prettier:check", "check:prettier", "lint:format",
+    ],
+    &["lint"],
+    &["test", "test:unit"],
+];
+
+/// These may do anything, so only the tools that we know are taken from them.
+const LOOKED_INTO: &str = "check format fmt prettier knip spell spellcheck cspell";
+
+/// A name with one of these is no check, however it starts.
+const OTHER_WORK: &str = "fix write watch dev update u ui debug open staged deploy publish release \
+    setup prepare install start serve server report upload clean gen generate";
+
+#[derive(Clone, Copy)]
+pub(super) struct Role {
+    pub slot: &'static str,
+    /// Whether the script is all that its slot means, so that no detected tool runs beside it.
+    pub is_main: bool,
+}
+
+pub(super) fn of(name: &str) -> Option<Role> {
+    let words = Vec::from_iter(name.split([':', '-', '_', '.']));
+    let has = |list: &str| list.split(' ').any(|it| words.contains(&it));
+    let checks = has("check test lint");
+    let slot = match words[0] {
+        _ if name == "build" => "build",
+        _ if has(OTHER_WORK) => return None,
+        _ if name == "tsc" || has("typecheck") || checks && has("type types tsc") => "types",
+        _ if checks && has("format fmt prettier") => "format",
+        "test" | "tests" => "test",
+        "lint" | "check" => "lint",
+        _ => return None,
+    };
+    Some(Role { slot, is_main: name == slot || USUAL[0][..7].contains(&name) })
+}
+
+pub(super) fn is_looked_into(name: &str) -> bool {
+    LOOKED_INTO.split(' ').any(|it| it == name) || name.starts_with("lint:") && of(name).is_some()
+}

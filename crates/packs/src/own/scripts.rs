@@ -1,0 +1,189 @@
+//! Package scripts with a check's role: those that we take apart, and those that run as they are.
+
+use checkride_model::{Fate, RelPath};
+
+use super::finder::{Caller, Finder, hindrance};
+use super::roles::{self, Role};
+use super::runner::Runner;
+use super::{What, variables};
+use crate::command_line::Call;
+use crate::commands::{self, Link, Obstacle, Script, Source, Step};
+use crate::usage::Invocation;
+
+/// The flags with which a tool that we do not know would rewrite files, or never end.
+const NO_CHECK: &str =
+    "--fix --write --watch --watchAll --update --update-snapshots --updateSnapshot";
+
+impl Finder<'_> {
+    /// Those that count although nothing calls them.
+    pub(super) fn take_usual_scripts(&mut self, dir: &RelPath) {
+        let file = dir.join("package.json");
+        let cx = &self.survey.cx;
+        let package = cx.files.is_file(&file).then(|| self.survey.package(&cx.absolute(&file)));
+        let Some(package) = package.flatten().filter(|it| !it.scripts.is_empty()) else { return };
+        let has = |name: &&&str| package.scripts.iter().any(|it| it.0 == **name);
+        let usual = roles::USUAL.iter().filter_map(|names| names.iter().find(has));
+        let others =
+            package.scripts.iter().map(|it| &it.0).filter(|name| roles::is_looked_into(name));
+        for (name, only_tools) in usual.map(|it| (*it, false)).chain(others.map(|it| (&**it, true)))
+        {
+            if !self.reached.contains(&(dir.clone(), name.to_owned())) {
+                self.built.clear();
+                self.take_script(dir, name, &[], &Caller { only_tools, ..Caller::default() });
+            }
+        }
+    }
+
+    pub(super) fn take_script(
+        &mut self,
+        dir: &RelPath,
+        name: &str,
+        args: &[String],
+        caller: &Caller,
+    ) {
+        let id = (dir.clone(), name.to_owned());
+        if !self.active.contains(&id)
+            && let Some(script) = commands::of_script(self.survey, dir, name, args)
+        {
+            self.active.push(id);
+            self.take(&script.steps, caller);
+            self.active.pop();
+        }
+    }
+
+    /// Whether these steps, which share their origin, lie in a script that runs as it is.
+    pub(super) fn take_as_it_is(&mut self, steps: &[Step], caller: &Caller) -> bool {
+        let step = &steps[0];
+        for (link, role) in with_roles(&step.origin.chain) {
+            let dir = link.file.parent().unwrap_or_default();
+            let args = if role.slot == "build" { &[] } else { &link.args[..] };
+            let Some(script) = commands::of_script(self.survey, &dir, &link.name, args) else {
+                continue;
+            };
+            // One that the script does not have itself comes from its caller.
+            let is_inner =
+                |it: &&Obstacle| script.steps.iter().any(|own| own.obstacle.as_ref() == Some(*it));
+            let obstacle = hindrance(step, role.slot).filter(|it| !is_inner(it));
+            if obstacle.is_none() && !caller.only_tools {
+                self.reached.insert((dir.clone(), link.name.clone()));
+            }
+            if caller.only_tools && role.slot != "build" || !is_opaque(&script, role) {
+                continue;
+            }
+            if role.slot != "build" && self.refusal(&script).is_some()
+                || script.steps.iter().any(is_ours)
+            {
+                continue;
+            }
+            if let Some(obstacle) = obstacle {
+                let fate = match obstacle {
+                    Obstacle::Ignored => Fate::NoCheck,
+                    obstacle => Fate::Lacking(obstacle.to_string()),
+                };
+                steps.iter().for_each(|step| self.pass_over(step, caller, fate.clone()));
+            } else {
+                self.add_script(steps, link, role, &script, caller);
+            }
+            return true;
+        }
+        false
+    }
+
+    fn add_script(
+        &mut self,
+        steps: &[Step],
+        link: &Link,
+        role: Role,
+        script: &Script,
+        caller: &Caller,
+    ) {
+        let is_build = role.slot == "build";
+        let read = |step: &Step| Some((step.dir.clone(), Invocation::read(&step.argv)?.adapter));
+        let tools = Vec::from_iter(script.steps.iter().filter(|_| !is_build).filter_map(read));
+        // A `check` script is whatever the tools in it are.
+        let slot = tools.first().filter(|_| link.name == "check").map_or(role.slot, |it| it.1.slot);
+        for (dir, adapter) in tools {
+            self.own.covered.entry(dir).or_default().push(adapter.name);
+        }
+        let inner =
+            script.steps.iter().filter(|_| !is_build).flat_map(|it| with_roles(&it.origin.chain));
+        self.reached
+            .extend(inner.map(|(it, _)| (it.file.parent().unwrap_or_default(), it.name.clone())));
+        let call = ["pnpm", "run", &link.name].map(str::to_owned);
+        let what = match is_build {
+            true => What::Build,
+            false => What::Opaque {
+                words: [&call[..], &link.args].concat(),
+                is_main: with_roles(&steps[0].origin.chain)
+                    .any(|(_, it)| it.is_main && it.slot == slot),
+                is_compound: script.steps.len() > 1,
+            },
+        };
+        let mut found = self.found(what, slot, &steps[0], &link.env, caller);
+        found.commands.extend(steps[1..].iter().map(|step| self.command(step, caller)));
+        found.dir = link.file.parent().unwrap_or_default();
+        found.origin = link.to_string();
+        found.label.clone_from(&link.name);
+        found.is_asked = !is_build || caller.in_ci;
+        let at = self.add(found, false);
+        self.built.extend(is_build.then_some(at));
+    }
+
+    /// Why a script cannot run as it is.
+    fn refusal(&self, script: &Script) -> Option<&'static str> {
+        let root = self.survey.cx.files.root().as_os_str();
+        let is_no_check = |step: &Step| {
+            step.argv.iter().any(|word| NO_CHECK.split(' ').any(|it| it == word))
+                || Invocation::read(&step.argv).is_some_and(|it| it.is_fixer)
+        };
+        if script.steps.iter().any(is_ours)
+            || self.survey.cx.env.get(variables::IN_SCRIPT) == Some(root)
+        {
+            Some("its script runs checkride")
+        } else {
+            script.steps.iter().any(is_no_check).then_some("its script rewrites files, or watches")
+        }
+    }
+
+    /// Of a step whose tool we do not know, and which is in no script that runs as it is.
+    pub(super) fn fate_of_unknown(&self, step: &Step, caller: &Caller) -> Fate {
+        let in_a_check = with_roles(&step.origin.chain).last().filter(|(_, it)| it.slot != "build");
+        let refusal =
+            in_a_check.filter(|_| !caller.only_tools && !is_ours(step)).and_then(|(link, _)| {
+                let dir = link.file.parent()?;
+                self.refusal(&commands::of_script(self.survey, &dir, &link.name, &link.args)?)
+            });
+        refusal.map_or(Fate::NoCheck, |cause| Fate::Lacking(cause.to_owned()))
+    }
+}
+
+fn with_roles(chain: &[Link]) -> impl Iterator<Item = (&Link, Role)> {
+    let scripts = chain.iter().filter(|link| link.kind == Source::Script);
+    scripts.filter_map(|link| Some((link, roles::of(&link.name)?)))
+}
+
+/// Whether the checks that we would make of its steps would do less than it does.
+fn is_opaque(script: &Script, role: Role) -> bool {
+    let is_in_another = |step: &&Step| with_roles(&step.origin.chain).nth(1).is_some();
+    let is_task = |step: &Step| {
+        let runner = Runner::read(&step.argv);
+        runner.is_some_and(|it| it.tasks.iter().all(|task| roles::of(task).is_some()))
+    };
+    if !script.is_whole || role.slot == "build" {
+        return !script.is_whole || !script.steps.iter().all(is_task);
+    }
+    let mut has_built = false;
+    script.steps.iter().any(|step| match Invocation::read(&step.argv) {
+        Some(read) if has_built && read.adapter.slot == "test" => true,
+        _ if is_in_another(&step) || is_task(step) => false,
+        Some(read) => {
+            has_built |= read.builds;
+            false
+        }
+        None => true,
+    })
+}
+
+fn is_ours(step: &Step) -> bool {
+    Call::in_words(&step.argv).is_some_and(|call| call.program == "checkride")
+}

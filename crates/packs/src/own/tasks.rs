@@ -1,0 +1,205 @@
+//! A workspace runner's tasks, as checks of the packages that have them.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use checkride_model::{Fate, RelPath};
+
+use super::finder::{Caller, Finder, hindrance};
+use super::runner::{Kind, Runner};
+use super::workspace::{Member, Workspace};
+use super::{Builds, What, roles};
+use crate::commands::{Link, Obstacle, Origin, Source, Step};
+use crate::node::Place;
+use crate::tools::unclaimed::run::is_exempt;
+
+impl Finder<'_> {
+    /// For each role that a workspace's root has no command for, its packages' scripts.
+    pub(super) fn take_usual_tasks(&mut self, root: &RelPath) {
+        let place = Place::at(self.survey, root);
+        if !place.is_workspace_root && !place.lists("nx") {
+            return;
+        }
+        let workspace = self.workspace(root);
+        for names in roles::USUAL {
+            let slot = roles::of(names[0]).map_or("", |role| role.slot);
+            let is_taken = |it: &super::Found| it.slot == slot && it.dir == *root && it.is_asked;
+            if self.own.handed_down.contains(&(root.clone(), slot))
+                || self.own.found.iter().any(is_taken)
+            {
+                continue;
+            }
+            self.built.clear();
+            if place.lists("nx") && workspace.nx_names(names[0]) {
+                let step = of_nx(root, names[0]);
+                self.take_step(&step, &Caller::default());
+                continue;
+            }
+            for member in workspace.members.iter().filter(|it| !is_exempt(&it.dir)) {
+                let Some(name) = names.iter().find(|name| member.has(name)) else { continue };
+                let id = (member.dir.clone(), (*name).to_owned());
+                if (self.is_target)(&member.dir) && !self.reached.contains(&id) {
+                    self.take_task(
+                        &workspace,
+                        workspace.kind(),
+                        member,
+                        name,
+                        &[],
+                        &Caller::default(),
+                    );
+                }
+            }
+        }
+    }
+
+    pub(super) fn take_tasks(&mut self, step: &Step, runner: &Runner, caller: &Caller) {
+        let slots = || runner.tasks.iter().filter_map(|task| Some(roles::of(name_of(task))?.slot));
+        if let Some(obstacle) = slots().chain([""]).find_map(|slot| hindrance(step, slot)) {
+            let is_lacking = slots().next().is_some() && *obstacle != Obstacle::Ignored;
+            let fate = if is_lacking { Fate::Lacking(obstacle.to_string()) } else { Fate::NoCheck };
+            return self.pass_over(step, caller, fate);
+        }
+        let workspace = self.workspace(&Workspace::root_of(self.survey, &step.dir));
+        let env = [&caller.env[..], &step.env].concat();
+        let caller = &Caller { command: Some(self.command(step, caller)), env, ..caller.clone() };
+        for member in
+            workspace.chosen(&runner.filters).iter().filter(|_| !runner.command.is_empty())
+        {
+            let (argv, dir) = (runner.command.clone(), member.dir.clone());
+            self.take_step(&Step { argv, dir, globs: Vec::new(), ..step.clone() }, caller);
+        }
+        // Its tasks wait only for what its config says, so a build among them comes last.
+        let (builds, checks): (Vec<_>, Vec<_>) = runner.tasks.iter().partition(|it| *it == "build");
+        for task in checks.into_iter().chain(builds) {
+            self.take_in_each(step, runner, &workspace, task, caller);
+        }
+    }
+
+    fn take_in_each(
+        &mut self,
+        step: &Step,
+        runner: &Runner,
+        workspace: &Workspace,
+        task: &str,
+        caller: &Caller,
+    ) {
+        let (name, root, kind) = (name_of(task), &workspace.root, runner.kind);
+        let filters = match task.split_once('#') {
+            Some((package, _)) => &vec![package.to_owned()],
+            None => &runner.filters,
+        };
+        let role = roles::of(name);
+        if let Some(role) = role.filter(|it| it.is_main && filters.is_empty()) {
+            self.own.handed_down.insert((root.clone(), role.slot));
+        }
+        let mut members = workspace.chosen(filters);
+        members.retain(|member| member.has(name) && !task.starts_with("//#"));
+        let before = members.iter().flat_map(|member| workspace.before(kind, member, name));
+        let before = BTreeSet::from_iter(before.map(|it| name_of(&it).to_owned()));
+        let having =
+            |script: &'_ str| Vec::from_iter(workspace.members.iter().filter(|it| it.has(script)));
+        let is_ours_to_run = |script: &String| {
+            let all = having(script);
+            all.is_empty()
+                || roles::of(script).is_some() && all.iter().all(|it| (self.is_target)(&it.dir))
+        };
+        let can_split = members.iter().all(|it| (self.is_target)(&it.dir))
+            && before.iter().all(is_ours_to_run)
+            && !(kind == Kind::Nx && workspace.has_nx_targets(self.survey));
+        if let Some(role) = role.filter(|_| !can_split) {
+            if !caller.only_tools {
+                let words = runner.words_for(task, &step.argv);
+                let what = What::Opaque { words, is_main: role.is_main, is_compound: true };
+                let mut found = self.found(what, role.slot, step, &[], caller);
+                found.label = name.to_owned();
+                found.is_asked = role.slot != "build" || caller.in_ci;
+                let at = self.add(found, false);
+                self.built.extend((role.slot == "build").then_some(at));
+            }
+            return;
+        }
+        if kind == Kind::Turbo && (workspace.members.is_empty() || workspace.has_root_task(name)) {
+            self.take_script(root, name, &runner.args, caller);
+        }
+        // One package's build is no reason for the next one's checks to wait.
+        let mut built = self.built.clone();
+        let earlier = built.len();
+        for member in members {
+            self.take_task(workspace, kind, member, name, &runner.args, caller);
+            built.extend(self.built.drain(earlier..));
+        }
+        for script in before.iter().filter(|it| *it != name && *it != "build") {
+            for member in having(script) {
+                self.take_task(workspace, kind, member, script, &[], caller);
+                self.built.truncate(earlier);
+            }
+        }
+        self.built = built;
+    }
+
+    fn take_task(
+        &mut self,
+        workspace: &Workspace,
+        kind: Kind,
+        member: &Member,
+        name: &str,
+        args: &[String],
+        caller: &Caller,
+    ) {
+        let before = workspace.before(kind, member, name);
+        let needs = Builds {
+            own: before.contains("build"),
+            of_dependencies: before.iter().any(|it| it != "build" && name_of(it) == "build"),
+        };
+        let known = self.added.len();
+        self.take_script(&member.dir, name, args, &Caller { needs, ..caller.clone() });
+        for &at in &self.added[known..] {
+            self.own.members.insert(member.dir.clone(), workspace.root.clone());
+            let found = &mut self.own.found[at];
+            if matches!(found.what, What::Build) && found.dir == member.dir {
+                found.outputs = workspace.outputs(self.survey, kind, member, "build");
+            }
+        }
+        if needs.own || needs.of_dependencies {
+            self.offer_builds(workspace, kind);
+        }
+    }
+
+    /// Gives each package its build, which runs only if a check needs it.
+    fn offer_builds(&mut self, workspace: &Workspace, kind: Kind) {
+        if !self.reached.insert((workspace.root.clone(), "^build".to_owned())) {
+            return;
+        }
+        let built = std::mem::take(&mut self.built);
+        for member in
+            workspace.members.iter().filter(|it| it.has("build") && (self.is_target)(&it.dir))
+        {
+            self.take_task(workspace, kind, member, "build", &[], &Caller::default());
+        }
+        self.built = built;
+    }
+
+    fn workspace(&mut self, root: &RelPath) -> Rc<Workspace> {
+        let read = || Rc::new(Workspace::at(self.survey, root));
+        self.workspaces.entry(root.clone()).or_insert_with(read).clone()
+    }
+}
+
+/// The script in `name`, `^name` or `package#name`.
+fn name_of(task: &str) -> &str {
+    task.rsplit(['^', '#']).next().unwrap_or(task)
+}
+
+/// The command that runs a target of `nx.json`'s in every project.
+fn of_nx(root: &RelPath, task: &str) -> Step {
+    let link = Link::new(Source::Script, &root.join("nx.json"), task);
+    Step {
+        origin: Origin { chain: vec![link], in_ci: false },
+        dir: root.clone(),
+        env: Vec::new(),
+        argv: ["nx", "run-many", "-t", task].map(str::to_owned).into(),
+        globs: Vec::new(),
+        files: None,
+        obstacle: None,
+    }
+}

@@ -1,0 +1,34 @@
+//! Which of the variables that a repo sets for a command are part of the check.
+
+use std::sync::LazyLock;
+
+use globset::GlobSet;
+
+/// These set up the CI machine, colour the output or rewrite snapshots.
+const LEFT_OUT: &str = "PATH HOME TERM TMPDIR *COLOR *COLORS CLICOLOR* *_VERSION MSRV OS PYTHON NODE \
+    *_TOKEN *CACHE* GITHUB_* ACTIONS_* RUNNER_* UV_* PIP_* POETRY_* PDM_* TOX* PRE_COMMIT_* SKIP \
+    HUSKY TURBO_* NX_* CARGO_TERM_* CARGO_NET_* CARGO_INCREMENTAL CARGO_HOME CARGO_TARGET_DIR \
+    CARGO_PROFILE_*_DEBUG RUSTUP_* RUSTC_WRAPPER RUST_BACKTRACE GOPATH GOPROXY GOTOOLCHAIN \
+    COVERAGE_FILE VIRTUAL_ENV UPDATE_* *_UPDATE";
+
+/// For a command that runs as it is: nothing watches, rewrites a snapshot, replays a result of its
+/// own or stays behind.
+pub(crate) const UNATTENDED: &[(&str, &str)] = &[
+    ("CI", "true"),
+    ("TURBO_FORCE", "true"),
+    ("TURBO_TELEMETRY_DISABLED", "1"),
+    ("TURBO_NO_UPDATE_NOTIFIER", "1"),
+    ("NX_SKIP_NX_CACHE", "true"),
+    ("NX_DAEMON", "false"),
+    ("NX_NO_CLOUD", "true"),
+];
+
+/// Set for such a command, which may reach checkride in a way that we cannot read.
+pub(crate) const IN_SCRIPT: &str = "CHECKRIDE_IN_SCRIPT";
+
+pub(super) fn of_check(all: &[(String, String)]) -> Vec<(String, String)> {
+    static SET: LazyLock<GlobSet> = LazyLock::new(|| {
+        crate::globs::compile(&Vec::from_iter(LEFT_OUT.split(' '))).expect("valid globs")
+    });
+    all.iter().filter(|(name, _)| !SET.is_match(name)).cloned().collect()
+}

@@ -1,0 +1,177 @@
+//! A workspace's packages, and what `turbo.json` or `nx.json` says of their tasks.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use checkride_model::RelPath;
+use serde_json::Value;
+
+use super::runner::Kind;
+use crate::json::strings;
+use crate::node::{Package, Place};
+use crate::survey::Survey;
+use crate::{dependencies, globs};
+
+pub(super) struct Workspace {
+    pub root: RelPath,
+    pub members: Vec<Member>,
+    turbo: Option<Arc<Value>>,
+    nx: Option<Arc<Value>>,
+}
+
+pub(super) struct Member {
+    pub dir: RelPath,
+    package: Arc<Package>,
+    /// Its own `turbo.json`.
+    turbo: Option<Arc<Value>>,
+}
+
+impl Member {
+    pub fn has(&self, script: &str) -> bool {
+        self.package.scripts.iter().any(|it| it.0 == script)
+    }
+
+    fn name(&self) -> &str {
+        self.package.name.as_deref().unwrap_or_default()
+    }
+}
+
+impl Workspace {
+    /// The root of the one that holds `dir`, else `dir`.
+    pub fn root_of(survey: &Survey<'_>, dir: &RelPath) -> RelPath {
+        let place = Place::at(survey, dir);
+        place.upwards().find(|it| it.is_workspace_root).map_or(dir, |it| &it.dir).clone()
+    }
+
+    pub fn at(survey: &Survey<'_>, root: &RelPath) -> Self {
+        let cx = &survey.cx;
+        let json = |dir: &RelPath, names: &[&str]| {
+            let file = names.iter().map(|it| dir.join(it)).find(|it| cx.files.is_file(it))?;
+            survey.json(&cx.absolute(&file))
+        };
+        let turbo_in = |dir: &RelPath| json(dir, &["turbo.json", "turbo.jsonc"]);
+        let turbo = turbo_in(root);
+        let member = |dir: RelPath| {
+            let package = survey.package(&cx.absolute(&dir.join("package.json")))?;
+            Some(Member { turbo: turbo.as_ref().and_then(|_| turbo_in(&dir)), package, dir })
+        };
+        let members = dependencies::npm_members(survey, root).into_iter().filter_map(member);
+        Self { root: root.clone(), members: members.collect(), nx: json(root, &["nx.json"]), turbo }
+    }
+
+    /// The runner whose config is here.
+    pub fn kind(&self) -> Kind {
+        match (&self.turbo, &self.nx) {
+            (Some(_), _) => Kind::Turbo,
+            (None, Some(_)) => Kind::Nx,
+            (None, None) => Kind::Manager,
+        }
+    }
+
+    /// A filter that goes by the dependency graph or by git chooses them all.
+    pub fn chosen(&self, filters: &[String]) -> Vec<&Member> {
+        let compile = |is_negated: bool| {
+            let all = filters.iter().filter(|it| it.starts_with('!') == is_negated);
+            let all = all.map(|it| it.trim_start_matches('!').trim_matches(['{', '}']));
+            let is_wide = |it: &&str| it.contains("...") || it.contains('[') || it.contains("tag:");
+            let (wide, exact): (Vec<_>, Vec<_>) = all.partition(is_wide);
+            globs::compile(&exact)
+                .ok()
+                .filter(|_| is_negated || wide.is_empty() && !exact.is_empty())
+        };
+        let matches = |set: &globset::GlobSet, member: &Member| {
+            let inside = RelPath::new(member.dir.below(&self.root).unwrap_or_default());
+            let unscoped = member.name().rsplit('/').next().unwrap_or_default();
+            set.is_match(member.name()) || set.is_match(unscoped) || globs::covers(set, &inside)
+        };
+        let (wanted, unwanted) = (compile(false), compile(true));
+        let is_left_out = |member: &Member| {
+            let inside = RelPath::new(member.dir.below(&self.root).unwrap_or_default());
+            unwanted.iter().any(|it| it.is_match(member.name()) || it.is_match(inside.as_path()))
+        };
+        let all = self.members.iter().filter(|it| !is_left_out(it));
+        all.filter(|member| wanted.as_ref().is_none_or(|set| matches(set, member))).collect()
+    }
+
+    /// Whether `turbo.json` has the root's own script run with the packages'.
+    pub fn has_root_task(&self, task: &str) -> bool {
+        self.turbo.iter().any(|json| !turbo_tasks(json)[format!("//#{task}")].is_null())
+    }
+
+    /// Whether Nx has targets that are no package's scripts, which only it can run.
+    pub fn has_nx_targets(&self, survey: &Survey<'_>) -> bool {
+        let has_plugins =
+            |json: &Value| json["plugins"].as_array().is_some_and(|it| !it.is_empty());
+        let has_executor = |json: &Value| {
+            let mut all = json["targetDefaults"].as_object().into_iter().flatten();
+            all.any(|(_, it)| !it["executor"].is_null() || !it["command"].is_null())
+        };
+        self.members.is_empty()
+            || self.nx.iter().any(|json| has_plugins(json) || has_executor(json))
+            || self.members.iter().any(|it| it.package.has("nx"))
+            || !survey.cx.files.find(&self.root, &|name| name == b"project.json").is_empty()
+    }
+
+    /// Whether `nx.json` speaks of the task.
+    pub fn nx_names(&self, task: &str) -> bool {
+        self.nx.iter().any(|json| json.to_string().contains(&format!("\"{task}\"")))
+    }
+
+    /// All that must run before the task, each as `name`, `^name` or `package#name`.
+    pub fn before(&self, kind: Kind, member: &Member, task: &str) -> BTreeSet<String> {
+        let (mut found, mut pending) = (BTreeSet::new(), vec![task.to_owned()]);
+        while let Some(task) = pending.pop() {
+            let name = task.rsplit(['^', '#']).next().unwrap_or_default();
+            for item in
+                self.setting(kind, member, name, "dependsOn").as_array().into_iter().flatten()
+            {
+                let is_of_others = item["dependencies"] == true || !item["projects"].is_null();
+                let sign = if is_of_others || task.contains(['^', '#']) { "^" } else { "" };
+                let Some(text) = item.as_str().or(item["target"].as_str()) else { continue };
+                let needed =
+                    if text.contains(['^', '#']) { text.into() } else { [sign, text].concat() };
+                pending.extend(found.insert(needed.clone()).then_some(needed));
+            }
+        }
+        found
+    }
+
+    /// The globs of what the task writes, from the package. A glob over sources would take them
+    /// out of the check's inputs, so only those in git-ignored directories count.
+    pub fn outputs(
+        &self,
+        survey: &Survey<'_>,
+        kind: Kind,
+        member: &Member,
+        task: &str,
+    ) -> Vec<String> {
+        let all = strings(self.setting(kind, member, task, "outputs"));
+        let all = all.map(|glob| glob.strip_prefix("{projectRoot}/").unwrap_or(glob));
+        let is_ignored = |glob: &&str| {
+            let dir = member.dir.resolve(globs::fixed_part(glob)).filter(|it| *it != member.dir);
+            !glob.starts_with(['!', '$', '{'])
+                && globs::compile(&[glob]).is_ok()
+                && dir.is_some_and(|dir| survey.cx.files.is_ignored_dir(&dir))
+        };
+        all.filter(is_ignored).map(Into::into).collect()
+    }
+
+    fn setting<'w>(&'w self, kind: Kind, member: &'w Member, task: &str, key: &str) -> &'w Value {
+        let found = match (kind, &self.turbo, &self.nx) {
+            (Kind::Turbo, Some(json), _) => {
+                let own = member.turbo.iter().map(|json| &turbo_tasks(json)[task][key]);
+                let tasks = turbo_tasks(json);
+                let shared = tasks.get(format!("{}#{task}", member.name())).unwrap_or(&tasks[task]);
+                own.chain([&shared[key]]).find(|it| !it.is_null())
+            }
+            (Kind::Nx | Kind::Lerna, _, Some(json)) => Some(&json["targetDefaults"][task][key]),
+            _ => None,
+        };
+        found.unwrap_or(&Value::Null)
+    }
+}
+
+/// Turborepo 1 calls them a pipeline.
+fn turbo_tasks(json: &Value) -> &Value {
+    json.get("tasks").unwrap_or(&json["pipeline"])
+}

@@ -1,0 +1,142 @@
+//! What a repo's own command changes in its check: its reads, its variables, and its fate.
+
+use std::ffi::OsString;
+
+use checkride_config::Config;
+use checkride_model::{Command, Fate, Pack, Reads, RelPath, RepoCommand, Target};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::slot::Placed;
+use super::{Draft, inputs};
+use crate::globs;
+use crate::own::{Found, Own, What, variables};
+use crate::survey::Survey;
+use crate::usage::{self, Invocation};
+
+/// The flags of a repo's could load its code, so `--static-only` reads none.
+pub(super) fn is_wanted(config: &Config, survey: &Survey<'_>) -> bool {
+    !config.ignores_commands && !survey.consumer.static_only
+}
+
+pub(super) fn find(config: &Config, survey: &Survey<'_>, targets: &[Target]) -> Placed {
+    if !is_wanted(config, survey) {
+        return Placed::default();
+    }
+    let roots = targets.iter().filter(|it| it.pack == Pack::Ts).map(|it| &it.root);
+    let roots = FxHashSet::from_iter(roots);
+    let mut packages =
+        Vec::from_iter(roots.iter().map(|&it| it.clone()).filter(|it| !it.is_root()));
+    packages.sort();
+    packages.insert(0, RelPath::root());
+    Placed::new(Own::find(survey, &packages, &|dir| roots.contains(dir)), targets)
+}
+
+/// Each command with the checks that stand for it.
+pub(super) fn with_fates(placed: Placed) -> Vec<RepoCommand> {
+    let mut commands = placed.own.commands;
+    for (found, fate) in placed.own.found.iter().zip(placed.fates) {
+        let Some(fate) = fate.into_inner() else { continue };
+        for &at in &found.commands {
+            match (&mut commands[at].fate, &fate) {
+                (Fate::Checks(names), Fate::Checks(more)) => {
+                    names.extend(
+                        more.iter()
+                            .filter(|it| names.last() != Some(it))
+                            .cloned()
+                            .collect::<Vec<_>>(),
+                    );
+                }
+                (Fate::Lacking(_), _) => {}
+                // Nothing is missing where nothing asked for it.
+                (_, Fate::Lacking(_)) if !found.is_asked => {}
+                (old, _) => *old = fate.clone(),
+            }
+        }
+    }
+    // One job may run it on another platform, and another here.
+    let run = commands.iter().filter(|it| matches!(it.fate, Fate::Checks(_)));
+    let has_lacking = commands.iter().any(|it| matches!(it.fate, Fate::Lacking(_)));
+    let run =
+        run.filter(|_| has_lacking).map(|it| ((it.dir.clone(), it.line.clone()), it.fate.clone()));
+    let run = FxHashMap::from_iter(run);
+    for command in commands.iter_mut().filter(|it| matches!(it.fate, Fate::Lacking(_))) {
+        if let Some(fate) = run.get(&(command.dir.clone(), command.line.clone())) {
+            command.fate = fate.clone();
+        }
+    }
+    commands
+}
+
+/// Counts what the repo's arguments name, and opens the check unless we know them all.
+pub(super) fn add_reads(draft: &mut Draft<'_>, found: &Found, is_at_the_root: bool) {
+    let cx = draft.survey.cx;
+    if !is_at_the_root {
+        draft.open();
+    }
+    let (read, listed) = match &found.what {
+        What::Tool(read, listed) => (read, listed),
+        What::Opaque { is_compound, .. } => return draft.inputs.writes_ignored |= is_compound,
+        What::Build => return,
+    };
+    let mut named = Vec::new();
+    let leaves_its_root = read.args.iter().any(|it| it.split(['=', '/']).any(|part| part == ".."));
+    let stays_closed = match &draft.inputs.reads {
+        Reads::Open => false,
+        Reads::Closed { .. } if leaves_its_root => false,
+        Reads::Closed { kinds, env, .. } => {
+            let takes_any_file = kinds == &["**"];
+            let mut is_known = |word: &String| match draft
+                .root
+                .resolve(word.trim_start_matches('!'))
+            {
+                _ if word.starts_with('-') => false,
+                Some(path) if cx.files.is_file(&path) => {
+                    named.push(path);
+                    true
+                }
+                Some(path) if cx.files.is_dir(&path) => cx.files.nested_repo_of(&path).is_none(),
+                path => path.is_some() && takes_any_file,
+            };
+            let reads_variable = || {
+                let known = globs::compile(env).unwrap_or_default();
+                found.env.iter().any(|(name, _)| known.is_match(name))
+            };
+            usage::without(&read.args, read.adapter.usage.keeps_closed).iter().all(&mut is_known)
+                && (found.env.is_empty() || !reads_variable())
+                && (listed.is_none() || takes_any_file)
+        }
+    };
+    if stays_closed {
+        return draft.inputs.named.append(&mut named);
+    }
+    draft.open();
+    let words = [&[String::new()], &read.args[..]].concat();
+    inputs::add_named_paths(draft.inputs, &cx, draft.root, &words);
+    if leaves_its_root {
+        draft.inputs.always.push(globs::exactly(&RelPath::root()));
+    }
+}
+
+/// Ours come later, and so win.
+pub(super) fn add_variables(survey: &Survey<'_>, command: &mut Command, found: &Found) {
+    let cx = &survey.cx;
+    let pair = |name: &str, value: &str| (OsString::from(name), OsString::from(value));
+    let mut all = Vec::from_iter(found.env.iter().map(|(name, value)| pair(name, value)));
+    if let What::Opaque { .. } | What::Build = found.what {
+        let unattended =
+            variables::UNATTENDED.iter().filter(|it| found.slot != "build" || it.0 != "CI");
+        all.extend(unattended.map(|(name, value)| pair(name, value)));
+        all.push((variables::IN_SCRIPT.into(), cx.files.root().into()));
+    }
+    if found.invocation().is_some_and(|it: &Invocation| it.is_module) {
+        let theirs = all.iter().find(|it| it.0 == "PYTHONPATH").map(|it| it.1.as_os_str());
+        let mut path = cx.absolute(&found.dir).into_os_string();
+        path.extend(
+            theirs.or(cx.env.get("PYTHONPATH")).into_iter().flat_map(|it| [":".as_ref(), it]),
+        );
+        all.retain(|it| it.0 != "PYTHONPATH");
+        all.push(("PYTHONPATH".into(), path));
+    }
+    all.retain(|(name, _)| command.env.iter().all(|ours| ours.0 != *name));
+    command.env.splice(..0, all);
+}

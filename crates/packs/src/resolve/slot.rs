@@ -1,0 +1,365 @@
+//! The checks of one slot: the config outranks the repo's commands, which outrank detection.
+
+use std::sync::{Arc, OnceLock};
+
+use checkride_config::{CheckEntry, Checks, ConfigError};
+use checkride_model::summary::Origin;
+use checkride_model::{Action, Check, Fate, Order, Pack, RelPath, Slot, SlotScope, Target};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::layers::Layers;
+use super::targets::slug;
+use super::{Purpose, Resolver, Site};
+use crate::adapter::Adapter;
+use crate::own::{Found, Own, What};
+use crate::tools::tsc;
+
+/// The adapter's name of a script or a runner that runs as it is.
+pub const SCRIPT: &str = "script";
+
+/// The repo's own checks, each given to the target that holds it.
+#[derive(Default)]
+pub(super) struct Placed {
+    pub own: Own,
+    /// Indexes into `own.found`. With no target, they are the root's or the whole repo's.
+    by_slot: FxHashMap<(Option<usize>, &'static str), Vec<usize>>,
+    pub fates: Vec<OnceLock<Fate>>,
+}
+
+impl Placed {
+    pub fn new(own: Own, targets: &[Target]) -> Self {
+        let all = targets.iter().zip(0..).filter(|_| !own.found.is_empty());
+        let roots = FxHashMap::from_iter(all.map(|(it, at)| ((it.pack, it.root.clone()), at)));
+        let mut by_slot: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (at, found) in own.found.iter().enumerate() {
+            let target = found.dir.ancestors().find_map(|dir| roots.get(&(found.pack(), dir)));
+            by_slot.entry((target.copied(), found.slot)).or_default().push(at);
+        }
+        Self { fates: vec![OnceLock::new(); own.found.len()], own, by_slot }
+    }
+
+    pub fn at(&self, target: Option<usize>, slot: &'static str) -> &[usize] {
+        self.by_slot.get(&(target, slot)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn settle(&self, found: usize, fate: Fate) {
+        _ = self.fates[found].set(fate);
+    }
+}
+
+/// What may fill one of a slot's checks.
+enum Filler {
+    /// The config's pick, or a detected tool and what showed it.
+    Default(&'static Adapter, Option<String>),
+    /// An index into the repo's own checks.
+    Own(usize),
+}
+
+impl Resolver<'_> {
+    /// `commands` are those of the repo's that fall to this site and slot. `block` is the target's.
+    pub(super) fn slot_checks(
+        &self,
+        site: &Site<'_>,
+        slot: &Slot,
+        block: Option<&Checks>,
+        commands: &[usize],
+        is_implied: bool,
+    ) -> Result<Vec<Arc<Check>>, ConfigError> {
+        let entries = |pack, key: &str| match slot.scope {
+            SlotScope::Repo => Layers::new([self.config.checks.get(key)]),
+            SlotScope::Target => Layers::of_slot(self.config, pack, block, key),
+        };
+        let layers = entries(site.pack, slot.name);
+        let deciding = layers.deciding();
+        let (fillers, is_replaced) = match deciding {
+            Some(entry)
+                if entry.adapter.is_none() || entry.command.is_some() || entry.args.is_some() =>
+            {
+                (Vec::new(), true)
+            }
+            _ => (self.fillers(site, slot, deciding, commands), false),
+        };
+        if let [] | [Filler::Default(..)] = fillers[..] {
+            let detected = fillers.into_iter().find_map(|filler| match filler {
+                Filler::Default(adapter, signal) => Some((adapter, signal)),
+                Filler::Own(_) => None,
+            });
+            let check = self.slot_check(site, slot, &layers, detected, is_implied)?;
+            for &at in commands.iter().filter(|_| is_replaced) {
+                self.placed.settle(at, fate_of(&check));
+            }
+            return Ok(vec![check.into()]);
+        }
+        let (mut checks, mut taken) = (Vec::new(), FxHashSet::default());
+        for filler in fillers {
+            let long = format!("{}.{}", slot.name, self.suffix(site, &filler, &mut taken));
+            let key = if checks.is_empty() { slot.name } else { &long };
+            let found = if let Filler::Own(at) = filler { Some(at) } else { None };
+            let pack = found.map_or(site.pack, |at| self.placed.own.found[at].pack());
+            let named = entries(pack, &long);
+            if named.deciding().is_some_and(|it| it.command.is_some()) && !checks.is_empty() {
+                let name = self.name_of(site, key);
+                found.inspect(|at| self.placed.settle(*at, Fate::Checks(vec![name])));
+                continue;
+            }
+            let layers = named.above(entries(pack, slot.name).all());
+            let layers = layers.above(self.default_tuning(site, slot));
+            let pick = deciding.filter(|_| pack == site.pack);
+            let is_asked = found.is_some_and(|at| self.placed.own.found[at].is_asked);
+            let opt_in = slot.opt_in && pick.is_none() && !is_implied && !is_asked;
+            let mut check = self.blank(site, key, &layers, slot.order, opt_in);
+            check.origin = Some(if pick.is_some() { Origin::Config } else { Origin::Detected });
+            let entry = pick.unwrap_or(&self.no_entry);
+            match filler {
+                _ if layers.deciding().is_some_and(|it| it.disabled) => {
+                    super::check::disable(&mut check)
+                }
+                Filler::Default(adapter, signal) => {
+                    check.detected_by = signal;
+                    self.fill(&mut check, site, adapter, entry, &layers)?;
+                }
+                Filler::Own(at) => self.fill_with_own(&mut check, site, at, entry, &layers)?,
+            }
+            found.inspect(|at| self.placed.settle(*at, fate_of(&check)));
+            checks.push(check);
+        }
+        keep_tests_apart(&mut checks);
+        Ok(checks.into_iter().map(Arc::new).collect())
+    }
+
+    /// In order: the first has the slot's own name.
+    fn fillers(
+        &self,
+        site: &Site<'_>,
+        slot: &Slot,
+        pick: Option<&CheckEntry>,
+        commands: &[usize],
+    ) -> Vec<Filler> {
+        let own = &self.placed.own;
+        let name_of = |at: usize| own.found[at].adapter().map(|it| it.name);
+        let picked = pick
+            .and_then(|it| crate::packs::spec(site.pack).adapter(slot.name, it.adapter.as_ref()?));
+        let mut commands = commands.to_vec();
+        if let Some(picked) = picked {
+            let is_other = |at: &mut usize| {
+                own.found[*at].pack() == site.pack && name_of(*at) != Some(picked.name)
+            };
+            for at in commands.extract_if(.., is_other) {
+                let cause = format!(
+                    "the config picks {} for {}",
+                    picked.name,
+                    self.name_of(site, slot.name)
+                );
+                self.placed.settle(at, Fate::Lacking(cause));
+            }
+        }
+        let here =
+            |at: &&usize| own.found[**at].dir == site.root && own.found[**at].pack() == site.pack;
+        let here = Vec::from_iter(commands.iter().filter(here).copied());
+        let mut defaults = match picked {
+            Some(adapter) => vec![(adapter, None)],
+            None if slot.name == "lint" && here.is_empty() => self.detect_all(site, slot),
+            None => Vec::from_iter(self.detect(site, slot)),
+        };
+        if let Some((first, _)) = defaults.first()
+            && let Some(&same) = here.iter().find(|at| name_of(**at) == Some(first.name))
+        {
+            commands.sort_by_key(|at| *at != same);
+        }
+        let is_partly_read =
+            || own.partly_read.contains(&(site.pack, site.root.clone(), slot.name));
+        let is_outranked = |adapter: &Adapter| {
+            let displaces = |at: &usize| match own.found[*at].what {
+                What::Opaque { is_main, .. } => is_main && self.purpose == Purpose::Check,
+                _ if name_of(*at) == Some(adapter.name) => !is_partly_read(),
+                // It cannot read the components for which another tool was detected.
+                _ if name_of(*at) == Some(tsc::ADAPTER.name) => false,
+                _ => slot.name != "lint" && own.found[*at].is_asked && !is_partly_read(),
+            };
+            let runs_elsewhere = || {
+                own.covered.get(&site.root).is_some_and(|all| all.contains(&adapter.name))
+                    || site.pack == Pack::Ts
+                        && own.handed_down.contains(&(site.root.clone(), slot.name))
+            };
+            here.iter().any(displaces)
+                || picked.is_none() && self.purpose == Purpose::Check && runs_elsewhere()
+        };
+        defaults.retain(|(adapter, _)| !is_outranked(adapter));
+        let defaults =
+            defaults.into_iter().map(|(adapter, signal)| Filler::Default(adapter, signal));
+        defaults.chain(commands.into_iter().map(Filler::Own)).collect()
+    }
+
+    /// Its tool's name. Where that is taken, its directory, job or script tells it apart.
+    fn suffix(&self, site: &Site<'_>, filler: &Filler, taken: &mut FxHashSet<String>) -> String {
+        let (tool, label) = match filler {
+            Filler::Default(adapter, _) => (adapter.name, String::new()),
+            Filler::Own(at) => {
+                let found = &self.placed.own.found[*at];
+                let label = match found.dir == site.root {
+                    true => found.label.strip_prefix(found.slot).unwrap_or(&found.label).as_bytes(),
+                    false => found.dir.name(),
+                };
+                (found.adapter().map_or(SCRIPT, |it| it.name), slug(&label[..label.len().min(40)]))
+            }
+        };
+        let long = match (tool, &*label) {
+            (_, "") => tool.to_owned(),
+            (SCRIPT, _) => label,
+            _ => format!("{tool}-{label}"),
+        };
+        let short = (tool != SCRIPT || taken.is_empty()).then(|| tool.to_owned());
+        let numbered = (2..).map(|count| format!("{long}-{count}"));
+        let mut all = short.into_iter().chain([long.clone()]).chain(numbered);
+        all.find(|it| taken.insert(it.clone())).expect("the numbers never end")
+    }
+
+    fn fill_with_own(
+        &self,
+        check: &mut Check,
+        site: &Site<'_>,
+        at: usize,
+        entry: &CheckEntry,
+        layers: &Layers<'_>,
+    ) -> Result<(), ConfigError> {
+        let found = &self.placed.own.found[at];
+        let site = &self.site_of(found, site);
+        check.root = found.dir.clone();
+        check.pack =
+            (self.names_packs || !matches!(site.pack, Pack::Ts | Pack::Repo)).then_some(site.pack);
+        check.detected_by = Some(found.origin.clone());
+        if found.goes_first && layers.crossing(|it| it.order).is_none() {
+            check.order = Order::Wave(-1.0);
+        }
+        if !found.outputs.is_empty() && check.tuning.outputs.is_none() {
+            Arc::make_mut(&mut check.tuning).outputs = Some(found.outputs.clone());
+        }
+        if let What::Opaque { words, .. } = &found.what {
+            let (command, args) = (Some(words[0].clone()), Some(words[1..].to_vec()));
+            let shown =
+                words.strip_prefix(&["pnpm".to_owned()]).map_or(&words[..], |it| match &*it[0] {
+                    "run" | "exec" => &it[1..],
+                    _ => &words[..],
+                });
+            let description = Some(format!("The repo's own `{}`", shown.join(" ")));
+            let name = Some(SCRIPT.to_owned());
+            let entry = CheckEntry { command, args, name, description, ..CheckEntry::default() };
+            check.cached_by_default = true;
+            return self.fill_with_command(check, site, &entry, layers);
+        }
+        let adapter = found.adapter().expect("the rest have one");
+        self.fill(check, site, adapter, entry, layers)?;
+        if let Action::Refuse(cause) = &check.action
+            && found.invocation().is_some_and(|it| it.is_fetched)
+            && (cause.contains(" is not installed. ") || cause.contains("does not come from npm"))
+            && check.origin != Some(Origin::Config)
+            && !self.shows(site, adapter)
+        {
+            // The repo never asks anyone to install it.
+            check.action = Action::Skip(cause.lines().next().unwrap_or_default().to_owned());
+        }
+        Ok(())
+    }
+
+    /// The checks that run from a directory of no target, in a slot that each target has.
+    pub(super) fn repo_wide_checks(
+        &self,
+        of_targets: &[super::Ranked],
+    ) -> Result<Vec<super::Ranked>, ConfigError> {
+        let mut checks = Vec::new();
+        for (rank, slot) in super::slots(SlotScope::Target) {
+            let mut commands = self.placed.at(None, slot.name).to_vec();
+            commands.retain(|&at| {
+                match self.targets_running(&self.placed.own.found[at], of_targets) {
+                    Some(names) => {
+                        self.placed.settle(at, Fate::Checks(names));
+                        false
+                    }
+                    None => true,
+                }
+            });
+            if !commands.is_empty() {
+                let site = self.site(Pack::Repo, None);
+                let all = self.slot_checks(&site, slot, None, &commands, false)?;
+                checks.extend(all.into_iter().map(|check| (rank, check)));
+            }
+        }
+        Ok(checks)
+    }
+
+    /// The checks by which the targets below a command do all that it does, if they do.
+    fn targets_running(&self, found: &Found, checks: &[super::Ranked]) -> Option<Vec<String>> {
+        let read =
+            found.invocation().filter(|it| it.has_only_defaults() && found.env.is_empty())?;
+        // Only these tools check each member from the top just as they do from inside it.
+        let is_below = |it: &Target| it.pack == read.pack && it.root.is_in(&found.dir);
+        let count = self.targets.iter().filter(|it| is_below(it)).count();
+        let runs_it = |check: &&Check| {
+            check.target.is_some_and(|at| is_below(&self.targets[at]))
+                && (check.slot.as_str(), check.adapter.as_deref())
+                    == (found.slot, Some(read.adapter.name))
+                && !check.opt_in
+                && !matches!(check.action, Action::Skip(_))
+        };
+        let names = Vec::from_iter(
+            checks.iter().map(|it| &*it.1).filter(runs_it).map(|it| it.name.clone()),
+        );
+        let has_only_members =
+            || crate::dependencies::only_lists_members(self.survey, &found.dir.join("Cargo.toml"));
+        (read.pack == Pack::Rust && count > 0 && names.len() == count && has_only_members())
+            .then_some(names)
+    }
+}
+
+fn fate_of(check: &Check) -> Fate {
+    match &check.action {
+        Action::Skip(cause) if cause != super::NO_FILES => Fate::Lacking(cause.clone()),
+        _ => Fate::Checks(vec![check.name.clone()]),
+    }
+}
+
+/// Two runs of one suite would share its ports and scratch files.
+fn keep_tests_apart(checks: &mut [Check]) {
+    let has_several = checks.len() > 1;
+    for check in checks.iter_mut().filter(|it| has_several && it.role() == "test") {
+        if let Action::Spawn(command) = &mut check.action
+            && command
+                .lock
+                .as_ref()
+                .is_none_or(|lock| !lock.ends_with(':') && !lock.starts_with("cargo"))
+        {
+            command.lock = Some(format!("coverage:{}", check.root));
+        }
+    }
+}
+
+/// Has each check wait for the builds that come before its command.
+pub(super) fn add_needs(checks: &mut [Arc<Check>], placed: &Placed) {
+    let name_of = |at: usize| match placed.fates[at].get() {
+        Some(Fate::Checks(names)) if names.len() == 1 => Some(names[0].as_str()),
+        _ => None,
+    };
+    let all =
+        || placed.own.found.iter().enumerate().filter_map(|(at, it)| Some((it, name_of(at)?)));
+    let mut builds: FxHashMap<RelPath, Vec<&str>> = FxHashMap::default();
+    for (found, name) in all().filter(|(found, _)| found.slot == "build") {
+        found.dir.ancestors().for_each(|dir| builds.entry(dir).or_default().push(name));
+    }
+    let waits = |found: &Found| {
+        found.slot != "build"
+            && found.pack() == Pack::Ts
+            && (found.needs.own || found.needs.of_dependencies)
+    };
+    let waiting =
+        FxHashMap::from_iter(all().filter(|it| waits(it.0)).map(|(found, name)| (name, found)));
+    for check in checks.iter_mut().filter(|it| !waiting.is_empty() && it.tuning.needs.is_none()) {
+        let Some(found) = waiting.get(&*check.name) else { continue };
+        let own = builds.get(&found.dir).filter(|_| found.needs.own).into_iter().flatten();
+        let of_others =
+            (found.needs.of_dependencies && check.target.is_some()).then_some(&"^build");
+        let needs = Vec::from_iter(own.chain(of_others).map(|&name| name.to_owned()));
+        if !needs.is_empty() {
+            Arc::make_mut(&mut Arc::make_mut(check).tuning).needs = Some(needs);
+        }
+    }
+}

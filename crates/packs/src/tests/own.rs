@@ -1,0 +1,293 @@
+//! The repo's own commands, as the gate's checks.
+
+use checkride_model::{Fate, Order, Project, Reads};
+use serde_json::{Value, json};
+
+use super::{PACKAGE, Repo, argv, command, variable};
+use crate::{Consumer, Context};
+
+const TOOLS: [&str; 7] = ["eslint", "oxlint", "prettier", "tsc", "vitest", "turbo", "nx"];
+
+/// With npm, and each of `TOOLS` installed.
+fn package(manifest: Value, files: &[(&str, &str)]) -> Repo {
+    let repo = Repo::new(files);
+    repo.write("package.json", manifest.to_string());
+    repo.write("package-lock.json", "{}");
+    repo.install(&["../bin/npm", "../bin/npx"]);
+    TOOLS.iter().for_each(|tool| repo.install(&[&format!("node_modules/.bin/{tool}")]));
+    repo
+}
+
+fn scripts(scripts: Value) -> Repo {
+    package(json!({"scripts": scripts}), &[("src/a.js", ""), ("eslint.config.js", "")])
+}
+
+fn with_ci(repo: Repo, jobs: &[&[&str]]) -> Repo {
+    let job = |steps: &&[&str]| {
+        let steps = Vec::from_iter(steps.iter().map(|run| json!({"run": run})));
+        json!({"runs-on": "ubuntu-latest", "steps": steps})
+    };
+    let jobs = jobs.iter().zip('a'..).map(|(steps, name)| (name.to_string(), job(steps)));
+    let workflow = json!({"on": "pull_request", "jobs": Value::from_iter(jobs)});
+    repo.write(".github/workflows/ci.yml", workflow.to_string());
+    repo
+}
+
+fn workspace(root: Value, turbo: Option<Value>, members: &[(&str, Value)]) -> Repo {
+    let repo = package(json!({"workspaces": ["packages/*"], "scripts": root}), &[]);
+    turbo.inspect(|tasks| repo.write("turbo.json", json!({"tasks": tasks}).to_string()));
+    for (name, scripts) in members {
+        let manifest = json!({"name": format!("@x/{name}"), "scripts": scripts});
+        repo.write(&format!("packages/{name}/package.json"), manifest.to_string());
+    }
+    repo
+}
+
+fn without_config(repo: &Repo, consumer: &Consumer) -> Project {
+    let out = repo.root.join(".check");
+    let cx = Context { files: repo, env: &repo.env, out: &out, out_given: false };
+    crate::resolve_as(consumer, &Default::default(), &cx).unwrap()
+}
+
+/// Each check that a default run starts, as its name and adapter.
+fn started(project: &Project) -> Vec<String> {
+    let on = project.checks.iter().filter(|it| !it.opt_in && it.command().is_some());
+    on.map(|it| format!("{} {}", it.name, it.adapter.as_ref().unwrap())).collect()
+}
+
+fn plan(repo: &Repo) -> Vec<String> {
+    started(&without_config(repo, &Consumer::default()))
+}
+
+fn fate(project: &Project, line: &str) -> Fate {
+    project.commands.iter().find(|it| it.line == line).expect(line).fate.clone()
+}
+
+#[test]
+fn a_script_gives_its_tool_its_flags_and_variables() {
+    let repo =
+        scripts(json!({"lint": "cross-env A=1 FORCE_COLOR=1 eslint src/*.js --fix -c x.js"}));
+    let check = repo.check("{}", "lint");
+    assert!(argv(&check).contains("eslint --format json src/a.js -c x.js --ignore"), "{check:?}");
+    assert_eq!([variable(&check, "A"), variable(&check, "FORCE_COLOR")], [Some("1"), None]);
+    assert_eq!(check.detected_by.as_deref(), Some("package.json: lint"));
+}
+
+#[test]
+fn a_slots_further_checks_have_names_and_files_of_their_own() {
+    let repo = scripts(json!({
+        "lint": "oxlint && eslint src && eslint src --cache && npm run lint:tests",
+        "lint:tests": "eslint tests",
+        "test": "vitest --project a && vitest --project b",
+    }));
+    let expected = [
+        "lint eslint",
+        "lint.oxlint oxlint",
+        "lint.eslint-tests eslint",
+        "test vitest",
+        "test.vitest-2 vitest",
+    ];
+    assert_eq!(plan(&repo), expected);
+    assert_eq!(repo.check("{}", "lint.oxlint").output_file.unwrap(), "lint.oxlint.json");
+    let second = repo.check("{}", "test.vitest-2");
+    assert_eq!(command(&second).reports, ["test.vitest-2.json"]);
+    assert_eq!(command(&second).lock, command(&repo.check("{}", "test")).lock);
+}
+
+#[test]
+fn every_linter_that_is_set_up_runs_and_the_first_keeps_its_name() {
+    let repo = package(json!({}), &[("eslint.config.js", ""), (".oxlintrc.json", "{}")]);
+    assert_eq!(plan(&repo), ["lint oxlint", "lint.eslint eslint"]);
+    repo.write("package.json", r#"{"scripts": {"lint": "eslint ."}}"#);
+    assert_eq!(plan(&repo), ["lint oxlint", "lint.eslint eslint"]);
+}
+
+#[test]
+fn the_config_outranks_the_commands() {
+    let repo = scripts(json!({"lint": "oxlint && eslint --quiet"}));
+    let under = |checks: &str| started(&repo.resolve(&format!(r#"{{"checks": {checks}}}"#)));
+    assert_eq!(under(r#"{"lint": false}"#), [""; 0]);
+    assert_eq!(under(r#"{"lint": {"command": "x"}}"#), ["lint custom:lint"]);
+    assert_eq!(under(r#"{"lint": "oxlint"}"#), ["lint oxlint"]);
+    assert_eq!(under(r#"{"lint.oxlint": false}"#), ["lint eslint"]);
+    assert_eq!(under(r#"{"lint.eslint": false}"#), ["lint.oxlint oxlint"]);
+    assert_eq!(under(r#"{"lint.oxlint": {"optIn": true}}"#), ["lint eslint"]);
+
+    let picked = r#"{"checks": {"lint": "eslint"}}"#;
+    assert!(argv(&repo.check(picked, "lint")).contains("--quiet"));
+    assert!(matches!(fate(&repo.resolve(picked), "oxlint"), Fate::Lacking(_)));
+    assert!(!argv(&repo.check(r#"{"repoCommands": false}"#, "lint")).contains("--quiet"));
+}
+
+#[test]
+fn a_formatter_is_asked_for_by_a_check_and_not_by_a_fixer() {
+    let writes = package(json!({"scripts": {"format": "prettier --write ."}}), &[]);
+    assert_eq!(plan(&writes), [""; 0]);
+    assert_eq!(plan(&with_ci(writes, &[&["npm run format"]])), ["format prettier"]);
+    let both = json!({"format": "prettier -w .", "format:check": "prettier -c src"});
+    assert_eq!(plan(&package(json!({"scripts": both}), &[])), ["format prettier"]);
+}
+
+#[test]
+fn a_closed_tool_stays_closed_only_under_arguments_that_we_know() {
+    let reads = |args: &str| {
+        let repo = scripts(json!({"format:check": format!("prettier --check {args}")}));
+        repo.check("{}", "format").inputs.reads.clone()
+    };
+    for args in [".", "src/a.js -u", "'src/**/*.js'"] {
+        assert_ne!(reads(args), Reads::Open, "{args}");
+    }
+    for args in ["--plugin x .", "--config=a.js .", "../other", "--ignore-path x ."] {
+        assert_eq!(reads(args), Reads::Open, "{args}");
+    }
+}
+
+#[test]
+fn a_script_that_we_cannot_read_runs_as_it_is() {
+    for test in ["ava", "node make.js && vitest", "tsc && vitest dist", "vitest | tee log"] {
+        let repo = package(json!({"scripts": {"test": test}}), &[("vitest.config.js", "")]);
+        assert_eq!(plan(&repo), ["test script"], "{test}");
+        let check = repo.check("{}", "test");
+        assert_eq!((&*argv(&check), check.cached_by_default), ("npm run test", true));
+    }
+    let repo = scripts(
+        json!({"test": "npm run lint && npm run test:x", "lint": "eslint", "test:x": "ava"}),
+    );
+    assert_eq!(plan(&repo), ["lint eslint", "test script"]);
+    assert_eq!(argv(&repo.check("{}", "test")), "npm run test:x");
+    assert_eq!(plan(&scripts(json!({"lint": "eslint . && stylelint ."}))), ["lint script"]);
+}
+
+#[test]
+fn some_scripts_are_never_run() {
+    for test in [
+        r#"echo "Error: no test specified" && exit 1"#,
+        "checkride",
+        "node make.js && npx checkride --strict",
+        "ava --watch",
+    ] {
+        assert_eq!(plan(&package(json!({"scripts": {"test": test}}), &[])), [""; 0], "{test}");
+    }
+    let fixer = package(json!({"scripts": {"lint": "standard --fix"}}), &[]);
+    assert!(matches!(fate(&fixer.resolve("{}"), "standard --fix"), Fate::Lacking(_)));
+
+    let mut inside = package(json!({"scripts": {"test": "node gate.js"}}), &[]);
+    inside.env.0.insert("CHECKRIDE_IN_SCRIPT".into(), inside.root.clone().into());
+    assert_eq!(plan(&inside), [""; 0]);
+}
+
+#[test]
+fn static_only_reads_no_command() {
+    let repo = scripts(json!({"test": "ava", "format:check": "prettier --plugin ./a.js -c ."}));
+    let project = without_config(&repo, &Consumer { static_only: true, ..Consumer::default() });
+    assert_eq!((started(&project), project.commands), (vec![], vec![]));
+}
+
+#[test]
+fn only_the_checks_of_a_workflow_are_taken() {
+    let all = json!({"deploy": "node up.js", "test:deploy": "node up.js", "test:e2e": "ava"});
+    let steps = ["npm ci", "npm run deploy", "npm run test:deploy", "npm run test:e2e -- -s"];
+    let repo = with_ci(package(json!({"scripts": all}), &[]), &[&steps, &["npx tsc --noEmit"]]);
+    assert_eq!(plan(&repo), ["types tsc", "test script"]);
+    assert_eq!(argv(&repo.check("{}", "test")), "npm run test:e2e -- -s");
+    assert_eq!(fate(&repo.resolve("{}"), "node up.js"), Fate::NoCheck);
+}
+
+#[test]
+fn a_check_that_ci_runs_after_the_build_needs_it() {
+    let repo = package(json!({"scripts": {"build": "rollup", "test": "vitest"}}), &[]);
+    assert_eq!(plan(&repo), ["test vitest"]);
+    let repo = with_ci(repo, &[&["npm run build", "npm test -- --coverage"]]);
+    assert_eq!(plan(&repo), ["test vitest", "build build"]);
+    assert_eq!(repo.check("{}", "test").tuning.needs, Some(vec!["build".to_owned()]));
+    assert!(repo.check("{}", "build").order < Order::ANY);
+}
+
+#[test]
+fn a_command_goes_to_the_target_that_holds_it_or_else_to_the_repo() {
+    let repo =
+        Repo::with_cargo(&[("a/Cargo.toml", PACKAGE), ("a/in/Cargo.toml", PACKAGE), ("x.py", "")]);
+    repo.install(&["../bin/ruff"]);
+    let steps = ["cargo test --manifest-path a/Cargo.toml -F x", "cd a/in && cargo test"];
+    let repo = with_ci(repo, &[&steps, &["ruff check x.py"]]);
+    let config = r#"{"targets": {"a": {"lang": "rust", "root": "a"}}}"#;
+    let expected = [
+        "a:types cargo-check",
+        "lint ruff",
+        "a:lint clippy",
+        "a:test cargo-test",
+        "a:test.cargo-test-in cargo-test",
+    ];
+    assert_eq!(started(&repo.resolve(config)), expected);
+    assert!(argv(&repo.check(config, "a:test")).ends_with("--no-fail-fast -F x"));
+    assert_eq!(repo.check(config, "a:test.cargo-test-in").root.to_string(), "a/in");
+}
+
+#[test]
+fn the_default_stands_in_for_a_command_that_we_cannot_run() {
+    let repo = Repo::with_cargo(&[("Cargo.toml", PACKAGE)]);
+    let repo = with_ci(repo, &[&["cargo test --test one", "cargo test $(./flags)"]]);
+    assert!(argv(&repo.check("{}", "test")).contains("--workspace"));
+    assert!(argv(&repo.check("{}", "test.cargo-test-a")).ends_with("--test one"));
+}
+
+#[test]
+fn each_runners_tasks_become_its_packages_checks() {
+    let members =
+        [("a", json!({"test": "vitest"})), ("b", json!({"test": "ava"})), ("c", json!({}))];
+    let both = ["a:test vitest", "b:test script"];
+    for (runner, expected) in [
+        ("turbo run test --concurrency 2", &both[..]),
+        ("turbo test --filter=@x/a", &both[..1]),
+        ("turbo run test --filter !./packages/a", &both[1..]),
+        ("nx affected -t lint test --parallel 3", &both),
+        ("nx run-many --target=test --exclude @x/b", &both[..1]),
+        ("lerna run test --stream --scope @x/b", &both[1..]),
+        ("pnpm -r --if-present run test", &both),
+        ("pnpm --filter './packages/*' test", &both),
+        ("npm test --workspaces --if-present", &both),
+        ("npm run test -w packages/b", &both[1..]),
+        ("yarn workspaces foreach -Ap run test", &both),
+        ("yarn workspace @x/a test", &both[..1]),
+        ("bun run --filter '*' test", &both),
+    ] {
+        let repo = workspace(json!({"test": runner}), None, &members);
+        let project = without_config(&repo, &Consumer::default());
+        let Fate::Checks(names) = &project.commands[0].fate else { panic!("{runner}") };
+        let names_of = expected.iter().map(|it| it.split(' ').next().unwrap());
+        assert!(names.iter().eq(names_of), "{runner}: {names:?}");
+        assert!(expected.iter().all(|it| started(&project).contains(&it.to_string())), "{runner}");
+    }
+}
+
+#[test]
+fn turbos_config_gives_needs_and_outputs() {
+    let tasks = json!({
+        "build": {"dependsOn": ["^build"], "outputs": ["ignored/**", "!ignored/cache/**", "src/**"]},
+        "transit": {"dependsOn": ["^build"]},
+        "test": {"dependsOn": ["transit"]},
+        "@x/b#test": {"dependsOn": ["build"]},
+    });
+    let scripts = json!({"test": "vitest", "build": "rollup"});
+    let repo = workspace(json!({}), Some(tasks), &[("a", scripts.clone()), ("b", scripts)]);
+    let project = without_config(&repo, &Consumer::default());
+    assert_eq!(started(&project), ["a:test vitest", "b:test vitest"]);
+    let tuning = |name: &str| &project.checks.iter().find(|it| it.name == name).unwrap().tuning;
+    assert_eq!(tuning("a:test").needs.as_ref().unwrap(), &["^build"]);
+    assert_eq!(tuning("b:test").needs.as_ref().unwrap(), &["b:build", "^build"]);
+    assert_eq!(tuning("a:build").outputs.as_ref().unwrap(), &["ignored/**"]);
+}
+
+#[test]
+fn a_runner_runs_as_it_is_where_we_cannot_take_it_apart() {
+    let root = json!({"test": "turbo run test --filter=...[main]"});
+    let tasks = json!({"test": {"dependsOn": ["codegen"]}});
+    let members = [("a", json!({"test": "vitest", "codegen": "node a.js"}))];
+    let repo = workspace(root.clone(), Some(tasks), &members);
+    assert!(plan(&repo).contains(&"test script".to_owned()));
+
+    // This config declares no targets.
+    let check = workspace(root, Some(json!({})), &members).check("{}", "test");
+    assert_eq!(argv(&check), "npx --no-install turbo run test");
+    assert_eq!(variable(&check, "TURBO_FORCE"), Some("true"));
+}

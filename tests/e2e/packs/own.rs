@@ -1,0 +1,201 @@
+//! The repo's own scripts and workflows, as the gate's checks.
+
+use serde_json::{Value, json};
+
+use super::{fresh, node, replayed, write_all};
+use crate::gate::support::{CONFIG, Gate};
+
+const WARNS: &str = "export default [{ rules: { 'no-debugger': 'warn', 'no-var': 'error' } }];\n";
+
+fn workflow(gate: &Gate, steps: &[&str]) {
+    let steps = Vec::from_iter(steps.iter().map(|run| json!({ "run": run })));
+    let jobs = json!({ "ci": { "runs-on": "ubuntu-latest", "steps": steps } });
+    node::write_json(
+        gate,
+        ".github/workflows/ci.yml",
+        &json!({ "on": "pull_request", "jobs": jobs }),
+    );
+}
+
+fn scripts(gate: &Gate, scripts: Value) {
+    node::amend(gate, json!({ "scripts": scripts }));
+}
+
+#[test]
+fn a_scripts_flags_decide_and_its_fixer_writes_nothing() {
+    let gate = node::project(&["eslint"]);
+    write_all(&gate, &[("eslint.config.js", WARNS), ("src/a.js", "debugger;\n")]);
+    gate.write("old/a.js", "var a = 1;\nexport { a };\n");
+    scripts(&gate, json!({ "lint": "eslint src --cache -f stylish" }));
+    fresh(&gate, "lint").green();
+    scripts(&gate, json!({ "lint": "eslint src --max-warnings 0" }));
+    fresh(&gate, "lint").red("lint");
+    scripts(&gate, json!({ "lint": "eslint --fix old" }));
+    fresh(&gate, "lint").red("lint").says("old/a.js");
+    gate.check("fix").green();
+    assert!(gate.read("old/a.js").starts_with("let"));
+}
+
+#[test]
+fn each_linter_has_its_own_baseline_entry() {
+    let gate = node::project(&["eslint", "oxlint"]);
+    write_all(&gate, &[("eslint.config.js", WARNS), ("a.js", "export var a = 1;\n")]);
+    gate.check("--only lint").red("lint.eslint").selected("lint lint.eslint");
+    gate.check("init --no-hook").green().says("the gate is red");
+    gate.check("init --baseline --no-hook").green();
+    assert!(gate.json("checkride.baseline.json")["slots"]["lint.eslint"].is_array());
+    gate.check("--strict").green();
+    gate.write("b.js", "export var b = 1;\n");
+    gate.check("--strict").red("lint.eslint").says("b.js");
+    gate.check("--skip lint").green();
+}
+
+#[test]
+fn a_formatter_that_a_script_checks_with_stays_closed_and_sees_its_config() {
+    let gate = node::project(&["prettier"]);
+    write_all(&gate, &[("src/a.js", "a();\n"), ("b.js", "b( )\n"), ("conf/style.json", "{}\n")]);
+    scripts(&gate, json!({ "format:check": "prettier -l --cache --config conf/style.json src" }));
+    gate.check("").green().selected("format links");
+    replayed(&gate, "format").green();
+    gate.write("conf/style.json", "{ \"semi\": false }\n");
+    fresh(&gate, "format").red("format").says("src/a.js");
+}
+
+#[test]
+fn each_form_of_tsc_checks_the_project_that_it_names_and_emits_nothing() {
+    let gate = node::project(&["typescript"]);
+    let config = |dir: &str| json!({ "compilerOptions": { "types": [], "strict": false }, "include": [dir] });
+    node::write_json(&gate, "tsconfig.json", &config("src"));
+    node::write_json(&gate, "tsconfig.test.json", &config("test"));
+    write_all(&gate, &[("src/a.ts", "export const f = (a) => a;\n")]);
+    write_all(&gate, &[("test/a.ts", "export const a: string = 1;\n")]);
+    for (args, fault) in [
+        ("", None),
+        ("--noEmit --pretty --watch", None),
+        ("--strict --outDir lib", Some("src/a.ts")),
+        ("-p tsconfig.test.json", Some("test/a.ts")),
+        ("--noEmit -p tsconfig.test.json", Some("test/a.ts")),
+        ("-b . tsconfig.test.json", Some("test/a.ts")),
+    ] {
+        scripts(&gate, json!({ "typecheck": format!("tsc {args}") }));
+        match fault {
+            Some(file) => fresh(&gate, "types").red("types").says(file),
+            None => fresh(&gate, "types").green(),
+        };
+    }
+}
+
+#[test]
+fn an_unknown_script_is_cached_and_never_starts_the_gate_again() {
+    let mut gate = node::project(&[]);
+    gate.put_on_path("checkride");
+    gate.write("check.cjs", "process.exit(+require('fs').readFileSync('code', 'utf8'));\n");
+    gate.write("code", "0");
+    scripts(&gate, json!({ "test": "node check.cjs" }));
+    fresh(&gate, "test").green().shows("test", json!({ "adapter": "script" }));
+    replayed(&gate, "test").green();
+    gate.write("code", "1");
+    fresh(&gate, "test").red("test");
+    gate.check("init --no-hook").green().says("the gate is red");
+
+    gate.write("check.cjs", "require('child_process').execSync('checkride --out ~/inner');\n");
+    gate.check("--only test").green();
+}
+
+#[test]
+fn a_workflow_gives_its_checks_and_an_edit_to_it_counts_at_once() {
+    let gate = Gate::new();
+    let test = "//go:build slow\n\npackage a\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\n\
+                func TestA(t *testing.T) {\n\tif os.Getenv(\"MODE\") == \"x\" {\n\t\tt.Fail()\n\t}\n}\n";
+    write_all(
+        &gate,
+        &[("api/go.mod", "module a\n"), ("api/a.go", "package a\n"), ("api/a_test.go", test)],
+    );
+    let plain = ["touch \"$HOME/deployed\"", "cd api && go test -v -coverprofile=c.out ./..."];
+    workflow(&gate, &plain);
+    gate.publish();
+    fresh(&gate, "api:test").green();
+    workflow(&gate, &[plain[0], plain[1], "cd api && MODE=x go test ./... -tags slow"]);
+    gate.check("--changed").red("api:test.go-test-ci").says("TestA");
+    workflow(&gate, &["cd api && MODE=y go test ./... -tags slow"]);
+    fresh(&gate, "api:test").green();
+    workflow(&gate, &["cd api && MODE=x go test ./... -tags slow"]);
+    fresh(&gate, "api:test").red("api:test");
+    assert!(!gate.home.join("deployed").exists());
+}
+
+#[test]
+fn pytest_as_a_module_imports_from_its_directory() {
+    let gate = Gate::new();
+    write_all(&gate, &[("pyproject.toml", ""), ("app.py", "A = 1\n")]);
+    gate.write("checks/test_a.py", "import app\n\n\ndef test_a():\n    assert app.A == 1\n");
+    workflow(&gate, &["python -m pytest -vv --junitxml=report.xml checks"]);
+    fresh(&gate, "test").green();
+    gate.write("app.py", "A = 2\n");
+    fresh(&gate, "test").red("test").says("test_a");
+}
+
+#[test]
+fn a_hook_checks_only_the_files_that_it_is_given() {
+    let gate = Gate::new();
+    let hooks = "repos:\n- repo: https://github.com/astral-sh/ruff-pre-commit\n  rev: v1\n  hooks:\n  \
+                 - id: ruff-format\n    exclude: |\n      (?x)^(\n        old/  # kept as it came\n      )\n";
+    write_all(&gate, &[("pyproject.toml", ""), (".pre-commit-config.yaml", hooks)]);
+    write_all(&gate, &[("a.py", "a = 1\n"), ("old/b.py", "b=1\n")]);
+    gate.check("").green().selected("format links");
+    gate.write("new/c.py", "c=1\n");
+    fresh(&gate, "format").red("format").says("new/c.py");
+}
+
+#[test]
+fn init_turns_off_only_what_ci_does_not_run() {
+    let gate = Gate::new();
+    gate.write(".gitignore", ".check/\ntarget/\n");
+    gate.write("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n");
+    write_all(&gate, &[("src/lib.rs", "pub fn  f() {}\n"), ("benches/b.rs", "use missing::X;\n")]);
+    workflow(&gate, &["cargo test", "cargo fmt -- --check"]);
+    gate.check("init --baseline --no-hook").green();
+    let checks = json!({ "types": false, "lint": false, "links": "links" });
+    assert_eq!(gate.json(CONFIG)["checks"], checks);
+    gate.check("--strict").red("format");
+}
+
+#[test]
+fn a_workspaces_tasks_are_the_same_checks_before_and_after_init() {
+    let gate = node::project(&[]);
+    gate.write("pnpm-workspace.yaml", "packages: ['packages/*']\n");
+    scripts(&gate, json!({ "test": "turbo run test" }));
+    let tasks = json!({ "build": { "outputs": ["dist/**"] }, "test": { "dependsOn": ["^build"] } });
+    node::write_json(&gate, "turbo.json", &json!({ "tasks": tasks }));
+    let lib = json!({ "name": "lib", "scripts": { "build": "mkdir -p dist && cp value dist/" } });
+    let test = json!({ "test": "grep -q good ../lib/dist/value" });
+    let web = json!({ "name": "web", "scripts": test, "dependencies": { "lib": "workspace:*" } });
+    node::write_json(&gate, "packages/lib/package.json", &lib);
+    node::write_json(&gate, "packages/web/package.json", &web);
+    gate.write("packages/lib/value", "good");
+    gate.check("--skip links").green().selected("lib:build web:test");
+    gate.check("init --no-hook").green();
+    gate.check("--skip links,unclaimed").green().selected("lib:build web:test");
+    gate.remove("packages/lib/dist");
+    replayed(&gate, "web:test").green();
+    gate.write("packages/lib/value", "bad");
+    gate.check("").red("web:test");
+}
+
+#[test]
+fn strict_has_no_verdict_on_code_that_no_check_reads() {
+    let gate = node::project(&[]);
+    gate.check("").green();
+    gate.check("--strict").exits(2).says("no check reads the ts code");
+    scripts(&gate, json!({ "test": "node -e 0" }));
+    gate.check("--strict --only links").green();
+
+    write_all(&gate, &[("api/go.mod", "module a\n"), ("api/a.go", "package a\n")]);
+    gate.configure(json!({}));
+    gate.check("--strict").exits(2).says("the go project in api");
+    workflow(&gate, &["cd api && go test ./..."]);
+    gate.check("--strict").green();
+    gate.remove(".github");
+    gate.configure(json!({ "unclaimed": { "ignore": ["api"] } }));
+    gate.check("--strict").green();
+}
