@@ -261,6 +261,8 @@ fn node_test() {
     prove_runner(&gate, "node-test", "import { it } from 'node:test';", &[]);
     gate.remove("test");
     fresh(&gate, "test").red("test").says("no test to run");
+    gate.configure(json!({ "checks": { "test": { "use": "node-test", "args": ["--test"] } } }));
+    fresh(&gate, "test").red("test").says("no test to run");
 }
 
 #[test]

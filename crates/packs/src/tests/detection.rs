@@ -328,3 +328,74 @@ fn python_tests_get_the_runner_that_runs_them_all() {
         assert_detects(&[PYTHON, own, other], "test", Some("pytest"));
     }
 }
+
+#[test]
+fn a_line_of_the_repos_becomes_its_tools_check() {
+    let tap = "--test-reporter-destination=stdout --test-reporter=tap --test-reporter-destination=";
+    for (line, adapter, runs) in [
+        ("mocha -R dot --exit 'a/*.js'", "mocha", "test.json --exit a/*.js$"),
+        ("node --import tsx --test --test-reporter spec a.ts", "node-test", tap),
+        ("node --import tsx --test a.ts", "node-test", "test.tap --import tsx a.ts$"),
+        ("bun test -u --timeout 9", "bun-test", "bun test --no-install --timeout 9$"),
+        ("npx vue-tsc --noEmit", "vue-tsc", "vue-tsc --noEmit --incremental"),
+        (
+            "svelte-check --output human --tsconfig a.json",
+            "svelte-check",
+            "verbose --tsconfig a.json$",
+        ),
+        ("oxfmt --list-different", "oxfmt", "oxfmt --check . !"),
+        ("black --check --diff -l 99 src", "black", "black --check -l 99 src$"),
+        ("flake8 --count --extend-exclude old src", "flake8", "src --extend-exclude=old,.check,"),
+        ("uv run pyright --warnings src", "pyright", "pyright --outputjson --warnings src$"),
+        ("ty check --output-format github", "ty", "ty check --output-format=concise$"),
+        ("codespell -w -L ba docs", "codespell", "--disable-colors -L ba docs --skip=.check,"),
+        ("python -m unittest", "unittest", "python3 -m unittest discover -v$"),
+        ("python -m unittest discover -v -s t", "unittest", "unittest discover -v -s t$"),
+        ("coverage run -m unittest a.b", "unittest", "python3 -m unittest -v a.b$"),
+        (
+            "./manage.py test -v 3 shop",
+            "django-test",
+            "python3 manage.py test --noinput --verbosity=2 shop$",
+        ),
+        (
+            "coverage run manage.py test",
+            "django-test",
+            "python3 manage.py test --noinput --verbosity=2$",
+        ),
+        (
+            "python src/manage.py test a",
+            "django-test",
+            "python3 src/manage.py test --noinput --verbosity=2 a$",
+        ),
+        ("go vet -tags a ./...", "go-vet", "go vet -tags a ./...$"),
+        (
+            "cargo doc --all-features",
+            "cargo-doc",
+            "doc --offline --message-format=json --all-features$",
+        ),
+    ] {
+        let marker = match adapter {
+            "go-vet" => ("go.mod", ""),
+            "cargo-doc" => ("Cargo.toml", PACKAGE),
+            "mocha" | "node-test" | "bun-test" | "vue-tsc" | "svelte-check" | "oxfmt" => {
+                ("package.json", "{}")
+            }
+            _ => PYTHON,
+        };
+        let job = serde_json::json!({"runs-on": "ubuntu-latest", "steps": [{"run": line}]});
+        let workflow = serde_json::json!({"on": "pull_request", "jobs": {"a": job}}).to_string();
+        let repo = Repo::new(
+            &[marker, ("tsconfig.json", "{}"), (".github/workflows/ci.yml", &workflow)][..],
+        );
+        if marker.0 != "package.json" {
+            std::fs::remove_file(repo.root.join("tsconfig.json")).unwrap();
+        }
+        for program in ["pnpm", "node", "bun", "python3", "go", "cargo", adapter] {
+            repo.install(&[&format!("../bin/{program}")]);
+        }
+        let project = repo.resolve("{}");
+        let check = project.checks.iter().find(|it| it.adapter.as_deref() == Some(adapter));
+        let argv = argv(check.expect(line)) + "$";
+        assert!(argv.contains(runs), "{line}: {argv}");
+    }
+}

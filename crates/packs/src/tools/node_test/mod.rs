@@ -2,6 +2,11 @@
 
 mod parse;
 
+use std::ffi::OsString;
+
+use checkride_findings::Output;
+use checkride_model::{RawFiles, Verdict};
+
 use super::{NO_SIGNAL, js_tests, test_runs};
 use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
@@ -9,7 +14,6 @@ use crate::command_line::Call;
 use crate::node::{GLOBAL_MODULES, SOURCES, is_script};
 use crate::resolve::Probe;
 use crate::usage::Usage;
-use checkride_model::Verdict;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "node-test",
@@ -22,7 +26,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
          --test-reporter-destination={out}/test.tap",
     ),
     verdict: Verdict::Own,
-    judge: Some(|code, argv, raw| test_runs::judge(parse::parse, false, (code, argv, raw))),
+    judge: Some(judge),
     walks: &[SOURCES],
     configs: &["package.json"],
     home: GLOBAL_MODULES,
@@ -55,6 +59,15 @@ const CK: Form = Form {
     reaches_scripts: true,
     ..Form::PLAIN
 };
+
+/// A command of the user's own may have only the default reporter.
+fn judge(code: i32, argv: &[OsString], raw: &RawFiles) -> Result<bool, String> {
+    let count = Output::new(raw).stdout().filter(|line| line.starts_with("ℹ tests ")).last();
+    match count.as_deref() {
+        Some("ℹ tests 0") if code == 0 => Err(test_runs::NO_TESTS.to_owned()),
+        _ => test_runs::judge(parse::parse, false, (code, argv, raw)),
+    }
+}
 
 /// A script takes ours at its end, and after a file Node reads no flag.
 fn takes_flags(call: &Call) -> bool {

@@ -89,13 +89,12 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
         [_, verb, ..] if verb == "discover" => draft.words.swap(at + 1, at + 2),
         _ => {}
     }
-    if draft.words[at + 1..] != ["discover", "-v"] {
+    if draft.repo_args.is_some() {
         return Ok(());
     }
     let (survey, root) = (draft.survey, draft.root);
-    let tests = python_tests::find(survey, root, false);
-    let tests = tests.filter(|(file, style)| is_unittests(file.name()) && *style != Style::Pytest);
-    let files = Vec::from_iter(tests.map(|(file, _)| file));
+    let tests = python_tests::find(survey, root, false).map(|(file, _)| file);
+    let files = Vec::from_iter(tests.filter(|file| is_unittests(file.name())));
     let start = |file: &RelPath| {
         let mut dirs = file.ancestors().skip(1);
         dirs.find(|dir| dir == root || !survey.cx.files.is_file(&dir.join("__init__.py")))
