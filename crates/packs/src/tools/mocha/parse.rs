@@ -25,7 +25,7 @@ struct Test {
 }
 
 pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
-    let Report { passes, pending, failures } = output.report().or_else(|| output.json())?;
+    let Report { passes, pending, failures } = output.report().or_else(|| on_stdout(output))?;
     let mut seen = Observation { complete: true, explained: true, ..Observation::default() };
     // A failure may end the run, and a filter names nothing that it leaves out.
     let is_filtered = ["-g", "--grep", "-f", "--fgrep"].iter().any(|it| cx.has_flag(it));
@@ -41,6 +41,13 @@ pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
         }
     }
     Some(seen)
+}
+
+/// It follows whatever the tests printed.
+fn on_stdout(output: &Output<'_>) -> Option<Report> {
+    let lines = output.stdout().skip_while(|line| line != r#"  "stats": {"#);
+    let fields = String::from_iter(lines.take_while(|line| !line.starts_with('}')));
+    serde_json::from_str(&format!("{{{fields}}}")).ok()
 }
 
 impl Test {
