@@ -101,6 +101,11 @@ impl Place {
         self.manifest.as_ref().is_some_and(|it| it.has(name))
     }
 
+    /// Whether it has scripts, or members or projects that may.
+    pub fn may_have_tasks(&self) -> bool {
+        self.is_workspace_root || self.lists("nx") || self.has_key("scripts")
+    }
+
     pub fn has_script(&self, name: &str) -> bool {
         self.manifest.iter().flat_map(|it| &it.scripts).any(|(script, _)| script == name)
     }

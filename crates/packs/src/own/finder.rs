@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use checkride_model::{Fate, Pack, RelPath, RepoCommand};
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::runner::Runner;
 use super::workspace::Workspace;
 use super::{Builds, Found, Own, What, paths, variables};
 use crate::commands::{self, Obstacle, Source, Step};
+use crate::node::Place;
 use crate::survey::Survey;
 use crate::usage::Invocation;
 
@@ -20,6 +22,8 @@ pub(super) struct Finder<'a> {
     pub reached: FxHashSet<(RelPath, String)>,
     /// The scripts that are being taken now, which a runner in one of them may name again.
     pub active: Vec<(RelPath, String)>,
+    /// The slots in which a command has tasks run, by the workspace's root.
+    pub delegated: FxHashSet<(RelPath, &'static str)>,
     pub workspaces: FxHashMap<RelPath, Rc<Workspace>>,
     /// The builds that the job or script has run so far.
     pub built: Vec<usize>,
@@ -42,8 +46,20 @@ pub(super) struct Caller {
 
 impl<'a> Finder<'a> {
     pub fn new(survey: &'a Survey<'a>, is_target: &'a dyn Fn(&RelPath) -> bool) -> Self {
-        let (own, reached, active, workspaces, built, added, by_place) = Default::default();
-        Self { survey, is_target, own, reached, active, workspaces, built, added, by_place }
+        let (own, reached, active, delegated, workspaces, built, added, by_place) =
+            Default::default();
+        Self {
+            survey,
+            is_target,
+            own,
+            reached,
+            active,
+            delegated,
+            workspaces,
+            built,
+            added,
+            by_place,
+        }
     }
 
     pub fn find(mut self, packages: &[RelPath]) -> Own {
@@ -54,7 +70,10 @@ impl<'a> Finder<'a> {
             self.built.clear();
             self.take(job, &Caller { in_ci: true, ..Caller::default() });
         }
-        for dir in packages {
+        // Most packages of a large repo may have none.
+        let survey = self.survey;
+        let has_any = |dir: &&RelPath| Place::at(survey, dir).may_have_tasks();
+        for dir in Vec::from_par_iter(packages.par_iter().filter(has_any)) {
             self.take_usual_scripts(dir);
             self.take_usual_tasks(dir);
         }
@@ -66,6 +85,7 @@ impl<'a> Finder<'a> {
     pub fn take(&mut self, steps: &[Step], caller: &Caller) {
         for run in steps.chunk_by(|a, b| a.origin.chain == b.origin.chain) {
             if !self.take_as_it_is(run, caller) {
+                self.note_reached(&run[0], caller);
                 run.iter().for_each(|step| self.take_step(step, caller));
             }
         }
@@ -93,7 +113,7 @@ impl<'a> Finder<'a> {
             None => read.obstacle.clone(),
             Some(obstacle) => {
                 if !matches!(obstacle, Obstacle::Platform(_)) {
-                    self.own.partly_read.insert((read.pack, dir.clone(), slot));
+                    self.own.partly_read.entry((read.pack, dir.clone(), slot)).or_insert(adapter);
                 }
                 Some(obstacle.to_string())
             }

@@ -9,7 +9,7 @@ mod tasks;
 pub(crate) mod variables;
 mod workspace;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use checkride_model::{Pack, RelPath, RepoCommand};
@@ -28,14 +28,14 @@ pub(crate) struct Own {
     pub unread: Vec<(RelPath, String)>,
     /// CI's first, then the scripts', then the hooks'. No two do the same.
     pub found: Vec<Found>,
-    /// The packages whose scripts a workspace's runner runs, each with the workspace's root.
-    pub members: BTreeMap<RelPath, RelPath>,
+    /// The packages whose scripts a workspace's runner runs.
+    pub members: BTreeSet<RelPath>,
     /// The slots that a workspace's root leaves to its packages.
     pub handed_down: FxHashSet<(RelPath, &'static str)>,
     /// The adapters that a script runs which itself runs as it is, by directory.
     pub covered: FxHashMap<RelPath, Vec<&'static str>>,
-    /// The slots with a command that we cannot run, which the adapter's own must stand in for.
-    pub partly_read: FxHashSet<(Pack, RelPath, &'static str)>,
+    /// The tools of the commands that we cannot run, for which the adapter's own line stands in.
+    pub partly_read: FxHashMap<(Pack, RelPath, &'static str), &'static Adapter>,
 }
 
 /// A check that the repo runs itself.

@@ -51,6 +51,13 @@ impl Finder<'_> {
         }
     }
 
+    /// Keeps the scripts that lead to a step from being taken again as usual ones.
+    pub(super) fn note_reached(&mut self, step: &Step, caller: &Caller) {
+        if !caller.only_tools && hindrance(step, "test").is_none() {
+            self.reached.extend(scripts_of(step));
+        }
+    }
+
     /// Whether these steps, which share their origin, lie in a script that runs as it is.
     pub(super) fn take_as_it_is(&mut self, steps: &[Step], caller: &Caller) -> bool {
         let step = &steps[0];
@@ -64,9 +71,6 @@ impl Finder<'_> {
             let is_inner =
                 |it: &&Obstacle| script.steps.iter().any(|own| own.obstacle.as_ref() == Some(*it));
             let obstacle = hindrance(step, role.slot).filter(|it| !is_inner(it));
-            if obstacle.is_none() && !caller.only_tools {
-                self.reached.insert((dir.clone(), link.name.clone()));
-            }
             if caller.only_tools && role.slot != "build" || !is_opaque(&script, role) {
                 continue;
             }
@@ -105,10 +109,8 @@ impl Finder<'_> {
         for (dir, adapter) in tools {
             self.own.covered.entry(dir).or_default().push(adapter.name);
         }
-        let inner =
-            script.steps.iter().filter(|_| !is_build).flat_map(|it| with_roles(&it.origin.chain));
-        self.reached
-            .extend(inner.map(|(it, _)| (it.file.parent().unwrap_or_default(), it.name.clone())));
+        let inner = script.steps.iter().filter(|_| !is_build).chain(steps);
+        self.reached.extend(inner.flat_map(scripts_of));
         let call = ["pnpm", "run", &link.name].map(str::to_owned);
         let what = match is_build {
             true => What::Build,
@@ -140,6 +142,8 @@ impl Finder<'_> {
             || self.survey.cx.env.get(variables::IN_SCRIPT) == Some(root)
         {
             Some("its script runs checkride")
+        } else if script.steps.iter().any(downloads) {
+            Some("its script downloads a tool")
         } else {
             script.steps.iter().any(is_no_check).then_some("its script rewrites files, or watches")
         }
@@ -155,6 +159,11 @@ impl Finder<'_> {
             });
         refusal.map_or(Fate::NoCheck, |cause| Fate::Lacking(cause.to_owned()))
     }
+}
+
+fn scripts_of(step: &Step) -> impl Iterator<Item = (RelPath, String)> {
+    let scripts = step.origin.chain.iter().filter(|link| link.kind == Source::Script);
+    scripts.map(|link| (link.file.parent().unwrap_or_default(), link.name.clone()))
 }
 
 fn with_roles(chain: &[Link]) -> impl Iterator<Item = (&Link, Role)> {
@@ -186,4 +195,12 @@ fn is_opaque(script: &Script, role: Role) -> bool {
 
 fn is_ours(step: &Step) -> bool {
     Call::in_words(&step.argv).is_some_and(|call| call.program == "checkride")
+}
+
+/// `npx` alone takes the installed copy.
+fn downloads(step: &Step) -> bool {
+    let Some(call) = Call::in_words(&step.argv) else { return false };
+    let names_a_version = || step.argv[call.start - 1].rfind('@').is_some_and(|at| at > 0);
+    call.program == "pnpx"
+        || call.is_fetched && (!["npx", "bunx"].contains(&&*step.argv[0]) || names_a_version())
 }

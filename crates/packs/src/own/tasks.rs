@@ -24,8 +24,7 @@ impl Finder<'_> {
         for names in roles::USUAL {
             let slot = roles::of(names[0]).map_or("", |role| role.slot);
             let is_taken = |it: &super::Found| it.slot == slot && it.dir == *root && it.is_asked;
-            if self.own.handed_down.contains(&(root.clone(), slot))
-                || self.own.found.iter().any(is_taken)
+            if self.delegated.contains(&(root.clone(), slot)) || self.own.found.iter().any(is_taken)
             {
                 continue;
             }
@@ -89,6 +88,7 @@ impl Finder<'_> {
             None => &runner.filters,
         };
         let role = roles::of(name);
+        self.delegated.extend(role.map(|role| (root.clone(), role.slot)));
         if let Some(role) = role.filter(|it| it.is_main && filters.is_empty()) {
             self.own.handed_down.insert((root.clone(), role.slot));
         }
@@ -96,10 +96,11 @@ impl Finder<'_> {
         members.retain(|member| member.has(name) && !task.starts_with("//#"));
         let before = members.iter().flat_map(|member| workspace.before(kind, member, name));
         let before = BTreeSet::from_iter(before.map(|it| name_of(&it).to_owned()));
+        let libraries = || workspace.depended_on().filter(|it| it.has("build"));
         let having =
             |script: &'_ str| Vec::from_iter(workspace.members.iter().filter(|it| it.has(script)));
         let is_ours_to_run = |script: &String| {
-            let all = having(script);
+            let all = if script == "build" { libraries().collect() } else { having(script) };
             all.is_empty()
                 || roles::of(script).is_some() && all.iter().all(|it| (self.is_target)(&it.dir))
         };
@@ -154,29 +155,34 @@ impl Finder<'_> {
         let known = self.added.len();
         self.take_script(&member.dir, name, args, &Caller { needs, ..caller.clone() });
         for &at in &self.added[known..] {
-            self.own.members.insert(member.dir.clone(), workspace.root.clone());
+            self.own.members.insert(member.dir.clone());
             let found = &mut self.own.found[at];
             if matches!(found.what, What::Build) && found.dir == member.dir {
                 found.outputs = workspace.outputs(self.survey, kind, member, "build");
             }
         }
-        if needs.own || needs.of_dependencies {
-            self.offer_builds(workspace, kind);
+        if needs.own {
+            self.offer_build(workspace, kind, member);
+        }
+        if needs.of_dependencies && self.reached.insert((workspace.root.clone(), "^build".into())) {
+            workspace.depended_on().for_each(|it| self.offer_build(workspace, kind, it));
         }
     }
 
-    /// Gives each package its build, which runs only if a check needs it.
-    fn offer_builds(&mut self, workspace: &Workspace, kind: Kind) {
-        if !self.reached.insert((workspace.root.clone(), "^build".to_owned())) {
-            return;
-        }
-        let built = std::mem::take(&mut self.built);
-        for member in
-            workspace.members.iter().filter(|it| it.has("build") && (self.is_target)(&it.dir))
-        {
+    /// Gives a package its build, which runs only if a check needs it.
+    fn offer_build(&mut self, workspace: &Workspace, kind: Kind, member: &Member) {
+        let id = (member.dir.clone(), "build".to_owned());
+        if member.has("build") && (self.is_target)(&member.dir) && self.reached.insert(id) {
+            let (built, listed) = (std::mem::take(&mut self.built), self.own.commands.len());
+            let known = self.added.len();
             self.take_task(workspace, kind, member, "build", &[], &Caller::default());
+            self.built = built;
+            // The repo never runs it by itself.
+            self.own.commands.truncate(listed);
+            for &at in &self.added[known..] {
+                self.own.found[at].commands.retain(|it| *it < listed);
+            }
         }
-        self.built = built;
     }
 
     fn workspace(&mut self, root: &RelPath) -> Rc<Workspace> {

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 use globset::GlobSet;
 
 /// These set up the CI machine, colour the output or rewrite snapshots.
-const LEFT_OUT: &str = "PATH HOME TERM TMPDIR *COLOR *COLORS CLICOLOR* *_VERSION MSRV OS PYTHON NODE \
-    *_TOKEN *CACHE* GITHUB_* ACTIONS_* RUNNER_* UV_* PIP_* POETRY_* PDM_* TOX* PRE_COMMIT_* SKIP \
-    HUSKY TURBO_* NX_* CARGO_TERM_* CARGO_NET_* CARGO_INCREMENTAL CARGO_HOME CARGO_TARGET_DIR \
-    CARGO_PROFILE_*_DEBUG RUSTUP_* RUSTC_WRAPPER RUST_BACKTRACE GOPATH GOPROXY GOTOOLCHAIN \
-    COVERAGE_FILE VIRTUAL_ENV UPDATE_* *_UPDATE";
+const LEFT_OUT: &str = "PATH HOME TERM TMPDIR COLUMNS *FORCE_COLOR NO_COLOR PY_COLORS \
+    CLICOLOR* {NODE,PNPM,BUN,GO,PYTHON,RUST}_VERSION MSRV OS PYTHON NODE *_CACHE_DIR SCCACHE_* \
+    GOCACHE GOMODCACHE GITHUB_* ACTIONS_* RUNNER_* UV_* PIP_* POETRY_* PDM_* TOX* PRE_COMMIT_* \
+    SKIP HUSKY TURBO_* NX_* CARGO_TERM_* CARGO_NET_* CARGO_INCREMENTAL CARGO_HOME \
+    CARGO_TARGET_DIR CARGO_PROFILE_*_DEBUG RUSTUP_* RUSTC_WRAPPER RUST_BACKTRACE GOPATH GOPROXY \
+    GOTOOLCHAIN COVERAGE_FILE VIRTUAL_ENV UPDATE_* *_UPDATE";
 
 /// For a command that runs as it is: nothing watches, rewrites a snapshot, replays a result of its
 /// own or stays behind.
@@ -30,5 +31,11 @@ pub(super) fn of_check(all: &[(String, String)]) -> Vec<(String, String)> {
     static SET: LazyLock<GlobSet> = LazyLock::new(|| {
         crate::globs::compile(&Vec::from_iter(LEFT_OUT.split(' '))).expect("valid globs")
     });
-    all.iter().filter(|(name, _)| !SET.is_match(name)).cloned().collect()
+    // A matrix passes its runner and its interpreter on under any name.
+    let names_a_machine = |value: &str| {
+        checkride_findings::pattern!(r"^(ubuntu-|Linux\b|(py|pypy|python)?-?3\.\d+t?$)")
+            .is_match(value)
+    };
+    let counts = |(name, value): &&(String, String)| !SET.is_match(name) && !names_a_machine(value);
+    all.iter().filter(counts).cloned().collect()
 }

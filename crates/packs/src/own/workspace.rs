@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use checkride_model::RelPath;
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::runner::Kind;
@@ -91,6 +92,14 @@ impl Workspace {
         };
         let all = self.members.iter().filter(|it| !is_left_out(it));
         all.filter(|member| wanted.as_ref().is_none_or(|set| matches(set, member))).collect()
+    }
+
+    /// The packages that another one lists.
+    pub fn depended_on(&self) -> impl Iterator<Item = &Member> {
+        let lists =
+            self.members.iter().flat_map(|it| [&it.package.installed, &it.package.possible]);
+        let names = FxHashSet::from_iter(lists.flatten().map(|(name, _)| name.as_str()));
+        self.members.iter().filter(move |it| names.contains(it.name()))
     }
 
     /// Whether `turbo.json` has the root's own script run with the packages'.

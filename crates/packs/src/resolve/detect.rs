@@ -49,11 +49,7 @@ impl Resolver<'_> {
         [first].into_iter().chain(others).collect()
     }
 
-    pub(super) fn shows(&self, site: &Site<'_>, adapter: &Adapter) -> bool {
-        self.sign_of(site, adapter).is_some()
-    }
-
-    fn sign_of(&self, site: &Site<'_>, adapter: &Adapter) -> Option<String> {
+    pub(super) fn sign_of(&self, site: &Site<'_>, adapter: &Adapter) -> Option<String> {
         [adapter.detect, adapter.hints].iter().find_map(|it| self.first_seen(site, adapter, it))
     }
 

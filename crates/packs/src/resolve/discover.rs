@@ -1,7 +1,7 @@
 //! The targets that a repo's markers suggest.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
 use checkride_model::{Pack, RelPath, Slot, SlotScope, Target};
@@ -55,7 +55,7 @@ fn add_targets(
         roots.extend(markers.roots(pack, config)?.into_iter().map(|root| (pack, root)));
     }
     let members = markers.members(config, &roots);
-    roots.extend(members.keys().map(|dir| (Pack::Ts, dir.clone())));
+    roots.extend(members.into_iter().map(|dir| (Pack::Ts, dir)));
     let implicit = (implicit_pack(survey.cx.files), RelPath::root());
     if roots.iter().all(|root| *root == implicit) {
         return Ok(());
@@ -66,15 +66,13 @@ fn add_targets(
     let mut inherited: Checks = config.checks.extract_if(.., is_inherited).collect();
     let mut names = Names::avoiding(config.names().cloned());
     let all = BTreeSet::from_iter(roots.iter().cloned());
-    let off = CheckEntry { disabled: true, ..CheckEntry::default() };
     for (pack, root) in &roots {
         let mut target = target(*pack, root);
         let is_around = |dir: RelPath| all.contains(&(*pack, dir));
         if (*pack, root) == (implicit.0, &implicit.1) {
             target.checks = std::mem::take(&mut inherited);
-        } else if let Some(slots) = members.get(root).filter(|_| *pack == Pack::Ts) {
-            target.checks = slots.iter().map(|&slot| (slot.to_owned(), off.clone())).collect();
-        } else if root.ancestors().skip(1).any(is_around) {
+        } else if *pack == Pack::Terraform && root.ancestors().skip(1).any(is_around) {
+            let off = CheckEntry { disabled: true, ..CheckEntry::default() };
             target.checks = RECURSIVE_SLOTS.map(|slot| (slot.to_owned(), off.clone())).into();
         }
         let name = match pack {
@@ -172,13 +170,8 @@ impl<'a> Markers<'a> {
         }
     }
 
-    /// The packages that a workspace's runner checks, if they are not among `roots` yet. Each comes
-    /// with the slots in which it has no command, and which its workspace's root checks for it.
-    fn members(
-        &self,
-        config: &Config,
-        roots: &[(Pack, RelPath)],
-    ) -> BTreeMap<RelPath, Vec<&'static str>> {
+    /// The packages that a workspace's runner checks, if they are not among `roots` yet.
+    fn members(&self, config: &Config, roots: &[(Pack, RelPath)]) -> Vec<RelPath> {
         let survey = self.survey;
         let roots = BTreeSet::from_iter(roots.iter().filter(|it| it.0 == Pack::Ts).map(|it| &it.1));
         let is_workspace = |dir: &RelPath| dependencies::is_workspace_root(survey, Pack::Ts, dir);
@@ -186,54 +179,35 @@ impl<'a> Markers<'a> {
         let tops = BTreeSet::from_iter(roots.iter().copied().chain([&top]));
         let tops = Vec::from_iter(tops.into_iter().filter(|dir| is_workspace(dir)).cloned());
         if tops.is_empty() || !own::is_wanted(config, survey) {
-            return BTreeMap::new();
+            return Vec::new();
         }
-        let own = Own::find(survey, &tops, &can_be_named);
-        let is_package = |dir: &RelPath| own.members.contains_key(dir) || roots.contains(dir);
-        let is_nested =
-            |dir: &RelPath| dir.ancestors().skip(1).any(|it| is_package(&it) && !is_workspace(&it));
+        let members = Own::find(survey, &tops, &can_be_named).members;
+        // Only a workspace's root can hold targets of its pack.
+        let is_closed =
+            |dir: RelPath| (members.contains(&dir) || roots.contains(&dir)) && !is_workspace(&dir);
         let holders = BTreeSet::from_iter(roots.iter().flat_map(|it| it.ancestors()));
-        let mut dirs = Vec::from_iter(own.members.keys().cloned());
-        dirs.retain(|dir| !holders.contains(dir) && !is_nested(dir));
-        let checked = Vec::from_iter(tops.into_iter().filter(|it| roots.contains(it)));
-        let above = BTreeMap::from_iter(checked.iter().zip(self.slots_shown(Pack::Ts, &checked)));
-        let commanded = BTreeSet::from_iter(own.found.iter().map(|it| (&it.dir, it.slot)));
-        let shown = self.slots_shown(Pack::Ts, &dirs);
-        let with_covered = |(dir, mut slots): (RelPath, Vec<&'static str>)| {
-            let of_root = above.get(&own.members[&dir]);
-            slots.retain(|&slot| {
-                slot != "build"
-                    && of_root.is_some_and(|it| it.contains(&slot))
-                    && !commanded.contains(&(&dir, slot))
-            });
-            (dir, slots)
-        };
-        dirs.into_iter().zip(shown).map(with_covered).collect()
+        let fits =
+            |dir: &&RelPath| !holders.contains(dir) && !dir.ancestors().skip(1).any(is_closed);
+        members.iter().filter(fits).cloned().collect()
     }
 
     fn showing_a_tool(&self, pack: Pack, dirs: Vec<RelPath>) -> Vec<RelPath> {
-        let shown = self.slots_shown(pack, &dirs);
-        dirs.into_iter().zip(shown).filter(|it| !it.1.is_empty()).map(|it| it.0).collect()
-    }
-
-    /// For each directory, the slots whose tools it shows.
-    fn slots_shown(&self, pack: Pack, dirs: &[RelPath]) -> Vec<Vec<&'static str>> {
-        let at = |root: &RelPath| Target {
+        let at = |root| Target {
             name: String::new(),
             pack,
-            root: root.clone(),
+            root,
             depends_on: Vec::new(),
             discovered: true,
         };
-        let (config, targets) = (Config::default(), Vec::from_iter(dirs.iter().map(at)));
+        let (config, targets) = (Config::default(), Vec::from_iter(dirs.into_iter().map(at)));
         let resolver = Resolver::new(&config, self.survey, &targets, None);
-        let shown = |index| {
-            let site = resolver.site(pack, Some(index));
-            let is_shown =
-                |slot: &&Slot| resolver.detect(&site, slot).is_some_and(|it| it.1.is_some());
-            slots(SlotScope::Target).map(|it| it.1).filter(is_shown).map(|it| it.name).collect()
+        let shows_one = |(index, _): &(usize, &Target)| {
+            let site = resolver.site(pack, Some(*index));
+            let mut tools =
+                slots(SlotScope::Target).filter_map(|(_, it)| resolver.detect(&site, it));
+            tools.any(|(_, signal)| signal.is_some())
         };
-        (0..dirs.len()).map(shown).collect()
+        targets.iter().enumerate().filter(shows_one).map(|(_, it)| it.root.clone()).collect()
     }
 
     fn root_has_ts_tool(&self, config: &Config) -> bool {

@@ -306,7 +306,8 @@ impl<'a> Resolver<'a> {
         for &(rank, slot, is_reachable, may_be_implied) in &self.target_slots {
             let commands = self.placed.at(site.target, slot.name);
             let is_implied = may_be_implied && self.completes_any(site, slot, &checks);
-            if !is_reachable && !is_implied && commands.is_empty() {
+            let is_run = || !commands.is_empty() || self.stand_in(site, slot).is_some();
+            if !is_reachable && !is_implied && !is_run() {
                 continue;
             }
             let has_row = own.is_none()

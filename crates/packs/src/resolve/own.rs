@@ -35,7 +35,9 @@ pub(super) fn find(config: &Config, survey: &Survey<'_>, targets: &[Target]) -> 
 pub(super) fn with_fates(placed: Placed) -> Vec<RepoCommand> {
     let mut commands = placed.own.commands;
     for (found, fate) in placed.own.found.iter().zip(placed.fates) {
-        let Some(fate) = fate.into_inner() else { continue };
+        // One that nothing asks for or needs is no check of a default run.
+        let is_run = found.is_asked || found.goes_first;
+        let Some(fate) = fate.into_inner().filter(|_| is_run) else { continue };
         for &at in &found.commands {
             match (&mut commands[at].fate, &fate) {
                 (Fate::Checks(names), Fate::Checks(more)) => {
@@ -47,8 +49,6 @@ pub(super) fn with_fates(placed: Placed) -> Vec<RepoCommand> {
                     );
                 }
                 (Fate::Lacking(_), _) => {}
-                // Nothing is missing where nothing asked for it.
-                (_, Fate::Lacking(_)) if !found.is_asked => {}
                 (old, _) => *old = fate.clone(),
             }
         }

@@ -70,6 +70,7 @@ impl Resolver<'_> {
             SlotScope::Target => Layers::of_slot(self.config, pack, block, key),
         };
         let layers = entries(site.pack, slot.name);
+        let is_implied = is_implied || self.stand_in(site, slot).is_some();
         let deciding = layers.deciding();
         let (fillers, is_replaced) = match deciding {
             Some(entry)
@@ -127,6 +128,18 @@ impl Resolver<'_> {
         Ok(checks.into_iter().map(Arc::new).collect())
     }
 
+    /// The tool of a command that we cannot run, if the directory shows it too, and by what.
+    pub(super) fn stand_in(
+        &self,
+        site: &Site<'_>,
+        slot: &Slot,
+    ) -> Option<(&'static Adapter, Option<String>)> {
+        let all = Some(&self.placed.own.partly_read).filter(|it| !it.is_empty())?;
+        let adapter = *all.get(&(site.pack, site.root.clone(), slot.name))?;
+        let sign = self.sign_of(site, adapter);
+        (sign.is_some() || adapter.detect.is_empty()).then_some((adapter, sign))
+    }
+
     /// In order: the first has the slot's own name.
     fn fillers(
         &self,
@@ -159,7 +172,10 @@ impl Resolver<'_> {
         let mut defaults = match picked {
             Some(adapter) => vec![(adapter, None)],
             None if slot.name == "lint" && here.is_empty() => self.detect_all(site, slot),
-            None => Vec::from_iter(self.detect(site, slot)),
+            None => {
+                let stand_in = self.stand_in(site, slot).filter(|_| slot.name != "lint");
+                Vec::from_iter(stand_in.or_else(|| self.detect(site, slot)))
+            }
         };
         if let Some((first, _)) = defaults.first()
             && let Some(&same) = here.iter().find(|at| name_of(**at) == Some(first.name))
@@ -167,7 +183,7 @@ impl Resolver<'_> {
             commands.sort_by_key(|at| *at != same);
         }
         let is_partly_read =
-            || own.partly_read.contains(&(site.pack, site.root.clone(), slot.name));
+            || own.partly_read.contains_key(&(site.pack, site.root.clone(), slot.name));
         let is_outranked = |adapter: &Adapter| {
             let displaces = |at: &usize| match own.found[*at].what {
                 What::Opaque { is_main, .. } => is_main && self.purpose == Purpose::Check,
@@ -196,11 +212,13 @@ impl Resolver<'_> {
             Filler::Default(adapter, _) => (adapter.name, String::new()),
             Filler::Own(at) => {
                 let found = &self.placed.own.found[*at];
-                let label = match found.dir == site.root {
-                    true => found.label.strip_prefix(found.slot).unwrap_or(&found.label).as_bytes(),
-                    false => found.dir.name(),
-                };
-                (found.adapter().map_or(SCRIPT, |it| it.name), slug(&label[..label.len().min(40)]))
+                let tool = found.adapter().map_or(SCRIPT, |it| it.name);
+                let label =
+                    if found.dir == site.root { found.label.as_bytes() } else { found.dir.name() };
+                let label = slug(&label[..label.len().min(40)]);
+                let is_new =
+                    |word: &&str| *word != found.slot && tool.split('-').all(|it| it != *word);
+                (tool, Vec::from_iter(label.split('-').filter(is_new)).join("-"))
             }
         };
         let long = match (tool, &*label) {
@@ -251,9 +269,10 @@ impl Resolver<'_> {
         self.fill(check, site, adapter, entry, layers)?;
         if let Action::Refuse(cause) = &check.action
             && found.invocation().is_some_and(|it| it.is_fetched)
-            && (cause.contains(" is not installed. ") || cause.contains("does not come from npm"))
+            && adapter.run.tool().is_some_and(|tool| cause.starts_with(&format!("{tool} ")))
+            && !cause.contains("is not pinned")
             && check.origin != Some(Origin::Config)
-            && !self.shows(site, adapter)
+            && self.sign_of(site, adapter).is_none()
         {
             // The repo never asks anyone to install it.
             check.action = Action::Skip(cause.lines().next().unwrap_or_default().to_owned());

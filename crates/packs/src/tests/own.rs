@@ -165,6 +165,8 @@ fn some_scripts_are_never_run() {
         "checkride",
         "node make.js && npx checkride --strict",
         "ava --watch",
+        "pnpm dlx ava",
+        "npx ava@latest",
     ] {
         assert_eq!(plan(&package(json!({"scripts": {"test": test}}), &[])), [""; 0], "{test}");
     }
@@ -232,6 +234,23 @@ fn the_default_stands_in_for_a_command_that_we_cannot_run() {
 }
 
 #[test]
+fn a_formatter_is_asked_for_even_where_its_paths_cannot_be_read() {
+    let repo = package(json!({}), &[(".prettierrc", "{}")]);
+    assert_eq!(plan(&with_ci(repo, &[&["npx prettier -c $(git ls-files)"]])), ["format prettier"]);
+}
+
+#[test]
+fn commands_that_differ_only_in_the_machine_run_once() {
+    let runs = [
+        "ON=ubuntu-latest PY=3.12 npx vitest",
+        "PY=3.13 NODE_VERSION=22 npx vitest",
+        "TZ=UTC npx vitest",
+    ];
+    let repo = with_ci(package(json!({}), &[]), &[&runs]);
+    assert_eq!(plan(&repo), ["test vitest", "test.vitest-a vitest"]);
+}
+
+#[test]
 fn each_runners_tasks_become_its_packages_checks() {
     let members =
         [("a", json!({"test": "vitest"})), ("b", json!({"test": "ava"})), ("c", json!({}))];
@@ -270,6 +289,8 @@ fn turbos_config_gives_needs_and_outputs() {
     });
     let scripts = json!({"test": "vitest", "build": "rollup"});
     let repo = workspace(json!({}), Some(tasks), &[("a", scripts.clone()), ("b", scripts)]);
+    let uses_a = json!({"dependencies": {"@x/a": "*"}, "scripts": {"build": "next build"}});
+    repo.write("packages/app/package.json", uses_a.to_string());
     let project = without_config(&repo, &Consumer::default());
     assert_eq!(started(&project), ["a:test vitest", "b:test vitest"]);
     let tuning = |name: &str| &project.checks.iter().find(|it| it.name == name).unwrap().tuning;

@@ -26,7 +26,7 @@ pub(super) const TEST: Usage = Usage {
     ..Usage::PLAIN
 };
 
-/// Finds the tool behind `go tool`, `go run` and gotestsum, and gives go's flags one dash.
+/// Finds the tool behind `go tool`, `go run`, gotestsum and richgo, and gives go's flags one dash.
 pub(crate) fn normalise(call: &mut Call) {
     if (call.is("go", "tool") || call.is("go", "run")) && call.args.len() > 1 {
         let (path, version) = call.args[1].split_once('@').unwrap_or((&call.args[1], ""));
@@ -42,6 +42,9 @@ pub(crate) fn normalise(call: &mut Call) {
         let mut args = Vec::from_iter(["test".to_owned()].into_iter().chain(theirs));
         args.extend((args.len() == 1).then(|| "./...".to_owned()));
         (call.program, call.args) = ("go".to_owned(), args);
+    }
+    if call.program == "richgo" {
+        call.program = "go".to_owned();
     }
     if call.program == "go" {
         let flags = call.args.iter_mut().take_while(|word| *word != "-args" && *word != "--");
