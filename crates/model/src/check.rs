@@ -64,6 +64,8 @@ pub struct Check {
     pub adapter: Option<String>,
     pub origin: Option<Origin>,
     pub detected_by: Option<String>,
+    /// If it is one of the repo's own commands: the variables, as `NAME=VALUE`, and the arguments.
+    pub repo_words: Option<Box<[String]>>,
     /// Whether it stays out of a run that does not ask for it.
     pub opt_in: bool,
     /// Whether it has no row unless a token names its slot, even under `--all`.

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::text::{first_few, plain, short};
 
-const COMMAND_WIDTH: usize = 56;
-const OTHERS_SHOWN: usize = 30;
+const NAMES_WIDTH: usize = 32;
+const OTHERS_SHOWN: usize = 50;
 const GAPS_SHOWN: usize = 3;
 
 /// Programs that only prepare a job, and so are not worth a line among the steps that never run.
@@ -60,32 +60,41 @@ impl RepoChecks {
     /// Empty if the repo has no commands of its own.
     pub fn table(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        let width = self.checks.iter().map(|row| row.shown().chars().count());
-        let width = width.filter(|it| *it <= COMMAND_WIDTH).max().unwrap_or(0);
-        lines.extend(
-            (!self.checks.is_empty() || !self.unread.is_empty())
-                .then(|| "THE REPO'S OWN CHECKS".to_owned()),
-        );
-        for row in &self.checks {
-            let (mark, ours) = match &row.reason {
-                Some(reason) => ('○', format!("not run: {}", short(reason))),
-                None => ('✔', plain(&first_few(&row.checks, 3))),
-            };
-            lines.push(format!("  {mark} {:width$}  {ours}  [{}]", row.shown(), row.place()));
+        if !self.checks.is_empty() || !self.unread.is_empty() {
+            lines.push("THE REPO'S OWN CHECKS".to_owned());
         }
+        let widths = self.checks.iter().map(|row| row.ours().chars().count());
+        let width = widths.filter(|it| *it <= NAMES_WIDTH).max().unwrap_or(0);
+        lines.extend(by_source(&Vec::from_iter(&self.checks), |row| match &row.reason {
+            Some(reason) => format!("○ {:width$}  {}: {}", row.ours(), row.shown(), short(reason)),
+            None => format!("✔ {:width$}  {}", row.ours(), row.shown()),
+        }));
         lines.extend(self.unread.iter().map(|it| format!("  ? {}", it.shown())));
         let others = Vec::from_iter(self.others.iter().filter(|row| !row.is_chore()));
         if !others.is_empty() {
             lines.extend((!lines.is_empty()).then(String::new));
             lines.push("OTHER STEPS OF ITS CI, NEVER RUN".to_owned());
         }
-        let shown = others.iter().take(OTHERS_SHOWN);
-        lines.extend(shown.map(|row| format!("  · {}  [{}]", row.shown(), row.place())));
-        if let Some(more) = others.len().checked_sub(OTHERS_SHOWN).filter(|it| *it > 0) {
-            lines.push(format!("  … and {more} more, which `checkride doctor --json` lists"));
+        let (shown, rest) = others.split_at(others.len().min(OTHERS_SHOWN));
+        lines.extend(by_source(shown, |row| format!("· {}", row.shown())));
+        if !rest.is_empty() {
+            lines.push(format!(
+                "  … and {} more, which `checkride doctor --json` lists",
+                rest.len()
+            ));
         }
         lines
     }
+}
+
+/// Each row's line, below the job, script or hook that it comes from.
+fn by_source(rows: &[&Row], line: impl Fn(&Row) -> String) -> Vec<String> {
+    let groups = rows.chunk_by(|one, next| one.source() == next.source());
+    let lines = groups.flat_map(|rows| {
+        let heading = format!("  {}", short(rows[0].source()));
+        std::iter::once(heading).chain(rows.iter().map(|row| format!("    {}", line(row))))
+    });
+    lines.collect()
 }
 
 /// What a run says of the checks that the repo has and the gate lacks, if there are any.
@@ -147,8 +156,19 @@ impl Row {
         })
     }
 
-    fn place(&self) -> String {
-        short(&self.origin.replace(".github/workflows/", ""))
+    fn ours(&self) -> String {
+        if self.reason.is_some() {
+            "not run".to_owned()
+        } else {
+            plain(&first_few(&self.checks, 3))
+        }
+    }
+
+    /// The outermost caller. Hooks and scripts that no job runs are listed by their file alone.
+    fn source(&self) -> &str {
+        let outermost = self.origin.split(" > ").next().unwrap_or_default();
+        let file = outermost.split(": ").next().unwrap_or_default();
+        if self.ci && !file.starts_with(".pre-commit") { outermost } else { file }
     }
 
     fn is_chore(&self) -> bool {
@@ -196,12 +216,14 @@ mod tests {
         ]);
         project.unread.push((RelPath::new("Makefile"), "line 3: bad".into()));
         let expected = r"THE REPO'S OWN CHECKS
-  ✔ eslint . (in 2 directories)  a:lint, b:lint  [ci.yml: j]
-  ○ jest \u{1b}[2J               not run: it needs a service  [ci.yml: j]
+  .github/workflows/ci.yml: j
+    ✔ a:lint, b:lint  eslint . (in 2 directories)
+    ○ not run         jest \u{1b}[2J: it needs a service
   ? Makefile was not read in full: line 3: bad
 
 OTHER STEPS OF ITS CI, NEVER RUN
-  · ./deploy (in a)  [ci.yml: j]";
+  .github/workflows/ci.yml: j
+    · ./deploy (in a)";
         assert_eq!(RepoChecks::of(&project).table().join("\n"), expected);
     }
 

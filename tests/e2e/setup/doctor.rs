@@ -87,3 +87,33 @@ fn it_names_what_no_check_covers_and_an_output_directory_that_cannot_be_made() {
     shows(&report, "unchecked ts configs", json!({ "found": "web/tsconfig.json" }));
     gate.check("doctor --out web/tsconfig.json/out").exits(1).says("Cannot write in");
 }
+
+#[test]
+fn init_doctor_and_a_run_say_which_of_the_repos_checks_the_gate_runs() {
+    let gate = Gate::new();
+    let workflow = "on: pull_request
+jobs:
+  unit: {steps: [run: go mod download, run: go test -tags unit ./..., run: ./publish]}
+  db: {services: {db: {image: postgres}}, steps: [run: go test -tags db ./...]}
+";
+    gate.write(".github/workflows/ci.yml", workflow);
+    gate.write("go.mod", "module a\n\ngo 1.22\n");
+    gate.write("a.go", "package a\n");
+    let table = "  .github/workflows/ci.yml: unit
+    ✔ test.go-test-unit  go test -tags unit ./...
+  .github/workflows/ci.yml: db
+    ○ not run            go test -tags db ./...: its job needs a service (db)
+
+OTHER STEPS OF ITS CI, NEVER RUN
+  .github/workflows/ci.yml: unit
+    · ./publish
+";
+    gate.check("doctor").says(table);
+    let listed = "init would run these commands:\n  types: go build";
+    gate.check("init --no-hook --dry-run").says(table).says(listed);
+    let lacking = "does not run:\n  ○ go test -tags db ./...: its job needs a service";
+    gate.check("").green().says(lacking);
+
+    gate.write(".github/workflows/ci.yml", workflow.split("  db:").next().unwrap());
+    gate.check("").green().omits("○").omits("only").omits("does not run");
+}

@@ -130,7 +130,7 @@ fn each_file_that_weakens_is_named() {
         (r#"echo '{"checks":{"format":"gofmt","links":false}}' >preset.json"#, "links: switched"),
         ("rm checkride.config.json", "target sh: dropped"),
         ("rm web/eslint.config.js", "it was detected by eslint.config.js"),
-        ("echo {} >web/.oxlintrc.json", "runs oxlint in place of eslint"),
+        ("rm web/eslint.config.js; echo {} >web/.oxlintrc.json", "runs oxlint in place of eslint"),
         ("rm jobs/two/pyproject.toml", "target job-two: dropped"),
         ("echo 'use ./a' >api/go.work", "api:test: narrowed: it leaves out `./b/...`"),
         ("echo 'exit 1' >ready.sh", "preflight changed"),
@@ -299,4 +299,111 @@ fn without_a_base_there_is_no_verdict() {
     gate.write(CONFIG, "{");
     gate.check("guard --base trunk").exits(2);
     assert!(!gate.has(".check"));
+}
+
+/// Its checks come from a workflow, a Makefile, a shell script, package scripts and a hook.
+fn repo_with_commands() -> Gate {
+    let gate = Gate::new();
+    let workflow = "on: pull_request
+jobs:
+  go:
+    steps:
+      - run: make test
+      - run: go test -tags slow ./...
+  web:
+    steps:
+      - run: npm run lint
+      - run: shellcheck bin/*.sh
+  db:
+    services: {db: {image: postgres}}
+    steps:
+      - run: go test -tags db ./...
+";
+    let scripts = json!({ "lint": "eslint --max-warnings 0 src", "test": "sh bin/test.sh" });
+    let hooks = "repos: [{repo: x, hooks: [{id: typos, exclude: ^old/}]}]\n";
+    for (path, text) in [
+        (".gitignore", ".check/\n"),
+        (".github/workflows/ci.yml", workflow),
+        (".pre-commit-config.yaml", hooks),
+        ("Makefile", "FLAGS = -race\ntest:\n\tTZ=UTC go test $(FLAGS) ./...\n"),
+        ("package.json", &json!({ "scripts": scripts }).to_string()),
+        ("bin/test.sh", "set -e\nnode one.js\nnode two.js\n"),
+        ("bin/other.sh", GOOD_SCRIPT),
+        ("eslint.config.js", ""),
+        ("_typos.toml", ""),
+        ("go.mod", "module a\n"),
+        ("src/a.js", ""),
+        ("old/a.js", ""),
+    ] {
+        gate.write(path, text);
+    }
+    gate.publish();
+    gate
+}
+
+#[test]
+fn the_repos_own_commands_count_as_its_config_does() {
+    let gate = repo_with_commands();
+    let ci = ".github/workflows/ci.yml";
+    for (file, edit, cause) in [
+        (
+            "Makefile",
+            "s/-race//",
+            "its command loses `-race` (.github/workflows/ci.yml: go > Makefile: test)",
+        ),
+        ("Makefile", "s/TZ=UTC //", "loses `TZ=UTC`"),
+        ("Makefile", "s/TZ=/-TZ=/", "`-race`"),
+        ("Makefile", "s/-race/-race -run=None/", "gains `-run=None`"),
+        (ci, "/-tags slow/d", "`slow`"),
+        (ci, "s/slow .\\/.../& || true/", "`slow`"),
+        (ci, "s/^  go:/&\\n    if: false/", "the gate is weaker"),
+        (ci, "s/pull_request/release/", "the gate is weaker"),
+        (ci, "s/^jobs:/jobs: [/", "can no longer be read"),
+        (ci, "s/bin\\/\\*/bin\\/test/", "loses `bin/other.sh`"),
+        (ci, "s/npm run lint/& -- --quiet/", "`--quiet`"),
+        ("package.json", "s/--max-warnings 0 //", "loses `--max-warnings`"),
+        ("package.json", "s/test.sh/& || true/", "what its script runs has changed"),
+        ("bin/test.sh", "/two/d", "it loses `node two.js`"),
+        ("bin/test.sh", "/set -e/d", "it loses `node one.js`"),
+        (".pre-commit-config.yaml", "s/old/(old|src)/", "it leaves out `src/a.js`"),
+    ] {
+        gate.sh(&format!("sed -i '{edit}' {file}"));
+        judged(&gate, 1, cause);
+    }
+}
+
+#[test]
+fn a_command_that_only_moves_or_meets_other_files_is_no_weaker() {
+    let gate = repo_with_commands();
+    let ci = ".github/workflows/ci.yml";
+    for (script, says) in [
+        (
+            format!(
+                "sed -i '/make test/d; s/.*slow.*/&\\n      - run: make test/; s/  go:/  unit:/' {ci}"
+            ),
+            "",
+        ),
+        ("sed -i 's/\"eslint /\"npx eslint -f stylish /' package.json".to_owned(), ""),
+        ("cp bin/other.sh bin/new.sh; rm bin/other.sh; echo >src/b.js".to_owned(), ""),
+        (format!("echo '      - run: ./deploy' >>{ci}; echo '# why' >>bin/test.sh"), ""),
+        (format!("sed -i 's/-tags db/-short/' {ci}"), "no longer runs `go test -tags db ./...`"),
+        (format!("sed -i '/npm run lint/d' {ci}"), "no longer runs `eslint --max-warnings 0 src`"),
+    ] {
+        gate.sh(&script);
+        judged(&gate, 0, says);
+    }
+}
+
+#[test]
+fn a_packages_script_counts_where_its_runner_runs_as_it_is() {
+    let gate = Gate::new();
+    gate.configure(json!({}));
+    gate.write(
+        "package.json",
+        r#"{"workspaces": ["web"], "scripts": {"test": "npm test --workspaces"}}"#,
+    );
+    gate.write("web/package.json", r#"{"name": "web", "scripts": {"test": "node t.js"}}"#);
+    gate.publish();
+    gate.sh("sed -i 's/node t.js/true/' web/package.json");
+    judged(&gate, 1, "test in web/package.json: the script `test` is \"true\"");
 }

@@ -21,6 +21,7 @@ mod text;
 mod tool_runs;
 mod tox;
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use checkride_model::RelPath;
@@ -68,4 +69,30 @@ pub(crate) fn of_script(
     let manifest = Manifest::at(&mut reader, dir.join("package.json")).filter(|it| it.has(name))?;
     manifest.run(&mut reader, &Scope::default(), name, args);
     Some(Script { steps: reader.steps, is_whole: reader.is_whole })
+}
+
+/// All that a command does in `dir`, as lines that differ if it does anything else.
+pub(crate) fn spelt_out(survey: &Survey<'_>, dir: &RelPath, argv: &[String]) -> Vec<String> {
+    let (mut reader, mut scope) = (Reader::new(Sources::new(survey)), Scope::default());
+    scope.move_to(dir.clone());
+    call::read(&mut reader, &scope, argv);
+    let (mut lines, mut scripts) = (Vec::new(), BTreeSet::new());
+    for step in &reader.steps {
+        let place = (step.dir != *dir).then(|| format!("cd {} &&", step.dir));
+        let env = step.env.iter().map(|(name, value)| format!("{name}={value}"));
+        let obstacle = step.obstacle.as_ref().map(|it| format!("# {it}"));
+        lines.push(
+            Vec::from_iter(place.into_iter().chain(env).chain(step.argv.clone()).chain(obstacle))
+                .join(" "),
+        );
+        let links = step.origin.chain.iter().filter(|link| link.kind == Source::Script);
+        scripts.extend(links.map(|link| (&link.file, &link.name)));
+    }
+    // Redirections and tests are in no step.
+    for (file, name) in scripts.into_iter().filter(|_| !reader.is_whole) {
+        let package = reader.sources.package(file);
+        let texts = package.iter().flat_map(|it| &it.scripts).filter(|it| it.0 == *name);
+        lines.extend(texts.map(|it| it.1.clone()));
+    }
+    lines
 }

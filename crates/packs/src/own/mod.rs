@@ -109,6 +109,20 @@ impl Found {
         }
     }
 
+    /// Its variables and arguments.
+    pub fn words(&self) -> Box<[String]> {
+        let args = match &self.what {
+            What::Tool(invocation, _) => &invocation.args[..],
+            What::Opaque { words, .. } => words,
+            What::Build => &[],
+        };
+        self.env
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .chain(args.iter().cloned())
+            .collect()
+    }
+
     /// Whether running this makes it needless to run `other`, which has its slot and directory.
     fn stands_for(&self, other: &Self) -> bool {
         let is_alike = match (&self.what, &other.what) {

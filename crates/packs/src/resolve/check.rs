@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use checkride_config::{CheckEntry, ConfigError};
-use checkride_model::summary::Origin;
+use checkride_model::summary::{NO_TOOL, Origin};
 use checkride_model::{Action, Builtin, Check, Inputs, Order, Slot};
 
 use super::layers::Layers;
@@ -100,12 +100,13 @@ impl Resolver<'_> {
             adapter: None,
             origin: None,
             detected_by: None,
+            repo_words: None,
             opt_in: layers.crossing(opt_in_of).unwrap_or(opt_in),
             inactive: false,
             order: layers.crossing(|entry| entry.order).unwrap_or(order),
             custom: false,
             cached_by_default: false,
-            action: Action::Skip("no tool detected for slot".to_owned()),
+            action: Action::Skip(NO_TOOL.to_owned()),
             output_file: None,
             inputs: site.no_inputs.clone(),
             tuning: match layers.tuning() {

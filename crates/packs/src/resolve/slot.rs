@@ -246,6 +246,7 @@ impl Resolver<'_> {
         check.pack =
             (self.names_packs || !matches!(site.pack, Pack::Ts | Pack::Repo)).then_some(site.pack);
         check.detected_by = Some(found.origin.clone());
+        check.repo_words = Some(found.words());
         if found.goes_first && layers.crossing(|it| it.order).is_none() {
             check.order = Order::Wave(-1.0);
         }

@@ -14,6 +14,8 @@ pub struct Written {
     /// For each of its checks: its pack, and the entry that decides it, with the keys that cross
     /// layers.
     pub checks: Vec<(Pack, CheckEntry)>,
+    /// For each of its checks: what it does, if it is a script of the repo's that runs as it is.
+    pub scripts: Vec<Vec<String>>,
 }
 
 /// `project` is what `config` resolves to.
@@ -49,5 +51,15 @@ pub fn written(
         (pack, entry)
     };
     let checks = project.checks.iter().map(|check| of_check(check)).collect();
-    Ok(Written { targets: declared.into_iter().cloned().collect(), checks })
+    let script = |check: &Check| {
+        let words = check
+            .repo_words
+            .as_ref()
+            .filter(|_| check.adapter.as_deref() == Some(super::SCRIPT))?;
+        let variables =
+            words.iter().take_while(|it| crate::assignment(it.as_ref()).is_some()).count();
+        Some(crate::commands::spelt_out(&survey, &check.root, &words[variables..]))
+    };
+    let scripts = project.checks.iter().map(|it| script(it).unwrap_or_default()).collect();
+    Ok(Written { targets: declared.into_iter().cloned().collect(), checks, scripts })
 }

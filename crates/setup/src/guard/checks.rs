@@ -5,9 +5,11 @@ use std::collections::{HashMap, HashSet};
 use checkride_model::{Action, Builtin, Command, Files, Pack, RelPath, Target};
 
 use super::side::{Defined, Side};
-use super::{Remarks, entry, lacking, listed, schemas};
+use super::{Remarks, commands, entry, lacking, listed, schemas};
 
-pub(super) fn compare(before: &Side, after: &Side, files: &dyn Files, remarks: &mut Remarks) {
+/// `sides` are the files before and after the change.
+pub(super) fn compare(before: &Side, after: &Side, sides: [&dyn Files; 2], remarks: &mut Remarks) {
+    let files = sides[1];
     targets(before, after, remarks);
     // A root's own loss is named as that of its target or checks.
     let lost =
@@ -16,11 +18,11 @@ pub(super) fn compare(before: &Side, after: &Side, files: &dyn Files, remarks: &
         remarks.weakens(dir, "no longer a member of a Cargo workspace that is checked");
     }
     for was in before.checks().filter(|it| it.can_run()) {
-        if was.target.is_some() && !after.has_root(was.pack, &was.check.root) {
+        if was.target.is_some_and(|(it, _)| !after.has_root(it.pack, &it.root)) {
             continue;
         }
         let mut found = Remarks::default();
-        check(was, after.twin(was), files, &mut found);
+        check(was, after.twin(was), sides, &mut found);
         remarks.review.append(&mut found.review);
         if was.gates() {
             remarks.weakened.append(&mut found.weakened);
@@ -86,9 +88,13 @@ fn targets(before: &Side, after: &Side, remarks: &mut Remarks) {
     }
 }
 
-fn check(was: Defined<'_>, is: Option<Defined<'_>>, files: &dyn Files, remarks: &mut Remarks) {
-    let name = &was.check.name;
-    let Some(is) = is else { return remarks.weakens(name, "removed") };
+fn check(was: Defined<'_>, is: Option<Defined<'_>>, sides: [&dyn Files; 2], remarks: &mut Remarks) {
+    let (name, files) = (&was.check.name, sides[1]);
+    let Some(is) = is else {
+        let origin = was.check.repo_words.as_ref().and(was.check.detected_by.as_ref());
+        return remarks
+            .weakens(name, origin.map_or("removed".to_owned(), |it| format!("removed ({it})")));
+    };
     if let Action::Skip(reason) = &is.check.action {
         let sign = was.check.detected_by.as_ref().filter(|_| !is.entry.disabled);
         let sign = sign.map(|it| format!("; it was detected by {it}")).unwrap_or_default();
@@ -111,6 +117,9 @@ fn check(was: Defined<'_>, is: Option<Defined<'_>>, files: &dyn Files, remarks: 
     }
     let known = remarks.weakened.len();
     entry::compare(name, was, is, remarks);
+    if remarks.weakened.len() == known {
+        commands::compare(was, is, sides, remarks);
+    }
     if let Some((old, new)) = was.check.command().zip(is.check.command())
         && remarks.weakened.len() == known
     {

@@ -76,6 +76,8 @@ pub(super) fn compare(
 
     before.checks().filter(|it| it.gates()).try_for_each(|it| scripts(past, it, remarks))?;
 
+    tasks(past, before, remarks)?;
+
     let checks = || before.checks().chain(after.checks()).filter(|it| it.gates());
     let named: HashSet<_> = checks().flat_map(|it| &it.check.inputs.named).collect();
     let schemas = checks().flat_map(|it| match &it.check.action {
@@ -140,17 +142,51 @@ fn scripts(past: &Past<'_>, was: Defined<'_>, remarks: &mut Remarks) -> Result<(
     if !words.iter().any(|word| ["pnpm", "npm", "yarn", "bun"].contains(word)) {
         return Ok(());
     }
-    let [old, new] = past.texts(&was.check.root.join("package.json"))?.map(|text| {
-        serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).unwrap_or_default()
-    });
-    let names = words.iter().flat_map(|word| ["pre", "", "post"].map(|it| format!("{it}{word}")));
-    for name in BTreeSet::from_iter(names) {
-        let [old, new] = [&old, &new].map(|manifest| manifest["scripts"].get(&name));
-        if old != new {
-            remarks.weakens(&was.check.name, format!("the script {}", changed(&name, &old, &new)));
+    let manifests = manifests(past, &was.check.root.join("package.json"))?;
+    changed_scripts(&was.check.name, &manifests, &words, remarks);
+    Ok(())
+}
+
+/// So is each package's script of a task that a workspace's runner is given, where that runs as it is.
+fn tasks(past: &Past<'_>, before: &Side, remarks: &mut Remarks) -> Result<(), Error> {
+    let scripts = Vec::from_iter(before.checks().filter(|it| it.gates() && !it.script.is_empty()));
+    for path in
+        past.changes.inside.iter().map(|it| &it.path).filter(|it| it.name() == b"package.json")
+    {
+        let is_above = |it: &&Defined<'_>| {
+            path.is_in(&it.check.root) && path.parent().as_ref() != Some(&it.check.root)
+        };
+        for was in scripts.iter().filter(is_above) {
+            let manifests = manifests(past, path)?;
+            let words =
+                Vec::from_iter(was.script.iter().flat_map(|line| line.split([' ', ',', '='])));
+            if manifests.iter().all(Value::is_object) {
+                changed_scripts(
+                    &format!("{} in {path}", was.check.name),
+                    &manifests,
+                    &words,
+                    remarks,
+                );
+            }
         }
     }
     Ok(())
+}
+
+fn manifests(past: &Past<'_>, path: &RelPath) -> Result<[Value; 2], Error> {
+    Ok(past
+        .texts(path)?
+        .map(|text| serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()))
+}
+
+fn changed_scripts(check: &str, [old, new]: &[Value; 2], words: &[&str], remarks: &mut Remarks) {
+    let names = words.iter().flat_map(|word| ["pre", "", "post"].map(|it| format!("{it}{word}")));
+    for name in BTreeSet::from_iter(names) {
+        let [old, new] = [old, new].map(|manifest| manifest["scripts"].get(&name));
+        if old != new {
+            remarks.weakens(check, format!("the script {}", changed(&name, &old, &new)));
+        }
+    }
 }
 
 fn is_config(path: &RelPath) -> bool {

@@ -5,6 +5,7 @@
 
 mod baseline;
 mod checks;
+mod commands;
 mod entry;
 mod files;
 mod past;
@@ -93,7 +94,8 @@ pub fn guard(request: &Request, events: Events) -> Result<Guarded, Error> {
     };
     if let Some(before) = &before {
         past.doubt_presets(&before.config, &mut remarks);
-        checks::compare(before, &after, &repo.snapshot, &mut remarks);
+        checks::compare(before, &after, [&earlier, &repo.snapshot], &mut remarks);
+        commands::lost_from_ci(before, &after, &mut remarks);
         checks::new_owners(before, &after, &earlier, &mut remarks);
         settings::compare(before, &after, &mut remarks);
     }

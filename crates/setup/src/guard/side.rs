@@ -1,6 +1,6 @@
 //! The gate on one side of a change.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use checkride_config::{CheckEntry, Config, TargetConfig};
@@ -8,7 +8,7 @@ use checkride_engine::{Error, Repo};
 use checkride_model::{Action, Check, Files, Pack, Project, RelPath, Target};
 use checkride_packs::{Context, Written};
 
-/// What makes a check the same one on both sides, whatever its target is called.
+/// A slot or a custom name in a directory, whatever its target is called.
 type Identity = (Pack, RelPath, String);
 
 pub(super) struct Side {
@@ -17,9 +17,10 @@ pub(super) struct Side {
     /// The directories of the Cargo packages that some check covers.
     pub crates: BTreeSet<RelPath>,
     written: Written,
+    roots: HashSet<(Pack, RelPath)>,
     /// For each check, whether a run without flags selects it.
     selected: Vec<bool>,
-    by_identity: HashMap<Identity, usize>,
+    by_identity: HashMap<Identity, Vec<usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,6 +29,8 @@ pub(super) struct Defined<'a> {
     pub entry: &'a CheckEntry,
     pub pack: Pack,
     pub target: Option<(&'a Target, &'a TargetConfig)>,
+    /// What it does, if it is a script that runs as it is.
+    pub script: &'a [String],
     is_selected: bool,
 }
 
@@ -39,9 +42,19 @@ impl Side {
         let written = checkride_packs::written(&config, &project, &cx)?;
         let mut selected = vec![false; project.checks.len()];
         plan.steps.iter().for_each(|step| selected[step.check] = true);
-        let (crates, by_identity) = <_>::default();
-        let mut side = Self { config, project, crates, written, selected, by_identity };
-        side.by_identity = side.checks().map(Defined::identity).zip(0..).collect();
+        let (crates, roots, by_identity) = <_>::default();
+        let mut side = Self { config, project, crates, written, roots, selected, by_identity };
+        let linted = side.checks().filter(|it| {
+            it.check.role() == "lint" && (it.target.is_some() || side.project.has_implicit_root)
+        });
+        side.roots = linted
+            .map(|it| (it.pack, it.target.map_or_else(RelPath::root, |it| it.0.root.clone())))
+            .collect();
+        for (at, identity) in
+            Vec::from_iter(side.checks().map(Defined::identity)).into_iter().enumerate()
+        {
+            side.by_identity.entry(identity).or_default().push(at);
+        }
         let of_rust = side.checks().filter(|it| it.pack == Pack::Rust && it.gates());
         let roots: BTreeSet<_> = of_rust.map(|it| it.check.root.clone()).collect();
         side.crates = roots.iter().flat_map(|it| checkride_packs::cargo_members(&cx, it)).collect();
@@ -57,20 +70,34 @@ impl Side {
         self.project.targets.iter().zip(&self.written.targets)
     }
 
-    /// This side's version of a check of the other's.
+    /// This side's version of a check of the other's. In a slot with several, their names may move.
     pub fn twin(&self, other: Defined<'_>) -> Option<Defined<'_>> {
-        self.by_identity.get(&other.identity()).map(|at| self.at(*at))
+        let all = self.by_identity.get(&other.identity())?.iter().map(|at| self.at(*at));
+        let likeness = |it: &Defined<'_>| {
+            let (ours, theirs) = (it.check, other.check);
+            let is_its_tool = ours.adapter == theirs.adapter;
+            let is_same = is_its_tool && ours.repo_words == theirs.repo_words && it.can_run();
+            (is_same, is_its_tool, ours.slot == theirs.slot)
+        };
+        all.max_by_key(likeness).filter(|it| likeness(it) != (false, false, false))
     }
 
     /// Whether that pack checks that directory, as a target or as the root of a repo without any.
     pub fn has_root(&self, pack: Pack, root: &RelPath) -> bool {
-        self.by_identity.contains_key(&(pack, root.clone(), "lint".to_owned()))
+        self.roots.contains(&(pack, root.clone()))
     }
 
     fn at(&self, at: usize) -> Defined<'_> {
         let (check, (pack, entry)) = (&self.project.checks[at], &self.written.checks[at]);
         let target = check.target.map(|at| (&self.project.targets[at], &self.written.targets[at]));
-        Defined { check, entry, pack: *pack, target, is_selected: self.selected[at] }
+        Defined {
+            check,
+            entry,
+            pack: *pack,
+            target,
+            script: &self.written.scripts[at],
+            is_selected: self.selected[at],
+        }
     }
 }
 
@@ -85,6 +112,6 @@ impl Defined<'_> {
     }
 
     fn identity(self) -> Identity {
-        (self.pack, self.check.root.clone(), self.check.slot.clone())
+        (self.pack, self.check.root.clone(), self.check.role().to_owned())
     }
 }
