@@ -161,6 +161,22 @@ fn init_turns_off_only_what_ci_does_not_run() {
 }
 
 #[test]
+fn init_leaves_its_own_files_as_the_repos_formatter_wants_them() {
+    let gate = node::project(&["prettier"]);
+    gate.write(".prettierrc", r#"{ "proseWrap": "always", "printWidth": 40, "useTabs": true }"#);
+    scripts(&gate, json!({ "format:check": "prettier --check ." }));
+    gate.check("fix").green();
+    gate.check("init --no-hook").green().omits("the gate is red");
+    gate.check("--strict").green().selected("format links");
+    gate.check("init --no-hook").green().says("nothing to change");
+
+    // Its stanza is still ours to bring up to date.
+    gate.tune("/checks", json!({ "links": false }));
+    gate.check("init --no-hook").green();
+    assert!(!gate.read("AGENTS.md").contains("`links`"));
+}
+
+#[test]
 fn a_workspaces_tasks_are_the_same_checks_before_and_after_init() {
     let gate = node::project(&[]);
     gate.write("pnpm-workspace.yaml", "packages: ['packages/*']\n");

@@ -64,7 +64,8 @@ pub(super) fn write(changes: &mut Changes, body: &str, force: bool) -> Result<()
             if !force && !written.is_some_and(|it| is_ours(it, found.hash.as_deref(), body)) {
                 return Err(edited(written.is_some()));
             }
-            if written.is_some_and(|it| hash(it) == hash(body)) && found.hash == Some(hash(body)) {
+            if written.is_some_and(|it| words(it).eq(words(body))) && found.hash == Some(hash(body))
+            {
                 return Ok(());
             }
             let block = block.replace('\n', markdown::line_ending(&text));
@@ -107,11 +108,26 @@ fn locate(text: &str) -> Vec<Found> {
 
 fn is_ours(written: &str, marked: Option<&str>, fresh: &str) -> bool {
     let wording = written.rsplit_once(ACTIVE).filter(|(_, list)| !list.trim().contains('\n'));
-    hash(written) == hash(fresh)
+    is_rewrapped(written, fresh)
         || match marked {
             Some(marked) => hash(written) == marked,
             None => wording.is_some_and(|(wording, _)| UNMARKED.contains(&hash(wording).as_str())),
         }
+}
+
+/// Whether it is our wording, as a formatter may have wrapped it, with any list of checks.
+fn is_rewrapped(written: &str, fresh: &str) -> bool {
+    let wording = |text| {
+        let all = Vec::from_iter(words(text));
+        let list = all.iter().rposition(|word| *word == "repo:").map_or(all.len(), |at| at + 1);
+        let rest = all[list..].iter().skip_while(|word| word.starts_with('`') || **word == "none.");
+        Vec::from_iter(all[..list].iter().chain(rest).copied())
+    };
+    wording(written) == wording(fresh)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_whitespace()
 }
 
 fn edited(has_end: bool) -> Error {

@@ -3,7 +3,7 @@
 use checkride_agents::{Changes, Project};
 use checkride_config::FILE_NAME;
 use checkride_engine::baseline::{self, Purpose};
-use checkride_engine::{Error, Events, Repo, Request};
+use checkride_engine::{Error, Events, Repo, Request, Selection};
 use checkride_model::summary;
 use checkride_report::RepoChecks;
 
@@ -66,18 +66,61 @@ pub(super) fn adopt(
         confirmed = probe::run(&request, &names, events)?;
         confirmed.iter_mut().for_each(|check| check.explain_by(&captured));
     }
-    probed.retain(|check| check.standing == Standing::Off);
     let written = proposal.text();
     proposal.settle_again(&mut confirmed)?;
+    let turned_off = Vec::from_iter(confirmed.extract_if(.., |it| it.standing == Standing::Off));
     if proposal.text() != written {
-        let mut changes = Changes::new(&request.cwd);
-        changes.write(FILE_NAME, proposal.text())?;
-        done.carry_out(changes)?;
-        probed.extend(confirmed.extract_if(.., |check| check.standing == Standing::Off));
+        // The capture has written a newer one.
+        proposal.baseline = None;
+        done.carry_out(changes(&proposal, options)?)?;
     }
+    if lay_out_our_files(&request, &proposal, &probed, &confirmed)? {
+        let names = Vec::from_iter(confirmed.iter().map(|check| check.name.clone()));
+        confirmed = probe::run(&request, &names, events)?;
+    }
+    probed.retain(|check| check.standing == Standing::Off);
+    probed.extend(turned_off);
     done.green = Some(!confirmed.is_empty() && confirmed.iter().all(Probed::is_green));
     done.checks = [confirmed, probed].concat();
     Ok(())
+}
+
+/// Runs the fixer of each formatter that passed until we wrote our files, and so has only those to
+/// change. Tells whether there was one.
+fn lay_out_our_files(
+    request: &Request,
+    proposal: &Proposal,
+    before: &[Probed],
+    after: &[Probed],
+) -> Result<bool, Error> {
+    let stands = |all: &[Probed], name: &str, standing| {
+        all.iter().any(|it| it.name == name && it.standing == standing)
+    };
+    let checks = proposal
+        .repo()
+        .graph
+        .plan
+        .project
+        .checks
+        .iter()
+        .filter(|it| it.role() == "format" && it.root.is_root());
+    let upset = checks.filter(|it| {
+        stands(after, &it.name, Standing::Red) && stands(before, &it.name, Standing::Passing)
+    });
+    let only = Vec::from_iter(upset.map(|check| check.name.clone()));
+    // A slot's own name takes in its further checks, which may have other faults.
+    let others = after.iter().filter(|it| !only.contains(&it.name) && it.name.contains("format."));
+    let selection = Selection {
+        skip: others.map(|it| it.name.clone()).collect(),
+        only,
+        ..Selection::default()
+    };
+    if selection.only.is_empty() {
+        return Ok(false);
+    }
+    let fixed =
+        crate::fix::fix(&Request { selection, ..request.clone() }, &mut |_| {}, &mut |_| {})?;
+    Ok(fixed.fixers > 0)
 }
 
 /// What a dry run cannot know, since a check may write in the repo.
