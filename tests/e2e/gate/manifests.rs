@@ -134,3 +134,28 @@ fn renaming_a_package_selects_what_depended_on_the_old_name() {
     gate.edit("core/package.json", "@acme/core", "@acme/renamed");
     gate.check("--changed").ran("app core");
 }
+
+#[test]
+fn the_repos_commands_are_read_again_when_anything_that_they_rest_on_changes() {
+    let gate = Gate::new();
+    gate.write(".github/workflows/a.yml", "on: push\njobs: {j: {steps: [run: make]}}\n");
+    gate.write("Makefile", "-include *.mk\nt:\n\tgo test -tags a$(MORE) ./...\n");
+    gate.write("go.mod", "module a\n\ngo 1.22\n");
+    gate.write("a.go", "package a\n");
+    for (change, tags) in [
+        ("true", "a"),
+        ("sed -i 's/tags a/tags b/' Makefile", "b"),
+        ("echo 'MORE = ,c' >new.mk", "b,c"),
+        ("echo '*.mk' >>.gitignore", "b"),
+        ("printf 't:\\n\\tgo test -tags d ./...' >GNUmakefile", "d"),
+        ("cd .github/workflows; sed 's/make/go test -tags e/' a.yml >0.yml", "e"),
+    ] {
+        gate.sh(change);
+        // The second run has what the first one kept.
+        for _ in 0..2 {
+            let run = gate.check("--only test").green();
+            let argv = run.entry("test")["argv"].to_string();
+            assert!(argv.contains(&format!(r#""-tags","{tags}""#)), "{change}: {argv}");
+        }
+    }
+}

@@ -11,8 +11,8 @@ pub(super) struct Job {
     pub service: Option<String>,
     /// A nightly Rust toolchain that it chose.
     pub toolchain: Option<String>,
-    /// The directory of its workspace that holds the repo.
-    pub checkout: Option<String>,
+    /// The directories of its workspace that hold the repo.
+    pub checkouts: Vec<String>,
     /// Those that hold other repos.
     pub other_checkouts: Vec<String>,
 }
@@ -28,7 +28,7 @@ impl Job {
         if self.other_checkouts.iter().any(|dir| below(dir, path).is_some()) {
             scope.hinder(Obstacle::Ignored);
         }
-        match self.checkout.as_ref().and_then(|dir| below(dir, path)) {
+        match self.checkouts.iter().find_map(|dir| below(dir, path)) {
             Some(rest) => scope.change_dir(&format!("{ROOT}/{rest}")),
             None => scope.change_dir(path),
         }

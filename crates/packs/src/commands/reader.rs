@@ -1,6 +1,6 @@
 //! Gathers steps from the sources, within limits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use checkride_model::RelPath;
@@ -17,6 +17,8 @@ const MAX_DEPTH: usize = 40;
 /// How many commands, calls and expansions one workflow may take.
 const FUEL: usize = 200_000;
 const MAX_STEPS: usize = 20_000;
+/// Of variables, and of a shell's functions. Each branch that changes one copies them all.
+pub(super) const MAX_NAMES: usize = 500;
 
 /// They describe CI's machine, or only colour the output.
 const NOT_PASSED_ON: &str = "PATH HOME TMPDIR SHELL TERM CI GOPATH GOBIN GOCACHE GOMODCACHE \
@@ -35,6 +37,8 @@ pub(super) struct Reader<'a> {
     pub handled: usize,
     /// Set where only the runs of one tool are wanted.
     pub search: Option<Search<'a>>,
+    /// All that `unread` has held.
+    named: BTreeSet<(RelPath, String)>,
     fuel: usize,
     depth: usize,
 }
@@ -50,6 +54,7 @@ impl<'a> Reader<'a> {
             job: Job::default(),
             handled: 0,
             search: None,
+            named: BTreeSet::new(),
             fuel: FUEL,
             depth: 0,
         }
@@ -65,8 +70,17 @@ impl<'a> Reader<'a> {
         self.is_whole = false;
         let unread = Unread { file: file.clone(), why: why.into() };
         self.cannot_follow(&String::from_utf8_lossy(file.name()));
-        if !self.unread.contains(&unread) {
+        if self.named.insert((unread.file.clone(), unread.why.clone())) {
             self.unread.push(unread);
+        }
+    }
+
+    /// Reads without naming what cannot be read.
+    pub fn quietly(&mut self, read: impl FnOnce(&mut Self)) {
+        let first = self.unread.len();
+        read(self);
+        for Unread { file, why } in self.unread.drain(first..) {
+            self.named.remove(&(file, why));
         }
     }
 
@@ -97,12 +111,13 @@ impl<'a> Reader<'a> {
     /// False once the reading has taken too long.
     pub fn spend(&mut self, scope: &Scope) -> bool {
         self.fuel = self.fuel.saturating_sub(1);
-        let has_fuel = self.fuel > 0 && self.steps.len() < MAX_STEPS;
+        let has_fuel =
+            self.fuel > 0 && self.steps.len() < MAX_STEPS && scope.variables.len() <= MAX_NAMES;
         if !has_fuel {
             self.cannot_follow("a long script");
         }
         if let Some(link) = scope.origin.chain.first().filter(|_| !has_fuel) {
-            self.cannot_read(&link.file, "there are too many commands to follow");
+            self.cannot_read(&link.file, "there are too many commands or variables to follow");
         }
         has_fuel
     }

@@ -112,6 +112,7 @@ impl<'a> Sources<'a> {
         let cx = &self.survey.cx;
         let text = cx.text(&cx.absolute(file)).map_err(|error| error.to_string())?;
         match text.len() {
+            ..=MAX_BYTES if !text.contains('\n') => Ok(text.replace('\r', "\n")),
             ..=MAX_BYTES => Ok(text.replace("\r\n", "\n")),
             _ => Err("it is over 1 MiB".to_owned()),
         }

@@ -67,7 +67,7 @@ pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: 
             path.trim_start_matches([ROOT, '/']).trim_start_matches("./").trim_end_matches('/');
         match path {
             "" | "." => {}
-            _ if repo.is_empty() || !is_known(&repo) => reader.job.checkout = Some(path.to_owned()),
+            _ if repo.is_empty() || !is_known(&repo) => reader.job.checkouts.push(path.to_owned()),
             _ => reader.job.other_checkouts.push(path.to_owned()),
         }
     } else if among(RUST_TOOLCHAINS, &name) {

@@ -5,6 +5,7 @@ mod expression;
 mod matrix;
 mod steps;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use checkride_model::RelPath;
@@ -26,6 +27,9 @@ pub(super) fn read(reader: &mut Reader<'_>) {
             continue;
         }
         let Some(workflow) = data::yaml(reader, &file) else { continue };
+        if !workflow.is_null() && (workflow["on"].is_null() || !workflow["jobs"].is_object()) {
+            reader.cannot_read(&file, "it lacks `on` or `jobs`");
+        }
         let Some(event) = event(&workflow["on"]) else { continue };
         reader.refuel();
         let mut scope = Scope::default();
@@ -69,7 +73,7 @@ fn jobs(
     workflow: &Value,
     contexts: &Contexts,
 ) {
-    let mut skipped = Vec::new();
+    let mut skipped = BTreeSet::new();
     for (id, job) in entries(&workflow["jobs"]) {
         let condition = text(&job["if"]);
         let runs_anyway = condition.contains("always()") || condition.contains("cancelled()");
@@ -77,7 +81,7 @@ fn jobs(
         if !runs_anyway && texts(&job["needs"]).iter().any(|it| skipped.contains(it))
             || !contexts.allows(&mut scope, &job["if"])
         {
-            skipped.push(id.clone());
+            skipped.insert(id.clone());
             continue;
         }
         let first_step = reader.steps.len();
@@ -104,6 +108,9 @@ fn run(
 ) {
     if let Some(uses) = job["uses"].as_str() {
         return call(reader, &scope, uses, &job["with"], contexts);
+    }
+    if !job["steps"].is_array() {
+        reader.cannot_read_in(&scope, "it has neither `steps` nor `uses`");
     }
     let service = entries(&job["services"]).next().map(|(name, _)| name.clone());
     reader.job = Job { service, ..Job::default() };

@@ -68,9 +68,7 @@ fn run(
     match options {
         // The default there is PowerShell, whose plain commands read the same.
         Some(_) if matches!(scope.obstacle, Some(Obstacle::Platform(_))) => {
-            let unread = reader.unread.len();
-            shell::read(reader, &scope, &script, Options::STRICT);
-            reader.unread.truncate(unread);
+            reader.quietly(|reader| shell::read(reader, &scope, &script, Options::STRICT));
         }
         Some(options) => shell::read(reader, &scope, &script, options),
         None => reader.push(&scope, &[shell, "<script>".to_owned()]),
@@ -78,7 +76,7 @@ fn run(
 }
 
 fn uses(reader: &mut Reader<'_>, scope: Scope, uses: &str, with: &Value, contexts: &Contexts) {
-    let in_checkout = reader.job.checkout.as_ref().and_then(|dir| below(dir, uses));
+    let in_checkout = reader.job.checkouts.iter().find_map(|dir| below(dir, uses));
     if reader.job.other_checkouts.iter().any(|dir| below(dir, uses).is_some()) {
         return;
     }

@@ -71,6 +71,7 @@ fn jobs(reader: &mut Reader<'_>, scope: &Scope, config: &Config) {
     {
         let mut job = config.job(reader, name);
         if !job.is_object() {
+            reader.cannot_read(file, format!("{name} is no job"));
             continue;
         }
         for key in ["before_script", "services", "image", "tags"] {
@@ -106,6 +107,13 @@ fn run(reader: &mut Reader<'_>, mut scope: Scope, file: &RelPath, job: &Value, r
         }
         let child = Config::load(reader, file, &job["trigger"]["include"]);
         return jobs(reader, &scope, &child);
+    }
+    // One that extends a job of another repo is named already.
+    if job["script"].is_null()
+        && job["extends"].is_null()
+        && reader.unread.iter().all(|it| it.file != *file)
+    {
+        reader.cannot_read_in(&scope, "it has no `script`");
     }
     export(reader, &mut scope, &rule["variables"]);
     if *first([&rule["allow_failure"], &job["allow_failure"]]) == true {

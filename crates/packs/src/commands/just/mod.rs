@@ -177,7 +177,7 @@ impl Just {
         }
         let exports_all = self.file.is_set("export");
         let names =
-            self.file.variables.keys().filter(|it| exports_all || self.file.exported.contains(*it));
+            self.file.variables.keys().take_while(|_| exports_all).chain(&self.file.exported);
         let parameters = recipe.parameters.iter().filter(|it| exports_all || it.is_exported);
         let outer = scope.clone();
         for name in Vec::from_iter(names.chain(parameters.map(|it| &it.name)).cloned()) {

@@ -223,8 +223,9 @@ impl Make {
         let all = self
             .variables
             .keys()
+            .take_while(|_| self.exports_all)
             .filter(is_plain)
-            .filter(|it| self.exports_all && scope.get(it).is_none());
+            .filter(|it| scope.get(it).is_none());
         for name in Vec::from_iter(all.chain(&self.exported).cloned()) {
             scope.export(&name, self.expand(reader, &format!("$({name})")));
         }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use brush_parser::ast::{self, AndOr, Command, CompoundCommand as Compound};
 
 use super::{Jump, Shell, Status};
-use crate::commands::reader::Reader;
+use crate::commands::reader::{MAX_NAMES, Reader};
 use crate::commands::scope::Reach;
 use crate::commands::step::Obstacle;
 use crate::commands::text::{brief, is_known};
@@ -153,6 +153,10 @@ impl Shell {
             Command::Compound(command, redirects) => {
                 reader.is_whole &= redirects.is_none();
                 self.compound(reader, command)
+            }
+            Command::Function(_) if self.functions.len() >= MAX_NAMES => {
+                reader.cannot_read_in(&self.scope, "there are too many functions to follow");
+                Status::True
             }
             Command::Function(function) => {
                 let body = Rc::new(function.body.0.clone());

@@ -209,6 +209,11 @@ impl Shell {
             }
             Err(why) => {
                 reader.cannot_read_in(&self.scope, &why);
+                // A package script with a step can still be run as it is.
+                if self.scope.origin.chain.last().is_some_and(|link| link.kind == Source::Script) {
+                    let text = reader.unknown(text);
+                    reader.push(&self.scope, &["sh".to_owned(), "-c".to_owned(), text]);
+                }
                 Status::Ran
             }
         }

@@ -204,6 +204,8 @@ fn local_workflows_and_actions_take_their_inputs() {
 #[test]
 fn what_cannot_be_read_is_named() {
     let unread = |text: &str| of_repo(&[(CI, text)]).join("\n");
+    assert!(unread("on: push").contains("it lacks `on` or `jobs`"));
+    assert!(unread("on: push\njobs: {j: {step: []}}").contains("j: it has neither"));
     assert!(unread("on: [").starts_with(&format!("? {CI}: line ")));
     assert!(
         unread("on: push\njobs: {j: {steps: [run: if]}}").contains("j: its shell does not parse")

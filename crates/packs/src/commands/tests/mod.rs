@@ -38,7 +38,7 @@ fn lines(steps: &[Step]) -> Vec<String> {
     steps.iter().map(line).collect()
 }
 
-/// The repo's steps, and then each source that was not read. A BOM and CRLF must change nothing.
+/// The repo's steps, and then each source that was not read. A BOM and other line ends must change nothing.
 fn of_repo(files: &[(&str, &str)]) -> Vec<String> {
     let read = |repo: &Repo| {
         with_survey(repo, |survey| {
@@ -49,10 +49,12 @@ fn of_repo(files: &[(&str, &str)]) -> Vec<String> {
     };
     let repo = Repo::new(files);
     let found = read(&repo);
-    for (path, text) in files {
-        repo.write(path, format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    for ending in ["\r\n", "\r"] {
+        for (path, text) in files {
+            repo.write(path, format!("\u{feff}{}", text.replace('\n', ending)));
+        }
+        assert_eq!(read(&repo), found);
     }
-    assert_eq!(read(&repo), found);
     found
 }
 

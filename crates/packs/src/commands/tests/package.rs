@@ -120,6 +120,11 @@ fn a_script_is_whole_only_if_its_steps_say_all_that_it_does() {
 }
 
 #[test]
+fn a_script_that_does_not_parse_is_one_step() {
+    check("a 'b", &["sh -c 'a 'b' # Unevaluated(a 'b)"]);
+}
+
+#[test]
 fn a_step_knows_its_chain_and_its_patterns() {
     let steps =
         script(json!({"check": "npm run lint -- b/*", "lint": "eslint a/*.js 'c/*'"}), &[]).steps;

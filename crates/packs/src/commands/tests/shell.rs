@@ -106,6 +106,8 @@ fn cycles_and_deep_nesting_end() {
         &deep("if a; then ", "; fi"),
         &deep("env ", ""),
         &doubling,
+        &deep("$(t \")\" ", ")"),
+        &format!("[[ {} ]]", deep("! ", "")),
     ] {
         assert!(read(text).len() <= 2);
     }

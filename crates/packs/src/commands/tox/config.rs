@@ -61,7 +61,9 @@ impl Config {
     }
 
     pub fn default_list(&self) -> Vec<String> {
-        factors::names(self.get("tox", "env_list").unwrap_or("py"))
+        factors::names(
+            self.get("tox", "env_list").filter(|it| !it.trim().is_empty()).unwrap_or("py"),
+        )
     }
 
     pub fn all(&self) -> Vec<String> {
