@@ -15,6 +15,8 @@ pub(super) struct Job {
     pub checkouts: Vec<String>,
     /// Those that hold other repos.
     pub other_checkouts: Vec<String>,
+    /// Whether a repo that it names is checked out into the workspace itself.
+    pub has_other_on_top: bool,
 }
 
 impl Job {
@@ -30,7 +32,13 @@ impl Job {
         }
         match self.checkouts.iter().find_map(|dir| below(dir, path)) {
             Some(rest) => scope.change_dir(&format!("{ROOT}/{rest}")),
-            None => scope.change_dir(path),
+            None => {
+                // With no other checkout, the repo that it names is ours.
+                if self.has_other_on_top && !self.checkouts.is_empty() {
+                    scope.hinder(Obstacle::Ignored);
+                }
+                scope.change_dir(path);
+            }
         }
     }
 }

@@ -66,7 +66,7 @@ pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: 
         let path =
             path.trim_start_matches([ROOT, '/']).trim_start_matches("./").trim_end_matches('/');
         match path {
-            "" | "." => {}
+            "" | "." => reader.job.has_other_on_top = !repo.is_empty() && is_known(&repo),
             _ if repo.is_empty() || !is_known(&repo) => reader.job.checkouts.push(path.to_owned()),
             _ => reader.job.other_checkouts.push(path.to_owned()),
         }

@@ -32,7 +32,7 @@ impl Shell {
             }
             let is_background = matches!(separator, ast::SeparatorOperator::Async);
             let goes_on = items.peek().is_some() && self.jump.is_none() && !self.options.errexit;
-            reader.is_whole &= !is_background && !(goes_on && reader.steps.len() > first);
+            reader.is_whole &= !(is_background || goes_on && reader.steps.len() > first);
             if (is_background || goes_on) && !self.reads_status && reader.handled == handled {
                 reader.hinder_from(first, &Obstacle::Ignored);
             }

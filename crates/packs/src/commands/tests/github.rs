@@ -69,6 +69,13 @@ steps:
   - {run: u, working-directory: theirs}
   - uses: ./theirs/action";
     check(job, &["web$ t", "theirs$ u # Ignored"]);
+    let job = "
+steps:
+  - {uses: actions/checkout@v5, with: {repository: a/b}}
+  - {uses: actions/checkout@v5, with: {path: ours}}
+  - run: t
+  - {run: u, working-directory: ours}";
+    check(job, &["t # Ignored", "u"]);
 }
 
 #[test]
