@@ -407,3 +407,18 @@ fn a_packages_script_counts_where_its_runner_runs_as_it_is() {
     gate.sh("sed -i 's/node t.js/true/' web/package.json");
     judged(&gate, 1, "test in web/package.json: the script `test` is \"true\"");
 }
+
+#[test]
+fn a_task_keeps_its_flags_and_the_build_before_it() {
+    let gate = Gate::new();
+    let scripts = json!({ "build": "node b.js", "test": "vitest run --typecheck" });
+    let root = json!({ "workspaces": ["web"], "scripts": { "test": "turbo run test" } });
+    gate.write("package.json", root.to_string());
+    gate.write("turbo.json", r#"{"tasks": {"build": {}, "test": {"dependsOn": ["build"]}}}"#);
+    gate.write("web/package.json", json!({ "name": "web", "scripts": scripts }).to_string());
+    gate.publish();
+    gate.sh("sed -i 's/ --typecheck//' web/package.json");
+    judged(&gate, 1, "web:test: its command loses `--typecheck`");
+    gate.write("turbo.json", r#"{"tasks": {"build": {}, "test": {}}}"#);
+    judged(&gate, 1, "web:test: it no longer waits for `build`");
+}

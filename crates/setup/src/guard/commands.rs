@@ -39,6 +39,15 @@ pub(super) fn compare(
             format!("what its script runs has changed{} ({origin})", lost.unwrap_or_default()),
         );
     }
+    // Without their targets' names, which may change.
+    let [old, new] = [was, is].map(|it| {
+        let needs = it.check.tuning.needs.iter().flatten();
+        Vec::from_iter(needs.map(|name| name.rsplit(':').next().unwrap_or(name).to_owned()))
+    });
+    if let Some(builds) = lacking(&old, &new) {
+        remarks
+            .weakens(name, format!("it no longer waits for {builds}, so it may check old output"));
+    }
     // A hook gives its tool a list of files.
     if let Some((old, new)) =
         was.check.command().zip(is.check.command()).filter(|it| !it.1.files.is_empty())
