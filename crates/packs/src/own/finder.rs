@@ -9,10 +9,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::runner::Runner;
 use super::workspace::Workspace;
 use super::{Builds, Found, Own, What, paths, variables};
-use crate::commands::{self, Obstacle, Source, Step};
+use crate::commands::{self, Obstacle, Script, Source, Step};
 use crate::node::Place;
 use crate::survey::Survey;
 use crate::usage::Invocation;
+
+type ScriptCall = (RelPath, String, Vec<String>);
 
 pub(super) struct Finder<'a> {
     pub survey: &'a Survey<'a>,
@@ -24,6 +26,8 @@ pub(super) struct Finder<'a> {
     pub active: Vec<(RelPath, String)>,
     /// The slots in which a command has tasks run, by the workspace's root.
     pub delegated: FxHashSet<(RelPath, &'static str)>,
+    /// The script that was last read, with its directory, name and arguments.
+    pub last_script: Option<(ScriptCall, Option<Rc<Script>>)>,
     pub workspaces: FxHashMap<RelPath, Rc<Workspace>>,
     /// The builds that the job or script has run so far.
     pub built: Vec<usize>,
@@ -46,8 +50,8 @@ pub(super) struct Caller {
 
 impl<'a> Finder<'a> {
     pub fn new(survey: &'a Survey<'a>, is_target: &'a dyn Fn(&RelPath) -> bool) -> Self {
-        let (own, reached, active, delegated, workspaces, built, added, by_place) =
-            Default::default();
+        let (own, reached, active, delegated, workspaces) = Default::default();
+        let (last_script, built, added, by_place) = Default::default();
         Self {
             survey,
             is_target,
@@ -55,6 +59,7 @@ impl<'a> Finder<'a> {
             reached,
             active,
             delegated,
+            last_script,
             workspaces,
             built,
             added,

@@ -1,5 +1,7 @@
 //! Package scripts with a check's role: those that we take apart, and those that run as they are.
 
+use std::rc::Rc;
+
 use checkride_model::{Fate, RelPath};
 
 use super::finder::{Caller, Finder, hindrance};
@@ -43,12 +45,20 @@ impl Finder<'_> {
     ) {
         let id = (dir.clone(), name.to_owned());
         if !self.active.contains(&id)
-            && let Some(script) = commands::of_script(self.survey, dir, name, args)
+            && let Some(script) = self.script(dir, name, args)
         {
             self.active.push(id);
             self.take(&script.steps, caller);
             self.active.pop();
         }
+    }
+
+    /// Each of its steps asks for it again.
+    fn script(&mut self, dir: &RelPath, name: &str, args: &[String]) -> Option<Rc<Script>> {
+        let call = (dir.clone(), name.to_owned(), args.to_vec());
+        self.last_script.take_if(|(last, _)| *last != call);
+        let read = || (call, commands::of_script(self.survey, dir, name, args).map(Rc::new));
+        self.last_script.get_or_insert_with(read).1.clone()
     }
 
     /// Keeps the scripts that lead to a step from being taken again as usual ones.
@@ -64,7 +74,7 @@ impl Finder<'_> {
         for (link, role) in with_roles(&step.origin.chain) {
             let dir = link.file.parent().unwrap_or_default();
             let args = if role.slot == "build" { &[] } else { &link.args[..] };
-            let Some(script) = commands::of_script(self.survey, &dir, &link.name, args) else {
+            let Some(script) = self.script(&dir, &link.name, args) else {
                 continue;
             };
             // One that the script does not have itself comes from its caller.

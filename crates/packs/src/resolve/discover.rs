@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
 use checkride_model::{Pack, RelPath, Slot, SlotScope, Target};
 use globset::GlobSet;
+use rayon::prelude::*;
 
 use super::{Resolver, implicit_pack, lists, own, root_pack, slots};
 use crate::own::Own;
@@ -30,10 +31,59 @@ pub(super) fn with_other_roots<'c>(
     if config.files.is_empty() && config.targets.is_empty() {
         let packs = Pack::LANGUAGES.into_iter().filter(|it| !packs::spec(*it).markers.is_empty());
         add_targets(config.to_mut(), survey, &Vec::from_iter(packs))?;
+        join_members(config.to_mut(), survey);
         let implicit = implicit_pack(survey.cx.files);
         config.to_mut().targets.retain(|_, it| it.lang != implicit || it.root != ".");
     }
     Ok(config)
+}
+
+/// Adds each package of the root's workspace that has a check which the root lacks, for that check
+/// alone, as `init` does when it splits the workspace.
+fn join_members(config: &mut Config, survey: &Survey<'_>) {
+    let top = RelPath::root();
+    let mut dirs = dependencies::npm_members(survey, &top);
+    let of_ts = config.targets.values().filter(|it| it.lang == Pack::Ts);
+    let mut taken = BTreeSet::from_iter(of_ts.filter_map(|it| top.resolve(&it.root)));
+    taken.remove(&top);
+    let holders = BTreeSet::from_iter(taken.iter().flat_map(RelPath::ancestors));
+    dirs.retain(|dir| can_be_named(dir) && !is_exempt(dir) && !holders.contains(dir));
+    if dirs.is_empty() {
+        return;
+    }
+    let of_root = slots_shown(survey, Pack::Ts, std::slice::from_ref(&top)).concat();
+    let is_covered = |slot: &&Slot| of_root.iter().any(|it| it.name == slot.name);
+    let mut names = Names::avoiding(config.names().cloned());
+    for (dir, slots) in dirs.iter().zip(slots_shown(survey, Pack::Ts, &dirs)) {
+        let has_more = slots.iter().any(|slot| !slot.opt_in && !is_covered(slot));
+        if has_more && !dir.ancestors().any(|it| taken.contains(&it)) {
+            let off = CheckEntry { disabled: true, ..CheckEntry::default() };
+            let covered = slots.into_iter().filter(is_covered);
+            let checks = covered.map(|slot| (slot.name.to_owned(), off.clone())).collect();
+            let member = TargetConfig { checks, ..target(Pack::Ts, dir) };
+            config.targets.insert(names.for_root(Pack::Ts, dir), member);
+            taken.insert(dir.clone());
+        }
+    }
+}
+
+/// For each directory, the slots whose tools it shows.
+fn slots_shown(survey: &Survey<'_>, pack: Pack, dirs: &[RelPath]) -> Vec<Vec<&'static Slot>> {
+    let at = |root: &RelPath| Target {
+        name: String::new(),
+        pack,
+        root: root.clone(),
+        depends_on: Vec::new(),
+        discovered: true,
+    };
+    let (config, targets) = (Config::default(), Vec::from_iter(dirs.iter().map(at)));
+    let resolver = Resolver::new(&config, survey, &targets, None);
+    let shown = |index| {
+        let site = resolver.site(pack, Some(index));
+        let is_shown = |slot: &&Slot| resolver.detect(&site, slot).is_some_and(|it| it.1.is_some());
+        slots(SlotScope::Target).map(|it| it.1).filter(is_shown).collect()
+    };
+    (0..dirs.len()).into_par_iter().with_min_len(32).map(shown).collect()
 }
 
 /// The roots of each marked pack but the one that checks the repo's own root.
@@ -192,22 +242,8 @@ impl<'a> Markers<'a> {
     }
 
     fn showing_a_tool(&self, pack: Pack, dirs: Vec<RelPath>) -> Vec<RelPath> {
-        let at = |root| Target {
-            name: String::new(),
-            pack,
-            root,
-            depends_on: Vec::new(),
-            discovered: true,
-        };
-        let (config, targets) = (Config::default(), Vec::from_iter(dirs.into_iter().map(at)));
-        let resolver = Resolver::new(&config, self.survey, &targets, None);
-        let shows_one = |(index, _): &(usize, &Target)| {
-            let site = resolver.site(pack, Some(*index));
-            let mut tools =
-                slots(SlotScope::Target).filter_map(|(_, it)| resolver.detect(&site, it));
-            tools.any(|(_, signal)| signal.is_some())
-        };
-        targets.iter().enumerate().filter(shows_one).map(|(_, it)| it.root.clone()).collect()
+        let shown = slots_shown(self.survey, pack, &dirs);
+        dirs.into_iter().zip(shown).filter(|it| !it.1.is_empty()).map(|it| it.0).collect()
     }
 
     fn root_has_ts_tool(&self, config: &Config) -> bool {

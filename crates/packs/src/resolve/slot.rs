@@ -169,7 +169,11 @@ impl Resolver<'_> {
         let here =
             |at: &&usize| own.found[**at].dir == site.root && own.found[**at].pack() == site.pack;
         let here = Vec::from_iter(commands.iter().filter(here).copied());
+        // A script has no fixer, so `fix` still wants the detected tool's.
+        let is_main =
+            |at: &usize| matches!(own.found[*at].what, What::Opaque { is_main: true, .. });
         let mut defaults = match picked {
+            _ if self.purpose == Purpose::Check && here.iter().any(is_main) => Vec::new(),
             Some(adapter) => vec![(adapter, None)],
             None if slot.name == "lint" && here.is_empty() => self.detect_all(site, slot),
             None => {
@@ -186,7 +190,7 @@ impl Resolver<'_> {
             || own.partly_read.contains_key(&(site.pack, site.root.clone(), slot.name));
         let is_outranked = |adapter: &Adapter| {
             let displaces = |at: &usize| match own.found[*at].what {
-                What::Opaque { is_main, .. } => is_main && self.purpose == Purpose::Check,
+                What::Opaque { .. } => false,
                 _ if name_of(*at) == Some(adapter.name) => !is_partly_read(),
                 // It cannot read the components for which another tool was detected.
                 _ if name_of(*at) == Some(tsc::ADAPTER.name) => false,

@@ -280,6 +280,16 @@ fn each_runners_tasks_become_its_packages_checks() {
 }
 
 #[test]
+fn with_no_config_a_package_is_checked_for_what_its_workspaces_root_lacks() {
+    let repo = workspace(json!({}), None, &[("a", json!({})), ("b", json!({}))]);
+    for file in ["eslint.config.js", "packages/a/eslint.config.js", "packages/b/eslint.config.js"] {
+        repo.write(file, "");
+    }
+    repo.write("packages/a/vitest.config.js", "");
+    assert_eq!(plan(&repo), ["lint eslint", "a:test vitest"]);
+}
+
+#[test]
 fn turbos_config_gives_needs_and_outputs() {
     let tasks = json!({
         "build": {"dependsOn": ["^build"], "outputs": ["ignored/**", "!ignored/cache/**", "src/**"]},

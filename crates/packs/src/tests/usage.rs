@@ -27,6 +27,10 @@ fn flags_survive_and_ours_take_the_place_of_reporters() {
         ("gotestsum --format dots -- -tags e2e ./a", "go test -json -tags e2e ./a"),
         ("go build -o bin/a -tags x ./cmd/a", "go build -o /dev/null -json -tags x ./cmd/a"),
         ("go run honnef.co/go/tools/cmd/staticcheck@v1 ./...", "staticcheck -f json ./..."),
+        (
+            "cspell lint --cache --no-progress -u **",
+            "cspell --no-progress --no-summary --reporter=default **",
+        ),
         ("gofmt -s -d", "gofmt -l -s ."),
         (
             "cargo +stable --locked test --all --all-features -- --nocapture",

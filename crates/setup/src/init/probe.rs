@@ -113,7 +113,10 @@ pub(super) fn names(repo: &Repo, is_ours: bool) -> Vec<String> {
 /// Lists each command once, before any of them starts.
 pub(super) fn announce(proposal: &Proposal, is_dry_run: bool, events: Events) {
     let repo = proposal.repo();
-    let names = HashSet::<String>::from_iter(names(repo, proposal.is_new));
+    let mut names = HashSet::<String>::from_iter(names(repo, proposal.is_new));
+    // An opt-in check is in the plan only because another needs it.
+    let planned = (0..repo.graph.plan.steps.len()).map(|step| repo.graph.plan.check(step));
+    names.extend(planned.filter(|it| it.opt_in).map(|it| it.name.clone()));
     let root = format!("{}/", repo.request.cwd.display());
     let mut commands: IndexMap<String, Vec<String>> = IndexMap::new();
     for check in repo.graph.plan.project.checks.iter().filter(|it| names.contains(&it.name)) {

@@ -11,6 +11,7 @@ use crate::adapter::{Adapter, Closed, Executable, Home, Nested, Run, Signal};
 use crate::node::{Loads, NODE_OPTIONS, mentions};
 use crate::resolve::{Draft, Probe};
 use crate::static_only::StaticTool;
+use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "cspell",
@@ -37,7 +38,18 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     nested_repos: Nested::LeftOut(|dirs| {
         dirs.iter().map(|it| format!("--exclude={}/**", globset::escape(it))).collect()
     }),
+    usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const USAGE: Usage = Usage {
+    names: &["cspell lint", "cspell"],
+    declines: "trace check suggestions sug link init dictionaries",
+    drops: "--cache --cache-reset --cache-location= --cache-strategy= --show-context \
+            --show-suggestions --words-only -u --unique --quiet --silent --no-issues --fail-fast \
+            --issue-template= --color --no-color -v --verbose",
+    keeps_closed: "--gitignore --dot --no-must-find-files -e= --exclude=",
+    ..Usage::PLAIN
 };
 
 pub(crate) const EXECUTABLE: Executable = Executable {
