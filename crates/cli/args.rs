@@ -126,7 +126,7 @@ pub struct RunFlags {
     /// Run one check at a time, and stop at the first red
     #[arg(long)]
     bail: bool,
-    /// Exit 2 if no check ran; use it wherever checkride gates
+    /// Exit 2 if no check ran, or none reads a project; use it wherever checkride gates
     #[arg(long)]
     pub strict: bool,
     /// Print JSON on stdout in place of the report

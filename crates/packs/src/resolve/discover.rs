@@ -8,7 +8,7 @@ use checkride_model::{Pack, RelPath, Slot, SlotScope, Target};
 use globset::GlobSet;
 use rayon::prelude::*;
 
-use super::{Resolver, implicit_pack, lists, own, root_pack, slots};
+use super::{Resolver, implicit_pack, lists, placed, root_pack, slots};
 use crate::own::Own;
 use crate::survey::Survey;
 use crate::tools::unclaimed::run::{EXEMPT, Names, is_exempt};
@@ -228,7 +228,7 @@ impl<'a> Markers<'a> {
         let top = RelPath::root();
         let tops = BTreeSet::from_iter(roots.iter().copied().chain([&top]));
         let tops = Vec::from_iter(tops.into_iter().filter(|dir| is_workspace(dir)).cloned());
-        if tops.is_empty() || !own::is_wanted(config, survey) {
+        if tops.is_empty() || !placed::is_wanted(config, survey) {
             return Vec::new();
         }
         let members = Own::find(survey, &tops, &can_be_named).members;

@@ -11,6 +11,8 @@ mod layers;
 mod lists;
 mod members;
 mod own;
+mod placed;
+mod repo_wide;
 mod slot;
 pub(crate) mod targets;
 mod unchecked;
@@ -35,7 +37,7 @@ pub use self::discover::{RECURSIVE_SLOTS, discover};
 use self::layers::Layers;
 pub(crate) use self::lists::has_shell_shebang;
 pub use self::members::split_workspaces;
-use self::slot::Placed;
+use self::placed::Placed;
 pub use self::slot::SCRIPT;
 pub use self::unchecked::unchecked;
 pub use self::written::{Written, written};
@@ -89,7 +91,7 @@ fn resolve_for(
             purpose,
             declared: &declared,
             target_slots: target_slots(config, consumer.selects_by_config && implicit.is_none()),
-            placed: own::find(config, &survey, &targets),
+            placed: placed::find(config, &survey, &targets),
             ..Resolver::new(config, &survey, &targets, implicit)
         };
         resolver.checks().map(|checks| (checks, resolver.placed))
@@ -99,7 +101,7 @@ fn resolve_for(
     let (mut checks, mut placed) = checks?;
     inputs::add_nested_repos(&mut checks, &dependencies, cx.files);
     let unread = std::mem::take(&mut placed.own.unread);
-    let (commands, has_implicit_root) = (own::with_fates(placed), implicit.is_some());
+    let (commands, has_implicit_root) = (placed::with_fates(placed), implicit.is_some());
     Ok(Project { checks, targets, dependencies, has_implicit_root, commands, unread })
 }
 
@@ -219,7 +221,7 @@ impl<'a> Resolver<'a> {
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         let mut checks = Vec::from_iter(ranked.into_iter().map(|(_, check)| check));
-        slot::add_needs(&mut checks, &self.placed);
+        placed::add_needs(&mut checks, &self.placed);
         clashes::keep_out_of_cache(&mut checks);
         Ok(checks)
     }

@@ -1,71 +1,14 @@
-//! What a repo's own command changes in its check: its reads, its variables, and its fate.
+//! What a repo's own command changes in its check: what it reads, and its variables.
 
 use std::ffi::OsString;
 
-use checkride_config::Config;
-use checkride_model::{Command, Fate, Pack, Reads, RelPath, RepoCommand, Target};
-use rustc_hash::{FxHashMap, FxHashSet};
+use checkride_model::{Command, Reads, RelPath};
 
-use super::slot::Placed;
 use super::{Draft, inputs};
 use crate::globs;
-use crate::own::{Found, Own, What, variables};
+use crate::own::{Found, What, variables};
 use crate::survey::Survey;
-use crate::usage::{self, Invocation};
-
-/// The flags of a repo's could load its code, so `--static-only` reads none.
-pub(super) fn is_wanted(config: &Config, survey: &Survey<'_>) -> bool {
-    !config.ignores_commands && !survey.consumer.static_only
-}
-
-pub(super) fn find(config: &Config, survey: &Survey<'_>, targets: &[Target]) -> Placed {
-    if !is_wanted(config, survey) {
-        return Placed::default();
-    }
-    let roots = targets.iter().filter(|it| it.pack == Pack::Ts).map(|it| &it.root);
-    let roots = FxHashSet::from_iter(roots);
-    let mut packages =
-        Vec::from_iter(roots.iter().map(|&it| it.clone()).filter(|it| !it.is_root()));
-    packages.sort();
-    packages.insert(0, RelPath::root());
-    Placed::new(Own::find(survey, &packages, &|dir| roots.contains(dir)), targets)
-}
-
-/// Each command with the checks that stand for it.
-pub(super) fn with_fates(placed: Placed) -> Vec<RepoCommand> {
-    let mut commands = placed.own.commands;
-    for (found, fate) in placed.own.found.iter().zip(placed.fates) {
-        // One that nothing asks for or needs is no check of a default run.
-        let is_run = found.is_asked || found.goes_first;
-        let Some(fate) = fate.into_inner().filter(|_| is_run) else { continue };
-        for &at in &found.commands {
-            match (&mut commands[at].fate, &fate) {
-                (Fate::Checks(names), Fate::Checks(more)) => {
-                    names.extend(
-                        more.iter()
-                            .filter(|it| names.last() != Some(it))
-                            .cloned()
-                            .collect::<Vec<_>>(),
-                    );
-                }
-                (Fate::Lacking(_), _) => {}
-                (old, _) => *old = fate.clone(),
-            }
-        }
-    }
-    // One job may run it on another platform, and another here.
-    let run = commands.iter().filter(|it| matches!(it.fate, Fate::Checks(_)));
-    let has_lacking = commands.iter().any(|it| matches!(it.fate, Fate::Lacking(_)));
-    let run =
-        run.filter(|_| has_lacking).map(|it| ((it.dir.clone(), it.line.clone()), it.fate.clone()));
-    let run = FxHashMap::from_iter(run);
-    for command in commands.iter_mut().filter(|it| matches!(it.fate, Fate::Lacking(_))) {
-        if let Some(fate) = run.get(&(command.dir.clone(), command.line.clone())) {
-            command.fate = fate.clone();
-        }
-    }
-    commands
-}
+use crate::usage;
 
 /// Counts what the repo's arguments name, and opens the check unless we know them all.
 pub(super) fn add_reads(draft: &mut Draft<'_>, found: &Found, is_at_the_root: bool) {
@@ -128,7 +71,7 @@ pub(super) fn add_variables(survey: &Survey<'_>, command: &mut Command, found: &
         all.extend(unattended.map(|(name, value)| pair(name, value)));
         all.push((variables::IN_SCRIPT.into(), cx.files.root().into()));
     }
-    if found.invocation().is_some_and(|it: &Invocation| it.is_module) {
+    if found.invocation().is_some_and(|it| it.is_module) {
         let theirs = all.iter().find(|it| it.0 == "PYTHONPATH").map(|it| it.1.as_os_str());
         let mut path = cx.absolute(&found.dir).into_os_string();
         path.extend(

@@ -1,51 +1,21 @@
 //! The checks of one slot: the config outranks the repo's commands, which outrank detection.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use checkride_config::{CheckEntry, Checks, ConfigError};
 use checkride_model::summary::Origin;
-use checkride_model::{Action, Check, Fate, Order, Pack, RelPath, Slot, SlotScope, Target};
-use rustc_hash::{FxHashMap, FxHashSet};
+use checkride_model::{Action, Check, Fate, Order, Pack, Slot, SlotScope};
+use rustc_hash::FxHashSet;
 
 use super::layers::Layers;
 use super::targets::slug;
 use super::{Purpose, Resolver, Site};
 use crate::adapter::Adapter;
-use crate::own::{Found, Own, What};
+use crate::own::What;
 use crate::tools::tsc;
 
 /// The adapter's name of a script or a runner that runs as it is.
 pub const SCRIPT: &str = "script";
-
-/// The repo's own checks, each given to the target that holds it.
-#[derive(Default)]
-pub(super) struct Placed {
-    pub own: Own,
-    /// Indexes into `own.found`. With no target, they are the root's or the whole repo's.
-    by_slot: FxHashMap<(Option<usize>, &'static str), Vec<usize>>,
-    pub fates: Vec<OnceLock<Fate>>,
-}
-
-impl Placed {
-    pub fn new(own: Own, targets: &[Target]) -> Self {
-        let all = targets.iter().zip(0..).filter(|_| !own.found.is_empty());
-        let roots = FxHashMap::from_iter(all.map(|(it, at)| ((it.pack, it.root.clone()), at)));
-        let mut by_slot: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for (at, found) in own.found.iter().enumerate() {
-            let target = found.dir.ancestors().find_map(|dir| roots.get(&(found.pack(), dir)));
-            by_slot.entry((target.copied(), found.slot)).or_default().push(at);
-        }
-        Self { fates: vec![OnceLock::new(); own.found.len()], own, by_slot }
-    }
-
-    pub fn at(&self, target: Option<usize>, slot: &'static str) -> &[usize] {
-        self.by_slot.get(&(target, slot)).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn settle(&self, found: usize, fate: Fate) {
-        _ = self.fates[found].set(fate);
-    }
-}
 
 /// What may fill one of a slot's checks.
 enum Filler {
@@ -284,55 +254,6 @@ impl Resolver<'_> {
         }
         Ok(())
     }
-
-    /// The checks that run from a directory of no target, in a slot that each target has.
-    pub(super) fn repo_wide_checks(
-        &self,
-        of_targets: &[super::Ranked],
-    ) -> Result<Vec<super::Ranked>, ConfigError> {
-        let mut checks = Vec::new();
-        for (rank, slot) in super::slots(SlotScope::Target) {
-            let mut commands = self.placed.at(None, slot.name).to_vec();
-            commands.retain(|&at| {
-                match self.targets_running(&self.placed.own.found[at], of_targets) {
-                    Some(names) => {
-                        self.placed.settle(at, Fate::Checks(names));
-                        false
-                    }
-                    None => true,
-                }
-            });
-            if !commands.is_empty() {
-                let site = self.site(Pack::Repo, None);
-                let all = self.slot_checks(&site, slot, None, &commands, false)?;
-                checks.extend(all.into_iter().map(|check| (rank, check)));
-            }
-        }
-        Ok(checks)
-    }
-
-    /// The checks by which the targets below a command do all that it does, if they do.
-    fn targets_running(&self, found: &Found, checks: &[super::Ranked]) -> Option<Vec<String>> {
-        let read =
-            found.invocation().filter(|it| it.has_only_defaults() && found.env.is_empty())?;
-        // Only these tools check each member from the top just as they do from inside it.
-        let is_below = |it: &Target| it.pack == read.pack && it.root.is_in(&found.dir);
-        let count = self.targets.iter().filter(|it| is_below(it)).count();
-        let runs_it = |check: &&Check| {
-            check.target.is_some_and(|at| is_below(&self.targets[at]))
-                && (check.slot.as_str(), check.adapter.as_deref())
-                    == (found.slot, Some(read.adapter.name))
-                && !check.opt_in
-                && !matches!(check.action, Action::Skip(_))
-        };
-        let names = Vec::from_iter(
-            checks.iter().map(|it| &*it.1).filter(runs_it).map(|it| it.name.clone()),
-        );
-        let has_only_members =
-            || crate::dependencies::only_lists_members(self.survey, &found.dir.join("Cargo.toml"));
-        (read.pack == Pack::Rust && count > 0 && names.len() == count && has_only_members())
-            .then_some(names)
-    }
 }
 
 fn fate_of(check: &Check) -> Fate {
@@ -353,37 +274,6 @@ fn keep_tests_apart(checks: &mut [Check]) {
                 .is_none_or(|lock| !lock.ends_with(':') && !lock.starts_with("cargo"))
         {
             command.lock = Some(format!("coverage:{}", check.root));
-        }
-    }
-}
-
-/// Has each check wait for the builds that come before its command.
-pub(super) fn add_needs(checks: &mut [Arc<Check>], placed: &Placed) {
-    let name_of = |at: usize| match placed.fates[at].get() {
-        Some(Fate::Checks(names)) if names.len() == 1 => Some(names[0].as_str()),
-        _ => None,
-    };
-    let all =
-        || placed.own.found.iter().enumerate().filter_map(|(at, it)| Some((it, name_of(at)?)));
-    let mut builds: FxHashMap<RelPath, Vec<&str>> = FxHashMap::default();
-    for (found, name) in all().filter(|(found, _)| found.slot == "build") {
-        found.dir.ancestors().for_each(|dir| builds.entry(dir).or_default().push(name));
-    }
-    let waits = |found: &Found| {
-        found.slot != "build"
-            && found.pack() == Pack::Ts
-            && (found.needs.own || found.needs.of_dependencies)
-    };
-    let waiting =
-        FxHashMap::from_iter(all().filter(|it| waits(it.0)).map(|(found, name)| (name, found)));
-    for check in checks.iter_mut().filter(|it| !waiting.is_empty() && it.tuning.needs.is_none()) {
-        let Some(found) = waiting.get(&*check.name) else { continue };
-        let own = builds.get(&found.dir).filter(|_| found.needs.own).into_iter().flatten();
-        let of_others =
-            (found.needs.of_dependencies && check.target.is_some()).then_some(&"^build");
-        let needs = Vec::from_iter(own.chain(of_others).map(|&name| name.to_owned()));
-        if !needs.is_empty() {
-            Arc::make_mut(&mut Arc::make_mut(check).tuning).needs = Some(needs);
         }
     }
 }
