@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use checkride_findings::pattern;
 use checkride_model::{Fate, RelPath};
 
 use super::finder::{Caller, Finder, hindrance};
@@ -9,7 +10,7 @@ use super::roles::{self, Role};
 use super::runner::Runner;
 use super::{What, variables};
 use crate::command_line::Call;
-use crate::commands::{self, Link, Obstacle, Script, Source, Step};
+use crate::commands::{self, Link, Obstacle, Origin, Script, Source, Step};
 use crate::usage::Invocation;
 
 /// The flags with which a tool that we do not know would rewrite files, or never end.
@@ -48,9 +49,21 @@ impl Finder<'_> {
             && let Some(script) = self.script(dir, name, args)
         {
             self.active.push(id);
+            let of_the_shell = script.steps.is_empty().then(|| self.in_shell_alone(dir, name));
             self.take(&script.steps, caller);
+            self.take(of_the_shell.flatten().as_slice(), caller);
             self.active.pop();
         }
+    }
+
+    /// A step for a script that starts no program, if it can fail and is not npm's placeholder.
+    fn in_shell_alone(&self, dir: &RelPath, name: &str) -> Option<Step> {
+        let file = dir.join("package.json");
+        let package = self.survey.package(&self.survey.cx.absolute(&file))?;
+        let (_, text) = package.scripts.iter().find(|it| it.0 == name)?;
+        let can_fail = pattern!(r"(^|[;&|]\s*)(exit\s+[^0\s]|false\b|test\s|\[)").is_match(text);
+        let words = Vec::from_iter(text.split_whitespace());
+        (can_fail && !text.contains("no test specified")).then(|| step_of(&file, name, &words))
     }
 
     /// Each of its steps asks for it again.
@@ -171,6 +184,19 @@ impl Finder<'_> {
     }
 }
 
+/// A step that `file` implies under this name.
+pub(super) fn step_of(file: &RelPath, name: &str, words: &[&str]) -> Step {
+    Step {
+        origin: Origin { chain: vec![Link::new(Source::Script, file, name)], in_ci: false },
+        dir: file.parent().unwrap_or_default(),
+        env: Vec::new(),
+        argv: words.iter().map(|&word| word.to_owned()).collect(),
+        globs: Vec::new(),
+        files: None,
+        obstacle: None,
+    }
+}
+
 fn scripts_of(step: &Step) -> impl Iterator<Item = (RelPath, String)> {
     let scripts = step.origin.chain.iter().filter(|link| link.kind == Source::Script);
     scripts.map(|link| (link.file.parent().unwrap_or_default(), link.name.clone()))
@@ -188,8 +214,11 @@ fn is_opaque(script: &Script, role: Role) -> bool {
         let runner = Runner::read(&step.argv);
         runner.is_some_and(|it| it.tasks.iter().all(|task| roles::of(task).is_some()))
     };
-    if !script.is_whole || role.slot == "build" {
-        return !script.is_whole || !script.steps.iter().all(is_task);
+    if !script.is_whole || script.steps.is_empty() {
+        return true;
+    }
+    if role.slot == "build" {
+        return !script.steps.iter().all(is_task);
     }
     let mut has_built = false;
     script.steps.iter().any(|step| match Invocation::read(&step.argv) {

@@ -7,9 +7,10 @@ use checkride_model::{Fate, RelPath};
 
 use super::finder::{Caller, Finder, hindrance};
 use super::runner::{Kind, Runner};
+use super::scripts::step_of;
 use super::workspace::{Member, Workspace};
 use super::{Builds, What, roles};
-use crate::commands::{Link, Obstacle, Origin, Source, Step};
+use crate::commands::{Obstacle, Step};
 use crate::node::Place;
 use crate::tools::unclaimed::run::is_exempt;
 
@@ -30,7 +31,8 @@ impl Finder<'_> {
             }
             self.built.clear();
             if place.lists("nx") && workspace.nx_names(names[0]) {
-                let step = of_nx(root, names[0]);
+                let step =
+                    step_of(&root.join("nx.json"), names[0], &["nx", "run-many", "-t", names[0]]);
                 self.take_step(&step, &Caller::default());
                 continue;
             }
@@ -194,18 +196,4 @@ impl Finder<'_> {
 /// The script in `name`, `^name` or `package#name`.
 fn name_of(task: &str) -> &str {
     task.rsplit(['^', '#']).next().unwrap_or(task)
-}
-
-/// The command that runs a target of `nx.json`'s in every project.
-fn of_nx(root: &RelPath, task: &str) -> Step {
-    let link = Link::new(Source::Script, &root.join("nx.json"), task);
-    Step {
-        origin: Origin { chain: vec![link], in_ci: false },
-        dir: root.clone(),
-        env: Vec::new(),
-        argv: ["nx", "run-many", "-t", task].map(str::to_owned).into(),
-        globs: Vec::new(),
-        files: None,
-        obstacle: None,
-    }
 }

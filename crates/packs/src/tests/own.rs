@@ -144,7 +144,14 @@ fn a_closed_tool_stays_closed_only_under_arguments_that_we_know() {
 
 #[test]
 fn a_script_that_we_cannot_read_runs_as_it_is() {
-    for test in ["ava", "node make.js && vitest", "tsc && vitest dist", "vitest | tee log"] {
+    for test in [
+        "ava",
+        "echo no && exit 1",
+        "[ -f built ]",
+        "node make.js && vitest",
+        "tsc && vitest dist",
+        "vitest | tee log",
+    ] {
         let repo = package(json!({"scripts": {"test": test}}), &[("vitest.config.js", "")]);
         assert_eq!(plan(&repo), ["test script"], "{test}");
         let check = repo.check("{}", "test");
@@ -162,6 +169,7 @@ fn a_script_that_we_cannot_read_runs_as_it_is() {
 fn some_scripts_are_never_run() {
     for test in [
         r#"echo "Error: no test specified" && exit 1"#,
+        "echo none && exit 0",
         "checkride",
         "node make.js && npx checkride --strict",
         "ava --watch",
@@ -287,6 +295,14 @@ fn with_no_config_a_package_is_checked_for_what_its_workspaces_root_lacks() {
     }
     repo.write("packages/a/vitest.config.js", "");
     assert_eq!(plan(&repo), ["lint eslint", "a:test vitest"]);
+}
+
+#[test]
+fn nx_runs_the_targets_that_are_no_scripts() {
+    let nx = r#"{"targetDefaults": {"test": {"cache": true}}}"#;
+    let files = [("nx.json", nx), ("libs/a/project.json", "{}")];
+    let repo = package(json!({"devDependencies": {"nx": "*"}}), &files);
+    assert_eq!(argv(&repo.check("{}", "test")), "npx --no-install nx run-many -t test");
 }
 
 #[test]
