@@ -62,8 +62,7 @@ pub(crate) fn shortened(hash: u64, digits: usize) -> u32 {
 
 /// Reads and outlines each file of the work tree once.
 pub struct Sources<'a> {
-    /// `None` where there is no work tree, and every file is missing.
-    root: Option<&'a Path>,
+    read: Box<dyn Fn(&str) -> Source + 'a>,
     outlines: RefCell<HashMap<String, Rc<Outline>>>,
 }
 
@@ -71,7 +70,17 @@ pub struct Outline {
     pub source: Source,
     /// Each line's site, and where it starts in the source.
     lines: Vec<(Site, usize)>,
-    index: OnceCell<HashMap<Part, usize>>,
+    index: OnceCell<HashMap<Part, Lines>>,
+    /// The lines that declare something, in order.
+    declarations: Vec<usize>,
+}
+
+/// The lines that are, or are in, a part.
+#[derive(Clone, Copy)]
+pub(crate) struct Lines {
+    count: usize,
+    pub first: usize,
+    pub last: usize,
 }
 
 /// Something that a file may still hold.
@@ -89,23 +98,35 @@ pub(crate) enum Part {
         item: u32,
         head: u32,
     },
+    /// A declaration with this head.
+    Declaration(u32),
+    /// A place in this item where these neighbours have one line between them, or none.
+    Slot {
+        item: u32,
+        above: u32,
+        below: u32,
+    },
 }
 
 impl<'a> Sources<'a> {
     pub fn new(root: &'a Path) -> Self {
-        Self { root: Some(root), outlines: RefCell::default() }
+        Self::reading(|file| Source::read(&root.join(file)))
     }
 
+    /// Where there is no work tree.
     pub(crate) fn none() -> Self {
-        Self { root: None, outlines: RefCell::default() }
+        Self::reading(|_| Source::Missing)
+    }
+
+    pub(crate) fn reading(read: impl Fn(&str) -> Source + 'a) -> Self {
+        Self { read: Box::new(read), outlines: RefCell::default() }
     }
 
     pub fn outline(&self, file: &str) -> Rc<Outline> {
         if let Some(known) = self.outlines.borrow().get(file) {
             return known.clone();
         }
-        let source = self.root.map_or(Source::Missing, |root| Source::read(&root.join(file)));
-        let outline = Rc::new(Outline::of(file, source));
+        let outline = Rc::new(Outline::of(file, (self.read)(file)));
         self.outlines.borrow_mut().insert(file.to_owned(), outline.clone());
         outline
     }
@@ -140,38 +161,67 @@ impl Outline {
         self.count(part) > 0
     }
 
-    /// How many lines are, or are in, this part.
     pub(crate) fn count(&self, part: &Part) -> usize {
+        self.find(part).map_or(0, |it| it.count)
+    }
+
+    pub(crate) fn find(&self, part: &Part) -> Option<Lines> {
         let index = self.index.get_or_init(|| {
             let mut index = HashMap::new();
-            for &(Site { item, text, head, .. }, _) in &self.lines {
-                let (line, head) = (Part::Line { item, text }, Part::Head { item, head });
-                for part in [Part::Item(item), Part::Text(text), line, head] {
-                    *index.entry(part).or_default() += 1;
+            for (at, &(Site { item, text, head, above, below, .. }, _)) in
+                self.lines.iter().enumerate()
+            {
+                let slots = [above, head].map(|above| Part::Slot { item, above, below });
+                let own = [
+                    Part::Item(item),
+                    Part::Text(text),
+                    Part::Line { item, text },
+                    Part::Head { item, head },
+                ];
+                let declaration = self.declares(at).then_some(Part::Declaration(head));
+                for part in own.into_iter().chain(slots).chain(declaration) {
+                    let lines =
+                        index.entry(part).or_insert(Lines { count: 0, first: at, last: at });
+                    (lines.count, lines.last) = (lines.count + 1, at);
                 }
             }
             index
         });
-        index.get(part).copied().unwrap_or(0)
+        index.get(part).copied()
     }
 
-    pub fn of(file: &str, source: Source) -> Self {
-        let lines = match (&source, file.rsplit('.').next()) {
+    /// `at` counts from 0, here and below.
+    pub(crate) fn declares(&self, at: usize) -> bool {
+        self.declarations.binary_search(&at).is_ok()
+    }
+
+    /// The words that a line starts with.
+    pub(crate) fn words(&self, at: usize) -> impl Iterator<Item = &str> {
+        let start = self.lines[at].1;
+        let text = &self.text()[start..self.text().floor_char_boundary(start + WORDS_REACH)];
+        text.lines().next().unwrap_or_default().split(is_gap).filter(|word| !word.is_empty())
+    }
+
+    fn of(file: &str, source: Source) -> Self {
+        let (lines, declarations) = match (&source, file.rsplit('.').next()) {
             // A notebook's findings count the lines of a cell.
-            (_, Some("ipynb")) | (Source::Missing | Source::Unreadable, _) => Vec::new(),
+            (_, Some("ipynb")) | (Source::Missing | Source::Unreadable, _) => Default::default(),
             (Source::Text(text), Some("md" | "mdx" | "markdown" | "rst" | "adoc" | "txt")) => {
                 sites(text, |_, _, _| None)
             }
             (Source::Text(text), Some("rs" | "py" | "pyi")) => sites(text, functions::by_keyword),
             (Source::Text(text), _) => sites(text, functions::by_body),
         };
-        Self { source, lines, index: OnceCell::new() }
+        Self { source, lines, index: OnceCell::new(), declarations }
     }
+}
+
+fn is_gap(it: char) -> bool {
+    !it.is_alphanumeric() && it != '_'
 }
 
 /// A formatter changes spacing and punctuation, and leaves the words in their order.
 fn words_around(text: &str, at: usize) -> [u32; 2] {
-    let is_gap = |it: char| !it.is_alphanumeric() && it != '_';
     let left = &text[text.ceil_char_boundary(at.saturating_sub(WORDS_REACH))..at];
     let right = &text[at..text.floor_char_boundary(at + WORDS_REACH)];
     let mut after = right.split(is_gap).filter(|word| !word.is_empty());
@@ -183,8 +233,8 @@ fn words_around(text: &str, at: usize) -> [u32; 2] {
     [hash(&mut before), hash(&mut after)]
 }
 
-fn sites(source: &str, declared: Namer) -> Vec<(Site, usize)> {
-    let (mut lines, mut kinds) = (Vec::new(), Vec::new());
+fn sites(source: &str, declared: Namer) -> (Vec<(Site, usize)>, Vec<usize>) {
+    let (mut lines, mut kinds, mut declarations) = (Vec::new(), Vec::new(), Vec::new());
     let (mut compact, mut letters) = (Vec::new(), Vec::new());
     for line in source::lines(source, declared) {
         compact.clear();
@@ -205,6 +255,7 @@ fn sites(source: &str, declared: Namer) -> Vec<(Site, usize)> {
             tail: shortened(tail, NARROW),
             ..Site::default()
         };
+        declarations.extend(line.declares.then_some(lines.len()));
         lines.push((site, line.text.as_ptr().addr() - source.as_ptr().addr()));
         kinds.push(match compact.first() {
             _ if letters.is_empty() => Kind::Wordless,
@@ -214,7 +265,7 @@ fn sites(source: &str, declared: Namer) -> Vec<(Site, usize)> {
     }
     link(lines.iter_mut().zip(&kinds), |site| &mut site.above);
     link(lines.iter_mut().zip(&kinds).rev(), |site| &mut site.below);
-    lines
+    (lines, declarations)
 }
 
 enum Kind {

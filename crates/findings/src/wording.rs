@@ -79,10 +79,11 @@ const NUMBERS: &[(&str, &str, &str, Role)] = {
 
 impl<'a> Wording<'a> {
     pub fn of(rule: &str, message: &'a str) -> Self {
+        let message = with_one_kind_of_quote(message);
         if !message.contains(|it: char| it.is_ascii_digit()) {
-            return Self { text: message.into(), measures: Vec::new() };
+            return Self { text: message, measures: Vec::new() };
         }
-        let message = without_indices(&without_places(&without_frames(message))).into_owned();
+        let message = without_indices(&without_places(&without_frames(&message))).into_owned();
         let holds = |text: &str| rule.contains(text) || message.contains(text);
         let (mut text, mut copied, mut measures) = (String::new(), 0, Vec::new());
         for number in pattern!(r"[0-9]+(\.[0-9]+)?").find_iter(&message) {
@@ -102,6 +103,15 @@ impl<'a> Wording<'a> {
             copied = number.end();
         }
         Self { text: (text + &message[copied..]).into(), measures }
+    }
+}
+
+/// Backticks may hold the finding's own code, whose quotes are a formatter's to choose.
+fn with_one_kind_of_quote(message: &str) -> Cow<'_, str> {
+    let code = pattern!(r"`[^`]*`");
+    match message.contains('\'') {
+        true => code.replace_all(message, |it: &regex::Captures<'_>| it[0].replace('\'', "\"")),
+        false => message.into(),
     }
 }
 

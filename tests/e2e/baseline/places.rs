@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{adopted, python};
 use crate::gate::support::Gate;
 use crate::packs::node::project;
+use crate::space::binary;
 
 #[test]
 fn a_swap_between_functions_of_any_form_is_new() {
@@ -116,4 +117,70 @@ fn a_chain_of_green_edits_replaces_nothing_and_can_be_undone() {
     }
     gate.write("a.py", code);
     gate.check("").green();
+}
+
+/// Whether the gate, and then `ck`, call anything new once `a.py` has gone from one text to the other.
+fn has_news(rule: &str, before: &str, after: &str) -> [bool; 2] {
+    let gate = python(&[("a.py", before)]);
+    gate.write("pyproject.toml", format!("[tool.ruff.lint]\nselect = ['{rule}']\n"));
+    let ck = || gate.sh(&format!("'{}' ruff check --no-cache . 2>&1 || :", binary("ck")));
+    gate.check("baseline --only lint").green().omits("with 0 grandfathered");
+    ck();
+    gate.write("a.py", after);
+    let gated = gate.check("--only lint");
+    [gated.summary["ok"] == false, !ck().contains("nothing new")]
+}
+
+#[test]
+fn a_line_of_few_words_is_new_away_from_its_neighbours() {
+    let function = |name: &str, first: &str, last: &str| {
+        format!(
+            "def {name}(a):\n    {name}1()\n{first}    {name}2()\n    {name}3()\n{last}    {name}4()\n"
+        )
+    };
+    let guarded = |call: &str, kind: &str| {
+        format!("    try:\n        {call}()\n    except{kind}:\n        pass\n")
+    };
+    let raise = |text: &str| format!("    raise ValueError(\n        'no {text} here'\n    )\n");
+    for (rule, old, fixed, new) in [
+        ("E722", guarded("read", ""), guarded("read", " OSError"), guarded("pay", "")),
+        ("TRY003", raise("user"), "    raise NoUser\n".into(), raise("name")),
+        ("T201", "    print(a)\n".into(), String::new(), "    print(a)\n".into()),
+    ] {
+        let before = function("load", &old, "") + &function("save", "", "");
+        for after in [
+            function("load", &fixed, &new) + &function("save", "", ""),
+            function("read", &fixed, "") + &function("save", "", &new),
+            function("save", "", &new),
+        ] {
+            assert_eq!(has_news(rule, &before, &after), [true; 2], "{after}");
+        }
+    }
+}
+
+#[test]
+fn a_rename_or_other_quotes_make_nothing_new() {
+    let joined = "def f(a, b):\n    return '.'.join([a, b])\n";
+    for (rule, before, from, to) in [
+        ("FLY002", joined, "'", "\""),
+        ("ANN001", "def load(value):\n    return value\n", "load", "read"),
+        ("T201", "def a1():\n    print(1)\ndef a2():\n    print(2)\n", "def a", "def b"),
+    ] {
+        assert_eq!(has_news(rule, before, &before.replace(from, to)), [false; 2], "{rule}");
+    }
+}
+
+#[test]
+fn a_functions_measure_outlasts_the_wrapping_of_its_header() {
+    let gate = project(&["eslint"]);
+    gate.write("eslint.config.js", "export default [{ rules: { complexity: [2, 1] } }];\n");
+    let body = "=> {\n    if (x) return 1;\n  }";
+    let code = format!(
+        "export function o(x) {{\n  const handle = (value, message, source) {body};\n  \
+         x.allOfThem.forEach((argument, index) {body});\n}}\n"
+    );
+    gate.write("a.js", code);
+    gate.check("baseline --only lint").green().says("with 2 grandfathered");
+    gate.sh("prettier --print-width 30 --write a.js");
+    gate.check("--only lint").green();
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::file::{check_order, key_order};
 use super::keys::around_file;
-use super::pairing::pair_marks;
 use super::{Baseline, Grant, Keys, Sources};
+use crate::pairing::pair_marks;
 
 /// The checks whose keys, counts or findings differ, in the file's order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

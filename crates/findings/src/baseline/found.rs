@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::keys::{around_file, before_frame, shape};
-use super::mark::Mark;
-use super::pairing::{Member, pair};
 use super::{ANY, FILE_NAME, Grant, Keys, Run, Sources};
 use crate::delta::fnv;
+use crate::mark::Mark;
+use crate::pairing::{Member, pair, twins};
 use crate::sites::{Part, Site, WIDE, shortened};
 use crate::wording::{Wording, has_frame, is_worse};
 use crate::{Failure, Observation};
@@ -35,11 +35,6 @@ pub struct Sighting {
 }
 
 impl Sighting {
-    fn spot(&self) -> (&str, [u32; 3]) {
-        let Site { item, text, column, .. } = self.mark.site;
-        (&self.key, [item, text, column])
-    }
-
     /// How many lines of its item read as its own does.
     pub(super) fn equal_lines(&self, sources: &Sources<'_>) -> usize {
         let Site { item, text, .. } = self.mark.site;
@@ -178,15 +173,13 @@ impl Claiming<'_> {
             free.into_iter().flat_map(|(it, all)| all.into_iter().map(move |claim| (claim, it))),
         );
         free.sort_unstable_by_key(|(claim, _)| (claim.key, claim.mark));
-        let mut alike = HashMap::<_, usize>::new();
-        for sighting in self.sightings {
-            *alike.entry(sighting.spot()).or_default() += 1;
-        }
-        let has_twin = |it: &Sighting| it.equal_lines(sources) > alike[&it.spot()];
+        let spots =
+            self.sightings.iter().map(|it| (&*it.key, around_file(&it.key).1, it.mark.site));
+        let has_twin = twins(&Vec::from_iter(spots), sources);
         let shaped = |(key, mark), twin| (self.shape(key).0, around_file(key).1, mark, twin);
         let old = Vec::from_iter(free.iter().map(|it| shaped(it.1, false)));
-        let new = left.iter().map(|at| &self.sightings[*at]);
-        let new = Vec::from_iter(new.map(|it| shaped((&it.key, &it.mark), has_twin(it))));
+        let new = left.iter().map(|at| (&self.sightings[*at], has_twin[*at]));
+        let new = Vec::from_iter(new.map(|(it, twin)| shaped((&it.key, &it.mark), twin)));
         let [old, new] = [&old, &new].map(|side| {
             let members = side.iter();
             Vec::from_iter(members.map(|&(ref group, file, mark, has_twin)| Member {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::pairing::pair_marks;
 use super::{ANY, Baseline, Debt, Grant, Mark, Sources};
+use crate::pairing::pair_marks;
 
 impl Baseline {
     /// Each side's changes to `base` hold, and a key that either removed stays removed.

@@ -5,11 +5,9 @@ mod file;
 mod found;
 mod keying;
 mod keys;
-mod mark;
 mod mask;
 mod merge;
 mod moves;
-mod pairing;
 mod ratchet;
 #[cfg(test)]
 mod tests;
@@ -19,12 +17,12 @@ use std::collections::BTreeMap;
 
 use checkride_model::summary::ToolCopy;
 
+pub use crate::mark::Mark;
 pub use diff::{CheckDiff, Diff, Recount};
 pub use file::Malformed;
 pub use found::{Found, Sighting, is_in_baseline};
 pub use keying::{Keying, group_sizes};
 pub use keys::{before_position, plain_key, spaced};
-pub use mark::Mark;
 pub use mask::{Allowance, Verdict, judge};
 pub use moves::{Move, Past, proven_moves};
 pub use ratchet::{Evidence, WorkTree};

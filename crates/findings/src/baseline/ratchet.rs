@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::found::{Claim, Sighting, keys_for};
 use super::keys::around_file;
-use super::mark::Mark;
 use super::{ANY, Debt, Found, Grant, Keys, Sources};
+use crate::mark::Mark;
 use crate::pattern;
 use crate::sites::Part;
 use crate::source::Source;

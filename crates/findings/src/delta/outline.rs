@@ -24,7 +24,8 @@ pub(super) struct Site {
 pub(super) struct Sources<'a> {
     read: &'a dyn Fn(&str) -> Source,
     outlines: HashMap<String, Outline>,
-    finer: HashMap<String, sites::Outline>,
+    /// The files as the baseline reads them, which knows more kinds of function.
+    pub finer: sites::Sources<'a>,
 }
 
 #[derive(Default)]
@@ -44,7 +45,7 @@ impl<'a> Sources<'a> {
         Self {
             read,
             outlines: HashMap::from([(String::new(), Outline::default())]),
-            finer: HashMap::new(),
+            finer: sites::Sources::reading(read),
         }
     }
 
@@ -59,12 +60,6 @@ impl<'a> Sources<'a> {
     pub fn site(&mut self, file: &str, line: Option<u32>) -> Site {
         let index = line.and_then(|line| line.checked_sub(1));
         index.and_then(|at| self.outline(file).sites.get(at as usize).copied()).unwrap_or_default()
-    }
-
-    /// The file as the baseline reads it, which knows more kinds of function.
-    pub fn finer(&mut self, file: &str) -> &sites::Outline {
-        let outline = || sites::Outline::of(file, (self.read)(file));
-        self.finer.entry(file.to_owned()).or_insert_with(outline)
     }
 
     /// How many `mod` lines lead to a Rust file. rustc says nothing of a file that has lost one.

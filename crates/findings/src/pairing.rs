@@ -1,15 +1,19 @@
-//! Decides which marks are of the same finding.
+//! Decides which marks are of the same finding, for the baseline and for `ck` alike.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 
-use super::mark::Mark;
+use crate::mark::Mark;
+use crate::neighbourhood::Neighbourhood;
 use crate::sites::{Part, Site, Sources};
 use crate::wording::is_worse;
 
+/// How many marks that share a likeness's traits are tried for one finding.
+const MAX_TRIED: usize = 16;
+
 /// A mark, and the file that it is in. Only marks of one group can pair.
 #[derive(Clone, Copy)]
-pub(super) struct Member<'a> {
+pub(crate) struct Member<'a> {
     pub group: &'a str,
     pub file: &'a str,
     pub mark: &'a Mark,
@@ -41,8 +45,10 @@ enum Likeness {
     },
     /// The same line in another item, to which this neighbour went with it.
     Extracted(fn(&Site) -> u32),
-    /// The same message in the same item, with the same words on both sides.
-    AmongWords,
+    /// The same message with the same words on both sides, in the same item unless that is gone.
+    AmongWords {
+        renamed: bool,
+    },
     /// The same message among these words, and the line that held it is gone, as after a formatter.
     Rewrapped {
         words: fn(&Site) -> u32,
@@ -58,7 +64,7 @@ enum Likeness {
 }
 
 impl Likeness {
-    const ALL: [Self; 20] = [
+    const ALL: [Self; 21] = [
         Self::Untouched,
         Self::Moved,
         Self::Original,
@@ -68,7 +74,8 @@ impl Likeness {
         Self::ItemRenamed { reworded: true },
         Self::Extracted(|it| it.above),
         Self::Extracted(|it| it.below),
-        Self::AmongWords,
+        Self::AmongWords { renamed: false },
+        Self::AmongWords { renamed: true },
         Self::Rewrapped { words: |it| it.before, renamed: false },
         Self::Rewrapped { words: |it| it.after, renamed: false },
         Self::Rewrapped { words: |it| it.before, renamed: true },
@@ -89,7 +96,9 @@ impl Likeness {
         match self {
             Self::Untouched => Some([why, item, text, above, below]),
             _ if text == 0 => None,
-            Self::Moved | Self::Original | Self::AmongWords | Self::SameEnds if member.has_twin => {
+            Self::Moved | Self::Original | Self::AmongWords { .. } | Self::SameEnds
+                if member.has_twin =>
+            {
                 None
             }
             Self::Reworded { in_place: true } => Some([column, item, text, above, below]),
@@ -104,8 +113,15 @@ impl Likeness {
                 (stands(Part::Head { item, head }) == (age == Age::New))
                     .then_some([why, text, head, 0, 0])
             }
-            Self::AmongWords | Self::Rewrapped { .. } if !site.has_own_words(measures) => None,
-            Self::AmongWords => Some([why, item, site.before, site.after, 0]),
+            Self::AmongWords { renamed: false } => Some([why, item, site.before, site.after, 0]),
+            Self::AmongWords { .. } => (age == Age::New || !stands(Part::Item(item))).then_some([
+                why,
+                site.before,
+                site.after,
+                0,
+                0,
+            ]),
+            Self::Rewrapped { .. } if !site.has_own_words(measures) => None,
             Self::Rewrapped { words, renamed } => {
                 let held = if renamed { Part::Item(item) } else { Part::Line { item, text } };
                 let item = if renamed { 0 } else { item };
@@ -117,13 +133,45 @@ impl Likeness {
                 .then_some([why, 0, 0, 0, 0]),
         }
     }
+
+    /// Whether the code around the two bears it out. Shared traits can be as slight as an `except:`.
+    fn is_borne_out(self, old: &Mark, new: &Neighbourhood) -> bool {
+        let was = &old.site;
+        match self {
+            Self::Untouched | Self::AmongWords { .. } | Self::AtStart(_) => true,
+            _ if new.keeps_both_neighbours(was) => true,
+            Self::Original => old.has_changed(),
+            Self::Moved | Self::Reworded { .. } => {
+                new.is_distinctive() || !new.has_left(was) && new.stays_between(was)
+            }
+            Self::ItemRenamed { .. } => new.is_distinctive() || new.keeps_all_but_names(was),
+            Self::Extracted(neighbour) => new.is_distinctive_with(neighbour(was)),
+            Self::SameEnds => {
+                !new.has_left(was) && (new.is_distinctive() || new.stays_between(was))
+            }
+            Self::Rewrapped { .. } | Self::Edited(_) => !new.has_left(was),
+        }
+    }
 }
 
-/// For each of `new`, the one of `old` that it continues and is no worse than.
-pub(super) fn pair(
+/// For each of `new`, which are in the files as they are now, the one of `old` that it continues and
+/// is no worse than.
+pub(crate) fn pair(
     old: &[Member<'_>],
     new: &[Member<'_>],
     sources: &Sources<'_>,
+) -> Vec<Option<usize>> {
+    pair_if(old, new, sources, |likeness, old, Member { file, mark, .. }| {
+        let here = Neighbourhood::of(sources.outline(file), mark.site);
+        here.is_none_or(|here| likeness.is_borne_out(old, &here))
+    })
+}
+
+fn pair_if(
+    old: &[Member<'_>],
+    new: &[Member<'_>],
+    sources: &Sources<'_>,
+    is_borne_out: impl Fn(Likeness, &Mark, Member<'_>) -> bool,
 ) -> Vec<Option<usize>> {
     let mut pairs = vec![None; new.len()];
     let mut is_taken = vec![false; old.len()];
@@ -139,11 +187,15 @@ pub(super) fn pair(
             }
         }
         new_left.retain(|&at| {
-            let fits =
-                |was: &mut usize| !is_worse(&new[at].mark.measures, &old[*was].mark.measures);
-            let traits = likeness.traits(new[at], Age::New, sources);
-            pairs[at] =
-                traits.and_then(|it| waiting.get_mut(&(new[at].group, it))?.pop_front_if(fits));
+            let fits = |was: &usize| {
+                let was = old[*was].mark;
+                !is_worse(&new[at].mark.measures, &was.measures)
+                    && is_borne_out(likeness, was, new[at])
+            };
+            pairs[at] = likeness.traits(new[at], Age::New, sources).and_then(|traits| {
+                let queue = waiting.get_mut(&(new[at].group, traits))?;
+                queue.remove(queue.iter().take(MAX_TRIED).position(fits)?)
+            });
             pairs[at].inspect(|was| is_taken[*was] = true).is_none()
         });
         old_left.retain(|at| !is_taken[*at]);
@@ -151,8 +203,20 @@ pub(super) fn pair(
     pairs
 }
 
-/// [`pair`], for the marks that two copies of the file have under one key.
-pub(super) fn pair_marks(
+/// For each of `all`, whether its item has an equal line with no such finding.
+pub(crate) fn twins(all: &[(&str, &str, Site)], sources: &Sources<'_>) -> Vec<bool> {
+    let spot = |&(key, _, Site { item, text, column, .. })| (key, item, text, column);
+    let mut alike = HashMap::<_, usize>::new();
+    all.iter().for_each(|it| *alike.entry(spot(it)).or_default() += 1);
+    let has_twin = |it @ &(_, file, Site { item, text, .. })| {
+        sources.outline(file).count(&Part::Line { item, text }) > alike[&spot(it)]
+    };
+    all.iter().map(has_twin).collect()
+}
+
+/// [`pair`], for the marks that two copies of the file have under one key. Any number of edits may
+/// lie between those, so they go by their traits alone.
+pub(crate) fn pair_marks(
     file: &str,
     old: &[Mark],
     new: &[Mark],
@@ -160,10 +224,10 @@ pub(super) fn pair_marks(
 ) -> Vec<Option<usize>> {
     let member = |mark| Member { group: "", file, mark, has_twin: false };
     let [old, new] = [old, new].map(|marks| Vec::from_iter(marks.iter().map(member)));
-    pair(&old, &new, sources)
+    pair_if(&old, &new, sources, |_, _, _| true)
 }
 
-/// In this order, a finding that does not fit the next in line fits none.
+/// In this order, a finding that is worse than the next in line is worse than all.
 fn worst_first(members: &[Member<'_>]) -> Vec<usize> {
     let mut order = Vec::from_iter(0..members.len());
     order.sort_by_key(|at| Reverse(&members[*at].mark.measures));

@@ -12,7 +12,7 @@ pub struct Mark {
     /// The whole message, less its places and measures.
     pub why: u32,
     /// Its item, line and message when it was first recorded, which no update changes.
-    pub(super) origin: u32,
+    pub(crate) origin: u32,
     /// The worst that the finding may be, by each of its measures.
     pub measures: Vec<i64>,
 }
@@ -26,13 +26,18 @@ impl Mark {
         Self { site, why, origin: shortened(origin, WIDE), measures }
     }
 
+    /// Whether an update has given it another item, line or message.
+    pub(crate) fn has_changed(&self) -> bool {
+        self.origin != Self::new(self.site, self.why, Vec::new()).origin
+    }
+
     /// This finding, as it is `now`.
-    pub(super) fn updated(&self, now: &Self) -> Self {
+    pub(crate) fn updated(&self, now: &Self) -> Self {
         Self { origin: self.origin, ..now.clone() }
     }
 
     /// A malformed mark still takes up its place, so that a doubt grandfathers less.
-    pub(super) fn parse(text: &str) -> Self {
+    pub(crate) fn parse(text: &str) -> Self {
         let read = || {
             let mut words = text.split(' ');
             let mut digits = words.next()?;
@@ -50,7 +55,7 @@ impl Mark {
 
     /// Whether it is worth a change to the file. Any edit nearby replaces one neighbour, which
     /// matters only where the line is repeated.
-    pub(super) fn is_outdated_by(&self, now: &Self, is_repeated: impl Fn() -> bool) -> bool {
+    pub(crate) fn is_outdated_by(&self, now: &Self, is_repeated: impl Fn() -> bool) -> bool {
         let essence = |it: &Self| (it.why, it.site.item, it.site.text);
         let (above, below) = (self.site.above != now.site.above, self.site.below != now.site.below);
         essence(self) != essence(now)
@@ -60,7 +65,7 @@ impl Mark {
     }
 
     /// Each side's changes to `base`.
-    pub(super) fn merge(sides @ [base, ours, theirs]: [&Self; 3]) -> Self {
+    pub(crate) fn merge(sides @ [base, ours, theirs]: [&Self; 3]) -> Self {
         fn changed<T: Ord>([base, ours, theirs]: [T; 3]) -> T {
             match () {
                 () if ours == base => theirs,
