@@ -21,8 +21,16 @@ impl Neighbourhood {
         Some(Self { outline, site, line })
     }
 
-    pub fn keeps_both_neighbours(&self, was: &Site) -> bool {
-        (was.above, was.below) == (self.site.above, self.site.below)
+    /// Whether it is between the old neighbours, and the old line is not between a like pair.
+    pub fn is_in_place(&self, &Site { item, head, above, below, .. }: &Site) -> bool {
+        (above, below) == (self.site.above, self.site.below)
+            && (head == self.site.head
+                || self.outline.count(&Part::Between { item, above, below }) < 2
+                || !self.outline.holds(&Part::Head { item, head }))
+    }
+
+    pub fn keeps_a_neighbour(&self, was: &Site) -> bool {
+        was.above == self.site.above || was.below == self.site.below
     }
 
     /// Whether each neighbour is as it was, or is a declaration, which may have been renamed.
@@ -31,9 +39,21 @@ impl Neighbourhood {
         is_kept(was.above, self.site.above) && is_kept(was.below, self.site.below)
     }
 
-    /// Whether the old neighbours still stand together, so that the finding between them was fixed.
-    pub fn has_left(&self, &Site { item, above, below, .. }: &Site) -> bool {
-        self.outline.holds(&Part::Slot { item, above, below })
+    /// Whether some line stands between the old neighbours, as after a fix.
+    pub fn was_rewritten(&self, &Site { item, above, below, .. }: &Site) -> bool {
+        self.outline.holds(&Part::Between { item, above, below })
+    }
+
+    /// The same, or they have closed up. Code is its neighbour's neighbour across any comment.
+    pub fn has_left(&self, was @ &Site { item, above, below, .. }: &Site) -> bool {
+        self.was_rewritten(was)
+            || !self.outline.is_comment(self.line)
+                && self.outline.holds(&Part::Adjacent { item, above, below })
+    }
+
+    /// Whether the old line is still in its item.
+    pub fn has_stayed(&self, &Site { item, text, .. }: &Site) -> bool {
+        self.outline.holds(&Part::Line { item, text })
     }
 
     /// Whether it has kept a neighbour, or lines were only put between it and both of them.
@@ -42,17 +62,20 @@ impl Neighbourhood {
             let in_item = self.outline.find(&Part::Head { item: self.site.item, head });
             in_item.or_else(|| self.outline.find(&Part::Declaration(head)))
         };
-        was.above == self.site.above
-            || was.below == self.site.below
+        self.keeps_a_neighbour(was)
             || (was.above == 0 || find(was.above).is_some_and(|it| it.first < self.line))
                 && (was.below == 0 || find(was.below).is_some_and(|it| it.last > self.line))
     }
 
-    /// Whether its line alone says which it is. A declaration or an import does so by its name.
-    pub fn is_distinctive(&self) -> bool {
+    /// Whether its line is a declaration or an import, which its name tells from any other.
+    pub fn is_named(&self) -> bool {
         self.outline.declares(self.line)
             || matches!(self.outline.words(self.line).next(), Some("import" | "from" | "use"))
-            || self.words(self.line) >= DISTINCTIVE_WORDS
+    }
+
+    /// Whether its line alone says which it is.
+    pub fn is_distinctive(&self) -> bool {
+        self.is_named() || self.words(self.line) >= DISTINCTIVE_WORDS
     }
 
     /// The same, together with the neighbour that has this head.

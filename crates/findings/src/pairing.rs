@@ -96,11 +96,7 @@ impl Likeness {
         match self {
             Self::Untouched => Some([why, item, text, above, below]),
             _ if text == 0 => None,
-            Self::Moved | Self::Original | Self::AmongWords { .. } | Self::SameEnds
-                if member.has_twin =>
-            {
-                None
-            }
+            Self::Moved | Self::Original | Self::SameEnds if member.has_twin => None,
             Self::Reworded { in_place: true } => Some([column, item, text, above, below]),
             Self::Reworded { .. } if member.has_twin => None,
             Self::Moved => Some([why, item, text, 0, 0]),
@@ -135,15 +131,17 @@ impl Likeness {
     }
 
     /// Whether the code around the two bears it out. Shared traits can be as slight as an `except:`.
-    fn is_borne_out(self, old: &Mark, new: &Neighbourhood) -> bool {
+    fn is_borne_out(self, old: &Mark, new: &Neighbourhood, has_twin: bool) -> bool {
         let was = &old.site;
         match self {
-            Self::Untouched | Self::AmongWords { .. } | Self::AtStart(_) => true,
-            _ if new.keeps_both_neighbours(was) => true,
+            Self::Untouched | Self::AtStart(_) => true,
+            Self::AmongWords { .. } => !has_twin || !new.has_stayed(was),
+            _ if new.is_in_place(was) => true,
             Self::Original => old.has_changed(),
-            Self::Moved | Self::Reworded { .. } => {
-                new.is_distinctive() || !new.has_left(was) && new.stays_between(was)
+            Self::Moved | Self::Reworded { .. } if new.is_distinctive() => {
+                new.is_named() || new.keeps_a_neighbour(was) || !new.was_rewritten(was)
             }
+            Self::Moved | Self::Reworded { .. } => !new.has_left(was) && new.stays_between(was),
             Self::ItemRenamed { .. } => new.is_distinctive() || new.keeps_all_but_names(was),
             Self::Extracted(neighbour) => new.is_distinctive_with(neighbour(was)),
             Self::SameEnds => {
@@ -161,9 +159,9 @@ pub(crate) fn pair(
     new: &[Member<'_>],
     sources: &Sources<'_>,
 ) -> Vec<Option<usize>> {
-    pair_if(old, new, sources, |likeness, old, Member { file, mark, .. }| {
+    pair_if(old, new, sources, |likeness, old, Member { file, mark, has_twin, .. }| {
         let here = Neighbourhood::of(sources.outline(file), mark.site);
-        here.is_none_or(|here| likeness.is_borne_out(old, &here))
+        here.is_none_or(|here| likeness.is_borne_out(old, &here, has_twin))
     })
 }
 

@@ -100,8 +100,14 @@ pub(crate) enum Part {
     },
     /// A declaration with this head.
     Declaration(u32),
-    /// A place in this item where these neighbours have one line between them, or none.
-    Slot {
+    /// A line of this item between these neighbours.
+    Between {
+        item: u32,
+        above: u32,
+        below: u32,
+    },
+    /// A line of this item, and its neighbour below.
+    Adjacent {
         item: u32,
         above: u32,
         below: u32,
@@ -171,15 +177,16 @@ impl Outline {
             for (at, &(Site { item, text, head, above, below, .. }, _)) in
                 self.lines.iter().enumerate()
             {
-                let slots = [above, head].map(|above| Part::Slot { item, above, below });
                 let own = [
                     Part::Item(item),
                     Part::Text(text),
                     Part::Line { item, text },
                     Part::Head { item, head },
+                    Part::Between { item, above, below },
+                    Part::Adjacent { item, above: head, below },
                 ];
                 let declaration = self.declares(at).then_some(Part::Declaration(head));
-                for part in own.into_iter().chain(slots).chain(declaration) {
+                for part in own.into_iter().chain(declaration) {
                     let lines =
                         index.entry(part).or_insert(Lines { count: 0, first: at, last: at });
                     (lines.count, lines.last) = (lines.count + 1, at);
@@ -195,11 +202,19 @@ impl Outline {
         self.declarations.binary_search(&at).is_ok()
     }
 
+    pub(crate) fn is_comment(&self, at: usize) -> bool {
+        is_comment(self.start_of(at))
+    }
+
     /// The words that a line starts with.
     pub(crate) fn words(&self, at: usize) -> impl Iterator<Item = &str> {
+        self.start_of(at).split(is_gap).filter(|word| !word.is_empty())
+    }
+
+    fn start_of(&self, at: usize) -> &str {
         let start = self.lines[at].1;
         let text = &self.text()[start..self.text().floor_char_boundary(start + WORDS_REACH)];
-        text.lines().next().unwrap_or_default().split(is_gap).filter(|word| !word.is_empty())
+        text.lines().next().unwrap_or_default()
     }
 
     fn of(file: &str, source: Source) -> Self {
@@ -236,7 +251,7 @@ fn words_around(text: &str, at: usize) -> [u32; 2] {
 fn sites(source: &str, declared: Namer) -> (Vec<(Site, usize)>, Vec<usize>) {
     let (mut lines, mut kinds, mut declarations) = (Vec::new(), Vec::new(), Vec::new());
     let (mut compact, mut letters) = (Vec::new(), Vec::new());
-    for line in source::lines(source, declared) {
+    for line in source::lines(source, declared, &[')', '>']) {
         compact.clear();
         let bytes = line.text.trim_end().trim_end_matches([';', ',']).bytes();
         let bytes = bytes.filter(|byte| !byte.is_ascii_whitespace());
@@ -257,15 +272,20 @@ fn sites(source: &str, declared: Namer) -> (Vec<(Site, usize)>, Vec<usize>) {
         };
         declarations.extend(line.declares.then_some(lines.len()));
         lines.push((site, line.text.as_ptr().addr() - source.as_ptr().addr()));
-        kinds.push(match compact.first() {
-            _ if letters.is_empty() => Kind::Wordless,
-            Some(b'/' | b'#' | b'*') => Kind::Comment,
-            _ => Kind::Code,
+        kinds.push(match () {
+            () if letters.is_empty() => Kind::Wordless,
+            () if is_comment(line.text) => Kind::Comment,
+            () => Kind::Code,
         });
     }
     link(lines.iter_mut().zip(&kinds), |site| &mut site.above);
     link(lines.iter_mut().zip(&kinds).rev(), |site| &mut site.below);
     (lines, declarations)
+}
+
+fn is_comment(line: &str) -> bool {
+    let code = line.trim_start();
+    code.starts_with(['/', '#']) || code.starts_with("* ")
 }
 
 enum Kind {

@@ -46,8 +46,13 @@ pub(crate) struct Line<'a> {
 /// What a line declares, given its code, its indent and the text below it.
 pub(crate) type Namer = for<'a> fn(&'a str, usize, &str) -> Option<Cow<'a, str>>;
 
-/// Nesting is read from indentation, which serves for formatted code in any language.
-pub(crate) fn lines(whole: &str, declared: Namer) -> impl Iterator<Item = Line<'_>> {
+/// Nesting is read from indentation, which serves for formatted code in any language. A line that
+/// starts with one of `closers` goes on with a declaration's wrapped header.
+pub(crate) fn lines<'a>(
+    whole: &'a str,
+    declared: Namer,
+    closers: &'a [char],
+) -> impl Iterator<Item = Line<'a>> {
     let mut enclosing: Vec<(usize, u64)> = Vec::new();
     whole.trim_start_matches('\u{feff}').lines().map(move |text| {
         let code = text.trim_start();
@@ -55,7 +60,7 @@ pub(crate) fn lines(whole: &str, declared: Namer) -> impl Iterator<Item = Line<'
         let innermost = |all: &[(usize, u64)]| all.last().map_or(0, |(_, item)| *item);
         let around = enclosing.partition_point(|(outer, _)| *outer < indent);
         let (mut own, mut declares) = (innermost(&enclosing[..around]), false);
-        if starts_something(code) {
+        if starts_something(code) && !code.starts_with(closers) {
             enclosing.truncate(around);
             let end = text.as_ptr().addr() - whole.as_ptr().addr() + text.len();
             if let Some(name) = declared(code, indent, &whole[end..]) {
@@ -64,7 +69,7 @@ pub(crate) fn lines(whole: &str, declared: Namer) -> impl Iterator<Item = Line<'
             }
         }
         let level = enclosing.get(around).filter(|(own, _)| *own == indent);
-        let closes = level.filter(|_| code.starts_with(')')).map(|(_, item)| *item);
+        let closes = level.filter(|_| code.starts_with(closers)).map(|(_, item)| *item);
         Line { text, item: own, last_item: innermost(&enclosing), declares, closes }
     })
 }

@@ -159,10 +159,23 @@ fn a_line_of_few_words_is_new_away_from_its_neighbours() {
 }
 
 #[test]
-fn a_rename_or_other_quotes_make_nothing_new() {
+fn a_long_line_is_new_if_its_old_place_holds_the_fix() {
+    let code = |first: &str, last: &str| {
+        format!("def f(a):\n    one()\n{first}    two()\n    three()\n{last}    four()\n")
+    };
+    let finding = "    print('a line of some length', a)\n";
+    let before = code(finding, "");
+    assert_eq!(has_news("T201", &before, &code("    log(a)\n", finding)), [true; 2]);
+    assert_eq!(has_news("T201", &before, &code("", finding)), [false; 2]);
+}
+
+#[test]
+fn a_rename_a_comment_or_other_quotes_make_nothing_new() {
     let joined = "def f(a, b):\n    return '.'.join([a, b])\n";
     for (rule, before, from, to) in [
         ("FLY002", joined, "'", "\""),
+        ("FIX002", "a = 1\n# TODO: more\nb = 2\n", "b = 2", "# Note.\nb = 2"),
+        ("ANN003", "def f(\n    a,\n    **more,\n):\n    pass\n", "):\n", "):\n    # Note.\n"),
         ("ANN001", "def load(value):\n    return value\n", "load", "read"),
         ("T201", "def a1():\n    print(1)\ndef a2():\n    print(2)\n", "def a", "def b"),
     ] {
@@ -172,7 +185,9 @@ fn a_rename_or_other_quotes_make_nothing_new() {
 
 #[test]
 fn a_functions_measure_outlasts_the_wrapping_of_its_header() {
-    let gate = project(&["eslint"]);
+    let gate = project(&["eslint", "oxlint"]);
+    gate.write(".oxlintrc.json", r#"{"rules": {"max-params": 2}}"#);
+    gate.write("b.ts", "export function g<T extends Date, K extends keyof T>(a: T, b: K, c: T, d: K) {\n  return [a, b, c, d];\n}\n");
     gate.write("eslint.config.js", "export default [{ rules: { complexity: [2, 1] } }];\n");
     let body = "=> {\n    if (x) return 1;\n  }";
     let code = format!(
@@ -180,7 +195,7 @@ fn a_functions_measure_outlasts_the_wrapping_of_its_header() {
          x.allOfThem.forEach((argument, index) {body});\n}}\n"
     );
     gate.write("a.js", code);
-    gate.check("baseline --only lint").green().says("with 2 grandfathered");
-    gate.sh("prettier --print-width 30 --write a.js");
+    gate.check("baseline --only lint").green().says("with 3 grandfathered");
+    gate.sh("prettier --print-width 30 --write a.js b.ts");
     gate.check("--only lint").green();
 }

@@ -86,7 +86,9 @@ impl Outline {
     fn of(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
         let (mut sites, mut between_items) = (Vec::new(), HashSet::new());
-        for line in source::lines(text, |code, indent, _| declared(code, indent).map(Into::into)) {
+        for line in
+            source::lines(text, |code, indent, _| declared(code, indent).map(Into::into), &[')'])
+        {
             let words: String = line.text.split_whitespace().collect();
             let text = if words.is_empty() { 0 } else { fnv(words) };
             if line.item != line.last_item || line.text.starts_with(['/', '#']) {
