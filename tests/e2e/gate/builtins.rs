@@ -105,3 +105,18 @@ fn links_accepts_the_pages_that_github_has_above_a_repos_files() {
     gate.write("apps/web/checkride.config.json", "{}");
     gate.check_in("apps/web", "").red("links");
 }
+
+#[test]
+fn a_directorys_name_hides_from_links_only_what_git_ignores() {
+    let gate = Gate::new();
+    for dir in ["docs/coverage", "docs/target", "dist", "vendor", "docs/fixtures"] {
+        let page = format!("{dir}/a.md");
+        gate.write(".gitignore", format!(".check/\n/{dir}\n"));
+        gate.write(&page, "[x](nope.md)\n");
+        gate.check("--only links").green();
+        gate.write(".gitignore", ".check/\n");
+        gate.check("--only links").red("links").says(&page);
+        gate.write(&page, "[x](a.md)\n");
+        gate.check("--only links").green();
+    }
+}

@@ -168,6 +168,7 @@ impl Resolver<'_> {
             Run::Schema => self.schema(Arc::make_mut(&mut check.inputs)),
             _ => {
                 links::compile(&entry.allowlist).map_err(|cause| entry.at.error(cause))?;
+                links::add_inputs(self.survey.cx.files, Arc::make_mut(&mut check.inputs));
                 let (exclude, allowlist) = (entry.exclude.clone(), entry.allowlist.clone());
                 Action::Builtin(Builtin::Links { exclude, allowlist })
             }

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use checkride_model::{Files, RelPath};
+use checkride_model::{Digest, Files, Inputs, RelPath};
 use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 use rayon::prelude::*;
@@ -15,24 +15,15 @@ use serde::Serialize;
 use crate::builtin::{BuiltinRun, to_json};
 use crate::context::decode;
 
-const SKIP: &str = "!**/";
-
 /// What it reads. Each negation names a directory that is never entered.
-pub(crate) const KINDS: &[&str] = &[
-    "**/*.md",
-    "!**/node_modules",
-    "!**/vendor",
-    "!**/.venv",
-    "!**/target",
-    "!**/.terraform",
-    "!**/dist",
-    "!**/.check",
-    "!**/.stryker-tmp",
-    "!**/.git",
-    "!**/.fallow",
-    "!**/coverage",
-    "!**/.pnpm-store",
-    "!**/fixtures",
+pub(crate) const KINDS: &[&str] =
+    &["**/*.md", "!**/node_modules", "!**/.venv", "!**/.check", "!**/.git"];
+
+/// In a directory of one of these names, a page that git ignores is a tool's copy.
+#[rustfmt::skip]
+const GENERATED: &[&str] = &[
+    "vendor", "target", ".terraform", "dist", ".stryker-tmp", ".fallow", "coverage", ".pnpm-store",
+    "fixtures",
 ];
 
 #[rustfmt::skip]
@@ -84,22 +75,45 @@ pub(crate) fn compile(allowlist: &[String]) -> Result<Vec<Regex>, String> {
     allowlist.iter().map(compile).collect()
 }
 
+/// Puts in the key which pages it passes over, since no page's content says so.
+pub(crate) fn add_inputs(files: &dyn Files, inputs: &mut Inputs) {
+    let copies = Vec::from_iter(pages(files).into_iter().filter(|page| is_a_copy(files, page)));
+    inputs.lists.extend((!copies.is_empty()).then(|| (RelPath::root(), Digest::of_value(copies))));
+}
+
+fn pages(files: &dyn Files) -> Vec<RelPath> {
+    let mut pages = files.find(&RelPath::root(), &|name| name.ends_with(b".md"));
+    pages.sort_unstable();
+    pages
+}
+
+/// Whether a tool put it there: a build, `go mod vendor` or `cargo vendor`.
+fn is_a_copy(files: &dyn Files, page: &RelPath) -> bool {
+    let is_vendored = |dir: RelPath| {
+        dir.name() == b"vendor" && files.is_file(&dir.join("modules.txt"))
+            || files.is_file(&dir.join(".cargo-checksum.json"))
+    };
+    page.components().any(|name| GENERATED.iter().any(|it| it.as_bytes() == name))
+        && (files.is_ignored(page) || page.ancestors().skip(1).any(is_vendored))
+}
+
 fn all_links(
     files: &dyn Files,
     exclude: &[String],
     allowlist: &[String],
 ) -> Result<Vec<Link>, String> {
     let allowed = compile(allowlist)?;
-    let built_in = KINDS.iter().filter_map(|kind| kind.strip_prefix(SKIP));
+    let built_in = KINDS.iter().filter_map(|kind| kind.strip_prefix("!**/"));
     let skipped: Vec<_> =
         built_in.chain(exclude.iter().map(String::as_str)).map(str::as_bytes).collect();
-    let mut pages = files.find(&RelPath::root(), &|name| name.ends_with(b".md"));
+    let mut pages = pages(files);
     let counts = |dir: &RelPath| !dir.components().any(|name| skipped.contains(&name));
     crate::context::all_readable(files, &RelPath::root(), counts)?;
     pages.retain(|page| {
-        counts(&page.parent().unwrap_or_default()) && files.nested_repo_of(page).is_none()
+        counts(&page.parent().unwrap_or_default())
+            && files.nested_repo_of(page).is_none()
+            && !is_a_copy(files, page)
     });
-    pages.sort_unstable();
     let read: Vec<_> = pages.par_iter().map(|page| links_of(files, page)).collect();
     let links = read.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
     let depth = files.root().ancestors().position(|dir| dir.join(".git").exists()).unwrap_or(0);

@@ -28,7 +28,7 @@ pub(crate) const KINDS: &[&str] = &[
 ];
 
 pub(crate) const EXEMPT: &[&str] =
-    &["node_modules", "vendor", "target", ".venv", ".terraform", ".check", "testdata"];
+    &["node_modules", "vendor", ".venv", ".terraform", ".check", "testdata"];
 
 const LONGEST_NAME: usize = 32;
 
