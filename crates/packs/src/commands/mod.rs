@@ -31,6 +31,7 @@ use self::reader::Reader;
 use self::scope::Scope;
 use self::sources::{Answers, Sources};
 pub use self::step::{Commands, Files, Link, Obstacle, Origin, Script, Source, Step, Unread};
+pub(crate) use self::text::operands;
 pub use self::tool_runs::tool_runs;
 use crate::survey::Survey;
 

@@ -3,6 +3,8 @@
 //! A value passes through several languages: a workflow's expression, a Make variable, a shell word.
 //! What is not plain text in it is one private-use character, which each of them leaves alone.
 
+use std::collections::HashMap;
+
 use checkride_model::RelPath;
 
 /// The repo's absolute path.
@@ -16,16 +18,24 @@ const FIRST_UNKNOWN: u32 = 0x10_0003;
 /// A value that grows past this is taken as unknown.
 pub(super) const MAX_VALUE: usize = 64 << 10;
 
-/// How each unknown part was written.
 #[derive(Default)]
-pub(super) struct Unknowns(Vec<String>);
+pub(super) struct Unknowns {
+    /// How each was written, in brief.
+    written: Vec<String>,
+    /// Parts that are spelt alike share a mark, so that two paths which hold them compare equal.
+    marks: HashMap<String, char>,
+}
 
 impl Unknowns {
     pub fn add(&mut self, written: &str) -> String {
-        let Some(mark) = char::from_u32(FIRST_UNKNOWN + self.0.len() as u32) else {
+        if let Some(mark) = self.marks.get(written) {
+            return mark.to_string();
+        }
+        let Some(mark) = char::from_u32(FIRST_UNKNOWN + self.written.len() as u32) else {
             return char::MAX.to_string();
         };
-        self.0.push(brief(&self.shown(written)));
+        self.written.push(brief(&self.shown(written)));
+        self.marks.insert(written.to_owned(), mark);
         mark.to_string()
     }
 
@@ -50,7 +60,7 @@ impl Unknowns {
 
     fn written(&self, character: char) -> Option<&str> {
         let at = u32::from(character).checked_sub(FIRST_UNKNOWN)?;
-        Some(self.0.get(at as usize).map_or("…", String::as_str))
+        Some(self.written.get(at as usize).map_or("…", String::as_str))
     }
 }
 
@@ -117,7 +127,7 @@ pub(super) fn brief(text: &str) -> String {
 }
 
 /// The words that are no flags, and those after `--`. Each of `options` takes a value.
-pub(super) fn operands<'w>(args: &'w [String], options: &str) -> (Vec<&'w str>, &'w [String]) {
+pub(crate) fn operands<'w>(args: &'w [String], options: &str) -> (Vec<&'w str>, &'w [String]) {
     let (mut words, mut operands) = (args.iter(), Vec::new());
     while let Some(word) = words.next().filter(|word| *word != "--") {
         if among(options, word) && !words.as_slice().first().is_some_and(|it| it.starts_with('-')) {

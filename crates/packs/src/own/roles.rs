@@ -1,5 +1,8 @@
 //! The check that a package script's name stands for.
 
+use crate::command_line::Call;
+use crate::commands::operands;
+
 /// Of each list, a package's first script is a check whether or not CI calls it.
 #[rustfmt::skip]
 pub(super) const USUAL: [&[&str]; 4] = [
@@ -43,6 +46,26 @@ pub(super) fn of(name: &str) -> Option<Role> {
         _ => return None,
     };
     Some(Role { slot, is_main: name == slot || USUAL[0][..7].contains(&name) })
+}
+
+/// The role of the target, task or script that a command calls by name.
+pub(super) fn of_call(argv: &[String]) -> Option<Role> {
+    let launched = Call::in_words(argv).map(|call| &argv[call.start - 1..]);
+    [argv].into_iter().chain(launched).find_map(|argv| {
+        let (program, args) = argv.split_first()?;
+        let (words, _) = operands(args, "-C --directory -f --file -d --dir --prefix --cwd");
+        let names = match (program.as_str(), &words[..]) {
+            (
+                "make" | "gmake" | "just" | "task" | "mage" | "rake" | "invoke" | "tox" | "nox",
+                all,
+            ) => all,
+            ("npm" | "pnpm" | "yarn" | "bun" | "pdm" | "hatch" | "mise", ["run", rest @ ..])
+            | ("npm" | "pnpm" | "yarn" | "poe", rest) => rest.get(..1)?,
+            _ => return None,
+        };
+        let names = names.iter().filter(|name| !name.contains('='));
+        names.filter_map(|name| of(name)).find(|role| role.slot != "build")
+    })
 }
 
 pub(super) fn is_looked_into(name: &str) -> bool {

@@ -180,7 +180,15 @@ impl Finder<'_> {
                 let dir = link.file.parent()?;
                 self.refusal(&commands::of_script(self.survey, &dir, &link.name, &link.args)?)
             });
-        refusal.map_or(Fate::NoCheck, |cause| Fate::Lacking(cause.to_owned()))
+        let unfollowed = || {
+            let role = roles::of_call(&step.argv).filter(|_| caller.in_ci)?;
+            match hindrance(step, role.slot) {
+                Some(Obstacle::Ignored) => None,
+                Some(obstacle) => Some(obstacle.to_string()),
+                None => Some("what it runs could not be read".to_owned()),
+            }
+        };
+        refusal.map(str::to_owned).or_else(unfollowed).map_or(Fate::NoCheck, Fate::Lacking)
     }
 }
 

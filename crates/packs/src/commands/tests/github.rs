@@ -79,6 +79,20 @@ steps:
 }
 
 #[test]
+fn a_path_that_is_spelt_as_the_checkouts_leads_into_the_repo() {
+    let job = "
+env: {GOPATH: '${{ github.workspace }}'}
+defaults: {run: {working-directory: '${{ env.GOPATH }}/src/${{ github.repository }}'}}
+steps:
+  - {uses: actions/checkout@v5, with: {path: '${{ env.GOPATH }}/src/${{ github.repository }}'}}
+  - run: t
+  - {run: u, working-directory: 'src/${{github.repository}}/web'}
+  - {run: 'cd src/${{ github.repository }} && v', working-directory: .}
+  - {run: w, working-directory: 'src/${{ vars.OTHER }}'}";
+    check(job, &["t", "web$ u", "v", "w # Unevaluated(cd src/${{ vars.OTHER }})"]);
+}
+
+#[test]
 fn a_matrix_gives_its_linux_entries_once() {
     let job = "
 runs-on: ${{ matrix.os }}
