@@ -14,6 +14,7 @@ mod consumer;
 mod context;
 mod dependencies;
 mod facts;
+mod flags;
 mod globs;
 mod json;
 mod judge;
@@ -30,6 +31,7 @@ mod resolve;
 mod stale;
 mod static_only;
 mod stores;
+mod strays;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -59,6 +61,6 @@ pub use resolve::{
     resolve_as, resolve_fixes, root_pack, split_workspaces, unchecked, written,
 };
 pub use stores::tool_stores;
+pub use strays::Strays;
 pub use tools::schema::run::{schema_rule_files, schema_rules_flaw};
-pub use tools::tsc::Strays;
 pub use version_managers::{is_a_shim, version_managers};

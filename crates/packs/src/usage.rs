@@ -5,14 +5,23 @@ use std::sync::LazyLock;
 use checkride_model::Pack;
 
 use crate::adapter::Adapter;
-use crate::command_line::{Call, is_flag};
+use crate::command_line::Call;
+use crate::flags::{self, is_listed, without};
 use crate::{packs, tools};
 
 /// The words of an adapter's line that stand for "everything".
 const EVERYTHING: &str = ". {files} {go-packages}";
 
-/// How a tool's command line is written. Each list is split at its spaces. In one, `--flag=` takes
-/// a value, and `--flag*` stands for every flag that starts so.
+/// The flags that rewrite files, whichever tool has them.
+const FIXES: &str = "--fix --write --write-changes --suppress-all --prune-suppressions";
+
+/// The flags that name a place for a report, a profile, a cache or a build, whichever tool has them.
+const OUTPUTS: &str = "--output-file= --output-dir= --out-dir= --out-file= --target-dir= \
+    --artifact-dir= --cache-dir= --cache-directory= --cache-location= --cache-file= \
+    --coverage-dir= --coverage-directory= --log-file= --log-path= --junit-xml= --sarif-file= \
+    --cpu-profile= --mem-profile= --cpu-profile-path= --mem-profile-path= --trace-path=";
+
+/// How a tool's command line is written, in lists that [`flags`] reads.
 pub(crate) struct Usage {
     /// The program and subcommand. With none, those that the adapter runs.
     pub names: &'static [&'static str],
@@ -20,9 +29,17 @@ pub(crate) struct Usage {
     pub only_with: &'static str,
     /// The words with which it checks nothing, besides `--help`.
     pub declines: &'static str,
-    /// The flags that choose how it reports, or that have it watch, cache or check only a share.
+    /// Its short flags that take no value, if it takes several in one word.
+    pub switches: &'static str,
+    /// Whether it also takes the start of a long flag for the whole. Its own lists must then name
+    /// those of `FIXES` and `OUTPUTS` that it has.
+    pub takes_prefixes: bool,
+    /// A variable from which it takes further flags.
+    pub variable: &'static str,
+    /// The flags that choose how it reports, or that have it watch, cache or check only a share,
+    /// besides `OUTPUTS`.
     pub drops: &'static str,
-    /// The flags that have it rewrite files.
+    /// The flags that have it rewrite files, besides `FIXES`.
     pub fixes: &'static str,
     /// The words of the adapter's own line that choose what is checked, and so give way.
     pub defaults: &'static str,
@@ -39,6 +56,9 @@ impl Usage {
         names: &[],
         only_with: "",
         declines: "",
+        switches: "",
+        takes_prefixes: false,
+        variable: "",
         drops: "",
         fixes: "",
         defaults: "",
@@ -111,10 +131,6 @@ impl Invocation {
                 && (flag.is_empty() || call.has(flag))
         })?;
         let (args, usage) = (call.args.split_off(name.words.len() - 1), name.adapter.usage);
-        let declines = ["--help --version", usage.declines];
-        if args.iter().any(|word| declines.iter().any(|list| listed(list, word).is_some())) {
-            return None;
-        }
         let mut read = Self {
             pack: name.pack,
             adapter: name.adapter,
@@ -129,18 +145,60 @@ impl Invocation {
             checks_everything: false,
             obstacle,
         };
+        read.spell_out();
+        if read.has("--help --version") || read.has(usage.declines) {
+            return None;
+        }
         if let Err(cause) = (usage.adjust)(&mut read) {
             read.obstacle = Some(cause);
         }
-        read.is_fixer |= read.remove(usage.fixes);
-        read.remove(usage.drops);
-        read.remove(&read.our_flags());
+        read.keep_to_checking();
         read.args.pop_if(|last| last == "--");
         Some(read)
     }
 
+    /// Takes out of the tool's variable the flags that its line would lose.
+    pub fn restrict(&self, env: &mut [(String, String)]) {
+        for (_, value) in env.iter_mut().filter(|it| it.0 == self.adapter.usage.variable) {
+            let Some(given) = shlex::split(value) else { continue };
+            let mut read = Self { args: given.clone(), ..self.clone() };
+            read.spell_out();
+            read.keep_to_checking();
+            // Go takes a quote only before a whole flag, and shlex would quote each `=`.
+            let quoted = |word: &String| match word.contains([' ', '\'', '"', '\\']) {
+                true => shlex::try_quote(word).unwrap_or_default().into_owned(),
+                false => word.clone(),
+            };
+            if read.args != given {
+                *value = Vec::from_iter(read.args.iter().map(quoted)).join(" ");
+            }
+        }
+    }
+
+    /// Gives each flag a word of its own and its full name, so that the lists find it.
+    fn spell_out(&mut self) {
+        let usage = self.adapter.usage;
+        if usage.switches.is_empty() {
+            return;
+        }
+        let own = [usage.declines, usage.fixes, usage.drops, &self.our_flags()].join(" ");
+        self.args = flags::unbundled(&self.args, usage.switches, &own);
+        if usage.takes_prefixes {
+            flags::complete(&mut self.args, &own);
+        }
+    }
+
+    fn keep_to_checking(&mut self) {
+        let usage = self.adapter.usage;
+        self.is_fixer |= self.remove(usage.fixes);
+        self.remove(usage.drops);
+        self.is_fixer |= self.remove(FIXES);
+        self.remove(OUTPUTS);
+        self.remove(&self.our_flags());
+    }
+
     pub fn has(&self, flags: &str) -> bool {
-        self.args.iter().any(|word| listed(flags, word).is_some())
+        self.args.iter().any(|word| is_listed(flags, word))
     }
 
     /// Takes out these flags with their values, and tells whether there was one.
@@ -204,29 +262,4 @@ impl Invocation {
         };
         Vec::from_iter(flags.map(entry)).join(" ")
     }
-}
-
-/// If the word is in the list, whether the next word is its value.
-fn listed(list: &str, word: &str) -> Option<bool> {
-    list.split_whitespace().find_map(|entry| {
-        let (flag, has_value) = entry.strip_suffix('=').map_or((entry, false), |it| (it, true));
-        let matches = match flag.strip_suffix('*') {
-            Some(start) => word.starts_with(start),
-            None => word == flag || is_flag(word, flag),
-        };
-        matches.then(|| has_value && !word.contains('='))
-    })
-}
-
-/// The words less these flags and their values.
-pub(crate) fn without(words: &[String], flags: &str) -> Vec<String> {
-    let (mut kept, mut rest) = (Vec::new(), words.iter().peekable());
-    while let Some(word) = rest.next() {
-        match listed(flags, word) {
-            None => kept.push(word.clone()),
-            Some(true) => drop(rest.next_if(|next| !next.starts_with("--"))),
-            Some(false) => drop(rest.next_if(|next| matches!(next.as_str(), "true" | "false"))),
-        }
-    }
-    kept
 }

@@ -148,6 +148,52 @@ fn a_hook_checks_only_the_files_that_it_is_given() {
 }
 
 #[test]
+fn a_hook_with_no_filter_gets_only_files_of_its_types() {
+    let gate = Gate::new();
+    let hooks = "repos:\n- {repo: x, rev: v1, hooks: [{id: ruff-format}]}\n";
+    write_all(&gate, &[("pyproject.toml", ""), (".pre-commit-config.yaml", hooks)]);
+    write_all(&gate, &[("a.py", "a = 1\n"), ("README.md", "```python\na=1\n```\n")]);
+    gate.write("tool", "#!/usr/bin/env python3\na=1\n");
+    fresh(&gate, "format").green();
+    gate.write("NOTES.txt", "");
+    replayed(&gate, "format").green();
+    gate.sh("chmod +x tool");
+    fresh(&gate, "format").red("format").says("tool");
+}
+
+#[test]
+fn init_turns_off_a_failing_hook_unless_ci_runs_it() {
+    for (ci, code) in [("", 0), ("ci: {}\n", 1)] {
+        let gate = Gate::new();
+        let hooks = "repos:\n- {repo: x, rev: v1, hooks: [{id: ruff-format}, {id: ruff}]}\n";
+        gate.write(".pre-commit-config.yaml", format!("{ci}{hooks}"));
+        write_all(&gate, &[("pyproject.toml", "[tool.ruff]\n"), ("a.py", "import os\na=1\n")]);
+        gate.check("init --baseline --no-hook").green();
+        gate.check("--strict").exits(code);
+        gate.write("b.py", "import sys\n");
+        gate.check("--only lint").red("lint");
+    }
+}
+
+#[test]
+fn no_spelling_of_a_flag_lets_a_tool_write() {
+    let gate = Gate::new();
+    write_all(&gate, &[("pyproject.toml", ""), ("a.py", concat!("# t", "eh\n"))]);
+    for flags in ["-wq3", "-Hw", "--write", "--w"] {
+        workflow(&gate, &[&format!("codespell {flags}")]);
+        gate.check("--only spell").red("spell").says("a.py");
+    }
+    gate.write("test_a.py", "def test_a(tmp_path):\n    (tmp_path / 'a').touch()\n");
+    let pytest = "PYTEST_ADDOPTS=--junitxml=a.xml pytest -xq --basetemp t --log-file l --debug";
+    workflow(&gate, &[pytest, "mypy --junit-x b.xml --linecoverage-report r a.py"]);
+    fresh(&gate, "test").green();
+    fresh(&gate, "types").green();
+    let config = "[tool.pytest.ini_options]\naddopts = '--junitxml out/c.xml --log-file=log'\n";
+    gate.write("pyproject.toml", config);
+    fresh(&gate, "test").green();
+}
+
+#[test]
 fn init_turns_off_only_what_ci_does_not_run() {
     let gate = Gate::new();
     gate.write(".gitignore", ".check/\ntarget/\n");

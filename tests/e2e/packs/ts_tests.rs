@@ -287,3 +287,32 @@ fn bun_test() {
     gate.write("test/one.test.js", "test('new', () => expect(1).toMatchInlineSnapshot());\n");
     fresh(&gate, "test").red("test");
 }
+
+#[test]
+fn bun_writes_no_report_that_its_config_names_and_no_empty_snapshot() {
+    let gate = project(&[]);
+    let test = test_with("import { it } from 'bun:test';") + "if (!globalThis.ready) throw 1;\n";
+    let config = "[test]\nroot = 'test'\npreload = ['./ready.js']\ncoverage = true\n\
+                  coverageReporter = ['lcov']\ncoverageDir = 'cov'\nreporter.junit = 'junit.xml'\n";
+    for (path, text) in [
+        SOURCE,
+        ("test/one.test.js", &test),
+        ("outside.test.js", "throw 1;\n"),
+        ("ready.js", "globalThis.ready = true;\n"),
+        ("junit.xml", "kept"),
+        ("bunfig.toml", config),
+    ] {
+        gate.write(path, text);
+    }
+    fresh(&gate, "test").green().shows("test", json!({ "adapter": "bun-test" }));
+    gate.sh("mv bunfig.toml ci.toml");
+    amend(&gate, json!({ "scripts": { "test": "bun test --config=ci.toml" } }));
+    fresh(&gate, "test").green();
+    for name in ["new", "old"] {
+        let test = "test('a', () => expect(1).toMatchSnapshot());\n";
+        gate.write(format!("test/{name}.test.js"), test);
+    }
+    let heading = "// Bun Snapshot v1, https://bun.sh/docs/test/snapshots\n";
+    gate.write("test/__snapshots__/old.test.js.snap", heading);
+    fresh(&gate, "test").red("test");
+}

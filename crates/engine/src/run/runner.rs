@@ -48,7 +48,7 @@ pub(super) struct Runner<'a> {
     pub pool: Option<Pool>,
     /// The steps that are queued or running.
     pub attempts: HashMap<usize, Attempt>,
-    /// For each running build, the files that it may emit over.
+    /// For each running check that writes beside sources, what was there before.
     pub strays: HashMap<usize, Strays>,
     pub unverified: Vec<Unverified>,
     pub wave: super::wave::WaveState,

@@ -48,7 +48,7 @@ pub(super) fn prepare(check: &Check, repo_root: &Path) -> Result<(), Unstarted> 
     Ok(())
 }
 
-/// Undoes what a build emitted beside the sources that it names in its output.
+/// Undoes what a tool wrote beside the files that it names in its output.
 pub(super) fn remove_strays(strays: Strays, raw: &RawFiles, files: &dyn Files) -> io::Result<()> {
     strays.after(raw, files).into_iter().try_for_each(|(path, before)| {
         let file = path.under(files.root());

@@ -12,6 +12,8 @@ pub(crate) type Refined = Result<(), Action>;
 /// A tool that walks its root would check the last run's reports.
 pub(crate) const OUR_REPORTS: &str = "**/.check/**";
 
+pub(crate) const COVERAGE_DIR: &str = ".check/.coverage-report";
+
 pub(crate) const NODE_OPTIONS: &str = "NODE_OPTIONS";
 
 pub(crate) const SOURCES: &str = "**/*.{ts,tsx,mts,cts,js,jsx,mjs,cjs,vue,svelte,astro}";
@@ -56,7 +58,7 @@ pub(crate) fn keep_coverage_from_git(
     let named = texts.find(|it| &it[1] == setting).map(|it| it[2].replace("<rootDir>", "."));
     let dir = draft.root.resolve(named.as_deref().unwrap_or("coverage"));
     if dir.is_some_and(|dir| !draft.survey.cx.files.is_ignored_dir(&dir)) {
-        draft.words.push(format!("{flag}=.check/.coverage-report"));
+        draft.words.push(format!("{flag}={COVERAGE_DIR}"));
     }
 }
 

@@ -11,8 +11,9 @@ use checkride_model::RelPath;
 use serde::Deserialize;
 
 pub(crate) use self::common::{
-    BROWSER_LISTS, GLOBAL_MODULES, NODE_OPTIONS, OUR_REPORTS, PACKS_FILES, Refined, SOURCES,
-    is_ignored_dir, is_installed, is_module, is_test_name, keep_coverage_from_git, lock_tarball,
+    BROWSER_LISTS, COVERAGE_DIR, GLOBAL_MODULES, NODE_OPTIONS, OUR_REPORTS, PACKS_FILES, Refined,
+    SOURCES, is_ignored_dir, is_installed, is_module, is_test_name, keep_coverage_from_git,
+    lock_tarball,
 };
 pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
 pub(crate) use self::manager::Manager;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use checkride_model::{Fate, Pack, RelPath, RepoCommand};
+use checkride_model::{Fate, RelPath, RepoCommand};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -125,11 +125,6 @@ impl<'a> Finder<'a> {
         };
         let listed = match (cause, &step.files) {
             (Some(cause), _) => Err(cause),
-            // Python's tools find each of their files themselves.
-            (None, Some(wanted)) if read.pack == Pack::Python && paths::is_unfiltered(wanted) => {
-                read.checks_everything = true;
-                Ok(None)
-            }
             (None, Some(wanted)) => {
                 read.checks_everything = false;
                 paths::of_hook(files, &dir, wanted).map(Some)
@@ -162,6 +157,9 @@ impl<'a> Finder<'a> {
         let inherited = caller.env.iter().filter(|(name, _)| env.iter().all(|it| it.0 != *name));
         let mut env = variables::of_check(&Vec::from_iter(inherited.chain(env).cloned()));
         env.sort();
+        if let What::Tool(read, _) = &what {
+            read.restrict(&mut env);
+        }
         let mut names = step.origin.chain.iter().rev().map(|link| &link.name);
         Found {
             what,

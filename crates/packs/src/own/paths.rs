@@ -2,11 +2,13 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
 
 use checkride_findings::baseline;
 use checkride_model::{Files, RelPath};
 use regress::Regex;
 
+use crate::command_line::is_python;
 use crate::commands::{self, Step};
 use crate::globs;
 use crate::resolve::has_shell_shebang;
@@ -64,11 +66,6 @@ fn matches(files: &dyn Files, dir: &RelPath, pattern: &str) -> Vec<String> {
     found
 }
 
-/// Whether a hook is given each file of its types.
-pub(super) fn is_unfiltered(wanted: &commands::Files) -> bool {
-    wanted.include.iter().all(String::is_empty) && wanted.exclude.iter().all(|it| it == "^$")
-}
-
 /// The files below `dir` that a hook is given, sorted. `Err` names a pattern that we cannot read.
 pub(super) fn of_hook(
     files: &dyn Files,
@@ -82,6 +79,8 @@ pub(super) fn of_hook(
         match path.as_path().extension() {
             _ if matches!(tag, "file" | "text") => true,
             Some(ending) => endings.split(' ').any(|it| ending == it),
+            None if !is_executable(files, path) => false,
+            None if tag == "python" => has_python_shebang(files, path),
             None => endings.starts_with("sh ") && has_shell_shebang(files, path),
         }
     };
@@ -98,6 +97,17 @@ pub(super) fn of_hook(
         is_wanted.then(|| OsString::from_vec([guard, inside].concat()))
     });
     Ok(listed.collect())
+}
+
+/// pre-commit reads the first line of no other file.
+fn is_executable(files: &dyn Files, path: &RelPath) -> bool {
+    path.under(files.root()).metadata().is_ok_and(|it| it.mode() & 0o100 != 0)
+}
+
+fn has_python_shebang(files: &dyn Files, path: &RelPath) -> bool {
+    let bytes = files.read(path).unwrap_or_default();
+    let line = bytes.split(|&byte| byte == b'\n').next().and_then(|it| it.strip_prefix(b"#!"));
+    String::from_utf8_lossy(line.unwrap_or_default()).split([' ', '/', '\r']).any(is_python)
 }
 
 /// A regex of Python's, which may open with `(?x)` or `(?i)`.

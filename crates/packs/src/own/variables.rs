@@ -4,13 +4,14 @@ use std::sync::LazyLock;
 
 use globset::GlobSet;
 
-/// These set up the CI machine, colour the output or rewrite snapshots.
+/// These set up the CI machine, colour the output, place a report or rewrite snapshots.
 const LEFT_OUT: &str = "PATH HOME TERM TMPDIR COLUMNS *FORCE_COLOR NO_COLOR PY_COLORS \
     CLICOLOR* {NODE,PNPM,BUN,GO,PYTHON,RUST}_VERSION MSRV OS PYTHON NODE *_CACHE_DIR SCCACHE_* \
     GOCACHE GOMODCACHE GITHUB_* ACTIONS_* RUNNER_* UV_* PIP_* POETRY_* PDM_* TOX* PRE_COMMIT_* \
     SKIP HUSKY TURBO_* NX_* CARGO_TERM_* CARGO_NET_* CARGO_INCREMENTAL CARGO_HOME \
-    CARGO_TARGET_DIR CARGO_PROFILE_*_DEBUG RUSTUP_* RUSTC_WRAPPER RUST_BACKTRACE GOPATH GOPROXY \
-    GOTOOLCHAIN COVERAGE_FILE VIRTUAL_ENV UPDATE_* *_UPDATE";
+    CARGO_*TARGET_DIR CARGO_PROFILE_*_DEBUG RUSTUP_* RUSTC_WRAPPER RUST_BACKTRACE GOPATH GOPROXY \
+    GOTOOLCHAIN COVERAGE_FILE VIRTUAL_ENV UPDATE_* *_UPDATE CARGO_BUILD_BUILD_DIR \
+    RUFF_OUTPUT_* NODE_V8_COVERAGE LLVM_PROFILE_FILE";
 
 /// For a command that runs as it is: nothing watches, rewrites a snapshot, replays a result of its
 /// own or stays behind.

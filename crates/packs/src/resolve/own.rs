@@ -5,10 +5,9 @@ use std::ffi::OsString;
 use checkride_model::{Command, Reads, RelPath};
 
 use super::{Draft, inputs};
-use crate::globs;
 use crate::own::{Found, What, variables};
 use crate::survey::Survey;
-use crate::usage;
+use crate::{flags, globs};
 
 /// Counts what the repo's arguments name, and opens the check unless we know them all.
 pub(super) fn add_reads(draft: &mut Draft<'_>, found: &Found, is_at_the_root: bool) {
@@ -28,6 +27,13 @@ pub(super) fn add_reads(draft: &mut Draft<'_>, found: &Found, is_at_the_root: bo
         Reads::Closed { .. } if leaves_its_root => false,
         Reads::Closed { kinds, env, .. } => {
             let takes_any_file = kinds == &["**"];
+            if let Some(listed) = listed.as_ref().filter(|_| !takes_any_file) {
+                // A hook may be given files that the tool would not look for itself.
+                let is_plain = kinds.iter().all(|it| !it.starts_with('!'));
+                let known = globs::compile(kinds).ok().filter(|_| is_plain).unwrap_or_default();
+                let others = listed.iter().filter(|file| !known.is_match(file));
+                named.extend(others.filter_map(|file| draft.root.resolve(file.as_encoded_bytes())));
+            }
             let mut is_known = |word: &String| match draft
                 .root
                 .resolve(word.trim_start_matches('!'))
@@ -44,9 +50,8 @@ pub(super) fn add_reads(draft: &mut Draft<'_>, found: &Found, is_at_the_root: bo
                 let known = globs::compile(env).unwrap_or_default();
                 found.env.iter().any(|(name, _)| known.is_match(name))
             };
-            usage::without(&read.args, read.adapter.usage.keeps_closed).iter().all(&mut is_known)
+            flags::without(&read.args, read.adapter.usage.keeps_closed).iter().all(&mut is_known)
                 && (found.env.is_empty() || !reads_variable())
-                && (listed.is_none() || takes_any_file)
         }
     };
     if stays_closed {

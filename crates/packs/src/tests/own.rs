@@ -338,3 +338,29 @@ fn a_runner_runs_as_it_is_where_we_cannot_take_it_apart() {
     assert_eq!(argv(&check), "npx --no-install turbo run test");
     assert_eq!(variable(&check, "TURBO_FORCE"), Some("true"));
 }
+
+#[test]
+fn a_call_that_is_named_as_a_check_and_cannot_be_followed_is_lacking() {
+    let checks = ["make -j2 all test", "uv run nox -s lint", "task check", "npm run test:gone"];
+    let others = ["make -C test docs", "make build", "npm install test", "just test-fix"];
+    let repo = with_ci(scripts(json!({})), &[&checks, &others, &["make lint || true"]]);
+    let project = without_config(&repo, &Consumer::default());
+    for line in checks {
+        assert!(matches!(fate(&project, line), Fate::Lacking(_)), "{line}");
+    }
+    for line in others.into_iter().chain(["make lint"]) {
+        assert_eq!(fate(&project, line), Fate::NoCheck, "{line}");
+    }
+}
+
+#[test]
+fn a_coverage_report_in_pytests_config_goes_to_our_directory() {
+    let config =
+        "[tool:pytest]\naddopts = --cov a\n  --cov-report xml --cov-report=term:skip-covered\n";
+    let repo = Repo::new(&[("setup.cfg", config), ("pyproject.toml", "")]);
+    repo.install(&["../bin/pytest"]);
+    let check = repo.check("{}", "test");
+    let line = argv(&check);
+    assert!(line.ends_with("-q --cov-report=xml:.check/.pytest/coverage.xml"), "{line}");
+    assert!(variable(&check, "COVERAGE_FILE").is_some());
+}

@@ -73,6 +73,70 @@ fn a_fixing_watching_or_updating_form_becomes_the_check() {
 }
 
 #[test]
+fn a_flag_is_found_in_each_spelling_that_its_tool_takes() {
+    for (line, check) in [
+        ("codespell -wq3", "codespell -q3"),
+        ("codespell -wH", "codespell -H"),
+        ("codespell -Hwi2 --wr --inter=1", "codespell -H"),
+        ("typos -wv", "typos -v"),
+        ("prettier -uw .", "prettier -u ."),
+        ("ast-grep scan -Uj2", "ast-grep scan -j2"),
+        ("rumdl check -qf .", "rumdl check ."),
+        ("jest -iu --update-snapshot", "jest -i"),
+        ("vitest -wu", "vitest"),
+        ("knip -pf -W a", "knip -p -W a"),
+        ("gofmt --w -s .", "gofmt -s ."),
+        ("shfmt -write=true a.sh", "shfmt a.sh"),
+        ("ruff check -qoout.txt .", "ruff check ."),
+        ("flake8 --output out.txt", "flake8"),
+        ("mypy --junit-x a.xml --html=b src", "mypy src"),
+        ("tsc -outdir lib --GENERATETRACE t", "tsc"),
+    ] {
+        assert_eq!(applied(line), applied(check), "{line}");
+    }
+}
+
+#[test]
+fn a_value_is_not_taken_for_flags() {
+    for (line, end) in [
+        ("codespell -Lwith -HSwww", "-Lwith -H -Swww"),
+        ("pytest -nauto -xkfast -o xfail_strict=1", "-nauto -x -kfast -o xfail_strict=1"),
+        ("go test -overlay=a -mod vendor", "-overlay=a -mod vendor"),
+        ("cargo clippy -- -Dwarnings", "-- -Dwarnings"),
+        ("pytest --debug -k a", "-q -k a"),
+    ] {
+        assert!(applied(line).ends_with(end), "{}", applied(line));
+    }
+}
+
+#[test]
+fn a_flag_that_writes_a_file_is_dropped() {
+    for (check, flags) in [
+        ("cargo doc", "--target-dir public --config build.target-dir='a'"),
+        ("cargo nextest run", "--target-dir=t --timings"),
+        ("go test", "-test.coverprofile=c -cpuprofile p -outputdir o -mod mod"),
+        ("golangci-lint run", "--trace-path t --cpu-profile-path=c"),
+        ("pytest", "--basetemp t --log-file=l --junit-xml j -o cache_dir=c --debug d"),
+        ("jest", "--cacheDirectory c --coverage-directory=d --output-file o"),
+        ("node --test", "--cpu-prof --cpu-prof-dir p"),
+        ("biome lint", "--log-file l"),
+        ("knip", "--suppress-all --output-file o"),
+        ("fallow health", "--save-snapshot --save-baseline b -o o"),
+        ("basedpyright", "--gitlabcodequality q.json"),
+    ] {
+        assert_eq!(applied(&format!("{check} {flags}")), applied(check));
+    }
+}
+
+#[test]
+fn a_tools_variable_loses_what_its_line_would() {
+    let mut env = [("PYTEST_ADDOPTS", "-k 'a b' --junitxml a.xml -x"), ("OTHER", "--junitxml a")]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    read("pytest").unwrap().restrict(&mut env);
+    assert_eq!([&env[0].1, &env[1].1], ["-k 'a b' -x", "--junitxml a"]);
+}
+
+#[test]
 fn what_checks_nothing_is_not_read() {
     for line in [
         "cargo publish",
@@ -81,6 +145,7 @@ fn what_checks_nothing_is_not_read() {
         "go test -bench=. ./...",
         "eslint --print-config a.js",
         "vitest bench",
+        "ruff check --add-ignore",
         "tsc --version",
         "pytest --collect-only",
         "coverage run pytest.py",

@@ -6,7 +6,7 @@ use checkride_config::{Config, FILE_NAME, TargetConfig};
 use checkride_engine::baseline::Stored;
 use checkride_engine::{Error, Repo};
 use checkride_model::summary::Origin;
-use checkride_model::{Action, Check, Pack, Project, Slot};
+use checkride_model::{Action, Check, Fate, Pack, Project, Slot};
 
 use super::additions::{self, Pick};
 use super::probe::{Probed, Standing};
@@ -56,19 +56,23 @@ impl Proposal {
     /// CI runs it or it shows that the code is broken.
     pub fn settle(&mut self, probed: &mut [Probed], will_capture: bool) -> Result<(), Error> {
         let has_baseline = Stored::in_repo(&self.repo().request.cwd) != Stored::Absent;
-        self.turn_off(probed, will_capture || has_baseline)
+        self.turn_off(probed.iter_mut(), will_capture || has_baseline)
     }
 
     /// The same, for those that still fail after the baseline's capture. Only a repo's CI can show
-    /// that such a check is none of its own.
+    /// that such a check is none of its own, unless it is a hook's.
     pub fn settle_again(&mut self, confirmed: &mut [Probed]) -> Result<(), Error> {
-        match self.repo().graph.plan.project.commanded().values().any(|in_ci| *in_ci) {
-            true => self.turn_off(confirmed, false),
-            false => Ok(()),
-        }
+        let project = self.repo().graph.plan.project.clone();
+        let (has_ci, hooks) = (project.commanded().values().any(|it| *it), only_hooked(&project));
+        let failing = confirmed.iter_mut().filter(|it| has_ci || hooks.contains(&*it.name));
+        self.turn_off(failing, false)
     }
 
-    fn turn_off(&mut self, probed: &mut [Probed], may_baseline: bool) -> Result<(), Error> {
+    fn turn_off<'p>(
+        &mut self,
+        probed: impl Iterator<Item = &'p mut Probed>,
+        may_baseline: bool,
+    ) -> Result<(), Error> {
         if !self.is_new {
             return Ok(());
         }
@@ -79,9 +83,8 @@ impl Proposal {
         let tested = HashSet::<_>::from_iter(
             in_ci.iter().filter(|it| it.role() == "test").map(|it| it.pack),
         );
-        let shared = shared_slots(&project);
-        let mut probed =
-            HashMap::<_, _>::from_iter(probed.iter_mut().map(|it| (it.name.clone(), it)));
+        let (shared, hooks) = (shared_slots(&project), only_hooked(&project));
+        let mut probed = HashMap::<_, _>::from_iter(probed.map(|it| (it.name.clone(), it)));
         let mut is_unbuilt = false;
         for check in &project.checks {
             let Some(probed) = probed.get_mut(&check.name) else { continue };
@@ -93,14 +96,16 @@ impl Proposal {
             // With no CI, its scripts and its choice of several tools are the repo's standard.
             let is_chosen = commanded.contains_key(&*check.name) && pick.is_none()
                 || shared.contains(&(check.target, check.role()));
+            let is_a_hook = hooks.contains(&*check.name);
             let is_off = match probed.standing {
                 _ if is_in_ci(check) => false,
-                _ if in_ci.is_empty() && is_chosen => false,
+                _ if in_ci.is_empty() && is_chosen && !is_a_hook => false,
                 _ if is_unasked && is_unbuilt => true,
                 Standing::Red if has_failed && is_a_standard => false,
                 Standing::Red => !(probed.can_be_baselined() && may_baseline),
                 Standing::NoVerdict => {
-                    is_unasked || !in_ci.is_empty() && !is_a_standard && pick.is_none()
+                    is_unasked
+                        || (is_a_hook || !in_ci.is_empty()) && !is_a_standard && pick.is_none()
                 }
                 _ => false,
             };
@@ -223,4 +228,16 @@ fn runs_the_code(check: &Check) -> bool {
 /// Whether it is what a run checks in a repo without targets.
 fn is_root(repo: &Repo, target: &TargetConfig) -> bool {
     target.lang == checkride_packs::implicit_pack(&repo.snapshot) && target.root == "."
+}
+
+/// The checks that stand only for hooks which CI does not run. Such a hook sees just the files of
+/// a commit, so the repo as a whole may never have passed it.
+fn only_hooked(project: &Project) -> HashSet<&str> {
+    let mut all = HashMap::new();
+    for command in &project.commands {
+        let Fate::Checks(names) = &command.fate else { continue };
+        let is_a_hook = !command.in_ci && command.origin.starts_with(".pre-commit-config.");
+        names.iter().for_each(|name| *all.entry(&**name).or_insert(true) &= is_a_hook);
+    }
+    all.into_iter().filter_map(|(name, is_a_hook)| is_a_hook.then_some(name)).collect()
 }

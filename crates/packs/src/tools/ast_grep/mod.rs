@@ -38,6 +38,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     names: &["ast-grep scan", "sg scan"],
+    switches: "iU",
     drops: "--format= --report-style= --color= -i --interactive",
     fixes: "-U --update-all",
     ..Usage::PLAIN

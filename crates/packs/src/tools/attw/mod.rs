@@ -22,7 +22,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     ..PACKS_FILES
 };
 
-const USAGE: Usage = Usage { drops: "-f=", defaults: "--pack", ..Usage::PLAIN };
+const USAGE: Usage = Usage { switches: "Pq", drops: "-f=", defaults: "--pack", ..Usage::PLAIN };
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
     lock_tarball(draft);

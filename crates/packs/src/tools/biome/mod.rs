@@ -64,7 +64,7 @@ const USAGE: Usage = Usage {
     declines: "--stdin-file-path",
     drops: "--reporter= --reporter-file= --colors= --verbose --max-diagnostics= --changed --staged \
             --since= --watch",
-    fixes: "--write --fix --unsafe --apply --apply-unsafe",
+    fixes: "--unsafe --apply --apply-unsafe",
     ..Usage::PLAIN
 };
 

@@ -37,7 +37,8 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "-c --code --stdin-filename",
-    drops: "--diff --color --no-color -q --quiet -v --verbose --cache-dir=",
+    switches: "xSCqv",
+    drops: "--diff --color --no-color -q --quiet -v --verbose",
     adjust: |it| {
         it.is_fixer = !it.has("--check");
         Ok(())

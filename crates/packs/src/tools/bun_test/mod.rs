@@ -1,13 +1,14 @@
 //! Bun's test runner.
 
 mod parse;
+pub(crate) mod writes;
 
 use checkride_model::Verdict;
 
 use super::{NO_SIGNAL, js_tests, test_runs};
 use crate::adapter::{Adapter, Home, Nested, Run, Signal};
 use crate::ck::Form;
-use crate::node::{Manager, Refined, SOURCES, config_text, keep_coverage_from_git};
+use crate::node::{Manager, Refined, SOURCES};
 use crate::resolve::{Draft, Probe};
 use crate::usage::Usage;
 
@@ -38,8 +39,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 };
 
 const USAGE: Usage = Usage {
+    switches: "u",
     drops: "--watch --hot --dots --reporter= --reporter-outfile= --only-failures --shard= \
-            --changed --coverage-dir= --update-timings",
+            --changed --update-timings",
     fixes: "-u --update-snapshots",
     adds_only: "--coverage",
     ..Usage::PLAIN
@@ -70,9 +72,6 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     }
     // Only this keeps it from writing a missing snapshot, and passing.
     draft.set_env("CI", "true");
-    let config = config_text(draft, &["bunfig.toml"]).unwrap_or_default().replace('=', ":");
-    if config.contains("lcov") || draft.words.iter().any(|word| word.ends_with("lcov")) {
-        keep_coverage_from_git(draft, &config, "coverageDir", "--coverage-dir");
-    }
+    writes::redirect_reports(draft);
     Ok(())
 }

@@ -6,8 +6,9 @@ use crate::usage::{Invocation, Usage};
 /// What every subcommand that compiles shares.
 pub(crate) const COMPILES: Usage = Usage {
     declines: "-h --no-run --list --unit-graph --explain",
-    drops: "-v -vv --verbose -q --quiet --color= --message-format= --timings --nocapture \
-            --no-capture --show-output",
+    switches: "vqr",
+    drops: "-v --verbose -q --quiet --color= --message-format= --timings --nocapture --no-capture \
+            --show-output --config=build.target-dir* --config=build.build-dir*",
     defaults: "--workspace --all-targets",
     adds_only: "--locked --frozen",
     adjust: builds_here,

@@ -3,7 +3,6 @@
 mod parse;
 
 use crate::adapter::{Adapter, Executable, Run, Signal};
-use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "cargo-machete",
@@ -15,11 +14,8 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     omissions: &["error when handling "],
     obeys_ignore_rules: true,
     parse: Some(parse::parse),
-    usage: &USAGE,
     ..Adapter::PLAIN
 };
-
-const USAGE: Usage = Usage { fixes: "--fix", ..Usage::PLAIN };
 
 pub(crate) const EXECUTABLE: Executable = Executable {
     name: "cargo-machete",

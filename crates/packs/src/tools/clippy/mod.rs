@@ -34,7 +34,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 };
 
 const USAGE: Usage = Usage {
-    fixes: "--fix --allow-dirty --allow-staged --allow-no-vcs",
+    fixes: "--allow-dirty --allow-staged --allow-no-vcs",
     defaults: "--workspace --all-targets -- -D warnings",
     ..super::cargo::usage::COMPILES
 };

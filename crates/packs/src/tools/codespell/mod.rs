@@ -43,6 +43,8 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 };
 
 const USAGE: Usage = Usage {
+    switches: "dcwsefH",
+    takes_prefixes: true,
     drops: "-d -c --enable-colors -s --summary --count -i= --interactive= -A= -B= -C= --context=",
     fixes: "-w --write-changes",
     ..Usage::PLAIN

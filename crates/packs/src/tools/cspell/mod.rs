@@ -45,9 +45,10 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 const USAGE: Usage = Usage {
     names: &["cspell lint", "cspell"],
     declines: "trace check suggestions sug link init dictionaries",
-    drops: "--cache --cache-reset --cache-location= --cache-strategy= --show-context \
-            --show-suggestions --words-only -u --unique --quiet --silent --no-issues --fail-fast \
-            --issue-template= --color --no-color -v --verbose",
+    switches: "vus",
+    drops: "--cache --cache-reset --cache-strategy= --show-context --show-suggestions \
+            --words-only -u --unique --quiet --silent --no-issues --fail-fast --issue-template= \
+            --color --no-color -v --verbose",
     keeps_closed: "--gitignore --dot --no-must-find-files -e= --exclude=",
     ..Usage::PLAIN
 };

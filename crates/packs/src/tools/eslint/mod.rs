@@ -36,9 +36,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "--init --print-config --env-info --inspect-config --stdin -v",
-    drops: "-f= -o= --output-file= --color --no-color --cache --cache-location= --cache-strategy= \
-            --cache-file= --debug --stats",
-    fixes: "--fix --fix-dry-run --fix-type= --suppress-all --suppress-rule= --prune-suppressions",
+    switches: "v",
+    drops: "-f= -o= --color --no-color --cache --cache-strategy= --debug --stats",
+    fixes: "--fix-dry-run --fix-type= --suppress-rule=",
     ..Usage::PLAIN
 };
 

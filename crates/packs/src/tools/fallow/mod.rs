@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::adapter::{Adapter, Run, Signal};
 use crate::node::SOURCES;
+use crate::usage::Usage;
 use crate::verdicts::{all_reports, first_line};
 
 pub(crate) const DEAD: Adapter = Adapter {
@@ -53,6 +54,10 @@ const FALLOW: Adapter = Adapter {
     parse: Some(parse::parse),
     keying: Some(&keying::KEYING),
     starters: &[("fallow.toml", "# fallow's defaults apply.\n")],
+    usage: &Usage {
+        drops: "-o= -f= --save-baseline= --save-regression-baseline? --save-snapshot?",
+        ..Usage::PLAIN
+    },
     ..Adapter::PLAIN
 };
 

@@ -47,7 +47,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "--exit-zero --bug-report",
-    drops: "--count --statistics --show-source --benchmark --output-file= --tee --color= -q -qq \
+    switches: "vq",
+    takes_prefixes: true,
+    drops: "--count --statistics --show-source --benchmark --output-file= --tee --color= -q \
             --quiet -v --verbose",
     ..Usage::PLAIN
 };

@@ -6,7 +6,8 @@ use crate::usage::Usage;
 pub(super) const BUILD: Usage = Usage {
     declines: "-n -C -buildmode",
     // The linker's flags mostly stamp a release, and only the output shows them.
-    drops: "-v -x -a -ldflags= -trimpath",
+    variable: "GOFLAGS",
+    drops: "-v -x -a -ldflags= -trimpath -mod=mod -pkgdir=",
     adjust: |it| {
         it.builds = true;
         Ok(())
@@ -14,13 +15,18 @@ pub(super) const BUILD: Usage = Usage {
     ..Usage::PLAIN
 };
 
-pub(super) const VET: Usage =
-    Usage { declines: "-n -C -json -fix -diff", drops: "-v -x", ..Usage::PLAIN };
+pub(super) const VET: Usage = Usage {
+    declines: "-n -C -json -fix -diff",
+    variable: "GOFLAGS",
+    drops: "-v -x -mod=mod -pkgdir=",
+    ..Usage::PLAIN
+};
 
 pub(super) const TEST: Usage = Usage {
     declines: "-n -C -c -list -bench -fuzz",
-    drops: "-v -x -o= -outputdir= -coverprofile= -cpuprofile= -memprofile= -blockprofile= \
-            -mutexprofile= -trace= -count=1",
+    variable: "GOFLAGS",
+    drops: "-v -x -o= -coverprofile= -blockprofile= -mutexprofile= -trace= -count=1 -mod=mod \
+            -pkgdir= -artifacts -gocoverdir=",
     fixes: "-update",
     adds_only: "-cover -covermode= -coverpkg=",
     ..Usage::PLAIN

@@ -48,9 +48,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "-h",
+    switches: "nv",
     drops: "-v --verbose --color= --out-format= --output.*= --print-* --path-prefix= --path-mode= \
             --allow-parallel-runners",
-    fixes: "--fix",
     ..Usage::PLAIN
 };
 

@@ -39,9 +39,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "--listTests --showConfig --clearCache --init -v",
-    drops: "--watch --watchAll --reporters= --shard= -o --onlyChanged --changedSince= --lastCommit \
-            --color --colors --no-color --verbose --notify --coverageDirectory= \
-            --testResultsProcessor=",
+    switches: "beofiu",
+    drops: "--watch --watchAll --reporters= --shard= -o --onlyChanged --changedSince= \
+            --lastCommit --color --colors --no-color --verbose --notify --testResultsProcessor=",
     fixes: "-u --updateSnapshot",
     adds_only: "--coverage --collectCoverage",
     ..Usage::PLAIN

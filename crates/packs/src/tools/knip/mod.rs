@@ -25,8 +25,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 };
 
 const USAGE: Usage = Usage {
-    drops: "-W --watch --cache --cache-location= --reporter-options= --no-progress -n",
-    fixes: "-f --fix --fix-type= --allow-remove-files -F --format",
+    switches: "npswfFdu",
+    drops: "--watch --cache --reporter-options= --no-progress -n -w",
+    fixes: "-f --fix-type= --allow-remove-files -F --format",
     ..Usage::PLAIN
 };
 

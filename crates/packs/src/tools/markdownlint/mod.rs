@@ -13,7 +13,6 @@ use crate::json::strings;
 use crate::node::{Loads, NODE_OPTIONS, Place, mentions};
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
-use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
     name: "markdownlint-cli2",
@@ -48,11 +47,8 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     nested_repos: Nested::LeftOut(|dirs| {
         dirs.iter().map(|it| format!("#{}/**", globset::escape(it))).collect()
     }),
-    usage: &USAGE,
     ..Adapter::PLAIN
 };
-
-const USAGE: Usage = Usage { fixes: "--fix", ..Usage::PLAIN };
 
 pub(crate) const EXECUTABLE: Executable = Executable {
     name: "markdownlint-cli2",

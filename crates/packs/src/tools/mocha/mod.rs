@@ -38,6 +38,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 const USAGE: Usage = Usage {
     names: &["mocha", "_mocha"],
     declines: "init --dry-run --list-reporters --list-interfaces -V",
+    switches: "AbcCiSw",
     drops: "-R= -O= --reporter-options= -w --watch --watch-files= -c --color --colors -C --no-color",
     adds_only: "--forbid-only --forbid-pending --check-leaks",
     ..Usage::PLAIN

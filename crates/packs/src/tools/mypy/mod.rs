@@ -63,9 +63,13 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "-V",
-    drops: "-O= --pretty --color-output --no-color-output --cache-dir= --junit-xml= --html-report= \
-            --txt-report= --xml-report= --cobertura-xml-report= --linecount-report= \
-            --install-types --non-interactive --show-error-codes -v --verbose",
+    switches: "vV",
+    takes_prefixes: true,
+    drops: "-O= --pretty --color-output --no-color-output --cache-dir= --junit-xml= \
+            --html-report= --txt-report= --xml-report= --cobertura-xml-report= \
+            --linecount-report= --install-types --non-interactive --show-error-codes -v --verbose \
+            --any-exprs-report= --linecoverage-report= --lineprecision-report= \
+            --xslt-html-report= --xslt-txt-report= --timing-stats= --line-checking-stats=",
     ..Usage::PLAIN
 };
 

@@ -27,7 +27,8 @@ const USAGE: Usage = Usage {
     names: &["cargo nextest run", "cargo nextest r"],
     drops: "-v --verbose --cargo-quiet --cargo-verbose --color= --message-format= --status-level= \
             --final-status-level= --failure-output= --success-output= --partition= --no-capture \
-            --nocapture --fail-fast --hide-progress-bar",
+            --nocapture --fail-fast --hide-progress-bar --timings --extract-to= \
+            --extract-overwrite",
     ..super::cargo::usage::COMPILES
 };
 

@@ -41,7 +41,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     only_with: "--test",
-    drops: "--watch --watch-path= --test-shard= --test-rerun-failures=",
+    drops: "--watch --watch-path= --test-shard= --test-rerun-failures= --prof --cpu-prof \
+            --cpu-prof-*= --heap-prof --heap-prof-*= --trace-event-*= --redirect-warnings= \
+            --tls-keylog=",
     fixes: "--test-update-snapshots",
     adds_only: "--experimental-test-coverage",
     ..Usage::PLAIN

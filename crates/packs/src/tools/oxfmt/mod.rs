@@ -37,7 +37,6 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 const USAGE: Usage = Usage {
     declines: "--init --migrate --lsp --stdin-filepath -V",
     drops: "--list-different",
-    fixes: "--write",
     adjust: |it| {
         it.is_fixer = !it.has("--check --list-different");
         it.checks_everything = it.args.iter().all(|word| word.starts_with('-'));

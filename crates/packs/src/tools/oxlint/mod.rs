@@ -43,8 +43,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "--init --rules --print-config --lsp",
+    switches: "V",
     drops: "-f= --silent",
-    fixes: "--fix --fix-*",
+    fixes: "--fix-*",
     defaults: "--type-aware",
     keeps_closed: "--deny-warnings --max-warnings= --quiet -D= -W= -A= --deny= --warn= --allow= \
                    --ignore-pattern= --type-aware --report-unused-disable-directives",

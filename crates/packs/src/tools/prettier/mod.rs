@@ -45,9 +45,10 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "--find-config-path --file-info --support-info --stdin-filepath -v",
-    drops: "-c -l --list-different --cache --cache-location= --cache-strategy= --log-level= \
-            --loglevel= --color --no-color",
-    fixes: "-w --write",
+    switches: "clwu",
+    drops: "-c -l --list-different --cache --cache-strategy= --log-level= --loglevel= --color \
+            --no-color",
+    fixes: "-w",
     keeps_closed: "-u --ignore-unknown --no-error-on-unmatched-pattern --single-quote --no-semi \
                    --tab-width= --print-width= --trailing-comma= --end-of-line=",
     ..Usage::PLAIN

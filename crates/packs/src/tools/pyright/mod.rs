@@ -48,7 +48,7 @@ pub(super) const FAMILY: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "--createstub --verifytypes",
-    drops: "-w --watch --stats --verbose",
+    drops: "-w --watch --stats --verbose --gitlabcodequality=",
     fixes: "--writebaseline",
     ..Usage::PLAIN
 };

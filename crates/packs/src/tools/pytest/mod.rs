@@ -1,6 +1,7 @@
 //! pytest.
 
 mod parse;
+mod reports;
 
 use std::path::Path;
 
@@ -55,9 +56,14 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 const USAGE: Usage = Usage {
     names: &["pytest", "py.test"],
     declines: "--collect-only --co --fixtures --markers --setup-only --setup-plan --cache-show -V",
-    drops: "-v -vv -vvv --verbose -qq --quiet -r= -r* -s --color= --tb= --junitxml= --junit-xml= \
-            --html= --self-contained-html --cov-report= --cov-append --durations= --pdb -f \
-            --looponfail --lf --last-failed --splits= --group= --testmon",
+    switches: "xsvqlf",
+    variable: "PYTEST_ADDOPTS",
+    drops: "-v --verbose --quiet -r= -s --color= --tb= --html= --self-contained-html \
+            --cov-report= --cov-append --durations= --pdb -f --looponfail --lf --last-failed \
+            --splits= --group= --testmon --basetemp= --debug? --report-log= --json-report \
+            --json-report-file= --alluredir= --benchmark-json= --benchmark-save= \
+            --benchmark-autosave --store-durations -o=cache_dir* -o=log_file=* \
+            --override-ini=cache_dir* --override-ini=log_file=*",
     fixes: "--snapshot-update --inline-snapshot= --force-regen --regen-all",
     adds_only: "--cov --cov-branch --cov-config= --cov-fail-under=",
     adjust: |it| {
@@ -105,11 +111,8 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
 /// Only a test that it names as passed can be called fixed. Passes go first, so failures end the output.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     stale::ignore_bytecode(draft);
-    if draft.repo_args.is_some_and(|args| args.iter().any(|it| it.starts_with("--cov"))) {
-        draft.set_env(
-            "COVERAGE_FILE",
-            draft.survey.cx.absolute(&draft.root.join(".check/.coverage")),
-        );
+    if draft.as_shipped {
+        reports::redirect(draft);
     }
     let runs_pytest = draft.words.get(2).is_some_and(|tool| tool == "pytest");
     if runs_pytest && draft.entry.command.is_none() {

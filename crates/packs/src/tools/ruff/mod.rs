@@ -34,10 +34,11 @@ pub(crate) const LINT: Adapter = Adapter {
 };
 
 const LINT_USAGE: Usage = Usage {
-    declines: "--show-files --show-settings --add-noqa --stdin-filename",
-    drops: "-w --watch -o= --output-file= --diff --statistics --show-fixes --show-source -q --quiet \
-            -s --silent -v --verbose --cache-dir= -n --exit-non-zero-on-fix",
-    fixes: "--fix --fix-only --unsafe-fixes",
+    declines: "--show-files --show-settings --add-noqa --stdin-filename --add-ignore",
+    switches: "wnevqs",
+    drops: "-w --watch -o= --diff --statistics --show-fixes --show-source -q --quiet -s --silent \
+            -v --verbose -n --exit-non-zero-on-fix",
+    fixes: "--fix-only --unsafe-fixes",
     keeps_closed: "--force-exclude --select= --extend-select= --ignore= --target-version= \
                    --line-length= --exclude= --extend-exclude=",
     adds_only: "--force-exclude",
@@ -59,7 +60,7 @@ pub(crate) const FORMAT: Adapter = Adapter {
 };
 
 const FORMAT_USAGE: Usage = Usage {
-    drops: "--diff --output-format= -q --quiet -s --silent -v --verbose --cache-dir= -n \
+    drops: "--diff --output-format= -q --quiet -s --silent -v --verbose -n \
             --exit-non-zero-on-format --exit-non-zero-on-fix",
     adjust: |it| {
         it.is_fixer = !it.has("--check --diff");

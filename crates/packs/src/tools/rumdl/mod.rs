@@ -42,8 +42,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 };
 
 const USAGE: Usage = Usage {
+    switches: "fqvsw",
     drops: "-o= --output= -w --watch --color= --diff -q --quiet",
-    fixes: "-f --fix",
+    fixes: "-f",
     ..Usage::PLAIN
 };
 

@@ -28,6 +28,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 };
 
 const USAGE: Usage = Usage {
+    switches: "lvq",
     drops: "-v --verbose -q --quiet --color= --message-format= --emit= -l --files-with-diff",
     defaults: "--all",
     adds_only: "--all",

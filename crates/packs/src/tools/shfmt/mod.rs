@@ -31,7 +31,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 const USAGE: Usage = Usage {
     declines: "-f --find --to-json --from-json",
     drops: "-l --list --diff",
-    fixes: "-w --write",
+    fixes: "-w",
     ..Usage::PLAIN
 };
 

@@ -42,8 +42,8 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "--init --langserver -v",
+    switches: "v",
     drops: "-f= --color --no-color",
-    fixes: "--fix",
     defaults: "--recursive",
     ..Usage::PLAIN
 };

@@ -9,9 +9,9 @@ use checkride_model::{Globs, Reads, is_older_than};
 use super::project::{Project, config_at, relative};
 use super::redirect::Redirection;
 use super::{PROGRAMS, is_build_flag};
+use crate::flags;
 use crate::node::Place;
 use crate::resolve::Draft;
-use crate::usage;
 
 /// What it emits. Anything else in those directories is someone else's.
 static EMITTED: LazyLock<Arc<[String]>> =
@@ -100,7 +100,7 @@ fn split_projects(args: &[String], is_a_build: bool) -> (Vec<String>, Vec<String
         return args.iter().cloned().partition(|it| !it.starts_with('-'));
     }
     let named = args.windows(2).filter(|pair| pair[0] == "-p" || pair[0] == "--project");
-    (named.map(|pair| pair[1].clone()).collect(), usage::without(args, "-p= --project="))
+    (named.map(|pair| pair[1].clone()).collect(), flags::without(args, "-p= --project="))
 }
 
 /// One project with the repo's flags, emitting nothing.

@@ -18,7 +18,7 @@ pub(super) use self::keying::KEYING;
 pub(super) use self::parse::stage;
 pub(crate) use self::project::Project;
 pub(super) use self::project::relative;
-pub use self::strays::Strays;
+pub use self::strays::Emitted;
 use crate::adapter::{Adapter, Closed, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::command_line::Call;
@@ -59,7 +59,8 @@ const USAGE: Usage = Usage {
     declines: "--init --showConfig --listFilesOnly --clean --dry --noCheck -v",
     drops: "-w --watch --preserveWatchOutput --pretty --verbose --force -f --listFiles \
             --explainFiles --traceResolution --diagnostics --extendedDiagnostics --incremental -i \
-            --tsBuildInfoFile= --outDir= --outFile= --declarationDir= --emitDeclarationOnly",
+            --tsBuildInfoFile= --declarationDir= --emitDeclarationOnly --generateTrace= \
+            --generateCpuProfile= --pprofDir=",
     defaults: "--build",
     keeps_closed: "-b --build -p= --project= --noEmit --skipLibCheck --strict",
     adjust: |it| {

@@ -8,9 +8,9 @@ use checkride_model::{Check, Files, RawFiles, RelPath};
 use super::output::{emitted_for, sources_of};
 
 /// The files that a build could emit over, as they were before it. `None` if one could not be read.
-pub struct Strays(HashMap<RelPath, Option<Vec<u8>>>);
+pub struct Emitted(HashMap<RelPath, Option<Vec<u8>>>);
 
-impl Strays {
+impl Emitted {
     /// `None` unless the check is a build of ours that emits.
     pub fn before(check: &Check, files: &dyn Files) -> Option<Self> {
         check.command().filter(|command| command.may_stray)?;

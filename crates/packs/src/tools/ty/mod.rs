@@ -36,8 +36,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "--exit-zero --add-ignore",
-    drops: "-W --watch -q -qq --quiet -v -vv --verbose --color= --no-progress",
-    fixes: "--fix --update-baseline",
+    switches: "vqW",
+    drops: "-W --watch -q --quiet -v --verbose --color= --no-progress",
+    fixes: "--update-baseline",
     adds_only: "--error-on-warning",
     ..Usage::PLAIN
 };

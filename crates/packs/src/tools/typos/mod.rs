@@ -35,8 +35,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const USAGE: Usage = Usage {
     declines: "--files --identifiers --words --dump-config --type-list",
+    switches: "wvq",
     drops: "--color= --diff",
-    fixes: "-w --write-changes",
+    fixes: "-w",
     keeps_closed: "--force-exclude --exclude=",
     ..Usage::PLAIN
 };

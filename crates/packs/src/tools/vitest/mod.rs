@@ -41,8 +41,10 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 const USAGE: Usage = Usage {
     names: &["vitest run", "vitest watch", "vitest dev", "vitest"],
     declines: "bench list init related --merge-reports --mergeReports --clearCache -v",
+    switches: "uw",
     drops: "-w --watch --no-watch --run --ui --open --outputFile*= --shard= --changed= --color \
-            --no-color --coverage.reporter= --coverage.reportsDirectory=",
+            --no-color --coverage.reporter= --coverage.reportsDirectory= --coverage.htmlDir= \
+            --coverage.thresholds.autoUpdate --attachmentsDir=",
     fixes: "-u --update",
     defaults: "--coverage",
     adds_only: "--coverage --coverage.enabled",
