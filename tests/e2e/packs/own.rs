@@ -125,6 +125,44 @@ fn a_workflow_gives_its_checks_and_an_edit_to_it_counts_at_once() {
 }
 
 #[test]
+fn a_build_that_would_overwrite_committed_output_runs_only_on_request() {
+    let write = "require('fs').writeFileSync(process.argv.at(-1), 'built')";
+    for (build, file) in
+        [("node b.cjs dist/a.js", "dist/a.js"), ("node b.cjs -o web/a.js", "web/a.js")]
+    {
+        let gate = node::project(&[]);
+        write_all(&gate, &[(".gitignore", ".check/\n"), ("b.cjs", write), (file, "mine")]);
+        scripts(&gate, json!({ "build": build }));
+        workflow(&gate, &["npm run build"]);
+        gate.check("").green().says("git does not ignore");
+        assert_eq!(gate.read(file), "mine");
+        gate.check("--include build").green();
+        assert_eq!(gate.read(file), "built");
+    }
+}
+
+#[test]
+fn nor_does_a_task_that_needs_it_start_such_a_build() {
+    let gate = Gate::new();
+    let root = json!({ "workspaces": ["p/*"], "scripts": { "test": "turbo run test" } });
+    let lib = json!({ "name": "lib", "scripts": { "build": "cp package.json dist/a.js" } });
+    let app =
+        json!({ "name": "app", "dependencies": { "lib": "*" }, "scripts": { "test": "node -v" } });
+    let turbo = json!({ "tasks": { "build": {}, "test": { "dependsOn": ["^build"] } } });
+    for (file, json) in [
+        ("package.json", root),
+        ("p/lib/package.json", lib),
+        ("p/app/package.json", app),
+        ("turbo.json", turbo),
+    ] {
+        node::write_json(&gate, file, &json);
+    }
+    write_all(&gate, &[("package-lock.json", "{}"), ("p/lib/dist/a.js", "mine")]);
+    gate.check("").green().says("app:test");
+    assert_eq!(gate.read("p/lib/dist/a.js"), "mine");
+}
+
+#[test]
 fn pytest_as_a_module_imports_from_its_directory() {
     let gate = Gate::new();
     write_all(&gate, &[("pyproject.toml", ""), ("app.py", "A = 1\n")]);

@@ -11,6 +11,7 @@ use super::runner::Runner;
 use super::{What, variables};
 use crate::command_line::Call;
 use crate::commands::{self, Link, Obstacle, Origin, Script, Source, Step};
+use crate::tools::build;
 use crate::usage::Invocation;
 
 /// The flags with which a tool that we do not know would rewrite files, or never end.
@@ -102,6 +103,12 @@ impl Finder<'_> {
             {
                 continue;
             }
+            if role.slot == "build"
+                && let Some(cause) = build::overwrites(self.survey, &dir, &script.steps)
+            {
+                self.own.held_back.insert(dir, cause);
+                continue;
+            }
             if let Some(obstacle) = obstacle {
                 let fate = match obstacle {
                     Obstacle::Ignored => Fate::NoCheck,
@@ -174,6 +181,11 @@ impl Finder<'_> {
 
     /// Of a step whose tool we do not know, and which is in no script that runs as it is.
     pub(super) fn fate_of_unknown(&self, step: &Step, caller: &Caller) -> Fate {
+        let mut builds = with_roles(&step.origin.chain).filter(|(_, it)| it.slot == "build");
+        let held_back = builds.find_map(|(link, _)| self.own.held_back.get(&link.file.parent()?));
+        if let Some(cause) = held_back.filter(|_| caller.in_ci) {
+            return Fate::Lacking(cause.clone());
+        }
         let in_a_check = with_roles(&step.origin.chain).last().filter(|(_, it)| it.slot != "build");
         let refusal =
             in_a_check.filter(|_| !caller.only_tools && !is_ours(step)).and_then(|(link, _)| {
