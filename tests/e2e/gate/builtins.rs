@@ -109,7 +109,7 @@ fn links_accepts_the_pages_that_github_has_above_a_repos_files() {
 #[test]
 fn a_directorys_name_hides_from_links_only_what_git_ignores() {
     let gate = Gate::new();
-    for dir in ["docs/coverage", "docs/target", "dist", "vendor", "docs/fixtures"] {
+    for dir in ["docs/coverage", "docs/target", "dist"] {
         let page = format!("{dir}/a.md");
         gate.write(".gitignore", format!(".check/\n/{dir}\n"));
         gate.write(&page, "[x](nope.md)\n");

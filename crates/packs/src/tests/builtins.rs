@@ -43,14 +43,12 @@ fn a_broken_link_is_reported_where_it_is_used() {
 
 #[test]
 fn links_leaves_out_skipped_directories_and_allowed_targets() {
-    let repo = Repo::new(&[("old/a.md", "[x](no)"), ("a.md", "[x](gen/a)")]);
-    for (page, proof) in [
-        ("a/vendor/b/a.md", "a/vendor/modules.txt"),
-        ("vendor/b/a.md", "vendor/b/.cargo-checksum.json"),
-    ] {
-        repo.write(page, "[x](no)");
-        repo.write(proof, "");
-    }
+    let repo = Repo::new(&[
+        ("a/vendor/a.md", "[x](no)"),
+        ("fixtures/a.md", "[x](no)"),
+        ("old/a.md", "[x](no)"),
+        ("a.md", "[x](gen/a)"),
+    ]);
     let config = |pattern| {
         format!(
             r#"{{"checks": {{"links": {{"use": "links", "exclude": ["old"], "allowlist": ["{pattern}"]}}}}}}"#

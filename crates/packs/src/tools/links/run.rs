@@ -15,16 +15,21 @@ use serde::Serialize;
 use crate::builtin::{BuiltinRun, to_json};
 use crate::context::decode;
 
-/// What it reads. Each negation names a directory that is never entered.
-pub(crate) const KINDS: &[&str] =
-    &["**/*.md", "!**/node_modules", "!**/.venv", "!**/.check", "!**/.git"];
+/// What it reads. Each negation names a directory that is never entered: its pages are another
+/// project's, or broken on purpose.
+pub(crate) const KINDS: &[&str] = &[
+    "**/*.md",
+    "!**/node_modules",
+    "!**/.venv",
+    "!**/.check",
+    "!**/.git",
+    "!**/vendor",
+    "!**/fixtures",
+];
 
 /// In a directory of one of these names, a page that git ignores is a tool's copy.
-#[rustfmt::skip]
-const GENERATED: &[&str] = &[
-    "vendor", "target", ".terraform", "dist", ".stryker-tmp", ".fallow", "coverage", ".pnpm-store",
-    "fixtures",
-];
+const GENERATED: &[&str] =
+    &["target", ".terraform", "dist", ".stryker-tmp", ".fallow", "coverage", ".pnpm-store"];
 
 #[rustfmt::skip]
 const GITHUB_PAGES: &[&str] = &[
@@ -87,14 +92,9 @@ fn pages(files: &dyn Files) -> Vec<RelPath> {
     pages
 }
 
-/// Whether a tool put it there: a build, `go mod vendor` or `cargo vendor`.
 fn is_a_copy(files: &dyn Files, page: &RelPath) -> bool {
-    let is_vendored = |dir: RelPath| {
-        dir.name() == b"vendor" && files.is_file(&dir.join("modules.txt"))
-            || files.is_file(&dir.join(".cargo-checksum.json"))
-    };
     page.components().any(|name| GENERATED.iter().any(|it| it.as_bytes() == name))
-        && (files.is_ignored(page) || page.ancestors().skip(1).any(is_vendored))
+        && files.is_ignored(page)
 }
 
 fn all_links(
