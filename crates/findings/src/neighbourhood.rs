@@ -40,8 +40,12 @@ impl Neighbourhood {
     }
 
     /// Whether some line stands between the old neighbours, as after a fix.
-    pub fn was_rewritten(&self, &Site { item, above, below, .. }: &Site) -> bool {
-        self.outline.holds(&Part::Between { item, above, below })
+    pub fn was_rewritten(&self, was @ &Site { item, head, above, below, .. }: &Site) -> bool {
+        // Beside a line like itself, it makes such a place for any line that is put next to it.
+        let is_own_neighbour = was.text == self.site.text
+            && ((head, below) == (below, self.site.below)
+                || (head, above) == (above, self.site.above));
+        !is_own_neighbour && self.outline.holds(&Part::Between { item, above, below })
     }
 
     /// The same, or they have closed up. Code is its neighbour's neighbour across any comment.

@@ -108,7 +108,7 @@ fn a_manifest_past_a_limit_is_one_that_may_name_any_target() {
 
 #[test]
 fn output_past_a_limit_is_kept_whole_and_masks_nothing() {
-    let script = r#"ruff check --no-cache --output-format=json .; eval "$THEN"; exit 1"#;
+    let script = "cat /dev/null $MORE >&2; ruff check --no-cache --output-format=json .";
     let own = json!({ "name": "ruff", "command": "sh", "args": ["-c", script] });
     let mut gate = Gate::with(json!({ "own": own }));
     gate.write("a.py", "import os\n");
@@ -118,7 +118,7 @@ fn output_past_a_limit_is_kept_whole_and_masks_nothing() {
         [(1, 7_000_000, true), (1, 9_000_000, false), (40, 7_000_000, false)]
     {
         gate.write("../home/line", "x".repeat(width) + "\n");
-        gate.set_env("THEN", format!("for _ in $(seq {lines}); do cat ~/line; done >&2"));
+        gate.set_env("MORE", "../home/line ".repeat(lines));
         capped(&gate).exits(if is_read { 0 } else { 1 });
         let kept = gate.path(".check/own.stderr.txt").metadata().unwrap().len();
         assert_eq!(kept as usize, lines * (width + 1));
