@@ -61,17 +61,18 @@ def red_checks(checkride: Path, repo: Path) -> list[str] | None:
 
 
 def compare(checkride: Path, repo: Path, checks: list[dict[str, str]], start: str) -> bool:
-    green = [check for check in checks if shell(check["command"], repo).returncode == 0]
-    for check in checks:
-        if check not in green:
-            print(f"red before any fault, so not counted: {check['command']}")
-    reset(repo, start)
+    # The gate goes first, or it would find the ignored files that CI's commands leave.
     subprocess.run([checkride, "init", "--baseline", "--no-hook"], cwd=repo, check=False)
     author = "-c user.name=parity -c user.email=parity@example.invalid"
     must(f"git add -A && git {author} commit -q --no-verify --allow-empty -m adopt", repo)
     adopted = must("git rev-parse HEAD", repo)
     before = red_checks(checkride, repo)
     print(f"red after adoption: {before}")
+    reset(repo, start)
+    green = [check for check in checks if shell(check["command"], repo).returncode == 0]
+    for check in checks:
+        if check not in green:
+            print(f"red before any fault, so not counted: {check['command']}")
     caught = 0
     for check in green:
         reset(repo, adopted)
