@@ -76,18 +76,18 @@ pub fn init(flags: InitFlags, env: Env, warnings: Events) -> Result<u8, Error> {
         _ => {}
     };
     let done = checkride_setup::init::init(&here(env), &options, &mut progress)?;
-    let text = if as_json { json(&done) } else { report(&done) };
+    let text = if as_json { json(&done) } else { report(&done, baseline) };
     Ok(print(&text, 0))
 }
 
-fn report(done: &Initialized) -> String {
+fn report(done: &Initialized, has_baseline: bool) -> String {
     let mut lines = done.repo_checks.table();
     lines.extend((!lines.is_empty()).then(String::new));
     for target in done.targets.iter().filter(|_| done.shape.is_none()) {
         lines.push(format!("  target {}: {} at {}", target.name, target.pack, target.root));
     }
     let width = done.checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
-    lines.extend(done.checks.iter().flat_map(|check| row(check, width)));
+    lines.extend(done.checks.iter().flat_map(|check| row(check, width, has_baseline)));
     lines.extend(done.files.iter().map(|file| file_line(&file.path, file.is_new)));
     lines.extend(done.notes.iter().map(|note| format!("note: {note}")));
     let is_off = |check: &&Probed| check.standing == Standing::Off;
@@ -121,13 +121,14 @@ fn report(done: &Initialized) -> String {
     plain_lines(&lines)
 }
 
-fn row(check: &Probed, width: usize) -> Vec<String> {
+fn row(check: &Probed, width: usize, has_baseline: bool) -> Vec<String> {
     let Probed { name, adapter, standing, findings, detail } = check;
     let failing = match findings {
         0 => "it failed".to_owned(),
         count => format!("{count} finding(s)"),
     };
-    let hint = if check.is_keyed() { "; --baseline keeps such a check on" } else { "" };
+    let hint =
+        if check.is_keyed() && !has_baseline { "; --baseline keeps such a check on" } else { "" };
     let (mark, state) = match standing {
         Standing::Passing => ('✔', String::new()),
         Standing::Baselined => ('✔', format!(": {findings} finding(s) grandfathered")),

@@ -29,6 +29,8 @@ pub(crate) struct Call {
     pub script_dir: Option<PathBuf>,
     /// Whether that script has several commands, of which a failure stops the rest.
     pub is_chained: bool,
+    /// Each `-W` and `-X` of the Python that starts it, with its value.
+    pub python_options: Vec<(char, String)>,
     /// Whether its stdin is a terminal.
     pub has_terminal: bool,
     /// Whether Python starts it as a module.
@@ -80,7 +82,7 @@ impl Call {
 
     /// The tool behind the launchers, with no script followed.
     pub fn in_words(words: &[String]) -> Option<Self> {
-        let (mut at, mut is_fetched) = (0, false);
+        let (mut at, mut is_fetched, mut python_options) = (0, false, Vec::new());
         loop {
             let program = file_name(words.get(at)?);
             let next = words.get(at + 1).map_or("", String::as_str);
@@ -90,7 +92,7 @@ impl Call {
             );
             at = match (program, next) {
                 _ if is_python(program)
-                    && let Some(module) = module_at(words, at + 1) =>
+                    && let Some(module) = module_at(words, at + 1, &mut python_options) =>
                 {
                     module
                 }
@@ -116,7 +118,7 @@ impl Call {
                     let (program, args) = (program.to_owned(), words[at + 1..].to_vec());
                     let is_module = at > 0 && matches!(&*words[at - 1], "-m" | "-Im" | "--module");
                     let found = Self { program, args, start: at + 1, ..Self::default() };
-                    return Some(Self { is_module, is_fetched, ..found });
+                    return Some(Self { is_module, is_fetched, python_options, ..found });
                 }
             };
         }
@@ -185,10 +187,21 @@ pub(crate) fn is_python(program: &str) -> bool {
 }
 
 /// The index of the module that Python's arguments, which start at `at`, have it run.
-fn module_at(words: &[String], at: usize) -> Option<usize> {
-    let is_switch = |word: &&String| PYTHON_SWITCHES.split(' ').any(|it| it == *word);
-    let flag = at + words.get(at..)?.iter().take_while(is_switch).count();
-    matches!(words.get(flag)?.as_str(), "-m" | "-Im").then_some(flag + 1)
+fn module_at(words: &[String], mut at: usize, options: &mut Vec<(char, String)>) -> Option<usize> {
+    loop {
+        let word = words.get(at)?.as_str();
+        at += 1;
+        match word.split_at_checked(2)? {
+            _ if matches!(word, "-m" | "-Im") => return Some(at),
+            (flag @ ("-W" | "-X"), joined) => {
+                let value = if joined.is_empty() { words.get(at)? } else { joined };
+                at += usize::from(joined.is_empty());
+                options.push((flag.chars().last()?, value.to_owned()));
+            }
+            _ if PYTHON_SWITCHES.split(' ').any(|it| it == word) => {}
+            _ => return None,
+        }
+    }
 }
 
 /// The index of the first word that is not a flag. `None` at a flag that we do not know.

@@ -174,6 +174,36 @@ fn pytest_as_a_module_imports_from_its_directory() {
 }
 
 #[test]
+fn pythons_warning_filters_survive() {
+    let gate = Gate::new();
+    let test = "import warnings\ndef test_a():\n    warnings.warn('old', DeprecationWarning)\n";
+    write_all(&gate, &[("pyproject.toml", ""), ("test_a.py", test)]);
+    for (options, code) in [("-W error::UserWarning", 0), ("-X dev -Werror::DeprecationWarning", 1)]
+    {
+        workflow(&gate, &[&format!("python {options} -m pytest")]);
+        gate.check("--only test").exits(code);
+    }
+}
+
+#[test]
+fn a_check_that_cannot_be_taken_apart_is_not_dropped() {
+    let gate = Gate::new();
+    let root = json!({ "workspaces": ["p/*"], "scripts": { "test:docs": "false" }, "nx": {} });
+    node::write_json(&gate, "package.json", &root);
+    let hooks = "repos: [{repo: 'https://example.invalid/hooks', rev: v1, hooks: [{id: odd}]}]";
+    write_all(
+        &gate,
+        &[("nx.json", "{}"), ("p/a/package.json", "{}"), (".pre-commit-config.yaml", hooks)],
+    );
+    workflow(&gate, &["nx run-many -t test:docs", "pre-commit run -a"]);
+    let report = gate.check("doctor --json");
+    let report: Value = serde_json::from_str(&report.output.stdout).unwrap();
+    let checks = &report["repoChecks"]["checks"];
+    assert_eq!(checks[0]["checks"].as_array().map(Vec::len), Some(1), "{report}");
+    assert!(checks[1]["command"] == "odd" && checks[1]["reason"].is_string(), "{report}");
+}
+
+#[test]
 fn a_hook_checks_only_the_files_that_it_is_given() {
     let gate = Gate::new();
     let hooks = "repos:\n- repo: https://github.com/astral-sh/ruff-pre-commit\n  rev: v1\n  hooks:\n  \

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::runner::Runner;
 use super::workspace::Workspace;
 use super::{Builds, Found, Own, What, paths, variables};
+use crate::command_line::Call;
 use crate::commands::{self, Obstacle, Script, Source, Step};
 use crate::node::Place;
 use crate::survey::Survey;
@@ -140,7 +141,11 @@ impl<'a> Finder<'a> {
         // A script that only rewrites files shows no wish to have them checked.
         let is_asked = caller.in_ci || is_from(Source::Hook) || !read.is_fixer;
         let gives_way = !caller.in_ci && (read.is_fixer || is_from(Source::Hook));
-        let mut found = self.found(What::Tool(read, listed), slot, step, &step.env, caller);
+        let options = Call::in_words(&step.argv).map(|it| it.python_options).unwrap_or_default();
+        let mut env = variables::of_python(&options);
+        env.retain(|(name, _)| step.env.iter().all(|it| it.0 != *name));
+        env.extend_from_slice(&step.env);
+        let mut found = self.found(What::Tool(read, listed), slot, step, &env, caller);
         (found.dir, found.is_asked) = (dir, is_asked);
         self.add(found, gives_way);
     }

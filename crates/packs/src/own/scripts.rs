@@ -181,6 +181,9 @@ impl Finder<'_> {
 
     /// Of a step whose tool we do not know, and which is in no script that runs as it is.
     pub(super) fn fate_of_unknown(&self, step: &Step, caller: &Caller) -> Fate {
+        if caller.in_ci && step.obstacle == Some(Obstacle::UnknownHook) {
+            return Fate::Lacking(Obstacle::UnknownHook.to_string());
+        }
         let mut builds = with_roles(&step.origin.chain).filter(|(_, it)| it.slot == "build");
         let held_back = builds.find_map(|(link, _)| self.own.held_back.get(&link.file.parent()?));
         if let Some(cause) = held_back.filter(|_| caller.in_ci) {

@@ -115,7 +115,9 @@ impl Workspace {
             let mut all = json["targetDefaults"].as_object().into_iter().flatten();
             all.any(|(_, it)| !it["executor"].is_null() || !it["command"].is_null())
         };
+        let root = survey.package(&survey.cx.absolute(&self.root.join("package.json")));
         self.members.is_empty()
+            || root.is_some_and(|it| it.has("nx"))
             || self.nx.iter().any(|json| has_plugins(json) || has_executor(json))
             || self.members.iter().any(|it| it.package.has("nx"))
             || !survey.cx.files.find(&self.root, &|name| name == b"project.json").is_empty()

@@ -3,6 +3,7 @@
 use checkride_findings::{Context, Observation, Output, captured, pattern};
 use checkride_model::Finding;
 use serde::Deserialize;
+use serde_json::Value;
 
 #[derive(Deserialize)]
 struct Report {
@@ -22,16 +23,32 @@ struct Summary {
 #[derive(Deserialize)]
 struct Diagnostic {
     severity: String,
-    message: String,
+    /// Before 2.4 it is markup, and `description` holds its text.
+    message: Value,
+    description: Option<String>,
     category: Option<String>,
     #[serde(default)]
     location: Location,
 }
 
 #[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Location {
-    path: Option<String>,
+    path: Value,
     start: Option<Position>,
+    /// Before 2.4, offsets into `source_code` stand for `start`.
+    span: Option<[usize; 2]>,
+    source_code: Option<String>,
+}
+
+impl Location {
+    fn start(&self) -> Option<Position> {
+        self.start.or_else(|| {
+            let before = self.source_code.as_ref()?.get(..self.span?[0])?;
+            let column = before.rsplit('\n').next()?.chars().count() as u32 + 1;
+            Some(Position { line: before.matches('\n').count() as u32 + 1, column })
+        })
+    }
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -49,20 +66,22 @@ pub fn parse_check(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation>
         == (summary.errors, summary.warnings, summary.diagnostics_not_printed)
         && diagnostics.iter().all(|it| it.category.as_deref() != Some("parse"));
     let warnings_gate = cx.has_flag("--error-on-warnings") || cx.is_wrapped(&["biome"]);
-    let findings =
-        diagnostics.into_iter().map(|Diagnostic { severity, message, category, location }| {
+    let findings = diagnostics.into_iter().map(
+        |Diagnostic { severity, message, description, category, location }| {
             // Line 0 stands for the whole file.
-            let start = location.start.filter(|start| start.line > 0);
+            let start = location.start().filter(|start| start.line > 0);
+            let path = location.path.get("file").unwrap_or(&location.path);
             Finding {
-                file: cx.file(&location.path.unwrap_or_default()),
+                file: cx.file(path.as_str().unwrap_or_default()),
                 line: start.map(|start| start.line),
                 column: start.map(|start| start.column),
                 rule: category.unwrap_or_default(),
-                message,
+                message: message.as_str().map(str::to_owned).or(description).unwrap_or_default(),
                 gates: is_error(&severity) || warnings_gate && severity == "warning",
                 severity: Some(severity),
             }
-        });
+        },
+    );
     Some(Observation::of(findings, complete))
 }
 
