@@ -275,3 +275,15 @@ fn codespell_leaves_out_what_git_ignores_and_never_writes() {
     gate.write(".codespellrc", "[codespell]\nwrite-changes =\n");
     fresh(&gate, "spell").red("spell").says(".codespellrc sets write-changes");
 }
+
+#[test]
+fn mypy_writes_no_report_that_git_would_show() {
+    for config in [
+        ("mypy.ini", "[mypy]\njunit_xml = mine.xml\nlinecount_report = counts\n"),
+        ("pyproject.toml", "[tool.mypy]\njunit_xml = 'mine.xml'\nany_exprs_report = 'counts'\n"),
+    ] {
+        let gate = Gate::new();
+        write_all(&gate, &[("pyproject.toml", ""), config, ("a.py", "a = 1\n"), ("mine.xml", "")]);
+        fresh(&gate, "types").green();
+    }
+}

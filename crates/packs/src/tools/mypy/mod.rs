@@ -87,23 +87,37 @@ const CK: Form = Form {
     ..Form::PLAIN
 };
 
-/// A `.` would override the files that its config chooses.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
-    let chooses = |key: &str| matches!(key, "files" | "modules" | "packages");
-    let in_ini = |name: &str| {
-        let settings = python::ini_section(&survey.cx.text(&root.join(name)).ok()?, "mypy")?;
-        Some(settings.iter().any(|(key, _)| chooses(key)))
-    };
-    let in_pyproject = || {
-        let all = survey.toml(&root.join("pyproject.toml"))?;
-        Some(all.get("tool")?.get("mypy")?.as_table()?.keys().any(|key| chooses(key)))
-    };
-    let first = in_ini("mypy.ini").or_else(|| in_ini(".mypy.ini")).or_else(in_pyproject);
-    let is_ours =
-        draft.as_shipped && draft.repo_args.is_none_or(|args| !args.contains(&".".into()));
-    if is_ours && first.or_else(|| in_ini("setup.cfg")) == Some(true) {
+    if !draft.as_shipped {
+        return Ok(());
+    }
+    let settings = settings(draft).unwrap_or_default();
+    // A `.` would override the files that its config chooses.
+    let chooses = settings.iter().any(|it| matches!(&*it.0, "files" | "modules" | "packages"));
+    if chooses && draft.repo_args.is_none_or(|args| !args.contains(&".".into())) {
         draft.words.retain(|word| word != ".");
     }
+    let files = draft.survey.cx.files;
+    for (key, place) in
+        settings.iter().filter(|it| it.0 == "junit_xml" || it.0.ends_with("_report"))
+    {
+        let place = draft.root.resolve(place);
+        if place.is_some_and(|it| !files.is_ignored(&it) && !files.is_ignored_dir(&it)) {
+            draft.words.push(format!("--{}=.check/.mypy/{key}", key.replace('_', "-")));
+        }
+    }
     Ok(())
+}
+
+/// Those of the first config that it would find in the check's root.
+fn settings(draft: &Draft<'_>) -> Option<Vec<(String, String)>> {
+    let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
+    let in_ini = |name: &str| python::ini_section(&survey.cx.text(&root.join(name)).ok()?, "mypy");
+    let in_pyproject = || {
+        let all = survey.toml(&root.join("pyproject.toml"))?;
+        let table = all.get("tool")?.get("mypy")?.as_table()?.iter();
+        Some(table.map(|(key, it)| (key.clone(), it.as_str().unwrap_or_default().into())).collect())
+    };
+    let first = in_ini("mypy.ini").or_else(|| in_ini(".mypy.ini")).or_else(in_pyproject);
+    first.or_else(|| in_ini("setup.cfg"))
 }
