@@ -142,6 +142,27 @@ fn a_build_that_would_overwrite_committed_output_runs_only_on_request() {
 }
 
 #[test]
+fn nor_does_a_build_of_tscs_whose_references_would() {
+    for build in ["tsc -b", "tsc --build p"] {
+        let gate = node::project(&["typescript"]);
+        let project = r#"{"compilerOptions": {"composite": true, "outDir": "out", "rootDir": "src", "types": []}}"#;
+        write_all(
+            &gate,
+            &[
+                ("tsconfig.json", r#"{"files": [], "references": [{"path": "p"}]}"#),
+                ("p/tsconfig.json", project),
+                ("p/src/a.ts", "export const a = 1;\n"),
+                ("p/out/a.js", "mine"),
+            ],
+        );
+        scripts(&gate, json!({ "build": build }));
+        workflow(&gate, &["npm run build"]);
+        gate.check("").green();
+        assert_eq!(gate.read("p/out/a.js"), "mine", "{build}");
+    }
+}
+
+#[test]
 fn nor_does_a_task_that_needs_it_start_such_a_build() {
     let gate = Gate::new();
     let root = json!({ "workspaces": ["p/*"], "scripts": { "test": "turbo run test" } });

@@ -31,8 +31,7 @@ pub(crate) fn overwrites(survey: &Survey<'_>, dir: &RelPath, steps: &[Step]) -> 
             && call.program == "tsc"
             && Invocation::read(&step.argv).is_some_and(|it| it.builds)
         {
-            let config = call.value("-p").or(call.value("--project")).unwrap_or(".");
-            emits |= tsc::emits_where_git_shows(survey, &survey.cx.absolute(&step.dir), config);
+            emits |= tsc::emits_where_git_shows(survey, &step.dir, &call.args);
         }
         places.extend(named);
     }

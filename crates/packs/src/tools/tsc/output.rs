@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use checkride_model::RelPath;
 
-use super::project::{Project, config_at, relative};
+use super::project::{Project, relative};
 use crate::context::follow;
 use crate::globs;
 use crate::survey::Survey;
@@ -37,12 +37,6 @@ pub(super) fn sources_of(emitted: &str) -> impl Iterator<Item = String> {
         let stem = name.strip_suffix(declarations).or(name.strip_suffix(code))?;
         Some(format!("{stem}{source}"))
     })
-}
-
-/// `config` is as `-p` would name it in `dir`.
-pub(crate) fn emits_where_git_shows(survey: &Survey<'_>, dir: &Path, config: &str) -> bool {
-    let project = Project::at(survey, &config_at(dir, config));
-    project.is_readable() && project.emits() && !is_all_ignored(survey, &project)
 }
 
 pub(super) fn is_all_ignored(survey: &Survey<'_>, project: &Project) -> bool {
