@@ -24,7 +24,7 @@ const LINGER: Duration = Duration::from_millis(500);
 /// The bytes of file names in one spawn: half of macOS's smallest limit.
 const BATCH_BYTES: usize = 128 << 10;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Job {
     pub argv: Vec<OsString>,
     /// Appended to `argv`, in as many runs as it takes.

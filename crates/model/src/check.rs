@@ -131,6 +131,10 @@ pub struct Command {
     pub scratch: Vec<(PathBuf, String)>,
     /// Whether it is a build that may emit beside a source, which we then undo.
     pub may_stray: bool,
+    /// Whether it is a repo's build or script. What it writes over files that git shows is undone.
+    pub may_overwrite: bool,
+    /// Whether it runs in a private copy of the work tree, since it fixes what it finds.
+    pub in_copy: bool,
     pub precondition: Option<Precondition>,
     /// Set over the caller's environment.
     pub env: Vec<(OsString, OsString)>,

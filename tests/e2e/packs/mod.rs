@@ -7,6 +7,7 @@ mod example;
 mod fixers;
 mod go;
 pub mod node;
+mod overwrites;
 mod own;
 mod python;
 pub mod python_tests;

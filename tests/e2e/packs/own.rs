@@ -7,7 +7,7 @@ use crate::gate::support::{CONFIG, Gate};
 
 const WARNS: &str = "export default [{ rules: { 'no-debugger': 'warn', 'no-var': 'error' } }];\n";
 
-fn workflow(gate: &Gate, steps: &[&str]) {
+pub fn workflow(gate: &Gate, steps: &[&str]) {
     let steps = Vec::from_iter(steps.iter().map(|run| json!({ "run": run })));
     let jobs = json!({ "ci": { "runs-on": "ubuntu-latest", "steps": steps } });
     node::write_json(
@@ -17,7 +17,7 @@ fn workflow(gate: &Gate, steps: &[&str]) {
     );
 }
 
-fn scripts(gate: &Gate, scripts: Value) {
+pub fn scripts(gate: &Gate, scripts: Value) {
     node::amend(gate, json!({ "scripts": scripts }));
 }
 
@@ -125,45 +125,7 @@ fn a_workflow_gives_its_checks_and_an_edit_to_it_counts_at_once() {
 }
 
 #[test]
-fn a_build_that_would_overwrite_committed_output_runs_only_on_request() {
-    let write = "require('fs').writeFileSync(process.argv.at(-1), 'built')";
-    for (build, file) in
-        [("node b.cjs dist/a.js", "dist/a.js"), ("node b.cjs -o web/a.js", "web/a.js")]
-    {
-        let gate = node::project(&[]);
-        write_all(&gate, &[(".gitignore", ".check/\n"), ("b.cjs", write), (file, "mine")]);
-        scripts(&gate, json!({ "build": build }));
-        workflow(&gate, &["npm run build"]);
-        gate.check("").green().says("git does not ignore");
-        assert_eq!(gate.read(file), "mine");
-        gate.check("--include build").green();
-        assert_eq!(gate.read(file), "built");
-    }
-}
-
-#[test]
-fn nor_does_a_build_of_tscs_whose_references_would() {
-    for build in ["tsc -b", "tsc --build p"] {
-        let gate = node::project(&["typescript"]);
-        let project = r#"{"compilerOptions": {"composite": true, "outDir": "out", "rootDir": "src", "types": []}}"#;
-        write_all(
-            &gate,
-            &[
-                ("tsconfig.json", r#"{"files": [], "references": [{"path": "p"}]}"#),
-                ("p/tsconfig.json", project),
-                ("p/src/a.ts", "export const a = 1;\n"),
-                ("p/out/a.js", "mine"),
-            ],
-        );
-        scripts(&gate, json!({ "build": build }));
-        workflow(&gate, &["npm run build"]);
-        gate.check("").green();
-        assert_eq!(gate.read("p/out/a.js"), "mine", "{build}");
-    }
-}
-
-#[test]
-fn nor_does_a_task_that_needs_it_start_such_a_build() {
+fn a_build_that_a_task_needs_leaves_its_committed_output_alone() {
     let gate = Gate::new();
     let root = json!({ "workspaces": ["p/*"], "scripts": { "test": "turbo run test" } });
     let lib = json!({ "name": "lib", "scripts": { "build": "cp package.json dist/a.js" } });

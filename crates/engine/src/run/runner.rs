@@ -13,7 +13,7 @@ use checkride_exec::{End, Finished, Job, Pool, Queue};
 use checkride_graph::{Frontier, Plan, Ready};
 use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles};
-use checkride_packs::Strays;
+use checkride_packs::{BuiltinRun, Strays};
 use checkride_tree::Snapshot;
 use rayon::prelude::*;
 
@@ -24,6 +24,8 @@ use super::write_log::{Mark, WriteLog};
 use super::{landing, rows};
 use crate::cache::{Keyed, Ran};
 use crate::out::OutDir;
+use crate::overwrites::Overwrites;
+use crate::private_copy::PrivateCopy;
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
 
@@ -50,6 +52,9 @@ pub(super) struct Runner<'a> {
     pub attempts: HashMap<usize, Attempt>,
     /// For each running check that writes beside sources, what was there before.
     pub strays: HashMap<usize, Strays>,
+    pub overwrites: Option<Overwrites>,
+    /// For each running check that has one.
+    pub copies: HashMap<usize, PrivateCopy>,
     pub unverified: Vec<Unverified>,
     pub wave: super::wave::WaveState,
     pub reports: Vec<Option<CheckReport>>,
@@ -88,6 +93,7 @@ impl<'a> Runner<'a> {
     ) -> Self {
         let (frontier, ready) = Frontier::new(plan);
         let paths = plan.longest_paths(|check| workspace.cache.seconds_taken(&check.name));
+        let overwrites = Overwrites::new(&workspace.world.snapshot, &out.path);
         Self {
             plan,
             request,
@@ -101,6 +107,8 @@ impl<'a> Runner<'a> {
             pool: None,
             attempts: HashMap::new(),
             strays: HashMap::new(),
+            overwrites,
+            copies: HashMap::new(),
             unverified: Vec::new(),
             wave: Default::default(),
             // Megabytes in a large plan, whose page faults the cores can share.
@@ -144,7 +152,31 @@ impl<'a> Runner<'a> {
         self.look(&[])?;
         self.verify();
         self.workspace.cache.flush();
+        if let Some(overwrites) = self.overwrites.take() {
+            // Under `watch`, putting a file back would start another round.
+            let may_rerun = |pool: &&mut Pool| pool.signal().is_none() && self.steering.is_none();
+            let undone = overwrites.undo(
+                self.pool.as_mut().filter(may_rerun),
+                &self.request.env,
+                self.events,
+            );
+            undone.map_err(Error::io("tell what the checks wrote in", &self.request.cwd))?;
+        }
         Ok((self.reports, self.pool))
+    }
+
+    /// Keeps what `job` may write from being lost, or from reaching the work tree.
+    fn protect_work_tree(&mut self, step: usize, job: &mut Job) -> std::io::Result<()> {
+        let check = self.plan.check(step);
+        let command = check.command().expect("only a command is a job");
+        if command.in_copy {
+            let checkout = self.workspace.world.snapshot.checkout();
+            let copy = PrivateCopy::new(checkout, &self.request.env, &|_| true)?;
+            copy.take_in(job);
+            self.copies.insert(step, copy);
+        }
+        let overwrites = self.overwrites.as_mut().filter(|_| command.may_overwrite);
+        overwrites.map_or(Ok(()), |it| it.before_start(step, &check.name, job))
     }
 
     pub fn must_stop(&self) -> bool {
@@ -189,6 +221,11 @@ impl<'a> Runner<'a> {
                     timeout: command.timeout,
                     spool: dir,
                 };
+                if let Err(error) = self.protect_work_tree(step, &mut job) {
+                    let cause = format!("cannot copy the files that it may overwrite: {error}");
+                    let unstarted = Unstarted::Red(BuiltinRun::unfinished(&check.slot, &cause));
+                    return self.settle_unstarted(step, unstarted);
+                }
                 self.steering.iter_mut().for_each(|it| it.before_start(step, &mut job));
                 self.head_start = None;
                 if self.pool.is_none() {
@@ -249,6 +286,11 @@ impl<'a> Runner<'a> {
     fn land(&mut self, step: usize, finished: Finished) -> std::io::Result<()> {
         let check = self.plan.check(step);
         let Action::Spawn(command) = &check.action else { unreachable!("only a command is a job") };
+        self.copies.remove(&step);
+        self.overwrites
+            .iter_mut()
+            .filter(|_| command.may_overwrite)
+            .for_each(|it| it.after_end(step));
         if let End::Returned(cause) = &finished.end {
             self.take_back(step, cause);
             return Ok(());

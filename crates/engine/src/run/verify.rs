@@ -104,6 +104,10 @@ impl Runner<'_> {
         if after.outside_stamps != before.outside_stamps {
             return Err("a config outside the repo was written during the run".to_owned());
         }
+        let may_overwrite = self.plan.check(*step).command().is_some_and(|it| it.may_overwrite);
+        if may_overwrite && self.overwrites.as_mut().is_some_and(|it| it.suspects(*step)) {
+            return Err("a file that git shows changed during the run".to_owned());
+        }
         if let Some(doubt) = &attempt.doubt {
             return Err(doubt.clone());
         }

@@ -65,6 +65,7 @@ impl Graph {
                     || command.precondition.is_some()
                     || command.one_by_one
                     || command.may_stray
+                    || command.in_copy
                     || !command.scratch.is_empty(),
                 "it takes several steps",
             ),

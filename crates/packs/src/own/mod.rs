@@ -34,8 +34,6 @@ pub(crate) struct Own {
     pub handed_down: FxHashSet<(RelPath, &'static str)>,
     /// The adapters that a script runs which itself runs as it is, by directory.
     pub covered: FxHashMap<RelPath, Vec<&'static str>>,
-    /// The packages whose build would change the work tree, each with the reason.
-    pub held_back: FxHashMap<RelPath, String>,
     /// The tools of the commands that we cannot run, for which the adapter's own line stands in.
     pub partly_read: FxHashMap<(Pack, RelPath, &'static str), &'static Adapter>,
 }

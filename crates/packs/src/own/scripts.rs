@@ -11,7 +11,6 @@ use super::runner::Runner;
 use super::{What, variables};
 use crate::command_line::Call;
 use crate::commands::{self, Link, Obstacle, Origin, Script, Source, Step};
-use crate::tools::build;
 use crate::usage::Invocation;
 
 /// The flags with which a tool that we do not know would rewrite files, or never end.
@@ -103,12 +102,6 @@ impl Finder<'_> {
             {
                 continue;
             }
-            if role.slot == "build"
-                && let Some(cause) = build::overwrites(self.survey, &dir, &script.steps)
-            {
-                self.own.held_back.insert(dir, cause);
-                continue;
-            }
             if let Some(obstacle) = obstacle {
                 let fate = match obstacle {
                     Obstacle::Ignored => Fate::NoCheck,
@@ -183,11 +176,6 @@ impl Finder<'_> {
     pub(super) fn fate_of_unknown(&self, step: &Step, caller: &Caller) -> Fate {
         if caller.in_ci && step.obstacle == Some(Obstacle::UnknownHook) {
             return Fate::Lacking(Obstacle::UnknownHook.to_string());
-        }
-        let mut builds = with_roles(&step.origin.chain).filter(|(_, it)| it.slot == "build");
-        let held_back = builds.find_map(|(link, _)| self.own.held_back.get(&link.file.parent()?));
-        if let Some(cause) = held_back.filter(|_| caller.in_ci) {
-            return Fate::Lacking(cause.clone());
         }
         let in_a_check = with_roles(&step.origin.chain).last().filter(|(_, it)| it.slot != "build");
         let refusal =

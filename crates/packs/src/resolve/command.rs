@@ -106,6 +106,11 @@ impl Resolver<'_> {
         let is_a_build = check.role() == "build";
         let inputs = Arc::make_mut(&mut check.inputs);
         inputs.writes_ignored |= is_a_build;
+        let is_a_script =
+            is_a_build || site.command.is_some_and(|it| matches!(it.what, What::Opaque { .. }));
+        let is_the_users =
+            !check.cached_by_default || layers.crossing(|it| it.tuning.outputs.clone()).is_some();
+        command.may_overwrite = is_a_script && !is_the_users;
         inputs.never_cached = network.then(|| "its verdict comes from the network".into());
         if let Some(place) = &cargo {
             place.add_inputs(inputs, &words);

@@ -3,8 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use checkride_config::Config;
-use checkride_model::summary::Origin;
-use checkride_model::{Action, Check, Fate, Pack, RelPath, RepoCommand, Target};
+use checkride_model::{Check, Fate, Pack, RelPath, RepoCommand, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::own::{Found, Own};
@@ -113,17 +112,6 @@ pub(super) fn add_needs(checks: &mut [Arc<Check>], placed: &Placed) {
     };
     let waiting =
         FxHashMap::from_iter(all().filter(|it| waits(it.0)).map(|(found, name)| (name, found)));
-    // `^build` would otherwise start the builds that were held back.
-    if waiting.values().any(|it| it.needs.of_dependencies) {
-        let is_unasked = |it: &&mut Arc<Check>| {
-            it.slot == "build" && it.target.is_some() && it.origin == Some(Origin::Detected)
-        };
-        for check in checks.iter_mut().filter(is_unasked) {
-            if let Some(cause) = placed.own.held_back.get(&check.root) {
-                Arc::make_mut(check).action = Action::Skip(cause.clone());
-            }
-        }
-    }
     for check in checks.iter_mut().filter(|it| !waiting.is_empty() && it.tuning.needs.is_none()) {
         let Some(found) = waiting.get(&*check.name) else { continue };
         let own = builds.get(&found.dir).filter(|_| found.needs.own).into_iter().flatten();

@@ -44,6 +44,11 @@ impl Cli {
         Self { root: root.to_owned(), top: top.map(Path::to_owned), env }
     }
 
+    pub fn with_index(mut self, file: &Path) -> Self {
+        self.env.set("GIT_INDEX_FILE", file);
+        self
+    }
+
     pub fn commit(&self, revision: &str) -> Result<Option<String>, GitError> {
         let commit = format!("{revision}^{{commit}}");
         self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])
@@ -78,7 +83,7 @@ impl Cli {
         self.paths(&["ls-tree", "-r", "-z", "--name-only", "HEAD"])
     }
 
-    fn paths(&self, args: &[&str]) -> Result<Vec<RelPath>, GitError> {
+    pub fn paths(&self, args: &[&str]) -> Result<Vec<RelPath>, GitError> {
         let listed = self.stdout(args)?;
         let mut paths: Vec<_> = records(&listed).map(RelPath::new).collect();
         paths.sort();

@@ -5,6 +5,7 @@
 
 mod bulk;
 mod cli;
+mod copy;
 mod earlier;
 mod history;
 mod native;
@@ -21,6 +22,7 @@ use crate::snapshot::Snapshot;
 use crate::writes::{Change, ChangeKind};
 use cli::Cli;
 pub use cli::REPO_VARIABLES;
+pub use copy::copy_file;
 pub use earlier::Earlier;
 pub use history::Commit;
 use native::Native;
@@ -82,7 +84,8 @@ impl Checkout {
         self.top().is_some()
     }
 
-    fn top(&self) -> Option<&Path> {
+    /// The top of the work tree around it.
+    pub fn top(&self) -> Option<&Path> {
         self.root.ancestors().find(|dir| dir.join(".git").exists())
     }
 

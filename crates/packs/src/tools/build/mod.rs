@@ -1,10 +1,7 @@
 //! A package's `build` script.
 
-mod output;
-
 use checkride_model::Action;
 
-pub(crate) use self::output::overwrites;
 use crate::adapter::{Adapter, Run, Signal};
 use crate::node::{Place, Refined};
 use crate::resolve::Draft;

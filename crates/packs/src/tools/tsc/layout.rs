@@ -4,16 +4,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use checkride_model::{Globs, Reads, RelPath, is_older_than};
+use checkride_model::{Globs, Reads, is_older_than};
 
-use super::output::is_all_ignored;
 use super::project::{Project, config_at, relative};
 use super::redirect::Redirection;
 use super::{PROGRAMS, is_build_flag};
 use crate::flags;
 use crate::node::Place;
 use crate::resolve::Draft;
-use crate::survey::Survey;
 
 /// What it emits. Anything else in those directories is someone else's.
 static EMITTED: LazyLock<Arc<[String]>> =
@@ -222,17 +220,8 @@ fn keep_findings_apart(
 
 /// The projects that tsc checks with these arguments, those that they name first.
 fn projects(draft: &Draft<'_>, args: &[String]) -> Vec<Arc<Project>> {
-    projects_from(draft.survey, draft.root, args)
-}
-
-/// Whether tsc, run in `dir` with these arguments, emits anything that git would show.
-pub(crate) fn emits_where_git_shows(survey: &Survey<'_>, dir: &RelPath, args: &[String]) -> bool {
-    let shows = |it: &Arc<Project>| it.is_readable() && it.emits() && !is_all_ignored(survey, it);
-    projects_from(survey, dir, args).iter().any(shows)
-}
-
-fn projects_from(survey: &Survey<'_>, dir: &RelPath, args: &[String]) -> Vec<Arc<Project>> {
-    let root = survey.cx.absolute(dir);
+    let survey = draft.survey;
+    let root = survey.cx.absolute(draft.root);
     let builds = args.iter().any(|arg| is_build_flag(arg));
     let named = args.iter().filter(|arg| !arg.starts_with('-')).map(|arg| config_at(&root, arg));
     let mut pending: Vec<_> = named.filter(|path| survey.cx.is_file(path)).collect();

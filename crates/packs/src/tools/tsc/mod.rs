@@ -15,7 +15,6 @@ mod tests;
 use checkride_model::{OwnCache, Reach};
 
 pub(super) use self::keying::KEYING;
-pub(crate) use self::layout::emits_where_git_shows;
 pub(super) use self::parse::stage;
 pub(crate) use self::project::Project;
 pub(super) use self::project::relative;

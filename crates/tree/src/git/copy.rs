@@ -1,0 +1,108 @@
+//! Copies of what git shows, for commands that must not write to the work tree.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use bstr::ByteSlice;
+use checkride_model::RelPath;
+use rayon::prelude::*;
+
+use super::cli::Cli;
+use super::{Checkout, GitError};
+
+/// How many paths go on one command line.
+const PATHS_PER_CALL: usize = 200;
+
+impl Checkout {
+    /// The tracked files and the untracked ones that are not ignored, from the work tree's top.
+    pub fn shown(&self) -> Result<Vec<RelPath>, GitError> {
+        let args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+        let mut paths = self.at_top()?.paths(&args)?;
+        paths.dedup();
+        Ok(paths)
+    }
+
+    /// Makes the empty directory `to` a clone whose index and files are what git shows here. Each
+    /// submodule, and each ignored entry that `is_wanted`, is a symlink to the original.
+    pub fn copy_to(&self, to: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> io::Result<()> {
+        let git = self.at_top().map_err(io::Error::other)?;
+        let top = self.top().expect("git runs there");
+        let clone = ["clone", "--quiet", "--shared", "--no-checkout", "--template=", "."];
+        git.stdout(&[&clone.map(OsStr::new)[..], &[to.as_os_str()]].concat())
+            .map_err(io::Error::other)?;
+        let shown = self.shown().map_err(io::Error::other)?;
+        let (mut links, files): (Vec<_>, Vec<_>) = shown
+            .into_iter()
+            .map(without_slash)
+            .partition(|path| path.under(top).symlink_metadata().is_ok_and(|it| it.is_dir()));
+        files.par_iter().try_for_each(|it| copy_file(&it.under(top), &it.under(to)).map(drop))?;
+        Cli::new(to, Some(to), &self.env)
+            .stdout(&["-c", "core.fsmonitor=false", "add", "--all", "--force"])
+            .map_err(io::Error::other)?;
+
+        let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let ignored = git.paths(&args).map_err(io::Error::other)?.into_iter().map(without_slash);
+        links.extend(ignored.filter(|path| is_wanted(&path.under(top))));
+        // A rule such as `node_modules/` does not match a symlink.
+        let mut rules = Vec::new();
+        // Git lists a directory that holds only ignored files beside those files.
+        for path in links.iter().filter(|path| path.under(to).symlink_metadata().is_err()) {
+            make_parent(&path.under(to))?;
+            std::os::unix::fs::symlink(path.under(top), path.under(to))?;
+            rules.push(b'/');
+            for &byte in path.as_bytes() {
+                rules.extend(b"\\*?[ ".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
+            }
+            rules.push(b'\n');
+        }
+        let exclude = to.join(".git/info/exclude");
+        make_parent(&exclude).and_then(|()| fs::write(exclude, rules))
+    }
+
+    /// Writes those of `paths` that `commit` has into `to`, as a checkout would. Paths are from the
+    /// work tree's top.
+    pub fn export(&self, commit: &str, paths: &[RelPath], to: &Path) -> Result<(), GitError> {
+        // An index of our own leaves the repo's alone, and these commands start no hook.
+        let git = self.at_top()?.with_index(&to.with_extension("index"));
+        git.stdout(&["-c", "core.splitIndex=false", "read-tree", "--no-sparse-checkout", commit])?;
+        let committed = git.paths(&["ls-files", "-z"])?;
+        let paths = paths.iter().filter(|path| committed.binary_search(path).is_ok());
+        let paths = Vec::from_iter(paths.map(|path| path.as_path().as_os_str()));
+        let prefix = to.join("");
+        let args =
+            ["checkout-index".as_ref(), "--prefix".as_ref(), prefix.as_os_str(), "--".as_ref()];
+        (paths.chunks(PATHS_PER_CALL))
+            .try_for_each(|paths| git.stdout(&[&args, paths].concat()).map(drop))
+    }
+
+    fn at_top(&self) -> Result<Cli, GitError> {
+        let top = self.top().ok_or_else(|| GitError::from("this is not a git work tree"))?;
+        Ok(Cli::new(top, Some(top), &self.env))
+    }
+}
+
+/// Copies a file with its mode, or a symlink as it is, to a free path. Says whether there was one.
+pub fn copy_file(from: &Path, to: &Path) -> io::Result<bool> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    let kind = match from.symlink_metadata() {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(false),
+        metadata => metadata?.file_type(),
+    };
+    if kind.is_symlink() {
+        make_parent(to)?;
+        std::os::unix::fs::symlink(from.read_link()?, to)?;
+    } else if kind.is_file() {
+        make_parent(to)?;
+        fs::copy(from, to)?;
+    }
+    Ok(kind.is_symlink() || kind.is_file())
+}
+
+fn make_parent(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path.parent().map_or_else(PathBuf::new, Path::to_owned))
+}
+
+fn without_slash(path: RelPath) -> RelPath {
+    RelPath::new(path.as_bytes().trim_end_with(|it| it == '/'))
+}

@@ -1,0 +1,118 @@
+//! A repo's build or script leaves the files that git shows as they were.
+
+use serde_json::json;
+
+use super::own::{scripts, workflow};
+use super::{node, write_all};
+use crate::gate::support::{Gate, wait_until};
+
+/// A committed repo whose CI runs `build.sh`, and then tests.
+fn building(script: &str) -> Gate {
+    let gate = node::project(&[]);
+    gate.write(".gitignore", ".check/\nnode_modules/\n.next/\n");
+    gate.write("build.sh", script);
+    write_all(&gate, &[("src/a.js", "new\n"), ("web/a.js", "old\n"), ("web/b.js", "old\n")]);
+    scripts(&gate, json!({ "build": "sh build.sh", "test": "grep -q new web/a.js" }));
+    workflow(&gate, &["npm run build", "npm test"]);
+    gate.commit();
+    gate
+}
+
+fn kept(gate: &Gate) -> String {
+    gate.sh("find .check -name '*.kept' -exec cat {} +")
+}
+
+#[test]
+fn what_a_build_writes_is_seen_by_later_checks_and_then_put_back() {
+    for script in [
+        "cp src/a.js web/a.js",
+        "cmp -s src/a.js web/a.js || cp src/a.js web/a.js",
+        "rm -r web; mkdir web; cp src/a.js web/a.js; date +%N >web/info; ln -s a.js web/c.js",
+        "mkdir -p .next; test -e .next/done || (cat src/a.js; pwd -P) >web/a.js; : >.next/done",
+        "cp src/a.js web/a.js; chmod +x web/b.js; rm notes",
+    ] {
+        for edit in [":", "echo mine >web/a.js", "rm web/a.js", "git update-ref -d HEAD"] {
+            let gate = building(script);
+            gate.sh(&format!("echo notes >notes; {edit}"));
+            let state = "git status --porcelain; ls -l web | cut -c1-10; cat notes web/*";
+            let before = gate.sh(state);
+            gate.check("").green().says("put back").omits("holds");
+            assert_eq!(gate.sh(state), before, "{script} after {edit}");
+            assert_eq!(kept(&gate), "");
+        }
+    }
+}
+
+#[test]
+fn such_a_build_is_never_replayed_and_one_with_nothing_to_change_is() {
+    let gate = building("cmp -s src/a.js web/a.js || cp src/a.js web/a.js");
+    gate.check("").green();
+    gate.check("").green().shows("build", json!({ "cached": null })).says("put back");
+    gate.sh("sh build.sh");
+    gate.check("").green().omits("put back");
+    gate.check("").green().shows("build", json!({ "cached": true }));
+    assert_eq!(gate.read("web/a.js"), "new\n");
+}
+
+#[test]
+fn a_build_below_the_top_of_the_work_tree_loses_nothing_above_it() {
+    let gate = building("cp src/a.js web/a.js; cp src/a.js ../static.js");
+    gate.sh("mkdir app; git mv src web build.sh package.json .github app; echo mine >static.js");
+    gate.check_in("app", "--include build").green().says("put back");
+    assert_eq!([gate.read("static.js"), gate.read("app/web/a.js")], ["mine\n", "old\n"]);
+}
+
+#[test]
+fn a_write_that_cannot_be_repeated_stays_and_the_earlier_file_is_kept() {
+    let gate = building("(cat src/a.js; od -N8 /dev/urandom) >web/a.js");
+    gate.write("web/a.js", "mine\n");
+    gate.check("").green().says("holds web/a.js from before build ran");
+    assert_eq!(kept(&gate), "mine");
+}
+
+#[test]
+fn an_edit_during_a_build_is_never_undone() {
+    let wait = "mkdir -p .next; : >.next/started; until grep -q edit web/b.js; do sleep 0.02; done";
+    let gate = building(&format!("test -e src/go || {{ {wait}; }}; cp src/a.js web/a.js"));
+    // In the copy it finds the file as it was, so it must not wait there.
+    gate.edit(
+        "build.sh",
+        "test -e src/go",
+        &format!("test $PWD != {}", gate.path("").canonicalize().unwrap().display()),
+    );
+    let mut run = gate.checkride("").spawn().unwrap();
+    wait_until("the build to start", || gate.has(".next/started"));
+    write_all(&gate, &[("src/b.js", "made\n"), ("web/b.js", "edit\n")]);
+    run.wait().unwrap();
+    let files = ["web/a.js", "web/b.js", "src/b.js"].map(|it| gate.read(it));
+    assert_eq!(files, ["old\n", "edit\n", "made\n"]);
+}
+
+#[test]
+fn a_script_that_runs_as_it_is_and_a_tsc_build_are_undone_too() {
+    let gate = node::project(&["typescript"]);
+    let project = r#"{"compilerOptions": {"composite": true, "outDir": "out", "rootDir": "src", "types": []}}"#;
+    write_all(
+        &gate,
+        &[
+            ("tsconfig.json", r#"{"files": [], "references": [{"path": "p"}]}"#),
+            ("p/tsconfig.json", project),
+            ("p/src/a.ts", "export const a = 1;\n"),
+            ("p/out/a.js", "mine"),
+            ("README.md", "mine"),
+        ],
+    );
+    scripts(&gate, json!({ "build": "tsc -b", "lint": "echo generated | tee README.md" }));
+    workflow(&gate, &["npm run build"]);
+    gate.commit();
+    gate.check("").green();
+    assert_eq!(gate.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn an_entry_with_outputs_keeps_what_it_writes() {
+    let gate = building("cp src/a.js web/a.js");
+    gate.configure(json!({ "checks": { "build": { "outputs": ["web/**"] } } }));
+    gate.check("").green().omits("put back");
+    assert_eq!(gate.read("web/a.js"), "new\n");
+}
