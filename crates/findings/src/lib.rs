@@ -4,6 +4,7 @@
 //! Nothing here starts a process or prints, or knows a tool: its parser and its keys are given.
 
 pub mod baseline;
+mod blocks;
 mod context;
 pub mod delta;
 mod functions;

@@ -17,8 +17,10 @@ pub struct Mark {
     pub measures: Vec<i64>,
 }
 
-const WIDTHS: [usize; 11] =
-    [WIDE, WIDE, COLUMN, NARROW, NARROW, NARROW, NARROW, NARROW, NARROW, WIDE, WIDE];
+/// The last is left out for a finding that is in no block.
+const WIDTHS: [usize; 12] =
+    [WIDE, WIDE, COLUMN, NARROW, NARROW, NARROW, NARROW, NARROW, NARROW, WIDE, WIDE, WIDE];
+const BLOCK: usize = WIDTHS.len() - 1;
 
 impl Mark {
     pub fn new(site: Site, why: u32, measures: Vec<i64>) -> Self {
@@ -41,8 +43,11 @@ impl Mark {
         let read = || {
             let mut words = text.split(' ');
             let mut digits = words.next()?;
-            let mut fields = [0; 11];
-            for (field, width) in fields.iter_mut().zip(WIDTHS) {
+            let mut fields = [0; 12];
+            for (at, (field, width)) in fields.iter_mut().zip(WIDTHS).enumerate() {
+                if at == BLOCK && digits.is_empty() {
+                    break;
+                }
                 let own;
                 (own, digits) = digits.split_at_checked(width)?;
                 *field = u32::from_str_radix(own, 16).ok()?;
@@ -61,7 +66,7 @@ impl Mark {
         essence(self) != essence(now)
             || self.measures != now.measures
             || above && below
-            || (above || below) && is_repeated()
+            || (above || below || self.site.block != now.site.block) && is_repeated()
     }
 
     /// Each side's changes to `base`.
@@ -77,22 +82,24 @@ impl Mark {
         Self::of(fields, changed([&base.measures, &ours.measures, &theirs.measures]).clone())
     }
 
-    fn fields(&self) -> [u32; 11] {
-        let Site { item, text, column, head, tail, above, below, before, after } = self.site;
-        [item, text, column, head, tail, above, below, before, after, self.why, self.origin]
+    fn fields(&self) -> [u32; 12] {
+        let Site { item, text, column, head, tail, above, below, before, after, block } = self.site;
+        [item, text, column, head, tail, above, below, before, after, self.why, self.origin, block]
     }
 
-    fn of(fields: [u32; 11], measures: Vec<i64>) -> Self {
-        let [item, text, column, head, tail, above, below, before, after, why, origin] = fields;
-        let site = Site { item, text, column, head, tail, above, below, before, after };
+    fn of(fields: [u32; 12], measures: Vec<i64>) -> Self {
+        let [item, text, column, head, tail, above, below, before, after, why, origin, block] =
+            fields;
+        let site = Site { item, text, column, head, tail, above, below, before, after, block };
         Self { site, why, origin, measures }
     }
 }
 
-/// 44 hex digits in one run, which spell checkers take for a hash, and then the measures.
+/// 44 or 50 hex digits in one run, which spell checkers take for a hash, and then the measures.
 impl fmt::Display for Mark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (field, width) in self.fields().into_iter().zip(WIDTHS) {
+        let count = BLOCK + usize::from(self.site.block != 0);
+        for (field, width) in self.fields().into_iter().zip(WIDTHS).take(count) {
             write!(f, "{field:0width$x}")?;
         }
         self.measures.iter().try_for_each(|measure| write!(f, " {measure}"))

@@ -55,6 +55,12 @@ impl Neighbourhood {
                 && self.outline.holds(&Part::Adjacent { item, above, below })
     }
 
+    /// Whether the old block is still there, and this is in another: a copy, if not moved.
+    pub fn is_in_another_block(&self, was: &Site) -> bool {
+        self.outline.blocks.are_apart(self.site.item, was.block, self.site.block)
+            && was.item == self.site.item
+    }
+
     /// Whether the old line is still in its item.
     pub fn has_stayed(&self, &Site { item, text, .. }: &Site) -> bool {
         self.outline.holds(&Part::Line { item, text })

@@ -31,6 +31,8 @@ enum Age {
 #[derive(Clone, Copy)]
 enum Likeness {
     Untouched,
+    /// The same, but for the blocks around it.
+    BlockEdited,
     /// The same line of the same item, among other neighbours.
     Moved,
     /// First recorded as the same, whatever updates have followed.
@@ -64,8 +66,9 @@ enum Likeness {
 }
 
 impl Likeness {
-    const ALL: [Self; 21] = [
+    const ALL: [Self; 22] = [
         Self::Untouched,
+        Self::BlockEdited,
         Self::Moved,
         Self::Original,
         Self::Reworded { in_place: true },
@@ -94,7 +97,8 @@ impl Likeness {
         let Site { item, text, column, above, below, .. } = *site;
         let stands = |part| sources.outline(member.file).holds(&part);
         match self {
-            Self::Untouched => Some([why, item, text, above, below]),
+            Self::Untouched => Some([why, item, text, above << 16 | below, site.block]),
+            Self::BlockEdited => Some([why, item, text, above, below]),
             _ if text == 0 => None,
             Self::Moved | Self::Original | Self::SameEnds if member.has_twin => None,
             Self::Reworded { in_place: true } => Some([column, item, text, above, below]),
@@ -135,9 +139,12 @@ impl Likeness {
         let was = &old.site;
         match self {
             Self::Untouched | Self::AtStart(_) => true,
+            Self::Original if old.has_changed() => true,
+            _ if new.is_in_another_block(was) => false,
+            Self::BlockEdited => true,
             Self::AmongWords { .. } => !has_twin || !new.has_stayed(was),
             _ if new.is_in_place(was) => true,
-            Self::Original => old.has_changed(),
+            Self::Original => false,
             Self::Moved | Self::Reworded { .. } if new.is_distinctive() => {
                 new.is_named() || new.keeps_a_neighbour(was) || !new.was_rewritten(was)
             }

@@ -7,11 +7,14 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
+use checkride_model::Finding;
 use serde::{Deserialize, Serialize};
 
+use crate::blocks::Blocks;
 use crate::delta::fnv;
 use crate::functions;
 use crate::source::{self, Namer, Source};
+use crate::wording::is_about_imports;
 
 /// How many letters and digits make a line's head or tail.
 const END_LENGTH: usize = 20;
@@ -41,6 +44,9 @@ pub struct Site {
     /// The finding's first word with those before it, and with those after it, across lines.
     pub before: u32,
     pub after: u32,
+    /// The branches, loops and overload that enclose the line in its item. 0 if there are none.
+    #[serde(default)]
+    pub block: u32,
 }
 
 impl Site {
@@ -73,6 +79,7 @@ pub struct Outline {
     index: OnceCell<HashMap<Part, Lines>>,
     /// The lines that declare something, in order.
     declarations: Vec<usize>,
+    pub(crate) blocks: Blocks,
 }
 
 /// The lines that are, or are in, a part.
@@ -156,6 +163,19 @@ impl Outline {
         Site { column: (length % (1 << (4 * COLUMN))) as u32, before, after, ..site }
     }
 
+    /// The site of a finding on this line. One about a run of imports is shown at the first of
+    /// them, which says nothing of it.
+    pub(crate) fn site_of(&self, finding: &Finding, line: u32) -> Site {
+        let site = self.site(line, finding.column.unwrap_or(1));
+        if site.text == 0 || !is_about_imports(&finding.rule) {
+            return site;
+        }
+        let Some(run) = self.blocks.imports_at(line as usize - 1) else { return site };
+        let (text, part) = (shortened(run, WIDE), shortened(run, NARROW));
+        let [head, tail, above, below, before, after] = [part; 6];
+        Site { text, column: 0, head, tail, above, below, before, after, ..site }
+    }
+
     /// The line and column of a place in the text.
     pub fn position(&self, offset: usize) -> (u32, u32) {
         let line = self.lines.partition_point(|(_, start)| *start <= offset).max(1);
@@ -192,6 +212,10 @@ impl Outline {
                     (lines.count, lines.last) = (lines.count + 1, at);
                 }
             }
+            for (first, run) in self.blocks.imports() {
+                let lines = Lines { count: 1, first, last: first };
+                index.insert(Part::Text(shortened(run, WIDE)), lines);
+            }
             index
         });
         index.get(part).copied()
@@ -218,7 +242,7 @@ impl Outline {
     }
 
     fn of(file: &str, source: Source) -> Self {
-        let (lines, declarations) = match (&source, file.rsplit('.').next()) {
+        let (lines, declarations, blocks) = match (&source, file.rsplit('.').next()) {
             // A notebook's findings count the lines of a cell.
             (_, Some("ipynb")) | (Source::Missing | Source::Unreadable, _) => Default::default(),
             (Source::Text(text), Some("md" | "mdx" | "markdown" | "rst" | "adoc" | "txt")) => {
@@ -227,11 +251,11 @@ impl Outline {
             (Source::Text(text), Some("rs" | "py" | "pyi")) => sites(text, functions::by_keyword),
             (Source::Text(text), _) => sites(text, functions::by_body),
         };
-        Self { source, lines, index: OnceCell::new(), declarations }
+        Self { source, lines, index: OnceCell::new(), declarations, blocks }
     }
 }
 
-fn is_gap(it: char) -> bool {
+pub(crate) fn is_gap(it: char) -> bool {
     !it.is_alphanumeric() && it != '_'
 }
 
@@ -248,18 +272,21 @@ fn words_around(text: &str, at: usize) -> [u32; 2] {
     [hash(&mut before), hash(&mut after)]
 }
 
-fn sites(source: &str, declared: Namer) -> (Vec<(Site, usize)>, Vec<usize>) {
+fn sites(source: &str, declared: Namer) -> (Vec<(Site, usize)>, Vec<usize>, Blocks) {
     let (mut lines, mut kinds, mut declarations) = (Vec::new(), Vec::new(), Vec::new());
     let (mut compact, mut letters) = (Vec::new(), Vec::new());
-    for line in source::lines(source, declared, &[')', '>']) {
+    let all = Vec::from_iter(source::lines(source, declared, &[')', '>']));
+    for line in &all {
         compact.clear();
         let bytes = line.text.trim_end().trim_end_matches([';', ',']).bytes();
         let bytes = bytes.filter(|byte| !byte.is_ascii_whitespace());
         compact.extend(bytes.map(|byte| if byte == b'\'' { b'"' } else { byte }));
         letters.clear();
-        letters.extend(compact.iter().filter(|it| it.is_ascii_alphanumeric() || !it.is_ascii()));
-        let length = letters.len().min(END_LENGTH);
-        let ends = [&letters[..length], &letters[letters.len() - length..]];
+        let is_letter = |it: &u8| it.is_ascii_alphanumeric() || !it.is_ascii();
+        letters.extend(compact.iter().copied().filter(is_letter));
+        // A comment after its code, such as a suppression, must not change it as a neighbour.
+        let in_code = code_of(line.text).bytes().filter(is_letter).take(END_LENGTH).count();
+        let ends = [&letters[..in_code], &letters[letters.len().saturating_sub(END_LENGTH)..]];
         // A declaration is known by its name, however the rest of its line changes.
         let [head, tail] = if line.declares { [line.item; 2] } else { ends.map(fnv) };
         let item = line.closes.unwrap_or(line.item);
@@ -273,17 +300,25 @@ fn sites(source: &str, declared: Namer) -> (Vec<(Site, usize)>, Vec<usize>) {
         declarations.extend(line.declares.then_some(lines.len()));
         lines.push((site, line.text.as_ptr().addr() - source.as_ptr().addr()));
         kinds.push(match () {
-            () if letters.is_empty() => Kind::Wordless,
+            () if in_code == 0 => Kind::Wordless,
             () if is_comment(line.text) => Kind::Comment,
             () => Kind::Code,
         });
     }
     link(lines.iter_mut().zip(&kinds), |site| &mut site.above);
     link(lines.iter_mut().zip(&kinds).rev(), |site| &mut site.below);
-    (lines, declarations)
+    let blocks = Blocks::of(&all, lines.iter().map(|it| it.0.item));
+    lines.iter_mut().enumerate().for_each(|(at, it)| it.0.block = blocks.id(at));
+    (lines, declarations, blocks)
 }
 
-fn is_comment(line: &str) -> bool {
+/// A line less the comment after its code.
+pub(crate) fn code_of(line: &str) -> &str {
+    let starts = [" # ", " // "].into_iter().filter_map(|it| line.find(it));
+    starts.min().filter(|_| !is_comment(line)).map_or(line, |end| &line[..end])
+}
+
+pub(crate) fn is_comment(line: &str) -> bool {
     let code = line.trim_start();
     code.starts_with(['/', '#']) || code.starts_with("* ")
 }

@@ -128,7 +128,7 @@ pub(crate) fn is_about_whole_file(rule: &str, message: &str) -> bool {
         "eol-last", "filename-case", "max-classes-per-file", "max-dependencies", "max-lines",
         "no-duplicate-string", "noExcessiveClassesPerFile", "noExcessiveLinesPerFile",
         "organizeImports", "useFilenamingConvention",
-        "A005", "CPY001", "D100", "D104", "EXE001", "EXE002", "I001", "I002", "INP001", "N999",
+        "A005", "CPY001", "D100", "D104", "EXE001", "EXE002", "I002", "INP001", "N999",
         "W292", "W391",
         "MD041", "MD043", "MD047",
         "SC2034", "SC2148", "SC2153", "SC2154",
@@ -136,11 +136,19 @@ pub(crate) fn is_about_whole_file(rule: &str, message: &str) -> bool {
         "terraform_required_providers", "terraform_required_version",
         "terraform_standard_module_structure",
     ];
-    let name = rule.trim_end_matches(')').rsplit(['/', '(']).next().unwrap_or(rule);
-    RULES.contains(&name)
+    RULES.contains(&name_of(rule))
         || ["file-length-limit:", "package-comments:", "ST1000:"]
             .iter()
             .any(|it| message.starts_with(it))
+}
+
+/// Whether a rule reports once for each run of imports.
+pub(crate) fn is_about_imports(rule: &str) -> bool {
+    name_of(rule) == "I001"
+}
+
+fn name_of(rule: &str) -> &str {
+    rule.trim_end_matches(')').rsplit(['/', '(']).next().unwrap_or(rule)
 }
 
 /// Whether a message quotes numbered lines of source.

@@ -93,6 +93,77 @@ fn a_finding_on_a_comment_or_on_the_whole_file_outlasts_new_code_beside_it() {
 }
 
 #[test]
+fn a_copy_in_another_branch_is_new() {
+    let copy = |name: &str| {
+        format!(
+            "        x = 1\n        y = 2\n        print(x, y, x, {name})\n        x = 3\n        y = 4\n"
+        )
+    };
+    for (first, second) in [("if a", "else"), ("try", "finally"), ("for _ in a", "for _ in a")] {
+        let code = |one, other| {
+            format!("def f(a):\n    {first}:\n{}    {second}:\n{}", copy(one), copy(other))
+        };
+        let gate = adopted(&[("a.py", &code("missing", "a"))]);
+        let before = gate.read(FILE);
+        for other in ["a", "missing)  # noqa: F821 (", "None"] {
+            gate.write("a.py", code(other, "missing"));
+            gate.check("").red("lint").shows("lint", json!({ "new": [KEY] }));
+        }
+        // Its own header is edited or wrapped, or a like block comes before it.
+        for (from, to) in [
+            (" a:", " a or f:"),
+            (" a:", " (\n        a\n    ):"),
+            ("(a):\n", "(a):\n    if a:\n        f(a)\n    for _ in a:\n        f(a)\n"),
+        ] {
+            gate.write(FILE, &before);
+            gate.write("a.py", code("missing", "a").replacen(from, to, 1));
+            gate.check("").green().shows("lint", json!({ "baselined": 1 }));
+        }
+    }
+}
+
+#[test]
+fn a_copy_in_another_overload_is_new() {
+    let code = |names: [&str; 2]| {
+        let rest = "    c=1,\n    d=2,\n    e=3,\n): ...\n";
+        names.map(|it| format!("def f(\n    x=1,\n    y=2,\n    b={it},\n{rest}")).concat()
+    };
+    let gate = adopted(&[("a.py", &code(["missing", "0"]))]);
+    gate.write("a.py", code(["0", "missing"]));
+    gate.check("").red("lint").shows("lint", json!({ "new": [KEY] }));
+    gate.write(
+        "a.py",
+        format!("def f(): ...\n{}", code(["0", "0"]).replacen("b=0", "b=missing", 1)),
+    );
+    assert!(!gate.check("").entry("lint")["new"].to_string().contains("F821"));
+}
+
+#[test]
+fn each_run_of_imports_has_its_own_mark() {
+    let (sorted, unsorted) = (["os", "sys"], ["sys", "os"]);
+    let code = |bad: usize| {
+        let run = |at, indent| {
+            let names = if at == bad { unsorted } else { sorted };
+            names.map(|it| format!("{indent}import {it}\n")).concat()
+        };
+        let [top, guarded, late, own] = [run(0, ""), run(1, "    "), run(2, ""), run(3, "    ")];
+        format!("{top}\nif os:\n{guarded}\nA = 1\n{late}\n\ndef f():\n{own}")
+    };
+    for old in 0..4 {
+        let gate = python(&[("a.py", &code(old))]);
+        gate.write("pyproject.toml", "[tool.ruff.lint]\nselect = ['I001']\n");
+        gate.check("baseline").green().says("with 1 grandfathered");
+        for new in (0..4).filter(|it| *it != old) {
+            gate.write("a.py", code(new));
+            gate.check("").red("lint");
+        }
+        let edited = code(old).replace("import sys", "import time").replace("def f", "def g");
+        gate.write("a.py", format!("\"\"\"A note.\"\"\"\n\n{edited}"));
+        gate.check("").green().shows("lint", json!({ "baselined": 1 }));
+    }
+}
+
+#[test]
 fn a_type_error_is_known_by_its_place_and_its_names() {
     let gate = project(&["typescript"]);
     gate.write("tsconfig.json", r#"{"compilerOptions": {"lib": ["es5"], "noEmit": true}}"#);

@@ -106,8 +106,7 @@ pub fn is_in_baseline(failure: &Failure) -> bool {
 fn sight(run: &Run<'_>, at: usize, failure: &Failure, sources: &Sources<'_>) -> Sighting {
     let finding = &failure.finding;
     let line = finding.line.filter(|_| (run.keying.has_own_line)(finding));
-    let site =
-        line.map(|line| sources.outline(&finding.file).site(line, finding.column.unwrap_or(1)));
+    let site = line.map(|line| sources.outline(&finding.file).site_of(finding, line));
     let said = if run.keying.message_is_key { "" } else { &finding.message };
     let said = said.replace(&format!("{}/", run.cx.repo_root.display()), "");
     let Wording { text, measures } = Wording::of(&finding.rule, &said);

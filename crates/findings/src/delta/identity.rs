@@ -99,9 +99,7 @@ impl Marks {
             site: sources.site(&finding.file, finding.line),
             finer: (finding.line)
                 .filter(|_| failure.kind != Kind::Test)
-                .map(|line| {
-                    sources.finer.outline(&finding.file).site(line, finding.column.unwrap_or(1))
-                })
+                .map(|line| sources.finer.outline(&finding.file).site_of(finding, line))
                 .filter(|site| site.text != 0),
             content: sources.content(anchor(failure)),
             module_depth: sources.module_depth(anchor(failure)),
