@@ -135,6 +135,8 @@ pub struct Command {
     pub may_overwrite: bool,
     /// Whether it runs in a private copy of the work tree, since it fixes what it finds.
     pub in_copy: bool,
+    /// Whether it may import the repo's Python code, whose bytecode we then look after.
+    pub runs_python: bool,
     pub precondition: Option<Precondition>,
     /// Set over the caller's environment.
     pub env: Vec<(OsString, OsString)>,

@@ -25,6 +25,7 @@ pub(crate) struct Survey<'a> {
     pub go_flags: Memo<PathBuf, Option<OsString>>,
     pub ignore_rules: OnceLock<Vec<PathBuf>>,
     pub nested_repos: OnceLock<Vec<RelPath>>,
+    pub unattended: OnceLock<crate::own::variables::Unattended>,
     pub pinned_by: Memo<Pack, Arc<[String]>>,
     /// Whether any directory has the pack's marker.
     pub marked: Memo<Pack, bool>,
@@ -62,6 +63,7 @@ impl<'a> Survey<'a> {
             go_flags: Memo::default(),
             ignore_rules: OnceLock::new(),
             nested_repos: OnceLock::new(),
+            unattended: OnceLock::new(),
             pinned_by: Memo::default(),
             marked: Memo::default(),
             workspaces_above: Memo::default(),

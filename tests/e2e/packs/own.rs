@@ -37,6 +37,22 @@ fn a_scripts_flags_decide_and_its_fixer_writes_nothing() {
 }
 
 #[test]
+fn a_script_gets_only_the_variables_that_the_repos_tools_need() {
+    let gate = node::project(&[]);
+    gate.write("seen.sh", "env | grep -E '^(CI|TURBO_FORCE|NX_DAEMON)=' | sort >../seen\n");
+    scripts(&gate, json!({ "test": "sh seen.sh", "lint": "sh seen.sh" }));
+    let seen = |check| {
+        fresh(&gate, check).green();
+        gate.read("../seen")
+    };
+    assert_eq!(seen("test"), "");
+    gate.write("web/package.json", r#"{ "devDependencies": { "ava": "*" } }"#);
+    gate.write("web/turbo.json", "{}");
+    assert_eq!(seen("test"), "CI=true\nTURBO_FORCE=true\n");
+    assert_eq!(seen("lint"), "TURBO_FORCE=true\n");
+}
+
+#[test]
 fn each_linter_has_its_own_baseline_entry() {
     let gate = node::project(&["eslint", "oxlint"]);
     write_all(&gate, &[("eslint.config.js", WARNS), ("a.js", "export var a = 1;\n")]);

@@ -149,6 +149,73 @@ fn pytest_sees_past_stale_bytecode_and_an_option_in_the_environment() {
     gate.check("--only hidden,named").red("hidden named");
 }
 
+/// A test that fails on any variable which a bare run would not show it.
+const SEES_NONE: &str = "\
+import os, sys, unittest
+from app import N
+
+class T(unittest.TestCase):
+    def test_environment(self):
+        ours = ('PYTHONDONT', 'PYTHONPYC', 'MYPY_', 'RUFF_', 'BLACK_', 'TURBO_', 'NX_')
+        self.assertEqual([it for it in os.environ if it.startswith(ours) or it == 'CI'], [])
+        self.assertFalse(sys.dont_write_bytecode)
+
+    def test_n(self):
+        self.assertEqual(N, 100)
+";
+
+#[test]
+fn tests_see_none_of_our_variables_and_no_stale_bytecode() {
+    let own = json!({ "command": "python3", "args": ["-m", "unittest"], "cache": true });
+    for (test, ignored) in
+        [(json!("pytest"), ""), (json!("unittest"), "__pycache__/"), (own, "*.py[cod]")]
+    {
+        let gate = Gate::new();
+        write_all(&gate, &[("setup.py", ""), SOURCE, ("test_app.py", SEES_NONE)]);
+        gate.write(".gitignore", format!(".check/\n{ignored}\n"));
+        gate.configure(json!({ "checks": { "test": test } }));
+        fresh(&gate, "test").green();
+        assert_eq!(gate.path("__pycache__").exists(), !ignored.is_empty());
+        super::replayed(&gate, "test").green();
+        gate.run("python3", &["-m", "unittest"]).exits(0);
+        gate.backdate("app.py", "100", "200");
+        gate.run("python3", &["-m", "unittest"]).exits(0);
+        for _ in 0..2 {
+            fresh(&gate, "test").red("test").says("test_n");
+        }
+    }
+}
+
+#[test]
+fn stale_bytecode_gives_no_pass_wherever_it_lies() {
+    let test = "import unittest, lib.app\nclass T(unittest.TestCase):\n    \
+                def test_n(self): assert lib.app.N == 100\n";
+    let stale = |compile: &str, variables: &[(&str, &str)]| {
+        let gate = Gate::new();
+        write_all(&gate, &[("setup.py", ""), ("lib/app.py", SOURCE.1), ("test_app.py", test)]);
+        gate.write(".gitignore", ".check/\n*.pyc\n");
+        gate.sh(compile);
+        gate.backdate("lib/app.py", "100", "200");
+        let before = gate.sh("git diff --stat");
+        gate.check_with(variables, "--only test").red("test").says("test_n");
+        assert_eq!(gate.sh("git diff --stat"), before);
+    };
+    stale("python3 -m compileall lib --invalidation-mode unchecked-hash", &[]);
+    stale("python3 -m compileall lib; git add -f lib/__pycache__", &[]);
+    stale("PYTHONPYCACHEPREFIX=../pyc python3 -m unittest", &[("PYTHONPYCACHEPREFIX", "../pyc")]);
+}
+
+#[test]
+fn a_mypy_plugin_sees_none_of_our_variables() {
+    let gate = Gate::new();
+    let plugin = "import os\nfrom mypy.plugin import Plugin\n\
+                  assert 'MYPY_CACHE_DIR' not in os.environ\ndef plugin(version): return Plugin\n";
+    let config = ("mypy.ini", "[mypy]\nplugins = own.py\nfiles = app.py\n");
+    write_all(&gate, &[("setup.py", ""), config, ("own.py", plugin), ("app.py", "N: int = 100\n")]);
+    fresh(&gate, "types").green();
+    assert!(!gate.path(".mypy_cache").exists());
+}
+
 #[test]
 fn a_uv_lock_owns_its_tools() {
     let gate = Gate::new();

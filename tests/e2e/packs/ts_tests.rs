@@ -289,6 +289,23 @@ fn bun_test() {
 }
 
 #[test]
+fn buns_tests_see_the_callers_own_ci_variable() {
+    let gate = project(&[]);
+    gate.configure(json!({ "checks": { "test": "bun-test" } }));
+    let test = "test('a', () => expect(process.env.CI).toBe(process.env.WANTED));\n";
+    gate.write("one.test.js", test);
+    fresh(&gate, "test").green();
+    for value in ["false", "1", "true"] {
+        gate.check_with(&[("CI", value), ("WANTED", value)], "--only test").green();
+    }
+    gate.write("bunfig.toml", "[test]\npreload = './ready.js'\n");
+    gate.write("ready.js", "if (process.env.CI) throw 1;\n");
+    fresh(&gate, "test").green();
+    gate.write("two.test.js", "test('new', () => expect(1).toMatchInlineSnapshot());\n");
+    fresh(&gate, "test").red("test");
+}
+
+#[test]
 fn bun_writes_no_report_that_its_config_names_and_no_empty_snapshot() {
     let gate = project(&[]);
     let test = test_with("import { it } from 'bun:test';") + "if (!globalThis.ready) throw 1;\n";

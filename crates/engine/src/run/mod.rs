@@ -2,6 +2,7 @@
 
 mod admit;
 mod ahead;
+mod bytecode;
 mod errand;
 mod landing;
 mod lead;

@@ -55,6 +55,7 @@ pub(super) struct Runner<'a> {
     pub overwrites: Option<Overwrites>,
     /// For each running check that has one.
     pub copies: HashMap<usize, PrivateCopy>,
+    bytecode: super::bytecode::Bytecode,
     pub unverified: Vec<Unverified>,
     pub wave: super::wave::WaveState,
     pub reports: Vec<Option<CheckReport>>,
@@ -109,6 +110,7 @@ impl<'a> Runner<'a> {
             strays: HashMap::new(),
             overwrites,
             copies: HashMap::new(),
+            bytecode: Default::default(),
             unverified: Vec::new(),
             wave: Default::default(),
             // Megabytes in a large plan, whose page faults the cores can share.
@@ -221,6 +223,9 @@ impl<'a> Runner<'a> {
                     timeout: command.timeout,
                     spool: dir,
                 };
+                if command.runs_python {
+                    self.bytecode.before(step, graph, &world.snapshot, &mut job.env);
+                }
                 if let Err(error) = self.protect_work_tree(step, &mut job) {
                     let cause = format!("cannot copy the files that it may overwrite: {error}");
                     let unstarted = Unstarted::Red(BuiltinRun::unfinished(&check.slot, &cause));
@@ -291,6 +296,7 @@ impl<'a> Runner<'a> {
             .iter_mut()
             .filter(|_| command.may_overwrite)
             .for_each(|it| it.after_end(step));
+        self.bytecode.after(step);
         if let End::Returned(cause) = &finished.end {
             self.take_back(step, cause);
             return Ok(());

@@ -2,7 +2,11 @@
 
 use std::sync::LazyLock;
 
+use checkride_model::RelPath;
 use globset::GlobSet;
+
+use crate::node;
+use crate::survey::Survey;
 
 /// These set up the CI machine, colour the output, place a report or rewrite snapshots.
 const LEFT_OUT: &str = "PATH HOME TERM TMPDIR COLUMNS *FORCE_COLOR NO_COLOR PY_COLORS \
@@ -13,17 +17,61 @@ const LEFT_OUT: &str = "PATH HOME TERM TMPDIR COLUMNS *FORCE_COLOR NO_COLOR PY_C
     GOTOOLCHAIN COVERAGE_FILE VIRTUAL_ENV UPDATE_* *_UPDATE CARGO_BUILD_BUILD_DIR \
     RUFF_OUTPUT_* NODE_V8_COVERAGE LLVM_PROFILE_FILE";
 
-/// For a command that runs as it is: nothing watches, rewrites a snapshot, replays a result of its
-/// own or stays behind.
-pub(crate) const UNATTENDED: &[(&str, &str)] = &[
-    ("CI", "true"),
-    ("TURBO_FORCE", "true"),
-    ("TURBO_TELEMETRY_DISABLED", "1"),
-    ("TURBO_NO_UPDATE_NOTIFIER", "1"),
-    ("NX_SKIP_NX_CACHE", "true"),
-    ("NX_DAEMON", "false"),
-    ("NX_NO_CLOUD", "true"),
+type Variable = (&'static str, &'static str);
+
+/// For a command that runs as it is, in a repo with one of these configs: its task runner replays no
+/// result of its own, and does not stay behind.
+const TASK_RUNNERS: [(&[&str], [Variable; 3]); 2] = [
+    (
+        &["turbo.json", "turbo.jsonc"],
+        [
+            ("TURBO_FORCE", "true"),
+            ("TURBO_TELEMETRY_DISABLED", "1"),
+            ("TURBO_NO_UPDATE_NOTIFIER", "1"),
+        ],
+    ),
+    (
+        &["nx.json", "lerna.json"],
+        [("NX_SKIP_NX_CACHE", "true"), ("NX_DAEMON", "false"), ("NX_NO_CLOUD", "true")],
+    ),
 ];
+
+/// Without `CI` these write a missing snapshot and pass, or watch even with no terminal.
+const NEED_CI: &str = "vitest vite-plus jest ava @rstest/core @types/bun bun-types react-scripts \
+    @craco/craco react-app-rewired @wordpress/scripts @angular-builders/jest \
+    @vue/cli-plugin-unit-jest jest-cli";
+
+/// What the commands that run as they are need in this repo, since no flag reaches their tools.
+pub(crate) struct Unattended {
+    all: Vec<Variable>,
+    tests_need_ci: bool,
+}
+
+impl Unattended {
+    pub fn of(survey: &Survey<'_>) -> Self {
+        const BUNS: &[&str] = &["bun.lock", "bun.lockb", "bunfig.toml"];
+        let is_among = |names: &[&str], name: &[u8]| names.iter().any(|it| it.as_bytes() == name);
+        let wanted = |name: &[u8]| {
+            is_among(BUNS, name) || TASK_RUNNERS.iter().any(|it| is_among(it.0, name))
+        };
+        let configs = survey.cx.files.find(&RelPath::root(), &wanted);
+        let has = |names| configs.iter().any(|it| is_among(names, it.name()));
+        let mut manifests = survey.manifests.iter().filter(|it| it.name() == b"package.json");
+        let lists_one = |file: &RelPath| {
+            let place = node::Place::at(survey, &file.parent().unwrap_or_default());
+            NEED_CI.split(' ').any(|package| place.lists(package))
+        };
+        Self {
+            all: TASK_RUNNERS.iter().filter(|it| has(it.0)).flat_map(|it| it.1).collect(),
+            tests_need_ci: has(BUNS) || manifests.any(lists_one),
+        }
+    }
+
+    pub fn variables(&self, slot: &str) -> impl Iterator<Item = Variable> {
+        let ci = (slot == "test" && self.tests_need_ci).then_some(("CI", "true"));
+        self.all.iter().copied().chain(ci)
+    }
+}
 
 /// Set for such a command, which may reach checkride in a way that we cannot read.
 pub(crate) const IN_SCRIPT: &str = "CHECKRIDE_IN_SCRIPT";

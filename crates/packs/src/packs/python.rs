@@ -2,8 +2,8 @@
 
 use super::Spec;
 use crate::pins::Source;
+use crate::python;
 use crate::tools::{basedpyright, black, flake8, mypy, pyright, pytest, ruff, ty, unittest};
-use crate::{python, stale};
 
 pub(super) static PACK: Spec = Spec {
     markers: &["pyproject.toml", "setup.cfg", "setup.py"],
@@ -13,7 +13,7 @@ pub(super) static PACK: Spec = Spec {
             || python::is_requirements_file(name)
     }),
     pinned_by: &[".venv", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", ".python-version"],
-    env: stale::PYTHON,
+    env: &[],
     offline: &[],
     chain: &[Source::UvLock, Source::Mise, Source::Venv, Source::Path],
     toolchain: &[],

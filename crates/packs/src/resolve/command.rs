@@ -28,6 +28,10 @@ pub(crate) struct Draft<'a> {
     pub as_shipped: bool,
     /// The arguments of the repo's own command, which follow the adapter's flags.
     pub repo_args: Option<&'a [String]>,
+    /// The variables that the repo's own command sets.
+    pub repo_env: &'a [(String, String)],
+    /// Its `env`: the only ones of the caller's variables that it gets.
+    pub seal: Option<&'a [String]>,
     /// The command and its arguments, before the pin chain and with placeholders unfilled.
     pub words: &'a mut Vec<String>,
     /// What `{files}` stands for, if `words` hold it.
@@ -39,6 +43,13 @@ pub(crate) struct Draft<'a> {
 impl Draft<'_> {
     pub fn set_env(&mut self, name: &str, value: impl Into<OsString>) {
         self.command.env.push((name.into(), value.into()));
+    }
+
+    /// The value that its command would see without ours.
+    pub fn given(&self, name: &str) -> Option<&OsStr> {
+        let own = self.repo_env.iter().rfind(|it| it.0 == name).map(|it| it.1.as_ref());
+        let is_passed = |names| globs::compile(names).is_ok_and(|set| set.is_match(name));
+        own.or_else(|| self.survey.cx.env.get(name).filter(|_| self.seal.is_none_or(is_passed)))
     }
 
     /// For a closed tool that a config lets read further.
@@ -140,6 +151,8 @@ impl Resolver<'_> {
             entry,
             as_shipped,
             repo_args: read.map(|it| &it.args[..]),
+            repo_env: site.command.map_or(&[], |it| &it.env),
+            seal: check.tuning.env.as_deref().or(self.config.cache.env.as_deref()),
             words: &mut words,
             scripts: &scripts,
             command: &mut command,
@@ -155,13 +168,15 @@ impl Resolver<'_> {
             );
         }
         if entry.command.is_some() && self.purpose == Purpose::Check {
-            let seal = check.tuning.env.as_deref().or(self.config.cache.env.as_deref());
-            stale::defeat(&mut draft, check.tuning.cache.unwrap_or(check.cached_by_default), seal);
+            stale::defeat(&mut draft, check.tuning.cache.unwrap_or(check.cached_by_default));
         }
         let refine = adapter.map_or(Some(tools::refine_command as _), |adapter| adapter.refine);
         if let Some(Err(action)) = refine.map(|refine| refine(&mut draft)) {
             check.action = action;
             return Ok(());
+        }
+        if site.pack == Pack::Python {
+            stale::defeat_in_python(&mut draft);
         }
         adapter.inspect(|adapter| inputs::settle_nested_repos(&mut draft, adapter));
         site.command.inspect(|found| own::add_variables(self.survey, &mut command, found));

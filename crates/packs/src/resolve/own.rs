@@ -71,9 +71,8 @@ pub(super) fn add_variables(survey: &Survey<'_>, command: &mut Command, found: &
     let pair = |name: &str, value: &str| (OsString::from(name), OsString::from(value));
     let mut all = Vec::from_iter(found.env.iter().map(|(name, value)| pair(name, value)));
     if let What::Opaque { .. } | What::Build = found.what {
-        let unattended =
-            variables::UNATTENDED.iter().filter(|it| found.slot != "build" || it.0 != "CI");
-        all.extend(unattended.map(|(name, value)| pair(name, value)));
+        let unattended = survey.unattended.get_or_init(|| variables::Unattended::of(survey));
+        all.extend(unattended.variables(found.slot).map(|(name, value)| pair(name, value)));
         all.push((variables::IN_SCRIPT.into(), cx.files.root().into()));
     }
     if found.invocation().is_some_and(|it| it.is_module) {

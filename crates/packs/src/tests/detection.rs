@@ -336,7 +336,7 @@ fn a_line_of_the_repos_becomes_its_tools_check() {
         ("mocha -R dot --exit 'a/*.js'", "mocha", "test.json --exit a/*.js$"),
         ("node --import tsx --test --test-reporter spec a.ts", "node-test", tap),
         ("node --import tsx --test a.ts", "node-test", "test.tap --import tsx a.ts$"),
-        ("bun test -u --timeout 9", "bun-test", "bun test --no-install --timeout 9$"),
+        ("bun test -u --timeout 9", "bun-test", "preload.js --no-install --timeout 9$"),
         ("npx vue-tsc --noEmit", "vue-tsc", "vue-tsc --noEmit --incremental"),
         (
             "svelte-check --output human --tsconfig a.json",

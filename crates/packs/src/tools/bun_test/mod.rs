@@ -70,8 +70,22 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     if !draft.as_shipped {
         return Ok(());
     }
-    // Only this keeps it from writing a missing snapshot, and passing.
-    draft.set_env("CI", "true");
-    writes::redirect_reports(draft);
+    let preload = forbid_new_snapshots(draft);
+    writes::redirect_reports(draft, preload);
     Ok(())
+}
+
+/// Only `CI` keeps it from writing a missing snapshot, and passing. It reads the variable apart from
+/// `process.env`, so the script that this returns can take it from the tests again.
+fn forbid_new_snapshots(draft: &mut Draft<'_>) -> Option<&'static str> {
+    const SCRIPT: &str = "./.check/bun-preload.js";
+    let text = match draft.given("CI").map(|it| it.to_string_lossy()) {
+        Some(theirs) if theirs == "true" => return None,
+        Some(theirs) => format!("process.env.CI = {};\n", serde_json::json!(theirs)),
+        None => "delete process.env.CI;\n".to_owned(),
+    };
+    draft.set_env("CI", "true");
+    let file = draft.survey.cx.absolute(&draft.root.resolve(SCRIPT)?);
+    draft.command.scratch.push((file, text));
+    Some(SCRIPT)
 }

@@ -14,7 +14,8 @@ const COPY: &str = ".check/bunfig.toml";
 
 /// Its config wins over its flags, so it gets a copy that names no place which git would show.
 /// Paths in a config start from the working directory, wherever the file lies.
-pub(super) fn redirect_reports(draft: &mut Draft<'_>) {
+/// `preload` goes before the repo's own.
+pub(super) fn redirect_reports(draft: &mut Draft<'_>, mut preload: Option<&str>) {
     let (cx, root) = (draft.survey.cx, draft.root);
     let named = draft
         .words
@@ -26,6 +27,12 @@ pub(super) fn redirect_reports(draft: &mut Draft<'_>) {
     let mut config = Table::clone(&original);
     let mut writes_lcov = draft.words.iter().any(|word| word.ends_with("lcov"));
     if let Some(Value::Table(test)) = config.get_mut("test") {
+        if let Some((theirs, ours)) =
+            test.get_mut("preload").and_then(|it| Some((it, preload.take()?)))
+        {
+            let rest = theirs.as_array().cloned().unwrap_or_else(|| vec![theirs.clone()]);
+            *theirs = Value::Array([vec![ours.into()], rest].concat());
+        }
         let is_shown = |path: &str| root.resolve(path).is_none_or(|it| !cx.files.is_ignored(&it));
         if let Some(Value::Table(reporters)) = test.get_mut("reporter") {
             reporters.retain(|name, path| name != "junit" || !path.as_str().is_some_and(is_shown));
@@ -37,6 +44,9 @@ pub(super) fn redirect_reports(draft: &mut Draft<'_>) {
         {
             COVERAGE_DIR.clone_into(dir);
         }
+    }
+    if let Some(script) = preload {
+        draft.words.insert(2, format!("--preload={script}"));
     }
     if writes_lcov && !is_ignored_dir(draft, "coverage") {
         draft.words.push(format!("--coverage-dir={COVERAGE_DIR}"));

@@ -12,9 +12,9 @@ use super::{NO_SIGNAL, ignored};
 use crate::adapter::{Adapter, Executable, Run, Signal};
 use crate::ck::Form;
 use crate::packs::python::SOURCES;
+use crate::python;
 use crate::resolve::Draft;
 use crate::usage::Usage;
-use crate::{python, stale};
 
 const DOT_FILE: Signal = Signal::File(".flake8");
 const IN_SETUP: Signal = Signal::Section("setup.cfg", "flake8");
@@ -71,7 +71,6 @@ const EXCLUDE: &str = "--extend-exclude";
 
 /// It reads no `.gitignore`, and would check a virtual environment.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    stale::ignore_bytecode(draft);
     if !draft.as_shipped {
         // Nothing of ours keeps it out of them.
         let repos = draft.survey.cx.files.nested_repos();

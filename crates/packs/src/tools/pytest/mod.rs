@@ -13,7 +13,6 @@ use crate::ck::Form;
 use crate::ck::Plugin;
 use crate::packs::python::SOURCES;
 use crate::resolve::{Draft, Probe};
-use crate::stale;
 use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -110,7 +109,6 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
 
 /// Only a test that it names as passed can be called fixed. Passes go first, so failures end the output.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    stale::ignore_bytecode(draft);
     if draft.as_shipped {
         reports::redirect(draft);
     }

@@ -7,7 +7,6 @@ use crate::adapter::{Adapter, Run, Signal};
 use crate::ck::Form;
 use crate::command_line::{Call, is_python};
 use crate::resolve::{Draft, Probe};
-use crate::stale;
 use crate::tools::{python_tests, test_runs};
 use crate::usage::Usage;
 
@@ -74,7 +73,6 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
 }
 
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    stale::ignore_bytecode(draft);
     if let Some(at) =
         draft.words.iter().position(|word| word == SCRIPT).filter(|_| draft.as_shipped)
         && let Some(script) = draft.words.pop_if(|last| last != SCRIPT && is_script(last))

@@ -11,7 +11,6 @@ use crate::adapter::{Adapter, Executable, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::packs::python::SOURCES;
 use crate::resolve::{Draft, Probe};
-use crate::stale;
 use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -78,7 +77,6 @@ pub(super) fn by_its_tests(probe: Probe<'_>) -> Option<String> {
 
 /// Discovery enters only packages, so it must start where the tests' own packages do.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    stale::ignore_bytecode(draft);
     if !draft.as_shipped {
         return Ok(());
     }
