@@ -1,5 +1,7 @@
 //! Reads one of the repo's own command lines as a check by one of our adapters.
 
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use checkride_model::Pack;
@@ -47,6 +49,8 @@ pub(crate) struct Usage {
     pub keeps_closed: &'static str,
     /// The flags that only add to what it checks, so that a line with them stands for one without.
     pub adds_only: &'static str,
+    /// A flag with which it leaves out of a list of files just what it would leave out of a walk.
+    pub obeys_excludes: &'static str,
     /// Settles what no list can, before the lists apply. `Err` says why it cannot run here.
     pub adjust: fn(&mut Invocation) -> Result<(), String>,
 }
@@ -64,6 +68,7 @@ impl Usage {
         defaults: "",
         keeps_closed: "",
         adds_only: "",
+        obeys_excludes: "",
         adjust: |_| Ok(()),
     };
 }
@@ -244,6 +249,22 @@ impl Invocation {
             && self.is_module == other.is_module
             && other.args.iter().all(|word| self.args.contains(word))
             && paths(self) == paths(other)
+    }
+
+    /// Whether it walks to all the `files` that a hook gives `other`, and checks them alike.
+    pub fn finds_all(&self, other: &Self, files: &[OsString]) -> bool {
+        let flag = self.adapter.usage.obeys_excludes;
+        let options = |it: &Self| without(&it.args, &format!("{flag} ."));
+        // A walk may pass over a hidden file, or a script that has no ending.
+        let is_plain = |file: &OsString| {
+            let mut names = Path::new(file).iter().map(OsStr::as_encoded_bytes);
+            Path::new(file).extension().is_some() && names.all(|name| !name.starts_with(b"."))
+        };
+        (self.adapter.name, self.verb) == (other.adapter.name, other.verb)
+            && other.has(flag)
+            && (self.checks_everything || self.args.iter().any(|word| word == "."))
+            && options(self) == options(other)
+            && files.iter().all(is_plain)
     }
 
     /// The flags that the adapter gives itself, as a list.

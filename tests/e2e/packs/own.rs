@@ -199,7 +199,7 @@ fn a_check_that_cannot_be_taken_apart_is_not_dropped() {
     let report: Value = serde_json::from_str(&report.output.stdout).unwrap();
     let checks = &report["repoChecks"]["checks"];
     assert_eq!(checks[0]["checks"].as_array().map(Vec::len), Some(1), "{report}");
-    assert!(checks[1]["command"] == "odd" && checks[1]["reason"].is_string(), "{report}");
+    assert!(checks[1]["command"] == "odd" && checks[1]["checks"][0] == "lint", "{report}");
 }
 
 #[test]

@@ -97,3 +97,18 @@ fn cargo_doc_sees_an_edit_with_the_old_mtime() {
     fresh(&gate, "lint").red("lint").says("src/lib.rs:2");
     replayed(&gate, "lint").red("lint");
 }
+
+#[test]
+fn a_benchmark_that_needs_nightly_is_left_out() {
+    for (source, bench) in [("src/lib.rs", "benches/a.rs"), ("src/main.rs", "benches/a/main.rs")] {
+        let gate = Gate::new();
+        gate.write("Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2024'\n");
+        write_all(&gate, &[(".gitignore", "target/\n"), (source, "pub fn main() {}\n")]);
+        gate.write(bench, "//! Slow.\n#![feature(test)]\nextern crate test;\n");
+        gate.check("--only types,lint").green();
+        gate.write("tests/a.rs", "const _: u8 = \"a\";\n");
+        gate.check("--only types").red("types");
+        write_all(&gate, &[("tests/a.rs", ""), (bench, "const _: u8 = \"a\";\n")]);
+        gate.check("--only types").red("types").says(bench);
+    }
+}

@@ -77,7 +77,7 @@ fn follow(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) -> bool {
         "make" | "gmake" => make::call(reader, scope, args),
         "just" => just::call(reader, scope, args),
         "tox" => tox::call(reader, scope, args),
-        "pre-commit" | "pre_commit" | "prek" => pre_commit::call(reader, scope, args),
+        "pre-commit" | "pre_commit" | "prek" => pre_commit::call(reader, scope, name, args),
         "find" => find(reader, scope, args),
         _ => shell::is_shell(name) && shell::call(reader, scope, args),
     }

@@ -15,6 +15,8 @@ const CONFIGS: [&str; 2] = [".pre-commit-config.yaml", ".pre-commit-config.yml"]
 const OPTIONS: &str =
     "-c --config --color --hook-stage --stage --from-ref --to-ref -s -o --source --origin --skip";
 
+const SOME_FILES: &str = "--files --from-ref -s --source --last-commit";
+
 const PYTHON: &str = "python pyi";
 const NOTEBOOKS: &str = "python pyi jupyter";
 const SCRIPTS: &str = "javascript jsx ts tsx";
@@ -54,6 +56,7 @@ const HOOKS: &[(&str, &str, Option<&str>)] = &[
     ("markdownlint-cli2", "markdownlint-cli2", Some("markdown")),
     ("mypy", "mypy", Some(PYTHON)),
     ("oxlint", "oxlint", Some(SCRIPTS)),
+    ("poetry-check", "poetry check", None),
     ("prettier", "prettier --write --ignore-unknown", Some("text")),
     ("pylint", "pylint", Some("python")),
     ("pyright", "pyright", Some(PYTHON)),
@@ -65,6 +68,7 @@ const HOOKS: &[(&str, &str, Option<&str>)] = &[
     ("terraform_fmt", "terraform fmt -recursive", None),
     ("ty", "ty check", None),
     ("typos typos-src", "typos --force-exclude", Some("text")),
+    ("uv-lock", "uv lock --check", None),
     ("vale", "vale", Some("text")),
 ];
 
@@ -81,6 +85,8 @@ struct Choice<'a> {
     ids: &'a [&'a str],
     stages: &'a [&'a str],
     skipped: Vec<String>,
+    /// The runner, and the arguments that choose these hooks. Empty if it is given a list of files.
+    call: Vec<String>,
 }
 
 /// The hooks that no job has run. pre-commit.ci runs those of a config with a `ci` key.
@@ -95,16 +101,18 @@ pub(super) fn read(reader: &mut Reader<'_>) {
     if !config["ci"].is_null() {
         Rc::make_mut(&mut scope.origin).in_ci = true;
         let skipped = [done.clone(), texts(&config["ci"]["skip"])].concat();
-        hooks(reader, &scope, &file, &config, &Choice { ids: &[], stages: &["commit"], skipped });
+        let call = vec!["pre-commit".to_owned()];
+        let choice = Choice { ids: &[], stages: &["commit"], skipped, call };
+        hooks(reader, &scope, &file, &config, &choice);
     }
     let links = reader.steps[first_step..].iter().map(|step| step.origin.chain[0].name.clone());
-    let choice =
-        Choice { ids: &[], stages: &["commit", "push"], skipped: links.chain(done).collect() };
+    let skipped = links.chain(done).collect();
+    let choice = Choice { ids: &[], stages: &["commit", "push"], skipped, call: Vec::new() };
     hooks(reader, &Scope::default(), &file, &config, &choice);
 }
 
 /// Reads `pre-commit ARGS`. False unless it runs hooks.
-pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> bool {
+pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, runner: &str, args: &[String]) -> bool {
     let own = &args[..args.iter().position(|it| it == "--files").unwrap_or(args.len())];
     let (words, _) = operands(own, OPTIONS);
     let value = |flags: &str| super::text::option(args, flags);
@@ -122,7 +130,15 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
     let stage = value("--hook-stage --stage").unwrap_or("commit").trim_start_matches("pre-");
     let skipped = scope.get("SKIP").into_iter().chain(value("--skip")).flat_map(|it| it.split(','));
     let skipped = skipped.map(|it| it.trim().to_owned()).collect();
-    let choice = Choice { ids: words.get(1..).unwrap_or_default(), stages: &[stage], skipped };
+    let ids = words.get(1..).unwrap_or_default();
+    let mut call = vec![runner.replace('_', "-")];
+    call.extend((file != RelPath::new(CONFIGS[0])).then(|| format!("--config={file}")));
+    call.extend(value("--hook-stage --stage").map(|it| format!("--hook-stage={it}")));
+    call.extend(ids.iter().map(|&id| id.to_owned()));
+    if args.iter().any(|it| among(SOME_FILES, it.split('=').next().unwrap_or(it))) {
+        call.clear();
+    }
+    let choice = Choice { ids, stages: &[stage], skipped, call };
     hooks(reader, scope, &file, &config, &choice);
     true
 }
@@ -134,7 +150,10 @@ fn hooks(
     config: &Value,
     choice: &Choice<'_>,
 ) {
-    for repo in items(&config["repos"]).iter().filter(|repo| repo["repo"] != "meta") {
+    let mut env = reader.env(scope);
+    env.retain(|it| it.0 != "SKIP");
+    env.extend(choice.skipped.iter().map(|id| ("SKIP".to_owned(), id.clone())));
+    for repo in items(&config["repos"]) {
         for hook in items(&repo["hooks"]) {
             let names = [text(&hook["id"]), text(&hook["alias"])];
             let stages = texts(first([&hook["stages"], &config["default_stages"]]));
@@ -146,15 +165,13 @@ fn hooks(
                 && is_chosen
                 && !names.iter().any(|it| !it.is_empty() && choice.skipped.contains(it))
             {
-                reader.enter(
-                    scope,
-                    Link::new(Source::Hook, file, &names[0]),
-                    |reader, mut scope| {
-                        scope.move_to(RelPath::root());
-                        scope.unset("SKIP");
-                        read_hook(reader, &scope, config, hook, repo["repo"] == "local");
-                    },
-                );
+                let link = Link::new(Source::Hook, file, &names[0]);
+                let link = Link { args: choice.call.clone(), env: env.clone(), ..link };
+                reader.enter(scope, link, |reader, mut scope| {
+                    scope.move_to(RelPath::root());
+                    scope.unset("SKIP");
+                    read_hook(reader, &scope, config, hook, repo["repo"] == "local");
+                });
             }
         }
     }
@@ -180,6 +197,10 @@ fn read_hook(reader: &mut Reader<'_>, scope: &Scope, config: &Value, hook: &Valu
     }
     let first_step = reader.steps.len();
     super::call::read(reader, scope, &argv);
+    // It may do all its work in the shell itself.
+    if reader.steps.len() == first_step {
+        return reader.push(&scope.hindered(Obstacle::UnknownHook), &[id]);
+    }
     let own_types = known.map_or(Some(""), |it| it.2);
     if !hook["pass_filenames"].as_bool().unwrap_or(own_types.is_some()) {
         return;

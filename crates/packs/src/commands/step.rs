@@ -66,9 +66,9 @@ pub struct Link {
     pub file: RelPath,
     /// Of the job, script, target, recipe, environment or hook. Empty for a whole file.
     pub name: String,
-    /// What the caller of a package script adds to it.
+    /// What the caller of a package script adds to it. Of a hook: the runner and its arguments.
     pub args: Vec<String>,
-    /// The literal variables that a package script is called with.
+    /// The literal variables that a package script or a hook's runner is called with.
     pub env: Vec<(String, String)>,
 }
 

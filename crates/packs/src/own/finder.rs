@@ -6,6 +6,8 @@ use checkride_model::{Fate, RelPath, RepoCommand};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::coverage::Measured;
+use super::hooks::HookRun;
 use super::runner::Runner;
 use super::workspace::Workspace;
 use super::{Builds, Found, Own, What, paths, variables};
@@ -34,6 +36,8 @@ pub(super) struct Finder<'a> {
     pub built: Vec<usize>,
     /// Each check that was added, or stood for one that was to be.
     pub added: Vec<usize>,
+    pub hook_runs: Vec<HookRun>,
+    pub measured: Measured,
     by_place: FxHashMap<(RelPath, &'static str), Vec<usize>>,
 }
 
@@ -64,6 +68,8 @@ impl<'a> Finder<'a> {
             workspaces,
             built,
             added,
+            hook_runs: Vec::new(),
+            measured: Measured::default(),
             by_place,
         }
     }
@@ -74,6 +80,8 @@ impl<'a> Finder<'a> {
         let jobs = || all.steps.chunk_by(|a, b| a.origin.chain.first() == b.origin.chain.first());
         for job in jobs().filter(|job| job[0].origin.in_ci) {
             self.built.clear();
+            self.measured = Measured::default();
+            job.iter().for_each(|step| self.note_hook(step));
             self.take(job, &Caller { in_ci: true, ..Caller::default() });
         }
         // Most packages of a large repo may have none.
@@ -85,6 +93,7 @@ impl<'a> Finder<'a> {
         }
         self.built.clear();
         jobs().filter(|job| !job[0].origin.in_ci).for_each(|it| self.take(it, &Caller::default()));
+        self.take_hooks();
         self.own
     }
 
@@ -103,7 +112,7 @@ impl<'a> Finder<'a> {
         }
         let files = self.survey.cx.files;
         let Some(mut read) = Invocation::read(&paths::expanded(files, step)) else {
-            return self.pass_over(step, caller, self.fate_of_unknown(step, caller));
+            return self.take_unknown(step, caller);
         };
         let (adapter, slot) = (read.adapter, read.adapter.slot);
         let dir = read.dir.take().map_or(Some(step.dir.clone()), |dir| step.dir.resolve(dir));
@@ -115,6 +124,10 @@ impl<'a> Finder<'a> {
             Some(Obstacle::Ignored) => return self.pass_over(step, caller, Fate::NoCheck),
             _ if adapter.network || slot == "mutation" => {
                 Some(format!("it is opt-in; `--include {slot}` runs it"))
+            }
+            None if self.only_runner_has(step, &read, &dir) => {
+                self.own.covered.entry(dir).or_default().push(adapter.name);
+                return self.take_unknown(step, caller);
             }
             None => read.obstacle.clone(),
             Some(obstacle) => {
@@ -134,7 +147,10 @@ impl<'a> Finder<'a> {
         };
         let listed = match listed {
             Ok(listed) => listed,
-            Err(cause) => return self.pass_over(step, caller, Fate::Lacking(cause)),
+            Err(cause) => {
+                self.note_measuring(step, None);
+                return self.pass_over(step, caller, Fate::Lacking(cause));
+            }
         };
         let is_from = |kind| step.origin.chain.iter().any(|link| link.kind == kind);
         read.is_fetched |= is_from(Source::Hook) || is_from(Source::Action) || is_from(Source::Tox);
@@ -147,7 +163,20 @@ impl<'a> Finder<'a> {
         env.extend_from_slice(&step.env);
         let mut found = self.found(What::Tool(read, listed), slot, step, &env, caller);
         (found.dir, found.is_asked) = (dir, is_asked);
-        self.add(found, gives_way);
+        let at = self.add(found, gives_way);
+        self.note_measuring(step, Some(at));
+    }
+
+    /// A step that no adapter runs.
+    fn take_unknown(&mut self, step: &Step, caller: &Caller) {
+        if !self.take_threshold(step, caller) {
+            let next = self.own.commands.len();
+            self.note_measuring(step, None);
+            self.pass_over(step, caller, self.fate_of_unknown(step, caller));
+            if next < self.own.commands.len() {
+                self.leave_to_runner(step, next);
+            }
+        }
     }
 
     /// A check that stands for `step`.
@@ -178,6 +207,7 @@ impl<'a> Finder<'a> {
             needs: caller.needs,
             goes_first: false,
             outputs: Vec::new(),
+            threshold: None,
             commands: vec![self.command(step, caller)],
         }
     }

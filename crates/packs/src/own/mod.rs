@@ -1,11 +1,14 @@
 //! Which of the repo's own commands are checks, and what each asks the gate to run.
 
+mod coverage;
 mod finder;
+mod hooks;
 mod paths;
 mod roles;
 mod runner;
 mod scripts;
 mod tasks;
+mod unknown;
 pub(crate) mod variables;
 mod workspace;
 
@@ -54,6 +57,7 @@ pub(crate) struct Found {
     /// Whether it is a build that a check comes after.
     pub goes_first: bool,
     pub outputs: Vec<String>,
+    pub threshold: Option<coverage::Threshold>,
     /// The indexes of the commands that it stands for.
     pub commands: Vec<usize>,
 }
@@ -118,8 +122,10 @@ impl Found {
         };
         self.env
             .iter()
+            // Each hook is a command of its own, whichever check runs it.
+            .filter(|(name, _)| name != "SKIP")
             .map(|(name, value)| format!("{name}={value}"))
-            .chain(args.iter().cloned())
+            .chain(args.iter().chain(self.threshold.iter().flat_map(|it| &it.report)).cloned())
             .collect()
     }
 
@@ -127,7 +133,8 @@ impl Found {
     fn stands_for(&self, other: &Self) -> bool {
         let is_alike = match (&self.what, &other.what) {
             (What::Tool(ours, files), What::Tool(theirs, others)) => {
-                ours.stands_for(theirs) && files == others
+                let finds = |all: &Vec<_>| files.is_none() && ours.finds_all(theirs, all);
+                ours.stands_for(theirs) && files == others || others.as_ref().is_some_and(finds)
             }
             (What::Build, What::Build) => return true,
             (What::Opaque { words, .. }, What::Opaque { words: others, .. }) => words == others,

@@ -8,7 +8,7 @@ use checkride_model::{Fate, RelPath};
 use super::finder::{Caller, Finder, hindrance};
 use super::roles::{self, Role};
 use super::runner::Runner;
-use super::{What, variables};
+use super::{What, unknown, variables};
 use crate::command_line::Call;
 use crate::commands::{self, Link, Obstacle, Origin, Script, Source, Step};
 use crate::usage::Invocation;
@@ -160,6 +160,7 @@ impl Finder<'_> {
         let is_no_check = |step: &Step| {
             step.argv.iter().any(|word| NO_CHECK.split(' ').any(|it| it == word))
                 || Invocation::read(&step.argv).is_some_and(|it| it.is_fixer)
+                || step.origin.chain.iter().any(|link| link.kind == Source::Hook)
         };
         if script.steps.iter().any(is_ours)
             || self.survey.cx.env.get(variables::IN_SCRIPT) == Some(root)
@@ -174,9 +175,6 @@ impl Finder<'_> {
 
     /// Of a step whose tool we do not know, and which is in no script that runs as it is.
     pub(super) fn fate_of_unknown(&self, step: &Step, caller: &Caller) -> Fate {
-        if caller.in_ci && step.obstacle == Some(Obstacle::UnknownHook) {
-            return Fate::Lacking(Obstacle::UnknownHook.to_string());
-        }
         let in_a_check = with_roles(&step.origin.chain).last().filter(|(_, it)| it.slot != "build");
         let refusal =
             in_a_check.filter(|_| !caller.only_tools && !is_ours(step)).and_then(|(link, _)| {
@@ -184,11 +182,18 @@ impl Finder<'_> {
                 self.refusal(&commands::of_script(self.survey, &dir, &link.name, &link.args)?)
             });
         let unfollowed = || {
-            let role = roles::of_call(&step.argv).filter(|_| caller.in_ci)?;
-            match hindrance(step, role.slot) {
+            let (slot, cause) = match roles::of_call(&step.argv) {
+                _ if !caller.in_ci => return None,
+                Some(role) => (role.slot, "what it runs could not be read"),
+                None if unknown::is_a_check(&step.argv) => {
+                    ("lint", "checkride has no adapter for it")
+                }
+                None => return None,
+            };
+            match hindrance(step, slot) {
                 Some(Obstacle::Ignored) => None,
                 Some(obstacle) => Some(obstacle.to_string()),
-                None => Some("what it runs could not be read".to_owned()),
+                None => Some(cause.to_owned()),
             }
         };
         refusal.map(str::to_owned).or_else(unfollowed).map_or(Fate::NoCheck, Fate::Lacking)
@@ -243,7 +248,7 @@ fn is_opaque(script: &Script, role: Role) -> bool {
     })
 }
 
-fn is_ours(step: &Step) -> bool {
+pub(super) fn is_ours(step: &Step) -> bool {
     Call::in_words(&step.argv).is_some_and(|call| call.program == "checkride")
 }
 

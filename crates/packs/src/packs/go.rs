@@ -2,7 +2,7 @@
 
 use super::Spec;
 use crate::pins::Source;
-use crate::tools::{deadcode, go, gofmt, golangci_lint, govulncheck, staticcheck};
+use crate::tools::{deadcode, go, gofmt, golangci_lint, govulncheck, locks, staticcheck};
 
 pub(super) static PACK: Spec = Spec {
     markers: &["go.mod", "go.work"],
@@ -26,6 +26,7 @@ pub(super) static PACK: Spec = Spec {
         &golangci_lint::ADAPTER,
         &staticcheck::ADAPTER,
         &go::VET,
+        &locks::GO,
         &deadcode::ADAPTER,
         &go::TEST,
         &govulncheck::ADAPTER,

@@ -3,7 +3,7 @@
 use super::Spec;
 use crate::pins::Source;
 use crate::python;
-use crate::tools::{basedpyright, black, flake8, mypy, pyright, pytest, ruff, ty, unittest};
+use crate::tools::{basedpyright, black, flake8, locks, mypy, pyright, pytest, ruff, ty, unittest};
 
 pub(super) static PACK: Spec = Spec {
     markers: &["pyproject.toml", "setup.cfg", "setup.py"],
@@ -27,10 +27,14 @@ pub(super) static PACK: Spec = Spec {
         pyright::EXECUTABLE,
         ty::EXECUTABLE,
         unittest::EXECUTABLE,
+        locks::UV_EXECUTABLE,
+        locks::POETRY_EXECUTABLE,
     ],
     adapters: &[
         &ruff::LINT,
         &flake8::ADAPTER,
+        &locks::UV,
+        &locks::POETRY,
         &ruff::FORMAT,
         &black::ADAPTER,
         &mypy::ADAPTER,

@@ -3,7 +3,8 @@
 use super::Spec;
 use crate::pins::Source;
 use crate::tools::{
-    ast_grep, codespell, cspell, links, markdownlint, rumdl, schema, typos, unclaimed, vale,
+    ast_grep, codespell, cspell, links, markdownlint, pre_commit, rumdl, schema, typos, unclaimed,
+    vale,
 };
 
 pub(super) static PACK: Spec = Spec {
@@ -13,11 +14,15 @@ pub(super) static PACK: Spec = Spec {
         codespell::EXECUTABLE,
         cspell::EXECUTABLE,
         markdownlint::EXECUTABLE,
+        pre_commit::EXECUTABLE,
+        pre_commit::PREK_EXECUTABLE,
         rumdl::EXECUTABLE,
         typos::EXECUTABLE,
         vale::EXECUTABLE,
     ],
     adapters: &[
+        &pre_commit::ADAPTER,
+        &pre_commit::PREK,
         &ast_grep::ADAPTER,
         &markdownlint::ADAPTER,
         &rumdl::ADAPTER,

@@ -26,7 +26,7 @@ use crate::{Context, cargo, node, resolve};
 
 pub(crate) use self::go::oldest as oldest_go;
 pub(crate) use self::mise::{CONFIGS as MISE_CONFIGS, version as mise_version};
-pub(crate) use self::rustup::Rustup;
+pub(crate) use self::rustup::{Rustup, pins_nightly};
 pub(crate) use self::terraform::{OPENTOFU_KEYS, cli as terraform_cli};
 pub(crate) use self::venv::can_import;
 
@@ -218,7 +218,9 @@ impl<'a> Pins<'a> {
         if let Some(environment) = &copy.environment {
             uv::activate(&self.survey.cx, environment, command);
         }
-        if self.chain.contains(&Source::UvLock) && inputs.reads == Reads::Open && !by_mise {
+        let is_python = self.chain.contains(&Source::UvLock)
+            || copy.files.iter().any(|file| file.ends_with("pre-commit"));
+        if is_python && inputs.reads == Reads::Open && !by_mise {
             inputs.tools.extend(copy.files.iter().flat_map(|file| uv::libraries(file)));
         }
         if let Some(file) = self.terraform.as_ref().filter(|_| copy.source == PinSource::TfVersion)

@@ -55,6 +55,11 @@ pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Arc<Toolchai
     })
 }
 
+pub(crate) fn pins_nightly(survey: &Survey<'_>, dir: &RelPath) -> bool {
+    let channel = nearest(survey, dir).and_then(|file| file.channel.clone());
+    channel.is_some_and(|it| it.starts_with("nightly"))
+}
+
 fn parse(text: &str) -> Declared {
     #[derive(Deserialize)]
     struct File {

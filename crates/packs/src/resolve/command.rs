@@ -179,12 +179,17 @@ impl Resolver<'_> {
             stale::defeat_in_python(&mut draft);
         }
         adapter.inspect(|adapter| inputs::settle_nested_repos(&mut draft, adapter));
+        let threshold = site.command.and_then(|it| it.threshold.as_ref()).filter(|_| as_shipped);
+        threshold.inspect(|it| it.measure(&mut draft));
         site.command.inspect(|found| own::add_variables(self.survey, &mut command, found));
         command.files.extend_from_slice(listed.unwrap_or_default());
 
         check.action = match site.pins.launch(&words, &mut command, inputs) {
             _ if listed.is_some_and(<[_]>::is_empty) => Action::Skip(NO_FILES.to_owned()),
-            Ok(args) => self.with_args(command, args, &scripts, site, entry)?,
+            Ok(args) => {
+                threshold.inspect(|it| it.enforce(&mut command));
+                self.with_args(command, args, &scripts, site, entry)?
+            }
             Err(refusal) => Action::Refuse(refusal),
         };
         if let Action::Spawn(command) = &mut check.action

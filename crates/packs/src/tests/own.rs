@@ -364,3 +364,30 @@ fn a_coverage_report_in_pytests_config_goes_to_our_directory() {
     assert!(line.ends_with("-q --cov-report=xml:.check/.pytest/coverage.xml"), "{line}");
     assert!(variable(&check, "COVERAGE_FILE").is_some());
 }
+
+#[test]
+fn a_hook_goes_to_its_runner_only_if_that_is_installed() {
+    let hooks = "repos: [{repo: x, rev: v1, hooks: [{id: ruff}, {id: tidy}]}]";
+    let files =
+        [("pyproject.toml", "[tool.ruff]"), ("a.py", ""), (".pre-commit-config.yaml", hooks)];
+    let repo = with_ci(Repo::new(&files), &[&["pre-commit run -a"]]);
+    let advice = "pre-commit is not installed. To install it, run: uv tool install pre-commit";
+    let project = without_config(&repo, &Consumer::default());
+    assert_eq!(fate(&project, "tidy"), Fate::Lacking(advice.to_owned()));
+
+    repo.install(&["../bin/prek"]);
+    assert_eq!(plan(&repo), ["lint prek"]);
+    assert_eq!(variable(&repo.check("{}", "lint"), "SKIP").unwrap(), "");
+    repo.install(&["../bin/pre-commit", "../bin/ruff"]);
+    assert_eq!(plan(&repo), ["lint ruff", "lint.pre-commit pre-commit"]);
+    assert_eq!(variable(&repo.check("{}", "lint.pre-commit"), "SKIP").unwrap(), "ruff");
+}
+
+#[test]
+fn poetry_checks_its_lock_only_if_it_is_installed() {
+    let repo = with_ci(Repo::new(&[("pyproject.toml", "")]), &[&["poetry check --lock -v"]]);
+    let project = without_config(&repo, &Consumer::default());
+    assert!(matches!(fate(&project, "poetry check --lock -v"), Fate::Lacking(_)));
+    repo.install(&["../bin/poetry"]);
+    assert_eq!(argv(&repo.check("{}", "lint")), "poetry check --no-ansi --lock");
+}

@@ -28,6 +28,7 @@ pub(crate) mod jest;
 mod js_tests;
 pub(crate) mod knip;
 pub(crate) mod links;
+pub(crate) mod locks;
 pub(crate) mod markdownlint;
 pub(crate) mod mocha;
 pub(crate) mod mypy;
@@ -37,6 +38,7 @@ pub(crate) mod oxfmt;
 pub(crate) mod oxlint;
 pub(crate) mod pack;
 pub(crate) mod pnpm_audit;
+pub(crate) mod pre_commit;
 pub(crate) mod prettier;
 pub(crate) mod publint;
 pub(crate) mod pyright;
@@ -97,6 +99,7 @@ pub(crate) fn refine_command(draft: &mut Draft<'_>) -> Refined {
 /// Gives a call the one spelling by which its adapter is found. `Err` says why it cannot run here.
 pub(crate) fn normalise(call: &mut Call) -> Result<(), String> {
     go::usage::normalise(call);
+    locks::normalise(call);
     unittest::django::normalise(call);
     cargo::usage::normalise(call)
 }

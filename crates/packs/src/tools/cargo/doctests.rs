@@ -1,5 +1,7 @@
 //! The doctests that `cargo test` would run, and nextest does not.
 
+use std::path::PathBuf;
+
 use checkride_model::{Action, RelPath};
 
 use crate::cargo::{Manifest, members, root_of};
@@ -27,20 +29,22 @@ pub(super) fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
 }
 
 /// Each one's name and, if it has a library, whether `cargo test` runs its doctests.
-fn packages(survey: &Survey<'_>, dir: &RelPath) -> Vec<(String, Option<bool>)> {
-    let dir = survey.cx.absolute(dir);
-    let root = root_of(survey, &dir);
-    let members = members(survey, &root);
-    let inside = members.names.range(dir.clone()..).map(|(at, _)| at);
-    let mut dirs = Vec::from_iter(inside.take_while(|at| at.starts_with(&dir)));
-    dirs.extend(members.apart.iter().filter(|_| root == dir));
-    if dirs.is_empty() {
-        dirs.push(&dir);
-    }
-    let package = |dir: &std::path::PathBuf| {
+pub(super) fn packages(survey: &Survey<'_>, dir: &RelPath) -> Vec<(String, Option<bool>)> {
+    let package = |dir: &PathBuf| {
         let manifest = Manifest::at(survey, dir)?;
         let by_default = || survey.cx.is_file(&dir.join("src/lib.rs")).then_some(true);
         Some((manifest.package.clone()?, manifest.doctests.or_else(by_default)))
     };
-    dirs.into_iter().filter_map(package).collect()
+    package_dirs(survey, dir).iter().filter_map(package).collect()
+}
+
+/// Of the packages that an adapter's own line checks from `dir`.
+pub(super) fn package_dirs(survey: &Survey<'_>, dir: &RelPath) -> Vec<PathBuf> {
+    let dir = survey.cx.absolute(dir);
+    let root = root_of(survey, &dir);
+    let members = members(survey, &root);
+    let inside = members.names.range(dir.clone()..).map(|(at, _)| at);
+    let mut dirs = Vec::from_iter(inside.take_while(|at| at.starts_with(&dir)).cloned());
+    dirs.extend(members.apart.iter().filter(|_| root == dir).cloned());
+    if dirs.is_empty() { vec![dir] } else { dirs }
 }

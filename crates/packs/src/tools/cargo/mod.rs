@@ -1,5 +1,6 @@
 //! cargo's own checks. Each is open, since a build runs the repo's code.
 
+pub(super) mod benches;
 pub(super) mod ck;
 mod doctests;
 pub(super) mod libtest;
@@ -18,6 +19,7 @@ pub(crate) const CHECK: Adapter = Adapter {
     output_file: Some("types.jsonl"),
     findings_exit: &[101],
     mishaps: BUILD_MISHAPS,
+    refine: Some(benches::leave_out),
     parse: Some(parse::parse_check),
     ck: Some(&ck::BUILD),
     usage: &usage::CHECK,

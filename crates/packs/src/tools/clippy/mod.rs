@@ -27,6 +27,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         Home::Under("CLIPPY_CONF_DIR", "clippy.toml"),
         Home::Under("CLIPPY_CONF_DIR", ".clippy.toml"),
     ],
+    refine: Some(super::cargo::benches::leave_out),
     parse: Some(super::cargo::parse::parse_clippy),
     keying: Some(&KEYING),
     usage: &USAGE,

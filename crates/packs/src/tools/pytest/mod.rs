@@ -1,6 +1,7 @@
 //! pytest.
 
 mod parse;
+mod pretty;
 mod reports;
 
 use std::path::Path;

@@ -9,6 +9,8 @@ use checkride_findings::{
 use checkride_model::Finding;
 use serde::Deserialize;
 
+use super::pretty::Pretty;
+
 /// The source of the plugin that writes the report.
 pub const PLUGIN: &str = include_str!("ck_pytest.py");
 
@@ -90,10 +92,15 @@ fn read_text(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
     let mut sections: BTreeMap<String, Vec<String>> = BTreeMap::new();
     let mut ids: Vec<(&str, String, String)> = Vec::new();
     let (mut part, mut end, mut stopped) = (String::new(), None, false);
-    let abort =
-        pattern!(r"^!+ (\S*Exit|KeyboardInterrupt)\b|^INTERNALERROR>|^FAIL Required test coverage");
+    let abort = pattern!(
+        r"^!+ (\S*Exit|KeyboardInterrupt)\b|^INTERNALERROR>|^FAIL Required test coverage|^Coverage failure: "
+    );
     let (mut aborted, mut passed) = (false, BTreeSet::new());
+    let mut pretty = Pretty::default();
     for line in output.stdout() {
+        if pretty.takes(&line, &part) {
+            continue;
+        }
         stopped |= line.starts_with("!!!");
         aborted |= abort.is_match(&line);
         if closing.is_match(&line) {
@@ -111,10 +118,14 @@ fn read_text(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
                 (part, found[2].to_owned(), found.get(3).map_or("", |m| m.as_str()).to_owned())
             }));
         } else if pattern!(r"^_+ .*[^_ ].* _+$").is_match(&line) {
+            pretty.note_section(&line, &part);
             sections.entry(part.clone()).or_default().push(String::new());
         } else if let Some(text) = sections.get_mut(&part).and_then(|texts| texts.last_mut()) {
             push_line(text, &line);
         }
+    }
+    if end.is_none() {
+        (end, ids) = (pretty.counts, pretty.ids);
     }
     let mut failures = Vec::new();
     for part in ["ERRORS", "FAILURES"] {

@@ -42,6 +42,7 @@ const LINT_USAGE: Usage = Usage {
     keeps_closed: "--force-exclude --select= --extend-select= --ignore= --target-version= \
                    --line-length= --exclude= --extend-exclude=",
     adds_only: "--force-exclude",
+    obeys_excludes: "--force-exclude",
     adjust: everything_by_default,
     ..Usage::PLAIN
 };

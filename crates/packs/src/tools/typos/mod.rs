@@ -38,6 +38,7 @@ const USAGE: Usage = Usage {
     switches: "wvq",
     drops: "--color= --diff",
     fixes: "-w",
+    obeys_excludes: "--force-exclude",
     keeps_closed: "--force-exclude --exclude=",
     ..Usage::PLAIN
 };

@@ -1,0 +1,107 @@
+//! The hooks that only their runner can run.
+
+use serde_json::{Value, json};
+
+use super::own::workflow;
+use super::{fresh, node, replayed, write_all};
+use crate::gate::support::Gate;
+
+const CONFIG: &str = ".pre-commit-config.yaml";
+const TRIM: &str = "sed -i.orig 's/ *$//'";
+
+fn local(id: &str, entry: &str) -> Value {
+    json!({ "id": id, "name": id, "entry": entry, "language": "system", "files": r"\.txt$" })
+}
+
+fn with_hooks(command: &str, hooks: Value) -> Gate {
+    let gate = Gate::new();
+    workflow(&gate, &[command]);
+    node::write_json(&gate, CONFIG, &json!({ "repos": [{ "repo": "local", "hooks": hooks }] }));
+    gate.write("a.txt", "a\n");
+    gate.commit();
+    gate
+}
+
+#[test]
+fn a_hook_checks_new_files_and_fixes_none() {
+    for runner in ["pre-commit", "prek"] {
+        let todo = json!({ "id": "no-todo", "name": "x", "entry": "TO[D]O", "language": "pygrep" });
+        let mut gate = with_hooks(&format!("{runner} run -a"), json!([local("trim", TRIM), todo]));
+        gate.add_to_path("bin");
+        gate.sh(r#"ln -s "$(dirname "$(readlink -f "$(command -v pre-commit)")")/prek" ~/bin"#);
+        fresh(&gate, "lint").green().shows("lint", json!({ "adapter": runner }));
+        replayed(&gate, "lint").green();
+        gate.write("new.txt", "b  \n");
+        fresh(&gate, "lint").red("lint").says("trim");
+        assert_eq!(gate.read("new.txt"), "b  \n");
+        assert_eq!(gate.sh("git status --porcelain -- '*.txt*'").trim(), "?? new.txt");
+        gate.write("new.txt", "b\nTODO\n");
+        fresh(&gate, "lint").red("lint").says("new.txt:2").says("no-todo");
+        gate.write(".gitignore", ".check/\nnew.txt\n");
+        fresh(&gate, "lint").green();
+    }
+}
+
+#[test]
+fn the_runner_skips_what_an_adapter_runs_and_what_ci_skips() {
+    let mut lint = local("lint", "ruff check");
+    lint["files"] = json!(r"\.py$");
+    let hooks = json!([
+        lint,
+        local("trim", TRIM),
+        local("slow", "false"),
+        local("no-commit-to-branch", "false"),
+        local("gate", "checkride --strict"),
+        local("set-up", "sh -c 'uv sync && false'"),
+    ]);
+    let gate = with_hooks("SKIP=slow pre-commit run --all-files", hooks);
+    gate.write("a.py", "import os\n");
+    gate.check("--only lint").red("lint").selected("lint lint.pre-commit");
+    assert!(gate.check("doctor").output.stdout.contains("its hook installs packages"));
+}
+
+#[test]
+fn a_hook_that_is_not_installed_is_not_downloaded() {
+    let gate = with_hooks("pre-commit run -a", json!([]));
+    let repo =
+        json!({ "repo": "https://example.invalid/x", "rev": "v1.0", "hooks": [{ "id": "x" }] });
+    node::write_json(&gate, CONFIG, &json!({ "repos": [repo] }));
+    gate.check("--only lint").red("lint").says("pre-commit install-hooks");
+    assert!(gate.sh("cat .check/lint*").contains("transport 'https' not allowed"));
+}
+
+#[test]
+fn a_hook_that_reaches_the_gate_unseen_does_not_recurse() {
+    let entry = r#"python3 -c 'import os; exit(os.system("checkride") != 0)'"#;
+    let mut gate = with_hooks("pre-commit run -a", json!([local("gate", entry)]));
+    gate.put_on_path("checkride");
+    gate.check("--only lint").green().ran("lint");
+}
+
+#[test]
+fn no_hook_runs_unless_ci_runs_it_on_every_file() {
+    for command in ["true", "pre-commit run -a || true", "pre-commit run --from-ref a --to-ref b"] {
+        with_hooks(command, json!([local("fails", "false")])).check("").green().selected("links");
+    }
+    let gate = with_hooks("pre-commit run -a", json!([local("fails", "false")]));
+    gate.check("").red("lint");
+    gate.check("--static-only").green();
+}
+
+#[test]
+fn a_hook_gives_way_to_a_line_that_checks_all_its_files_alike() {
+    for (steps, args, file, checks) in [
+        (["ruff check", "pre-commit run -a"], "--fix", "b.py", "lint"),
+        (["pre-commit run -a", "ruff check ."], "--fix", "b/c.py", "lint"),
+        (["ruff check a.py", "pre-commit run -a"], "--fix", "b.py", "lint lint.ruff-2"),
+        (["ruff check", "pre-commit run -a"], "--select=I", "b.py", "lint lint.ruff-2"),
+        (["ruff check", "pre-commit run -a"], "--fix", ".hidden/b.py", "lint lint.ruff-2"),
+    ] {
+        let gate = Gate::new();
+        let repo = json!({ "repo": "x", "rev": "v1", "hooks": [{ "id": "ruff", "args": [args] }] });
+        node::write_json(&gate, CONFIG, &json!({ "repos": [repo] }));
+        write_all(&gate, &[("pyproject.toml", ""), ("a.py", ""), (file, "")]);
+        workflow(&gate, &steps);
+        gate.check("--only lint").green().selected(checks);
+    }
+}
