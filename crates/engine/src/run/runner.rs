@@ -173,7 +173,9 @@ impl<'a> Runner<'a> {
         let command = check.command().expect("only a command is a job");
         if command.in_copy {
             let checkout = self.workspace.world.snapshot.checkout();
-            let copy = PrivateCopy::new(checkout, &self.request.env, &|_| true)?;
+            // A checkride that starts in the copy would wait for this run's lock there.
+            let is_wanted = |entry: &std::path::Path| !entry.starts_with(&self.out.path);
+            let copy = PrivateCopy::new(checkout, &self.request.env, &is_wanted)?;
             copy.take_in(job);
             self.copies.insert(step, copy);
         }

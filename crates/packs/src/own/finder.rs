@@ -10,7 +10,7 @@ use super::coverage::Measured;
 use super::hooks::HookRun;
 use super::runner::Runner;
 use super::workspace::Workspace;
-use super::{Builds, Found, Own, What, paths, variables};
+use super::{Builds, Found, Own, What, paths, toolchains, variables};
 use crate::command_line::Call;
 use crate::commands::{self, Obstacle, Script, Source, Step};
 use crate::node::Place;
@@ -120,7 +120,9 @@ impl<'a> Finder<'a> {
             let cause = "its directory is not in the repo".to_owned();
             return self.pass_over(step, caller, Fate::Lacking(cause));
         };
+        let toolchain = toolchains::installed(self.survey, step, &read);
         let cause = match hindrance(step, slot) {
+            _ if toolchain.is_some() => None,
             Some(Obstacle::Ignored) => return self.pass_over(step, caller, Fate::NoCheck),
             _ if adapter.network || slot == "mutation" => {
                 Some(format!("it is opt-in; `--include {slot}` runs it"))
@@ -163,6 +165,7 @@ impl<'a> Finder<'a> {
         env.extend_from_slice(&step.env);
         let mut found = self.found(What::Tool(read, listed), slot, step, &env, caller);
         (found.dir, found.is_asked) = (dir, is_asked);
+        found.env.extend(toolchain.map(|it| (toolchains::VARIABLE.to_owned(), it.to_owned())));
         let at = self.add(found, gives_way);
         self.note_measuring(step, Some(at));
     }

@@ -8,6 +8,7 @@ mod roles;
 mod runner;
 mod scripts;
 mod tasks;
+mod toolchains;
 mod unknown;
 pub(crate) mod variables;
 mod workspace;

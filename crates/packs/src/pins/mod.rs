@@ -143,7 +143,7 @@ impl<'a> Pins<'a> {
         if let Some(launched) = self.launch_for_consumer(words, command, inputs) {
             return launched;
         }
-        if self.toolchain.is_some() {
+        if self.toolchain.is_some() && command.env.iter().all(|it| it.0 != "RUSTUP_TOOLCHAIN") {
             command.env.extend(Rustup::of(self.survey).environment(self.survey));
         }
         if let Some(launched) = js::launch(self, words, command, inputs) {

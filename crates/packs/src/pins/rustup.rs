@@ -9,7 +9,7 @@ use checkride_model::{Inputs, RelPath};
 use serde::Deserialize;
 
 use super::{
-    Installed, entries, is_exact, is_executable, on_path, path_starting_with, search_path,
+    Installed, entries, is_exact, is_executable, mise, on_path, path_starting_with, search_path,
 };
 use crate::cargo;
 use crate::context::follow;
@@ -120,6 +120,19 @@ impl Rustup {
     pub fn add_inputs(&self, inputs: &mut Inputs) {
         inputs.outside.extend(self.home.iter().map(|home| home.join("settings.toml")));
         inputs.tools.extend(self.toolchains.iter().flat_map(|it| files_of(&it.dir)));
+    }
+
+    /// Whether `RUSTUP_TOOLCHAIN` would have `tool` run from the toolchain of this name.
+    pub fn can_choose(survey: &Survey<'_>, dir: &RelPath, name: &str, tool: &str) -> bool {
+        let rustup = Self::of(survey);
+        // The host follows the name, and a date would make it another toolchain.
+        let is_it = |it: &Toolchain| {
+            let host = it.name.strip_prefix(name).and_then(|rest| rest.strip_prefix('-'));
+            host.is_some_and(|it| it.starts_with(char::is_alphabetic)) && it.tools.contains(&tool)
+        };
+        rustup.toolchains.iter().any(is_it)
+            && rustup.proxies.as_ref().map(|it| it.join("cargo")) == on_path(survey, "cargo")
+            && mise::nearest(survey, dir).is_none_or(|it| it.pin(&["rust", "core:rust"]).is_none())
     }
 
     /// What lets a toolchain file decide, whatever the caller has chosen.

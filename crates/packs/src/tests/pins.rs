@@ -35,6 +35,31 @@ fn a_proxy_with_no_component_behind_it_is_a_missing_tool() {
 }
 
 #[test]
+fn a_command_for_nightly_runs_where_that_is_installed() {
+    let steps = "[run: cargo +nightly clippy, run: cargo +nightly test -r, \
+                 run: cargo +nightly check -Zx --target wasm32-wasip1]";
+    let workflow = format!("on: push\njobs: {{j: {{steps: {steps}}}}}");
+    let mut repo = Repo::new(&[
+        ("Cargo.toml", PACKAGE),
+        ("rust-toolchain", "1.85.0"),
+        (".github/workflows/ci.yml", &workflow),
+    ]);
+    install_rustup(&repo);
+    repo.env.set("PATH", repo.path("../home/.cargo/bin"));
+    repo.install(&[&format!("{TOOLCHAIN}/bin/cargo-clippy")]);
+    for (installed, chosen) in [("nightly-2020-01-01", ""), ("nightly", "nightly")] {
+        repo.install(&[&format!("{}/bin/cargo-clippy", TOOLCHAIN.replace("1.85.0", installed))]);
+        for (slot, chosen) in [("lint", chosen), ("test", ""), ("types", "")] {
+            assert_eq!(
+                variable(&repo.check("{}", slot), "RUSTUP_TOOLCHAIN"),
+                Some(chosen),
+                "{slot}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_toolchain_file_runs_rustups_proxy_or_nothing() {
     let repo = Repo::with_cargo(&[
         ("Cargo.toml", PACKAGE),

@@ -6,7 +6,7 @@ mod doctests;
 pub(super) mod libtest;
 pub(super) mod parse;
 mod parse_test;
-pub(super) mod usage;
+pub(crate) mod usage;
 
 use crate::adapter::{Adapter, Completes, Executable, MissingStep, Run, Signal};
 

@@ -50,8 +50,12 @@ pub(crate) fn normalise(call: &mut Call) -> Result<(), String> {
     call.args.splice(end..end, before);
     match toolchain.as_deref().map(|it| &it[1..]) {
         None | Some("stable") => Ok(()),
-        Some(name) => Err(format!("it needs the {name} toolchain")),
+        Some(name) => Err(needs_toolchain(name)),
     }
+}
+
+pub(crate) fn needs_toolchain(name: &str) -> String {
+    format!("it needs the {name} toolchain")
 }
 
 fn builds_here(it: &mut Invocation) -> Result<(), String> {
@@ -63,9 +67,6 @@ fn builds_here(it: &mut Invocation) -> Result<(), String> {
     }
     let ours = it.args.iter_mut().take_while(|word| *word != "--");
     ours.filter(|word| *word == "--all").for_each(|word| "--workspace".clone_into(word));
-    if it.has("-Z*") {
-        return Err("it needs the nightly toolchain".to_owned());
-    }
     let mut words = it.args.iter().flat_map(|word| word.split('='));
     let target = words.find(|word| *word == "--target").and_then(|_| words.next());
     let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-gnu" };
@@ -73,6 +74,7 @@ fn builds_here(it: &mut Invocation) -> Result<(), String> {
         Some(target) if target != format!("{}-{system}", std::env::consts::ARCH) => {
             Err(format!("it builds for {target}"))
         }
+        _ if it.has("-Z*") => Err(needs_toolchain("nightly")),
         _ => Ok(()),
     }
 }

@@ -1,0 +1,30 @@
+//! A cargo command that asks for a toolchain of its own.
+
+use crate::commands::{Obstacle, Step};
+use crate::pins::Rustup;
+use crate::survey::Survey;
+use crate::tools::cargo::usage::needs_toolchain;
+use crate::usage::Invocation;
+
+pub(super) const VARIABLE: &str = "RUSTUP_TOOLCHAIN";
+
+/// The toolchain that the step or its job asks for, if that is installed and is all that it lacks.
+/// Tests on nightly mostly want more, such as a sanitizer, or repeat those on stable.
+pub(super) fn installed<'s>(
+    survey: &Survey<'_>,
+    step: &'s Step,
+    read: &Invocation,
+) -> Option<&'s str> {
+    let name = match &step.obstacle {
+        Some(Obstacle::Platform(name)) => name.strip_prefix("Rust ")?,
+        None if step.argv[0] == "cargo" => step.argv.get(1)?.strip_prefix('+')?,
+        _ => return None,
+    };
+    let is_for_it = |cause: &String| [name, "nightly"].map(needs_toolchain).contains(cause);
+    let can_run = name != "stable"
+        && matches!(read.adapter.slot, "format" | "types" | "lint")
+        && read.obstacle.as_ref().is_none_or(is_for_it)
+        && step.argv.iter().all(|word| !word.contains('$'))
+        && Rustup::can_choose(survey, &step.dir, name, read.adapter.run.tool()?);
+    can_run.then_some(name)
+}
