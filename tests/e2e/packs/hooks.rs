@@ -75,7 +75,7 @@ fn a_hook_that_reaches_the_gate_unseen_does_not_recurse() {
     let entry = r#"python3 -c 'import os; exit(os.system("checkride") != 0)'"#;
     let mut gate = with_hooks("pre-commit run -a", json!([local("gate", entry)]));
     gate.put_on_path("checkride");
-    gate.check("--only lint").green().ran("lint");
+    gate.check("--only lint").green().selected("lint");
 }
 
 #[test]
