@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use checkride_model::{Pack, Reads, RelPath};
+use checkride_model::{Pack, Reads};
 
 use crate::adapter::Home;
 use crate::packs;
@@ -43,7 +43,7 @@ pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool) {
         let mut marks = survey.manifests.iter().map(|path| packs::marked_by(path.name()));
         let is_weakly_marked = || {
             let is_weak = packs::spec(pack).is_weak_marker;
-            is_weak.is_some_and(|it| !survey.cx.files.find(&RelPath::root(), &it).is_empty())
+            is_weak.is_some_and(|it| survey.weak_markers.iter().any(|path| it(path.name())))
         };
         is_cached
             && survey

@@ -11,6 +11,8 @@ use serde_json::Value;
 
 use crate::memo::Memo;
 use crate::parsed::Form;
+use crate::registry::is_weak_marker;
+use crate::tools::node_test;
 use crate::{Context, cargo, dependencies, node, packs, pins};
 
 pub(crate) struct Survey<'a> {
@@ -30,8 +32,12 @@ pub(crate) struct Survey<'a> {
     /// Whether any directory has the pack's marker.
     pub marked: Memo<Pack, bool>,
     pub workspaces_above: Memo<Pack, Option<PathBuf>>,
-    /// Every manifest and pack marker outside installs, sorted: the one scan of the repo.
+    /// Every manifest and pack marker outside installs, sorted. One search of the repo finds these
+    /// and the next two.
     pub manifests: Vec<RelPath>,
+    pub weak_markers: Vec<RelPath>,
+    /// The files that `node --test` takes for tests by their names.
+    pub node_tests: Vec<RelPath>,
     /// For each root of Python sources, a digest of what can be imported from it.
     pub modules: Memo<RelPath, Digest>,
     pub python_lists: Memo<RelPath, crate::python::Lists>,
@@ -44,21 +50,23 @@ pub(crate) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(cx: Context<'a>) -> Self {
-        let wanted = |name: &[u8]| {
-            packs::marked_by(name).is_some()
-                || dependencies::is_manifest(name)
-                || node::is_tool_config(name)
+        // Most files are modules, and few questions apply to those.
+        let wanted = |name: &[u8]| match node::is_module(name) {
+            true => node_test::is_named(name) || node::is_tool_config(name),
+            false => is_manifest(name) || node::is_tool_config(name) || is_weak_marker(name),
         };
-        let mut manifests = cx.files.find(&RelPath::root(), &wanted);
-        manifests.sort_unstable();
-        let configs = manifests.extract_if(.., |path| node::is_tool_config(path.name())).collect();
+        let mut found = cx.files.find(&RelPath::root(), &wanted);
+        found.sort_unstable();
+        let named = |wanted: fn(&[u8]) -> bool| {
+            Vec::from_iter(found.iter().filter(|it| wanted(it.name())).cloned())
+        };
         Self {
             cx,
             consumer: crate::Consumer::default(),
             static_configs: OnceLock::new(),
             cargo: cargo::Known::default(),
             commands: crate::commands::Known::default(),
-            node: node::Known::new(configs),
+            node: node::Known::new(named(node::is_tool_config)),
             pins: pins::Known::default(),
             go_flags: Memo::default(),
             ignore_rules: OnceLock::new(),
@@ -67,7 +75,9 @@ impl<'a> Survey<'a> {
             pinned_by: Memo::default(),
             marked: Memo::default(),
             workspaces_above: Memo::default(),
-            manifests,
+            manifests: named(is_manifest),
+            weak_markers: named(is_weak_marker),
+            node_tests: named(node_test::is_named),
             modules: Memo::default(),
             python_lists: Memo::default(),
             signals_above: Memo::default(),
@@ -114,6 +124,10 @@ impl<'a> Survey<'a> {
     pub fn manifests_below(&self, dir: &RelPath) -> &[RelPath] {
         below(&self.manifests, dir)
     }
+}
+
+fn is_manifest(name: &[u8]) -> bool {
+    packs::marked_by(name).is_some() || dependencies::is_manifest(name)
 }
 
 /// Those of the sorted paths that lie below `dir`.

@@ -33,7 +33,16 @@ pub(crate) fn is_tool_config(name: &[u8]) -> bool {
 
 /// Whether a config of this name is code that Node runs.
 pub(crate) fn is_script(name: &[u8]) -> bool {
-    [".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"].iter().any(|it| name.ends_with(it.as_bytes()))
+    script_stem(name).is_some()
+}
+
+/// The name less its `.js`, `.cjs` or `.mjs`, or TypeScript's forms of those.
+pub(crate) fn script_stem(name: &[u8]) -> Option<&[u8]> {
+    match name {
+        [stem @ .., b'.', b'j' | b't', b's']
+        | [stem @ .., b'.', b'c' | b'm', b'j' | b't', b's'] => Some(stem),
+        _ => None,
+    }
 }
 
 /// What shows that a tool will load code, or read files that we do not know of. A word counts

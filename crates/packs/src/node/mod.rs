@@ -15,7 +15,9 @@ pub(crate) use self::common::{
     SOURCES, is_ignored_dir, is_installed, is_module, is_test_name, keep_coverage_from_git,
     lock_tarball,
 };
-pub(crate) use self::configs::{Loads, config_text, is_script, is_tool_config, mentions};
+pub(crate) use self::configs::{
+    Loads, config_text, is_script, is_tool_config, mentions, script_stem,
+};
 pub(crate) use self::manager::Manager;
 pub(crate) use self::package::Package;
 use crate::memo::Memo;

@@ -146,10 +146,14 @@ impl<'a> Probe<'a> {
 
     /// The files below that are the repo's own, and whose name `wanted` accepts.
     pub fn files(&self, wanted: checkride_model::Wanted) -> impl Iterator<Item = RelPath> {
-        let files = self.survey.cx.files;
-        let mut found = files.find(self.dir, wanted);
+        let mut found = self.survey.cx.files.find(self.dir, wanted);
         found.sort_unstable();
-        found.into_iter().filter(move |it| !is_exempt(&self.below(it)) && !files.is_ignored(it))
+        found.into_iter().filter(move |it| self.owns(it))
+    }
+
+    /// Whether a file below is the repo's own.
+    pub fn owns(&self, file: &RelPath) -> bool {
+        !is_exempt(&self.below(file)) && !self.survey.cx.files.is_ignored(file)
     }
 
     /// The directories between this one and a file below it.

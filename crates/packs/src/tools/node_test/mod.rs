@@ -11,7 +11,7 @@ use super::{NO_SIGNAL, js_tests, test_runs};
 use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::command_line::Call;
-use crate::node::{GLOBAL_MODULES, SOURCES, is_script};
+use crate::node::{GLOBAL_MODULES, SOURCES, is_script, script_stem};
 use crate::resolve::Probe;
 use crate::usage::Usage;
 
@@ -80,19 +80,23 @@ fn takes_flags(call: &Call) -> bool {
     call.script_dir.is_none() || args.all(|(at, arg)| arg.starts_with('-') || is_a_value(at))
 }
 
+pub(crate) fn is_named(name: &[u8]) -> bool {
+    let Some(stem) = script_stem(name) else { return false };
+    matches!(
+        stem,
+        b"test"
+            | [b't', b'e', b's', b't', b'-', ..]
+            | [.., b'.' | b'-' | b'_', b't', b'e', b's', b't']
+    )
+}
+
 /// A file that it would run, and that imports it.
 fn by_its_tests(probe: Probe<'_>) -> Option<String> {
-    let is_named = |name: &[u8]| {
-        js_tests::stem(name).is_some_and(|stem| {
-            is_script(name)
-                && (stem == b"test"
-                    || stem.starts_with(b"test-")
-                    || [b".test", b"-test", b"_test"].iter().any(|it| stem.ends_with(*it)))
-        })
-    };
     let (files, folder) = (probe.survey.cx.files, probe.dir.join("test"));
     let mut in_folder =
         if files.is_dir(&folder) { files.find(&folder, &is_script) } else { Vec::new() };
     in_folder.sort_unstable();
-    js_tests::importing(probe, "node:test", probe.files(&is_named).chain(in_folder))
+    let named = crate::survey::below(&probe.survey.node_tests, probe.dir).iter();
+    let named = named.filter(|it| probe.owns(it)).cloned();
+    js_tests::importing(probe, "node:test", named.chain(in_folder))
 }
