@@ -1,7 +1,10 @@
 //! What `doctor` prints.
 
+use std::collections::HashSet;
+
 use checkride_engine::{Error, Events};
 use checkride_model::Env;
+use checkride_model::summary::NO_TOOL;
 use checkride_report::plain;
 use checkride_setup::doctor::{Category, Diagnosis, Enablement, Row, Status, diagnose};
 
@@ -34,8 +37,9 @@ fn text(diagnosis: &Diagnosis) -> String {
     }
     let width = diagnosis.checks.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
     for (category, heading) in GROUPS {
-        let mut rows = diagnosis.checks.iter().filter(|row| row.category == category).peekable();
-        if rows.peek().is_some() {
+        let rows = diagnosis.checks.iter().filter(|row| row.category == category);
+        let (empty, rows): (Vec<_>, Vec<_>) = rows.partition(|row| has_no_tool(row));
+        if !rows.is_empty() || !empty.is_empty() {
             lines.extend([String::new(), heading.to_owned()]);
         }
         for row in rows {
@@ -43,6 +47,12 @@ fn text(diagnosis: &Diagnosis) -> String {
             let hint = row.hint.iter().flat_map(|hint| hint.lines());
             lines.extend(hint.map(|line| format!("      {line}")));
         }
+        let mut seen = HashSet::new();
+        let slots = empty.iter().filter_map(|row| Some(&*row.tool.as_ref()?.slot));
+        let slots = Vec::from_iter(slots.filter(|slot| seen.insert(*slot)));
+        lines.extend(
+            (!slots.is_empty()).then(|| format!("  slots with no tool: {}", slots.join(", "))),
+        );
     }
     let table = diagnosis.repo_checks.table();
     lines.extend((!table.is_empty()).then(String::new).into_iter().chain(table));
@@ -53,6 +63,10 @@ fn text(diagnosis: &Diagnosis) -> String {
         names => format!("✘ not ready: {names}"),
     });
     lines.iter().map(|line| plain(line.trim_end()) + "\n").collect()
+}
+
+fn has_no_tool(row: &Row) -> bool {
+    row.tool.as_ref().is_some_and(|tool| tool.skip.as_deref() == Some(NO_TOOL))
 }
 
 fn mark(status: Status) -> char {

@@ -109,7 +109,7 @@ impl Page<'_> {
             lines.push(format!("summary: {}", self.path(&self.ran.out.join("summary.json"))));
             lines.push(format!(
                 "covered: {checks_run} of {} checks, {replayed} replayed, in {total_duration_ms} ms",
-                checks.len()
+                checks.iter().filter(|entry| !entry.has_no_tool()).count()
             ));
         }
         format!("# checkride triage\n\n{}", bullets(lines))
@@ -186,7 +186,7 @@ impl Page<'_> {
                 "No verdict (exit -1), so mend the tool first",
                 names(|it| it.exit_code == Some(-1)),
             ),
-            caveat("Skipped, so not verified", names(|it| it.skipped)),
+            caveat("Skipped, so not verified", names(|it| it.skipped && !it.has_no_tool())),
             caveat("Stale, from an earlier run", stale.collect()),
         ];
         caveats.into_iter().flatten().collect()
