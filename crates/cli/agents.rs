@@ -139,6 +139,9 @@ pub fn dispatch(command: AgentCommand, env: Env) -> Result<u8, Error> {
         AgentCommand::AgentSetup { hooks, force, dry_run } => {
             let mut changes = Changes::new(&here.cwd);
             agents::plan_setup(&mut changes, &Project::open(&here)?, &hooks.choice(), force)?;
+            if !dry_run {
+                changes.lay_out(&checkride_engine::Layout::open(&here));
+            }
             carry_out(&changes, dry_run)?
         }
         AgentCommand::Hooks(command) => hooks(command, &here)?,

@@ -90,7 +90,7 @@ pub fn dispatch(command: BaselineCommand, env: Env) -> Result<u8, Error> {
             run(&flags.run, &Default::default(), env, purpose)
         }
         Some(Subcommands::Merge { base, ours, theirs }) => {
-            baseline::merge(&base, &ours, &theirs).map(|()| 0)
+            baseline::merge(&here(env), &base, &ours, &theirs).map(|()| 0)
         }
         Some(Subcommands::Diff { revision, json, fail_on_added }) => {
             let (sha, diff) = baseline::diff(&here(env), &revision)?;

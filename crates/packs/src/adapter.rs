@@ -10,6 +10,7 @@ use checkride_model::{
 };
 
 use crate::ck::Form;
+use crate::formatters::Filter;
 use crate::resolve::{Draft, Probe};
 use crate::static_only::StaticTool;
 use crate::survey::Survey;
@@ -28,6 +29,8 @@ pub(crate) struct Adapter {
     pub run: Run,
     /// What `checkride fix` runs, in the same form as `run`.
     pub fix: Option<Run>,
+    /// How it lays out the files that we write.
+    pub filter: Option<&'static Filter>,
     /// For a built-in check that borrows the process in `run`.
     pub wrapper: Option<Wrapper>,
     /// The file for the JSON on its stdout.
@@ -111,6 +114,7 @@ impl Adapter {
         completes: None,
         run: Run::Command(""),
         fix: None,
+        filter: None,
         wrapper: None,
         output_file: None,
         reports: &[],

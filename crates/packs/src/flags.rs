@@ -37,6 +37,15 @@ pub(crate) fn without(words: &[String], flags: &str) -> Vec<String> {
     kept
 }
 
+/// Just these flags and their values.
+pub(crate) fn only(words: &[String], flags: &str) -> Vec<String> {
+    let is_kept = |at: &usize| {
+        is_listed(flags, &words[*at])
+            || *at > 0 && listed(flags, &words[at - 1]) == Some(Takes::Value)
+    };
+    (0..words.len()).filter(is_kept).map(|at| words[at].clone()).collect()
+}
+
 /// With `-ab` as `-a -b`, where `a` is one of `switches`. Any other letter takes the rest of its
 /// word as a value, which becomes a word of its own if `list` has that flag.
 pub(crate) fn unbundled(words: &[String], switches: &str, list: &str) -> Vec<String> {

@@ -1,10 +1,8 @@
 //! `fix`: each selected check's fixer, one at a time.
 
-use checkride_engine::{Error, Events, Repo, Request, Signal};
+use checkride_engine::{Error, Events, Output, Processes, Repo, Request, Signal};
 use checkride_exec::{End, Job};
 use checkride_model::Action;
-
-use crate::processes::{Output, Processes};
 
 /// They describe a run for someone else, and must not steer what rewrites the repo.
 const IGNORED: [&str; 4] =

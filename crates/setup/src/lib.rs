@@ -8,7 +8,6 @@ mod draft;
 mod fix;
 pub mod guard;
 pub mod init;
-mod processes;
 mod starters;
 mod target;
 

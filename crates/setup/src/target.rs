@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use checkride_config::{CheckEntry, FILE_NAME};
-use checkride_engine::{Error, Events, Repo, Request, rewrite};
+use checkride_engine::{Error, Events, Layout, Repo, Request, rewrite};
 use checkride_model::summary::Origin;
 use checkride_model::{Check, Pack, Project, RelPath, SLOTS, Slot, SlotScope};
 use checkride_packs::RECURSIVE_SLOTS;
@@ -32,6 +32,7 @@ pub struct Addition {
     pub baseline: Option<(PathBuf, String)>,
     /// New configs for tools.
     pub starters: Vec<(PathBuf, &'static str)>,
+    layout: Layout,
 }
 
 /// Writes nothing: [`Addition::write`] does.
@@ -52,8 +53,9 @@ pub fn add_target(request: &Request, new: &NewTarget, events: Events) -> Result<
     let starters = draft.name_tools(new, &project)?;
     let project = draft.validate()?;
     let baseline = draft.rename_entries(heir, &project)?;
-    let Draft { document, path, changes, .. } = draft;
-    Ok(Addition { changes, config: (path, document.text()), baseline, starters })
+    let Draft { document, path, changes, repo } = draft;
+    let layout = Layout::of(&repo);
+    Ok(Addition { changes, config: (path, document.text()), baseline, starters, layout })
 }
 
 impl Addition {
@@ -65,8 +67,9 @@ impl Addition {
             written.map_err(Error::io("write", path))?;
         }
         let (path, text) = &self.config;
-        rewrite(path, text)?;
-        self.baseline.iter().try_for_each(|(path, text)| rewrite(path, text))
+        rewrite(path, &self.layout.edited(&path.to_string_lossy(), text))?;
+        let lay_out = |text| self.layout.whole(checkride_engine::baseline::FILE_NAME, text);
+        self.baseline.iter().try_for_each(|(path, text)| rewrite(path, &lay_out(text)))
     }
 }
 

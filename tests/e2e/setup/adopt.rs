@@ -190,8 +190,58 @@ fn our_own_files_do_not_turn_the_gate_red() {
     gate.write("biome.json", "{ \"files\": { \"includes\": [\"**\", \"!.check\"] } }\n");
     gate.write("knip.json", "{ \"ignoreDependencies\": [\"@biomejs/biome\"] }\n");
     gate.sh("node_modules/.bin/biome format --write .");
-    gate.check("init").green().says("lint passed until init").says("gets no check script");
+    gate.check("init").green().omits("passed until").says("gets no check script");
     gate.check("--strict").green().selected("lint dead links");
+}
+
+#[test]
+fn the_repos_formatter_accepts_what_init_and_each_later_rewrite_leave() {
+    let tabs = (
+        "biome.json",
+        r#"{"linter": {"enabled": false}, "files": {"includes": ["**", "!.check"]}}"#,
+    );
+    let wide = ("prettier.config.js", "export default { useTabs: true, printWidth: 200 };");
+    let editors =
+        (".editorconfig", "[*]\nindent_size = 3\nmax_line_length = 140\nend_of_line = crlf\n");
+    for (package, (config, text), check, write) in [
+        ("@biomejs/biome", tabs, "biome ci .", "biome format --write ."),
+        ("prettier", wide, "prettier -c .", "prettier -w ."),
+        ("prettier", editors, "prettier -c . --prose-wrap always", "prettier -w ."),
+        ("oxfmt", (".oxfmtrc.json", r#"{"tabWidth": 4}"#), "oxfmt --check", "oxfmt"),
+    ] {
+        let gate = node::project(&[package, "eslint"]);
+        gate.write(config, text);
+        gate.write("eslint.config.js", "export default [{ rules: { 'no-var': 'error' } }];");
+        ["a.js", "b.js", "c.js"].iter().for_each(|it| gate.write(it, "export var a = 1;"));
+        let steps = json!([{ "run": check }, { "run": "eslint ." }]);
+        let jobs = json!({ "ci": { "runs-on": "macos-14", "steps": steps } });
+        gate.write(".github/workflows/ci.yml", json!({ "on": "push", "jobs": jobs }).to_string());
+        gate.sh(&format!("node_modules/.bin/{write}"));
+        gate.check("init --baseline").green().omits("passed until").omits("the gate is red");
+        assert!(!gate.read("checkride.config.json").contains("false"));
+        gate.sh(&format!("node_modules/.bin/{check}"));
+        gate.commit();
+        ["a.js", "b.js"].iter().for_each(|it| gate.edit(it, "var", "let"));
+        gate.check("--strict").green().says("ratcheted");
+        gate.sh(&format!("node_modules/.bin/{check}"));
+        gate.check("recover --pick 1").green();
+        assert!(gate.read("checkride.baseline.json").contains("a.js"));
+        gate.sh(&format!("node_modules/.bin/{check}"));
+    }
+}
+
+#[test]
+fn with_no_formatter_that_we_know_our_json_takes_the_repos_indentation() {
+    let editors = "[*]\nindent_size = 2\n[*.{json,yml}]\nindent_size = 3\n";
+    for (file, text, start) in [
+        (".editorconfig", editors, "{\n   \"checks\": {\n      \""),
+        ("package.json", "{\n\t\"name\": \"a\"\n}\n", "{\n\t\"checks\": {\n\t\t\""),
+    ] {
+        let gate = node::project(&[]);
+        gate.write(file, text);
+        gate.check("init").green();
+        assert!(gate.read("checkride.config.json").starts_with(start), "{file}");
+    }
 }
 
 #[test]

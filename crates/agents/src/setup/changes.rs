@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use checkride_engine::{Error, Replacement};
+use checkride_engine::{Error, Layout, Replacement};
 
 /// The files under `root` as they would be. Reads see earlier writes; only `apply` touches the disk.
 pub struct Changes {
@@ -58,6 +58,16 @@ impl Changes {
             None => self.files.push(Change { path: path.to_owned(), text, is_new: old.is_none() }),
         }
         Ok(())
+    }
+
+    /// Gives each file the layout that the repo's formatter asks for.
+    pub fn lay_out(&mut self, layout: &Layout) {
+        for change in &mut self.files {
+            change.text = match change.path == checkride_engine::baseline::FILE_NAME {
+                true => layout.whole(&change.path, &change.text),
+                false => layout.edited(&change.path, &change.text),
+            };
+        }
     }
 
     /// Writes every file beside its place, and only then renames them in.

@@ -9,7 +9,7 @@ use checkride_model::{CheckReport, Event};
 use super::masking::{Masker, has_keys};
 use super::past::GitPast;
 use super::work_tree::GitWorkTree;
-use super::{Baseline, Debt, FILE_NAME, Purpose, Stored, hints, write};
+use super::{Baseline, Debt, FILE_NAME, Purpose, Stored, hints, text_of};
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
 
@@ -130,13 +130,16 @@ fn ratchet(
             matches!(Stored::in_repo(&request.cwd), Stored::Usable(now) if now == *before);
         (!is_same).then(|| "the file changed during the run".to_owned())
     };
-    if let Some(cause) = by_flag.or(stopped_early.map(str::to_owned)).or_else(was_edited) {
+    let cause = by_flag.or(stopped_early.map(str::to_owned));
+    // The formatter takes a while, so it goes before the last look at the file.
+    let text = if cause.is_none() { text_of(request, &after) } else { String::new() };
+    if let Some(cause) = cause.or_else(was_edited) {
         if shrinks {
             events(Event::Note(&format!("baseline: not ratcheted, because {cause}")));
         }
         return;
     }
-    match write(&request.cwd.join(FILE_NAME), &after) {
+    match crate::rewrite(&request.cwd.join(FILE_NAME), &text) {
         Ok(()) if !shrinks => {
             events(Event::Note(&format!("baseline: updated the marks in {FILE_NAME}")))
         }
@@ -242,12 +245,13 @@ fn record_versions(
 
 fn save(request: &Request, masker: &Masker, after: &Baseline, events: Events) -> Result<(), Error> {
     let file = request.cwd.join(FILE_NAME);
+    let text = text_of(request, after);
     let is_same = match masker.purpose {
-        Purpose::Capture => std::fs::read(&file).is_ok_and(|it| it == after.to_json().as_bytes()),
+        Purpose::Capture => std::fs::read(&file).is_ok_and(|it| it == text.as_bytes()),
         _ => masker.baseline.as_deref() == Some(after),
     };
     if !is_same {
-        write(&file, after)?;
+        crate::rewrite(&file, &text)?;
     }
     let (count, checks) = (after.finding_count(), after.checks.len());
     let done =

@@ -22,7 +22,7 @@ pub(crate) use masking::{Masker, adapt};
 pub use recover::{Applied, Candidate, FileState, Recovery, Source, recovery};
 
 use crate::workspace::file_above;
-use crate::{Error, Request, disk};
+use crate::{Error, Layout, Request, disk};
 
 /// What a run does with the baseline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,7 +98,7 @@ pub fn diff(request: &Request, revision: &str) -> Result<(String, Diff), Error> 
 }
 
 /// Merges as a git merge driver does: the result replaces `ours`. On an error, that is untouched.
-pub fn merge(base: &Path, ours: &Path, theirs: &Path) -> Result<(), Error> {
+pub fn merge(request: &Request, base: &Path, ours: &Path, theirs: &Path) -> Result<(), Error> {
     let read =
         |file: &Path, side: &str| match std::fs::read(file).map_err(Error::io("read", file))? {
             // Git gives an empty base where both branches added the file.
@@ -106,11 +106,12 @@ pub fn merge(base: &Path, ours: &Path, theirs: &Path) -> Result<(), Error> {
             bytes => Stored::parse(&bytes).or_empty(&format!("{side} baseline")),
         };
     let sides = (read(base, "the merge base's")?, read(ours, "our")?, read(theirs, "their")?);
-    write(ours, &Baseline::merge(&sides.0, &sides.1, &sides.2))
+    let merged = Baseline::merge(&sides.0, &sides.1, &sides.2);
+    disk::rewrite(ours, &text_of(request, &merged))
 }
 
-fn write(file: &Path, baseline: &Baseline) -> Result<(), Error> {
-    disk::rewrite(file, &baseline.to_json())
+fn text_of(request: &Request, baseline: &Baseline) -> String {
+    Layout::open(request).whole(FILE_NAME, &baseline.to_json())
 }
 
 pub(crate) fn unusable(name: &str, cause: &str) -> String {

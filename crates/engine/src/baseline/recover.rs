@@ -1,11 +1,9 @@
 //! `recover`: the states that the baseline has had in git, and restoring one.
 
-use std::path::PathBuf;
-
 use checkride_model::RelPath;
 use checkride_tree::git::{Checkout, Commit};
 
-use super::{Baseline, Diff, FILE_NAME, Stored, no_history, write};
+use super::{Baseline, Diff, FILE_NAME, Stored, no_history, text_of};
 use crate::{Error, Request};
 
 const MAX_SNAPSHOTS: usize = 5;
@@ -23,7 +21,7 @@ pub struct Recovery {
     pub shallow: bool,
     /// The union first, if it adds anything, then snapshots from the newest.
     pub candidates: Vec<Candidate>,
-    root: PathBuf,
+    request: Request,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +82,7 @@ pub fn recovery(request: &Request, depth: usize) -> Result<Recovery, Error> {
         skipped: 0,
         shallow: checkout.is_shallow().map_err(no_history)?,
         candidates: Vec::new(),
-        root: request.cwd.clone(),
+        request: request.clone(),
     };
     recovery.walk(&checkout, commits)?;
     Ok(recovery)
@@ -106,14 +104,15 @@ impl Recovery {
         let is_noop = self.state == FileState::Ok && result == self.current;
         Ok(Applied {
             candidate,
-            diff: Diff::between(&self.current, &result, &self.root),
+            diff: Diff::between(&self.current, &result, &self.request.cwd),
             result,
             is_noop,
         })
     }
 
     pub fn write(&self, applied: &Applied<'_>) -> Result<(), Error> {
-        write(&self.root.join(FILE_NAME), &applied.result)
+        let file = self.request.cwd.join(FILE_NAME);
+        crate::rewrite(&file, &text_of(&self.request, &applied.result))
     }
 
     fn walk(&mut self, checkout: &Checkout, commits: Vec<Commit>) -> Result<(), Error> {
@@ -128,7 +127,7 @@ impl Recovery {
             let Stored::Usable(baseline) = copy else { continue };
             union.absorb(&baseline);
             folded += 1;
-            let diff = Diff::between(&self.current, &baseline, &self.root);
+            let diff = Diff::between(&self.current, &baseline, &self.request.cwd);
             let is_known = self.state == FileState::Ok && diff.checks.is_empty()
                 || self.candidates.iter().any(|known| known.diff == diff);
             if !is_known {
@@ -137,7 +136,7 @@ impl Recovery {
                 self.candidates.push(Candidate { source, baseline, diff });
             }
         }
-        let diff = Diff::between(&self.current, &union, &self.root);
+        let diff = Diff::between(&self.current, &union, &self.request.cwd);
         if diff.added() > 0 {
             let source = Source::Union { folded };
             self.candidates.insert(0, Candidate { source, baseline: union, diff });

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::io::Read;
 
-use checkride_engine::{Error, Repo};
+use checkride_engine::{Error, Processes, Repo};
 use checkride_exec::{End, find_program};
 use checkride_model::summary::PinSource;
 use checkride_model::{Action, Check};
@@ -11,7 +11,6 @@ use checkride_packs::{Facts, Install};
 use nodejs_semver::{Range, Version};
 
 use super::{Category, Row, Status};
-use crate::processes::Processes;
 
 pub(super) fn rows(
     repo: &Repo,

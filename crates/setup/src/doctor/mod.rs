@@ -5,7 +5,7 @@ mod row;
 mod tools;
 mod workspace;
 
-use checkride_engine::{Error, Events, Repo, Request};
+use checkride_engine::{Error, Events, Processes, Repo, Request};
 use checkride_model::Pack;
 use checkride_model::summary::Target;
 use checkride_report::RepoChecks;
@@ -13,7 +13,6 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::row::{Category, Enablement, Row, Status, Tool};
-use crate::processes::Processes;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

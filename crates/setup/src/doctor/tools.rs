@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::os::unix::fs::PermissionsExt;
 
-use checkride_engine::{Error, Repo};
+use checkride_engine::{Error, Processes, Repo};
 use checkride_exec::{End, find_program};
 use checkride_model::summary::PinSource;
 use checkride_model::{Action, Builtin, Check, Command};
 
 use super::{Category, Enablement, Row, Status, Tool};
-use crate::processes::Processes;
 
 /// How a check is refused under `requirePins`.
 const UNPINNED: &str = " is not pinned; ";

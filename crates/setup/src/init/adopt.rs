@@ -3,7 +3,7 @@
 use checkride_agents::{Changes, Project};
 use checkride_config::FILE_NAME;
 use checkride_engine::baseline::{self, Purpose};
-use checkride_engine::{Error, Events, Repo, Request, Selection};
+use checkride_engine::{Error, Events, Layout, Repo, Request};
 use checkride_model::summary;
 use checkride_report::RepoChecks;
 
@@ -25,7 +25,7 @@ pub(super) fn adopt(
     // What can be refused is refused here, before a check runs or a file is written.
     changes(&proposal, options)?;
     let has_starters = !starters.files.is_empty();
-    done.carry_out(starters)?;
+    write(starters, &proposal, done)?;
     if has_starters && options.dry_run {
         done.notes.push("a dry run plans without the configs that --add would write".to_owned());
     } else if has_starters {
@@ -38,7 +38,7 @@ pub(super) fn adopt(
         probed = probe::ahead(&proposal, events)?;
         proposal.settle(&mut probed, options.baseline)?;
     }
-    done.carry_out(changes(&proposal, options)?)?;
+    write(changes(&proposal, options)?, &proposal, done)?;
     done.notes.append(&mut proposal.notes);
     let project = &proposal.repo().graph.plan.project;
     done.targets = project.targets.iter().map(summary::Target::from).collect();
@@ -70,13 +70,8 @@ pub(super) fn adopt(
     proposal.settle_again(&mut confirmed)?;
     let turned_off = Vec::from_iter(confirmed.extract_if(.., |it| it.standing == Standing::Off));
     if proposal.text() != written {
-        // The capture has written a newer one.
-        proposal.baseline = None;
-        done.carry_out(changes(&proposal, options)?)?;
-    }
-    if lay_out_our_files(&request, &proposal, &probed, &confirmed)? {
-        let names = Vec::from_iter(confirmed.iter().map(|check| check.name.clone()));
-        confirmed = probe::run(&request, &names, events)?;
+        let text = Layout::of(proposal.repo()).whole(FILE_NAME, &proposal.text());
+        checkride_engine::rewrite(&request.cwd.join(FILE_NAME), &text)?;
     }
     probed.retain(|check| check.standing == Standing::Off);
     probed.extend(turned_off);
@@ -85,42 +80,11 @@ pub(super) fn adopt(
     Ok(())
 }
 
-/// Runs the fixer of each formatter that passed until we wrote our files, and so has only those to
-/// change. Tells whether there was one.
-fn lay_out_our_files(
-    request: &Request,
-    proposal: &Proposal,
-    before: &[Probed],
-    after: &[Probed],
-) -> Result<bool, Error> {
-    let stands = |all: &[Probed], name: &str, standing| {
-        all.iter().any(|it| it.name == name && it.standing == standing)
-    };
-    let checks = proposal
-        .repo()
-        .graph
-        .plan
-        .project
-        .checks
-        .iter()
-        .filter(|it| it.role() == "format" && it.root.is_root());
-    let upset = checks.filter(|it| {
-        stands(after, &it.name, Standing::Red) && stands(before, &it.name, Standing::Passing)
-    });
-    let only = Vec::from_iter(upset.map(|check| check.name.clone()));
-    // A slot's own name takes in its further checks, which may have other faults.
-    let others = after.iter().filter(|it| !only.contains(&it.name) && it.name.contains("format."));
-    let selection = Selection {
-        skip: others.map(|it| it.name.clone()).collect(),
-        only,
-        ..Selection::default()
-    };
-    if selection.only.is_empty() {
-        return Ok(false);
+fn write(mut changes: Changes, proposal: &Proposal, done: &mut Initialized) -> Result<(), Error> {
+    if !done.dry_run && !changes.files.is_empty() {
+        changes.lay_out(&Layout::of(proposal.repo()));
     }
-    let fixed =
-        crate::fix::fix(&Request { selection, ..request.clone() }, &mut |_| {}, &mut |_| {})?;
-    Ok(fixed.fixers > 0)
+    done.carry_out(changes)
 }
 
 /// What a dry run cannot know, since a check may write in the repo.

@@ -6,6 +6,7 @@ use checkride_findings::baseline::Keying;
 use checkride_model::Reach;
 
 use crate::adapter::{Adapter, Closed, Home, Nested, Run, Signal};
+use crate::formatters::Filter;
 use crate::node::{Loads, NODE_OPTIONS, Refined, mentions};
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
@@ -50,6 +51,11 @@ pub(crate) const FORMAT: Adapter = Adapter {
 
 const BIOME: Adapter = Adapter {
     detect: &[Signal::Files(BIOME_CONFIGS.split_at(4).0)],
+    filter: Some(&Filter {
+        args: &["format", "--stdin-file-path="],
+        keeps: "--config-path= --indent-style= --indent-width= --line-width= --line-ending= \
+                --json-formatter-*= --use-editorconfig= --expand=",
+    }),
     findings_exit: &[1],
     configs: BIOME_CONFIGS,
     home: &[Home::Config("biome"), Home::Under("BIOME_CONFIG_PATH", "")],

@@ -5,6 +5,7 @@ mod parse;
 use super::{NO_SIGNAL, prettier};
 use crate::adapter::{Adapter, Run, Signal};
 use crate::ck::Form;
+use crate::formatters::Filter;
 use crate::node::Refined;
 use crate::resolve::Draft;
 use crate::usage::Usage;
@@ -17,6 +18,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     hints: &[Signal::Files(CONFIGS.split_at(2).1), Signal::Dependency],
     run: Run::Tool("oxfmt --check ."),
     fix: Some(Run::Tool("oxfmt --write .")),
+    filter: Some(&Filter { args: &["--stdin-filepath="], keeps: "-c= --config= --ignore-path=" }),
     findings_exit: &[1],
     early_exit: &[2],
     walks: &["**"],

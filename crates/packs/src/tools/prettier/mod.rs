@@ -6,6 +6,7 @@ use checkride_model::Reach;
 use yaml_rust2::Yaml;
 
 use crate::adapter::{Adapter, Closed, Nested, Run, Signal};
+use crate::formatters::Filter;
 use crate::node::{Loads, NODE_OPTIONS, OUR_REPORTS, Refined};
 use crate::resolve::{Draft, Probe};
 use crate::static_only::StaticTool;
@@ -20,6 +21,12 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     hints: &[Signal::Key("prettier"), Signal::Own(in_package_yaml)],
     run: Run::Tool("prettier --check ."),
     fix: Some(Run::Tool("prettier --write .")),
+    filter: Some(&Filter {
+        args: &["--stdin-filepath="],
+        keeps: "--config= --no-config --no-editorconfig --config-precedence= --ignore-path= \
+                --plugin= --use-tabs --tab-width= --print-width= --end-of-line= --prose-wrap= \
+                --object-wrap= --no-bracket-spacing",
+    }),
     findings_exit: &[1],
     closed: Some(Closed { kinds: &["**"], reach: Reach::Root, env: &[NODE_OPTIONS, "PRETTIER_*"] }),
     configs: PRETTIER_CONFIGS,
@@ -86,8 +93,10 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
 pub(super) fn leave_out_our_files(draft: &mut Draft<'_>) {
     if draft.as_shipped {
         draft.words.push(format!("!{OUR_REPORTS}"));
-        // Each ratchet would undo the formatter's layout.
-        if draft.survey.cx.files.is_file(&draft.root.join(baseline::FILE_NAME)) {
+        // One from before the formatter was set up may have another layout, which only the
+        // repo's own command would mind.
+        let file = draft.root.join(baseline::FILE_NAME);
+        if draft.repo_args.is_none() && draft.survey.cx.files.is_file(&file) {
             draft.words.push(format!("!{}", baseline::FILE_NAME));
         }
     }

@@ -5,19 +5,20 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use checkride_engine::{Error, Interrupts, Signal};
-use checkride_exec::{End, Job, Pool};
+use checkride_exec::{End, Interrupts, Job, Pool, Signal};
 use checkride_model::Env;
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::Error;
+
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(crate) struct Processes {
+pub struct Processes {
     pool: Pool,
     spool: TempDir,
 }
 
-pub(crate) struct Output {
+pub struct Output {
     pub end: End,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
