@@ -11,14 +11,15 @@ can run here, each with a line of shell that plants a fault for it:
 
 A check counts as run if its fault turns both its command and the gate red.
 
-Exits 1 if the gate is red where every command is green, or runs under 90% of the checks. The last
-line printed is JSON.
+Exits 1 if the gate is red where every command is green, if it runs under 90% of the checks, or if
+the files that `init` writes turn a command red. The last line printed is JSON.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -68,11 +69,16 @@ def compare(checkride: Path, repo: Path, checks: list[dict[str, str]], start: st
     adopted = must("git rev-parse HEAD", repo)
     before = red_checks(checkride, repo)
     print(f"red after adoption: {before}")
-    reset(repo, start)
     green = [check for check in checks if shell(check["command"], repo).returncode == 0]
+    broken = 0
     for check in checks:
         if check not in green:
-            print(f"red before any fault, so not counted: {check['command']}")
+            reset(repo, start)
+            shutil.rmtree(repo / ".check", ignore_errors=True)
+            was_green = shell(check["command"], repo).returncode == 0
+            verdict = "BROKEN by init" if was_green else "red before any fault, so not counted"
+            print(f"{verdict}: {check['command']}")
+            broken += was_green
     caught = 0
     for check in green:
         reset(repo, adopted)
@@ -83,8 +89,9 @@ def compare(checkride: Path, repo: Path, checks: list[dict[str, str]], start: st
             sys.exit(f"`{check['command']}` passes with its fault. Plant one that it finds.")
         print(f"{'run' if newly_red else 'MISSED':6} {check['command']}  {' '.join(newly_red)}")
         caught += bool(newly_red)
-    print(json.dumps({"checks": len(green), "run": caught, "ends_green": before == []}))
-    return (before == [] or green != checks) and caught >= LEAST_SHARE * len(green)
+    is_green = before == []
+    print(json.dumps({"checks": len(green), "run": caught, "ends_green": is_green, "broken": broken}))
+    return not broken and (is_green or green != checks) and caught >= LEAST_SHARE * len(green)
 
 
 def main() -> int:
