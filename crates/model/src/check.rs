@@ -129,6 +129,8 @@ pub struct Command {
     pub baseline_passes: Vec<OsString>,
     /// Files of ours to write before it starts, by absolute path. Each lies in a `.check`.
     pub scratch: Vec<(PathBuf, String)>,
+    /// Removed before it starts.
+    pub script_caches: Vec<ScriptCache>,
     /// Whether it is a build that may emit beside a source, which we then undo.
     pub may_stray: bool,
     /// Whether it is a repo's build or script. What it writes over files that git shows is undone.
@@ -156,6 +158,15 @@ pub struct Command {
     pub pin_source: Option<PinSource>,
     pub tool_version: Option<String>,
     pub toolchain_version: Option<String>,
+}
+
+/// The cache of a tool in a script, which we cannot give a flag.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ScriptCache {
+    /// A linter's or a formatter's file, or the directory that holds it.
+    Results(RelPath),
+    /// Each `.tsbuildinfo` below this directory.
+    BuildInfo(RelPath),
 }
 
 /// A process that runs first, to learn what no file can tell.

@@ -23,7 +23,9 @@ pub mod summary;
 mod version;
 
 pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
-pub use check::{Action, Builtin, Check, Command, Precondition, Project, Target, Verdict, Wrapper};
+pub use check::{
+    Action, Builtin, Check, Command, Precondition, Project, ScriptCache, Target, Verdict, Wrapper,
+};
 pub use digest::{Digest, Hasher};
 pub use env::Env;
 pub use event::{CheckReport, Event, Judgement, Masking, NewKey, RawFiles};

@@ -23,6 +23,9 @@ const OUTPUTS: &str = "--output-file= --output-dir= --out-dir= --out-file= --tar
     --coverage-dir= --coverage-directory= --log-file= --log-path= --junit-xml= --sarif-file= \
     --cpu-profile= --mem-profile= --cpu-profile-path= --mem-profile-path= --trace-path=";
 
+/// The flags that add a kind of check to a run of tests, and go with any others.
+const ADDITIONS: [&str; 2] = ["--coverage", "--typecheck"];
+
 /// How a tool's command line is written, in lists that [`flags`] reads.
 pub(crate) struct Usage {
     /// The program and subcommand. With none, those that the adapter runs.
@@ -265,6 +268,16 @@ impl Invocation {
             && (self.checks_everything || self.args.iter().any(|word| word == "."))
             && options(self) == options(other)
             && files.iter().all(is_plain)
+    }
+
+    /// Takes on what `other` adds to the same tests, if one run then does for both.
+    pub fn absorb(&mut self, other: &Self) {
+        let is_new = |it: &&String| ADDITIONS.contains(&it.as_str()) && !self.args.contains(it);
+        let mut both = self.clone();
+        both.args.extend(other.args.iter().filter(is_new).cloned());
+        if both.stands_for(other) {
+            *self = both;
+        }
     }
 
     /// The flags that the adapter gives itself, as a list.

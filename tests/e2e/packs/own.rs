@@ -328,3 +328,28 @@ fn strict_has_no_verdict_on_code_that_no_check_reads() {
     gate.configure(json!({ "unclaimed": { "ignore": ["api"] } }));
     gate.check("--strict").green();
 }
+
+#[test]
+fn a_script_that_runs_as_it_is_passes_nothing_from_its_tools_caches() {
+    let gate = node::project(&["eslint", "typescript"]);
+    gate.write(".gitignore", ".check/\nnode_modules/\n*.tsbuildinfo\n.eslintcache\n.tmp\n");
+    write_all(&gate, &[("eslint.config.js", WARNS), ("a.js", "export let a = 1;\n")]);
+    gate.write(".tmp/notes-on-the-cache.json", "[1]\n");
+    for flags in ["--cache", "--cache --cache-location .tmp/"] {
+        scripts(&gate, json!({ "lint": format!("node -v && NODE_OPTIONS= eslint {flags} a.js") }));
+        gate.sh("touch -t 202001010000 a.js");
+        fresh(&gate, "lint").green();
+        gate.sh("echo 'export var a = 1;' >a.js && touch -t 202001010000 a.js");
+        fresh(&gate, "lint").red("lint");
+        gate.write("a.js", "export let a = 1;\n");
+    }
+    assert!(gate.has(".tmp/notes-on-the-cache.json"));
+
+    let options = json!({ "noEmit": true, "tsBuildInfoFile": "node_modules/.tmp/a.tsbuildinfo" });
+    node::write_json(&gate, "tsconfig.json", &json!({ "compilerOptions": options }));
+    scripts(&gate, json!({ "typecheck": "node -v && tsc -b" }));
+    gate.write("b.ts", "export const b: number = 123;\n");
+    fresh(&gate, "types").green();
+    gate.backdate("b.ts", "123", "'a'");
+    fresh(&gate, "types").red("types");
+}

@@ -9,6 +9,7 @@ mod lead;
 mod replay;
 mod rows;
 mod runner;
+mod script_caches;
 mod steering;
 mod verify;
 mod wave;

@@ -202,7 +202,9 @@ impl<'a> Runner<'a> {
         attempt.tree_before = has_outputs.then(|| world.snapshot.clone());
         match &check.action {
             Action::Spawn(command) => {
-                if let Err(unstarted) = wrapping::prepare(check, &self.request.cwd) {
+                if let Err(unstarted) =
+                    wrapping::prepare(check, &self.request.cwd, world.snapshot.checkout())
+                {
                     return self.settle_unstarted(step, unstarted);
                 }
                 self.strays.extend(Strays::before(check, &world.snapshot).map(|it| (step, it)));

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use checkride_model::{Check, Files, Judgement, RawFiles};
 use checkride_packs::{BuiltinRun, Strays};
+use checkride_tree::git::Checkout;
 
-use super::landing;
+use super::{landing, script_caches};
 use crate::disk;
 use crate::out::hide_from_git;
 
@@ -18,9 +19,17 @@ pub(super) enum Unstarted {
     Skipped(String),
 }
 
-/// Writes the check's scratch files, if it has any.
-pub(super) fn prepare(check: &Check, repo_root: &Path) -> Result<(), Unstarted> {
+/// Removes the caches that it must not use, and writes its scratch files.
+pub(super) fn prepare(
+    check: &Check,
+    repo_root: &Path,
+    checkout: &Checkout,
+) -> Result<(), Unstarted> {
     let Some(command) = check.command() else { return Ok(()) };
+    script_caches::remove(&command.script_caches, repo_root, checkout).map_err(|error| {
+        let cause = format!("cannot remove the cache of a tool in its script: {error}");
+        Unstarted::Red(BuiltinRun::unfinished(&check.slot, &cause))
+    })?;
     let wrapped = checkride_packs::prepare(check, repo_root).map_err(Unstarted::Red)?;
     let files = wrapped.iter().map(|it| (&it.path, &it.text));
     for (path, text) in files.chain(command.scratch.iter().map(|(path, text)| (path, text))) {

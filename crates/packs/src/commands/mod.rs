@@ -8,6 +8,7 @@ mod job;
 mod just;
 mod make;
 mod package;
+mod platforms;
 mod pre_commit;
 mod reader;
 mod scope;
@@ -56,6 +57,7 @@ fn read_repo(survey: &Survey<'_>) -> (Answers, Commands) {
         reader.refuel();
         read(&mut reader);
     }
+    platforms::settle(&mut reader.steps);
     (reader.sources.into_answers(), Commands { steps: reader.steps, unread: reader.unread })
 }
 

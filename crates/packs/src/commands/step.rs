@@ -58,6 +58,8 @@ pub struct Origin {
     pub chain: Vec<Link>,
     /// Whether pull request CI reaches it.
     pub in_ci: bool,
+    /// Its job's, unless that is Linux.
+    pub platform: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,12 +89,16 @@ pub enum Source {
 /// Why a step cannot be run here as a check. Of several, it has the last in this order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Obstacle {
+    /// An earlier step of its job installs this package, whether or not the step uses it.
+    Installed(String),
     /// Its job starts this, whether or not the step uses it.
     Service(String),
     /// A variable of the step holds this.
     Secret(String),
     /// A pipe or a substitution takes its output, and drops its exit code.
     Captured,
+    /// It names this path, which an earlier step of its job makes.
+    Made(String),
     Conditional(String),
     /// An expression, variable or substitution, as it is written.
     Unevaluated(String),
@@ -114,7 +120,7 @@ impl Origin {
 }
 
 impl Step {
-    pub(super) fn hinder(&mut self, obstacle: Obstacle) {
+    pub(crate) fn hinder(&mut self, obstacle: Obstacle) {
         if obstacle != Obstacle::Captured || !self.reports_by_output() {
             self.obstacle = self.obstacle.take().max(Some(obstacle));
         }
@@ -156,6 +162,8 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Service(name) => write!(f, "its job needs a service ({name})"),
+            Self::Installed(name) => write!(f, "its job first installs {name}, which is not here"),
+            Self::Made(path) => write!(f, "its job first makes {path}, which is not here"),
             Self::Secret(name) => write!(f, "it needs a secret ({name})"),
             Self::Captured => f.write_str("its output is used, not its exit code"),
             Self::Conditional(condition) => write!(f, "it depends on `{condition}`"),

@@ -10,7 +10,7 @@ use super::coverage::Measured;
 use super::hooks::HookRun;
 use super::runner::Runner;
 use super::workspace::Workspace;
-use super::{Builds, Found, Own, What, paths, toolchains, variables};
+use super::{Builds, Found, Own, What, paths, prerequisites, toolchains, variables};
 use crate::command_line::Call;
 use crate::commands::{self, Obstacle, Script, Source, Step};
 use crate::node::Place;
@@ -82,7 +82,10 @@ impl<'a> Finder<'a> {
             self.built.clear();
             self.measured = Measured::default();
             job.iter().for_each(|step| self.note_hook(step));
-            self.take(job, &Caller { in_ci: true, ..Caller::default() });
+            self.take(
+                &prerequisites::marked(self.survey, job),
+                &Caller { in_ci: true, ..Caller::default() },
+            );
         }
         // Most packages of a large repo may have none.
         let survey = self.survey;
@@ -133,7 +136,10 @@ impl<'a> Finder<'a> {
             }
             None => read.obstacle.clone(),
             Some(obstacle) => {
-                if !matches!(obstacle, Obstacle::Platform(_)) {
+                if !matches!(
+                    obstacle,
+                    Obstacle::Platform(_) | Obstacle::Made(_) | Obstacle::Installed(_)
+                ) {
                     self.own.partly_read.entry((read.pack, dir.clone(), slot)).or_insert(adapter);
                 }
                 Some(obstacle.to_string())
@@ -211,6 +217,7 @@ impl<'a> Finder<'a> {
             goes_first: false,
             outputs: Vec::new(),
             threshold: None,
+            caches: Vec::new(),
             commands: vec![self.command(step, caller)],
         }
     }
@@ -234,6 +241,9 @@ impl<'a> Finder<'a> {
         }
         let all = &mut self.own.found;
         let peers = self.by_place.entry((new.dir.clone(), new.slot)).or_default();
+        if new.slot == "test" {
+            peers.iter().for_each(|&at| all[at].absorb(&new));
+        }
         let tool = |it: &Found| it.adapter().map(|adapter| adapter.name);
         let is_enough = |old: &Found| old.stands_for(&new) || gives_way && tool(old) == tool(&new);
         let at = if let Some(&at) = peers.iter().find(|at| is_enough(&all[**at])) {
@@ -260,22 +270,26 @@ impl<'a> Finder<'a> {
     pub fn pass_over(&mut self, step: &Step, caller: &Caller, fate: Fate) {
         if fate != Fate::NoCheck || caller.command.is_none() && !caller.only_tools {
             let at = self.command(step, &Caller { command: None, ..caller.clone() });
-            self.own.commands[at].fate = fate;
+            let command = &mut self.own.commands[at];
+            // They tell it from the same line in a job that needs nothing.
+            if matches!(fate, Fate::Lacking(_))
+                && matches!(step.obstacle, Some(Obstacle::Made(_) | Obstacle::Installed(_)))
+            {
+                for (name, value) in variables::of_check(&step.env).iter().rev() {
+                    command.line.insert_str(0, &format!("{name}={} ", quoted(value)));
+                }
+            }
+            command.fate = fate;
         }
     }
 
     /// The index of the listed command that `step` is, or is part of.
     pub fn command(&mut self, step: &Step, caller: &Caller) -> usize {
         caller.command.unwrap_or_else(|| {
-            let quoted = |word: &String| match word.is_empty() || word.contains(char::is_whitespace)
-            {
-                true => format!("{word:?}"),
-                false => word.clone(),
-            };
             self.own.commands.push(RepoCommand {
                 origin: step.origin.to_string(),
                 dir: step.dir.clone(),
-                line: Vec::from_iter(step.argv.iter().map(quoted)).join(" "),
+                line: Vec::from_iter(step.argv.iter().map(|it| quoted(it))).join(" "),
                 in_ci: caller.in_ci,
                 fate: Fate::NoCheck,
             });
@@ -284,10 +298,18 @@ impl<'a> Finder<'a> {
     }
 }
 
-/// What keeps a step from being a check in this slot. Only a test uses its job's services and
-/// secrets, and a pipe that drops an exit code is rarely meant to.
+fn quoted(word: &str) -> String {
+    match word.is_empty() || word.contains(char::is_whitespace) {
+        true => format!("{word:?}"),
+        false => word.to_owned(),
+    }
+}
+
+/// What keeps a step from being a check in this slot. Only a test uses its job's services, secrets
+/// and further packages, and a pipe that drops an exit code is rarely meant to.
 pub(super) fn hindrance<'s>(step: &'s Step, slot: &str) -> Option<&'s Obstacle> {
     step.obstacle.as_ref().filter(|obstacle| match obstacle {
+        Obstacle::Installed(_) => slot == "test",
         Obstacle::Service(_) | Obstacle::Secret(_) => matches!(slot, "test" | "build"),
         obstacle => **obstacle != Obstacle::Captured,
     })

@@ -4,8 +4,10 @@ mod coverage;
 mod finder;
 mod hooks;
 mod paths;
+mod prerequisites;
 mod roles;
 mod runner;
+mod script_caches;
 mod scripts;
 mod tasks;
 mod toolchains;
@@ -16,7 +18,7 @@ mod workspace;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 
-use checkride_model::{Pack, RelPath, RepoCommand};
+use checkride_model::{Pack, RelPath, RepoCommand, ScriptCache};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::finder::Finder;
@@ -59,6 +61,8 @@ pub(crate) struct Found {
     pub goes_first: bool,
     pub outputs: Vec<String>,
     pub threshold: Option<coverage::Threshold>,
+    /// Those of the tools in a script that runs as it is.
+    pub caches: Vec<ScriptCache>,
     /// The indexes of the commands that it stands for.
     pub commands: Vec<usize>,
 }
@@ -141,8 +145,22 @@ impl Found {
             (What::Opaque { words, .. }, What::Opaque { words: others, .. }) => words == others,
             _ => false,
         };
-        let has_its_variables = other.env.iter().all(|it| self.env.contains(it));
-        is_alike && has_its_variables && (!other.in_ci || self.env.len() == other.env.len())
+        is_alike && self.has_variables_of(other)
+    }
+
+    /// Makes this stand for `other` too, if a flag or two will do that.
+    fn absorb(&mut self, other: &Self) {
+        if self.has_variables_of(other)
+            && let (What::Tool(ours, None), What::Tool(theirs, None)) =
+                (&mut self.what, &other.what)
+        {
+            ours.absorb(theirs);
+        }
+    }
+
+    fn has_variables_of(&self, other: &Self) -> bool {
+        other.env.iter().all(|it| self.env.contains(it))
+            && (!other.in_ci || self.env.len() == other.env.len())
     }
 }
 

@@ -125,15 +125,12 @@ impl Finder<'_> {
         caller: &Caller,
     ) {
         let is_build = role.slot == "build";
-        let read = |step: &Step| Some((step.dir.clone(), Invocation::read(&step.argv)?.adapter));
-        let tools = Vec::from_iter(script.steps.iter().filter(|_| !is_build).filter_map(read));
+        let inner = if is_build { &[] } else { &script.steps[..] };
         // A `check` script is whatever the tools in it are.
-        let slot = tools.first().filter(|_| link.name == "check").map_or(role.slot, |it| it.1.slot);
-        for (dir, adapter) in tools {
-            self.own.covered.entry(dir).or_default().push(adapter.name);
-        }
-        let inner = script.steps.iter().filter(|_| !is_build).chain(steps);
-        self.reached.extend(inner.flat_map(scripts_of));
+        let first = inner.iter().find_map(|step| Invocation::read(&step.argv));
+        let slot = first.filter(|_| link.name == "check").map_or(role.slot, |it| it.adapter.slot);
+        self.cover(inner);
+        self.reached.extend(steps.iter().flat_map(scripts_of));
         let call = ["pnpm", "run", &link.name].map(str::to_owned);
         let what = match is_build {
             true => What::Build,
@@ -147,11 +144,22 @@ impl Finder<'_> {
         let mut found = self.found(what, slot, &steps[0], &link.env, caller);
         found.commands.extend(steps[1..].iter().map(|step| self.command(step, caller)));
         found.dir = link.file.parent().unwrap_or_default();
+        found.caches = self.caches_of(&script.steps);
         found.origin = link.to_string();
         found.label.clone_from(&link.name);
         found.is_asked = !is_build || caller.in_ci;
         let at = self.add(found, false);
         self.built.extend(is_build.then_some(at));
+    }
+
+    /// Keeps the tools and scripts that run as part of another check from running again.
+    pub(super) fn cover(&mut self, steps: &[Step]) {
+        for step in steps {
+            self.reached.extend(scripts_of(step));
+            if let Some(read) = Invocation::read(&step.argv) {
+                self.own.covered.entry(step.dir.clone()).or_default().push(read.adapter.name);
+            }
+        }
     }
 
     /// Why a script cannot run as it is.
@@ -185,9 +193,7 @@ impl Finder<'_> {
             let (slot, cause) = match roles::of_call(&step.argv) {
                 _ if !caller.in_ci => return None,
                 Some(role) => (role.slot, "what it runs could not be read"),
-                None if unknown::is_a_check(&step.argv) => {
-                    ("lint", "checkride has no adapter for it")
-                }
+                None if unknown::is_a_check(step) => ("lint", "checkride has no adapter for it"),
                 None => return None,
             };
             match hindrance(step, slot) {
@@ -203,7 +209,7 @@ impl Finder<'_> {
 /// A step that `file` implies under this name.
 pub(super) fn step_of(file: &RelPath, name: &str, words: &[&str]) -> Step {
     Step {
-        origin: Origin { chain: vec![Link::new(Source::Script, file, name)], in_ci: false },
+        origin: Origin { chain: vec![Link::new(Source::Script, file, name)], ..Origin::default() },
         dir: file.parent().unwrap_or_default(),
         env: Vec::new(),
         argv: words.iter().map(|&word| word.to_owned()).collect(),

@@ -10,7 +10,7 @@ use super::runner::{Kind, Runner};
 use super::scripts::step_of;
 use super::workspace::{Member, Workspace};
 use super::{Builds, What, roles};
-use crate::commands::{Obstacle, Step};
+use crate::commands::{self, Obstacle, Step};
 use crate::node::Place;
 use crate::tools::unclaimed::run::is_exempt;
 
@@ -114,10 +114,17 @@ impl Finder<'_> {
                 let words = runner.words_for(task, &step.argv);
                 let what = What::Opaque { words, is_main: role.is_main, is_compound: true };
                 let mut found = self.found(what, role.slot, step, &[], caller);
+                found.caches = self.caches_of(std::slice::from_ref(step));
                 found.label = name.to_owned();
                 found.is_asked = role.slot != "build" || caller.in_ci;
                 let at = self.add(found, false);
                 self.built.extend((role.slot == "build").then_some(at));
+                // Which packages a filter chooses is only a guess.
+                for member in members.iter().filter(|_| role.slot != "build" && filters.is_empty())
+                {
+                    let script = commands::of_script(self.survey, &member.dir, name, &[]);
+                    script.inspect(|it| self.cover(&it.steps));
+                }
             }
             return;
         }
@@ -187,13 +194,13 @@ impl Finder<'_> {
         }
     }
 
-    fn workspace(&mut self, root: &RelPath) -> Rc<Workspace> {
+    pub(super) fn workspace(&mut self, root: &RelPath) -> Rc<Workspace> {
         let read = || Rc::new(Workspace::at(self.survey, root));
         self.workspaces.entry(root.clone()).or_insert_with(read).clone()
     }
 }
 
 /// The script in `name`, `^name` or `package#name`.
-fn name_of(task: &str) -> &str {
+pub(super) fn name_of(task: &str) -> &str {
     task.rsplit(['^', '#']).next().unwrap_or(task)
 }

@@ -274,6 +274,7 @@ impl Resolver<'_> {
             timeout: Duration::try_from_secs_f64(seconds).ok().filter(|_| seconds > 0.0),
             skip_exit_code: entry.skip_exit_code,
             verdict: borrowed.filter(|it| it.judges_commands).unwrap_or(adapter).verdict,
+            script_caches: site.command.map(|it| it.caches.clone()).unwrap_or_default(),
             wrapper: adapter.wrapper.filter(|_| entry.command.is_none()),
             ..Command::default()
         }

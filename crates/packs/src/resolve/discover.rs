@@ -8,7 +8,7 @@ use checkride_model::{Pack, RelPath, Slot, SlotScope, Target};
 use globset::GlobSet;
 use rayon::prelude::*;
 
-use super::{Resolver, implicit_pack, lists, placed, root_pack, slots};
+use super::{Resolver, implicit_pack, lists, members, placed, root_pack, slots};
 use crate::own::Own;
 use crate::survey::Survey;
 use crate::tools::unclaimed::run::{EXEMPT, Names, is_exempt};
@@ -31,44 +31,21 @@ pub(super) fn with_other_roots<'c>(
     if config.files.is_empty() && config.targets.is_empty() {
         let packs = Pack::LANGUAGES.into_iter().filter(|it| !packs::spec(*it).markers.is_empty());
         add_targets(config.to_mut(), survey, &Vec::from_iter(packs))?;
-        join_members(config.to_mut(), survey);
+        let top = RelPath::root();
+        let dirs = dependencies::npm_members(survey, &top);
+        members::join(config.to_mut(), survey, Pack::Ts, &top, dirs);
         let implicit = implicit_pack(survey.cx.files);
         config.to_mut().targets.retain(|_, it| it.lang != implicit || it.root != ".");
     }
     Ok(config)
 }
 
-/// Adds each package of the root's workspace that has a check which the root lacks, for that check
-/// alone, as `init` does when it splits the workspace.
-fn join_members(config: &mut Config, survey: &Survey<'_>) {
-    let top = RelPath::root();
-    let mut dirs = dependencies::npm_members(survey, &top);
-    let of_ts = config.targets.values().filter(|it| it.lang == Pack::Ts);
-    let mut taken = BTreeSet::from_iter(of_ts.filter_map(|it| top.resolve(&it.root)));
-    taken.remove(&top);
-    let holders = BTreeSet::from_iter(taken.iter().flat_map(RelPath::ancestors));
-    dirs.retain(|dir| can_be_named(dir) && !is_exempt(dir) && !holders.contains(dir));
-    if dirs.is_empty() {
-        return;
-    }
-    let of_root = slots_shown(survey, Pack::Ts, std::slice::from_ref(&top)).concat();
-    let is_covered = |slot: &&Slot| of_root.iter().any(|it| it.name == slot.name);
-    let mut names = Names::avoiding(config.names().cloned());
-    for (dir, slots) in dirs.iter().zip(slots_shown(survey, Pack::Ts, &dirs)) {
-        let has_more = slots.iter().any(|slot| !slot.opt_in && !is_covered(slot));
-        if has_more && !dir.ancestors().any(|it| taken.contains(&it)) {
-            let off = CheckEntry { disabled: true, ..CheckEntry::default() };
-            let covered = slots.into_iter().filter(is_covered);
-            let checks = covered.map(|slot| (slot.name.to_owned(), off.clone())).collect();
-            let member = TargetConfig { checks, ..target(Pack::Ts, dir) };
-            config.targets.insert(names.for_root(Pack::Ts, dir), member);
-            taken.insert(dir.clone());
-        }
-    }
-}
-
 /// For each directory, the slots whose tools it shows.
-fn slots_shown(survey: &Survey<'_>, pack: Pack, dirs: &[RelPath]) -> Vec<Vec<&'static Slot>> {
+pub(super) fn slots_shown(
+    survey: &Survey<'_>,
+    pack: Pack,
+    dirs: &[RelPath],
+) -> Vec<Vec<&'static Slot>> {
     let at = |root: &RelPath| Target {
         name: String::new(),
         pack,
@@ -199,8 +176,8 @@ impl<'a> Markers<'a> {
     /// place of the roots inside it, unless one of those has tools of its own.
     fn add_weakly_marked(&self, pack: Pack, roots: &mut Vec<RelPath>) {
         let Some(is_weak) = packs::spec(pack).is_weak_marker else { return };
-        let found = self.survey.cx.files.find(&RelPath::root(), &is_weak);
-        let found = Vec::from_iter(found.iter().filter(|path| self.counts(path)));
+        let found = self.survey.weak_markers.iter().filter(|path| is_weak(path.name()));
+        let found = Vec::from_iter(found.filter(|path| self.counts(path)));
         let mut pending = dirs(found.iter());
         loop {
             let taken = BTreeSet::from_iter(roots.iter().cloned());

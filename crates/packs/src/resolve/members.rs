@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use checkride_config::{CheckEntry, Config, ConfigError};
-use checkride_model::{Check, Pack, Project, RelPath};
+use checkride_config::{CheckEntry, Config, ConfigError, TargetConfig};
+use checkride_model::{Check, Pack, Project, RelPath, Slot};
 use serde_json::Value;
 
-use super::discover::{can_be_named, target};
-use super::{implicit_pack, resolve};
+use super::discover::{can_be_named, slots_shown, target};
+use super::{implicit_pack, placed, resolve};
+use crate::own::Own;
 use crate::parsed::Form;
 use crate::survey::Survey;
 use crate::tools::unclaimed::run::{Names, is_exempt};
@@ -15,8 +16,7 @@ use crate::{Context, cargo, dependencies, packs};
 
 /// Makes targets of the members of each workspace that `config` checks from its root.
 ///
-/// They replace the root if they run all of its checks over the same files. Otherwise it stays, and
-/// only a member with a check that the root lacks joins it, for that check.
+/// They replace the root if they run all of its checks over the same files. Otherwise they [`join`] it.
 pub fn split_workspaces(config: &mut Config, cx: &Context<'_>) -> Result<(), ConfigError> {
     let survey = Survey::new(*cx);
     let mut split = config.clone();
@@ -24,55 +24,88 @@ pub fn split_workspaces(config: &mut Config, cx: &Context<'_>) -> Result<(), Con
         split.targets.insert("app".to_owned(), target(implicit_pack(cx.files), &RelPath::root()));
     }
     let whole = resolve(&split, cx)?;
-    let mut names = Names::avoiding(split.names().cloned());
     let taken = BTreeSet::from_iter(whole.targets.iter().map(|it| (it.pack, &it.root)));
+    let commanded = whole.commanded();
     for (index, root) in whole.targets.iter().enumerate() {
         let workspace = Workspace { survey: &survey, pack: root.pack, root: &root.root };
-        let mut members = workspace.members(&whole);
-        let count = members.len();
-        members.retain(|dir| !taken.contains(&(root.pack, dir)));
+        let members = workspace.members(&whole);
         if members.is_empty() {
             continue;
         }
-        let mut apart = Config::default();
+        let (mut apart, mut names) = (Config::default(), Names::avoiding(split.names().cloned()));
         for dir in &members {
             apart.targets.insert(names.for_root(root.pack, dir), target(root.pack, dir));
         }
-        // Members that lie in one another cannot be targets.
-        let Ok(parts) = resolve(&apart, cx) else { continue };
         let own = detected(&whole, index);
-        let theirs: Vec<_> = (0..members.len()).map(|at| detected(&parts, at)).collect();
-        let (at_root, in_parts) = (whole.commanded(), parts.commanded());
-        let replaces = members.len() == count
-            && own.iter().all(|check| !at_root.contains_key(&*check.name))
+        let runs_all = |parts: Project| {
+            let theirs = Vec::from_iter((0..members.len()).map(|at| detected(&parts, at)));
+            own.iter().all(|check| workspace.can_hand_down(check, &theirs, &members))
+        };
+        let replaces = members.iter().all(|dir| !taken.contains(&(root.pack, dir)))
+            && own.iter().all(|check| !commanded.contains_key(&*check.name))
             && workspace.holds_only(&members)
-            && own.iter().all(|check| workspace.can_hand_down(check, &theirs, &members));
+            // Members that lie in one another cannot be targets.
+            && resolve(&apart, cx).is_ok_and(runs_all);
         if replaces {
             split.targets.shift_remove(&root.name);
-        }
-        let is_covered = |check: &&&Check| {
-            own.iter().any(|it| it.role() == check.role() && it.root == root.root)
-                && !in_parts.contains_key(&*check.name)
-        };
-        for ((name, mut member), checks) in apart.targets.into_iter().zip(theirs) {
-            if !replaces {
-                if checks.iter().all(|check| check.opt_in || is_covered(&check)) {
-                    continue;
-                }
-                let off = CheckEntry { disabled: true, ..CheckEntry::default() };
-                let is_asked =
-                    |slot: &str| checks.iter().any(|it| it.role() == slot && !is_covered(&it));
-                let covered = checks.iter().filter(is_covered).filter(|it| !is_asked(it.role()));
-                member.checks =
-                    covered.map(|check| (check.role().to_owned(), off.clone())).collect();
-            }
-            split.targets.insert(name, member);
+            split.targets.extend(apart.targets);
+        } else {
+            join(&mut split, &survey, root.pack, &root.root, members);
         }
     }
     if !split.targets.keys().eq(whole.targets.iter().map(|it| &it.name)) {
         *config = split;
     }
     Ok(())
+}
+
+/// Adds each of a workspace's members that has a check which its root lacks, for that check alone.
+pub(super) fn join(
+    config: &mut Config,
+    survey: &Survey<'_>,
+    pack: Pack,
+    root: &RelPath,
+    mut members: Vec<RelPath>,
+) {
+    let of_pack = config.targets.values().filter(|it| it.lang == pack);
+    let roots = of_pack.filter_map(|it| RelPath::root().resolve(&it.root));
+    let mut taken = BTreeSet::from_iter(roots.filter(|it| !root.is_in(it)));
+    let holders = BTreeSet::from_iter(taken.iter().flat_map(RelPath::ancestors));
+    members.retain(|dir| can_be_named(dir) && !is_exempt(dir) && !holders.contains(dir));
+    if members.is_empty() {
+        return;
+    }
+    let of_root = slots_shown(survey, pack, std::slice::from_ref(root)).concat();
+    let is_covered = |slot: &&Slot| of_root.iter().any(|it| it.name == slot.name);
+    let is_more = |slot: &&Slot| !slot.opt_in && !is_covered(slot);
+    let shown = slots_shown(survey, pack, &members);
+    let mut joining = Vec::from_iter(members.iter().zip(shown));
+    joining.retain(|(_, slots)| slots.iter().any(is_more));
+    let own = match pack == Pack::Ts && !joining.is_empty() && placed::is_wanted(config, survey) {
+        true => {
+            let dirs = [root].into_iter().chain(joining.iter().map(|it| it.0)).cloned();
+            Own::find(survey, &Vec::from_iter(dirs), &can_be_named)
+        }
+        false => Own::default(),
+    };
+    let scripted = BTreeSet::from_iter(own.found.iter().map(|it| (&it.dir, it.slot)));
+    let mut names = Names::avoiding(config.names().cloned());
+    for (dir, slots) in joining {
+        let runs_elsewhere = |slot: &Slot| {
+            let mut tools = own.covered.get(dir).into_iter().flatten();
+            tools.any(|name| packs::spec(pack).adapter(slot.name, name).is_some())
+        };
+        let has_more = slots.iter().any(|slot| is_more(slot) && !runs_elsewhere(slot));
+        if has_more && !dir.ancestors().any(|it| taken.contains(&it)) {
+            let off = CheckEntry { disabled: true, ..CheckEntry::default() };
+            let covered = slots.into_iter().filter(is_covered);
+            let covered = covered.filter(|slot| !scripted.contains(&(dir, slot.name)));
+            let checks = covered.map(|slot| (slot.name.to_owned(), off.clone())).collect();
+            let member = TargetConfig { checks, ..target(pack, dir) };
+            config.targets.insert(names.for_root(pack, dir), member);
+            taken.insert(dir.clone());
+        }
+    }
 }
 
 /// The target's checks whose tools the repo shows.

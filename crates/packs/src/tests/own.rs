@@ -391,3 +391,95 @@ fn poetry_checks_its_lock_only_if_it_is_installed() {
     repo.install(&["../bin/poetry"]);
     assert_eq!(argv(&repo.check("{}", "lint")), "poetry check --no-ansi --lock");
 }
+
+fn lacking(repo: &Repo) -> Vec<String> {
+    let commands = without_config(repo, &Consumer::default()).commands.into_iter();
+    let line = |it: checkride_model::RepoCommand| match it.fate {
+        Fate::Lacking(cause) => Some(format!("{}: {cause}", it.line)),
+        _ => None,
+    };
+    commands.filter_map(line).collect()
+}
+
+#[test]
+fn another_platforms_job_counts_unless_it_is_there_for_the_platform() {
+    let repo = scripts(json!({"check": "gen && tsc"}));
+    let job = |os: &str, steps: &[&str]| json!({"runs-on": os, "steps": Vec::from_iter(steps.iter().map(|it| json!({"run": it})))});
+    let jobs = json!({
+        "a": job("macos-14", &["eslint src --max-warnings 0", "npm run check", "vitest --dir a"]),
+        "b": job("ubuntu-latest", &["eslint .", "vitest"]),
+        "c": job("windows-latest", &["vitest", "tsc -p tsconfig.win32.json"]),
+    });
+    repo.write(".github/workflows/a.yml", json!({"on": "pull_request", "jobs": jobs}).to_string());
+    assert_eq!(plan(&repo), ["types script", "lint eslint", "lint.eslint-b eslint", "test vitest"]);
+    assert!(argv(&repo.check("{}", "lint")).contains("--max-warnings 0"));
+    assert_eq!(
+        lacking(&repo),
+        ["vitest --dir a: it runs on macOS", "tsc -p tsconfig.win32.json: it runs on Windows"]
+    );
+}
+
+#[test]
+fn a_check_that_needs_an_earlier_step_is_named_until_what_it_needs_is_here() {
+    let jobs: &[&[&str]] = &[
+        &["npm i -fg corepack", "mkdir out", "COVERAGE_FILE=out/a vitest --outputFile=out/b"],
+        &["sudo mkdir -p data/locked", "LOCKED=./data/locked/a vitest"],
+        &["cp src/a.js gen.js", "eslint -c gen.js"],
+        &["npm install --no-save @x/oracle@2", "eslint src", "ORACLE=1 vitest"],
+    ];
+    let repo = with_ci(scripts(json!({})), jobs);
+    assert_eq!(plan(&repo), ["lint eslint", "test vitest"]);
+    assert_eq!(
+        lacking(&repo),
+        [
+            "LOCKED=./data/locked/a vitest: its job first makes data/locked, which is not here",
+            "eslint -c gen.js: its job first makes gen.js, which is not here",
+            "ORACLE=1 vitest: its job first installs @x/oracle, which is not here",
+        ]
+    );
+    for file in ["data/locked/a", "gen.js", "node_modules/@x/oracle/package.json"] {
+        repo.write(file, "{}");
+    }
+    assert_eq!((lacking(&repo), plan(&repo).len()), (Vec::new(), 5));
+}
+
+#[test]
+fn the_test_script_and_cis_run_of_the_same_tests_are_one_check() {
+    let repo = scripts(json!({"test": "vitest run --typecheck"}));
+    let repo = with_ci(repo, &[&["npx vitest --coverage --maxWorkers 2"]]);
+    assert_eq!(plan(&repo), ["lint eslint", "test vitest"]);
+    assert!(argv(&repo.check("{}", "test")).contains("--maxWorkers 2 --typecheck"));
+    let repo = with_ci(repo, &[&["npx vitest --project unit"]]);
+    assert_eq!(plan(&repo).len(), 3);
+}
+
+#[test]
+fn what_a_runner_runs_as_it_is_does_not_run_again_in_its_packages() {
+    let scripts = json!({"test:eslint": "eslint src", "test:types": "tsc"});
+    let repo = workspace(json!({}), None, &[("a", scripts)]);
+    for file in ["project.json", "tsconfig.json", "eslint.config.js"] {
+        repo.write(&format!("packages/a/{file}"), "{}");
+    }
+    let repo = with_ci(repo, &[&["npx nx affected -t test:eslint,test:types"]]);
+    assert_eq!(plan(&repo), ["types script", "test script"]);
+    assert_eq!(lacking(&repo), [""; 0]);
+}
+
+#[test]
+fn a_comparison_with_git_and_a_linting_action_are_named() {
+    let repo = scripts(json!({}));
+    let steps = json!([
+        {"run": "if [ \"$(git diff dist | wc -l)\" -gt 0 ]; then exit 1; fi"},
+        {"run": "echo \"$(git diff --name-only main)\""},
+        {"uses": "super-linter/super-linter@v8"},
+    ]);
+    let jobs = json!({"a": {"runs-on": "ubuntu-latest", "steps": steps}});
+    repo.write(".github/workflows/a.yml", json!({"on": "pull_request", "jobs": jobs}).to_string());
+    assert_eq!(
+        lacking(&repo),
+        [
+            "git diff dist: checkride has no adapter for it",
+            "super-linter/super-linter: only GitHub can run this action"
+        ]
+    );
+}

@@ -88,7 +88,7 @@ fn jobs(
         reader.enter(&scope, Link::new(Source::Job, file, id), |reader, scope| {
             for (contexts, platform) in matrix::runs(reader, job, contexts) {
                 let mut scope = scope.clone();
-                platform.into_iter().for_each(|name| scope.hinder(Obstacle::Platform(name)));
+                Rc::make_mut(&mut scope.origin).platform = platform;
                 if reader.spend(&scope) {
                     run(reader, scope, workflow, job, &contexts);
                 }

@@ -67,7 +67,10 @@ fn run(
     };
     match options {
         // The default there is PowerShell, whose plain commands read the same.
-        Some(_) if matches!(scope.obstacle, Some(Obstacle::Platform(_))) => {
+        Some(_) if shell.is_empty() && scope.origin.platform.as_deref() == Some("Windows") => {
+            if script.contains(['\\', '`', '$']) {
+                scope.hinder(Obstacle::Platform("Windows".to_owned()));
+            }
             reader.quietly(|reader| shell::read(reader, &scope, &script, Options::STRICT));
         }
         Some(options) => shell::read(reader, &scope, &script, options),

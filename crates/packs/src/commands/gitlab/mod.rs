@@ -123,7 +123,7 @@ fn run(reader: &mut Reader<'_>, mut scope: Scope, file: &RelPath, job: &Value, r
     if let Some((_, name)) =
         [("windows", "Windows"), ("macos", "macOS")].iter().find(|it| tags.contains(it.0))
     {
-        scope.hinder(Obstacle::Platform((*name).to_owned()));
+        Rc::make_mut(&mut scope.origin).platform = Some((*name).to_owned());
     }
     let name = |image: &Value| text(first([&image["name"], image]));
     let service = items(&job["services"]).iter().map(name).next();

@@ -144,7 +144,11 @@ fn a_condition_is_decided_for_an_ordinary_pull_request() {
 
 #[test]
 fn a_step_that_cannot_run_here_says_why() {
-    check("runs-on: macos-15\nsteps: [run: t]", &["t # Platform(macOS)"]);
+    check("runs-on: macos-15\nsteps: [run: t, run: t --ios]", &["t", "t --ios # Platform(macOS)"]);
+    check(
+        "runs-on: windows-2022\nsteps: [run: t, run: 'u a\\b', {run: v $CI, shell: bash}]",
+        &["t", "u ab # Platform(Windows)", "v true"],
+    );
     check("services: {db: {image: postgres}}\nsteps: [run: t]", &["t # Service(db)"]);
     check(
         "steps: [run: docker compose up -d, run: t]",

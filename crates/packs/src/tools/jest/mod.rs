@@ -43,7 +43,8 @@ const USAGE: Usage = Usage {
     drops: "--watch --watchAll --reporters= --shard= -o --onlyChanged --changedSince= \
             --lastCommit --color --colors --no-color --verbose --notify --testResultsProcessor=",
     fixes: "-u --updateSnapshot",
-    adds_only: "--coverage --collectCoverage",
+    adds_only: "--coverage --collectCoverage --ci --silent --verbose -i --runInBand --maxWorkers= \
+                --logHeapUsage --detectOpenHandles",
     ..Usage::PLAIN
 };
 

@@ -47,7 +47,7 @@ const USAGE: Usage = Usage {
             --coverage.thresholds.autoUpdate --attachmentsDir=",
     fixes: "-u --update",
     defaults: "--coverage",
-    adds_only: "--coverage --coverage.enabled",
+    adds_only: "--coverage --coverage.enabled --typecheck --silent? --maxWorkers= --logHeapUsage",
     ..Usage::PLAIN
 };
 

@@ -1,0 +1,90 @@
+//! What a job's check takes from an earlier step, which the gate never runs.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use checkride_findings::pattern;
+use checkride_model::RelPath;
+
+use super::variables;
+use crate::commands::{Obstacle, Step, operands};
+use crate::survey::Survey;
+use crate::usage::Invocation;
+
+/// Programs that make what their operands name. Those of the second list make only the last.
+const MAKERS: [&str; 2] = ["mkdir touch mkfifo tee", "cp mv ln rsync"];
+
+/// The job, with an obstacle for each step that needs a path or a package which is not here.
+pub(super) fn marked<'s>(survey: &Survey<'_>, job: &'s [Step]) -> Cow<'s, [Step]> {
+    let (mut marked, mut made, mut package) = (Cow::Borrowed(job), Vec::new(), None);
+    for (at, step) in job.iter().enumerate() {
+        let named = if made.is_empty() { Vec::new() } else { paths_of(survey, step) };
+        let is_named = |it: &&PathBuf| named.iter().any(|path| path.starts_with(it));
+        let root = survey.cx.files.root();
+        let path = made.iter().find(is_named).map(|it| it.strip_prefix(root).unwrap_or(it));
+        let path = path.map(|it| Obstacle::Made(it.display().to_string()));
+        if let Some(obstacle) = path.or(package.clone().map(Obstacle::Installed)) {
+            marked.to_mut()[at].hinder(obstacle);
+        }
+        // A package script runs whole, or has nothing but checks.
+        if step.origin.script().is_none() {
+            let words = step.argv.strip_prefix(&["sudo".to_owned()]).unwrap_or(&step.argv);
+            let paths = made_by(words).into_iter().map(|it| absolute(survey, &step.dir, it));
+            made.extend(paths.filter(|it| !it.exists()));
+            package = package.or_else(|| missing_package(survey, &step.dir, words));
+        }
+    }
+    marked
+}
+
+fn made_by(words: &[String]) -> Vec<&str> {
+    let Some((program, args)) = words.split_first() else { return Vec::new() };
+    let is_among = |list: &str| list.split(' ').any(|it| it == program);
+    let (mut all, _) = operands(args, "-m --mode -b --branch --depth");
+    let is_a_clone = program == "git" && all.first() == Some(&"clone");
+    let after = |flags: &[&str]| {
+        let pairs = args.windows(2).filter(|it| flags.contains(&&*it[0]));
+        pairs.map(|it| &*it[1]).collect()
+    };
+    match &**program {
+        "curl" => after(&["-o", "--output"]),
+        "wget" => after(&["-O", "-P"]),
+        "unzip" => after(&["-d"]),
+        _ if is_among(MAKERS[0]) => all,
+        _ if is_among(MAKERS[1]) || is_a_clone => Vec::from_iter(all.pop()),
+        _ => Vec::new(),
+    }
+}
+
+/// What the arguments and variables that its check would keep may name.
+fn paths_of(survey: &Survey<'_>, step: &Step) -> Vec<PathBuf> {
+    let (read, mut env) = (Invocation::read(&step.argv), variables::of_check(&step.env));
+    read.iter().for_each(|it| it.restrict(&mut env));
+    let words = read.iter().flat_map(|it| &it.args).chain(env.iter().map(|it| &it.1));
+    let parts = words.flat_map(|word| word.split(['=', ':']));
+    parts.map(|part| absolute(survey, &step.dir, part)).collect()
+}
+
+fn absolute(survey: &Survey<'_>, dir: &RelPath, path: &str) -> PathBuf {
+    let place = survey.cx.locate(dir, path.as_ref());
+    place.map_or_else(|outside| outside, |inside| survey.cx.absolute(&inside))
+}
+
+/// One that the step adds to the project by name, and that no install here holds.
+fn missing_package(survey: &Survey<'_>, dir: &RelPath, words: &[String]) -> Option<String> {
+    let (manager, args) = words.split_first()?;
+    let is_local = ["npm", "pnpm", "yarn", "bun"].contains(&&**manager)
+        && !args.iter().any(|it| pattern!("^(-[a-z]*g[a-z]*|--(location=)?global)$").is_match(it));
+    let options = "--filter -F --workspace -w --prefix -C --dir --cwd --registry --cache --omit \
+                   --include --loglevel --reporter --network-timeout --cache-folder --store-dir";
+    let (all, _) = operands(args, options);
+    let ["install" | "i" | "add", packages @ ..] = &all[..] else { return None };
+    let names = packages.iter().filter(|_| is_local).filter_map(|it| {
+        let found = pattern!(r"^((?:@[\w.-]+/)?[a-z][\w.-]*)(@.*)?$");
+        Some(found.captures(it)?.get(1)?.as_str())
+    });
+    let is_installed = |name: &&str| {
+        dir.ancestors().any(|it| survey.cx.absolute(&it).join("node_modules").join(name).exists())
+    };
+    names.into_iter().find(|name| !is_installed(name)).map(str::to_owned)
+}
