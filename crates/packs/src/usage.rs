@@ -74,6 +74,12 @@ impl Usage {
         obeys_excludes: "",
         adjust: |_| Ok(()),
     };
+
+    /// The `adjust` of a tool that a working environment need not have.
+    pub fn may_be_absent(it: &mut Invocation) -> Result<(), String> {
+        it.is_fetched = true;
+        Ok(())
+    }
 }
 
 /// What a command of the repo's asks of an adapter.

@@ -1,4 +1,4 @@
-//! CI's steps that check a lock or a coverage threshold.
+//! CI's steps that check a lock, a coverage threshold or the docs.
 
 use serde_json::json;
 
@@ -71,4 +71,27 @@ fn a_check_that_cannot_run_here_is_named() {
         workflow(&gate, steps);
         gate.check("").green().says(reason).omits("make-docs");
     }
+}
+
+#[test]
+fn the_docs_are_built_outside_the_work_tree() {
+    let gate = Gate::new();
+    write_all(&gate, &[("mkdocs.yml", "site_name: a\n"), ("docs/index.md", "# A\n")]);
+    write_all(&gate, &[(".gitignore", ".check/\nout/\n"), ("out/kept", "")]);
+    workflow(&gate, &["mkdocs build -sd out"]);
+    fresh(&gate, "lint").green().shows("lint", json!({ "adapter": "mkdocs" }));
+    assert_eq!(gate.sh("ls out").trim(), "kept");
+    gate.write("docs/index.md", "[B](b.md)\n");
+    fresh(&gate, "lint").red("lint").says("b.md");
+}
+
+#[test]
+fn a_public_name_with_no_type_is_red() {
+    let gate = Gate::new();
+    write_all(&gate, &[("pyproject.toml", PROJECT), ("a/py.typed", "")]);
+    gate.write("a/__init__.py", "def f(a: int) -> int:\n    return a\n");
+    workflow(&gate, &["PYTHONPATH=. pyright --ignoreexternal --verifytypes a"]);
+    fresh(&gate, "lint").green().shows("lint", json!({ "adapter": "pyright-verifytypes" }));
+    gate.write("a/__init__.py", "def f(a):\n    return a\n");
+    fresh(&gate, "lint").red("lint");
 }

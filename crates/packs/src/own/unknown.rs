@@ -30,8 +30,7 @@ pub(super) fn is_a_check(step: &Step) -> bool {
             "cargo" if call.is("cargo", "update") || call.is("cargo", "metadata") => {
                 has("--locked")
             }
-            "mkdocs" => has("--strict"),
-            "sphinx-build" => has("-W --fail-on-warning"),
+            "sphinx-build" => true,
             "mkdir" | "cd" | "cp" | "mv" | "rm" | "ls" | "cat" | "touch" => false,
             name => {
                 among(TOOLS, name)

@@ -3,7 +3,9 @@
 use super::Spec;
 use crate::pins::Source;
 use crate::python;
-use crate::tools::{basedpyright, black, flake8, locks, mypy, pyright, pytest, ruff, ty, unittest};
+use crate::tools::{
+    basedpyright, black, flake8, locks, mkdocs, mypy, pyright, pytest, ruff, ty, unittest,
+};
 
 pub(super) static PACK: Spec = Spec {
     markers: &["pyproject.toml", "setup.cfg", "setup.py"],
@@ -27,6 +29,7 @@ pub(super) static PACK: Spec = Spec {
         pyright::EXECUTABLE,
         ty::EXECUTABLE,
         unittest::EXECUTABLE,
+        mkdocs::EXECUTABLE,
         locks::UV_EXECUTABLE,
         locks::POETRY_EXECUTABLE,
     ],
@@ -35,6 +38,8 @@ pub(super) static PACK: Spec = Spec {
         &flake8::ADAPTER,
         &locks::UV,
         &locks::POETRY,
+        &pyright::VERIFY_TYPES,
+        &mkdocs::ADAPTER,
         &ruff::FORMAT,
         &black::ADAPTER,
         &mypy::ADAPTER,

@@ -142,10 +142,14 @@ impl Resolver<'_> {
         // A script has no fixer, so `fix` still wants the detected tool's.
         let is_main =
             |at: &usize| matches!(own.found[*at].what, What::Opaque { is_main: true, .. });
+        // A check of a lock or of the docs says nothing of which linters the repo wants.
+        let lints_code = |at: &usize| own.found[*at].adapter().is_none_or(|it| it.parse.is_some());
         let mut defaults = match picked {
             _ if self.purpose == Purpose::Check && here.iter().any(is_main) => Vec::new(),
             Some(adapter) => vec![(adapter, None)],
-            None if slot.name == "lint" && here.is_empty() => self.detect_all(site, slot),
+            None if slot.name == "lint" && !here.iter().any(lints_code) => {
+                self.detect_all(site, slot)
+            }
             None => {
                 let stand_in = self.stand_in(site, slot).filter(|_| slot.name != "lint");
                 Vec::from_iter(stand_in.or_else(|| self.detect(site, slot)))

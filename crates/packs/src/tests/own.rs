@@ -390,6 +390,10 @@ fn poetry_checks_its_lock_only_if_it_is_installed() {
     assert!(matches!(fate(&project, "poetry check --lock -v"), Fate::Lacking(_)));
     repo.install(&["../bin/poetry"]);
     assert_eq!(argv(&repo.check("{}", "lint")), "poetry check --no-ansi --lock");
+    repo.install(&["../bin/ruff", "../bin/flake8"]);
+    repo.write("ruff.toml", "");
+    repo.write(".flake8", "");
+    assert_eq!(plan(&repo), ["lint ruff", "lint.flake8 flake8", "lint.poetry-check poetry-check"]);
 }
 
 fn lacking(repo: &Repo) -> Vec<String> {

@@ -2,7 +2,8 @@
 
 use super::{NO_SIGNAL, go};
 use crate::adapter::{Adapter, Executable, MissingStep, Run};
-use crate::usage::{Invocation, Usage};
+use crate::command_line::Call;
+use crate::usage::Usage;
 
 pub(crate) const UV: Adapter = Adapter {
     name: "uv-lock",
@@ -61,18 +62,12 @@ const LOCK: Adapter = Adapter { slot: "lint", detect: NO_SIGNAL, ..Adapter::PLAI
 
 const USAGE: Usage = Usage {
     drops: "-v --verbose -q --quiet --ansi --color=",
-    adjust: may_be_absent,
+    adjust: Usage::may_be_absent,
     ..Usage::PLAIN
 };
 
-/// The environment may have been made without it.
-fn may_be_absent(it: &mut Invocation) -> Result<(), String> {
-    it.is_fetched = true;
-    Ok(())
-}
-
 /// `--locked` is `--check` by its older name.
-pub(super) fn normalise(call: &mut crate::command_line::Call) {
+pub(super) fn normalise(call: &mut Call) {
     if call.is("uv", "lock") {
         call.args.iter_mut().filter(|it| *it == "--locked").for_each(|it| "--check".clone_into(it));
     }

@@ -30,6 +30,7 @@ pub(crate) mod knip;
 pub(crate) mod links;
 pub(crate) mod locks;
 pub(crate) mod markdownlint;
+pub(crate) mod mkdocs;
 pub(crate) mod mocha;
 pub(crate) mod mypy;
 pub(crate) mod nextest;

@@ -27,6 +27,19 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     ..FAMILY
 };
 
+/// Whether a package's public names all have types. It checks no code against them.
+pub(crate) const VERIFY_TYPES: Adapter = Adapter {
+    name: "pyright-verifytypes",
+    slot: "lint",
+    description: "Type completeness (pyright --verifytypes)",
+    detect: super::NO_SIGNAL,
+    run: Run::Tool("pyright"),
+    walks: SOURCES,
+    refine: Some(refine),
+    usage: &Usage { only_with: "--verifytypes", drops: "--outputjson --verbose", ..Usage::PLAIN },
+    ..Adapter::PLAIN
+};
+
 pub(crate) const EXECUTABLE: Executable = Executable {
     name: "pyright",
     mise: &["npm:pyright", "pipx:pyright", "pypi:pyright", "pyright"],
