@@ -39,9 +39,18 @@ pub(crate) struct OutDir {
 
 /// Keeps a directory of ours out of `git status`, whatever the repo's own rules say.
 pub(crate) fn hide_from_git(dir: &Path) {
-    // One that is there is the user's, and a failure costs no verdict.
-    let made = std::fs::create_dir_all(dir).and_then(|()| File::create_new(dir.join(IGNORE_FILE)));
-    let _ = made.map(|mut it| it.write_all(b"*\n"));
+    add(dir, IGNORE_FILE, "*\n");
+}
+
+/// Keeps a directory of ours from the repo's tools that do not read git's rules.
+pub(crate) fn hide_from_tools(dir: &Path, files: &dyn checkride_model::Files) {
+    checkride_packs::registry::keep_out_files(files).for_each(|(name, text)| add(dir, name, text));
+}
+
+/// A file that is there is the user's, and a failure costs no verdict.
+fn add(dir: &Path, name: &str, text: &str) {
+    let made = std::fs::create_dir_all(dir).and_then(|()| File::create_new(dir.join(name)));
+    let _ = made.map(|mut it| it.write_all(text.as_bytes()));
 }
 
 impl OutDir {

@@ -80,6 +80,8 @@ pub(crate) struct Adapter {
     pub litters: bool,
     /// Whether it checks JSON files, and so our own config and baseline.
     pub checks_gate_files: bool,
+    /// The name and text of a file that keeps it out of a directory, where no argument does.
+    pub keep_out: Option<(&'static str, &'static str)>,
     pub refine: Option<Refine>,
     /// Suits its own arguments to the release that the pin chain picked.
     pub suit_release: Option<fn(&Survey<'_>, &RelPath, &mut Command)>,
@@ -142,6 +144,7 @@ impl Adapter {
         writes_ignored: false,
         litters: false,
         checks_gate_files: false,
+        keep_out: None,
         refine: None,
         suit_release: None,
         parse: None,

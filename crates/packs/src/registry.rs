@@ -81,3 +81,10 @@ pub fn is_tool_config(path: &RelPath) -> bool {
 pub fn starters(adapter: &str) -> &'static [(&'static str, &'static str)] {
     crate::tools::named(adapter).map_or(&[], |it| it.starters)
 }
+
+/// The name and text of each file that keeps a tool which the root sets up out of a directory.
+pub fn keep_out_files(files: &dyn Files) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let is_set_up = |signal: &Signal| matches!(signal, Signal::Files(all) if all.iter().any(|it| files.is_file(&RelPath::new(*it))));
+    let all = packs::adapters().filter_map(|(_, it)| Some((it.keep_out?, it.detect)));
+    all.filter(move |(_, signals)| signals.iter().any(is_set_up)).map(|(file, _)| file)
+}

@@ -187,7 +187,7 @@ fn the_added_prose_rules_each_fire() {
 #[test]
 fn our_own_files_do_not_turn_the_gate_red() {
     let gate = node::project(&["@biomejs/biome", "knip"]);
-    gate.write("biome.json", "{ \"files\": { \"includes\": [\"**\", \"!.check\"] } }\n");
+    gate.write("biome.json", "{}\n");
     gate.write("knip.json", "{ \"ignoreDependencies\": [\"@biomejs/biome\"] }\n");
     gate.sh("node_modules/.bin/biome format --write .");
     gate.check("init").green().omits("passed until").says("gets no check script");
@@ -196,10 +196,7 @@ fn our_own_files_do_not_turn_the_gate_red() {
 
 #[test]
 fn the_repos_formatter_accepts_what_init_and_each_later_rewrite_leave() {
-    let tabs = (
-        "biome.json",
-        r#"{"linter": {"enabled": false}, "files": {"includes": ["**", "!.check"]}}"#,
-    );
+    let tabs = ("biome.json", r#"{"linter": {"enabled": false}}"#);
     let wide = ("prettier.config.js", "export default { useTabs: true, printWidth: 200 };");
     let editors =
         (".editorconfig", "[*]\nindent_size = 3\nmax_line_length = 140\nend_of_line = crlf\n");

@@ -123,6 +123,9 @@ pub(crate) fn check(
     if request.out.is_none() && !is_ignored() {
         crate::out::hide_from_git(&out.path);
     }
+    if request.out.is_none() {
+        crate::out::hide_from_tools(&out.path, &workspace.world.snapshot);
+    }
     if request.selection.bail && request.concurrency.is_some_and(|limit| limit.get() > 1) {
         events(Event::Note("--bail runs one check at a time, whatever --concurrency says"));
     }

@@ -202,8 +202,7 @@ impl<'a> Runner<'a> {
         attempt.tree_before = has_outputs.then(|| world.snapshot.clone());
         match &check.action {
             Action::Spawn(command) => {
-                if let Err(unstarted) =
-                    wrapping::prepare(check, &self.request.cwd, world.snapshot.checkout())
+                if let Err(unstarted) = wrapping::prepare(check, &self.request.cwd, &world.snapshot)
                 {
                     return self.settle_unstarted(step, unstarted);
                 }

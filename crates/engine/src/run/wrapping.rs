@@ -5,11 +5,11 @@ use std::path::Path;
 
 use checkride_model::{Check, Files, Judgement, RawFiles};
 use checkride_packs::{BuiltinRun, Strays};
-use checkride_tree::git::Checkout;
+use checkride_tree::Snapshot;
 
 use super::{landing, script_caches};
 use crate::disk;
-use crate::out::hide_from_git;
+use crate::out::{hide_from_git, hide_from_tools};
 
 const OWN_DIR: &str = ".check";
 
@@ -23,22 +23,24 @@ pub(super) enum Unstarted {
 pub(super) fn prepare(
     check: &Check,
     repo_root: &Path,
-    checkout: &Checkout,
+    snapshot: &Snapshot,
 ) -> Result<(), Unstarted> {
     let Some(command) = check.command() else { return Ok(()) };
-    script_caches::remove(&command.script_caches, repo_root, checkout).map_err(|error| {
-        let cause = format!("cannot remove the cache of a tool in its script: {error}");
-        Unstarted::Red(BuiltinRun::unfinished(&check.slot, &cause))
-    })?;
+    script_caches::remove(&command.script_caches, repo_root, snapshot.checkout()).map_err(
+        |error| {
+            let cause = format!("cannot remove the cache of a tool in its script: {error}");
+            Unstarted::Red(BuiltinRun::unfinished(&check.slot, &cause))
+        },
+    )?;
+    let hide = |dir: &Path| {
+        hide_from_git(dir);
+        hide_from_tools(dir, snapshot);
+    };
     let wrapped = checkride_packs::prepare(check, repo_root).map_err(Unstarted::Red)?;
     let files = wrapped.iter().map(|it| (&it.path, &it.text));
     for (path, text) in files.chain(command.scratch.iter().map(|(path, text)| (path, text))) {
         match disk::replace(path, |copy| copy.write_all(text.as_bytes())) {
-            Ok(()) => path
-                .ancestors()
-                .find(|it| it.ends_with(OWN_DIR))
-                .into_iter()
-                .for_each(hide_from_git),
+            Ok(()) => path.ancestors().find(|it| it.ends_with(OWN_DIR)).into_iter().for_each(hide),
             Err(error) if is_read_only(&error) && command.wrapper.is_some() => {
                 let reason = "needs a writable ./.check for scratch files";
                 return Err(Unstarted::Skipped(reason.to_owned()));
@@ -52,7 +54,7 @@ pub(super) fn prepare(
     let is_own_path = |text: &str| text.starts_with(&format!("{OWN_DIR}/"));
     let words = command.argv.iter().filter_map(|word| word.to_str()?.rsplit('=').next());
     if check.cached_by_default && words.into_iter().any(is_own_path) {
-        hide_from_git(&check.root.under(repo_root).join(OWN_DIR));
+        hide(&check.root.under(repo_root).join(OWN_DIR));
     }
     Ok(())
 }
@@ -76,6 +78,11 @@ pub(super) fn judge(
     let Some(run) = checkride_packs::conclude(check, exit_code, raw, repo_root) else {
         return Ok(checkride_packs::judge(check, exit_code, raw, repo_root));
     };
+    if run.judgement.ok {
+        // They are code, which the repo's own `eslint .` would find.
+        let scratch = checkride_packs::prepare(check, repo_root).unwrap_or_default();
+        scratch.iter().try_for_each(|it| disk::remove_if_there(&it.path))?;
+    }
     raw.stdout.iter().chain(&raw.stderr).try_for_each(std::fs::remove_file)?;
     let (stdout, stderr) = (landing::spool(dir, &run.stdout)?, landing::spool(dir, &run.stderr)?);
     *raw = landing::land(check, dir, stdout, stderr)?;

@@ -61,6 +61,7 @@ const BIOME: Adapter = Adapter {
     home: &[Home::Config("biome"), Home::Under("BIOME_CONFIG_PATH", "")],
     obeys_ignore_rules: true,
     checks_gate_files: true,
+    keep_out: Some(("biome.json", "{ \"root\": false, \"files\": { \"includes\": [\"!**\"] } }\n")),
     nested_repos: Nested::Entered,
     usage: &USAGE,
     ..Adapter::PLAIN
