@@ -92,7 +92,7 @@ impl<'a> Names<'a> {
 
     /// Through all dependencies, so that one without such a check does not break the order.
     fn in_dependencies(&self, check: &Check, slot: &str) -> Vec<usize> {
-        let found = self.targets.closure(check.target, []).filter_map(|place| match place {
+        let found = self.targets.named_closure(check.target).filter_map(|place| match place {
             Place::Target(other) => self.in_target(*other, slot),
             _ => None,
         });

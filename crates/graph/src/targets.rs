@@ -21,6 +21,8 @@ pub(crate) struct Targets {
     /// An edge leads to a dependency. Target `n` is node `n`. A node that is no place stands for all
     /// that a workspace hands down, which can be every member for every member.
     graph: DiGraph<Option<Place>, ()>,
+    /// The same without the edges that stand for "anything", if it has any.
+    named: Option<DiGraph<Option<Place>, ()>>,
     by_root: FxHashMap<RelPath, Vec<usize>>,
     /// For each target, those whose roots lie strictly below its own.
     nested: Vec<Vec<usize>>,
@@ -38,6 +40,7 @@ impl Targets {
         let count = project.targets.len();
         let mut targets = Self {
             graph: DiGraph::new(),
+            named: None,
             by_root: FxHashMap::default(),
             nested: vec![Vec::new(); count],
             cycle: Vec::new(),
@@ -49,7 +52,7 @@ impl Targets {
         targets.add_nesting(project);
         targets.add_declared(project);
         targets.add_manifests(project);
-        targets.cycle = cycle_numbers(&targets.graph);
+        targets.cycle = cycle_numbers(targets.named.as_ref().unwrap_or(&targets.graph));
         targets.cycle.truncate(count);
         targets
     }
@@ -61,14 +64,13 @@ impl Targets {
         target: Option<usize>,
         others: impl IntoIterator<Item = usize>,
     ) -> impl Iterator<Item = &Place> {
-        let mut walk = Dfs::empty(&self.graph);
-        walk.stack.extend(others.into_iter().map(NodeIndex::new));
-        while walk.next(&self.graph).is_some() {}
-        let left_out = target.filter(|target| !walk.discovered.contains(*target));
-        walk.stack.extend(left_out.map(NodeIndex::new));
-        while walk.next(&self.graph).is_some() {}
-        let reached = walk.discovered.into_ones().filter(move |node| Some(*node) != left_out);
-        reached.filter_map(|node| self.graph[NodeIndex::new(node)].as_ref())
+        closure_in(&self.graph, target, others)
+    }
+
+    /// What `target` is said to depend on. A manifest that cannot be read widens a key, but is no
+    /// reason to start another target's build.
+    pub fn named_closure(&self, target: Option<usize>) -> impl Iterator<Item = &Place> {
+        closure_in(self.named.as_ref().unwrap_or(&self.graph), target, [])
     }
 
     /// The targets on a shortest way from `target` to `dependency`, both included.
@@ -172,7 +174,14 @@ impl Targets {
             .map(|it| self.nodes_for(project, it, &mut others))
             .collect();
         let mut workspaces = FxHashMap::default();
-        for (dependency, ends) in project.dependencies.iter().zip(ends) {
+        let is_a_guess =
+            |it: &Dependency| it.inherited && it.on.as_ref().is_ok_and(RelPath::is_root);
+        let mut all = Vec::from_iter(project.dependencies.iter().zip(ends));
+        all.sort_by_key(|(dependency, _)| is_a_guess(dependency));
+        for (dependency, ends) in all {
+            if is_a_guess(dependency) {
+                self.named.get_or_insert_with(|| self.graph.clone());
+            }
             let package = dependency.manifest.parent().unwrap_or_default();
             let mut starts: Vec<_> = self.holders(project, &package).map(NodeIndex::new).collect();
             // A package that is no target passes on what its own manifests name.
@@ -238,6 +247,21 @@ impl Targets {
         });
         holders.into_iter().map(NodeIndex::new).chain(other).collect()
     }
+}
+
+fn closure_in(
+    graph: &DiGraph<Option<Place>, ()>,
+    target: Option<usize>,
+    others: impl IntoIterator<Item = usize>,
+) -> impl Iterator<Item = &Place> {
+    let mut walk = Dfs::empty(graph);
+    walk.stack.extend(others.into_iter().map(NodeIndex::new));
+    while walk.next(graph).is_some() {}
+    let left_out = target.filter(|target| !walk.discovered.contains(*target));
+    walk.stack.extend(left_out.map(NodeIndex::new));
+    while walk.next(graph).is_some() {}
+    let reached = walk.discovered.into_ones().filter(move |node| Some(*node) != left_out);
+    reached.filter_map(|node| graph[NodeIndex::new(node)].as_ref())
 }
 
 /// For each node, a number that it shares only with the others of its cycle.

@@ -312,6 +312,23 @@ fn a_workspaces_tasks_are_the_same_checks_before_and_after_init() {
 }
 
 #[test]
+fn a_config_that_is_yet_to_be_generated_starts_no_further_build() {
+    let gate = node::project(&["typescript"]);
+    gate.write("pnpm-workspace.yaml", "packages: ['packages/*']\n");
+    scripts(&gate, json!({ "build": "exit 1" }));
+    let lib = json!({ "name": "lib", "scripts": { "build": "node -v" } });
+    let steps = json!({ "build": "exit 1", "typecheck": "node -v" });
+    let web = json!({ "name": "web", "scripts": steps, "dependencies": { "lib": "workspace:*" } });
+    for (name, manifest) in [("lib", lib), ("web", web)] {
+        node::write_json(&gate, &format!("packages/{name}/package.json"), &manifest);
+        let config = json!({ "extends": "./.svelte-kit/tsconfig.json" });
+        node::write_json(&gate, &format!("packages/{name}/tsconfig.json"), &config);
+    }
+    workflow(&gate, &["pnpm -F lib build", "pnpm -r typecheck"]);
+    gate.check("--only web:types").green().selected("lib:build web:types");
+}
+
+#[test]
 fn strict_has_no_verdict_on_code_that_no_check_reads() {
     let gate = node::project(&[]);
     gate.check("").green();

@@ -130,7 +130,11 @@ fn smoke_holds_a_package_to_its_types() {
         stores_failure: false,
         ..Case::EMPTY
     };
-    case.prove(&package(&[]));
+    let gate = package(&[]);
+    case.prove(&gate);
+    write_all(&gate, case.files);
+    gate.check("--no-cache --only smoke").green();
+    assert!(!gate.has(".check/smoke-probe.mjs"));
 }
 
 #[test]
