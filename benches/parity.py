@@ -9,7 +9,8 @@ can run here, each with a line of shell that plants a fault for it:
 
     [{"command": "npm run lint", "fault": "echo 'debugger' >>src/a.js"}]
 
-A check counts as run if its fault turns both its command and the gate red.
+A check counts as run if its fault turns both its command and the gate red. To save time, an
+entry's "try_first" names checks to run alone; the whole gate runs only if none that is part of it fails.
 
 Exits 1 if the gate is red where every command is green, if it runs under 90% of the checks, or if
 the files that `init` writes turn a command red. The last line printed is JSON.
@@ -50,15 +51,22 @@ def reset(repo: Path, commit: str) -> None:
     must(f"git reset -q --hard {commit} && git clean -qfd", repo)
 
 
-def red_checks(checkride: Path, repo: Path) -> list[str] | None:
-    """None if the gate reached no verdict."""
+def verdicts(checkride: Path, repo: Path, *flags: str) -> dict[str, bool] | None:
+    """Whether each check that ran passed. None if the gate reached no verdict."""
     done = subprocess.run(
-        [checkride, "--strict", "--json"], cwd=repo, capture_output=True, check=False
+        [checkride, "--strict", "--json", *flags], cwd=repo, capture_output=True, check=False
     )
     if done.returncode not in (0, 1):
         print(done.stderr.decode(errors="replace"))
         return None
-    return [check["name"] for check in json.loads(done.stdout)["checks"] if not check["ok"]]
+    return {
+        it["name"]: it["ok"] for it in json.loads(done.stdout)["checks"] if not it.get("skipped")
+    }
+
+
+def turned_red(checkride: Path, repo: Path, before: dict[str, bool], *flags: str) -> list[str]:
+    now = verdicts(checkride, repo, *flags) or {}
+    return sorted(name for name, ok in now.items() if not ok and before.get(name, not flags))
 
 
 def compare(checkride: Path, repo: Path, checks: list[dict[str, str]], start: str) -> bool:
@@ -67,8 +75,9 @@ def compare(checkride: Path, repo: Path, checks: list[dict[str, str]], start: st
     author = "-c user.name=parity -c user.email=parity@example.invalid"
     must(f"git add -A && git {author} commit -q --no-verify --allow-empty -m adopt", repo)
     adopted = must("git rev-parse HEAD", repo)
-    before = red_checks(checkride, repo)
-    print(f"red after adoption: {before}")
+    before = verdicts(checkride, repo)
+    red = None if before is None else [name for name, ok in before.items() if not ok]
+    print(f"red after adoption: {red}")
     green = [check for check in checks if shell(check["command"], repo).returncode == 0]
     broken = 0
     for check in checks:
@@ -83,14 +92,18 @@ def compare(checkride: Path, repo: Path, checks: list[dict[str, str]], start: st
     for check in green:
         reset(repo, adopted)
         must(check["fault"], repo)
-        newly_red = sorted(set(red_checks(checkride, repo) or []) - set(before or []))
+        first = check.get("try_first")
+        newly_red = turned_red(checkride, repo, before or {}, "--only", first) if first else []
+        newly_red = newly_red or turned_red(checkride, repo, before or {})
         # Last, since a hook may fix the fault.
         if shell(check["command"], repo).returncode == 0:
             sys.exit(f"`{check['command']}` passes with its fault. Plant one that it finds.")
         print(f"{'run' if newly_red else 'MISSED':6} {check['command']}  {' '.join(newly_red)}")
         caught += bool(newly_red)
-    is_green = before == []
-    print(json.dumps({"checks": len(green), "run": caught, "ends_green": is_green, "broken": broken}))
+    is_green = red == []
+    print(
+        json.dumps({"checks": len(green), "run": caught, "ends_green": is_green, "broken": broken})
+    )
     return not broken and (is_green or green != checks) and caught >= LEAST_SHARE * len(green)
 
 
