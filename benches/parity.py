@@ -10,7 +10,8 @@ can run here, each with a line of shell that plants a fault for it:
     [{"command": "npm run lint", "fault": "echo 'debugger' >>src/a.js"}]
 
 A check counts as run if its fault turns both its command and the gate red. To save time, an
-entry's "try_first" names checks to run alone; the whole gate runs only if none that is part of it fails.
+entry's "try_first" names checks to run alone. The whole gate then runs only if none of those that
+are part of it fails.
 
 Exits 1 if the gate is red where every command is green, if it runs under 90% of the checks, or if
 the files that `init` writes turn a command red. The last line printed is JSON.
