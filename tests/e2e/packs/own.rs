@@ -78,6 +78,14 @@ fn a_formatter_that_a_script_checks_with_stays_closed_and_sees_its_config() {
 }
 
 #[test]
+fn the_repos_own_run_of_prettier_passes_over_our_reports() {
+    let gate = node::project(&["prettier"]);
+    gate.write(".prettierrc", "useTabs: true\n");
+    gate.check("--only links").green();
+    gate.sh("node_modules/.bin/prettier -c --ignore-path /dev/null .check/summary.json");
+}
+
+#[test]
 fn each_form_of_tsc_checks_the_project_that_it_names_and_emits_nothing() {
     let gate = node::project(&["typescript"]);
     let config = |dir: &str| json!({ "compilerOptions": { "types": [], "strict": false }, "include": [dir] });

@@ -31,6 +31,8 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     closed: Some(Closed { kinds: &["**"], reach: Reach::Root, env: &[NODE_OPTIONS, "PRETTIER_*"] }),
     configs: PRETTIER_CONFIGS,
     checks_gate_files: true,
+    // Before version 3 it does not read `.gitignore`. Its JSON parser needs no pragma.
+    keep_out: Some((".prettierrc.json", "{ \"parser\": \"babel\", \"requirePragma\": true }\n")),
     refine: Some(refine),
     parse: Some(parse::parse),
     starters: &[(".prettierrc.json", "{}\n")],
