@@ -17,10 +17,11 @@ pub struct Mark {
     pub measures: Vec<i64>,
 }
 
-/// The last is left out for a finding that is in no block.
-const WIDTHS: [usize; 12] =
-    [WIDE, WIDE, COLUMN, NARROW, NARROW, NARROW, NARROW, NARROW, NARROW, WIDE, WIDE, WIDE];
-const BLOCK: usize = WIDTHS.len() - 1;
+const WIDTHS: [usize; FIELDS] =
+    [WIDE, WIDE, COLUMN, NARROW, NARROW, NARROW, NARROW, NARROW, NARROW, WIDE, WIDE, WIDE, NARROW];
+const FIELDS: usize = 13;
+/// Past these, the fields that end a mark are left out if they are 0.
+const REQUIRED: usize = 11;
 
 impl Mark {
     pub fn new(site: Site, why: u32, measures: Vec<i64>) -> Self {
@@ -43,9 +44,9 @@ impl Mark {
         let read = || {
             let mut words = text.split(' ');
             let mut digits = words.next()?;
-            let mut fields = [0; 12];
+            let mut fields = [0; FIELDS];
             for (at, (field, width)) in fields.iter_mut().zip(WIDTHS).enumerate() {
-                if at == BLOCK && digits.is_empty() {
+                if at >= REQUIRED && digits.is_empty() {
                     break;
                 }
                 let own;
@@ -63,10 +64,11 @@ impl Mark {
     pub(crate) fn is_outdated_by(&self, now: &Self, is_repeated: impl Fn() -> bool) -> bool {
         let essence = |it: &Self| (it.why, it.site.item, it.site.text);
         let (above, below) = (self.site.above != now.site.above, self.site.below != now.site.below);
+        let around = |it: &Self| (it.site.block, it.site.statement);
         essence(self) != essence(now)
             || self.measures != now.measures
             || above && below
-            || (above || below || self.site.block != now.site.block) && is_repeated()
+            || (above || below || around(self) != around(now)) && is_repeated()
     }
 
     /// Each side's changes to `base`.
@@ -82,24 +84,27 @@ impl Mark {
         Self::of(fields, changed([&base.measures, &ours.measures, &theirs.measures]).clone())
     }
 
-    fn fields(&self) -> [u32; 12] {
-        let Site { item, text, column, head, tail, above, below, before, after, block } = self.site;
-        [item, text, column, head, tail, above, below, before, after, self.why, self.origin, block]
+    fn fields(&self) -> [u32; FIELDS] {
+        let Site { item, text, column, head, tail, above, below, before, after, .. } = self.site;
+        let Self { why, origin, site: Site { block, statement, .. }, .. } = *self;
+        [item, text, column, head, tail, above, below, before, after, why, origin, block, statement]
     }
 
-    fn of(fields: [u32; 12], measures: Vec<i64>) -> Self {
-        let [item, text, column, head, tail, above, below, before, after, why, origin, block] =
-            fields;
-        let site = Site { item, text, column, head, tail, above, below, before, after, block };
+    fn of(fields: [u32; FIELDS], measures: Vec<i64>) -> Self {
+        let [item, text, column, head, tail, above, below, before, after, ..] = fields;
+        let [.., why, origin, block, statement] = fields;
+        let site =
+            Site { item, text, column, head, tail, above, below, before, after, block, statement };
         Self { site, why, origin, measures }
     }
 }
 
-/// 44 or 50 hex digits in one run, which spell checkers take for a hash, and then the measures.
+/// 44 to 53 hex digits in one run, which spell checkers take for a hash, and then the measures.
 impl fmt::Display for Mark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let count = BLOCK + usize::from(self.site.block != 0);
-        for (field, width) in self.fields().into_iter().zip(WIDTHS).take(count) {
+        let fields = self.fields();
+        let count = fields.iter().rposition(|it| *it != 0).map_or(0, |at| at + 1).max(REQUIRED);
+        for (field, width) in fields.into_iter().zip(WIDTHS).take(count) {
             write!(f, "{field:0width$x}")?;
         }
         self.measures.iter().try_for_each(|measure| write!(f, " {measure}"))

@@ -45,7 +45,21 @@ impl Neighbourhood {
         let is_own_neighbour = was.text == self.site.text
             && ((head, below) == (below, self.site.below)
                 || (head, above) == (above, self.site.above));
-        !is_own_neighbour && self.outline.holds(&Part::Between { item, above, below })
+        // While it is in its old block, a like place in another says nothing of it.
+        let block = self.site.block;
+        let place = if item == self.site.item && self.outline.blocks.is_same(item, was.block, block)
+        {
+            Part::BetweenIn { item, block, above, below }
+        } else {
+            Part::Between { item, above, below }
+        };
+        !is_own_neighbour && self.outline.holds(&place)
+    }
+
+    /// Whether it starts the same branch of the same statement, whatever was put before that.
+    pub fn starts_same_branch(&self, was: &Site) -> bool {
+        let branch = |it: &Site| (it.item, it.statement, it.text, it.below);
+        was.statement != 0 && branch(was) == branch(&self.site)
     }
 
     /// The same, or they have closed up. Code is its neighbour's neighbour across any comment.

@@ -97,7 +97,9 @@ impl Likeness {
         let Site { item, text, column, above, below, .. } = *site;
         let stands = |part| sources.outline(member.file).holds(&part);
         match self {
-            Self::Untouched => Some([why, item, text, above << 16 | below, site.block]),
+            Self::Untouched => {
+                Some([why, item, text, above << 16 | below, site.statement << 20 ^ site.block])
+            }
             Self::BlockEdited => Some([why, item, text, above, below]),
             _ if text == 0 => None,
             Self::Moved | Self::Original | Self::SameEnds if member.has_twin => None,
@@ -143,7 +145,7 @@ impl Likeness {
             _ if new.is_in_another_block(was) => false,
             Self::BlockEdited => true,
             Self::AmongWords { .. } => !has_twin || !new.has_stayed(was),
-            _ if new.is_in_place(was) => true,
+            _ if new.is_in_place(was) || new.starts_same_branch(was) => true,
             Self::Original => false,
             Self::Moved | Self::Reworded { .. } if new.is_distinctive() => {
                 new.is_named() || new.keeps_a_neighbour(was) || !new.was_rewritten(was)
@@ -238,3 +240,6 @@ fn worst_first(members: &[Member<'_>]) -> Vec<usize> {
     order.sort_by_key(|at| Reverse(&members[*at].mark.measures));
     order
 }
+
+#[cfg(test)]
+mod tests;

@@ -47,6 +47,9 @@ pub struct Site {
     /// The branches, loops and overload that enclose the line in its item. 0 if there are none.
     #[serde(default)]
     pub block: u32,
+    /// For the line of a label, a handler or an `else`, its `switch`, `try` or `if`. Otherwise 0.
+    #[serde(default)]
+    pub statement: u32,
 }
 
 impl Site {
@@ -110,6 +113,13 @@ pub(crate) enum Part {
     /// A line of this item between these neighbours.
     Between {
         item: u32,
+        above: u32,
+        below: u32,
+    },
+    /// The same, directly in this block.
+    BetweenIn {
+        item: u32,
+        block: u32,
         above: u32,
         below: u32,
     },
@@ -194,7 +204,7 @@ impl Outline {
     pub(crate) fn find(&self, part: &Part) -> Option<Lines> {
         let index = self.index.get_or_init(|| {
             let mut index = HashMap::new();
-            for (at, &(Site { item, text, head, above, below, .. }, _)) in
+            for (at, &(Site { item, text, head, above, below, block, .. }, _)) in
                 self.lines.iter().enumerate()
             {
                 let own = [
@@ -203,6 +213,7 @@ impl Outline {
                     Part::Line { item, text },
                     Part::Head { item, head },
                     Part::Between { item, above, below },
+                    Part::BetweenIn { item, block, above, below },
                     Part::Adjacent { item, above: head, below },
                 ];
                 let declaration = self.declares(at).then_some(Part::Declaration(head));
@@ -308,7 +319,9 @@ fn sites(source: &str, declared: Namer) -> (Vec<(Site, usize)>, Vec<usize>, Bloc
     link(lines.iter_mut().zip(&kinds), |site| &mut site.above);
     link(lines.iter_mut().zip(&kinds).rev(), |site| &mut site.below);
     let blocks = Blocks::of(&all, lines.iter().map(|it| it.0.item));
-    lines.iter_mut().enumerate().for_each(|(at, it)| it.0.block = blocks.id(at));
+    for (at, (site, _)) in lines.iter_mut().enumerate() {
+        (site.block, site.statement) = (blocks.id(at), blocks.statement(at));
+    }
     (lines, declarations, blocks)
 }
 
