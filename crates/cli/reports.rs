@@ -61,7 +61,8 @@ impl ReportFlags {
             return Err(Error::Usage(format!("two reports name {file}; give each its own file")));
         }
         self.files().try_for_each(|(file, _)| destination(file, &request.env).map(drop))?;
-        Ok(Request { draws: self.html.is_some(), ..request })
+        let own_files = files.into_iter().chain(["/dev/stdout", "/dev/stderr"].map(Into::into));
+        Ok(Request { draws: self.html.is_some(), own_files: own_files.collect(), ..request })
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&Path, Format)> {

@@ -1,7 +1,6 @@
 //! What `watch` prints: lines for people on stderr, or under `--json` an event a line on stdout.
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use checkride_engine::{self as engine, Error, Notice, Outcome, Request};
 use checkride_model::summary::Delta;
@@ -38,9 +37,7 @@ pub fn watch(flags: &GateFlags, env: Env) -> Result<u8, Error> {
         has_reported: false,
         fence: None,
     };
-    let files = flags.reports.files().map(|(file, _)| file.to_owned());
-    let ours: Vec<_> = files.chain(["/dev/stdout", "/dev/stderr"].map(PathBuf::from)).collect();
-    let signal = engine::watch(&request, &ours, &mut |notice| screen.show(notice))?;
+    let signal = engine::watch(&request, &mut |notice| screen.show(notice))?;
     drop(screen);
     signal.reraise()
 }

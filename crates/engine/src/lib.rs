@@ -23,10 +23,13 @@ mod repo;
 mod request;
 mod root;
 mod run;
+mod scheduler;
 mod shards;
 mod threads;
 mod watch;
+mod witness;
 mod workspace;
+mod write_log;
 
 pub use audit::{Audit, Audited, audit};
 pub use cache::{CacheStatus, cache_status, clean_cache};

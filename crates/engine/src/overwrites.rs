@@ -67,12 +67,13 @@ enum Content {
 
 impl Overwrites {
     /// `None` outside a git work tree, where nothing tells a source from an output.
-    pub fn new(snapshot: &Snapshot, out: &Path) -> Option<Self> {
+    pub fn new(snapshot: &Snapshot, out: &Path) -> io::Result<Option<Self>> {
+        let Some(top) = snapshot.checkout().top() else { return Ok(None) };
         let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ").to_string();
-        Some(Self {
-            top: snapshot.checkout().top()?.to_owned(),
+        Ok(Some(Self {
+            top: top.to_owned(),
             out: out.to_owned(),
-            head: None,
+            head: snapshot.checkout().commit("HEAD").map_err(io::Error::other)?,
             first: snapshot.clone(),
             latest: snapshot.clone(),
             next_scan: Instant::now(),
@@ -80,14 +81,11 @@ impl Overwrites {
             stamps: BTreeMap::new(),
             changed: BTreeMap::new(),
             commands: Vec::new(),
-        })
+        }))
     }
 
     /// If this fails, the command must not start.
     pub fn before_start(&mut self, step: usize, name: &str, job: &Job) -> io::Result<()> {
-        if self.commands.is_empty() {
-            self.head = self.latest.checkout().commit("HEAD").map_err(io::Error::other)?;
-        }
         if Instant::now() >= self.next_scan {
             self.scan()?;
         }
@@ -114,8 +112,14 @@ impl Overwrites {
     }
 
     /// Puts back what the commands changed, and says what became of each file. With no `pool`,
-    /// nothing can be shown to be theirs.
-    pub fn undo(mut self, pool: Option<&mut Pool>, env: &Env, events: Events) -> io::Result<()> {
+    /// nothing can be shown to be theirs. If any file had changed, it gives those that it put back,
+    /// from the repo's root.
+    pub fn undo(
+        mut self,
+        pool: Option<&mut Pool>,
+        env: &Env,
+        events: Events,
+    ) -> io::Result<Option<Vec<RelPath>>> {
         if self.commands.iter().any(|it| it.ran_since_scan) {
             self.scan()?;
         }
@@ -149,7 +153,8 @@ impl Overwrites {
             let (paths, dir) = (listed(&kept), self.kept.display());
             events(Event::Note(&format!("{dir} holds {paths} from before {names} ran")));
         }
-        Ok(())
+        let inside = |path: &RelPath| RelPath::within(self.latest.root(), &path.under(&self.top));
+        Ok((!names.is_empty()).then(|| restored.iter().filter_map(inside).collect()))
     }
 
     fn scan(&mut self) -> io::Result<()> {

@@ -30,6 +30,8 @@ pub struct Request {
     pub no_cache: bool,
     pub concurrency: Option<NonZeroUsize>,
     pub config: Option<PathBuf>,
+    /// The files that the caller writes as the run goes. No check is run again for them.
+    pub own_files: Vec<PathBuf>,
     pub out: Option<PathBuf>,
     pub defaults: Option<PathBuf>,
     pub pins: Option<PathBuf>,

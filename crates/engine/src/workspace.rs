@@ -32,8 +32,6 @@ pub(crate) struct Workspace {
     pub reached: Option<Vec<Option<Reached>>>,
     /// Under `--shard`.
     pub part: Option<Part>,
-    /// A path that was written since the last run, until it has served as a hint.
-    pub edited: Option<RelPath>,
     /// For the summary's field of that name.
     pub unchecked: Option<String>,
 }
@@ -98,7 +96,6 @@ impl Workspace {
             Some(last) => work.after(last, request, &mut cache)?,
             None => work.afresh(request, &mut cache)?,
         };
-        let edited = last.and_then(|last| snapshot.first_written_since(&last));
         cache.configure(&config, snapshot.checkout(), events);
         let graph = graph?;
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
@@ -118,7 +115,7 @@ impl Workspace {
             .flatten();
         let world = World { snapshot, outside };
         let mut workspace =
-            Self { graph, world, cache, masker, git, reached: None, part: None, edited, unchecked };
+            Self { graph, world, cache, masker, git, reached: None, part: None, unchecked };
         workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);
         if let Some(measured) = measured {
             changed::select(&mut workspace, measured?, request, &config, events)?;
@@ -126,6 +123,20 @@ impl Workspace {
         workspace.part = request.shard.map(|it| Part::of(it, &workspace, request)).transpose()?;
         threads::discard(config);
         Ok(workspace)
+    }
+
+    /// Whether it would run what `other` does, and judge that by the same baseline.
+    pub fn runs_the_same(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.graph.plan, &other.graph.plan);
+        let is_same = |step: usize| {
+            let (a, b) = (ours.check(step), theirs.check(step));
+            (&a.name, &a.root, &a.action) == (&b.name, &b.root, &b.action)
+                && (other.is_selected(step) || !self.is_selected(step))
+        };
+        ours.steps.len() == theirs.steps.len()
+            && (0..ours.steps.len()).all(is_same)
+            && self.masker.has_baseline_of(&other.masker)
+            && self.unchecked == other.unchecked
     }
 
     /// Whether `--changed` selects `step`. Without that flag, all are selected.

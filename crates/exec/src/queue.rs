@@ -38,11 +38,6 @@ impl<'a> Queue<'a> {
         self.sent.contains(&id)
     }
 
-    pub fn withdraw(&mut self, id: usize) {
-        self.to_send.remove(&id);
-        self.waiting.remove(&self.place(id));
-    }
-
     /// The next job that may start. It counts as running until `finish`.
     pub fn start_next(&mut self) -> Option<usize> {
         if self.sent.len() < ELSEWHERE
@@ -62,10 +57,6 @@ impl<'a> Queue<'a> {
         self.sent.remove(&id);
     }
 
-    pub fn waiting(&self) -> impl Iterator<Item = usize> {
-        self.waiting.keys().map(|(_, id)| id).chain(&self.to_send).copied()
-    }
-
     /// Whether a place would stay free if all that can start did.
     fn has_room(&self) -> bool {
         let free = self.limit.saturating_sub(self.running.len());
@@ -83,11 +74,6 @@ impl<'a> Queue<'a> {
     /// One job at a time goes strictly in order.
     pub fn is_serial(&self) -> bool {
         self.limit == 1
-    }
-
-    /// Whether `id` can start ahead of the `others` and hold up none that is more urgent.
-    pub fn may_lead(&self, id: usize, mut others: impl Iterator<Item = usize>) -> bool {
-        !self.is_serial() && others.all(|other| self.urgency[other] <= self.urgency[id])
     }
 
     pub fn is_running(&self) -> bool {
@@ -122,12 +108,6 @@ mod tests {
         assert_eq!(Vec::from_iter(std::iter::from_fn(|| queue.start_next())), [0, 2, 3]);
         queue.finish(0);
         assert_eq!(Vec::from_iter(std::iter::from_fn(|| queue.start_next())), [1]);
-    }
-
-    #[test]
-    fn a_job_leads_only_if_no_other_is_more_urgent_and_jobs_run_together() {
-        let may_lead = |limit, id| Queue::new(limit, vec![5, 1, 5]).may_lead(id, 0..3);
-        assert_eq!([may_lead(2, 2), may_lead(2, 1), may_lead(1, 2)], [true, false, false]);
     }
 
     #[test]

@@ -4,13 +4,13 @@
 use checkride_findings::baseline::{self, Allowance, Run, Verdict};
 use checkride_model::RawFiles;
 use checkride_model::summary::Entry;
-use salsa::Database;
+use salsa::{Database, Setter};
 
 use crate::db::{Definition, Graph, Outcome, context, observation};
 
-/// Made anew for each verdict, which also reads the lines that its findings are on.
+/// Set for each verdict, which also reads the lines that its findings are on.
 #[salsa::input]
-struct Terms {
+pub(crate) struct Terms {
     #[returns(ref)]
     allowance: Allowance,
     #[returns(copy)]
@@ -42,7 +42,7 @@ fn verdict(db: &dyn Database, definition: Definition, outcome: Outcome, terms: T
 }
 
 impl Graph {
-    /// The verdict on the raw output that [`Graph::findings`] was last given for `step`.
+    /// The verdict on the raw output of `step`.
     pub fn verdict(
         &mut self,
         step: usize,
@@ -51,7 +51,13 @@ impl Graph {
         allowance: Allowance,
     ) -> Verdict {
         let outcome = self.outcome(step, raw);
-        let terms = Terms::new(&self.db, allowance, entry.exit_code.unwrap_or(-1), entry.ok);
+        let exit_code = entry.exit_code.unwrap_or(-1);
+        // salsa frees no input, so each step has only one.
+        let new = || Terms::new(&self.db, Allowance::All, exit_code, entry.ok);
+        let terms = *self.steps[step].terms.get_or_insert_with(new);
+        terms.set_allowance(&mut self.db).to(allowance);
+        terms.set_exit_code(&mut self.db).to(exit_code);
+        terms.set_passed(&mut self.db).to(entry.ok);
         verdict(&self.db, self.definition, outcome, terms).clone()
     }
 }

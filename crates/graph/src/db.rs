@@ -15,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Database, Setter};
 
 use crate::Settings;
+use crate::baseline::Terms;
 use crate::environment::Variables;
 use crate::explain::ChangedFiles;
 use crate::plan::{Plan, PlanError};
@@ -123,7 +124,7 @@ pub struct Graph {
     pub(crate) definition: Definition,
     pub plan: Arc<Plan>,
     pub settings: Arc<Settings>,
-    steps: Vec<StepState>,
+    pub(crate) steps: Vec<StepState>,
     parts: FxHashMap<Part, PartState>,
     /// The snapshot that keys were last taken from, and the parts whose digests are of it.
     current: (Option<Snapshot>, FxHashSet<Part>),
@@ -134,11 +135,12 @@ pub struct Graph {
     pub(crate) changed_files: RefCell<FxHashMap<[Digest; 2], ChangedFiles>>,
 }
 
-struct StepState {
+pub(crate) struct StepState {
     scope: Arc<Scope>,
     narrowing: Option<Narrowing>,
     state: Option<CheckState>,
     outcome: Option<Outcome>,
+    pub terms: Option<Terms>,
 }
 
 /// `changedArgs` in effect.
@@ -158,8 +160,8 @@ pub struct World {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {
     pub digest: Digest,
-    /// The digest of all of it but the files.
-    pub surroundings: Digest,
+    /// The digest of its variables, tools, configs outside the repo and git state.
+    pub non_file_inputs: Digest,
     /// Moves when a config outside the repo is written, even if it is put back.
     pub outside_stamps: Digest,
 }
@@ -172,7 +174,13 @@ impl Graph {
         let plan = plan(&db, definition).clone()?;
         let steps = plan.steps.iter().map(|step| step.scope.clone());
         let steps = steps
-            .map(|scope| StepState { scope, narrowing: None, state: None, outcome: None })
+            .map(|scope| StepState {
+                scope,
+                narrowing: None,
+                state: None,
+                outcome: None,
+                terms: None,
+            })
             .collect();
         let (parts, current, lasting, causes, changed_files) = Default::default();
         Ok(Self {
@@ -256,24 +264,36 @@ impl Graph {
         self.update_parts(digests);
         let update = |((&step, entry), around): (_, Result<(Listing, Digest), String>)| {
             let (mut around, outside_stamps) = around?;
+            let non_file_inputs = around.digest();
             around.0.insert(0, (part::ENTRY.into(), entry));
             self.check_named_inputs(step, &world.snapshot)?;
-            Ok((self.update_check(step, around), outside_stamps))
+            Ok((self.update_check(step, around), non_file_inputs, outside_stamps))
         };
         let states: Vec<Result<_, String>> =
             steps.iter().zip(entries).zip(around).map(update).collect();
         let states = states.into_par_iter().with_min_len(KEYS_PER_JOB);
         let keys = states.map_with(self.db.clone(), |db, state| {
-            let (state, outside_stamps) = state?;
+            let (state, non_file_inputs, outside_stamps) = state?;
             let digest = key(db, state).clone().map_err(|doubt| doubt.to_string())?;
-            Ok(Key { digest, surroundings: state.surroundings(db).digest(), outside_stamps })
+            Ok(Key { digest, non_file_inputs, outside_stamps })
         });
         keys.collect()
     }
 
-    /// What the raw output that `step` has just given says.
+    /// What each step's key would now have as [`Key::non_file_inputs`], if it would have one.
+    pub fn non_file_inputs(&mut self, steps: &[usize], world: &mut World) -> Vec<Option<Digest>> {
+        let Self { settings, plan, steps: states, lasting, .. } = self;
+        let mut surroundings =
+            Surroundings::new(settings, &world.snapshot, &mut world.outside, lasting);
+        let of = |&step: &usize| {
+            let StepState { scope, narrowing, .. } = &states[step];
+            Some(surroundings.of(plan.check(step), scope, narrowing.as_ref()).ok()?.0.digest())
+        };
+        steps.iter().map(of).collect()
+    }
+
+    /// What the raw output of `step` says.
     pub fn findings(&mut self, step: usize, raw: &RawFiles) -> Vec<Finding> {
-        self.forget_outcome(step);
         let failures = self.observation(step, raw).into_iter().flat_map(|seen| &seen.failures);
         failures.map(|failure| failure.finding.clone()).collect()
     }
@@ -283,9 +303,11 @@ impl Graph {
         self.observation(step, raw).is_some_and(|seen| seen.complete)
     }
 
-    /// Its raw files are about to hold something else, under the same names.
-    pub fn forget_outcome(&mut self, step: usize) {
-        self.steps[step].outcome = None;
+    /// `step` has a new result. Its raw files may hold something else under the same names.
+    pub fn set_outcome(&mut self, step: usize, raw: &RawFiles) {
+        if let Some(outcome) = self.steps[step].outcome {
+            outcome.set_raw(&mut self.db).to(raw.clone());
+        }
     }
 
     pub(crate) fn observation(&mut self, step: usize, raw: &RawFiles) -> Option<&Observation> {

@@ -6,7 +6,7 @@ use checkride_model::drawing::EdgeKind;
 use checkride_model::{Action, Check, Order, Project, Tuning};
 use checkride_tree::Pattern;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::Settings;
 use crate::makers::Makers;
@@ -121,29 +121,22 @@ impl Plan {
     pub fn longest_paths(&self, takes: impl Fn(&Check) -> u64) -> Vec<u64> {
         let mut paths = vec![0; self.steps.len()];
         for step in (0..self.steps.len()).rev() {
-            let in_wave = |next: &usize| self.steps[*next].wave == self.steps[step].wave;
-            let rest = self.next_steps(step).filter(in_wave).map(|next| paths[next]).max();
+            let rest = self.followers(step).map(|next| paths[next]).max();
             paths[step] = takes(self.check(step)) + rest.unwrap_or(0);
         }
         paths
     }
 
-    /// The steps that wait for any of `steps`, directly or not, but through no barrier.
-    pub fn followers(&self, steps: impl Iterator<Item = usize>) -> FxHashSet<usize> {
-        let (mut found, mut unvisited) = (FxHashSet::default(), Vec::from_iter(steps));
-        while let Some(step) = unvisited.pop() {
-            unvisited.extend(self.next_steps(step).filter(|next| found.insert(*next)));
-        }
-        found
-    }
-
-    fn next_steps(&self, step: usize) -> impl Iterator<Item = usize> {
-        let after = self.dag.neighbors(NodeIndex::new(step));
-        after.filter(|next| matches!(self.dag[*next], Node::Step)).map(NodeIndex::index)
+    /// The steps of its wave that wait for `step`, once for each reason.
+    pub fn followers(&self, step: usize) -> impl Iterator<Item = usize> {
+        let after = self.dag.neighbors(NodeIndex::new(step)).map(NodeIndex::index);
+        after.filter(move |next| {
+            self.steps.get(*next).is_some_and(|it| it.wave == self.steps[step].wave)
+        })
     }
 
     /// The steps that `step` needs.
-    pub(crate) fn needs(&self, step: usize) -> impl Iterator<Item = usize> {
+    pub fn needs(&self, step: usize) -> impl Iterator<Item = usize> {
         use petgraph::visit::EdgeRef;
         let edges = self.dag.edges_directed(NodeIndex::new(step), petgraph::Incoming);
         edges.filter(|edge| *edge.weight() == EdgeKind::Needs).map(|edge| edge.source().index())

@@ -83,10 +83,10 @@ impl Region {
         visible
             && match change.kind {
                 ChangeKind::Edited | ChangeKind::Reshaped => {
-                    self.holds(path) || self.base().is_in(path)
+                    self.holds(path) || self.base().is_in(path) && !self.leaves_out(path)
                 }
                 ChangeKind::Subtree => self.may_hold_any_of(path),
-                ChangeKind::Scratch => self.holds(path),
+                ChangeKind::Scratch => path.is_in(self.base()) && self.may_hold_any_of(path),
             }
     }
 

@@ -50,25 +50,11 @@ impl Snapshot {
         changes
     }
 
-    /// The first visible path that was edited or added. It costs little however many were.
-    pub fn first_written_since(&self, older: &Self) -> Option<RelPath> {
-        first_written(&older.top, &self.top, &RelPath::root())
+    /// Whether an entry of the directory at `path` came, went or was replaced since `older`.
+    pub fn has_moved_entries(&self, path: &RelPath, older: &Self) -> bool {
+        let dirs = self.top.subdir(path).zip(older.top.subdir(path));
+        dirs.is_some_and(|(new, old)| new.stamp.mtime != old.stamp.mtime)
     }
-}
-
-fn first_written(old: &Dir, new: &Dir, path: &RelPath) -> Option<RelPath> {
-    let entries = if std::ptr::eq(old, new) { &[][..] } else { &new.entries };
-    entries.iter().enumerate().filter(|(_, entry)| !entry.hidden).find_map(|(at, entry)| {
-        let before = old.entry_near(at, &entry.name);
-        if before.is_some_and(|before| entry.is_same(before)) {
-            return None;
-        }
-        let path = path.join(&entry.name);
-        match before.and_then(Entry::dir).zip(entry.dir()) {
-            Some((old, new)) => first_written(old, new, &path),
-            None => Some(path),
-        }
-    })
 }
 
 fn compare_dirs(

@@ -71,7 +71,7 @@ fn an_edit_to_the_file_during_a_run_is_not_overwritten() {
     gate.set_env("THEN", format!("{HOLD}; exit 1"));
     let child = gate.start_held("");
     set_keys(&gate, "other", json!(["a:b:c"]));
-    gate.release(child).green().says("the file changed during the run");
+    gate.release(child).green().says("its baseline changed during the run");
     assert_eq!(keys(&gate, "other"), json!(["a:b:c"]));
 }
 

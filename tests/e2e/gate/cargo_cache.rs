@@ -204,6 +204,7 @@ fn an_unchanged_dependency_outside_the_repo_is_not_rebuilt() {
     let gate = package();
     outside_crate(&gate, "near", "", "1");
     gate.sh("echo '[dependencies.near]\npath = \"../home/near\"' >>Cargo.toml");
+    gate.sh("cargo generate-lockfile --offline -q");
     gate.check(TYPES).green();
     assert!(gate.read(".check/types.stderr.txt").contains("Checking near"));
     gate.check(TYPES).green();

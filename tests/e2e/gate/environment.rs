@@ -129,11 +129,11 @@ fn a_tool_that_is_swapped_during_a_run_is_not_stored() {
 #[test]
 fn a_version_that_a_manager_installs_during_a_run_keeps_the_result_out() {
     let mut gate =
-        Gate::probing("[ ! -e ~/install ] || mkdir ~/pyenv/versions/3; ls ~/pyenv/versions/3");
+        Gate::probing("[ ! -e ~/install ] || mkdir -p ~/pyenv/versions/3; ls ~/pyenv/versions/3");
     let root = gate.home.join("pyenv");
     gate.set_env("PYENV_ROOT", root);
     gate.after("mkdir -p ~/pyenv/versions").red("probe");
-    gate.after("touch ~/install").green().because("probe", "not stored");
+    gate.after("touch ~/install").green().ran("probe probe");
     gate.after("rm ~/install; rmdir ~/pyenv/versions/3").red("probe");
 }
 

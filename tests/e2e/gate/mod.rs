@@ -8,6 +8,7 @@ mod contract;
 mod delta;
 mod environment;
 mod explanations;
+mod final_tree;
 mod flags;
 mod git_layouts;
 mod hidden;

@@ -144,7 +144,7 @@ fn makers_in_each_others_scopes_take_turns_and_settle() {
         plus(cached(name, &script), json!({ "order": 0, "outputs": [format!("{name}.out")] }))
     };
     let gate = Gate::with(json!({ "one": maker("one"), "two": maker("two") }));
-    gate.check("--concurrency 4").green().logged("one /one two /two");
+    gate.check("--concurrency 4").green().logged("one /one two /two one /one");
     gate.warm();
 }
 

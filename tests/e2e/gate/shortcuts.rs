@@ -95,7 +95,7 @@ fn a_run_has_the_rows_of_its_plan_which_resolves_every_slot() {
 }
 
 #[test]
-fn a_file_that_was_hashed_ahead_counts_as_an_earlier_wave_left_it() {
+fn a_file_counts_as_an_earlier_wave_left_it() {
     let spoil = logging("spoil", "sleep 0.3; if [ -e ~/spoil ]; then echo B''AD >a.txt; fi");
     let spoil = plus(spoil, json!({ "order": "first" }));
     let gate = Gate::with(json!({ "spoil": spoil, "probe": cached("probe", NOTHING_BAD) }));
@@ -104,7 +104,7 @@ fn a_file_that_was_hashed_ahead_counts_as_an_earlier_wave_left_it() {
 }
 
 #[test]
-fn a_file_is_not_hashed_ahead_between_two_writes_to_its_mapped_page() {
+fn a_file_is_not_hashed_between_two_writes_to_its_mapped_page() {
     const WRITER: &str = r#"
 import mmap, os, time
 home = os.environ["HOME"]
@@ -141,22 +141,6 @@ page[:3] = open(home + "/last", "rb").read(3)
 fn large_plan() -> Gate {
     let names = Vec::from_iter((0..70).map(|number| format!("t{number:02}")));
     Gate::with_targets("ts", &Vec::from_iter(names.iter().map(String::as_str)))
-}
-
-#[test]
-fn an_edited_target_starts_before_a_large_batch_replays_unless_checks_run_in_order() {
-    let gate = large_plan();
-    gate.tune("/targets/t03/checks/probe", json!({ "cache": false }));
-    gate.check("").green();
-    let edited = |text: &str, args| {
-        gate.write("t40/src.txt", text);
-        gate.check(args)
-    };
-    let run = edited("BAD", "--concurrency 2").red("t40:probe").ran("t03 t40");
-    let (before, _) = run.output.stderr.split_once("(replayed)").unwrap();
-    assert!(before.contains("▸ t40:probe"), "{run}");
-    edited("other", "--concurrency 1").green().logged("t03 t40");
-    edited("fine\n", "--concurrency 2").green().ran("t03");
 }
 
 #[test]

@@ -5,16 +5,14 @@ use serde_json::json;
 use super::support::{Gate, HOLD, NOTHING_BAD, cached, logging, plus};
 
 #[test]
-fn a_file_that_is_edited_during_a_run_and_put_back_is_not_stored() {
+fn a_pass_on_a_file_that_was_edited_during_the_run_is_not_stored_for_the_file_as_it_was() {
     const SPOIL: &str = "echo BAD >file";
-    for (during, afterwards) in [("echo fine >file", SPOIL), ("mv file ~/; mv ~/file .", ":")] {
-        let gate = Gate::probing(HOLD);
-        gate.sh(SPOIL);
-        let run = gate.start_held("");
-        gate.sh(during);
-        gate.release(run).green().because("probe", "file");
-        gate.after(afterwards).ran("probe");
-    }
+    let gate = Gate::probing(&format!("{HOLD}; {NOTHING_BAD}"));
+    gate.sh(SPOIL);
+    let run = gate.start_held("");
+    gate.sh("echo fine >file");
+    gate.release(run).green().because("probe", "file").ran("probe probe");
+    gate.after(SPOIL).red("probe");
 }
 
 #[test]
@@ -25,15 +23,15 @@ fn an_edit_that_is_undone_before_the_check_ends_is_not_stored() {
     ] {
         let gate = Gate::probing(&between(hide, restore));
         gate.write("src/file", "BAD\n");
-        gate.after("touch ~/meddle").green().because("probe", "src");
-        gate.after("rm ~/meddle").red("probe");
+        gate.after("touch ~/meddle").red("probe").because("probe", "src").ran("probe probe");
+        gate.check("").red("probe");
     }
 }
 
 /// A check around which someone else changes the tree, while `~/meddle` exists.
 fn between(before: &str, after: &str) -> String {
     let meddle = |script| format!("if [ -e ~/meddle ]; then {script}; fi");
-    format!("{}; {NOTHING_BAD} || exit 1; {}", meddle(before), meddle(after))
+    format!("{}; {NOTHING_BAD} || exit 1; {}; rm -f ~/meddle", meddle(before), meddle(after))
 }
 
 #[test]
@@ -42,15 +40,17 @@ fn a_file_that_exists_only_during_a_run_is_not_stored() {
     gate.write("src/other", "");
     let run = gate.start_held("");
     gate.write("src/needed", "");
-    gate.release(run).green();
+    gate.release(run).red("probe");
     gate.check("").red("probe");
 }
 
 #[test]
 fn a_check_that_always_makes_scratch_files_is_stored_in_the_end() {
     let gate = Gate::probing("touch scratch; rm scratch");
-    gate.check("").green().ran("probe");
-    gate.warm();
+    gate.check("").green().ran("probe probe");
+    gate.check("").green().ran("");
+    gate.after("touch new").green().ran("probe");
+    gate.check("").green().ran("");
 }
 
 #[test]
@@ -99,10 +99,10 @@ fn a_later_key_is_taken_after_an_earlier_wave_rewrote_its_input() {
     let gate = Gate::probing(NOTHING_BAD);
     let copy = logging("copy", "cmp -s ~/source file || cp ~/source file");
     gate.tune("/checks", json!({ "copy": plus(copy, json!({ "order": "first" })) }));
-    gate.after("echo fine >~/source").green().ran("copy probe");
+    gate.after("echo fine >~/source").green().ran("copy probe copy");
     gate.check("").green().ran("copy");
     gate.after("echo BAD >~/source").red("probe");
-    gate.after("echo fine >~/source").green().ran("copy");
+    gate.after("echo fine >~/source").green().ran("copy copy");
 }
 
 #[test]
@@ -294,7 +294,7 @@ fn an_outside_input_that_is_missing_or_rewritten_during_the_run_keeps_a_result_o
     gate.tune("/checks/probe", json!({ "inputs": ["**", "../home/settings"] }));
     gate.check("").green().says("matches nothing");
     gate.check("").green().ran("probe");
-    gate.after("echo same >~/settings; touch ~/rewrite").green().ran("probe");
+    gate.after("echo same >~/settings; touch ~/rewrite").green().ran("probe probe");
     gate.after("rm ~/rewrite").green().ran("probe").because("probe", "written during the run");
     gate.check("").green().ran("");
 }
@@ -371,6 +371,6 @@ fn a_check_that_is_looked_at_again_leaves_the_raw_file_of_another() {
     }));
     gate.sh("echo one | tee file >~/next");
     gate.check("").green();
-    gate.after("echo two >~/next").green().ran("writer reader");
+    gate.after("echo two >~/next").green().ran("writer reader writer");
     assert_eq!(gate.read(".check/b-reader.json"), "[1]\n");
 }

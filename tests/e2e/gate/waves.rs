@@ -19,7 +19,7 @@ fn a_replayed_check_is_looked_at_again_once_its_wave_has_written_to_its_inputs()
     gate.sh("echo fine | tee file >~/next");
     gate.check("").green();
     gate.check("").green().ran("writer");
-    gate.after("echo BAD >~/next").red("b-reader").says("b-reader is looked at again");
+    gate.after("echo BAD >~/next").red("b-reader").says("checking b-reader again");
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_replayed_check_is_looked_at_again_once_its_wave_has_replaced_what_it_uses_o
         gate.write_script(bin.join("helper"), "exit 0");
         gate.check("").green();
         gate.after("touch next").green().ran("writer");
-        gate.after("echo 'exit 1' >next").red("b-reader").says("b-reader is looked at again");
+        gate.after("echo 'exit 1' >next").red("b-reader").says("checking b-reader again");
     }
 }
 
@@ -72,9 +72,9 @@ fn links_is_looked_at_again_once_its_wave_has_made_or_removed_a_links_target() {
     let gate = with_links_after_a_script(json!({}));
     gate.check("").red("links");
     gate.sh("echo 'touch made.txt' >~/script");
-    gate.check("--concurrency 1").green().says("links is looked at again");
+    gate.check("--concurrency 1").green().says("checking links again");
     gate.check("").green().shows("links", json!({ "cached": true }));
-    gate.after("echo 'rm made.txt' >~/script").red("links");
+    gate.after("echo 'rm -f made.txt' >~/script").red("links");
 }
 
 #[test]
@@ -86,7 +86,9 @@ fn a_check_runs_if_what_it_needs_replayed_a_failure_and_then_passed() {
             "third": needing(logging("third", "false"), "second"),
         }));
         gate.check("").red("links").ran("types");
-        gate.after("echo 'echo fine >README.md' >~/script").red("third").ran("types second third");
+        gate.after("echo 'echo fine >README.md' >~/script")
+            .red("third")
+            .ran("types second third types");
     }
 }
 
@@ -105,17 +107,21 @@ fn with_a_second_look(copier: &str, others: Value) -> Gate {
 #[test]
 fn a_check_that_ran_after_a_replay_runs_again_if_that_one_then_runs_and_writes() {
     let reader = plus(logging("reader", "grep -q fine copy"), json!({ "needs": ["b-copier"] }));
-    let apart = plus(logging("apart", "echo >>own"), json!({ "inputs": ["own"] }));
+    let apart = plus(logging("apart", "true"), json!({ "inputs": ["own"] }));
     let others = json!({ "c-reader": in_wave(reader), "d-apart": in_wave(apart) });
     let gate = with_a_second_look(&copy("file", "copy"), others);
-    gate.after("echo BAD >~/next").red("c-reader").ran("writer reader apart copier reader");
+    gate.after("echo BAD >~/next")
+        .red("c-reader")
+        .logged("writer reader apart copier reader writer copier");
 }
 
 #[test]
 fn a_command_that_failed_gets_no_second_run() {
     let fixer = logging("fixer", "grep -q fine own || { echo fine >own; exit 1; }");
     let gate = with_a_second_look(&copy("file", "copy"), json!({ "c-fixer": in_wave(fixer) }));
-    gate.after("echo other | tee own >~/next").red("c-fixer").ran("writer fixer copier");
+    gate.after("echo other | tee own >~/next")
+        .red("c-fixer")
+        .logged("writer fixer writer copier writer copier");
 }
 
 #[test]

@@ -87,7 +87,10 @@ fn declared_outputs_come_back_and_nothing_else() {
     gate.check_clone(&server.url(), "--remote-exec").shows("maker", json!({ "cached": true }));
 
     gate.tune("/checks/maker", json!({ "outputs": ["**/*.gen"] }));
-    gate.check("--remote-exec").green().ran("maker").says("does not start with a name in its root");
+    gate.check("--remote-exec")
+        .green()
+        .ran("maker maker")
+        .says("does not start with a name in its root");
 }
 
 #[test]
@@ -200,7 +203,7 @@ fn a_check_whose_undeclared_writes_a_later_one_could_read_runs_here() {
     let clean = json!({ "command": "test", "args": ["!", "-e", "stray"] });
     let gate =
         repo(&server.url(), json!({ "writer": remote("writer", ": >stray"), "zero": clean }));
-    gate.check("--remote-exec").red("zero").ran("writer").says("even as []");
+    gate.check("--remote-exec").red("zero").ran("writer writer").says("even as []");
     gate.remove("stray");
     gate.tune("/checks/writer", json!({ "outputs": [] }));
     gate.check("--remote-exec").green().ran("").warns(0);

@@ -287,7 +287,7 @@ fn a_build_emits_beside_sources_while_git_ignores_each_such_file() {
     gate.write(".gitignore", "node_modules/\ndist/\n/lib/src/index.js*\n/lib/src/*.d.ts\n");
     gate.write("lib/src/unlisted/a.ts", "export const a = 1;\n");
     is_green_until(&gate, ("lib/src/index.ts", "export * from './unlisted/a.js';\n"), "TS6307");
-    fresh(&gate, "types").green();
+    gate.check("--only types").green();
     assert!(gate.read("lib/src/index.js").contains("one = 1"));
     gate.write("lib/src/two.ts", "export const two = 2;\n");
     is_green_until(&gate, ("lib/src/index.ts", "export const one = '1';\n"), "app/src/index.ts:2");

@@ -16,13 +16,12 @@ fn settles(check: Value, exit_code: u8, first: &str) -> Value {
     watch.concludes(exit_code, first);
     watch.save("src.txt", "edited");
     assert_eq!(watch.until("changed")["paths"], json!(["src.txt"]));
-    watch.concludes(exit_code, "probe")
+    watch.concludes(exit_code, if exit_code == 0 { "probe" } else { first })
 }
 
 #[test]
-fn outputs_caches_and_scratch_files_are_known_at_once() {
-    let script =
-        "mkdir -p gen .ruff_cache; echo $$ >gen/id; echo $$ >.ruff_cache/id; : >tmp; rm tmp";
+fn outputs_and_caches_are_known_at_once() {
+    let script = "mkdir -p gen .ruff_cache; echo $$ >gen/id; echo $$ >.ruff_cache/id";
     settles(plus(cached("probe", script), json!({ "outputs": ["gen"] })), 0, "probe");
 }
 
@@ -116,7 +115,7 @@ fn a_checks_logs_do_not_hide_another_ignored_file_that_comes_beside_them() {
     gate.write("src.txt", "");
     let mut watch = Watch::start(&gate, "");
     watch.concludes(0, "probe probe");
-    assert!(watch.stderr().contains(".log is written whenever"), "{}", watch.transcript());
+    assert!(watch.stderr().contains(".log was written each time"), "{}", watch.transcript());
     gate.remove(gate.home.join("held"));
     gate.write(gate.home.join("hold"), "");
     watch.save("src.txt", "edited");

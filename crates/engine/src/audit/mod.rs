@@ -14,7 +14,7 @@ use checkride_model::{Action, CheckReport, Reads, RelPath};
 use checkride_tree::Region;
 use serde::Serialize;
 
-use crate::run::{self, Steering};
+use crate::run::{self, RunHooks};
 use crate::{Error, Events, Request};
 use coverage::Surveyor;
 
@@ -63,9 +63,11 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
     let request = Request { no_cache: true, delta: false, ..request.settled()? };
     let mut tracer = Tracer::find(&request)?;
     let (mut workspace, mut out, _) = run::open(&request, events)?;
-    let (reports, pool) =
-        run::check(&request, &mut workspace, &mut out, Some(&mut tracer), events)?;
-    let signal = pool.and_then(|pool| pool.signal());
+    let mut results = run::Results::new(&request, &workspace);
+    let ended =
+        run::check(&request, &mut workspace, &mut out, &mut results, Some(&mut tracer), events)?;
+    let reports = results.reports;
+    let signal = ended.pool.and_then(|pool| pool.signal());
     let snapshot = workspace.world.snapshot.refresh(&[&Region::all(RelPath::root())]);
     let snapshot = snapshot.map_err(Error::io("read", &request.cwd))?;
 
@@ -162,7 +164,7 @@ impl Tracer {
     }
 }
 
-impl Steering for Tracer {
+impl RunHooks for Tracer {
     fn before_start(&mut self, step: usize, job: &mut Job) {
         self.started.insert(step);
         job.argv.splice(..0, traced(&self.strace, &self.log(step)));

@@ -91,6 +91,7 @@ impl Masker {
         raw: RawFiles,
     ) -> CheckReport {
         self.found.remove(&step);
+        graph.set_outcome(step, &raw);
         let allowance = self.allowance(graph.plan.check(step), &entry);
         let needs_reading = !entry.ok || allowance.is_some();
         let findings = if needs_reading { graph.findings(step, &raw) } else { Vec::new() };
@@ -134,6 +135,10 @@ impl Masker {
                 && before.as_ref().is_none_or(|it| it.keys_of(name) != now.keys_of(name))
         };
         (0..plan.steps.len()).filter(|step| differs(plan.check(*step))).collect()
+    }
+
+    pub fn has_baseline_of(&self, other: &Self) -> bool {
+        self.baseline == other.baseline
     }
 
     /// The name of a check's entry in the file.

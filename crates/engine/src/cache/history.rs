@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Cache;
+use crate::scheduler::Place;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct History {
@@ -24,8 +25,8 @@ pub(super) struct Last {
     pub ran_because: Option<String>,
     /// Why that result was not stored.
     pub unstored: Option<String>,
-    /// The directories in which files came and went while it last ran.
-    pub scratch: Vec<RelPath>,
+    /// Where it is known to write without a difference that git would show.
+    pub own_places: FxHashSet<Place>,
     /// The ignored files that it was seen to write.
     pub written: Vec<(RelPath, Digest)>,
     /// The ignored files that become its outputs if its next run writes them too.
@@ -98,16 +99,13 @@ impl Cache {
         }
     }
 
-    /// Records where files came and went during a run, and gives a place that is new.
-    ///
-    /// A file that was there only while the check ran may have decided its verdict. Where that
-    /// happens two runs in a row, the check itself is taken to be the one that makes it.
-    pub fn unusual_scratch(&mut self, check: &str, dirs: Vec<RelPath>) -> Option<RelPath> {
-        let habit = self.history.of(check).map_or(&[][..], |last| &last.scratch);
-        let unusual = dirs.iter().find(|dir| !habit.contains(dir)).cloned();
-        if habit != dirs {
-            self.history.edit(check).scratch = dirs;
+    pub fn own_places(&self, check: &str) -> impl Iterator<Item = Place> {
+        self.history.of(check).into_iter().flat_map(|last| &last.own_places).cloned()
+    }
+
+    pub fn remember_own_places(&mut self, check: &str, places: FxHashSet<Place>) {
+        if self.history.of(check).map_or(!places.is_empty(), |last| last.own_places != places) {
+            self.history.edit(check).own_places = places;
         }
-        unusual
     }
 }

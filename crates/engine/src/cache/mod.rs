@@ -262,12 +262,12 @@ impl Cache {
         }
     }
 
-    pub fn close(self, snapshot: &Snapshot, events: Events) {
+    pub fn close(&mut self, snapshot: &Snapshot, events: Events) {
         self.save(snapshot).inspect(|warning| events(Event::Warning(warning)));
     }
 
     /// `close`, for any thread. It gives the warning, if there is one.
-    pub fn save(mut self, snapshot: &Snapshot) -> Option<String> {
+    pub fn save(&mut self, snapshot: &Snapshot) -> Option<String> {
         if self.store.is_writable() {
             self.record_files();
             if let Some(Saved { patch, tree }) = snapshot.to_save() {
@@ -283,7 +283,8 @@ impl Cache {
                 self.store.put(Kind::History, self.checkout, &self.history);
             }
         }
-        self.ledger_store.unwrap_or(self.store).close(self.max_size)
+        let store = std::mem::replace(&mut self.store, Store::closed());
+        self.ledger_store.take().unwrap_or(store).close(self.max_size)
     }
 }
 

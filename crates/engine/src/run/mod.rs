@@ -1,21 +1,19 @@
 //! One run, from the request to the summary.
 
-mod admit;
-mod ahead;
 mod bytecode;
-mod errand;
-mod landing;
-mod lead;
+mod confirm;
+mod driver;
+mod execute;
+mod hooks;
+mod look_up;
+mod output_capture;
+mod remote_action;
 mod replay;
+mod results;
 mod rows;
-mod runner;
 mod script_caches;
-mod steering;
-mod verify;
-mod wave;
 mod workers;
 mod wrapping;
-mod write_log;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -32,9 +30,14 @@ use crate::out::{OutDir, SUMMARY};
 use crate::threads::discard;
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
+use driver::Driver;
+pub(crate) use driver::Ended;
+pub(crate) use hooks::RunHooks;
+pub(crate) use results::Results;
 pub(crate) use rows::unchanged_reason;
-use runner::Runner;
-pub(crate) use steering::Steering;
+
+/// How often a run starts over for a config, manifest or baseline that changed under it.
+pub(crate) const REPLANS: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
@@ -49,8 +52,8 @@ pub struct Outcome {
 pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let request = request.settled()?;
     let (mut workspace, mut out, started) = open(&request, events)?;
+    let ran = check_final_tree(&request, &mut workspace, &mut out, events);
     let plan = workspace.graph.plan.clone();
-    let ran = check(&request, &mut workspace, &mut out, None, events);
     let is_whole = |pool: &Option<Pool>| pool.as_ref().is_none_or(|pool| pool.signal().is_none());
     let compared = ran.as_ref().ok().filter(|(_, pool)| is_whole(pool));
     let delta = compared.and_then(|(reports, _)| delta(&mut workspace, reports, &request));
@@ -66,7 +69,7 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
         let summary = Summary { git, delta, unchecked, ..summary };
         Ok::<_, Error>((out.draft_summary(&summary)?, summary, part, pool))
     };
-    let (warning, drafted) = rayon::join(|| cache.save(&world.snapshot), draft);
+    let (warning, drafted) = rayon::join(|| { cache }.save(&world.snapshot), draft);
     warning.inspect(|warning| events(Event::Warning(warning)));
     let (mut draft, mut summary, part, pool) = drafted?;
     // One that came while the cache was being saved counts too.
@@ -108,14 +111,55 @@ pub(crate) fn exit_code(summary: &Summary, is_strict: bool) -> u8 {
     }
 }
 
-/// Takes the plan's steps to their ends. Gives the row of each that was reached, and the pool.
+/// Gives rows that hold for the tree as it then is, or else are not all green, and the pool.
+fn check_final_tree(
+    request: &Request,
+    workspace: &mut Workspace,
+    out: &mut OutDir,
+    events: Events,
+) -> Result<(Vec<Option<CheckReport>>, Option<Pool>), Error> {
+    let mut replans = 0;
+    loop {
+        let mut results = Results::new(request, workspace);
+        let Ended { pool, broken_by } = check(request, workspace, out, &mut results, None, events)?;
+        let Results { reports, log, .. } = results;
+        let is_green = reports.iter().flatten().all(|report| report.entry.ok);
+        let cause = match broken_by.as_deref() {
+            Some([write, ..]) if is_green => write.to_string(),
+            Some([]) if is_green && !log.edited_since(0).is_empty() => {
+                workspace.cache.flush();
+                let fresh = Workspace::open(request, Access::ReadWrite, &mut |_| {})?;
+                if fresh.runs_the_same(workspace) {
+                    return Ok((reports, pool));
+                }
+                let cause = "the repo's checks or its baseline changed";
+                if replans < REPLANS {
+                    replans += 1;
+                    events(Event::Note(&format!("{cause} during the run, so it starts over")));
+                    let mut old = std::mem::replace(workspace, fresh);
+                    old.cache.close(&old.world.snapshot, events);
+                    continue;
+                }
+                cause.to_owned()
+            }
+            _ => return Ok((reports, pool)),
+        };
+        return Err(Error::Usage(format!(
+            "no verdict: the tree changed each time that the checks ran, and last {cause}. Run \
+             again when it is at rest. If a check writes there, name that in its outputs"
+        )));
+    }
+}
+
+/// Takes the plan's steps to their ends, and leaves the row of each that was reached in `results`.
 pub(crate) fn check(
     request: &Request,
     workspace: &mut Workspace,
     out: &mut OutDir,
-    steering: Option<&mut dyn Steering>,
+    results: &mut Results,
+    hooks: Option<&mut dyn RunHooks>,
     events: Events,
-) -> Result<(Vec<Option<CheckReport>>, Option<Pool>), Error> {
+) -> Result<Ended, Error> {
     let plan = workspace.graph.plan.clone();
     out.take_inventory(request, workspace.world.snapshot.checkout());
     out.sweep(&plan, request)?;
@@ -132,15 +176,15 @@ pub(crate) fn check(
     let checks = (0..plan.steps.len()).map(|it| plan.check(it)).filter(|it| !it.has_no_tool());
     events(Event::Planned(&Vec::from_iter(checks.map(|it| &*it.name))));
     // Not in each round of `watch`, nor where some checks were picked out.
-    let is_whole_gate = steering.is_none() && request.selection.only.is_empty();
+    let is_whole_gate = hooks.is_none() && request.selection.only.is_empty();
 
     if request.draws {
         events(Event::Drawn(&plan.drawing()));
     }
-    let mut runner = Runner::new(&plan, request, workspace, out, events);
-    runner.steering = steering.map(|steering| steering as _);
-    let (reports, pool) = runner.run()?;
-    if pool.as_ref().is_none_or(|pool| pool.signal().is_none()) {
+    let mut driver = Driver::new(&plan, request, workspace, out, results, events);
+    driver.hooks = hooks.map(|hooks| hooks as _);
+    let ended = driver.run()?;
+    if ended.pool.as_ref().is_none_or(|pool| pool.signal().is_none()) {
         workspace.cache.publish(events);
     }
     if let Some(note) =
@@ -148,7 +192,7 @@ pub(crate) fn check(
     {
         events(Event::Note(&note));
     }
-    Ok((reports, pool))
+    Ok(ended)
 }
 
 /// All of the summary but `git`, `delta` and `unchecked`.

@@ -1,16 +1,16 @@
-//! Replays a batch of steps. A look waits out the clock's tick, so their restores share one.
+//! Replays a batch of steps. Outputs are restored together, so that one scan confirms them all.
 
 use std::time::{Duration, Instant};
 
 use checkride_graph::Key;
 use checkride_model::summary::{self, Entry};
 
+use super::confirm::claim_outputs;
+use super::driver::Driver;
 use super::rows;
-use super::runner::Runner;
-use super::wave::Basis;
-use super::write_log::Mark;
 use crate::Error;
 use crate::cache::{Hit, Keyed, Lookup, Ran};
+use crate::witness::Witness;
 use crate::workspace::Workspace;
 
 /// A step that must run.
@@ -18,7 +18,6 @@ pub(super) struct Miss {
     pub step: usize,
     pub key: Keyed,
     pub reason: String,
-    pub keyed_at: Mark,
 }
 
 /// A hit whose files were put back, and that is not reported yet.
@@ -30,7 +29,7 @@ struct Replay {
     took: Duration,
 }
 
-impl Runner<'_> {
+impl Driver<'_> {
     /// Reports the steps that replay, and gives the others in order.
     pub(super) fn replay_all(&mut self, keys: Vec<(usize, Keyed)>) -> Result<Vec<Miss>, Error> {
         let (mut misses, mut restored) = (Vec::new(), Vec::new());
@@ -39,14 +38,14 @@ impl Runner<'_> {
             let replay = match (cache.look_up(step, &key, graph, &world.snapshot), &key) {
                 (Lookup::Hit(hit), Ok(key)) => self.put_back(step, *key, hit)?,
                 (Lookup::Miss(reason), _) => {
-                    misses.push(Miss { step, key, reason, keyed_at: self.log.mark() });
+                    misses.push(Miss { step, key, reason });
                     continue;
                 }
                 (Lookup::Hit(_), Err(_)) => unreachable!("only a key finds a result"),
             };
             match replay.hit.restores() {
                 true => restored.push(replay),
-                false => misses.extend(self.settle_replay(replay, 0)),
+                false => misses.extend(self.settle_replay(replay)),
             }
         }
         misses.extend(self.settle_restored(restored)?);
@@ -67,24 +66,28 @@ impl Runner<'_> {
             return Ok(Vec::new());
         }
         let Workspace { graph, world, .. } = &mut *self.workspace;
-        let wrote_at = self.log.tick();
-        self.log.look(restored.iter().map(|it| (&**graph.scope(it.step), wrote_at)), world)?;
+        let (log, now) = (&mut self.results.log, self.scheduler.tick());
+        let (mark, scopes) =
+            (log.mark(), restored.iter().map(|it| &*self.plan.steps[it.step].scope));
+        log.rescan(scopes.map(|scope| (scope, now)), now, world, |_| {})?;
         for Replay { step, hit, ran, .. } in &mut restored {
+            self.scheduler.wrote(*step);
+            claim_outputs(self.plan, *step, log, mark, &world.snapshot);
             if ran.is_ok() && !hit.is_restored(*step, graph, &world.snapshot) {
                 *ran = Err("its outputs cannot all be restored".to_owned());
             }
         }
-        Ok(restored.into_iter().filter_map(|it| self.settle_replay(it, wrote_at)).collect())
+        Ok(restored.into_iter().filter_map(|it| self.settle_replay(it)).collect())
     }
 
-    fn settle_replay(&mut self, replay: Replay, wrote_at: u64) -> Option<Miss> {
+    fn settle_replay(&mut self, replay: Replay) -> Option<Miss> {
         let Replay { step, key, hit, ran, took } = replay;
         let ran = match ran {
             Ok(ran) => ran,
             Err(reason) => {
                 let dir = self.dir_of(step);
                 self.out.withdraw(hit.raw_names().iter().map(|name| dir.join(name)));
-                return Some(Miss { step, key: Ok(key), reason, keyed_at: self.log.mark() });
+                return Some(Miss { step, key: Ok(key), reason });
             }
         };
         self.workspace.cache.remember_replay(&self.plan.check(step).name, key.digest);
@@ -94,8 +97,13 @@ impl Runner<'_> {
             cache: Some(summary::Cache { key: Some(key.digest.to_string()), reason: None }),
             ..self.row(step, &ran.judgement, &ran.raw, self.workspace.graph.narrowing_args(step))
         };
-        self.wave.excused.push((step, Basis { key: Some(key.digest), probes: ran.probes }));
-        self.report_verdict(step, entry, ran.raw, wrote_at);
+        let witness = Witness {
+            non_file_inputs: Some(key.non_file_inputs),
+            probes: ran.probes,
+            ..Witness::of_files(self.results.log.mark())
+        };
+        let report = self.masked(step, entry, ran.raw);
+        self.settle(step, report, witness);
         None
     }
 }

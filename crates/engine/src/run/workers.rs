@@ -2,24 +2,24 @@
 
 use checkride_exec::{Finished, Job};
 
-use super::errand::Errand;
-use super::runner::Runner;
+use super::driver::Driver;
+use super::remote_action::RemoteAction;
 use crate::workspace::Workspace;
 
-impl Runner<'_> {
+impl Driver<'_> {
     /// Hands `job` to the workers, or gives it back if it is to start here.
     pub(super) fn send_away(&mut self, step: usize, job: Job) -> Option<Job> {
-        if !self.queue.is_elsewhere(step) {
+        if !self.scheduler.is_remote(step) {
             return Some(job);
         }
         let Workspace { graph, world, cache, .. } = &*self.workspace;
         let client =
             cache.shared.as_ref().expect("--remote-exec has a server").server.client.clone();
-        let errand = Errand::new(step, job, graph, world, cache.max_size / 2);
+        let action = RemoteAction::new(step, job, graph, world, cache.max_size / 2);
         let digests = self.input_digests.clone();
         let pool = self.pool.as_mut().expect("it is made before the first job");
-        pool.start_elsewhere(step, move |halt| match errand {
-            Ok(errand) => errand.run(&client, &digests, halt),
+        pool.start_elsewhere(step, move |halt| match action {
+            Ok(action) => action.run(&client, &digests, halt),
             Err(cause) => Finished::returned(cause),
         });
         None
@@ -34,13 +34,12 @@ impl Runner<'_> {
         // Its key names the workers' platform, and not this machine.
         attempt.doubt = Some("it did not run on a worker".to_owned());
         attempt.reason += &format!("; it ran here: {cause}");
-        self.queue.finish(step);
-        self.queue.push(step, check.command().and_then(|command| command.lock.as_deref()));
+        self.scheduler.enqueue_here(step);
     }
 
     pub(super) fn note_worker(&mut self, step: usize) {
         if let Some(attempt) =
-            self.attempts.get_mut(&step).filter(|_| self.queue.is_elsewhere(step))
+            self.attempts.get_mut(&step).filter(|_| self.scheduler.is_remote(step))
         {
             attempt.reason += "; it ran on a worker";
         }

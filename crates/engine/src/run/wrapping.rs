@@ -7,7 +7,7 @@ use checkride_model::{Check, Files, Judgement, RawFiles};
 use checkride_packs::{BuiltinRun, Strays};
 use checkride_tree::Snapshot;
 
-use super::{landing, script_caches};
+use super::{output_capture, script_caches};
 use crate::disk;
 use crate::out::{hide_from_git, hide_from_tools};
 
@@ -84,8 +84,9 @@ pub(super) fn judge(
         scratch.iter().try_for_each(|it| disk::remove_if_there(&it.path))?;
     }
     raw.stdout.iter().chain(&raw.stderr).try_for_each(std::fs::remove_file)?;
-    let (stdout, stderr) = (landing::spool(dir, &run.stdout)?, landing::spool(dir, &run.stderr)?);
-    *raw = landing::land(check, dir, stdout, stderr)?;
+    let (stdout, stderr) =
+        (output_capture::spool(dir, &run.stdout)?, output_capture::spool(dir, &run.stderr)?);
+    *raw = output_capture::land(check, dir, stdout, stderr)?;
     Ok(run.judgement)
 }
 

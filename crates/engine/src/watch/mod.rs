@@ -1,40 +1,40 @@
 //! `watch`: rounds of checks, each of which reruns what an edit reaches.
 //!
 //! Checks start on a guess: that only the files which events name have changed. A verdict never
-//! rests on it. After each pass the repo is opened as a run would open it, and the round goes on
-//! until that survey agrees with what the pass went by.
+//! rests on it. Each pass validates its witnesses as a run does, and the repo is then opened
+//! afresh. The round goes on until neither finds anything that the pass did not go by.
 
-mod authors;
 mod hints;
 mod pass;
 mod view;
 
 use std::collections::{HashMap, HashSet};
-use std::mem;
-use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use checkride_exec::{End, Pool, Signal};
+use checkride_graph::ChangeList;
 use checkride_model::summary::Summary;
 use checkride_model::{CheckReport, Event, RelPath};
-use checkride_tree::Snapshot;
+use checkride_tree::Change;
 
-use crate::out::{DIGEST, INVENTORY, OutDir, SUMMARY};
-use crate::request::real;
-use crate::{Error, Events, Outcome, Request, run};
-use authors::{Authors, Times};
+use crate::out::{OutDir, SUMMARY};
+use crate::run::{self, Ended, REPLANS};
+use crate::scheduler::{Effect, Write};
+use crate::{Error, Events, Outcome, Request};
 use hints::Hints;
-use pass::{Pass, Touches};
-use view::{Survey, View};
+use pass::Pass;
+use view::View;
 
 /// The longest that a signal waits to be noticed.
 const TICK: Duration = Duration::from_millis(50);
-/// At rest, surveys find what no event told of: the least time between two, and how many times
+/// At rest, reloads find what no event told of: the least time between two, and how many times
 /// its own length each waits.
 const WITH_EVENTS: (Duration, u32) = (Duration::from_secs(2), 50);
 const POLLING: (Duration, u32) = (Duration::from_millis(250), 5);
-/// How many passes in a row may change what lies around the repo.
-const MOVES: usize = 3;
+/// A file that changes in this many passes in a row is given up on, and later if someone is
+/// likely to work in it.
+const RESTLESS: usize = 3;
+const RESTLESS_IF_WORKED_IN: usize = 12;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Notice<'a> {
@@ -54,52 +54,43 @@ struct Session<'a> {
     request: Request,
     notices: Notices<'a>,
     hints: Hints,
-    authors: Authors,
+    /// The paths that changed while no check ran.
+    worked_in: HashSet<RelPath>,
     /// It runs no job. Signals must be heard between passes too.
     signals: Pool,
     /// `None` while the repo cannot be opened.
     view: Option<View>,
-    /// The notes and warnings of the last survey, which the next does not repeat.
+    /// The notes and warnings of the last reload, which the next does not repeat.
     told: HashSet<String>,
     error: Option<String>,
-    survey_cost: Duration,
-    next_survey: Instant,
+    reload_cost: Duration,
+    next_reload: Instant,
     /// When our summary was written. Any other time means that another run came between.
     summary_time: Option<SystemTime>,
 }
 
 /// What begins a round.
 struct Cause {
-    paths: Vec<RelPath>,
+    changes: Vec<Change>,
     /// Whether only events say that nothing else has changed.
     is_a_guess: bool,
 }
 
-/// What a pass leaves.
-struct Passed {
-    /// By step.
-    reports: Vec<Option<CheckReport>>,
-    /// The edits that cut it short.
-    stopped_for: Vec<RelPath>,
-    touches: Touches,
-    ended: HashMap<String, SystemTime>,
-}
+type Passed = (Vec<RelPath>, Option<Vec<Write>>);
 
-/// Watches until a signal comes. `ours` are the files that the caller writes as it goes.
-pub fn watch(request: &Request, ours: &[PathBuf], notices: Notices) -> Result<Signal, Error> {
+/// Watches until a signal comes.
+pub fn watch(request: &Request, notices: Notices) -> Result<Signal, Error> {
     let request = Request { delta: true, ..request.settled()? };
     let root = &request.cwd;
-    let ours = ours.iter().map(|it| it.canonicalize().unwrap_or_else(|_| real(&root.join(it))));
-    let verdicts = [SUMMARY, DIGEST, INVENTORY].map(|name| request.out_dir().join(name));
     let mut session = Session {
         hints: Hints::new(root),
-        authors: Authors::new(root, ours.chain(verdicts)),
+        worked_in: HashSet::new(),
         signals: Pool::new(request.interrupts).map_err(Error::io("start checks in", root))?,
         view: None,
         told: HashSet::new(),
         error: None,
-        survey_cost: Duration::ZERO,
-        next_survey: Instant::now(),
+        reload_cost: Duration::ZERO,
+        next_reload: Instant::now(),
         summary_time: None,
         request,
         notices,
@@ -125,164 +116,150 @@ pub fn watch(request: &Request, ours: &[PathBuf], notices: Notices) -> Result<Si
 impl Session<'_> {
     /// Waits a moment for a reason to check again.
     fn wait(&mut self) -> Result<Option<Cause>, Error> {
-        let batch = self.hints.next(TICK.min(self.next_survey - Instant::now()));
-        let is_due = batch.is_vague || Instant::now() >= self.next_survey;
+        let batch = self.hints.next(TICK.min(self.next_reload - Instant::now()));
+        let is_due = batch.is_vague || Instant::now() >= self.next_reload;
         if !is_due && batch.paths.is_empty() {
             return Ok(None);
         }
         let Some(view) = &mut self.view else {
-            self.survey(&[])?;
-            return Ok(Some(Cause { paths: Vec::new(), is_a_guess: false }));
+            self.reload()?;
+            return Ok(Some(Cause { changes: Vec::new(), is_a_guess: false }));
         };
-        let before = view.snapshot().clone();
+        let mark = view.results.log.mark();
         if !batch.is_vague {
-            view.glance(batch.paths.iter())?;
-            let changes = self.authors.changes(&before, view.snapshot(), &view.workspace.graph);
+            view.rescan_paths(batch.paths.iter())?;
+            let changes = view.changes_since(mark);
             if changes.is_empty() && !is_due {
                 return Ok(None);
-            }
-            if !changes.is_empty() && view.start_early(&changes, &self.request)? {
-                let paths = changes.into_iter().map(|change| change.path).collect();
-                return Ok(Some(Cause { paths, is_a_guess: true }));
+            } else if !changes.is_empty() && view.may_start_early(&changes, &self.request) {
+                return Ok(Some(Cause { changes, is_a_guess: true }));
             }
         }
-        let held = mem::take(&mut view.held);
-        let survey = self.survey(&held)?;
-        let view = self.view.as_mut().expect("a survey leaves one");
-        let changes = self.authors.changes(&before, view.snapshot(), &view.workspace.graph);
-        view.release_failures(&changes);
-        let paths: Vec<_> = changes.into_iter().map(|change| change.path).collect();
-        // A key that moved with no change to name did so for a file of ours.
-        let has_fallen = survey.fallen.iter().any(|result| result.has_same_key);
-        let differs = !paths.is_empty() || survey.has_moved || has_fallen;
-        Ok(differs.then_some(Cause { paths, is_a_guess: false }))
+        let has_moved = self.reload()?;
+        let changes = self.view().changes_since(mark);
+        Ok((has_moved || !changes.is_empty()).then_some(Cause { changes, is_a_guess: false }))
     }
 
     /// Makes passes until one has a verdict on the tree as it is.
-    fn round(&mut self, mut cause: Cause) -> Result<(), Error> {
-        let snapshot = self.view.as_ref().expect("a round follows a survey").snapshot();
-        cause.paths.iter().for_each(|path| self.authors.note_edit(path, snapshot));
+    fn round(&mut self, Cause { changes, mut is_a_guess }: Cause) -> Result<(), Error> {
         let path = self.request.out_dir();
         let (mut out, waited) = OutDir::lock(&path, &mut |it| (self.notices)(Notice::Run(it)))?;
         let is_ours =
             self.summary_time.take().is_none_or(|time| Some(time) == self.summary_written());
         if waited || !is_ours {
-            self.survey(&[])?;
-            cause.is_a_guess = false;
+            self.reload()?;
+            self.view().drop_results(|_, _| true);
+            is_a_guess = false;
         }
-        let mut moves = 0;
+        self.view().begin_round(&changes);
+        let mut paths = Vec::from_iter(changes.into_iter().map(|change| change.path));
+        self.worked_in.extend(paths.iter().cloned());
+        // In how many passes in a row each file that git shows was edited.
+        let mut streaks = HashMap::<RelPath, usize>::new();
+        let mut unexplained = 0;
         loop {
-            (self.notices)(Notice::Changed(&cause.paths));
-            let (started, began) = (Instant::now(), SystemTime::now());
-            let before = self.view.as_ref().expect("a round follows a survey").snapshot().clone();
-            let Some(Passed { reports, stopped_for, touches, ended }) =
-                self.pass(&cause, &before, &mut out)?
-            else {
+            (self.notices)(Notice::Changed(&paths));
+            let started = Instant::now();
+            let is_restless = |it: &(&RelPath, &usize)| it.1 + 1 >= self.patience(it.0);
+            let restless =
+                Vec::from_iter(streaks.iter().filter(is_restless).map(|it| it.0.clone()));
+            let Some((stopped_for, broken_by)) = self.pass(is_a_guess, &restless, &mut out)? else {
                 return Ok(());
             };
-            let survey = self.survey(&reports)?;
-            let view = self.view.as_mut().expect("a survey leaves one");
-            let (snapshots, graph) = ([&before, view.snapshot()], &view.workspace.graph);
-            let mut changes = self.authors.changes(&before, view.snapshot(), graph);
-            touches.remove_from(&mut changes, snapshots);
-            let times = Times { began, ended };
-            let blame = self.authors.after_pass(&changes, &stopped_for, snapshots, graph, &times);
-            view.release_failures(&changes);
-            if let Some(path) = blame.adopted.first() {
-                let note = format!(
-                    "{path} is written whenever the checks run, so such a write during a run now \
-                     starts nothing. If a check makes it, name it in that check's outputs"
-                );
-                (self.notices)(Notice::Run(Event::Warning(&note)));
+            is_a_guess = false;
+            let view = self.view.as_mut().expect("a pass leaves one");
+            if broken_by.as_ref().is_some_and(Vec::is_empty) {
+                view.results.clear_log(&self.request, &view.workspace);
             }
-
-            moves = if survey.has_moved && blame.edits.is_empty() { moves + 1 } else { 0 };
-            let guessed_wrong = cause.is_a_guess && survey.fallen.iter().any(|it| it.was_replayed);
-            if !blame.edits.is_empty() || guessed_wrong || (1..MOVES).contains(&moves) {
-                cause = Cause { paths: blame.edits, is_a_guess: false };
-                continue;
+            let (mark, broken_by) = (view.results.log.mark(), broken_by.unwrap_or_default());
+            let has_moved = self.reload()?;
+            let later = self.view().changes_since(mark).into_iter().map(|change| change.path);
+            let mut edits = Vec::from_iter(later.chain(stopped_for));
+            if edits.is_empty() && broken_by.is_empty() && !has_moved {
+                return self.conclude(&mut out, started);
             }
-            let doubt = match blame.restless.first() {
-                Some(path) => Some(format!(
-                    "{path} changes whenever the checks run. If a check writes it, have git \
-                     ignore it, or name it in that check's outputs"
-                )),
-                None => survey.has_moved.then(|| {
-                    "the checks, their tools or git's state change whenever they run".to_owned()
-                }),
+            paths = Vec::from_iter(broken_by.iter().filter_map(Write::path).chain(&edits).cloned());
+            paths.sort();
+            paths.dedup();
+            let is_edit = |write: &&Write| write.effect == Effect::Edit;
+            edits.extend(broken_by.iter().filter(is_edit).filter_map(Write::path).cloned());
+            let extend = |path: RelPath| (path.clone(), streaks.get(&path).unwrap_or(&0) + 1);
+            streaks = edits.into_iter().map(extend).collect();
+            // A new name in each pass makes no streak.
+            let is_new = |path: &RelPath| !self.worked_in.contains(path) && streaks[path] == 1;
+            unexplained = if streaks.keys().all(is_new) { unexplained + 1 } else { 0 };
+            let is_given_up = |path: &&RelPath| streaks[*path] >= self.patience(path);
+            let cause = match (streaks.keys().find(is_given_up), paths.first()) {
+                (Some(path), _) => path.to_string(),
+                (None, Some(path)) if unexplained >= RESTLESS_IF_WORKED_IN => path.to_string(),
+                (None, None) if unexplained > REPLANS => {
+                    "a check, a tool or git's state".to_owned()
+                }
+                _ => continue,
             };
-            return self.conclude(reports, survey, doubt, &mut out, started);
+            let cause = format!(
+                "{cause} changes whenever the checks run. If a check writes it, have git ignore \
+                 it, or name it in that check's outputs"
+            );
+            (self.notices)(Notice::NoVerdict(&cause));
+            return Ok(());
         }
     }
 
-    /// `None` after a signal.
+    fn patience(&self, path: &RelPath) -> usize {
+        let is_tracked = |view: &View| view.snapshot().checkout().tracks_any_of(path);
+        match self.worked_in.contains(path) || self.view.as_ref().is_some_and(is_tracked) {
+            true => RESTLESS_IF_WORKED_IN,
+            false => RESTLESS,
+        }
+    }
+
+    /// Gives the edits that cut it short, and what broke a witness. `None` after a signal.
     fn pass(
         &mut self,
-        cause: &Cause,
-        before: &Snapshot,
+        is_a_guess: bool,
+        restless: &[RelPath],
         out: &mut OutDir,
     ) -> Result<Option<Passed>, Error> {
-        self.authors.before_pass(before);
         let poll_every = self.rest();
-        let view = self.view.as_mut().expect("a pass follows a survey");
+        let view = self.view.as_mut().expect("a pass follows a reload");
+        view.begin_pass(!is_a_guess);
         let mut pass = Pass {
-            held: mem::take(&mut view.held),
-            is_awaited: cause.is_a_guess,
             hints: &mut self.hints,
-            authors: &self.authors,
             signals: &self.signals,
-            before,
-            now: before.clone(),
+            restless,
+            before: view.snapshot().clone(),
+            now: view.snapshot().clone(),
             poll_every,
             polled_at: Instant::now(),
             edits: Vec::new(),
-            touches: Touches::default(),
         };
         let cancelled = End::Cancelled.failure();
-        let mut ended = HashMap::new();
-        let events: Events = &mut |event| {
-            if let Event::Finished(CheckReport { entry, .. }) = event {
-                ended.insert(entry.name.clone(), SystemTime::now());
-                if entry.reason == cancelled {
-                    return (self.notices)(Notice::Cancelled(&entry.name));
-                }
+        let events: Events = &mut |event| match event {
+            Event::Finished(CheckReport { entry, .. }) if entry.reason == cancelled => {
+                (self.notices)(Notice::Cancelled(&entry.name));
             }
-            (self.notices)(Notice::Run(event));
+            _ => (self.notices)(Notice::Run(event)),
         };
-        let ran = run::check(&self.request, &mut view.workspace, out, Some(&mut pass), events);
-        let (reports, pool) = ran?;
-        let stopped_for = pass.edits.into_iter().map(|edit| edit.path).collect();
+        let View { workspace, results } = view;
+        let Ended { pool, broken_by } =
+            run::check(&self.request, workspace, out, results, Some(&mut pass), events)?;
+        let (plan, mut edits) = (view.workspace.graph.plan.clone(), ChangeList::of(&pass.edits));
+        view.drop_results(|step, _| edits.reaches_any(plan.steps[step].scope.reads.iter()));
+        let stopped_for = Vec::from_iter(pass.edits.into_iter().map(|edit| edit.path));
+        // So that the reload does not take these for later ones.
+        view.rescan_paths(stopped_for.iter())?;
         let signal = pool.and_then(|pool| pool.signal()).or(self.signals.signal());
-        let passed = Passed { reports, stopped_for, touches: pass.touches, ended };
-        Ok(signal.is_none().then_some(passed))
+        Ok(signal.is_none().then_some((stopped_for, broken_by)))
     }
 
     /// The baseline is left alone: a finding that goes with one edit may be back with the next.
-    fn conclude(
-        &mut self,
-        reports: Vec<Option<CheckReport>>,
-        mut survey: Survey,
-        doubt: Option<String>,
-        out: &mut OutDir,
-        started: Instant,
-    ) -> Result<(), Error> {
-        match doubt {
-            Some(doubt) if reports.iter().flatten().all(|report| report.entry.ok) => {
-                (self.notices)(Notice::NoVerdict(&format!("no check failed, but {doubt}")));
-                return Ok(());
-            }
-            Some(doubt) => (self.notices)(Notice::Run(Event::Warning(&doubt))),
-            None => {}
-        }
-        let workspace = &mut self.view.as_mut().expect("a verdict follows a survey").workspace;
-        let current = survey.retired.take().map(|old| mem::replace(&mut workspace.graph, old));
-        let delta = run::delta(workspace, &reports, &self.request);
-        let plan = workspace.graph.plan.clone();
-        if let Some(current) = current {
-            workspace.graph = current;
-        }
+    fn conclude(&mut self, out: &mut OutDir, started: Instant) -> Result<(), Error> {
+        let View { workspace, results } = self.view.as_mut().expect("a verdict follows a reload");
+        let delta = run::delta(workspace, &results.reports, &self.request);
         workspace.cache.flush();
-        let summary = run::summarise(&self.request, &plan, out, reports, None, started)?;
+        let (plan, reports) = (&workspace.graph.plan, results.reports.clone());
+        let summary = run::summarise(&self.request, plan, out, reports, None, started)?;
         let (git, unchecked) = (workspace.git.clone(), workspace.unchecked.clone());
         let summary = Summary { git, delta, unchecked, ..summary };
         out.write_summary(&summary)?;
@@ -293,8 +270,13 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Opens the repo afresh, holds those of `results` that stand, and watches its directories.
-    fn survey(&mut self, results: &[Option<CheckReport>]) -> Result<Survey, Error> {
+    fn view(&mut self) -> &mut View {
+        self.view.as_mut().expect("a reload leaves one")
+    }
+
+    /// Opens the repo afresh, and watches its directories. Says whether the checks, or what they
+    /// depend on besides the repo's files, have changed.
+    fn reload(&mut self) -> Result<bool, Error> {
         let started = Instant::now();
         let mut told = HashSet::new();
         let events: Events = &mut |event| {
@@ -305,28 +287,27 @@ impl Session<'_> {
                 (self.notices)(Notice::Run(event));
             }
         };
-        let first = || Survey { has_moved: true, fallen: Vec::new(), retired: None };
         let opened = match self.view.take() {
-            Some(view) => view.renew(results, &self.request, events),
-            None => View::open(&self.request, events).map(|view| (view, first())),
+            Some(view) => view.reload(&self.request, events),
+            None => View::open(&self.request, events).map(|view| (view, true)),
         };
-        self.survey_cost = started.elapsed();
+        self.reload_cost = started.elapsed();
         self.told = told;
-        let (view, survey) = opened?;
+        let (view, has_moved) = opened?;
         self.error = None;
         let has_new_dirs = self.hints.follow(&view.snapshot().own_dirs());
         if let Some(warning) = self.hints.take_refusal() {
             (self.notices)(Notice::Run(Event::Warning(&warning)));
         }
-        self.next_survey = Instant::now() + if has_new_dirs { Duration::ZERO } else { self.rest() };
+        self.next_reload = Instant::now() + if has_new_dirs { Duration::ZERO } else { self.rest() };
         self.view = Some(view);
-        Ok(survey)
+        Ok(has_moved)
     }
 
     /// Starts over after an error, and says whether it differs from the last one.
     fn is_news(&mut self, error: &Error) -> bool {
         self.view.take().into_iter().for_each(|view| view.close(&mut |_| {}));
-        self.next_survey = Instant::now() + self.rest();
+        self.next_reload = Instant::now() + self.rest();
         // An earlier round's green must not stand for a repo that has no verdict.
         if self.summary_time.take().is_some_and(|time| Some(time) == self.summary_written()) {
             let _ = std::fs::remove_file(self.request.out_dir().join(SUMMARY));
@@ -336,7 +317,7 @@ impl Session<'_> {
 
     fn rest(&self) -> Duration {
         let (least, share) = if self.hints.is_polling() { POLLING } else { WITH_EVENTS };
-        least.max(self.survey_cost * share)
+        least.max(self.reload_cost * share)
     }
 
     fn summary_written(&self) -> Option<SystemTime> {

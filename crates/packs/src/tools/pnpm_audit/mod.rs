@@ -19,6 +19,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     output_file: Some("security.json"),
     verdict: Verdict::Own,
     network: true,
+    litters: true,
     refine: Some(refine),
     judge: Some(judge),
     ..Adapter::PLAIN

@@ -26,7 +26,7 @@ const LONGEST_ARGV: usize = 128 << 10;
 /// The SHA-256 of each input file so far, by its stamp.
 pub(super) type InputDigests = Arc<Mutex<HashMap<(RelPath, Digest), remote::Digest>>>;
 
-pub(super) struct Errand {
+pub(super) struct RemoteAction {
     /// Without its inputs, which take a while to read.
     action: Action,
     snapshot: Snapshot,
@@ -38,7 +38,7 @@ pub(super) struct Errand {
     limit: u64,
 }
 
-impl Errand {
+impl RemoteAction {
     /// `Err` says why no worker can run it as it would run here.
     pub fn new(
         step: usize,

@@ -1,0 +1,172 @@
+//! Completes the witness of a step that has run, and stores its result if nothing disturbed it.
+
+use checkride_graph::{Key, Plan, World};
+use checkride_model::{Digest, Event, Files};
+use checkride_tree::{ChangeKind, Snapshot};
+
+use super::driver::Driver;
+use super::execute::Attempt;
+use crate::cache::{Keyed, Outputs, Ran};
+use crate::scheduler::{Effect, Place, StepId, Time, Write};
+use crate::witness::Witness;
+use crate::workspace::Workspace;
+use crate::write_log::{Mark, WriteLog};
+
+pub(super) struct Unconfirmed {
+    pub step: StepId,
+    pub attempt: Attempt,
+    /// `None` if it skipped itself.
+    pub ran: Option<Ran>,
+    pub ended_at: Time,
+}
+
+impl Driver<'_> {
+    /// The snapshot has been refreshed since these steps ended.
+    pub(super) fn confirm(&mut self) {
+        let ended = std::mem::take(&mut self.unconfirmed);
+        for Unconfirmed { step, attempt, .. } in &ended {
+            let snapshot = &self.workspace.world.snapshot;
+            claim_outputs(self.plan, *step, &mut self.results.log, attempt.mark, snapshot);
+        }
+        let outputs: Vec<_> = ended.iter().map(|it| self.take_witness(it)).collect();
+        let Workspace { graph, world, .. } = &mut *self.workspace;
+        let keyed = ended.iter().filter(|it| it.attempt.key.is_ok());
+        let mut keys = graph.keys(&Vec::from_iter(keyed.map(|it| it.step)), world).into_iter();
+        for (ended, outputs) in ended.iter().zip(outputs) {
+            let Ok(before) = ended.attempt.key else { continue };
+            let after = keys.next().expect("one for each keyed step");
+            if let Some((witness, after)) =
+                self.results.witnesses[ended.step].as_mut().zip(after.as_ref().ok())
+            {
+                witness.non_file_inputs = Some(after.non_file_inputs);
+                witness.have_moved = (after.non_file_inputs, after.outside_stamps)
+                    != (before.non_file_inputs, before.outside_stamps);
+            }
+            let Some(ran) = &ended.ran else { continue };
+            let stored = outputs.and_then(|outputs| self.store(ended, ran, before, after, outputs));
+            let (name, reason) = (&self.plan.check(ended.step).name, &ended.attempt.reason);
+            let key = *stored.as_ref().unwrap_or(&before.digest);
+            self.workspace.cache.remember_run(name, key, reason, stored.clone().err());
+            let entry = self.results.reports[ended.step].as_mut().map(|report| &mut report.entry);
+            if let Some(cache) = entry.and_then(|entry| entry.cache.as_mut()) {
+                cache.key = Some(key.to_string());
+                if let Some(cause) = stored.err().filter(|cause| !reason.ends_with(cause)) {
+                    cache.reason = Some(format!("{reason}; not stored: {cause}"));
+                }
+            }
+        }
+    }
+
+    /// Gives the step's outputs, or what was written that may have decided its verdict.
+    fn take_witness(&mut self, ended: &Unconfirmed) -> Result<Outputs, String> {
+        let Unconfirmed { step, attempt, ran, .. } = ended;
+        let (check, log, authors) =
+            (self.plan.check(*step), &mut self.results.log, &self.results.authors);
+        let Workspace { graph, world: World { snapshot, .. }, cache, .. } = &mut *self.workspace;
+        let before = attempt.tree_before.as_ref().filter(|_| attempt.key.is_ok() && ran.is_some());
+        let outputs = before.map_or(Ok(Outputs::default()), |before| {
+            cache.outputs_of(*step, before, log.since(attempt.mark), graph, snapshot)
+        });
+        let mut witness = Witness {
+            during: log.reaching(&graph.scope(*step).reads, attempt.mark),
+            probes: ran.iter().flat_map(|ran| ran.probes.clone()).collect(),
+            ..Witness::of_files(log.mark())
+        };
+        let is_unwritten =
+            witness.during.iter().all(|it| log.at(*it).0.kind == ChangeKind::Scratch);
+        // What a worker saw says nothing of a tool's cache here.
+        let has_verdict = ran.as_ref().is_some_and(|ran| ran.judgement.exit_code != -1)
+            && !graph.runs_on_workers(*step);
+        cache.remember_seen(*step, graph, (is_unwritten && has_verdict).then_some(snapshot));
+
+        let writes = witness.writes_during(log, snapshot);
+        // What may be an edit must show twice. Whether the bytes are the same, its key will show.
+        let is_unseen = |write: &&Write| matches!(write.effect, Effect::Unseen | Effect::Output);
+        let own = |write: &Write| {
+            let is_scratch = |place: &&Place| matches!(place, Place::Scratch(_));
+            let at_once = write.places.first().filter(|it| {
+                authors.is_unattended || write.effect == Effect::Output && is_scratch(it)
+            });
+            authors.own_place(write).or(at_once).cloned()
+        };
+        let places = writes.iter().filter(is_unseen).filter_map(own);
+        cache.remember_own_places(&check.name, places.collect());
+        witness.during.retain(|mark| log.at(*mark).1.maker != Some(*step));
+        self.results.witnesses[*step] = Some(witness);
+
+        let is_own = |write: &&Write| is_unseen(write) && authors.own_place(write).is_some();
+        let Some(write) = writes.iter().find(|write| !is_own(write)) else { return outputs };
+        let disturbance = format!("{write} during the run");
+        if attempt.key.is_ok() && ran.as_ref().is_some_and(|ran| ran.judgement.repeatable) {
+            (self.events)(Event::Note(&format!("{} was not stored: {disturbance}", check.name)));
+        }
+        Err(disturbance)
+    }
+
+    /// Gives the key that it is stored under.
+    fn store(
+        &mut self,
+        Unconfirmed { step, attempt, .. }: &Unconfirmed,
+        ran: &Ran,
+        before: Key,
+        after: Keyed,
+        outputs: Outputs,
+    ) -> Result<Digest, String> {
+        let (after, dir) = (after?, self.dir_of(*step));
+        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
+        // Outputs that were only now found have left its scope, and that moves its key. No other
+        // file has, for nothing wrote to them since it was keyed.
+        let may_have_moved = self.plan.check(*step).inputs.writes_ignored
+            && after.non_file_inputs == before.non_file_inputs
+            && (self.results.log.reaching(&graph.scope(*step).reads, attempt.mark).into_iter())
+                .all(|mark| self.results.log.at(mark).0.kind == ChangeKind::Scratch);
+        if may_have_moved {
+            graph.record(*step, &world.snapshot, cache);
+        } else if after.digest != before.digest {
+            let what = graph.explain(*step, before.digest, &world.snapshot, cache);
+            return Err(format!(
+                "{} during the run",
+                what.as_deref().unwrap_or("an input changed")
+            ));
+        }
+        if after.outside_stamps != before.outside_stamps {
+            return Err("a config outside the repo was written during the run".to_owned());
+        }
+        if self.overwrites.as_mut().is_some_and(|it| it.suspects(*step)) {
+            return Err("a file that git shows changed during the run".to_owned());
+        }
+        if let Some(doubt) = &attempt.doubt {
+            return Err(doubt.clone());
+        }
+        if !ran.judgement.repeatable {
+            let reason = ran.judgement.reason.as_deref().filter(|_| ran.judgement.exit_code == -1);
+            return Err(reason
+                .unwrap_or("it failed, and such a failure is always run again")
+                .to_owned());
+        }
+        cache.keep(after.digest, ran, outputs, &dir, graph)?;
+        cache.share(*step, after.digest, graph);
+        Ok(after.digest)
+    }
+}
+
+/// Takes the writes since `mark` for the step's own, where it is known to write.
+pub(super) fn claim_outputs(
+    plan: &Plan,
+    step: StepId,
+    log: &mut WriteLog,
+    mark: Mark,
+    snapshot: &Snapshot,
+) {
+    let check = plan.check(step);
+    let mut outputs = log.reaching(&plan.steps[step].scope.outputs, mark);
+    let writes = log.since(mark).iter().zip(mark..).take_while(|_| check.inputs.writes_ignored);
+    for (change, mark) in writes.filter(|(change, _)| change.path.is_in(&check.root)) {
+        let path = &change.path;
+        let is_ignored = snapshot.is_ignored(path) || snapshot.is_ignored_dir(path);
+        let is_output = is_ignored && !snapshot.is_in_install(path);
+        // Bundlers compile their config to a file beside it, and remove that again.
+        outputs.extend((is_output || change.kind == ChangeKind::Scratch).then_some(mark));
+    }
+    log.claim_outputs(step, outputs);
+}
