@@ -203,7 +203,7 @@ impl WriteLog {
         mark: Mark,
     ) -> BTreeSet<Mark> {
         let mut found = BTreeSet::new();
-        for part in parts.into_iter().take_while(|_| mark < self.details.len()) {
+        for part in (mark < self.details.len()).then_some(parts).into_iter().flatten() {
             found.extend(self.changes.reaching(part, mark).map(|(at, _)| at));
         }
         found

@@ -17,9 +17,9 @@ use salsa::{Database, Setter};
 use crate::Settings;
 use crate::baseline::Terms;
 use crate::environment::Variables;
-use crate::explain::ChangedFiles;
+use crate::explain::Known;
 use crate::plan::{Plan, PlanError};
-use crate::scope::{Part, Scope};
+use crate::scope::{Group, Part, Scope};
 use crate::surroundings::entry::Entry;
 use crate::surroundings::{self, Lasting, Surroundings, part};
 
@@ -66,7 +66,7 @@ fn plan(db: &dyn Database, definition: Definition) -> Result<Arc<Plan>, PlanErro
 
 #[salsa::tracked(returns(ref))]
 fn scope_digest(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
-    Ok(Listing::digest_of(scope_items(db, check)?.into_iter()))
+    Ok(Listing::digest_of(items(db, check.parts(db))?.into_iter()))
 }
 
 #[salsa::tracked(returns(ref))]
@@ -95,13 +95,26 @@ pub(crate) fn context<'a>(check: &'a Check, settings: &'a Settings) -> Context<'
     }
 }
 
-fn scope_items(db: &dyn Database, check: CheckState) -> Result<Vec<(&[u8], Digest)>, Doubt> {
-    let items = check.parts(db).iter().map(|part| part.item(db));
+fn items<'a>(db: &'a dyn Database, parts: &[PartState]) -> Result<Vec<(&'a [u8], Digest)>, Doubt> {
+    let items = parts.iter().map(|part| part.item(db));
     let mut listed = Vec::with_capacity(items.len());
     for (label, digest) in items {
         listed.push((label.as_slice(), digest.clone()?));
     }
     Ok(listed)
+}
+
+fn set_item(
+    db: &mut dyn Database,
+    known: Option<&PartState>,
+    label: &BString,
+    digest: Result<Digest, Doubt>,
+) -> PartState {
+    let Some(known) = known else { return PartState::new(db, (label.clone(), digest)) };
+    if known.item(db).1 != digest {
+        _ = known.set_item(db).to((label.clone(), digest));
+    }
+    *known
 }
 
 fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
@@ -126,13 +139,15 @@ pub struct Graph {
     pub settings: Arc<Settings>,
     pub(crate) steps: Vec<StepState>,
     parts: FxHashMap<Part, PartState>,
-    /// The snapshot that keys were last taken from, and the parts whose digests are of it.
-    current: (Option<Snapshot>, FxHashSet<Part>),
+    /// By id.
+    groups: FxHashMap<usize, PartState>,
+    /// The snapshot that keys were last taken from, and the parts and groups whose digests are of it.
+    current: (Option<Snapshot>, FxHashSet<Part>, FxHashSet<usize>),
     lasting: Lasting,
     /// How a part of a key went from one digest to another. Many checks share each answer.
     pub(crate) causes: RefCell<FxHashMap<[Option<Digest>; 2], Vec<String>>>,
     /// The same, for a part of a scope.
-    pub(crate) changed_files: RefCell<FxHashMap<[Digest; 2], ChangedFiles>>,
+    pub(crate) changed_files: RefCell<Known>,
 }
 
 pub(crate) struct StepState {
@@ -182,7 +197,7 @@ impl Graph {
                 terms: None,
             })
             .collect();
-        let (parts, current, lasting, causes, changed_files) = Default::default();
+        let (parts, groups, current, lasting, causes, changed_files) = Default::default();
         Ok(Self {
             db,
             definition,
@@ -190,6 +205,7 @@ impl Graph {
             settings,
             steps,
             parts,
+            groups,
             current,
             lasting,
             causes,
@@ -236,9 +252,19 @@ impl Graph {
         }
         let World { snapshot, outside } = world;
         if !self.current.0.as_ref().is_some_and(|last| last.is_same(snapshot)) {
-            self.current = (Some(snapshot.clone()), FxHashSet::default());
+            self.current = (Some(snapshot.clone()), FxHashSet::default(), FxHashSet::default());
         }
-        let Self { settings, plan, steps: states, lasting, current: (_, current), .. } = self;
+        let Self {
+            settings,
+            plan,
+            steps: states,
+            lasting,
+            current: (_, current, current_groups),
+            ..
+        } = self;
+        let tops = steps.iter().flat_map(|it| &states[*it].scope.groups);
+        let groups = Group::walk(tops, |group| current_groups.insert(group.id));
+        let groups = Vec::from_iter(groups.into_iter().cloned());
         let look_around = || {
             let mut surroundings = Surroundings::new(settings, snapshot, outside, lasting);
             let of = |&step: &usize| {
@@ -248,7 +274,8 @@ impl Graph {
             Vec::from_iter(steps.iter().map(of))
         };
         let read_files = || {
-            let parts = steps.iter().flat_map(|it| &states[*it].scope.reads);
+            let parts = steps.iter().flat_map(|it| &states[*it].scope.own);
+            let parts = parts.chain(groups.iter().flat_map(|group| &group.parts));
             let is_new = |part: &&Part| !current.contains(*part) && current.insert((*part).clone());
             let parts =
                 Vec::from_iter(parts.filter(is_new)).into_par_iter().with_max_len(PARTS_PER_JOB);
@@ -262,6 +289,7 @@ impl Graph {
         let (around, (digests, entries)) =
             rayon::join(look_around, || rayon::join(read_files, digest_entries));
         self.update_parts(digests);
+        groups.iter().for_each(|group| self.update_group(group));
         let update = |((&step, entry), around): (_, Result<(Listing, Digest), String>)| {
             let (mut around, outside_stamps) = around?;
             let non_file_inputs = around.digest();
@@ -323,7 +351,7 @@ impl Graph {
     /// The top listing of the key last taken for `step`, and that of its files.
     pub(crate) fn key_listings(&self, step: usize) -> Option<(Listing, Listing)> {
         let state = self.steps[step].state?;
-        let files = scope_items(&self.db, state).ok()?.into_iter();
+        let files = items(&self.db, state.parts(&self.db)).ok()?.into_iter();
         let files = Listing(files.map(|(label, digest)| (label.into(), digest)).collect());
         Some((key_listing(&self.db, state).ok()?, files))
     }
@@ -342,20 +370,35 @@ impl Graph {
             if digest.is_err() {
                 self.current.1.remove(&part);
             }
-            match self.parts.get(&part) {
-                Some(known) if known.item(&self.db).1 == digest => {}
-                Some(known) => drop(known.set_item(&mut self.db).to((part.label.clone(), digest))),
-                None => {
-                    let state = PartState::new(&self.db, (part.label.clone(), digest));
-                    self.parts.insert(part, state);
-                }
-            }
+            let state = set_item(&mut self.db, self.parts.get(&part), &part.label, digest);
+            self.parts.insert(part, state);
         }
     }
 
+    fn update_group(&mut self, group: &Group) {
+        let items = items(&self.db, &self.members(&group.parts, &group.below));
+        let digest = items.map(|items| Listing::digest_of(items.into_iter()));
+        if digest.is_err() {
+            self.current.2.remove(&group.id);
+        }
+        let state = set_item(&mut self.db, self.groups.get(&group.id), &group.label, digest);
+        self.groups.insert(group.id, state);
+    }
+
+    fn members(&self, parts: &[Part], groups: &[Group]) -> Vec<PartState> {
+        let groups = groups.iter().map(|group| self.groups[&group.id]);
+        parts.iter().map(|part| self.parts[part]).chain(groups).collect()
+    }
+
+    /// Their digests, in that order, as a key last took them.
+    pub(crate) fn files_listing(&self, parts: &[Part], groups: &[Group]) -> Option<Listing> {
+        let items = items(&self.db, &self.members(parts, groups)).ok()?.into_iter();
+        Some(Listing(items.map(|(label, digest)| (label.into(), digest)).collect()))
+    }
+
     fn update_check(&mut self, step: usize, around: Listing) -> CheckState {
-        let StepState { scope, state, .. } = &mut self.steps[step];
-        let parts: Vec<_> = scope.reads.iter().map(|part| self.parts[part]).collect();
+        let parts = self.members(&self.scope(step).own, &self.scope(step).groups);
+        let state = &mut self.steps[step].state;
         let Some(known) = *state else {
             return *state.insert(CheckState::new(&self.db, parts, around));
         };

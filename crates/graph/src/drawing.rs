@@ -6,6 +6,7 @@ use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 
 use crate::plan::{self, Plan};
+use crate::targets::Drawn;
 
 impl Plan {
     /// Checks that sit out are not drawn.
@@ -28,11 +29,18 @@ impl Plan {
             drawing.edges.push(Edge { from: from.id, to: to.id, kind })
         };
         let targets = 0..self.project.targets.len();
-        for at in targets.clone() {
-            for dependency in self.targets.direct(at) {
-                join(target(dependency), target(at), EdgeKind::Dependency);
+        let mut workspaces = Vec::new();
+        let end = |end: Drawn| match end {
+            Drawn::Target(at) => target(at),
+            Drawn::Workspace(pack, dir) => {
+                node(NodeKind::Workspace, "workspace", format!("{pack} at {dir}"))
             }
+        };
+        for [dependent, dependency] in self.targets.edges() {
+            workspaces.extend(matches!(dependent, Drawn::Workspace(..)).then(|| end(dependent)));
+            join(end(dependency), end(dependent), EdgeKind::Dependency);
         }
+        workspaces.dedup();
         for step in 0..self.steps.len() {
             if let Some((at, check)) = self.check(step).target.zip(of_dag(NodeIndex::new(step))) {
                 join(target(at), check, EdgeKind::Check);
@@ -43,8 +51,11 @@ impl Plan {
                 join(from, to, *edge.weight());
             }
         }
-        drawing.nodes =
-            targets.map(target).chain(self.dag.node_indices().filter_map(of_dag)).collect();
+        drawing.nodes = targets
+            .map(target)
+            .chain(workspaces)
+            .chain(self.dag.node_indices().filter_map(of_dag))
+            .collect();
         drawing
     }
 }

@@ -1,5 +1,7 @@
 //! Why a key is not the one before it. It compares the very listings that the keys are digests of.
 
+use std::collections::BTreeMap;
+
 use bstr::{BStr, ByteSlice};
 use checkride_model::{Digest, Listing, RelPath};
 use checkride_tree::{Region, Snapshot, entry_name};
@@ -7,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::db::Graph;
 use crate::plan::Plan;
-use crate::scope::Part;
+use crate::scope::{Group, Part};
 use crate::surroundings::part;
 
 /// The most differences that one explanation names.
@@ -36,7 +38,10 @@ struct Comparison<'a> {
 }
 
 /// With what happened to each.
-pub(crate) type ChangedFiles = Vec<(RelPath, &'static str)>;
+type ChangedFiles = Vec<(RelPath, &'static str)>;
+
+/// By the old and new digests of a part or group: its changed files, and whether it has other parts.
+pub(crate) type Known = FxHashMap<[Digest; 2], (ChangedFiles, bool)>;
 
 impl Graph {
     /// Keeps what `explain` will need of the key last taken for `step`.
@@ -50,13 +55,28 @@ impl Graph {
                 kept.put(*digest, &listing);
             }
         }
-        for (digest, listing) in [(top.digest(), &top), (files.digest(), &files)] {
-            if !kept.has(digest) {
-                kept.put(digest, listing);
-            }
+        if !kept.has(top.digest()) {
+            kept.put(top.digest(), &top);
         }
-        for (part, (_, digest)) in self.scope(step).reads.iter().zip(&files.0) {
-            kept.put_later(*digest, part, snapshot);
+        let scope = self.scope(step);
+        let mut open = vec![(files, &scope.own, &scope.groups)];
+        while let Some((listing, parts, groups)) = open.pop() {
+            if !kept.has(listing.digest()) {
+                kept.put(listing.digest(), &listing);
+            }
+            let mut digests = listing.0.iter().map(|(_, digest)| *digest);
+            parts
+                .iter()
+                .zip(&mut digests)
+                .for_each(|(part, it)| kept.put_later(it, part, snapshot));
+            for (group, digest) in groups.iter().zip(digests) {
+                if !kept.has(digest)
+                    && let Some(listing) = self.files_listing(&group.parts, &group.below)
+                {
+                    kept.put(digest, &listing);
+                    open.push((listing, &group.parts, &group.below));
+                }
+            }
         }
     }
 
@@ -108,25 +128,50 @@ impl Graph {
         snapshot: &Snapshot,
         kept: &mut dyn Listings,
     ) -> Vec<String> {
-        let (mut files, mut is_redrawn) = (Vec::new(), false);
+        let scope = self.scope(step);
         let mut known = self.changed_files.borrow_mut();
-        for Difference { name, old, new } in differences(old, new) {
-            let part = || self.scope(step).reads.iter().find(|part| part.label == name);
-            match old.zip(new) {
-                Some(_) if files.len() > NAMED => {}
-                Some((old, new)) if let Some(part) = part() => {
-                    let compare = || {
-                        let mut comparison = Comparison { snapshot, kept, files: Vec::new() };
-                        comparison.dir(&part.region, &RelPath::root(), old);
-                        comparison.files
-                    };
-                    for (path, what) in known.entry([old, new]).or_insert_with(compare) {
-                        note(&mut files, path.clone(), what);
-                    }
-                }
-                _ => is_redrawn = true,
+        // The groups that differ are compared first, the lowest first, and each only once in a run.
+        let (mut groups, mut open) = (BTreeMap::new(), differing(old, new, &scope.groups));
+        while let Some((group, digests)) = open.pop() {
+            if !known.contains_key(&digests) && !groups.contains_key(&(group.id, digests[0].0)) {
+                let listings =
+                    kept.get(digests[0]).zip(self.files_listing(&group.parts, &group.below));
+                open.extend(
+                    listings.iter().flat_map(|(old, new)| differing(old, new, &group.below)),
+                );
+                groups.insert((group.id, digests[0].0), (group, digests, listings));
             }
         }
+        let mut compare = |old: &Listing, new: &Listing, parts: &[Part], known: &mut Known| {
+            let (mut files, mut is_redrawn) = (Vec::new(), false);
+            for Difference { name, old, new } in differences(old, new) {
+                let part = || parts.iter().find(|part| part.label == name);
+                let Some(digests) = old.zip(new).map(<[_; 2]>::from) else {
+                    is_redrawn = true;
+                    continue;
+                };
+                if files.len() <= NAMED
+                    && !known.contains_key(&digests)
+                    && let Some(part) = part()
+                {
+                    let mut comparison = Comparison { snapshot, kept, files: Vec::new() };
+                    comparison.dir(&part.region, &RelPath::root(), digests[0]);
+                    known.insert(digests, (comparison.files, false));
+                }
+                if let Some((below, is_redrawn_below)) =
+                    known.get(&digests).filter(|_| files.len() <= NAMED)
+                {
+                    below.iter().for_each(|(path, what)| note(&mut files, path.clone(), what));
+                    is_redrawn |= is_redrawn_below;
+                }
+            }
+            (files, is_redrawn)
+        };
+        for (group, digests, listings) in groups.into_values() {
+            let found = listings.map(|(old, new)| compare(&old, &new, &group.parts, &mut known));
+            known.insert(digests, found.unwrap_or_default());
+        }
+        let (files, is_redrawn) = compare(old, new, &scope.own, &mut known);
         let named = files.iter().map(|(path, what)| self.plan.describe(step, path, what));
         let redrawn = (is_redrawn || files.is_empty()).then(|| "its scope changed".to_owned());
         named.chain(redrawn).collect()
@@ -187,6 +232,18 @@ impl Comparison<'_> {
     fn note(&mut self, path: RelPath, what: &'static str) {
         note(&mut self.files, path, what);
     }
+}
+
+/// Those of `groups`, which end the `new` listing, that have another digest in the `old` one.
+fn differing<'a>(
+    old: &Listing,
+    new: &Listing,
+    groups: &'a [Group],
+) -> Vec<(&'a Group, [Digest; 2])> {
+    let before = FxHashMap::from_iter(old.0.iter().map(|(name, digest)| (name, *digest)));
+    let now = groups.iter().rev().zip(new.0.iter().rev());
+    let both = now.filter_map(|(group, (name, now))| Some((group, [*before.get(name)?, *now])));
+    both.filter(|(_, [old, new])| old != new).collect()
 }
 
 /// Regions overlap, so a file can be met twice.

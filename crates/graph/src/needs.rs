@@ -7,8 +7,8 @@ use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::plan::PlanError;
-use crate::select::did_you_mean;
-use crate::targets::{Place, Targets, cycle_numbers};
+use crate::select::{Selection, did_you_mean};
+use crate::targets::{Targets, cycle_numbers};
 
 /// For each check, the checks that it needs, with an order in which none precedes what it needs.
 pub(crate) struct Needs {
@@ -19,6 +19,7 @@ pub(crate) struct Needs {
 struct Names<'a> {
     project: &'a Project,
     targets: &'a Targets,
+    selection: &'a Selection,
     /// Made on first use: most projects need nothing.
     index: OnceCell<Index<'a>>,
 }
@@ -31,8 +32,12 @@ struct Index<'a> {
 }
 
 impl Needs {
-    pub fn new(project: &Project, targets: &Targets) -> Result<Self, PlanError> {
-        let names = Names { project, targets, index: OnceCell::new() };
+    pub fn new(
+        project: &Project,
+        targets: &Targets,
+        selection: &Selection,
+    ) -> Result<Self, PlanError> {
+        let names = Names { project, targets, selection, index: OnceCell::new() };
         let of = project.checks.iter().map(|check| names.needed_by(check));
         let of = of.collect::<Result<Vec<_>, _>>()?;
         match needed_first(0..of.len(), of.len(), |check| &of[check]) {
@@ -90,13 +95,21 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// Through all dependencies, so that one without such a check does not break the order.
+    /// Through all dependencies, so that one without such a check does not break the order. It
+    /// stops at a check that needs the rest itself, or a chain would need the square of its length.
     fn in_dependencies(&self, check: &Check, slot: &str) -> Vec<usize> {
-        let found = self.targets.named_closure(check.target).filter_map(|place| match place {
-            Place::Target(other) => self.in_target(*other, slot),
-            _ => None,
-        });
-        found.collect()
+        let needs_the_rest = |target: usize| {
+            let Some(other) = self.in_target(target, slot) else { return false };
+            let other = &self.project.checks[other];
+            let is_same = |token: &String| token.strip_prefix('^') == Some(slot);
+            other.tuning.needs.as_ref().map_or(slot == "build", |all| all.iter().any(is_same))
+                && !matches!(other.action, Action::Skip(_))
+                && !self.selection.skips(self.project, other)
+                && !self.targets.is_in_a_cycle(target)
+        };
+        let targets =
+            check.target.map(|it| self.targets.dependencies(it, |it| !needs_the_rest(it)));
+        targets.into_iter().flatten().filter_map(|it| self.in_target(it, slot)).collect()
     }
 
     fn in_target(&self, target: usize, slot: &str) -> Option<usize> {
@@ -126,10 +139,14 @@ impl<'a> Names<'a> {
 }
 
 /// Adds to what each item comes `after`, which has no cycle, those `wanted` pairs of a later and an
-/// earlier item that lie on none.
-pub(crate) fn add_unless_circular(after: &mut [Vec<usize>], mut wanted: Vec<(usize, usize)>) {
-    if wanted.is_empty() {
-        return;
+/// earlier item that lie on none. Returns whether that is all of them.
+pub(crate) fn add_unless_circular(
+    after: &mut [Vec<usize>],
+    mut wanted: Vec<(usize, usize)>,
+) -> bool {
+    let count = wanted.len();
+    if count == 0 {
+        return true;
     }
     let fixed = after.iter().zip(0..).flat_map(|(all, at)| all.iter().map(move |it| (at, *it)));
     // Opposed pairs go first, or one item that is opposed to all would put every pair on a cycle.
@@ -138,7 +155,8 @@ pub(crate) fn add_unless_circular(after: &mut [Vec<usize>], mut wanted: Vec<(usi
     let graph = DiGraph::<(), (), usize>::from_edges(fixed.chain(wanted.iter().copied()));
     let cycle = cycle_numbers(&graph);
     wanted.retain(|&(later, earlier)| cycle[later] != cycle[earlier]);
-    wanted.into_iter().for_each(|(later, earlier)| after[later].push(earlier));
+    wanted.iter().for_each(|(later, earlier)| after[*later].push(*earlier));
+    wanted.len() == count
 }
 
 /// `items`, each as early as it can be once all that it comes `after` is placed; or a cycle,

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::Settings;
 use crate::makers::Makers;
 use crate::needs::{Needs, add_unless_circular, needed_first};
-use crate::scope::{Part, Scope, Scopes};
+use crate::scope::{Part, Scope, Scopes, Source};
 use crate::select::Choice;
 use crate::targets::Targets;
 
@@ -50,7 +50,7 @@ pub struct Step {
     pub check: usize,
     pub wave: Wave,
     pub scope: Arc<Scope>,
-    /// The earlier steps whose outputs its scope holds.
+    /// The earlier steps whose outputs its scope holds, less some that another of them has too.
     pub(crate) makers: Vec<usize>,
 }
 
@@ -76,6 +76,8 @@ struct Draft<'a> {
     scopes: Vec<Option<Arc<Scope>>>,
     /// The checks that each must follow, whether or not they pass.
     follows: Vec<Vec<usize>>,
+    /// The checks of its own wave or an earlier one whose outputs its scope holds.
+    makers: Vec<Vec<usize>>,
 }
 
 impl Plan {
@@ -83,9 +85,11 @@ impl Plan {
         let checks = &project.checks;
         let mut choices = settings.selection.choose(&project)?;
         let targets = Targets::new(&project);
-        let needs = Needs::new(&project, &targets)?;
+        let needs = Needs::new(&project, &targets, &settings.selection)?;
+        let mut is_needed = vec![false; checks.len()];
         for &check in needs.order.iter().rev() {
             for &needed in &needs.of[check] {
+                is_needed[needed] |= choices[check] == Choice::Selected;
                 if choices[check] == Choice::Selected
                     && !settings.selection.skips(&project, &checks[needed])
                 {
@@ -94,22 +98,27 @@ impl Plan {
             }
         }
         let mut scopes = Scopes::new(&project, settings, &targets);
+        for &check in needs.order.iter().filter(|check| is_needed[**check]) {
+            scopes.add_outputs(check, &needs.of[check])?;
+        }
         let scope_of = |check: usize| {
             let is_selected = choices[check] == Choice::Selected;
             is_selected.then(|| scopes.of(&checks[check], &needs.of[check])).transpose()
         };
-        let scopes = (0..checks.len()).map(scope_of).collect::<Result<_, _>>()?;
+        let of_checks = (0..checks.len()).map(scope_of).collect::<Result<_, _>>()?;
 
-        let mut draft = Draft::new(checks, needs, scopes);
+        let mut draft = Draft::new(checks, needs, of_checks);
         let order = draft.order(settings.selection.bail);
         let mut left_out: Vec<_> = (0..checks.len())
             .filter_map(|check| Some((check, choices[check].reason(&checks[check])?)))
             .collect();
         left_out.sort_by_key(|(check, _)| draft.waves[*check]);
         let (steps, dag) = draft.finish(&order);
-        let parts = steps.iter().flat_map(|step| step.scope.parts());
+        let parts = steps.iter().flat_map(|step| step.scope.own.iter().chain(&step.scope.outputs));
+        let parts = parts.chain(scopes.shared_parts());
         let mut named = Vec::from_iter(parts.filter(|part| part.region.is_named()).cloned());
         named.sort_by(|one, other| one.region.base().cmp(other.region.base()));
+        drop(scopes);
         Ok(Self { project: project.clone(), steps, left_out, named, dag, targets })
     }
 
@@ -149,7 +158,7 @@ pub(crate) fn is_chained(check: &Check) -> bool {
 }
 
 /// Where a check may write what others read.
-fn writes(check: &Check, scope: &Scope) -> Vec<Pattern> {
+pub(crate) fn writes(check: &Check, scope: &Scope) -> Vec<Pattern> {
     let runs = !matches!(check.action, Action::Skip(_));
     let anywhere = (runs && check.inputs.writes_ignored).then(|| Pattern::all(check.root.clone()));
     scope.outputs.iter().map(|part| part.region.keep().clone()).chain(anywhere).collect()
@@ -166,7 +175,8 @@ impl<'a> Draft<'a> {
                 waves[check] = waves[check].max(Wave { moved, ..waves[needed] });
             }
         }
-        Self { checks, needs, waves, scopes, follows: vec![Vec::new(); checks.len()] }
+        let none = vec![Vec::new(); checks.len()];
+        Self { checks, needs, waves, scopes, follows: none.clone(), makers: none }
     }
 
     /// The selected checks in scheduling order, with `follows` filled in to agree with it.
@@ -187,9 +197,14 @@ impl<'a> Draft<'a> {
             let is_maker = !writes(&self.checks[*check], self.scope(*check)).is_empty();
             (self.waves[*check], if is_maker { self.reach(*check) } else { usize::MAX })
         });
-        let mut after: Vec<_> =
+        let fixed: Vec<_> =
             self.needs.of.iter().zip(&self.follows).map(|(a, b)| [&a[..], b].concat()).collect();
-        add_unless_circular(&mut after, self.readers_and_makers(&order));
+        let mut after = fixed.clone();
+        // On a cycle a maker cannot wait for all of its own, so no reader may count on that.
+        if !add_unless_circular(&mut after, self.find_makers(&order, true)) {
+            after = fixed;
+            add_unless_circular(&mut after, self.find_makers(&order, false));
+        }
         let order = needed_first(order.into_iter(), after.len(), |check| &after[check])
             .expect("chains follow the order of needs");
         for pair in order.windows(2).filter(|pair| self.waves[pair[0]] == self.waves[pair[1]]) {
@@ -200,25 +215,35 @@ impl<'a> Draft<'a> {
         order
     }
 
-    /// Each check with each other one of its wave whose outputs its scope holds.
-    fn readers_and_makers(&self, order: &[usize]) -> Vec<(usize, usize)> {
-        let mut pairs = Vec::new();
+    /// Fills in `makers`, with `only_nearest` leaving out those that another of them waits for.
+    /// Gives each check with each of those in its own wave.
+    fn find_makers(&mut self, order: &[usize], only_nearest: bool) -> Vec<(usize, usize)> {
+        let (mut all, mut pairs) = (vec![Vec::new(); self.checks.len()], Vec::new());
+        let waits_for_all_below = |maker: usize, source| match source {
+            Source::Cycle(cycle) => {
+                only_nearest && self.scope(maker).takes_in_all_below == Some(cycle)
+            }
+            Source::Check(check) => only_nearest && check == maker,
+        };
+        let mut rest = order;
         for wave in order.chunk_by(|one, other| self.waves[*one] == self.waves[*other]) {
             let mut makers = Makers::default();
-            for (at, &check) in wave.iter().enumerate() {
-                makers.add(at, writes(&self.checks[check], self.scope(check)));
+            wave.iter().for_each(|it| makers.add(*it, writes(&self.checks[*it], self.scope(*it))));
+            for (at, &check) in rest.iter().enumerate() {
+                let mut found = makers.nearest_in_scope(self.scope(check), &waits_for_all_below);
+                found.retain(|maker| *maker != check);
+                pairs.extend(found.iter().filter(|_| at < wave.len()).map(|maker| (check, *maker)));
+                all[check].append(&mut found);
             }
-            for &check in wave {
-                let read = makers.in_scope(self.scope(check)).into_iter().map(|at| wave[at]);
-                pairs.extend(read.filter(|maker| *maker != check).map(|maker| (check, maker)));
-            }
+            rest = &rest[wave.len()..];
         }
+        self.makers = all;
         pairs
     }
 
-    /// How many targets' files the check's scope takes in.
+    /// How far the check's scope reaches into other targets.
     fn reach(&self, check: usize) -> usize {
-        self.checks[check].target.map_or(usize::MAX - 1, |_| self.scope(check).targets)
+        self.checks[check].target.map_or(usize::MAX - 1, |_| self.scope(check).depth)
     }
 
     fn scope(&self, check: usize) -> &Arc<Scope> {
@@ -230,14 +255,15 @@ impl<'a> Draft<'a> {
         let mut nodes = vec![NodeIndex::end(); self.checks.len()];
         order.iter().for_each(|check| nodes[*check] = dag.add_node(Node::Step));
         let mut steps: Vec<Step> = Vec::with_capacity(order.len());
-        let mut makers = Makers::default();
         let mut barrier_before = None;
         for wave in order.chunk_by(|one, other| self.waves[*one] == self.waves[*other]) {
             let barrier = dag.add_node(Node::Barrier(self.waves[wave[0]]));
             for &check in wave {
                 let (node, wave) = (nodes[check], self.waves[check]);
                 let scope = self.scope(check).clone();
-                let read = makers.in_scope(&scope);
+                let makers = self.makers[check].iter().map(|maker| nodes[*maker].index());
+                let mut read = Vec::from_iter(makers.filter(|maker| *maker < node.index()));
+                read.sort_unstable();
                 let waited_for = read.iter().filter(|maker| steps[**maker].wave == wave);
                 let before = (barrier_before.into_iter().map(|barrier| (barrier, EdgeKind::Order)))
                     .chain(self.follows[check].iter().map(|it| (nodes[*it], EdgeKind::Order)))
@@ -247,7 +273,6 @@ impl<'a> Draft<'a> {
                     dag.add_edge(earlier, node, kind);
                 }
                 dag.add_edge(node, barrier, EdgeKind::Order);
-                makers.add(node.index(), writes(&self.checks[check], &scope));
                 steps.push(Step { check, wave, scope, makers: read });
             }
             barrier_before = Some(barrier);

@@ -1,12 +1,11 @@
 //! Which targets own which files, and which depend on which. Cycles are legal here.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque, btree_set};
 use std::path::{Path, PathBuf};
 
 use checkride_model::{Dependency, Pack, Project, RelPath, Target};
 use petgraph::graph::{DiGraph, IndexType, NodeIndex};
-use petgraph::visit::Dfs;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// Something that a target can depend on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,17 +16,37 @@ pub(crate) enum Place {
     Outside(PathBuf),
 }
 
+/// An end of a dependency in a drawing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Drawn<'a> {
+    Target(usize),
+    Workspace(Pack, &'a RelPath),
+}
+
+/// A workspace that hands down more dependencies than this is drawn.
+const MANY_MEMBERS: usize = 8;
+
+type Places = DiGraph<Option<Place>, ()>;
+
 pub(crate) struct Targets {
     /// An edge leads to a dependency. Target `n` is node `n`. A node that is no place stands for all
     /// that a workspace hands down, which can be every member for every member.
-    graph: DiGraph<Option<Place>, ()>,
-    /// The same without the edges that stand for "anything", if it has any.
-    named: Option<DiGraph<Option<Place>, ()>>,
+    graph: Places,
+    /// The same without the edges that stand for "anything", if it has any. A manifest that cannot
+    /// be read widens a key, but is no reason to start another target's build.
+    named: Option<Places>,
+    /// Its cycle numbers.
+    named_cycle: Vec<usize>,
     by_root: FxHashMap<RelPath, Vec<usize>>,
     /// For each target, those whose roots lie strictly below its own.
     nested: Vec<Vec<usize>>,
-    /// For each target, a number that it shares only with the others of its cycle.
+    /// For each node, a number that it shares only with the others of its cycle. What it depends
+    /// on has no higher one.
     cycle: Vec<usize>,
+    /// By that number, the nodes, and the other cycles that they depend on.
+    cycles: Vec<(Vec<NodeIndex>, Vec<usize>)>,
+    /// The nodes that are no place, each with its workspace's directory.
+    workspaces: FxHashMap<NodeIndex, (Pack, RelPath)>,
 }
 
 /// A target at `.` and a bash target own nothing, or shared files would leave others' scopes.
@@ -41,9 +60,12 @@ impl Targets {
         let mut targets = Self {
             graph: DiGraph::new(),
             named: None,
+            named_cycle: Vec::new(),
             by_root: FxHashMap::default(),
             nested: vec![Vec::new(); count],
             cycle: Vec::new(),
+            cycles: Vec::new(),
+            workspaces: FxHashMap::default(),
         };
         for (index, target) in project.targets.iter().enumerate() {
             targets.graph.add_node(Some(Place::Target(index)));
@@ -52,25 +74,67 @@ impl Targets {
         targets.add_nesting(project);
         targets.add_declared(project);
         targets.add_manifests(project);
-        targets.cycle = cycle_numbers(targets.named.as_ref().unwrap_or(&targets.graph));
-        targets.cycle.truncate(count);
+        targets.cycle = cycle_numbers(&targets.graph);
+        targets.named_cycle =
+            targets.named.as_ref().map_or_else(|| targets.cycle.clone(), cycle_numbers);
+        let Self { graph, cycle, cycles, .. } = &mut targets;
+        cycles.resize(cycle.iter().max().map_or(0, |last| last + 1), Default::default());
+        for node in graph.node_indices() {
+            let own = cycle[node.index()];
+            let below = graph.neighbors(node).map(|next| cycle[next.index()]);
+            cycles[own].0.push(node);
+            cycles[own].1.extend(below.filter(|other| *other != own));
+        }
+        // In the order of the config, so that an edit elsewhere moves no key.
+        let firsts = Vec::from_iter(cycles.iter().map(|(nodes, _)| nodes[0]));
+        for (_, below) in cycles {
+            below.sort_unstable_by_key(|other| firsts[*other]);
+            below.dedup();
+        }
         targets
     }
 
-    /// `others`, and all that they or `target` depend on, directly or not, in a stable order. It
-    /// holds `target` only if `others` lead to it.
-    pub fn closure(
-        &self,
-        target: Option<usize>,
-        others: impl IntoIterator<Item = usize>,
-    ) -> impl Iterator<Item = &Place> {
-        closure_in(&self.graph, target, others)
+    pub fn cycle_of(&self, target: usize) -> usize {
+        self.cycle[target]
     }
 
-    /// What `target` is said to depend on. A manifest that cannot be read widens a key, but is no
-    /// reason to start another target's build.
-    pub fn named_closure(&self, target: Option<usize>) -> impl Iterator<Item = &Place> {
-        closure_in(self.named.as_ref().unwrap_or(&self.graph), target, [])
+    pub fn is_in_a_cycle(&self, target: usize) -> bool {
+        self.cycles[self.cycle[target]].0.len() > 1
+    }
+
+    pub fn places(&self, cycle: usize) -> impl Iterator<Item = &Place> {
+        self.cycles[cycle].0.iter().filter_map(|node| self.graph[*node].as_ref())
+    }
+
+    /// The other cycles that it depends on directly.
+    pub fn below(&self, cycle: usize) -> impl Iterator<Item = usize> {
+        self.cycles[cycle].1.iter().copied()
+    }
+
+    /// The targets that `target` is said to depend on, directly or through those for which it `goes_on`.
+    pub fn dependencies(&self, target: usize, goes_on: impl Fn(usize) -> bool) -> Vec<usize> {
+        let reached =
+            reach(self.named.as_ref().unwrap_or(&self.graph), NodeIndex::new(target), |it| {
+                self.target_at(it).is_none_or(&goes_on)
+            });
+        reached.filter_map(|node| self.target_at(node)).collect()
+    }
+
+    /// Each direct dependency, as the dependent and what it depends on. A large workspace stands
+    /// between its members, or each would have an edge to every other.
+    pub fn edges(&self) -> Vec<[Drawn<'_>; 2]> {
+        let drawn = |node: NodeIndex| match (self.target_at(node), self.workspaces.get(&node)) {
+            (Some(target), _) => Some(Drawn::Target(target)),
+            (_, Some((pack, dir))) if self.graph.neighbors(node).nth(MANY_MEMBERS).is_some() => {
+                Some(Drawn::Workspace(*pack, dir))
+            }
+            _ => None,
+        };
+        let from = |node: NodeIndex| {
+            let ends = drawn(node).map(|_| reach(&self.graph, node, |it| drawn(it).is_none()));
+            ends.into_iter().flatten().filter_map(move |end| Some([drawn(node)?, drawn(end)?]))
+        };
+        self.graph.node_indices().flat_map(from).collect()
     }
 
     /// The targets on a shortest way from `target` to `dependency`, both included.
@@ -84,23 +148,8 @@ impl Targets {
         chain
     }
 
-    pub fn direct(&self, target: usize) -> Vec<usize> {
-        let mut direct = Vec::new();
-        let (mut seen, mut open) = (FxHashSet::default(), vec![NodeIndex::new(target)]);
-        while let Some(node) = open.pop() {
-            for next in self.graph.neighbors(node).filter(|next| seen.insert(*next)) {
-                match self.target_at(next) {
-                    Some(other) => direct.extend(Some(other).filter(|other| *other != target)),
-                    None => open.push(next),
-                }
-            }
-        }
-        direct.sort_unstable();
-        direct
-    }
-
     pub fn share_a_cycle(&self, one: usize, other: usize) -> bool {
-        self.cycle[one] == self.cycle[other]
+        self.named_cycle[one] == self.named_cycle[other]
     }
 
     pub fn nested_in(&self, target: usize) -> &[usize] {
@@ -138,7 +187,7 @@ impl Targets {
     }
 
     fn target_at(&self, node: NodeIndex) -> Option<usize> {
-        (node.index() < self.cycle.len()).then_some(node.index())
+        (node.index() < self.nested.len()).then_some(node.index())
     }
 
     fn depend(&mut self, target: usize, on: NodeIndex) {
@@ -205,6 +254,7 @@ impl Targets {
     /// A node on which each target of `pack` at or below `dir` depends.
     fn add_heirs(&mut self, project: &Project, pack: Pack, dir: &RelPath) -> NodeIndex {
         let node = self.graph.add_node(None);
+        self.workspaces.insert(node, (pack, dir.clone()));
         for (index, target) in project.targets.iter().enumerate() {
             if target.pack == pack && target.root.is_in(dir) {
                 self.depend(index, node);
@@ -249,19 +299,18 @@ impl Targets {
     }
 }
 
-fn closure_in(
-    graph: &DiGraph<Option<Place>, ()>,
-    target: Option<usize>,
-    others: impl IntoIterator<Item = usize>,
-) -> impl Iterator<Item = &Place> {
-    let mut walk = Dfs::empty(graph);
-    walk.stack.extend(others.into_iter().map(NodeIndex::new));
-    while walk.next(graph).is_some() {}
-    let left_out = target.filter(|target| !walk.discovered.contains(*target));
-    walk.stack.extend(left_out.map(NodeIndex::new));
-    while walk.next(graph).is_some() {}
-    let reached = walk.discovered.into_ones().filter(move |node| Some(*node) != left_out);
-    reached.filter_map(|node| graph[NodeIndex::new(node)].as_ref())
+/// The other nodes that `start` leads to, in order, through those for which it `goes_on`.
+fn reach(
+    graph: &Places,
+    start: NodeIndex,
+    goes_on: impl Fn(NodeIndex) -> bool,
+) -> btree_set::IntoIter<NodeIndex> {
+    let (mut seen, mut open) = (BTreeSet::from([start]), vec![start]);
+    while let Some(node) = open.pop() {
+        open.extend(graph.neighbors(node).filter(|next| seen.insert(*next) && goes_on(*next)));
+    }
+    seen.remove(&start);
+    seen.into_iter()
 }
 
 /// For each node, a number that it shares only with the others of its cycle.
@@ -310,8 +359,8 @@ mod tests {
     fn what_every_member_inherits_takes_two_edges_for_each() {
         let targets = targets(100, (0..100).map(|it| ("go.work".into(), it, true)));
         assert_eq!(targets.graph.edge_count(), 200);
-        assert!(targets.closure(Some(0), []).cloned().eq((1..100).map(Place::Target)));
-        assert_eq!((targets.direct(0), targets.chain(0, 7)), (Vec::from_iter(1..100), vec![0, 7]));
+        assert_eq!(targets.dependencies(0, |_| true), Vec::from_iter(1..100));
+        assert_eq!((targets.edges().len(), targets.chain(0, 7)), (200, vec![0, 7]));
     }
 
     #[test]
@@ -322,14 +371,12 @@ mod tests {
     }
 
     #[test]
-    fn a_closure_holds_its_own_target_only_if_another_start_leads_there() {
-        let edges = [(0, 1), (1, 0), (2, 3), (4, 0)];
+    fn a_cycle_comes_after_those_that_it_depends_on() {
+        let edges = [(0, 1), (1, 0), (1, 3), (4, 0), (3, 2)];
         let targets =
             targets(5, edges.into_iter().map(|(it, on)| (format!("p{it}/go.mod"), on, false)));
-        let closure =
-            |other: Option<usize>| Vec::from_iter(targets.closure(Some(0), other).cloned());
-        assert_eq!(closure(None), [1].map(Place::Target));
-        assert_eq!(closure(Some(2)), [1, 2, 3].map(Place::Target));
-        assert_eq!(closure(Some(4)), [0, 1, 4].map(Place::Target));
+        assert_eq!(Vec::from_iter((0..5).map(|it| targets.cycle_of(it))), [2, 2, 0, 1, 3]);
+        assert_eq!(Vec::from_iter(targets.below(2)), [1]);
+        assert_eq!(targets.dependencies(4, |it| it != 3), [0, 1, 3]);
     }
 }

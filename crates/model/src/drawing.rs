@@ -20,6 +20,8 @@ pub struct Node {
 #[serde(rename_all = "lowercase")]
 pub enum NodeKind {
     Target,
+    /// What every member of a large workspace depends on, such as the modules of a `go.work`.
+    Workspace,
     Check,
     /// The barrier at the end of a wave.
     Wave,

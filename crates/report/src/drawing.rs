@@ -10,7 +10,7 @@ pub fn dot(drawing: &Drawing) -> String {
     let mut text = String::from("digraph checkride {\n  rankdir=LR;\n");
     for node in &drawing.nodes {
         let shape = match node.kind {
-            NodeKind::Target => "folder",
+            NodeKind::Target | NodeKind::Workspace => "folder",
             NodeKind::Check => "box",
             NodeKind::Wave => "diamond",
         };
@@ -35,7 +35,7 @@ pub fn mermaid(drawing: &Drawing) -> String {
     for (number, node) in drawing.nodes.iter().enumerate() {
         numbers.insert(&node.id, number);
         let (open, close) = match node.kind {
-            NodeKind::Target => ("([", "])"),
+            NodeKind::Target | NodeKind::Workspace => ("([", "])"),
             NodeKind::Check => ("[", "]"),
             NodeKind::Wave => ("{", "}"),
         };

@@ -189,7 +189,6 @@ fn files_in_scope(
     snapshot: &Snapshot,
     wanted: &dyn Fn(&[u8], Mtime) -> bool,
 ) -> BTreeMap<RelPath, DatedFile> {
-    let files =
-        graph.scope(step).reads.iter().flat_map(|part| snapshot.files(&part.region, wanted));
+    let files = graph.scope(step).reads().flat_map(|part| snapshot.files(&part.region, wanted));
     files.map(|file| (file.path.clone(), file)).collect()
 }

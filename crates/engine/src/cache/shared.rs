@@ -108,7 +108,7 @@ impl Cache {
         if let Some((path, _)) = last.and_then(|last| last.written.first()) {
             return Some(crossing::undeclared(path));
         }
-        let regions = graph.scope(step).reads.iter();
+        let regions = graph.scope(step).reads();
         let mut files = regions.flat_map(|part| world.snapshot.contents(&part.region));
         let (path, _) =
             files.find(|it| matches!(it.1, Content::File { counts_by_stat: true, .. }))?;

@@ -59,7 +59,7 @@ impl Bytecode {
             in_install,
             linked,
         };
-        let regions = graph.scope(step).reads.iter();
+        let regions = graph.scope(step).reads();
         let files = regions.flat_map(|it| snapshot.files(&it.region, &|name, _| is_source(name)));
         let mut all =
             BTreeSet::from_iter(files.map(|it| package(&it.path, it.in_install, it.linked)));

@@ -68,7 +68,7 @@ impl Driver<'_> {
             cache.outputs_of(*step, before, log.since(attempt.mark), graph, snapshot)
         });
         let mut witness = Witness {
-            during: log.reaching(&graph.scope(*step).reads, attempt.mark),
+            during: log.reaching(graph.scope(*step).reads(), attempt.mark),
             probes: ran.iter().flat_map(|ran| ran.probes.clone()).collect(),
             ..Witness::of_files(log.mark())
         };
@@ -118,7 +118,7 @@ impl Driver<'_> {
         // file has, for nothing wrote to them since it was keyed.
         let may_have_moved = self.plan.check(*step).inputs.writes_ignored
             && after.non_file_inputs == before.non_file_inputs
-            && (self.results.log.reaching(&graph.scope(*step).reads, attempt.mark).into_iter())
+            && (self.results.log.reaching(graph.scope(*step).reads(), attempt.mark).into_iter())
                 .all(|mark| self.results.log.at(mark).0.kind == ChangeKind::Scratch);
         if may_have_moved {
             graph.record(*step, &world.snapshot, cache);

@@ -245,7 +245,7 @@ impl Session<'_> {
         let Ended { pool, broken_by } =
             run::check(&self.request, workspace, out, results, Some(&mut pass), events)?;
         let (plan, mut edits) = (view.workspace.graph.plan.clone(), ChangeList::of(&pass.edits));
-        view.drop_results(|step, _| edits.reaches_any(plan.steps[step].scope.reads.iter()));
+        view.drop_results(|step, _| edits.reaches_any(plan.steps[step].scope.reads()));
         let stopped_for = Vec::from_iter(pass.edits.into_iter().map(|edit| edit.path));
         // So that the reload does not take these for later ones.
         view.rescan_paths(stopped_for.iter())?;

@@ -93,7 +93,7 @@ impl View {
         self.drop_results(|step, results| {
             results.witnesses[step].as_ref().is_some_and(|it| it.non_file_inputs.is_none())
                 || results.reports[step].as_ref().is_some_and(|report| !report.entry.ok)
-                    && list.reaches_any(plan.steps[step].scope.reads.iter())
+                    && list.reaches_any(plan.steps[step].scope.reads())
         });
         let authors = &mut self.results.authors;
         changes.iter().for_each(|change| authors.disown(&change.path));

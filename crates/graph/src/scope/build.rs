@@ -7,9 +7,10 @@ use checkride_model::{Action, Check, Globs, Inputs, Project, Reach, Reads, RelPa
 use checkride_tree::{Pattern, PatternError, Patterns, Region};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::groups::Groups;
 use super::{Part, Scope};
 use crate::Settings;
-use crate::plan::PlanError;
+use crate::plan::{PlanError, writes};
 use crate::targets::{self, Place, Targets, owns};
 
 /// Prose, and editor, CI and agent settings. They count only for a target that holds them.
@@ -38,7 +39,7 @@ const FIXED_PARTS: usize = 8;
 
 /// An area whose files count for an open check.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Area {
+pub(super) enum Area {
     Path(RelPath),
     /// A target's root, less the nested targets of other packs.
     Target(usize),
@@ -49,15 +50,16 @@ enum Area {
 
 /// What a check takes from an area.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Filter<'a> {
+pub(super) struct Filter<'a> {
     kinds: Option<&'a [&'static str]>,
     gate_files: bool,
 }
 
 pub(crate) struct Scopes<'a> {
-    project: &'a Project,
+    pub(super) project: &'a Project,
     settings: &'a Settings,
-    targets: &'a Targets,
+    pub(super) targets: &'a Targets,
+    pub(super) groups: Groups<'a>,
     patterns: Patterns,
     gate_files: Vec<Pattern>,
     /// Relative entries of the caller's `PATH`, and those in the repo.
@@ -69,15 +71,13 @@ pub(crate) struct Scopes<'a> {
     configs: FxHashMap<(RelPath, &'a [&'static str]), Part>,
     /// The `inputs` that reach above a check's root, where other targets' may be the same.
     wide_inputs: FxHashMap<Region, Part>,
-    /// By check.
-    needed_outputs: FxHashMap<usize, Vec<Part>>,
     /// The addresses of one scope's parts. It is kept for its room.
     seen: FxHashSet<usize>,
     /// That of each check which is skipped.
     empty: Arc<Scope>,
 }
 
-type Built<T> = Result<T, PatternError>;
+pub(super) type Built<T> = Result<T, PatternError>;
 
 impl<'a> Scopes<'a> {
     pub fn new(project: &'a Project, settings: &'a Settings, targets: &'a Targets) -> Self {
@@ -95,7 +95,7 @@ impl<'a> Scopes<'a> {
             globs: FxHashMap::default(),
             configs: FxHashMap::default(),
             wide_inputs: FxHashMap::default(),
-            needed_outputs: FxHashMap::default(),
+            groups: Groups::default(),
             seen: FxHashSet::default(),
             empty: Arc::default(),
         }
@@ -106,9 +106,7 @@ impl<'a> Scopes<'a> {
         if matches!(check.action, Action::Skip(_)) {
             return Ok(self.empty.clone());
         }
-        self.build(check, needed).map(Arc::new).map_err(|error| {
-            PlanError::about(check, format!("{} has a bad glob: {error}", check.name))
-        })
+        self.build(check, needed).map(Arc::new).map_err(|error| bad_glob(check, &error))
     }
 
     fn build(&mut self, check: &'a Check, needed: &[usize]) -> Built<Scope> {
@@ -124,31 +122,21 @@ impl<'a> Scopes<'a> {
             Some(globs) => self.add_named(&mut scope, check, globs)?,
             None => {
                 for area in self.own_areas(check) {
-                    scope.reads.push(self.area(area, filter)?);
+                    scope.own.push(self.area(area, filter)?);
                 }
             }
         }
-        let dependencies = self.dependencies(check, needed, &mut scope.foreign);
-        scope.targets = dependencies.len();
-        scope.reads.reserve(dependencies.len() + FIXED_PARTS);
-        for area in dependencies {
-            // A manifest can name a single file, which is then read whatever its kind.
-            let is_path = matches!(area, Area::Path(_));
-            let filter = Filter { kinds: filter.kinds.filter(|_| !is_path), ..filter };
-            scope.reads.push(self.area(area, filter)?);
-        }
+        scope.own.reserve(FIXED_PARTS);
+        self.add_dependencies(&mut scope, check, needed, filter)?;
         self.add_fixed(&mut scope, check)?;
-        for &other in needed {
-            if !self.needed_outputs.contains_key(&other) {
-                let outputs = self.outputs(&self.project.checks[other])?;
-                self.needed_outputs.insert(other, outputs);
-            }
-            scope.reads.extend_from_slice(&self.needed_outputs[&other]);
+        scope.groups.extend(needed.iter().filter_map(|other| self.groups.of_outputs(*other)));
+        scope.outputs = self.outputs(check)?;
+        // What it writes is left out of its own scope alone, so it cannot share where it writes.
+        if self.groups.may_meet(&scope.groups, writes(check, &scope)) {
+            (scope.own, scope.groups) = (scope.reads().cloned().collect(), Vec::new());
         }
         self.seen.clear();
-        scope.reads.retain(|part| self.seen.insert(std::ptr::from_ref(&**part).addr()));
-
-        scope.outputs = self.outputs(check)?;
+        scope.own.retain(|part| self.seen.insert(std::ptr::from_ref(&**part).addr()));
         if scope.outputs.is_empty() {
             return Ok(scope);
         }
@@ -158,7 +146,7 @@ impl<'a> Scopes<'a> {
         let globs = check.tuning.outputs.iter().flatten();
         for glob in globs.filter_map(|glob| glob.strip_prefix('!')) {
             let region = Region::new(self.patterns.parse(&check.root, glob)?);
-            scope.reads.push(Part::new(region, "kept"));
+            scope.own.push(Part::new(region, "kept"));
         }
         Ok(scope)
     }
@@ -181,32 +169,65 @@ impl<'a> Scopes<'a> {
         [own, Area::Unowned].into_iter().chain(shells).collect()
     }
 
-    fn dependencies(
-        &self,
+    fn add_dependencies(
+        &mut self,
+        scope: &mut Scope,
         check: &Check,
         needed: &[usize],
-        foreign: &mut Vec<PathBuf>,
-    ) -> Vec<Area> {
+        filter: Filter<'a>,
+    ) -> Built<()> {
         let stays_in_root = matches!(check.inputs.reads, Reads::Closed { reach: Reach::Root, .. });
         if stays_in_root || check.tuning.deps == Some(false) {
-            return Vec::new();
+            return Ok(());
         }
         if check.target.is_none() {
-            foreign.extend(targets::outside_dependencies(self.project).map(Path::to_owned));
+            scope.foreign.extend(targets::outside_dependencies(self.project).map(Path::to_owned));
         }
-        let mut areas = Vec::new();
+        let (project, targets) = (self.project, self.targets);
         // What a needed check leaves behind comes from its own target's files.
-        let needed = needed.iter().filter_map(|at| self.project.checks[*at].target);
-        for place in
-            self.targets.closure(check.target, needed.filter(|it| Some(*it) != check.target))
-        {
-            match place {
-                Place::Target(other) => areas.push(Area::Target(*other)),
-                Place::Path(path) => areas.push(Area::Path(path.clone())),
-                Place::Outside(path) => foreign.push(path.clone()),
+        let others = needed.iter().filter_map(|at| project.checks[*at].target);
+        let mut cycles = Vec::from_iter(
+            others.filter(|it| Some(*it) != check.target).map(|it| targets.cycle_of(it)),
+        );
+        if let Some(target) = check.target {
+            let cycle = targets.cycle_of(target);
+            scope.takes_in_all_below = filter.kinds.is_none().then_some(cycle);
+            if targets.is_in_a_cycle(target) && check.tuning.inputs.is_none() {
+                cycles.push(cycle);
+            } else {
+                cycles.extend(targets.below(cycle));
+                // Its `inputs` take the place of its own files, even where it depends on itself.
+                for place in targets.places(cycle).filter(|it| **it != Place::Target(target)) {
+                    self.add_place(place, filter, &mut scope.own, &mut scope.foreign)?;
+                }
             }
         }
-        areas
+        let mut seen = FxHashSet::default();
+        for cycle in cycles.into_iter().filter(|cycle| seen.insert(*cycle)) {
+            let group = self.group_of_cycle(cycle, filter)?;
+            scope.depth = scope.depth.max(group.depth + 1);
+            scope.foreign.extend(group.foreign.iter().cloned());
+            scope.groups.push(group);
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_place(
+        &mut self,
+        place: &Place,
+        filter: Filter<'a>,
+        parts: &mut Vec<Part>,
+        foreign: &mut impl Extend<PathBuf>,
+    ) -> Built<()> {
+        match place {
+            Place::Target(other) => parts.push(self.area(Area::Target(*other), filter)?),
+            // A manifest can name a single file, which is then read whatever its kind.
+            Place::Path(path) => {
+                parts.push(self.area(Area::Path(path.clone()), Filter { kinds: None, ..filter })?);
+            }
+            Place::Outside(path) => foreign.extend([path.clone()]),
+        }
+        Ok(())
     }
 
     fn area(&mut self, area: Area, filter: Filter<'a>) -> Built<Part> {
@@ -268,7 +289,7 @@ impl<'a> Scopes<'a> {
                 }
                 pattern => {
                     let part = self.input(Region::new(pattern?).named().without(&left_out), check);
-                    scope.reads.push(part.clone());
+                    scope.own.push(part.clone());
                     scope.named.push((glob.clone(), part));
                 }
             }
@@ -292,25 +313,25 @@ impl<'a> Scopes<'a> {
         let gate_files = check.inputs.checks_gate_files || !check.cached_by_default;
         for globs in &check.inputs.always {
             if let Some(known) = self.globs.get(&(globs, gate_files)) {
-                scope.reads.extend_from_slice(known);
+                scope.own.extend_from_slice(known);
             } else {
                 let holes = if gate_files { Vec::new() } else { self.gate_files.clone() };
                 let regions = self.regions(&globs.dir, &globs.patterns)?.into_iter();
                 let parts = regions.map(|region| Part::new(region.without(&holes), "always"));
                 let parts: Vec<_> = parts.collect();
-                scope.reads.extend_from_slice(&parts);
+                scope.own.extend_from_slice(&parts);
                 self.globs.insert((globs, gate_files), parts);
             }
         }
         for file in &check.inputs.named {
             let region = Region::all(file.clone()).named().without(&self.settings.exclude);
-            scope.reads.push(Part::new(region, "argument"));
+            scope.own.push(Part::new(region, "argument"));
         }
         let is_open = check.inputs.reads == Reads::Open;
         let root = &self.settings.root;
         for inputs in self.settings.inputs_of(check) {
             for dir in check.root.ancestors().filter(|_| !inputs.configs.is_empty()) {
-                scope.reads.push(self.config(dir, &inputs.configs)?);
+                scope.own.push(self.config(dir, &inputs.configs)?);
             }
         }
         let mut paths: Vec<_> = paths_in(root, &check.inputs).collect();
@@ -325,9 +346,7 @@ impl<'a> Scopes<'a> {
         let tools = check.tuning.tools.iter().flatten().filter(|tool| tool.contains('/'));
         paths.extend(tools.filter_map(|tool| check.root.resolve(tool)));
         for path in paths {
-            scope
-                .reads
-                .push(self.area(Area::Path(path), Filter { kinds: None, gate_files: false })?);
+            scope.own.push(self.area(Area::Path(path), Filter { kinds: None, gate_files: false })?);
         }
         Ok(())
     }
@@ -341,7 +360,7 @@ impl<'a> Scopes<'a> {
         Ok(self.configs[&id].clone())
     }
 
-    fn outputs(&mut self, check: &Check) -> Built<Vec<Part>> {
+    pub(super) fn outputs(&mut self, check: &Check) -> Built<Vec<Part>> {
         let mut regions =
             self.regions(&check.root, check.tuning.outputs.as_deref().unwrap_or_default())?;
         for globs in &check.inputs.outputs {
@@ -367,6 +386,10 @@ impl<'a> Scopes<'a> {
         }
         Ok(kept.into_iter().map(|keep| Region::new(keep).without(&left_out)).collect())
     }
+}
+
+pub(super) fn bad_glob(check: &Check, error: &PatternError) -> PlanError {
+    PlanError::about(check, format!("{} has a bad glob: {error}", check.name))
 }
 
 /// Those of the configs and tools that `inputs` names which lie in the repo.

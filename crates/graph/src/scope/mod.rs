@@ -1,6 +1,8 @@
 //! The files that each check depends on. Keys, `--changed` and explanations all read this.
 
 mod build;
+mod group;
+mod groups;
 
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
@@ -10,16 +12,22 @@ use std::sync::Arc;
 
 use bstr::BString;
 use checkride_tree::{Change, Pattern, Region};
+use rustc_hash::FxHashSet;
 
 pub(crate) use build::Scopes;
+pub(crate) use group::{Group, Source};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Scope {
-    pub reads: Vec<Part>,
-    /// What it is declared to write. It is left out of `reads`.
+    /// What it reads besides its `groups`.
+    pub(crate) own: Vec<Part>,
+    pub(crate) groups: Vec<Group>,
+    /// What it is declared to write. It is left out of what it reads.
     pub outputs: Vec<Part>,
-    /// How many other targets and packages it takes in.
-    pub(crate) targets: usize,
+    /// How long a chain of other targets and packages it takes in.
+    pub(crate) depth: usize,
+    /// Its target's cycle number, if it takes in every file of all that its target depends on.
+    pub(crate) takes_in_all_below: Option<usize>,
     /// Each `inputs` pattern with its region, which must not be empty.
     pub(crate) named: Vec<(String, Part)>,
     /// Paths outside the repo that `inputs` names.
@@ -79,19 +87,26 @@ impl Hash for Part {
 }
 
 impl Scope {
+    /// A group that its check may write in has been taken into `own`.
     pub(crate) fn without(&self, patterns: &[Pattern]) -> Self {
-        Self {
-            reads: self.reads.iter().map(|part| part.without(patterns)).collect(),
-            ..self.clone()
-        }
+        Self { own: self.own.iter().map(|part| part.without(patterns)).collect(), ..self.clone() }
     }
 
     pub fn is_reached_by(&self, change: &Change) -> bool {
-        self.reads.iter().any(|part| part.region.is_reached_by(change))
+        self.reads().any(|part| part.region.is_reached_by(change))
+    }
+
+    /// A part may come twice.
+    pub fn reads(&self) -> impl Iterator<Item = &Part> {
+        let in_groups = std::iter::once(()).flat_map(|()| {
+            let mut seen = FxHashSet::default();
+            Group::walk(&self.groups, |group| seen.insert(group.id))
+        });
+        self.own.iter().chain(in_groups.flat_map(|group| &group.parts))
     }
 
     pub fn parts(&self) -> impl Iterator<Item = &Part> {
-        self.reads.iter().chain(&self.outputs)
+        self.reads().chain(&self.outputs)
     }
 
     pub fn regions(&self) -> impl Iterator<Item = &Region> {

@@ -87,7 +87,8 @@ fn overview(record: &Record) -> Value {
         }
     }
     let nodes = drawing.nodes.iter().enumerate().map(|(at, node)| {
-        json!({ "kind": node.kind, "name": plain(&node.name), "wave": waves.get(&at) })
+        let kind = if node.kind == NodeKind::Workspace { NodeKind::Target } else { node.kind };
+        json!({ "kind": kind, "name": plain(&node.name), "wave": waves.get(&at) })
     });
     json!({
         "millis": record.summary.total_duration_ms,
