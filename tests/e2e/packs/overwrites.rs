@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::own::{scripts, workflow};
 use super::{node, write_all};
-use crate::gate::support::{Gate, wait_until};
+use crate::gate::support::{Gate, HOLD, logging, wait_until};
 
 /// A committed repo whose CI runs `build.sh`, and then tests.
 fn building(script: &str) -> Gate {
@@ -19,7 +19,7 @@ fn building(script: &str) -> Gate {
 }
 
 fn kept(gate: &Gate) -> String {
-    gate.sh("find .check -name '*.kept' -exec cat {} +")
+    gate.sh("find .check -path '.check/kept/*' -type f -exec cat {} +")
 }
 
 #[test]
@@ -29,14 +29,17 @@ fn what_a_build_writes_is_seen_by_later_checks_and_then_put_back() {
         "cmp -s src/a.js web/a.js || cp src/a.js web/a.js",
         "rm -r web; mkdir web; cp src/a.js web/a.js; date +%N >web/info; ln -s a.js web/c.js",
         "mkdir -p .next; test -e .next/done || (cat src/a.js; pwd -P) >web/a.js; : >.next/done",
+        "(cat src/a.js; od -N8 /dev/urandom) >web/a.js; : >web/chunk-$$.js",
         "cp src/a.js web/a.js; chmod +x web/b.js; rm notes",
     ] {
-        for edit in [":", "echo mine >web/a.js", "rm web/a.js", "git update-ref -d HEAD"] {
+        for edit in
+            ["chmod 600 web/*", "echo mine >web/a.js", "rm web/a.js", "git update-ref -d HEAD"]
+        {
             let gate = building(script);
             gate.sh(&format!("echo notes >notes; {edit}"));
             let state = "git status --porcelain; ls -l web | cut -c1-10; cat notes web/*";
             let before = gate.sh(state);
-            gate.check("").green().says("put back").omits("holds");
+            gate.check("").green().says("put back").omits("from before");
             assert_eq!(gate.sh(state), before, "{script} after {edit}");
             assert_eq!(kept(&gate), "");
         }
@@ -63,11 +66,42 @@ fn a_build_below_the_top_of_the_work_tree_loses_nothing_above_it() {
 }
 
 #[test]
-fn a_write_that_cannot_be_repeated_stays_and_the_earlier_file_is_kept() {
-    let gate = building("(cat src/a.js; od -N8 /dev/urandom) >web/a.js");
+fn a_write_that_is_not_repeated_stays_and_the_earlier_file_is_kept() {
+    let gate = building("test -e ~/once || cp src/a.js web/a.js; touch ~/once");
     gate.write("web/a.js", "mine\n");
-    gate.check("").green().says("holds web/a.js from before build ran");
+    gate.check("").green().says("did not put back web/a.js").says("holds web/a.js from before");
     assert_eq!(kept(&gate), "mine");
+}
+
+#[test]
+fn what_a_build_writes_in_a_nested_repo_is_put_back() {
+    for add in ["git submodule add -q ./out out; git commit -qm out", ":"] {
+        let gate = building("cp src/a.js web/a.js; echo built | tee out/edited out/clean out/new");
+        gate.sh(
+            "git init -q out; cd out; echo old | tee edited clean; git add .; git commit -qm x",
+        );
+        gate.sh(&format!("{add}; echo mine >out/edited"));
+        gate.check("").green().says("put back");
+        assert_eq!(gate.sh("cat out/*"), "old\nmine");
+    }
+}
+
+#[test]
+fn an_edit_to_a_file_that_a_build_made_is_never_lost() {
+    for (during, is_in_place) in [("build", false), ("slow", true)] {
+        let hold = format!("test -e .git/objects/info/alternates || {{ {HOLD}; }}");
+        let hold_in = |check| if check == during { &*hold } else { ":" };
+        let gate = building(&format!(
+            "cp src/a.js web/a.js; test -e made || : >made; {}",
+            hold_in("build")
+        ));
+        gate.configure(json!({ "checks": { "slow": logging("slow", hold_in("slow")) } }));
+        let run = gate.start_held("");
+        gate.write("made", "mine");
+        gate.release(run).green();
+        let found = if is_in_place { "cat made" } else { "cat .check/displaced/*/made.kept" };
+        assert_eq!(gate.sh(found), "mine");
+    }
 }
 
 #[test]

@@ -178,10 +178,8 @@ impl Driver<'_> {
     fn land(&mut self, step: StepId, finished: Finished) -> std::io::Result<()> {
         let check = self.plan.check(step);
         let Action::Spawn(command) = &check.action else { unreachable!("only a command is a job") };
-        self.overwrites
-            .iter_mut()
-            .filter(|_| command.may_overwrite)
-            .for_each(|it| it.after_end(step));
+        let mut overwrites = self.overwrites.iter_mut().filter(|_| command.may_overwrite);
+        overwrites.try_for_each(|it| it.after_end(step))?;
         self.bytecode.after(step);
         if let End::Returned(cause) = &finished.end {
             self.take_back(step, cause);

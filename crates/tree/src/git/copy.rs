@@ -23,8 +23,32 @@ impl Checkout {
         Ok(paths)
     }
 
+    /// The submodules and other repos in the work tree that git does not ignore, at any depth.
+    pub fn nested(&self) -> Result<Vec<Self>, GitError> {
+        let (shown, mut all) = (self.shown()?, Vec::new());
+        let dirs =
+            shown.iter().filter_map(|path| Some(without_slash(path.clone()).under(self.top()?)));
+        for dir in dirs.filter(|dir| is_a_dir(dir) && dir.join(".git").exists()) {
+            let repo = Self::new(&dir, &self.env);
+            all.extend(repo.nested()?);
+            all.push(repo);
+        }
+        Ok(all)
+    }
+
+    /// The files of the work tree that differ from `commit`, or all of them, as absolute paths.
+    pub fn uncommitted(&self, commit: Option<&str>) -> Result<Vec<PathBuf>, GitError> {
+        let (git, top) = (self.at_top()?, self.top().expect("git runs there"));
+        let paths = match commit {
+            Some(commit) => git.changes(commit)?.inside.into_iter().map(|it| it.path).collect(),
+            None => self.shown()?,
+        };
+        Ok(paths.iter().map(|path| path.under(top)).collect())
+    }
+
     /// Makes the empty directory `to` a clone whose index and files are what git shows here. Each
-    /// submodule, and each ignored entry that `is_wanted`, is a symlink to the original.
+    /// ignored entry and nested repo that `is_wanted` is a symlink to the original. Any other nested
+    /// repo is copied too.
     pub fn copy_to(&self, to: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> io::Result<()> {
         let git = self.at_top().map_err(io::Error::other)?;
         let top = self.top().expect("git runs there");
@@ -32,10 +56,8 @@ impl Checkout {
         git.stdout(&[&clone.map(OsStr::new)[..], &[to.as_os_str()]].concat())
             .map_err(io::Error::other)?;
         let shown = self.shown().map_err(io::Error::other)?;
-        let (mut links, files): (Vec<_>, Vec<_>) = shown
-            .into_iter()
-            .map(without_slash)
-            .partition(|path| path.under(top).symlink_metadata().is_ok_and(|it| it.is_dir()));
+        let (nested, files): (Vec<_>, Vec<_>) =
+            shown.into_iter().map(without_slash).partition(|path| is_a_dir(&path.under(top)));
         files.par_iter().try_for_each(|it| copy_file(&it.under(top), &it.under(to)).map(drop))?;
         Cli::new(to, Some(to), &self.env)
             .stdout(&["-c", "core.fsmonitor=false", "add", "--all", "--force"])
@@ -43,7 +65,12 @@ impl Checkout {
 
         let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let ignored = git.paths(&args).map_err(io::Error::other)?.into_iter().map(without_slash);
-        links.extend(ignored.filter(|path| is_wanted(&path.under(top))));
+        let is_linked = |path: &RelPath| is_wanted(&path.under(top));
+        let (mut links, copied): (Vec<_>, Vec<_>) = nested.into_iter().partition(is_linked);
+        for path in copied.iter().filter(|path| path.under(top).join(".git").exists()) {
+            Self::new(&path.under(top), &self.env).copy_to(&path.under(to), is_wanted)?;
+        }
+        links.extend(ignored.filter(is_linked));
         // A rule such as `node_modules/` does not match a symlink.
         let mut rules = Vec::new();
         // Git lists a directory that holds only ignored files beside those files.
@@ -61,10 +88,16 @@ impl Checkout {
     }
 
     /// Writes those of `paths` that `commit` has into `to`, as a checkout would. Paths are from the
-    /// work tree's top.
-    pub fn export(&self, commit: &str, paths: &[RelPath], to: &Path) -> Result<(), GitError> {
+    /// work tree's top. `scratch` is a file that it may write.
+    pub fn export(
+        &self,
+        commit: &str,
+        paths: &[RelPath],
+        to: &Path,
+        scratch: &Path,
+    ) -> Result<(), GitError> {
         // An index of our own leaves the repo's alone, and these commands start no hook.
-        let git = self.at_top()?.with_index(&to.with_extension("index"));
+        let git = self.at_top()?.with_index(scratch);
         git.stdout(&["-c", "core.splitIndex=false", "read-tree", "--no-sparse-checkout", commit])?;
         let committed = git.paths(&["ls-files", "-z"])?;
         let paths = paths.iter().filter(|path| committed.binary_search(path).is_ok());
@@ -97,6 +130,10 @@ pub fn copy_file(from: &Path, to: &Path) -> io::Result<bool> {
         fs::copy(from, to)?;
     }
     Ok(kind.is_symlink() || kind.is_file())
+}
+
+fn is_a_dir(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|it| it.is_dir())
 }
 
 fn make_parent(path: &Path) -> io::Result<()> {

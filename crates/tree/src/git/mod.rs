@@ -84,6 +84,10 @@ impl Checkout {
         self.top().is_some()
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// The top of the work tree around it.
     pub fn top(&self) -> Option<&Path> {
         self.root.ancestors().find(|dir| dir.join(".git").exists())

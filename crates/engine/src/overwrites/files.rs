@@ -1,0 +1,139 @@
+//! Comparing, keeping and replacing single files.
+
+use std::fs::Permissions;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, lchown};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use bstr::ByteSlice;
+use checkride_model::RelPath;
+use checkride_tree::git::copy_file;
+
+use crate::disk;
+
+/// No tool takes a file with this ending for source.
+const SUFFIX: &str = ".kept";
+/// Of how many runs the displaced files stay.
+const DISPLACED_RUNS: usize = 20;
+
+pub(super) type Stamp = [i64; 4];
+
+#[derive(PartialEq)]
+pub(super) enum Content {
+    Absent,
+    File { bytes: Vec<u8>, is_executable: bool },
+    Link(Vec<u8>),
+}
+
+/// One run's copies of files, in the output directory.
+pub(super) struct Kept {
+    pub dir: PathBuf,
+}
+
+impl Kept {
+    /// For files as they were before a command ran.
+    pub fn earlier(out: &Path) -> Self {
+        Self::new(&out.join("kept"))
+    }
+
+    /// For files as a command left them.
+    pub fn displaced(out: &Path) -> Self {
+        Self::new(&out.join("displaced"))
+    }
+
+    fn new(dir: &Path) -> Self {
+        Self { dir: dir.join(jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ").to_string()) }
+    }
+
+    pub fn file(&self, path: &RelPath) -> PathBuf {
+        RelPath::new([path.as_bytes(), SUFFIX.as_bytes()].concat()).under(&self.dir)
+    }
+
+    pub fn holds(&self, path: &RelPath) -> bool {
+        self.file(path).symlink_metadata().is_ok()
+    }
+
+    pub fn keep(&self, path: &RelPath, file: &Path) -> io::Result<()> {
+        self.discard(path)?;
+        if copy_file(file, &self.file(path))? {
+            // Only root can give a file away, and only root's command can have taken it.
+            let owner = file.symlink_metadata()?;
+            _ = lchown(self.file(path), Some(owner.uid()), Some(owner.gid()));
+        }
+        Ok(())
+    }
+
+    pub fn discard(&self, path: &RelPath) -> io::Result<()> {
+        let (file, all) = (self.file(path), self.dir.parent().expect("it is one of many"));
+        disk::remove_if_there(&file)?;
+        // It ends at the first that is not empty.
+        _ = file
+            .ancestors()
+            .skip(1)
+            .take_while(|it| it.starts_with(all))
+            .try_for_each(fs::remove_dir);
+        Ok(())
+    }
+
+    /// Removes those of all but the latest runs.
+    pub fn remove_older(&self) -> io::Result<()> {
+        let runs = self.dir.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
+        let is_a_run =
+            |name: &str| checkride_findings::pattern!(r"^\d{8}T\d{6}\.\d{3}Z$").is_match(name);
+        let runs = runs.filter(|it| it.file_name().to_str().is_some_and(is_a_run));
+        let mut runs = Vec::from_iter(runs.map(|it| it.path()));
+        runs.sort();
+        runs.iter().rev().skip(DISPLACED_RUNS).try_for_each(fs::remove_dir_all)
+    }
+}
+
+impl Content {
+    pub fn of(file: &Path) -> io::Result<Self> {
+        Ok(match file.symlink_metadata() {
+            Ok(it) if it.is_symlink() => Self::Link(file.read_link()?.into_os_string().into_vec()),
+            Ok(it) if it.is_file() => {
+                Self::File { bytes: fs::read(file)?, is_executable: it.mode() & 0o100 != 0 }
+            }
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
+            _ => Self::Absent,
+        })
+    }
+
+    /// As if it had been made in `to`. A source map, for one, may name its directory.
+    pub fn moved(mut self, from: &Path, to: &Path) -> Self {
+        if let Self::File { bytes, .. } | Self::Link(bytes) = &mut self {
+            let [from, to] = [from, to].map(|it| it.as_os_str().as_encoded_bytes());
+            *bytes = bytes.replace(from, to);
+        }
+        self
+    }
+}
+
+pub(super) fn stamp(file: &Path) -> Option<Stamp> {
+    let it = file.symlink_metadata().ok()?;
+    Some([it.ctime(), it.ctime_nsec(), it.size() as i64, it.ino() as i64])
+}
+
+/// Makes `file` what `source` is: a file, a symlink or nothing. A source that comes from git has
+/// no owner, and is given the `mode` that the file had.
+pub(super) fn replace(file: &Path, source: &Path, mode: Option<u32>) -> io::Result<()> {
+    let Some(mut source_file) = disk::open_plain(source) else {
+        let is_a_dir = file.is_dir() && !file.is_symlink();
+        return if is_a_dir {
+            Ok(())
+        } else {
+            disk::remove_if_there(file).and_then(|()| copy_file(source, file)).map(drop)
+        };
+    };
+    let dir = file.parent().expect("it lies in a work tree");
+    fs::create_dir_all(dir)?;
+    let metadata = source_file.metadata()?;
+    disk::replace(file, |copy| {
+        if mode.is_none() {
+            _ = fchown(&*copy, Some(metadata.uid()), Some(metadata.gid()));
+        }
+        copy.set_permissions(mode.map_or(metadata.permissions(), Permissions::from_mode))?;
+        io::copy(&mut source_file, copy).map(drop)
+    })
+}

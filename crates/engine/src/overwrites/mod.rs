@@ -1,0 +1,228 @@
+//! Undoes what a repo's build or script writes over the files that git shows.
+//!
+//! Nothing tells us where such a command will write, nor afterwards who wrote a file. So each
+//! uncommitted file is copied aside before it starts. A file that changed meanwhile may be an edit,
+//! and is put back only if the same command writes it in a private copy too.
+
+mod files;
+mod put_back;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use checkride_exec::{Job, Pool};
+use checkride_model::{Env, Event, RelPath};
+use checkride_tree::git::{Checkout, GitError};
+use checkride_tree::{Region, Snapshot};
+
+use crate::Events;
+use files::{Content, Kept, Stamp, stamp};
+
+/// A scan that took less serves only the command that it was made for.
+const SLOW_SCAN: Duration = Duration::from_millis(20);
+/// A slower one serves for this many times its own length.
+const SCAN_SHARE: u32 = 10;
+
+/// Paths are from the top of the work tree.
+pub(crate) struct Overwrites {
+    top: PathBuf,
+    out: PathBuf,
+    head: Option<String>,
+    /// Each nested repo, with its HEAD.
+    nested: Vec<(Checkout, Option<String>)>,
+    first: Snapshot,
+    latest: Snapshot,
+    next_scan: Instant,
+    /// The uncommitted files as they were before any command changed them.
+    kept: Kept,
+    /// Each uncommitted path, as the last scan found it.
+    stamps: BTreeMap<RelPath, Option<Stamp>>,
+    /// The paths that changed while a command ran.
+    changed: BTreeMap<RelPath, Changed>,
+    commands: Vec<Watched>,
+}
+
+struct Changed {
+    was_uncommitted: bool,
+    /// The commands that were running when it last changed.
+    during: Vec<usize>,
+}
+
+struct Watched {
+    step: usize,
+    name: String,
+    job: Job,
+    is_running: bool,
+    ran_since_scan: bool,
+    /// Whether a file changed while it ran.
+    is_suspect: bool,
+}
+
+impl Overwrites {
+    /// `None` outside a git work tree, where nothing tells a source from an output.
+    pub fn new(snapshot: &Snapshot, out: &Path) -> io::Result<Option<Self>> {
+        let checkout = snapshot.checkout();
+        let Some(top) = checkout.top() else { return Ok(None) };
+        let with_head = |repo: Checkout| repo.commit("HEAD").map(|head| (repo, head));
+        let nested = checkout.nested().and_then(|all| all.into_iter().map(with_head).collect());
+        Ok(Some(Self {
+            top: top.to_owned(),
+            out: out.to_owned(),
+            head: checkout.commit("HEAD").map_err(io::Error::other)?,
+            nested: nested.map_err(io::Error::other)?,
+            first: snapshot.clone(),
+            latest: snapshot.clone(),
+            next_scan: Instant::now(),
+            kept: Kept::earlier(out),
+            stamps: BTreeMap::new(),
+            changed: BTreeMap::new(),
+            commands: Vec::new(),
+        }))
+    }
+
+    /// If this fails, the command must not start.
+    pub fn before_start(&mut self, step: usize, name: &str, job: &Job) -> io::Result<()> {
+        self.scan_if_due()?;
+        self.commands.push(Watched {
+            step,
+            name: name.to_owned(),
+            job: job.clone(),
+            is_running: true,
+            ran_since_scan: true,
+            is_suspect: false,
+        });
+        Ok(())
+    }
+
+    pub fn after_end(&mut self, step: usize) -> io::Result<()> {
+        let mut latest_first = self.commands.iter_mut().rev();
+        latest_first.find(|it| it.step == step).into_iter().for_each(|it| it.is_running = false);
+        self.scan_if_due()
+    }
+
+    /// Whether a file may have changed while the step ran. A replay would not change it.
+    pub fn suspects(&mut self, step: usize) -> bool {
+        let Some(at) = self.commands.iter().rposition(|it| it.step == step) else { return false };
+        self.commands[at].ran_since_scan && self.scan().is_err() || self.commands[at].is_suspect
+    }
+
+    /// Puts back what the commands changed, and says what became of each file. With no `pool`,
+    /// nothing can be shown to be theirs. If any file had changed, it gives those that it put back,
+    /// from the repo's root.
+    pub fn undo(
+        mut self,
+        pool: Option<&mut Pool>,
+        env: &Env,
+        events: Events,
+    ) -> io::Result<Option<Vec<RelPath>>> {
+        if !self.changed.is_empty() || self.commands.iter().any(|it| it.ran_since_scan) {
+            self.scan()?;
+        }
+        let suspects = self.commands.iter().filter(|it| it.is_suspect);
+        let names = Vec::from_iter(BTreeSet::from_iter(suspects.map(|it| &*it.name))).join(", ");
+        let (mut restored, displaced) = (Vec::new(), Kept::displaced(&self.out));
+        if let Some((pool, paths)) = pool.zip(listed(self.changed.keys())) {
+            events(Event::Note(&format!(
+                "{paths} changed during {names}, which runs again in a copy to show who wrote it"
+            )));
+            if let Err(error) = self.put_back(pool, env, &displaced, &mut restored) {
+                events(Event::Warning(&format!("cannot undo that: {error}")));
+            }
+        }
+        let mut tell = |paths: Option<String>, text: &dyn Fn(String) -> String| {
+            paths.into_iter().for_each(|paths| events(Event::Note(&text(paths))));
+        };
+        tell(listed(&restored), &|paths| {
+            format!(
+                "put back {paths}, which {names} wrote. To keep what it writes, run it yourself, \
+                 or give its entry \"outputs\""
+            )
+        });
+        tell(listed(restored.iter().filter(|path| displaced.holds(path))), &|paths| {
+            format!("{} holds {paths} as {names} left it", displaced.dir.display())
+        });
+        restored.iter().for_each(|path| _ = self.changed.remove(path));
+        for path in self.stamps.keys().filter(|path| !self.changed.contains_key(path)) {
+            self.kept.discard(path)?;
+        }
+        tell(listed(self.changed.keys()), &|paths| {
+            format!("did not put back {paths}, which changed during {names} and may be your edit")
+        });
+        tell(listed(self.changed.keys().filter(|path| self.kept.holds(path))), &|paths| {
+            format!("{} holds {paths} from before {names} ran", self.kept.dir.display())
+        });
+        let inside = |path: &RelPath| RelPath::within(self.latest.root(), &path.under(&self.top));
+        Ok((!names.is_empty()).then(|| restored.iter().filter_map(inside).collect()))
+    }
+
+    fn scan_if_due(&mut self) -> io::Result<()> {
+        if Instant::now() >= self.next_scan { self.scan() } else { Ok(()) }
+    }
+
+    fn scan(&mut self) -> io::Result<()> {
+        let started = Instant::now();
+        self.latest = self.latest.refresh(&[&Region::all(RelPath::root())])?;
+        let during = (0..self.commands.len()).filter(|at| self.commands[*at].ran_since_scan);
+        let (during, mut has_changed) = (Vec::from_iter(during), false);
+        let mut paths = self.uncommitted().map_err(io::Error::other)?;
+        paths.extend(self.stamps.keys().cloned());
+        for path in paths {
+            let file = path.under(&self.top);
+            let (before, now) = (self.stamps.get(&path).copied(), stamp(&file));
+            if before == Some(now) {
+                continue;
+            } else if let Some(changed) = self.changed.get_mut(&path) {
+                (has_changed, changed.during) = (true, during.clone());
+            } else if during.is_empty() {
+                self.kept.keep(&path, &file)?;
+            } else if before.is_none()
+                || Content::of(&file)? != Content::of(&self.kept.file(&path))?
+            {
+                has_changed = true;
+                let changed = Changed { was_uncommitted: before.is_some(), during: during.clone() };
+                self.changed.insert(path.clone(), changed);
+            }
+            self.stamps.insert(path, now);
+        }
+        for command in &mut self.commands {
+            command.is_suspect |= has_changed && command.ran_since_scan;
+            command.ran_since_scan = command.is_running;
+        }
+        let took = started.elapsed();
+        self.next_scan = Instant::now() + took.saturating_sub(SLOW_SCAN) * SCAN_SHARE;
+        Ok(())
+    }
+
+    fn uncommitted(&self) -> Result<BTreeSet<RelPath>, GitError> {
+        let mut files = match &self.head {
+            None => self.latest.checkout().uncommitted(None)?,
+            Some(head) => {
+                let changes = self.latest.changes_since(head)?;
+                let inside = changes.inside.iter().map(|it| it.path.under(self.latest.root()));
+                inside.chain(changes.outside).collect()
+            }
+        };
+        for (repo, head) in &self.nested {
+            // A build may have removed it, `.git` and all.
+            let dir = repo.top().filter(|top| *top == repo.root());
+            files.extend(
+                dir.map(|_| repo.uncommitted(head.as_deref())).transpose()?.into_iter().flatten(),
+            );
+        }
+        files.retain(|file| {
+            !file.starts_with(&self.out) && !file.symlink_metadata().is_ok_and(|it| it.is_dir())
+        });
+        Ok(files.iter().filter_map(|file| RelPath::within(&self.top, file)).collect())
+    }
+}
+
+fn listed<'a>(paths: impl IntoIterator<Item = &'a RelPath>) -> Option<String> {
+    match &Vec::from_iter(paths)[..] {
+        [] => None,
+        [one] => Some(one.to_string()),
+        [one, other] => Some(format!("{one} and {other}")),
+        [one, others @ ..] => Some(format!("{one} and {} other files", others.len())),
+    }
+}

@@ -1,0 +1,131 @@
+//! Runs the commands again in a private copy, and puts back each file that they write there too.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+
+use checkride_exec::{End, Pool};
+use checkride_model::{Env, RelPath};
+use checkride_tree::Region;
+use checkride_tree::git::Checkout;
+
+use super::Overwrites;
+use super::files::{Content, Kept, replace, stamp};
+use crate::private_copy::PrivateCopy;
+
+impl Overwrites {
+    /// A file that is not the very same in the copy may hold an edit too, so it goes to `displaced`.
+    pub(super) fn put_back(
+        &self,
+        pool: &mut Pool,
+        env: &Env,
+        displaced: &Kept,
+        restored: &mut Vec<RelPath>,
+    ) -> io::Result<()> {
+        let copy = self.private_copy(env)?;
+        let committed = copy.top.with_extension("committed");
+        self.export(&committed)?;
+        let earlier = |path: &RelPath| match self.changed[path].was_uncommitted {
+            true => self.kept.file(path),
+            false => path.under(&committed),
+        };
+        for path in self.changed.keys() {
+            replace(&path.under(&copy.top), &earlier(path), None)?;
+        }
+        let mut theirs = BTreeSet::new();
+        for (at, command) in self.commands.iter().enumerate().filter(|(_, it)| it.is_suspect) {
+            let paths = self.changed.iter().filter(|(_, it)| it.during.contains(&at));
+            let stamps =
+                BTreeMap::from_iter(paths.map(|(it, _)| (it, stamp(&it.under(&copy.top)))));
+            let mut job = command.job.clone();
+            copy.take_in(&mut job);
+            pool.start(command.step, job);
+            if let End::Interrupted(_) = pool.wait().1.end {
+                break;
+            }
+            let renamed = self.kinds_with_other_names(&copy, env)?;
+            let is_written = |path: &RelPath, before| {
+                stamp(&path.under(&copy.top)) != before
+                    || before.is_none() && renamed.contains(&kind(path))
+            };
+            theirs.extend(
+                stamps.into_iter().filter(|(path, it)| is_written(path, *it)).map(|it| it.0),
+            );
+        }
+        for path in theirs {
+            let (file, source) = (path.under(&self.top), earlier(path));
+            let now = Content::of(&file)?;
+            // One that has changed again in the meantime is someone's edit.
+            if stamp(&file) != self.stamps[path] {
+                continue;
+            } else if now != Content::of(&source)? {
+                if now != Content::of(&path.under(&copy.top))?.moved(&copy.top, &copy.original) {
+                    displaced.keep(path, &file)?;
+                }
+                let mode = self.first_mode(&file).filter(|_| !self.changed[path].was_uncommitted);
+                replace(&file, &source, mode)?;
+            }
+            restored.push(path.clone());
+        }
+        displaced.remove_older()
+    }
+
+    /// It has none of what the commands wrote, or a build would skip work and write there again.
+    fn private_copy(&self, env: &Env) -> io::Result<PrivateCopy> {
+        let (root, written) = (self.latest.root(), self.latest.written_since(&self.first));
+        let is_output = |entry: &Path| {
+            RelPath::within(root, entry).is_some_and(|path| {
+                !self.latest.is_in_install(&path)
+                    && self
+                        .commands
+                        .iter()
+                        .any(|it| it.is_suspect && entry.starts_with(&it.job.cwd))
+                    && written.iter().any(|change| change.path.is_in(&path))
+            })
+        };
+        let holds_a_change =
+            |entry: &Path| self.changed.keys().any(|it| it.under(&self.top).starts_with(entry));
+        let is_wanted = |entry: &Path| {
+            !is_output(entry) && !holds_a_change(entry) && !entry.starts_with(&self.out)
+        };
+        PrivateCopy::new(self.latest.checkout(), env, &is_wanted)
+    }
+
+    /// Writes below `to` what each changed path holds in its repo's HEAD.
+    fn export(&self, to: &Path) -> io::Result<()> {
+        let nested = self.nested.iter().filter(|(repo, _)| repo.top() == Some(repo.root()));
+        let nested = nested.map(|(repo, head)| (repo, head));
+        let mut repos = [(self.latest.checkout(), &self.head)].into_iter().chain(nested);
+        let export = |(repo, head): (&Checkout, &Option<String>)| {
+            let Some((top, head)) = repo.top().zip(head.as_ref()) else { return Ok(()) };
+            let files = self.changed.keys().map(|path| path.under(&self.top));
+            let paths = Vec::from_iter(files.filter_map(|file| RelPath::within(top, &file)));
+            let dir = to.join(top.strip_prefix(&self.top).expect("it is nested"));
+            repo.export(head, &paths, &dir, &to.with_extension("index")).map_err(io::Error::other)
+        };
+        repos.try_for_each(export)
+    }
+
+    /// Git keeps only a file's exec bit.
+    fn first_mode(&self, file: &Path) -> Option<u32> {
+        let region = Region::all(RelPath::within(self.first.root(), file)?);
+        Some(self.first.files(&region, &|_, _| true).first()?.permissions)
+    }
+
+    /// The directories and extensions of the files that git would show in `copy`, that were made there,
+    /// and that the real work tree lacks. Such a name may hold a hash of the directory or the time.
+    fn kinds_with_other_names(&self, copy: &PrivateCopy, env: &Env) -> io::Result<BTreeSet<Kind>> {
+        let shown = Checkout::new(&copy.top, env).shown().map_err(io::Error::other)?.into_iter();
+        let is_new = |path: &RelPath| {
+            !self.changed.contains_key(path) && stamp(&path.under(&self.top)).is_none()
+        };
+        Ok(shown.filter(is_new).map(|path| kind(&path)).collect())
+    }
+}
+
+type Kind = (Option<RelPath>, Option<OsString>);
+
+fn kind(path: &RelPath) -> Kind {
+    (path.parent(), path.as_path().extension().map(ToOwned::to_owned))
+}
