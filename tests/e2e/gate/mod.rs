@@ -2,6 +2,7 @@
 
 mod builtins;
 mod cargo_cache;
+mod chains;
 mod changed;
 mod config;
 mod contract;
