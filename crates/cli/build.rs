@@ -15,9 +15,11 @@ fn main() -> io::Result<()> {
     Ok(())
 }
 
-/// Takes in only what the compiler reads, so that a stray file in a checkout changes no name.
+/// Takes in only what goes into the binaries, so that a test or a stray file changes no name.
 pub(crate) fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
-    if path.is_dir() {
+    if path.ends_with("tests") || path.ends_with("tests.rs") {
+        return Ok(());
+    } else if path.is_dir() {
         let mut paths =
             path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
         paths.sort();
@@ -25,9 +27,11 @@ pub(crate) fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     } else if path.ends_with("Cargo.toml") || path.ends_with("Cargo.lock") {
         (path, fs::read(path)?).hash(hasher);
     } else if path.extension().is_some_and(|ending| ending == "rs") {
-        let source = fs::read(path)?;
-        (path, &source).hash(hasher);
-        for name in embedded(&String::from_utf8_lossy(&source)) {
+        let text = fs::read_to_string(path)?;
+        // Clippy sees to it that nothing follows a file's tests.
+        let source = text.split("\n#[cfg(test)]\nmod tests {").next().unwrap_or_default();
+        (path, source).hash(hasher);
+        for name in embedded(source) {
             let file = path.with_file_name(name);
             // A comment or a string may name a file that is not there.
             if file.is_file() {

@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hasher};
 mod script;
 
 #[test]
-fn it_follows_embedded_files_and_manifests_but_no_stray_file() {
+fn it_follows_embedded_files_and_manifests_but_no_stray_file_or_test() {
     let dir = tempfile::tempdir().unwrap();
     let name_with = |file: &str, text: &str| {
         std::fs::write(dir.path().join(file), text).unwrap();
@@ -18,6 +18,10 @@ fn it_follows_embedded_files_and_manifests_but_no_stray_file() {
     name_with("lib.rs", "const PROBE: &str = include_str!(\n    \"probe.mjs\"\n);");
     let first = name_with("probe.mjs", "one");
     assert_eq!(name_with("stray.mjs", "one"), first);
+    assert_eq!(name_with("tests.rs", "fn one() {}"), first);
+    let tested =
+        "const PROBE: &str = include_str!(\n    \"probe.mjs\"\n);\n#[cfg(test)]\nmod tests {}";
+    assert_eq!(name_with("lib.rs", tested), first);
     let second = name_with("probe.mjs", "two");
     assert_ne!(second, first);
     assert_ne!(name_with("Cargo.toml", ""), second);
