@@ -141,7 +141,10 @@ impl Overwrites {
             )
         });
         tell(listed(restored.iter().filter(|path| displaced.holds(path))), &|paths| {
-            format!("{} holds {paths} as {names} left it", displaced.dir.display())
+            format!(
+                "{} holds {paths} as {names} left it, with any edit made meanwhile",
+                displaced.dir.display()
+            )
         });
         restored.iter().for_each(|path| _ = self.changed.remove(path));
         for path in self.stamps.keys().filter(|path| !self.changed.contains_key(path)) {

@@ -117,8 +117,8 @@ impl<'a> Driver<'a> {
     pub fn run(mut self) -> Result<Ended, Error> {
         let (mut next_scan, mut broken_by) = (Instant::now(), None);
         loop {
-            let is_interrupted = self.pool.as_ref().is_some_and(|pool| pool.signal().is_some());
-            if is_interrupted || self.hooks.as_ref().is_some_and(|hooks| hooks.has_stopped()) {
+            if self.is_interrupted() || self.hooks.as_ref().is_some_and(|hooks| hooks.has_stopped())
+            {
                 self.scheduler.stop();
             }
             let started = Instant::now();
@@ -146,7 +146,9 @@ impl<'a> Driver<'a> {
                 }
                 Next::Validate(Boundary::Exit, steps) => {
                     self.undo_overwrites()?;
-                    broken_by = Some(self.validate(Boundary::Exit, steps)?);
+                    if !self.is_interrupted() {
+                        broken_by = Some(self.validate(Boundary::Exit, steps)?);
+                    }
                     continue;
                 }
                 Next::Done => break,
@@ -161,6 +163,10 @@ impl<'a> Driver<'a> {
             Vec::from_iter(unreached).into_iter().for_each(|step| self.drop_result(step));
         }
         Ok(Ended { pool: self.pool, broken_by })
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.pool.as_ref().is_some_and(|pool| pool.signal().is_some())
     }
 
     /// Brings the scopes of `steps` up to their turn, and confirms the steps that have ended.
