@@ -150,3 +150,14 @@ fn an_entry_with_outputs_keeps_what_it_writes() {
     gate.check("").green().omits("put back");
     assert_eq!(gate.read("web/a.js"), "new\n");
 }
+
+#[test]
+fn a_build_runs_where_the_git_program_refuses_the_repo() {
+    let mut gate = building("cmp src/a.js web/a.js");
+    gate.sh("cp src/a.js web/a.js");
+    let bin = gate.add_to_path("bin");
+    gate.write_script(bin.join("git"), "echo 'fatal: detected dubious ownership' >&2; exit 128");
+    gate.check("").green().says("✔ build");
+    gate.sh("echo damaged >.git/index");
+    gate.check("").green().says("✔ build").says("git cannot say");
+}

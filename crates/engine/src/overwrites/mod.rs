@@ -61,16 +61,21 @@ struct Watched {
 }
 
 impl Overwrites {
-    /// `None` outside a git work tree, where nothing tells a source from an output.
+    /// `None` outside a work tree that git can read, where nothing tells a source from an output.
     pub fn new(snapshot: &Snapshot, out: &Path) -> io::Result<Option<Self>> {
         let checkout = snapshot.checkout();
-        let Some(top) = checkout.top() else { return Ok(None) };
+        let Some(top) = checkout.top().filter(|_| checkout.doubt().is_none()) else {
+            return Ok(None);
+        };
         let with_head = |repo: Checkout| repo.commit("HEAD").map(|head| (repo, head));
-        let nested = checkout.nested().and_then(|all| all.into_iter().map(with_head).collect());
+        let head = checkout.commit("HEAD").map_err(io::Error::other)?;
+        let nested = snapshot
+            .nested_checkouts(head.as_deref())
+            .and_then(|all| all.into_iter().map(with_head).collect());
         Ok(Some(Self {
             top: top.to_owned(),
             out: out.to_owned(),
-            head: checkout.commit("HEAD").map_err(io::Error::other)?,
+            head,
             nested: nested.map_err(io::Error::other)?,
             first: snapshot.clone(),
             latest: snapshot.clone(),

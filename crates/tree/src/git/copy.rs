@@ -10,9 +10,28 @@ use rayon::prelude::*;
 
 use super::cli::Cli;
 use super::{Checkout, GitError};
+use crate::snapshot::Snapshot;
 
 /// How many paths go on one command line.
 const PATHS_PER_CALL: usize = 200;
+
+impl Snapshot {
+    /// The repos in the work tree that git does not ignore. Where there is none, `git` is not
+    /// started, since in a container it may be missing or refuse another user's repo.
+    pub fn nested_checkouts(&self, head: Option<&str>) -> Result<Vec<Checkout>, GitError> {
+        // gix is used only where there is no submodule, and any other repo is untracked.
+        if let Some(head) = head.filter(|_| self.checkout().opened().native.is_some())
+            && !self
+                .changes_since(head)?
+                .inside
+                .iter()
+                .any(|it| is_a_dir(&it.path.under(self.root())))
+        {
+            return Ok(Vec::new());
+        }
+        self.checkout().nested()
+    }
+}
 
 impl Checkout {
     /// The tracked files and the untracked ones that are not ignored, from the work tree's top.
@@ -24,7 +43,7 @@ impl Checkout {
     }
 
     /// The submodules and other repos in the work tree that git does not ignore, at any depth.
-    pub fn nested(&self) -> Result<Vec<Self>, GitError> {
+    fn nested(&self) -> Result<Vec<Self>, GitError> {
         let (shown, mut all) = (self.shown()?, Vec::new());
         let dirs =
             shown.iter().filter_map(|path| Some(without_slash(path.clone()).under(self.top()?)));
