@@ -44,7 +44,7 @@ fn a_hook_checks_new_files_and_fixes_none() {
 
 #[test]
 fn the_runner_skips_what_an_adapter_runs_and_what_ci_skips() {
-    let mut lint = local("lint", "ruff check");
+    let mut lint = local("lint", "sh -c 'ruff --version && ruff check'");
     lint["files"] = json!(r"\.py$");
     let hooks = json!([
         lint,

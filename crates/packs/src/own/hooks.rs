@@ -48,7 +48,8 @@ impl Finder<'_> {
 
     /// Leaves a listed command to the runner, if it is in a hook and CI's verdict rests on it.
     pub(super) fn leave_to_runner(&mut self, step: &Step, command: usize) {
-        let counts = !matches!(step.obstacle, Some(Obstacle::Ignored | Obstacle::Platform(_)));
+        let counts = !matches!(step.obstacle, Some(Obstacle::Ignored | Obstacle::Platform(_)))
+            && step.argv.last().is_none_or(|last| last != "--version");
         if let Some(hook) = hook_of(step).filter(|_| counts)
             && let Some(at) = self.run_of(hook)
         {
