@@ -50,6 +50,13 @@ pub struct DatedFile {
 }
 
 impl Snapshot {
+    /// The permissions and mtime of the file at `path`.
+    pub fn mode_and_mtime(&self, path: &RelPath) -> Option<(u32, std::time::SystemTime)> {
+        let Node::File(file) = &self.top.lookup(path)?.node else { return None };
+        let since_epoch = std::time::Duration::from_nanos(file.stamp.mtime.try_into().ok()?);
+        Some((file.stamp.mode & 0o7777, std::time::UNIX_EPOCH + since_epoch))
+    }
+
     /// The regular files of `region` that `wanted` accepts, by name and by trust in their mtime.
     pub fn files(&self, region: &Region, wanted: &dyn Fn(&[u8], Mtime) -> bool) -> Vec<DatedFile> {
         let mut found = Vec::new();

@@ -9,7 +9,7 @@ use crate::gate::support::{Gate, HOLD, logging, wait_until};
 /// A committed repo whose CI runs `build.sh`, and then tests.
 fn building(script: &str) -> Gate {
     let gate = node::project(&[]);
-    gate.write(".gitignore", ".check/\nnode_modules/\n.next/\n");
+    gate.write(".gitignore", ".check/\nnode_modules/\n.next/\nstamp\n");
     gate.write("build.sh", script);
     write_all(&gate, &[("src/a.js", "new\n"), ("web/a.js", "old\n"), ("web/b.js", "old\n")]);
     scripts(&gate, json!({ "build": "sh build.sh", "test": "grep -q new web/a.js" }));
@@ -160,4 +160,24 @@ fn a_build_runs_where_the_git_program_refuses_the_repo() {
     gate.check("").green().says("✔ build");
     gate.sh("echo damaged >.git/index");
     gate.check("").green().says("✔ build").says("git cannot say");
+}
+
+#[test]
+fn a_build_that_goes_by_mtimes_or_writes_through_a_link_is_undone_each_time() {
+    for script in [
+        "test web/a.js -nt src/a.js || cp src/a.js web/a.js",
+        "test stamp -nt src/a.js || { cp src/a.js web/a.js; touch stamp; }",
+        "cp src/a.js node_modules/web/a.js",
+    ] {
+        for edit in [":", "echo mine >web/a.js"] {
+            let gate = building(script);
+            gate.sh(&format!("mkdir -p node_modules; ln -s ../web node_modules/web; {edit}"));
+            gate.sh("touch -t 200001010000 web/a.js");
+            let before = gate.read("web/a.js");
+            for _ in 0..2 {
+                gate.check("").green().says("put back web/a.js, which");
+                assert_eq!(gate.read("web/a.js"), before);
+            }
+        }
+    }
 }

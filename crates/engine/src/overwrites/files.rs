@@ -4,6 +4,7 @@ use std::fs::Permissions;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, lchown};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use bstr::ByteSlice;
@@ -116,8 +117,13 @@ pub(super) fn stamp(file: &Path) -> Option<Stamp> {
 }
 
 /// Makes `file` what `source` is: a file, a symlink or nothing. A source that comes from git has
-/// no owner, and is given the `mode` that the file had.
-pub(super) fn replace(file: &Path, source: &Path, mode: Option<u32>) -> io::Result<()> {
+/// no owner, and is given the mode and mtime that the file `had`. With a new mtime, `make` would take
+/// a stale file for a fresh one.
+pub(super) fn replace(
+    file: &Path,
+    source: &Path,
+    had: Option<(u32, SystemTime)>,
+) -> io::Result<()> {
     let Some(mut source_file) = disk::open_plain(source) else {
         let is_a_dir = file.is_dir() && !file.is_symlink();
         return if is_a_dir {
@@ -130,10 +136,12 @@ pub(super) fn replace(file: &Path, source: &Path, mode: Option<u32>) -> io::Resu
     fs::create_dir_all(dir)?;
     let metadata = source_file.metadata()?;
     disk::replace(file, |copy| {
-        if mode.is_none() {
+        if had.is_none() {
             _ = fchown(&*copy, Some(metadata.uid()), Some(metadata.gid()));
         }
-        copy.set_permissions(mode.map_or(metadata.permissions(), Permissions::from_mode))?;
-        io::copy(&mut source_file, copy).map(drop)
+        let (mode, mtime) = had.unwrap_or((metadata.mode(), metadata.modified()?));
+        copy.set_permissions(Permissions::from_mode(mode))?;
+        io::copy(&mut source_file, copy)?;
+        copy.set_modified(mtime)
     })
 }

@@ -114,7 +114,7 @@ impl Overwrites {
     }
 
     /// Puts back what the commands changed, and says what became of each file. With no `pool`,
-    /// nothing can be shown to be theirs. If any file had changed, it gives those that it put back,
+    /// nothing can be shown to be theirs. If any file had changed, it gives those that it wrote,
     /// from the repo's root.
     pub fn undo(
         mut self,
@@ -128,12 +128,14 @@ impl Overwrites {
         let suspects = self.commands.iter().filter(|it| it.is_suspect);
         let names = Vec::from_iter(BTreeSet::from_iter(suspects.map(|it| &*it.name))).join(", ");
         let (mut restored, displaced) = (Vec::new(), Kept::displaced(&self.out));
+        let mut expired = Vec::new();
         if let Some((pool, paths)) = pool.zip(listed(self.changed.keys())) {
             events(Event::Note(&format!(
                 "{paths} changed during {names}, which runs again in a copy to show who wrote it"
             )));
-            if let Err(error) = self.put_back(pool, env, &displaced, &mut restored) {
-                events(Event::Warning(&format!("cannot undo that: {error}")));
+            match self.put_back(pool, env, &displaced, &mut restored) {
+                Ok(paths) => expired = paths,
+                Err(error) => events(Event::Warning(&format!("cannot undo that: {error}"))),
             }
         }
         let mut tell = |paths: Option<String>, text: &dyn Fn(String) -> String| {
@@ -162,7 +164,8 @@ impl Overwrites {
             format!("{} holds {paths} from before {names} ran", self.kept.dir.display())
         });
         let inside = |path: &RelPath| RelPath::within(self.latest.root(), &path.under(&self.top));
-        Ok((!names.is_empty()).then(|| restored.iter().filter_map(inside).collect()))
+        Ok((!names.is_empty())
+            .then(|| restored.iter().chain(&expired).filter_map(inside).collect()))
     }
 
     fn scan_if_due(&mut self) -> io::Result<()> {

@@ -4,25 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
+use std::time::SystemTime;
 
 use checkride_exec::{End, Pool};
-use checkride_model::{Env, RelPath};
-use checkride_tree::Region;
+use checkride_model::{Digest, Env, Files, RelPath};
 use checkride_tree::git::Checkout;
 
 use super::Overwrites;
 use super::files::{Content, Kept, replace, stamp};
+use crate::disk;
 use crate::private_copy::PrivateCopy;
 
 impl Overwrites {
     /// A file that is not the very same in the copy may hold an edit too, so it goes to `displaced`.
+    /// Gives the other files that it has touched.
     pub(super) fn put_back(
         &self,
         pool: &mut Pool,
         env: &Env,
         displaced: &Kept,
         restored: &mut Vec<RelPath>,
-    ) -> io::Result<()> {
+    ) -> io::Result<Vec<RelPath>> {
         let copy = self.private_copy(env)?;
         let committed = copy.top.with_extension("committed");
         self.export(&committed)?;
@@ -31,8 +33,18 @@ impl Overwrites {
             false => path.under(&committed),
         };
         for path in self.changed.keys() {
-            replace(&path.under(&copy.top), &earlier(path), None)?;
+            replace(&path.under(&copy.top), &earlier(path), self.committed_metadata(path))?;
         }
+        let digest = |path: &RelPath| {
+            disk::open_plain(&path.under(&self.top)).and_then(|it| Digest::of_reader(it).ok())
+        };
+        let left = BTreeMap::from_iter(self.changed.keys().map(|path| (path, digest(path))));
+        // From the copy, a link in an install leads to the real file, and the command writes it again.
+        let is_rewritten = |path: &RelPath| {
+            stamp(&path.under(&self.top)) != self.stamps[path]
+                && left[path].is_some()
+                && digest(path) == left[path]
+        };
         let mut theirs = BTreeSet::new();
         for (at, command) in self.commands.iter().enumerate().filter(|(_, it)| it.is_suspect) {
             let paths = self.changed.iter().filter(|(_, it)| it.during.contains(&at));
@@ -47,6 +59,7 @@ impl Overwrites {
             let renamed = self.kinds_with_other_names(&copy, env)?;
             let is_written = |path: &RelPath, before| {
                 stamp(&path.under(&copy.top)) != before
+                    || is_rewritten(path)
                     || before.is_none() && renamed.contains(&kind(path))
             };
             theirs.extend(
@@ -57,18 +70,32 @@ impl Overwrites {
             let (file, source) = (path.under(&self.top), earlier(path));
             let now = Content::of(&file)?;
             // One that has changed again in the meantime is someone's edit.
-            if stamp(&file) != self.stamps[path] {
+            if stamp(&file) != self.stamps[path] && !is_rewritten(path) {
                 continue;
             } else if now != Content::of(&source)? {
                 if now != Content::of(&path.under(&copy.top))?.moved(&copy.top, &copy.original) {
                     displaced.keep(path, &file)?;
                 }
-                let mode = self.first_mode(&file).filter(|_| !self.changed[path].was_uncommitted);
-                replace(&file, &source, mode)?;
+                replace(&file, &source, self.committed_metadata(path))?;
             }
             restored.push(path.clone());
         }
-        displaced.remove_older()
+        displaced.remove_older()?;
+        if restored.is_empty() { Ok(Vec::new()) } else { self.expire_ignored(&copy) }
+    }
+
+    /// Backdates the git-ignored files that the commands wrote, here and in the copy. A stamp among
+    /// them would tell the next build that what we put back is fresh.
+    fn expire_ignored(&self, copy: &PrivateCopy) -> io::Result<Vec<RelPath>> {
+        let written = self.latest.written_since(&self.first).into_iter().map(|it| it.path);
+        let ignored = written.filter(|it| self.latest.is_ignored(it) && self.latest.is_file(it));
+        let all =
+            ignored.filter_map(|it| RelPath::within(&self.top, &it.under(self.latest.root())));
+        let is_made_there = |path: &RelPath| {
+            path.under(&copy.top).canonicalize().is_ok_and(|it| it.starts_with(&copy.top))
+        };
+        let expire = |path: RelPath| disk::expire(&path.under(&self.top)).map(|()| path);
+        all.filter(is_made_there).map(expire).collect()
     }
 
     /// It has none of what the commands wrote, or a build would skip work and write there again.
@@ -107,10 +134,10 @@ impl Overwrites {
         repos.try_for_each(export)
     }
 
-    /// Git keeps only a file's exec bit.
-    fn first_mode(&self, file: &Path) -> Option<u32> {
-        let region = Region::all(RelPath::within(self.first.root(), file)?);
-        Some(self.first.files(&region, &|_, _| true).first()?.permissions)
+    /// The mode and mtime that a clean file had, which git does not keep.
+    fn committed_metadata(&self, path: &RelPath) -> Option<(u32, SystemTime)> {
+        let inside = RelPath::within(self.first.root(), &path.under(&self.top))?;
+        self.first.mode_and_mtime(&inside).filter(|_| !self.changed[path].was_uncommitted)
     }
 
     /// The directories and extensions of the files that git would show in `copy`, that were made there,

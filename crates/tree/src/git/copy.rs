@@ -134,19 +134,21 @@ impl Checkout {
     }
 }
 
-/// Copies a file with its mode, or a symlink as it is, to a free path. Says whether there was one.
+/// Copies a file with its mode and mtime, or a symlink as it is, to a free path. Says whether there was one.
 pub fn copy_file(from: &Path, to: &Path) -> io::Result<bool> {
     use io::ErrorKind::{NotADirectory, NotFound};
-    let kind = match from.symlink_metadata() {
+    let metadata = match from.symlink_metadata() {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(false),
-        metadata => metadata?.file_type(),
+        metadata => metadata?,
     };
+    let kind = metadata.file_type();
     if kind.is_symlink() {
         make_parent(to)?;
         std::os::unix::fs::symlink(from.read_link()?, to)?;
     } else if kind.is_file() {
         make_parent(to)?;
         fs::copy(from, to)?;
+        fs::File::open(to)?.set_modified(metadata.modified()?)?;
     }
     Ok(kind.is_symlink() || kind.is_file())
 }
