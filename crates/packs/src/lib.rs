@@ -55,6 +55,7 @@ pub use facts::{Facts, Install, cargo_members, cargo_workspace, facts};
 pub use formatters::{editor_indent, formatters};
 pub use judge::judge;
 pub use own::may_hold_commands;
+pub use own::variables::IN_SCRIPT;
 pub use parsed::Parsed;
 pub use reading::{Reading, is_keyed, is_parseable, key_of, keying, observe, parse};
 pub use registry::{blessed_adapter, is_marked, is_tool_config, tool_of};

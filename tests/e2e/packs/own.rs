@@ -378,3 +378,13 @@ fn a_script_that_runs_as_it_is_passes_nothing_from_its_tools_caches() {
     gate.backdate("b.ts", "123", "'a'");
     fresh(&gate, "types").red("types");
 }
+
+#[test]
+fn a_script_that_starts_checkride_out_of_sight_fails_at_once() {
+    let mut gate = node::project(&[]);
+    gate.put_on_path("checkride");
+    gate.write("t.cjs", "require('child_process').execSync('checkride', { stdio: 'inherit' });");
+    scripts(&gate, json!({ "test": "node t.cjs" }));
+    gate.check("").red("test");
+    assert!(gate.read(".check/test.stderr.txt").contains("started checkride again"));
+}

@@ -15,6 +15,7 @@ mod script_caches;
 mod workers;
 mod wrapping;
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -240,6 +241,14 @@ pub(crate) fn open(
     events: Events,
 ) -> Result<(Workspace, OutDir, Instant), Error> {
     let path = request.out_dir();
+    let is_in_own_check =
+        request.env.path(checkride_packs::IN_SCRIPT).as_ref() == Some(&request.cwd);
+    if is_in_own_check && File::open(&path).is_ok_and(|dir| dir.try_lock().is_err()) {
+        return Err(Error::Usage(
+            "a script that checkride runs has started checkride again, and each would wait for the \
+             other. Take that call out of the script, or set the script's check to false".to_owned(),
+        ));
+    }
     let held = path.is_dir().then(|| OutDir::lock(&path, events)).transpose()?;
     held.iter().try_for_each(|(out, _)| out.remove_shard_record())?;
     let started = Instant::now();

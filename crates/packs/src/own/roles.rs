@@ -48,6 +48,15 @@ pub(super) fn of(name: &str) -> Option<Role> {
     Some(Role { slot, is_main: name == slot || USUAL[0][..7].contains(&name) })
 }
 
+/// Whether the words of a name or a path speak of checking, and of no other work.
+pub(super) fn says_check(name: &str) -> bool {
+    let words = Vec::from_iter(name.split([':', '-', '_', '.', '/']));
+    let has = |list: &str| list.split(' ').any(|it| words.contains(&it));
+    has("test tests check checks lint typecheck verify unit e2e")
+        && !has(OTHER_WORK)
+        && !has("build add get download sync")
+}
+
 /// The role of the target, task or script that a command calls by name.
 pub(super) fn of_call(argv: &[String]) -> Option<Role> {
     let launched = Call::in_words(argv).map(|call| &argv[call.start - 1..]);

@@ -74,7 +74,7 @@ impl Unattended {
 }
 
 /// Set for such a command, which may reach checkride in a way that we cannot read.
-pub(crate) const IN_SCRIPT: &str = "CHECKRIDE_IN_SCRIPT";
+pub const IN_SCRIPT: &str = "CHECKRIDE_IN_SCRIPT";
 
 /// The variables that say what these options of Python's do, since the tool starts without them.
 pub(super) fn of_python(options: &[(char, String)]) -> Vec<(String, String)> {

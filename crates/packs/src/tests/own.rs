@@ -487,3 +487,29 @@ fn a_comparison_with_git_and_a_linting_action_are_named() {
         ]
     );
 }
+
+#[test]
+fn an_unknown_command_that_is_named_for_checking_is_lacking() {
+    let checks = [
+        "deno test",
+        "./gradlew test",
+        "npx ava",
+        "npx playwright test",
+        "cargo xtask test",
+        "cargo llvm-cov --all-features",
+        "xvfb-run -a pytest",
+        "nox -s property_tests",
+        "go test -run none -bench . ./...",
+    ];
+    let others =
+        ["npx playwright install", "cp test/a b", "docker build test", "sudo apt-get update"];
+    let all = json!({"unit": "node run.js", "docs": "node site.js"});
+    let repo = with_ci(scripts(all), &[&checks, &others, &["npm run unit", "npm run docs"]]);
+    let project = without_config(&repo, &Consumer::default());
+    for line in checks.into_iter().chain(["node run.js"]) {
+        assert!(matches!(fate(&project, line), Fate::Lacking(_)), "{line}");
+    }
+    for line in others.into_iter().chain(["node site.js"]) {
+        assert_eq!(fate(&project, line), Fate::NoCheck, "{line}");
+    }
+}

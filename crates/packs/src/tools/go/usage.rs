@@ -23,7 +23,12 @@ pub(super) const VET: Usage = Usage {
 };
 
 pub(super) const TEST: Usage = Usage {
-    declines: "-n -C -c -list -bench -fuzz",
+    declines: "-n -C -c -list -fuzz",
+    // Benchmarks follow the tests, unless `-run` is there to leave those out.
+    adjust: |it| match it.has("-bench") && it.has("-run") {
+        true => Err("it runs benchmarks, not the tests".into()),
+        false => Ok(()),
+    },
     variable: "GOFLAGS",
     drops: "-v -x -o= -coverprofile= -blockprofile= -mutexprofile= -trace= -count=1 -mod=mod \
             -pkgdir= -artifacts -gocoverdir=",
