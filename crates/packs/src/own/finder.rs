@@ -165,11 +165,16 @@ impl<'a> Finder<'a> {
         // A script that only rewrites files shows no wish to have them checked.
         let is_asked = caller.in_ci || is_from(Source::Hook) || !read.is_fixer;
         let gives_way = !caller.in_ci && (read.is_fixer || is_from(Source::Hook));
+        // A formatter that rewrites files passes whatever it finds, unless a hook's runner compares.
+        let never_fails = slot == "format" && read.is_fixer && !is_from(Source::Hook);
         let options = Call::in_words(&step.argv).map(|it| it.python_options).unwrap_or_default();
         let mut env = variables::of_python(&options);
         env.retain(|(name, _)| step.env.iter().all(|it| it.0 != *name));
         env.extend_from_slice(&step.env);
         let mut found = self.found(What::Tool(read, listed), slot, step, &env, caller);
+        if never_fails && caller.command.is_none() {
+            self.own.commands[found.commands[0]].in_ci = false;
+        }
         (found.dir, found.is_asked) = (dir, is_asked);
         found.env.extend(toolchain.map(|it| (toolchains::VARIABLE.to_owned(), it.to_owned())));
         let at = self.add(found, gives_way);

@@ -513,3 +513,12 @@ fn an_unknown_command_that_is_named_for_checking_is_lacking() {
         assert_eq!(fate(&project, line), Fate::NoCheck, "{line}");
     }
 }
+
+#[test]
+fn a_formatter_that_ci_only_rewrites_with_is_not_cis_check() {
+    for (line, is_cis) in [("prettier -w .", false), ("prettier -c .", true)] {
+        let repo = with_ci(scripts(json!({})), &[&[line]]);
+        let project = without_config(&repo, &Consumer::default());
+        assert_eq!(project.commanded().get("format"), Some(&is_cis), "{line}");
+    }
+}
