@@ -142,7 +142,7 @@ fn what_checks_nothing_is_not_read() {
         "cargo publish",
         "cargo test --no-run",
         "go run ./cmd/staticcheck",
-        "go test -bench=. ./...",
+        "go test -fuzz=. ./...",
         "eslint --print-config a.js",
         "vitest bench",
         "ruff check --add-ignore",
@@ -161,4 +161,11 @@ fn another_toolchain_or_platform_is_an_obstacle() {
     for line in ["cargo +nightly fmt", "cargo test -Zx", "cargo check --target=wasm32-wasip1"] {
         assert!(read(line).unwrap().obstacle.is_some(), "{line}");
     }
+}
+
+#[test]
+fn gos_benchmarks_are_a_check_unless_they_leave_out_the_tests() {
+    let read = |line: &str| Invocation::read(&shlex::split(line).unwrap()).unwrap();
+    assert_eq!(read("go test -race -bench . ./...").obstacle, None);
+    assert!(read("go test -run=none -bench=. ./...").obstacle.is_some());
 }
