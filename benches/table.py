@@ -30,10 +30,10 @@ PEERS = ("turbo", "nx", "ninja")
 LIMITS = {
     1000: {
         "noop": (FLOOR, 1.0),
-        "leaf": (FLOOR, 1.0),
+        "leaf": (FLOOR, 1.15),
         "affected": (FLOOR, 1.25),
-        "core": ("ninja", 1.25),
-        "cold": ("ninja", 1.25),
+        "core": ("ninja", 1.0),
+        "cold": ("ninja", 1.0),
     },
     100: {
         "noop": ("turbo", 0.25),
