@@ -163,15 +163,14 @@ fn a_build_runs_where_the_git_program_refuses_the_repo() {
 }
 
 #[test]
-fn a_build_that_goes_by_mtimes_or_writes_through_a_link_is_undone_each_time() {
+fn a_build_that_goes_by_mtimes_is_undone_each_time() {
     for script in [
         "test web/a.js -nt src/a.js || cp src/a.js web/a.js",
         "test stamp -nt src/a.js || { cp src/a.js web/a.js; touch stamp; }",
-        "cp src/a.js node_modules/web/a.js",
     ] {
         for edit in [":", "echo mine >web/a.js"] {
             let gate = building(script);
-            gate.sh(&format!("mkdir -p node_modules; ln -s ../web node_modules/web; {edit}"));
+            gate.sh(edit);
             gate.sh("touch -t 200001010000 web/a.js");
             let before = gate.read("web/a.js");
             for _ in 0..2 {
@@ -180,4 +179,14 @@ fn a_build_that_goes_by_mtimes_or_writes_through_a_link_is_undone_each_time() {
             }
         }
     }
+}
+
+#[test]
+fn an_edit_that_is_saved_again_while_the_build_runs_in_the_copy_is_never_undone() {
+    // Through the link, both runs write the real file, just as an editor would.
+    let gate = building("cp src/a.js web/a.js; echo saved >node_modules/web/b.js");
+    gate.sh("mkdir -p node_modules; ln -s ../web node_modules/web; echo mine >web/b.js");
+    gate.check("").green().says("did not put back web/b.js");
+    assert_eq!([gate.read("web/a.js"), gate.read("web/b.js")], ["old\n", "saved\n"]);
+    assert_eq!(kept(&gate), "mine");
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use checkride_exec::{End, Pool};
-use checkride_model::{Digest, Env, Files, RelPath};
+use checkride_model::{Env, Files, RelPath};
 use checkride_tree::git::Checkout;
 
 use super::Overwrites;
@@ -35,16 +35,6 @@ impl Overwrites {
         for path in self.changed.keys() {
             replace(&path.under(&copy.top), &earlier(path), self.committed_metadata(path))?;
         }
-        let digest = |path: &RelPath| {
-            disk::open_plain(&path.under(&self.top)).and_then(|it| Digest::of_reader(it).ok())
-        };
-        let left = BTreeMap::from_iter(self.changed.keys().map(|path| (path, digest(path))));
-        // From the copy, a link in an install leads to the real file, and the command writes it again.
-        let is_rewritten = |path: &RelPath| {
-            stamp(&path.under(&self.top)) != self.stamps[path]
-                && left[path].is_some()
-                && digest(path) == left[path]
-        };
         let mut theirs = BTreeSet::new();
         for (at, command) in self.commands.iter().enumerate().filter(|(_, it)| it.is_suspect) {
             let paths = self.changed.iter().filter(|(_, it)| it.during.contains(&at));
@@ -59,7 +49,6 @@ impl Overwrites {
             let renamed = self.kinds_with_other_names(&copy, env)?;
             let is_written = |path: &RelPath, before| {
                 stamp(&path.under(&copy.top)) != before
-                    || is_rewritten(path)
                     || before.is_none() && renamed.contains(&kind(path))
             };
             theirs.extend(
@@ -70,7 +59,7 @@ impl Overwrites {
             let (file, source) = (path.under(&self.top), earlier(path));
             let now = Content::of(&file)?;
             // One that has changed again in the meantime is someone's edit.
-            if stamp(&file) != self.stamps[path] && !is_rewritten(path) {
+            if stamp(&file) != self.stamps[path] {
                 continue;
             } else if now != Content::of(&source)? {
                 if now != Content::of(&path.under(&copy.top))?.moved(&copy.top, &copy.original) {
