@@ -145,6 +145,8 @@ impl<'a> Rules<'a> {
             tuning: Tuning {
                 cache: fields.cache,
                 inputs: Text::many(fields.inputs),
+                reads: Text::many(fields.reads),
+                trace: fields.trace,
                 deps: fields.deps,
                 outputs: Text::many(fields.outputs),
                 git: fields.git,

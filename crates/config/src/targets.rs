@@ -71,6 +71,7 @@ fn convert(
         include: Text::many(target.include),
         exclude: Text::many(target.exclude).unwrap_or_default(),
         depends_on: Text::many(target.depends_on).unwrap_or_default(),
+        reads: Text::many(target.reads),
         checks: rules.nested_block(target.checks, node)?,
     })
 }

@@ -73,6 +73,7 @@ pub struct TargetConfig {
     pub include: Option<Vec<String>>,
     pub exclude: Vec<String>,
     pub depends_on: Vec<String>,
+    pub reads: Option<Vec<String>>,
     pub checks: Checks,
 }
 

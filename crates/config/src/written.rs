@@ -64,6 +64,9 @@ pub struct Target {
     pub exclude: Option<Vec<Text>>,
     /// Targets that it depends on, besides those that its manifests name.
     pub depends_on: Option<Vec<Text>>,
+    /// Globs, from its root, of further files that its checks read. `../` is allowed. Even `[]`
+    /// vouches for its checks' scopes where they cannot be traced.
+    pub reads: Option<Vec<Text>>,
     /// Entries for this target alone.
     pub checks: Option<Block>,
     /// For maintainers. It is never shown.
@@ -189,6 +192,11 @@ pub struct Fields {
     pub cache: Option<bool>,
     /// Globs, from the check's root, of the files that it reads. `../` is allowed and `!` negates.
     pub inputs: Option<Vec<Text>>,
+    /// Globs, from the check's root, that are added to its scope. `../` is allowed. Even `[]`
+    /// vouches for that scope where the check cannot be traced.
+    pub reads: Option<Vec<Text>>,
+    /// False keys it on its declared scope, in place of the files that it is seen to read.
+    pub trace: Option<bool>,
     /// False leaves the targets that it depends on out of its inputs.
     pub deps: Option<bool>,
     /// Globs of the files that it writes.

@@ -91,9 +91,12 @@ fn locate(error: PlanError, config: &Config) -> Error {
     let of_targets = config.targets.values().map(|target| &target.checks);
     let blocks = of_targets.chain(config.packs.values()).chain([&config.checks]);
     let is_source = |entry: &&CheckEntry| {
-        let Tuning { needs, inputs, outputs, .. } = &entry.tuning;
+        let Tuning { needs, inputs, outputs, reads, .. } = &entry.tuning;
         let lists = [(needs, &tuning.needs), (inputs, &tuning.inputs), (outputs, &tuning.outputs)];
-        lists.iter().any(|(own, _)| own.is_some())
+        // Its target's `reads` come before its own.
+        let has_its_reads =
+            reads.as_ref().zip(tuning.reads.as_ref()).is_some_and(|(own, all)| all.ends_with(own));
+        (has_its_reads || lists.iter().any(|(own, _)| own.is_some()))
             && lists.iter().all(|(own, resolved)| own.is_none() || own == resolved)
     };
     match blocks.filter_map(|block| block.get(key)).find(is_source) {

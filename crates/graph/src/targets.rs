@@ -342,6 +342,7 @@ mod tests {
             pack: Pack::Go,
             root: RelPath::new(format!("p{it}")),
             depends_on: Vec::new(),
+            reads: None,
             discovered: false,
         };
         let dependency = |(manifest, on, inherited)| Dependency {

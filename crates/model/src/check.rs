@@ -43,6 +43,8 @@ pub struct Target {
     pub root: RelPath,
     /// Names of other targets, from `dependsOn`.
     pub depends_on: Vec<String>,
+    /// Globs from its root, for its own checks and those of the targets that depend on it.
+    pub reads: Option<Vec<String>>,
     pub discovered: bool,
 }
 

@@ -112,6 +112,9 @@ pub enum OwnCache {
 pub struct Tuning {
     pub cache: Option<bool>,
     pub inputs: Option<Vec<String>>,
+    /// Added to its scope, with its target's. Even an empty list vouches for that scope.
+    pub reads: Option<Vec<String>>,
+    pub trace: Option<bool>,
     pub deps: Option<bool>,
     pub outputs: Option<Vec<String>>,
     pub git: Option<bool>,

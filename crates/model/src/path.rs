@@ -91,6 +91,14 @@ impl RelPath {
         self.below(dir).is_some()
     }
 
+    /// The way to this path from `dir`, with `..` where it is needed.
+    pub fn seen_from(&self, dir: &Self) -> String {
+        let shared = self.components().zip(dir.components()).take_while(|(a, b)| a == b).count();
+        let up = dir.components().skip(shared).map(|_| &b".."[..]);
+        let way = Vec::from_iter(up.chain(self.components().skip(shared))).join(&b'/');
+        if way.is_empty() { ".".to_owned() } else { String::from_utf8_lossy(&way).into_owned() }
+    }
+
     /// Whether either path holds the other.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.is_in(other) || other.is_in(self)

@@ -45,6 +45,7 @@ pub fn facts(config: &Config, project: &Project, cx: &Context<'_>) -> Facts {
         pack,
         root: top.clone(),
         depends_on: Vec::new(),
+        reads: None,
         discovered: false,
     });
     let targets = Vec::from_iter(project.targets.iter().cloned().chain(implicit));

@@ -37,3 +37,12 @@ pub(crate) fn exactly(path: &RelPath) -> Globs {
     let name = globset::escape(&String::from_utf8_lossy(path.name()));
     Globs { dir, patterns: [name.replace(['!', '\\', '\u{fffd}'], "*")].into() }
 }
+
+/// A glob that starts from `old`, as it reads from `new`.
+pub(crate) fn rebase(glob: &str, old: &RelPath, new: &RelPath) -> String {
+    let (sign, pattern) = glob.split_at(usize::from(glob.starts_with('!')));
+    if old == new || pattern.starts_with('/') {
+        return glob.to_owned();
+    }
+    format!("{sign}{}/{pattern}", globset::escape(&old.seen_from(new)))
+}

@@ -134,6 +134,29 @@ fn inputs_replace_a_checks_own_root_and_the_unowned_files() {
 }
 
 #[test]
+fn reads_add_to_a_scope_and_a_targets_count_for_its_dependents() {
+    let gate = Gate::monorepo();
+    gate.tune("/targets/app", json!({ "reads": ["../docs", "!../docs/*.png"] }));
+    gate.tune("/targets/app/checks/probe", json!({ "reads": ["../lone/*.json"] }));
+    let cases = [
+        ("docs/api.yaml", "app web"),
+        ("docs/logo.png", ""),
+        ("lone/api.json", "app lone"),
+        ("lone/src.txt", "lone"),
+        ("app/src.txt", "app web"),
+        ("shared.json", EVERY_TARGET),
+    ];
+    assert_reach(&gate, &cases);
+}
+
+#[test]
+fn a_bad_glob_in_reads_is_an_error() {
+    let gate = Gate::monorepo();
+    gate.tune("/targets/lone/checks/probe", json!({ "reads": ["*/../x"] }));
+    gate.check("").exits(2).says("checkride.config.json:").says("lone:probe has a bad glob");
+}
+
+#[test]
 fn a_named_input_counts_though_it_is_ignored_or_in_a_cache_directory() {
     let gate = Gate::probing("true");
     gate.sh("mkdir built; touch .env built/tool; printf '.env\\nbuilt\\n' >>.gitignore");

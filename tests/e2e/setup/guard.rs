@@ -22,7 +22,7 @@ fn repo() -> Gate {
         "gate": { "preflight": "ready.sh" },
         "checks": { "mine": mine },
         "targets": {
-            "api": { "lang": "go", "root": "api" },
+            "api": { "lang": "go", "root": "api", "reads": ["../rules"] },
             "web": { "lang": "ts", "root": "web", "dependsOn": ["api"], "checks": of_web },
             "sh": { "lang": "bash", "root": "bin" },
             "job": { "lang": "python", "root": "jobs/*" },
@@ -88,6 +88,11 @@ fn each_key_that_weakens_is_named() {
         ("/packs/go/checks/test", json!({ "outputs": ["**"] }), "`outputs` is"),
         ("/packs/go/checks/test", json!({ "env": [] }), "`env` is []"),
         ("/packs/go/checks/test", json!({ "tools": ["sh"] }), "`tools` is"),
+        ("/packs/go/checks/test", json!({ "trace": false }), "`trace` is false"),
+        ("/targets/web/checks/test", json!({ "reads": [] }), "web:test: `reads` is []"),
+        ("/targets/web", json!({ "reads": [] }), "target web: `reads` is []"),
+        ("/targets/api", json!({ "reads": [] }), "target api: `reads` loses `../rules`"),
+        ("/targets/api", json!({ "reads": ["../rules", "!../rules/a.yml"] }), "`reads` gains"),
         (mine, json!({ "args": ["-c", ":"] }), "mine: `args`"),
         (mine, json!({ "skipExitCode": 1 }), "`skipExitCode` is 1"),
         (mine, json!({ "detect": ["absent"] }), "no detect file"),
@@ -121,6 +126,14 @@ fn each_key_that_weakens_is_named() {
         gate.commit();
         judged(&gate, 1, cause);
     }
+}
+
+#[test]
+fn reads_that_add_to_a_scope_are_no_cause() {
+    let gate = repo();
+    gate.tune("/targets/api", json!({ "reads": ["../rules", "../mine.sh"] }));
+    gate.tune("/targets/web", json!({ "reads": ["../rules"] }));
+    judged(&gate, 0, r#"target web: `reads` is ["../rules"]"#);
 }
 
 #[test]

@@ -69,7 +69,7 @@ pub(crate) struct Scopes<'a> {
     areas: FxHashMap<(Area, Filter<'a>), Part>,
     globs: FxHashMap<(&'a Globs, bool), Vec<Part>>,
     configs: FxHashMap<(RelPath, &'a [&'static str]), Part>,
-    /// The `inputs` that reach above a check's root, where other targets' may be the same.
+    /// The `reads`, and the `inputs` that reach above a check's root, where other targets' may be the same.
     wide_inputs: FxHashMap<Region, Part>,
     /// The addresses of one scope's parts. It is kept for its room.
     seen: FxHashSet<usize>,
@@ -127,6 +127,14 @@ impl<'a> Scopes<'a> {
             }
         }
         scope.own.reserve(FIXED_PARTS);
+        for (_, read) in
+            self.named(&check.root, check.tuning.reads.as_deref().unwrap_or_default())?
+        {
+            match read {
+                Ok(region) => scope.own.push(self.shared_input(region)),
+                Err(outside) => scope.outside.push(outside),
+            }
+        }
         self.add_dependencies(&mut scope, check, needed, filter)?;
         self.add_fixed(&mut scope, check)?;
         scope.groups.extend(needed.iter().filter_map(|other| self.groups.of_outputs(*other)));
@@ -220,7 +228,13 @@ impl<'a> Scopes<'a> {
         foreign: &mut impl Extend<PathBuf>,
     ) -> Built<()> {
         match place {
-            Place::Target(other) => parts.push(self.area(Area::Target(*other), filter)?),
+            Place::Target(other) => {
+                parts.push(self.area(Area::Target(*other), filter)?);
+                // Its code reads them wherever it is built or run.
+                let other = &self.project.targets[*other];
+                let reads = self.named(&other.root, other.reads.as_deref().unwrap_or_default())?;
+                parts.extend(reads.into_iter().flat_map(|it| it.1).map(|it| self.shared_input(it)));
+            }
             // A manifest can name a single file, which is then read whatever its kind.
             Place::Path(path) => {
                 parts.push(self.area(Area::Path(path.clone()), Filter { kinds: None, ..filter })?);
@@ -271,36 +285,50 @@ impl<'a> Scopes<'a> {
     }
 
     fn add_named(&mut self, scope: &mut Scope, check: &Check, globs: &[String]) -> Built<()> {
-        let mut left_out = Vec::new();
-        for glob in globs.iter().filter_map(|glob| glob.strip_prefix('!')) {
-            match self.patterns.parse(&check.root, glob) {
-                Err(PatternError::Outside(_)) => {}
-                pattern => left_out.push(pattern?),
-            }
-        }
-        let mut kept: Vec<_> = globs.iter().filter(|glob| !glob.starts_with('!')).collect();
         // A list that only leaves things out, or is empty, starts from everything.
-        let everything = "**".to_owned();
-        kept.extend(kept.is_empty().then_some(&everything));
-        for glob in kept {
-            match self.patterns.parse(&check.root, glob) {
-                Err(PatternError::Outside(plain)) => {
-                    scope.outside.push(check.root.under(&self.settings.root).join(plain));
-                }
-                pattern => {
-                    let part = self.input(Region::new(pattern?).named().without(&left_out), check);
+        let from_everything = globs
+            .iter()
+            .all(|glob| glob.starts_with('!'))
+            .then(|| [globs, &["**".to_owned()]].concat());
+        for (glob, input) in self.named(&check.root, from_everything.as_deref().unwrap_or(globs))? {
+            match input {
+                Ok(region) => {
+                    let part = match region.base().is_in(&check.root) {
+                        true => Part::new(region, "input"),
+                        false => self.shared_input(region),
+                    };
                     scope.own.push(part.clone());
                     scope.named.push((glob.clone(), part));
                 }
+                Err(outside) => scope.outside.push(outside),
             }
         }
         Ok(())
     }
 
-    fn input(&mut self, region: Region, check: &Check) -> Part {
-        if region.base().is_in(&check.root) {
-            return Part::new(region, "input");
+    /// Each of a user's globs that is no `!`, with its region or the path outside the repo.
+    fn named<'g>(
+        &mut self,
+        dir: &RelPath,
+        globs: &'g [String],
+    ) -> Built<Vec<(&'g String, Result<Region, PathBuf>)>> {
+        let mut left_out = Vec::new();
+        for glob in globs.iter().filter_map(|glob| glob.strip_prefix('!')) {
+            match self.patterns.parse(dir, glob) {
+                Err(PatternError::Outside(_)) => {}
+                pattern => left_out.push(pattern?),
+            }
         }
+        let place = |glob: &'g String| match self.patterns.parse(dir, glob) {
+            Err(PatternError::Outside(plain)) => {
+                Ok((glob, Err(dir.under(&self.settings.root).join(plain))))
+            }
+            pattern => Ok((glob, Ok(Region::new(pattern?).named().without(&left_out)))),
+        };
+        globs.iter().filter(|glob| !glob.starts_with('!')).map(place).collect()
+    }
+
+    fn shared_input(&mut self, region: Region) -> Part {
         self.wide_inputs
             .entry(region)
             .or_insert_with_key(|it| Part::new(it.clone(), "input"))

@@ -30,7 +30,7 @@ pub struct Scope {
     pub(crate) takes_in_all_below: Option<usize>,
     /// Each `inputs` pattern with its region, which must not be empty.
     pub(crate) named: Vec<(String, Part)>,
-    /// Paths outside the repo that `inputs` names.
+    /// Paths outside the repo that `inputs` or `reads` names.
     pub(crate) outside: Vec<PathBuf>,
     /// Packages outside the repo that a manifest names. We cannot see what they depend on in turn.
     pub(crate) foreign: Vec<PathBuf>,

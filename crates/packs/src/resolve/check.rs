@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use checkride_config::{CheckEntry, ConfigError};
 use checkride_model::summary::{NO_TOOL, Origin};
-use checkride_model::{Action, Builtin, Check, Inputs, Order, Slot};
+use checkride_model::{Action, Builtin, Check, Inputs, Order, Slot, Tuning};
 
 use super::layers::Layers;
 use super::{NO_FIXER, Purpose, Resolver, Site};
@@ -109,11 +109,22 @@ impl Resolver<'_> {
             action: Action::Skip(NO_TOOL.to_owned()),
             output_file: None,
             inputs: site.no_inputs.clone(),
-            tuning: match layers.tuning() {
+            tuning: match self.tuning(site, layers) {
                 tuning if tuning == *site.no_tuning => site.no_tuning.clone(),
                 tuning => tuning.into(),
             },
         }
+    }
+
+    fn tuning(&self, site: &Site<'_>, layers: &Layers<'_>) -> Tuning {
+        let mut tuning = layers.tuning();
+        if let Some(target) = site.target.map(|index| &self.targets[index])
+            && let Some(reads) = &target.reads
+        {
+            let reads = reads.iter().map(|glob| globs::rebase(glob, &target.root, &site.root));
+            tuning.reads = Some(reads.chain(tuning.reads.unwrap_or_default()).collect());
+        }
+        tuning
     }
 
     pub(super) fn name_of(&self, site: &Site<'_>, key: &str) -> String {

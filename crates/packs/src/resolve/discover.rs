@@ -51,6 +51,7 @@ pub(super) fn slots_shown(
         pack,
         root: root.clone(),
         depends_on: Vec::new(),
+        reads: None,
         discovered: true,
     };
     let (config, targets) = (Config::default(), Vec::from_iter(dirs.iter().map(at)));
@@ -121,6 +122,7 @@ pub(super) fn target(lang: Pack, root: &RelPath) -> TargetConfig {
         include: None,
         exclude: exempt.map(|dir| format!("**/{dir}")).collect(),
         depends_on: Vec::new(),
+        reads: None,
         checks: Checks::new(),
     }
 }

@@ -69,6 +69,8 @@ impl<'a> Layers<'a> {
         Tuning {
             cache: self.crossing(|entry| entry.tuning.cache),
             inputs: self.crossing(|entry| entry.tuning.inputs.clone()),
+            reads: self.crossing(|entry| entry.tuning.reads.clone()),
+            trace: self.crossing(|entry| entry.tuning.trace),
             deps: self.crossing(|entry| entry.tuning.deps),
             outputs: self.crossing(|entry| entry.tuning.outputs.clone()),
             git: self.crossing(|entry| entry.tuning.git),

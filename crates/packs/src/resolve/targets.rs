@@ -184,6 +184,7 @@ fn target(
         pack: found.config.lang,
         root: found.root.clone(),
         depends_on,
+        reads: found.config.reads.clone(),
         discovered: false,
     })
 }

@@ -80,6 +80,10 @@ fn targets(before: &Side, after: &Side, remarks: &mut Remarks) {
             (old, new) if old != new => remarks.weakens(&name, "`include` picks other files"),
             _ => {}
         }
+        entry::compare_reads(&name, &was.reads, &is.reads, remarks);
+        if was.reads.is_none() {
+            entry::first_reads(&name, &is.reads, remarks);
+        }
         let kept: HashSet<_> = is.depends_on.iter().map(|it| new_places.get(it)).collect();
         let lost = was.depends_on.iter().filter(|it| !kept.contains(&old_places.get(*it)));
         if let Some(lost) = listed(lost) {

@@ -62,6 +62,12 @@ pub(super) fn compare(name: &str, was: Defined<'_>, is: Defined<'_>, remarks: &m
     for cause in staler(&old.tuning, tuning, is.check) {
         remarks.weakens(name, format!("{cause}, so a stale pass can replay"));
     }
+    let vouched = was.check.tuning.reads.is_some() || was.check.tuning.inputs.is_some();
+    // A glob may have moved to its target.
+    compare_reads(name, &old.tuning.reads, &is.check.tuning.reads, remarks);
+    if !vouched {
+        first_reads(name, &tuning.reads, remarks);
+    }
     if was.check.order != is.check.order {
         remarks.review(name, format!("`order` is {}, and was {}", is.check.order, was.check.order));
     }
@@ -75,15 +81,16 @@ pub(super) fn compare(name: &str, was: Defined<'_>, is: Defined<'_>, remarks: &m
 
 /// The ways in which `new` lets a check be replayed, or passed over by `--changed`, more often.
 fn staler(old: &Tuning, new: &Tuning, check: &Check) -> Vec<String> {
-    let Tuning { cache, inputs, deps, outputs, git, env, tools, needs, remote } = new;
+    // `reads` is judged with its target's.
+    let Tuning { cache, inputs, reads: _, trace, deps, outputs, git, env, tools, needs, remote } =
+        new;
     let mut causes = Vec::new();
     if cache.unwrap_or(check.cached_by_default) && !old.cache.unwrap_or(check.cached_by_default) {
         causes.push("it is cached now".to_owned());
     }
     if let Some((old, new)) = old.inputs.as_ref().zip(inputs.as_ref()) {
-        let is_negation = |glob: &&String| glob.starts_with('!');
-        let (old_out, old_in): (Vec<_>, Vec<_>) = old.iter().partition(is_negation);
-        let (new_out, new_in): (Vec<_>, Vec<_>) = new.iter().partition(is_negation);
+        let (old_out, old_in) = negations(old);
+        let (new_out, new_in) = negations(new);
         // With no other pattern, a list starts from `**`.
         if old_in.is_empty() && !new_in.is_empty() {
             causes.push(changed("inputs", &Some(old), &Some(new)));
@@ -94,8 +101,8 @@ fn staler(old: &Tuning, new: &Tuning, check: &Check) -> Vec<String> {
         // They may have named what the default scope leaves out.
         causes.push(changed("inputs", &old.inputs, inputs));
     }
-    if *deps == Some(false) && old.deps != Some(false) {
-        causes.push(changed("deps", &old.deps, deps));
+    for (key, old, new) in [("deps", &old.deps, deps), ("trace", &old.trace, trace)] {
+        causes.extend((*new == Some(false) && old != new).then(|| changed(key, old, new)));
     }
     if old.git == Some(true) && *git != Some(true) {
         causes.push(changed("git", &old.git, git));
@@ -109,6 +116,35 @@ fn staler(old: &Tuning, new: &Tuning, check: &Check) -> Vec<String> {
     let lost = lacking(old.needs.as_ref().unwrap_or(&default), needs.as_ref().unwrap_or(&default));
     causes.extend(lost.map(|names| format!("`needs` loses {names}")));
     causes
+}
+
+/// Names what a check's or a target's `reads` no longer add to a scope.
+pub(super) fn compare_reads(name: &str, old: &List, new: &List, remarks: &mut Remarks) {
+    let [(old_out, old_in), (new_out, new_in)] =
+        [old, new].map(|it| negations(it.as_deref().unwrap_or_default()));
+    let narrowed = lacking(new_out, old_out).filter(|_| !old_in.is_empty());
+    for (verb, globs) in [("loses", lacking(old_in, new_in)), ("gains", narrowed)] {
+        if let Some(globs) = globs {
+            remarks.weakens(name, format!("`reads` {verb} {globs}, so a stale pass can replay"));
+        }
+    }
+}
+
+/// A list where there was none narrows an untraced check from the whole repo to its declared scope.
+pub(super) fn first_reads(name: &str, reads: &List, remarks: &mut Remarks) {
+    let Some(globs) = reads else { return };
+    let effect = "so only the declared scope counts where checks are not traced";
+    let cause = format!("{}, {effect}", changed("reads", &None, reads));
+    // `undeclared` asks for globs, but never for a list that adds nothing.
+    match negations(globs).1.is_empty() {
+        true => remarks.weakens(name, cause),
+        false => remarks.review(name, cause),
+    }
+}
+
+/// The globs that start with `!`, and the others.
+fn negations(globs: &[String]) -> (Vec<&String>, Vec<&String>) {
+    globs.iter().partition(|glob| glob.starts_with('!'))
 }
 
 /// For a list whose absence stands for everything.
