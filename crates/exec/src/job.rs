@@ -2,17 +2,18 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use checkride_model::{Env, Precondition};
+use checkride_trace::Trace;
 use tempfile::NamedTempFile;
-use tokio::process::{Child, Command};
 use tokio::time::sleep;
 
 use crate::capture::Capture;
+use crate::child::{Child, Launcher};
 use crate::clock::Clock;
 use crate::pool::Leash;
 use crate::unix::{Group, Signal, find_program};
@@ -38,6 +39,8 @@ pub struct Job {
     pub timeout: Option<Duration>,
     /// Where its output is written.
     pub spool: PathBuf,
+    /// Whether to observe what it touches.
+    pub trace: bool,
 }
 
 #[derive(Debug)]
@@ -47,6 +50,8 @@ pub struct Finished {
     /// `None` for a blank stream.
     pub stdout: io::Result<Option<NamedTempFile>>,
     pub stderr: io::Result<Option<NamedTempFile>>,
+    /// Of its precondition and all its batches. `None` if none was asked for, or it ran elsewhere.
+    pub trace: Option<Trace>,
 }
 
 #[derive(Debug)]
@@ -89,12 +94,13 @@ impl Job {
 
     async fn run_on(self, clock: &Clock, leash: &Leash) -> Finished {
         let mut streams = [Capture::new(&self.spool), Capture::new(&self.spool)];
-        let unmet = self.unmet(clock, leash).await;
+        let launcher = Launcher::new(self.trace);
+        let unmet = self.unmet(&launcher, clock, leash).await;
         let room = if self.one_by_one { 0 } else { BATCH_BYTES };
         let batches = if unmet.is_some() { Vec::new() } else { batches(&self.files, room) };
         let mut end = unmet.unwrap_or(End::Exited(0));
         for files in batches {
-            match self.run_batch(&self.argv, files, clock, &mut streams, leash).await {
+            match self.run_batch(&launcher, &self.argv, files, clock, &mut streams, leash).await {
                 End::Exited(code) if matches!(end, End::Exited(0)) => end = End::Exited(code),
                 End::Exited(_) => {}
                 no_verdict => {
@@ -112,14 +118,15 @@ impl Job {
             duration: clock.elapsed(),
             stdout: stdout.finish(),
             stderr: stderr.finish(),
+            trace: launcher.finish(),
         }
     }
 
     /// How the job ends if its precondition does not hold.
-    async fn unmet(&self, clock: &Clock, leash: &Leash) -> Option<End> {
+    async fn unmet(&self, launcher: &Launcher, clock: &Clock, leash: &Leash) -> Option<End> {
         let Precondition { argv, prints, otherwise } = self.precondition.as_ref()?;
         let mut streams = [Capture::new(&self.spool), Capture::new(&self.spool)];
-        let end = self.run_batch(argv, &[], clock, &mut streams, leash).await;
+        let end = self.run_batch(launcher, argv, &[], clock, &mut streams, leash).await;
         let [stdout, stderr] = streams.map(|stream| match stream.finish() {
             Ok(None) => String::new(),
             Ok(Some(file)) => std::fs::read_to_string(file).unwrap_or_else(|it| it.to_string()),
@@ -138,6 +145,7 @@ impl Job {
 
     async fn run_batch(
         &self,
+        launcher: &Launcher,
         argv: &[OsString],
         files: &[OsString],
         clock: &Clock,
@@ -147,17 +155,22 @@ impl Job {
         if let Some(signal) = leash.control.signal() {
             return End::Interrupted(signal);
         }
-        let (mut child, supervised) =
-            match leash.control.supervisor.spawn(|| self.spawn(argv, files)) {
+        let spawn = || {
+            let command = self.command(argv, files)?;
+            let named = |error| io::Error::other(format!("{}: {error}", argv[0].display()));
+            let spawned = launcher.spawn(command).map_err(named)?;
+            let group = Group::of_child(spawned.0.id, true);
+            Ok((spawned, group))
+        };
+        let ((mut child, mut out_pipe, mut err_pipe), supervised) =
+            match leash.control.supervisor.spawn(spawn) {
                 Ok(spawned) => spawned,
                 Err(error) => return End::NotStarted(error),
             };
         let group = supervised.group;
-        let mut out_pipe = child.stdout.take().expect("piped");
-        let mut err_pipe = child.stderr.take().expect("piped");
         let draining =
             async { tokio::join!(stdout.drain(&mut out_pipe), stderr.drain(&mut err_pipe)) };
-        let waiting = self.wait(&mut child, group, clock, leash);
+        let waiting = self.wait(launcher, &mut child, group, clock, leash);
         tokio::pin!(draining, waiting);
         tokio::select! {
             _ = &mut draining => waiting.await,
@@ -172,7 +185,7 @@ impl Job {
         }
     }
 
-    fn spawn(&self, argv: &[OsString], files: &[OsString]) -> io::Result<(Child, Group)> {
+    fn command(&self, argv: &[OsString], files: &[OsString]) -> io::Result<Command> {
         let (name, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let not_found = || {
             let fix = "install it, or correct the check's command";
@@ -180,7 +193,8 @@ impl Job {
         };
         // Given a path, the standard library spawns without a fork.
         let program = find_program(name, &self.cwd, &self.env).ok_or_else(not_found)?;
-        let child = Command::new(program)
+        let mut command = Command::new(program);
+        command
             .arg0(name)
             .args(args)
             .args(files)
@@ -190,14 +204,18 @@ impl Job {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
-            .process_group(0)
-            .spawn()
-            .map_err(|error| io::Error::other(format!("{}: {error}", name.display())))?;
-        let group = Group::of_child(child.id().expect("a new child has an id"), true);
-        Ok((child, group))
+            .process_group(0);
+        Ok(command)
     }
 
-    async fn wait(&self, child: &mut Child, group: Group, clock: &Clock, leash: &Leash) -> End {
+    async fn wait(
+        &self,
+        launcher: &Launcher,
+        child: &mut Child,
+        group: Group,
+        clock: &Clock,
+        leash: &Leash,
+    ) -> End {
         let limit = self.timeout.unwrap_or(Duration::MAX);
         let stopped = tokio::select! {
             biased;
@@ -207,6 +225,7 @@ impl Job {
                 Err(error) => End::NotStarted(error),
             },
             () = leash.cancelled.notified() => End::Cancelled,
+            () = launcher.stuck() => End::Killed(Signal::TERM.number()),
             () = clock.reach(limit) => End::TimedOut(limit),
         };
         group.end_by(Signal::TERM);
@@ -256,6 +275,7 @@ mod tests {
             cwd: dir.path().to_owned(),
             env: Env::from_iter([("PATH", "/bin:/usr/bin")]),
             spool: dir.path().to_owned(),
+            trace: cfg!(target_os = "linux"),
             ..Job::default()
         };
         let mut pool = Pool::new(Interrupts::Leave).unwrap();
@@ -263,6 +283,7 @@ mod tests {
         let (_, finished) = pool.wait();
 
         assert!(matches!(finished.end, End::Exited(3)), "{:?}", finished.end);
+        assert_eq!(finished.trace.and_then(|it| it.obstacle), None);
         let counts = std::fs::read_to_string(finished.stdout.unwrap().unwrap()).unwrap();
         assert!(counts.lines().count() > 1);
         assert_eq!(

@@ -4,6 +4,7 @@
 //! It never names a tool. Async code stays in here.
 
 mod capture;
+mod child;
 mod clock;
 mod elsewhere;
 mod job;
@@ -16,6 +17,7 @@ mod unix;
 mod watchdog;
 
 pub use capture::{TEMP_PREFIX, temp_file};
+pub use checkride_trace::{Access, Kind, Stat, Trace, Uses, can_trace};
 pub use elsewhere::Halt;
 pub use job::{End, Finished, Job};
 pub use pool::Pool;

@@ -109,6 +109,7 @@ impl Driver<'_> {
             env: graph.environment(step),
             timeout: command.timeout,
             spool: dir,
+            trace: false,
         };
         if command.runs_python {
             self.bytecode.before(step, graph, &world.snapshot, &mut job.env);

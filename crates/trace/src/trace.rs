@@ -1,0 +1,185 @@
+//! What the tracer hands back.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::ops::{BitAnd, BitOr, BitOrAssign};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{ChildStderr, ChildStdout};
+
+/// A traced command. The tracer waits for it, so nobody else may.
+#[derive(Debug)]
+pub struct Spawned {
+    pub id: u32,
+    pub stdout: Option<ChildStdout>,
+    pub stderr: Option<ChildStderr>,
+}
+
+#[derive(Debug, Default)]
+pub struct Trace {
+    /// Each path once, in any order.
+    pub paths: Vec<Access>,
+    /// What each process ran, as the kernel resolved it (for a script, the script).
+    pub programs: Vec<PathBuf>,
+    /// What it talked to that it did not start, such as `127.0.0.1:5432` or `/run/docker.sock`.
+    /// Each once, with its program.
+    pub contacts: Vec<(String, usize)>,
+    /// Why tracing may have changed the command or missed a read, as a clause: "it starts a debugger".
+    /// Neither the trace nor the command's result can then be trusted.
+    pub obstacle: Option<String>,
+}
+
+impl Trace {
+    /// Of a command that could not be traced at all.
+    pub fn prevented(reason: &str) -> Self {
+        Self { obstacle: Some(reason.to_owned()), ..Self::default() }
+    }
+}
+
+#[derive(Debug)]
+pub struct Access {
+    /// Absolute, with no `.`, `..` or link in its directory part. Each link on the way is an
+    /// access of its own, and a look-up that fails ends at the first name that is missing or is no
+    /// directory. A directory that is only passed through has none, unless `..` leaves it again.
+    /// Nothing under `/proc`, `/sys` or `/dev` is listed, except `/dev/shm`.
+    pub path: PathBuf,
+    /// What each program (an index into `programs`) did with the path before it was replaced, and
+    /// its writes.
+    pub uses: Vec<(usize, Uses)>,
+    /// Taken when it was first touched, before the call went on. `None` if it was absent.
+    pub before: Option<Stat>,
+    /// Its entries when it was first listed, sorted by name.
+    pub listing: Option<Vec<(OsString, Kind)>>,
+}
+
+impl Access {
+    pub fn all_uses(&self) -> Uses {
+        self.uses.iter().fold(Uses::default(), |all, (_, uses)| all | *uses)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Dir,
+    Link,
+    Other,
+}
+
+impl From<std::fs::FileType> for Kind {
+    fn from(kind: std::fs::FileType) -> Self {
+        match kind {
+            _ if kind.is_file() => Self::File,
+            _ if kind.is_dir() => Self::Dir,
+            _ if kind.is_symlink() => Self::Link,
+            _ => Self::Other,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stat {
+    pub mode: u32,
+    pub inode: u64,
+    pub size: u64,
+    pub mtime_ns: i128,
+    pub ctime_ns: i128,
+}
+
+impl Stat {
+    /// Of a link itself, not of its target.
+    pub fn of(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().as_ref().map(Self::from)
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self.mode & 0o170_000 {
+            0o100_000 => Kind::File,
+            0o040_000 => Kind::Dir,
+            0o120_000 => Kind::Link,
+            _ => Kind::Other,
+        }
+    }
+}
+
+impl From<&std::fs::Metadata> for Stat {
+    fn from(it: &std::fs::Metadata) -> Self {
+        let nanos = |seconds, nanos| i128::from(seconds) * 1_000_000_000 + i128::from(nanos);
+        Self {
+            mode: it.mode(),
+            inode: it.ino(),
+            size: it.size(),
+            mtime_ns: nanos(it.mtime(), it.mtime_nsec()),
+            ctime_ns: nanos(it.ctime(), it.ctime_nsec()),
+        }
+    }
+}
+
+/// A set of things done to a path.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Uses(u8);
+
+impl Uses {
+    /// Only its kind, permissions or link text was asked for: a link on the way, `readlink`,
+    /// `access`, `chdir`, the opening of a directory, or any failed look-up.
+    pub const LOOKED_UP: Self = Self(1);
+    /// Or it is a file opened with `O_PATH`, for which `fstat` works.
+    pub const STATTED: Self = Self(1 << 1);
+    /// Opened for reading, or the source of a rename or a hard link. All that is in a renamed
+    /// directory is read or listed too.
+    pub const READ: Self = Self(1 << 2);
+    /// By `execve`, or as an interpreter that the kernel opens for it.
+    pub const EXECUTED: Self = Self(1 << 3);
+    pub const LISTED: Self = Self(1 << 4);
+    /// It may have changed: opened for writing, truncated, given a mode or a time, or replaced.
+    pub const WRITTEN: Self = Self(1 << 5);
+    /// What was there is gone, or nothing was: created, opened with `O_TRUNC`, renamed onto or away,
+    /// or removed. Later reads of it, or below it, are of the command's own work, and are left out.
+    pub const REPLACED: Self = Self(1 << 6);
+
+    pub fn contains(self, other: Self) -> bool {
+        self & other == other
+    }
+
+    pub fn intersects(self, other: Self) -> bool {
+        !(self & other).is_empty()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}
+
+impl BitOr for Uses {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Uses {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+impl BitAnd for Uses {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl fmt::Debug for Uses {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = ["looked-up", "statted", "read", "executed", "listed", "written", "replaced"];
+        let set = names.into_iter().enumerate().filter(|(bit, _)| self.0 & (1 << bit) != 0);
+        f.write_str(&set.map(|(_, name)| name).collect::<Vec<_>>().join("+"))
+    }
+}
