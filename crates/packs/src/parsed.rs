@@ -22,6 +22,8 @@ pub(crate) enum Form {
     GoDirectives,
     TerraformPaths,
     Requirements,
+    Required,
+    PythonIni,
     TestStyle,
     TestModule,
     /// Of the repo as a whole.

@@ -33,6 +33,11 @@ pub(crate) fn is_requirements_file(name: &[u8]) -> bool {
     stem.is_some_and(|stem| stem.starts_with(b"requirements") || stem.ends_with(b"requirements"))
 }
 
+/// Whether a file in a `requirements` directory is such a list.
+pub(crate) fn is_requirements_list(name: &[u8]) -> bool {
+    name.ends_with(b".txt") || name.ends_with(b".in")
+}
+
 fn lists_in(survey: &Survey<'_>, dir: &RelPath) -> Lists {
     let files = survey.cx.files;
     let mut paths = files.children(dir);
@@ -45,9 +50,7 @@ fn lists_in(survey: &Survey<'_>, dir: &RelPath) -> Lists {
         let read: fn(&str) -> Option<Vec<String>> = match path.name() {
             b"pyproject.toml" | b"Pipfile" if !is_in_folder => in_toml,
             b"setup.cfg" if !is_in_folder => |text| Some(in_setup_cfg(text)),
-            name if is_requirements_file(name)
-                || is_in_folder && (name.ends_with(b".txt") || name.ends_with(b".in")) =>
-            {
+            name if is_requirements_file(name) || is_in_folder && is_requirements_list(name) => {
                 |text| Some(in_requirements(text))
             }
             _ => return None,

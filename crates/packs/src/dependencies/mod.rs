@@ -3,6 +3,7 @@
 mod cargo;
 mod go;
 mod npm;
+mod python;
 mod terraform;
 mod tsconfig;
 mod uv;
@@ -26,6 +27,11 @@ enum Kind {
     GoWork,
     Npm,
     PnpmWorkspace,
+    Pyright,
+    PythonIni,
+    PythonToml,
+    Requirements,
+    SetupPy,
     Terraform,
     Tsconfig,
     Uv,
@@ -40,6 +46,12 @@ impl Kind {
             b"package.json" => Self::Npm,
             b"pnpm-workspace.yaml" => Self::PnpmWorkspace,
             b"pyproject.toml" => Self::Uv,
+            b"pyrightconfig.json" => Self::Pyright,
+            b"setup.cfg" | b"tox.ini" | b"pytest.ini" | b".pytest.ini" | b"mypy.ini"
+            | b".mypy.ini" => Self::PythonIni,
+            b"Pipfile" | b"pytest.toml" | b".pytest.toml" | b"ty.toml" => Self::PythonToml,
+            b"setup.py" => Self::SetupPy,
+            _ if crate::python::is_requirements_file(name) => Self::Requirements,
             b"jsconfig.json" => Self::Tsconfig,
             _ if name.starts_with(b"tsconfig") && name.ends_with(b".json") => Self::Tsconfig,
             _ if terraform::is_source(name) => Self::Terraform,
@@ -53,7 +65,12 @@ impl Kind {
             Self::GoMod | Self::GoWork => Pack::Go,
             Self::Npm | Self::PnpmWorkspace | Self::Tsconfig => Pack::Ts,
             Self::Terraform => Pack::Terraform,
-            Self::Uv => Pack::Python,
+            Self::Pyright
+            | Self::PythonIni
+            | Self::PythonToml
+            | Self::Requirements
+            | Self::SetupPy
+            | Self::Uv => Pack::Python,
         }
     }
 }
@@ -200,6 +217,11 @@ fn read<'a>(survey: &'a Survey<'a>, manifest: &'a RelPath) -> Option<Edges<'a>> 
         Kind::PnpmWorkspace => npm::read_pnpm_workspace(&mut edges),
         Kind::Terraform => terraform::read(&mut edges),
         Kind::Tsconfig => tsconfig::read(&mut edges),
+        Kind::Pyright => python::read_pyright(&mut edges),
+        Kind::PythonIni => python::read_ini(&mut edges),
+        Kind::PythonToml => python::read_toml(&mut edges),
+        Kind::Requirements => python::read_requirements(&mut edges),
+        Kind::SetupPy => python::read_folder(&mut edges),
         Kind::Uv => uv::read(&mut edges),
     };
     if understood.is_none() {

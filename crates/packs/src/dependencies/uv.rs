@@ -5,7 +5,7 @@ use std::path::Path;
 use checkride_model::Pack;
 use toml::Value;
 
-use super::{Edges, matching_dirs, workspace_above};
+use super::{Edges, matching_dirs, python, workspace_above};
 use crate::python::{at, descendants, name_in};
 use crate::survey::Survey;
 
@@ -16,7 +16,8 @@ pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
         edges.own(root);
     }
     let project = project(survey, &edges.dir)?;
-    edges.name = at(&project, "project.name").and_then(Value::as_str).map(name_in);
+    let name = at(&project, "project.name").or(at(&project, "tool.poetry.name"));
+    edges.name = name.and_then(Value::as_str).map(name_in);
     let members = members(&project);
     // A root's sources hold for its members too, which all share one environment.
     let is_root = members.is_some();
@@ -37,17 +38,19 @@ pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
         "project.optional-dependencies",
         "dependency-groups",
         "tool.uv.dev-dependencies",
+        "tool.pdm.dev-dependencies",
         "build-system.requires",
     ];
-    for requirement in
-        lists.iter().flat_map(|key| descendants(at(&project, key))).filter_map(Value::as_str)
-    {
+    let of_hatch = at(&project, "tool.hatch.envs").and_then(Value::as_table).into_iter().flatten();
+    let of_hatch =
+        of_hatch.flat_map(|(_, it)| [it.get("dependencies"), it.get("extra-dependencies")]);
+    let lists = lists.iter().map(|key| at(&project, key)).chain(of_hatch);
+    for requirement in lists.flat_map(descendants).filter_map(Value::as_str) {
         edges.by_name.push((name_in(requirement), false));
-        if let Some(path) = local_path(requirement) {
-            edges.own(path);
-        }
+        python::add_requirement(edges, requirement);
     }
-    Some(())
+    python::add_path_keys(edges, &project);
+    python::read_folder(edges)
 }
 
 pub(super) fn is_workspace_root(survey: &Survey<'_>, dir: &Path) -> bool {
@@ -66,11 +69,4 @@ fn project(survey: &Survey<'_>, dir: &Path) -> Option<Value> {
 fn members(project: &Value) -> Option<Vec<String>> {
     let patterns = descendants(at(project, "tool.uv.workspace")?.get("members"));
     Some(patterns.filter_map(Value::as_str).map(str::to_owned).collect())
-}
-
-/// The path in `name @ file:///…`, where some tools let a placeholder stand for the project.
-fn local_path(requirement: &str) -> Option<&str> {
-    let url = requirement.split_once('@')?.1.split_whitespace().next()?;
-    let roots = ["file:///${PROJECT_ROOT}/", "{root:uri}/", "file://", "file:"];
-    roots.iter().find_map(|root| url.strip_prefix(root)).or(url.starts_with('.').then_some(url))
 }

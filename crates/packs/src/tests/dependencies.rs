@@ -160,6 +160,54 @@ fn uv_follows_members_names_and_sources() {
 }
 
 #[test]
+fn a_requirements_file_follows_paths_names_and_other_lists() {
+    let list = "# -e ../no\n-e ../b  # why\n--editable=../c[x] ; python_version > '3'\n-e .\n\
+        -e \\\n ../d\n../e\nf @ file:../f\n-e file:../g#egg=g\n-r ../lists/base.txt\nMy.Lib>=1\n\
+        -e git+https://x.invalid/h@v1#egg=h\ni @ https://x.invalid/i.whl\nj==1 --hash=sha256:0\n\
+        --index-url https://x.invalid/simple\n-r requirements.txt\n-c gone.txt\n";
+    let of_a = ["b", "c", "d", "e", "f", "g", "k", "lib", "lists/base.txt"];
+    let mut expected = Vec::from(of_a.map(|it| format!("a/requirements.txt > {it}")));
+    expected.push("z/setup.py > b".to_owned());
+    check(
+        &[
+            ("a/requirements.txt", list),
+            ("lists/base.txt", "-e ../k\n"),
+            ("lib/setup.cfg", "[metadata]\nname = my_lib\n"),
+            ("z/setup.py", ""),
+            ("z/requirements/dev.txt", "-e ../b\n"),
+        ],
+        &Vec::from_iter(expected.iter().map(String::as_str)),
+    );
+}
+
+#[test]
+fn pythons_tools_follow_what_they_add_to_the_import_path() {
+    for (name, text) in [
+        ("pyproject.toml", "[tool.pytest.ini_options]\npythonpath = ['src', '../b']\n"),
+        ("pyproject.toml", "[tool.pytest.ini_options]\npythonpath = 'src ../b'\n"),
+        ("pyproject.toml", "[tool.pytest]\ntestpaths = ['../b/*']\n"),
+        ("pyproject.toml", "[tool.mypy]\nmypy_path = 'src:$MYPY_CONFIG_FILE_DIR/../b'\n"),
+        ("pyproject.toml", "[tool.pyright]\nextraPaths = ['../b']\n"),
+        ("pyproject.toml", "[tool.setuptools.package-dir]\nb = '../b'\n"),
+        ("pyproject.toml", "[tool.hatch.envs.x]\ndependencies = ['q @ {root:uri}/../b']\n"),
+        (
+            "pyproject.toml",
+            "[tool.pdm.dev-dependencies]\nx = ['-e file:///${PROJECT_ROOT}/../b']\n",
+        ),
+        ("pytest.toml", "[pytest]\npythonpath = ['../b']\n"),
+        ("pytest.ini", "[pytest]\npythonpath =\n  .\n  ../b\n"),
+        ("setup.cfg", "[tool:pytest]\npythonpath = . '../b'\n"),
+        ("tox.ini", "[testenv]\ndeps =\n  pytest\n  -e{toxinidir}/../b\n"),
+        ("mypy.ini", "[mypy]\nmypy_path = src, ../b\n"),
+        ("pyrightconfig.json", r#"{"executionEnvironments": [{"extraPaths": ["../b"]}]}"#),
+        ("ty.toml", "[environment]\nextra-paths = ['../b']\n"),
+        ("Pipfile", "[dev-packages]\nq = { path = '../b', editable = true }\n"),
+    ] {
+        check(&[(&format!("a/{name}"), text)], &[&format!("a/{name} > b")]);
+    }
+}
+
+#[test]
 fn terraform_follows_local_modules() {
     let hcl = "module \"a\" {\n  source = \"../mods/a\"\n}\nmodule \"b\" { source = \"org/b/aws\" }\n\
         locals { x = file(\"${path.module}/../data/${var.n}.json\") }\n";
