@@ -321,7 +321,7 @@ fn word(kind: &BStr, Difference { name, old, new }: &Difference) -> String {
         part::VARIABLES => format!("the variable {name} {}", what("was set", "was unset")),
         part::TOOLS => format!("the tool {name} {came_or_went}"),
         part::PROGRAMS => format!("the program {name} on PATH {came_or_went}"),
-        part::CONFIGS => format!("{name} {came_or_went}"),
+        part::CONFIGS | part::BEYOND => format!("{name} {came_or_went}"),
         _ => format!("{name} changed"),
     }
 }

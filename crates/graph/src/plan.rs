@@ -49,7 +49,10 @@ pub struct Step {
     /// An index into the project's checks.
     pub check: usize,
     pub wave: Wave,
+    /// The declared one, which decides order, shards and `--changed`.
     pub scope: Arc<Scope>,
+    /// What its result rests on where it cannot be traced. It holds all of `scope`.
+    pub untraced_scope: Arc<Scope>,
     /// The earlier steps whose outputs its scope holds, less some that another of them has too.
     pub(crate) makers: Vec<usize>,
 }
@@ -113,7 +116,7 @@ impl Plan {
             .filter_map(|check| Some((check, choices[check].reason(&checks[check])?)))
             .collect();
         left_out.sort_by_key(|(check, _)| draft.waves[*check]);
-        let (steps, dag) = draft.finish(&order);
+        let (steps, dag) = draft.finish(&order, &scopes);
         let parts = steps.iter().flat_map(|step| step.scope.own.iter().chain(&step.scope.outputs));
         let parts = parts.chain(scopes.shared_parts());
         let mut named = Vec::from_iter(parts.filter(|part| part.region.is_named()).cloned());
@@ -250,7 +253,7 @@ impl<'a> Draft<'a> {
         self.scopes[check].as_ref().expect("each selected check has one")
     }
 
-    fn finish(self, order: &[usize]) -> (Vec<Step>, DiGraph<Node, EdgeKind>) {
+    fn finish(self, order: &[usize], scopes: &Scopes) -> (Vec<Step>, DiGraph<Node, EdgeKind>) {
         let mut dag = DiGraph::with_capacity(2 * order.len(), 3 * order.len());
         let mut nodes = vec![NodeIndex::end(); self.checks.len()];
         order.iter().for_each(|check| nodes[*check] = dag.add_node(Node::Step));
@@ -273,7 +276,8 @@ impl<'a> Draft<'a> {
                     dag.add_edge(earlier, node, kind);
                 }
                 dag.add_edge(node, barrier, EdgeKind::Order);
-                steps.push(Step { check, wave, scope, makers: read });
+                let untraced_scope = scopes.untraced(&self.checks[check], &scope);
+                steps.push(Step { check, wave, scope, untraced_scope, makers: read });
             }
             barrier_before = Some(barrier);
         }

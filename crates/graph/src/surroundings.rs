@@ -1,5 +1,6 @@
 //! The parts of a key that are not the repo's files: the entry, environment, tools and git.
 
+mod beyond;
 pub(crate) mod entry;
 pub(crate) mod portable;
 
@@ -25,6 +26,7 @@ pub(crate) mod part {
     pub const TOOLS: &str = "tools";
     pub const PROGRAMS: &str = "programs";
     pub const CONFIGS: &str = "configs";
+    pub const BEYOND: &str = "files outside the repo";
     pub const GIT: &str = "git";
 }
 
@@ -44,6 +46,7 @@ pub(crate) struct Surroundings<'a> {
     last_tools: Option<(Listing, Digest)>,
     head: Option<Result<Option<String>, String>>,
     git_state: Option<Result<Listing, String>>,
+    beyond: beyond::Beyond<'a>,
 }
 
 /// What holds from one batch to the next.
@@ -104,6 +107,7 @@ impl<'a> Surroundings<'a> {
             last_tools: None,
             head,
             git_state,
+            beyond: Default::default(),
         }
     }
 
@@ -132,6 +136,9 @@ impl<'a> Surroundings<'a> {
         parts.push(part::TOOLS, self.last_tools.insert(tools).1);
         if counts_all_programs(check) {
             parts.push(part::PROGRAMS, self.programs(&search_path)?);
+        }
+        if scope.is_widened() {
+            parts.push(part::BEYOND, self.beyond(check)?);
         }
         if check.reads_git() || narrowing.is_some() {
             let git = self.git(check, narrowing)?;

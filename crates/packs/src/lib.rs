@@ -57,6 +57,7 @@ pub use judge::judge;
 pub use own::may_hold_commands;
 pub use own::variables::IN_SCRIPT;
 pub use parsed::Parsed;
+pub use pins::libraries::{active_libraries, libraries_in, linked_from, selected_by};
 pub use reading::{Reading, is_keyed, is_parseable, key_of, keying, observe, parse};
 pub use registry::{blessed_adapter, is_marked, is_tool_config, tool_of};
 pub use resolve::{

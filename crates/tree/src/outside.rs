@@ -1,6 +1,6 @@
 //! What a check reads beyond the repo: configs by content, and programs by stat.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -18,6 +18,9 @@ use crate::stamp::Stamp;
 /// The most files in a config directory.
 const MAX_CONFIG_FILES: usize = 2_000;
 
+/// The most files in a tree that counts by stat.
+const MAX_TREE_FILES: usize = 250_000;
+
 /// What stood at a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Seen {
@@ -31,6 +34,7 @@ pub struct Seen {
 pub struct Outside {
     configs: HashMap<PathBuf, Result<Option<Seen>, Doubt>>,
     tools: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
+    trees: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
     pub programs: Programs,
 }
 
@@ -39,6 +43,7 @@ impl Outside {
     pub fn forget(&mut self) {
         self.configs.clear();
         self.tools.clear();
+        self.trees.clear();
         self.programs.forget();
     }
 
@@ -55,6 +60,12 @@ impl Outside {
     /// The stat of a program, or of each entry in a directory of them.
     pub fn tool(&mut self, path: &Path) -> Result<Option<Digest>, Doubt> {
         self.tools.entry(path.to_owned()).or_insert_with(|| stat_tool(path)).clone()
+    }
+
+    /// The stat of a file, or of each file at any depth in a directory, less caches and the `repo`.
+    pub fn tree(&mut self, path: &Path, repo: &Path) -> Result<Option<Digest>, Doubt> {
+        let walk = || stat_tree(path, repo).map_err(|it| unreadable(path, &it));
+        self.trees.entry(path.to_owned()).or_insert_with(walk).clone()
     }
 
     /// The first program called `name` in these directories.
@@ -88,6 +99,27 @@ fn stat_tool(path: &Path) -> Result<Option<Digest>, Doubt> {
         hasher.field(name).field(stamp.digest().0);
     }
     Ok(Some(hasher.finish()))
+}
+
+fn stat_tree(top: &Path, repo: &Path) -> io::Result<Option<Digest>> {
+    let (mut hasher, mut files) = (Hasher::new("tree"), 0);
+    let (mut pending, mut entered) = (vec![top.to_owned()], HashSet::from([repo.to_owned()]));
+    while let Some(path) = pending.pop() {
+        let Some(stamp) = stamp(&path)? else { continue };
+        if stamp.file_type() != FileType::Directory {
+            hasher.field(path.as_os_str().as_bytes()).field(stamp.digest().0);
+            files += 1;
+        } else if entered.insert(path.canonicalize()?) {
+            let mut names = sorted_names(open(&path)?)?;
+            let is_a_cache = path != top && names.iter().any(|it| it == b"CACHEDIR.TAG");
+            names.retain(|it| !is_a_cache && !matches!(&it[..], b".git" | b"__pycache__"));
+            pending.extend(names.iter().map(|name| path.join(OsStr::from_bytes(name))));
+        }
+        if files > MAX_TREE_FILES {
+            return Err(io::Error::other(format!("it holds over {MAX_TREE_FILES} files")));
+        }
+    }
+    Ok((files > 0).then(|| hasher.finish()))
 }
 
 fn read_config(path: &Path, budget: &mut usize) -> io::Result<Option<Seen>> {

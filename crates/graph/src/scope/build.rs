@@ -75,6 +75,7 @@ pub(crate) struct Scopes<'a> {
     seen: FxHashSet<usize>,
     /// That of each check which is skipped.
     empty: Arc<Scope>,
+    whole_repo: Part,
 }
 
 pub(super) type Built<T> = Result<T, PatternError>;
@@ -98,6 +99,7 @@ impl<'a> Scopes<'a> {
             groups: Groups::default(),
             seen: FxHashSet::default(),
             empty: Arc::default(),
+            whole_repo: Part::new(Region::all(RelPath::root()), "repo"),
         }
     }
 
@@ -107,6 +109,18 @@ impl<'a> Scopes<'a> {
             return Ok(self.empty.clone());
         }
         self.build(check, needed).map(Arc::new).map_err(|error| bad_glob(check, &error))
+    }
+
+    /// The scope of a check that cannot be traced. Unless someone vouches for the `declared` one,
+    /// the repo's code may read anything.
+    pub fn untraced(&self, check: &Check, declared: &Arc<Scope>) -> Arc<Scope> {
+        let is_vouched_for = check.tuning.inputs.is_some() || check.tuning.reads.is_some();
+        if check.inputs.reads != Reads::Open || check.command().is_none() || is_vouched_for {
+            return declared.clone();
+        }
+        let written = Vec::from_iter(declared.outputs.iter().map(|it| it.region.keep().clone()));
+        let own = [&declared.own[..], &[self.whole_repo.without(&written)]].concat();
+        Arc::new(Scope { own, is_widened: true, ..Scope::clone(declared) })
     }
 
     fn build(&mut self, check: &'a Check, needed: &[usize]) -> Built<Scope> {

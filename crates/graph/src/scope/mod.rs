@@ -34,6 +34,7 @@ pub struct Scope {
     pub(crate) outside: Vec<PathBuf>,
     /// Packages outside the repo that a manifest names. We cannot see what they depend on in turn.
     pub(crate) foreign: Vec<PathBuf>,
+    is_widened: bool,
 }
 
 /// A region that checks share. It compares by identity, so its digest is taken once.
@@ -90,6 +91,11 @@ impl Scope {
     /// A group that its check may write in has been taken into `own`.
     pub(crate) fn without(&self, patterns: &[Pattern]) -> Self {
         Self { own: self.own.iter().map(|part| part.without(patterns)).collect(), ..self.clone() }
+    }
+
+    /// Whether it stands in for a trace: it holds the whole repo, and what the environment leads to.
+    pub fn is_widened(&self) -> bool {
+        self.is_widened
     }
 
     pub fn is_reached_by(&self, change: &Change) -> bool {

@@ -1,10 +1,10 @@
 //! Tools that mise's configs or asdf's `.tool-versions` pin, and where mise has installed them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use checkride_model::summary::PinSource;
-use checkride_model::{Command, Inputs, RelPath};
+use checkride_model::{Command, Env, Inputs, RelPath};
 use toml::{Table, Value};
 
 use super::{Installed, entries, on_path, path_starting_with};
@@ -90,14 +90,30 @@ fn in_environments(survey: &Survey<'_>, dir: &RelPath, selected: &Selected) -> O
     })
 }
 
+/// The names of the configs for a list of environments.
+fn configs(names: &str) -> Selected {
+    let names = names.split(',').filter(|name| !name.is_empty());
+    let endings = names.flat_map(|name| [format!("{name}.toml"), format!("{name}.local.toml")]);
+    endings.flat_map(|ending| STEMS.map(|stem| format!("{stem}.{ending}"))).collect()
+}
+
+/// The configs that `MISE_ENV` selects above the repo and among the user's settings.
+pub(super) fn selected_beyond(env: &Env, root: &Path) -> Vec<PathBuf> {
+    let names = configs(&env.get("MISE_ENV").unwrap_or_default().to_string_lossy());
+    let mut paths = Vec::new();
+    for name in names.iter() {
+        paths.extend(root.ancestors().skip(1).map(|dir| dir.join(name)));
+        if let Some(name) = name.strip_prefix("mise/") {
+            let homes = [Home::Config("mise"), Home::Under("MISE_CONFIG_DIR", "")];
+            paths.extend(homes.iter().flat_map(|home| home.paths(env)).map(|dir| dir.join(name)));
+        }
+    }
+    paths
+}
+
 /// `MISE_ENV` selects them, else an early config.
 fn of_environments(survey: &Survey<'_>, dir: &RelPath) -> Selected {
     let cx = &survey.cx;
-    let configs = |names: &str| -> Selected {
-        let names = names.split(',').filter(|name| !name.is_empty());
-        let endings = names.flat_map(|name| [format!("{name}.toml"), format!("{name}.local.toml")]);
-        endings.flat_map(|ending| STEMS.map(|stem| format!("{stem}.{ending}"))).collect()
-    };
     let named_in = |file: PathBuf| {
         let config = Value::Table(cx.toml(&file).ok()?);
         let names = config.get("env")?.as_array()?.iter().filter_map(Value::as_str);

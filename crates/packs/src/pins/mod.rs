@@ -3,6 +3,7 @@
 mod consumer;
 mod go;
 mod js;
+pub(crate) mod libraries;
 mod mise;
 mod nix;
 mod rustup;
