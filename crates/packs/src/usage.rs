@@ -52,6 +52,8 @@ pub(crate) struct Usage {
     pub keeps_closed: &'static str,
     /// The flags that only add to what it checks, so that a line with them stands for one without.
     pub adds_only: &'static str,
+    /// Takes out a flag without which it would check all that it does, and more.
+    pub widen: fn(&mut Vec<String>),
     /// A flag with which it leaves out of a list of files just what it would leave out of a walk.
     pub obeys_excludes: &'static str,
     /// Settles what no list can, before the lists apply. `Err` says why it cannot run here.
@@ -71,6 +73,7 @@ impl Usage {
         defaults: "",
         keeps_closed: "",
         adds_only: "",
+        widen: |_| {},
         obeys_excludes: "",
         adjust: |_| Ok(()),
     };
@@ -248,6 +251,12 @@ impl Invocation {
 
     /// Whether running this makes it needless to run `other`.
     pub fn stands_for(&self, other: &Self) -> bool {
+        let mut wider = other.clone();
+        (other.adapter.usage.widen)(&mut wider.args);
+        self.repeats(other) || self.repeats(&wider)
+    }
+
+    fn repeats(&self, other: &Self) -> bool {
         let extras = self.adapter.usage.adds_only;
         let paths = |it: &Self| {
             let mut args = without(&it.args, extras);

@@ -95,3 +95,24 @@ fn a_public_name_with_no_type_is_red() {
     gate.write("a/__init__.py", "def f(a):\n    return a\n");
     fresh(&gate, "lint").red("lint");
 }
+
+#[test]
+fn tests_that_ci_runs_only_for_coverage_keep_their_features() {
+    let gate = Gate::new();
+    let manifest =
+        "[package]\nname = 'a'\nversion = '0.1.0'\nedition = '2024'\n[features]\nx = []\n";
+    // cargo-llvm-cov runs no doctest.
+    let source = "//! ```\n//! panic!()\n//! ```\n\
+                  #[cfg(feature = \"x\")]\n#[test]\nfn a() {\n    assert_eq!(1 + 1, 2);\n}\n";
+    write_all(
+        &gate,
+        &[("Cargo.toml", manifest), (".gitignore", "target/\n"), ("src/lib.rs", source)],
+    );
+    gate.sh("cargo generate-lockfile --offline -q");
+    let measure = "cargo llvm-cov --all-features --lcov --output-path a.info --fail-under-lines 9";
+    workflow(&gate, &[measure, "! grep -r dbg src", "cargo xtask ci"]);
+    let run = gate.check("").green();
+    run.says("○ --fail-under-lines 9").says("○ ! grep -r dbg src").says("○ cargo xtask ci");
+    gate.write("src/lib.rs", source.replace("2)", "3)"));
+    gate.check("--only test").red("test");
+}

@@ -1,6 +1,7 @@
 //! The repo's own commands, as a flat list of steps. Nothing is run to find them.
 
 mod call;
+mod cargo;
 mod data;
 mod github;
 mod gitlab;

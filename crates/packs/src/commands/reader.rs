@@ -7,6 +7,7 @@ use checkride_model::RelPath;
 
 use super::job::Job;
 use super::scope::{Reach, Scope};
+use super::shell::Assertions;
 use super::sources::Sources;
 use super::step::{Link, Obstacle, Step, Unread};
 use super::text::{self, GLOB, ROOT, Unknowns, among};
@@ -33,6 +34,7 @@ pub(super) struct Reader<'a> {
     pub is_whole: bool,
     pub unknowns: Unknowns,
     pub job: Job,
+    pub assertions: Assertions,
     /// How many commands have had their failure passed on by `||` or `if`.
     pub handled: usize,
     /// Set where only the runs of one tool are wanted.
@@ -52,6 +54,7 @@ impl<'a> Reader<'a> {
             is_whole: true,
             unknowns: Unknowns::default(),
             job: Job::default(),
+            assertions: Assertions::default(),
             handled: 0,
             search: None,
             named: BTreeSet::new(),
@@ -220,6 +223,10 @@ impl<'a> Reader<'a> {
 
     /// Of each step from this index on.
     pub fn hinder_from(&mut self, first: usize, obstacle: &Obstacle) {
+        // A test whose answer is dropped checks nothing.
+        if matches!(obstacle, Obstacle::Captured | Obstacle::Ignored) {
+            self.steps.extract_if(first.., |it| it.obstacle == Some(Obstacle::InShell)).count();
+        }
         for step in &mut self.steps[first..] {
             step.hinder(obstacle.clone());
             self.is_whole = false;

@@ -106,7 +106,8 @@ pub enum Obstacle {
     UnknownHook,
     /// A published action whose name suggests a check.
     UnknownAction,
-
+    /// It is no program, but a test that the shell makes, as it is written.
+    InShell,
     Platform(String),
     /// Its failure does not fail its job, or it checks another repo.
     Ignored,
@@ -127,7 +128,7 @@ impl Step {
     }
 
     /// Go's formatters exit 0 whatever they find, so a script tests what they print.
-    fn reports_by_output(&self) -> bool {
+    pub(super) fn reports_by_output(&self) -> bool {
         among("gofmt gofumpt goimports", program(&self.argv[0]))
             && self.argv.iter().any(|word| among("-l -d", word))
     }
@@ -170,6 +171,7 @@ impl fmt::Display for Obstacle {
             Self::Unevaluated(text) => write!(f, "`{text}` is known only when it runs"),
             Self::UnknownHook => f.write_str("only pre-commit can run this hook"),
             Self::UnknownAction => f.write_str("only GitHub can run this action"),
+            Self::InShell => f.write_str("it is written in shell; a custom check can run it"),
             Self::Platform(name) => write!(f, "it runs on {name}"),
             Self::Ignored => f.write_str("its failure is ignored"),
         }

@@ -58,7 +58,7 @@ impl Unknowns {
         shown
     }
 
-    fn written(&self, character: char) -> Option<&str> {
+    pub fn written(&self, character: char) -> Option<&str> {
         let at = u32::from(character).checked_sub(FIRST_UNKNOWN)?;
         Some(self.written.get(at as usize).map_or("…", String::as_str))
     }

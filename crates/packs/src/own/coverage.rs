@@ -1,4 +1,4 @@
-//! coverage.py's threshold, which a later step than the tests enforces.
+//! Thresholds of coverage. coverage.py's is enforced by a later step than the tests.
 
 use std::ffi::OsString;
 
@@ -9,6 +9,7 @@ use crate::adapter::Run;
 use crate::command_line::Call;
 use crate::commands::{Link, Obstacle, Source, Step};
 use crate::resolve::Draft;
+use crate::tools::cargo::llvm_cov;
 use crate::tools::pytest;
 use crate::{flags, python};
 
@@ -86,6 +87,15 @@ impl Finder<'_> {
             Err(cause) => self.pass_over(step, caller, Fate::Lacking(cause)),
         }
         true
+    }
+
+    /// cargo-llvm-cov's tests run without it, so the gate lacks its threshold.
+    pub(super) fn name_threshold(&mut self, step: &Step, caller: &Caller) {
+        let argv = flags::only(&step.argv, llvm_cov::THRESHOLDS);
+        if !argv.is_empty() && step.argv.iter().any(|it| it.ends_with("llvm-cov")) {
+            let cause = "the tests of `cargo llvm-cov` run, but their coverage is not measured";
+            self.pass_over(&Step { argv, ..step.clone() }, caller, Fate::Lacking(cause.to_owned()));
+        }
     }
 
     /// Whether a config that coverage.py reads in the step's directory has one.

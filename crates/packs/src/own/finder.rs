@@ -82,10 +82,8 @@ impl<'a> Finder<'a> {
             self.built.clear();
             self.measured = Measured::default();
             job.iter().for_each(|step| self.note_hook(step));
-            self.take(
-                &prerequisites::marked(self.survey, job),
-                &Caller { in_ci: true, ..Caller::default() },
-            );
+            let steps = toolchains::without_repeats(prerequisites::marked(self.survey, job));
+            self.take(&steps, &Caller { in_ci: true, ..Caller::default() });
         }
         // Most packages of a large repo may have none.
         let survey = self.survey;
@@ -179,6 +177,7 @@ impl<'a> Finder<'a> {
         found.env.extend(toolchain.map(|it| (toolchains::VARIABLE.to_owned(), it.to_owned())));
         let at = self.add(found, gives_way);
         self.note_measuring(step, Some(at));
+        self.name_threshold(step, caller);
     }
 
     /// A step that no adapter runs.

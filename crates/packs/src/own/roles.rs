@@ -1,6 +1,6 @@
 //! The check that a package script's name stands for.
 
-use crate::command_line::Call;
+use crate::command_line::{Call, is_python};
 use crate::commands::operands;
 
 /// Of each list, a package's first script is a check whether or not CI calls it.
@@ -50,11 +50,9 @@ pub(super) fn of(name: &str) -> Option<Role> {
 
 /// Whether the words of a name or a path speak of checking, and of no other work.
 pub(super) fn says_check(name: &str) -> bool {
-    let words = Vec::from_iter(name.split([':', '-', '_', '.', '/']));
-    let has = |list: &str| list.split(' ').any(|it| words.contains(&it));
-    has("test tests check checks lint typecheck verify unit e2e")
-        && !has(OTHER_WORK)
-        && !has("build add get download sync")
+    has_any(name, "test tests check checks lint typecheck verify unit e2e")
+        && !has_any(name, OTHER_WORK)
+        && !has_any(name, "build add get download sync")
 }
 
 /// The role of the target, task or script that a command calls by name.
@@ -62,19 +60,58 @@ pub(super) fn of_call(argv: &[String]) -> Option<Role> {
     let launched = Call::in_words(argv).map(|call| &argv[call.start - 1..]);
     [argv].into_iter().chain(launched).find_map(|argv| {
         let (program, args) = argv.split_first()?;
-        let (words, _) = operands(args, "-C --directory -f --file -d --dir --prefix --cwd");
-        let names = match (program.as_str(), &words[..]) {
-            (
-                "make" | "gmake" | "just" | "task" | "mage" | "rake" | "invoke" | "tox" | "nox",
-                all,
-            ) => all,
-            ("npm" | "pnpm" | "yarn" | "bun" | "pdm" | "hatch" | "mise", ["run", rest @ ..])
-            | ("npm" | "pnpm" | "yarn" | "poe", rest) => rest.get(..1)?,
+        let options = "-C --directory -f --file -d --dir --prefix --cwd -p --package --bin \
+                       --manifest-path --profile";
+        let (mut words, passed_on) = operands(args, options);
+        words.retain(|word| !word.starts_with('+') && !word.contains('='));
+        let is_xtask = || args.iter().any(|it| it.contains("xtask"));
+        let (names, runs_only_tasks) = match (program.as_str(), &words[..]) {
+            ("make" | "gmake" | "tox", all) => (all.to_vec(), false),
+            ("just" | "task" | "mage" | "rake" | "invoke" | "nox", all) => (all.to_vec(), true),
+            ("npm" | "pnpm" | "yarn" | "bun" | "pdm", ["run", name, ..])
+            | ("npm" | "pnpm" | "yarn", [name, ..]) => (vec![*name], false),
+            ("hatch" | "mise", ["run", name, ..])
+            | ("cargo", ["xtask" | "x" | "make", name, ..])
+            | ("poe", [name, ..]) => (vec![*name], true),
+            ("cargo", ["run", rest @ ..]) if is_xtask() => {
+                (vec![rest.first().copied().or(passed_on.first().map(String::as_str))?], true)
+            }
             _ => return None,
         };
-        let names = names.iter().filter(|name| !name.contains('='));
-        names.filter_map(|name| of(name)).find(|role| role.slot != "build")
+        let by_name = names.iter().filter_map(|name| of(name)).find(|role| role.slot != "build");
+        // A pull request's job mostly checks, so a task is a check unless its name says otherwise.
+        let may_check = runs_only_tasks && names.first().is_some_and(|it| !says_other_work(it));
+        by_name.or(may_check.then_some(Role { slot: "lint", is_main: false }))
     })
+}
+
+/// Whether a call is named as the whole of CI: `scripts/ci.py`, `./gradlew qa`, `cargo ci`.
+pub(super) fn runs_all_checks(call: &Call) -> bool {
+    let is_so_named = |word: &str| {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        has_any(name, "ci qa precommit presubmit") && !says_other_work(name)
+    };
+    // To these it is an install, a config or a question.
+    let is_other = matches!(&*call.program, "npm" | "bun" | "ci" | "is-ci" | "git" | "source");
+    !is_other
+        && (is_so_named(&call.program)
+            || call.args.first().is_some_and(|first| {
+                let runs_it =
+                    is_python(&call.program) || has_any(&call.program, "node tsx deno ruby perl");
+                (runs_it || !first.contains(['/', '.']))
+                    && !first.starts_with('-')
+                    && is_so_named(first)
+            }))
+}
+
+fn says_other_work(name: &str) -> bool {
+    let preparing = "build add get download sync deps init bootstrap dist package bundle compile \
+                     bench fuzz docker image push version bump changelog info env help list";
+    has_any(name, OTHER_WORK) || has_any(name, preparing)
+}
+
+fn has_any(name: &str, list: &str) -> bool {
+    name.split([':', '-', '_', '.', '/']).any(|word| list.split(' ').any(|it| it == word))
 }
 
 pub(super) fn is_looked_into(name: &str) -> bool {

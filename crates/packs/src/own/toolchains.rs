@@ -1,5 +1,7 @@
 //! A cargo command that asks for a toolchain of its own.
 
+use std::borrow::Cow;
+
 use crate::commands::{Obstacle, Step};
 use crate::pins::Rustup;
 use crate::survey::Survey;
@@ -27,4 +29,26 @@ pub(super) fn installed<'s>(
         && step.argv.iter().all(|word| !word.contains('$'))
         && Rustup::can_choose(survey, &step.dir, name, read.adapter.run.tool()?);
     can_run.then_some(name)
+}
+
+/// A job without the compilations that its matrix repeats on nightly, with no other difference than
+/// unstable flags.
+pub(super) fn without_repeats(job: Cow<'_, [Step]>) -> Cow<'_, [Step]> {
+    fn variables(step: &Step) -> impl Iterator<Item = (&str, &str)> {
+        let words = step.env.iter().flat_map(|it| it.1.split(' ').map(|word| (&*it.0, word)));
+        words.filter(|(_, word)| !word.is_empty() && !word.starts_with("-Z"))
+    }
+    let is_a_repeat = |step: &Step| {
+        let is_on_stable = |it: &Step| {
+            (&it.obstacle, &it.argv, &it.dir) == (&None, &step.argv, &step.dir)
+                && variables(it).eq(variables(step))
+        };
+        matches!(&step.obstacle, Some(Obstacle::Platform(name)) if name.starts_with("Rust "))
+            && Invocation::read(&step.argv).is_some_and(|it| it.adapter.slot == "types")
+            && job.iter().any(is_on_stable)
+    };
+    match job.iter().any(is_a_repeat) {
+        true => job.iter().filter(|it| !is_a_repeat(it)).cloned().collect(),
+        false => job,
+    }
 }

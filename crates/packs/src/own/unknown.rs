@@ -2,20 +2,27 @@
 
 use super::roles;
 use crate::command_line::Call;
-use crate::commands::{Obstacle, Source, Step};
+use crate::commands::{Obstacle, Source, Step, operands};
 use crate::flags;
 use crate::usage::Invocation;
 
 const TOOLS: &str = "zizmor pyflakes pycodestyle pydocstyle bandit vulture deptry rstcheck doc8 \
     pyrefly pyre stubtest slotscheck lint-imports check-jsonschema check-manifest validate-pyproject \
     gosec errcheck revive ava tap tape uvu jasmine karma cypress bats rspec phpunit ctest";
+/// Where one of these decides a check, the shell's test is named.
+const CHORES: &str = "mkdir cd cp mv rm ls cat touch chmod ln test [ grep egrep fgrep rg diff cmp \
+    jq sed awk tr wc sort uniq head tail cut tee find";
 /// These run the command that follows their own arguments.
 const WRAPPERS: &str = "xvfb-run dbus-run-session timeout nice sudo retry valgrind";
-const SUBCOMMANDS: &str = "check lint verify validate semver-checks llvm-cov tarpaulin miri";
-const FLAGS: &str = "--check --check-only --fail-under= --exit-code --set-exit-if-changed";
+const SUBCOMMANDS: &str = "check lint verify validate";
+/// Of cargo, or of a program that runs cargo's, as `cargo hack` does.
+const CARGO_SUBCOMMANDS: &str = "check test clippy nextest doc semver-checks tarpaulin miri udeps \
+    shear audit docs-rs msrv";
+const FLAGS: &str = "--check --check-only --fail-under* --fail-uncovered* --exit-code \
+    --set-exit-if-changed";
 
 pub(super) fn is_a_check(step: &Step) -> bool {
-    if step.obstacle == Some(Obstacle::UnknownAction) {
+    if matches!(step.obstacle, Some(Obstacle::UnknownAction | Obstacle::InShell)) {
         return true;
     }
     // The innermost target or script that it lies in. A job's name says little of each step.
@@ -40,26 +47,35 @@ fn among(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|it| it == word)
 }
 
+fn runs_a_check(args: &[String]) -> bool {
+    let (words, _) = operands(args, "");
+    let words = Vec::from_iter(words.into_iter().skip_while(|it| it.starts_with('+')));
+    let is_a_chore = |first: &&str| among("install binstall add run build clean", first);
+    !words.first().is_some_and(is_a_chore)
+        && words.iter().any(|it| among(CARGO_SUBCOMMANDS, it))
+        && !words.iter().any(|it| among("setup list archive", it))
+        && !args.iter().any(|it| among("--no-run --open", it))
+}
+
 fn checks(argv: &[String], step: &Step, in_a_check: bool) -> bool {
     Call::in_words(argv).is_some_and(|call| {
         let has = |list: &str| call.args.iter().any(|it| flags::is_listed(list, it));
         let verbs = call.args.iter().take(2).take_while(|it| !it.starts_with('-'));
-        let verbs = Vec::from_iter(verbs.map(String::as_str));
+        let is_data = |path: &&str| path.split('/').any(|it| among("fixtures testdata", it));
+        let verbs = Vec::from_iter(verbs.map(String::as_str).filter(|it| !is_data(it)));
         let checks = match call.program.as_str() {
             // These check what the job has downloaded or built.
             "checkride" | "pip" | "twine" | "brew" => false,
             _ if call.program.ends_with("sum") || call.is("uv", "pip") => false,
-            // A script tests what they print, unless it only lists a pull request's files.
-            "git" if step.obstacle == Some(Obstacle::Captured) => {
-                call.is("git", "status") || call.is("git", "diff") && !has("--name-*")
-            }
+            // The shell's test of its answer is the check, if there is one.
+            "git" if step.obstacle == Some(Obstacle::Captured) => false,
             "git" => call.is("git", "diff") && has("--exit-code --quiet --check"),
             "cargo" if call.is("cargo", "update") || call.is("cargo", "metadata") => {
                 has("--locked")
             }
+            "cargo" | "cross" if runs_a_check(&call.args) => true,
             "sphinx-build" => true,
-            "mkdir" | "cd" | "cp" | "mv" | "rm" | "ls" | "cat" | "touch" | "chmod" | "ln"
-            | "test" | "[" => false,
+            name if among(CHORES, name) => false,
             "nox" if call.value("-s").is_some_and(roles::says_check) => true,
             name => {
                 among(TOOLS, name)
@@ -71,6 +87,7 @@ fn checks(argv: &[String], step: &Step, in_a_check: bool) -> bool {
                             .join("/"),
                     )
                     || has(FLAGS)
+                    || roles::runs_all_checks(&call)
             }
         };
         checks && !has("--version --help")

@@ -42,7 +42,13 @@ pub(super) fn read(
             None if step["parallel"].is_array() => {
                 read(reader, scope, &step["parallel"], defaults, contexts)
             }
-            None if !step["run"].is_null() => run(reader, scope, step, defaults, contexts),
+            None if !step["run"].is_null() => {
+                let (before, condition) = (reader.before(), text(&step["if"]));
+                run(reader, scope.clone(), step, defaults, contexts);
+                if reader.has_failed(before) && shell::is_a_steps_output(&condition) {
+                    reader.fail_if(&scope, &condition);
+                }
+            }
             None if ["wait", "wait-all", "cancel"].iter().any(|key| step.get(key).is_some()) => {}
             None => reader.cannot_read_in(&scope, "a step has neither `run` nor `uses`"),
         }

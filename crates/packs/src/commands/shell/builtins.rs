@@ -21,7 +21,10 @@ impl Shell {
         let operands = || args.iter().filter(|it| !it.starts_with('-') || *it == "-");
         match name {
             ":" | "true" | "echo" | "printf" | "trap" | "wait" | "shopt" | "umask" | "ulimit" => {}
-            "false" => return Some(Status::False),
+            "false" => {
+                self.note_exit(reader, "1");
+                return Some(Status::False);
+            }
             // Whatever a script looks for is taken to be installed.
             "which" | "type" | "hash" => reader.is_whole = false,
             "command" if args.first().is_some_and(|it| among("-v -V", it)) => {
@@ -45,12 +48,15 @@ impl Shell {
                 if name == "getopts" && self.args.is_empty() {
                     return Some(Status::False);
                 }
+                let is_input = name != "getopts";
                 for name in operands() {
-                    self.scope.set(name, reader.unknown(&format!("${name}")), Reach::Local);
+                    let value = reader.unknown_from(&format!("${name}"), is_input);
+                    self.scope.set(name, value, Reach::Local);
                 }
                 return Some(Status::Unknown);
             }
             "exit" | "return" => {
+                self.note_exit(reader, args.first().map_or("", String::as_str));
                 self.jump = Some(if name == "exit" { Jump::Exit } else { Jump::Return });
                 return Some(Some(args.first().is_some_and(|code| code == "0")).into());
             }

@@ -8,7 +8,7 @@ use crate::commands::reader::Reader;
 use crate::commands::text::{is_known, plain};
 
 impl Shell {
-    pub(super) fn test(&self, reader: &Reader<'_>, args: &[String]) -> Option<bool> {
+    pub(super) fn test(&self, reader: &mut Reader<'_>, args: &[String]) -> Option<bool> {
         let words = Vec::from_iter(args.iter().map(|it| self.tested(reader, it)));
         match words[..] {
             [] => Some(false),
@@ -39,7 +39,8 @@ impl Shell {
             Expr::Parenthesized(inner) => self.extended_test(reader, inner),
             Expr::UnaryTest(operator, word) => {
                 let word = self.joined(reader, &word.value);
-                self.unary(reader, &operator.to_string(), self.tested(reader, &word))
+                let word = self.tested(reader, &word);
+                self.unary(reader, &operator.to_string(), word)
             }
             Expr::BinaryTest(left_is, left, right) => {
                 let left = self.joined(reader, &left.value);
@@ -79,14 +80,16 @@ impl Shell {
         if is_unset { "" } else { plain(word) }
     }
 
-    fn unary(&self, reader: &Reader<'_>, operator: &str, word: &str) -> Option<bool> {
+    fn unary(&self, reader: &mut Reader<'_>, operator: &str, word: &str) -> Option<bool> {
         is_known(word).then_some(())?;
         match operator {
             "-n" => Some(!word.is_empty()),
             "-z" => Some(word.is_empty()),
             "-t" => Some(false),
             "-e" | "-f" | "-d" | "-x" | "-r" => {
-                let (path, sources) = (self.scope.locate(word)?, &reader.sources);
+                let path = self.scope.locate(word)?;
+                reader.look();
+                let sources = &reader.sources;
                 // A fresh checkout has no virtual environment, whatever this one has.
                 if word.contains("venv") {
                     return Some(false);
@@ -95,6 +98,11 @@ impl Shell {
                     || operator != "-f" && sources.is_dir(&path);
                 // What is missing or ignored here, an earlier step may have made.
                 (is_there && !sources.is_ignored(&path)).then_some(true)
+            }
+            "-s" | "-L" | "-h" => {
+                self.scope.locate(word)?;
+                reader.look();
+                None
             }
             _ => None,
         }

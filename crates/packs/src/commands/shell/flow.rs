@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use brush_parser::ast::{self, AndOr, Command, CompoundCommand as Compound};
 
+use super::assertions::{matches, negation};
 use super::{Jump, Shell, Status};
 use crate::commands::reader::{MAX_NAMES, Reader};
 use crate::commands::scope::Reach;
 use crate::commands::step::Obstacle;
-use crate::commands::text::{brief, is_known};
+use crate::commands::text::is_known;
 
 /// A test, and the body that follows if it passes.
 type Clause<'t> = (Option<&'t ast::CompoundList>, &'t ast::CompoundList);
@@ -41,9 +42,9 @@ impl Shell {
     }
 
     fn and_or(&mut self, reader: &mut Reader<'_>, list: &ast::AndOrList) -> Status {
-        let first = reader.steps.len();
-        let mut status = self.pipeline(reader, &list.first);
-        for next in &list.additional {
+        let (start, mut last) = (reader.before(), (reader.before(), &list.first));
+        let mut status = self.pipeline(reader, &list.first, list.additional.is_empty());
+        for (next, count) in list.additional.iter().zip(1..) {
             if self.jump.is_some() {
                 break;
             }
@@ -53,38 +54,67 @@ impl Shell {
             if !is_or {
                 reader.may_stop();
             }
-            let read = |shell: &mut Self, reader: &mut Reader<'_>| shell.pipeline(reader, pipeline);
+            let (since, test) = std::mem::replace(&mut last, (reader.before(), pipeline));
+            let is_last = count == list.additional.len();
+            let read = |shell: &mut Self, reader: &mut Reader<'_>| {
+                shell.pipeline(reader, pipeline, is_last)
+            };
             status = match (status, is_or) {
-                (Status::True | Status::Ran, false) | (Status::False, true) => {
-                    match read(self, reader) {
-                        Status::True if status == Status::Ran => Status::Ran,
-                        next => next,
+                (Status::Ran, false) => {
+                    let is_of_repo = reader.ran_on_repo(since, test);
+                    let next = read(self, reader);
+                    if next == Status::False && reader.has_failed(last.0) {
+                        // The script goes on where the program fails, as it is meant to.
+                        self.jump = None;
+                        if is_of_repo {
+                            reader.fail_if(&self.scope, &test.to_string());
+                        }
+                        Status::Unknown
+                    } else if next == Status::True {
+                        Status::Ran
+                    } else {
+                        next
                     }
                 }
+                (Status::True, false) | (Status::False, true) => read(self, reader),
                 (Status::True, true) | (Status::False, false) => status,
                 (Status::Unknown, _) => {
-                    self.maybe(reader, &list.first, read);
+                    let holds = reader.has_looked(start).then(|| match is_or {
+                        true => negation(&list.first),
+                        false => list.first.to_string(),
+                    });
+                    self.maybe(reader, &list.first, holds, read);
                     Status::Unknown
                 }
-                (Status::Ran, true) => self.on_failure(reader, first, &list.first, read),
+                (Status::Ran, true) => {
+                    let holds = matches(test) && reader.ran_on_repo(since, test);
+                    let holds = holds.then(|| negation(test));
+                    self.on_failure(reader, start.step, &list.first, holds, read)
+                }
             };
         }
         status
     }
 
     /// Reads what follows a failure of the steps from `first` on, which it may pass on or ignore.
+    /// `holds` is the test that leads there, if it is one of the repo's files.
     fn on_failure(
         &self,
         reader: &mut Reader<'_>,
         first: usize,
         command: &dyn Display,
+        holds: Option<String>,
         read: impl FnOnce(&mut Self, &mut Reader<'_>) -> Status,
     ) -> Status {
-        let mut branch = self.clone();
-        branch.scope.hinder(Obstacle::Conditional(condition(reader, &format!("! {command}"))));
+        let (before, mut branch) = (reader.before(), self.branch(reader, &format!("! {command}")));
         let status = read(&mut branch, reader);
         // `|| failed=1` keeps the failure for later.
-        if status == Status::True && branch.scope.variables == self.scope.variables {
+        let is_kept = status == Status::True && branch.scope.variables != self.scope.variables;
+        reader.has_passed(before);
+        if let (true, Some(test)) = (reader.has_failed(before) || is_kept, holds) {
+            reader.fail_if(&self.scope, &test);
+        }
+        if status == Status::True && !is_kept {
             reader.hinder_from(first, &Obstacle::Ignored);
         } else {
             reader.handled += 1;
@@ -97,18 +127,26 @@ impl Shell {
         &mut self,
         reader: &mut Reader<'_>,
         test: &dyn Display,
+        holds: Option<String>,
         read: impl FnOnce(&mut Self, &mut Reader<'_>) -> Status,
     ) {
-        let mut branch = self.clone();
-        branch.scope.hinder(Obstacle::Conditional(condition(reader, test)));
+        let (before, mut branch) = (reader.before(), self.branch(reader, test));
         read(&mut branch, reader);
         reader.is_whole = false;
+        if let (true, Some(test)) = (reader.has_failed(before), &holds) {
+            reader.fail_if(&self.scope, test);
+        }
+        if reader.has_passed(before) && branch.jump.is_some() && holds.is_some() {
+            self.passes_if.clone_from(&holds);
+        }
         if branch.jump == Some(Jump::Exit) {
             return;
         }
         for (name, variable) in branch.scope.variables.iter() {
             if self.scope.variables.get(name) != Some(variable) {
-                self.scope.set(name, reader.unknown(&format!("${name}")), variable.reach);
+                let is_of_repo = holds.is_some() || branch.mentions_repo(reader, name);
+                let value = reader.unknown_from(&format!("${name}"), is_of_repo);
+                self.scope.set(name, value, variable.reach);
             }
         }
         if branch.scope.cwd() != self.scope.cwd() {
@@ -117,19 +155,35 @@ impl Shell {
         self.functions = branch.functions;
     }
 
-    fn pipeline(&mut self, reader: &mut Reader<'_>, pipeline: &ast::Pipeline) -> Status {
-        let first = reader.steps.len();
+    fn branch(&self, reader: &Reader<'_>, test: &dyn Display) -> Self {
+        let scope = self.scope.hindered(Obstacle::Conditional(reader.written(test)));
+        Self { scope, passes_if: None, ..self.clone() }
+    }
+
+    /// `is_last` in its list, whose status is then the pipeline's.
+    fn pipeline(
+        &mut self,
+        reader: &mut Reader<'_>,
+        pipeline: &ast::Pipeline,
+        is_last: bool,
+    ) -> Status {
+        let before = reader.before();
         let status = self.piped(reader, &pipeline.seq);
         reader.is_whole &= !pipeline.bang;
-        match status {
+        let status = match status {
             _ if !pipeline.bang => status,
             Status::True => Status::False,
             Status::False => Status::True,
             Status::Ran | Status::Unknown => {
-                reader.hinder_from(first, &Obstacle::Captured);
+                reader.look_at_programs(before, status, pipeline);
+                reader.hinder_from(before.step, &Obstacle::Captured);
                 Status::Unknown
             }
+        };
+        if is_last {
+            self.note_verdict(reader, pipeline, status, before);
         }
+        status
     }
 
     fn piped(&mut self, reader: &mut Reader<'_>, commands: &[Command]) -> Status {
@@ -181,22 +235,36 @@ impl Shell {
             Compound::CaseClause(case) => self.case(reader, case),
             Compound::ForClause(each) => self.for_each(reader, each),
             Compound::WhileClause(it) | Compound::UntilClause(it) => {
-                self.repeat(reader, &it.0, it.0.0.iter().chain(&it.1.list.0))
+                self.repeat(reader, &it.0, &it.0.0, &it.1.list.0)
             }
-            Compound::ArithmeticForClause(it) => self.repeat(reader, &"for ((…))", &it.body.list.0),
-            Compound::Arithmetic(_) | Compound::Coprocess(_) => Status::Unknown,
+            Compound::ArithmeticForClause(it) => {
+                self.repeat(reader, &"for ((…))", &[], &it.body.list.0)
+            }
+            Compound::Arithmetic(it) => {
+                if self.mentions_repo(reader, &it.expr.value) || it.expr.value.contains("$(") {
+                    reader.look();
+                }
+                Status::Unknown
+            }
+            Compound::Coprocess(_) => Status::Unknown,
         };
         reader.nested(&scope, read).unwrap_or(Status::Ran)
     }
 
-    fn repeat<'t>(
+    fn repeat(
         &mut self,
         reader: &mut Reader<'_>,
-        test: &dyn Display,
-        body: impl IntoIterator<Item = &'t ast::CompoundListItem>,
+        written: &dyn Display,
+        test: &[ast::CompoundListItem],
+        body: &[ast::CompoundListItem],
     ) -> Status {
-        self.maybe(reader, test, |shell, reader| {
-            reader.repeating(|reader| shell.items(reader, body))
+        self.maybe(reader, written, None, |shell, reader| {
+            reader.repeating(|reader| {
+                let first = reader.steps.len();
+                shell.items(reader, test);
+                reader.hinder_from(first, &Obstacle::Captured);
+                shell.items(reader, body)
+            })
         });
         Status::Ran
     }
@@ -209,31 +277,39 @@ impl Shell {
             reader.nested(&scope, |reader| shell.branches(reader, rest)).unwrap_or(Status::Ran)
         };
         let Some(test) = test else { return then(self, reader) };
-        let first = reader.steps.len();
+        let (start, first) = (reader.before(), reader.steps.len());
         let negated = negated(test);
         let status = match negated {
             Some(pipeline) => self.piped(reader, &pipeline.seq),
             None => self.items(reader, &test.0),
         };
         reader.may_stop();
+        reader.look_at_programs(start, status, test);
+        let holds = reader.has_looked(start).then(|| reader.written(test));
         match (status, negated.is_some()) {
             (Status::True, false) | (Status::False, true) => then(self, reader),
             (Status::True, true) | (Status::False, false) => otherwise(self, reader),
             // A program whose failure leads to `exit 1` is a check like any other.
             (Status::Ran, true) if self.fails(reader, then) => {
-                self.on_failure(reader, first, test, then);
+                let holds = holds.filter(|_| negated.is_some_and(matches));
+                self.on_failure(reader, first, test, holds, then);
                 otherwise(self, reader)
             }
             (Status::Ran, false) if self.fails(reader, otherwise) => {
-                self.on_failure(reader, first, test, otherwise);
+                self.on_failure(reader, first, test, None, otherwise);
                 then(self, reader)
             }
             (Status::Ran | Status::Unknown, _) => {
                 reader.hinder_from(first, &Obstacle::Captured);
                 let mut other = self.clone();
-                self.maybe(reader, test, then);
+                let opposite = holds.as_ref().map(|it| negation(it));
+                self.maybe(reader, test, holds, then);
+                // A program that is tried until it succeeds is no test.
+                if status == Status::Ran && !test.0.iter().any(|it| matches(&it.0.first)) {
+                    self.passes_if.clone_from(&other.passes_if);
+                }
                 let before = other.scope.variables.clone();
-                other.maybe(reader, &format!("! {test}"), otherwise);
+                other.maybe(reader, &format!("! {test}"), opposite, otherwise);
                 for (name, it) in other.scope.variables.iter() {
                     if before.get(name) != Some(it) {
                         self.scope.set(name, it.value.clone(), it.reach);
@@ -251,19 +327,25 @@ impl Shell {
         reader: &mut Reader<'_>,
         read: impl FnOnce(&mut Self, &mut Reader<'_>) -> Status,
     ) -> bool {
-        let (first, mut branch) = (reader.steps.len(), self.clone());
+        let (before, mut branch) = (reader.before(), self.clone());
         let status = read(&mut branch, reader);
-        let runs_nothing = reader.steps.drain(first..).count() == 0;
+        reader.has_failed(before);
+        reader.has_passed(before);
+        let runs_nothing = reader.steps.drain(before.step..).count() == 0;
         status == Status::False || runs_nothing && branch.scope.variables != self.scope.variables
     }
 
     fn case(&mut self, reader: &mut Reader<'_>, case: &ast::CaseClauseCommand) -> Status {
+        let before = reader.before();
         let value = self.joined(reader, &case.value.value);
+        let is_of_repo = reader.has_looked(before);
         for item in &case.cases {
             let body = item.cmd.iter().flat_map(|list| &list.0);
             if !is_known(&value) {
                 let test = format!("case {}", case.value);
-                self.maybe(reader, &test, |shell, reader| shell.items(reader, body));
+                let pattern = item.patterns.first().filter(|_| is_of_repo);
+                let holds = pattern.map(|it| format!("[[ {} == {it} ]]", case.value));
+                self.maybe(reader, &test, holds, |shell, reader| shell.items(reader, body));
             } else if item.patterns.iter().any(|it| self.matches(reader, &value, it) == Some(true))
             {
                 return self.items(reader, body);
@@ -299,8 +381,4 @@ impl Shell {
 fn negated(test: &ast::CompoundList) -> Option<&ast::Pipeline> {
     let [ast::CompoundListItem(list, _)] = &test.0[..] else { return None };
     (list.first.bang && list.additional.is_empty()).then_some(&list.first)
-}
-
-fn condition(reader: &Reader<'_>, test: &dyn Display) -> String {
-    brief(reader.unknowns.shown(&test.to_string()).trim_end_matches(';'))
 }

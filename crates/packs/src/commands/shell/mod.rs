@@ -1,5 +1,6 @@
 //! Shell scripts, read along the path that they take when each program succeeds.
 
+mod assertions;
 mod builtins;
 mod conditions;
 mod flow;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 
 use brush_parser::ast;
 
+pub(super) use self::assertions::{Assertions, is_a_steps_output};
 pub(super) use self::parse::Programs;
 pub(super) use self::words::matching_paths;
 use super::reader::Reader;
@@ -43,6 +45,8 @@ struct Shell {
     last_dir: Option<String>,
     /// Whether the script uses `$?`, and so may pass on any failure.
     reads_status: bool,
+    /// A test of the repo's files that has led to `exit 0`, so that a later `exit 1` is its failure.
+    passes_if: Option<String>,
     /// Set until what it leaves has been left.
     jump: Option<Jump>,
 }

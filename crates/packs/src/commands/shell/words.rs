@@ -71,6 +71,7 @@ impl Shell {
         let mut fields = Fields { splits: true, ..Fields::default() };
         self.expand(reader, word, false, &mut fields);
         fields.end();
+        fields.done.iter().for_each(|it| reader.look_at(it));
         fields.done
     }
 
@@ -79,6 +80,7 @@ impl Shell {
         let mut fields = Fields::default();
         self.expand(reader, word, false, &mut fields);
         fields.end();
+        fields.done.iter().for_each(|it| reader.look_at(it));
         fields.done.join(" ").replace(GLOB, "")
     }
 
@@ -117,6 +119,7 @@ impl Shell {
     ) {
         for WordPieceWithSource { piece, start_index, end_index } in pieces {
             let written = word.get(*start_index..*end_index).unwrap_or(word);
+            let before = reader.before();
             let value = match piece {
                 Piece::Text(text) if !is_quoted => {
                     fields.unquoted(text);
@@ -150,7 +153,17 @@ impl Shell {
             match value.filter(|it| size + it.len() <= MAX_VALUE) {
                 Some(value) if value.is_empty() => {}
                 Some(value) => fields.value(&value, is_quoted),
-                None => fields.quoted(&reader.unknown(written)),
+                None => {
+                    let is_of_repo = match piece {
+                        Piece::CommandSubstitution(text)
+                        | Piece::BackquotedCommandSubstitution(text) => {
+                            text.trim_start().starts_with('<') || reader.ran_on_repo(before, text)
+                        }
+                        _ => self.mentions_repo(reader, written),
+                    };
+                    reader.forget_looks(before);
+                    fields.quoted(&reader.unknown_from(written, is_of_repo));
+                }
             }
         }
     }

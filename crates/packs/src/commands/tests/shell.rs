@@ -73,6 +73,69 @@ fn a_failure_counts_unless_the_script_drops_it() {
     assert_eq!(read("t\nu"), ["t # Ignored", "u"]);
 }
 
+fn assertions(text: &str) -> Vec<String> {
+    let lines = read(&format!("set -e\n{text}"));
+    lines.iter().filter_map(|it| Some(it.strip_suffix(" # InShell")?.to_owned())).collect()
+}
+
+#[test]
+fn a_test_of_the_repos_files_that_can_fail_the_script_is_a_step() {
+    for text in [
+        "! grep -rn TODO src",
+        "! git ls-files | xargs grep -l x",
+        "grep -q x a/x",
+        "t --help | grep usage",
+        "diff a/x a/y",
+        "jq -e .a x.json",
+        "test -f dist/a.js",
+        r#"[ -z "$(git status --porcelain)" ]"#,
+    ] {
+        assert_eq!(assertions(text), [text]);
+    }
+    for (text, test) in [
+        ("A=$(t); B=$(u); if [ $A != $B ]; then echo no; exit 1; fi", "[ $A != $B ]"),
+        ("A=$(cat v); [ ${A#v} = 1 ] || { echo no; exit 2; }", "! [ ${A#v} = 1 ]"),
+        ("die() { exit 1; }; [[ -s a/x ]] || die", "! [[ -s a/x ]]"),
+        ("if grep -r x src; then exit 1; fi", "grep -r x src"),
+        ("if ! cmp a b; then exit 1; fi", "! cmp a b"),
+        ("grep x a && exit 1; t", "grep x a"),
+        ("grep x a && exit 1 || true", "grep x a"),
+        ("set +e; grep -q x a || exit 1; t", "! grep -q x a"),
+        ("[ $(t) = 1 ] && exit 0; echo no; exit 1", "! [ $(t) = 1 ]"),
+        ("case $(t) in ok) ;; *) false;; esac", "[[ $(t) == * ]]"),
+        ("t | while read f; do if [ $f = x ]; then exit 1; fi; done", "[ $f = x ]"),
+    ] {
+        assert_eq!(assertions(text), [format!("if {test}; then exit 1; fi")], "{text}");
+    }
+    assert_eq!(assertions("bad=0; if grep x a; then bad=1; fi; exit $bad"), ["exit $bad"]);
+    assert_eq!(assertions("n=$(t); if (( n > 3 )); then exit 1; fi").len(), 1);
+    assert_eq!(assertions("if grep -q x a; then t; else exit 1; fi"), ["grep -q x a"]);
+    assert!(read("set -e; grep x a && exit 1; t").contains(&"t".to_owned()));
+}
+
+#[test]
+fn a_test_that_only_steers_or_guards_the_script_is_none() {
+    for text in [
+        "if grep -q x a; then t; fi",
+        "[ -f gone ] && t",
+        "grep x a || true",
+        "grep x a > b; A=$(grep x a); t | grep -v noise",
+        "until grep -q ready log; do sleep 1; done",
+        "if [ -d gone ]; then t || exit 1; fi",
+        "for n in 1 2; do if t; then exit 0; fi; done; exit 1",
+        "t || exit 1; u && exit $?",
+        "[ -n $TOKEN ] || exit 1",
+        "if [ $(id -u) != 0 ]; then exit 1; fi",
+        "echo $TITLE | grep -q feat",
+        "pip list | grep x; t --version | grep 3",
+        "set +e; t; code=$?; [ $code = 0 ] || exit 1",
+        "set +e; test -f gone; t",
+        "A=$(gofmt -l .); if [ -n $A ]; then exit 1; fi",
+    ] {
+        assert_eq!(assertions(text), [""; 0], "{text}");
+    }
+}
+
 #[test]
 fn only_the_branch_that_is_taken_is_read() {
     check(r#"if [ "$1" = one ]; then t; else u; fi"#, &["t"]);

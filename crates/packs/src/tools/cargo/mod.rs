@@ -4,6 +4,7 @@ pub(super) mod benches;
 pub(super) mod ck;
 mod doctests;
 pub(super) mod libtest;
+pub(crate) mod llvm_cov;
 pub(super) mod parse;
 mod parse_test;
 pub(crate) mod usage;

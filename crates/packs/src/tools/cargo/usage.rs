@@ -1,6 +1,7 @@
 //! cargo's command line, as a repo writes it.
 
 use crate::command_line::Call;
+use crate::flags;
 use crate::usage::{Invocation, Usage};
 
 /// What every subcommand that compiles shares.
@@ -31,7 +32,19 @@ pub(super) const DOC: Usage = Usage {
     ..COMPILES
 };
 
-pub(super) const TEST: Usage = Usage { names: &["cargo test", "cargo t"], ..COMPILES };
+/// The flags that choose which kinds of target are built.
+pub(super) const TARGETS: &str = "--lib --bin= --bins --example= --examples --test= --tests \
+    --bench= --benches --all-targets --doc";
+
+pub(super) const TEST: Usage = Usage {
+    names: &["cargo test", "cargo t"],
+    widen: |args| {
+        if flags::only(args, TARGETS) == ["--tests"] {
+            args.retain(|word| word != "--tests");
+        }
+    },
+    ..COMPILES
+};
 
 pub(super) const DOCTEST: Usage = Usage { only_with: "--doc", ..TEST };
 
@@ -48,6 +61,7 @@ pub(crate) fn normalise(call: &mut Call) -> Result<(), String> {
     let toolchain = before.extract_if(.., |word| word.starts_with('+')).next();
     let end = call.args.iter().position(|word| word == "--").unwrap_or(call.args.len());
     call.args.splice(end..end, before);
+    super::llvm_cov::normalise(call);
     match toolchain.as_deref().map(|it| &it[1..]) {
         None | Some("stable") => Ok(()),
         Some(name) => Err(needs_toolchain(name)),
