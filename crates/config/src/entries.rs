@@ -36,13 +36,14 @@ impl<'a> Rules<'a> {
         let picks_for_targets = |name: &str, entry: &CheckEntry| {
             top.member("targets").is_some()
                 && self.scope(name) == Some(SlotScope::Target)
-                && (entry.adapter.is_some() || entry.command.is_some())
+                && entry.adapter.is_some()
                 && !entry.from_preset
         };
         match checks.iter().find(|(name, entry)| picks_for_targets(name, entry)) {
             Some((name, entry)) => Err(entry.at.error(format!(
                 "with targets, the tool for {name:?} depends on the pack; \
-                 move this entry to a target's \"checks\" or to packs.<pack>.checks"
+                 move this entry to a target's \"checks\" or to packs.<pack>.checks, \
+                 or give it only a \"command\", to run once for the whole repo"
             ))),
             None => Ok(checks),
         }

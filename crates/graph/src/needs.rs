@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use checkride_model::summary::Origin;
 use checkride_model::{Action, Check, Project, Slot};
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -109,7 +110,13 @@ impl<'a> Names<'a> {
         };
         let targets =
             check.target.map(|it| self.targets.dependencies(it, |it| !needs_the_rest(it)));
-        targets.into_iter().flatten().filter_map(|it| self.in_target(it, slot)).collect()
+        // The config's repo-wide command stands for the check of a dependency that has none.
+        let repo_wide = || {
+            let at = *self.index().by_name.get(slot)?;
+            (self.project.checks[at].origin == Some(Origin::Config)).then_some(at)
+        };
+        let checks = targets.into_iter().flatten().map(|it| self.in_target(it, slot));
+        checks.filter_map(|own| own.or_else(repo_wide)).collect()
     }
 
     fn in_target(&self, target: usize, slot: &str) -> Option<usize> {

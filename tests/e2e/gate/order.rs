@@ -126,3 +126,16 @@ fn a_red_wave_stops_later_ones_only_under_bail() {
     gate.tune("/checks", json!({ "broken": false }));
     assert_eq!(gate.check("--bail").green().summary["run"]["partial"], false);
 }
+
+#[test]
+fn a_top_level_command_stands_for_each_targets_slot_in_needs() {
+    let gate = Gate::monorepo();
+    gate.tune("/checks", json!({ "build": spanning("build", json!(5)) }));
+    for (target, needs) in [("core", "build"), ("web", "^build")] {
+        let probe = plus(logging(target, "true"), json!({ "needs": [needs] }));
+        gate.tune(&format!("/targets/{target}/checks"), json!({ "probe": probe }));
+        gate.check(&format!("--only {target}")).green().logged(&format!("build /build {target}"));
+    }
+    gate.tune("/checks", json!({ "build": logging("build", "false") }));
+    gate.check("--only build").red("build").logged("build");
+}

@@ -80,7 +80,7 @@ fn an_entry_goes_where_its_slot_runs() {
     refused_target(r#""a": {"lang": "go", "root": ".", "checks": {«"links"»: {}}}"#, "whole repo");
     let with_targets = |entries| format!(r#"{{"targets": {{{API}}}, "checks": {{{entries}}}}}"#);
     refused(&with_targets(r#""lint": «"biome"»"#), "depends on the pack");
-    refused(&with_targets(r#"«"test"»: {"command": "c"}"#), "depends on the pack");
+    assert_eq!(valid(&with_targets(r#""test": {"command": "c"}"#)).checks.len(), 1);
     let legal =
         r#""lint": false, "test": {"cache": false}, "spell": "typos", "x": {"command": "c"}"#;
     assert_eq!(valid(&with_targets(legal)).checks.len(), 4);

@@ -19,6 +19,7 @@ impl<'a> Layers<'a> {
             let pick = entry.adapter.as_ref().filter(|_| entry.from_preset);
             pick.is_none_or(|name| packs::spec(pack).adapter(slot, name).is_some())
         });
+        let top = top.filter(|_| own.is_none() || !has_repo_wide_command(config, slot));
         Self::ranked(top, config.packs.get(&pack), own, slot)
     }
 
@@ -80,6 +81,11 @@ impl<'a> Layers<'a> {
             remote: self.crossing(|entry| entry.tuning.remote.clone()),
         }
     }
+}
+
+/// With targets: whether the top level's own command fills the slot, once for all of them.
+pub(super) fn has_repo_wide_command(config: &Config, slot: &str) -> bool {
+    config.checks.get(slot).is_some_and(|it| it.command.is_some() && !it.from_preset)
 }
 
 pub(super) fn decides(entry: &CheckEntry) -> bool {

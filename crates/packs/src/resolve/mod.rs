@@ -306,6 +306,9 @@ impl<'a> Resolver<'a> {
         let blocks = || block.into_iter().chain(own);
         let mut checks = Vec::new();
         for &(rank, slot, is_reachable, may_be_implied) in &self.target_slots {
+            if self.leaves_to_repo(site, slot.name, own) {
+                continue;
+            }
             let commands = self.placed.at(site.target, slot.name);
             let is_implied = may_be_implied && self.completes_any(site, slot, &checks);
             let is_run = || !commands.is_empty() || self.stand_in(site, slot).is_some();

@@ -1,9 +1,10 @@
-//! The repo's own checks that no target holds, in a repo that has targets.
+//! The checks in a target's slot that no target holds, in a repo that has targets.
 
-use checkride_config::ConfigError;
+use checkride_config::{Checks, ConfigError};
 use checkride_model::{Action, Check, Fate, Pack, SlotScope, Target};
 
-use super::{Ranked, Resolver, slots};
+use super::layers::{Layers, has_repo_wide_command};
+use super::{Ranked, Resolver, Site, slots};
 use crate::own::Found;
 
 impl Resolver<'_> {
@@ -24,13 +25,30 @@ impl Resolver<'_> {
                     None => true,
                 }
             });
-            if !commands.is_empty() {
+            if !commands.is_empty() || has_repo_wide_command(self.config, slot.name) {
                 let site = self.site(Pack::Repo, None);
                 let all = self.slot_checks(&site, slot, None, &commands, false)?;
                 checks.extend(all.into_iter().map(|check| (rank, check)));
             }
         }
         Ok(checks)
+    }
+
+    /// Whether the top level's command takes the place of a target's checks in the slot. If so, it
+    /// also stands for the repo's own commands there.
+    pub(super) fn leaves_to_repo(
+        &self,
+        site: &Site<'_>,
+        slot: &'static str,
+        own: Option<&Checks>,
+    ) -> bool {
+        let is_left = own.is_some()
+            && has_repo_wide_command(self.config, slot)
+            && Layers::of_slot(self.config, site.pack, own, slot).deciding().is_none();
+        for &at in self.placed.at(site.target, slot).iter().filter(|_| is_left) {
+            self.placed.settle(at, Fate::Checks(vec![slot.to_owned()]));
+        }
+        is_left
     }
 
     /// The checks by which the targets below a command do all that it does, if they do. Only cargo
