@@ -51,6 +51,12 @@ pub(crate) struct Adapter {
     pub findings_exit: &'static [i32],
     /// Those by which it says that a failure which it reported kept it from finishing.
     pub early_exit: &'static [i32],
+    /// Those of `findings_exit` by which a test runner may have stopped before any test ran.
+    pub unstarted_exit: &'static [i32],
+    /// How a test runner says that it found no test.
+    pub no_tests: &'static [&'static str],
+    /// Whether its failure shows that the code is broken, as any test's does, whatever CI checks.
+    pub shows_breakage: bool,
     /// Whether the same inputs give the same failures again, which no test promises.
     pub is_repeatable: bool,
     /// Text on stderr which shows that such an exit had another cause too.
@@ -68,6 +74,8 @@ pub(crate) struct Adapter {
     pub walks: &'static [&'static str],
     /// The configs that it looks for, from its root upwards.
     pub configs: &'static [&'static str],
+    /// Parts of the names of configs that only another config leads to. With `/`, a directory.
+    pub config_words: &'static [&'static str],
     pub home: &'static [Home],
     /// Whether git's ignore rules decide which files it checks.
     pub obeys_ignore_rules: bool,
@@ -128,6 +136,9 @@ impl Adapter {
         judges_commands: false,
         findings_exit: &[],
         early_exit: &[],
+        unstarted_exit: &[],
+        no_tests: &[],
+        shows_breakage: false,
         is_repeatable: true,
         mishaps: &[],
         omissions: &[],
@@ -137,6 +148,7 @@ impl Adapter {
         closed: None,
         walks: &[],
         configs: &[],
+        config_words: &[],
         home: &[],
         obeys_ignore_rules: false,
         nested_repos: Nested::Skipped,

@@ -77,6 +77,38 @@ pub fn is_tool_config(path: &RelPath) -> bool {
     })
 }
 
+/// As [`is_tool_config`], with the files that another config may lead to, and those of the programs
+/// that install the tools.
+pub fn may_be_tool_config(path: &RelPath) -> bool {
+    let of_installers =
+        [".cargo/", ".npmrc", ".tool-versions", ".yarnrc.yml", "mise.", "rust-toolchain"];
+    let name = String::from_utf8_lossy(path.name());
+    let is_in_it = |word: &&str| match word.strip_suffix('/') {
+        Some(dir) => path.components().any(|it| it == dir.as_bytes()),
+        None => name.contains(word),
+    };
+    let of_tools = packs::adapters().flat_map(|(_, it)| it.config_words);
+    is_tool_config(path) || of_tools.chain(&of_installers).any(is_in_it)
+}
+
+/// Whether a test runner says in this output that it found no test. A script may run any of them.
+pub fn found_no_tests(output: &str) -> bool {
+    packs::adapters().flat_map(|(_, it)| it.no_tests).any(|words| output.contains(words))
+}
+
+/// Whether the adapter's tool may have stopped before any test ran, as for a missing import.
+pub fn may_not_have_started(adapter: &str, exit_code: i32) -> bool {
+    crate::tools::named(adapter).is_some_and(|it| {
+        it.unstarted_exit.contains(&exit_code)
+            || !it.unstarted_exit.is_empty() && !it.findings_exit.contains(&exit_code)
+    })
+}
+
+/// Whether the adapter fails only for code that is broken, though its slot is not `test`.
+pub fn shows_breakage(adapter: &str) -> bool {
+    crate::tools::named(adapter).is_some_and(|it| it.shows_breakage)
+}
+
 /// The name and text of each file of a first config for the adapter's tool.
 pub fn starters(adapter: &str) -> &'static [(&'static str, &'static str)] {
     crate::tools::named(adapter).map_or(&[], |it| it.starters)

@@ -118,7 +118,9 @@ fn alias(changes: &mut Changes) -> Result<bool, Error> {
     let manifest = Document::parse(MANIFEST, &text)?;
     let scripts = manifest.object(&manifest.top, "scripts")?;
     if scripts.get("check").is_none() {
-        if let Some(tool) = ["fallow", "knip"].into_iter().find(|it| depends_on(&manifest, it))
+        let finders = checkride_packs::registry::adapters()
+            .filter(|it| it.pack == checkride_model::Pack::Ts && it.slot == "dead");
+        if let Some(tool) = finders.filter_map(|it| it.tool).find(|it| depends_on(&manifest, it))
             && !depends_on(&manifest, "checkride")
         {
             changes.notes.push(format!(

@@ -475,14 +475,19 @@ fn a_comparison_with_git_and_a_linting_action_are_named() {
     let steps = json!([
         {"run": "if [ \"$(git diff dist | wc -l)\" -gt 0 ]; then exit 1; fi"},
         {"run": "echo \"$(git diff --name-only main)\""},
+        {"run": "exit 1", "if": "steps.a.outputs.stale"},
+        {"run": "[ '${{ needs.a.result }}' = success ] || exit 1"},
+        {"run": "! grep -r x src", "continue-on-error": true},
         {"uses": "super-linter/super-linter@v8"},
     ]);
     let jobs = json!({"a": {"runs-on": "ubuntu-latest", "steps": steps}});
     repo.write(".github/workflows/a.yml", json!({"on": "pull_request", "jobs": jobs}).to_string());
+    let in_shell = "it is written in shell; a custom check can run it";
     assert_eq!(
         lacking(&repo),
         [
-            "git diff dist: checkride has no adapter for it",
+            &format!(r#"if [ "$(git diff dist | wc -l)" -gt 0 ]; then exit 1; fi: {in_shell}"#),
+            &format!("if steps.a.outputs.stale; then exit 1; fi: {in_shell}"),
             "super-linter/super-linter: only GitHub can run this action"
         ]
     );
@@ -496,13 +501,31 @@ fn an_unknown_command_that_is_named_for_checking_is_lacking() {
         "npx ava",
         "npx playwright test",
         "cargo xtask test",
-        "cargo llvm-cov --all-features",
+        "cargo xtask ci",
+        "cargo run -p xtask -- tidy",
+        "cargo make ci-flow",
+        "cargo hack --each-feature clippy",
+        "cargo llvm-cov report --fail-under-lines 80",
+        "python scripts/ci.py",
+        "make ci",
+        "task style",
         "xvfb-run -a pytest",
         "nox -s property_tests",
         "go test -run none -bench . ./...",
     ];
-    let others =
-        ["npx playwright install", "cp test/a b", "docker build test", "sudo apt-get update"];
+    let others = [
+        "npx playwright install",
+        "cp test/a b",
+        "docker build test",
+        "sudo apt-get update",
+        "cargo xtask dist",
+        "cargo llvm-cov clean",
+        "cargo install cargo-udeps",
+        "npm ci",
+        "pnpm ci",
+        "node ci/upload.js",
+        "sqlite3 tests/fixtures/a.db",
+    ];
     let all = json!({"unit": "node run.js", "docs": "node site.js"});
     let repo = with_ci(scripts(all), &[&checks, &others, &["npm run unit", "npm run docs"]]);
     let project = without_config(&repo, &Consumer::default());
@@ -521,4 +544,94 @@ fn a_formatter_that_ci_only_rewrites_with_is_not_cis_check() {
         let project = without_config(&repo, &Consumer::default());
         assert_eq!(project.commanded().get("format"), Some(&is_cis), "{line}");
     }
+}
+
+fn cargo_ci(steps: &[&str]) -> Repo {
+    let repo = Repo::with_cargo(&[("Cargo.toml", PACKAGE)]);
+    repo.install(&["../bin/cargo-nextest"]);
+    with_ci(repo, &[steps])
+}
+
+#[test]
+fn cargo_llvm_cov_is_the_run_of_tests_that_it_measures() {
+    for (line, expected) in [
+        ("--all-features --lcov --output-path lcov.info", "--no-fail-fast --tests --all-features"),
+        ("test -F x --doctests --html -- --ignored", "--no-fail-fast -F x -- --ignored"),
+        ("--lib --features test --no-report", "--no-fail-fast --lib --features test"),
+        ("--no-report nextest --all --exclude-from-test a", "--workspace --exclude a"),
+    ] {
+        let check = cargo_ci(&[&format!("cargo llvm-cov {line}")]).check("{}", "test");
+        assert!(argv(&check).ends_with(expected), "{}", argv(&check));
+        assert_eq!(check.adapter.as_deref() == Some("nextest"), line.contains("nextest"));
+    }
+    let tests = |repo: &Repo| plan(repo).iter().filter(|it| it.starts_with("test")).count();
+    let repo = cargo_ci(&["cargo llvm-cov -F x --fail-under-lines 80", "cargo test -F x"]);
+    assert!(argv(&repo.check("{}", "test")).ends_with("--no-fail-fast -F x"));
+    let cause = "the tests of `cargo llvm-cov` run, but their coverage is not measured";
+    assert_eq!(
+        (tests(&repo), lacking(&repo)),
+        (1, vec![format!("--fail-under-lines 80: {cause}")])
+    );
+    assert_eq!(tests(&cargo_ci(&["cargo test --lib", "cargo test --lib --tests"])), 2);
+}
+
+#[test]
+fn a_cargo_alias_is_followed() {
+    let repo = cargo_ci(&["cargo strict -F x", "cargo all", "cargo xtask ci", "cargo again"]);
+    let aliases = "[alias]\nstrict = 'check --tests'\nall = ['test', '--all-features']\n\
+                   xtask = 'run -p xtask --'\nagain = 'twice'\ntwice = 'again'";
+    repo.write(".cargo/config.toml", aliases);
+    assert!(argv(&repo.check("{}", "types")).ends_with("--tests -F x"));
+    assert!(argv(&repo.check("{}", "test")).ends_with("--all-features"));
+    assert_eq!(lacking(&repo), ["cargo xtask ci: what it runs could not be read"]);
+}
+
+#[test]
+fn a_compilation_that_a_matrix_repeats_on_nightly_is_listed_once() {
+    for (flags, count) in [("-Zrandomize-layout", 1), ("--cfg nightly", 2)] {
+        let repo = cargo_ci(&[]);
+        let entries = json!([{"rust": "nightly", "flags": flags}, {"rust": "stable", "flags": ""}]);
+        let steps = json!([
+            {"uses": "dtolnay/rust-toolchain@master", "with": {"toolchain": "${{ matrix.rust }}"}},
+            {"run": "cargo check", "env": {"RUSTFLAGS": "-Dwarnings ${{ matrix.flags }}"}},
+        ]);
+        let job = json!({"strategy": {"matrix": {"include": entries}}, "steps": steps});
+        let workflow = json!({"on": "pull_request", "jobs": {"a": job}});
+        repo.write(".github/workflows/ci.yml", workflow.to_string());
+        assert_eq!(without_config(&repo, &Consumer::default()).commands.len(), count, "{flags}");
+    }
+}
+
+#[test]
+fn a_top_level_command_fills_its_slot_once_for_the_targets_that_pick_nothing() {
+    let repo = Repo::with_cargo(&[("a/Cargo.toml", PACKAGE), ("b/Cargo.toml", PACKAGE)]);
+    let repo = with_ci(repo, &[&["cd a && cargo clippy"]]);
+    let config = json!({
+        "checks": {"lint": {"command": "make", "args": ["lint"], "outputs": ["out"]}},
+        "targets": {
+            "a": {"lang": "rust", "root": "a", "checks": {"lint": {"timeout": 5}}},
+            "b": {"lang": "rust", "root": "b", "checks": {"lint": "clippy"}},
+        },
+    });
+    let (config, project) = (config.to_string(), repo.resolve(&config.to_string()));
+    let linters = started(&project).into_iter().filter(|it| it.contains("lint "));
+    assert_eq!(Vec::from_iter(linters), ["lint custom:lint", "b:lint clippy"]);
+    assert_eq!(fate(&project, "cargo clippy"), Fate::Checks(vec!["lint".to_owned()]));
+    assert!(repo.check(&config, "lint").root.is_root());
+    assert_eq!(repo.check(&config, "b:lint").tuning.outputs, None);
+}
+
+#[test]
+fn biome_1_is_given_what_lies_beside_our_directory() {
+    let files = [("biome.json", "{}"), ("src/a.js", ""), (".check/summary.json", "{}")];
+    let line = |version: &str, script: &str| {
+        let repo = package(json!({"scripts": {"lint": script}}), &files);
+        repo.install(&["node_modules/.bin/biome"]);
+        let manifest = json!({"version": version}).to_string();
+        repo.write("node_modules/@biomejs/biome/package.json", manifest);
+        argv(&repo.check("{}", "lint")).split_once("=json").unwrap().1.trim().to_owned()
+    };
+    let beside = "./biome.json ./checkride.config.json ./package-lock.json ./package.json ./src";
+    assert_eq!([line("1.9.4", "biome ci ."), line("1.9.4", "biome ci")], [beside, beside]);
+    assert_eq!([line("1.9.4", "biome ci src"), line("2.0.0", "biome ci .")], ["src", "."]);
 }

@@ -21,39 +21,6 @@ const STARTERS: [&str; 7] = [
     ".github/hooks/checkride.json",
 ];
 
-/// Parts of the names of configs that no adapter lists, since only another config leads to them.
-const NAME_PARTS: [&str; 16] = [
-    ".config.",
-    "biome",
-    "checkride.",
-    "cspell",
-    "eslint",
-    "golangci",
-    "jest.",
-    "markdownlint",
-    "mise.",
-    "mypy",
-    "oxlint",
-    "prettier",
-    "ruff",
-    "rust-toolchain",
-    "shellcheckrc",
-    "vitest.",
-];
-
-/// Whole names, besides those of manifests and ignore files.
-const NAMES: [&str; 9] = [
-    ".cargo",
-    ".codex",
-    ".npmrc",
-    ".tflint.hcl",
-    ".tool-versions",
-    ".vale",
-    ".yarnrc.yml",
-    "conftest.py",
-    "ruff.toml",
-];
-
 pub(super) fn compare(
     past: &Past<'_>,
     before: &Side,
@@ -192,11 +159,12 @@ fn changed_scripts(check: &str, [old, new]: &[Value; 2], words: &[&str], remarks
 fn is_config(path: &RelPath) -> bool {
     let name = String::from_utf8_lossy(path.name());
     let is_terraform = [".tf", ".tofu"].iter().any(|ending| name.contains(ending));
-    checkride_packs::is_tool_config(path)
+    checkride_packs::registry::may_be_tool_config(path)
         || checkride_packs::is_manifest(path.name()) && !is_terraform
         || name.starts_with('.') && name.ends_with("ignore")
-        || NAME_PARTS.iter().any(|part| name.contains(part))
-        || path.components().any(|it| NAMES.iter().any(|name| name.as_bytes() == it))
+        || name.contains(".config.")
+        || name.contains("checkride.")
+        || path.components().any(|it| it == b".codex")
 }
 
 /// For files that can have any name.

@@ -91,7 +91,9 @@ fn write(mut changes: Changes, proposal: &Proposal, done: &mut Initialized) -> R
 fn untried(names: &[String], is_new: bool, has_baseline: bool) -> String {
     let if_red = match (has_baseline, is_new) {
         (true, _) => format!(", and record their findings in {}", baseline::FILE_NAME),
-        (false, true) => ", and turn off each that fails".to_owned(),
+        (false, true) => ", and turn off each that fails, unless it is one of the repo's own \
+                          checks, a test or a compilation"
+            .to_owned(),
         (false, false) => String::new(),
     };
     match names {

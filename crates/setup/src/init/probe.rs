@@ -5,17 +5,13 @@ use std::collections::HashSet;
 use checkride_engine::baseline::is_keyed;
 use checkride_engine::{Error, Events, Repo, Request, Selection};
 use checkride_model::{Action, CheckReport, Event, Finding};
+use checkride_packs::{SCRIPT, registry};
 use checkride_report::{first_few, plain};
 use indexmap::IndexMap;
 use serde::Serialize;
 use tempfile::TempDir;
 
 use super::proposal::Proposal;
-use checkride_packs::SCRIPT;
-
-/// How a test runner says that it found none. There is then nothing to install or mend.
-const NO_TESTS: [&str; 4] =
-    ["No test files found", "No tests found", "no tests ran", "no tests to run"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Probed {
@@ -55,11 +51,10 @@ impl Probed {
             _ if entry.ok => (Standing::Passing, None),
             Some(cause) => (Standing::NoVerdict, Some(cause)),
             None => match last_words(report) {
-                said if NO_TESTS.iter().any(|it| said.contains(it)) => {
+                said if registry::found_no_tests(&said) => {
                     (Standing::Red, Some("it found no tests".to_owned()))
                 }
-                // It stopped before any test ran, as when an import is not installed.
-                said if adapter == "pytest" && entry.exit_code != Some(1) => {
+                said if registry::may_not_have_started(&adapter, entry.exit_code.unwrap_or(-1)) => {
                     (Standing::NoVerdict, Some(said))
                 }
                 // A script has no findings, and a shell exits so for a missing program.

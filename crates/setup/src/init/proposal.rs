@@ -222,7 +222,7 @@ fn shared_slots(project: &Project) -> HashSet<(Option<usize>, &str)> {
 /// A failed test or build is a fault by the repo's own standard, which a lint may not be.
 fn runs_the_code(check: &Check) -> bool {
     check.role() == "test"
-        || matches!(check.adapter.as_deref(), Some("go-build" | "cargo-check" | "cargo-doctest"))
+        || check.adapter.as_deref().is_some_and(checkride_packs::registry::shows_breakage)
 }
 
 /// Whether it is what a run checks in a repo without targets.

@@ -2,14 +2,19 @@
 
 mod parse;
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 use checkride_findings::baseline::Keying;
-use checkride_model::Reach;
+use checkride_model::{Command, Reach, RelPath};
 
 use crate::adapter::{Adapter, Closed, Home, Nested, Run, Signal};
 use crate::formatters::Filter;
-use crate::node::{Loads, NODE_OPTIONS, Refined, mentions};
+use crate::node::{Loads, NODE_OPTIONS, Place, Refined, mentions};
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
+use crate::survey::Survey;
 use crate::usage::Usage;
 
 pub(crate) const LINT: Adapter = Adapter {
@@ -58,11 +63,13 @@ const BIOME: Adapter = Adapter {
     }),
     findings_exit: &[1],
     configs: BIOME_CONFIGS,
+    config_words: &["biome"],
     home: &[Home::Config("biome"), Home::Under("BIOME_CONFIG_PATH", "")],
     obeys_ignore_rules: true,
     checks_gate_files: true,
     keep_out: Some(("biome.json", "{ \"root\": false, \"files\": { \"includes\": [\"!**\"] } }\n")),
     nested_repos: Nested::Entered,
+    suit_release: Some(leave_out_reports),
     usage: &USAGE,
     ..Adapter::PLAIN
 };
@@ -92,4 +99,25 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     let doubts = |text: &str| mentions(text, &["extends", "plugins"]);
     Loads { tool: "biome", configs: BIOME_CONFIGS, doubts }.settle(draft);
     Ok(())
+}
+
+/// biome 1 has no flag that leaves a directory out, and reads no config in one. So in place of the
+/// root it is given all that lies beside `.check`.
+fn leave_out_reports(survey: &Survey<'_>, root: &RelPath, command: &mut Command) {
+    let version = Place::at(survey, root).version(survey, "@biomejs/biome");
+    if !root.is_root() || !version.is_some_and(|it| it.starts_with("1.")) {
+        return;
+    }
+    let is_a_verb = |word: &OsString| ["check", "lint", "format"].iter().any(|it| word == it);
+    let Some(verb) = command.argv.iter().position(is_a_verb) else { return };
+    let has_paths = command.argv[verb + 1..].iter().any(|it| !it.as_bytes().starts_with(b"-"));
+    let has_root = command.argv.extract_if(verb.., |it| it == "." || it == "./").count() > 0;
+    if has_root || !has_paths && command.files.is_empty() {
+        // It passes over the others itself, unless it is given them.
+        let others = [".check", ".git", ".hg", ".svn", ".yarn", "node_modules"];
+        let mut paths = survey.cx.files.children(root);
+        paths.retain(|path| others.iter().all(|it| it.as_bytes() != path.name()));
+        paths.sort_unstable();
+        command.argv.extend(paths.iter().map(|it| Path::new(".").join(it.as_path()).into()));
+    }
 }

@@ -24,6 +24,7 @@ pub(crate) const CHECK: Adapter = Adapter {
     parse: Some(parse::parse_check),
     ck: Some(&ck::BUILD),
     usage: &usage::CHECK,
+    shows_breakage: true,
     ..COMPILES
 };
 
@@ -36,6 +37,7 @@ pub(crate) const DOC: Adapter = Adapter {
     output_file: Some("lint.jsonl"),
     ck: Some(&ck::DOC),
     usage: &usage::DOC,
+    shows_breakage: false,
     ..CHECK
 };
 
@@ -63,6 +65,7 @@ pub(crate) const DOCTEST: Adapter = Adapter {
     refine: Some(doctests::refine),
     parse: Some(parse_test::parse),
     usage: &usage::DOCTEST,
+    shows_breakage: true,
     ..COMPILES
 };
 

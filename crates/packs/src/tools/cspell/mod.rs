@@ -39,6 +39,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         dirs.iter().map(|it| format!("--exclude={}/**", globset::escape(it))).collect()
     }),
     usage: &USAGE,
+    config_words: &["cspell"],
     ..Adapter::PLAIN
 };
 

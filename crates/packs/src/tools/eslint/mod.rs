@@ -31,6 +31,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         dirs.iter().map(|it| format!("--ignore-pattern={}/**", globset::escape(it))).collect()
     }),
     usage: &USAGE,
+    config_words: &["eslint"],
     ..Adapter::PLAIN
 };
 

@@ -33,6 +33,7 @@ pub(crate) const BUILD: Adapter = Adapter {
     parse: Some(parse::parse_build),
     ck: Some(&CK_BUILD),
     usage: &usage::BUILD,
+    shows_breakage: true,
     ..LOADER
 };
 

@@ -43,6 +43,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     parse: Some(parse::parse),
     keying: Some(&keying::KEYING),
     usage: &USAGE,
+    config_words: &["golangci"],
     ..LOADER
 };
 

@@ -34,6 +34,8 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         vec![format!("^(?!(.*/)?({dirs})/)")]
     }),
     usage: &USAGE,
+    config_words: &["jest."],
+    no_tests: &["No tests found"],
     ..Adapter::PLAIN
 };
 

@@ -47,6 +47,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     nested_repos: Nested::LeftOut(|dirs| {
         dirs.iter().map(|it| format!("#{}/**", globset::escape(it))).collect()
     }),
+    config_words: &["markdownlint"],
     ..Adapter::PLAIN
 };
 

@@ -58,6 +58,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         dirs.iter().map(|it| format!("--exclude=^{}/", regex::escape(it))).collect()
     }),
     usage: &USAGE,
+    config_words: &["mypy"],
     ..Adapter::PLAIN
 };
 

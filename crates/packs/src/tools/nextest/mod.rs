@@ -20,6 +20,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     parse: Some(parse::parse),
     ck: Some(&CK),
     usage: &USAGE,
+    no_tests: &["no tests to run"],
     ..COMPILES
 };
 

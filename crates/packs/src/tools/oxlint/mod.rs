@@ -38,6 +38,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         ..StaticTool::PLAIN
     }),
     usage: &USAGE,
+    config_words: &["oxlint"],
     ..Adapter::PLAIN
 };
 

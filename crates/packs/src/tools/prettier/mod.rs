@@ -49,6 +49,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         dirs.iter().map(|it| format!("!{}/**", globset::escape(it))).collect()
     }),
     usage: &USAGE,
+    config_words: &["prettier"],
     ..Adapter::PLAIN
 };
 

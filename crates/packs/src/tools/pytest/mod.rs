@@ -50,6 +50,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     starters: &[("pytest.ini", "[pytest]\naddopts = --strict-markers\n")],
     nested_repos: Nested::LeftOut(|dirs| dirs.iter().map(|it| format!("--ignore={it}")).collect()),
     usage: &USAGE,
+    config_words: &["conftest.py"],
+    no_tests: &["no tests ran"],
+    unstarted_exit: &[2],
     ..Adapter::PLAIN
 };
 

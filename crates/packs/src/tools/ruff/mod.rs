@@ -30,6 +30,7 @@ pub(crate) const LINT: Adapter = Adapter {
         ..StaticTool::PLAIN
     }),
     usage: &LINT_USAGE,
+    config_words: &["ruff"],
     ..RUFF
 };
 

@@ -36,6 +36,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     keying: Some(&Keying::PLAIN),
     when_static: Some(&StaticTool::PLAIN),
     usage: &USAGE,
+    config_words: &["shellcheckrc"],
     ..Adapter::PLAIN
 };
 

@@ -37,6 +37,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     }),
     nested_repos: Nested::EnteredUnlessHidden,
     usage: &USAGE,
+    config_words: &[".tflint.hcl"],
     ..Adapter::PLAIN
 };
 

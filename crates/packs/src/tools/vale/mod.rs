@@ -38,6 +38,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     }),
     nested_repos: Nested::Entered,
     usage: &USAGE,
+    config_words: &[".vale/"],
     ..Adapter::PLAIN
 };
 

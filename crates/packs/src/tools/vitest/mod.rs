@@ -35,6 +35,8 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         dirs.iter().map(|it| format!("--exclude={}/**", globset::escape(it))).collect()
     }),
     usage: &USAGE,
+    config_words: &["vitest."],
+    no_tests: &["No test files found"],
     ..Adapter::PLAIN
 };
 
