@@ -12,13 +12,8 @@ use repo::Repo;
 
 pub type Parser = fn(&[u8]);
 
-pub const PARSERS: [(&str, Parser); 5] = [
-    ("baseline", baseline),
-    ("config", config),
-    ("manifest", manifest),
-    ("output", output),
-    ("trace", trace),
-];
+pub const PARSERS: [(&str, Parser); 4] =
+    [("baseline", baseline), ("config", config), ("manifest", manifest), ("output", output)];
 
 /// One target of each pack, all at the root.
 const EVERY_PACK: &str = r#"{"targets": {
@@ -64,10 +59,6 @@ fn output(input: &[u8]) {
     for failure in checkride_packs::observe(adapter, &raw, &cx).iter().flat_map(|it| &it.failures) {
         checkride_packs::key_of(adapter)(&failure.finding);
     }
-}
-
-fn trace(input: &[u8]) {
-    let _ = checkride_exec::read_trace(input, Path::new(repo::ROOT));
 }
 
 fn named(input: &[u8]) -> Option<(&str, &[u8])> {

@@ -1,8 +1,9 @@
-//! `audit`, on the real strace. The packs' tests audit each adapter.
+//! `audit`. The packs' tests audit each adapter.
 
 use serde_json::{Value, json};
 
 use crate::gate::support::{Gate, cached, plus};
+use crate::space::binary;
 
 /// `app:probe` is the only check that the audits select.
 fn repo(probe: Value) -> Gate {
@@ -176,18 +177,32 @@ fn an_incomplete_audit_is_exit_2() {
         gate.check("audit --only app:probe").exits(2).says("not audited in full").says(cause);
     };
     incomplete(script("exit 1"), "may have stopped before its last read");
-    incomplete(script("kill -KILL $PPID"), "killed by signal 9");
+    incomplete(script("kill -KILL $$"), "killed by signal 9");
+    incomplete(script("strace -o /dev/null true"), "it uses ptrace");
     incomplete(repo(plus(cached("app", "sleep 60"), json!({ "timeout": 0.2 }))), "timed out");
     incomplete(repo(json!({ "command": "no-such-program" })), "no-such-program");
     Gate::with(json!({})).check("audit").exits(2).says("nothing was audited");
 }
 
 #[test]
-fn a_missing_or_silent_tracer_is_exit_2() {
-    let mut gate = Gate::probing("true");
-    let empty = gate.home.to_str().unwrap();
-    gate.check_with(&[("PATH", empty)], "audit").exits(2).says("needs strace").ran("");
-    let dir = gate.add_to_path("bin");
-    gate.write_script(dir.join("strace"), "exit 0");
-    gate.check("audit").exits(2).says("strace wrote no trace");
+fn where_nothing_can_be_traced_it_is_exit_2() {
+    let gate = Gate::probing("true");
+    let under_strace = gate.run("strace", &["-o", "/dev/null", binary("checkride"), "audit"]);
+    under_strace.exits(2).says("audit cannot trace here: checkride is itself being traced");
+}
+
+#[test]
+fn a_check_that_leaves_a_daemon_is_audited() {
+    let daemon = "while [ -e ~/hold ]; do sleep 0.1; done";
+    let gate = script(&format!("cat ../core/src.txt; setsid sh -c '{daemon}' >/dev/null 2>&1 &"));
+    gate.write(gate.home.join("hold"), "");
+    gate.check("audit --only app:probe").exits(1).says("read  core/src.txt");
+}
+
+#[test]
+fn a_scripts_interpreter_is_run_too() {
+    let gate = script("./tool");
+    gate.write("app/tool", "#!../core/shell\n");
+    gate.sh("chmod +x app/tool; cp /bin/sh core/shell");
+    finds(&gate, &["run core/shell"]);
 }

@@ -12,7 +12,6 @@ mod pool;
 mod queue;
 mod stdio;
 mod supervisor;
-mod trace;
 mod unix;
 mod watchdog;
 
@@ -24,5 +23,4 @@ pub use pool::Pool;
 pub use queue::Queue;
 pub use stdio::{StdStream, stderr, stdin, stdout};
 pub use supervisor::{Interrupts, Supervised, Supervisor, interrupt};
-pub use trace::{Touch, read_trace, traced};
 pub use unix::{Group, Signal, find_program};

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use checkride_exec::Touch;
+use checkride_exec::Uses;
 use checkride_graph::{Graph, Scope};
 use checkride_model::{Check, RelPath};
 use checkride_tree::{Change, ChangeKind, Snapshot};
 use rustc_hash::FxHashSet;
 
 use super::machine::{Machine, canonical, in_canonical_dir};
+use super::touches::{Touch, Touches, is_link};
 
 /// Paths are absolute, and sorted.
 #[derive(Default)]
@@ -54,27 +55,22 @@ impl<'a> Surveyor<'a> {
         Self { graph, snapshot, links }
     }
 
-    pub fn gaps(&self, step: usize, traced: &[(PathBuf, Touch)]) -> Gaps {
-        let real = |(path, touch): &(PathBuf, Touch)| match touch {
-            // Their links would lead to this process's files, and not to the check's.
-            _ if path.starts_with("/proc") || path.starts_with("/dev") => (path.clone(), *touch),
-            Touch::Read | Touch::Ran | Touch::Listed => (canonical(path), *touch),
-            _ => (in_canonical_dir(path), *touch),
-        };
-        let (mut touches, mut crossed) = (Vec::new(), FxHashSet::default());
-        for touched in traced {
-            let resolved = real(touched);
-            if resolved.0 != touched.0 {
-                let way = touched.0.ancestors().filter(|it| crossed.insert(*it));
-                let links = way.filter_map(|it| self.own_link(it));
-                touches.extend(links.map(|link| (link, Touch::Statted)));
-            }
-            touches.push(resolved);
-        }
-        let cover = self.cover(step, traced, &touches);
-        let mut gaps = Gaps { unlisted_tools: cover.unlisted_tools(traced), ..Gaps::default() };
+    pub fn gaps(&self, step: usize, touches: &Touches) -> Gaps {
+        let cover = self.cover(step, touches);
+        let mut gaps = Gaps { unlisted_tools: cover.unlisted_tools(touches), ..Gaps::default() };
         gaps.uncovered.extend(gaps.unlisted_tools.iter().map(|tool| (tool.clone(), Touch::Ran)));
-        for (path, touch) in inputs_among(&touches) {
+        let touched = FxHashSet::from_iter(touches.paths.iter().map(|it| &*it.path));
+        for access in &touches.paths {
+            let (path, Some(touch)) = (&*access.path, Touch::of(access)) else { continue };
+            // Where such a link leads is judged instead.
+            if is_link(access) && !self.is_own(path) {
+                let referent = canonical(path);
+                if referent != path
+                    && (touched.contains(&*referent) || cover.passed_through.contains(&*referent))
+                {
+                    continue;
+                }
+            }
             match RelPath::within(self.snapshot.root(), path) {
                 _ if cover.is_beside_the_point(path, touch) => {}
                 Some(inside) if cover.holds(&inside, touch) => gaps.covered.push((inside, touch)),
@@ -85,26 +81,19 @@ impl<'a> Surveyor<'a> {
                 _ => gaps.uncovered.push((path.to_owned(), touch)),
             }
         }
-        gaps.uncovered.sort_by_key(|(path, touch)| (path.clone(), *touch == Touch::Statted));
+        gaps.uncovered.sort_by(|a, b| a.0.cmp(&b.0));
         gaps.uncovered.dedup_by(|later, first| later.0 == first.0);
         gaps.missing_outside.sort();
-        gaps.missing_outside.dedup();
         gaps
     }
 
-    /// Where `path` is, if it is a symlink in the repo and outside its installs.
-    fn own_link(&self, path: &Path) -> Option<PathBuf> {
-        let link = path.is_symlink().then(|| in_canonical_dir(path))?;
-        let inside = RelPath::within(self.snapshot.root(), &link)?;
-        (!self.snapshot.is_in_install(&inside)).then_some(link)
+    /// Whether `path` is in the repo, and outside its installs.
+    fn is_own(&self, path: &Path) -> bool {
+        RelPath::within(self.snapshot.root(), path)
+            .is_some_and(|it| !self.snapshot.is_in_install(&it))
     }
 
-    fn cover(
-        &self,
-        step: usize,
-        traced: &[(PathBuf, Touch)],
-        touches: &'a [(PathBuf, Touch)],
-    ) -> Cover<'a> {
+    fn cover(&self, step: usize, touches: &'a Touches) -> Cover<'a> {
         let Self { graph, snapshot, .. } = *self;
         let (check, scope, root) = (graph.plan.check(step), graph.scope(step), snapshot.root());
         let tools = graph.settings.inputs_of(check).flat_map(|inputs| &inputs.tools);
@@ -114,11 +103,8 @@ impl<'a> Surveyor<'a> {
         named.insert(graph.settings.out.clone());
 
         let mut machine = Machine::new(&graph.environment(step), root);
-        let ran = traced.iter().filter(|it| it.1 == Touch::Ran).map(|it| in_canonical_dir(&it.0));
-        for (at, program) in ran.enumerate() {
-            if at == 0 || machine.is_on_path(&program) {
-                machine.add_installation(&canonical(&program));
-            }
+        for program in run_from_path(&machine, touches).iter().chain(&touches.command) {
+            machine.add_installation(&canonical(program));
         }
         for (link, referent) in self.links.iter().filter(|it| counts(scope, snapshot, &it.0)) {
             named.insert(referent.clone());
@@ -126,46 +112,28 @@ impl<'a> Surveyor<'a> {
                 machine.add_installation(referent);
             }
         }
-        let paths = |wanted: fn(Touch) -> bool| {
-            touches.iter().filter(move |it| wanted(it.1)).map(|it| it.0.as_path())
-        };
-        let own_caches = paths(|touch| matches!(touch, Touch::Made | Touch::Changed))
+        let own_caches = touches
+            .with(Uses::WRITTEN)
             .filter_map(|path| snapshot.hidden_from(&RelPath::within(root, path)?));
-        let above = paths(|_| true).flat_map(|path| path.ancestors().skip(1));
+        let above = touches.paths.iter().flat_map(|it| it.path.ancestors().skip(1));
         Cover {
             check,
             scope,
             snapshot,
             machine,
             named,
-            listed: paths(|touch| touch == Touch::Listed).collect(),
+            listed: touches.with(Uses::LISTED).collect(),
             passed_through: above.chain(root.ancestors()).collect(),
             own_caches: own_caches.collect(),
         }
     }
 }
 
-/// Leaves out writes, and reads of what the check made itself.
-fn inputs_among(touches: &[(PathBuf, Touch)]) -> Vec<(&Path, Touch)> {
-    let is_write = |touch| matches!(touch, Touch::Made | Touch::Changed);
-    let written: FxHashSet<_> =
-        touches.iter().filter(|it| is_write(it.1)).map(|it| &*it.0).collect();
-    let mut made = FxHashSet::default();
-    let mut inputs = Vec::new();
-    for (path, touch) in touches {
-        let is_a_lock = || path.metadata().map_or(true, |it| it.len() == 0);
-        match touch {
-            Touch::Made => drop(made.insert(&**path)),
-            Touch::Changed => {}
-            _ if path.ancestors().any(|above| made.contains(above)) => {}
-            Touch::Statted | Touch::Missed if written.contains(&**path) => {}
-            Touch::Read if written.contains(&**path) && is_a_lock() => {}
-            // Opening a directory reads nothing until it is listed.
-            Touch::Read if path.is_dir() => inputs.push((&**path, Touch::Statted)),
-            _ => inputs.push((&**path, *touch)),
-        }
-    }
-    inputs
+/// The names on `PATH` that lead to a program that ran.
+fn run_from_path(machine: &Machine, touches: &Touches) -> Vec<PathBuf> {
+    let ran = FxHashSet::from_iter(touches.with(Uses::EXECUTED));
+    let names = ran.iter().copied().chain(touches.links()).filter(|it| machine.is_on_path(it));
+    names.filter(|it| ran.contains(&*canonical(it))).map(Path::to_owned).collect()
 }
 
 impl Cover<'_> {
@@ -183,20 +151,21 @@ impl Cover<'_> {
             || in_git_dir && (self.check.reads_git() || !super::remedy::is_git_state(path, touch))
     }
 
-    /// With `tools`, the rest of `PATH` is out of the key. The first program is the command.
-    fn unlisted_tools(&self, traced: &[(PathBuf, Touch)]) -> BTreeSet<PathBuf> {
+    /// With `tools`, the rest of `PATH` is out of the key.
+    fn unlisted_tools(&self, touches: &Touches) -> BTreeSet<PathBuf> {
         let Some(listed) = &self.check.tuning.tools else { return BTreeSet::new() };
         let is_unlisted = |program: &PathBuf| {
-            self.machine.is_on_path(program)
-                && !self.machine.is_system(program)
+            !self.machine.is_system(program)
                 && !program.starts_with(self.snapshot.root())
                 && !self.named.contains(program)
                 && !listed.iter().any(|name| program.ends_with(name))
         };
-        let mut ran =
-            traced.iter().filter(|it| it.1 == Touch::Ran).map(|it| in_canonical_dir(&it.0));
-        let command = ran.next();
-        ran.filter(|program| Some(program) != command.as_ref() && is_unlisted(program)).collect()
+        let command = touches.command.as_deref().map(in_canonical_dir);
+        let ran = run_from_path(&self.machine, touches);
+        // One name on `PATH` may be a link to another.
+        let vouched_for = ran.iter().filter(|it| Some(*it) == command.as_ref() || !is_unlisted(it));
+        let vouched_for = FxHashSet::from_iter(vouched_for.map(|it| canonical(it)));
+        ran.into_iter().filter(|it| !vouched_for.contains(&canonical(it))).collect()
     }
 
     fn leads_to_a_config(&self, dir: &Path) -> bool {

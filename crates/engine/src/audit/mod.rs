@@ -1,15 +1,14 @@
-//! `audit`: runs the checks under a tracer, and holds what they read against their keys.
+//! `audit`: runs the checks traced, and holds what they read against their keys.
 
 mod coverage;
 mod machine;
 mod remedy;
+mod touches;
 
-use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::BufReader;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use checkride_exec::{Job, Signal, Touch, find_program, read_trace, traced};
+use checkride_exec::{Finished, Job, Signal, can_trace};
 use checkride_model::{Action, CheckReport, Reads, RelPath};
 use checkride_tree::Region;
 use serde::Serialize;
@@ -17,6 +16,7 @@ use serde::Serialize;
 use crate::run::{self, RunHooks};
 use crate::{Error, Events, Request};
 use coverage::Surveyor;
+use touches::{Touch, Touches};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Audit {
@@ -53,19 +53,18 @@ pub struct Remedy {
     pub line: String,
 }
 
-struct Tracer {
-    strace: PathBuf,
-    logs: tempfile::TempDir,
-    started: BTreeSet<usize>,
-}
+/// By step, once it has started. `Err` says why its trace is incomplete.
+#[derive(Default)]
+struct Traces(BTreeMap<usize, Result<Touches, String>>);
 
 pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
     let request = Request { no_cache: true, delta: false, ..request.settled()? };
-    let mut tracer = Tracer::find(&request)?;
+    can_trace().map_err(|cause| Error::Usage(format!("audit cannot trace here: {cause}")))?;
+    let mut traces = Traces::default();
     let (mut workspace, mut out, _) = run::open(&request, events)?;
     let mut results = run::Results::new(&request, &workspace);
     let ended =
-        run::check(&request, &mut workspace, &mut out, &mut results, Some(&mut tracer), events)?;
+        run::check(&request, &mut workspace, &mut out, &mut results, Some(&mut traces), events)?;
     let reports = results.reports;
     let signal = ended.pool.and_then(|pool| pool.signal());
     let snapshot = workspace.world.snapshot.refresh(&[&Region::all(RelPath::root())]);
@@ -90,19 +89,21 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
         if !is_traceable || !workspace.is_selected(step) || check.inputs.never_cached.is_some() {
             continue;
         }
-        let touches = tracer.touches(step, &check.root.under(&request.cwd));
-        let gaps = surveyor.gaps(step, touches.as_deref().unwrap_or_default());
+        let touches = traces.0.remove(&step);
+        let cause = touches.as_ref().and_then(|it| it.as_ref().err().cloned());
+        let incomplete = doubt(report.as_ref(), read_all[step], touches.is_some(), cause);
+        let gaps = surveyor.gaps(step, &touches.and_then(Result::ok).unwrap_or_default());
         let shown = |path: &Path| {
             RelPath::within(&request.cwd, path)
                 .map_or(path.display().to_string(), |it| it.to_string())
         };
         let row = |(path, touch): &(PathBuf, Touch)| Uncovered {
             path: shown(path),
-            access: verb(*touch),
+            access: touch.verb(),
         };
         checks.push(Audited {
             name: check.name.clone(),
-            incomplete: doubt(report.as_ref(), read_all[step], touches.err()),
+            incomplete,
             remedies: remedy::remedies(graph, step, &snapshot, &gaps),
             uncovered: gaps.uncovered.iter().map(row).collect(),
             missing_outside: gaps.missing_outside.iter().map(|path| shown(path)).collect(),
@@ -117,56 +118,34 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
 }
 
 /// Unless its findings show that it `read_all`, a failure may be an early stop.
-fn doubt(report: Option<&CheckReport>, read_all: bool, of_trace: Option<String>) -> Option<String> {
+fn doubt(
+    report: Option<&CheckReport>,
+    read_all: bool,
+    has_started: bool,
+    of_trace: Option<String>,
+) -> Option<String> {
     let Some(report) = report else { return Some("the run stopped before it".to_owned()) };
     match (&report.entry.reason, of_trace) {
         (Some(reason), _) if report.entry.skipped => Some(format!("it was skipped: {reason}")),
-        (Some(reason), Some(_)) => Some(reason.clone()),
         (_, Some(cause)) => Some(cause),
+        (Some(reason), _) if !report.entry.ok || !has_started => Some(reason.clone()),
+        _ if !has_started => Some("it did not start".to_owned()),
         _ if report.entry.ok => None,
         (None, _) if read_all => None,
         _ => Some("it failed, so it may have stopped before its last read".to_owned()),
     }
 }
 
-fn verb(touch: Touch) -> &'static str {
-    match touch {
-        Touch::Ran => "run",
-        Touch::Listed => "list",
-        Touch::Statted => "stat",
-        Touch::Missed => "miss",
-        Touch::Read | Touch::Made | Touch::Changed => "read",
-    }
-}
-
-impl Tracer {
-    fn find(request: &Request) -> Result<Self, Error> {
-        let refuse = |cause: &str| Error::Usage(format!("audit needs {cause}"));
-        if !cfg!(target_os = "linux") {
-            return Err(refuse("Linux, where strace can see what a check reads"));
-        }
-        let strace = find_program("strace".as_ref(), &request.cwd, &request.env)
-            .ok_or_else(|| refuse("strace on PATH; install it: apt install strace"))?;
-        let logs = tempfile::tempdir().map_err(Error::io("write in", &std::env::temp_dir()))?;
-        Ok(Self { strace, logs, started: BTreeSet::new() })
-    }
-
-    fn log(&self, step: usize) -> PathBuf {
-        self.logs.path().join(step.to_string())
-    }
-
-    fn touches(&self, step: usize, cwd: &Path) -> Result<Vec<(PathBuf, Touch)>, String> {
-        if !self.started.contains(&step) {
-            return Err("it did not start".to_owned());
-        }
-        let log = File::open(self.log(step)).map_err(|_| "strace wrote no trace")?;
-        read_trace(BufReader::new(log), cwd)
-    }
-}
-
-impl RunHooks for Tracer {
+impl RunHooks for Traces {
     fn before_start(&mut self, step: usize, job: &mut Job) {
-        self.started.insert(step);
-        job.argv.splice(..0, traced(&self.strace, &self.log(step)));
+        job.trace = true;
+        self.0.insert(step, Ok(Touches::before(job)));
+    }
+
+    /// The run never sees the trace, so an obstacle does not make it try again without.
+    fn after_end(&mut self, step: usize, finished: &mut Finished) {
+        if let Some(started) = self.0.remove(&step) {
+            self.0.insert(step, started.and_then(|it| it.after(finished.trace.take())));
+        }
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use checkride_exec::Touch;
 use checkride_graph::Graph;
 use checkride_model::{Check, Pack, Reads, RelPath, Target};
 use checkride_tree::Snapshot;
 
 use super::Remedy;
 use super::coverage::Gaps;
+use super::touches::Touch;
 
 /// With more inputs than this in one directory, the directory is named in their place.
 const FILES_NAMED: usize = 5;

@@ -167,9 +167,10 @@ impl Driver<'_> {
                 break finished;
             }
         };
-        for (step, finished) in
+        for (step, mut finished) in
             Vec::from_iter(first.into_iter().chain(std::iter::from_fn(|| pool.try_wait())))
         {
+            self.hooks.iter_mut().for_each(|it| it.after_end(step, &mut finished));
             let dir = self.dir_of(step);
             self.land(step, finished).map_err(Error::io("write a check's output in", &dir))?;
         }
