@@ -1,5 +1,7 @@
 //! End-to-end tests of the real binaries.
 
+#[cfg(target_os = "linux")]
+mod against_strace;
 mod agents;
 mod audit;
 mod baseline;

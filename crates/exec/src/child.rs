@@ -1,10 +1,10 @@
 //! A command's first process, traced or not.
 
 use std::io;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 use std::sync::Arc;
 
-use checkride_trace::{Trace, Tracer, can_trace};
+use checkride_trace::{Invocation, Spawned, Trace, Tracer, can_trace};
 use tokio::process::{ChildStderr, ChildStdout};
 use tokio::sync::{Notify, watch};
 
@@ -34,18 +34,17 @@ impl Launcher {
         Self { tracer: traces.then(tracer), stuck }
     }
 
-    /// Both of the command's output streams must be piped.
-    pub fn spawn(&self, command: Command) -> io::Result<(Child, ChildStdout, ChildStderr)> {
+    pub fn spawn(&self, command: Invocation) -> io::Result<(Child, ChildStdout, ChildStderr)> {
         let Some(Ok(tracer)) = &self.tracer else {
-            let mut child = tokio::process::Command::from(command).spawn()?;
+            let mut child = tokio::process::Command::from(command.bare()).spawn()?;
             let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).expect("piped");
             let id = child.id().expect("a new child has an id");
             return Ok((Child { id, exit: Exit::Bare(child) }, stdout, stderr));
         };
         let (send, status) = watch::channel(None);
-        let spawned = tracer.spawn(command, move |it| _ = send.send(Some(it)))?;
-        let (stdout, stderr) = spawned.stdout.zip(spawned.stderr).expect("piped");
-        let child = Child { id: spawned.id, exit: Exit::Traced(status) };
+        let on_exit = move |it| _ = send.send(Some(it));
+        let Spawned { id, stdout, stderr } = tracer.spawn(command, on_exit)?;
+        let child = Child { id, exit: Exit::Traced(status) };
         Ok((child, ChildStdout::from_std(stdout)?, ChildStderr::from_std(stderr)?))
     }
 

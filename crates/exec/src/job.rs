@@ -2,13 +2,12 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use checkride_model::{Env, Precondition};
-use checkride_trace::Trace;
+use checkride_trace::{Invocation, Trace};
 use tempfile::NamedTempFile;
 use tokio::time::sleep;
 
@@ -185,27 +184,16 @@ impl Job {
         }
     }
 
-    fn command(&self, argv: &[OsString], files: &[OsString]) -> io::Result<Command> {
-        let (name, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    fn command(&self, argv: &[OsString], files: &[OsString]) -> io::Result<Invocation> {
+        let name = argv.first().ok_or(io::ErrorKind::InvalidInput)?;
         let not_found = || {
             let fix = "install it, or correct the check's command";
             io::Error::other(format!("{} is not on PATH; {fix}", name.display()))
         };
         // Given a path, the standard library spawns without a fork.
         let program = find_program(name, &self.cwd, &self.env).ok_or_else(not_found)?;
-        let mut command = Command::new(program);
-        command
-            .arg0(name)
-            .args(args)
-            .args(files)
-            .current_dir(&self.cwd)
-            .env_clear()
-            .envs(&self.env.0)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0);
-        Ok(command)
+        let env = self.env.0.clone().into_iter().collect();
+        Ok(Invocation { program, argv: [argv, files].concat(), env, cwd: self.cwd.clone() })
     }
 
     async fn wait(

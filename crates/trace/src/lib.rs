@@ -2,6 +2,7 @@
 //!
 //! Internal to checkride: only the root package's library is public API.
 
+mod invocation;
 mod trace;
 
 std::cfg_select! {
@@ -20,4 +21,5 @@ std::cfg_select! {
     }
 }
 
-pub use trace::{Access, Kind, Spawned, Stat, Trace, Uses};
+pub use invocation::{Invocation, Spawned};
+pub use trace::{Access, Kind, Stat, Trace, Uses};

@@ -5,15 +5,6 @@ use std::fmt;
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::{ChildStderr, ChildStdout};
-
-/// A traced command. The tracer waits for it, so nobody else may.
-#[derive(Debug)]
-pub struct Spawned {
-    pub id: u32,
-    pub stdout: Option<ChildStdout>,
-    pub stderr: Option<ChildStderr>,
-}
 
 #[derive(Debug, Default)]
 pub struct Trace {

@@ -1,9 +1,9 @@
 //! Where nothing can be traced.
 
 use std::io;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 
-use crate::{Spawned, Trace};
+use crate::{Invocation, Spawned, Trace};
 
 const REASON: &str = "tracing needs Linux on x86-64 or arm64";
 
@@ -20,7 +20,7 @@ impl Tracer {
 
     pub fn spawn(
         &self,
-        _command: Command,
+        _command: Invocation,
         _on_exit: impl FnOnce(ExitStatus) + Send + 'static,
     ) -> io::Result<Spawned> {
         Err(io::Error::other(REASON))

@@ -140,6 +140,8 @@ pub fn audited(gate: &Gate, check: &str) {
     if cfg!(target_os = "linux") {
         gate.check(&format!("audit --only {check}")).green();
     }
+    #[cfg(target_os = "linux")]
+    crate::against_strace::agrees_on_check(gate, check);
 }
 
 /// Runs one check, which must really run, and change nothing that git shows.

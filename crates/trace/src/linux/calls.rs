@@ -53,7 +53,8 @@ pub enum Op {
     Debug,
     /// `seccomp`, if it asks for a listener.
     Supervise,
-    Obstacle(&'static str),
+    /// It reaches files in a way that we cannot follow.
+    OtherView(&'static str),
     /// It fails as if the kernel lacked it.
     Absent,
 }
@@ -161,11 +162,11 @@ pub fn op_of(number: c_long) -> Option<Op> {
         SYS_ptrace => Op::Debug,
         SYS_seccomp => Op::Supervise,
         SYS_mount | SYS_umount2 | SYS_move_mount | SYS_open_tree | OPEN_TREE_ATTR | SYS_fsmount => {
-            Op::Obstacle("it mounts a file system")
+            Op::OtherView("it mounts a file system")
         }
-        SYS_chroot | SYS_pivot_root => Op::Obstacle("it changes its root directory"),
-        SYS_setns => Op::Obstacle("it enters another namespace"),
-        SYS_open_by_handle_at => Op::Obstacle("it opens a file by its handle"),
+        SYS_chroot | SYS_pivot_root => Op::OtherView("it changes its root directory"),
+        SYS_setns => Op::OtherView("it enters another namespace"),
+        SYS_open_by_handle_at => Op::OtherView("it opens a file by its handle"),
         // A ring opens files with no call to see.
         SYS_io_uring_setup | SYS_io_uring_enter | SYS_io_uring_register => Op::Absent,
 

@@ -16,17 +16,18 @@ mod registers;
 mod session;
 mod signals;
 mod sockets;
+mod spawn;
 mod sys;
 
 use std::io;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use probe::can_trace;
 use recorder::Recorder;
 use session::Session;
 
-use crate::{Spawned, Trace};
+use crate::{Invocation, Spawned, Trace};
 
 /// A thread's id. The first thread of a process has the id of the process.
 type Tid = i32;
@@ -59,7 +60,7 @@ impl Tracer {
     /// trace has an obstacle.
     pub fn spawn(
         &self,
-        command: Command,
+        command: Invocation,
         on_exit: impl FnOnce(ExitStatus) + Send + 'static,
     ) -> io::Result<Spawned> {
         let (session, spawned) = Session::start(&self.shared, command, Box::new(on_exit))?;

@@ -30,6 +30,8 @@ struct Node {
     before: Option<Option<Stat>>,
     /// What it was last seen to be. That a path is absent is never taken on trust.
     kind: Option<Kind>,
+    /// A link's, until it is looked at again.
+    text: Option<Vec<u8>>,
     /// Whether it, or a directory above, was ever to be removed or renamed. That may take effect at
     /// any later moment, so `kind` is never trusted again.
     is_unsettled: bool,
@@ -133,11 +135,7 @@ impl Paths {
             if at.kind == Some(Kind::Link) && (walk.follows || names.peek().is_some()) {
                 self.note(caller, at.id, Uses::LOOKED_UP);
                 *links += 1;
-                let text = match std::fs::read_link(self.path(at.id)) {
-                    Ok(text) => text.into_os_string().into_vec(),
-                    // It has just been replaced, or is another user's in `/proc`.
-                    Err(_) => return Err(Unseen::Harmless),
-                };
+                let text = self.text(at.id)?;
                 let is_nameless = self.0[at.id].area == Area::Processes && text.starts_with(b"/") && !has_name(&text);
                 if *links > MOST_LINKS || is_nameless {
                     return Err(Unseen::Harmless);
@@ -174,6 +172,15 @@ impl Paths {
         }
     }
 
+    fn text(&mut self, link: Id) -> Result<Vec<u8>, Unseen> {
+        let node = &mut self.0[link];
+        if node.text.is_none() {
+            node.text = node.path.read_link().ok().map(|it| it.into_os_string().into_vec());
+        }
+        // It has just been replaced, or is another user's in `/proc`.
+        node.text.clone().ok_or(Unseen::Harmless)
+    }
+
     /// What is there now.
     pub fn look(&mut self, id: Id) -> Result<Option<Stat>, Unseen> {
         let stat = match self.path(id).symlink_metadata() {
@@ -189,7 +196,7 @@ impl Paths {
         };
         let node = &mut self.0[id];
         node.before.get_or_insert(stat);
-        node.kind = stat.map(|stat| stat.kind());
+        (node.kind, node.text) = (stat.map(|stat| stat.kind()), None);
         if matches!(node.origin, Origin::Doomed(old) if !is_same(old, stat)) {
             node.origin = Origin::Own;
         }

@@ -31,7 +31,7 @@ fn probe() -> Result<(), String> {
     }
     // This gets as far as `execve`, and needs no program.
     let tracer = Tracer::new(|| ());
-    let _ = tracer.spawn(Command::new("/"), drop);
+    let _ = tracer.spawn((&Command::new("/")).into(), drop);
     let trace = tracer.finish();
     match trace.obstacle {
         Some(obstacle) if obstacle.starts_with("it ") => Err(NO_MEMORY.to_owned()),

@@ -23,6 +23,8 @@ pub struct Recorder {
     /// The directory that a first process has changed to.
     start_dir: Option<Vec<u8>>,
     obstacle: Option<&'static str>,
+    /// Its paths may no longer be ours, and it may itself serve the file system that we would ask.
+    has_other_view: bool,
     on_stuck: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -50,6 +52,7 @@ impl Recorder {
             program_ids: FxHashMap::default(),
             start_dir: None,
             obstacle: None,
+            has_other_view: false,
             on_stuck,
         }
     }
@@ -85,7 +88,8 @@ impl Recorder {
         self.threads.insert(tid, Thread::of(program));
         // `binfmt_misc` picks interpreters by rules of its own, and a file in memory has no path.
         let (caller, running) = (Caller { tid, program }, self.paths.behind(&link).ok());
-        if running.is_none() || running != next.map(|(_, file)| file) {
+        let is_foreseen = running.is_some() && running == next.map(|(_, file)| file);
+        if !is_foreseen && !self.has_other_view {
             running.inspect(|id| _ = self.paths.note(caller, *id, Uses::EXECUTED));
             let followed = self.interpreters(caller, Path::new(&link));
             self.settle(followed.map(drop));
@@ -141,6 +145,11 @@ impl Recorder {
 
     fn follow(&mut self, caller: Caller, call: &Call, op: Op) -> Result<(), Unseen> {
         match op {
+            Op::Debug => {
+                (self.on_stuck)();
+                Err(Unseen::Obstacle("it uses ptrace, as debuggers and leak checkers do"))
+            }
+            _ if self.has_other_view => Ok(()),
             Op::Exec(at, follow) => self.exec(caller, call, at, call.follows(follow)),
             _ if caller.program == STARTING => {
                 if call.number == libc::SYS_chdir {
@@ -192,12 +201,11 @@ impl Recorder {
                 self.paths.list(caller, dir)
             }
             Op::Socket(op) => self.socket(caller, call, op),
-            Op::Debug => {
-                (self.on_stuck)();
-                Err(Unseen::Obstacle("it uses ptrace, as debuggers and leak checkers do"))
-            }
             Op::Supervise => Err(Unseen::Obstacle("it supervises processes through seccomp")),
-            Op::Obstacle(obstacle) => Err(Unseen::Obstacle(obstacle)),
+            Op::OtherView(obstacle) => {
+self.has_other_view = true;
+Err(Unseen::Obstacle(obstacle))
+}
             Op::Absent => Ok(()),
         }
     }

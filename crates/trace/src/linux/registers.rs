@@ -35,16 +35,21 @@ mod arch {
         pub fn at_trap(&mut self, _: Tid) {}
     }
 
-    /// A signal that is ignored still wakes a traced thread, and these calls then fail. One with a
-    /// timeout is left to, since it would start its time afresh.
-    fn sleeps_through(Call { number, args }: &Call, signal: i32) -> bool {
-        let has_no_timeout = match *number {
-            libc::SYS_epoll_wait | libc::SYS_epoll_pwait => (args[3] as i32) < 0,
-            libc::SYS_epoll_pwait2 | libc::SYS_semtimedop => args[3] == 0,
-            libc::SYS_rt_sigtimedwait => args[2] == 0,
-            number => number == libc::SYS_semop,
+    /// A signal that is ignored still wakes a traced thread, and these calls then fail. A repeated
+    /// call starts its timeout afresh, which a socket can bear, but an event loop's timers cannot.
+    #[allow(non_upper_case_globals)]
+    fn sleeps_through(Call { number, args }: &Call, heard: i32) -> bool {
+        use libc::*;
+        let can_repeat = match *number {
+            SYS_epoll_wait | SYS_epoll_pwait => (args[3] as i32) < 0,
+            SYS_epoll_pwait2 | SYS_semtimedop => args[3] == 0,
+            SYS_rt_sigtimedwait => args[2] == 0,
+            SYS_read | SYS_readv | SYS_recvfrom | SYS_recvmsg | SYS_recvmmsg => true,
+            SYS_write | SYS_writev | SYS_sendto | SYS_sendmsg | SYS_sendmmsg => true,
+            SYS_accept | SYS_accept4 | SYS_connect | SYS_semop => true,
+            _ => false,
         };
-        has_no_timeout && !crate::linux::signals::stops(signal) && signal != libc::SIGCONT
+        can_repeat && !crate::linux::signals::stops(heard) && heard != SIGCONT
     }
 }
 

@@ -1,11 +1,11 @@
 //! The threads that trace one command.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::{Command, ExitStatus};
-use std::sync::Arc;
+use std::process::ExitStatus;
+use std::sync::{Arc, Mutex};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
@@ -15,9 +15,10 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::filter::FILTER;
 use super::recorder::Recorder;
 use super::registers::Restarter;
+use super::spawn::Prepared;
 use super::sys::{self, Listener, Notification, Request};
-use super::{Shared, Tid, keeper, signals};
-use crate::Spawned;
+use super::{Shared, Tid, keeper, lock, signals};
+use crate::{Invocation, Spawned};
 
 pub const NO_SECCOMP: &str = "seccomp's user notification is not available";
 const NO_RESOURCES: &str = "the tracer ran out of threads or descriptors";
@@ -46,7 +47,8 @@ struct Root {
 }
 
 impl Session {
-    pub fn start(shared: &Arc<Shared>, command: Command, on_exit: OnExit) -> io::Result<(Self, Spawned)> {
+    pub fn start(shared: &Arc<Shared>, command: Invocation, on_exit: OnExit) -> io::Result<(Self, Spawned)> {
+        let command = Prepared::new(command)?;
         let (session, spawned) = Self::set_up(shared, command, on_exit).map_err(|obstacle| {
             shared.record(|it| it.obstruct(obstacle));
             io::Error::other(obstacle)
@@ -59,9 +61,12 @@ impl Session {
 
     fn set_up(
         shared: &Arc<Shared>,
-        mut command: Command,
+        command: Prepared,
         on_exit: OnExit,
     ) -> Result<(Self, io::Result<Spawned>), &'static str> {
+        // Two children that start at once would each hold the other's listener.
+        static SPAWNING: Mutex<()> = Mutex::new(());
+        let _one_at_a_time = lock(&SPAWNING);
         let hand_over = eventfd(0, EventfdFlags::CLOEXEC).map_err(|_| NO_RESOURCES)?;
         let state = Arc::new(State { shared: shared.clone(), has_processes: true.into(), hand_over });
         let (send_listener, listener) = channel();
@@ -78,12 +83,11 @@ impl Session {
         })?;
         start_thread("trace-spawn", move || {
             let spawned = Listener::install(&FILTER).map_err(refusal).map(|listener| {
+                let fd = listener.as_fd().as_raw_fd();
                 let _ = send_listener.send((listener, sys::current_thread()));
-                let mut child = command.spawn()?;
-                Ok(Spawned { id: child.id(), stdout: child.stdout.take(), stderr: child.stderr.take() })
+                command.spawn(fd)
             });
             let is_running = matches!(spawned, Ok(Ok(_)));
-            drop(command);
             let _ = send_spawned.send(spawned);
             if is_running {
                 let _ = root_ended.recv();
@@ -182,9 +186,9 @@ impl State {
             Err(obstacle) => obstacle,
         };
         self.record(|it| it.obstruct(obstacle));
+        self.has_processes.store(false, SeqCst);
         let _ = Pid::from_raw(process).map(|it| kill_process(it, Signal::KILL));
         let _ = keeper::wait_for(process);
-        self.has_processes.store(false, SeqCst);
         (root.on_exit)(ExitStatus::from_raw(libc::SIGKILL));
     }
 

@@ -70,13 +70,14 @@ fn opens_fifo(tid: Tid, call: &Call, at: At, flags: i32) -> Option<bool> {
     }
     let (mut name, mut whole) = ([0; PATH_MAX], [0; PATH_MAX + 64]);
     let name = memory::path(tid, call.args[at.1], &mut name).ok()?;
-    let mut rest = &mut whole[..];
+    let (mut rest, own) = (&mut whole[..], name.strip_prefix(b"/proc/self/"));
     match call.dir(at) {
+        _ if own.is_some() => write!(rest, "/proc/{tid}/"),
         _ if name.starts_with(b"/") => Ok(()),
         libc::AT_FDCWD => write!(rest, "/proc/{tid}/cwd/"),
         dir => write!(rest, "/proc/{tid}/fd/{dir}/"),
     }
-    .and_then(|()| rest.write_all(name))
+    .and_then(|()| rest.write_all(own.unwrap_or(name)))
     .ok()?;
     let path = CStr::from_bytes_until_nul(&whole).ok()?;
     let is_fifo = FileType::from_raw_mode(rustix::fs::stat(path).ok()?.st_mode) == FileType::Fifo;
