@@ -53,7 +53,7 @@ pub fn add_target(request: &Request, new: &NewTarget, events: Events) -> Result<
     let starters = draft.name_tools(new, &project)?;
     let project = draft.validate()?;
     let baseline = draft.rename_entries(heir, &project)?;
-    let Draft { document, path, changes, repo } = draft;
+    let Draft { document, path, changes, repo, .. } = draft;
     let layout = Layout::of(&repo);
     Ok(Addition { changes, config: (path, document.text()), baseline, starters, layout })
 }

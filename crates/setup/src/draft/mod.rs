@@ -17,11 +17,19 @@ pub(crate) struct Draft {
     pub document: Document,
     /// What has changed, a line each.
     pub changes: Vec<String>,
+    /// The text under which `repo` was last resolved, which is slow with many targets.
+    applied: Option<String>,
 }
 
 impl Draft {
     pub fn open(repo: Repo, path: PathBuf) -> Result<Self, Error> {
-        Ok(Self { document: Document::read(&path)?, repo, path, changes: Vec::new() })
+        Ok(Self {
+            document: Document::read(&path)?,
+            repo,
+            path,
+            changes: Vec::new(),
+            applied: None,
+        })
     }
 
     /// Moves the top-level entries for a target's slots into `heir`.
@@ -62,8 +70,13 @@ impl Draft {
 
     /// Makes `repo` what it would be under the config as it now stands.
     pub fn apply(&mut self) -> Result<(), Error> {
+        let text = Some(self.document.text());
+        if text == self.applied {
+            return Ok(());
+        }
         let resolved = self.resolve(|config| Ok((self.repo.graph_under(&config)?, config)))?;
         (self.repo.graph, self.repo.config) = resolved;
+        self.applied = text;
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use checkride_config::{Config, FILE_NAME, TargetConfig};
 use checkride_engine::baseline::Stored;
 use checkride_engine::{Error, Repo};
 use checkride_model::summary::Origin;
-use checkride_model::{Action, Check, Fate, Pack, Project, Slot};
+use checkride_model::{Action, Check, Fate, Pack, Project, Slot, Target};
 
 use super::additions::{self, Pick};
 use super::probe::{Probed, Standing};
@@ -154,7 +154,8 @@ impl Proposal {
             }
         }
         self.draft.hand_over(heir)?;
-        let project = self.draft.validate()?;
+        self.draft.apply()?;
+        let project = self.repo().graph.plan.project.clone();
         self.baseline = self.draft.rename_entries(heir, &project)?.map(|(_, text)| text);
 
         let facts = checkride_packs::facts(&proposed, &project, &self.repo().context());
@@ -171,10 +172,16 @@ impl Proposal {
         let repo = &self.draft.repo;
         let mut proposed = repo.config.clone();
         checkride_packs::discover(&mut proposed, &repo.context())?;
-        let project = repo.graph_under(&proposed)?.plan.project.clone();
-        for (at, target) in project.targets.iter().enumerate().filter(|it| it.1.pack == Pack::Bash)
-        {
-            if !project.checks.iter().any(|it| it.target == Some(at) && it.adapter.is_some()) {
+        if proposed.targets.values().any(|it| it.lang == Pack::Bash) {
+            let project = repo.graph_under(&proposed)?.plan.project.clone();
+            let is_unchecked = |(at, target): &(usize, &Target)| {
+                target.pack == Pack::Bash
+                    && !project
+                        .checks
+                        .iter()
+                        .any(|it| it.target == Some(*at) && it.adapter.is_some())
+            };
+            for (_, target) in project.targets.iter().enumerate().filter(is_unchecked) {
                 proposed.targets.shift_remove(&target.name);
                 self.notes.push(format!(
                     "nothing checks the shell scripts in {}; `checkride target add` can",
