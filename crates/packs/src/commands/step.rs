@@ -106,7 +106,7 @@ pub enum Obstacle {
     UnknownHook,
     /// A published action whose name suggests a check.
     UnknownAction,
-    /// It is no program, but a test that the shell makes, as it is written.
+    /// It is no program, but a test that a script makes itself, as it is written.
     InShell,
     Platform(String),
     /// Its failure does not fail its job, or it checks another repo.
@@ -171,7 +171,7 @@ impl fmt::Display for Obstacle {
             Self::Unevaluated(text) => write!(f, "`{text}` is known only when it runs"),
             Self::UnknownHook => f.write_str("only pre-commit can run this hook"),
             Self::UnknownAction => f.write_str("only GitHub can run this action"),
-            Self::InShell => f.write_str("it is written in shell; a custom check can run it"),
+            Self::InShell => f.write_str("it is written inline; a custom check can run it"),
             Self::Platform(name) => write!(f, "it runs on {name}"),
             Self::Ignored => f.write_str("its failure is ignored"),
         }

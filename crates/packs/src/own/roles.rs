@@ -89,7 +89,7 @@ pub(super) fn of_call(argv: &[String]) -> Option<Role> {
 pub(super) fn runs_all_checks(call: &Call) -> bool {
     let is_so_named = |word: &str| {
         let name = word.rsplit('/').next().unwrap_or(word);
-        has_any(name, "ci qa precommit presubmit") && !says_other_work(name)
+        has_any(name, "ci qa tidy precommit presubmit") && !says_other_work(name)
     };
     // To these it is an install, a config or a question.
     let is_other = matches!(&*call.program, "npm" | "bun" | "ci" | "is-ci" | "git" | "source");

@@ -69,12 +69,17 @@ fn checks(argv: &[String], step: &Step, in_a_check: bool) -> bool {
             _ if call.program.ends_with("sum") || call.is("uv", "pip") => false,
             // The shell's test of its answer is the check, if there is one.
             "git" if step.obstacle == Some(Obstacle::Captured) => false,
-            "git" => call.is("git", "diff") && has("--exit-code --quiet --check"),
+            "git" => {
+                verbs.first().is_some_and(|it| it.starts_with("diff"))
+                    && has("--exit-code --quiet --check")
+            }
             "cargo" if call.is("cargo", "update") || call.is("cargo", "metadata") => {
                 has("--locked")
             }
             "cargo" | "cross" if runs_a_check(&call.args) => true,
-            "sphinx-build" => true,
+            "sphinx-build" | "doctest" => true,
+            "nox" if call.args.is_empty() => true,
+            "sh" | "bash" if call.args.first().is_some_and(|it| it == "-n") => true,
             name if among(CHORES, name) => false,
             "nox" if call.value("-s").is_some_and(roles::says_check) => true,
             name => {

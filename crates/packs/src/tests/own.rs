@@ -475,6 +475,8 @@ fn a_comparison_with_git_and_a_linting_action_are_named() {
     let steps = json!([
         {"run": "if [ \"$(git diff dist | wc -l)\" -gt 0 ]; then exit 1; fi"},
         {"run": "echo \"$(git diff --name-only main)\""},
+        {"run": "print(1)", "shell": "python"},
+        {"run": "assert len(open('a').read()) < 9", "shell": "python"},
         {"run": "exit 1", "if": "steps.a.outputs.stale"},
         {"run": "[ '${{ needs.a.result }}' = success ] || exit 1"},
         {"run": "! grep -r x src", "continue-on-error": true},
@@ -482,11 +484,12 @@ fn a_comparison_with_git_and_a_linting_action_are_named() {
     ]);
     let jobs = json!({"a": {"runs-on": "ubuntu-latest", "steps": steps}});
     repo.write(".github/workflows/a.yml", json!({"on": "pull_request", "jobs": jobs}).to_string());
-    let in_shell = "it is written in shell; a custom check can run it";
+    let in_shell = "it is written inline; a custom check can run it";
     assert_eq!(
         lacking(&repo),
         [
             &format!(r#"if [ "$(git diff dist | wc -l)" -gt 0 ]; then exit 1; fi: {in_shell}"#),
+            &format!("python <test>: {in_shell}"),
             &format!("if steps.a.outputs.stale; then exit 1; fi: {in_shell}"),
             "super-linter/super-linter: only GitHub can run this action"
         ]
@@ -509,6 +512,11 @@ fn an_unknown_command_that_is_named_for_checking_is_lacking() {
         "python scripts/ci.py",
         "make ci",
         "task style",
+        "nox",
+        "./x.py tidy",
+        "git diff-index --quiet HEAD",
+        "bash -n a.sh",
+        "python -m doctest README.md",
         "xvfb-run -a pytest",
         "nox -s property_tests",
         "go test -run none -bench . ./...",

@@ -80,6 +80,9 @@ fn run(
             reader.quietly(|reader| shell::read(reader, &scope, &script, Options::STRICT));
         }
         Some(options) => shell::read(reader, &scope, &script, options),
+        None if shell::can_fail(&script) => {
+            reader.push(&scope.hindered(Obstacle::InShell), &[shell, "<test>".to_owned()]);
+        }
         None => reader.push(&scope, &[shell, "<script>".to_owned()]),
     }
 }

@@ -10,6 +10,7 @@ use brush_parser::ast::{self, Command, CommandPrefixOrSuffixItem as Item, Compou
 use checkride_findings::pattern;
 
 use super::{Shell, Status};
+use crate::command_line::is_python;
 use crate::commands::reader::Reader;
 use crate::commands::scope::Scope;
 use crate::commands::step::{Obstacle, Step};
@@ -160,6 +161,7 @@ impl Shell {
         let is_a_test = match &pipeline.seq[..] {
             _ if pipeline.bang => status == Status::Unknown && reader.has_looked(since),
             [Command::Simple(it)] if among("exit return", name_of(it)) => reader.has_looked(since),
+            [.., Command::Simple(it)] if is_an_inline_test(it) => true,
             [only] if is_a_comparison(only) => {
                 status == Status::Unknown && reader.has_looked(since)
             }
@@ -214,6 +216,17 @@ pub(super) fn matches(pipeline: &ast::Pipeline) -> bool {
         }
         _ => false,
     }
+}
+
+/// Whether a script in another language asserts something, or chooses to fail.
+pub(in crate::commands) fn can_fail(script: &str) -> bool {
+    pattern!(r"\bassert\b|\bexit ?\( ?[^0) ]|\bexit 1|\braise |\bthrow ").is_match(script)
+}
+
+/// `python -c`, `node -e`, or either with a here-document.
+fn is_an_inline_test(command: &ast::SimpleCommand) -> bool {
+    let name = program(name_of(command));
+    (is_python(name) || among("node perl ruby", name)) && can_fail(&command.to_string())
 }
 
 fn is_a_comparison(command: &Command) -> bool {

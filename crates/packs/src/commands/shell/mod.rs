@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use brush_parser::ast;
 
-pub(super) use self::assertions::{Assertions, is_a_steps_output};
+pub(super) use self::assertions::{Assertions, can_fail, is_a_steps_output};
 pub(super) use self::parse::Programs;
 pub(super) use self::words::matching_paths;
 use super::reader::Reader;

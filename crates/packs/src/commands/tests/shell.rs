@@ -88,6 +88,7 @@ fn a_test_of_the_repos_files_that_can_fail_the_script_is_a_step() {
         "diff a/x a/y",
         "jq -e .a x.json",
         "test -f dist/a.js",
+        "python3 -c 'import a; assert a.v'",
         r#"[ -z "$(git status --porcelain)" ]"#,
     ] {
         assert_eq!(assertions(text), [text]);
@@ -108,6 +109,7 @@ fn a_test_of_the_repos_files_that_can_fail_the_script_is_a_step() {
         assert_eq!(assertions(text), [format!("if {test}; then exit 1; fi")], "{text}");
     }
     assert_eq!(assertions("bad=0; if grep x a; then bad=1; fi; exit $bad"), ["exit $bad"]);
+    assert_eq!(assertions("node - <<E\nif (a) process.exit(1)\nE").len(), 1);
     assert_eq!(assertions("n=$(t); if (( n > 3 )); then exit 1; fi").len(), 1);
     assert_eq!(assertions("if grep -q x a; then t; else exit 1; fi"), ["grep -q x a"]);
     assert!(read("set -e; grep x a && exit 1; t").contains(&"t".to_owned()));
@@ -118,6 +120,7 @@ fn a_test_that_only_steers_or_guards_the_script_is_none() {
     for text in [
         "if grep -q x a; then t; fi",
         "[ -f gone ] && t",
+        "python -c 'print(1); exit(0)'; if python -c 'assert a'; then t; fi",
         "grep x a || true",
         "grep x a > b; A=$(grep x a); t | grep -v noise",
         "until grep -q ready log; do sleep 1; done",
