@@ -99,6 +99,7 @@ fn agrees(gate: &Gate, argv: &[&str]) {
     let mut made =
         HashSet::<PathBuf>::from_iter(calls.iter().filter(|it| it.makes).flat_map(places));
     made.extend(ours.iter().filter(|it| it.1.contains(Uses::REPLACED)).map(|it| it.0.clone()));
+    made.extend([gate.home.with_file_name("tmp"), gate.home.join(".npm/_logs")]);
     let is_left_out = |path: &Path| {
         ["/proc", "/sys", "/dev"].iter().any(|it| path.starts_with(it))
             || path.ancestors().any(|it| made.contains(it))
