@@ -1,11 +1,14 @@
 //! A traced job ends, and is ended, as a bare one is.
 #![cfg(target_os = "linux")]
 
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use checkride_exec::{End, Finished, Interrupts, Job, Pool};
 use checkride_model::{Env, Precondition};
+use rustix::process::{Pid, Signal, kill_process};
 
 fn job(dir: &Path, script: &str) -> Job {
     Job {
@@ -109,4 +112,35 @@ fn one_that_would_wait_for_its_debugger_is_ended() {
     let Finished { end, trace, .. } = run(job(dir.path(), "cc a.c && ./a.out"));
     assert!(matches!(end, End::Killed(_)), "{end:?}");
     assert!(trace.unwrap().obstacle.unwrap().contains("ptrace"));
+}
+
+#[test]
+fn ctrl_z_stops_it_with_us_and_fg_resumes_it() {
+    const DIR: &str = "STOPPED_JOB_DIR";
+    if let Some(dir) = std::env::var_os(DIR) {
+        // It is deaf to Ctrl-Z, and a failed call would end it.
+        let script = "trap '' TSTP; trap : CONT; echo $$ >pid; : >ready; while [ -e ready ]; do [ -e pid ] || exit 1; done; [ ! -e ready ]";
+        let mut pool = Pool::new(Interrupts::Catch).unwrap();
+        pool.start(0, job(dir.as_ref(), script));
+        return assert!(matches!(pool.wait().1.end, End::Exited(0)));
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let mut us = Command::new("env");
+    us.arg("--default-signal=TSTP").arg(std::env::current_exe().unwrap());
+    us.args(["--exact", std::thread::current().name().unwrap()]).env(DIR, dir.path());
+    let mut us = us.process_group(0).stdout(Stdio::null()).spawn().unwrap();
+    wait_until(|| dir.path().join("ready").exists());
+    let ids = [us.id().to_string(), std::fs::read_to_string(dir.path().join("pid")).unwrap()];
+    let is_stopped = |id: &String| {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", id.trim())).unwrap();
+        stat.rsplit_once(") ").unwrap().1.starts_with(['T', 't'])
+    };
+    for _ in 0..3 {
+        kill_process(Pid::from_child(&us), Signal::TSTP).unwrap();
+        wait_until(|| ids.iter().all(is_stopped));
+        kill_process(Pid::from_child(&us), Signal::CONT).unwrap();
+        wait_until(|| !ids.iter().any(is_stopped));
+    }
+    std::fs::remove_file(dir.path().join("ready")).unwrap();
+    assert!(us.wait().unwrap().success());
 }

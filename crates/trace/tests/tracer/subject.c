@@ -180,7 +180,7 @@ static void job_control(void) {
     usleep(10000);
     CHECK(*count == stopped_at);
     CHECK(!kill(child, SIGCONT) && waitpid(child, &status, WCONTINUED) == child && WIFCONTINUED(status));
-    while (*count == stopped_at) usleep(100);
+    while (*count == stopped_at) CHECK(!usleep(100) && !waitpid(child, &status, WNOHANG));
   }
   CHECK(!kill(child, SIGSTOP) && waitpid(child, &status, WUNTRACED) == child);
   CHECK(!kill(child, SIGKILL) && waitpid(child, &status, 0) == child && WTERMSIG(status) == SIGKILL);
