@@ -95,7 +95,7 @@ fn agrees(gate: &Gate, argv: &[&str]) {
         // strace names the working directory only in calls that could take another.
         None => dirs.iter().map(|dir| dir.join(&call.path)).collect(),
     };
-    // What a run makes may have another name in the next, and its reads of that are left out.
+    // What a run makes or removes may have another name in the next, and its reads of that are left out.
     let mut made =
         HashSet::<PathBuf>::from_iter(calls.iter().filter(|it| it.makes).flat_map(places));
     made.extend(ours.iter().filter(|it| it.1.contains(Uses::REPLACED)).map(|it| it.0.clone()));
@@ -160,6 +160,7 @@ struct Seen {
     path: PathBuf,
     dir: Option<PathBuf>,
     cwd: Option<PathBuf>,
+    /// Or removes.
     makes: bool,
     /// What it does with a path that exists, if more than to ask about it.
     uses: Uses,
@@ -173,10 +174,10 @@ impl Seen {
         };
         let args = args.split(") = ").next().unwrap();
         let has = |words: &[&str]| words.iter().any(|it| args.contains(it));
-        let makes = ["mkdir", "rename", "link", "symlink", "mknod", "creat"]
+        let makes = ["mkdir", "rename", "link", "symlink", "mknod", "creat", "unlink", "rmdir"]
             .iter()
             .any(|it| name.starts_with(it));
-        let makes = makes && !line.contains("EEXIST") || has(&["O_EXCL", "O_TRUNC"]);
+        let makes = makes && !line.contains(" = -1 ") || has(&["O_EXCL", "O_TRUNC"]);
         let uses = match name {
             "getdents64" => Uses::LISTED,
             "execve" => Uses::EXECUTED,
