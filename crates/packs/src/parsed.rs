@@ -30,8 +30,7 @@ pub(crate) enum Form {
     Commands,
 }
 
-/// With the version of the file. It is MessagePack, which can hold any JSON or TOML value, and is
-/// decoded by the thread that asks.
+/// With the version of the file. The thread that asks decodes it.
 type Known = FxHashMap<(RelPath, Form), (Digest, ByteBuf)>;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -76,11 +75,17 @@ impl Parsed {
     fn recall<T: DeserializeOwned>(&self, id: &(RelPath, Form), version: Digest) -> Option<T> {
         let known = self.known.read().expect("not poisoned");
         let (_, bytes) = known.get(id).filter(|(of, _)| *of == version)?;
-        rmp_serde::from_slice(bytes).ok()
+        id.1.decode(bytes)
     }
 
-    fn keep(&self, id: (RelPath, Form), version: Digest, value: &impl Serialize) {
-        let bytes = encode(value);
+    fn keep<T: Serialize + DeserializeOwned>(
+        &self,
+        id: (RelPath, Form),
+        version: Digest,
+        value: &T,
+    ) {
+        let bytes = id.1.encode(value);
+        debug_assert!(id.1.is_any_value() || id.1.decode::<T>(&bytes).is_some(), "{id:?}");
         self.known.write().expect("not poisoned").insert(id, (version, bytes));
         self.has_learned.store(true, Relaxed);
     }
@@ -98,9 +103,26 @@ impl Parsed {
     }
 }
 
-/// Without its field's name, a TOML date would come back as a list.
-fn encode(value: &impl Serialize) -> ByteBuf {
-    rmp_serde::to_vec_named(value).expect("a parsed value always serialises").into()
+impl Form {
+    /// Such a value is kept as JSON, since postcard must know a type's shape.
+    fn is_any_value(self) -> bool {
+        matches!(self, Self::Json | Self::Toml)
+    }
+
+    fn encode(self, value: &impl Serialize) -> ByteBuf {
+        let bytes = match self.is_any_value() {
+            true => serde_json::to_vec(value).ok(),
+            false => postcard::to_stdvec(value).ok(),
+        };
+        bytes.expect("a parsed value always serialises").into()
+    }
+
+    fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Option<T> {
+        match self.is_any_value() {
+            true => serde_json::from_slice(bytes).ok(),
+            false => postcard::from_bytes(bytes).ok(),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -108,14 +130,14 @@ mod tests {
     use super::*;
 
     fn assert_comes_back<T: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug>(value: T) {
-        assert_eq!(rmp_serde::from_slice::<T>(&encode(&value)).unwrap(), value);
+        assert_eq!(Form::Toml.decode(&Form::Toml.encode(&value)), Some(value));
     }
 
     #[test]
     fn a_manifest_that_is_gone_is_forgotten_once_another_is_parsed() {
         let parsed = Parsed::default();
         let id = (RelPath::new("Cargo.toml"), Form::Toml);
-        parsed.known.write().unwrap().insert(id, (Digest::of(""), encode(&0)));
+        parsed.known.write().unwrap().insert(id, (Digest::of(""), ByteBuf::new()));
         assert!(!parsed.settle(|_| false));
         parsed.has_learned.store(true, Relaxed);
         assert!(parsed.settle(|_| false));
@@ -124,8 +146,11 @@ mod tests {
 
     #[test]
     fn each_type_of_json_and_toml_value_comes_back_as_it_was() {
-        let toml = "a = [1979-05-27T07:32:00Z, 07:32:00, -1, 1.0, inf, true, '', {}, []]";
+        let toml = "a = [1979-05-27T07:32:00Z, 07:32:00, -1, 1.0, true, '', {}, []]";
         assert_comes_back(toml::from_str::<toml::Table>(toml).unwrap());
         assert_comes_back(serde_json::json!([null, -1, u64::MAX, 1.0, true, "", {"": {}}, []]));
+        // JSON has no such number, so its file is parsed each time.
+        let endless = Form::Toml.encode(&toml::from_str::<toml::Table>("a = inf").unwrap());
+        assert_eq!(Form::Toml.decode::<toml::Table>(&endless), None);
     }
 }

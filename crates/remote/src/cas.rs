@@ -3,15 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Write};
 
-use bazel_remote_apis::google::bytestream::byte_stream_client::ByteStreamClient;
-use bazel_remote_apis::google::bytestream::{ReadRequest, WriteRequest};
-use bazel_remote_apis::google::rpc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tonic::{Code, Status};
 
-use crate::api::content_addressable_storage_client::ContentAddressableStorageClient as Cas;
 use crate::blob::Spool;
-use crate::client::{MESSAGE_LIMIT, Stop};
+use crate::client::Stop;
 use crate::{Blob, Client, Digest, Fault, api};
 
 /// Batches or streams in flight.
@@ -78,9 +74,8 @@ impl Client {
                 let request = api::FindMissingBlobsRequest {
                     instance_name: self.instance(),
                     blob_digests: digests.iter().map(|digest| digest.to_api()).collect(),
-                    ..Default::default()
                 };
-                Cas::new(self.wire()).find_missing_blobs(request).await
+                self.ask(request).await
             });
             answer.await.map(|it| it.missing_blob_digests)
         };
@@ -122,9 +117,8 @@ impl Client {
             let request = api::BatchReadBlobsRequest {
                 instance_name: self.instance(),
                 digests: digests.iter().map(|digest| digest.to_api()).collect(),
-                ..Default::default()
             };
-            Cas::new(self.wire()).batch_read_blobs(request).await
+            self.ask(request).await
         });
         let responses = answer.await?.responses;
         Ok(responses.into_iter().map(|response| Blob::new(response.data)).collect())
@@ -135,9 +129,7 @@ impl Client {
         let read = async {
             let open = || async {
                 let resource_name = self.resource(&format!("blobs/{digest}"));
-                let request = ReadRequest { resource_name, ..Default::default() };
-                let client = ByteStreamClient::new(self.wire());
-                client.max_decoding_message_size(MESSAGE_LIMIT).read(request).await
+                self.listen(api::ReadRequest { resource_name }).await
             };
             let mut chunks = self.call(open).await?;
             while let Some(chunk) = chunks.message().await?.filter(|_| spool.size <= digest.size) {
@@ -156,18 +148,16 @@ impl Client {
     async fn write_batch(&self, blobs: impl Iterator<Item = &Blob>) -> Result<(), Fault> {
         let request = |blob: &Blob| {
             let (digest, data) = (Some(blob.digest.to_api()), blob.to_vec()?);
-            Ok(api::batch_update_blobs_request::Request { digest, data, ..Default::default() })
+            Ok(api::BatchedBlob { digest, data })
         };
         let request = api::BatchUpdateBlobsRequest {
             instance_name: self.instance(),
             requests: blobs.map(request).collect::<io::Result<_>>()?,
-            ..Default::default()
         };
-        let answer = self
-            .demand(|| async { Cas::new(self.wire()).batch_update_blobs(request.clone()).await });
+        let answer = self.demand(|| async { self.ask(request.clone()).await });
         let responses = answer.await?.responses;
         match responses.into_iter().filter_map(|it| it.status).find(|it| it.code != 0) {
-            Some(rpc::Status { code, message, .. }) => {
+            Some(api::Status { code, message }) => {
                 Err(self.fault(&Status::new(code.into(), message)))
             }
             None => Ok(()),
@@ -188,14 +178,14 @@ impl Client {
                 let mut data = vec![0; CHUNK.min(size - offset) as usize];
                 source.read_exact(&mut data).ok()?;
                 hear();
-                Some(WriteRequest {
+                Some(api::WriteRequest {
                     resource_name: name.clone(),
                     write_offset: offset as i64,
                     finish_write: offset + CHUNK >= size,
                     data,
                 })
             });
-            ByteStreamClient::new(self.wire()).write(stream::iter(chunks)).await
+            self.send(stream::iter(chunks)).await
         });
         match answer.await?.committed_size {
             committed if committed == size as i64 => Ok(()),

@@ -5,15 +5,18 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use futures_util::Stream;
+use http::uri::PathAndQuery;
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::{Instant, sleep};
+use tonic::client::Grpc;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Channel;
-use tonic::{Code, Response, Status};
+use tonic::{Code, Request, Response, Status, Streaming};
+use tonic_prost::ProstCodec;
 
-use crate::api::capabilities_client::CapabilitiesClient;
-use crate::api::digest_function::Value::Sha256;
+use crate::api::Method;
 use crate::blob::SMALL;
 use crate::{Endpoint, api};
 
@@ -27,7 +30,8 @@ const LEAST_CALLS_A_SECOND: f64 = 50.0;
 /// Of a message that we receive.
 pub(crate) const MESSAGE_LIMIT: usize = 64 << 20;
 
-pub(crate) type Wire = InterceptedService<Channel, Headers>;
+type Answer<T> = Result<Response<T>, Status>;
+type Wire = InterceptedService<Channel, Headers>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
@@ -66,10 +70,10 @@ pub(crate) struct Abilities {
 pub(crate) type Stop<'a> = &'a dyn Fn() -> bool;
 
 #[derive(Clone)]
-pub(crate) struct Headers(Arc<Endpoint>);
+struct Headers(Arc<Endpoint>);
 
 impl Interceptor for Headers {
-    fn call(&mut self, mut request: tonic::Request<()>) -> Result<tonic::Request<()>, Status> {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
         for (name, value) in &self.0.headers {
             request.metadata_mut().append(name.clone(), value.clone());
         }
@@ -115,8 +119,30 @@ impl Client {
         self.broken.get().is_some()
     }
 
-    pub(crate) fn wire(&self) -> Wire {
-        self.wire.clone()
+    /// A call with one request and one reply.
+    pub(crate) async fn ask<M: Method>(&self, request: M) -> Answer<M::Reply> {
+        self.ready().await?.unary(Request::new(request), path::<M>(), ProstCodec::new()).await
+    }
+
+    /// A call whose replies are a stream.
+    pub(crate) async fn listen<M: Method>(&self, request: M) -> Answer<Streaming<M::Reply>> {
+        let (mut grpc, request) = (self.ready().await?, Request::new(request));
+        grpc.server_streaming(request, path::<M>(), ProstCodec::new()).await
+    }
+
+    /// A call whose requests are a stream.
+    pub(crate) async fn send<M: Method>(
+        &self,
+        requests: impl Stream<Item = M> + Send + 'static,
+    ) -> Answer<M::Reply> {
+        let (mut grpc, requests) = (self.ready().await?, Request::new(requests));
+        grpc.client_streaming(requests, path::<M>(), ProstCodec::new()).await
+    }
+
+    async fn ready(&self) -> Result<Grpc<Wire>, Status> {
+        let mut grpc = Grpc::new(self.wire.clone()).max_decoding_message_size(MESSAGE_LIMIT);
+        grpc.ready().await.map_err(|error| Status::from_error(error.into()))?;
+        Ok(grpc)
     }
 
     pub(crate) fn instance(&self) -> String {
@@ -130,7 +156,7 @@ impl Client {
         let asked = self.wait(self.allowance(1, 0), &|| false, async {
             let server = self.demand(|| self.capabilities()).await?;
             let cache = server.cache_capabilities.unwrap_or_default();
-            if !cache.digest_functions.contains(&Sha256.into()) {
+            if !cache.digest_functions.contains(&api::SHA256) {
                 return Err(Fault::Server("it offers no cache with SHA-256 digests".to_owned()));
             }
             let limit = |size: i64| u64::try_from(size).ok().filter(|size| *size > 0);
@@ -184,7 +210,7 @@ impl Client {
     /// One request, sent again after a fault that may pass.
     pub(crate) async fn call<T, F>(&self, send: impl Fn() -> F) -> Result<T, Status>
     where
-        F: Future<Output = Result<Response<T>, Status>>,
+        F: Future<Output = Answer<T>>,
     {
         let mut pauses = RETRIES.iter();
         loop {
@@ -202,7 +228,7 @@ impl Client {
     /// As `call`, where any refusal is a fault of the server.
     pub(crate) async fn demand<T, F>(&self, send: impl Fn() -> F) -> Result<T, Fault>
     where
-        F: Future<Output = Result<Response<T>, Status>>,
+        F: Future<Output = Answer<T>>,
     {
         self.call(send).await.map_err(|status| self.fault(&status))
     }
@@ -229,9 +255,8 @@ impl Client {
         text.chars().map(|it| if it.is_control() { ' ' } else { it }).take(300).collect()
     }
 
-    async fn capabilities(&self) -> Result<Response<api::ServerCapabilities>, Status> {
-        let request = api::GetCapabilitiesRequest { instance_name: self.instance() };
-        CapabilitiesClient::new(self.wire()).get_capabilities(request).await
+    async fn capabilities(&self) -> Answer<api::ServerCapabilities> {
+        self.ask(api::GetCapabilitiesRequest { instance_name: self.instance() }).await
     }
 
     fn silence(&self, since: Instant) -> Duration {
@@ -276,6 +301,10 @@ impl Drop for Client {
     fn drop(&mut self) {
         self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
     }
+}
+
+fn path<M: Method>() -> PathAndQuery {
+    PathAndQuery::from_static(M::PATH)
 }
 
 fn may_pass(status: &Status) -> bool {

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tonic::Code;
 
-use crate::api::action_cache_client::ActionCacheClient;
-use crate::client::MESSAGE_LIMIT;
 use crate::{Blob, Client, Digest, Fault, api};
 
 /// The API has no call for several keys, so this many share the connection.
@@ -41,10 +39,8 @@ impl Client {
                 let request = api::GetActionResultRequest {
                     instance_name: self.instance(),
                     action_digest: Some(action.to_api()),
-                    ..Default::default()
                 };
-                let client = ActionCacheClient::new(self.wire());
-                client.max_decoding_message_size(MESSAGE_LIMIT).get_action_result(request).await
+                self.ask(request).await
             });
             match answer.await {
                 Ok(result) => Ok(files_of(key, &result).map_or(Found::Lost, Found::Files)),
@@ -79,10 +75,8 @@ impl Client {
                     instance_name: self.instance(),
                     action_digest: Some(action[0].digest.to_api()),
                     action_result: Some(api::ActionResult { output_files, ..Default::default() }),
-                    ..Default::default()
                 };
-                let client = ActionCacheClient::new(self.wire());
-                client.max_decoding_message_size(MESSAGE_LIMIT).update_action_result(request).await
+                self.ask(request).await
             });
             answer.await.map(drop)
         };

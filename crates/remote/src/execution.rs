@@ -5,14 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use bazel_remote_apis::google::longrunning::operations_client::OperationsClient;
-use bazel_remote_apis::google::longrunning::{CancelOperationRequest, operation};
-use bazel_remote_apis::google::protobuf;
 use prost::Message;
 use tonic::Code;
 
-use crate::api::execution_client::ExecutionClient;
-use crate::api::execution_stage::Value as Stage;
 use crate::client::{MESSAGE_LIMIT, Stop};
 use crate::{Blob, Client, Digest, Fault, Tree, api};
 
@@ -114,20 +109,18 @@ impl Client {
             }
             (_, fault) => fault,
         };
-        let client = || ExecutionClient::new(self.wire()).max_decoding_message_size(MESSAGE_LIMIT);
         // A proxy may end a stream that is long idle. The operation goes on, and is found by name.
         let open = || async {
             let name = name.borrow().clone();
             if !name.is_empty() {
-                return client().wait_execution(api::WaitExecutionRequest { name }).await;
+                return self.listen(api::WaitExecutionRequest { name }).await;
             }
             let request = api::ExecuteRequest {
                 instance_name: self.instance(),
                 skip_cache_lookup: true,
                 action_digest: Some(action.to_api()),
-                ..Default::default()
             };
-            client().execute(request).await
+            self.listen(request).await
         };
         let work = async {
             let mut early_ends = 0;
@@ -143,11 +136,9 @@ impl Client {
                     name.replace(update.name);
                     let metadata = update.metadata.unwrap_or_default().value;
                     let metadata = api::ExecuteOperationMetadata::decode(&metadata[..]);
-                    is_queued.set(metadata.is_ok_and(|it| it.stage() == Stage::Queued));
-                    match update.result {
-                        _ if !update.done => {}
-                        Some(operation::Result::Response(any)) => return decode(&any.value),
-                        _ => return Err(malformed()),
+                    is_queued.set(metadata.is_ok_and(|it| it.stage == api::QUEUED));
+                    if update.done {
+                        return decode(&update.response.ok_or_else(malformed)?.value);
                     }
                 }
                 early_ends += u32::from(opened.elapsed() < self.endpoint.patience * 4);
@@ -170,8 +161,7 @@ impl Client {
 
     /// A server need not offer this, and then lets the action run out.
     fn cancel(&self, name: String) {
-        let mut operations = OperationsClient::new(self.wire());
-        let request = operations.cancel_operation(CancelOperationRequest { name });
+        let request = self.ask(api::CancelOperationRequest { name });
         let _ = self.block_on(async { tokio::time::timeout(CANCELLING, request).await });
     }
 
@@ -194,7 +184,6 @@ impl Client {
         blob.ok_or_else(|| Fault::Request("its output is gone or damaged".to_owned()))
     }
 
-    #[expect(deprecated, reason = "a server before version 2.1 lists links in the older fields")]
     fn outputs_of(
         &self,
         result: &api::ActionResult,
@@ -204,6 +193,7 @@ impl Client {
         for it in &result.output_files {
             outputs.push((it.path.clone(), file(it.digest.as_ref(), it.is_executable)?));
         }
+        // A server before version 2.1 lists links in these.
         let older = result.output_file_symlinks.iter().chain(&result.output_directory_symlinks);
         let links = result.output_symlinks.iter().chain(older);
         outputs.extend(links.map(|link| (link.path.clone(), Output::Link)));
@@ -217,30 +207,26 @@ impl Client {
 }
 
 impl Action {
-    #[expect(deprecated, reason = "a server before version 2.2 takes the command's platform")]
     fn seal(self, blobs: &mut Vec<Blob>) -> Digest {
-        let property = |(name, value)| api::platform::Property { name, value };
-        let variable = |(name, value)| api::command::EnvironmentVariable { name, value };
-        let platform =
-            api::Platform { properties: self.platform.into_iter().map(property).collect() };
+        let pair = |(name, value)| api::Pair { name, value };
+        let platform = api::Platform { properties: self.platform.into_iter().map(pair).collect() };
         let command = Blob::message(&api::Command {
             arguments: self.argv,
-            environment_variables: self.env.into_iter().map(variable).collect(),
+            environment_variables: self.env.into_iter().map(pair).collect(),
             output_paths: self.outputs.into_iter().collect(),
+            // A server before version 2.2 takes it from here.
             platform: Some(platform.clone()),
             working_directory: self.cwd,
-            ..Default::default()
         });
         let action = Blob::message(&api::Action {
             command_digest: Some(command.digest.to_api()),
             input_root_digest: Some(self.inputs.seal(blobs).to_api()),
-            timeout: self.timeout.map(|limit| protobuf::Duration {
+            timeout: self.timeout.map(|limit| api::Duration {
                 seconds: limit.as_secs().try_into().unwrap_or(i64::MAX),
                 nanos: limit.subsec_nanos() as i32,
             }),
             do_not_cache: true,
             platform: Some(platform),
-            ..Default::default()
         });
         let digest = action.digest;
         blobs.extend([command, action]);
@@ -249,8 +235,8 @@ impl Action {
 }
 
 fn flatten(top: &str, tree: &api::Tree, outputs: &mut Vec<(String, Output)>) -> Result<(), Fault> {
-    let by_digest: HashMap<_, _> =
-        tree.children.iter().map(|dir| (Digest::of(&dir.encode_to_vec()), dir)).collect();
+    let child = |bytes: &Vec<u8>| Ok((Digest::of(bytes), decode::<api::Directory>(bytes)?));
+    let by_digest = tree.children.iter().map(child).collect::<Result<HashMap<_, _>, Fault>>()?;
     let empty = api::Directory::default();
     let mut unlisted = vec![(top.to_owned(), tree.root.as_ref().unwrap_or(&empty))];
     while let Some((path, dir)) = unlisted.pop() {
@@ -265,8 +251,7 @@ fn flatten(top: &str, tree: &api::Tree, outputs: &mut Vec<(String, Output)>) -> 
         outputs.extend(dir.symlinks.iter().map(|link| (below(&link.name), Output::Link)));
         for it in &dir.directories {
             let digest = Digest::from_api(it.digest.as_ref()).ok_or_else(malformed)?;
-            let found =
-                if digest.size == 0 { Some(&empty) } else { by_digest.get(&digest).copied() };
+            let found = if digest.size == 0 { Some(&empty) } else { by_digest.get(&digest) };
             unlisted.push((below(&it.name), found.ok_or_else(malformed)?));
         }
         outputs.push((path, Output::Dir));
@@ -305,11 +290,10 @@ mod tests {
             });
         }
         let mut outputs = Vec::new();
-        let small = api::Tree { root: Some(children[2].clone()), children: children.clone() };
-        flatten("out", &small, &mut outputs).unwrap();
+        let encoded = Vec::from_iter(children.iter().map(Message::encode_to_vec));
+        let tree = |root| api::Tree { root, children: encoded.clone() };
+        flatten("out", &tree(children.get(2).cloned()), &mut outputs).unwrap();
         assert_eq!(outputs.len(), 7);
-        assert!(
-            flatten("out", &api::Tree { root: children.pop(), children }, &mut outputs).is_err()
-        );
+        assert!(flatten("out", &tree(children.pop()), &mut outputs).is_err());
     }
 }

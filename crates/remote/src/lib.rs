@@ -4,6 +4,7 @@
 //! It does not know what a check is. It verifies every byte that it hands back, and every call is
 //! bounded: after one fault of the server, all later calls fail at once.
 
+mod api;
 mod blob;
 mod cas;
 mod client;
@@ -11,8 +12,6 @@ mod endpoint;
 mod entries;
 mod execution;
 mod tree;
-
-use bazel_remote_apis::build::bazel::remote::execution::v2 as api;
 
 pub use blob::{Blob, Digest};
 pub use client::{Client, Fault};

@@ -47,16 +47,11 @@ impl Tree {
             match node {
                 Node::File { blob, is_executable } => {
                     let digest = Some(blob.digest.to_api());
-                    dir.files.push(api::FileNode {
-                        name,
-                        digest,
-                        is_executable,
-                        ..Default::default()
-                    });
+                    dir.files.push(api::FileNode { name, digest, is_executable });
                     blobs.push(blob);
                 }
                 Node::Link(target) => {
-                    dir.symlinks.push(api::SymlinkNode { name, target, ..Default::default() });
+                    dir.symlinks.push(api::SymlinkNode { name, target });
                 }
                 Node::Dir(below) => {
                     let digest = Some(below.seal(blobs).to_api());
