@@ -202,17 +202,21 @@ pub(super) fn matches(pipeline: &ast::Pipeline) -> bool {
     let items = || command.suffix.iter().flat_map(|it| &it.0);
     let words = || items().filter_map(|it| if let Item::Word(it) = it { Some(it) } else { None });
     let has = |list: &str| words().any(|it| among(list, &it.value));
+    let has_flag = |letter| {
+        let mut flags = words().filter_map(|it| it.value.strip_prefix('-'));
+        flags.any(|it| !it.starts_with('-') && it.contains(letter))
+    };
     let is_saved = items().any(|item| {
         use ast::{IoFileRedirectKind as Kind, IoFileRedirectTarget::Filename, IoRedirect::File};
         matches!(item, Item::IoRedirect(File(None | Some(1), Kind::Write | Kind::Append, Filename(to)))
             if to.value != "/dev/null")
     });
     match program(name_of(command)) {
-        "jq" | "yq" => has("-e --exit-status"),
+        "jq" | "yq" => has_flag('e') || has("--exit-status"),
         "awk" => words().any(|it| it.value.contains("exit 1")),
         name if among(MATCHERS, name) || among("git xargs", name) && has(MATCHERS) => {
             // `git diff` is named by its flags.
-            !is_saved && (!has("-v -vE -Ev") || has("-q")) && (name != "git" || has("grep"))
+            !is_saved && (!has_flag('v') || has_flag('q')) && (name != "git" || has("grep"))
         }
         _ => false,
     }

@@ -86,7 +86,7 @@ fn a_test_of_the_repos_files_that_can_fail_the_script_is_a_step() {
         "grep -q x a/x",
         "t --help | grep usage",
         "diff a/x a/y",
-        "jq -e .a x.json",
+        "jq -re .a x.json",
         "test -f dist/a.js",
         "python3 -c 'import a; assert a.v'",
         r#"[ -z "$(git status --porcelain)" ]"#,
