@@ -28,7 +28,8 @@ fn main() {
 
     let _ballast = std::hint::black_box(vec![1_u8; BALLAST]);
     let spool = tempfile::tempdir().unwrap();
-    let env = std::env::vars_os().collect();
+    // cargo sets it, and each program would then look for its libraries in vain all along it.
+    let env = std::env::vars_os().filter(|(name, _)| name != "LD_LIBRARY_PATH").collect();
     let job = Job { argv, cwd, env, spool: spool.path().to_owned(), ..Job::default() };
     let mut pool = Pool::new(Interrupts::Catch).unwrap();
     let mut paths = 0;
