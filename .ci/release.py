@@ -41,7 +41,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--binaries", type=Path, metavar="DIR", help="package these, unbuilt")
-    parser.add_argument("--out", type=Path, metavar="DIR", default=ROOT / "target/dist")
+    parser.add_argument("--out", type=Path, metavar="DIR", default=ROOT / "target/archives")
     args = parser.parse_args()
     host = f"{sys.platform}-{ARCHES.get(platform.machine(), platform.machine())}"
     if host not in PLATFORMS:
@@ -68,7 +68,7 @@ def main() -> None:
 def build() -> Path:
     """Returns the directory of the binaries, wherever cargo's settings put it."""
     messages = output(
-        "cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"
+        "cargo", "build", "--profile=dist", "--locked", "--message-format=json-render-diagnostics"
     )
     built = (json.loads(line).get("executable") for line in messages.splitlines())
     return Path(next(filter(None, built))).parent

@@ -29,11 +29,11 @@ jobs:
           rustup default 1.95.0
       - run: .ci/release.py
       - name: See that the tag names this version
-        run: test "v$(target/release/checkride --version)" = "$GITHUB_REF_NAME"
+        run: test "v$(target/dist/checkride --version)" = "$GITHUB_REF_NAME"
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.os }}
-          path: target/dist
+          path: target/archives
 
   draft:
     needs: [test, build]

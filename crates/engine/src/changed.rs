@@ -1,11 +1,12 @@
 //! `--changed`: the base, what differs from it, and the steps that this selects.
 
 use checkride_config::Config;
-use checkride_graph::{Graph, Narrowing, Reached};
+use checkride_graph::{Basis, ChangeList, Graph, Narrowing, Reached};
 use checkride_model::Event;
 use checkride_model::summary::Base;
 use checkride_tree::Snapshot;
 use checkride_tree::git::{Changes, Checkout};
+use checkride_witness::Diff;
 
 use crate::at_base::graph_at_base;
 use crate::workspace::Workspace;
@@ -82,14 +83,28 @@ pub(crate) fn select(
     changes.inside.extend(snapshot.links_to(&changes.outside));
     changes.inside.extend(snapshot.through_links(&changes.inside));
 
-    let Workspace { graph, masker, .. } = workspace;
+    let Workspace { graph, masker, cache, world, .. } = workspace;
+    let (mut diff, mut list) = (Diff::new(&changes.inside), ChangeList::of(&changes.inside));
+    let mut witnessed = |step: usize| match graph.basis(step) {
+        Basis::Scope => None,
+        Basis::Trace | Basis::TraceAndScope => {
+            cache.reached_beyond_scope(step, &mut diff, graph, world)
+        }
+        Basis::Untraced => {
+            let mut parts =
+                graph.scope(step).reads().filter(|_| cache.has_run(&graph.plan.check(step).name));
+            let path =
+                parts.find_map(|part| Some(list.reaching(part, 0).next()?.1.path.clone()))?;
+            Some(format!("{path} changed, and untraced it may read any file"))
+        }
+    };
     let rekeyed = masker.rekeyed_steps(&graph.plan, snapshot.checkout(), &fork, &changes);
     let mut reached = match graph_at_base(request, config, &snapshot, &fork, &changes, masker) {
         Ok(before) => {
             let differs = before.as_ref().map(|before| graph.plan.differs_from(&before.plan));
             let redefined =
                 |step| rekeyed.contains(&step) || differs.as_ref().is_some_and(|it| it(step));
-            graph.reached(&snapshot, &changes.inside, &changes.outside, &redefined)
+            graph.reached(&snapshot, &changes.inside, &changes.outside, &redefined, &mut witnessed)
         }
         Err(cause) => {
             events(Event::Warning(&format!("--changed runs everything: {cause}")));

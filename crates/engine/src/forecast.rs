@@ -1,5 +1,6 @@
 //! What a run would do, without doing it: `plan`, `why` and `graph`.
 
+use checkride_graph::Basis;
 use checkride_model::Action;
 use checkride_model::drawing::Drawing;
 use checkride_store::Access;
@@ -91,16 +92,23 @@ pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
     for (step, key) in keys {
         let row = &mut checks[step];
         row.unshared = cache.unshared(step, &graph, &world);
-        match cache.look_up(step, &key, &graph, &world.snapshot) {
+        match cache.look_up(step, &key, &graph, &world) {
             Lookup::Miss(_) if shared.contains(&step) => {
                 (row.action, row.reason) = (Expected::Replay, "the shared cache has it".into());
             }
             Lookup::Miss(reason) => row.reason = reason,
-            Lookup::Hit(_) => {
+            Lookup::Hit(hit) => {
                 (row.action, row.reason) =
                     (Expected::Replay, "nothing that it depends on changed".into());
-                row.ran_because = key.ok().and_then(|key| cache.ran_because(&row.name, key.digest));
+                let witness = hit.witness.map(|it| it.id());
+                row.ran_because =
+                    key.ok().and_then(|it| cache.ran_because(&row.name, it.digest, witness));
             }
+        }
+        if graph.basis(step) == Basis::Untraced && row.action == Expected::Run {
+            let here = checkride_exec::can_trace().err();
+            let cause = cache.obstacle(&row.name).or(here).unwrap_or("it runs in a private copy");
+            row.reason += &format!("; it is not traced, since {cause}");
         }
         if let Some(Some(reached)) = selected_by(step).filter(|_| row.action == Expected::Run) {
             row.reason = with_selection(&row.reason, &reached.reason);

@@ -1,6 +1,6 @@
 //! The scan, the plan and what else can be had before a run, arranged to keep every core busy.
 
-use checkride_graph::{Graph, World, look_for_open_checks};
+use checkride_graph::{Graph, Tracing, World, look_for_open_checks};
 use checkride_model::Project;
 use checkride_tree::{Outside, Snapshot};
 
@@ -35,12 +35,11 @@ where
         let mut outside = Outside::default();
         let guess = || {
             let graph = plan(last)?;
-            let checks = || (0..graph.plan.steps.len()).map(|step| graph.plan.check(step));
-            if checks().any(|check| cache.keys_all_programs(check)) {
+            if (0..graph.plan.steps.len()).any(|step| cache.keys_all_programs(step, &graph)) {
                 look_for_open_checks(&graph.settings, &mut outside);
             }
             if !request.changed && request.shard.is_none() {
-                cache.read_ahead(checks());
+                cache.read_ahead(&graph);
             }
             Ok(graph)
         };
@@ -61,9 +60,9 @@ where
         let Self { scan, resolve, plan, ask } = self;
         let (snapshot, mut outside) = (scan()?, Outside::default());
         let project = resolve(&snapshot);
-        let is_writable = cache.is_writable();
+        let wants_programs = cache.is_writable() && request.tracing() != Tracing::On;
         let programs =
-            || is_writable.then(|| outside.programs.prepare(&request.env.lasting_path()));
+            || wants_programs.then(|| outside.programs.prepare(&request.env.lasting_path()));
         let keep = || request.changed.then(|| cache.keep_first_tree(&snapshot));
         let meanwhile = || rayon::join(|| ask(&snapshot), || rayon::join(programs, keep)).0;
         let (graph, answer) = rayon::join(|| project.and_then(plan), meanwhile);

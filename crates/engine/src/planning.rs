@@ -81,6 +81,7 @@ pub(crate) fn plan(request: &Request, config: &Config, project: Project) -> Resu
         open_inputs: checkride_packs::version_managers(&request.env),
         build: request.build.clone(),
         remote_exec: request.remote.executes,
+        tracing: request.tracing(),
     };
     Graph::new(project, settings).map_err(|error| locate(error, config))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use checkride_config::ConfigError;
 use checkride_exec::Interrupts;
-use checkride_graph::{PlanError, Selection};
+use checkride_graph::{PlanError, Selection, Tracing};
 use checkride_model::Env;
 
 use crate::baseline::Purpose;
@@ -106,6 +106,14 @@ impl Request {
             cwd,
             ..self.clone()
         })
+    }
+
+    pub(crate) fn tracing(&self) -> Tracing {
+        match self.env.get("CHECKRIDE_TRACE").and_then(|it| it.to_str()) {
+            Some("0" | "false") => Tracing::Off,
+            _ if checkride_exec::can_trace().is_err() => Tracing::Denied,
+            _ => Tracing::On,
+        }
     }
 
     /// A flag that leaves checks out of the run.

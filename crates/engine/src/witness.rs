@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use checkride_graph::Scope;
 use checkride_model::{Digest, Files, RelPath};
 use checkride_tree::{Change, ChangeKind, Snapshot};
+use checkride_witness::{Broken, Disturbance, Taken, Written};
 
 use crate::cache::{Probes, overturned_probe};
 use crate::scheduler::{Effect, Place, StepId, Write};
@@ -14,6 +15,8 @@ use crate::write_log::{Content, Mark, WriteLog, is_shown};
 pub(crate) struct Witness {
     /// Its scope is as the snapshot had it at this place in the log. `None` if no file matters.
     pub files: Option<Mark>,
+    /// What it was seen to read.
+    pub observed: Option<Box<Observed>>,
     /// The writes to its inputs while it ran.
     pub during: BTreeSet<Mark>,
     /// Its tools, its configs outside the repo and git's state, if it has a key.
@@ -25,9 +28,47 @@ pub(crate) struct Witness {
     pub unmet_need: Option<StepId>,
 }
 
+#[derive(Clone)]
+pub(crate) struct Observed {
+    pub facts: checkride_witness::Witness,
+    /// Whether the scope that they were taken in is the step's, as of `Witness::files`.
+    pub is_scope_same: bool,
+    /// Whether a write to its scope breaks it, whatever the facts say.
+    pub counts_scope: bool,
+}
+
 impl Witness {
     pub fn of_files(mark: Mark) -> Self {
         Self { files: Some(mark), ..Self::default() }
+    }
+
+    /// Goes by a trace, which tells the step's own writes since `start` from others'. Says why its
+    /// result cannot be stored, if the trace shows a cause.
+    pub fn observe(
+        &mut self,
+        Taken { witness: facts, disturbances }: Taken,
+        written: &Written,
+        has_scope: bool,
+        start: Mark,
+        log: &WriteLog,
+    ) -> Option<String> {
+        let counts_scope = has_scope || facts.rests_on_scope;
+        self.observed = Some(Box::new(Observed { facts, is_scope_same: true, counts_scope }));
+        // A file that came and went is among the disturbances, if the step saw it.
+        self.during.retain(|mark| {
+            let Change { path, kind, .. } = log.at(*mark).0;
+            counts_scope && *kind != ChangeKind::Scratch && !written.holds(path)
+        });
+        for disturbance in disturbances.iter().filter(|it| it.unsettles) {
+            let marks = disturbance.in_repo.iter().flat_map(|path| log.marks_at(path, start));
+            let marks = Vec::from_iter(marks);
+            self.have_moved |= disturbance.in_repo.is_none();
+            self.during.extend(marks);
+        }
+        disturbances.first().map(|Disturbance { name, is_own, unsettles, .. }| match is_own & !unsettles {
+            true => format!("it read {name} and then changed it. If it only keeps its own work there, name that in its outputs"),
+            false => format!("{name} was written during the run"),
+        })
     }
 
     /// The writes while it ran, one for each place.
@@ -42,14 +83,34 @@ impl Witness {
         by_place(marks, log).map(write).chain(outside).collect()
     }
 
-    /// The writes since its result that left, or may have left, something else in `scope`.
+    /// The writes since its result that left, or may have left, something else in `scope`, and
+    /// those behind its `broken` facts.
     pub fn writes_after(
         &self,
         scope: &Scope,
+        broken: &[Broken],
         log: &mut WriteLog,
         snapshot: &Snapshot,
     ) -> Vec<Write> {
-        let marks = self.files.map(|mark| log.reaching(scope.parts(), mark)).unwrap_or_default();
+        let mark = self.files.unwrap_or(log.mark());
+        let mut marks = match self.observed.as_ref().is_none_or(|it| it.counts_scope) {
+            true => log.reaching(scope.parts(), mark),
+            false => log.reaching(&scope.outputs, mark),
+        };
+        // Its facts hold again, but may not have at its turn.
+        marks.extend(self.observed.iter().flat_map(|_| log.undone_since(mark, snapshot)));
+        let mut unlogged = Vec::new();
+        for broken in broken.iter().filter(|it| it.unsettles) {
+            let behind = Vec::from_iter(broken.in_repo.iter().flat_map(|it| log.marks_at(it, 0)));
+            marks.extend(behind.iter().filter(|it| **it >= mark));
+            if !behind.iter().any(|it| *it >= mark || self.during.contains(it)) {
+                let place = broken
+                    .in_repo
+                    .clone()
+                    .map_or(Place::Unscanned(broken.name.clone()), Place::File);
+                unlogged.push(Write { places: vec![place], ..outside() });
+            }
+        }
         let marks = marks.into_iter().filter(|it| log.at(*it).0.kind != ChangeKind::Scratch);
         let write = |marks: Vec<Mark>| {
             let (Change { path, .. }, first) = log.at(marks[0]);
@@ -62,12 +123,7 @@ impl Witness {
             let inside = RelPath::within(snapshot.root(), &snapshot.root().join(path));
             Write { places: vec![inside.map_or(Place::Outside, Place::File)], ..outside() }
         });
-        by_place(marks, log).filter_map(write).chain(probed).collect()
-    }
-
-    /// Whether a step that holds it may keep its result when its turn comes again.
-    pub fn holds_in_turn(&self, scope: &Scope, log: &mut WriteLog, snapshot: &Snapshot) -> bool {
-        self.writes_after(scope, log, snapshot).iter().all(|write| write.is_undone)
+        by_place(marks, log).filter_map(write).chain(probed).chain(unlogged).collect()
     }
 }
 

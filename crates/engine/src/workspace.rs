@@ -116,7 +116,7 @@ impl Workspace {
         let world = World { snapshot, outside };
         let mut workspace =
             Self { graph, world, cache, masker, git, reached: None, part: None, unchecked };
-        workspace.cache.recall_outputs(&mut workspace.graph, &workspace.world.snapshot);
+        workspace.cache.recall(&mut workspace.graph, &workspace.world.snapshot);
         if let Some(measured) = measured {
             changed::select(&mut workspace, measured?, request, &config, events)?;
         }

@@ -1,6 +1,6 @@
 //! Keeps the snapshot fresh where it matters, and logs each write that a scan finds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use checkride_graph::{ChangeList, Part, Scope, World};
 use checkride_model::{Digest, Files, RelPath};
@@ -23,6 +23,10 @@ pub(crate) struct WriteLog {
     /// In the order in which they were found.
     changes: ChangeList,
     details: Vec<Detail>,
+    /// The writes to each path, less scratch files.
+    by_path: BTreeMap<RelPath, Vec<Mark>>,
+    /// The paths that were written more than once.
+    rewritten: Vec<RelPath>,
     /// For each path that a check wrote as its output, the first such write.
     first_outputs: FxHashMap<RelPath, Mark>,
 }
@@ -70,9 +74,21 @@ impl Content {
 
 impl WriteLog {
     pub fn new(start: &Snapshot, ours: Vec<RelPath>) -> Self {
-        let (put_back, scanned_at, changes, details, first_outputs) = Default::default();
+        let (put_back, scanned_at, changes, details, by_path, rewritten, first_outputs) =
+            Default::default();
         let (start, all_scanned_at) = (start.clone(), Some(0));
-        Self { start, put_back, ours, scanned_at, all_scanned_at, changes, details, first_outputs }
+        Self {
+            start,
+            put_back,
+            ours,
+            scanned_at,
+            all_scanned_at,
+            changes,
+            details,
+            by_path,
+            rewritten,
+            first_outputs,
+        }
     }
 
     /// For another run, whose time starts at 0.
@@ -135,6 +151,23 @@ impl WriteLog {
         self.scan(&[&Region::all(RelPath::root())], world, beside)
     }
 
+    pub fn is_all_scanned(&self, now: Time) -> bool {
+        self.all_scanned_at == Some(now)
+    }
+
+    pub fn rescan_paths(
+        &mut self,
+        paths: BTreeSet<RelPath>,
+        world: &mut World,
+    ) -> Result<(), Error> {
+        let regions = Vec::from_iter(paths.into_iter().map(Region::all));
+        if regions.is_empty() {
+            Ok(())
+        } else {
+            self.scan(&Vec::from_iter(&regions), world, |_| {})
+        }
+    }
+
     fn scan(
         &mut self,
         regions: &[&Region],
@@ -169,6 +202,11 @@ impl WriteLog {
     }
 
     fn push(&mut self, change: Change, before: Content, cause: Option<Mark>) -> Mark {
+        if change.kind != ChangeKind::Scratch {
+            let marks = self.by_path.entry(change.path.clone()).or_default();
+            self.rewritten.extend((marks.len() == 1).then(|| change.path.clone()));
+            marks.push(self.details.len());
+        }
         self.changes.push(change);
         self.details.push(Detail { before, is_touch: false, maker: None, cause });
         self.details.len() - 1
@@ -194,6 +232,30 @@ impl WriteLog {
         let (change, detail) = self.at(mark);
         let first = self.first_outputs.get(&change.path).map(|first| self.details[*first].maker);
         detail.maker.is_some() && first < Some(detail.maker)
+    }
+
+    /// The writes since `mark` to each path that is again as it was then.
+    pub fn undone_since(&self, mark: Mark, snapshot: &Snapshot) -> impl Iterator<Item = Mark> {
+        self.rewritten.iter().flat_map(move |path| {
+            let all = &self.by_path[path];
+            let since = &all[all.partition_point(|it| *it < mark)..];
+            let is_undone =
+                |first: &Mark| self.details[*first].before.is_same(Content::of(snapshot, path));
+            if since.len() > 1 && since.first().is_some_and(is_undone) { since } else { &[] }
+                .iter()
+                .copied()
+        })
+    }
+
+    /// The writes since `mark` to `path`, above it and below it.
+    pub fn marks_at(&self, path: &RelPath, mark: Mark) -> impl Iterator<Item = Mark> {
+        let above = path.ancestors().skip(1).filter_map(|above| self.by_path.get(&above));
+        let alike = self
+            .by_path
+            .range(path..)
+            .take_while(|it| it.0.as_bytes().starts_with(path.as_bytes()));
+        let below = alike.filter(|(below, _)| below.is_in(path)).map(|(_, marks)| marks);
+        above.chain(below).flatten().copied().filter(move |it| *it >= mark)
     }
 
     /// The writes since `mark` that reach any of `parts`.

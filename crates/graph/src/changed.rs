@@ -28,12 +28,14 @@ impl Reached {
 impl Graph {
     /// For each step, why it must run, if it must. `outside` are changed paths beyond the repo's
     /// directory, and `redefined` tells whether a step's own definition differs from the base's.
+    /// `witnessed` says what has changed of all that a step last read beyond its scope.
     pub fn reached(
         &self,
         snapshot: &Snapshot,
         changes: &[Change],
         outside: &[PathBuf],
         redefined: &dyn Fn(usize) -> bool,
+        witnessed: &mut dyn FnMut(usize) -> Option<String>,
     ) -> Vec<Option<Reached>> {
         let plan = &self.plan;
         let mut changes = Vec::from_iter(changes);
@@ -57,7 +59,9 @@ impl Graph {
                 Some(Reached::whole(reason.unwrap_or(format!("it follows from {}", name(maker)))))
             } else {
                 let git = plan.check(index).reads_git().then(|| "it reads git state".to_owned());
-                direct.or(git.map(Reached::whole)).or_else(|| self.doubted_input(index, snapshot))
+                let declared = direct.or(git.map(Reached::whole));
+                let declared = declared.or_else(|| self.doubted_input(index, snapshot));
+                declared.or_else(|| witnessed(index).map(Reached::whole))
             });
         }
         for (index, step) in plan.steps.iter().enumerate().rev() {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bstr::BString;
 use checkride_findings::{Context, Observation};
-use checkride_model::{Check, Digest, Env, Finding, Listing, Project, RawFiles, RelPath};
+use checkride_model::{Check, Digest, Env, Files, Finding, Listing, Project, RawFiles, RelPath};
 use checkride_tree::{Doubt, Outside, Pattern, Snapshot};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,6 +16,7 @@ use salsa::{Database, Setter};
 
 use crate::Settings;
 use crate::baseline::Terms;
+use crate::basis::Basis;
 use crate::environment::Variables;
 use crate::explain::Known;
 use crate::plan::{Plan, PlanError};
@@ -49,6 +50,9 @@ struct CheckState {
     parts: Vec<PartState>,
     #[returns(ref)]
     surroundings: Listing,
+    /// Whether its key holds its scope.
+    #[returns(copy)]
+    has_scope: bool,
 }
 
 #[salsa::input]
@@ -72,8 +76,8 @@ fn scope_digest(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
 #[salsa::tracked(returns(ref))]
 fn key(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
     let around = check.surroundings(db).0.iter().map(|(name, digest)| (name.as_slice(), *digest));
-    let files = (part::FILES.as_bytes(), scope_digest(db, check).clone()?);
-    Ok(Listing::digest_of(around.chain([files])))
+    let files = check.has_scope(db).then(|| scope_digest(db, check).clone()).transpose()?;
+    Ok(Listing::digest_of(around.chain(files.map(|it| (part::FILES.as_bytes(), it)))))
 }
 
 #[salsa::tracked(returns(ref))]
@@ -119,7 +123,9 @@ fn set_item(
 
 fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
     let mut parts = check.surroundings(db).clone();
-    parts.push(part::FILES, scope_digest(db, check).clone()?);
+    if check.has_scope(db) {
+        parts.push(part::FILES, scope_digest(db, check).clone()?);
+    }
     Ok(parts)
 }
 
@@ -129,7 +135,8 @@ fn entry_of<'a>(
     step: usize,
     state: &'a StepState,
 ) -> Entry<'a> {
-    Entry { settings, check: plan.check(step), narrowing: state.narrowing.as_ref() }
+    let (check, narrowing) = (plan.check(step), state.narrowing.as_ref());
+    Entry { settings, check, basis: state.basis, narrowing }
 }
 
 pub struct Graph {
@@ -143,6 +150,8 @@ pub struct Graph {
     groups: FxHashMap<usize, PartState>,
     /// The snapshot that keys were last taken from, and the parts and groups whose digests are of it.
     current: (Option<Snapshot>, FxHashSet<Part>, FxHashSet<usize>),
+    /// The nested repos of that snapshot, once a traced check has asked.
+    nested_repos: Option<Digest>,
     lasting: Lasting,
     /// How a part of a key went from one digest to another. Many checks share each answer.
     pub(crate) causes: RefCell<FxHashMap<[Option<Digest>; 2], Vec<String>>>,
@@ -151,6 +160,7 @@ pub struct Graph {
 }
 
 pub(crate) struct StepState {
+    basis: Basis,
     scope: Arc<Scope>,
     narrowing: Option<Narrowing>,
     state: Option<CheckState>,
@@ -174,7 +184,13 @@ pub struct World {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {
+    /// For a traced check, it leads to witnesses and not yet to a result.
     pub digest: Digest,
+    /// The digest of its declared scope, if all of that can be read. It also has the nested repos,
+    /// which are in no scope but in a trace's listings.
+    pub scope: Option<Digest>,
+    /// What reports give as its key, which tells one state of the scope from another.
+    pub shown: Digest,
     /// The digest of its variables, tools, configs outside the repo and git state.
     pub non_file_inputs: Digest,
     /// Moves when a config outside the repo is written, even if it is put back.
@@ -187,16 +203,12 @@ impl Graph {
         let settings = Arc::new(settings);
         let definition = Definition::new(&db, Arc::new(project), settings.clone());
         let plan = plan(&db, definition).clone()?;
-        let steps = plan.steps.iter().map(|step| step.scope.clone());
-        let steps = steps
-            .map(|scope| StepState {
-                scope,
-                narrowing: None,
-                state: None,
-                outcome: None,
-                terms: None,
-            })
-            .collect();
+        let state = |step: usize| {
+            let basis = Basis::of(plan.check(step), &settings);
+            let scope = plan.scope_for(step, basis).clone();
+            StepState { basis, scope, narrowing: None, state: None, outcome: None, terms: None }
+        };
+        let steps = (0..plan.steps.len()).map(state).collect();
         let (parts, groups, current, lasting, causes, changed_files) = Default::default();
         Ok(Self {
             db,
@@ -207,6 +219,7 @@ impl Graph {
             parts,
             groups,
             current,
+            nested_repos: None,
             lasting,
             causes,
             changed_files,
@@ -217,10 +230,29 @@ impl Graph {
         &self.steps[step].scope
     }
 
+    /// Its scope, with the files that it was seen to write.
+    pub fn whole_scope(&self, step: usize) -> &Arc<Scope> {
+        self.plan.scope_for(step, self.basis(step))
+    }
+
+    pub fn basis(&self, step: usize) -> Basis {
+        self.steps[step].basis
+    }
+
+    /// Tracing would change what `step` does.
+    pub fn set_untraced(&mut self, step: usize) {
+        if self.basis(step).is_traced() {
+            self.steps[step].basis = Basis::Untraced;
+            (self.steps[step].scope, self.steps[step].state) =
+                (self.whole_scope(step).clone(), None);
+        }
+    }
+
     /// Takes the files that `step` was seen to write out of its scope.
     pub fn set_written(&mut self, step: usize, files: impl Iterator<Item = RelPath>) {
-        let files: Vec<_> = files.map(Pattern::all).collect();
-        self.steps[step].scope = Arc::new(self.plan.steps[step].scope.without(&files));
+        let (files, whole) = (Vec::from_iter(files.map(Pattern::all)), self.whole_scope(step));
+        self.steps[step].scope =
+            if files.is_empty() { whole.clone() } else { Arc::new(whole.without(&files)) };
     }
 
     pub fn narrow(&mut self, step: usize, narrowing: Option<Narrowing>) {
@@ -253,7 +285,12 @@ impl Graph {
         let World { snapshot, outside } = world;
         if !self.current.0.as_ref().is_some_and(|last| last.is_same(snapshot)) {
             self.current = (Some(snapshot.clone()), FxHashSet::default(), FxHashSet::default());
+            self.nested_repos = None;
         }
+        if self.nested_repos.is_none() && steps.iter().any(|step| self.basis(*step).is_traced()) {
+            self.nested_repos = Some(Digest::of_value(snapshot.nested_repos()));
+        }
+        let nested_repos = self.nested_repos;
         let Self {
             settings,
             plan,
@@ -268,8 +305,8 @@ impl Graph {
         let look_around = || {
             let mut surroundings = Surroundings::new(settings, snapshot, outside, lasting);
             let of = |&step: &usize| {
-                let StepState { scope, narrowing, .. } = &states[step];
-                surroundings.of(plan.check(step), scope, narrowing.as_ref())
+                let StepState { basis, scope, narrowing, .. } = &states[step];
+                surroundings.of(plan.check(step), scope, *basis, narrowing.as_ref())
             };
             Vec::from_iter(steps.iter().map(of))
         };
@@ -303,7 +340,11 @@ impl Graph {
         let keys = states.map_with(self.db.clone(), |db, state| {
             let (state, non_file_inputs, outside_stamps) = state?;
             let digest = key(db, state).clone().map_err(|doubt| doubt.to_string())?;
-            Ok(Key { digest, non_file_inputs, outside_stamps })
+            let scope = scope_digest(db, state).clone().ok();
+            let shown =
+                if state.has_scope(db) { digest } else { Digest::of_value((digest, scope)) };
+            let scope = scope.map(|it| Digest::of_value((it, nested_repos)));
+            Ok(Key { digest, scope, shown, non_file_inputs, outside_stamps })
         });
         keys.collect()
     }
@@ -314,8 +355,9 @@ impl Graph {
         let mut surroundings =
             Surroundings::new(settings, &world.snapshot, &mut world.outside, lasting);
         let of = |&step: &usize| {
-            let StepState { scope, narrowing, .. } = &states[step];
-            Some(surroundings.of(plan.check(step), scope, narrowing.as_ref()).ok()?.0.digest())
+            let StepState { basis, scope, narrowing, .. } = &states[step];
+            let around = surroundings.of(plan.check(step), scope, *basis, narrowing.as_ref());
+            Some(around.ok()?.0.digest())
         };
         steps.iter().map(of).collect()
     }
@@ -348,11 +390,12 @@ impl Graph {
         *self.steps[step].outcome.get_or_insert_with(new)
     }
 
-    /// The top listing of the key last taken for `step`, and that of its files.
-    pub(crate) fn key_listings(&self, step: usize) -> Option<(Listing, Listing)> {
+    /// The top listing of the key last taken for `step`, and that of its scope if it can be read.
+    pub(crate) fn key_listings(&self, step: usize) -> Option<(Listing, Option<Listing>)> {
         let state = self.steps[step].state?;
-        let files = items(&self.db, state.parts(&self.db)).ok()?.into_iter();
-        let files = Listing(files.map(|(label, digest)| (label.into(), digest)).collect());
+        let files = items(&self.db, state.parts(&self.db)).ok().map(|files| {
+            Listing(files.into_iter().map(|(label, digest)| (label.into(), digest)).collect())
+        });
         Some((key_listing(&self.db, state).ok()?, files))
     }
 
@@ -398,9 +441,9 @@ impl Graph {
 
     fn update_check(&mut self, step: usize, around: Listing) -> CheckState {
         let parts = self.members(&self.scope(step).own, &self.scope(step).groups);
-        let state = &mut self.steps[step].state;
+        let StepState { state, basis, .. } = &mut self.steps[step];
         let Some(known) = *state else {
-            return *state.insert(CheckState::new(&self.db, parts, around));
+            return *state.insert(CheckState::new(&self.db, parts, around, basis.has_scope()));
         };
         if *known.parts(&self.db) != parts {
             known.set_parts(&mut self.db).to(parts);

@@ -58,8 +58,8 @@ impl Graph {
         if !kept.has(top.digest()) {
             kept.put(top.digest(), &top);
         }
-        let scope = self.scope(step);
-        let mut open = vec![(files, &scope.own, &scope.groups)];
+        let (scope, files) = (self.scope(step), files.filter(|_| self.basis(step).has_scope()));
+        let mut open = Vec::from_iter(files.map(|files| (files, &scope.own, &scope.groups)));
         while let Some((listing, parts, groups)) = open.pop() {
             if !kept.has(listing.digest()) {
                 kept.put(listing.digest(), &listing);
@@ -92,9 +92,14 @@ impl Graph {
         let old_top = kept.get(before)?;
         let mut causes = Vec::new();
         for difference in differences(&old_top, &top) {
+            // A change of basis brings and takes whole parts, and the entry says so.
+            if difference.old.is_none() != difference.new.is_none() && difference.name != part::GIT
+            {
+                continue;
+            }
             let of_files = difference.old.filter(|_| difference.name == part::FILES);
-            causes.extend(match of_files.and_then(|old| kept.get(old)) {
-                Some(old) => self.explain_files(step, &old, &files, snapshot, kept),
+            causes.extend(match of_files.and_then(|old| kept.get(old)).zip(files.as_ref()) {
+                Some((old, files)) => self.explain_files(step, &old, files, snapshot, kept),
                 None => self.explain_part(step, &difference, kept),
             });
         }
@@ -181,21 +186,20 @@ impl Graph {
 impl Plan {
     /// "`path` `what`", and the chain of dependencies that brings it into the scope of `step`.
     pub(crate) fn describe(&self, step: usize, path: &RelPath, what: &str) -> String {
-        let targets = &self.project.targets;
-        let holders = self.targets.holding(path);
-        let chain = self.check(step).target.filter(|own| !holders.contains(own)).and_then(|own| {
-            holders
-                .iter()
-                .map(|other| self.targets.chain(own, *other))
-                .find(|chain| chain.len() > 1)
-        });
-        match chain {
-            Some(chain) => {
-                let names: Vec<_> = chain.iter().map(|at| targets[*at].name.as_str()).collect();
-                format!("{path} {what} (through {})", names.join(" -> "))
-            }
+        match self.chain_to(step, path) {
+            Some(chain) => format!("{path} {what} ({chain})"),
             None => format!("{path} {what}"),
         }
+    }
+
+    /// "through web -> core", if dependencies bring `path` into the scope of `step`.
+    pub fn chain_to(&self, step: usize, path: &RelPath) -> Option<String> {
+        let holders = self.targets.holding(path);
+        let own = self.check(step).target.filter(|own| !holders.contains(own))?;
+        let mut chains = holders.iter().map(|other| self.targets.chain(own, *other));
+        let chain = chains.find(|chain| chain.len() > 1)?;
+        let names = Vec::from_iter(chain.iter().map(|at| self.project.targets[*at].name.as_str()));
+        Some(format!("through {}", names.join(" -> ")))
     }
 }
 

@@ -4,6 +4,7 @@
 //! It never spawns or prints, and it is the only crate that knows salsa.
 
 mod baseline;
+mod basis;
 mod change_list;
 mod changed;
 mod db;
@@ -26,17 +27,18 @@ use std::path::PathBuf;
 use checkride_model::{Check, Env, Inputs, Reads, RelPath};
 use checkride_tree::Pattern;
 
+pub use basis::{Basis, Tracing};
 pub use change_list::ChangeList;
 pub use changed::Reached;
 pub use db::{Graph, Key, Narrowing, World};
 pub use delta::{Evidence, Ledgers};
 pub use explain::{Listings, record_files};
 pub use plan::{Plan, PlanError, Step, Wave};
-pub use scope::{Part, Scope};
+pub use scope::{Cover, Part, Scope};
 pub use select::Selection;
 pub use split::Split;
+pub use surroundings::look_for_open_checks;
 pub use surroundings::portable::{Machine, Tool};
-pub use surroundings::{counts_all_programs, look_for_open_checks};
 
 /// What, besides the project, shapes a plan and its keys.
 #[derive(Clone, Debug, Default)]
@@ -60,6 +62,7 @@ pub struct Settings {
     pub build: String,
     /// Whether a check with `remote` goes to the server's workers.
     pub remote_exec: bool,
+    pub tracing: Tracing,
 }
 
 impl Settings {

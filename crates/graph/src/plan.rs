@@ -9,6 +9,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
 use crate::Settings;
+use crate::basis::Basis;
 use crate::makers::Makers;
 use crate::needs::{Needs, add_unless_circular, needed_first};
 use crate::scope::{Part, Scope, Scopes, Source};
@@ -127,6 +128,11 @@ impl Plan {
 
     pub fn check(&self, step: usize) -> &Check {
         &self.project.checks[self.steps[step].check]
+    }
+
+    pub(crate) fn scope_for(&self, step: usize, basis: Basis) -> &Arc<Scope> {
+        let step = &self.steps[step];
+        if basis == Basis::Untraced { &step.untraced_scope } else { &step.scope }
     }
 
     /// For each step, the most that it and those which wait for it in its wave take in a row.

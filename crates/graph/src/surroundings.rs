@@ -14,6 +14,7 @@ use checkride_tree::{Outside, Snapshot};
 use rustc_hash::FxHashMap;
 
 use crate::Settings;
+use crate::basis::Basis;
 use crate::db::Narrowing;
 use crate::environment::Variables;
 use crate::scope::Scope;
@@ -116,32 +117,38 @@ impl<'a> Surroundings<'a> {
         &mut self,
         check: &'a Check,
         scope: &'a Scope,
+        basis: Basis,
         narrowing: Option<&Narrowing>,
     ) -> Result<(Listing, Digest), String> {
-        if let Some(path) =
-            scope.foreign.iter().find(|path| !matches!(self.outside.tool(path), Ok(None)))
-        {
+        let mut foreign = scope.foreign.iter().filter(|_| basis.has_scope());
+        if let Some(path) = foreign.find(|path| !matches!(self.outside.tool(path), Ok(None))) {
             return Err(format!("a manifest depends on {}, outside the repo", path.display()));
         }
         let environment = self.environment(check);
         let cwd = check.root.under(&self.settings.root);
         let search_path = environment.search_path.seen_from(&cwd);
-        let (configs, stamps) = self.configs(check, scope)?;
-        let mut parts = Listing(Vec::with_capacity(6));
+        let (mut parts, mut stamps) = (Listing(Vec::with_capacity(6)), Listing::empty_digest());
         parts.push(part::VARIABLES, environment.digest);
-        parts.push(part::CONFIGS, configs);
-        let tools = self.tools(check, &cwd, &search_path)?;
-        let known = self.last_tools.take().filter(|(last, _)| *last == tools);
-        let tools = known.unwrap_or_else(|| (tools.clone(), self.keep(tools)));
-        parts.push(part::TOOLS, self.last_tools.insert(tools).1);
-        if counts_all_programs(check) {
+        if basis.has_scope() {
+            let configs = self.configs(check, scope)?;
+            parts.push(part::CONFIGS, configs.0);
+            stamps = configs.1;
+        }
+        if basis.has_scope() || check.tuning.tools.is_some() {
+            let tools = self.tools(check, &cwd, &search_path)?;
+            let known = self.last_tools.take().filter(|(last, _)| *last == tools);
+            let tools = known.unwrap_or_else(|| (tools.clone(), self.keep(tools)));
+            parts.push(part::TOOLS, self.last_tools.insert(tools).1);
+        }
+        if basis.has_all_programs(check) {
             parts.push(part::PROGRAMS, self.programs(&search_path)?);
         }
         if scope.is_widened() {
             parts.push(part::BEYOND, self.beyond(check)?);
         }
-        if check.reads_git() || narrowing.is_some() {
-            let git = self.git(check, narrowing)?;
+        let has_git_state = basis.has_git_state(check);
+        if check.reads_git() || has_git_state || narrowing.is_some() {
+            let git = self.git(has_git_state, narrowing)?;
             parts.push(part::GIT, self.keep(git));
         }
         Ok((parts, stamps))
@@ -268,13 +275,13 @@ impl<'a> Surroundings<'a> {
         Ok(*self.programs.entry(*id).or_insert(digest))
     }
 
-    fn git(&mut self, check: &Check, narrowing: Option<&Narrowing>) -> Result<Listing, String> {
+    fn git(&mut self, is_whole: bool, narrowing: Option<&Narrowing>) -> Result<Listing, String> {
         let ask = || self.snapshot.checkout().commit("HEAD").map_err(|error| error.to_string());
         let head = self.head.get_or_insert_with(ask).clone()?;
         let mut listing = Listing::default();
         listing.push("HEAD", Digest::of(head.unwrap_or_default()));
         // Of a user's command we do not know which part of git's state it reads.
-        if check.tuning.git == Some(true) {
+        if is_whole {
             let ask = || self.snapshot.checkout().state().map_err(|error| error.to_string());
             listing.0.extend(self.git_state.get_or_insert_with(ask).clone()?.0);
         }
@@ -315,11 +322,6 @@ fn list_values(env: &Env, settings: &Settings, counts: impl Fn(&OsStr) -> bool) 
         listing.push(name.as_encoded_bytes(), hasher.finish());
     }
     listing
-}
-
-/// Whether its key holds every program on `PATH`.
-pub fn counts_all_programs(check: &Check) -> bool {
-    check.inputs.reads == Reads::Open && check.tuning.tools.is_none()
 }
 
 fn configs_id<'a>(check: &'a Check, scope: &'a Scope) -> ConfigsId<'a> {

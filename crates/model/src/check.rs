@@ -101,6 +101,11 @@ impl Check {
         if let Action::Spawn(command) = &self.action { Some(command) } else { None }
     }
 
+    /// Whether its entry lets it be stored, whatever the run's flags.
+    pub fn is_cacheable(&self) -> bool {
+        self.tuning.cache.unwrap_or(self.cached_by_default) && self.inputs.never_cached.is_none()
+    }
+
     /// Whether its adapter or its entry says that it reads git's state.
     pub fn reads_git(&self) -> bool {
         self.inputs.git || self.tuning.git == Some(true)

@@ -37,6 +37,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod traces;
 mod tsconfig;
 mod unseen;
 mod usage;
@@ -46,7 +47,7 @@ mod yaml;
 
 pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};
 pub use caches::CACHES;
-pub use cargo::{cargo_records, outside_crates};
+pub use cargo::{Probes, cargo_records, outside_crates};
 pub use command_line::assignment;
 pub use consumer::{Consumer, checkout_of, is_inside, parse_pins};
 pub use context::Context;
@@ -67,4 +68,8 @@ pub use resolve::{
 pub use stores::tool_stores;
 pub use strays::Strays;
 pub use tools::schema::run::{schema_rule_files, schema_rules_flaw};
+pub use traces::{
+    RESOLVED_NAMES, asks_a_build_daemon, holds_bytecode, is_a_system_socket, is_tool_state_in_temp,
+    lists_to_resolve, marks_a_cache, tool_state,
+};
 pub use version_managers::{is_a_shim, version_managers};

@@ -65,6 +65,12 @@ pub enum Kind {
     Tool,
     /// What a checkout's manifests say.
     Parsed,
+    /// What a traced check's key leads to.
+    Witnesses,
+    /// Facts that witnesses share.
+    Section,
+    /// The digests of the files outside a checkout that its checks read.
+    Disk,
 }
 
 pub struct Store {

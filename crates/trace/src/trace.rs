@@ -128,6 +128,10 @@ impl Uses {
     /// or removed. Later reads of it, or below it, are of the command's own work, and are left out.
     pub const REPLACED: Self = Self(1 << 6);
 
+    pub const fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     pub fn contains(self, other: Self) -> bool {
         self & other == other
     }

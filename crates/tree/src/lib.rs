@@ -6,6 +6,7 @@
 mod contents;
 mod entries;
 mod files;
+mod found;
 pub mod git;
 mod hashing;
 mod hiding;
@@ -28,6 +29,7 @@ mod stat_cache;
 mod writes;
 
 pub use contents::Content;
+pub use found::{Disk, EntryKind, Found, Names};
 pub use hashing::{Doubt, entry_name};
 pub use hiding::Rules;
 pub use ignores::newly_ignored;

@@ -36,11 +36,14 @@ pub struct Outside {
     tools: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
     trees: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
     pub programs: Programs,
+    /// How often it has forgotten.
+    pub moment: u64,
 }
 
 impl Outside {
     /// Anything may have been written since it last looked.
     pub fn forget(&mut self) {
+        self.moment += 1;
         self.configs.clear();
         self.tools.clear();
         self.trees.clear();

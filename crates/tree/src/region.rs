@@ -104,7 +104,7 @@ impl Region {
         self.keep.may_match_below(path) || self.keep.holds(path)
     }
 
-    pub(crate) fn holds_all_of(&self, dir: &RelPath) -> bool {
+    pub fn holds_all_of(&self, dir: &RelPath) -> bool {
         self.holds(dir) && !self.may_leave_out_below(dir)
     }
 

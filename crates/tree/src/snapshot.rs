@@ -119,6 +119,27 @@ impl Snapshot {
         }
     }
 
+    /// Whether `path` is absent, and its name alone would make it a cache or our output.
+    pub fn would_hide(&self, path: &RelPath) -> bool {
+        let rules = &self.shared.rules;
+        let is_a_cache = || {
+            rules.names_a_cache(path.name(), true)
+                && (rules.names_a_cache(path.name(), false) || self.is_in_install(path))
+                && !self.checkout().tracks_any_of(path)
+        };
+        (rules.out.as_ref() == Some(path) || rules.excludes(path) || is_a_cache())
+            && self.top.lookup(path).is_none()
+    }
+
+    /// Whether a hidden `path` is scanned all the same, since a check names it or what is above it.
+    pub fn is_named(&self, path: &RelPath) -> bool {
+        let hidden = self.hidden_from(path).filter(|_| !self.named.is_empty());
+        hidden.is_some_and(|hidden| {
+            let mut above = path.ancestors().take_while(|above| above.is_in(&hidden));
+            above.any(|above| self.named.binary_search(&above).is_ok())
+        })
+    }
+
     /// Whether `path` lies in `node_modules` or a virtual environment.
     pub fn is_in_install(&self, path: &RelPath) -> bool {
         self.top.trail(path).any(|entry| entry.dir().is_some_and(|dir| dir.install))

@@ -43,7 +43,7 @@ fn the_edges_of_a_chain_or_a_go_workspace_grow_in_step() {
 
 #[test]
 fn an_edit_at_the_bottom_reaches_the_top_and_is_named_there() {
-    let gate = chain(4);
+    let gate = chain(4).by_scope();
     gate.check("").green().logged("t0 t1 t2 t3");
     gate.publish();
     gate.write("t0/other", "");

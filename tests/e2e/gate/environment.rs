@@ -129,7 +129,8 @@ fn a_tool_that_is_swapped_during_a_run_is_not_stored() {
 #[test]
 fn a_version_that_a_manager_installs_during_a_run_keeps_the_result_out() {
     let mut gate =
-        Gate::probing("[ ! -e ~/install ] || mkdir -p ~/pyenv/versions/3; ls ~/pyenv/versions/3");
+        Gate::probing("[ ! -e ~/install ] || mkdir -p ~/pyenv/versions/3; ls ~/pyenv/versions/3")
+            .by_scope();
     let root = gate.home.join("pyenv");
     gate.set_env("PYENV_ROOT", root);
     gate.after("mkdir -p ~/pyenv/versions").red("probe");
@@ -229,7 +230,7 @@ fn a_bumped_lockfile_reruns_and_so_does_installing_it_later() {
 
 #[test]
 fn a_virtual_environment_counts_though_it_is_tagged_as_a_cache() {
-    let gate = Gate::with_targets("python", &["app"]);
+    let gate = Gate::with_targets("python", &["app"]).by_scope();
     gate.write(".venv/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55");
     gate.sh("echo '*' >.venv/.gitignore; touch .venv/pyvenv.cfg");
     gate.write(".venv/lib/site-packages/dep.py", "one");
@@ -241,7 +242,7 @@ fn a_virtual_environment_counts_though_it_is_tagged_as_a_cache() {
 
 #[test]
 fn a_workspace_link_in_an_install_counts_as_a_link_only() {
-    let gate = Gate::with_targets("ts", &["one", "two"]);
+    let gate = Gate::with_targets("ts", &["one", "two"]).by_scope();
     gate.sh("mkdir node_modules; ln -s ../one node_modules/one");
     gate.warm();
     gate.after("echo edited >one/src.txt").ran("one");

@@ -40,7 +40,7 @@ fn plan_foretells_the_run_under_the_same_flags() {
 
 #[test]
 fn why_and_the_summary_name_the_same_file_variable_or_tool() {
-    let mut gate = Gate::monorepo();
+    let mut gate = Gate::monorepo().by_scope();
     gate.add_to_path("bin");
     gate.warm();
     let explains = |gate: &Gate, cause: &str| {
@@ -66,7 +66,7 @@ fn why_and_the_summary_name_the_same_file_variable_or_tool() {
 
 #[test]
 fn why_follows_the_chain_of_dependencies() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     gate.publish();
     gate.warm();
     gate.write("core/src.txt", "edited");

@@ -69,7 +69,7 @@ fn a_check_that_is_added_during_the_run_counts() {
 
 #[test]
 fn a_tree_that_never_holds_still_has_no_verdict() {
-    let gate = Gate::probing("touch made-$$");
+    let gate = Gate::probing("touch made-$$").by_scope();
     let run = gate.checkride("").output().unwrap();
     let said = String::from_utf8_lossy(&run.stderr);
     assert!(run.status.code() == Some(2) && said.contains("last made-"), "{said}");

@@ -86,7 +86,7 @@ fn a_config_in_a_subdirectory_maps_paths_to_its_own_targets() {
 
 #[test]
 fn a_change_beyond_the_configs_directory_reaches_a_link_or_an_input_that_leads_there() {
-    let gate = Gate::with_targets("ts", &["linked", "named"]);
+    let gate = Gate::with_targets("ts", &["linked", "named"]).by_scope();
     gate.tune("/targets/named/checks/probe", json!({ "inputs": ["../../beside/named"] }));
     gate.sh("mkdir sub beside; mv linked named *.json sub; touch beside/linked beside/named
         ln -s ../../beside/linked sub/linked/link");

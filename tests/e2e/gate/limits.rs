@@ -98,7 +98,7 @@ fn a_manifest_past_a_limit_is_one_that_may_name_any_target() {
         ("pnpm-workspace.yaml", "- ".repeat(100_000)),
         ("package.json", format!(r#"{{"a":{}{}}}"#, "[".repeat(100_000), "]".repeat(100_000))),
     ] {
-        let gate = Gate::with_targets("ts", &["one", "two"]);
+        let gate = Gate::with_targets("ts", &["one", "two"]).by_scope();
         gate.write(format!("one/{name}"), text);
         capped(&gate).green().ran("one two");
         gate.write("two/edited.ts", "");

@@ -6,7 +6,7 @@ use super::support::Gate;
 /// Under these files `app` depends on `core`, and `lone` on nothing.
 #[track_caller]
 fn assert_app_depends_on_core(lang: &str, files: &[(&str, &str)]) {
-    let gate = Gate::with_targets(lang, &["core", "app", "lone"]);
+    let gate = Gate::with_targets(lang, &["core", "app", "lone"]).by_scope();
     for (path, text) in files {
         gate.write(path, text);
     }
@@ -31,7 +31,7 @@ fn pnpm_workspaces_saved_with_a_bom_and_crlf() {
 
 #[test]
 fn a_root_manifests_dependency_reaches_every_member() {
-    let gate = Gate::with_targets("ts", &["core", "app"]);
+    let gate = Gate::with_targets("ts", &["core", "app"]).by_scope();
     let root = r#"{ "workspaces": ["*"], "devDependencies": { "@acme/core": "*" } }"#;
     for (path, text) in [("package.json", root), CORE_PACKAGE, ("app/package.json", "{}")] {
         gate.write(path, text);
@@ -48,7 +48,7 @@ fn tsconfig_references_paths_and_extends_with_comments() {
         let files = [("app/tsconfig.json", tsconfig), ("core/tsconfig.json", "{}")];
         assert_app_depends_on_core("ts", &files);
     }
-    let gate = Gate::with_targets("ts", &["core", "app", "lone"]);
+    let gate = Gate::with_targets("ts", &["core", "app", "lone"]).by_scope();
     gate.write("app/tsconfig.json", r#"{ "extends": "../core/base.json" }"#);
     gate.write("core/base.json", "{}");
     assert_reach(&gate, &[("core/base.json", "app core")]);
@@ -76,7 +76,7 @@ fn go_replace() {
 
 #[test]
 fn go_work() {
-    let gate = Gate::with_targets("go", &["core", "app"]);
+    let gate = Gate::with_targets("go", &["core", "app"]).by_scope();
     gate.add_target("ts", "lone");
     gate.write("go.work", "go 1.22\n\nuse (\n\t./core\n\t./app\n)\n");
     for name in ["core", "app"] {
@@ -116,7 +116,7 @@ fn a_manifest_that_cannot_be_parsed_depends_on_everything() {
 
 #[test]
 fn a_dependency_that_leaves_the_repo_is_not_trusted_to_stay_the_same() {
-    let gate = Gate::with_targets("ts", &["app"]);
+    let gate = Gate::with_targets("ts", &["app"]).by_scope();
     gate.write("app/package.json", r#"{ "dependencies": { "far": "file:../../home/far" } }"#);
     gate.write("../home/far/package.json", "{}");
     gate.check("").green();
@@ -125,7 +125,7 @@ fn a_dependency_that_leaves_the_repo_is_not_trusted_to_stay_the_same() {
 
 #[test]
 fn renaming_a_package_selects_what_depended_on_the_old_name() {
-    let gate = Gate::with_targets("ts", &["core", "app"]);
+    let gate = Gate::with_targets("ts", &["core", "app"]).by_scope();
     gate.write("package.json", r#"{ "workspaces": ["*"] }"#);
     gate.write(CORE_PACKAGE.0, CORE_PACKAGE.1);
     gate.write("app/package.json", r#"{ "dependencies": { "@acme/core": "*" } }"#);

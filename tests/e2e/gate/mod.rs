@@ -17,6 +17,8 @@ mod job_control;
 mod limits;
 mod manifests;
 mod needless_misses;
+mod observed;
+mod observed_properties;
 mod order;
 mod outputs;
 mod ownership;

@@ -35,7 +35,7 @@ fn flags_that_select_or_report_share_results_with_a_full_run() {
 
 #[test]
 fn an_earlier_state_is_still_a_hit() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     gate.warm();
     gate.after("echo edited >core/src.txt").ran("app core web");
     gate.after("echo fine >core/src.txt").ran("");

@@ -19,7 +19,7 @@ fn building() -> Gate {
 
 #[test]
 fn declared_outputs_are_restored_before_a_dependent_starts() {
-    let gate = building();
+    let gate = building().by_scope();
     gate.tune("/targets/core/checks/build", json!({ "outputs": ["dist"] }));
     gate.warm();
     for damage in ["rm -r core/dist", "chmod -x core/dist/made"] {
@@ -45,7 +45,7 @@ fn a_builds_ignored_files_are_its_outputs_without_being_declared() {
 
 #[test]
 fn a_build_still_depends_on_the_ignored_files_that_it_only_reads() {
-    let gate = building();
+    let gate = building().by_scope();
     gate.sh("echo .env >>.gitignore; echo one >core/.env");
     gate.warm();
     gate.after("echo two >core/.env").ran("app build");
@@ -143,7 +143,7 @@ fn makers_in_each_others_scopes_take_turns_and_settle() {
         let script = format!("sleep 0.05; echo made >{name}.out; echo /{name} >>~/ran");
         plus(cached(name, &script), json!({ "order": 0, "outputs": [format!("{name}.out")] }))
     };
-    let gate = Gate::with(json!({ "one": maker("one"), "two": maker("two") }));
+    let gate = Gate::with(json!({ "one": maker("one"), "two": maker("two") })).by_scope();
     gate.check("--concurrency 4").green().logged("one /one two /two one /one");
     gate.warm();
 }
@@ -238,7 +238,7 @@ fn a_restored_output_keeps_its_mode_even_in_a_cache_directory() {
 #[test]
 fn an_ignored_input_edited_during_a_build_is_not_taken_for_its_output() {
     let script = format!("grep -q good .env || exit 1; {}", super::support::HOLD);
-    let gate = Gate::with(json!({ "build": cached("build", &script) }));
+    let gate = Gate::with(json!({ "build": cached("build", &script) })).by_scope();
     gate.sh("echo .env >>.gitignore; echo good >.env");
     let held = gate.start_held("");
     gate.write(".env", "bad\n");

@@ -16,7 +16,7 @@ pub fn check_as_user(gate: &Gate, args: &str) -> Run {
 
 #[test]
 fn a_directory_on_the_path_that_cannot_be_listed_is_a_doubt() {
-    let mut gate = Gate::probing("mytool || exit 1");
+    let mut gate = Gate::probing("mytool || exit 1").by_scope();
     gate.add_to_path("bin");
     gate.sh("cd ~/bin; echo 'exit 0' >mytool; chmod +x mytool; chmod 111 .");
     check_as_user(&gate, "").green().ran("probe").says("Permission denied");
@@ -40,7 +40,7 @@ fn a_directory_that_git_cannot_list_counts_as_changed() {
 
 #[test]
 fn a_file_that_cannot_be_read_is_a_doubt() {
-    let gate = Gate::probing("true");
+    let gate = Gate::probing("true").by_scope();
     gate.sh("touch secret; chmod 000 secret");
     check_as_user(&gate, "").green().says("secret").says("Permission denied");
     check_as_user(&gate, "").green().ran("probe");

@@ -158,6 +158,7 @@ fn a_failed_build_script_runs_again() {
 #[test]
 fn configs_at_home_and_above_the_repo_count() {
     let gate = package();
+    gate.sh("mkdir -p ~/.config/rustfmt");
     gate.check("--only format,types").green();
     for config in ["../rustfmt.toml", "../home/.config/rustfmt/rustfmt.toml"] {
         gate.write(config, "hard_tabs = true\n");
@@ -178,6 +179,18 @@ fn a_pass_under_lenient_flags_is_no_hit_without_them() {
     gate.edit(LIB, "one + other", "return one + other;");
     gate.check_with(&[("RUSTFLAGS", "--cap-lints=allow")], "--only lint").green();
     gate.check("--only lint").red("lint").because("lint", "RUSTFLAGS");
+}
+
+#[test]
+fn a_members_source_counts_for_a_crate_that_includes_it_though_cargo_only_stats_it() {
+    let gate = workspace();
+    let include = "#[path = \"../../base/src/lib.rs\"]\nmod base;\npub use base::one;\n";
+    gate.write("crates/lone/src/lib.rs", include);
+    gate.check("--only lib-lone:types").green();
+    // It runs again with cargo's cache warm, so that no compiler opens the file.
+    gate.check_with(&[("ANOTHER", "1")], "--only lib-lone:types").green();
+    gate.edit("crates/base/src/lib.rs", "fn one", "fn uno");
+    gate.check_with(&[("ANOTHER", "1")], "--only lib-lone:types").red("lib-lone:types");
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn a_change_reaches_its_target_and_those_that_depend_on_it() {
         ("web/src.txt", "web"),
         ("lone/README.md", "lone"),
     ];
-    assert_reach(&Gate::monorepo(), &cases);
+    assert_reach(&Gate::monorepo().by_scope(), &cases);
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn unowned_files_reach_every_target_unless_they_are_prose_or_settings() {
         (".github/workflows/ci.yml", ""),
         (".vscode/settings.json", ""),
     ];
-    assert_reach(&Gate::monorepo(), &cases);
+    assert_reach(&Gate::monorepo().by_scope(), &cases);
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn a_top_level_check_has_the_whole_repo() {
 
 #[test]
 fn a_target_at_the_root_and_a_bash_target_own_nothing_in_other_scopes() {
-    let gate = Gate::with_targets("ts", &["."]);
+    let gate = Gate::with_targets("ts", &["."]).by_scope();
     gate.add_target("go", "api");
     gate.add_target("bash", "scripts");
     let cases = [("src.txt", "api scripts top"), ("scripts/shared.sh", "api scripts top")];
@@ -64,7 +64,7 @@ fn a_target_at_the_root_and_a_bash_target_own_nothing_in_other_scopes() {
 
 #[test]
 fn an_outer_target_leaves_out_a_nested_one_of_another_pack_unless_it_depends_on_it() {
-    let gate = Gate::with_targets("ts", &["web"]);
+    let gate = Gate::with_targets("ts", &["web"]).by_scope();
     gate.add_target("go", "web/api");
     assert_reach(&gate, &[("web/api/src.txt", "api"), ("web/src.txt", "web")]);
     gate.tune("/targets/web", json!({ "dependsOn": ["api"] }));
@@ -73,7 +73,7 @@ fn an_outer_target_leaves_out_a_nested_one_of_another_pack_unless_it_depends_on_
 
 #[test]
 fn targets_that_share_a_root_both_have_it() {
-    let gate = Gate::with_targets("ts", &["both", "lone"]);
+    let gate = Gate::with_targets("ts", &["both", "lone"]).by_scope();
     let twin = json!({ "lang": "go", "root": "both", "checks": { "probe": cached("twin", "") } });
     gate.tune("/targets/twin", twin);
     assert_reach(&gate, &[("both/src.txt", "both twin")]);
@@ -81,7 +81,7 @@ fn targets_that_share_a_root_both_have_it() {
 
 #[test]
 fn a_path_that_a_command_names_counts_wherever_it_is() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     gate.write("web/check.sh", "echo lone >>~/ran\n");
     gate.write("README.md", "");
     let args = json!({ "args": ["../web/check.sh", "--page=../README.md"] });
@@ -92,28 +92,28 @@ fn a_path_that_a_command_names_counts_wherever_it_is() {
 
 #[test]
 fn a_symlinks_referent_reaches_the_target_that_holds_the_link() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     gate.sh("touch README.md; ln -s ../web lone/dir; ln -s ../README.md lone/page");
     assert_reach(&gate, &[("web/src.txt", "lone web"), ("README.md", "lone")]);
 }
 
 #[test]
 fn targets_may_depend_on_each_other() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     gate.tune("/targets/core", json!({ "dependsOn": ["web"] }));
     assert_reach(&gate, &[("web/src.txt", "app core web"), ("lone/src.txt", "lone")]);
 }
 
 #[test]
 fn deps_false_leaves_dependencies_out() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     gate.tune("/targets/app/checks/probe", json!({ "deps": false }));
     assert_reach(&gate, &[("core/src.txt", "core web"), ("shared.txt", EVERY_TARGET)]);
 }
 
 #[test]
 fn inputs_replace_a_checks_own_root_and_the_unowned_files() {
-    let gate = Gate::with_targets("ts", &["core", "app", "lone"]);
+    let gate = Gate::with_targets("ts", &["core", "app", "lone"]).by_scope();
     gate.tune("/targets/app", json!({ "dependsOn": ["core"] }));
     let inputs =
         json!({ "inputs": ["lib", "!lib/*.snap", "*.txt", "../lone/api.json", "../NOTES.md"] });
@@ -135,7 +135,7 @@ fn inputs_replace_a_checks_own_root_and_the_unowned_files() {
 
 #[test]
 fn reads_add_to_a_scope_and_a_targets_count_for_its_dependents() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     gate.tune("/targets/app", json!({ "reads": ["../docs", "!../docs/*.png"] }));
     gate.tune("/targets/app/checks/probe", json!({ "reads": ["../lone/*.json"] }));
     let cases = [
@@ -200,7 +200,7 @@ fn an_excluded_path_never_counts() {
 
 #[test]
 fn a_root_with_a_star_makes_a_target_of_each_marked_directory() {
-    let gate = Gate::with_targets("ts", &["app"]);
+    let gate = Gate::with_targets("ts", &["app"]).by_scope();
     let checks = json!({ "probe": cached("${PWD##*/}", NOTHING_BAD) });
     gate.tune("/targets/lib", json!({ "lang": "ts", "root": "libs/*", "checks": checks }));
     gate.tune("/targets/app", json!({ "dependsOn": ["lib"] }));

@@ -31,7 +31,7 @@ const MANIFESTS: [(&str, &str, &str); 7] = [
 fn with_each_manifest(test: impl Fn(Gate, String)) {
     for (lang, name, text) in MANIFESTS {
         let (gate, path) =
-            (Gate::with_targets(lang, &["core", "lone", "app"]), format!("app/{name}"));
+            (Gate::with_targets(lang, &["core", "lone", "app"]).by_scope(), format!("app/{name}"));
         gate.write(&path, text);
         gate.warm();
         test(gate, path);
@@ -145,7 +145,7 @@ fn large_plan() -> Gate {
 
 #[test]
 fn a_large_plan_replays_all_but_what_an_edit_reaches() {
-    let gate = large_plan();
+    let gate = large_plan().by_scope();
     let chain = json!({ "one": cached("one", "true"), "two": cached("two", NOTHING_BAD) });
     gate.tune("/packs/ts/checks", chain);
     gate.warm();
@@ -172,7 +172,7 @@ fn a_tree_is_dirty_when_git_says_so_of_a_file_whose_line_endings_changed() {
 fn a_kill_during_a_built_in_check_loses_no_earlier_result() {
     let early = plus(cached("early", "true"), json!({ "order": "first", "inputs": ["a.txt"] }));
     let links = json!({ "use": "links", "cache": false });
-    let gate = Gate::with(json!({ "early": early, "links": links }));
+    let gate = Gate::with(json!({ "early": early, "links": links })).by_scope();
     gate.sh("echo text >a.txt; echo text >notes.md");
     let (notes, binary) = (gate.path("notes.md"), crate::space::binary("checkride"));
     let kill = "-f -qq -o /dev/null -e trace=/^open -e inject=/^open:signal=KILL";

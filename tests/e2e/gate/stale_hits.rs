@@ -7,7 +7,7 @@ use super::support::{Gate, HOLD, NOTHING_BAD, cached, logging, plus};
 #[test]
 fn a_pass_on_a_file_that_was_edited_during_the_run_is_not_stored_for_the_file_as_it_was() {
     const SPOIL: &str = "echo BAD >file";
-    let gate = Gate::probing(&format!("{HOLD}; {NOTHING_BAD}"));
+    let gate = Gate::probing(&format!("{HOLD}; {NOTHING_BAD}")).by_scope();
     gate.sh(SPOIL);
     let run = gate.start_held("");
     gate.sh("echo fine >file");
@@ -21,7 +21,7 @@ fn an_edit_that_is_undone_before_the_check_ends_is_not_stored() {
         ("cp -p src/file ~/kept; echo fine >src/file", "cp -p ~/kept src/file"),
         ("mv src ~/kept", "mv ~/kept src"),
     ] {
-        let gate = Gate::probing(&between(hide, restore));
+        let gate = Gate::probing(&between(hide, restore)).by_scope();
         gate.write("src/file", "BAD\n");
         gate.after("touch ~/meddle").red("probe").because("probe", "src").ran("probe probe");
         gate.check("").red("probe");
@@ -46,7 +46,7 @@ fn a_file_that_exists_only_during_a_run_is_not_stored() {
 
 #[test]
 fn a_check_that_always_makes_scratch_files_is_stored_in_the_end() {
-    let gate = Gate::probing("touch scratch; rm scratch");
+    let gate = Gate::probing("touch scratch; rm scratch").by_scope();
     gate.check("").green().ran("probe probe");
     gate.check("").green().ran("");
     gate.after("touch new").green().ran("probe");
@@ -145,7 +145,7 @@ fn ignored_hidden_and_force_added_files_count() {
 
 #[test]
 fn a_symlink_counts_with_its_referent() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     gate.sh("echo fine >~/outside; mkdir web/dir; echo fine >web/dir/file; ln -s ../web/src.txt lone/link");
     gate.warm();
     for (change, ran) in [
@@ -217,7 +217,7 @@ fn only_a_real_cache_tag_hides_a_directory() {
 
 #[test]
 fn a_very_large_ignored_file_still_counts() {
-    let gate = Gate::probing("true");
+    let gate = Gate::probing("true").by_scope();
     gate.write(".gitignore", ".check/\nmodel.bin\n");
     let file = std::fs::File::create(gate.path("model.bin")).unwrap();
     file.set_len(1 << 30).unwrap();
@@ -228,7 +228,7 @@ fn a_very_large_ignored_file_still_counts() {
 
 #[test]
 fn a_directory_that_is_too_deep_to_scan_is_a_doubt() {
-    let gate = Gate::probing("true");
+    let gate = Gate::probing("true").by_scope();
     gate.write("deep/".repeat(140) + "file", "");
     gate.check("").green().ran("probe").says("cache.exclude");
     gate.check("").green().ran("probe");
@@ -256,7 +256,8 @@ fn a_script_that_an_argument_names_counts_above_the_repo_and_in_a_cache() {
 fn a_check_that_reads_git_sees_the_index_tags_and_an_empty_commit() {
     let script = "git diff --cached --check && git describe --tags && ! git log -1 | grep WIP";
     let gate =
-        Gate::with(json!({ "probe": plus(cached("probe", script), json!({ "git": true })) }));
+        Gate::with(json!({ "probe": plus(cached("probe", script), json!({ "git": true })) }))
+            .by_scope();
     gate.publish();
     gate.sh("git tag one; echo 'trailing ' >file");
     gate.warm();
@@ -290,7 +291,7 @@ fn an_empty_directory_that_no_target_owns_counts() {
 
 #[test]
 fn an_outside_input_that_is_missing_or_rewritten_during_the_run_keeps_a_result_out() {
-    let gate = Gate::probing("[ ! -e ~/rewrite ] || echo same >~/settings");
+    let gate = Gate::probing("[ ! -e ~/rewrite ] || echo same >~/settings").by_scope();
     gate.tune("/checks/probe", json!({ "inputs": ["**", "../home/settings"] }));
     gate.check("").green().says("matches nothing");
     gate.check("").green().ran("probe");
@@ -301,7 +302,7 @@ fn an_outside_input_that_is_missing_or_rewritten_during_the_run_keeps_a_result_o
 
 #[test]
 fn a_negation_leaves_a_file_out_of_the_inputs_and_keeps_one_out_of_the_outputs() {
-    let gate = Gate::probing(&format!("echo made >dist/made; {NOTHING_BAD}"));
+    let gate = Gate::probing(&format!("echo made >dist/made; {NOTHING_BAD}")).by_scope();
     let globs = json!({ "inputs": ["**", "!notes/**"], "outputs": ["dist/**", "!dist/source"] });
     gate.tune("/checks/probe", globs);
     gate.sh("mkdir dist notes; touch dist/source notes/one");
@@ -368,7 +369,8 @@ fn a_check_that_is_looked_at_again_leaves_the_raw_file_of_another() {
     let gate = Gate::with(json!({
         "a-writer": to(logging("writer", write), "b-reader.json"),
         "b-reader": to(cached("reader", "true"), "elsewhere.json"),
-    }));
+    }))
+    .by_scope();
     gate.sh("echo one | tee file >~/next");
     gate.check("").green();
     gate.after("echo two >~/next").green().ran("writer reader writer");

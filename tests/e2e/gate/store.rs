@@ -186,7 +186,7 @@ fn output_that_cannot_be_written_is_not_a_pass_to_replay() {
 #[test]
 fn the_store_stays_within_its_cap_and_keeps_the_newest_result() {
     const CAP: u64 = 2_000_000;
-    let gate = Gate::probing("head -c 400000 /dev/urandom");
+    let gate = Gate::probing("head -c 400000 /dev/urandom").by_scope();
     gate.tune("/cache", json!({ "maxSize": CAP }));
     for round in 0..12 {
         gate.after(&format!("echo {round} >file")).green().ran("probe").warns(0);
@@ -198,7 +198,7 @@ fn the_store_stays_within_its_cap_and_keeps_the_newest_result() {
 
 #[test]
 fn files_that_a_killed_run_left_in_the_store_are_collected() {
-    let gate = Gate::probing("seq 200000");
+    let gate = Gate::probing("seq 200000").by_scope();
     gate.warm();
     let output = files_in(&gate.store()).into_iter().max_by_key(|file| size(file)).unwrap();
     let orphan = output.with_file_name("half-written");

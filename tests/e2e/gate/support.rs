@@ -62,6 +62,12 @@ impl Gate {
         gate
     }
 
+    /// Has its checks keyed on their declared scopes, whatever they read.
+    pub fn by_scope(mut self) -> Self {
+        self.set_env("CHECKRIDE_TRACE", "0");
+        self
+    }
+
     pub fn add_target(&self, lang: &str, root: &str) {
         let name = root.rsplit('/').next().unwrap().replace('.', "top");
         self.write(format!("{root}/src.txt"), "fine\n");

@@ -35,7 +35,7 @@ fn a_fresh_clone_replays_output_and_outputs_and_writes_nothing() {
     reader.sh("test -x dist/x");
     assert_eq!(proxy.calls("Read"), 1, "only the large blob is streamed");
 
-    reader.after("echo more >src.txt").green().ran("maker probe");
+    reader.after("echo more >src.txt").green().ran("probe");
     reader.after("echo BAD >src.txt").red("probe");
     for method in ["UpdateActionResult", "BatchUpdateBlobs", "Write"] {
         assert_eq!(proxy.calls(method), 0, "{method}");
@@ -116,12 +116,17 @@ fn failures_and_unsealed_checks_stay_on_their_machine() {
     writer
         .check("--remote-write")
         .red("red")
-        .says("0 published")
-        .says("2 check(s) cannot be shared");
-    writer.check("why open").says(r#"To seal it, give its entry "env""#).says(r#"and "tools""#);
-    writer.check("why half").says(r#"give its entry "tools""#);
+        .says("1 published")
+        .says("1 check(s) cannot be shared");
+    writer.check("why open").says(r#"To seal it, give its entry "env""#).omits("tools");
     writer.check("why red").omits("not shared");
-    writer.check_clone(&server.url(), "").ran("open half never red");
+    writer.check_clone(&server.url(), "").ran("open never red");
+
+    // With no trace, nothing says which programs it starts.
+    let writer = writer.by_scope();
+    writer.check("--remote-write").says("0 published").says("2 check(s) cannot be shared");
+    writer.check("why open").says(r#"and "tools""#);
+    writer.check("why half").says(r#"give its entry "tools""#);
 }
 
 #[test]
@@ -154,6 +159,26 @@ fn a_writer_publishes_what_it_had_already_and_only_once() {
 }
 
 #[test]
+fn a_shared_result_counts_only_where_all_that_it_read_is_the_same() {
+    let server = Server::cache();
+    let probe = plus(cached("probe", r#"grep -q fine "$HOME/setting""#), json!({ "env": [] }));
+    let mut writer = Gate::with(json!({ "probe": probe }));
+    writer.write("../home/setting", "fine");
+    writer.connect(&server.url());
+    writer.check("--remote-write").green().says("1 published");
+    let reader_with = |setting| {
+        let mut reader = clone_of(&writer);
+        reader.write("../home/setting", setting);
+        reader.connect(&server.url());
+        reader
+    };
+    reader_with("other").check("").red("probe");
+    let reader = reader_with("fine");
+    reader.check("").green().ran("");
+    reader.after(r#"echo other >"$HOME/setting""#).red("probe");
+}
+
+#[test]
 fn many_keys_share_their_requests() {
     let server = Server::cache();
     let check = |at| {
@@ -165,7 +190,7 @@ fn many_keys_share_their_requests() {
         .check_clone(&proxy.url(), "")
         .green()
         .ran("")
-        .says("40 fetched, 0 published, 44 request(s)");
+        .says("40 fetched, 0 published, 45 request(s)");
     writer.write("src.txt", "new");
     writer.check_clone(&proxy.url(), "").green().says("0 fetched, 0 published, 2 request(s)");
 }

@@ -77,7 +77,8 @@ fn a_server_that_dies_at_any_call() {
 fn a_server_that_is_killed_while_a_check_runs() {
     let server = Server::cache();
     let mut gate =
-        Gate::with(json!({ "one": sealed("one", HOLD), "two": sealed("two", "exit 1") }));
+        Gate::with(json!({ "one": sealed("one", HOLD), "two": sealed("two", "exit 1") }))
+            .by_scope();
     gate.connect(&server.url());
     let child = gate.start_held("--remote-write");
     server.signal(Signal::KILL);

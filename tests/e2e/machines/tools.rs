@@ -7,7 +7,9 @@ use super::{clone_of, sealed};
 use crate::gate::support::{Gate, plus};
 
 fn using_tool() -> Gate {
-    Gate::with(json!({ "probe": plus(sealed("probe", ""), json!({ "tools": ["tool"] })) }))
+    Gate::with(
+        json!({ "probe": plus(sealed("probe", ""), json!({ "tools": ["tool"], "trace": false })) }),
+    )
 }
 
 #[test]

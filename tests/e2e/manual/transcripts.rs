@@ -73,7 +73,8 @@ fn caching() {
     gate.put_on_path("checkride");
     gate.tune("/targets/ui", json!({ "dependsOn": ["core"] }));
     gate.tune("/targets/web", json!({ "dependsOn": ["ui"] }));
-    gate.tune("/targets/web/checks", json!({ "test": { "command": "true", "cache": true } }));
+    let test = json!({ "command": "node", "args": ["../core/src/sum.ts"], "cache": true });
+    gate.tune("/targets/web/checks", json!({ "test": test }));
     gate.write("packages/core/src/sum.ts", "");
     gate.warm();
     gate.write("packages/core/src/sum.ts", "export {};\n");

@@ -113,7 +113,7 @@ fn a_projects_own_virtual_environment_provides_its_tools() {
     for (venv, lock, source) in
         [(".venv", "poetry.lock", "poetry-lock"), ("venv", "pdm.lock", "pdm-lock")]
     {
-        let gate = Gate::new();
+        let gate = Gate::new().by_scope();
         gate.write(".gitignore", format!(".check/\n{venv}/\n"));
         write_all(&gate, &[("pyproject.toml", ""), ("test_a.py", "def test_a():\n    pass\n")]);
         gate.run("python3", &["-m", "venv", "--without-pip", venv]).exits(0);

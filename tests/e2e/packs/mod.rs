@@ -71,11 +71,16 @@ impl Case {
         fresh(gate, check).green().shows(check, json!({ "adapter": self.adapter }));
         write_all(gate, self.unread);
         replayed(gate, check).green();
+        // A trace has only the config that the tool chose.
+        let by_scope = || only(gate, check, &[("CHECKRIDE_TRACE", "0")], Value::Null).green();
+        if !self.configs.is_empty() {
+            by_scope();
+        }
         for config in self.configs {
             write_all(gate, &[*config]);
             // A config may count as part of its directory.
             let path = Path::new(config.0);
-            let run = fresh(gate, check).green();
+            let run = by_scope();
             let reason = run.entry(check)["cache"]["reason"].as_str().unwrap_or_default();
             let mut names = path.iter().rev().take(2).filter_map(|name| name.to_str());
             assert!(names.any(|name| reason.contains(name)), "expected {path:?} in\n{run}");
@@ -147,19 +152,19 @@ pub fn audited(gate: &Gate, check: &str) {
 /// Runs one check, which must really run, and change nothing that git shows.
 #[track_caller]
 pub fn fresh(gate: &Gate, check: &str) -> Run {
-    only(gate, check, Value::Null)
+    only(gate, check, &[], Value::Null)
 }
 
 /// Runs one check, which must come from the cache.
 #[track_caller]
 pub fn replayed(gate: &Gate, check: &str) -> Run {
-    only(gate, check, Value::Bool(true))
+    only(gate, check, &[], Value::Bool(true))
 }
 
 #[track_caller]
-fn only(gate: &Gate, check: &str, cached: Value) -> Run {
+fn only(gate: &Gate, check: &str, vars: &[(&str, &str)], cached: Value) -> Run {
     let before = work_tree(gate);
-    let run = gate.check(&format!("--only {check}"));
+    let run = gate.check_with(vars, &format!("--only {check}"));
     assert_eq!(work_tree(gate), before, "what git shows after\n{run}");
     let entry = run.entry(check);
     assert_eq!((&entry["cached"], &entry["skipped"]), (&cached, &Value::Null), "{run}");

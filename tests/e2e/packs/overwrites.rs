@@ -66,8 +66,22 @@ fn a_build_below_the_top_of_the_work_tree_loses_nothing_above_it() {
 }
 
 #[test]
+fn a_trace_shows_what_a_build_wrote_with_no_second_run() {
+    // Once only, by a stamp in an install, and through a link.
+    let gate = building(
+        "test -e node_modules/stamp || cp src/a.js web/a.js; touch node_modules/stamp; \
+         echo built >node_modules/web/b.js",
+    );
+    gate.sh(
+        "mkdir -p node_modules; ln -s ../web node_modules/web; echo mine | tee web/a.js >web/b.js",
+    );
+    gate.check("").green().says("put back web/a.js and web/b.js").omits("in a copy");
+    assert_eq!([gate.read("web/a.js"), gate.read("web/b.js")], ["mine\n", "mine\n"]);
+}
+
+#[test]
 fn a_write_that_is_not_repeated_stays_and_the_earlier_file_is_kept() {
-    let gate = building("test -e ~/once || cp src/a.js web/a.js; touch ~/once");
+    let gate = building("test -e ~/once || cp src/a.js web/a.js; touch ~/once").by_scope();
     gate.write("web/a.js", "mine\n");
     gate.check("").green().says("did not put back web/a.js").says("holds web/a.js from before");
     assert_eq!(kept(&gate), "mine");
@@ -184,7 +198,7 @@ fn a_build_that_goes_by_mtimes_is_undone_each_time() {
 #[test]
 fn an_edit_that_is_saved_again_while_the_build_runs_in_the_copy_is_never_undone() {
     // Through the link, both runs write the real file, just as an editor would.
-    let gate = building("cp src/a.js web/a.js; echo saved >node_modules/web/b.js");
+    let gate = building("cp src/a.js web/a.js; echo saved >node_modules/web/b.js").by_scope();
     gate.sh("mkdir -p node_modules; ln -s ../web node_modules/web; echo mine >web/b.js");
     gate.check("").green().says("did not put back web/b.js");
     assert_eq!([gate.read("web/a.js"), gate.read("web/b.js")], ["old\n", "saved\n"]);

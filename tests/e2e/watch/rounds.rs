@@ -19,8 +19,22 @@ pub fn watching(gate: &Gate) -> Watch<'_> {
 }
 
 #[test]
+fn a_traced_check_reruns_for_what_it_read_in_the_repo_or_out() {
+    let gate = Gate::probing(r#"grep -q fine read.txt && grep -q fine "$HOME/setting""#);
+    gate.sh(r#"echo fine | tee read.txt unread.txt >"$HOME/setting""#);
+    let mut watch = Watch::start(&gate, "");
+    watch.concludes(0, "probe");
+    watch.save("unread.txt", "edited");
+    watch.concludes(0, "");
+    watch.save("read.txt", "still fine");
+    watch.concludes(0, "probe");
+    gate.write("../home/setting", "broken");
+    watch.concludes(1, "probe");
+}
+
+#[test]
 fn an_edit_reruns_what_it_reaches_and_a_failure_elsewhere_stands() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     let mut watch = watching(&gate);
     watch.save("lone/src.txt", "BAD");
     assert_eq!(watch.until("changed")["paths"], json!(["lone/src.txt"]));
@@ -41,7 +55,7 @@ fn an_edit_reruns_what_it_reaches_and_a_failure_elsewhere_stands() {
 
 #[test]
 fn an_edit_that_reaches_many_checks_runs_or_replays_each_once() {
-    let gate = Gate::with(json!({}));
+    let gate = Gate::with(json!({})).by_scope();
     let names = Vec::from_iter((10..60).map(|at| format!("c{at}")));
     for name in &names {
         let script = if name == "c59" { "! grep -q BAD src.txt" } else { "true" };
@@ -87,7 +101,7 @@ fn each_round_reads_its_own_findings_and_leaves_the_baseline_alone() {
 
 #[test]
 fn a_check_whose_inputs_change_is_cancelled_and_another_goes_on() {
-    let gate = Gate::with_targets("ts", &["one", "two"]);
+    let gate = Gate::with_targets("ts", &["one", "two"]).by_scope();
     let one =
         format!("grep -q edited src.txt || {{ : >\"$HOME/asleep\"; sleep 600; }}; {NOTHING_BAD}");
     gate.tune("/targets/one/checks", json!({ "probe": cached("one", &one) }));
@@ -135,7 +149,7 @@ fn a_broken_config_is_shown_and_watching_goes_on() {
 
 #[test]
 fn it_takes_a_runs_flags_and_an_uncached_command_runs_every_round() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     gate.tune("/checks", json!({ "always": logging("always", "true") }));
     gate.publish();
     let mut watch = Watch::start(&gate, "--skip web");

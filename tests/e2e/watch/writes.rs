@@ -8,7 +8,7 @@ use crate::gate::support::{Gate, HOLD, cached, logging, plus, wait_until};
 /// Asserts what the first round runs, and that the next is the one for an edit.
 #[track_caller]
 fn settles(check: Value, exit_code: u8, first: &str) -> Value {
-    let gate = Gate::with(json!({ "probe": check }));
+    let gate = Gate::with(json!({ "probe": check })).by_scope();
     gate.write(".gitignore", ".check/\n*.log\nscratch.*\n.ruff_cache/\n");
     gate.write("src.txt", "");
     gate.write("same.txt", "same\n");
@@ -110,7 +110,8 @@ fn an_edit_to_an_output_after_its_check_has_ended_is_checked() {
 
 #[test]
 fn a_checks_logs_do_not_hide_another_ignored_file_that_comes_beside_them() {
-    let gate = Gate::probing(&format!(": >$$.log; test ! -e local.env || exit 1; {HOLD}"));
+    let gate =
+        Gate::probing(&format!(": >$$.log; test ! -e local.env || exit 1; {HOLD}")).by_scope();
     gate.write(".gitignore", ".check/\n*.log\n*.env\n");
     gate.write("src.txt", "");
     let mut watch = Watch::start(&gate, "");

@@ -78,7 +78,7 @@ impl Cache {
         let (mut id, mut doubts) = (Hasher::new("tool cache"), Hasher::new("doubts"));
         let no_doubts = doubts.finish();
         id.field(check.root.as_bytes())
-            .field(format!("{:?}", (&check.tuning.inputs, check.tuning.deps)));
+            .field(format!("{:?}", (&check.tuning.inputs, &check.tuning.reads, check.tuning.deps)));
         for file in files.values().filter(|file| is_beyond_touch(file)) {
             doubts.field(file.path.as_bytes()).field(file.stamp.0);
         }

@@ -21,6 +21,10 @@ pub(super) struct History {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Last {
     pub key: Option<Digest>,
+    /// If it was traced, the id of its witness.
+    pub witness: Option<Digest>,
+    /// Why tracing would change what it does.
+    pub obstacle: Option<String>,
     /// Why it ran under that key, if it did so here.
     pub ran_because: Option<String>,
     /// Why that result was not stored.
@@ -62,18 +66,19 @@ impl History {
 }
 
 impl Cache {
-    pub fn ran_because(&self, check: &str, key: Digest) -> Option<String> {
-        self.history.of(check).filter(|last| last.key == Some(key))?.ran_because.clone()
+    pub fn ran_because(&self, check: &str, key: Digest, witness: Option<Digest>) -> Option<String> {
+        let is_it = |last: &&Last| (last.key, last.witness) == (Some(key), witness);
+        self.history.of(check).filter(is_it)?.ran_because.clone()
     }
 
     pub fn was_last_stored(&self, check: &str, key: Digest) -> bool {
         self.history.of(check).is_some_and(|last| last.key == Some(key) && last.unstored.is_none())
     }
 
-    pub fn remember_replay(&mut self, check: &str, key: Digest) {
-        if self.history.of(check).is_none_or(|last| last.key != Some(key)) {
-            let last = self.history.edit(check);
-            (last.key, last.ran_because, last.unstored) = (Some(key), None, None);
+    pub fn remember_replay(&mut self, check: &str, key: Digest, witness: Option<Digest>) {
+        let is_it = |last: &Last| (last.key, last.witness) == (Some(key), witness);
+        if !self.history.of(check).is_some_and(is_it) {
+            self.remember_run(check, key, witness, None, None);
         }
     }
 
@@ -81,12 +86,31 @@ impl Cache {
         &mut self,
         check: &str,
         key: Digest,
-        because: &str,
+        witness: Option<Digest>,
+        because: Option<String>,
         unstored: Option<String>,
     ) {
         let last = self.history.edit(check);
-        (last.key, last.ran_because, last.unstored) =
-            (Some(key), Some(because.to_owned()), unstored);
+        (last.key, last.witness) = (Some(key), witness);
+        (last.ran_because, last.unstored) = (because, unstored);
+    }
+
+    pub fn has_run(&self, check: &str) -> bool {
+        self.history.of(check).is_some_and(|last| last.key.is_some())
+    }
+
+    /// Why `check` is not traced, if an earlier run of it showed that it cannot be.
+    pub fn obstacle(&self, check: &str) -> Option<&str> {
+        self.history.of(check)?.obstacle.as_deref()
+    }
+
+    pub fn remember_obstacle(&mut self, check: &str, obstacle: String) {
+        self.history.edit(check).obstacle = Some(obstacle);
+    }
+
+    /// The ignored files that `check` last left as its outputs.
+    pub fn learned_outputs(&self, check: &str) -> impl Iterator<Item = RelPath> {
+        self.history.of(check).into_iter().flat_map(|last| &last.written).map(|it| it.0.clone())
     }
 
     pub fn seconds_taken(&self, check: &str) -> u64 {

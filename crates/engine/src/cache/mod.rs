@@ -8,26 +8,30 @@ mod outputs;
 mod result;
 mod shared;
 mod tools;
+mod witnesses;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use checkride_config::Config;
-use checkride_graph::{Graph, Key, Listings, Part, World, counts_all_programs, record_files};
+use checkride_graph::{Graph, Key, Listings, Part, World, record_files};
 use checkride_model::{Check, Digest, Env, Event, Files, Listing};
 use checkride_packs::Parsed;
 use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
 use checkride_tree::git::Checkout;
 use checkride_tree::{Saved, Snapshot, StatCache};
+use checkride_witness::{Observer, Places, TrackedFiles};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::request::real;
 use crate::{Error, Events, Request};
 pub(crate) use crossing::is_plain;
 use history::History;
-pub(crate) use outputs::Outputs;
+pub(crate) use outputs::{Outputs, learns_outputs};
 pub(crate) use result::{Hit, Probes, Ran, overturned_probe};
 pub(crate) use shared::Shared;
+use witnesses::{SearchPaths, result_id};
+pub(crate) use witnesses::{is_scope_same, look};
 
 pub(crate) struct Cache {
     store: Store,
@@ -44,7 +48,10 @@ pub(crate) struct Cache {
     checkout: Digest,
     history: History,
     pub parsed: Arc<Parsed>,
-    /// Listings known to be in the store.
+    pub observer: Observer,
+    search_paths: SearchPaths,
+    tracked_files: TrackedFiles,
+    /// Listings and sections known to be in the store.
     recorded: FxHashSet<Digest>,
     /// Those of files wait for a flush, so that a command starts first. They are all of one
     /// snapshot, since each holds its own copy of the directories above a change.
@@ -113,7 +120,10 @@ impl Cache {
         let history = store.get(Kind::History, checkout).unwrap_or_default();
         let parsed = store.get(Kind::Parsed, checkout).unwrap_or_default();
         let max_size = DEFAULT_MAX_SIZE;
-        let (recorded, unrecorded, warned, freshened) = Default::default();
+        let places = Places::new(&request.cwd, &request.out_dir(), &request.env);
+        let observer = Observer::new(places, store.get(Kind::Disk, checkout).unwrap_or_default());
+        let (search_paths, tracked_files, recorded, unrecorded, warned, freshened) =
+            Default::default();
         Self {
             store,
             shared: None,
@@ -124,6 +134,9 @@ impl Cache {
             checkout,
             history,
             parsed,
+            observer,
+            search_paths,
+            tracked_files,
             recorded,
             unrecorded,
             warned,
@@ -158,15 +171,20 @@ impl Cache {
     }
 
     /// Reads the results that these checks last had, since most will have them again.
-    pub fn read_ahead<'a>(&mut self, checks: impl Iterator<Item = &'a Check>) {
+    pub fn read_ahead(&mut self, graph: &Graph) {
+        let checks = (0..graph.plan.steps.len()).map(|step| graph.plan.check(step));
         let cached = checks.filter(|check| self.keys_as_a_command(check));
-        let keys = Vec::from_iter(cached.filter_map(|check| self.history.of(&check.name)?.key));
-        self.store.read_ahead(Kind::Result, keys.into_iter());
+        let last = cached.filter_map(|check| self.history.of(&check.name));
+        let keys = Vec::from_iter(last.filter_map(|last| Some((last.key?, last.witness))));
+        let traced = keys.iter().filter(|(_, witness)| witness.is_some());
+        self.store.read_ahead(Kind::Witnesses, traced.map(|(key, _)| *key));
+        self.store.read_ahead(Kind::Result, keys.iter().map(|(key, it)| result_id(*key, *it)));
     }
 
-    /// Whether `check` gets a key that holds every program on `PATH`.
-    pub fn keys_all_programs(&self, check: &Check) -> bool {
-        counts_all_programs(check) && self.keys_as_a_command(check)
+    /// Whether `step` gets a key that holds every program on `PATH`.
+    pub fn keys_all_programs(&self, step: usize, graph: &Graph) -> bool {
+        let check = graph.plan.check(step);
+        graph.basis(step).has_all_programs(check) && self.keys_as_a_command(check)
     }
 
     fn keys_as_a_command(&self, check: &Check) -> bool {
@@ -218,32 +236,27 @@ impl Cache {
         refusals.into_iter().map(key_of).collect()
     }
 
-    pub fn look_up(
-        &mut self,
-        step: usize,
-        key: &Keyed,
-        graph: &Graph,
-        snapshot: &Snapshot,
-    ) -> Lookup {
-        let key = match key {
-            Ok(key) => key.digest,
+    pub fn look_up(&mut self, step: usize, key: &Keyed, graph: &Graph, world: &World) -> Lookup {
+        let (key, snapshot) = match key {
+            Ok(key) => (key, &world.snapshot),
             Err(reason) => return Lookup::Miss(reason.clone()),
         };
         let last = self.history.of(&graph.plan.check(step).name);
         let (before, unstored) =
             (last.and_then(|it| it.key), last.and_then(|it| it.unstored.clone()));
-        if before != Some(key) && self.store.is_writable() {
+        if before != Some(key.digest) && self.store.is_writable() {
             graph.record(step, snapshot, self);
         }
-        if let Some(stored) = self.store.get(Kind::Result, key) {
-            return Hit::check(stored, step, graph, snapshot, &self.history)
+        if let Some((_, stored, witness)) = self.find(step, key, graph, world) {
+            return Hit::check(stored, witness, step, graph, snapshot, &self.history)
                 .map_or_else(Lookup::Miss, |hit| Lookup::Hit(Box::new(hit)));
         }
         Lookup::Miss(match (before, unstored) {
-            (None, _) => "it has no earlier result in this checkout".to_owned(),
-            (Some(before), _) if before != key => graph
+            (Some(before), _) if before != key.digest => graph
                 .explain(step, before, snapshot, self)
                 .unwrap_or_else(|| "its inputs changed".to_owned()),
+            _ if let Some(reads) = self.explain_reads(step, key, graph, world) => reads,
+            (None, _) => "it has no earlier result in this checkout".to_owned(),
             (_, Some(cause)) => format!("its last result was not stored: {cause}"),
             (_, None) => "its result is no longer in the cache".to_owned(),
         })
@@ -278,6 +291,9 @@ impl Cache {
             }
             if self.parsed.settle(|file| snapshot.is_file(file)) {
                 self.store.put(Kind::Parsed, self.checkout, &self.parsed);
+            }
+            if self.observer.disk.settle() {
+                self.store.put(Kind::Disk, self.checkout, &self.observer.disk);
             }
             if self.history.has_changed() {
                 self.store.put(Kind::History, self.checkout, &self.history);

@@ -9,6 +9,7 @@ use std::path::Path;
 use checkride_graph::Graph;
 use checkride_model::{Digest, Files, Hasher, RelPath};
 use checkride_tree::{Change, ChangeKind, Region, Snapshot};
+use checkride_witness::Written;
 use serde::{Deserialize, Serialize};
 
 use super::Cache;
@@ -92,13 +93,20 @@ impl Outputs {
 }
 
 impl Cache {
-    /// Takes the ignored files that each `build` wrote last time out of its scope. One that
-    /// someone has edited since is theirs: it is an input, and is never overwritten.
-    pub fn recall_outputs(&mut self, graph: &mut Graph, snapshot: &Snapshot) {
+    /// Gives each step what its last run showed: that it cannot be traced, and the ignored files that
+    /// it writes, which leave its scope. One that someone has edited since is theirs: it is an
+    /// input, and is never overwritten.
+    pub fn recall(&mut self, graph: &mut Graph, snapshot: &Snapshot) {
         let plan = graph.plan.clone();
-        for step in (0..plan.steps.len()).filter(|step| plan.check(*step).inputs.writes_ignored) {
+        for step in 0..plan.steps.len() {
             let name = &plan.check(step).name;
             let Some(last) = self.history.of(name) else { continue };
+            if last.obstacle.is_some() {
+                graph.set_untraced(step);
+            }
+            if !learns_outputs(step, graph) {
+                continue;
+            }
             let is_ours = |(path, digest): &&(RelPath, Digest)| {
                 snapshot.is_ignored(path)
                     && snapshot
@@ -120,6 +128,7 @@ impl Cache {
         step: usize,
         started: &Snapshot,
         writes: &[Change],
+        traced: Option<&Written>,
         graph: &mut Graph,
         snapshot: &Snapshot,
     ) -> Result<Outputs, String> {
@@ -128,19 +137,21 @@ impl Cache {
         let is_file =
             |change: &&Change| matches!(change.kind, ChangeKind::Edited | ChangeKind::Reshaped);
         let is_output = |change: &&Change| {
-            check.inputs.writes_ignored
+            let may_be_built = || check.inputs.writes_ignored && change.path.is_in(&check.root);
+            traced.map_or_else(may_be_built, |written| written.holds(&change.path))
                 && change.hidden_from.is_none()
-                && change.path.is_in(&check.root)
                 && snapshot.is_ignored(&change.path)
                 && !snapshot.is_in_install(&change.path)
         };
         let last = self.history.edit(&check.name);
-        let mut learned: HashSet<_> = last.written.iter().map(|(path, _)| path.clone()).collect();
-        // A file that was there already may be an input that someone edited during the run. It is
-        // an output once two runs in a row have written it.
+        // A build may leave an output alone that is up to date.
+        let kept = last.written.iter().filter(|_| check.inputs.writes_ignored);
+        let mut learned: HashSet<_> = kept.map(|(path, _)| path.clone()).collect();
+        // Without a trace, a file that was there already may be an input that someone edited during
+        // the run. It is an output once two runs in a row have written it.
         let once = std::mem::take(&mut last.written_once);
         for Change { path, .. } in writes.iter().filter(is_file).filter(is_output) {
-            if !started.is_file(path) || once.contains(path) {
+            if traced.is_some() || !started.is_file(path) || once.contains(path) {
                 learned.insert(path.clone());
             } else if !learned.contains(path) {
                 last.written_once.insert(path.clone());
@@ -157,7 +168,7 @@ impl Cache {
         let outputs = Outputs { files, shape: shape(step, graph, snapshot)? };
         self.adopt_outputs(step, &outputs, graph);
         // Those that it removed must not count as writes to its inputs either.
-        if check.inputs.writes_ignored {
+        if learns_outputs(step, graph) {
             graph.set_written(step, learned.into_iter());
         }
         Ok(outputs)
@@ -177,7 +188,7 @@ impl Cache {
         if self.history.of(name).map_or(&[][..], |last| &last.left) != left {
             self.history.edit(name).left = left;
         }
-        if graph.plan.check(step).inputs.writes_ignored {
+        if learns_outputs(step, graph) {
             let learned = outputs.files.iter().filter(|file| file.learned);
             self.set_written(
                 step,
@@ -215,6 +226,11 @@ impl Cache {
             self.history.edit(name).written = files;
         }
     }
+}
+
+/// Whether the ignored files that `step` is seen to write are its outputs.
+pub(crate) fn learns_outputs(step: usize, graph: &Graph) -> bool {
+    graph.plan.check(step).inputs.writes_ignored || graph.basis(step).is_traced()
 }
 
 /// The output files that exist, and whether each is only known by having been seen written.

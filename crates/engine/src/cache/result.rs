@@ -8,11 +8,13 @@ use checkride_graph::Graph;
 use checkride_model::{Digest, Judgement, RawFiles, split_at_place};
 use checkride_store::Kind;
 use checkride_tree::Snapshot;
+use checkride_witness::Witness;
 use serde::{Deserialize, Serialize};
 
 use super::Cache;
 use super::history::History;
 use super::outputs::{OutputFile, Outputs};
+use super::witnesses::result_id;
 use crate::disk;
 use crate::out::OutDir;
 
@@ -57,6 +59,7 @@ pub(super) struct RawFile {
 /// A stored result that holds for the tree as it is, once `to_restore` is put back.
 pub(crate) struct Hit {
     pub(super) stored: Stored,
+    pub witness: Option<Witness>,
     to_restore: Vec<OutputFile>,
 }
 
@@ -64,6 +67,7 @@ impl Hit {
     /// `Err` says why the result does not hold.
     pub(super) fn check(
         stored: Stored,
+        witness: Option<Witness>,
         step: usize,
         graph: &Graph,
         snapshot: &Snapshot,
@@ -77,7 +81,7 @@ impl Hit {
             ));
         }
         let to_restore = stored.outputs.to_restore(step, graph, snapshot, history)?;
-        Ok(Self { stored, to_restore })
+        Ok(Self { stored, witness, to_restore })
     }
 
     /// Whether the outputs are now as the check left them.
@@ -97,15 +101,16 @@ impl Hit {
 }
 
 impl Cache {
-    /// Stores a result under `key`. `Err` says why it was not.
+    /// Stores a result under `key` and `witness`, and gives its id. `Err` says why it was not stored.
     pub fn keep(
         &mut self,
         key: Digest,
+        witness: Option<&Witness>,
         ran: &Ran,
         outputs: Outputs,
         dir: &Path,
         graph: &Graph,
-    ) -> Result<(), String> {
+    ) -> Result<Digest, String> {
         let raw = &ran.raw;
         let written = outputs.written().map(|file| file.path.under(&graph.settings.root));
         let size = |file: PathBuf| file.metadata().map_or(0, |metadata| metadata.len());
@@ -131,8 +136,19 @@ impl Cache {
         if !self.store.is_writable() {
             return Err(UNWRITABLE.to_owned());
         }
-        self.store.put(Kind::Result, key, &stored);
-        Ok(())
+        Ok(self.put_result(key, witness, &stored))
+    }
+
+    pub(super) fn put_result(
+        &mut self,
+        key: Digest,
+        witness: Option<&Witness>,
+        stored: &Stored,
+    ) -> Digest {
+        let id = result_id(key, witness.map(Witness::id));
+        self.store.put(Kind::Result, id, stored);
+        witness.inspect(|witness| self.add_witness(key, witness));
+        id
     }
 
     /// Puts a result's raw files in `out` and its outputs in the repo. `Err` says what failed.
@@ -143,7 +159,7 @@ impl Cache {
         out: &mut OutDir,
         graph: &mut Graph,
     ) -> Result<Ran, String> {
-        let Hit { stored, to_restore } = hit;
+        let Hit { stored, to_restore, .. } = hit;
         let mut put_back = |file: &RawFile| {
             let path = out.dir_of(&graph.plan.project, graph.plan.check(step)).join(&file.name);
             let now = places(graph);

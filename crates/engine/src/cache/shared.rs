@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use checkride_graph::{Graph, Machine, World};
-use checkride_model::{Digest, Event};
+use checkride_graph::{Graph, Key, Machine, World};
+use checkride_model::{Digest, Event, Reads};
 use checkride_remote::{self as remote, Blob, Entry, Found};
 use checkride_store::Kind;
 use checkride_tree::Content;
+use checkride_witness::Witness;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::result::{Hit, Stored};
 use super::tools::Tools;
+use super::witnesses::InStore;
 use super::{Cache, Keyed, crossing};
 use crate::Events;
 use crate::remote::Server;
@@ -27,16 +29,19 @@ pub(crate) struct Shared {
     writes: bool,
     /// For each step that was asked about, as it was before the step ran.
     machines: FxHashMap<usize, Result<Machine, String>>,
-    /// The local key of each result to publish, by its portable one.
-    outbox: BTreeMap<Digest, Digest>,
+    /// The id and witness of each result to publish, by its portable key.
+    outbox: BTreeMap<Digest, (Digest, Option<Witness>)>,
     fetched: usize,
 }
 
 /// A result on the server that holds for the tree as it is.
 struct Offer {
     step: usize,
-    key: Digest,
+    key: Key,
     stored: Stored,
+    witness: Option<Witness>,
+    /// What the server calls each section of the witness.
+    sections: Vec<remote::Digest>,
     blobs: FxHashMap<Digest, remote::Digest>,
     size: u64,
 }
@@ -61,8 +66,8 @@ impl Cache {
             return;
         }
         let offers = self.offers(keys, graph, world, events).unwrap_or_default();
-        let Self { shared: Some(shared), store, .. } = self else { return };
         for load in in_loads(&offers, |offer| offer.size) {
+            let Self { shared: Some(shared), store, .. } = self else { return };
             let wanted: Vec<_> = load.iter().flat_map(|it| it.blobs.values().copied()).collect();
             let downloaded = shared.server.client.download(&wanted);
             let Some(blobs) = shared.server.survive(downloaded, events) else { return };
@@ -71,13 +76,16 @@ impl Cache {
                 Err(file) => store.put_blob(file),
             };
             let kept: FxHashMap<_, _> = blobs.iter().map(|(id, blob)| (id, keep(blob))).collect();
-            for offer in load {
-                if offer.blobs.iter().all(|(ours, theirs)| kept.get(theirs) == Some(&Some(*ours))) {
-                    store.put(Kind::Result, offer.key, &offer.stored);
-                    shared.fetched += 1;
-                } else {
-                    shared.server.warn(&LOST, events);
-                }
+            let is_whole = |offer: &&Offer| {
+                offer.blobs.iter().all(|(ours, theirs)| kept.get(theirs) == Some(&Some(*ours)))
+            };
+            let whole = Vec::from_iter(load.iter().filter(is_whole));
+            shared.fetched += whole.len();
+            if whole.len() < load.len() {
+                shared.server.warn(&LOST, events);
+            }
+            for offer in whole {
+                self.put_result(offer.key.digest, offer.witness.as_ref(), &offer.stored);
             }
         }
     }
@@ -117,13 +125,22 @@ impl Cache {
         ))
     }
 
-    /// Notes that the result just stored under `key` is to be published.
-    pub fn share(&mut self, step: usize, key: Digest, graph: &Graph) {
+    /// Notes that the stored result with this `id` is to be published.
+    pub fn share(&mut self, step: usize, id: Digest, witness: Option<&Witness>, graph: &Graph) {
         let Some(shared) = self.shared.as_mut().filter(|shared| shared.writes) else { return };
         let Some(Ok(machine)) = shared.machines.get(&step) else { return };
-        let stored = self.store.get::<Stored>(Kind::Result, key);
+        let stored = self.store.get::<Stored>(Kind::Result, id);
         match stored.map(|stored| stored.may_cross(step, graph)) {
-            Some(Ok(())) => shared.outbox.extend(graph.portable_key(step, *machine).zip(Some(key))),
+            Some(Ok(())) => {
+                let key = graph.portable_key(step, *machine);
+                // A closed check's key has its tool by content, wherever that is installed.
+                let is_closed = graph.plan.check(step).inputs.reads != Reads::Open;
+                let witness = witness.map(|it| match is_closed {
+                    true => self.observer.in_repo(it, &mut InStore(&mut self.store)),
+                    false => it.clone(),
+                });
+                shared.outbox.extend(key.map(|key| (key, (id, witness))));
+            }
             Some(Err(cause)) => drop(shared.machines.insert(step, Err(cause))),
             None => {}
         }
@@ -131,18 +148,23 @@ impl Cache {
 
     /// Sends what was noted, and tells what the server did for the run.
     pub fn publish(&mut self, events: Events) {
-        let Self { shared: Some(shared), store, off: None, .. } = self else { return };
+        let Self { shared: Some(shared), store, observer, off: None, .. } = self else { return };
         let client = shared.server.client.clone();
         let (mut published, mut load, mut size) = (0, Vec::new(), 0);
         let mut outbox = std::mem::take(&mut shared.outbox).into_iter().peekable();
-        while let Some((portable, key)) = outbox.next().filter(|_| !client.is_broken()) {
+        while let Some((portable, (id, witness))) = outbox.next().filter(|_| !client.is_broken()) {
             let mut files = || {
-                let record = store.get_bytes(Kind::Result, key)?;
-                let stored: Stored = postcard::from_bytes(&record).ok()?;
-                let copy =
-                    |it: Digest| Some((it.to_string(), Blob::copy_of(store.blob(it)?).ok()?));
-                let record = Some((RECORD.to_owned(), Blob::new(record)));
-                stored.blobs().map(copy).chain([record]).collect::<Option<BTreeMap<_, _>>>()
+                let stored: Stored = store.get(Kind::Result, id)?;
+                let record = postcard::to_stdvec(&(&stored, &witness)).ok()?;
+                let mut files = BTreeMap::from([(RECORD.to_owned(), Blob::new(record))]);
+                for blob in stored.blobs() {
+                    files.insert(blob.to_string(), Blob::copy_of(store.blob(blob)?).ok()?);
+                }
+                for section in witness.iter().flat_map(Witness::sections) {
+                    let bytes = observer.section(section, &mut InStore(store))?;
+                    files.insert(section.to_string(), Blob::new(bytes.to_vec()));
+                }
+                Some(files)
             };
             if let Some(files) = files() {
                 size += files.values().map(|blob| blob.digest.size).sum::<u64>();
@@ -182,30 +204,34 @@ impl Cache {
     ) -> Option<Vec<Offer>> {
         let writes = self.shared.as_ref().filter(|it| !it.server.client.is_broken())?.writes;
         // A writer also asks about what it has, to publish what the server lacks.
-        let keys = keys.iter().filter_map(|(step, key)| Some((*step, key.as_ref().ok()?.digest)));
-        let keys = keys.map(|(step, key)| (step, key, self.store.has(Kind::Result, key)));
-        let keys: Vec<_> = keys.filter(|(_, _, is_here)| writes || !is_here).collect();
+        let keys = keys.iter().filter_map(|(step, key)| Some((*step, *key.as_ref().ok()?)));
+        let keys = keys.map(|(step, key)| {
+            (step, key, self.find(step, &key, graph, world).map(|(id, _, witness)| (id, witness)))
+        });
+        let keys: Vec<_> = keys.filter(|(_, _, here)| writes || here.is_none()).collect();
         self.note_machines(&Vec::from_iter(keys.iter().map(|it| it.0)), graph, world);
 
         let shared = self.shared.as_mut()?;
-        let portable = |(step, key, is_here): (usize, Digest, bool)| {
+        let portable = |(step, key, here): (usize, Key, Option<(Digest, Option<Witness>)>)| {
             let machine = *shared.machines[&step].as_ref().ok()?;
             // An older result may have come from other files than those that its tool has now.
             let portable =
-                graph.portable_key(step, machine).filter(|_| !is_here || !machine.is_deep)?;
-            Some((portable.to_string(), (step, key, is_here)))
+                graph.portable_key(step, machine).filter(|_| here.is_none() || !machine.is_deep)?;
+            Some((portable.to_string(), (step, key, here)))
         };
         let (names, keys): (Vec<_>, Vec<_>) = keys.into_iter().filter_map(portable).unzip();
         let client = Some(shared.server.client.clone()).filter(|_| !names.is_empty())?;
         let found = shared.server.survive(client.look_up(&names), events)?;
         let mut listed = Vec::new();
-        for ((step, key, is_here), found) in keys.into_iter().zip(found) {
+        for ((step, key, here), found) in keys.into_iter().zip(found) {
             let record = |files: &BTreeMap<String, remote::Digest>| {
                 files.get(RECORD).copied().filter(|it| it.size <= LARGEST_RECORD)
             };
             match found {
-                Found::Files(_) if is_here => {}
-                _ if is_here => self.share(step, key, graph),
+                Found::Files(_) if here.is_some() => {}
+                _ if let Some((id, witness)) = &here => {
+                    self.share(step, *id, witness.as_ref(), graph)
+                }
                 Found::Nothing => {}
                 Found::Files(files) if let Some(record) = record(&files) => {
                     listed.push((step, key, record, files));
@@ -214,7 +240,7 @@ impl Cache {
             }
         }
 
-        let Self { shared: Some(Shared { server, .. }), history, max_size, .. } = self else {
+        let Self { shared: Some(Shared { server, .. }), max_size, .. } = self else {
             return None;
         };
         let mut offers = Vec::new();
@@ -226,28 +252,47 @@ impl Cache {
                     Ok(offer) if offer.size > *max_size / 2 => {
                         server.warn(&"a result there is over half of cache.maxSize", events);
                     }
-                    Ok(offer) => {
-                        let hit = Hit::check(offer.stored, *step, graph, &world.snapshot, history);
-                        offers.extend(hit.ok().map(|hit| Offer { stored: hit.stored, ..offer }));
-                    }
+                    Ok(offer) => offers.push(offer),
                     Err(cause) => server.warn(&cause, events),
                 }
             }
         }
-        Some(offers)
+        self.admit_sections(&offers, events)?;
+        let holding = |offer: Offer| {
+            let Offer { step, key, stored, witness, .. } = offer;
+            witness.iter().all(|it| self.holds(it, step, &key, graph, world)).then_some(())?;
+            let hit =
+                Hit::check(stored, witness, step, graph, &world.snapshot, &self.history).ok()?;
+            Some(Offer { stored: hit.stored, witness: hit.witness, ..offer })
+        };
+        Some(offers.into_iter().filter_map(holding).collect())
+    }
+
+    /// One that is missing or malformed stays unknown, so that its witness does not hold.
+    fn admit_sections(&mut self, offers: &[Offer], events: Events) -> Option<()> {
+        let server = &mut self.shared.as_mut()?.server;
+        let wanted = FxHashSet::from_iter(offers.iter().flat_map(|it| it.sections.iter().copied()));
+        for load in in_loads(&Vec::from_iter(wanted), |section| section.size) {
+            let blobs = server.survive(server.client.download(load), events)?;
+            for bytes in blobs.values().filter_map(|blob| blob.to_vec().ok()) {
+                self.observer.admit(bytes);
+            }
+        }
+        Some(())
     }
 }
 
 impl Offer {
     fn read(
         step: usize,
-        key: Digest,
+        key: Key,
         record: Option<&Blob>,
         files: &BTreeMap<String, remote::Digest>,
         graph: &Graph,
     ) -> Result<Self, String> {
         let record = record.and_then(|blob| blob.to_vec().ok()).ok_or(LOST)?;
-        let stored: Stored = postcard::from_bytes(&record).map_err(|_| LOST)?;
+        let (stored, witness): (Stored, Option<Witness>) =
+            postcard::from_bytes(&record).map_err(|_| LOST)?;
         let name = &graph.plan.check(step).name;
         let overreach =
             |_| format!("its result for {name} reaches beyond what that check declares");
@@ -258,7 +303,21 @@ impl Offer {
             size = size.saturating_add(theirs.size);
             blobs.insert(ours, theirs);
         }
-        Ok(Self { step, key, stored, blobs, size })
+        let theirs =
+            |it: Digest| files.get(&it.to_string()).copied().filter(|it| it.size <= LARGEST_RECORD);
+        let sections: Vec<_> = witness
+            .iter()
+            .flat_map(Witness::sections)
+            .map(theirs)
+            .collect::<Option<_>>()
+            .ok_or(LOST)?;
+        size = sections.iter().fold(size, |size, it| size.saturating_add(it.size));
+        if witness.as_ref().map(Witness::is_well_formed)
+            != graph.basis(step).is_traced().then_some(true)
+        {
+            return Err(LOST.to_owned());
+        }
+        Ok(Self { step, key, stored, witness, sections, blobs, size })
     }
 }
 

@@ -1,8 +1,8 @@
 //! Undoes what a repo's build or script writes over the files that git shows.
 //!
-//! Nothing tells us where such a command will write, nor afterwards who wrote a file. So each
-//! uncommitted file is copied aside before it starts. A file that changed meanwhile may be an edit,
-//! and is put back only if the same command writes it in a private copy too.
+//! Nothing tells us where such a command will write, so each uncommitted file is copied aside before
+//! it starts. A file that changed meanwhile may be an edit. It is put back if the command's trace
+//! shows the write or, with no trace, if the same command writes it in a private copy too.
 
 mod files;
 mod put_back;
@@ -10,12 +10,13 @@ mod put_back;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use checkride_exec::{Job, Pool};
+use checkride_exec::{Job, Pool, Trace};
 use checkride_model::{Env, Event, RelPath};
 use checkride_tree::git::{Checkout, GitError};
 use checkride_tree::{Region, Snapshot};
+use checkride_witness::Written;
 
 use crate::Events;
 use files::{Content, Kept, Stamp, stamp};
@@ -58,6 +59,13 @@ struct Watched {
     ran_since_scan: bool,
     /// Whether a file changed while it ran.
     is_suspect: bool,
+    /// By its trace, once it has ended.
+    wrote: Option<Wrote>,
+}
+
+struct Wrote {
+    paths: Written,
+    ended_at: SystemTime,
 }
 
 impl Overwrites {
@@ -97,42 +105,70 @@ impl Overwrites {
             is_running: true,
             ran_since_scan: true,
             is_suspect: false,
+            wrote: None,
         });
         Ok(())
     }
 
-    pub fn after_end(&mut self, step: usize) -> io::Result<()> {
-        let mut latest_first = self.commands.iter_mut().rev();
-        latest_first.find(|it| it.step == step).into_iter().for_each(|it| it.is_running = false);
+    pub fn after_end(&mut self, step: usize, trace: Option<&Trace>) -> io::Result<()> {
+        let wrote = trace.filter(|trace| trace.obstacle.is_none()).map(|trace| Wrote {
+            paths: Written::below(&self.top, trace),
+            ended_at: SystemTime::now(),
+        });
+        if let Some(command) = self.commands.iter_mut().rfind(|it| it.step == step) {
+            (command.is_running, command.wrote) = (false, wrote);
+        }
         self.scan_if_due()
     }
 
-    /// Whether a file may have changed while the step ran. A replay would not change it.
+    /// Whether the step may have changed a file. A replay would not change it.
     pub fn suspects(&mut self, step: usize) -> bool {
         let Some(at) = self.commands.iter().rposition(|it| it.step == step) else { return false };
-        self.commands[at].ran_since_scan && self.scan().is_err() || self.commands[at].is_suspect
+        self.commands[at].ran_since_scan && self.scan().is_err() || self.is_suspect(at)
+    }
+
+    fn is_suspect(&self, at: usize) -> bool {
+        let Watched { is_suspect, wrote, .. } = &self.commands[at];
+        let has_changed_one = |it: &Wrote| self.changed.keys().any(|path| it.paths.holds(path));
+        *is_suspect && wrote.as_ref().is_none_or(has_changed_one)
+    }
+
+    /// Forgets the files that only traced commands could have written, and that none did.
+    fn acquit(&mut self) {
+        let verdicts = Vec::from_iter((0..self.commands.len()).map(|at| self.is_suspect(at)));
+        self.commands.iter_mut().zip(verdicts).for_each(|(it, verdict)| it.is_suspect = verdict);
+        self.changed.retain(|path, _| {
+            let mut suspects = self.commands.iter().filter(|it| it.is_suspect);
+            suspects.any(|it| it.wrote.as_ref().is_none_or(|it| it.paths.holds(path)))
+        });
     }
 
     /// Puts back what the commands changed, and says what became of each file. With no `pool`,
-    /// nothing can be shown to be theirs. If any file had changed, it gives those that it wrote,
+    /// only a trace can show one to be theirs. If any file had changed, it gives those that it wrote,
     /// from the repo's root.
     pub fn undo(
         mut self,
         pool: Option<&mut Pool>,
+        may_put_back: bool,
         env: &Env,
         events: Events,
     ) -> io::Result<Option<Vec<RelPath>>> {
         if !self.changed.is_empty() || self.commands.iter().any(|it| it.ran_since_scan) {
             self.scan()?;
         }
+        self.acquit();
         let suspects = self.commands.iter().filter(|it| it.is_suspect);
+        let has_no_trace = suspects.clone().any(|it| it.wrote.is_none());
+        let pool = pool.filter(|_| has_no_trace);
         let names = Vec::from_iter(BTreeSet::from_iter(suspects.map(|it| &*it.name))).join(", ");
         let (mut restored, displaced) = (Vec::new(), Kept::displaced(&self.out));
         let mut expired = Vec::new();
-        if let Some((pool, paths)) = pool.zip(listed(self.changed.keys())) {
-            events(Event::Note(&format!(
-                "{paths} changed during {names}, which runs again in a copy to show who wrote it"
-            )));
+        if let Some(paths) = listed(self.changed.keys()).filter(|_| may_put_back) {
+            if pool.is_some() {
+                events(Event::Note(&format!(
+                    "{paths} changed during {names}, which runs again in a copy to show who wrote it"
+                )));
+            }
             match self.put_back(pool, env, &displaced, &mut restored) {
                 Ok(paths) => expired = paths,
                 Err(error) => events(Event::Warning(&format!("cannot undo that: {error}"))),

@@ -1,12 +1,13 @@
-//! Runs the commands again in a private copy, and puts back each file that they write there too.
+//! Puts back each file that a command wrote: by its trace, or by running it again in a private copy.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use checkride_exec::{End, Pool};
+use checkride_exec::{End, Job, Pool};
 use checkride_model::{Env, Files, RelPath};
 use checkride_tree::git::Checkout;
 
@@ -16,44 +17,30 @@ use crate::disk;
 use crate::private_copy::PrivateCopy;
 
 impl Overwrites {
-    /// A file that is not the very same in the copy may hold an edit too, so it goes to `displaced`.
-    /// Gives the other files that it has touched.
+    /// A file that no copy has the very same may hold an edit too, so it goes to `displaced`. Gives
+    /// the other files that it has touched.
     pub(super) fn put_back(
         &self,
-        pool: &mut Pool,
+        pool: Option<&mut Pool>,
         env: &Env,
         displaced: &Kept,
         restored: &mut Vec<RelPath>,
     ) -> io::Result<Vec<RelPath>> {
-        let copy = self.private_copy(env)?;
-        let committed = copy.top.with_extension("committed");
+        let scratch = tempfile::Builder::new().prefix("checkride-").tempdir_in(env.temp_dir())?;
+        let committed = scratch.path().join("committed");
         self.export(&committed)?;
         let earlier = |path: &RelPath| match self.changed[path].was_uncommitted {
             true => self.kept.file(path),
             false => path.under(&committed),
         };
-        for path in self.changed.keys() {
-            replace(&path.under(&copy.top), &earlier(path), self.committed_metadata(path))?;
-        }
-        let mut theirs = BTreeSet::new();
-        for (at, command) in self.commands.iter().enumerate().filter(|(_, it)| it.is_suspect) {
-            let paths = self.changed.iter().filter(|(_, it)| it.during.contains(&at));
-            let stamps =
-                BTreeMap::from_iter(paths.map(|(it, _)| (it, stamp(&it.under(&copy.top)))));
-            let mut job = command.job.clone();
-            copy.take_in(&mut job);
-            pool.start(command.step, job);
-            if let End::Interrupted(_) = pool.wait().1.end {
-                break;
+        let mut theirs =
+            BTreeSet::from_iter(self.changed.keys().filter(|it| self.is_as_traced(it)));
+        let copy = pool.is_some().then(|| self.private_copy(env)).transpose()?;
+        if let Some((copy, pool)) = copy.as_ref().zip(pool) {
+            for path in self.changed.keys() {
+                replace(&path.under(&copy.top), &earlier(path), self.committed_metadata(path))?;
             }
-            let renamed = self.kinds_with_other_names(&copy, env)?;
-            let is_written = |path: &RelPath, before| {
-                stamp(&path.under(&copy.top)) != before
-                    || before.is_none() && renamed.contains(&kind(path))
-            };
-            theirs.extend(
-                stamps.into_iter().filter(|(path, it)| is_written(path, *it)).map(|it| it.0),
-            );
+            theirs.extend(self.written_in(copy, pool, env)?);
         }
         for path in theirs {
             let (file, source) = (path.under(&self.top), earlier(path));
@@ -62,7 +49,11 @@ impl Overwrites {
             if stamp(&file) != self.stamps[path] {
                 continue;
             } else if now != Content::of(&source)? {
-                if now != Content::of(&path.under(&copy.top))?.moved(&copy.top, &copy.original) {
+                let in_copy = |it: &PrivateCopy| {
+                    Content::of(&path.under(&it.top))
+                        .map(|there| there.moved(&it.top, &it.original))
+                };
+                if Some(now) != copy.as_ref().map(in_copy).transpose()? {
                     displaced.keep(path, &file)?;
                 }
                 replace(&file, &source, self.committed_metadata(path))?;
@@ -70,21 +61,74 @@ impl Overwrites {
             restored.push(path.clone());
         }
         displaced.remove_older()?;
-        if restored.is_empty() { Ok(Vec::new()) } else { self.expire_ignored(&copy) }
+        if restored.is_empty() { Ok(Vec::new()) } else { self.expire_ignored(copy.as_ref()) }
     }
 
-    /// Backdates the git-ignored files that the commands wrote, here and in the copy. A stamp among
-    /// them would tell the next build that what we put back is fresh.
-    fn expire_ignored(&self, copy: &PrivateCopy) -> io::Result<Vec<RelPath>> {
+    /// Whether a traced command wrote the file, and nobody has since it ended.
+    fn is_as_traced(&self, path: &RelPath) -> bool {
+        let changed_at = path.under(&self.top).symlink_metadata().ok().map(|it| {
+            SystemTime::UNIX_EPOCH + Duration::new(it.ctime() as u64, it.ctime_nsec() as u32)
+        });
+        let mut traced = self.commands.iter().filter_map(|it| it.wrote.as_ref());
+        traced.any(|it| it.paths.holds(path) && changed_at.is_none_or(|at| at <= it.ended_at))
+    }
+
+    /// Runs the suspects that have no trace in `copy`, and gives the changed files that they write.
+    fn written_in(
+        &self,
+        copy: &PrivateCopy,
+        pool: &mut Pool,
+        env: &Env,
+    ) -> io::Result<Vec<&RelPath>> {
+        let mut theirs = Vec::new();
+        let commands = self.commands.iter().enumerate();
+        for (at, command) in commands.filter(|(_, it)| it.is_suspect && it.wrote.is_none()) {
+            let paths = self.changed.iter().filter(|(_, it)| it.during.contains(&at));
+            let stamps =
+                BTreeMap::from_iter(paths.map(|(it, _)| (it, stamp(&it.under(&copy.top)))));
+            let mut job = Job { trace: false, ..command.job.clone() };
+            copy.take_in(&mut job);
+            pool.start(command.step, job);
+            if let End::Interrupted(_) = pool.wait().1.end {
+                break;
+            }
+            let renamed = self.kinds_with_other_names(copy, env)?;
+            let is_written = |path: &RelPath, before| {
+                stamp(&path.under(&copy.top)) != before
+                    || before.is_none() && renamed.contains(&kind(path))
+            };
+            theirs.extend(
+                stamps.into_iter().filter(|(path, it)| is_written(path, *it)).map(|it| it.0),
+            );
+        }
+        Ok(theirs)
+    }
+
+    /// Backdates the git-ignored files that the commands wrote. A stamp among them
+    /// would tell the next build that what we put back is fresh.
+    fn expire_ignored(&self, copy: Option<&PrivateCopy>) -> io::Result<Vec<RelPath>> {
         let written = self.latest.written_since(&self.first).into_iter().map(|it| it.path);
         let ignored = written.filter(|it| self.latest.is_ignored(it) && self.latest.is_file(it));
         let all =
             ignored.filter_map(|it| RelPath::within(&self.top, &it.under(self.latest.root())));
         let is_made_there = |path: &RelPath| {
-            path.under(&copy.top).canonicalize().is_ok_and(|it| it.starts_with(&copy.top))
+            let is_in =
+                |top: &Path| path.under(top).canonicalize().is_ok_and(|it| it.starts_with(top));
+            copy.is_some_and(|copy| is_in(&copy.top))
+        };
+        let suspects = self.commands.iter().filter(|it| it.is_suspect);
+        let traced = suspects.flat_map(|it| &it.wrote).flat_map(|it| it.paths.paths());
+        let is_an_ignored_file = |path: &&RelPath| {
+            let file = path.under(&self.top);
+            RelPath::within(self.latest.root(), &file).is_some_and(|it| self.latest.is_ignored(&it))
+                && file.symlink_metadata().is_ok_and(|it| it.is_file())
+                && !file.starts_with(&self.out)
         };
         let expire = |path: RelPath| disk::expire(&path.under(&self.top)).map(|()| path);
-        all.filter(is_made_there).map(expire).collect()
+        all.filter(is_made_there)
+            .chain(traced.filter(is_an_ignored_file).cloned())
+            .map(expire)
+            .collect()
     }
 
     /// It has none of what the commands wrote, or a build would skip work and write there again.

@@ -1,12 +1,15 @@
 //! Completes the witness of a step that has run, and stores its result if nothing disturbed it.
 
 use checkride_graph::{Key, Plan, World};
-use checkride_model::{Digest, Event, Files};
+use checkride_model::{Event, Files};
 use checkride_tree::{ChangeKind, Snapshot};
+use checkride_witness::{Witness as Facts, Written};
 
 use super::driver::Driver;
 use super::execute::Attempt;
-use crate::cache::{Keyed, Outputs, Ran};
+use super::observe::unseen_contact;
+use crate::Error;
+use crate::cache::{Keyed, Outputs, Ran, learns_outputs};
 use crate::scheduler::{Effect, Place, StepId, Time, Write};
 use crate::witness::Witness;
 use crate::workspace::Workspace;
@@ -22,8 +25,9 @@ pub(super) struct Unconfirmed {
 
 impl Driver<'_> {
     /// The snapshot has been refreshed since these steps ended.
-    pub(super) fn confirm(&mut self) {
+    pub(super) fn confirm(&mut self) -> Result<(), Error> {
         let ended = std::mem::take(&mut self.unconfirmed);
+        self.rescan_touched(&ended)?;
         for Unconfirmed { step, attempt, .. } in &ended {
             let snapshot = &self.workspace.world.snapshot;
             claim_outputs(self.plan, *step, &mut self.results.log, attempt.mark, snapshot);
@@ -35,24 +39,51 @@ impl Driver<'_> {
         for (ended, outputs) in ended.iter().zip(outputs) {
             let Ok(before) = ended.attempt.key else { continue };
             let after = keys.next().expect("one for each keyed step");
-            if let Some((witness, after)) =
-                self.results.witnesses[ended.step].as_mut().zip(after.as_ref().ok())
-            {
+            let witness = self.results.witnesses[ended.step].as_mut().expect("it was just taken");
+            if let Ok(after) = &after {
                 witness.non_file_inputs = Some(after.non_file_inputs);
-                witness.have_moved = (after.non_file_inputs, after.outside_stamps)
+                witness.have_moved |= (after.non_file_inputs, after.outside_stamps)
                     != (before.non_file_inputs, before.outside_stamps);
+                witness.observed.iter_mut().for_each(|it| it.facts.scope = after.scope);
+            } else {
+                witness.non_file_inputs = Some(before.non_file_inputs);
             }
+            let facts = witness.observed.as_ref().map(|it| it.facts.clone());
             let Some(ran) = &ended.ran else { continue };
-            let stored = outputs.and_then(|outputs| self.store(ended, ran, before, after, outputs));
-            let (name, reason) = (&self.plan.check(ended.step).name, &ended.attempt.reason);
-            let key = *stored.as_ref().unwrap_or(&before.digest);
-            self.workspace.cache.remember_run(name, key, reason, stored.clone().err());
-            let entry = self.results.reports[ended.step].as_mut().map(|report| &mut report.entry);
-            if let Some(cache) = entry.and_then(|entry| entry.cache.as_mut()) {
-                cache.key = Some(key.to_string());
-                if let Some(cause) = stored.err().filter(|cause| !reason.ends_with(cause)) {
-                    cache.reason = Some(format!("{reason}; not stored: {cause}"));
-                }
+            let stored = outputs
+                .and_then(|it| self.store(ended, ran, [Ok(before), after], facts.as_ref(), it));
+            self.remember(ended, before, facts.as_ref(), stored);
+        }
+        Ok(())
+    }
+
+    /// Tells the history and the step's row what became of its result.
+    fn remember(
+        &mut self,
+        Unconfirmed { step, attempt: Attempt { reason, .. }, .. }: &Unconfirmed,
+        before: Key,
+        facts: Option<&Facts>,
+        stored: Result<Key, String>,
+    ) {
+        let (name, cache) = (&self.plan.check(*step).name, &mut self.workspace.cache);
+        let (key, unstored) = (*stored.as_ref().unwrap_or(&before), stored.err());
+        cache.remember_run(
+            name,
+            key.digest,
+            facts.map(Facts::id),
+            Some(reason.clone()),
+            unstored.clone(),
+        );
+        match facts {
+            Some(facts) if unstored.is_some() => cache.keep_unstored(name, facts),
+            Some(facts) => cache.observer.release(facts),
+            None => {}
+        }
+        let entry = self.results.reports[*step].as_mut().map(|report| &mut report.entry);
+        if let Some(cache) = entry.and_then(|entry| entry.cache.as_mut()) {
+            cache.key = Some(key.shown.to_string());
+            if let Some(cause) = unstored.filter(|cause| !reason.ends_with(cause)) {
+                cache.reason = Some(format!("{reason}; not stored: {cause}"));
             }
         }
     }
@@ -60,13 +91,20 @@ impl Driver<'_> {
     /// Gives the step's outputs, or what was written that may have decided its verdict.
     fn take_witness(&mut self, ended: &Unconfirmed) -> Result<Outputs, String> {
         let Unconfirmed { step, attempt, ran, .. } = ended;
-        let (check, log, authors) =
-            (self.plan.check(*step), &mut self.results.log, &self.results.authors);
+        let (check, log) = (self.plan.check(*step), &self.results.log);
         let Workspace { graph, world: World { snapshot, .. }, cache, .. } = &mut *self.workspace;
+        let written = attempt.trace.as_ref().map(|it| Written::below(&self.request.cwd, it));
+        let earlier = cache.learned_outputs(&check.name).collect();
         let before = attempt.tree_before.as_ref().filter(|_| attempt.key.is_ok() && ran.is_some());
         let outputs = before.map_or(Ok(Outputs::default()), |before| {
-            cache.outputs_of(*step, before, log.since(attempt.mark), graph, snapshot)
+            let writes = log.since(attempt.mark);
+            cache.outputs_of(*step, before, writes, written.as_ref(), graph, snapshot)
         });
+        let traced = attempt.trace.as_ref().zip(written.as_ref());
+        let taken = traced.map(|(trace, written)| self.observe(ended, trace, written, &earlier));
+
+        let (log, authors) = (&mut self.results.log, &self.results.authors);
+        let Workspace { graph, world: World { snapshot, .. }, cache, .. } = &mut *self.workspace;
         let mut witness = Witness {
             during: log.reaching(graph.scope(*step).reads(), attempt.mark),
             probes: ran.iter().flat_map(|ran| ran.probes.clone()).collect(),
@@ -79,6 +117,11 @@ impl Driver<'_> {
             && !graph.runs_on_workers(*step);
         cache.remember_seen(*step, graph, (is_unwritten && has_verdict).then_some(snapshot));
 
+        let mut doubt = None;
+        if let Some((taken, written)) = taken.zip(written) {
+            let has_scope = graph.basis(*step).has_scope();
+            doubt = witness.observe(taken, &written, has_scope, attempt.mark, log);
+        }
         let writes = witness.writes_during(log, snapshot);
         // What may be an edit must show twice. Whether the bytes are the same, its key will show.
         let is_unseen = |write: &&Write| matches!(write.effect, Effect::Unseen | Effect::Output);
@@ -95,8 +138,10 @@ impl Driver<'_> {
         self.results.witnesses[*step] = Some(witness);
 
         let is_own = |write: &&Write| is_unseen(write) && authors.own_place(write).is_some();
-        let Some(write) = writes.iter().find(|write| !is_own(write)) else { return outputs };
-        let disturbance = format!("{write} during the run");
+        let write = writes.iter().find(|write| !is_own(write));
+        let Some(disturbance) = doubt.or(write.map(|it| format!("{it} during the run"))) else {
+            return outputs;
+        };
         if attempt.key.is_ok() && ran.as_ref().is_some_and(|ran| ran.judgement.repeatable) {
             (self.events)(Event::Note(&format!("{} was not stored: {disturbance}", check.name)));
         }
@@ -108,15 +153,15 @@ impl Driver<'_> {
         &mut self,
         Unconfirmed { step, attempt, .. }: &Unconfirmed,
         ran: &Ran,
-        before: Key,
-        after: Keyed,
+        [before, after]: [Keyed; 2],
+        facts: Option<&Facts>,
         outputs: Outputs,
-    ) -> Result<Digest, String> {
-        let (after, dir) = (after?, self.dir_of(*step));
+    ) -> Result<Key, String> {
+        let (before, after, dir) = (before?, after?, self.dir_of(*step));
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         // Outputs that were only now found have left its scope, and that moves its key. No other
         // file has, for nothing wrote to them since it was keyed.
-        let may_have_moved = self.plan.check(*step).inputs.writes_ignored
+        let may_have_moved = learns_outputs(*step, graph)
             && after.non_file_inputs == before.non_file_inputs
             && (self.results.log.reaching(graph.scope(*step).reads(), attempt.mark).into_iter())
                 .all(|mark| self.results.log.at(mark).0.kind == ChangeKind::Scratch);
@@ -144,9 +189,18 @@ impl Driver<'_> {
                 .unwrap_or("it failed, and such a failure is always run again")
                 .to_owned());
         }
-        cache.keep(after.digest, ran, outputs, &dir, graph)?;
-        cache.share(*step, after.digest, graph);
-        Ok(after.digest)
+        let is_vouched_for = self.plan.check(*step).tuning.cache == Some(true);
+        if let Some(cause) =
+            attempt.trace.as_ref().filter(|_| !is_vouched_for).and_then(unseen_contact)
+        {
+            return Err(cause);
+        }
+        if graph.basis(*step).is_traced() && facts.is_none() {
+            return Err("its trace is missing".to_owned());
+        }
+        let id = cache.keep(after.digest, facts, ran, outputs, &dir, graph)?;
+        cache.share(*step, id, facts, graph);
+        Ok(after)
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use checkride_exec::{Pool, Queue};
-use checkride_graph::{Plan, look_for_open_checks};
+use checkride_graph::{Graph, Plan, look_for_open_checks};
 use checkride_model::summary::Entry;
 use checkride_model::{CheckReport, Event, RawFiles};
 use checkride_tree::Outside;
@@ -18,6 +18,7 @@ use super::execute::Attempt;
 use super::hooks::RunHooks;
 use super::remote_action::InputDigests;
 use super::results::Results;
+use crate::cache::Cache;
 use crate::out::OutDir;
 use crate::overwrites::Overwrites;
 use crate::scheduler::{Boundary, Effect, Next, Node, Place, Scheduler, StepId, Time, Write};
@@ -177,14 +178,10 @@ impl<'a> Driver<'a> {
         let turns = steps.iter().filter(is_ours).map(|step| (*step, self.scheduler.turn_of(*step)));
         let ended = self.unconfirmed.iter().map(|it| (it.step, it.ended_at));
         let steps: Vec<(StepId, Time)> = turns.chain(ended).collect();
-        let wants_programs = steps.iter().any(|it| cache.keys_all_programs(self.plan.check(it.0)));
-        let settings = &graph.settings;
-        let programs =
-            |it: &mut Outside| _ = wants_programs.then(|| look_for_open_checks(settings, it));
-        let scopes = steps.iter().map(|(step, as_of)| (&*self.plan.steps[*step].scope, *as_of));
+        let programs = programs_for(steps.iter().map(|it| it.0), graph, cache);
+        let scopes = steps.iter().map(|(step, as_of)| (&**graph.whole_scope(*step), *as_of));
         self.results.log.rescan(scopes, self.scheduler.now(), world, programs)?;
-        self.confirm();
-        Ok(())
+        self.confirm()
     }
 
     /// Gives the writes that broke a witness.
@@ -194,12 +191,9 @@ impl<'a> Driver<'a> {
         mut steps: Vec<StepId>,
     ) -> Result<Vec<Write>, Error> {
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
-        let wants_programs = steps.iter().any(|it| cache.keys_all_programs(self.plan.check(*it)));
-        let settings = &graph.settings;
-        let programs =
-            |it: &mut Outside| _ = wants_programs.then(|| look_for_open_checks(settings, it));
+        let programs = programs_for(steps.iter().copied(), graph, cache);
         self.results.log.rescan_all(self.scheduler.now(), world, programs)?;
-        self.confirm();
+        self.confirm()?;
         // Where nothing ran, each witness was taken from the one snapshot, moments ago.
         if self.scheduler.now() == 0 && !self.results.authors.is_watched {
             steps.clear();
@@ -207,20 +201,21 @@ impl<'a> Driver<'a> {
 
         let Workspace { graph, world, .. } = &mut *self.workspace;
         let moved = self.results.with_other_non_file_inputs(&steps, graph, world);
-        let Results { witnesses, log, authors, .. } = &mut *self.results;
+        let Results { log, authors, .. } = &mut *self.results;
         if boundary == Boundary::Exit {
             authors
                 .set_edited(log.edited_since(std::mem::replace(&mut self.pass_began, log.mark())));
         }
         let writes = |step: StepId| {
-            let witness = witnesses[step].as_ref()?;
-            let mut writes = witness.writes_during(log, &world.snapshot);
-            writes.extend(witness.writes_after(&self.plan.steps[step].scope, log, &world.snapshot));
+            let (results, snapshot) = (&mut *self.results, &self.workspace.world.snapshot);
+            let mut writes =
+                results.witnesses[step].as_ref()?.writes_during(&results.log, snapshot);
+            writes.extend(results.writes_after(step, self.workspace));
             writes.extend(moved.contains(&step).then(witness::outside));
             (!writes.is_empty()).then_some((step, writes))
         };
         let written = steps.into_iter().filter_map(writes).collect();
-        let broken = self.scheduler.validate(boundary, written, authors);
+        let broken = self.scheduler.validate(boundary, written, &mut self.results.authors);
         self.announce(&broken);
         for (step, _) in &broken {
             // A red run that can go on no further still shows the row.
@@ -257,10 +252,10 @@ impl<'a> Driver<'a> {
     fn undo_overwrites(&mut self) -> Result<(), Error> {
         self.rescan(&[])?;
         let Some(overwrites) = self.overwrites.take() else { return Ok(()) };
+        let pool = self.pool.as_mut().filter(|pool| pool.signal().is_none());
         // Under `watch`, putting a file back would start another round.
-        let may_rerun = |pool: &&mut Pool| pool.signal().is_none() && self.hooks.is_none();
         let restored = overwrites
-            .undo(self.pool.as_mut().filter(may_rerun), &self.request.env, self.events)
+            .undo(pool, self.hooks.is_none(), &self.request.env, self.events)
             .map_err(Error::io("tell what the checks wrote in", &self.request.cwd))?;
         if let Some(restored) = restored {
             self.scheduler.tick();
@@ -296,4 +291,15 @@ impl<'a> Driver<'a> {
         (self.events)(Event::Finished(&report));
         self.results.reports[step] = Some(report);
     }
+}
+
+/// Looks at the programs on `PATH` during a scan, if the key of one of `steps` will ask for them.
+fn programs_for<'a, I: Iterator<Item = StepId>>(
+    mut steps: I,
+    graph: &'a Graph,
+    cache: &Cache,
+) -> impl FnOnce(&mut Outside) + Send + use<'a, I> {
+    let settings =
+        steps.any(|step| cache.keys_all_programs(step, graph)).then_some(&*graph.settings);
+    move |outside| _ = settings.map(|settings| look_for_open_checks(settings, outside))
 }

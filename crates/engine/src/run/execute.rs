@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
-use checkride_exec::{End, Finished, Job, Pool};
+use checkride_exec::{End, Finished, Job, Pool, Trace};
 use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles};
 use checkride_packs::{BuiltinRun, Strays};
@@ -15,7 +15,7 @@ use super::driver::Driver;
 use super::wrapping::{self, Unstarted};
 use super::{output_capture, rows};
 use crate::Error;
-use crate::cache::{Keyed, Ran};
+use crate::cache::{Keyed, Ran, learns_outputs};
 use crate::overwrites::Overwrites;
 use crate::private_copy::PrivateCopy;
 use crate::scheduler::{Place, StepId};
@@ -36,6 +36,8 @@ pub(super) struct Attempt {
     pub tree_before: Option<Snapshot>,
     /// Why its result cannot be stored, whatever it is.
     pub doubt: Option<String>,
+    /// Once it has ended.
+    pub trace: Option<Trace>,
     more_args: Vec<OsString>,
     /// Its reports' modification times before it started.
     reports_before: Vec<Option<SystemTime>>,
@@ -46,8 +48,20 @@ pub(super) struct Attempt {
 
 impl Attempt {
     pub fn new(key: Keyed, reason: String, mark: Mark) -> Self {
-        let (tree_before, doubt, more_args, reports_before, strays, copy) = Default::default();
-        Self { key, reason, mark, tree_before, doubt, more_args, reports_before, strays, copy }
+        let (tree_before, doubt, trace, more_args, reports_before, strays, copy) =
+            Default::default();
+        Self {
+            key,
+            reason,
+            mark,
+            tree_before,
+            doubt,
+            trace,
+            more_args,
+            reports_before,
+            strays,
+            copy,
+        }
     }
 }
 
@@ -57,13 +71,14 @@ impl Driver<'_> {
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         let (log, scope) = (&mut self.results.log, graph.scope(step));
         let attempt = self.attempts.get_mut(&step).expect("a queued step has one");
-        if !Witness::of_files(attempt.mark).holds_in_turn(scope, log, &world.snapshot) {
+        let writes = Witness::of_files(attempt.mark).writes_after(scope, &[], log, &world.snapshot);
+        if writes.iter().any(|write| !write.is_undone) {
             self.attempts.remove(&step);
             self.scheduler.look_up_again(step);
             return Ok(());
         }
         attempt.mark = log.mark();
-        let has_outputs = check.inputs.writes_ignored || !scope.outputs.is_empty();
+        let has_outputs = learns_outputs(step, graph) || !scope.outputs.is_empty();
         attempt.tree_before = has_outputs.then(|| world.snapshot.clone());
         let litter = check.inputs.litters.iter().cloned().map(Place::Scratch);
         self.results.authors.add_own(litter.chain(cache.own_places(&check.name)));
@@ -109,7 +124,7 @@ impl Driver<'_> {
             env: graph.environment(step),
             timeout: command.timeout,
             spool: dir,
-            trace: false,
+            trace: graph.basis(step).is_traced(),
         };
         if command.runs_python {
             self.bytecode.before(step, graph, &world.snapshot, &mut job.env);
@@ -181,7 +196,7 @@ impl Driver<'_> {
         let check = self.plan.check(step);
         let Action::Spawn(command) = &check.action else { unreachable!("only a command is a job") };
         let mut overwrites = self.overwrites.iter_mut().filter(|_| command.may_overwrite);
-        overwrites.try_for_each(|it| it.after_end(step))?;
+        overwrites.try_for_each(|it| it.after_end(step, finished.trace.as_ref()))?;
         self.bytecode.after(step);
         if let End::Returned(cause) = &finished.end {
             self.take_back(step, cause);
@@ -193,6 +208,9 @@ impl Driver<'_> {
         self.scheduler.wrote(step);
         // It may have replaced a tool, and a step that does not wait for it is keyed with no scan.
         self.workspace.world.outside.forget();
+        if self.take_trace(step, finished.trace, &finished.end) {
+            return Ok(());
+        }
         let is_skip = |code: &u8| matches!(finished.end, End::Exited(it) if it == i32::from(*code));
         if let Some(code) = command.skip_exit_code.filter(is_skip) {
             let line = stderr.as_mut().map(output_capture::last_line).transpose()?.flatten();
@@ -229,6 +247,24 @@ impl Driver<'_> {
         Ok(())
     }
 
+    /// Returns whether the step must run again, since tracing may have changed how it ended.
+    fn take_trace(&mut self, step: StepId, mut trace: Option<Trace>, end: &End) -> bool {
+        let is_cut_short = matches!(end, End::Interrupted(_) | End::Cancelled);
+        let obstacle = trace.as_mut().and_then(|it| it.obstacle.take()).filter(|_| !is_cut_short);
+        let Some(obstacle) = obstacle else {
+            self.attempts.entry(step).and_modify(|attempt| attempt.trace = trace);
+            return false;
+        };
+        let (name, Workspace { graph, cache, .. }) =
+            (&self.plan.check(step).name, &mut *self.workspace);
+        (self.events)(Event::Note(&format!("{name} runs again, untraced: {obstacle}")));
+        cache.remember_obstacle(name, obstacle);
+        graph.set_untraced(step);
+        self.attempts.remove(&step);
+        self.scheduler.look_up_again(step);
+        true
+    }
+
     fn conclude_builtin(
         &mut self,
         step: StepId,
@@ -245,7 +281,7 @@ impl Driver<'_> {
     fn conclude(&mut self, step: StepId, ran: Ran, duration: Duration) {
         let attempt = &self.attempts[&step];
         self.workspace.cache.remember_duration(&self.plan.check(step).name, duration);
-        let key = attempt.key.as_ref().ok().map(|key| key.digest.to_string());
+        let key = attempt.key.as_ref().ok().map(|key| key.shown.to_string());
         let entry = Entry {
             duration_ms: rows::millis(duration),
             cache: Some(summary::Cache { key, reason: Some(attempt.reason.clone()) }),

@@ -31,6 +31,8 @@ impl Driver<'_> {
         }
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         let keys = cache.keys(&wanted, graph, world, self.events);
+        self.rescan_witnessed(&keys)?;
+        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         cache.fetch(&keys, graph, world, self.events);
         // A running command could write a raw file between its hashing and its use.
         let is_running = self.pool.as_ref().is_some_and(|pool| !pool.running().is_empty());
@@ -54,16 +56,15 @@ impl Driver<'_> {
 
     /// Lets the step keep the result that it holds, if that still counts. Returns whether it does.
     fn keep_result(&mut self, step: StepId) -> bool {
-        let (results, snapshot) = (&mut *self.results, &self.workspace.world.snapshot);
+        let results = &mut *self.results;
         let is_carried = results.carried.remove(&step);
+        let holds = results.writes_after(step, self.workspace).iter().all(|write| write.is_undone);
         let Some((witness, report)) =
             results.witnesses[step].as_ref().zip(results.reports[step].as_ref())
         else {
             return false;
         };
-        if witness.unmet_need != self.scheduler.unmet_need(step)
-            || !witness.holds_in_turn(&self.plan.steps[step].scope, &mut results.log, snapshot)
-        {
+        if witness.unmet_need != self.scheduler.unmet_need(step) || !holds {
             self.drop_result(step);
             return false;
         }
@@ -113,7 +114,7 @@ impl Driver<'_> {
             return false;
         };
         let (scope, log) = (&self.plan.steps[step].scope, &mut self.results.log);
-        let writes = Witness::of_files(0).writes_after(scope, log, &world.snapshot);
+        let writes = Witness::of_files(0).writes_after(scope, &[], log, &world.snapshot);
         if let Some(write) = writes.iter().find(|write| !write.is_undone) {
             let reason = format!("{write} during the run");
             reached[step].get_or_insert(Reached { reason, may_narrow: false });

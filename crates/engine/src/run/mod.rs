@@ -6,6 +6,7 @@ mod driver;
 mod execute;
 mod hooks;
 mod look_up;
+mod observe;
 mod output_capture;
 mod remote_action;
 mod replay;

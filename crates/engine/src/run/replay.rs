@@ -9,8 +9,8 @@ use super::confirm::claim_outputs;
 use super::driver::Driver;
 use super::rows;
 use crate::Error;
-use crate::cache::{Hit, Keyed, Lookup, Ran};
-use crate::witness::Witness;
+use crate::cache::{Hit, Keyed, Lookup, Ran, is_scope_same};
+use crate::witness::{Observed, Witness};
 use crate::workspace::Workspace;
 
 /// A step that must run.
@@ -35,7 +35,7 @@ impl Driver<'_> {
         let (mut misses, mut restored) = (Vec::new(), Vec::new());
         for (step, key) in keys {
             let Workspace { graph, world, cache, .. } = &mut *self.workspace;
-            let replay = match (cache.look_up(step, &key, graph, &world.snapshot), &key) {
+            let replay = match (cache.look_up(step, &key, graph, world), &key) {
                 (Lookup::Hit(hit), Ok(key)) => self.put_back(step, *key, hit)?,
                 (Lookup::Miss(reason), _) => {
                     misses.push(Miss { step, key, reason });
@@ -67,8 +67,7 @@ impl Driver<'_> {
         }
         let Workspace { graph, world, .. } = &mut *self.workspace;
         let (log, now) = (&mut self.results.log, self.scheduler.tick());
-        let (mark, scopes) =
-            (log.mark(), restored.iter().map(|it| &*self.plan.steps[it.step].scope));
+        let (mark, scopes) = (log.mark(), restored.iter().map(|it| &**graph.whole_scope(it.step)));
         log.rescan(scopes.map(|scope| (scope, now)), now, world, |_| {})?;
         for Replay { step, hit, ran, .. } in &mut restored {
             self.scheduler.wrote(*step);
@@ -90,14 +89,21 @@ impl Driver<'_> {
                 return Some(Miss { step, key: Ok(key), reason });
             }
         };
-        self.workspace.cache.remember_replay(&self.plan.check(step).name, key.digest);
+        let id = hit.witness.as_ref().map(checkride_witness::Witness::id);
+        self.workspace.cache.remember_replay(&self.plan.check(step).name, key.digest, id);
         let entry = Entry {
             duration_ms: rows::millis(took),
             cached: true,
-            cache: Some(summary::Cache { key: Some(key.digest.to_string()), reason: None }),
+            cache: Some(summary::Cache { key: Some(key.shown.to_string()), reason: None }),
             ..self.row(step, &ran.judgement, &ran.raw, self.workspace.graph.narrowing_args(step))
         };
+        let observed = |facts: checkride_witness::Witness| Observed {
+            is_scope_same: is_scope_same(&facts, &key),
+            counts_scope: facts.rests_on_scope || self.workspace.graph.basis(step).has_scope(),
+            facts,
+        };
         let witness = Witness {
+            observed: hit.witness.map(observed).map(Box::new),
             non_file_inputs: Some(key.non_file_inputs),
             probes: ran.probes,
             ..Witness::of_files(self.results.log.mark())

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use checkride_graph::{Graph, World};
 use checkride_model::{CheckReport, RelPath};
+use checkride_witness::{Broken, Fact};
 use rayon::prelude::*;
 
 use crate::Request;
 use crate::out::{DIGEST, INVENTORY, SUMMARY};
 use crate::request::real;
-use crate::scheduler::{Authors, StepId};
-use crate::witness::Witness;
+use crate::scheduler::{Authors, StepId, Write};
+use crate::witness::{Observed, Witness};
 use crate::workspace::Workspace;
 use crate::write_log::WriteLog;
 
@@ -48,6 +49,34 @@ impl Results {
             witness.files = witness.files.and(Some(0));
             (witness.during, witness.have_moved) = Default::default();
         }
+    }
+
+    /// The writes since the result of `step` that bear on its witness.
+    pub fn writes_after(&mut self, step: StepId, workspace: &mut Workspace) -> Vec<Write> {
+        let broken = self.broken_facts(step, workspace);
+        let Some(witness) = &self.witnesses[step] else { return Vec::new() };
+        let (scope, snapshot) = (workspace.graph.whole_scope(step), &workspace.world.snapshot);
+        witness.writes_after(scope, &broken, &mut self.log, snapshot)
+    }
+
+    /// The tracked files that the result of `step` rests on and that its scope may not hold. `None`
+    /// if it was not traced.
+    pub fn reads_of(&self, step: StepId, workspace: &mut Workspace) -> Option<Vec<Fact>> {
+        let Observed { facts, is_scope_same, .. } =
+            self.witnesses[step].as_ref()?.observed.as_deref()?;
+        Some(workspace.cache.tracked_files(facts, *is_scope_same, &workspace.world))
+    }
+
+    pub fn broken_facts(&mut self, step: StepId, workspace: &mut Workspace) -> Vec<Broken> {
+        let Workspace { graph, world, cache, .. } = workspace;
+        let Some(Witness { observed: Some(observed), files: Some(mark), .. }) =
+            &self.witnesses[step]
+        else {
+            return Vec::new();
+        };
+        let is_scope_same = observed.is_scope_same
+            && self.log.reaching(graph.whole_scope(step).reads(), *mark).is_empty();
+        cache.broken(&observed.facts, is_scope_same, usize::MAX, step, graph, world)
     }
 
     /// Those of `steps` whose tools, configs outside the repo or git state are not as they were.

@@ -11,7 +11,7 @@ use super::{output_capture, script_caches};
 use crate::disk;
 use crate::out::{hide_from_git, hide_from_tools};
 
-const OWN_DIR: &str = ".check";
+pub(super) const OWN_DIR: &str = ".check";
 
 /// Why a check's process is not started after all.
 pub(super) enum Unstarted {

@@ -17,6 +17,8 @@ pub(crate) enum Place {
     Names(RelPath),
     /// A directory in which a file was made and removed again.
     Scratch(RelPath),
+    /// A path that a check was seen to read, and that no snapshot has.
+    Unscanned(String),
     /// A tool, a config outside the repo, or git's state.
     Outside,
 }
@@ -135,6 +137,7 @@ impl std::fmt::Display for Write {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.places[0] {
             Place::File(path) => write!(f, "{path} was written"),
+            Place::Unscanned(name) => write!(f, "{name} changed"),
             Place::Outside => write!(f, "a tool, a config outside the repo or git's state changed"),
             Place::Scratch(dir) | Place::Names(dir) | Place::Extension(dir, _) => {
                 write!(f, "a file in {dir} was made and removed")

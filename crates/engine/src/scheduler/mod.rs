@@ -203,10 +203,10 @@ impl<'a> Scheduler<'a> {
         self.enqueue(step);
     }
 
-    /// A step that was to start has other inputs than it was looked up with.
+    /// A step that was to start, or has run, has other inputs than it was looked up with.
     pub fn look_up_again(&mut self, step: StepId) {
         self.queue.finish(step);
-        self.steps[step].state = State::Ready;
+        (self.steps[step].state, self.steps[step].as_of) = (State::Ready, self.now);
         self.ready.insert(step);
     }
 

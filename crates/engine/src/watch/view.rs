@@ -7,6 +7,7 @@ use checkride_model::RelPath;
 use checkride_model::summary;
 use checkride_store::Access;
 use checkride_tree::{Change, ChangeKind, Region, Snapshot};
+use checkride_witness::Broken;
 
 use crate::run::Results;
 use crate::threads::discard;
@@ -51,9 +52,14 @@ impl View {
         // It has the digests, keys and findings so far.
         discard(mem::replace(&mut workspace.graph, old.graph));
         let Workspace { graph, world, cache, .. } = workspace;
-        cache.recall_outputs(graph, &world.snapshot);
+        cache.recall(graph, &world.snapshot);
+        cache.observer.inherit(&mut old.cache.observer);
         let steps = Vec::from_iter(0..graph.plan.steps.len());
-        let moved = results.with_other_non_file_inputs(&steps, graph, world);
+        let mut moved = results.with_other_non_file_inputs(&steps, graph, world);
+        let is_unscanned = |it: &Broken| it.in_repo.is_none() && it.unsettles;
+        let mut has_moved =
+            |step: &usize| results.broken_facts(*step, workspace).iter().any(is_unscanned);
+        moved.extend(steps.iter().filter(|step| has_moved(step)));
         *fresh = results;
         view.drop_results(|step, _| moved.contains(&step));
         Ok((view, !moved.is_empty()))

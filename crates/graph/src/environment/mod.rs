@@ -46,8 +46,7 @@ impl<'a> Variables<'a> {
             named: check.tuning.env.as_deref().or(seal),
             known,
             ignored: &settings.ignore_env,
-            is_cacheable: check.tuning.cache.unwrap_or(check.cached_by_default)
-                && check.inputs.never_cached.is_none(),
+            is_cacheable: check.is_cacheable(),
             reads_git: check.reads_git(),
             in_commit_hook: settings.env.get("GIT_INDEX_FILE").is_some(),
         }

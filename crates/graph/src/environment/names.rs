@@ -77,7 +77,8 @@ pub(super) const WITHHELD: &[&str] = &[
     "GIT_AUTHOR_DATE", "GIT_EDITOR",
     // Our own settings.
     "CHECKRIDE_BASE", "CHECKRIDE_CACHE_DIR", "CHECKRIDE_CONFIG", "CHECKRIDE_DEFAULTS",
-    "CHECKRIDE_NO_CACHE", "CHECKRIDE_NODE_BIN", "CHECKRIDE_OUT", "CHECKRIDE_PINS", "CK_CACHE_DIR",
+    "CHECKRIDE_NO_CACHE", "CHECKRIDE_NODE_BIN", "CHECKRIDE_OUT", "CHECKRIDE_PINS", "CHECKRIDE_TRACE",
+    "CK_CACHE_DIR",
 ];
 
 /// CI's names for the commit and branch. Like HEAD, they are for a check that reads git state.

@@ -1,6 +1,7 @@
 //! The files that each check depends on. Keys, `--changed` and explanations all read this.
 
 mod build;
+mod cover;
 mod group;
 mod groups;
 
@@ -15,6 +16,7 @@ use checkride_tree::{Change, Pattern, Region};
 use rustc_hash::FxHashSet;
 
 pub(crate) use build::Scopes;
+pub use cover::Cover;
 pub(crate) use group::{Group, Source};
 
 #[derive(Clone, Default)]

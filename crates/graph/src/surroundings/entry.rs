@@ -6,11 +6,13 @@ use std::ffi::OsString;
 use checkride_model::{Action, Check, Digest, Hasher, Listing, split_at_place};
 
 use crate::Settings;
+use crate::basis::Basis;
 use crate::db::Narrowing;
 
 pub(crate) struct Entry<'a> {
     pub settings: &'a Settings,
     pub check: &'a Check,
+    pub basis: Basis,
     pub narrowing: Option<&'a Narrowing>,
 }
 
@@ -34,8 +36,9 @@ impl Entry<'_> {
     }
 
     fn aspects(&self, add: Aspects) {
-        let Self { settings, check, narrowing } = self;
+        let Self { settings, check, basis, narrowing } = self;
         add("the build of checkride", &|it| it.value((&settings.build, OS, ARCH)));
+        add("whether it is traced", &|it| it.value(basis));
         add("its directory", &|it| it.field(check.root.as_bytes()));
         add("its adapter", &|it| it.value((&check.slot, &check.adapter)));
         add("its outputs", &|it| it.value((&check.tuning.outputs, &check.output_file)));
@@ -55,6 +58,9 @@ impl Entry<'_> {
             let words = [file.into(), text.into()];
             add("a config that we write for it", &|it| self.words(it, &[&words]));
         }
+        add("the version that it asks its tool for", &|it| {
+            it.value(command.precondition.as_ref().map(|it| &it.prints))
+        });
         add("its timeout", &|it| it.value(command.timeout));
         let rules = (command.skip_exit_code, command.verdict, &command.reports);
         add("its verdict rule", &|it| it.value(rules));

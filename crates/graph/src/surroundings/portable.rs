@@ -105,6 +105,13 @@ impl Graph {
             let (check, scope) = (self.plan.check(step), self.scope(step));
             let machine = match self.runs_on_workers(step) {
                 true => Machine { digest: Digest::of("a worker"), is_deep: false },
+                false if self.basis(step).is_traced() && check.inputs.reads == Reads::Open => {
+                    require_seal(Variables::of(check, &self.settings).is_sealed(), true)?;
+                    // Its witness has its tools and configs, but may lack what `inputs` names.
+                    let named = !scope.outside.is_empty() && self.basis(step).has_scope();
+                    let configs = named.then(|| surroundings.portable_configs(check, scope));
+                    Machine { digest: Digest::of_value(configs.transpose()?), is_deep: false }
+                }
                 false => surroundings.machine(check, scope, &mut known, content)?,
             };
             let variables = Variables::of(check, &self.settings);
@@ -119,7 +126,9 @@ impl Graph {
 
     /// The key last taken for `step`, as any equal `machine` would have it.
     pub fn portable_key(&self, step: usize, machine: Machine) -> Option<Digest> {
-        let (mut parts, _) = self.key_listings(step)?;
+        let (mut parts, files) = self.key_listings(step)?;
+        // A server keeps one entry a key, so the scope tells a traced check's witnesses apart.
+        parts.push("scope", files?.digest());
         let local = [part::VARIABLES, part::TOOLS, part::PROGRAMS, part::CONFIGS];
         parts.0.retain(|(name, _)| local.iter().all(|it| name != it));
         parts.push("machine", machine.digest);

@@ -3,6 +3,7 @@
 mod build_cache;
 mod config;
 mod manifest;
+mod probes;
 mod workspace;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use checkride_model::{Inputs, OwnCache, RelPath};
 pub use self::build_cache::{cargo_records, outside_crates};
 pub(crate) use self::config::Settings;
 pub(crate) use self::manifest::Manifest;
+pub use self::probes::Probes;
 pub(crate) use self::workspace::{members, root_of};
 use crate::context::follow;
 use crate::memo::Memo;

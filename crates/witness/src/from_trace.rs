@@ -1,0 +1,458 @@
+//! From a trace to the facts that its result rests on.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+use checkride_model::{Files, RelPath};
+use checkride_packs::Probes;
+use checkride_trace::{Access, Kind, Stat, Trace, Uses};
+use checkride_tree::{EntryKind, Found, Names};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::facts::{Base, Fact, State};
+use crate::hidden::Hidden;
+use crate::observer::{Look, Observer, Spot};
+use crate::sections::Witness;
+
+pub(crate) const OPENED: Uses = Uses::READ.union(Uses::EXECUTED);
+/// A tool with a cache of its own only stats a file, so that counts as its content.
+const CONTENT: Uses = OPENED.union(Uses::STATTED);
+const ANY_LOOK: Uses = CONTENT.union(Uses::LOOKED_UP).union(Uses::LISTED);
+
+/// What is known of the check besides its trace.
+pub struct Declared<'a> {
+    /// The program that we looked for on `PATH` to start it.
+    pub program: Option<&'a Path>,
+    /// Whether its scope tells which of the files that it lists and stats it cares for.
+    pub is_closed: bool,
+    /// Whether only the repo matters, since the witness will not be stored.
+    pub is_for_this_run: bool,
+    /// Whether its scope holds this file, or with `true` all of this directory.
+    pub scope_holds: &'a dyn Fn(&RelPath, bool) -> bool,
+    pub output: &'a dyn Fn(&RelPath) -> Output,
+    /// Whether a file that it wrote has the bytes that it had before.
+    pub is_unchanged: &'a dyn Fn(&RelPath) -> bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Output {
+    No,
+    /// An earlier run of the check left it.
+    Earlier,
+    /// The check is trusted to bring it up to date, whatever it held.
+    Trusted,
+}
+
+pub struct Taken {
+    pub witness: Witness,
+    /// With any of these, the facts are not what the result rests on.
+    pub disturbances: Vec<Disturbance>,
+}
+
+/// A path that is not as the check found it.
+pub struct Disturbance {
+    /// If a snapshot has it.
+    pub in_repo: Option<RelPath>,
+    pub name: String,
+    /// Whether the check changed it.
+    pub is_own: bool,
+    /// Whether a run on the tree as it is now may end otherwise.
+    pub unsettles: bool,
+}
+
+struct Reading<'a> {
+    observer: &'a mut Observer,
+    trace: &'a Trace,
+    declared: &'a Declared<'a>,
+    look: Look<'a>,
+    /// By directory, the names that the check made or removed.
+    own_names: FxHashMap<&'a Path, BTreeSet<BString>>,
+    /// The directories of the repo that it listed.
+    listed: FxHashSet<&'a Path>,
+    path_dirs: FxHashSet<PathBuf>,
+    probes: Option<Probes>,
+    /// Each name that was searched for, with a program that did.
+    searches: BTreeMap<(Base, RelPath), String>,
+    within_scope: Vec<Fact>,
+    beyond_scope: Vec<Fact>,
+    disturbances: Vec<Disturbance>,
+}
+
+impl Observer {
+    /// The snapshot is of a time after the check ended, at each path that it touched.
+    pub fn take(&mut self, trace: &Trace, declared: &Declared, look: Look) -> Taken {
+        self.catch_up(look);
+        let root = self.places.root.clone();
+        let hidden = Hidden::new(trace, look.snapshot, &self.places, declared.is_closed);
+        let mut own_names = FxHashMap::<_, BTreeSet<_>>::default();
+        let mut counted = Vec::new();
+        for access in &trace.paths {
+            let inside = RelPath::within(&root, &access.path);
+            if let Some((dir, name)) = access.path.parent().zip(access.path.file_name())
+                && access.all_uses().contains(Uses::REPLACED)
+            {
+                own_names.entry(dir).or_default().insert(name.as_bytes().into());
+            }
+            let is_named = |it: &RelPath| (declared.scope_holds)(it, false);
+            if (inside.is_some() || !declared.is_for_this_run)
+                && (hidden.counts(access, inside.as_ref())
+                    || inside.as_ref().is_some_and(|it| look.snapshot.is_named(it) && is_named(it)))
+            {
+                counted.push((access, inside));
+            }
+        }
+        let read = counted.iter().filter(|(it, inside)| {
+            inside.is_none() && it.all_uses().intersects(CONTENT) && it.before.is_some()
+        });
+        self.disk.read_ahead(read.map(|(it, _)| it.path.clone()), &root);
+
+        let path_dirs = look.search_path.iter().map(|dir| self.real_dir(dir)).collect();
+        let listed = counted.iter().filter(|(it, inside)| inside.is_some() && it.listing.is_some());
+        let (searches, within_scope, beyond_scope, disturbances) = Default::default();
+        let mut reading = Reading {
+            observer: self,
+            trace,
+            declared,
+            look,
+            own_names,
+            listed: listed.map(|(it, _)| &*it.path).collect(),
+            path_dirs,
+            probes: None,
+            searches,
+            within_scope,
+            beyond_scope,
+            disturbances,
+        };
+        counted.iter().for_each(|(access, inside)| reading.add(access, inside.as_ref()));
+        let Reading { mut searches, within_scope, mut beyond_scope, disturbances, .. } = reading;
+        if let Some(name) = declared.program.filter(|it| it.components().count() == 1) {
+            searches
+                .entry((Base::SearchPath, RelPath::new(name.as_os_str().as_bytes())))
+                .or_default();
+        }
+        for ((base, path), program) in searches.into_iter().filter(|_| !declared.is_for_this_run) {
+            let state = State::Matches(self.matches(base, &path, look));
+            beyond_scope.push(Fact::new(base, path, state, program));
+        }
+        let (witness, sections) = Witness::new(within_scope, beyond_scope);
+        self.sections.extend(sections);
+        Taken { witness, disturbances }
+    }
+}
+
+impl Reading<'_> {
+    fn add(&mut self, access: &Access, inside: Option<&RelPath>) {
+        let uses = access.all_uses();
+        let output = inside.map_or(Output::No, self.declared.output);
+        if output == Output::Trusted {
+            return;
+        }
+        let (base, path) = match inside {
+            Some(path) => (Base::Repo, path.clone()),
+            None => self.observer.places.absolute(&access.path),
+        };
+        self.add_searches(access, inside.is_some());
+        let spot = self.observer.spot(base, &path, self.look.snapshot);
+        let is_new = access.before.is_none() || uses.contains(Uses::REPLACED);
+        let states = match uses.contains(Uses::WRITTEN) {
+            // Tools make the way to their state, which is then as good as absent.
+            _ if is_new && self.observer.places.leads_to_state(&access.path) => {
+                let (names, own) = Default::default();
+                let state = State::Listing { names, own, may_be_absent: true };
+                self.test_listing(access, &spot, &state);
+                vec![state]
+            }
+            true => Vec::from_iter(self.as_written(access, &spot, output)),
+            false => self.as_read(access, &spot),
+        };
+        for state in states {
+            let (program, is_opened) = (self.program_of(access), uses.intersects(OPENED));
+            let is_crawled = access.path.parent().is_some_and(|dir| self.listed.contains(dir));
+            let fact = Fact { base, path: path.clone(), state, program, is_opened, is_crawled };
+            match spot {
+                Spot::Scanned(..) if self.is_within_scope(&fact) => self.within_scope.push(fact),
+                _ if inside.is_some() => self.beyond_scope.push(fact),
+                _ => self.add_outside(&access.path, fact),
+            }
+        }
+    }
+
+    /// Whether the digest of the scope vouches for it.
+    fn is_within_scope(&self, Fact { path, state, .. }: &Fact) -> bool {
+        let holds = self.declared.scope_holds;
+        match state {
+            State::Content { .. } | State::Kind(Found::File { .. } | Found::Link(_)) => {
+                holds(path, false)
+            }
+            State::Kind(Found::Dir) | State::Listing { may_be_absent: false, .. } => {
+                holds(path, true) && !self.look.snapshot.is_in_install(path)
+            }
+            // What is absent may come as a cache, which no digest takes in.
+            _ => false,
+        }
+    }
+
+    fn add_outside(&mut self, path: &Path, fact: Fact) {
+        let relative = self.observer.places.relative(path);
+        let is_absent = fact.state == State::Kind(Found::Absent);
+        match relative {
+            // The search of each directory above the repo has it.
+            Some((_, name)) if is_absent && name.components().count() == 1 => {}
+            Some((base, path)) if is_absent => self.beyond_scope.push(Fact { base, path, ..fact }),
+            Some((base, path)) => {
+                self.beyond_scope.extend([Fact { base, path, ..fact.clone() }, fact])
+            }
+            None => self.beyond_scope.push(fact),
+        }
+    }
+
+    /// Another `PATH`, or another checkout, has other directories to find a name in.
+    fn add_searches(&mut self, access: &Access, is_inside: bool) {
+        let (places, uses) = (&self.observer.places, access.all_uses());
+        let Some((dir, name)) = access.path.parent().zip(access.path.file_name()) else { return };
+        let name = RelPath::new(name.as_bytes());
+        let mut found = Vec::new();
+        if self.path_dirs.contains(dir) && !uses.contains(Uses::WRITTEN) {
+            found.push((Base::SearchPath, name.clone()));
+        }
+        if self.path_dirs.contains(&access.path) && uses.contains(Uses::LISTED) {
+            found.push((Base::SearchPath, RelPath::root()));
+        }
+        let is_above =
+            !is_inside && places.root.starts_with(dir) && !places.root.starts_with(&access.path);
+        if is_above && uses.intersects(ANY_LOOK) && places.relative(&access.path).is_some() {
+            found.push((Base::Ancestors, name));
+        }
+        if self.is_listed_to_resolve(access) {
+            let names = checkride_packs::RESOLVED_NAMES.iter();
+            found.extend(names.map(|name| (Base::Ancestors, RelPath::new(*name))));
+        }
+        for search in found {
+            let program = self.program_of(access);
+            self.searches.entry(search).or_insert(program);
+        }
+    }
+
+    fn is_listed_to_resolve(&self, access: &Access) -> bool {
+        let root = &self.observer.places.root;
+        let mut listers = access.uses.iter().filter(|(_, uses)| uses.contains(Uses::LISTED));
+        access.listing.is_some()
+            && root.parent().is_some_and(|above| above.starts_with(&access.path))
+            && listers.all(|(it, _)| checkride_packs::lists_to_resolve(&self.name_of(*it)))
+    }
+
+    /// The facts about a path that the check left alone.
+    fn as_read(&mut self, access: &Access, spot: &Spot) -> Vec<State> {
+        let (Spot::Scanned(_, found) | Spot::OnDisk(_, found)) = *spot;
+        let (places, uses) = (&self.observer.places, access.all_uses());
+        let is_scanned = matches!(spot, Spot::Scanned(..));
+        let inside = access.path.strip_prefix(&places.root).ok();
+        let is_gits = inside.is_some_and(|it| it.starts_with(".git"));
+        let is_crawled = is_scanned && found != Found::Absent && !uses.intersects(OPENED);
+        if self.declared.is_closed && (is_crawled || is_gits) {
+            return Vec::new();
+        }
+        let is_on_the_way = places.root.starts_with(&access.path)
+            || places.leads_to_state(&access.path) && found == Found::Dir;
+        let state = match found {
+            Found::Dir if access.listing.is_some() && !self.is_listed_to_resolve(access) => {
+                Some(self.listing(access, spot))
+            }
+            _ if is_on_the_way => return Vec::new(),
+            // A worktree has a file in its place.
+            Found::Dir | Found::File { .. }
+                if inside == Some(Path::new(".git")) && !uses.intersects(OPENED) =>
+            {
+                Some(State::Present)
+            }
+            Found::File { .. } if uses.intersects(CONTENT) && self.is_only_probed(access, spot) => {
+                Some(State::Present)
+            }
+            Found::File { is_executable } if uses.intersects(CONTENT) => {
+                let digest = self.observer.digest(spot, self.look.snapshot);
+                digest.map(|digest| State::Content { is_executable, digest })
+            }
+            Found::Dir if access.before.is_none() && self.is_passed_over(spot) => {
+                return vec![State::Kind(Found::Absent)];
+            }
+            _ => Some(State::Kind(found)),
+        };
+        // Asked last, so that the state is of what the check found.
+        let is_as_found = match (access.before, Stat::of(&access.path)) {
+            (Some(before), Some(now)) if before.kind() == Kind::Dir => now.kind() == Kind::Dir,
+            (Some(before), Some(now)) => before == now && found != Found::Absent,
+            (None, None) => {
+                !uses.intersects(OPENED) && matches!(found, Found::Absent | Found::OutOfReach)
+            }
+            _ => false,
+        };
+        if !is_as_found || state.is_none() {
+            self.disturb(spot, false, true);
+        }
+        // Nothing vouches for what comes through a pipe.
+        if found == Found::Special && uses.intersects(OPENED) {
+            self.disturb(spot, false, false);
+        }
+        if let Some(state @ State::Listing { .. }) = &state {
+            self.test_listing(access, spot, state);
+        }
+        Vec::from_iter(state)
+    }
+
+    /// Whether a program that is known to stat files which it does not care for did no more.
+    fn is_only_probed(&mut self, access: &Access, spot: &Spot) -> bool {
+        let trace = self.trace;
+        let is_the_prober = |program: usize| trace.programs[program].ends_with(Probes::PROGRAM);
+        let is_a_probe = |(program, uses): &(usize, Uses)| {
+            !uses.intersects(CONTENT) || !uses.intersects(OPENED) && is_the_prober(*program)
+        };
+        let read_records = || {
+            let its = trace.paths.iter().filter(|it| it.uses.iter().any(|it| is_the_prober(it.0)));
+            Probes::new(its.map(|access| &*access.path))
+        };
+        matches!(spot, Spot::Scanned(..))
+            && access.uses.iter().all(is_a_probe)
+            && self.probes.get_or_insert_with(read_records).is_only_probed(&access.path)
+    }
+
+    fn is_passed_over(&self, spot: &Spot) -> bool {
+        matches!(spot, Spot::Scanned(path, _) if self.look.snapshot.passes_over(path))
+    }
+
+    fn listing(&self, access: &Access, spot: &Spot) -> State {
+        let own = Vec::from_iter(self.own_names.get(&*access.path).into_iter().flatten().cloned());
+        let snapshot = self.look.snapshot;
+        let counts = |name: &BString| match spot {
+            _ if own.binary_search(name).is_ok() => false,
+            Spot::Scanned(dir, _) => {
+                let path = dir.join(name);
+                !snapshot.passes_over(&path) && !snapshot.would_hide(&path)
+            }
+            Spot::OnDisk(dir, _) => self.observer.counts_on_disk(dir, name),
+        };
+        let entries = access.listing.iter().flatten();
+        let mut names: Names =
+            entries.map(|(name, it)| (name.as_bytes().into(), kind(*it))).collect();
+        names.retain(|(name, _)| counts(name));
+        // A name that it made up and removed again would make each witness differ.
+        let was_listed =
+            |name: &BString| access.listing.iter().flatten().any(|it| it.0.as_bytes() == **name);
+        let lasts =
+            |name: &BString| Stat::of(&RelPath::new(name.clone()).under(&access.path)).is_some();
+        let mut own = own.clone();
+        own.retain(|name| lasts(name) || was_listed(name));
+        if let Spot::Scanned(dir, _) = spot {
+            let is_output =
+                |name: &BString| (self.declared.output)(&dir.join(name)) == Output::Trusted;
+            own.extend(names.extract_if(.., |(name, _)| is_output(name)).map(|(name, _)| name));
+            own.sort();
+        }
+        State::Listing { names, own, may_be_absent: false }
+    }
+
+    /// Notes the names that came or went after the check had listed the directory.
+    fn test_listing(&mut self, access: &Access, spot: &Spot, state: &State) {
+        let (base, path) = match spot {
+            Spot::Scanned(path, _) => (Base::Repo, (*path).clone()),
+            Spot::OnDisk(..) => self.observer.places.absolute(&access.path),
+        };
+        let fact = Fact::new(base, path, state.clone(), String::new());
+        let mut broken = Vec::new();
+        self.observer.test(&fact, self.look, &mut broken);
+        self.disturbances.extend(broken.into_iter().map(|it| Disturbance {
+            unsettles: it.unsettles,
+            in_repo: it.in_repo,
+            name: it.name,
+            is_own: false,
+        }));
+    }
+
+    /// The fact about a path that the check wrote.
+    fn as_written(&mut self, access: &Access, spot: &Spot, output: Output) -> Option<State> {
+        let (Spot::Scanned(_, found) | Spot::OnDisk(_, found)) = *spot;
+        let (snapshot, uses) = (self.look.snapshot, access.all_uses());
+        let (has_looked, has_read) = (uses.intersects(ANY_LOOK), uses.intersects(OPENED));
+        let (was, is_absent) = (access.before.map(|it| it.kind()), found == Found::Absent);
+        let in_repo = if let Spot::Scanned(path, _) = spot { Some(*path) } else { None };
+        let is_ignored = in_repo.is_some_and(|it| {
+            (snapshot.is_ignored(it) || snapshot.is_ignored_dir(it)) && !snapshot.is_in_install(it)
+        });
+        if was.is_none() && is_absent {
+            let is_a_test = has_looked && is_absent && in_repo.is_some();
+            return is_a_test.then_some(State::Kind(Found::Absent));
+        }
+        if found == Found::Dir {
+            if was == Some(Kind::Dir) && !uses.contains(Uses::REPLACED) {
+                return self.as_read(access, spot).pop();
+            }
+            // It has made the directory, so its look-ups there say only that nothing else is in it.
+            let names = self.observer.names(spot, snapshot).unwrap_or_default();
+            let own = names.into_iter().map(|(name, _)| name).collect();
+            return (in_repo.is_some() || has_looked).then_some(State::Listing {
+                names: Vec::new(),
+                own,
+                may_be_absent: true,
+            });
+        }
+        let is_unchanged = access.before == Stat::of(&access.path)
+            || in_repo.is_some_and(|it| was.is_some() && (self.declared.is_unchanged)(it));
+        let as_left = |this: &mut Self| match found {
+            Found::File { is_executable } => {
+                let digest = this.observer.digest(spot, snapshot);
+                digest.is_none().then(|| this.disturb(spot, false, true));
+                Some(State::Content { is_executable, digest: digest? })
+            }
+            _ => Some(State::Kind(found)),
+        };
+        let is_a_file = matches!(found, Found::File { .. });
+        match in_repo {
+            _ if has_read && is_unchanged => as_left(self),
+            // Its outputs are verified and restored with its result.
+            Some(_) if is_ignored && !has_read && is_a_file => None,
+            Some(_) if is_absent && output == Output::Earlier && !has_read => None,
+            Some(_) if is_unchanged || !has_looked && !is_absent => as_left(self),
+            None if !has_looked => None,
+            None if !has_read && !is_absent => {
+                Some(if was.is_some() { State::Present } else { State::AbsentAtFirst })
+            }
+            _ => {
+                let is_shown = in_repo.is_some_and(|it| !snapshot.is_ignored(it) && !is_ignored);
+                self.disturb(spot, true, is_shown);
+                None
+            }
+        }
+    }
+
+    fn disturb(&mut self, spot: &Spot, is_own: bool, unsettles: bool) {
+        let (in_repo, name) = match spot {
+            Spot::Scanned(path, _) => (Some((*path).clone()), path.to_string()),
+            Spot::OnDisk(path, _) => (None, self.observer.places.name_of(path)),
+        };
+        self.disturbances.push(Disturbance { in_repo, name, is_own, unsettles });
+    }
+
+    /// The least by name, so that equal runs give equal sections.
+    fn program_of(&self, access: &Access) -> String {
+        let rank =
+            |uses: Uses| (!uses.intersects(OPENED | Uses::LISTED), !uses.intersects(CONTENT));
+        let ranked =
+            access.uses.iter().map(|(program, uses)| (rank(*uses), self.name_of(*program)));
+        ranked.min().map(|(_, name)| name.into_owned()).unwrap_or_default()
+    }
+
+    fn name_of(&self, program: usize) -> std::borrow::Cow<'_, str> {
+        let path = self.trace.programs.get(program).and_then(|it| it.file_name());
+        path.unwrap_or_default().to_string_lossy()
+    }
+}
+
+fn kind(kind: Kind) -> EntryKind {
+    match kind {
+        Kind::File => EntryKind::File,
+        Kind::Dir => EntryKind::Dir,
+        Kind::Link => EntryKind::Link,
+        Kind::Other => EntryKind::Special,
+    }
+}

@@ -1,0 +1,89 @@
+//! Which reads count in a place that scans leave out: a cache, our output, or a nested repo.
+
+use std::path::Path;
+
+use checkride_model::{Files, RelPath};
+use checkride_trace::{Access, Kind, Trace, Uses};
+use checkride_tree::Snapshot;
+use rustc_hash::FxHashSet;
+
+use crate::from_trace::OPENED;
+use crate::places::Places;
+
+pub(crate) struct Hidden<'a> {
+    snapshot: &'a Snapshot,
+    places: &'a Places,
+    /// The hidden places of the repo in which the check wrote, and which are therefore its own.
+    owned: FxHashSet<RelPath>,
+    /// Caches outside the repo, known by what is in them.
+    marked: FxHashSet<&'a Path>,
+    listed: FxHashSet<&'a Path>,
+    /// Whether its tool is known to read no cache but its own.
+    is_closed: bool,
+}
+
+impl<'a> Hidden<'a> {
+    pub fn new(
+        trace: &'a Trace,
+        snapshot: &'a Snapshot,
+        places: &'a Places,
+        is_closed: bool,
+    ) -> Self {
+        let (owned, marked, listed) = Default::default();
+        let mut hidden = Self { snapshot, places, owned, marked, listed, is_closed };
+        for access in &trace.paths {
+            let (path, uses) = (&*access.path, access.all_uses());
+            hidden.listed.extend(uses.contains(Uses::LISTED).then_some(path));
+            let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+            if !path.starts_with(&places.root) {
+                let cache = path.parent().filter(|_| checkride_packs::marks_a_cache(name));
+                hidden.marked.extend(cache.filter(|dir| !places.root.starts_with(dir)));
+            } else if uses.contains(Uses::WRITTEN) {
+                let inside = RelPath::within(&places.root, path);
+                hidden.owned.extend(inside.and_then(|it| snapshot.hidden_from(&it)));
+            }
+        }
+        hidden
+    }
+
+    /// `inside` is its path in the repo, if it has one.
+    pub fn counts(&self, access: &Access, inside: Option<&RelPath>) -> bool {
+        let (path, uses) = (&*access.path, access.all_uses());
+        let is_opened = uses.intersects(OPENED);
+        let place = inside.and_then(|it| self.snapshot.hidden_from(it));
+        if path.starts_with(&self.places.out) && (inside.is_none() || place.is_some()) {
+            // Another check's report counts if it was asked for by name.
+            return !self.is_closed
+                && !uses.contains(Uses::WRITTEN)
+                && access.before.is_none_or(|it| it.kind() != Kind::Dir)
+                && !self.listed.contains(&*self.places.out);
+        }
+        let Some(inside) = inside else {
+            return !self.places.is_state(path)
+                && (self.marked.is_empty()
+                    || !path.ancestors().any(|it| self.marked.contains(it)));
+        };
+        if inside.components().any(checkride_packs::holds_bytecode) {
+            return self.snapshot.checkout().tracks_any_of(inside);
+        }
+        // A tool that found no cache would do the same with one.
+        let Some(place) = place else { return !self.snapshot.would_hide(inside) };
+        if place.name() == b".git" || self.snapshot.nested_repo_of(inside).is_some() {
+            return !self.snapshot.excludes(inside);
+        }
+        let is_of_no_concern = self.is_closed
+            || self.owned.contains(&place)
+            || self.snapshot.excludes(inside)
+            || self.snapshot.is_in_install(inside);
+        // What a crawler only passes there says nothing. It lists the place, or what holds it.
+        let is_asked_for = || match access.before {
+            _ if place != *inside => !self.listed.contains(&*place.under(&self.places.root)),
+            Some(stat) => {
+                stat.kind() == Kind::Dir
+                    && path.parent().is_some_and(|it| !self.listed.contains(it))
+            }
+            None => true,
+        };
+        !is_of_no_concern && (is_opened || is_asked_for())
+    }
+}

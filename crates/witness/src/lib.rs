@@ -1,0 +1,21 @@
+//! The facts that a traced check's result rests on, and whether they still hold.
+//!
+//! Internal to checkride: only the root package's library is public API.
+//! It never spawns or writes, and does not know what a check is.
+
+mod beyond_scope;
+mod facts;
+mod from_trace;
+mod hidden;
+mod observer;
+mod places;
+mod sections;
+mod written;
+
+pub use beyond_scope::{Diff, TrackedFiles};
+pub use facts::{Broken, Fact};
+pub use from_trace::{Declared, Disturbance, Output, Taken};
+pub use observer::{Look, Observer};
+pub use places::Places;
+pub use sections::{Sections, Witness};
+pub use written::Written;

@@ -1,0 +1,232 @@
+//! A traced check rests on what it read, wherever that is, and on nothing else.
+
+use std::net::TcpListener;
+
+use serde_json::json;
+
+use super::support::{Gate, HOLD, cached, plus};
+
+#[test]
+fn a_change_that_it_never_read_reruns_nothing() {
+    let mut gate = Gate::probing("grep -q fine src/a.txt");
+    gate.write("src/a.txt", "fine\n");
+    gate.warm();
+    gate.after("echo more >README.md; echo other >src/b.txt; mkdir -p .turbo; : >.turbo/x").ran("");
+    gate.after("mkdir -p node_modules/new; : >node_modules/new/index.js").ran("");
+    let bin = gate.add_to_path("venv/bin");
+    gate.write_script(bin.join("unused"), ":");
+    gate.check("").green().ran("");
+
+    gate.write_script(bin.join("grep"), "exit 1");
+    gate.check("").red("probe").because("probe", "the program grep on PATH changed");
+    gate.remove(bin.join("grep"));
+    gate.check("").green().ran("");
+    gate.after("echo bad >src/a.txt")
+        .red("probe")
+        .because("probe", "src/a.txt changed (read by grep)");
+}
+
+#[test]
+fn each_kind_of_look_counts_in_the_repo_and_out() {
+    let looks = [
+        ("grep -q fine PLACE/a", "echo bad >PLACE/a", "a changed"),
+        ("test ! -e PLACE/new", ": >PLACE/new", "new was added"),
+        ("test ! -e PLACE/new/deep", "mkdir PLACE/new; : >PLACE/new/deep", "new was added"),
+        ("test -e PLACE/a", "rm PLACE/a", "a was removed"),
+        ("test ! -x PLACE/a", "chmod +x PLACE/a", "a changed its mode"),
+        ("test -s PLACE/a", ": >PLACE/a", "a changed"),
+        ("! ls PLACE | grep -q bad", ": >PLACE/bad", "bad was added"),
+        ("grep -q fine PLACE/link", "ln -sf b PLACE/link", "link changed"),
+    ];
+    // A sibling checkout, the home directory, a cache that is another tool's, and a nested repo.
+    for place in ["data", "../sibling", "$HOME/data", "target/release", "nested/data"] {
+        let checks = (0..looks.len()).map(|at| {
+            let script = looks[at].0.replace("PLACE", &format!("{place}/{at}"));
+            (format!("look{at}"), cached(&format!("look{at}"), &script))
+        });
+        let gate = Gate::with(checks.collect());
+        gate.write(".gitignore", ".check/\ntarget/\nnested/\n");
+        gate.write("target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55");
+        gate.sh("git init -q nested");
+        for at in 0..looks.len() {
+            gate.sh(&format!(
+                "mkdir -p {place}/{at}; cd {place}/{at}; echo fine >a; echo bad >b; ln -s a link"
+            ));
+        }
+        gate.warm();
+        for (at, (_, change, _)) in looks.iter().enumerate() {
+            gate.sh(&change.replace("PLACE", &format!("{place}/{at}")));
+        }
+        let mut run = gate.check("").exits(1);
+        for (at, (.., cause)) in looks.iter().enumerate() {
+            let name = format!("look{at}");
+            run = run.shows(&name, json!({ "ok": false })).because(&name, cause);
+        }
+    }
+}
+
+#[test]
+fn gits_state_counts_for_a_check_that_asks_git() {
+    let gate = Gate::probing(r#"[ "$(git describe --tags --abbrev=0)" = v1 ]"#);
+    gate.commit();
+    gate.sh("git tag v1");
+    gate.warm();
+    gate.after("git commit -q --allow-empty -m next; git tag v2").red("probe");
+}
+
+#[test]
+fn each_recent_state_has_its_own_result() {
+    let gate = Gate::probing("cat $(cat choice)");
+    gate.sh("echo one >a; echo two >b");
+    for choice in ["a", "b"] {
+        gate.after(&format!("echo {choice} >choice")).green().ran("probe");
+    }
+    gate.after("echo a >choice; echo three >b").green().ran("");
+    assert_eq!(gate.read(".check/probe.stdout.txt"), "one\n");
+    gate.after("echo b >choice").green().ran("probe");
+}
+
+#[test]
+fn its_own_reports_and_scratch_files_are_outputs() {
+    let script = r#"ls >/dev/null; date +%N >report.xml; t=$(mktemp -p .); cat "$t"; rm "$t"
+        echo same >made.txt; cat made.txt"#;
+    let gate = Gate::probing(script);
+    gate.write(".gitignore", ".check/\nreport.xml\n");
+    gate.check("").green().ran("probe").warns(0);
+    let report = gate.read("report.xml");
+    gate.check("").green().ran("");
+    gate.after("rm report.xml").green().ran("");
+    assert_eq!(gate.read("report.xml"), report);
+    gate.after("echo edited >made.txt").green().ran("probe");
+}
+
+#[test]
+fn a_check_that_changes_what_it_read_is_not_stored() {
+    for counter in ["count", "$HOME/count"] {
+        let gate = Gate::probing(&format!("n=$(cat {counter}); echo 1$n >{counter}; [ $n != 11 ]"));
+        gate.write(".gitignore", ".check/\ncount\n");
+        gate.after(&format!("echo 1 >{counter}")).green().because("probe", "and then changed it");
+        gate.check("").red("probe");
+    }
+}
+
+#[test]
+fn a_directory_that_it_made_still_counts_for_what_it_looked_for_there() {
+    let gate = Gate::probing("test ! -e plugins/bad && mkdir -p plugins && : >plugins/log");
+    gate.write(".gitignore", ".check/\nplugins/\n");
+    gate.warm();
+    gate.after(": >plugins/bad").red("probe");
+}
+
+#[test]
+fn a_marker_that_it_leaves_outside_counts_for_the_next_run_alone() {
+    let gate = Gate::probing(r#"test ! -e "$HOME/marker" && : >"$HOME/marker""#);
+    gate.check("").green().ran("probe");
+    gate.check("").red("probe");
+}
+
+#[test]
+fn a_nested_repo_counts_for_a_check_that_walks_into_it() {
+    let gate = Gate::probing(super::support::NOTHING_BAD);
+    gate.write(".gitignore", ".check/\nnested\n");
+    gate.warm();
+    gate.after("git init -q nested; echo BAD >nested/file").red("probe");
+}
+
+#[test]
+fn a_config_counts_that_comes_where_tools_had_made_only_their_state() {
+    let gate = Gate::probing(r#"test ! -e "$HOME/.local/state/setting""#);
+    gate.warm();
+    gate.after(r#"mkdir -p "$HOME/.local/state/pnpm""#).green().ran("");
+    gate.after(r#": >"$HOME/.local/state/setting""#).red("probe");
+}
+
+#[test]
+fn an_edit_beyond_its_scope_while_it_runs_has_it_run_again() {
+    for file in ["../core/src.txt", "$HOME/setting"] {
+        let gate = Gate::with_targets("ts", &["core", "app"]);
+        gate.tune("/checks", json!({ "undeclared": false }));
+        gate.sh("echo fine >$HOME/setting");
+        let probe = cached("app", &format!("grep -q fine {file} || exit 1; {HOLD}"));
+        gate.tune("/targets/app/checks", json!({ "probe": probe }));
+        let child = gate.start_held("--only app");
+        gate.sh(&format!("cd app; echo broken >{file}"));
+        gate.release(child).red("app:probe");
+    }
+}
+
+#[test]
+fn changed_selects_a_check_by_what_it_last_read() {
+    let gate = Gate::with_targets("ts", &["core", "app", "lone"]);
+    gate.tune("/checks", json!({ "undeclared": false }));
+    let probe = cached("app", r#"grep -q fine ../core/src.txt && grep -q fine "$HOME/setting""#);
+    gate.tune("/targets/app/checks", json!({ "probe": probe }));
+    gate.sh("echo fine >$HOME/setting");
+    gate.publish();
+    gate.warm();
+    gate.sh("echo more >core/other.txt");
+    gate.check("--changed").green().selected("core:probe");
+    gate.sh("echo broken >$HOME/setting");
+    gate.check("--changed").red("app:probe").selected("core:probe app:probe");
+    gate.sh("echo fine >$HOME/setting; echo broken >core/src.txt");
+    gate.check("--changed").red("app:probe").selected("core:probe app:probe");
+}
+
+#[test]
+fn another_checkout_replays_only_if_its_neighbours_are_the_same() {
+    let gate = Gate::with(json!({
+        "own": cached("own", "cat a.txt"),
+        "sibling": cached("sibling", "grep -q fine ../lib/a.txt"),
+        "above": cached("above", "test ! -e ../marker && test ! -e ../../marker"),
+    }));
+    gate.sh("echo a >a.txt; mkdir ../lib; echo fine >../lib/a.txt");
+    gate.commit();
+    gate.warm();
+    gate.sh("git clone -q . ../beside; git clone -q . ../far/away; : >../far/marker");
+    gate.check_in("../beside", "").green().ran("");
+    gate.check_in("../far/away", "").red("above sibling").ran("above sibling");
+}
+
+#[test]
+fn a_check_that_talks_to_a_server_is_stored_only_if_its_entry_says_so() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    let gate = Gate::with(json!({}));
+    gate.write("package.json", r#"{ "scripts": { "test": "node ask.js" } }"#);
+    let port = address.port();
+    gate.write("ask.js", format!("require('net').connect({port}, '127.0.0.1', process.exit)"));
+    for _ in 0..2 {
+        let cause = format!("node talked to {address}");
+        gate.check("--only test").green().because("test", &cause);
+    }
+
+    gate.tune("/checks", json!({ "ask": cached("ask", "node ask.js") }));
+    gate.check("--only ask").green().ran("ask");
+    gate.check("--only ask").green().ran("");
+    gate.write("served.txt", "the server may read this");
+    gate.check("--only ask").green().ran("ask");
+}
+
+#[test]
+fn a_check_that_traces_runs_untraced_and_that_is_remembered() {
+    let gate = Gate::probing("strace -o /dev/null true");
+    gate.check("").green().says("probe runs again, untraced");
+    gate.check("").green().ran("");
+    gate.after(": >unread").green().ran("probe").omits("runs again");
+    gate.sh(": >another");
+    gate.check("why probe").says("it is not traced, since");
+}
+
+#[test]
+fn a_user_can_choose_the_declared_scope() {
+    let mut gate = Gate::probing(":");
+    gate.tune(
+        "/checks",
+        json!({ "declared": plus(cached("declared", ":"), json!({ "trace": false })) }),
+    );
+    gate.warm();
+    gate.after(": >unread").ran("declared");
+    gate.set_env("CHECKRIDE_TRACE", "0");
+    gate.check("").ran("probe").because("probe", "whether it is traced changed");
+    gate.after(": >another").ran("declared probe");
+}
