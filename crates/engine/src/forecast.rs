@@ -7,7 +7,7 @@ use checkride_store::Access;
 use serde::Serialize;
 
 use crate::cache::Lookup;
-use crate::run::unchanged_reason;
+use crate::run::{nothing_traced, unchanged_reason};
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
 
@@ -75,6 +75,7 @@ pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
         let check = plan.check(step);
         let (action, reason) = match &check.action {
             Action::Skip(reason) => (Expected::Skip, reason.clone()),
+            _ if check.judges_reads() => (Expected::Skip, nothing_traced(&graph)),
             _ if let Some(reason) = part.as_ref().and_then(|part| part.leaves_out(step)) => {
                 (Expected::Skip, reason)
             }
@@ -113,6 +114,14 @@ pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
         if let Some(Some(reached)) = selected_by(step).filter(|_| row.action == Expected::Run) {
             row.reason = with_selection(&row.reason, &reached.reason);
         }
+    }
+    let traced = checks.iter().enumerate().filter(|(step, _)| graph.basis(*step).is_traced());
+    let judged = traced.map(|(_, row)| row.action).filter(|it| *it != Expected::Skip);
+    if let Some(action) = judged.max_by_key(|action| *action == Expected::Run)
+        && let Some(step) = (0..checks.len()).rfind(|step| plan.check(*step).judges_reads())
+    {
+        let reason = "it judges what the other checks read".to_owned();
+        checks[step] = foresee(&plan.check(step).name, action, reason);
     }
     for (check, reason) in &plan.left_out {
         checks.push(foresee(&plan.project.checks[*check].name, Expected::Skip, reason.clone()));

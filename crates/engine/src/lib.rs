@@ -34,7 +34,7 @@ mod write_log;
 pub use audit::{Audit, Audited, audit};
 pub use cache::{CacheStatus, cache_status, clean_cache};
 pub use checkride_exec::{Interrupts, Signal};
-pub use checkride_graph::Selection;
+pub use checkride_graph::{Selection, Tracing};
 pub use checkride_tree::read_whole;
 pub use disk::{Replacement, head, may_overwrite, rewrite};
 pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};

@@ -21,6 +21,7 @@ mod select;
 mod split;
 mod surroundings;
 mod targets;
+mod undeclared;
 
 use std::path::PathBuf;
 
@@ -39,6 +40,7 @@ pub use select::Selection;
 pub use split::Split;
 pub use surroundings::look_for_open_checks;
 pub use surroundings::portable::{Machine, Tool};
+pub use undeclared::Undeclared;
 
 /// What, besides the project, shapes a plan and its keys.
 #[derive(Clone, Debug, Default)]

@@ -93,6 +93,13 @@ impl Plan {
         let mut is_needed = vec![false; checks.len()];
         for &check in needs.order.iter().rev() {
             for &needed in &needs.of[check] {
+                if checks[needed].judges_reads() {
+                    let name = &checks[check].name;
+                    let cause = format!(
+                        "{name} needs `undeclared`, which comes after every other check. Remove that need."
+                    );
+                    return Err(PlanError::about(&checks[check], cause));
+                }
                 is_needed[needed] |= choices[check] == Choice::Selected;
                 if choices[check] == Choice::Selected
                     && !settings.selection.skips(&project, &checks[needed])
@@ -175,8 +182,13 @@ pub(crate) fn writes(check: &Check, scope: &Scope) -> Vec<Pattern> {
 
 impl<'a> Draft<'a> {
     fn new(checks: &'a [Arc<Check>], mut needs: Needs, scopes: Vec<Option<Arc<Scope>>>) -> Self {
-        let mut waves: Vec<_> =
-            checks.iter().map(|check| Wave { order: check.order, moved: false }).collect();
+        let mut waves: Vec<_> = checks
+            .iter()
+            .map(|check| match check.judges_reads() {
+                true => Wave { order: Order::Last, moved: true },
+                false => Wave { order: check.order, moved: false },
+            })
+            .collect();
         for &check in &needs.order {
             needs.of[check].retain(|needed| scopes[*needed].is_some());
             for &needed in &needs.of[check] {
@@ -196,7 +208,10 @@ impl<'a> Draft<'a> {
         let mut last_custom = FxHashMap::default();
         for &index in &order {
             let (check, wave) = (&self.checks[index], self.waves[index]);
-            if is_chained(check) {
+            if check.judges_reads() {
+                let beside = order.iter().filter(|it| **it != index && self.waves[**it] == wave);
+                self.follows[index].extend(beside);
+            } else if is_chained(check) {
                 let before = last_custom.insert(check.target, index);
                 self.follows[index].extend(before.filter(|before| self.waves[*before] == wave));
             }

@@ -50,7 +50,10 @@ impl Plan {
                 }
             }
         }
-        Split { owner, is_held: held.swap_remove(shard) }
+        // Each shard knows only what its own steps read.
+        let mut is_held = held.swap_remove(shard);
+        (0..steps).for_each(|step| is_held[step] |= self.check(step).judges_reads());
+        Split { owner, is_held }
     }
 
     /// A target's checks share their tools' caches, so they part only if there are too few targets.

@@ -339,6 +339,7 @@ mod tests {
     fn targets(count: usize, named: impl Iterator<Item = (String, usize, bool)>) -> Targets {
         let target = |it| Target {
             name: format!("p{it}"),
+            key: String::new(),
             pack: Pack::Go,
             root: RelPath::new(format!("p{it}")),
             depends_on: Vec::new(),

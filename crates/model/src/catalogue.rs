@@ -63,7 +63,7 @@ pub enum SlotScope {
 }
 
 /// The catalogue, cheapest first. Its order breaks ties within a wave.
-pub const SLOTS: [Slot; 22] = [
+pub const SLOTS: [Slot; 23] = [
     Slot::target("types"),
     Slot::target("format").opt_in(),
     Slot::target("lint"),
@@ -86,6 +86,7 @@ pub const SLOTS: [Slot; 22] = [
     Slot::target("snippets").opt_in(),
     Slot::repo("unclaimed"),
     Slot::repo("schema"),
+    Slot::repo("undeclared").at(Order::Last),
 ];
 
 impl Slot {

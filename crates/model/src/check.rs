@@ -39,6 +39,8 @@ impl Project {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
     pub name: String,
+    /// Its key in the config, which a `*` root's targets share.
+    pub key: String,
     pub pack: Pack,
     pub root: RelPath,
     /// Names of other targets, from `dependsOn`.
@@ -104,6 +106,11 @@ impl Check {
     /// Whether its entry lets it be stored, whatever the run's flags.
     pub fn is_cacheable(&self) -> bool {
         self.tuning.cache.unwrap_or(self.cached_by_default) && self.inputs.never_cached.is_none()
+    }
+
+    /// Whether it is `undeclared`, which comes after all other checks.
+    pub fn judges_reads(&self) -> bool {
+        matches!(self.action, Action::Builtin(Builtin::Undeclared))
     }
 
     /// Whether its adapter or its entry says that it reads git's state.
@@ -224,6 +231,8 @@ pub enum Builtin {
         report: String,
         count: usize,
     },
+    /// The engine works it out from what the run's other checks read.
+    Undeclared,
     Schema {
         rules: Vec<SchemaRule>,
         /// The rules' schemas, and the files that their `$ref`s name.

@@ -212,6 +212,7 @@ pub(crate) enum Run {
     Command(&'static str),
     Links,
     Unclaimed,
+    Undeclared,
     Schema,
 }
 
@@ -221,7 +222,7 @@ impl Run {
         match self {
             Self::Tool(line) => ["pnpm", "exec"].into_iter().chain(line.split(' ')).collect(),
             Self::Command(line) => line.split(' ').collect(),
-            Self::Links | Self::Unclaimed | Self::Schema => Vec::new(),
+            Self::Links | Self::Unclaimed | Self::Undeclared | Self::Schema => Vec::new(),
         }
     }
 
@@ -241,7 +242,7 @@ impl Run {
     pub fn tool(self) -> Option<&'static str> {
         match self {
             Self::Tool(line) | Self::Command(line) => line.split(' ').next(),
-            Self::Links | Self::Unclaimed | Self::Schema => None,
+            Self::Links | Self::Unclaimed | Self::Undeclared | Self::Schema => None,
         }
     }
 }

@@ -24,6 +24,7 @@ pub fn run_builtin(builtin: &Builtin, files: &dyn Files) -> BuiltinRun {
     match builtin {
         Builtin::Links { exclude, allowlist } => links::run::run(files, exclude, allowlist),
         Builtin::Unclaimed { report, count } => unclaimed::run::run(report, *count),
+        Builtin::Undeclared => unreachable!("it needs the other checks' traces"),
         Builtin::Schema { rules, schemas, is_confined } => {
             schema::run::run(files, rules, schemas, *is_confined)
         }

@@ -46,6 +46,7 @@ pub fn facts(config: &Config, project: &Project, cx: &Context<'_>) -> Facts {
         root: top.clone(),
         depends_on: Vec::new(),
         reads: None,
+        key: String::new(),
         discovered: false,
     });
     let targets = Vec::from_iter(project.targets.iter().cloned().chain(implicit));

@@ -68,6 +68,7 @@ pub use resolve::{
 pub use stores::tool_stores;
 pub use strays::Strays;
 pub use tools::schema::run::{schema_rule_files, schema_rules_flaw};
+pub use tools::undeclared;
 pub use traces::{
     RESOLVED_NAMES, asks_a_build_daemon, holds_bytecode, is_a_system_socket, is_tool_state_in_temp,
     lists_to_resolve, marks_a_cache, tool_state,

@@ -1,8 +1,11 @@
 //! `fix`: each selected check's fixer, one at a time.
 
+use checkride_config::FILE_NAME;
 use checkride_engine::{Error, Events, Output, Processes, Repo, Request, Signal};
 use checkride_exec::{End, Job};
 use checkride_model::Action;
+
+use crate::draft::Draft;
 
 /// They describe a run for someone else, and must not steer what rewrites the repo.
 const IGNORED: [&str; 4] =
@@ -28,16 +31,23 @@ pub struct Fixed {
     pub signal: Option<Signal>,
 }
 
+impl Fixed {
+    fn count(&mut self, verdict: &Verdict) {
+        self.fixers += 1;
+        self.failed += usize::from(matches!(verdict, Verdict::Failed(_)));
+    }
+}
+
 /// Goes on after a failure, and checks nothing afterwards.
 pub fn fix(
     request: &Request,
     events: Events,
     progress: &mut dyn FnMut(Fixing<'_>),
 ) -> Result<Fixed, Error> {
-    let repo = Repo::open(&for_fixing(request)?, events)?;
+    let mut fixed = Fixed::default();
+    let repo = declare_reads(Repo::open(&for_fixing(request)?, events)?, &mut fixed, progress)?;
     let graph = repo.fixers()?;
     let mut processes = Processes::new(request.interrupts)?;
-    let mut fixed = Fixed::default();
     for step in 0..graph.plan.steps.len() {
         let check = graph.plan.check(step);
         if matches!(check.action, Action::Skip(_) | Action::Builtin(_)) {
@@ -67,8 +77,7 @@ pub fn fix(
             Action::Refuse(refusal) => (Verdict::Failed(refusal.clone()), Vec::new(), Vec::new()),
             Action::Skip(_) | Action::Builtin(_) => unreachable!("passed over above"),
         };
-        fixed.fixers += 1;
-        fixed.failed += usize::from(matches!(verdict, Verdict::Failed(_)));
+        fixed.count(&verdict);
         progress(Fixing::Finished { name, stdout: &stdout, stderr: &stderr, verdict: &verdict });
         fixed.signal = processes.signal();
         if fixed.signal.is_some() {
@@ -76,6 +85,31 @@ pub fn fix(
         }
     }
     Ok(fixed)
+}
+
+/// The fixer of `undeclared`. It goes first, so that a formatter can follow its edits.
+fn declare_reads(
+    repo: Repo,
+    fixed: &mut Fixed,
+    progress: &mut dyn FnMut(Fixing<'_>),
+) -> Result<Repo, Error> {
+    let plan = repo.graph.plan.clone();
+    let Some(check) = (0..plan.steps.len()).map(|it| plan.check(it)).find(|it| it.judges_reads())
+    else {
+        return Ok(repo);
+    };
+    let path = repo.request.config.clone().unwrap_or_else(|| repo.request.cwd.join(FILE_NAME));
+    let mut draft = Draft::open(repo, path)?;
+    let (edits, verdict) = match draft.declare_reads() {
+        Ok(edits) if edits.is_empty() => return Ok(draft.repo),
+        Ok(edits) => (edits.join("\n") + "\n", Verdict::Done),
+        Err(error) => (String::new(), Verdict::Failed(error.to_string())),
+    };
+    let name = &check.name;
+    fixed.count(&verdict);
+    progress(Fixing::Started { name, adapter: check.adapter.as_deref().unwrap_or_default() });
+    progress(Fixing::Finished { name, stdout: edits.as_bytes(), stderr: b"", verdict: &verdict });
+    Ok(draft.repo)
 }
 
 fn for_fixing(request: &Request) -> Result<Request, Error> {

@@ -87,6 +87,14 @@ impl Snapshot {
         seen
     }
 
+    /// Each link that counts with its referent, and each path in the repo that it leads to.
+    pub fn links_inside(&self) -> Vec<(RelPath, RelPath)> {
+        let mut links = Vec::new();
+        collect(&self.top, &RelPath::root(), &mut links);
+        let pairs = links.iter().flat_map(|(link, all)| all.iter().map(move |it| (link, it)));
+        pairs.filter(|(link, it)| link != it).map(|(link, it)| (link.clone(), it.clone())).collect()
+    }
+
     /// A change for each link that leads to one of `changed`, absolute paths beyond the repo.
     pub fn links_to(&self, changed: &[PathBuf]) -> Vec<Change> {
         let mut links = Vec::new();

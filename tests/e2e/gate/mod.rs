@@ -33,4 +33,8 @@ mod shortcuts;
 mod stale_hits;
 mod store;
 pub mod support;
+#[cfg(target_os = "linux")]
+mod undeclared;
+#[cfg(target_os = "linux")]
+mod untraced;
 mod waves;

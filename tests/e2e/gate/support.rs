@@ -55,7 +55,8 @@ impl Gate {
 
     /// Each root is a target with a `src.txt`, and one check, `probe`, that logs the root's name.
     pub fn with_targets(lang: &str, roots: &[&str]) -> Self {
-        let gate = Self::with(turned_off(&["unclaimed", "types", "lint", "dead", "test"]));
+        let gate =
+            Self::with(turned_off(&["unclaimed", "undeclared", "types", "lint", "dead", "test"]));
         for root in roots {
             gate.add_target(lang, root);
         }

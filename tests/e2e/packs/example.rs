@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::gate::support::{Gate, Run};
 use crate::manual::transcripts::follow;
 
-const CHECKS: &str = "links unclaimed web:types web:lint api:types api:lint api:test \
+const CHECKS: &str = "links unclaimed undeclared web:types web:lint api:types api:lint api:test \
                       jobs:types jobs:lint jobs:test infra:types infra:lint scripts:lint \
                       ledger:types ledger:lint ledger:test";
 

@@ -22,7 +22,9 @@ impl Driver<'_> {
         self.rescan(batch)?;
         let mut wanted = Vec::new();
         for &step in batch {
-            if !self.keep_result(step) && !self.settle_without_key(step)? {
+            if self.plan.check(step).judges_reads() {
+                self.judge_reads(step)?;
+            } else if !self.keep_result(step) && !self.settle_without_key(step)? {
                 wanted.push(step);
             }
         }
@@ -55,7 +57,7 @@ impl Driver<'_> {
     }
 
     /// Lets the step keep the result that it holds, if that still counts. Returns whether it does.
-    fn keep_result(&mut self, step: StepId) -> bool {
+    pub(super) fn keep_result(&mut self, step: StepId) -> bool {
         let results = &mut *self.results;
         let is_carried = results.carried.remove(&step);
         let holds = results.writes_after(step, self.workspace).iter().all(|write| write.is_undone);

@@ -13,6 +13,7 @@ mod replay;
 mod results;
 mod rows;
 mod script_caches;
+mod undeclared;
 mod workers;
 mod wrapping;
 
@@ -37,6 +38,7 @@ pub(crate) use driver::Ended;
 pub(crate) use hooks::RunHooks;
 pub(crate) use results::Results;
 pub(crate) use rows::unchanged_reason;
+pub(crate) use undeclared::nothing_traced;
 
 /// How often a run starts over for a config, manifest or baseline that changed under it.
 pub(crate) const REPLANS: usize = 2;

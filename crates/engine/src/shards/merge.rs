@@ -40,7 +40,7 @@ pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outc
         }
         // A check that was brought along to several shards must pass in each.
         let all = shards.iter().map(|(dir, it)| (&it.summary.checks[at], &it.steps[at], dir));
-        rows.extend(all.max_by_key(|(entry, step, _)| (!entry.ok, step.is_own)));
+        rows.extend(all.max_by_key(|(entry, step, _)| (!entry.ok, !entry.skipped, step.is_own)));
     }
     let wants_digest = request.digest || records().any(|record| record.digest);
     let names =

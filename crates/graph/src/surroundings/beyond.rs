@@ -14,7 +14,7 @@ use crate::environment::Variables;
 #[derive(Default)]
 pub(super) struct Beyond<'a> {
     /// The paths that the variables name or select, and the libraries that they activate.
-    of_variables: FxHashMap<Variables<'a>, Arc<(Vec<PathBuf>, Vec<PathBuf>)>>,
+    of_variables: FxHashMap<Variables<'a>, Arc<[Vec<PathBuf>; 2]>>,
     libraries: FxHashMap<RelPath, Vec<PathBuf>>,
     /// By the variables and the libraries.
     digests: FxHashMap<(Variables<'a>, BTreeSet<PathBuf>), Result<Digest, String>>,
@@ -29,9 +29,9 @@ impl<'a> Surroundings<'a> {
             let values = env.0.values().map(Path::new);
             let files = values.filter(|it| it.is_absolute() && it.is_file()).map(Path::to_owned);
             let paths = files.chain(checkride_packs::selected_by(&env, &settings.root));
-            Arc::new((paths.collect(), checkride_packs::active_libraries(&env)))
+            Arc::new([paths.collect(), checkride_packs::active_libraries(&env)])
         });
-        let (named, active) = &*of_variables.clone();
+        let [named, active] = &*of_variables.clone();
         let mut libraries = BTreeSet::from_iter(active.iter().chain(&check.inputs.tools).cloned());
         for dir in check.root.ancestors() {
             let find = |dir: &RelPath| checkride_packs::libraries_in(&dir.under(&settings.root));

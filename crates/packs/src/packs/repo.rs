@@ -4,7 +4,7 @@ use super::Spec;
 use crate::pins::Source;
 use crate::tools::{
     ast_grep, codespell, cspell, links, markdownlint, pre_commit, rumdl, schema, typos, unclaimed,
-    vale,
+    undeclared, vale,
 };
 
 pub(super) static PACK: Spec = Spec {
@@ -33,6 +33,7 @@ pub(super) static PACK: Spec = Spec {
         &vale::ADAPTER,
         &unclaimed::ADAPTER,
         &schema::ADAPTER,
+        &undeclared::ADAPTER,
     ],
     ..Spec::EMPTY
 };

@@ -14,6 +14,8 @@ use crate::tools::schema::run as schema;
 use crate::tools::unclaimed::run as unclaimed;
 use crate::{globs, packs, static_only};
 
+const NEEDS_TARGETS: &str = "runs only when checkride.config.json declares targets";
+
 impl Resolver<'_> {
     /// The one check of a slot that none of the repo's commands fills.
     pub(super) fn slot_check(
@@ -31,6 +33,7 @@ impl Resolver<'_> {
         let mut check = self.blank(site, slot.name, layers, slot.order, opt_in);
         check.inactive = match slot.name {
             "unclaimed" => self.implicit.is_some(),
+            "undeclared" => !self.declares_targets(),
             "schema" => self.config.schemas.is_empty(),
             _ => false,
         };
@@ -176,6 +179,8 @@ impl Resolver<'_> {
         check.action = match adapter.run {
             _ if self.purpose == Purpose::Fix => Action::Skip(NO_FIXER.to_owned()),
             Run::Unclaimed => self.unclaimed(),
+            Run::Undeclared if self.declares_targets() => Action::Builtin(Builtin::Undeclared),
+            Run::Undeclared => Action::Skip(NEEDS_TARGETS.to_owned()),
             Run::Schema => self.schema(Arc::make_mut(&mut check.inputs)),
             _ => {
                 links::compile(&entry.allowlist).map_err(|cause| entry.at.error(cause))?;
@@ -215,10 +220,14 @@ impl Resolver<'_> {
         }
     }
 
+    /// Those that `--discover` finds have no place in a config for what `undeclared` would ask.
+    fn declares_targets(&self) -> bool {
+        self.implicit.is_none() && self.declared.iter().all(|it| !it.at.file().is_empty())
+    }
+
     fn unclaimed(&self) -> Action {
         if self.implicit.is_some() {
-            let reason = "runs only when checkride.config.json declares targets";
-            return Action::Skip(reason.to_owned());
+            return Action::Skip(NEEDS_TARGETS.to_owned());
         }
         match globs::compile(&self.config.unclaimed_ignore) {
             Ok(ignore) => unclaimed::find(self.survey, self.targets, &ignore)

@@ -48,6 +48,7 @@ pub(super) fn slots_shown(
 ) -> Vec<Vec<&'static Slot>> {
     let at = |root: &RelPath| Target {
         name: String::new(),
+        key: String::new(),
         pack,
         root: root.clone(),
         depends_on: Vec::new(),

@@ -181,6 +181,7 @@ fn target(
     }
     Ok(Target {
         name: found.name.clone(),
+        key: found.key.to_owned(),
         pack: found.config.lang,
         root: found.root.clone(),
         depends_on,

@@ -16,7 +16,8 @@ pub fn unchecked<'c>(
 ) -> Option<String> {
     let by_default = project.checks.iter().map(AsRef::as_ref).filter(|it: &&Check| !it.opt_in);
     let reads_code = |it: &&Check| {
-        !matches!(it.action, Action::Skip(_)) && !matches!(it.role(), "links" | "unclaimed")
+        !matches!(it.action, Action::Skip(_))
+            && !matches!(it.role(), "links" | "unclaimed" | "undeclared")
     };
     let mut on = by_default.chain(selected).filter(reads_code).peekable();
     if on.peek().is_none() {

@@ -28,9 +28,9 @@ fn a_rust_repo_needs_no_config() {
     assert_eq!((lint.pack, lint.origin), (Some(Pack::Rust), Some(Origin::Detected)));
     assert_eq!(lint.detected_by.as_deref(), Some("Cargo.toml"));
     assert_eq!(variable(lint, "RUSTUP_AUTO_INSTALL"), Some("0"));
-    assert!(
-        checks.iter().all(|check| check.inactive == matches!(&*check.name, "unclaimed" | "schema"))
-    );
+    assert!(checks.iter().all(
+        |check| check.inactive == matches!(&*check.name, "unclaimed" | "schema" | "undeclared")
+    ));
 }
 
 #[test]

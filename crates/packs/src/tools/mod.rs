@@ -66,6 +66,7 @@ pub(crate) mod tsc;
 pub(crate) mod ty;
 pub(crate) mod typos;
 pub(crate) mod unclaimed;
+pub mod undeclared;
 mod unformatted;
 pub(crate) mod unittest;
 pub(crate) mod vale;

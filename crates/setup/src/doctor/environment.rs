@@ -1,9 +1,9 @@
-//! The rows for Node, the package manager, git and installs.
+//! The rows for Node, the package manager, git, tracing and installs.
 
 use std::ffi::OsStr;
 use std::io::Read;
 
-use checkride_engine::{Error, Processes, Repo};
+use checkride_engine::{Error, Processes, Repo, Tracing};
 use checkride_exec::{End, find_program};
 use checkride_model::summary::PinSource;
 use checkride_model::{Action, Check};
@@ -44,8 +44,24 @@ pub(super) fn rows(
             false => Row { status: Status::NotApplicable, ..row.found("checkride is not pinned") },
         });
     }
+    rows.push(tracing_row(repo));
     rows.extend(installs.iter().map(install_row));
     Ok(rows)
+}
+
+fn tracing_row(repo: &Repo) -> Row {
+    let row = Row::new(Category::Env, "tracing", false);
+    if repo.graph.settings.tracing == Tracing::Off {
+        let found = "off by CHECKRIDE_TRACE, so each check counts by its declared scope";
+        return Row { status: Status::NotApplicable, ..row.found(found) };
+    }
+    match checkride_exec::can_trace() {
+        Ok(()) => row.found("checks are traced"),
+        Err(cause) => row.found(format!("checks are not traced, since {cause}")).flawed(
+            Status::Outdated,
+            "A check that runs the repo's code reruns after any change in the repo, unless its entry or target has `reads` or `inputs`.",
+        ),
+    }
 }
 
 fn runs_on_node(repo: &Repo, check: &Check) -> bool {

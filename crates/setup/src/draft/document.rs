@@ -59,6 +59,39 @@ impl Document {
         unclaimed.array_value_or_set("ignore").append(glob.into());
     }
 
+    /// Adds to a list of a target, or of one of its entries. Returns whether any value was new.
+    pub fn extend_list(
+        &self,
+        target: Option<&str>,
+        entry: Option<&str>,
+        key: &str,
+        values: &[String],
+    ) -> bool {
+        let holder = match (target, entry) {
+            (_, Some(entry)) => {
+                let checks = self.checks_of(target);
+                let value = checks.get(entry).and_then(|it| it.value());
+                let adapter = value.as_ref().and_then(string_in);
+                match checks.object_value_or_create(entry) {
+                    Some(fields) => fields,
+                    None if let Some(adapter) = adapter => {
+                        let fields = checks.object_value_or_set(entry);
+                        fields.append("use", adapter.into());
+                        fields
+                    }
+                    // It has been turned off since.
+                    None => return false,
+                }
+            }
+            (Some(target), None) => self.targets().object_value_or_set(target),
+            (None, None) => return false,
+        };
+        let list = holder.array_value_or_set(key);
+        let present = Vec::from_iter(list.elements().iter().filter_map(string_in));
+        let new = values.iter().filter(|value| !present.contains(value));
+        new.map(|value| list.append(value.as_str().into())).count() > 0
+    }
+
     pub fn unset_check(&self, target: Option<&str>, slot: &str) {
         self.checks_of(target).get(slot).into_iter().for_each(CstObjectProp::remove);
     }
@@ -122,6 +155,10 @@ impl Document {
             root.map_err(|error| Error::Usage(format!("cannot edit the config: {error}")))?;
         Ok(())
     }
+}
+
+fn string_in(node: &CstNode) -> Option<String> {
+    node.as_string_lit()?.decoded_value().ok()
 }
 
 /// Those on the lines above it, around its colon, and at the end of its line.

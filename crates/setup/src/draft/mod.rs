@@ -1,6 +1,7 @@
 //! The config as `init` and `target add` edit it: in memory, and resolved before it is written.
 
 mod document;
+mod undeclared;
 
 use std::path::{Path, PathBuf};
 

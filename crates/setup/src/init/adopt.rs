@@ -36,6 +36,8 @@ pub(super) fn adopt(
     let mut probed = Vec::new();
     if proposal.is_new && !options.dry_run {
         probed = probe::ahead(&proposal, events)?;
+        // What it finds is declared below, once the config is written.
+        probed.retain(|check| check.adapter != "undeclared");
         proposal.settle(&mut probed, options.baseline)?;
     }
     write(changes(&proposal, options)?, &proposal, done)?;
@@ -51,6 +53,11 @@ pub(super) fn adopt(
 
     // The files just written are checked too, and a build may have left some.
     let mut confirmed = probe::run(&request, &names, events)?;
+    let has_undeclared = confirmed.iter().any(|it| it.adapter == "undeclared" && !it.is_green());
+    if has_undeclared && proposal.declare_reads(&mut done.notes)? {
+        done.note_file(FILE_NAME, false);
+        confirmed = probe::run(&request, &names, events)?;
+    }
     let mut debtors = Vec::new();
     for check in confirmed.iter().filter(|check| check.standing == Standing::Red) {
         let passed =

@@ -52,6 +52,13 @@ impl Proposal {
         self.draft.document.text()
     }
 
+    /// Writes what `undeclared` has asked for. Returns whether there was anything.
+    pub fn declare_reads(&mut self, notes: &mut Vec<String>) -> Result<bool, Error> {
+        let edits = self.draft.declare_reads()?;
+        notes.extend(edits.iter().map(|edit| format!("for what its checks read: {edit}")));
+        Ok(!edits.is_empty())
+    }
+
     /// In a new config, turns off each failing check that no baseline will hold, unless the repo's
     /// CI runs it or it shows that the code is broken.
     pub fn settle(&mut self, probed: &mut [Probed], will_capture: bool) -> Result<(), Error> {
@@ -203,8 +210,9 @@ impl Proposal {
             let is_detected = matches!(check.origin, Some(Origin::Detected | Origin::BuiltIn))
                 && !commanded.contains_key(&*check.name)
                 && !shared.contains(&(check.target, &check.slot))
-                && Slot::named(&check.slot)
-                    .is_some_and(|it| !it.opt_in && !matches!(it.name, "unclaimed" | "schema"))
+                && Slot::named(&check.slot).is_some_and(|it| {
+                    !it.opt_in && !matches!(it.name, "unclaimed" | "schema" | "undeclared")
+                })
                 && !matches!(check.action, Action::Skip(_));
             let picked = self.picks.iter().find(|it| it.name == check.name).map(|it| &*it.adapter);
             let detected = check.adapter.as_deref().filter(|_| self.is_new && is_detected);
