@@ -8,7 +8,7 @@ mod fixers;
 mod go;
 mod hooks;
 pub mod node;
-mod overwrites;
+pub mod overwrites;
 mod own;
 mod own_steps;
 mod python;

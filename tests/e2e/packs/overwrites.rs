@@ -7,7 +7,7 @@ use super::{node, write_all};
 use crate::gate::support::{Gate, HOLD, logging, wait_until};
 
 /// A committed repo whose CI runs `build.sh`, and then tests.
-fn building(script: &str) -> Gate {
+pub fn building(script: &str) -> Gate {
     let gate = node::project(&[]);
     gate.write(".gitignore", ".check/\nnode_modules/\n.next/\nstamp\n");
     gate.write("build.sh", script);

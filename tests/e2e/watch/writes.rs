@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Watch;
 use crate::gate::support::{Gate, HOLD, cached, logging, plus, wait_until};
+use crate::packs::overwrites::building;
 
 /// Asserts what the first round runs, and that the next is the one for an edit.
 #[track_caller]
@@ -30,6 +31,22 @@ fn ignored_files_and_unchanged_bytes_are_known_after_one_rerun() {
     for script in ["echo $$ >run.log", "rm -f *.log; : >$$.log", "echo same >~/x; mv ~/x same.txt"]
     {
         settles(cached("probe", script), 0, "probe probe");
+    }
+}
+
+#[test]
+fn what_a_build_writes_is_put_back_in_each_round_and_starts_none() {
+    let script = "cp src/a.js web/a.js; : >web/chunk-$$.js";
+    for gate in [building(script), building(script).by_scope()] {
+        gate.write("web/a.js", "mine\n");
+        let mut watch = Watch::start(&gate, "");
+        for (source, exit_code) in [("new, again\n", 0), ("broken\n", 0), ("new\n", 1)] {
+            watch.concludes(exit_code, "");
+            assert_eq!(gate.sh("cat web/a.js; ls web"), "mine\na.js\nb.js\n");
+            watch.save("src/a.js", source);
+            assert_eq!(watch.until("changed")["paths"], json!(["src/a.js"]));
+        }
+        watch.concludes(0, "");
     }
 }
 

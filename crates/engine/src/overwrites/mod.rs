@@ -149,7 +149,6 @@ impl Overwrites {
     pub fn undo(
         mut self,
         pool: Option<&mut Pool>,
-        may_put_back: bool,
         env: &Env,
         events: Events,
     ) -> io::Result<Option<Vec<RelPath>>> {
@@ -163,7 +162,7 @@ impl Overwrites {
         let names = Vec::from_iter(BTreeSet::from_iter(suspects.map(|it| &*it.name))).join(", ");
         let (mut restored, displaced) = (Vec::new(), Kept::displaced(&self.out));
         let mut expired = Vec::new();
-        if let Some(paths) = listed(self.changed.keys()).filter(|_| may_put_back) {
+        if let Some(paths) = listed(self.changed.keys()) {
             if pool.is_some() {
                 events(Event::Note(&format!(
                     "{paths} changed during {names}, which runs again in a copy to show who wrote it"

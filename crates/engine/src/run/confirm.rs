@@ -7,7 +7,7 @@ use checkride_witness::{Witness as Facts, Written};
 
 use super::driver::Driver;
 use super::execute::Attempt;
-use super::observe::unseen_contact;
+use super::observe::{daemon_contact, unseen_contact};
 use crate::Error;
 use crate::cache::{Keyed, Outputs, Ran, learns_outputs};
 use crate::scheduler::{Effect, Place, StepId, Time, Write};
@@ -188,6 +188,10 @@ impl Driver<'_> {
             return Err(reason
                 .unwrap_or("it failed, and such a failure is always run again")
                 .to_owned());
+        }
+        if let Some(cause) = attempt.trace.as_ref().and_then(daemon_contact) {
+            cache.remember_obstacle(&self.plan.check(*step).name, cause.clone());
+            return Err(format!("{cause}, so from now on it is untraced"));
         }
         let is_vouched_for = self.plan.check(*step).tuning.cache == Some(true);
         if let Some(cause) =

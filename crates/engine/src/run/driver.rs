@@ -253,13 +253,12 @@ impl<'a> Driver<'a> {
         self.rescan(&[])?;
         let Some(overwrites) = self.overwrites.take() else { return Ok(()) };
         let pool = self.pool.as_mut().filter(|pool| pool.signal().is_none());
-        // Under `watch`, putting a file back would start another round.
         let restored = overwrites
-            .undo(pool, self.hooks.is_none(), &self.request.env, self.events)
+            .undo(pool, &self.request.env, self.events)
             .map_err(Error::io("tell what the checks wrote in", &self.request.cwd))?;
         if let Some(restored) = restored {
             self.scheduler.tick();
-            self.results.log.put_back.extend(restored);
+            self.results.log.put_back = restored.into_iter().collect();
         }
         Ok(())
     }

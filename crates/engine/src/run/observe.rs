@@ -113,13 +113,18 @@ fn is_our_scratch(check: &Check, path: &RelPath, root: &Path) -> bool {
 
 /// Why the result of a step that talked to another process cannot be stored.
 pub(super) fn unseen_contact(trace: &Trace) -> Option<String> {
-    let mut unknown = contacts(trace);
-    let (program, address) =
-        unknown.find(|(it, to)| !checkride_packs::asks_a_build_daemon(it, to))?;
+    let (program, address) = contacts(trace).next()?;
     Some(format!(
         "{program} talked to {address}, which the check did not start. If that cannot change its \
          verdict, give its entry \"cache\": true"
     ))
+}
+
+/// Why a trace of this check lacks reads, if a build daemon makes them for it.
+pub(super) fn daemon_contact(trace: &Trace) -> Option<String> {
+    let (program, _) =
+        contacts(trace).find(|(it, to)| checkride_packs::asks_a_build_daemon(it, to))?;
+    Some(format!("{program} has a daemon read files for it"))
 }
 
 /// Each with the program that made it.

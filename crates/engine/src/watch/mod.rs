@@ -56,6 +56,10 @@ struct Session<'a> {
     hints: Hints,
     /// The paths that changed while no check ran.
     worked_in: HashSet<RelPath>,
+    /// The files that a build has written, and that were put back.
+    built: HashSet<RelPath>,
+    /// Whether the last pass put one back.
+    has_put_back: bool,
     /// It runs no job. Signals must be heard between passes too.
     signals: Pool,
     /// `None` while the repo cannot be opened.
@@ -85,6 +89,8 @@ pub fn watch(request: &Request, notices: Notices) -> Result<Signal, Error> {
     let mut session = Session {
         hints: Hints::new(root),
         worked_in: HashSet::new(),
+        built: HashSet::new(),
+        has_put_back: false,
         signals: Pool::new(request.interrupts).map_err(Error::io("start checks in", root))?,
         view: None,
         told: HashSet::new(),
@@ -223,11 +229,18 @@ impl Session<'_> {
     ) -> Result<Option<Passed>, Error> {
         let poll_every = self.rest();
         let view = self.view.as_mut().expect("a pass follows a reload");
+        // The results are of a tree that only the build brings about again.
+        view.drop_results(|_, _| self.has_put_back);
         view.begin_pass(!is_a_guess);
+        let may_stop_for = |path: &RelPath| {
+            !restless.contains(path)
+                && !self.built.contains(path)
+                && (self.built.is_empty() || self.worked_in.contains(path))
+        };
         let mut pass = Pass {
             hints: &mut self.hints,
             signals: &self.signals,
-            restless,
+            may_stop_for: &may_stop_for,
             before: view.snapshot().clone(),
             now: view.snapshot().clone(),
             poll_every,
@@ -244,11 +257,15 @@ impl Session<'_> {
         let View { workspace, results } = view;
         let Ended { pool, broken_by } =
             run::check(&self.request, workspace, out, results, Some(&mut pass), events)?;
-        let (plan, mut edits) = (view.workspace.graph.plan.clone(), ChangeList::of(&pass.edits));
-        view.drop_results(|step, _| edits.reaches_any(plan.steps[step].scope.reads()));
-        let stopped_for = Vec::from_iter(pass.edits.into_iter().map(|edit| edit.path));
+        let (plan, edits) = (view.workspace.graph.plan.clone(), pass.edits);
+        let mut list = ChangeList::of(&edits);
+        view.drop_results(|step, _| list.reaches_any(plan.steps[step].scope.reads()));
+        let stopped_for = Vec::from_iter(edits.into_iter().map(|edit| edit.path));
+        let put_back = std::mem::take(&mut view.results.log.put_back);
         // So that the reload does not take these for later ones.
-        view.rescan_paths(stopped_for.iter())?;
+        view.rescan_paths(stopped_for.iter().chain(&put_back))?;
+        self.has_put_back = !put_back.is_empty();
+        self.built.extend(put_back);
         let signal = pool.and_then(|pool| pool.signal()).or(self.signals.signal());
         Ok(signal.is_none().then_some((stopped_for, broken_by)))
     }

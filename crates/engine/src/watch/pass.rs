@@ -15,8 +15,8 @@ use crate::write_log::Content;
 pub(super) struct Pass<'a> {
     pub hints: &'a mut Hints,
     pub signals: &'a Pool,
-    /// The files that a check may write in every pass, for which none stops any more.
-    pub restless: &'a [RelPath],
+    /// False for a file that a check may have written itself.
+    pub may_stop_for: &'a dyn Fn(&RelPath) -> bool,
     /// The tree when the pass began, and as events have shown it since.
     pub before: Snapshot,
     pub now: Snapshot,
@@ -69,7 +69,7 @@ impl Pass<'_> {
         matches!(before, Content::File(..))
             && !before.is_same(Content::of(now, path))
             && !now.is_ignored(path)
-            && !self.restless.contains(path)
+            && (self.may_stop_for)(path)
             && !outputs.any(|part| part.region.is_reached_by(change))
     }
 }
