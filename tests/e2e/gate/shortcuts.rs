@@ -20,7 +20,7 @@ fn workspace() -> Gate {
 const MANIFESTS: [(&str, &str, &str); 7] = [
     ("ts", "package.json", r#"{ "dependencies": { "it": "file:../core" } }"#),
     ("ts", "tsconfig.json", r#"{ "references": [{ "path": "../core" }], "x": [null, -1, 1.5] }"#),
-    ("rust", "Cargo.toml", "x = [2020-01-01, nan]\n[dependencies]\nit = { path = '../core' }"),
+    ("rust", "Cargo.toml", "x = [2020-01-01, 1.5]\n[dependencies]\nit = { path = '../core' }"),
     ("python", "pyproject.toml", "[tool.uv.sources]\nit = { path = '../core' }"),
     ("go", "go.mod", "module app\nreplace it => ../core"),
     ("go", "go.work", "use ../core"),

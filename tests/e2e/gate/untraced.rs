@@ -249,6 +249,7 @@ fn a_check_that_asks_a_build_daemon_rests_on_the_whole_repo() {
     gate.write_script(&client, "");
     gate.write(client, format!("#!/bin/bash\n{ask}\n"));
     gate.write("README.md", "fine\n");
+    gate.check("").green().because("app:probe", "from now on it is untraced");
     sees(&gate, "app:probe", "echo broken >README.md");
 }
 

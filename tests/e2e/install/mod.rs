@@ -69,7 +69,7 @@ fn linted() -> Gate {
 fn gates(gate: &Gate, words: &[&str]) {
     let run =
         |flag: &str| -> Run { gate.finish(gate.command(words[0]).args(&words[1..]).arg(flag)) };
-    run("--strict").green().selected("scripts:lint");
+    run("--strict").green().selected("scripts:lint undeclared");
     gate.edit("scripts/a.sh", "\"$1\"", "$1");
     run("--strict").red("scripts:lint").says("SC2086");
     run("--only=nothing").exits(2).says("unknown token");

@@ -21,7 +21,7 @@ fn the_walk_through_gives_what_the_manual_shows() {
 
     follow(&gate, "docs/example.md");
     gate.edit("api/price.go", "cents * count", "cents + count");
-    gate.check("--changed").red("api:test").selected("api:lint api:test api:types");
+    gate.check("--changed").red("api:test").selected("api:lint api:test api:types undeclared");
     gate.edit("api/price.go", "cents + count", "cents * count");
 
     pnpm().green().selected(CHECKS);

@@ -312,7 +312,7 @@ fn a_workspaces_tasks_are_the_same_checks_before_and_after_init() {
     gate.write("packages/lib/value", "good");
     gate.check("--skip links").green().selected("lib:build web:test");
     gate.check("init --no-hook").green();
-    gate.check("--skip links,unclaimed").green().selected("lib:build web:test");
+    gate.check("--skip links,unclaimed").green().selected("lib:build undeclared web:test");
     gate.remove("packages/lib/dist");
     replayed(&gate, "web:test").green();
     gate.write("packages/lib/value", "bad");

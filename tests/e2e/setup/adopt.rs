@@ -147,7 +147,7 @@ fn an_existing_config_only_gains_targets_and_keeps_its_text() {
     let text = gate.read(CONFIG);
     assert!(text.starts_with('\u{feff}') && text.contains("// why\r\n"), "{text}");
     assert!(!text.replace("\r\n", "").contains('\n'), "{text}");
-    gate.check("--strict").green().selected("app:lint shell:lint links unclaimed mine");
+    gate.check("--strict").green().selected("app:lint shell:lint links unclaimed undeclared mine");
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn defaults_fill_only_what_the_repo_leaves_open() {
     gate.write(&file, defaults.to_string());
 
     let run = gate.check_with(&[("CHECKRIDE_DEFAULTS", "../home/defaults.json")], "");
-    let run = run.red("a:lint").ran("ours").selected("a:lint c:lint ours unclaimed");
+    let run = run.red("a:lint").ran("ours").selected("a:lint c:lint ours unclaimed undeclared");
     assert_eq!(run.summary["run"]["defaults"], json!(file));
     run.shows("a:lint", json!({ "origin": "defaults" }))
         .shows("ours", json!({ "origin": "defaults" }))

@@ -13,8 +13,9 @@ use crate::gate::support::{CONFIG, Gate};
 /// Quotes, spaces, a variable, a template's key, and words that spell checkers reject.
 const ODD_NAME: &str = r#"Teh "qwxz" $HOME {{stem}} it's"#;
 const TS_CHECKS: &str = "types lint struct dead test docs links spell typecheck-tests";
-const GO_CHECKS: &str = "app:types app:format app:lint app:test struct docs links spell unclaimed";
-const RUST_CHECKS: &str = "app:types app:format app:lint app:dead app:test app:snippets struct docs links spell unclaimed";
+const GO_CHECKS: &str =
+    "app:types app:format app:lint app:test struct docs links spell unclaimed undeclared";
+const RUST_CHECKS: &str = "app:types app:format app:lint app:dead app:test app:snippets struct docs links spell unclaimed undeclared";
 
 #[test]
 fn ts_flat() {

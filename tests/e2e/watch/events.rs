@@ -65,7 +65,7 @@ fn after_an_overflow_it_scans_everything() {
 #[cfg(target_os = "linux")]
 #[test]
 fn at_the_watch_limit_it_says_so_and_polls() {
-    let gate = Gate::monorepo();
+    let gate = Gate::monorepo().by_scope();
     let tracer = "-D -f -qq -o /dev/null --seccomp-bpf -e trace=inotify_add_watch \
                   -e inject=inotify_add_watch:error=ENOSPC:when=3+";
     let mut command = gate.command("strace");

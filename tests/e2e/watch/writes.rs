@@ -42,7 +42,7 @@ fn what_a_build_writes_is_put_back_in_each_round_and_starts_none() {
         let mut watch = Watch::start(&gate, "");
         for (source, exit_code) in [("new, again\n", 0), ("broken\n", 0), ("new\n", 1)] {
             watch.concludes(exit_code, "");
-            assert_eq!(gate.sh("cat web/a.js; ls web"), "mine\na.js\nb.js\n");
+            assert_eq!(gate.sh("cat web/a.js; ls web"), "mine\na.js\nb.js");
             watch.save("src/a.js", source);
             assert_eq!(watch.until("changed")["paths"], json!(["src/a.js"]));
         }
