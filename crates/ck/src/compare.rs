@@ -14,7 +14,7 @@ use crate::capture::Capture;
 use crate::history::{self, Baseline, History};
 use crate::replay::Replay;
 use crate::tree::{Head, Tree};
-use crate::{inputs, notice, print, process, verdict};
+use crate::{inputs, mtimes, notice, print, process, verdict};
 
 const EXIT_NEW_ERROR: u8 = 1;
 
@@ -26,6 +26,10 @@ pub fn run(typed: &Command, runner: &Runner, verify: bool) -> u8 {
             return process::pass_through(typed);
         }
     };
+    let dir = runner.paths_from(&tree.cwd);
+    if let Some(ending) = runner.dated(&dir) {
+        mtimes::refresh(&dir, ending);
+    }
     let started = SystemTime::now();
     let end = match process::record(&command, &capture.recorder) {
         Ok(end) => end,
@@ -34,7 +38,6 @@ pub fn run(typed: &Command, runner: &Runner, verify: bool) -> u8 {
     let recorded = capture.close();
 
     // Outside git, a cargo workspace may start above the directory that counts as the tree.
-    let dir = runner.paths_from(&tree.cwd);
     let root: &Path = if dir.starts_with(&tree.root) { &tree.root } else { &dir };
     let paths_from = &RelPath::within(root, &dir).unwrap_or_default();
     let cx = Context { repo_root: root, paths_from, argv: &runner.argv() };

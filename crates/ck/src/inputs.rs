@@ -36,7 +36,7 @@ pub fn digest(root: &Path, started: SystemTime, store: &Path) -> Option<Digest> 
             let path = entry.path();
             let is_among = |names: &[&str]| names.iter().any(|name| path.ends_with(name));
             if entry.file_type().ok()?.is_dir() {
-                if !is_among(CACHES) && !is_tagged_cache(&path) && path != store {
+                if !is_cache(&path) && path != store {
                     dirs.push(path);
                 }
                 continue;
@@ -54,6 +54,7 @@ pub fn digest(root: &Path, started: SystemTime, store: &Path) -> Option<Digest> 
 }
 
 /// uv tags a virtual environment too, and that is an input.
-fn is_tagged_cache(dir: &Path) -> bool {
-    dir.join("CACHEDIR.TAG").exists() && !dir.join("pyvenv.cfg").exists()
+pub fn is_cache(dir: &Path) -> bool {
+    CACHES.iter().any(|name| dir.ends_with(name))
+        || dir.join("CACHEDIR.TAG").exists() && !dir.join("pyvenv.cfg").exists()
 }

@@ -8,6 +8,7 @@ mod capture;
 mod compare;
 mod history;
 mod inputs;
+mod mtimes;
 mod process;
 mod recall;
 mod replay;

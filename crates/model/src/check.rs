@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::summary::{NO_TOOL, Origin, PinSource};
-use crate::{Dependency, Fate, Inputs, Order, Pack, RelPath, RepoCommand, SchemaRule, Tuning};
+use crate::{
+    Dependency, Digest, Fate, Inputs, Order, Pack, RelPath, RepoCommand, SchemaRule, Tuning,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Project {
@@ -145,6 +147,7 @@ pub struct Command {
     pub scratch: Vec<(PathBuf, String)>,
     /// Removed before it starts.
     pub script_caches: Vec<ScriptCache>,
+    pub private_caches: Vec<PrivateCache>,
     /// Whether it is a build that may emit beside a source, which we then undo.
     pub may_stray: bool,
     /// Whether it is a repo's build or script. What it writes over files that git shows is undone.
@@ -181,6 +184,30 @@ pub enum ScriptCache {
     Results(RelPath),
     /// Each `.tsbuildinfo` below this directory.
     BuildInfo(RelPath),
+}
+
+/// A tool's cache that gets a directory of ours, so that we can empty it where it could lie.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PrivateCache {
+    pub setting: CacheSetting,
+    /// `None` if each run starts with an empty one.
+    pub kept: Option<Kept>,
+}
+
+/// How a tool is told where its cache is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CacheSetting {
+    Variable(&'static str),
+    Flag(&'static str),
+}
+
+/// The changes that a tool overlooks. Its cache is kept across all others.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kept {
+    /// A digest of its settings.
+    pub settings: Digest,
+    /// The name endings of the files that it knows only by their size and the second of their mtime.
+    pub dated: &'static [&'static str],
 }
 
 /// A process that runs first, to learn what no file can tell.

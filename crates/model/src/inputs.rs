@@ -1,6 +1,7 @@
 //! What a check reads and writes, as its adapter and its config entry declare it.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -86,17 +87,29 @@ impl Hash for Globs {
     }
 }
 
-/// How to make a tool look again when its own cache, which goes by mtime, may be lying.
+/// How to make a tool look again when its own cache, which its bare runs share, may be lying.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum OwnCache {
     /// Append these arguments.
     Force(Vec<&'static str>),
+    /// Append a digest of the files that it overlooks to a variable that its cache goes by.
+    Salt {
+        /// Their name endings.
+        overlooked: &'static [&'static str],
+        variable: &'static str,
+        /// Its value up to the digest.
+        start: OsString,
+    },
     /// It has no such switch, so give the doubtful files a fresh mtime.
     Touch {
         /// The name endings of the files whose fresh mtime makes it redo everything: `.rs`.
         sources: &'static [&'static str],
         /// Names of configs that it does not notice when they are new.
         unnoticed: &'static [&'static str],
+        /// Names of the other files that it always notices.
+        noticed: &'static [&'static str],
+        /// The name of a source that runs during the build, and may read any variable that it names.
+        script: &'static str,
         /// The file that makes a directory a module. It does not notice one clash with a source
         /// named as the directory is.
         index: &'static str,

@@ -35,6 +35,8 @@ pub(crate) struct Form {
     /// Whether our flags leave only data on stdout, so that the findings' text must stand in for it.
     pub prints_only_data: bool,
     pub restore: fn(&Call) -> Restore,
+    /// The file that marks a project, and the ending of the sources that it knows by their mtime.
+    pub dated: Option<(&'static str, &'static str)>,
 }
 
 impl Form {
@@ -50,6 +52,7 @@ impl Form {
         paths_from: |call, cwd| call.script_dir.as_deref().unwrap_or(cwd).to_owned(),
         prints_only_data: false,
         restore: |_| Box::new(|_, _| Line::Kept),
+        dated: None,
     };
 }
 
@@ -110,6 +113,11 @@ impl Runner {
 
     pub fn paths_from(&self, cwd: &Path) -> PathBuf {
         (self.form.paths_from)(&self.call, cwd)
+    }
+
+    /// The ending of the sources in `dir` that need a true mtime, if that is a project's.
+    pub fn dated(&self, dir: &Path) -> Option<&'static str> {
+        self.form.dated.filter(|(marker, _)| dir.join(marker).is_file()).map(|(_, ending)| ending)
     }
 
     pub fn prints_only_data(&self) -> bool {

@@ -47,7 +47,7 @@ mod yaml;
 
 pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};
 pub use caches::CACHES;
-pub use cargo::{Probes, cargo_records, outside_crates};
+pub use cargo::{Builder, Probes, builders, cargo_records, outside_crates};
 pub use command_line::assignment;
 pub use consumer::{Consumer, checkout_of, is_inside, parse_pins};
 pub use context::Context;
@@ -70,7 +70,7 @@ pub use strays::Strays;
 pub use tools::schema::run::{schema_rule_files, schema_rules_flaw};
 pub use tools::undeclared;
 pub use traces::{
-    RESOLVED_NAMES, asks_a_build_daemon, holds_bytecode, is_a_system_socket, is_tool_state_in_temp,
-    lists_to_resolve, marks_a_cache, tool_state,
+    PRIVATE_TEMP, RESOLVED_NAMES, asks_a_build_daemon, holds_bytecode, is_a_system_socket,
+    is_tool_state_in_temp, lists_to_resolve, marks_a_cache, tool_state,
 };
 pub use version_managers::{is_a_shim, version_managers};

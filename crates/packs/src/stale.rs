@@ -1,12 +1,12 @@
-//! The switches that keep `go test` and Python's tools from trusting their own caches.
+//! The switches that keep tools from trusting their own caches where those can lie.
 
 use std::ffi::OsString;
 
-use checkride_model::{Pack, Reads};
+use checkride_model::{CacheSetting, OwnCache, Pack, PrivateCache, Reads, RelPath};
 
 use crate::adapter::Home;
-use crate::packs;
 use crate::resolve::Draft;
+use crate::{node, packs};
 
 /// Each tool, with the variable that turns its cache off. These trust an mtime, and mypy's rounds it
 /// to a second, so an honest edit can fool it.
@@ -16,17 +16,28 @@ const PYTHON_CACHES: [(&str, &str, &str); 3] = [
     ("black", "BLACK_CACHE_DIR", "/dev/null"),
 ];
 
-/// For an adapter of the Python pack. Only mypy runs the repo's code, as plugins, so it gets a flag.
+/// Each test runner, with the packages that bring it and the variable that places its cache of
+/// transformed modules. That cache overlooks a plugin's edit, and a new file that wins an import.
+const TRANSFORM_CACHES: [(&str, &[&str], &str); 2] = [
+    (
+        "jest",
+        &["jest", "jest-cli", "react-scripts", "@wordpress/scripts", "@angular-builders/jest"],
+        "TMPDIR",
+    ),
+    ("vitest", &["vitest", "vite-plus"], VITEST_CACHE),
+];
+pub(crate) const VITEST_CACHE: &str = "VITEST_FS_MODULE_CACHE_PATH";
+
+/// What cgo can include. Go's cache goes only by those in a package's own directory.
+const C_FILES: &[&str] = &[".c", ".cc", ".cpp", ".def", ".h", ".hh", ".hpp", ".hxx", ".inc"];
+
+/// For an adapter of the Python pack. mypy sees to its own.
 pub(crate) fn defeat_in_python(draft: &mut Draft<'_>) {
     draft.command.runs_python |= draft.inputs.reads == Reads::Open;
     if draft.entry.command.is_some() {
         return;
     }
-    let tool = draft.words.get(2).map_or("", String::as_str);
-    if tool == "mypy" {
-        // A later one of the user's wins.
-        draft.words.insert(3, "--cache-dir=/dev/null".to_owned());
-    } else if !is_a_test_run(draft.words) {
+    if draft.words.get(2).is_none_or(|tool| tool != "mypy") && !is_a_test_run(draft.words) {
         for (tool, name, value) in PYTHON_CACHES {
             if names(draft.words, tool) {
                 draft.set_env(name, value);
@@ -37,7 +48,7 @@ pub(crate) fn defeat_in_python(draft: &mut Draft<'_>) {
 
 /// For a user's command that names one of the tools. A cached one may hide it in a script, and its
 /// stale pass would be kept, so there a marker in the repo is enough.
-pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool) {
+pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, is_a_build: bool) {
     let survey = draft.survey;
     let may_hide = |pack| {
         let mut marks = survey.manifests.iter().map(|path| packs::marked_by(path.name()));
@@ -62,9 +73,46 @@ pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool) {
     if runs_go {
         // A later count, in the user's flags or arguments, wins.
         let mut flags = OsString::from("-count=1");
-        flags.extend(go_flags(draft).into_iter().flat_map(|theirs| [" ".into(), theirs]));
+        flags.extend(
+            go_setting(draft, "GOFLAGS").into_iter().flat_map(|theirs| [" ".into(), theirs]),
+        );
         draft.set_env("GOFLAGS", flags);
+        salt_cgo(draft);
     }
+    for (tool, packages, variable) in TRANSFORM_CACHES {
+        if names(draft.words, tool) || is_cached && !is_a_build && is_listed(draft, packages) {
+            empty_cache(draft, variable);
+        }
+    }
+}
+
+/// Gives the tool an empty cache for each run.
+pub(crate) fn empty_cache(draft: &mut Draft<'_>, variable: &'static str) {
+    let setting = CacheSetting::Variable(variable);
+    draft.command.private_caches.push(PrivateCache { setting, kept: None });
+}
+
+/// For a command that may compile with cgo.
+pub(crate) fn salt_cgo(draft: &mut Draft<'_>) {
+    const VARIABLE: &str = "CGO_CPPFLAGS";
+    let is_c = |name: &[u8]| C_FILES.iter().any(|ending| name.ends_with(ending.as_bytes()));
+    let find = || !draft.survey.cx.files.find(&RelPath::root(), &is_c).is_empty();
+    if draft.inputs.own_cache.is_none() && *draft.survey.has_c_files.get_or_init(find) {
+        let mut start = go_setting(draft, VARIABLE).unwrap_or_default();
+        start.push(" -DCHECKRIDE_INCLUDES=0x");
+        draft.inputs.own_cache =
+            Some(OwnCache::Salt { overlooked: C_FILES, variable: VARIABLE, start });
+    }
+}
+
+fn is_listed(draft: &Draft<'_>, packages: &[&'static str]) -> bool {
+    let survey = draft.survey;
+    survey.listed.get(&packages[0], || {
+        let manifests = survey.manifests.iter().filter(|it| it.name() == b"package.json");
+        let mut places =
+            manifests.map(|it| node::Place::at(survey, &it.parent().unwrap_or_default()));
+        places.any(|place| packages.iter().any(|package| place.lists(package)))
+    })
 }
 
 fn names(words: &[String], tool: &str) -> bool {
@@ -84,15 +132,14 @@ fn is_a_test_run(words: &[String]) -> bool {
     matches!(programs.find(|it| !launches(it)), Some("pytest" | "unittest" | "manage.py"))
 }
 
-/// The flags that go would take without ours: the variable's, else those that `go env -w` saved.
-pub(crate) fn go_flags(draft: &Draft<'_>) -> Option<OsString> {
-    let cx = draft.survey.cx;
-    let given = |name| draft.given(name);
-    given("GOFLAGS").map(OsString::from).or_else(|| {
-        let file = given("GOENV").map(Into::into).or(Home::Config("go/env").paths(cx.env).pop())?;
-        draft.survey.go_flags.get(&file, || {
-            let saved = std::fs::read_to_string(&file).ok()?;
-            saved.lines().rev().find_map(|line| line.strip_prefix("GOFLAGS=")).map(Into::into)
-        })
+/// What go would take without ours: the variable's value, else the one that `go env -w` saved.
+pub(crate) fn go_setting(draft: &Draft<'_>, name: &str) -> Option<OsString> {
+    let (survey, given) = (draft.survey, |name| draft.given(name));
+    given(name).map(OsString::from).or_else(|| {
+        let default = || Home::Config("go/env").paths(survey.cx.env).pop();
+        let file = given("GOENV").map(Into::into).or_else(default)?;
+        let read = || Some(std::fs::read_to_string(&file).ok()?.into());
+        let saved = survey.go_settings.get(&file, read)?;
+        saved.lines().rev().find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()))
     })
 }

@@ -23,8 +23,12 @@ pub(crate) struct Survey<'a> {
     pub commands: crate::commands::Known,
     pub node: node::Known,
     pub pins: pins::Known,
-    /// The flags that `go env -w` saved, by the file that holds them.
-    pub go_flags: Memo<PathBuf, Option<OsString>>,
+    /// What `go env -w` saved, by the file that holds it.
+    pub go_settings: Memo<PathBuf, Option<Arc<str>>>,
+    /// Whether the repo has a file that cgo could include.
+    pub has_c_files: OnceLock<bool>,
+    /// Whether any `package.json` lists the package.
+    pub listed: Memo<&'static str, bool>,
     pub ignore_rules: OnceLock<Vec<PathBuf>>,
     pub nested_repos: OnceLock<Vec<RelPath>>,
     pub unattended: OnceLock<crate::own::variables::Unattended>,
@@ -68,7 +72,9 @@ impl<'a> Survey<'a> {
             commands: crate::commands::Known::default(),
             node: node::Known::new(named(node::is_tool_config)),
             pins: pins::Known::default(),
-            go_flags: Memo::default(),
+            go_settings: Memo::default(),
+            has_c_files: OnceLock::new(),
+            listed: Memo::default(),
             ignore_rules: OnceLock::new(),
             nested_repos: OnceLock::new(),
             unattended: OnceLock::new(),

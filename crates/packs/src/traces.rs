@@ -52,9 +52,19 @@ const MOVED_BY: &[&str] = &[
     "PYTHONPYCACHEPREFIX",
 ];
 
+/// How the name starts of a cache that a tool gets for one run.
+pub const PRIVATE_TEMP: &str = "checkride-cache-";
+
 /// How the names of those in the temporary directory start.
-const IN_TEMP: &[&str] =
-    &["jest_", "jiti", "node-compile-cache", "pytest-of-", "tsx-", "v8-compile-cache"];
+const IN_TEMP: &[&str] = &[
+    PRIVATE_TEMP,
+    "jest_",
+    "jiti",
+    "node-compile-cache",
+    "pytest-of-",
+    "tsx-",
+    "v8-compile-cache",
+];
 
 /// The sockets of the system's name services and log.
 const SYSTEM_SOCKETS: &[&str] =
@@ -94,7 +104,7 @@ pub fn marks_a_cache(name: &[u8]) -> bool {
 
 /// Whether the program lists a directory above the repo only to find [`RESOLVED_NAMES`] in it.
 pub fn lists_to_resolve(program: &str) -> bool {
-    matches!(program, "bun" | "bun.exe" | "esbuild" | "tsgo" | "tsgolint")
+    matches!(program, "bun" | "bun.exe" | "bunx" | "bunx.exe" | "esbuild" | "tsgo" | "tsgolint")
 }
 
 /// Whether the program has a daemon read the check's sources in its place.

@@ -117,6 +117,11 @@ impl Store {
         self.access == Access::ReadWrite && self.index.is_some()
     }
 
+    /// Where tools may keep their own caches, if anything can be kept.
+    pub fn tools_dir(&self) -> Option<PathBuf> {
+        self.is_writable().then(|| self.dir.join("tools"))
+    }
+
     pub fn get<T: DeserializeOwned>(&mut self, kind: Kind, key: Digest) -> Option<T> {
         let bytes = self.get_bytes(kind, key)?;
         self.survive(postcard::from_bytes(&bytes).map_err(|_| Fault::Damaged))

@@ -12,6 +12,8 @@ pub struct Trace {
     pub paths: Vec<Access>,
     /// What each process ran, as the kernel resolved it (for a script, the script).
     pub programs: Vec<PathBuf>,
+    /// Each program with each that it started, as indices into `programs`.
+    pub starts: Vec<(usize, usize)>,
     /// What it talked to that it did not start, such as `127.0.0.1:5432` or `/run/docker.sock`.
     /// Each once, with its program.
     pub contacts: Vec<(String, usize)>,

@@ -47,6 +47,9 @@ pub struct DatedFile {
     /// Whether it is, or lies behind, a symlink.
     pub linked: bool,
     pub permissions: u32,
+    pub size: u64,
+    /// The whole seconds of its mtime.
+    pub second: i64,
 }
 
 impl Snapshot {
@@ -95,6 +98,8 @@ fn collect(
                 in_install: walk.dir.install,
                 linked,
                 permissions: file.stamp.mode & 0o777,
+                size: file.stamp.size,
+                second: file.stamp.mtime.div_euclid(1_000_000_000),
             }),
             _ => {}
         }

@@ -21,10 +21,11 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn new(root: &Path, out: &Path, env: &Env) -> Self {
+    /// `tools` is where tools keep the caches that we give them.
+    pub fn new(root: &Path, out: &Path, tools: Option<PathBuf>, env: &Env) -> Self {
         let lasting = env.lasting_path();
         let passing = env.search_path().into_iter().filter(|dir| !lasting.contains(dir));
-        let state = checkride_packs::tool_state(env).into_iter().chain(passing);
+        let state = checkride_packs::tool_state(env).into_iter().chain(passing).chain(tools);
         // A link on the way is looked up under its own name.
         let state = state.filter(|it| it.is_absolute()).flat_map(|it| [canonical(&it), it]);
         let state = FxHashSet::from_iter(state.filter(|place| !root.starts_with(place)));

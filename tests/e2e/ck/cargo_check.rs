@@ -154,3 +154,13 @@ fn a_warning_that_becomes_an_error_is_new() {
     step(&space, CHECK, 1, "1 error, 0 warnings, 1 new, 1 fixed");
     step(&space, CHECK, 0, "nothing new");
 }
+
+#[test]
+fn a_backup_moved_into_place_is_checked() {
+    let space = rust_crate("");
+    space.write("lib.rs.bak", mismatch("old"));
+    space.write("src/lib.rs", "pub fn new() {}\n");
+    ck(&space, CHECK).exits(0);
+    rename(&space, "lib.rs.bak", "src/lib.rs");
+    step(&space, CHECK, 1, "1 new, 0 fixed");
+}

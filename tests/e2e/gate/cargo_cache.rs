@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::rust::{LIB, package, workspace};
-use super::support::Gate;
+use super::support::{Gate, Run};
 
 const TYPES: &str = "--only types";
 
@@ -209,4 +209,78 @@ fn an_unchanged_dependency_outside_the_repo_is_not_rebuilt() {
     assert!(gate.read(".check/types.stderr.txt").contains("Checking near"));
     gate.check(TYPES).green();
     assert!(!gate.read(".check/types.stderr.txt").contains("Checking near"));
+}
+
+#[track_caller]
+fn types_after(gate: &Gate, script: &str) -> Run {
+    gate.sh(script);
+    gate.check(TYPES)
+}
+
+/// A script that tells cargo of none of its reads.
+fn build_script(body: &str) -> String {
+    format!("fn main() {{\n    println!(\"cargo::rerun-if-changed=build.rs\");\n    {body}\n}}\n")
+}
+
+#[test]
+fn what_a_build_script_reads_untold_is_checked() {
+    for (body, fault) in [
+        (r#"assert_eq!(std::fs::read("data/a").unwrap(), b"ok\n");"#, "echo no >data/a"),
+        (r#"assert_eq!(std::fs::read_dir("data").unwrap().count(), 1);"#, "touch data/b"),
+        (r#"assert!(!std::fs::exists("absent").unwrap());"#, "touch absent"),
+        (
+            r#"assert!(std::process::Command::new("grep").args(["-q", "ok", "data/a"]).status().unwrap().success());"#,
+            "echo no >data/a",
+        ),
+    ] {
+        for gate in [package(), package().by_scope()] {
+            gate.write("data/a", "ok\n");
+            gate.write("build.rs", build_script(body));
+            gate.check(TYPES).green();
+            types_after(&gate, "echo '// A note.' >>src/lib.rs").green();
+            types_after(&gate, fault).red("types");
+        }
+    }
+}
+
+#[test]
+fn a_read_that_a_bare_build_first_made_is_checked() {
+    let gate = package();
+    gate.write("data", "ok");
+    gate.write("build.rs", build_script(""));
+    gate.check(TYPES).green();
+    gate.write("build.rs", build_script(r#"assert_eq!(std::fs::read("data").unwrap(), b"ok");"#));
+    types_after(&gate, "cargo check --workspace --all-targets").green();
+    types_after(&gate, "echo no >data").red("types");
+}
+
+#[test]
+fn a_variable_that_a_build_script_reads_untold_is_checked() {
+    let gate = package();
+    gate.write("build.rs", build_script(r#"assert!(std::env::var("BREAK").is_err());"#));
+    gate.check(TYPES).green();
+    gate.check_with(&[("BREAK", "1")], TYPES).red("types");
+}
+
+#[test]
+fn what_a_macro_reads_untold_is_checked_and_other_data_rebuilds_nothing() {
+    let gate = package();
+    let manifest = gate.read("Cargo.toml");
+    gate.write(
+        "macros/Cargo.toml",
+        manifest.replace("demo", "macros") + "[lib]\nproc-macro = true\n",
+    );
+    gate.write("Cargo.toml", manifest + "[dependencies]\nmacros.path = 'macros'\n");
+    let read = "use proc_macro::TokenStream;\n#[proc_macro]\npub fn value(_: TokenStream) -> TokenStream {\n\
+                std::fs::read_to_string(\"value.txt\").unwrap().parse().unwrap()\n}\n";
+    gate.write("macros/src/lib.rs", read);
+    gate.write(LIB, "pub const VALUE: u32 = macros::value!();\n");
+    gate.sh("echo 1 >value.txt; cargo generate-lockfile --offline");
+    gate.check(TYPES).green();
+    let built = || gate.sh("stat -c '%n %y' target/debug/deps/*");
+    let before = built();
+    types_after(&gate, "echo other >notes.txt").green();
+    assert_eq!(built(), before);
+    types_after(&gate, "echo true >value.txt").red("types");
+    types_after(&gate, "echo 2 >value.txt").green();
 }

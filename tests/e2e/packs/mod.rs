@@ -16,6 +16,7 @@ pub mod python_tests;
 mod repo;
 mod rust;
 mod terraform;
+mod tool_caches;
 mod ts;
 pub mod ts_components;
 mod ts_managers;

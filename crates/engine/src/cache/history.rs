@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Cache;
+use super::tool_caches::Untold;
 use crate::scheduler::Place;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -14,6 +15,7 @@ pub(super) struct History {
     checks: FxHashMap<String, Last>,
     /// For each tool cache that is freshened by touch, the doubts that its last touch settled.
     touched: FxHashMap<Digest, Digest>,
+    pub untold: Untold,
     #[serde(skip)]
     changed: bool,
 }
@@ -58,6 +60,11 @@ impl History {
         let before = self.touched.insert(cache, doubts);
         self.changed |= before != Some(doubts);
         before
+    }
+
+    pub fn edit_untold(&mut self) -> &mut Untold {
+        self.changed = true;
+        &mut self.untold
     }
 
     pub fn has_changed(&self) -> bool {

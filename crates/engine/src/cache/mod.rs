@@ -1,12 +1,12 @@
 //! The store as a run uses it: what may be replayed, what may be kept, and why not.
 
 mod crossing;
-mod freshen;
 mod history;
 mod ledgers;
 mod outputs;
 mod result;
 mod shared;
+mod tool_caches;
 mod tools;
 mod witnesses;
 
@@ -30,6 +30,7 @@ use history::History;
 pub(crate) use outputs::{Outputs, learns_outputs};
 pub(crate) use result::{Hit, Probes, Ran, overturned_probe};
 pub(crate) use shared::Shared;
+pub(crate) use tool_caches::{Lent, salt};
 use witnesses::{SearchPaths, result_id};
 pub(crate) use witnesses::{is_scope_same, look};
 
@@ -120,7 +121,7 @@ impl Cache {
         let history = store.get(Kind::History, checkout).unwrap_or_default();
         let parsed = store.get(Kind::Parsed, checkout).unwrap_or_default();
         let max_size = DEFAULT_MAX_SIZE;
-        let places = Places::new(&request.cwd, &request.out_dir(), &request.env);
+        let places = Places::new(&request.cwd, &request.out_dir(), store.tools_dir(), &request.env);
         let observer = Observer::new(places, store.get(Kind::Disk, checkout).unwrap_or_default());
         let (search_paths, tracked_files, recorded, unrecorded, warned, freshened) =
             Default::default();

@@ -116,6 +116,17 @@ impl Driver<'_> {
         let has_verdict = ran.as_ref().is_some_and(|ran| ran.judgement.exit_code != -1)
             && !graph.runs_on_workers(*step);
         cache.remember_seen(*step, graph, (is_unwritten && has_verdict).then_some(snapshot));
+        if is_unwritten && has_verdict {
+            attempt.caches.trust();
+        }
+        if let Some((trace, written)) = attempt.trace.as_ref().zip(written.as_ref()) {
+            let has_passed = ran.as_ref().is_some_and(|ran| ran.judgement.ok);
+            let touched = if has_passed { &attempt.touched[..] } else { &[] };
+            let changes = witness.during.iter().map(|mark| log.at(*mark).0);
+            let is_at_rest =
+                { changes }.all(|it| it.kind == ChangeKind::Scratch || written.holds(&it.path));
+            cache.remember_build(*step, trace, touched, graph, (snapshot, is_at_rest));
+        }
 
         let mut doubt = None;
         if let Some((taken, written)) = taken.zip(written) {

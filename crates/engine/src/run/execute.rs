@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use checkride_exec::{End, Finished, Job, Pool, Trace};
 use checkride_model::summary::{self, Entry};
-use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles};
+use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles, RelPath};
 use checkride_packs::{BuiltinRun, Strays};
 use checkride_tree::Snapshot;
 
@@ -15,7 +15,7 @@ use super::driver::Driver;
 use super::wrapping::{self, Unstarted};
 use super::{output_capture, rows};
 use crate::Error;
-use crate::cache::{Keyed, Ran, learns_outputs};
+use crate::cache::{Keyed, Lent, Ran, learns_outputs, salt};
 use crate::overwrites::Overwrites;
 use crate::private_copy::PrivateCopy;
 use crate::scheduler::{Place, StepId};
@@ -38,6 +38,9 @@ pub(super) struct Attempt {
     pub doubt: Option<String>,
     /// Once it has ended.
     pub trace: Option<Trace>,
+    /// The sources that were given a fresh mtime for it.
+    pub touched: Vec<RelPath>,
+    pub caches: Lent,
     more_args: Vec<OsString>,
     /// Its reports' modification times before it started.
     reports_before: Vec<Option<SystemTime>>,
@@ -51,6 +54,8 @@ impl Attempt {
         let (tree_before, doubt, trace, more_args, reports_before, strays, copy) =
             Default::default();
         Self {
+            touched: Vec::new(),
+            caches: Lent::default(),
             key,
             reason,
             mark,
@@ -128,6 +133,17 @@ impl Driver<'_> {
         };
         if command.runs_python {
             self.bytecode.before(step, graph, &world.snapshot, &mut job.env);
+        }
+        if !self.scheduler.is_remote(step) {
+            salt(step, graph, &world.snapshot, &mut job.env);
+            match cache.lend_caches(step, graph, &world.snapshot, &mut job) {
+                Ok(caches) => attempt.caches = caches,
+                Err(error) => {
+                    let cause = format!("cannot make a directory for its tool's cache: {error}");
+                    let run = BuiltinRun::unfinished(&check.slot, &cause);
+                    return self.conclude_builtin(step, run, Duration::ZERO);
+                }
+            }
         }
         if let Err(error) = self.protect_work_tree(step, command, &mut job) {
             let cause = format!("cannot copy the files that it may overwrite: {error}");

@@ -145,6 +145,7 @@ impl Driver<'_> {
             }
             let files = stale.sources;
             freshened.extend((!files.is_empty()).then_some(step));
+            self.attempts.entry(step).and_modify(|attempt| attempt.touched.clone_from(&files));
             for file in files {
                 let failure = failures.entry(file).or_insert_with_key(|file| {
                     let error = touch(&file.under(&self.request.cwd)).err()?;

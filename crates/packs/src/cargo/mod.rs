@@ -1,6 +1,7 @@
 //! What cargo would see from a directory: its workspace, its configs and its build cache.
 
 mod build_cache;
+mod builders;
 mod config;
 mod manifest;
 mod probes;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use checkride_model::{Inputs, OwnCache, RelPath};
 
 pub use self::build_cache::{cargo_records, outside_crates};
+pub use self::builders::{Builder, builders};
 pub(crate) use self::config::Settings;
 pub(crate) use self::manifest::Manifest;
 pub use self::probes::Probes;
@@ -152,6 +154,8 @@ impl Place {
         OwnCache::Touch {
             sources: &[".rs"],
             unnoticed: &["clippy.toml", ".clippy.toml"],
+            noticed: builders::NOTICED,
+            script: "build.rs",
             index: "mod.rs",
             variables: &["RUSTC_BOOTSTRAP"],
             shared: self.shares_build_dir,

@@ -168,7 +168,8 @@ impl Resolver<'_> {
             );
         }
         if entry.command.is_some() && self.purpose == Purpose::Check {
-            stale::defeat(&mut draft, check.tuning.cache.unwrap_or(check.cached_by_default));
+            let is_cached = check.tuning.cache.unwrap_or(check.cached_by_default);
+            stale::defeat(&mut draft, is_cached, is_a_build);
         }
         let refine = adapter.map_or(Some(tools::refine_command as _), |adapter| adapter.refine);
         if let Some(Err(action)) = refine.map(|refine| refine(&mut draft)) {
@@ -177,6 +178,8 @@ impl Resolver<'_> {
         }
         if site.pack == Pack::Python {
             stale::defeat_in_python(&mut draft);
+        } else if site.pack == Pack::Go && draft.inputs.reads == Reads::Open {
+            stale::salt_cgo(&mut draft);
         }
         adapter.inspect(|adapter| inputs::settle_nested_repos(&mut draft, adapter));
         let threshold = site.command.and_then(|it| it.threshold.as_ref()).filter(|_| as_shipped);

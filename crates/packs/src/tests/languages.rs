@@ -84,22 +84,10 @@ fn mypy_checks_the_files_that_its_config_chooses() {
     let repo = Repo::new(&[]);
     repo.install(&["../bin/mypy"]);
     for (path, text, expected) in [
-        ("setup.cfg", "[mypy]\r\npackages: app\r\n", "mypy --cache-dir=/dev/null --output json"),
-        (
-            "pyproject.toml",
-            "[tool.mypy]\nstrict = true\n",
-            "mypy --cache-dir=/dev/null --output json .",
-        ),
-        (
-            "pyproject.toml",
-            "[tool.mypy]\nfiles = ['src']\n",
-            "mypy --cache-dir=/dev/null --output json",
-        ),
-        (
-            "mypy.ini",
-            "[mypy]\n# files = a\n[other]\nfiles = b\n",
-            "mypy --cache-dir=/dev/null --output json .",
-        ),
+        ("setup.cfg", "[mypy]\r\npackages: app\r\n", "mypy --output json"),
+        ("pyproject.toml", "[tool.mypy]\nstrict = true\n", "mypy --output json ."),
+        ("pyproject.toml", "[tool.mypy]\nfiles = ['src']\n", "mypy --output json"),
+        ("mypy.ini", "[mypy]\n# files = a\n[other]\nfiles = b\n", "mypy --output json ."),
     ] {
         repo.write(path, text);
         assert_eq!(argv(&repo.check(r#"{"checks": {"types": "mypy"}}"#, "types")), expected);

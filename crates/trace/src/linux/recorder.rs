@@ -1,5 +1,6 @@
 //! Turns calls into a trace.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
@@ -20,6 +21,7 @@ pub struct Recorder {
     threads: FxHashMap<Tid, Thread>,
     programs: Vec<PathBuf>,
     program_ids: FxHashMap<PathBuf, usize>,
+    starts: BTreeSet<(usize, usize)>,
     /// The directory that a first process has changed to.
     start_dir: Option<Vec<u8>>,
     obstacle: Option<&'static str>,
@@ -50,6 +52,7 @@ impl Recorder {
             threads: FxHashMap::default(),
             programs: Vec::new(),
             program_ids: FxHashMap::default(),
+            starts: BTreeSet::new(),
             start_dir: None,
             obstacle: None,
             has_other_view: false,
@@ -61,6 +64,7 @@ impl Recorder {
         Trace {
             paths: self.paths.finish(),
             programs: self.programs,
+            starts: self.starts.into_iter().collect(),
             contacts: self.sockets.finish(),
             obstacle: self.obstacle.map(str::to_owned),
         }
@@ -77,14 +81,15 @@ impl Recorder {
 
     /// A thread that is not the first takes over the first one's id.
     pub fn executed(&mut self, former: Tid, tid: Tid) {
-        let Thread { program, next, .. } = *self.thread(former);
+        let Thread { program: parent, next, .. } = *self.thread(former);
         self.threads.remove(&former);
         let link = format!("/proc/{tid}/exe");
         let program = match next {
             Some((program, _)) => program,
-            None if program == STARTING => self.program(Path::new(&link)),
-            None => program,
+            None if parent == STARTING => self.program(Path::new(&link)),
+            None => parent,
         };
+        self.starts.extend((parent != STARTING).then_some((parent, program)));
         self.threads.insert(tid, Thread::of(program));
         // `binfmt_misc` picks interpreters by rules of its own, and a file in memory has no path.
         let (caller, running) = (Caller { tid, program }, self.paths.behind(&link).ok());

@@ -14,6 +14,7 @@ pub(crate) const FORM: Form = Form {
     flags: |_| &["--message-format=json"],
     paths_from: workspace,
     restore: |_| restore(false),
+    dated: Some(("Cargo.toml", ".rs")),
     ..Form::PLAIN
 };
 

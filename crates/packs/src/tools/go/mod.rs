@@ -146,7 +146,8 @@ fn keep_variables_from_tests(draft: &mut Draft<'_>) {
     let env = draft.survey.cx.env;
     let has_own_runner = draft.words.iter().any(|word| word.starts_with("-exec"))
         || ["GOOS", "GOARCH"].iter().any(|name| env.get(name).is_some())
-        || stale::go_flags(draft).is_some_and(|it| it.to_string_lossy().contains("-exec"));
+        || stale::go_setting(draft, "GOFLAGS")
+            .is_some_and(|it| it.to_string_lossy().contains("-exec"));
     let may_unset = draft.as_shipped && !has_own_runner;
     // The user's own value may hold a password, so it cannot go back in through an argument.
     let is_theirs = |name: &OsString| env.0.contains_key(name);

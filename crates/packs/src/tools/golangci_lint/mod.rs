@@ -6,7 +6,9 @@ mod parse;
 use std::path::{Path, PathBuf};
 
 use checkride_findings::pattern;
-use checkride_model::{Action, Command, Precondition, RelPath, is_older_than};
+use checkride_model::{
+    Action, CacheSetting, Command, Digest, Kept, Precondition, PrivateCache, RelPath, is_older_than,
+};
 
 use super::go::LOADER;
 use crate::Context;
@@ -70,15 +72,9 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     // A second run would only wait for the first, with its timeout running.
     draft.command.lock = Some("golangci-lint".to_owned());
 
-    // Its cache holds paths but is keyed without them, so each directory gets one of its own.
-    let default = || Some(cx.env.dir_or_home("XDG_CACHE_HOME", ".cache")?.join("golangci-lint"));
-    let shared = cx.env.path("GOLANGCI_LINT_CACHE").or_else(default);
-    let mut own = shared.unwrap_or_else(|| cx.out.to_owned()).join("checkouts").into_os_string();
-    own.push(&root);
-    draft.set_env("GOLANGCI_LINT_CACHE", own);
-
     let config = config_of(&cx, &root);
     let text = config.as_ref().and_then(|path| cx.text(path).ok()).unwrap_or_default();
+    place_cache(draft, &text);
     // It gives paths from its config's directory, unless that config chooses another.
     let is_elsewhere = config.is_some_and(|path| path.parent() != Some(&root));
     if draft.as_shipped && (is_elsewhere || text.contains("relative-path-mode")) {
@@ -93,6 +89,25 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
         draft.inputs.never_cached = Some(reason.to_owned());
     }
     Ok(())
+}
+
+/// Its cache holds paths but is keyed without them, and loses facts when the linters change.
+fn place_cache(draft: &mut Draft<'_>, config: &str) {
+    const VARIABLE: &str = "GOLANGCI_LINT_CACHE";
+    let cx = draft.survey.cx;
+    // `checkride fix` has no store to keep one in.
+    if draft.words.iter().any(|word| word == "--fix") {
+        let default =
+            || Some(cx.env.dir_or_home("XDG_CACHE_HOME", ".cache")?.join("golangci-lint"));
+        let shared = cx.env.path(VARIABLE).or_else(default).unwrap_or_else(|| cx.out.to_owned());
+        let mut own = shared.join("checkouts").into_os_string();
+        own.push(cx.absolute(draft.root));
+        return draft.set_env(VARIABLE, own);
+    }
+    let named = Vec::from_iter(draft.inputs.named.iter().map(|it| cx.text(&cx.absolute(it)).ok()));
+    let kept = Some(Kept { settings: Digest::of_value((&draft.words, config, named)), dated: &[] });
+    let setting = CacheSetting::Variable(VARIABLE);
+    draft.command.private_caches.push(PrivateCache { setting, kept });
 }
 
 fn config_of(cx: &Context<'_>, root: &Path) -> Option<PathBuf> {

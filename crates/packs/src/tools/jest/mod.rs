@@ -11,6 +11,7 @@ use crate::node::{
     keep_coverage_from_git,
 };
 use crate::resolve::{Draft, Probe};
+use crate::stale;
 use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -19,7 +20,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     description: "Tests (jest)",
     detect: &[Signal::Files(JEST_CONFIGS)],
     hints: &[Signal::Own(in_package)],
-    run: Run::Tool("jest --ci --json --outputFile={out}/test.json"),
+    run: Run::Tool("jest --ci --no-cache --json --outputFile={out}/test.json"),
     walks: &[SOURCES],
     configs: JEST_CONFIGS,
     home: GLOBAL_MODULES,
@@ -43,7 +44,7 @@ const USAGE: Usage = Usage {
     declines: "--listTests --showConfig --clearCache --init -v",
     switches: "beofiu",
     drops: "--watch --watchAll --reporters= --shard= -o --onlyChanged --changedSince= \
-            --lastCommit --color --colors --no-color --verbose --notify --testResultsProcessor=",
+            --lastCommit --color --colors --no-color --verbose --cache --notify --testResultsProcessor=",
     fixes: "-u --updateSnapshot",
     adds_only: "--coverage --collectCoverage --ci --silent --verbose -i --runInBand --maxWorkers= \
                 --logHeapUsage --detectOpenHandles",
@@ -96,6 +97,8 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
         config_text(draft, &[JEST_CONFIGS, &["package.json"]].concat()).unwrap_or_default();
     if draft.as_shipped {
         keep_coverage_from_git(draft, &config, "coverageDirectory", "--coverageDirectory");
+    } else if draft.entry.command.is_none() {
+        stale::empty_cache(draft, "TMPDIR");
     }
     Ok(())
 }

@@ -2,7 +2,9 @@
 
 mod parse;
 
-use checkride_model::Action;
+use std::path::Path;
+
+use checkride_model::{Action, CacheSetting, Digest, Kept, PrivateCache};
 
 use crate::adapter::{Adapter, Executable, Home, Nested, Run, Signal};
 use crate::ck::Form;
@@ -80,6 +82,14 @@ pub(crate) const EXECUTABLE: Executable = Executable {
     install: "run: uv add --dev mypy",
 };
 
+/// These read nothing but mypy's config and the code that it gives them.
+const PLAIN_PLUGINS: &[&str] = &[
+    "numpy.typing.mypy_plugin",
+    "pydantic.mypy",
+    "pydantic.v1.mypy",
+    "sqlalchemy.ext.mypy.plugin",
+];
+
 const CK: Form = Form {
     recognise: |call| (call.program == "mypy").then_some(None),
     declines: "-O --output --install-types -V",
@@ -89,10 +99,13 @@ const CK: Form = Form {
 };
 
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
+    if draft.entry.command.is_none() {
+        place_cache(draft);
+    }
     if !draft.as_shipped {
         return Ok(());
     }
-    let settings = settings(draft).unwrap_or_default();
+    let settings = settings(draft, &draft.survey.cx.absolute(draft.root)).unwrap_or_default();
     // A `.` would override the files that its config chooses.
     let chooses = settings.iter().any(|it| matches!(&*it.0, "files" | "modules" | "packages"));
     if chooses && draft.repo_args.is_none_or(|args| !args.contains(&".".into())) {
@@ -110,14 +123,37 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     Ok(())
 }
 
-/// Those of the first config that it would find in the check's root.
-fn settings(draft: &Draft<'_>) -> Option<Vec<(String, String)>> {
-    let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
+/// Its cache cannot know what a plugin read, so it has one only if each plugin is known.
+fn place_cache(draft: &mut Draft<'_>) {
+    let root = draft.survey.cx.absolute(draft.root);
+    let settings = root.ancestors().find_map(|dir| settings(draft, dir)).unwrap_or_default();
+    let plugins = settings.iter().filter(|it| it.0 == "plugins").flat_map(|it| it.1.split(','));
+    let is_known = |name: &str| name.is_empty() || PLAIN_PLUGINS.contains(&name);
+    let has = |start: &str| draft.words.iter().any(|word| word.starts_with(start));
+    let is_plain = plugins.map(str::trim).all(is_known) && !has("--config") && !has("@");
+    if is_plain && !has("--cache-dir") && !draft.words.iter().any(|word| word == "--") {
+        let settings = Digest::of_value((&draft.words, settings));
+        let kept = Some(Kept { settings, dated: &[".py", ".pyi"] });
+        let setting = CacheSetting::Flag("--cache-dir");
+        draft.command.private_caches.push(PrivateCache { setting, kept });
+    } else {
+        // A later one of the user's wins.
+        draft.words.insert(3, "--cache-dir=/dev/null".to_owned());
+    }
+}
+
+/// Those of the first config that it would find in `root`.
+fn settings(draft: &Draft<'_>, root: &Path) -> Option<Vec<(String, String)>> {
+    let survey = draft.survey;
     let in_ini = |name: &str| python::ini_section(&survey.cx.text(&root.join(name)).ok()?, "mypy");
     let in_pyproject = || {
         let all = survey.toml(&root.join("pyproject.toml"))?;
         let table = all.get("tool")?.get("mypy")?.as_table()?.iter();
-        Some(table.map(|(key, it)| (key.clone(), it.as_str().unwrap_or_default().into())).collect())
+        let text = |value: &toml::Value| {
+            let items = value.as_array().map_or(std::slice::from_ref(value), |all| all);
+            Vec::from_iter(items.iter().filter_map(toml::Value::as_str)).join(",")
+        };
+        Some(table.map(|(key, value)| (key.clone(), text(value))).collect())
     };
     let first = in_ini("mypy.ini").or_else(|| in_ini(".mypy.ini")).or_else(in_pyproject);
     first.or_else(|| in_ini("setup.cfg"))

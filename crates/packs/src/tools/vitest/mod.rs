@@ -11,6 +11,7 @@ use crate::node::{
     keep_coverage_from_git,
 };
 use crate::resolve::{Draft, Probe};
+use crate::stale;
 use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -46,7 +47,8 @@ const USAGE: Usage = Usage {
     switches: "uw",
     drops: "-w --watch --no-watch --run --ui --open --outputFile*= --shard= --changed= --color \
             --no-color --coverage.reporter= --coverage.reportsDirectory= --coverage.htmlDir= \
-            --coverage.thresholds.autoUpdate --attachmentsDir=",
+            --coverage.thresholds.autoUpdate --attachmentsDir= --fsModuleCache? \
+            --experimental.fsModuleCache?",
     fixes: "-u --update",
     defaults: "--coverage",
     adds_only: "--coverage --coverage.enabled --typecheck --silent? --maxWorkers= --logHeapUsage",
@@ -112,6 +114,9 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     if draft.as_shipped {
         keep_vitest_from_writing(draft, config.as_deref().unwrap_or_default());
     }
+    if draft.entry.command.is_none() {
+        turn_off_module_cache(draft, config.as_deref().unwrap_or_default());
+    }
     expect_bundled_configs(draft);
     Ok(())
 }
@@ -136,6 +141,20 @@ fn keep_vitest_from_writing(draft: &mut Draft<'_>, config: &str) {
     keep_coverage_from_git(draft, config, "reportsDirectory", "--coverage.reportsDirectory");
     if config.contains("autoUpdate") {
         draft.words.push("--coverage.thresholds.autoUpdate=false".to_owned());
+    }
+}
+
+/// That cache overlooks a new file that wins an import, and hides a plugin's reads from a trace.
+fn turn_off_module_cache(draft: &mut Draft<'_>, config: &str) {
+    let version = Place::at(draft.survey, draft.root).version(draft.survey, "vitest");
+    match version.and_then(|it| is_older_than(&it, [5, 0])).filter(|_| draft.as_shipped) {
+        Some(false) => draft.words.push("--fsModuleCache=false".to_owned()),
+        // It was off by default, and the first releases have no such flag.
+        Some(true) if config.contains("fsModuleCache") => {
+            draft.words.push("--experimental.fsModuleCache=false".to_owned());
+        }
+        Some(true) => {}
+        None => stale::empty_cache(draft, stale::VITEST_CACHE),
     }
 }
 

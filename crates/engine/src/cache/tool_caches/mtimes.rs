@@ -1,16 +1,18 @@
-//! Making a tool look again where its own cache may lie. See `Mtime` for how it can.
+//! Making a tool look again whose cache goes by mtime. See `Mtime` for how that can lie.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use checkride_graph::{Graph, World};
-use checkride_model::{Digest, Hasher, OwnCache, RelPath};
+use bstr::ByteSlice;
+use checkride_exec::Trace;
+use checkride_graph::{Cover, Graph, World};
+use checkride_model::{Digest, Files, Hasher, OwnCache, RelPath};
 use checkride_packs::Context;
 use checkride_tree::{DatedFile, Mtime, Snapshot};
 
-use super::Cache;
+use super::{ends_with_any, files_in_scope};
+use crate::cache::Cache;
 
 /// How to make a tool with no force switch look again.
 #[derive(Default)]
@@ -48,6 +50,23 @@ impl Cache {
         }
     }
 
+    /// Notes what the build in `trace` read. `touched` are the sources that it had to compile, if
+    /// it passed.
+    pub fn remember_build(
+        &mut self,
+        step: usize,
+        trace: &Trace,
+        touched: &[RelPath],
+        graph: &Graph,
+        (snapshot, is_at_rest): (&Snapshot, bool),
+    ) {
+        if let Some(OwnCache::Touch { .. }) = graph.plan.check(step).inputs.own_cache {
+            let untold = self.history.edit_untold();
+            untold.learn(trace, snapshot, is_at_rest);
+            touched.iter().for_each(|source| untold.note_compiled(source, snapshot, is_at_rest));
+        }
+    }
+
     /// What to do before `step` runs. The steps of a batch share `outside`.
     pub fn stale(
         &mut self,
@@ -57,17 +76,14 @@ impl Cache {
         outside: &OnceCell<Option<Digest>>,
     ) -> Stale {
         let check = graph.plan.check(step);
-        let Some(OwnCache::Touch { sources, unnoticed, index, variables, shared }) =
+        let Some(OwnCache::Touch { sources, unnoticed, noticed, script, index, variables, shared }) =
             check.inputs.own_cache
         else {
             return Stale::default();
         };
-        let is_source =
-            |name: &[u8]| sources.iter().any(|ending| name.ends_with(ending.as_bytes()));
+        let is_source = |name: &[u8]| ends_with_any(name, sources);
         let is_unnoticed = |name: &[u8]| unnoticed.iter().any(|config| name == config.as_bytes());
-        let wanted =
-            |name: &[u8], mtime| mtime == Mtime::Suspect || is_source(name) || is_unnoticed(name);
-        let mut files = files_in_scope(step, graph, &world.snapshot, &wanted);
+        let mut files = files_in_scope(step, graph, &world.snapshot, &|_, _| true);
         files.retain(|_, file| !file.in_install);
 
         // What no touch of its own can make the tool notice: then every source gets one.
@@ -91,8 +107,21 @@ impl Cache {
             }
         }
         let env = graph.environment(step);
-        for (name, value) in variables.iter().filter_map(|name| Some((name, env.get(name)?))) {
-            doubts.field(name).field(value.as_encoded_bytes());
+        let scripts = files.keys().filter(|it| it.name() == script.as_bytes());
+        let scripts = Vec::from_iter(scripts.filter_map(|it| world.snapshot.read(it).ok()));
+        for (name, value) in env.0.iter().filter(|(name, _)| *name != "PATH") {
+            let quoted = [b"\"", name.as_encoded_bytes(), b"\""].concat();
+            if variables.iter().any(|it| it == name)
+                || scripts.iter().any(|it| it.contains_str(&quoted))
+            {
+                doubts.value((name, value));
+            }
+        }
+        let cover = Cover::of(graph.scope(step));
+        for (path, changes) in self.history.edit_untold().changes(&world.snapshot) {
+            if cover.holds(path) || cover.holds_all_of(path) {
+                doubts.value((path, changes));
+            }
         }
         for path in graph.outside_configs(step) {
             if path.file_name().is_some_and(|name| is_unnoticed(name.as_encoded_bytes())) {
@@ -103,11 +132,22 @@ impl Cache {
             }
         }
         let (id, doubts) = (id.finish(), doubts.finish());
+        // A macro or a build script may read any of these. Only a trace shows that none does.
+        let is_data =
+            |name: &[u8]| !is_source(name) && noticed.iter().all(|it| it.as_bytes() != name);
+        let data = files.values().filter(|file| is_data(file.path.name()));
+        let data = Digest::of_value(Vec::from_iter(data.map(|file| (&file.path, file.stamp))));
+        let before = self.history.swap_touched(Hasher::new("data").field(id.0).finish(), data);
+        let has_new_data = check.is_cacheable() && before != Some(data);
         let all_sources = self.history.swap_touched(id, doubts).unwrap_or(no_doubts) != doubts
-            || shared && self.freshened.insert(id);
+            || shared && self.freshened.insert(id)
+            || has_new_data && !graph.basis(step).is_traced();
 
+        let is_unseen = |it: &RelPath| !self.history.untold.was_compiled(it, &world.snapshot);
         let needs_touch = |file: &DatedFile| match is_source(file.path.name()) {
-            true => all_sources || file.mtime != Mtime::Honest,
+            true => {
+                all_sources || file.mtime != Mtime::Honest || has_new_data && is_unseen(&file.path)
+            }
             false => file.mtime == Mtime::Suspect && !is_beyond_touch(file),
         };
         let (own, others): (Vec<_>, Vec<_>) = (files.into_values().filter(needs_touch))
@@ -126,11 +166,11 @@ impl Cache {
             !others.is_empty() && (all_sources || are_new) || outside.is_some() && are_new;
         let argv = check.command().filter(|_| is_in_doubt).map(|command| &command.argv);
         let cx = context(graph, &world.snapshot);
+        let records = argv.map(|it| checkride_packs::cargo_records(&cx, &check.root, it));
+        let scripts = self.history.untold.stale_scripts(&world.snapshot);
         Stale {
             sources: own.into_iter().map(|file| file.path).collect(),
-            records: argv
-                .map(|it| checkride_packs::cargo_records(&cx, &check.root, it))
-                .unwrap_or_default(),
+            records: records.into_iter().flatten().chain(scripts).collect(),
         }
     }
 }
@@ -181,14 +221,4 @@ fn doubtful_stamps(step: usize, graph: &Graph, snapshot: &Snapshot) -> Digest {
         hasher.field(file.path.as_bytes()).field(file.stamp.0);
     }
     hasher.finish()
-}
-
-fn files_in_scope(
-    step: usize,
-    graph: &Graph,
-    snapshot: &Snapshot,
-    wanted: &dyn Fn(&[u8], Mtime) -> bool,
-) -> BTreeMap<RelPath, DatedFile> {
-    let files = graph.scope(step).reads().flat_map(|part| snapshot.files(&part.region, wanted));
-    files.map(|file| (file.path.clone(), file)).collect()
 }

@@ -1,0 +1,130 @@
+//! Caches that a tool keeps in a directory of ours, so that no bare run fills them unseen.
+//!
+//! A *record* beside the directory says what the cache was filled from. It is away while the tool
+//! runs, so a run that is killed, or whose files change under it, leaves a cache that is not trusted.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use checkride_exec::Job;
+use checkride_graph::Graph;
+use checkride_model::{CacheSetting, Digest, Hasher, Kept};
+use checkride_tree::Snapshot;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::{ends_with_any, files_in_scope};
+use crate::cache::Cache;
+use crate::disk;
+
+/// A cache that has not been used for this long is removed.
+const UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+const RECORD: &str = "record";
+
+/// The directories that a running tool has.
+#[derive(Default)]
+pub(crate) struct Lent {
+    temporary: Vec<TempDir>,
+    /// Each record, with the file that it goes back to.
+    records: Vec<(PathBuf, Record)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    settings: Digest,
+    /// For each path, size and second of mtime that the tool may have seen, the file's whole stamp.
+    stamps: FxHashMap<u64, u64>,
+}
+
+impl Cache {
+    pub fn lend_caches(
+        &self,
+        step: usize,
+        graph: &Graph,
+        snapshot: &Snapshot,
+        job: &mut Job,
+    ) -> io::Result<Lent> {
+        let (check, mut lent) = (graph.plan.check(step), Lent::default());
+        for cache in check.command().iter().flat_map(|command| &command.private_caches) {
+            let dir = match cache.kept.as_ref().zip(self.store.tools_dir()) {
+                Some((kept, all)) => {
+                    let id =
+                        Hasher::new("private").field(self.checkout.0).field(&check.name).finish();
+                    let dir = all.join(format!("{id:.32}"));
+                    let record = vet(&dir, Record::of(kept, step, graph, snapshot))?;
+                    lent.records.push((dir.with_extension(RECORD), record));
+                    dir
+                }
+                None => {
+                    let mut builder = tempfile::Builder::new();
+                    let builder = builder.prefix(checkride_packs::PRIVATE_TEMP);
+                    let dir = builder.tempdir_in(graph.settings.env.temp_dir())?;
+                    lent.temporary.push_mut(dir).path().to_owned()
+                }
+            };
+            match cache.setting {
+                CacheSetting::Variable(name) => job.env.set(name, dir),
+                CacheSetting::Flag(flag) => job.argv.extend([flag.into(), dir.into()]),
+            }
+        }
+        Ok(lent)
+    }
+}
+
+impl Lent {
+    /// For a tool that has come to a verdict on files that were at rest.
+    pub fn trust(&self) {
+        for (file, record) in &self.records {
+            // Without its record, a cache is only emptied.
+            _ = disk::write(file, &postcard::to_stdvec(record).expect("it always serialises"));
+        }
+    }
+}
+
+impl Record {
+    fn of(kept: &Kept, step: usize, graph: &Graph, snapshot: &Snapshot) -> Self {
+        let short = |it: Digest| u64::from_le_bytes(*it.0.first_chunk().expect("it is longer"));
+        let dated = files_in_scope(step, graph, snapshot, &|it, _| ends_with_any(it, kept.dated));
+        let stamps = dated.into_values().map(|file| {
+            (short(Digest::of_value((&file.path, file.size, file.second))), short(file.stamp))
+        });
+        Self { settings: kept.settings, stamps: stamps.collect() }
+    }
+}
+
+/// Empties the cache in `dir` if it could lie about `now`. Gives its record for after the run.
+fn vet(dir: &Path, now: Record) -> io::Result<Record> {
+    let file = dir.with_extension(RECORD);
+    let before = fs::read(&file).ok().and_then(|it| postcard::from_bytes::<Record>(&it).ok());
+    disk::remove_if_there(&file)?;
+    let is_true = |before: &Record| {
+        before.settings == now.settings
+            && now.stamps.iter().all(|(key, it)| before.stamps.get(key).is_none_or(|was| was == it))
+    };
+    if let Some(mut record) = before.filter(is_true) {
+        record.stamps.extend(now.stamps);
+        return Ok(record);
+    }
+    if dir.exists() {
+        fs::remove_dir_all(dir)?;
+    }
+    fs::create_dir_all(dir)?;
+    remove_unused(dir.parent().expect("it is one of many"));
+    Ok(now)
+}
+
+/// Another run may be doing the same, so a failure means nothing.
+fn remove_unused(all: &Path) {
+    let is_recent = |path: &Path| {
+        let age = path.metadata().and_then(|it| it.modified()).map(|it| it.elapsed());
+        age.is_ok_and(|age| !age.is_ok_and(|age| age > UNUSED))
+    };
+    for dir in all.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let record = dir.with_extension(RECORD);
+        if dir != record && !is_recent(&dir) && !is_recent(&record) {
+            _ = disk::remove_if_there(&record).and_then(|()| fs::remove_dir_all(dir));
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! A tool's own cache never decides a verdict, and is used where it cannot lie.
+
+use serde_json::json;
+
+use super::node::{amend, project};
+use super::own::{scripts, workflow};
+use super::write_all;
+use crate::gate::support::Gate;
+
+/// The check is an adapter, and then a script that runs as it is.
+fn as_adapter_and_as_script(tool: &str, line: &str, test: impl Fn(&Gate)) {
+    test(&project(&[tool]));
+    let gate = project(&[tool]);
+    gate.write("run.sh", line);
+    scripts(&gate, json!({ "test": "cat run.sh | sh" }));
+    workflow(&gate, &["npm test"]);
+    test(&gate);
+    assert_eq!(
+        gate.json(".check/summary.json")["checks"].to_string().matches("\"script\"").count(),
+        1
+    );
+}
+
+#[test]
+fn jest_transforms_again_what_a_plugin_now_reads_otherwise() {
+    as_adapter_and_as_script("jest", "jest", |gate| {
+        amend(gate, json!({ "type": "commonjs", "jest": {} }));
+        let plugin = "module.exports = () => ({ visitor: { StringLiteral({ node }) { \
+                      if (node.value === '@') node.value = require('fs').readFileSync('mode', 'utf8'); } } });";
+        write_all(
+            gate,
+            &[
+                ("babel.config.js", "module.exports = { plugins: ['./plugin.js'] };"),
+                ("plugin.js", plugin),
+                ("mode", "live"),
+                ("mode.js", "module.exports = '@';"),
+                ("mode.test.js", "test('mode', () => expect(require('./mode.js')).toBe('live'));"),
+            ],
+        );
+        gate.check("--only test").green();
+        // A run on a warm cache would not read `mode`, and its witness would lack it.
+        gate.sh("echo >>mode.test.js");
+        gate.check("--only test").green();
+        gate.check("--only test").shows("test", json!({ "cached": true }));
+        gate.write("mode", "dead");
+        gate.check("--only test").red("test");
+    });
+}
+
+#[test]
+fn vitest_sees_a_new_file_that_wins_an_import() {
+    as_adapter_and_as_script("vitest", "vitest run", |gate| {
+        let test = "import { expect, test } from 'vitest';\nimport { n } from './b';\n\
+                    test('n', () => expect(n).toBe(1));\n";
+        write_all(gate, &[("b/index.js", "export const n = 1;\n"), ("a.test.js", test)]);
+        gate.check("--only test").green();
+        gate.check("--only test").shows("test", json!({ "cached": true }));
+        gate.write("b.js", "export const n = 0;\n");
+        gate.check("--only test").red("test");
+    });
+}
+
+const MODULE: (&str, &str) = ("go.mod", "module example.com/app\n\ngo 1.24\n");
+
+#[test]
+fn golangci_lint_starts_afresh_when_its_linters_change() {
+    let gate = Gate::new();
+    let config = "version: \"2\"\nlinters:\n  default: none\n  enable: [staticcheck]\n";
+    let source = "// Package app is one.\npackage app\n\nimport \"strings\"\n\n\
+                  // Name is one.\nfunc Name() string { return strings.ToUpper(\"a\") }\n";
+    write_all(&gate, &[MODULE, (".golangci.yml", config), ("app.go", source)]);
+    gate.check("--only lint").green();
+    gate.edit(".golangci.yml", "staticcheck", "staticcheck, govet");
+    gate.edit("app.go", "ToUpper", "Title");
+    gate.check("--only lint").red("lint").says("SA1019");
+}
+
+#[test]
+fn go_compiles_again_what_includes_a_header_of_another_directory() {
+    let mut gate = Gate::new();
+    gate.set_env("CGO_ENABLED", "1");
+    gate.set_env("CC", "cc");
+    let source = "package app\n\n// #include \"../include/n.h\"\nimport \"C\"\n\nvar N = C.N\n";
+    write_all(&gate, &[MODULE, ("include/n.h", "#define N 1\n"), ("app/app.go", source)]);
+    gate.check("--only types").green();
+    gate.write("other.go", "package other\n");
+    gate.check("--only types").green();
+    gate.write("include/n.h", "#define M 1\n");
+    gate.check("--only types").red("types");
+}
+
+/// Gives how many files of mypy's cache the run wrote.
+fn mypy(gate: &Gate, code: i32) -> usize {
+    gate.sh("touch ~/before");
+    gate.check("--only types").exits(code).shows("types", json!({ "cached": null }));
+    let find = format!("find '{}' -name CACHEDIR.TAG -newer ~/before", gate.store().display());
+    gate.sh(&find).lines().count()
+}
+
+#[test]
+fn mypy_keeps_its_cache_until_an_edit_keeps_a_files_size_and_second() {
+    for gate in [Gate::new(), Gate::new().by_scope()] {
+        let config = ("mypy.ini", "[mypy]\nfiles = app.py\n");
+        write_all(&gate, &[("setup.py", ""), config, ("app.py", "N: int = 100\n")]);
+        assert_eq!(mypy(&gate, 0), 1);
+        gate.write("app.py", "N: int = 1000\n");
+        assert_eq!(mypy(&gate, 0), 0);
+        gate.backdate("app.py", "1000", "'10'");
+        assert_eq!(mypy(&gate, 1), 1);
+        assert!(!gate.path(".mypy_cache").exists());
+    }
+}
+
+#[test]
+fn mypy_has_no_cache_beside_a_plugin_that_may_read_anything() {
+    let gate = Gate::new();
+    let plugin = "from mypy.plugin import Plugin\nimport rules\n\
+                  class Own(Plugin):\n    def get_function_hook(self, name):\n        \
+                  if name in rules.BANNED: return lambda it: it.api.fail('no', it.context) or it.default_return_type\n\
+                  def plugin(version): return Own\n";
+    write_all(
+        &gate,
+        &[
+            ("pyproject.toml", "[tool.mypy]\nplugins = ['pydantic_like.py']\nfiles = 'app.py'\n"),
+            ("pydantic_like.py", plugin),
+            ("rules.py", "BANNED = []\n"),
+            ("app.py", "def f() -> None: ...\nf()\n"),
+        ],
+    );
+    assert_eq!(mypy(&gate, 0), 0);
+    gate.write("rules.py", "BANNED = ['app.f']\n");
+    assert_eq!(mypy(&gate, 1), 0);
+}
