@@ -139,7 +139,10 @@ impl Harness {
             Self::Gemini => json!({ "decision": "deny", "reason": reason }),
             _ => json!({ "decision": "block", "reason": reason }),
         };
-        if let Some(note) = note.filter(|_| self != Self::Copilot) {
+        if self == Self::Copilot {
+            return for_vs_code_too("Stop", answer);
+        }
+        if let Some(note) = note {
             answer["systemMessage"] = note.into();
         }
         answer
@@ -161,9 +164,17 @@ impl Harness {
                 json!({ "permission": "deny", "user_message": reason, "agent_message": reason })
             }
             Self::Gemini => json!({ "decision": "deny", "reason": reason }),
-            Self::Copilot => {
-                json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })
-            }
+            Self::Copilot => for_vs_code_too(
+                "PreToolUse",
+                json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }),
+            ),
         }
     }
+}
+
+/// Copilot's CLI reads an answer's own fields, and VS Code only those in `hookSpecificOutput`.
+fn for_vs_code_too(event: &str, mut answer: Value) -> Value {
+    answer["hookSpecificOutput"] = answer.clone();
+    answer["hookSpecificOutput"]["hookEventName"] = event.into();
+    answer
 }

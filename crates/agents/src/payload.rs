@@ -13,6 +13,9 @@ use crate::Harness;
 
 const WAIT: Duration = Duration::from_secs(5);
 const MAX_BYTES: u64 = 64 << 20;
+/// One of these is in the name of each tool that changes files.
+const EDITING: [&str; 8] =
+    ["create", "delete", "edit", "move", "patch", "rename", "replace", "write"];
 
 /// The fields that we use, in every harness's spelling.
 #[derive(Debug, Default, Deserialize)]
@@ -26,11 +29,12 @@ pub struct Payload {
     stop_hook_active: Option<bool>,
     loop_count: Option<u64>,
     status: Option<String>,
+    #[serde(alias = "toolName")]
+    tool_name: Option<String>,
     #[serde(alias = "toolArgs")]
     pub(crate) tool_input: Value,
     /// Cursor's shell event has it at the top.
     pub(crate) command: Option<String>,
-    stop_reason: Option<IgnoredAny>,
     timestamp: Option<IgnoredAny>,
     permission_mode: Option<IgnoredAny>,
 }
@@ -69,13 +73,19 @@ impl Payload {
         self.status.as_deref() == Some("aborted")
     }
 
+    /// Whether the tool may change the files that it names. VS Code ignores matchers, so a hook
+    /// hears of every tool there, those that only read too.
+    pub(crate) fn may_edit(&self) -> bool {
+        let name = self.tool_name.as_deref().map(str::to_ascii_lowercase);
+        name.is_none_or(|name| EDITING.iter().any(|verb| name.contains(verb)))
+    }
+
     /// The other harness that sent it. Two of them run Claude Code's hooks besides their own.
     pub(crate) fn guest(&self) -> Option<Harness> {
-        let is_copilots = self.stop_reason.is_some() && self.timestamp.is_some();
         match () {
             () if self.permission_mode.is_some() => None,
             () if self.conversation_id.is_some() => Some(Harness::Cursor),
-            () => is_copilots.then_some(Harness::Copilot),
+            () => self.timestamp.is_some().then_some(Harness::Copilot),
         }
     }
 }

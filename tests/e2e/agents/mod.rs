@@ -5,3 +5,4 @@ mod reports;
 mod setup;
 mod stop;
 mod vendor;
+mod vs_code;

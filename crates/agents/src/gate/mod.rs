@@ -78,7 +78,10 @@ pub fn gate(harness: Harness, payload: Result<Payload, String>, start: &Request)
             failure.headline
         )),
         Patience::Block(stop) => {
-            let json = harness.block_stop(&failure.reason(stop), Some(&failure.headline));
+            let hearer = guest(harness, &payload).filter(|it| *it == Harness::Copilot);
+            let json = hearer
+                .unwrap_or(harness)
+                .block_stop(&failure.reason(stop), Some(&failure.headline));
             Answer { json, note: failure.headline }
         }
     }
@@ -86,6 +89,9 @@ pub fn gate(harness: Harness, payload: Result<Payload, String>, start: &Request)
 
 /// The `dirty` hook. The marker says that an edit came after the last green gate, which never reads it.
 pub fn mark_dirty(harness: Harness, payload: &Payload, start: &Request) -> Result<(), Error> {
+    if !payload.may_edit() {
+        return Ok(());
+    }
     let out = root::named_by(payload, harness, start).map_err(Error::Usage)?.join(OUT);
     let marker = out.join(MARKER);
     let written = std::fs::create_dir_all(&out).and_then(|()| std::fs::write(&marker, ""));
@@ -96,8 +102,13 @@ fn stands_down(harness: Harness, payload: &Payload, root: &Path) -> Option<Strin
     if payload.is_aborted() {
         return Some("the user stopped the turn".to_owned());
     }
-    let guest = payload.guest().filter(|_| harness == Harness::Claude)?;
+    let guest = guest(harness, payload)?;
     gate_timeout(root, guest).map(|_| format!("the gate in {} runs instead", guest.settings_file()))
+}
+
+/// The client that is running Claude Code's hook, if it is another.
+fn guest(harness: Harness, payload: &Payload) -> Option<Harness> {
+    payload.guest().filter(|_| harness == Harness::Claude)
 }
 
 fn judge(root: &Path, start: &Request, deadline: Deadline) -> Verdict {

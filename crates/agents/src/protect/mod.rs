@@ -10,8 +10,17 @@ use serde_json::Value;
 
 use crate::{Harness, Payload};
 
-const PATH_KEYS: [&str; 6] =
-    ["file_path", "notebook_path", "path", "target_file", "filePath", "relative_workspace_path"];
+const PATH_KEYS: [&str; 7] = [
+    "file_path",
+    "notebook_path",
+    "path",
+    "target_file",
+    "filePath",
+    "dirPath",
+    "relative_workspace_path",
+];
+/// Each lists paths, or objects that hold one.
+const LIST_KEYS: [&str; 2] = ["files", "replacements"];
 
 /// `cwd` stands in for a payload that names no directory.
 pub fn protect(harness: Harness, payload: Result<Payload, String>, cwd: &Path) -> Value {
@@ -29,6 +38,7 @@ pub fn protect(harness: Harness, payload: Result<Payload, String>, cwd: &Path) -
 }
 
 fn written(payload: Payload, fallback: &Path) -> Result<Vec<PathBuf>, String> {
+    let may_edit = payload.may_edit();
     let input = match payload.tool_input {
         // Copilot gives its arguments as JSON in a string, and a patch as it is.
         Value::String(text) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
@@ -39,7 +49,10 @@ fn written(payload: Payload, fallback: &Path) -> Result<Vec<PathBuf>, String> {
     let mut cwd = fallback.to_owned();
     cwd.extend(payload.workspace_roots.first().into_iter().chain(&payload.cwd));
     cwd.extend(["working_directory", "workdir", "dir_path"].iter().find_map(text));
-    let mut paths: Vec<_> = PATH_KEYS.iter().filter_map(text).map(|it| cwd.join(it)).collect();
+    let listed = LIST_KEYS.iter().filter_map(|key| input[*key].as_array()).flatten();
+    let values = listed.clone().chain([&input]).flat_map(|it| PATH_KEYS.map(|key| &it[key]));
+    let named = values.chain(listed).filter_map(Value::as_str).filter(|_| may_edit);
+    let mut paths: Vec<_> = named.map(|it| cwd.join(it)).collect();
     for script in ["command", "input", "patch"].iter().filter_map(text).chain(input.as_str()) {
         paths.extend(writes::of(script, &cwd));
     }

@@ -59,7 +59,7 @@ fn add(settings: &Document, harness: Harness, hook: Hook, launcher: Launcher) ->
     // A command that the user has reworded is theirs.
     let is_generated = |old: &str| {
         installed::is_script_of(old, hook) && installed::other_work(old, hook).is_none()
-            || Launcher::ALL.iter().any(|any| any.command(harness, hook) == old)
+            || Launcher::ALL.iter().any(|any| any.wrote(old, harness, hook))
     };
     let present = installed::find(settings, harness, hook);
     for (event, matcher) in harness.events(hook) {

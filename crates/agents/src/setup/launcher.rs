@@ -47,6 +47,18 @@ impl Launcher {
     /// The shell's only part is to answer for a checkride that cannot start: a harness would end
     /// the turn unchecked, or deny every tool.
     pub fn command(self, harness: Harness, hook: Hook) -> String {
+        self.command_saying(harness, hook, harness.block_stop(MISSING, None))
+    }
+
+    /// Whether this or an earlier release wrote `command`. Those had no answer for VS Code.
+    pub fn wrote(self, command: &str, harness: Harness, hook: Hook) -> bool {
+        let mut earlier = harness.block_stop(MISSING, None);
+        earlier.as_object_mut().into_iter().for_each(|it| _ = it.remove("hookSpecificOutput"));
+        command == self.command(harness, hook)
+            || command == self.command_saying(harness, hook, earlier)
+    }
+
+    fn command_saying(self, harness: Harness, hook: Hook, block: Value) -> String {
         let program = match self {
             // A package manager would add its start-up to every tool call, and its words to stdout.
             Self::Package => {
@@ -60,7 +72,7 @@ impl Launcher {
             Hook::Gate => format!(
                 "{{ grep -Eq \"{REPEAT}\" && {} || {}; }}",
                 echo(harness.allow_stop("checkride could not start, so nothing is verified.")),
-                echo(harness.block_stop(MISSING, None)),
+                echo(block),
             ),
             Hook::Protect => echo(harness.allow_tool()),
             Hook::Dirty => "echo {}".to_owned(),
