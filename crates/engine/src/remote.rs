@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use checkride_model::{Env, Event};
 use checkride_remote::{Client, Endpoint, Fault};
+use rustc_hash::FxHashMap;
 
 use crate::{Error, Events};
 
@@ -29,6 +30,8 @@ pub(crate) struct Server {
     pub client: Arc<Client>,
     name: String,
     has_warned: bool,
+    /// The steps that run here after failing on a worker, each with its last words there.
+    pub doubted: FxHashMap<usize, String>,
 }
 
 impl Remote {
@@ -66,7 +69,13 @@ impl Remote {
             let hint = format!("{AUTHORITY} and {IDENTITY} must name PEM files");
             Error::Usage(format!("cannot set up a connection to {endpoint}: {fault}; {hint}"))
         })?;
-        Ok(Some(Server { client: Arc::new(client), name: endpoint.to_string(), has_warned: false }))
+        let (has_warned, doubted) = Default::default();
+        Ok(Some(Server {
+            client: Arc::new(client),
+            name: endpoint.to_string(),
+            has_warned,
+            doubted,
+        }))
     }
 }
 

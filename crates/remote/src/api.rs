@@ -5,7 +5,7 @@
 
 use prost::Message;
 
-/// Of `DigestFunction.Value`.
+/// Of `DigestFunction.Value`. Each request names it, or a server may take its own default.
 pub const SHA256: i32 = 1;
 /// Of `ExecutionStage.Value`.
 pub const QUEUED: i32 = 2;
@@ -230,6 +230,8 @@ pub struct GetActionResultRequest {
     pub instance_name: String,
     #[prost(message, optional, tag = "2")]
     pub action_digest: Option<Digest>,
+    #[prost(int32, tag = "6")]
+    pub digest_function: i32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -240,6 +242,8 @@ pub struct UpdateActionResultRequest {
     pub action_digest: Option<Digest>,
     #[prost(message, optional, tag = "3")]
     pub action_result: Option<ActionResult>,
+    #[prost(int32, tag = "5")]
+    pub digest_function: i32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -248,6 +252,8 @@ pub struct FindMissingBlobsRequest {
     pub instance_name: String,
     #[prost(message, repeated, tag = "2")]
     pub blob_digests: Vec<Digest>,
+    #[prost(int32, tag = "3")]
+    pub digest_function: i32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -262,6 +268,8 @@ pub struct BatchReadBlobsRequest {
     pub instance_name: String,
     #[prost(message, repeated, tag = "2")]
     pub digests: Vec<Digest>,
+    #[prost(int32, tag = "4")]
+    pub digest_function: i32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -276,6 +284,8 @@ pub struct BatchUpdateBlobsRequest {
     pub instance_name: String,
     #[prost(message, repeated, tag = "2")]
     pub requests: Vec<BatchedBlob>,
+    #[prost(int32, tag = "5")]
+    pub digest_function: i32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -304,6 +314,8 @@ pub struct BatchedStatus {
 pub struct ReadRequest {
     #[prost(string, tag = "1")]
     pub resource_name: String,
+    #[prost(int64, tag = "2")]
+    pub read_offset: i64,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -338,6 +350,8 @@ pub struct ExecuteRequest {
     pub skip_cache_lookup: bool,
     #[prost(message, optional, tag = "6")]
     pub action_digest: Option<Digest>,
+    #[prost(int32, tag = "9")]
+    pub digest_function: i32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -368,6 +382,8 @@ pub struct Operation {
     pub metadata: Option<Any>,
     #[prost(bool, tag = "3")]
     pub done: bool,
+    #[prost(message, optional, tag = "4")]
+    pub error: Option<Status>,
     #[prost(message, optional, tag = "5")]
     pub response: Option<Any>,
 }

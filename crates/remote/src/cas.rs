@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Write};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use tonic::{Code, Status};
+use tonic::{Code, Response, Status};
 
 use crate::blob::Spool;
 use crate::client::Stop;
@@ -73,6 +73,7 @@ impl Client {
             let answer = self.demand(|| async {
                 let request = api::FindMissingBlobsRequest {
                     instance_name: self.instance(),
+                    digest_function: api::SHA256,
                     blob_digests: digests.iter().map(|digest| digest.to_api()).collect(),
                 };
                 self.ask(request).await
@@ -116,6 +117,7 @@ impl Client {
         let answer = self.demand(|| async {
             let request = api::BatchReadBlobsRequest {
                 instance_name: self.instance(),
+                digest_function: api::SHA256,
                 digests: digests.iter().map(|digest| digest.to_api()).collect(),
             };
             self.ask(request).await
@@ -124,25 +126,37 @@ impl Client {
         Ok(responses.into_iter().map(|response| Blob::new(response.data)).collect())
     }
 
+    /// A stream that breaks is taken up where it stopped.
     async fn read_stream(&self, digest: Digest) -> Result<Option<Blob>, Fault> {
         let mut spool = Spool::default();
-        let read = async {
+        while spool.size < digest.size {
+            let read_offset = spool.size as i64;
+            // The first chunk is part of the call, so a try that brings nothing counts as a retry.
             let open = || async {
                 let resource_name = self.resource(&format!("blobs/{digest}"));
-                self.listen(api::ReadRequest { resource_name }).await
+                let request = api::ReadRequest { resource_name, read_offset };
+                let mut chunks = self.listen(request).await?.into_inner();
+                Ok(Response::new((chunks.message().await?, chunks)))
             };
-            let mut chunks = self.call(open).await?;
-            while let Some(chunk) = chunks.message().await?.filter(|_| spool.size <= digest.size) {
+            let (mut next, mut chunks) = match self.call(open).await {
+                Ok((first, rest)) => (Ok(first), rest),
+                Err(status) if matches!(status.code(), Code::NotFound | Code::DataLoss) => {
+                    return Ok(None);
+                }
+                Err(status) => return Err(self.fault(&status)),
+            };
+            while let Ok(Some(chunk)) = &next
+                && spool.size <= digest.size
+            {
                 self.hearing()();
                 spool.write_all(&chunk.data)?;
+                next = chunks.message().await;
             }
-            Ok::<_, Status>(())
-        };
-        match read.await {
-            Ok(()) => Ok(Some(spool.finish())),
-            Err(status) if matches!(status.code(), Code::NotFound | Code::DataLoss) => Ok(None),
-            Err(status) => Err(self.fault(&status)),
+            if next.is_ok() || spool.size as i64 == read_offset {
+                break;
+            }
         }
+        Ok(Some(spool.finish()))
     }
 
     async fn write_batch(&self, blobs: impl Iterator<Item = &Blob>) -> Result<(), Fault> {
@@ -152,6 +166,7 @@ impl Client {
         };
         let request = api::BatchUpdateBlobsRequest {
             instance_name: self.instance(),
+            digest_function: api::SHA256,
             requests: blobs.map(request).collect::<io::Result<_>>()?,
         };
         let answer = self.demand(|| async { self.ask(request.clone()).await });

@@ -38,6 +38,7 @@ impl Client {
             let answer = self.call(|| async {
                 let request = api::GetActionResultRequest {
                     instance_name: self.instance(),
+                    digest_function: api::SHA256,
                     action_digest: Some(action.to_api()),
                 };
                 self.ask(request).await
@@ -73,6 +74,7 @@ impl Client {
                 let output_files = entry.files.iter().map(file).collect();
                 let request = api::UpdateActionResultRequest {
                     instance_name: self.instance(),
+                    digest_function: api::SHA256,
                     action_digest: Some(action[0].digest.to_api()),
                     action_result: Some(api::ActionResult { output_files, ..Default::default() }),
                 };

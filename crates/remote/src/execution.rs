@@ -82,10 +82,7 @@ impl Client {
             (Code::DeadlineExceeded, result) if timeout.is_some() => {
                 (result.unwrap_or_default(), false)
             }
-            (code, _) => {
-                let said = self.quote(&status.message);
-                return Err(Fault::Request(format!("its worker gave no result: {code:?}: {said}")));
-            }
+            _ => return Err(self.no_result(&status)),
         };
         Ok(Executed {
             exit_code: has_exited.then_some(result.exit_code),
@@ -117,29 +114,41 @@ impl Client {
             }
             let request = api::ExecuteRequest {
                 instance_name: self.instance(),
+                digest_function: api::SHA256,
                 skip_cache_lookup: true,
                 action_digest: Some(action.to_api()),
             };
             self.listen(request).await
         };
+        let listen = async || {
+            let mut updates = self.call(open).await?;
+            while let Some(update) = updates.message().await.transpose() {
+                let update = match update {
+                    Err(status) if status.code() != Code::NotFound && !name.borrow().is_empty() => {
+                        break;
+                    }
+                    update => update?,
+                };
+                name.replace(update.name.clone());
+                let metadata = update.metadata.as_ref().map_or(&[][..], |it| &it.value);
+                let metadata = api::ExecuteOperationMetadata::decode(metadata);
+                is_queued.set(metadata.is_ok_and(|it| it.stage == api::QUEUED));
+                if update.done {
+                    return Ok(Some(update));
+                }
+            }
+            Ok::<_, tonic::Status>(None)
+        };
         let work = async {
             let mut early_ends = 0;
             while early_ends < 3 {
-                let (mut updates, opened) =
-                    (self.call(open).await.map_err(refusal)?, Instant::now());
-                while let Some(update) = updates.message().await.transpose() {
-                    let update = match update {
-                        Ok(update) => update,
-                        Err(_) if !name.borrow().is_empty() => break,
-                        Err(status) => return Err(refusal(status)),
-                    };
-                    name.replace(update.name);
-                    let metadata = update.metadata.unwrap_or_default().value;
-                    let metadata = api::ExecuteOperationMetadata::decode(&metadata[..]);
-                    is_queued.set(metadata.is_ok_and(|it| it.stage == api::QUEUED));
-                    if update.done {
-                        return decode(&update.response.ok_or_else(malformed)?.value);
-                    }
+                let opened = Instant::now();
+                match listen().await {
+                    Ok(Some(operation)) => return self.response_of(operation),
+                    Ok(None) => {}
+                    // The server has lost the operation, so the next call starts the action anew.
+                    Err(status) if status.code() == Code::NotFound && !name.take().is_empty() => {}
+                    Err(status) => return Err(refusal(status)),
                 }
                 early_ends += u32::from(opened.elapsed() < self.endpoint.patience * 4);
             }
@@ -157,6 +166,18 @@ impl Client {
             true => Err(Fault::Stopped),
             false => Err(Fault::Request(format!("no worker took it in {}s", queueing.as_secs()))),
         }
+    }
+
+    fn response_of(&self, operation: api::Operation) -> Result<api::ExecuteResponse, Fault> {
+        match operation.error {
+            Some(status) => Err(self.no_result(&status)),
+            None => decode(&operation.response.ok_or_else(malformed)?.value),
+        }
+    }
+
+    fn no_result(&self, status: &api::Status) -> Fault {
+        let (code, said) = (Code::from(status.code), self.quote(&status.message));
+        Fault::Request(format!("its worker gave no result: {code:?}: {said}"))
     }
 
     /// A server need not offer this, and then lets the action run out.

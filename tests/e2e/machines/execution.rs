@@ -28,7 +28,7 @@ fn repo(url: &str, checks: Value) -> Gate {
 }
 
 #[test]
-fn a_worker_gives_the_same_verdict_and_raw_output_green_and_red() {
+fn a_pass_on_a_worker_has_the_same_raw_output_and_a_failure_is_confirmed_here() {
     let server = Server::with_workers();
     let script = r#"read word <link; echo "{\"$word\": \"$FLAVOUR$SECRET\"}"; echo aside >&2
         echo more >"$1"; [ -L link ] && [ -d empty ] && [ "$word" = fine ] || exit 3"#;
@@ -40,16 +40,97 @@ fn a_worker_gives_the_same_verdict_and_raw_output_green_and_red() {
     let raw = || {
         ["probe.json", "probe.stderr.txt", "extra.txt"].map(|it| gate.read(format!(".check/{it}")))
     };
-    for (word, exit, exit_code) in [("fine", 0, 0), ("wrong", 1, 3)] {
+    for (word, exit, exit_code, ran, place) in [
+        ("fine", 0, 0, "", "it ran on a worker"),
+        ("wrong", 1, 3, "probe", "did not pass on a worker: aside"),
+    ] {
         gate.write("data/word", format!("{word}\n"));
         let fields = json!({ "exit_code": exit_code, "output_file": "probe.json" });
         gate.check("").exits(exit).ran("probe").shows("probe", fields.clone());
         let here = raw();
         assert_eq!(here[0], format!("{{\"{word}\": \"mint\"}}\n"));
         gate.remove(".check");
-        let run = gate.check("--remote-exec").exits(exit).ran("").warns(0);
-        run.shows("probe", fields).because("probe", "it ran on a worker");
+        let run = gate.check("--remote-exec").exits(exit).ran(ran).warns(0);
+        run.shows("probe", fields).because("probe", place);
         assert_eq!(raw(), here);
+    }
+}
+
+#[test]
+fn a_worker_that_lacks_a_tool_or_a_variable_decides_nothing() {
+    let server = Server::with_workers();
+    let with =
+        |keys: Value| repo(&server.url(), json!({ "probe": plus(remote("probe", ""), keys) }));
+    for check in [
+        json!({ "command": "true" }),
+        remote("probe", "ls || exit 1"),
+        remote("probe", r#"[ -d "$TMPDIR" ]"#),
+        plus(remote("probe", "ls || exit 77"), json!({ "skipExitCode": 77 })),
+    ] {
+        let run = with(check).check("--remote-exec").green().selected("probe").warns(1);
+        run.says("may lack a tool or a variable").because("probe", "it ran here");
+    }
+    let sits_out = plus(remote("probe", "ls || exit 77; exit 1"), json!({ "skipExitCode": 77 }));
+    with(sits_out).check("--remote-exec").red("probe");
+}
+
+#[test]
+fn a_worker_has_a_path_and_a_home_and_gets_ours_only_by_name() {
+    let server = Server::with_workers();
+    let script = r#"/bin/sh -c 'echo "$PATH $HOME"'"#;
+    let probe = plus(remote("probe", script), json!({ "cache": true }));
+    let mut gate = repo(&server.url(), json!({ "probe": probe }));
+    let seen = |gate: &Gate| {
+        gate.check("--remote-exec").green().ran("").warns(0);
+        gate.read(".check/probe.stdout.txt")
+    };
+    gate.add_to_path("first");
+    let own = seen(&gate);
+    assert!(own.contains("/bin") && !own.contains("first") && own.ends_with(" /tmp\n"), "{own}");
+    gate.tune("/checks/probe", json!({ "env": ["PATH"] }));
+    assert!(seen(&gate).contains("first"));
+    gate.add_to_path("second");
+    assert!(seen(&gate).contains("second"));
+}
+
+#[test]
+fn an_operation_that_the_server_has_lost_is_started_again() {
+    let server = Server::with_workers();
+    let proxy = server.behind(json!({ "cut": "Execute", "at": "WaitExecution", "fault": 5 }));
+    let gate = repo(&proxy.url(), json!({ "probe": remote("probe", "/bin/sleep 1") }));
+    gate.check("--remote-exec").green().ran("").warns(0);
+    assert_eq!([proxy.calls("Execute"), proxy.calls("WaitExecution")], [2, 1]);
+}
+
+#[test]
+fn an_operations_error_is_quoted() {
+    // `done`, and an `error` with code 8 and a message.
+    let operation = [&[0x18, 1, 0x22, 12, 0x08, 8, 0x12, 8][..], b"no quota"].concat();
+    let server = Server::with_workers();
+    let proxy = server.behind(json!({ "at": "Execute", "answer": operation }));
+    let gate = repo(&proxy.url(), json!({ "probe": remote("probe", "") }));
+    gate.check("--remote-exec").green().ran("probe").says("ResourceExhausted: no quota");
+}
+
+#[test]
+fn every_request_names_its_digest_function() {
+    let server = Server::with_workers();
+    let proxy = server.behind(json!({}));
+    let probe = plus(remote("probe", "echo said"), json!({ "cache": true }));
+    let gate = repo(&proxy.url(), json!({ "probe": probe }));
+    gate.check("--remote-exec --remote-write").green();
+    gate.check_clone(&proxy.url(), "--remote-exec").green();
+    for (method, field) in [
+        ("FindMissingBlobs", 3),
+        ("BatchReadBlobs", 4),
+        ("BatchUpdateBlobs", 5),
+        ("UpdateActionResult", 5),
+        ("GetActionResult", 6),
+        ("Execute", 9),
+    ] {
+        let naming =
+            proxy.request_ends().matches(&format!("{method} {:02x}01", field << 3)).count();
+        assert!(naming > 0 && naming == proxy.calls(method), "{method}");
     }
 }
 

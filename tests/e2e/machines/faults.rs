@@ -137,3 +137,12 @@ fn bytes_that_do_not_match_their_digest_are_not_used() {
     fs::write(blob, text.replacen('0', "x", 1)).unwrap();
     writer.check_clone(&server.url(), "").green().ran("big").warns(1);
 }
+
+#[test]
+fn a_download_that_breaks_is_taken_up_where_it_stopped() {
+    let server = Server::cache();
+    let writer = published(&server, json!({ "big": sealed("big", "seq 900000") }));
+    let proxy = server.behind(json!({ "cut": "Read" }));
+    writer.check_clone(&proxy.url(), "").green().ran("").warns(0);
+    assert_eq!(proxy.calls("Read"), 2);
+}

@@ -94,6 +94,11 @@ impl Proxy {
         format!("grpc://127.0.0.1:{}", self.port)
     }
 
+    /// Each request's method, and its last two bytes in hex.
+    pub fn request_ends(&self) -> String {
+        self.space.read("log.ends")
+    }
+
     /// How often `method` was called.
     pub fn calls(&self, method: &str) -> usize {
         self.space.read("log").lines().filter(|line| *line == method).count()

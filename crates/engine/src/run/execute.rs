@@ -309,6 +309,9 @@ impl Driver<'_> {
 
     /// Reports a step that really ran. Its witness is whole once the next scan has confirmed it.
     fn end(&mut self, step: StepId, report: CheckReport, ran: Option<Ran>) {
+        if self.doubts_worker(step, &report) {
+            return;
+        }
         let attempt = self.attempts.remove(&step).expect("a running step has one");
         // A built-in repairs nothing, and under `watch` a failure lasts until the next edit.
         let is_a_command = self.plan.check(step).command().is_some();

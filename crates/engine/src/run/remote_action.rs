@@ -22,6 +22,16 @@ use crate::disk;
 const OUT: &str = ".check";
 /// A longer command line may be over the worker's limit. Here it runs in batches.
 const LONGEST_ARGV: usize = 128 << 10;
+/// Starts each command. Some workers clear the environment, and one that does not knows its own
+/// image's `PATH` better than we do, so only the worker can tell what is lacking.
+const LAUNCHER: [&str; 4] = [
+    "/bin/sh",
+    "-c",
+    r#"export PATH="${PATH:-/usr/local/bin:/usr/bin:/bin}"
+[ -d "$HOME" ] || export HOME="${TMPDIR:-/tmp}"
+exec "$@""#,
+    "sh",
+];
 
 /// The SHA-256 of each input file so far, by its stamp.
 pub(super) type InputDigests = Arc<Mutex<HashMap<(RelPath, Digest), remote::Digest>>>;
@@ -73,7 +83,7 @@ impl RemoteAction {
             outputs.insert(text(&RelPath::new(below))?);
         }
         let action = Action {
-            argv,
+            argv: LAUNCHER.map(str::to_owned).into_iter().chain(argv).collect(),
             env: env.collect::<Result<_, String>>()?,
             inputs: Tree::default(),
             cwd: text(&check.root)?,

@@ -1,6 +1,8 @@
 //! Checks that the server's workers run. One that they cannot is put back in the queue, to run here.
 
 use checkride_exec::{Finished, Job};
+use checkride_model::CheckReport;
+use checkride_model::summary::Entry;
 
 use super::driver::Driver;
 use super::remote_action::RemoteAction;
@@ -30,6 +32,35 @@ impl Driver<'_> {
         let check = self.plan.check(step);
         let server = &mut self.workspace.cache.shared.as_mut().expect("it was sent there").server;
         server.warn(&format!("{} runs here: {cause}", check.name), self.events);
+        self.run_here(step, cause);
+    }
+
+    /// Returns whether the step runs again, here. A worker that lacks a tool or a variable can fail
+    /// a check in any way, or make it sit out, so only its pass and its timeout stand.
+    pub(super) fn doubts_worker(&mut self, step: usize, report: &CheckReport) -> bool {
+        let Some(shared) = &mut self.workspace.cache.shared else { return false };
+        let Entry { name, ok, skipped, exit_code, .. } = &report.entry;
+        let has_passed = *ok && !skipped;
+        if !self.scheduler.is_remote(step) {
+            if let Some(words) = shared.server.doubted.remove(&step).filter(|_| has_passed) {
+                let cause = format!(
+                    "{name} passes here but not on a worker, which may lack a tool or a variable{words}"
+                );
+                shared.server.warn(&cause, self.events);
+            }
+            return false;
+        } else if has_passed || *exit_code == Some(-1) {
+            return false;
+        }
+        let output = checkride_report::last_lines(report);
+        let words = output.lines().last().map(|line| format!(": {line}")).unwrap_or_default();
+        let cause = format!("it did not pass on a worker{words}");
+        shared.server.doubted.insert(step, words);
+        self.run_here(step, &cause);
+        true
+    }
+
+    fn run_here(&mut self, step: usize, cause: &str) {
         let attempt = self.attempts.get_mut(&step).expect("a running step has one");
         // Its key names the workers' platform, and not this machine.
         attempt.doubt = Some("it did not run on a worker".to_owned());

@@ -29,6 +29,7 @@ pub(crate) struct Variables<'a> {
     is_cacheable: bool,
     reads_git: bool,
     in_commit_hook: bool,
+    on_workers: bool,
 }
 
 impl<'a> Variables<'a> {
@@ -49,6 +50,7 @@ impl<'a> Variables<'a> {
             is_cacheable: check.is_cacheable(),
             reads_git: check.reads_git(),
             in_commit_hook: settings.env.get("GIT_INDEX_FILE").is_some(),
+            on_workers: settings.workers_of(check).is_some(),
         }
     }
 
@@ -77,7 +79,8 @@ impl<'a> Variables<'a> {
 
     /// Whether a variable that the check gets is in its key.
     pub fn counts(self, name: &OsStr) -> bool {
-        name != "PATH"
+        // Here `PATH` counts by its programs. A worker's are out of sight.
+        (name != "PATH" || self.on_workers)
             && !any_matches(self.ignored, name)
             && (!is_among(UNKEYED, name) || self.asks_for(name))
     }
