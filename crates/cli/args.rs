@@ -191,6 +191,7 @@ impl RunFlags {
             static_only: self.static_only,
             remote: self.machines.remote(),
             shard: self.machines.shard,
+            times: self.machines.times.clone(),
             ..here(env)
         }
     }

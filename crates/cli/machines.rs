@@ -26,6 +26,9 @@ pub struct MachineFlags {
     /// Run part I of N; `checkride merge` gives the verdict
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
+    /// Balance the shards by the times in this file; give each the same one
+    #[arg(long, value_name = "FILE", requires = "shard")]
+    pub times: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -45,6 +48,9 @@ pub struct MergeFlags {
     /// The output directory [env: CHECKRIDE_OUT] [default: .check]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Record how long each check took in this file, for the next run's shards
+    #[arg(long, value_name = "FILE")]
+    times: Option<PathBuf>,
     #[command(flatten)]
     reports: ReportFlags,
 }
@@ -68,7 +74,7 @@ impl MachineFlags {
 pub fn merge(flags: &MergeFlags, env: Env) -> Result<u8, Error> {
     let MergeFlags { strict, digest, json, .. } = *flags;
     reported(
-        Request { strict, digest, out: flags.out.clone(), ..here(env) },
+        Request { strict, digest, out: flags.out.clone(), times: flags.times.clone(), ..here(env) },
         &flags.reports,
         json,
         |request, events| engine::merge(request, &flags.dirs, events),

@@ -39,6 +39,8 @@ pub struct Request {
     pub static_only: bool,
     pub remote: Remote,
     pub shard: Option<Shard>,
+    /// The record of times that balances the shards, and that `merge` brings up to date.
+    pub times: Option<PathBuf>,
     pub baseline: Purpose,
     pub interrupts: Interrupts,
     /// Names the build of checkride, whose results no other build replays.
@@ -99,6 +101,7 @@ impl Request {
             out: self.named_out().map(absolute),
             defaults: path(&self.defaults, "CHECKRIDE_DEFAULTS"),
             pins: path(&self.pins, "CHECKRIDE_PINS"),
+            times: self.times.clone().map(absolute),
             env,
             remote: self.remote.settled(&self.env)?,
             base: self.base.clone().or_else(|| text("CHECKRIDE_BASE")),

@@ -120,7 +120,8 @@ impl Workspace {
         if let Some(measured) = measured {
             changed::select(&mut workspace, measured?, request, &config, events)?;
         }
-        workspace.part = request.shard.map(|it| Part::of(it, &workspace, request)).transpose()?;
+        workspace.part =
+            request.shard.map(|it| Part::of(it, &workspace, request, events)).transpose()?;
         threads::discard(config);
         Ok(workspace)
     }

@@ -28,14 +28,13 @@ enum Unit {
 }
 
 impl Plan {
-    /// `is_work` says which steps will not be skipped.
-    pub fn split(&self, shard: usize, count: usize, is_work: &dyn Fn(usize) -> bool) -> Split {
+    /// `cost` is 0 for a step that will be skipped.
+    pub fn split(&self, shard: usize, count: usize, cost: &dyn Fn(usize) -> u64) -> Split {
         let steps = self.steps.len();
         let mut units = BTreeMap::<_, Vec<_>>::new();
         (0..steps).for_each(|step| units.entry(self.unit(step, count)).or_default().push(step));
         let mut units = Vec::from_iter(units.into_values());
-        units
-            .sort_by_cached_key(|unit| Reverse(unit.iter().filter(|step| is_work(**step)).count()));
+        units.sort_by_cached_key(|unit| Reverse(unit.iter().map(|step| cost(*step)).sum::<u64>()));
 
         let before = self.predecessors();
         let (mut owner, mut loads) = (vec![0; steps], vec![0; count]);
@@ -45,7 +44,7 @@ impl Plan {
             wanted.iter().for_each(|step| owner[*step] = lightest);
             while let Some(step) = wanted.pop() {
                 if !std::mem::replace(&mut held[lightest][step], true) {
-                    loads[lightest] += usize::from(is_work(step));
+                    loads[lightest] += cost(step);
                     wanted.extend(&before[step]);
                 }
             }

@@ -261,3 +261,33 @@ fn trees_differ_in_an_excluded_file_and_in_one_beside_the_checked_directory() {
         gate.check("merge out-1 out-2").exits(2).says("different trees");
     }
 }
+
+#[test]
+fn shards_are_balanced_by_the_times_that_merge_records() {
+    let gate = Gate::with_targets("ts", &["a", "b", "c", "d"]);
+    let file = gate.home.join("times.json");
+    let flag = format!("--times {}", file.display());
+    let logs =
+        |args: &str| Vec::from_iter(run_shards(&gate, 2, args).iter().map(|it| it.log.len()));
+    assert_eq!(logs(&flag), [2, 2]);
+    merge(&gate, 2, &flag).green();
+    let recorded = |gate: &Gate| gate.json(&file)["milliseconds"].take();
+    assert_eq!(recorded(&gate).as_object().unwrap().len(), 4);
+
+    // `d` has no record, and `gone` is no check.
+    let times = json!({ "a:probe": 10, "b:probe": 900, "c:probe": 10, "gone": 10 });
+    gate.write(&file, json!({ "milliseconds": times }).to_string());
+    gate.write("b/src.txt", "BAD");
+    assert_eq!(logs(&flag), [1, 3]);
+    merge(&gate, 2, &flag).red("b:probe");
+    let now = recorded(&gate);
+    assert!(now["b:probe"] == 900 && now["d:probe"].is_u64() && now["gone"].is_null(), "{now}");
+
+    // That merge has rewritten the file.
+    gate.check(&format!("--shard 2/2 --out ../shard-2 {flag}"));
+    merge(&gate, 2, "").exits(2).says("different times");
+    gate.check(&flag).exits(2).says("--shard");
+    gate.check(&format!("--shard 1/2 --times {CONFIG}")).exits(2).says("no record of times");
+    gate.check(&format!("--shard 1/1 --out ../shard-1 {flag}"));
+    merge(&gate, 1, &format!("--times {CONFIG}")).exits(2).says("no record of times");
+}

@@ -9,12 +9,12 @@ use checkride_model::summary::{Entry, Run, Summary};
 use checkride_model::{CheckReport, Event, RawFiles, RelPath};
 use checkride_tree::git::Checkout;
 
-use super::{RECORD, Record, Shard, Step};
+use super::{RECORD, Record, Shard, Step, Times};
 use crate::cache::is_plain;
 use crate::out::{DIGEST, OutDir, SUMMARY};
 use crate::{Error, Events, Outcome, Request, disk, run};
 
-/// Of `request` it takes the output directory, `strict`, `digest` and `draws`.
+/// Of `request` it takes the output directory, `strict`, `digest`, `draws` and `times`.
 pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outcome, Error> {
     let request = request.settled()?;
     let (mut out, _) = OutDir::lock(&request.out_dir(), events)?;
@@ -27,6 +27,7 @@ pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outc
     let shards = dirs.iter().map(|dir| Ok((request.cwd.join(dir), read(&request, dir)?)));
     let mut shards = shards.collect::<Result<Vec<_>, Error>>()?;
     require_one_run(dirs, &shards)?;
+    let times = request.times.as_deref().map(Times::read).transpose()?;
     shards.sort_by_key(|(_, record)| record.shard.index);
     let records = || shards.iter().map(|(_, record)| record);
     let first = &shards[0].1;
@@ -76,6 +77,9 @@ pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outc
         checks: reports.into_iter().map(|report| report.entry).collect(),
         ..first.summary.clone()
     };
+    if let Some((times, file)) = times.zip(request.times.as_ref()) {
+        times.write_with(&summary.checks, file)?;
+    }
     out.write_summary(&summary)?;
     let is_strict = request.strict || records().any(|record| record.strict);
     let exit_code = run::exit_code(&summary, is_strict);
@@ -120,6 +124,10 @@ fn require_one_run(dirs: &[PathBuf], shards: &[(PathBuf, Record)]) -> Result<(),
         } else if record.tree != first.tree {
             return refuse(format!(
                 "{pair} ran on different trees; check out the same commit, with the same edits"
+            ));
+        } else if record.times != first.times {
+            return refuse(format!(
+                "{pair} were balanced by different times; give each the same --times file"
             ));
         } else if (&record.plan, record.steps.len(), names(record))
             != (&first.plan, first.steps.len(), names(first))

@@ -1,7 +1,9 @@
 //! `--shard`: one machine's part of a run, and the record from which `merge` makes the whole.
 
 mod merge;
+mod times;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,13 +12,14 @@ use std::str::FromStr;
 use checkride_graph::Split;
 use checkride_model::drawing::Drawing;
 use checkride_model::summary::Summary;
-use checkride_model::{Action, CheckReport, Digest, Finding, Hasher, Masking, RelPath};
+use checkride_model::{Action, CheckReport, Digest, Event, Finding, Hasher, Masking, RelPath};
 use checkride_tree::{Region, Snapshot};
 use serde::{Deserialize, Serialize};
 
 use crate::workspace::Workspace;
-use crate::{Error, Request, disk};
+use crate::{Error, Events, Request, disk};
 pub use merge::merge;
+use times::Times;
 
 pub(crate) const RECORD: &str = "summary.shard.json";
 const MOST_SHARDS: usize = 1000;
@@ -35,6 +38,8 @@ pub(crate) struct Part {
     /// Both are taken before any check runs.
     tree: Digest,
     plan: Digest,
+    /// Of the record that the split went by.
+    times: Digest,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,6 +48,7 @@ struct Record {
     shard: Shard,
     tree: String,
     plan: String,
+    times: String,
     strict: bool,
     digest: bool,
     /// Whether other flags than `--shard` narrowed the run.
@@ -91,12 +97,24 @@ impl fmt::Display for Shard {
 }
 
 impl Part {
-    pub fn of(shard: Shard, workspace: &Workspace, request: &Request) -> Result<Self, Error> {
+    pub fn of(
+        shard: Shard,
+        workspace: &Workspace,
+        request: &Request,
+        events: Events,
+    ) -> Result<Self, Error> {
         let Workspace { graph, world, git, .. } = workspace;
         let is_work = |step: usize| {
             !matches!(graph.plan.check(step).action, Action::Skip(_)) && workspace.is_selected(step)
         };
-        let split = graph.plan.split(shard.index - 1, shard.count, &is_work);
+        let times = request.times.as_deref().map(Times::read).transpose()?.unwrap_or_default();
+        if let Some(file) = request.times.as_ref().filter(|_| times.is_empty()) {
+            let file = file.display();
+            events(Event::Note(&format!("{file} has no times yet, so each check counts the same")));
+        }
+        let weight = times.weights();
+        let cost = |step| if is_work(step) { weight(&graph.plan.check(step).name) } else { 0 };
+        let split = graph.plan.split(shard.index - 1, shard.count, &cost);
         let mut plan = Hasher::new("plan");
         let base = git.as_ref().and_then(|git| git.base.as_ref()).map(|base| &base.sha);
         plan.field(format!("{:?}", (base, request.narrowing_flag_but_shard())));
@@ -117,7 +135,7 @@ impl Part {
         let tree = tree(&world.snapshot, &request.out_dir()).map_err(|cause| {
             Error::Usage(format!("--shard cannot tell which tree this is: {cause}"))
         })?;
-        Ok(Self { shard, split, tree, plan: plan.finish() })
+        Ok(Self { shard, split, tree, plan: plan.finish(), times: times.digest() })
     }
 
     /// Why this shard leaves `step` out, if it does.
@@ -153,6 +171,7 @@ impl Part {
             shard: self.shard,
             tree: self.tree.to_string(),
             plan: self.plan.to_string(),
+            times: self.times.to_string(),
             strict: request.strict,
             digest: request.digest,
             partial: request.narrowing_flag_but_shard().is_some(),
