@@ -17,6 +17,9 @@ pub struct ReportFlags {
     /// Write the findings as SARIF 2.1.0
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
+    /// Write the findings as GitLab's Code Quality report
+    #[arg(long, value_name = "FILE")]
+    code_quality: Option<PathBuf>,
     /// Write each check's result as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -66,8 +69,9 @@ impl ReportFlags {
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&Path, Format)> {
-        let formats: [(_, Format); 3] = [
+        let formats: [(_, Format); 4] = [
             (&self.sarif, report::sarif),
+            (&self.code_quality, report::code_quality),
             (&self.junit, report::junit),
             (&self.html, report::html),
         ];

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use checkride_findings::delta::{Change, Known, Ledger, Source};
-use checkride_findings::{Coverage, Observation};
+use checkride_findings::{Coverage, Kind, Observation};
 use checkride_model::summary::{Delta, DeltaFailure, FailureChange};
-use checkride_model::{CheckReport, Digest};
+use checkride_model::{CheckReport, Digest, RawFiles};
 use serde::{Deserialize, Serialize};
 
 use crate::db::Graph;
@@ -71,6 +71,13 @@ impl Graph {
         let remembers = |known: &CheckLedgers| known.failures().next().is_some();
         ledgers.0 = after.into_iter().filter(|(_, known)| remembers(known)).collect();
         delta
+    }
+
+    /// For `CheckReport::test_texts`.
+    pub fn test_texts(&mut self, step: usize, raw: &RawFiles) -> BTreeMap<usize, String> {
+        let failures = self.observation(step, raw).into_iter().flat_map(|seen| &seen.failures);
+        let tests = failures.enumerate().filter(|(_, it)| it.kind == Kind::Test);
+        tests.map(|(at, failure)| (at, failure.detail.clone())).collect()
     }
 
     /// What the check's parser read that can fail it, and the check as a whole.

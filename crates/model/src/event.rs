@@ -1,5 +1,6 @@
 //! What a run tells its reporters.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -29,12 +30,14 @@ pub enum Event<'a> {
 }
 
 /// A finished check: its summary row, and what lies behind it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct CheckReport {
     pub entry: Entry,
     pub raw: RawFiles,
     /// What its parser read. Empty for a green check, unless the baseline was applied to it.
     pub findings: Vec<Finding>,
+    /// All that its tool said of each failed test, by the finding's index.
+    pub test_texts: BTreeMap<usize, String>,
     /// `None` if the baseline was not applied.
     pub masking: Option<Masking>,
 }

@@ -6,11 +6,13 @@ use std::io::{self, Write};
 use checkride_model::summary::Entry;
 
 use crate::findings::finding_line;
-use crate::record::{Detail, Record};
+use crate::record::{Detail, Record, Standing};
 use crate::text::markup;
 
 /// How many of a check's findings its failure lists.
 const LISTED: usize = 200;
+/// How much of its failed tests' text it holds.
+const TEXT_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 struct Suite<'a> {
@@ -94,17 +96,33 @@ fn case(suite: &str, entry: &Entry, detail: &Detail) -> String {
         inside += r#"<properties><property name="replayed" value="true"/></properties>"#;
     }
     if let Some(element) = outcome(entry) {
-        let mut lines: Vec<_> = detail.failing().take(LISTED).map(finding_line).collect();
-        let more = detail.failing().count() - lines.len();
-        lines.extend((more > 0).then(|| format!("… and {more} more")));
-        lines.extend(detail.last_lines.lines().map(str::to_owned));
-        let text = Vec::from_iter(lines.iter().map(|line| markup(line))).join("\n");
+        let text = Vec::from_iter(failure_lines(detail).iter().map(|line| markup(line))).join("\n");
         let message = markup(&detail.cause(entry));
         inside += &format!("<{element} message=\"{message}\">{text}</{element}>");
     }
     format!(
         "    <testcase classname=\"{suite}\" name=\"{name}\" time=\"{time}\">{inside}</testcase>\n"
     )
+}
+
+/// A line for each failing finding, and then the failed tests in full.
+fn failure_lines(detail: &Detail) -> Vec<String> {
+    let mut lines: Vec<_> = detail.failing().take(LISTED).map(finding_line).collect();
+    let more = detail.failing().count() - lines.len();
+    lines.extend((more > 0).then(|| format!("… and {more} more")));
+    let texts = detail.test_texts.iter().filter(|it| detail.findings[*it.0].0 == Standing::Failing);
+    let mut room = TEXT_BYTES;
+    for (_, text) in texts {
+        lines.push(String::new());
+        let Some(left) = room.checked_sub(text.len()) else {
+            lines.push("The rest is in the check's raw output.".to_owned());
+            break;
+        };
+        lines.extend(text.lines().map(str::to_owned));
+        room = left;
+    }
+    lines.extend(detail.output.lines().map(str::to_owned));
+    lines
 }
 
 fn seconds(millis: u64) -> String {

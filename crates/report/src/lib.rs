@@ -4,6 +4,7 @@
 //! It never decides a verdict, and text from a tool or a config passes through `text` before it
 //! is shown.
 
+mod code_quality;
 mod delta;
 mod digest;
 mod drawing;
@@ -23,6 +24,7 @@ mod tail;
 mod tests;
 mod text;
 
+pub use code_quality::code_quality;
 pub use delta::delta;
 pub use digest::digest;
 pub use drawing::{dot, mermaid};
@@ -40,5 +42,7 @@ pub use text::{first_few, plain, short};
 /// Whether a file that starts with `head` is a report of ours, in any format.
 pub fn is_report(head: &str) -> bool {
     let start: String = head.split_whitespace().collect();
-    sarif::is_ours(&start) || junit::is_ours(&start) || html::is_ours(&start)
+    [sarif::is_ours, code_quality::is_ours, junit::is_ours, html::is_ours]
+        .iter()
+        .any(|it| it(&start))
 }

@@ -1,5 +1,6 @@
 //! A finished run as plain values. Every report for CI or a browser is drawn from this alone.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
@@ -9,8 +10,13 @@ use checkride_model::{CheckReport, Event, Finding};
 use serde::{Deserialize, Serialize};
 
 use crate::findings::silent_exit;
-use crate::tail::last_lines;
-use crate::text::plain;
+use crate::tail::{end_of, last_lines};
+use crate::text::{plain, plain_lines};
+
+const OUTPUT_LINES: usize = 200;
+/// Code scanning and GitLab take no finding without a place, so one without a file stands here.
+const CONFIG: &str = "checkride.config.json";
+const CHECK_FAILED: &str = "checkride/check-failed";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -29,6 +35,12 @@ pub struct Detail {
     pub findings: Vec<(Standing, Finding)>,
     /// The end of a red check's output, where no finding says why it is red.
     pub last_lines: String,
+    /// More of that, for a report that has the room.
+    #[serde(default)]
+    pub output: String,
+    /// All that its tool said of each failed test, by the finding's index.
+    #[serde(default)]
+    pub test_texts: BTreeMap<usize, String>,
 }
 
 /// What a finding does to its check.
@@ -38,6 +50,32 @@ pub enum Standing {
     Failing,
     Advisory,
     Baselined,
+}
+
+/// One thing for a host to show.
+pub(crate) struct Alert<'a> {
+    pub entry: &'a Entry,
+    pub rule: String,
+    pub fails: bool,
+    pub finding: Cow<'a, Finding>,
+}
+
+impl Alert<'_> {
+    /// Never empty, and short enough that thousands fit an upload.
+    pub fn words(&self) -> String {
+        const CHARACTERS: usize = 4_000;
+        let words = Some(self.finding.message.trim()).filter(|it| !it.is_empty());
+        plain_lines(&String::from_iter(words.unwrap_or(&self.rule).chars().take(CHARACTERS)))
+    }
+
+    /// From the top of the work tree.
+    pub fn file(&self, record: &Record) -> String {
+        record.locate(if self.finding.file.is_empty() { CONFIG } else { &self.finding.file })
+    }
+
+    pub fn line(&self) -> Option<u32> {
+        self.finding.line.filter(|line| *line > 0 && !self.finding.file.is_empty())
+    }
 }
 
 /// Follows a run's events, and keeps what its summary lacks.
@@ -88,15 +126,42 @@ impl Detail {
             _ => Standing::Advisory,
         };
         let findings = check.findings.iter().map(standing).zip(check.findings.clone()).collect();
-        let mut detail = Self { findings, ..Self::default() };
+        let mut detail = Self { findings, test_texts: check.test_texts.clone(), ..Self::default() };
         if !check.entry.ok && detail.failing().next().is_none() {
             detail.last_lines = last_lines(check);
+            detail.output = end_of(check, OUTPUT_LINES);
         }
         detail
     }
 
     pub(crate) fn failing(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|it| it.0 == Standing::Failing).map(|it| &it.1)
+    }
+
+    /// Whether it is red for a cause that its findings do not show.
+    pub(crate) fn is_unexplained(&self, entry: &Entry) -> bool {
+        !entry.ok && (entry.reason.is_some() || self.failing().next().is_none())
+    }
+
+    /// What a host should alert on, each with its rule's id: all that the baseline does not
+    /// grandfather, and the check itself if that is unexplained.
+    pub(crate) fn alerts<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = Alert<'a>> {
+        let tool = entry.adapter.as_deref().unwrap_or(&entry.name);
+        let whole = self.is_unexplained(entry).then(|| {
+            let message = format!("{} failed: {}", plain(&entry.name), self.account(entry));
+            let finding = Cow::Owned(Finding { message, ..Finding::default() });
+            Alert { entry, rule: CHECK_FAILED.to_owned(), fails: true, finding }
+        });
+        let findings = self.findings.iter().filter(|it| it.0 != Standing::Baselined);
+        whole.into_iter().chain(findings.map(move |(standing, finding)| Alert {
+            entry,
+            rule: match &*finding.rule {
+                "" => plain(tool),
+                rule => plain(&format!("{tool}/{rule}")),
+            },
+            fails: *standing == Standing::Failing,
+            finding: Cow::Borrowed(finding),
+        }))
     }
 
     /// Why a red check is red, in one line.
@@ -120,8 +185,13 @@ impl Detail {
 impl Record {
     /// In the summary's order.
     pub(crate) fn checks(&self) -> impl Iterator<Item = (&Entry, &Detail)> {
-        static NONE: Detail =
-            Detail { started_ms: None, findings: Vec::new(), last_lines: String::new() };
+        static NONE: Detail = Detail {
+            started_ms: None,
+            findings: Vec::new(),
+            last_lines: String::new(),
+            output: String::new(),
+            test_texts: BTreeMap::new(),
+        };
         self.summary.checks.iter().map(|it| (it, self.details.get(&it.name).unwrap_or(&NONE)))
     }
 

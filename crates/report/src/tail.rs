@@ -13,9 +13,13 @@ const WINDOW: u64 = 256 * 1024;
 
 /// The end of both of a check's streams.
 pub fn last_lines(check: &CheckReport) -> String {
-    const LINES: usize = 10;
+    end_of(check, 10)
+}
+
+/// As `last_lines`, with this many of each stream.
+pub(crate) fn end_of(check: &CheckReport, lines: usize) -> String {
     let streams = check.raw.stdout.iter().chain(&check.raw.stderr);
-    streams.flat_map(|file| Tail::of(file, LINES).lines).collect::<Vec<_>>().join("\n")
+    streams.flat_map(|file| Tail::of(file, lines).lines).collect::<Vec<_>>().join("\n")
 }
 
 pub struct Tail {

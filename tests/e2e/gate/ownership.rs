@@ -183,7 +183,7 @@ fn a_report_replaces_no_file_of_the_users() {
     let state = || gate.sh("cksum index.html __init__.py notes.txt ~/other.xml");
     let before = state();
     for file in ["index.html", "__init__.py", "notes.txt", "link", "../home/other.xml"] {
-        for flag in ["--html", "--sarif", "--junit", "watch --html"] {
+        for flag in ["--html", "--sarif", "--code-quality", "--junit", "watch --html"] {
             gate.check(&format!("{flag} {file}")).exits(2).says(REFUSAL).ran("");
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::hostile;
+use super::{failing_at_length, hostile};
 use crate::gate::support::{Gate, logging, plus};
 
 const PAGE: &str = ".check/report.html";
@@ -40,6 +40,15 @@ fn hostile_text_stays_text_and_each_check_says_why_it_ran() {
     assert_shows(&views[0], &["bin/more.sh was added", "fine\tReplayed"]);
     assert_eq!(views[1]["rows"], json!(["sh:lint"]));
     assert_eq!(views[3]["rows"], json!(["fine"]));
+}
+
+#[test]
+fn a_failure_is_shown_in_full() {
+    let gate = failing_at_length();
+    gate.check(&format!("--html {PAGE}")).red("talker test");
+    let views = views(&gate, &["search=<b>said"]);
+    assert_shows(&views[0], &["def test_a():", "\n<b>said</b>", "line 1."]);
+    assert_eq!(views[1]["rows"], json!(["test"]));
 }
 
 #[test]

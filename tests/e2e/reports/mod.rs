@@ -1,7 +1,9 @@
 //! Reports for CI and for people, each read back by a parser that is not ours.
 
+mod code_quality;
 mod github;
 mod html;
+mod sarif;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -34,17 +36,16 @@ fn linted() -> Gate {
     gate
 }
 
-fn reader(gate: &Gate, path: &str) -> String {
+pub fn reader(gate: &Gate, path: &str) -> String {
     format!("{}/readers/{path}", gate.sh(r#"echo "$TOOLBOX""#))
 }
 
-/// The one run in the file, which must validate.
-#[track_caller]
-fn sarif(gate: &Gate, file: &str) -> Value {
-    let schema = "npm/node_modules/@microsoft/sarif-multitool-ts/assets/sarif-2.1.0.schema.json";
-    let validator = reader(gate, "py/bin/check-jsonschema");
-    gate.run(&validator, &["--schemafile", &reader(gate, schema), file]).exits(0);
-    gate.json(file)["runs"][0].take()
+/// A test whose failure has more to it than its first line, and a command that says much.
+fn failing_at_length() -> Gate {
+    let gate = Gate::with(json!({ "talker": logging("talker", "seq -f 'line %g.' 99; exit 1") }));
+    gate.write("pyproject.toml", "[tool.pytest.ini_options]\n");
+    gate.write("test_a.py", "def test_a():\n    print('<b>said</b>')\n    assert [1] == [2]\n");
+    gate
 }
 
 /// The totals that the file states, and each case's results.
@@ -58,52 +59,6 @@ results = lambda case: [[type(it).__name__, it.message, it.text] for it in case.
 cases = {case.name: results(case) for suite in xml for case in suite}
 print(json.dumps({'totals': [xml.tests, xml.failures, xml.errors, xml.skipped], **cases}))";
     gate.run(&reader(gate, "py/bin/python"), &["-c", script, file]).exits(0).json()
-}
-
-#[test]
-fn sarif_validates_and_keeps_hostile_text_as_text() {
-    let gate = hostile();
-    gate.check("--sarif .check/new/dir/a.sarif").red("noisy sh:lint");
-    let run = sarif(&gate, ".check/new/dir/a.sarif");
-    let [finding, whole] = &run["results"].as_array().unwrap()[..] else { panic!("{run:#}") };
-    assert_eq!(finding["ruleId"], "shellcheck/SC2086");
-    let place = json!({
-        "artifactLocation": {
-            "uri": "bin/%3Ci%3E%5D%5D%3E%26%22a%2Cb%3A%3Ac%2541%0A%23.sh",
-            "uriBaseId": "%SRCROOT%",
-        },
-        "region": { "startLine": 2, "startColumn": 6 },
-    });
-    assert_eq!(finding["locations"][0]["physicalLocation"], place);
-    let message = whole["message"]["text"].as_str().unwrap();
-    assert!(message.starts_with("noisy failed: exited 3\n</script>"), "{message}");
-    assert!(message.contains(r"{{0}} \[a\](1)") && !message.contains(['\x1b', '\0']), "{message}");
-}
-
-#[test]
-fn a_replayed_check_is_reported_like_a_fresh_one_with_its_baseline_states() {
-    let gate = linted();
-    gate.write("bin/old.sh", UNQUOTED);
-    gate.check("baseline").green();
-    gate.write("bin/new.sh", UNQUOTED);
-    let results = |cached: Value| {
-        gate.check("--sarif .check/a.sarif")
-            .red("sh:lint")
-            .shows("sh:lint", json!({ "cached": cached }));
-        sarif(&gate, ".check/a.sarif")["results"].take()
-    };
-    let fresh = results(Value::Null);
-    assert_eq!(fresh, results(true.into()));
-    let state = |result: &Value| {
-        let file = &result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"];
-        json!([file, result["baselineState"], result["level"], result["suppressions"][0]["kind"]])
-    };
-    let states: Value = fresh.as_array().unwrap().iter().map(state).collect();
-    let expected = json!([
-        ["bin/new.sh", "new", "error", null],
-        ["bin/old.sh", "unchanged", "note", "external"],
-    ]);
-    assert_eq!(states, expected);
 }
 
 #[test]
@@ -124,19 +79,37 @@ fn junit_loads_and_tells_failures_from_errors_and_skips() {
 }
 
 #[test]
+fn junit_has_the_whole_text_of_a_failure_after_a_merge_too() {
+    let gate = failing_at_length();
+    gate.check("--shard 1/1 --out ../shard").exits(1);
+    for args in ["", "merge ../shard"] {
+        gate.check(&format!("{args} --junit .check/a.xml")).red("talker test");
+        let report = junit(&gate, ".check/a.xml");
+        for (check, text) in
+            [("test", "assert [1] == [2]"), ("test", "\n<b>said</b>"), ("talker", "line 1.")]
+        {
+            assert!(report[check][0][2].as_str().unwrap().contains(text), "{report:#}");
+        }
+    }
+}
+
+#[test]
 fn an_interrupted_run_is_green_in_no_report() {
     let gate = Gate::probing("kill -TERM $PPID; sleep 60");
     let flags = "--junit .check/a.xml --sarif .check/a.sarif";
     assert!(!gate.checkride(flags).output().unwrap().status.success());
     assert_eq!(junit(&gate, ".check/a.xml")["totals"][2], 1);
-    assert_eq!(sarif(&gate, ".check/a.sarif")["invocations"][0]["executionSuccessful"], false);
+    assert_eq!(
+        sarif::runs(&gate, ".check/a.sarif")["checkride/"]["invocations"][0]["executionSuccessful"],
+        false
+    );
 }
 
 #[test]
 fn a_report_that_cannot_be_written_is_exit_2_and_spares_the_others() {
     let gate = Gate::probing("true");
     gate.write("file", "");
-    for flag in ["--sarif", "--junit", "--html"] {
+    for flag in ["--sarif", "--code-quality", "--junit", "--html"] {
         gate.check(&format!("{flag} file/report")).exits(2).says("cannot write the report file/");
     }
     gate.check("--sarif file/report --html .check/a.html").exits(2);

@@ -95,8 +95,9 @@ impl Masker {
         let allowance = self.allowance(graph.plan.check(step), &entry);
         let needs_reading = !entry.ok || allowance.is_some();
         let findings = if needs_reading { graph.findings(step, &raw) } else { Vec::new() };
+        let test_texts = if entry.ok { <_>::default() } else { graph.test_texts(step, &raw) };
         let Some(allowance) = allowance else {
-            return CheckReport { entry, raw, findings, masking: None };
+            return CheckReport { entry, raw, findings, test_texts, masking: None };
         };
         let verdict = graph.verdict(step, &entry, &raw, allowance);
         (entry.ok, entry.reason) = (verdict.ok, verdict.reason);
@@ -113,7 +114,7 @@ impl Masker {
                 debt.and_then(|it| it.drifted_from(ran.as_ref())).cloned();
         }
         self.found.extend(verdict.found.map(|found| (step, found)));
-        CheckReport { entry, raw, findings, masking: verdict.masking }
+        CheckReport { entry, raw, findings, test_texts, masking: verdict.masking }
     }
 
     /// The steps whose keys differ from those at the commit `fork`, which `changes` are since.

@@ -17,7 +17,7 @@ pub(super) fn skipped(project: &Project, check: &Check, reason: String) -> Check
 
 /// A report with no output.
 pub(super) fn bare(entry: Entry) -> CheckReport {
-    CheckReport { entry, raw: RawFiles::default(), findings: Vec::new(), masking: None }
+    CheckReport { entry, ..CheckReport::default() }
 }
 
 /// `more_args` followed the command's own.

@@ -182,7 +182,8 @@ fn gather(entry: &Entry, step: &Step, from: &Path, out: &mut OutDir) -> Result<C
     let files = names.map(|name| dir.join(name)).filter(|it| is_below(it)).map(|it| to.join(it));
     out.remove_ours(files.filter(|file| raw.all().all(|copied| copied != file)))?;
     let (findings, masking) = (step.findings.clone(), step.masking.clone());
-    Ok(CheckReport { entry: entry.clone(), raw, findings, masking })
+    let test_texts = step.test_texts.clone();
+    Ok(CheckReport { entry: entry.clone(), raw, findings, test_texts, masking })
 }
 
 fn is_below(name: &Path) -> bool {

@@ -68,6 +68,7 @@ struct Step {
     stderr: Option<PathBuf>,
     reports: Vec<PathBuf>,
     findings: Vec<Finding>,
+    test_texts: BTreeMap<usize, String>,
     masking: Option<Masking>,
 }
 
@@ -156,13 +157,14 @@ impl Part {
         let dir = request.out_dir();
         let name = |file: PathBuf| file.strip_prefix(&dir).map(Path::to_owned).unwrap_or(file);
         let step = |(report, owner): (Option<CheckReport>, &usize)| {
-            let CheckReport { raw, findings, masking, .. } = report?;
+            let CheckReport { raw, findings, test_texts, masking, .. } = report?;
             Some(Step {
                 is_own: owner + 1 == self.shard.index,
                 stdout: raw.stdout.map(name),
                 stderr: raw.stderr.map(name),
                 reports: raw.reports.into_iter().map(name).collect(),
                 findings,
+                test_texts,
                 masking,
             })
         };

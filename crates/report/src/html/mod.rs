@@ -21,6 +21,21 @@ const MESSAGE_CHARACTERS: usize = 2_000;
 /// A check keeps this many however many the others have.
 const FINDINGS_AT_LEAST: usize = 5;
 const WORDS_OF_A_COMMAND: usize = 40;
+/// Of failed tests' text and long output, for all checks.
+const TEXT_BYTES: usize = 8 << 20;
+
+/// What the page can still take.
+struct Room {
+    findings: usize,
+    text: usize,
+}
+
+impl Room {
+    fn take<'a>(&mut self, text: &'a str) -> Option<&'a str> {
+        self.text = self.text.checked_sub(text.len())?;
+        Some(text)
+    }
+}
 
 pub fn html(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     let verdict = markup(&record.verdict());
@@ -62,7 +77,7 @@ fn facts(record: &Record) -> String {
 fn data(record: &Record, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     // With no `<` in it, nothing can end the element that holds it.
     let text = |value: Value| value.to_string().replace('<', "\\u003c");
-    let mut room = FINDINGS_IN_ALL;
+    let mut room = Room { findings: FINDINGS_IN_ALL, text: TEXT_BYTES };
     f.write_str(r#"{"checks":["#)?;
     for (at, (entry, detail)) in record.checks().enumerate() {
         write!(f, "{}{}", if at == 0 { "" } else { "," }, text(check(entry, detail, &mut room)))?;
@@ -98,12 +113,14 @@ fn overview(record: &Record) -> Value {
     })
 }
 
-fn check(entry: &Entry, detail: &Detail, room: &mut usize) -> Value {
-    let mut findings: Vec<_> = detail.findings.iter().collect();
-    findings.sort_by_key(|(standing, _)| *standing);
-    findings.truncate((*room).clamp(FINDINGS_AT_LEAST, FINDINGS_EACH));
-    *room = room.saturating_sub(findings.len());
-    let finding = |(standing, finding): &&(Standing, checkride_model::Finding)| {
+fn check(entry: &Entry, detail: &Detail, room: &mut Room) -> Value {
+    let mut findings: Vec<_> = detail.findings.iter().enumerate().collect();
+    findings.sort_by_key(|(_, (standing, _))| *standing);
+    findings.truncate(room.findings.clamp(FINDINGS_AT_LEAST, FINDINGS_EACH));
+    room.findings = room.findings.saturating_sub(findings.len());
+    let output = room.take(&detail.output).unwrap_or(&detail.last_lines);
+    let finding = |(at, (standing, finding)): &(usize, &(Standing, checkride_model::Finding))| {
+        let text = detail.test_texts.get(at).and_then(|text| room.take(text));
         let numbers = [finding.line, finding.column].into_iter().map_while(|number| number);
         let message: String = finding.message.trim().chars().take(MESSAGE_CHARACTERS).collect();
         json!({
@@ -111,6 +128,7 @@ fn check(entry: &Entry, detail: &Detail, room: &mut usize) -> Value {
             "place": numbers.fold(plain(&finding.file), |place, it| format!("{place}:{it}")),
             "rule": short(&finding.rule),
             "message": plain_lines(&message),
+            "text": plain_lines(text.unwrap_or_default()),
         })
     };
     let (status, outcome) = match entry {
@@ -131,7 +149,7 @@ fn check(entry: &Entry, detail: &Detail, room: &mut usize) -> Value {
         "started": detail.started_ms.filter(|_| !entry.cached),
         "millis": entry.duration_ms,
         "command": command.join(" "),
-        "output": plain_lines(&detail.last_lines),
+        "output": plain_lines(output),
         "findings": Vec::from_iter(findings.iter().map(finding)),
         "unlisted": detail.findings.len() - findings.len(),
     })

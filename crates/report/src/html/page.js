@@ -1,7 +1,7 @@
 // Shows the run that mod.rs put in the page. Text only ever goes in as text nodes.
 
 /**
- * @typedef {{standing: string, place: string, rule: string, message: string}} Finding
+ * @typedef {{standing: string, place: string, rule: string, message: string, text: string}} Finding
  * @typedef {object} Check
  * @property {string} name
  * @property {string | null} target
@@ -74,7 +74,7 @@ function showFilters() {
 
 /** @param {Check} check */
 function searchable({ name, outcome, why, output, findings }) {
-  const found = findings.flatMap(({ place, rule, message }) => [place, rule, message]);
+  const found = findings.flatMap(({ place, rule, message, text }) => [place, rule, message, text]);
   return [name, outcome, why, output, ...found].join("\n").toLowerCase();
 }
 
@@ -135,6 +135,7 @@ function evidence({ findings, unlisted, output, why, command, outcome }) {
     "",
     html("table", "", ...rows),
     unlisted > 0 ? html("p", "", `${unlisted} more are in the check's raw output.`) : "",
+    ...findings.map(({ text }) => text && html("pre", "", text)),
     output && html("pre", "", output),
     why ? html("p", "", `Why it ran: ${why}`) : "",
     html("p", "", command ? html("code", "", `$ ${command}`) : outcome),

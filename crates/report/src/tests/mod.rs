@@ -6,7 +6,7 @@ mod stderr;
 use std::path::{Path, PathBuf};
 
 use checkride_model::summary::{Entry, Origin};
-use checkride_model::{CheckReport, Finding, RawFiles};
+use checkride_model::{CheckReport, Finding};
 
 fn green(name: &str) -> CheckReport {
     let entry = Entry {
@@ -19,7 +19,7 @@ fn green(name: &str) -> CheckReport {
         origin: Some(Origin::Config),
         ..Entry::default()
     };
-    CheckReport { entry, raw: RawFiles::default(), findings: Vec::new(), masking: None }
+    CheckReport { entry, ..CheckReport::default() }
 }
 
 fn red(name: &str) -> CheckReport {
