@@ -12,7 +12,7 @@ use crate::output::{json, plain_lines, print};
 
 #[derive(Args)]
 pub struct GuardFlags {
-    /// What to compare with, by its merge base [env: CHECKRIDE_BASE] [default: origin/main]
+    /// What to compare with, by its merge base [env: CHECKRIDE_BASE] [default: the CI job's, or origin/main]
     #[arg(long, value_name = "REF", value_parser = token)]
     base: Option<String>,
     /// The config file [env: CHECKRIDE_CONFIG] [default: checkride.config.json]

@@ -1,18 +1,16 @@
-//! `--changed`: the base, what differs from it, and the steps that this selects.
+//! `--changed`: what differs from the base, and the steps that this selects.
 
 use checkride_config::Config;
 use checkride_graph::{Basis, ChangeList, Graph, Narrowing, Reached};
 use checkride_model::Event;
 use checkride_model::summary::Base;
 use checkride_tree::Snapshot;
-use checkride_tree::git::{Changes, Checkout};
+use checkride_tree::git::Changes;
 use checkride_witness::Diff;
 
 use crate::at_base::graph_at_base;
 use crate::workspace::Workspace;
-use crate::{Error, Events, Request};
-
-const DEFAULT_BASES: [&str; 3] = ["origin/main", "origin/HEAD", "HEAD"];
+use crate::{Error, Events, Request, base};
 
 /// What git says for `--changed`. It needs no plan, so it is asked while that is made.
 pub(crate) struct Measured {
@@ -28,15 +26,18 @@ impl Measured {
     }
 }
 
-pub(crate) fn measure(snapshot: &Snapshot, named: Option<&str>) -> Result<Measured, Error> {
-    let base = match named {
-        Some(name) => Ok(named_base(snapshot.checkout(), name, "--changed")?),
-        None => default_base(snapshot.checkout()),
-    };
+/// `configured` is the config's `changedBase`.
+pub(crate) fn measure(
+    snapshot: &Snapshot,
+    request: &Request,
+    configured: Option<&str>,
+) -> Result<Measured, Error> {
+    let base = base::of_a_run(snapshot.checkout(), request, configured)?;
     let since = base.clone().and_then(|base| {
-        changes_since(snapshot, &base).map(|(fork, changes)| (base, fork, changes))
+        base::changes_since(snapshot, &base).map(|(fork, changes)| (base, fork, changes))
     });
-    Ok(Measured { base: base.ok(), is_named: named.is_some(), since })
+    let is_named = request.base.is_some() || configured.is_some();
+    Ok(Measured { base: base.ok(), is_named, since })
 }
 
 /// Where git cannot say what changed, it warns and leaves every step selected.
@@ -122,40 +123,6 @@ pub(crate) fn select(
     }
     workspace.reached = Some(reached);
     Ok(())
-}
-
-pub(crate) fn named_base(checkout: &Checkout, name: &str, asker: &str) -> Result<Base, Error> {
-    let refuse = |cause: &dyn std::fmt::Display| {
-        Error::Usage(format!("{asker} cannot measure from '{name}': {cause}"))
-    };
-    if name.starts_with('-') {
-        return Err(refuse(&"a base cannot start with `-`"));
-    }
-    let sha = checkout.commit(name).map_err(|error| refuse(&error))?;
-    let sha = sha.ok_or_else(|| refuse(&"it names no commit; fetch it, or correct the name"))?;
-    Ok(Base { name: name.to_owned(), sha })
-}
-
-pub(crate) fn default_base(checkout: &Checkout) -> Result<Base, String> {
-    for name in DEFAULT_BASES {
-        if let Some(sha) = checkout.commit(name).map_err(|error| error.to_string())? {
-            return Ok(Base { name: name.to_owned(), sha });
-        }
-    }
-    Err("the repo has no commit yet".to_owned())
-}
-
-/// The merge base, and how the work tree differs from it.
-pub(crate) fn changes_since(snapshot: &Snapshot, base: &Base) -> Result<(String, Changes), String> {
-    let checkout = snapshot.checkout();
-    let head = checkout.commit("HEAD").map_err(|error| error.to_string())?;
-    let head = head.ok_or("this branch has no commit yet")?;
-    let fork = checkout.merge_base(&base.sha, &head).map_err(|error| error.to_string())?;
-    let fork = fork.ok_or_else(|| {
-        format!("{} and HEAD have no merge base; in a shallow clone, fetch more history", base.name)
-    })?;
-    let changes = snapshot.changes_since(&fork).map_err(|error| error.to_string())?;
-    Ok((fork, changes))
 }
 
 fn narrowing(graph: &Graph, step: usize, base: &Base, fork: &str) -> Option<Narrowing> {

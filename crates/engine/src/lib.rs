@@ -5,12 +5,14 @@
 
 mod at_base;
 mod audit;
+mod base;
 pub mod baseline;
 mod cache;
 mod changed;
 mod consumer;
 mod disk;
 mod forecast;
+mod host;
 mod layout;
 mod out;
 mod overlap;
@@ -38,6 +40,7 @@ pub use checkride_graph::{Selection, Tracing};
 pub use checkride_tree::read_whole;
 pub use disk::{Replacement, head, may_overwrite, rewrite};
 pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};
+pub use host::is_ci;
 pub use layout::Layout;
 pub use processes::{Output, Processes};
 pub use remote::Remote;

@@ -13,7 +13,7 @@ use checkride_tree::git::Changes;
 
 use crate::baseline::Masker;
 use crate::workspace::Workspace;
-use crate::{Error, Events, Request, changed, planning};
+use crate::{Error, Events, Request, base, planning};
 
 pub struct Repo {
     /// With its variables applied, and its paths absolute.
@@ -60,15 +60,13 @@ impl Repo {
         planning::graph(&self.request, config, files, &Masker::default(), &Default::default())
     }
 
-    /// The request's base or else the default one, the merge base, and the changes since that.
+    /// The request's base, the CI host's or the default one; the merge base, and the changes since that.
     /// `asker` is the command, for errors.
     pub fn changes(&self, asker: &str) -> Result<(Base, String, Changes), Error> {
         let refuse = |cause| Error::Usage(format!("{asker} has nothing to compare with: {cause}"));
-        let base = match &self.request.base {
-            Some(name) => changed::named_base(self.snapshot.checkout(), name, asker)?,
-            None => changed::default_base(self.snapshot.checkout()).map_err(refuse)?,
-        };
-        let (fork, changes) = changed::changes_since(&self.snapshot, &base).map_err(refuse)?;
+        let base = base::of_a_proposal(self.snapshot.checkout(), &self.request, asker)?;
+        let base = base.map_err(refuse)?;
+        let (fork, changes) = base::changes_since(&self.snapshot, &base).map_err(refuse)?;
         Ok((base, fork, changes))
     }
 

@@ -77,9 +77,9 @@ impl Workspace {
             Snapshot::take(root, rules, checkout.clone(), stat_cache)
                 .map_err(Error::io("read", root))
         };
-        let base = request.base.as_deref().or(config.changed_base.as_deref());
+        let base = config.changed_base.as_deref();
         let ask_git = |files: &Snapshot| {
-            let measured = request.changed.then(|| changed::measure(files, base));
+            let measured = request.changed.then(|| changed::measure(files, request, base));
             let changes = measured.as_ref().and_then(|it| it.as_ref().ok()?.changes());
             (head.clone().and_then(|head| git_state(head, files, changes)), measured)
         };

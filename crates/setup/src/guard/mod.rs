@@ -74,7 +74,7 @@ pub fn guard(request: &Request, events: Events) -> Result<Guarded, Error> {
         let doubt = "there is no origin/main or origin/HEAD, so guard cannot see committed work; \
                      name a base with --base";
         // In CI, all work is committed.
-        if repo.request.env.get("CI").is_some() {
+        if checkride_engine::is_ci(&repo.request.env) {
             return Err(Error::Usage(doubt.to_owned()));
         }
         events(Event::Warning(doubt));
