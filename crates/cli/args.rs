@@ -76,7 +76,7 @@ pub enum Command {
     /// Edit the config's targets
     #[command(subcommand)]
     Target(TargetCommand),
-    /// Show or empty the store of results
+    /// Show, prune or empty the store of results
     #[command(subcommand)]
     Cache(CacheCommand),
     /// Print a shell's completion script
@@ -99,6 +99,12 @@ pub enum GraphFormat {
 pub enum CacheCommand {
     /// Show where the store is and how much it holds
     Status,
+    /// Remove what no recent run has used, as before saving it in a CI's cache
+    Prune {
+        /// Keep what was used in this many days
+        #[arg(long, value_name = "N", default_value_t = 3)]
+        days: u32,
+    },
     /// Remove everything in it
     Clean,
 }
@@ -120,7 +126,7 @@ pub struct RunFlags {
     /// Run only the checks that the changes since the merge base can reach
     #[arg(long)]
     changed: bool,
-    /// What --changed measures from [env: CHECKRIDE_BASE] [default: origin/main]
+    /// What --changed measures from [env: CHECKRIDE_BASE] [default: the CI job's, or origin/main]
     #[arg(long, value_name = "REF", value_parser = token)]
     base: Option<String>,
     /// Run one check at a time, and stop at the first red

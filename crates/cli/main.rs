@@ -98,17 +98,18 @@ fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { dir } => return manual::write_pages(&dir, &env).map(|()| 0),
         Command::NpmBridge => bridge::answer()?,
-        Command::Cache(CacheCommand::Status) => {
-            let engine::CacheStatus { location, entries, bytes } = engine::cache_status(&env)?;
-            let megabytes = bytes as f64 / 1e6;
-            format!(
-                "location: {}\nentries: {entries}\nsize: {megabytes:.1} MB\n",
-                location.display()
-            )
+        Command::Cache(CacheCommand::Status) => describe(&engine::cache_status(&env)?),
+        Command::Cache(CacheCommand::Prune { days }) => {
+            describe(&engine::prune_cache(&env, std::time::Duration::from_hours(24) * days)?)
         }
         Command::Cache(CacheCommand::Clean) => {
             format!("emptied the cache at {}\n", engine::clean_cache(&env)?.display())
         }
     };
     Ok(print(&text, 0))
+}
+
+fn describe(engine::CacheStatus { location, entries, bytes }: &engine::CacheStatus) -> String {
+    let megabytes = *bytes as f64 / 1e6;
+    format!("location: {}\nentries: {entries}\nsize: {megabytes:.1} MB\n", location.display())
 }

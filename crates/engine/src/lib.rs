@@ -34,7 +34,7 @@ mod workspace;
 mod write_log;
 
 pub use audit::{Audit, Audited, audit};
-pub use cache::{CacheStatus, cache_status, clean_cache};
+pub use cache::{CacheStatus, cache_status, clean_cache, prune_cache};
 pub use checkride_exec::{Interrupts, Signal};
 pub use checkride_graph::{Selection, Tracing};
 pub use checkride_tree::read_whole;

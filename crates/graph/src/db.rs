@@ -193,7 +193,7 @@ pub struct Key {
     pub shown: Digest,
     /// The digest of its variables, tools, configs outside the repo and git state.
     pub non_file_inputs: Digest,
-    /// Moves when a config outside the repo is written, even if it is put back.
+    /// Moves when a tool or a config outside the repo is written, even if it is put back.
     pub outside_stamps: Digest,
 }
 

@@ -39,10 +39,10 @@ pub(crate) struct Surroundings<'a> {
     lasting: &'a mut Lasting,
     environments: FxHashMap<Variables<'a>, Environment>,
     programs: FxHashMap<Digest, Digest>,
-    /// The stat of the program that a name starts.
-    found: FxHashMap<(Digest, &'a OsStr), Option<Digest>>,
+    /// The program that a name starts.
+    found: FxHashMap<(Digest, &'a OsStr, Measure), Option<Digest>>,
     configs: FxHashMap<ConfigsId<'a>, Result<(Digest, Digest), String>>,
-    tools: FxHashMap<&'a [PathBuf], Listing>,
+    tools: FxHashMap<(&'a [PathBuf], Measure), Listing>,
     /// The tools of the check before, which the next one is likely to share.
     last_tools: Option<(Listing, Digest)>,
     head: Option<Result<Option<String>, String>>,
@@ -61,6 +61,15 @@ pub(crate) struct Lasting {
 
 /// All that decides which configs outside the repo a check has.
 type ConfigsId<'a> = (&'a [&'static str], &'a [PathBuf], &'a [PathBuf], bool);
+
+/// What stands for a tool.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Measure {
+    /// Any reinstall moves it, so it also vouches for what a launcher loads.
+    Stat,
+    /// It survives a reinstall. That is enough where a trace has what the tool loads.
+    Content,
+}
 
 #[derive(Clone)]
 struct Environment {
@@ -112,7 +121,7 @@ impl<'a> Surroundings<'a> {
         }
     }
 
-    /// The parts but the entry, and a digest of the stamps of the configs among them. `Err` is a doubt.
+    /// The parts but the entry, and a digest of the stamps of the configs and tools. `Err` is a doubt.
     pub fn of(
         &mut self,
         check: &'a Check,
@@ -135,7 +144,11 @@ impl<'a> Surroundings<'a> {
             stamps = configs.1;
         }
         if basis.has_scope() || check.tuning.tools.is_some() {
-            let tools = self.tools(check, &cwd, &search_path)?;
+            let mut tools = self.tools(check, &cwd, &search_path, Measure::Stat)?;
+            if basis.is_traced() {
+                stamps = Digest::of_value((stamps, tools.digest()));
+                tools = self.tools(check, &cwd, &search_path, Measure::Content)?;
+            }
             let known = self.last_tools.take().filter(|(last, _)| *last == tools);
             let tools = known.unwrap_or_else(|| (tools.clone(), self.keep(tools)));
             parts.push(part::TOOLS, self.last_tools.insert(tools).1);
@@ -212,25 +225,29 @@ impl<'a> Surroundings<'a> {
         check: &'a Check,
         cwd: &Path,
         search_path: &SearchPath,
+        measure: Measure,
     ) -> Result<Listing, String> {
         let mut listing = Listing::default();
         for inputs in self.settings.inputs_of(check) {
-            if let Some(known) = self.tools.get(&inputs.tools[..]) {
+            if let Some(known) = self.tools.get(&(&inputs.tools[..], measure)) {
                 listing.0.extend_from_slice(&known.0);
                 continue;
             }
             let mut found = Listing::default();
             for path in &inputs.tools {
-                found.0.extend(self.tool(path)?.map(|digest| (self.label(path), digest)));
+                found.0.extend(self.tool(path, measure)?.map(|digest| (self.label(path), digest)));
             }
             listing.0.extend_from_slice(&found.0);
-            self.tools.insert(&inputs.tools, found);
+            self.tools.insert((&inputs.tools, measure), found);
         }
         let program = check.command().and_then(|command| command.argv.first()).map(Path::new);
         for name in program.into_iter().chain(check.tuning.tools.iter().flatten().map(Path::new)) {
             let is_path = name.components().count() > 1;
-            let found =
-                if is_path { self.tool(&cwd.join(name)) } else { self.find(search_path, name) };
+            let found = if is_path {
+                self.tool(&cwd.join(name), measure)
+            } else {
+                self.find(search_path, name, measure)
+            };
             match found? {
                 Some(digest) => listing.push(self.label(name), digest),
                 // It is likely a typo, behind which the real tool hides.
@@ -243,25 +260,28 @@ impl<'a> Surroundings<'a> {
         Ok(listing)
     }
 
-    fn tool(&mut self, path: &Path) -> Result<Option<Digest>, String> {
-        match self.counts_as_a_file(path) {
-            None => self.outside.tool(path).map_err(|doubt| doubt.to_string()),
-            place => Ok(place),
-        }
+    fn tool(&mut self, path: &Path, measure: Measure) -> Result<Option<Digest>, String> {
+        let digest = match (self.counts_as_a_file(path), measure) {
+            (None, Measure::Stat) => self.outside.tool(path),
+            (None, Measure::Content) => self.outside.tool_content(path, &self.settings.root),
+            (place, _) => Ok(place),
+        };
+        digest.map_err(|doubt| doubt.to_string())
     }
 
     fn find(
         &mut self,
         SearchPath(dirs, id): &SearchPath,
         name: &'a Path,
+        measure: Measure,
     ) -> Result<Option<Digest>, String> {
-        let id = (*id, name.as_os_str());
+        let id = (*id, name.as_os_str(), measure);
         if let Some(known) = self.found.get(&id) {
             return Ok(*known);
         }
         let path = Outside::find_program(dirs.iter().map(PathBuf::as_path), name);
-        let stat = path.map_or(Ok(None), |path| self.tool(&path))?;
-        Ok(*self.found.entry(id).or_insert(stat))
+        let digest = path.map_or(Ok(None), |path| self.tool(&path, measure))?;
+        Ok(*self.found.entry(id).or_insert(digest))
     }
 
     fn programs(&mut self, SearchPath(search_path, id): &SearchPath) -> Result<Digest, String> {

@@ -23,7 +23,7 @@ pub struct Inputs {
     pub configs: Vec<&'static str>,
     /// Absolute paths of further files or directories that count by content: configs at home.
     pub outside: Vec<PathBuf>,
-    /// Absolute paths of executables, or of directories of them, that count by stat.
+    /// Absolute paths of executables, or of directories of them, that count as tools.
     pub tools: Vec<PathBuf>,
     /// Directories in which it asks what exists, each with a digest of the answers.
     pub lists: Vec<(RelPath, Digest)>,

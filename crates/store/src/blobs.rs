@@ -9,7 +9,7 @@ use checkride_model::Digest;
 use tempfile::NamedTempFile;
 
 use crate::index::Row;
-use crate::{Fault, INLINE_LIMIT, Store};
+use crate::{FILES, Fault, INLINE_LIMIT, Store};
 
 impl Store {
     /// Keeps a copy of the file at `path`, and gives its digest.
@@ -80,7 +80,7 @@ impl Store {
     }
 
     pub(crate) fn files_dir(&self) -> PathBuf {
-        self.dir.join("files")
+        self.dir.join(FILES)
     }
 
     pub(crate) fn file(&self, id: Digest) -> PathBuf {

@@ -131,6 +131,15 @@ impl Index {
         Ok(ids)
     }
 
+    /// The entries that have not been used for `age`, however coarsely uses are noted.
+    pub fn unused_for(&self, age: Duration) -> Result<Vec<Digest>, Fault> {
+        let age = i64::try_from(age.as_millis()).unwrap_or(i64::MAX);
+        let mut select = self.0.prepare("SELECT id FROM entries WHERE used < ?")?;
+        let since = (now() - USE_GRANULARITY_MS).saturating_sub(age);
+        let ids = select.query_map([since], |row| row.get(0).map(Digest))?;
+        Ok(ids.collect::<Result<_, _>>()?)
+    }
+
     /// The ids of the entries that are files.
     pub fn files(&self) -> Result<Vec<Digest>, Fault> {
         let mut select = self.0.prepare("SELECT id FROM entries WHERE value IS NULL")?;

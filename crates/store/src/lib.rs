@@ -7,6 +7,7 @@
 mod ahead;
 mod blobs;
 mod index;
+mod network;
 mod upkeep;
 
 use std::collections::HashMap;
@@ -20,11 +21,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use index::{Index, Row};
-pub use upkeep::{Status, clean, status};
+pub use network::network_file_system;
+pub use upkeep::{Status, clean, prune, status};
 
 pub const DEFAULT_MAX_SIZE: u64 = 2 << 30;
 /// Everything lives in this directory, so that cleaning cannot reach a neighbour.
 const LAYOUT: &str = "store-v1";
+const FILES: &str = "files";
 /// A larger value is a file of its own, where SQLite would write it twice.
 const INLINE_LIMIT: usize = 256 << 10;
 const BLOCK: usize = 128 << 10;
@@ -71,6 +74,8 @@ pub enum Kind {
     Section,
     /// The digests of the files outside a checkout that its checks read.
     Disk,
+    /// The digests of the files of a checkout's tools.
+    ToolFiles,
 }
 
 pub struct Store {
@@ -169,9 +174,22 @@ impl Store {
         }
     }
 
+    /// Keeps a record from being dropped as unused, though it was not read.
+    pub fn note_use(&mut self, kind: Kind, key: Digest) {
+        self.used.push(id(&self.build, kind, key));
+    }
+
+    /// It grows when a read finds a record whose last use is long past.
+    pub fn uses_noted(&self) -> usize {
+        self.used.len()
+    }
+
     /// Writes what was put, in one transaction. Returns whether it is now kept.
     pub fn flush(&mut self) -> bool {
-        let (rows, used) = (std::mem::take(&mut self.unwritten), std::mem::take(&mut self.used));
+        let (rows, mut used) =
+            (std::mem::take(&mut self.unwritten), std::mem::take(&mut self.used));
+        used.sort_unstable();
+        used.dedup();
         let Some(index) = self.index.as_mut().filter(|_| self.access == Access::ReadWrite) else {
             return false;
         };

@@ -6,8 +6,10 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use checkride_model::Digest;
+
 use crate::index::Index;
-use crate::{Fault, LAYOUT, Store};
+use crate::{FILES, Fault, LAYOUT, Store};
 
 /// A file with no row that was written more recently may still be in another run's hands.
 const ORPHAN_AGE: Duration = Duration::from_secs(60);
@@ -25,6 +27,17 @@ pub fn status(location: &Path) -> Result<Status, Fault> {
     }
     let index = Index::open(&dir)?;
     Ok(Status { entries: index.count()?, bytes: index.size()? })
+}
+
+/// Drops the entries that no run has used for `age`.
+pub fn prune(location: &Path, age: Duration) -> Result<Status, Fault> {
+    let dir = location.join(LAYOUT);
+    if dir.exists() {
+        let mut index = Index::open(&dir)?;
+        let unused = index.unused_for(age)?;
+        evict(&mut index, &dir.join(FILES), &unused)?;
+    }
+    status(location)
 }
 
 /// Removes the store, and nothing else that shares its location.
@@ -47,11 +60,7 @@ impl Store {
             if evicted.is_empty() {
                 break;
             }
-            for id in &evicted {
-                // Most entries have no file.
-                let _ = std::fs::remove_file(files_dir.join(id.to_string()));
-            }
-            index.remove(&evicted)?;
+            evict(index, &files_dir, &evicted)?;
             size = index.size()?;
         }
         let listed: HashSet<OsString> =
@@ -65,4 +74,12 @@ impl Store {
         }
         Ok(())
     }
+}
+
+fn evict(index: &mut Index, files_dir: &Path, ids: &[Digest]) -> Result<(), Fault> {
+    for id in ids {
+        // Most entries have no file.
+        let _ = std::fs::remove_file(files_dir.join(id.to_string()));
+    }
+    index.remove(ids)
 }

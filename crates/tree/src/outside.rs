@@ -1,4 +1,4 @@
-//! What a check reads beyond the repo: configs by content, and programs by stat.
+//! What a check reads beyond the repo: configs by content, and programs by stat or content.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
@@ -10,6 +10,7 @@ use checkride_model::{Digest, Hasher};
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
+use crate::found::Disk;
 use crate::hashing::Doubt;
 use crate::programs::{Entries, Programs, is_program};
 use crate::read::{open, sorted_names};
@@ -35,6 +36,9 @@ pub struct Outside {
     configs: HashMap<PathBuf, Result<Option<Seen>, Doubt>>,
     tools: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
     trees: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
+    contents: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
+    /// The digests behind `tool_content`, for the caller to keep between runs.
+    pub tool_digests: Option<Disk>,
     pub programs: Programs,
     /// How often it has forgotten.
     pub moment: u64,
@@ -47,6 +51,8 @@ impl Outside {
         self.configs.clear();
         self.tools.clear();
         self.trees.clear();
+        self.contents.clear();
+        self.tool_digests.iter_mut().for_each(Disk::forget);
         self.programs.forget();
     }
 
@@ -63,6 +69,13 @@ impl Outside {
     /// The stat of a program, or of each entry in a directory of them.
     pub fn tool(&mut self, path: &Path) -> Result<Option<Digest>, Doubt> {
         self.tools.entry(path.to_owned()).or_insert_with(|| stat_tool(path)).clone()
+    }
+
+    /// As `tool`, by what a fresh install leaves the same: a file's bytes, and a directory's name.
+    pub fn tool_content(&mut self, path: &Path, repo: &Path) -> Result<Option<Digest>, Doubt> {
+        let disk = self.tool_digests.get_or_insert_default();
+        let read = || read_tool(path, disk, repo);
+        self.contents.entry(path.to_owned()).or_insert_with(read).clone()
     }
 
     /// The stat of a file, or of each file at any depth in a directory, less caches and the `repo`.
@@ -100,6 +113,28 @@ fn stat_tool(path: &Path) -> Result<Option<Digest>, Doubt> {
     let mut hasher = Hasher::new("tools");
     for (name, stamp) in Entries::of(path, None)?.stamped() {
         hasher.field(name).field(stamp.digest().0);
+    }
+    Ok(Some(hasher.finish()))
+}
+
+fn read_tool(path: &Path, disk: &mut Disk, repo: &Path) -> Result<Option<Digest>, Doubt> {
+    let mut content = |path: &Path, stamp: Stamp| {
+        let mut of_file = || {
+            let real = if path.is_symlink() { &path.canonicalize().ok()? } else { path };
+            Some(Digest::of_value((disk.digest(real, repo)?, stamp.is_executable())))
+        };
+        match stamp.file_type() {
+            FileType::RegularFile => of_file().unwrap_or_else(|| stamp.digest()),
+            _ => Digest::of("no file"),
+        }
+    };
+    let stamp = stamp(path).map_err(|it| unreadable(path, &it))?;
+    if stamp.is_none_or(|it| it.file_type() != FileType::Directory) {
+        return Ok(stamp.map(|it| content(path, it)));
+    }
+    let mut hasher = Hasher::new("tools");
+    for (name, stamp) in Entries::of(path, None)?.stamped().filter(|it| it.0 != b"__pycache__") {
+        hasher.field(name).field(content(&path.join(OsStr::from_bytes(name)), stamp).0);
     }
     Ok(Some(hasher.finish()))
 }

@@ -6,8 +6,9 @@ use crate::gate::support::{Gate, logging};
 
 const RUN: &str = "--only a,b --skip a --include a --all --changed --base r --bail --strict --json \
     --digest --delta --no-cache --concurrency 2 --config f --out d --defaults f --pins f --discover \
-    --static-only --remote grpc://u --remote-write --remote-exec --shard 1/2";
-const REPORTS: &str = "--sarif f --junit f --html f --annotate github --summary github";
+    --static-only --remote grpc://u --remote-write --remote-exec --shard 1/2 --times f";
+const REPORTS: &str =
+    "--sarif f --code-quality f --junit f --html f --annotate github --summary github";
 const HARNESSES: &str = "--harness claude,cursor,codex,gemini,copilot";
 const HOOKS: &str = "--hook gate,dirty,protect --no-hook --remove-hook gate";
 
@@ -16,7 +17,7 @@ const LINES: &[(&str, &[&str])] = &[
     ("", &[RUN, REPORTS, "--version -V"]),
     ("run", &[RUN, REPORTS]),
     ("watch", &[RUN, REPORTS]),
-    ("merge", &["a b --strict --json --digest --out d", REPORTS]),
+    ("merge", &["a b --strict --json --digest --out d --times f", REPORTS]),
     ("plan", &[RUN]),
     ("why", &["a", RUN]),
     ("audit", &[RUN]),
@@ -50,6 +51,7 @@ const LINES: &[(&str, &[&str])] = &[
     ("target add", &["a --root d --root-name b --add a,b --dry-run --config f"]),
     ("target add", &["--lang ts --lang go --lang rust --lang python --lang terraform --lang bash"]),
     ("cache status", &[]),
+    ("cache prune", &["--days 1"]),
     ("cache clean", &[]),
     ("completions", &["bash"]),
     ("completions", &["zsh"]),

@@ -56,3 +56,29 @@ fn an_npm_package_counts_with_all_that_it_depends_on() {
     writer.write(writer.home.join("node_modules/@a/lib/src/index.js"), "two");
     writer.check("--remote-write").ran("").omits("1 published");
 }
+
+/// Its witness leaves the tool to the key, and this launcher has the same bytes in each version.
+#[test]
+fn a_fetched_result_does_not_outlast_the_install_that_it_was_fetched_for() {
+    let server = Server::cache();
+    let install = |gate: &Gate, code: u8| {
+        let package = gate.home.join("node_modules/ruff");
+        gate.write(package.join("package.json"), "{}");
+        gate.write(package.join("main.js"), format!("console.log('[]'); process.exit({code})"));
+        gate.write(package.join("cli.js"), "#!/usr/bin/env node\nrequire('./main.js')");
+        gate.sh("cd ~/bin; ln -sf ../node_modules/ruff/cli.js ruff; chmod +x ruff");
+    };
+    let mut writer = Gate::with(json!({}));
+    writer.write("pyproject.toml", "[tool.ruff]\n");
+    writer.write("a.py", "");
+    let mut reader = clone_of(&writer);
+    for gate in [&mut writer, &mut reader] {
+        gate.add_to_path("bin");
+        gate.connect(&server.url());
+        install(gate, 0);
+    }
+    writer.check("--remote-write").green().says("1 published");
+    reader.check("").green().says("1 fetched");
+    install(&reader, 2);
+    reader.check("").red("lint");
+}

@@ -8,29 +8,30 @@ mod result;
 mod shared;
 mod tool_caches;
 mod tools;
+mod upkeep;
 mod witnesses;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use checkride_config::Config;
 use checkride_graph::{Graph, Key, Listings, Part, World, record_files};
-use checkride_model::{Check, Digest, Env, Event, Files, Listing};
+use checkride_model::{Check, Digest, Event, Files, Listing};
 use checkride_packs::Parsed;
 use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
 use checkride_tree::git::Checkout;
 use checkride_tree::{Saved, Snapshot, StatCache};
-use checkride_witness::{Observer, Places, TrackedFiles};
+use checkride_witness::{Observer, Places, TrackedFiles, Witness};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::request::real;
-use crate::{Error, Events, Request};
+use crate::{Events, Request};
 pub(crate) use crossing::is_plain;
 use history::History;
 pub(crate) use outputs::{Outputs, learns_outputs};
 pub(crate) use result::{Hit, Probes, Ran, overturned_probe};
 pub(crate) use shared::Shared;
 pub(crate) use tool_caches::{Lent, salt};
+use upkeep::usable_location;
+pub use upkeep::{CacheStatus, cache_status, clean_cache, prune_cache};
 use witnesses::{SearchPaths, result_id};
 pub(crate) use witnesses::{is_scope_same, look};
 
@@ -69,37 +70,6 @@ pub(crate) enum Lookup {
     Hit(Box<Hit>),
     /// With the reason that it must run.
     Miss(String),
-}
-
-#[derive(Clone, Debug)]
-pub struct CacheStatus {
-    pub location: PathBuf,
-    pub entries: u64,
-    pub bytes: u64,
-}
-
-pub fn cache_status(env: &Env) -> Result<CacheStatus, Error> {
-    let location = location(env)?;
-    let status = checkride_store::status(&location).map_err(|fault| {
-        let place = location.display();
-        Error::Usage(format!(
-            "cannot read the cache at {place} ({fault}); `checkride cache clean` resets it"
-        ))
-    })?;
-    Ok(CacheStatus { location, entries: status.entries, bytes: status.bytes })
-}
-
-/// Returns where it was.
-pub fn clean_cache(env: &Env) -> Result<PathBuf, Error> {
-    let location = location(env)?;
-    checkride_store::clean(&location).map_err(Error::io("empty", &location))?;
-    Ok(location)
-}
-
-fn location(env: &Env) -> Result<PathBuf, Error> {
-    let unset =
-        || Error::Usage("there is no cache directory: set HOME or CHECKRIDE_CACHE_DIR".into());
-    checkride_store::location(env).ok_or_else(unset)
 }
 
 impl Cache {
@@ -217,8 +187,9 @@ impl Cache {
         let refusals: Vec<_> =
             steps.iter().map(|step| (*step, self.refuses(plan.check(*step)))).collect();
         let cached = refusals.iter().filter(|(_, refusal)| refusal.is_none());
+        let cached = Vec::from_iter(cached.map(|(step, _)| *step));
         let mut keys =
-            graph.keys(&Vec::from_iter(cached.map(|(step, _)| *step)), world).into_iter();
+            self.with_tool_digests(world, |world| graph.keys(&cached, world)).into_iter();
         let key_of = |(step, refusal): (usize, Option<String>)| match refusal {
             Some(refusal) => (step, Err(refusal)),
             None => {
@@ -237,6 +208,19 @@ impl Cache {
         refusals.into_iter().map(key_of).collect()
     }
 
+    /// Spares `work` from reading again the tools that an earlier run has read.
+    fn with_tool_digests<T>(&mut self, world: &mut World, work: impl FnOnce(&mut World) -> T) -> T {
+        let recall = || self.store.get(Kind::ToolFiles, self.checkout).unwrap_or_default();
+        world.outside.tool_digests.get_or_insert_with(recall);
+        let done = work(world);
+        if let Some(digests) = &mut world.outside.tool_digests
+            && digests.settle()
+        {
+            self.store.put(Kind::ToolFiles, self.checkout, digests);
+        }
+        done
+    }
+
     pub fn look_up(&mut self, step: usize, key: &Keyed, graph: &Graph, world: &World) -> Lookup {
         let (key, snapshot) = match key {
             Ok(key) => (key, &world.snapshot),
@@ -248,7 +232,13 @@ impl Cache {
         if before != Some(key.digest) && self.store.is_writable() {
             graph.record(step, snapshot, self);
         }
+        let noted = self.store.uses_noted();
         if let Some((_, stored, witness)) = self.find(step, key, graph, world) {
+            // A hit seldom loads them all, but they must last as long as the result does.
+            if self.store.uses_noted() > noted {
+                let sections = witness.iter().flat_map(Witness::sections);
+                sections.for_each(|it| self.store.note_use(Kind::Section, it));
+            }
             return Hit::check(stored, witness, step, graph, snapshot, &self.history)
                 .map_or_else(Lookup::Miss, |hit| Lookup::Hit(Box::new(hit)));
         }
@@ -303,20 +293,6 @@ impl Cache {
         let store = std::mem::replace(&mut self.store, Store::closed());
         self.ledger_store.take().unwrap_or(store).close(self.max_size)
     }
-}
-
-/// A store in the checkout would let a commit bring its own verdicts.
-fn usable_location(request: &Request) -> Result<PathBuf, String> {
-    let location = request.cwd.join(location(&request.env).map_err(|error| error.to_string())?);
-    let location = location.canonicalize().unwrap_or_else(|_| real(&location));
-    let top = checkride_packs::checkout_of(&request.cwd, &request.env);
-    if location.starts_with(top) {
-        let place = location.display();
-        return Err(format!(
-            "{place} is inside the checkout; set CHECKRIDE_CACHE_DIR to a directory outside it"
-        ));
-    }
-    Ok(location)
 }
 
 impl Listings for Cache {

@@ -47,6 +47,9 @@ pub(super) struct Stored {
     pub places: [Vec<u8>; 2],
     pub probes: Probes,
     pub outputs: Outputs,
+    /// A closed check's result from the server has no facts about its tools, so it holds only for
+    /// the install that it was fetched for. This is that key's `outside_stamps`.
+    pub install: Option<Digest>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -132,6 +135,7 @@ impl Cache {
             places: places(graph),
             probes: ran.probes.clone(),
             outputs,
+            install: None,
         };
         if !self.store.is_writable() {
             return Err(UNWRITABLE.to_owned());

@@ -291,8 +291,10 @@ impl Offer {
         graph: &Graph,
     ) -> Result<Self, String> {
         let record = record.and_then(|blob| blob.to_vec().ok()).ok_or(LOST)?;
-        let (stored, witness): (Stored, Option<Witness>) =
+        let (mut stored, witness): (Stored, Option<Witness>) =
             postcard::from_bytes(&record).map_err(|_| LOST)?;
+        let is_closed = graph.plan.check(step).inputs.reads != Reads::Open;
+        stored.install = (is_closed && witness.is_some()).then_some(key.outside_stamps);
         let name = &graph.plan.check(step).name;
         let overreach =
             |_| format!("its result for {name} reaches beyond what that check declares");

@@ -59,7 +59,9 @@ impl Cache {
         self.witnesses(key.digest).into_iter().find_map(|witness| {
             let id = result_id(key.digest, Some(witness.id()));
             let holds = self.holds(&witness, step, key, graph, world);
-            Some((id, holds.then(|| self.store.get(Kind::Result, id))??, Some(witness)))
+            let stored: Stored = holds.then(|| self.store.get(Kind::Result, id))??;
+            let is_for_these_tools = stored.install.is_none_or(|it| it == key.outside_stamps);
+            is_for_these_tools.then_some((id, stored, Some(witness)))
         })
     }
 

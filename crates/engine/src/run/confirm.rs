@@ -186,7 +186,7 @@ impl Driver<'_> {
             ));
         }
         if after.outside_stamps != before.outside_stamps {
-            return Err("a config outside the repo was written during the run".to_owned());
+            return Err("a tool or a config outside the repo was written during the run".to_owned());
         }
         if self.overwrites.as_mut().is_some_and(|it| it.suspects(*step)) {
             return Err("a file that git shows changed during the run".to_owned());
