@@ -5,6 +5,8 @@
   checkride-<version>.tgz                  the npm package, the same on every platform
   SHA256SUMS
 
+With --musl, the binaries are static and the archive's name ends in -musl.tar.gz.
+
 The archive is also the npm package that holds this platform's binaries.
 """
 
@@ -42,21 +44,28 @@ def main() -> None:
     )
     parser.add_argument("--binaries", type=Path, metavar="DIR", help="package these, unbuilt")
     parser.add_argument("--out", type=Path, metavar="DIR", default=ROOT / "target/archives")
+    parser.add_argument("--musl", action="store_true", help="for Alpine and old Linux images")
     args = parser.parse_args()
     host = f"{sys.platform}-{ARCHES.get(platform.machine(), platform.machine())}"
     if host not in PLATFORMS:
         parser.error(f"there is no release for {host}; build on one of {', '.join(PLATFORMS)}")
-    binaries = (args.binaries or build()).resolve()
+    if args.musl and sys.platform != "linux":
+        parser.error("--musl builds for Linux, and only there")
+    target = [f"--target={platform.machine()}-unknown-linux-musl"] if args.musl else []
+    binaries = (args.binaries or build(*target)).resolve()
     for name in BINARIES:
         if not (binaries / name).is_file():
             parser.error(f"{binaries} lacks {name}; give the directory that holds both binaries")
+        if args.musl and " INTERP " in output("readelf", "--program-headers", binaries / name):
+            parser.error(f"{binaries / name} needs a dynamic loader; build it for musl")
     version = output(binaries / "checkride", "--version").strip()
 
     args.out.mkdir(parents=True, exist_ok=True)
-    archive = args.out / f"checkride-{version}-{host}.tar.gz"
+    stem = f"checkride-{version}-{host}" + ("-musl" if args.musl else "")
+    archive = args.out / f"{stem}.tar.gz"
     package = args.out / f"checkride-{version}.tgz"
     with tempfile.TemporaryDirectory() as scratch:
-        pack(stage_native(Path(scratch), binaries, version, host), archive)
+        pack(stage_native(Path(scratch) / stem, binaries, version, host), archive)
         pack(stage_npm(Path(scratch), version), package)
     sums = [
         f"{hashlib.sha256(it.read_bytes()).hexdigest()}  {it.name}\n" for it in (archive, package)
@@ -65,17 +74,22 @@ def main() -> None:
     print(archive, package, args.out / "SHA256SUMS", sep="\n")
 
 
-def build() -> Path:
+def build(*flags: str) -> Path:
     """Returns the directory of the binaries, wherever cargo's settings put it."""
     messages = output(
-        "cargo", "build", "--profile=dist", "--locked", "--message-format=json-render-diagnostics"
+        "cargo",
+        "build",
+        "--profile=dist",
+        "--locked",
+        "--message-format=json-render-diagnostics",
+        *flags,
     )
     built = (json.loads(line).get("executable") for line in messages.splitlines())
     return Path(next(filter(None, built))).parent
 
 
-def stage_native(scratch: Path, binaries: Path, version: str, host: str) -> Path:
-    top = stage_common(scratch / f"checkride-{version}-{host}")
+def stage_native(top: Path, binaries: Path, version: str, host: str) -> Path:
+    stage_common(top)
     (top / "bin").mkdir()
     for name in BINARIES:
         shutil.copy(binaries / name, top / "bin")

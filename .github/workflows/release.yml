@@ -17,6 +17,10 @@ jobs:
       matrix:
         # A binary needs the glibc that built it, or a later one.
         os: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
+        libc: [""]
+        include:
+          - { os: ubuntu-24.04, libc: musl }
+          - { os: ubuntu-24.04-arm, libc: musl }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -27,9 +31,14 @@ jobs:
         run: |
           rustup toolchain install 1.95.0 --profile minimal
           rustup default 1.95.0
-      - run: .ci/release.py
+      - if: matrix.libc == 'musl'
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y musl-tools
+          rustup target add "$(uname -m)-unknown-linux-musl"
+      - run: .ci/release.py ${{ matrix.libc == 'musl' && '--musl' || '' }}
       - name: See that the tag names this version
-        run: test "v$(target/dist/checkride --version)" = "$GITHUB_REF_NAME"
+        run: test -f "target/archives/checkride-${GITHUB_REF_NAME#v}.tgz"
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.os }}

@@ -10,6 +10,7 @@ mod ck;
 mod contract;
 mod gate;
 mod habits;
+mod hosts;
 mod install;
 mod machines;
 mod manual;

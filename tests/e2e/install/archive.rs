@@ -36,6 +36,25 @@ fn the_archive_matches_its_checksum_and_unpacks_into_a_prefix() {
     }
 }
 
+/// The binaries under test are not static, so small ones that start them stand in.
+#[cfg(target_os = "linux")]
+#[test]
+fn only_static_binaries_go_into_the_musl_archive() {
+    let (gate, real) = (linted(), crate::space::binary("checkride"));
+    let source =
+        format!("#include <unistd.h>\nint main(int n, char **v) {{ execv({real:?}, v); }}");
+    gate.write("main.c", source);
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/release.py");
+    let release = || gate.run("python3", &[script, "--musl", "--binaries", ".", "--out", "out"]);
+    gate.sh("cc -static main.c -o checkride; cc main.c -o ck");
+    release().exits(2).says("ck needs a dynamic loader");
+    gate.sh("cp checkride ck");
+    release().exits(0);
+    let name = format!("checkride-{VERSION}-{}-musl", platform());
+    gate.run("tar", &["-tzf", &format!("out/{name}.tar.gz"), &format!("{name}/bin/ck")]).exits(0);
+    assert!(gate.read("out/SHA256SUMS").contains(&name));
+}
+
 #[test]
 fn mise_picks_this_platforms_archive_from_a_release() {
     let (release, mut gate) = (Release::shared(), linted());
@@ -57,7 +76,14 @@ fn mise_picks_this_platforms_archive_from_a_release() {
 fn serve(release: &Release) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
-    let platforms = ["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64"];
+    let platforms = [
+        "darwin-arm64",
+        "darwin-x64",
+        "linux-arm64-musl",
+        "linux-x64-musl",
+        "linux-arm64",
+        "linux-x64",
+    ];
     assert!(platforms.contains(&&*platform()));
     let names = platforms.map(|it| format!("checkride-{VERSION}-{it}.tar.gz"));
     let names = [format!("checkride-{VERSION}.tgz"), "SHA256SUMS".into()].into_iter().chain(names);

@@ -16,11 +16,11 @@ use crate::space::{Space, binary};
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// What the release command makes of the binaries under test.
-struct Release(TempDir);
+pub struct Release(TempDir);
 
 impl Release {
     /// Tests that overlap share one, and the last of them removes it.
-    fn shared() -> Arc<Self> {
+    pub fn shared() -> Arc<Self> {
         static LATEST: Mutex<Weak<Release>> = Mutex::new(Weak::new());
         let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
         let release = latest.upgrade().unwrap_or_else(|| Arc::new(Self::build()));
@@ -40,7 +40,7 @@ impl Release {
         Self(out)
     }
 
-    fn archive(&self) -> PathBuf {
+    pub fn archive(&self) -> PathBuf {
         self.0.path().join(format!("checkride-{VERSION}-{}.tar.gz", platform()))
     }
 

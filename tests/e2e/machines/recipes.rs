@@ -1,31 +1,44 @@
-//! The workflows in `docs/ci.md`.
+//! The manual's workflows and pipelines.
 
 use crate::gate::support::Gate;
+use crate::manual::{blocks, page};
+use crate::reports::reader;
 
-fn workflows() -> impl Iterator<Item = &'static str> {
-    let blocks = include_str!("../../../docs/ci.md").split("```yaml\n").skip(1);
-    blocks.map(|block| block.split_once("```").unwrap().0)
+const ACTION: &str = "OWNER/REPO/.ci/github@v0.1.0";
+
+fn recipes() -> Vec<String> {
+    let text = page("docs/hosted-ci.md") + &page("docs/ci.md");
+    blocks(&text, &["yaml"]).into_iter().map(str::to_owned).collect()
+}
+
+/// As a local action, ours has its inputs checked too.
+#[test]
+fn each_workflow_passes_actionlint() {
+    let gate = Gate::new();
+    gate.write("ours/action.yml", page(".ci/github/action.yml"));
+    for (at, workflow) in recipes().iter().filter(|it| it.contains(ACTION)).enumerate() {
+        gate.write(format!(".github/workflows/{at}.yml"), workflow.replace(ACTION, "./ours"));
+    }
+    gate.run("actionlint", &["-verbose"]).exits(0).says("Found 0 errors in 3 files");
 }
 
 #[test]
-fn each_passes_actionlint() {
-    let gate = Gate::new();
-    for (at, workflow) in workflows().enumerate() {
-        gate.write(format!(".github/workflows/{at}.yml"), workflow);
-    }
-    gate.run("actionlint", &["-verbose"]).exits(0).says("Found 0 errors in 4 files");
+fn the_pipeline_fits_gitlabs_schema() {
+    let (gate, recipes) = (Gate::new(), recipes());
+    gate.write(
+        "ci.yml",
+        recipes.iter().find(|it| it.contains(".ci/gitlab/checkride.yml")).unwrap(),
+    );
+    let validator = reader(&gate, "py/bin/check-jsonschema");
+    gate.run(&validator, &["--builtin-schema", "gitlab-ci", "ci.yml"]).exits(0);
 }
 
 #[test]
 fn each_uses_flags_that_exist() {
-    let gate = Gate::new();
-    let lines =
-        workflows().flat_map(str::lines).filter_map(|line| line.split_once("run: checkride "));
-    let commands: Vec<_> = lines.map(|(_, command)| command).collect();
-    assert!(commands.len() >= 4);
-    for command in commands {
-        let help = gate.check(if command.starts_with("merge") { "merge -h" } else { "run -h" });
-        let flags = command.split([' ', '\'']).filter(|word| word.starts_with("--"));
-        flags.fold(help, |help, flag| help.says(&format!("{flag} ")));
+    let (gate, text) = (Gate::new(), recipes().concat().replace("${{ matrix.shard }}", "1"));
+    let commands = Vec::from_iter(text.lines().filter_map(|line| line.split_once(" args: ")));
+    assert!(commands.len() >= 3);
+    for (_, args) in commands {
+        gate.check(&format!("{args} --help")).exits(0).says("Usage:");
     }
 }
