@@ -28,6 +28,7 @@ pub const DEFAULT_MAX_SIZE: u64 = 2 << 30;
 /// Everything lives in this directory, so that cleaning cannot reach a neighbour.
 const LAYOUT: &str = "store-v1";
 const FILES: &str = "files";
+const TOOLS: &str = "tools";
 /// A larger value is a file of its own, where SQLite would write it twice.
 const INLINE_LIMIT: usize = 256 << 10;
 const BLOCK: usize = 128 << 10;
@@ -124,7 +125,7 @@ impl Store {
 
     /// Where tools may keep their own caches, if anything can be kept.
     pub fn tools_dir(&self) -> Option<PathBuf> {
-        self.is_writable().then(|| self.dir.join("tools"))
+        self.is_writable().then(|| self.dir.join(TOOLS))
     }
 
     pub fn get<T: DeserializeOwned>(&mut self, kind: Kind, key: Digest) -> Option<T> {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use checkride_model::Digest;
 
 use crate::index::Index;
-use crate::{FILES, Fault, LAYOUT, Store};
+use crate::{FILES, Fault, LAYOUT, Store, TOOLS};
 
 /// A file with no row that was written more recently may still be in another run's hands.
 const ORPHAN_AGE: Duration = Duration::from_secs(60);
@@ -29,20 +29,25 @@ pub fn status(location: &Path) -> Result<Status, Fault> {
     Ok(Status { entries: index.count()?, bytes: index.size()? })
 }
 
-/// Drops the entries that no run has used for `age`.
+/// Drops the entries that no run has used for `age`, and tools' own caches, which outweigh the rest.
 pub fn prune(location: &Path, age: Duration) -> Result<Status, Fault> {
     let dir = location.join(LAYOUT);
     if dir.exists() {
         let mut index = Index::open(&dir)?;
         let unused = index.unused_for(age)?;
         evict(&mut index, &dir.join(FILES), &unused)?;
+        remove_dir(&dir.join(TOOLS))?;
     }
     status(location)
 }
 
 /// Removes the store, and nothing else that shares its location.
 pub fn clean(location: &Path) -> io::Result<()> {
-    match std::fs::remove_dir_all(location.join(LAYOUT)) {
+    remove_dir(&location.join(LAYOUT))
+}
+
+fn remove_dir(dir: &Path) -> io::Result<()> {
+    match std::fs::remove_dir_all(dir) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         result => result,
     }

@@ -56,3 +56,17 @@ fn a_store_on_a_network_file_system_is_refused() {
     on_nfs(&["cache", "prune"]).exits(2).says("network file system");
     assert!(!gate.has(gate.store()));
 }
+
+#[test]
+fn prune_drops_tools_own_caches() {
+    let gate = Gate::with(json!({}));
+    gate.write("pyproject.toml", "[tool.mypy]\n");
+    gate.write("a.py", "");
+    gate.check("").green();
+    let caches = gate.store().join("store-v1/tools");
+    assert!(gate.has(&caches));
+    gate.check("cache prune").green();
+    assert!(!gate.has(&caches));
+    fresh(gate.check("").green(), "");
+    gate.after("echo 'a: int = None' >a.py").red("types");
+}
