@@ -71,12 +71,7 @@ pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, is_a_build: bool) {
         }
     }
     if runs_go {
-        // A later count, in the user's flags or arguments, wins.
-        let mut flags = OsString::from("-count=1");
-        flags.extend(
-            go_setting(draft, "GOFLAGS").into_iter().flat_map(|theirs| [" ".into(), theirs]),
-        );
-        draft.set_env("GOFLAGS", flags);
+        put_first_in_goflags(draft, "-count=1");
         salt_cgo(draft);
     }
     for (tool, packages, variable) in TRANSFORM_CACHES {
@@ -84,6 +79,13 @@ pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, is_a_build: bool) {
             empty_cache(draft, variable);
         }
     }
+}
+
+/// A later value, in the user's flags or arguments, wins.
+pub(crate) fn put_first_in_goflags(draft: &mut Draft<'_>, flag: &str) {
+    let mut flags = OsString::from(flag);
+    flags.extend(go_setting(draft, "GOFLAGS").into_iter().flat_map(|theirs| [" ".into(), theirs]));
+    draft.set_env("GOFLAGS", flags);
 }
 
 /// Gives the tool an empty cache for each run.

@@ -247,3 +247,18 @@ fn go_vet() {
     }
     .prove(&Gate::with(json!({ "lint": "go-vet" })));
 }
+
+#[test]
+fn a_commit_reruns_no_check_of_a_main_package() {
+    let gate = Gate::new();
+    write_all(&gate, &[MODULE, ("main.go", "package main\n\nfunc main() {}\n")]);
+    gate.write(".golangci.yml", GOLANGCI);
+    for linter in ["go-vet", "staticcheck", "golangci-lint"] {
+        gate.configure(json!({ "checks": { "lint": linter } }));
+        gate.commit();
+        gate.check("--only types,lint").green();
+        gate.commit();
+        let run = gate.check("--only types,lint").green();
+        run.shows("types", json!({ "cached": true })).shows("lint", json!({ "cached": true }));
+    }
+}

@@ -28,7 +28,6 @@ pub(crate) const BUILD: Adapter = Adapter {
     run: Run::Command("go build -o /dev/null -json {go-packages}"),
     output_file: Some("types.jsonl"),
     findings_exit: &[1],
-    refine: Some(build),
     suit_release: Some(build_in_text),
     parse: Some(parse::parse_build),
     ck: Some(&CK_BUILD),
@@ -83,6 +82,7 @@ pub(super) const LOADER: Adapter = Adapter {
         signs: &["module lookup disabled by GOPROXY=off"],
         advice: "a module is not downloaded. To download it, run: go mod download",
     }),
+    refine: Some(without_git_stamp),
     walks: SOURCES,
     home: &[Home::Config("go/env"), Home::Under("GOENV", "")],
     ..Adapter::PLAIN
@@ -108,9 +108,14 @@ const CK_TEST: Form = Form {
     ..Form::PLAIN
 };
 
-/// To stamp a main package, go runs `git status`, which would lock and rewrite the index.
-fn build(draft: &mut Draft<'_>) -> Result<(), Action> {
+/// To stamp a main package, go runs `git status` and notes the commit in its module cache. No
+/// verdict depends on that, but each commit and each fresh clone would rerun the check.
+pub(super) fn without_git_stamp(draft: &mut Draft<'_>) -> Result<(), Action> {
+    // Should the user's flags ask for the stamp, git must still not rewrite the index.
     draft.set_env("GIT_OPTIONAL_LOCKS", "0");
+    if draft.entry.command.is_none() {
+        stale::put_first_in_goflags(draft, "-buildvcs=false");
+    }
     Ok(())
 }
 

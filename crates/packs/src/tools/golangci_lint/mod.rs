@@ -10,7 +10,7 @@ use checkride_model::{
     Action, CacheSetting, Command, Digest, Kept, Precondition, PrivateCache, RelPath, is_older_than,
 };
 
-use super::go::LOADER;
+use super::go::{LOADER, without_git_stamp};
 use crate::Context;
 use crate::adapter::{Adapter, Executable, Home, Run, Signal};
 use crate::resolve::Draft;
@@ -88,7 +88,7 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
         let reason = "it reports only the issues that are new in git";
         draft.inputs.never_cached = Some(reason.to_owned());
     }
-    Ok(())
+    without_git_stamp(draft)
 }
 
 /// Its cache holds paths but is keyed without them, and loses facts when the linters change.
