@@ -71,9 +71,14 @@ runs:
       run: |
         # shellcheck disable=SC2206
         args=($CHECKRIDE_ARGS)
-        if [[ " ${args[*]} " == *" --changed "* && $(git rev-parse --is-shallow-repository) == true ]]; then
-          # If that is not enough to reach the base, checkride says so and runs everything.
-          git fetch --quiet --no-tags --deepen=50 origin "$(git rev-parse HEAD)" || true
+        # A full run has just used all that is worth keeping.
+        hours=6
+        if [[ " ${args[*]} " == *" --changed "* ]]; then
+          hours=72
+          if [[ $(git rev-parse --is-shallow-repository) == true ]]; then
+            # If that is not enough to reach the base, checkride says so and runs everything.
+            git fetch --quiet --no-tags --deepen=50 origin "$(git rev-parse HEAD)" || true
+          fi
         fi
         # A shard leaves the reports to `merge`.
         if [[ " ${args[*]}" != *" --shard"* ]]; then
@@ -82,7 +87,7 @@ runs:
         fi
         status=0
         checkride "${args[@]}" || status=$?
-        checkride cache prune >/dev/null || true
+        checkride cache prune --hours "$hours" >/dev/null || true
         echo "out=$PWD/.check" >>"$GITHUB_OUTPUT"
         if [[ -f .check/report.sarif ]]; then echo sarif=true >>"$GITHUB_OUTPUT"; fi
         exit "$status"

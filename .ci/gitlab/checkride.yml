@@ -53,7 +53,9 @@
         "$work/bin/checkride" $CHECKRIDE_ARGS --html .check/report.html \
           --junit .check/report.xml --code-quality .check/code-quality.json || status=$?
         if [ -d "$work/store" ]; then
-          "$work/bin/checkride" cache prune >/dev/null || true
+          # A full run has just used all that is worth keeping.
+          case " $CHECKRIDE_ARGS " in *" --changed "*) hours=72 ;; *) hours=6 ;; esac
+          "$work/bin/checkride" cache prune --hours "$hours" >/dev/null || true
           if [ "$CHECKRIDE_SEED_POLICY" = push ]; then cp -R "$work/store" .git/checkride-seed; fi
           mv "$work/store" .git/checkride-store
         fi

@@ -101,9 +101,9 @@ pub enum CacheCommand {
     Status,
     /// Remove what no recent run has used, as before saving it in a CI's cache
     Prune {
-        /// Keep what was used in this many days
-        #[arg(long, value_name = "N", default_value_t = 3)]
-        days: u32,
+        /// Keep what was used in this many hours
+        #[arg(long, value_name = "N", default_value_t = 72)]
+        hours: u32,
     },
     /// Remove everything in it
     Clean,

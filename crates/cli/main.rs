@@ -99,8 +99,8 @@ fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
         Command::Man { dir } => return manual::write_pages(&dir, &env).map(|()| 0),
         Command::NpmBridge => bridge::answer()?,
         Command::Cache(CacheCommand::Status) => describe(&engine::cache_status(&env)?),
-        Command::Cache(CacheCommand::Prune { days }) => {
-            describe(&engine::prune_cache(&env, std::time::Duration::from_hours(24) * days)?)
+        Command::Cache(CacheCommand::Prune { hours }) => {
+            describe(&engine::prune_cache(&env, std::time::Duration::from_hours(hours.into()))?)
         }
         Command::Cache(CacheCommand::Clean) => {
             format!("emptied the cache at {}\n", engine::clean_cache(&env)?.display())

@@ -51,7 +51,7 @@ const LINES: &[(&str, &[&str])] = &[
     ("target add", &["a --root d --root-name b --add a,b --dry-run --config f"]),
     ("target add", &["--lang ts --lang go --lang rust --lang python --lang terraform --lang bash"]),
     ("cache status", &[]),
-    ("cache prune", &["--days 1"]),
+    ("cache prune", &["--hours 1"]),
     ("cache clean", &[]),
     ("completions", &["bash"]),
     ("completions", &["zsh"]),

@@ -34,7 +34,7 @@ with sqlite3.connect(sys.argv[1]) as db: db.execute('UPDATE entries SET used = u
     gate.run("python3", &["-c", age, index.to_str().unwrap()]).exits(0);
     gate.remove(".check");
     gate.check("--only used").green().ran("");
-    gate.check("cache prune --days 6").green().says("size: 3.");
+    gate.check("cache prune --hours 144").green().says("size: 3.");
     gate.check("cache prune").green().says("size: 0.");
     // With its scope changed, the check is replayed only if its facts are all still there.
     gate.after("echo >unread").green().ran("idle").warns(0);
