@@ -30,7 +30,7 @@ fn hostile() -> Gate {
 }
 
 fn linted() -> Gate {
-    let gate = Gate::with(json!({ "unclaimed": false }));
+    let gate = Gate::with(json!({ "unclaimed": false, "undeclared": false }));
     let target = json!({ "lang": "bash", "root": "bin", "checks": { "lint": "shellcheck" } });
     gate.tune("/targets/sh", target);
     gate

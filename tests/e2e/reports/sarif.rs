@@ -72,7 +72,6 @@ fn a_baselined_finding_is_no_alert_fresh_or_replayed() {
 #[test]
 fn a_check_that_reached_no_verdict_has_no_category() {
     let gate = hostile();
-    gate.tune("/checks", json!({ "undeclared": false }));
     gate.publish();
     assert_eq!(counts(&gate, ""), json!({ "": 0, "fine/": 0, "noisy/": 1, "sh:lint/": 1 }));
     assert_eq!(counts(&gate, "--only noisy"), json!({ "": 0, "noisy/": 1 }));
