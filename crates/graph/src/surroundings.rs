@@ -44,7 +44,7 @@ pub(crate) struct Surroundings<'a> {
     configs: FxHashMap<ConfigsId<'a>, Result<(Digest, Digest), String>>,
     tools: FxHashMap<(&'a [PathBuf], Measure), Listing>,
     /// The tools of the check before, which the next one is likely to share.
-    last_tools: Option<(Listing, Digest)>,
+    last_tools: Option<(Listing, Measure, [Digest; 2])>,
     head: Option<Result<Option<String>, String>>,
     git_state: Option<Result<Listing, String>>,
     beyond: beyond::Beyond<'a>,
@@ -144,14 +144,9 @@ impl<'a> Surroundings<'a> {
             stamps = configs.1;
         }
         if basis.has_scope() || check.tuning.tools.is_some() {
-            let mut tools = self.tools(check, &cwd, &search_path, Measure::Stat)?;
-            if basis.is_traced() {
-                stamps = Digest::of_value((stamps, tools.digest()));
-                tools = self.tools(check, &cwd, &search_path, Measure::Content)?;
-            }
-            let known = self.last_tools.take().filter(|(last, _)| *last == tools);
-            let tools = known.unwrap_or_else(|| (tools.clone(), self.keep(tools)));
-            parts.push(part::TOOLS, self.last_tools.insert(tools).1);
+            let [tools, stats] = self.tool_digests(check, basis, &cwd, &search_path)?;
+            parts.push(part::TOOLS, tools);
+            stamps = Digest::of_value((stamps, stats));
         }
         if basis.has_all_programs(check) {
             parts.push(part::PROGRAMS, self.programs(&search_path)?);
@@ -218,6 +213,26 @@ impl<'a> Surroundings<'a> {
             }
         }
         Ok((self.keep(listing), stamps.finish()))
+    }
+
+    /// What the key holds of the check's tools, and a digest of their stats.
+    fn tool_digests(
+        &mut self,
+        check: &'a Check,
+        basis: Basis,
+        cwd: &Path,
+        search_path: &SearchPath,
+    ) -> Result<[Digest; 2], String> {
+        let measure = if basis.is_traced() { Measure::Content } else { Measure::Stat };
+        let stats = self.tools(check, cwd, search_path, Measure::Stat)?;
+        if let Some((last, measured, digests)) = &self.last_tools
+            && (last, *measured) == (&stats, measure)
+        {
+            return Ok(*digests);
+        }
+        let tools = self.tools(check, cwd, search_path, measure)?;
+        let digests = [self.keep(tools), stats.digest()];
+        Ok(self.last_tools.insert((stats, measure, digests)).2)
     }
 
     fn tools(
