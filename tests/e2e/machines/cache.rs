@@ -237,3 +237,21 @@ fn bad_settings_are_refused_without_being_shown() {
         run.exits(2).says(name).omits("s3cret").ran("");
     }
 }
+
+#[test]
+fn a_second_server_shares_small_and_large_results_and_resumes_a_download() {
+    let server = Server::buildgrid();
+    let checks =
+        json!({ "big": sealed("big", "seq 900000"), "probe": sealed("probe", NOTHING_BAD) });
+    let mut writer = Gate::with(checks);
+    writer.connect(&format!("{}/main", server.url()));
+    writer.check("--remote-write").green().warns(0).says("2 published");
+
+    let proxy = server.behind(json!({ "cut": "Read" }));
+    let url = format!("{}/main", proxy.url());
+    writer.check_clone(&url, "").green().ran("").warns(0);
+    assert_eq!(proxy.calls("Read"), 2);
+    writer.write("src.txt", "BAD");
+    writer.check_clone(&url, "").red("probe").warns(0);
+    writer.check_clone(&server.url(), "").red("probe").warns(1);
+}

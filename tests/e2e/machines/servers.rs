@@ -1,11 +1,11 @@
-//! buildbox-casd, and a proxy to stand before it. Each ends with its test.
+//! buildbox-casd, BuildGrid, and a proxy to stand before one. Each ends with its test.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -36,8 +36,7 @@ impl Server {
     }
 
     fn start(has_workers: bool) -> Self {
-        let space = Space::new();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let (space, port) = (Space::new(), free_port());
         let mut command = space.command("buildbox-casd");
         command.args([
             &format!("--bind=127.0.0.1:{port}"),
@@ -47,7 +46,21 @@ impl Server {
         if has_workers {
             command.arg(format!("--buildbox-run={}", space.tool("buildbox-run").display()));
         }
-        command.arg(space.path("store")).stdout(Stdio::null()).stderr(Stdio::null());
+        Self::spawn(command.arg(space.path("store")), port, space)
+    }
+
+    /// A cache whose one instance is `main`.
+    pub fn buildgrid() -> Self {
+        let (space, port) = (Space::new(), free_port());
+        let config = include_str!("buildgrid.yml").replace("PORT", &port.to_string());
+        space.write("server.yml", config);
+        let mut command = space.command("sh");
+        command.args(["-c", r#"exec "$TOOLBOX/buildgrid/bin/bgd" server start server.yml"#]);
+        Self::spawn(&mut command, port, space)
+    }
+
+    fn spawn(command: &mut Command, port: u16, space: Space) -> Self {
+        command.stdout(Stdio::null()).stderr(Stdio::null());
         let server = Self { port, process: command.process_group(0).spawn().unwrap(), space };
         wait_until("the server listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
         server
@@ -143,4 +156,8 @@ impl Drop for Proxy {
         let _ = self.process.kill();
         self.process.wait().unwrap();
     }
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
