@@ -63,11 +63,6 @@ impl Basis {
 
     /// Whether the key holds the branch, the index and the tags, besides HEAD.
     pub(crate) fn has_git_state(self, check: &Check) -> bool {
-        let tuning = &check.tuning;
-        let is_unknown = self == Self::Untraced
-            && check.inputs.reads == Reads::Open
-            && tuning.inputs.is_none()
-            && tuning.reads.is_none();
-        tuning.git.unwrap_or(is_unknown)
+        check.tuning.git.unwrap_or(self == Self::Untraced && check.inputs.reads == Reads::Open)
     }
 }

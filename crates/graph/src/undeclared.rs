@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use checkride_model::{Check, Reach, Reads, RelPath};
+use checkride_model::{Check, Files, Reach, Reads, RelPath};
 use checkride_packs::undeclared::{Addition, Read, Report};
 use checkride_tree::Snapshot;
 
@@ -45,7 +45,7 @@ impl<'a> Undeclared<'a> {
         Self { graph, snapshot, links: OnceCell::new(), found: BTreeMap::new() }
     }
 
-    /// Takes the tracked files that `step` read, each with the program that did.
+    /// Takes the tracked files that `step` read and the directories that it listed, each with the program that did.
     pub fn add(&mut self, step: usize, reads: impl Iterator<Item = (RelPath, String)>) {
         let Self { graph, snapshot, .. } = *self;
         let scope = &graph.plan.steps[step].scope;
@@ -54,12 +54,25 @@ impl<'a> Undeclared<'a> {
             scope.outputs.iter().any(|part| part.region.holds(path))
                 || cover.get_or_init(|| Cover::of(scope)).holds(path)
         };
+        let check = graph.plan.check(step);
         for (path, program) in reads {
+            // Tools list their way to the targets, and a closed one lists only to walk.
+            let is_dir = snapshot.is_dir(&path);
+            let leads_to_a_target =
+                || graph.plan.project.targets.iter().any(|it| it.root.is_in(&path));
+            if is_dir
+                && (path.is_in(&check.root)
+                    || check.inputs.reads != Reads::Open
+                    || holds(&path.join("any"))
+                    || leads_to_a_target())
+            {
+                continue;
+            }
             let is_linked = |(link, referent): &(RelPath, RelPath)| {
                 path.below(referent).is_some_and(|rest| holds(&link.join(rest)))
             };
             // Our own files count through the check's entry, and `cache.exclude` is the user's word.
-            let is_declared = holds(&path)
+            let is_declared = !is_dir && holds(&path)
                 || graph.settings.gate_files.contains(&path)
                 || snapshot.hidden_from(&path).is_some()
                 || self.links.get_or_init(|| snapshot.links_inside()).iter().any(is_linked);
@@ -196,14 +209,15 @@ fn takes_dependencies(check: &Check) -> bool {
 /// The paths, with each directory that holds many of them in their place. The root never is.
 fn widened(mut paths: BTreeSet<RelPath>) -> BTreeSet<RelPath> {
     loop {
+        let named = paths.clone();
+        paths.retain(|path| !path.ancestors().skip(1).any(|dir| named.contains(&dir)));
         let mut counts = BTreeMap::<_, usize>::new();
         paths.iter().filter_map(RelPath::parent).for_each(|it| *counts.entry(it).or_default() += 1);
         counts.retain(|dir, count| *count > FILES_NAMED && !dir.is_root());
         if counts.is_empty() {
             return paths;
         }
-        paths.extend(counts.keys().cloned());
-        paths.retain(|path| !path.ancestors().skip(1).any(|dir| counts.contains_key(&dir)));
+        paths.extend(counts.into_keys());
     }
 }
 

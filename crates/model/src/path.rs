@@ -38,7 +38,13 @@ impl RelPath {
 
     /// `absolute` as seen from the repo at `root`, if it is inside.
     pub fn within(root: &Path, absolute: &Path) -> Option<Self> {
-        Self::root().resolve(absolute.strip_prefix(root).ok()?.as_os_str().as_bytes())
+        // A trace has thousands of paths that are normal already, and `strip_prefix` is slow.
+        let rest = absolute.as_os_str().as_bytes().strip_prefix(root.as_os_str().as_bytes());
+        let is_name = |name: &[u8]| !matches!(name, b"" | b"." | b"..");
+        match rest.and_then(|it| it.strip_prefix(b"/")) {
+            Some(rest) if rest.split(|it| *it == b'/').all(is_name) => Some(Self::new(rest)),
+            _ => Self::root().resolve(absolute.strip_prefix(root).ok()?.as_os_str().as_bytes()),
+        }
     }
 
     /// Appends a name, or a path that is already normal.

@@ -71,6 +71,7 @@ pub use tools::schema::run::{schema_rule_files, schema_rules_flaw};
 pub use tools::undeclared;
 pub use traces::{
     PRIVATE_TEMP, RESOLVED_NAMES, asks_a_build_daemon, holds_bytecode, is_a_system_socket,
-    is_tool_state_in_temp, lists_to_resolve, marks_a_cache, tool_state,
+    is_marked_as_a_cache, is_tool_state_in_temp, lists_to_resolve, marks_a_cache,
+    probes_to_collect, tool_state,
 };
 pub use version_managers::{is_a_shim, version_managers};

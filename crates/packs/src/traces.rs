@@ -44,13 +44,8 @@ const STATE: &[(&str, &str, &[&str])] = &[
 ];
 
 /// Variables that move such a place.
-const MOVED_BY: &[&str] = &[
-    "CARGO_TARGET_DIR",
-    "GOCACHE",
-    "GOLANGCI_LINT_CACHE",
-    "NODE_COMPILE_CACHE",
-    "PYTHONPYCACHEPREFIX",
-];
+const MOVED_BY: &[&str] =
+    &["GOCACHE", "GOLANGCI_LINT_CACHE", "NODE_COMPILE_CACHE", "PYTHONPYCACHEPREFIX"];
 
 /// How the name starts of a cache that a tool gets for one run.
 pub const PRIVATE_TEMP: &str = "checkride-cache-";
@@ -97,9 +92,31 @@ pub fn holds_bytecode(name: &[u8]) -> bool {
 
 /// Whether an entry of this name shows its directory, whatever that is called, to be a cache.
 pub fn marks_a_cache(name: &[u8]) -> bool {
-    CACHES.iter().filter(|cache| cache.name == "*").any(|cache| {
-        matches!(cache.place, CachePlace::Holding(all) if all.iter().any(|it| it.as_bytes() == name))
-    })
+    marks().any(|mark| mark.as_bytes() == name)
+}
+
+pub fn is_marked_as_a_cache(dir: &Path) -> bool {
+    marks().any(|mark| dir.join(mark).exists())
+}
+
+fn marks() -> impl Iterator<Item = &'static str> {
+    CACHES
+        .iter()
+        .flat_map(|cache| match cache.place {
+            CachePlace::Holding(marks) if cache.name == "*" => marks,
+            _ => &[],
+        })
+        .copied()
+}
+
+/// Whether the program may be pytest, and the file one that it would not import. It asks of each
+/// entry whether it is a virtual environment, and then whether it is a directory.
+pub fn probes_to_collect(program: &str, name: &[u8]) -> bool {
+    is_python(program) && !name.ends_with(b".py")
+}
+
+pub(crate) fn is_python(program: &str) -> bool {
+    program.starts_with("py") || program == "coverage"
 }
 
 /// Whether the program lists a directory above the repo only to find [`RESOLVED_NAMES`] in it.

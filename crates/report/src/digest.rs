@@ -1,6 +1,6 @@
 //! `digest.md`: a bounded excerpt of the red checks.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use checkride_model::CheckReport;
 use checkride_model::summary::ToolCopy;
@@ -82,9 +82,22 @@ fn new_keys(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
     Some(Excerpt { file: file_of_findings(check), remark: Some(remark), body })
 }
 
-fn file_of_findings(CheckReport { entry, raw, .. }: &CheckReport) -> Option<&Path> {
-    let on_stderr = entry.adapter.as_deref() == Some("markdownlint-cli2");
-    let stdout = raw.stdout.as_ref().filter(|_| !on_stderr);
+/// Some tools print a banner on stdout, and their findings on stderr.
+fn file_of_findings(CheckReport { entry, raw, findings, .. }: &CheckReport) -> Option<&Path> {
+    let names_one = |file: &&PathBuf| {
+        let names = |line: &String| {
+            findings
+                .iter()
+                .rev()
+                .take(MAX_ITEMS)
+                .any(|it| line.contains(&it.rule) && !it.rule.is_empty())
+        };
+        Tail::of(file, MAX_ITEMS).lines.iter().any(names)
+    };
+    let is_on_stderr = entry.output_file.is_none()
+        && raw.stdout.as_ref().filter(names_one).is_none()
+        && raw.stderr.as_ref().filter(names_one).is_some();
+    let stdout = raw.stdout.as_ref().filter(|_| !is_on_stderr);
     stdout.or(raw.reports.first()).or(raw.stderr.as_ref()).map(AsRef::as_ref)
 }
 

@@ -5,21 +5,24 @@
 mod invocation;
 mod trace;
 
-std::cfg_select! {
-    all(
-        target_os = "linux",
-        target_pointer_width = "64",
-        target_endian = "little",
-        any(target_arch = "x86_64", target_arch = "aarch64"),
-    ) => {
-        mod linux;
-        pub use linux::{Tracer, can_trace};
-    }
-    _ => {
-        mod unsupported;
-        pub use unsupported::{Tracer, can_trace};
-    }
-}
+// Not in `cfg_select!`, where rustfmt would not find the modules.
+#[cfg(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    target_endian = "little",
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+))]
+#[path = "linux/mod.rs"]
+mod platform;
+#[cfg(not(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    target_endian = "little",
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+)))]
+#[path = "unsupported.rs"]
+mod platform;
 
 pub use invocation::{Invocation, Spawned};
+pub use platform::{Tracer, can_trace, is_served};
 pub use trace::{Access, Kind, Stat, Trace, Uses};

@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 use std::fmt;
+use std::net::SocketAddr;
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 #[derive(Debug, Default)]
 pub struct Trace {
@@ -17,6 +19,8 @@ pub struct Trace {
     /// What it talked to that it did not start, such as `127.0.0.1:5432` or `/run/docker.sock`.
     /// Each once, with its program.
     pub contacts: Vec<(String, usize)>,
+    /// The local TCP addresses at which it found nobody listening, and did not listen itself.
+    pub refused: Vec<SocketAddr>,
     /// Why tracing may have changed the command or missed a read, as a clause: "it starts a debugger".
     /// Neither the trace nor the command's result can then be trusted.
     pub obstacle: Option<String>,
@@ -43,6 +47,8 @@ pub struct Access {
     pub before: Option<Stat>,
     /// Its entries when it was first listed, sorted by name.
     pub listing: Option<Vec<(OsString, Kind)>>,
+    /// When a call last named it to change it. Writes through a descriptor come later, unseen.
+    pub written_at: Option<SystemTime>,
 }
 
 impl Access {
@@ -130,6 +136,9 @@ impl Uses {
     /// or removed. Later reads of it, or below it, are of the command's own work, and are left out.
     pub const REPLACED: Self = Self(1 << 6);
 
+    /// Each stat came straight after a look-up that took the file for a directory.
+    pub const PROBED: Self = Self(1 << 7);
+
     pub const fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
@@ -175,7 +184,8 @@ impl BitAnd for Uses {
 
 impl fmt::Debug for Uses {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = ["looked-up", "statted", "read", "executed", "listed", "written", "replaced"];
+        let names =
+            ["looked-up", "statted", "read", "executed", "listed", "written", "replaced", "probed"];
         let set = names.into_iter().enumerate().filter(|(bit, _)| self.0 & (1 << bit) != 0);
         f.write_str(&set.map(|(_, name)| name).collect::<Vec<_>>().join("+"))
     }

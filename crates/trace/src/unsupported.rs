@@ -11,6 +11,10 @@ pub fn can_trace() -> Result<(), &'static str> {
     Err(REASON)
 }
 
+pub fn is_served(_: std::net::SocketAddr) -> bool {
+    true
+}
+
 pub struct Tracer;
 
 impl Tracer {

@@ -76,7 +76,7 @@ impl Observer {
         })
     }
 
-    /// The facts on the content of tracked files, less those within the scope if that
+    /// The facts on tracked files' content and on their directories' names, less those within the scope if that
     /// `is_scope_same`.
     pub fn tracked_files(
         &mut self,
@@ -88,7 +88,10 @@ impl Observer {
     ) -> Vec<Fact> {
         let is_wanted = |fact: &Fact| {
             fact.base == Base::Repo
-                && matches!(fact.state, State::Content { .. })
+                && matches!(
+                    fact.state,
+                    State::Content { .. } | State::Listing { may_be_absent: false, .. }
+                )
                 && snapshot.checkout().tracks_any_of(&fact.path)
         };
         let mut facts = Vec::from_iter(witness.inline.iter().filter(|it| is_wanted(it)).cloned());

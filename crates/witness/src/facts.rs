@@ -31,6 +31,10 @@ pub(crate) enum Base {
     Ancestors,
     /// Each directory on `PATH`. An empty path stands for the list itself.
     SearchPath,
+    /// A file of the repo that holds the checkout's path, and so means something else in another.
+    Checkout,
+    /// The path is a local TCP address.
+    Socket,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +63,11 @@ pub(crate) enum State {
 impl Fact {
     pub(crate) fn new(base: Base, path: RelPath, state: State, program: String) -> Self {
         Self { base, path, state, program, is_opened: false, is_crawled: false }
+    }
+
+    /// The entries of a directory that the check listed.
+    pub fn listed(&self) -> Option<&Names> {
+        if let State::Listing { names, .. } = &self.state { Some(names) } else { None }
     }
 
     /// Whether its path stays below its base.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use checkride_model::{Files, RelPath};
 use checkride_packs::Probes;
 use checkride_trace::{Access, Kind, Stat, Trace, Uses};
@@ -20,6 +20,9 @@ pub(crate) const OPENED: Uses = Uses::READ.union(Uses::EXECUTED);
 /// A tool with a cache of its own only stats a file, so that counts as its content.
 const CONTENT: Uses = OPENED.union(Uses::STATTED);
 const ANY_LOOK: Uses = CONTENT.union(Uses::LOOKED_UP).union(Uses::LISTED);
+
+/// A larger file is not searched for the checkout's path.
+const SETTINGS_FILE: u64 = 64 << 10;
 
 /// What is known of the check besides its trace.
 pub struct Declared<'a> {
@@ -136,6 +139,10 @@ impl Observer {
             let state = State::Matches(self.matches(base, &path, look));
             beyond_scope.push(Fact::new(base, path, state, program));
         }
+        beyond_scope.extend(trace.refused.iter().map(|address| {
+            let (path, state) = (RelPath::new(address.to_string()), State::Kind(Found::Absent));
+            Fact::new(Base::Socket, path, state, String::new())
+        }));
         let (witness, sections) = Witness::new(within_scope, beyond_scope);
         self.sections.extend(sections);
         Taken { witness, disturbances }
@@ -179,10 +186,11 @@ impl Reading<'_> {
         }
     }
 
-    /// Whether the digest of the scope vouches for it.
+    /// Whether the digest of the scope vouches for it, and git would report its change.
     fn is_within_scope(&self, Fact { path, state, .. }: &Fact) -> bool {
         let holds = self.declared.scope_holds;
         match state {
+            _ if !self.look.snapshot.checkout().tracks_any_of(path) => false,
             State::Content { .. } | State::Kind(Found::File { .. } | Found::Link(_)) => {
                 holds(path, false)
             }
@@ -229,10 +237,27 @@ impl Reading<'_> {
             let names = checkride_packs::RESOLVED_NAMES.iter();
             found.extend(names.map(|name| (Base::Ancestors, RelPath::new(*name))));
         }
+        let inside = is_inside.then(|| RelPath::within(&places.root, &access.path)).flatten();
+        found.extend(
+            inside.filter(|it| self.names_the_checkout(access, it)).map(|it| (Base::Checkout, it)),
+        );
         for search in found {
             let program = self.program_of(access);
             self.searches.entry(search).or_insert(program);
         }
+    }
+
+    /// Whether it is such a file as `.env`, which gets copied to another checkout as it is. The digests
+    /// of installed and outside files see to that themselves.
+    fn names_the_checkout(&self, access: &Access, path: &RelPath) -> bool {
+        let (snapshot, uses) = (self.look.snapshot, access.all_uses());
+        let root = self.observer.places.root.as_os_str().as_bytes();
+        uses & (Uses::READ | Uses::WRITTEN) == Uses::READ
+            && access.before.is_some_and(|it| it.kind() == Kind::File && it.size < SETTINGS_FILE)
+            && !snapshot.is_in_install(path)
+            && !snapshot.checkout().tracks_any_of(path)
+            && snapshot.found(path).is_some()
+            && std::fs::read(&access.path).is_ok_and(|text| text.contains_str(root))
     }
 
     fn is_listed_to_resolve(&self, access: &Access) -> bool {
@@ -304,6 +329,15 @@ impl Reading<'_> {
     /// Whether a program that is known to stat files which it does not care for did no more.
     fn is_only_probed(&mut self, access: &Access, spot: &Spot) -> bool {
         let trace = self.trace;
+        let asks_its_kind = |(program, uses): &(usize, Uses)| {
+            let name = access.path.file_name().unwrap_or_default().as_bytes();
+            !uses.intersects(CONTENT)
+                || *uses & (OPENED | Uses::PROBED) == Uses::PROBED
+                    && checkride_packs::probes_to_collect(&self.name_of(*program), name)
+        };
+        if access.uses.iter().all(asks_its_kind) {
+            return true;
+        }
         let is_the_prober = |program: usize| trace.programs[program].ends_with(Probes::PROGRAM);
         let is_a_probe = |(program, uses): &(usize, Uses)| {
             !uses.intersects(CONTENT) || !uses.intersects(OPENED) && is_the_prober(*program)

@@ -5,7 +5,7 @@ use std::path::Path;
 use checkride_model::{Files, RelPath};
 use checkride_trace::{Access, Kind, Trace, Uses};
 use checkride_tree::Snapshot;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::from_trace::OPENED;
 use crate::places::Places;
@@ -31,6 +31,7 @@ impl<'a> Hidden<'a> {
     ) -> Self {
         let (owned, marked, listed) = Default::default();
         let mut hidden = Self { snapshot, places, owned, marked, listed, is_closed };
+        let (mut written, mut marks) = (FxHashMap::default(), FxHashSet::default());
         for access in &trace.paths {
             let (path, uses) = (&*access.path, access.all_uses());
             hidden.listed.extend(uses.contains(Uses::LISTED).then_some(path));
@@ -40,17 +41,39 @@ impl<'a> Hidden<'a> {
                 hidden.marked.extend(cache.filter(|dir| !places.root.starts_with(dir)));
             } else if uses.contains(Uses::WRITTEN) {
                 let inside = RelPath::within(&places.root, path);
-                hidden.owned.extend(inside.and_then(|it| snapshot.hidden_from(&it)));
+                let place = inside.and_then(|it| hidden.place_of(&it));
+                // Others write in a cache that has a mark, but only its tool touches that.
+                let is_marked = |place: &RelPath| {
+                    checkride_packs::is_marked_as_a_cache(&place.under(&places.root))
+                };
+                written.extend(
+                    place
+                        .filter(|it| !written.contains_key(it))
+                        .map(|it| (it.clone(), is_marked(&it))),
+                );
+            }
+            if checkride_packs::marks_a_cache(name) {
+                marks.extend(path.parent());
             }
         }
+        written
+            .retain(|place, is_marked| !*is_marked || marks.contains(&*place.under(&places.root)));
+        hidden.owned = written.into_keys().collect();
         hidden
+    }
+
+    /// Tools share an install's cache, each with a directory of its own.
+    fn place_of(&self, path: &RelPath) -> Option<RelPath> {
+        let place = self.snapshot.hidden_from(path)?;
+        let own = path.ancestors().find(|it| it.parent().as_ref() == Some(&place));
+        own.filter(|_| place.name() == b".cache").or(Some(place))
     }
 
     /// `inside` is its path in the repo, if it has one.
     pub fn counts(&self, access: &Access, inside: Option<&RelPath>) -> bool {
         let (path, uses) = (&*access.path, access.all_uses());
         let is_opened = uses.intersects(OPENED);
-        let place = inside.and_then(|it| self.snapshot.hidden_from(it));
+        let place = inside.and_then(|it| self.place_of(it));
         if path.starts_with(&self.places.out) && (inside.is_none() || place.is_some()) {
             // Another check's report counts if it was asked for by name.
             return !self.is_closed
@@ -74,7 +97,8 @@ impl<'a> Hidden<'a> {
         let is_of_no_concern = self.is_closed
             || self.owned.contains(&place)
             || self.snapshot.excludes(inside)
-            || self.snapshot.is_in_install(inside);
+            || self.snapshot.is_in_install(inside)
+                && (!is_opened || self.snapshot.hidden_from(inside).as_ref() == Some(inside));
         // What a crawler only passes there says nothing. It lists the place, or what holds it.
         let is_asked_for = || match access.before {
             _ if place != *inside => !self.listed.contains(&*place.under(&self.places.root)),

@@ -13,7 +13,7 @@ use crate::places::{Places, canonical};
 use crate::sections::{Sections, Witness};
 
 pub struct Observer {
-    pub(crate) places: Places,
+    pub places: Places,
     pub disk: Disk,
     /// Those that were made or loaded in this run.
     pub(crate) sections: FxHashMap<Digest, Arc<[u8]>>,
@@ -166,11 +166,18 @@ impl Observer {
             program: fact.program.clone(),
             unsettles,
         };
+        if fact.base == Base::Socket {
+            if fact.path.to_string().parse().is_ok_and(checkride_trace::is_served) {
+                broken.push(fault(None, fact.path.to_string(), "now has a server", false));
+            }
+            return;
+        }
         if let State::Matches(before) = fact.state {
             if self.matches(fact.base, &fact.path, look) != before {
                 let name = match fact.base {
                     Base::SearchPath if fact.path.is_root() => "PATH".to_owned(),
                     Base::SearchPath => format!("the program {} on PATH", fact.path),
+                    Base::Checkout => format!("the checkout that {} names", fact.path),
                     _ => format!("{} above the repo", fact.path),
                 };
                 broken.push(fault(None, name, "changed", true));
@@ -271,7 +278,9 @@ impl Observer {
     pub(crate) fn matches(&mut self, base: Base, name: &RelPath, look: Look) -> Digest {
         let mut hasher = Hasher::new("matches");
         let root = self.places.root.clone();
-        if base == Base::Ancestors {
+        if base == Base::Checkout {
+            return hasher.value(root).finish();
+        } else if base == Base::Ancestors {
             for dir in root.ancestors().skip(1) {
                 match self.disk.found(&name.under(dir), &root) {
                     Found::Absent => {}

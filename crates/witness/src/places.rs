@@ -48,7 +48,7 @@ impl Places {
             Base::Up(levels) => self.root.ancestors().nth(levels.into()).unwrap_or(Path::new("/")),
             Base::Home => self.home.as_deref()?,
             Base::System => Path::new("/"),
-            Base::Ancestors | Base::SearchPath => return None,
+            Base::Ancestors | Base::SearchPath | Base::Checkout | Base::Socket => return None,
         };
         Some(path.under(start))
     }
@@ -74,6 +74,11 @@ impl Places {
             || is_apart(&self.temp)
             || self.home.as_deref().is_some_and(is_apart);
         (!is_fixed).then_some((Base::Up(levels.try_into().ok()?), rest))
+    }
+
+    /// Whether a path outside the repo is a neighbour's, and not the system's or a tool's.
+    pub fn is_beside_the_repo(&self, path: &Path) -> bool {
+        self.relative(path).is_some() && !self.is_state(path)
     }
 
     /// Whether a path outside the repo is a tool's own, or lies in what is.

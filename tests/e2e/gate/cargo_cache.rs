@@ -284,3 +284,24 @@ fn what_a_macro_reads_untold_is_checked_and_other_data_rebuilds_nothing() {
     types_after(&gate, "echo true >value.txt").red("types");
     types_after(&gate, "echo 2 >value.txt").green();
 }
+
+#[test]
+fn a_file_beside_the_repo_that_a_build_reads_is_checked() {
+    let include = "const _: () = assert!(include_str!(\"../../data\").len() == 3);\n";
+    let script = build_script(r#"assert_eq!(std::fs::read("../data").unwrap(), b"ok\n");"#);
+    for (file, text) in [(LIB, include), ("build.rs", &script)] {
+        let gate = package();
+        gate.sh("echo broken >../old; echo ok >../data");
+        gate.write(file, text);
+        gate.check(TYPES).green();
+        types_after(&gate, "mv ../old ../data").red("types");
+    }
+}
+
+#[test]
+fn a_lockfile_that_cargo_brings_up_to_date_is_put_back() {
+    let gate = package();
+    gate.commit();
+    types_after(&gate, "sed -i s/0.1.0/0.2.0/ Cargo.toml").green().says("put back Cargo.lock");
+    assert_eq!(gate.sh("git status --porcelain Cargo.lock"), "");
+}

@@ -230,3 +230,113 @@ fn a_user_can_choose_the_declared_scope() {
     gate.check("").ran("probe").because("probe", "whether it is traced changed");
     gate.after(": >another").ran("declared probe");
 }
+
+#[test]
+fn a_file_in_a_cache_counts_for_a_check_that_is_not_its_tool() {
+    for (place, log) in [
+        ("target/debug", "target/log"),
+        ("$CARGO_TARGET_DIR/debug", "$CARGO_TARGET_DIR/log"),
+        ("node_modules/.cache/gen", "node_modules/.cache/other"),
+    ] {
+        let mut gate = Gate::probing(&format!("echo ran >{log}; grep -q fine {place}/app"));
+        let built = gate.home.join("built");
+        gate.set_env("CARGO_TARGET_DIR", built);
+        gate.write(".gitignore", ".check/\ntarget/\nnode_modules/\n");
+        gate.sh(&format!("mkdir -p {place} target ~/built; echo fine >{place}/app"));
+        gate.sh("echo {} | tee target/.rustc_info.json >~/built/.rustc_info.json");
+        gate.warm();
+        gate.after(&format!("echo bad >{place}/app")).red("probe");
+    }
+}
+
+#[test]
+fn a_lock_that_it_must_create_counts_as_absent() {
+    let gate = Gate::probing("set -C; : >x.lock && rm x.lock");
+    gate.warm();
+    gate.after(": >x.lock").red("probe");
+}
+
+#[test]
+fn a_port_that_refused_it_counts_until_a_server_listens_there() {
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let gate = Gate::probing(&format!("! bash -c ': </dev/tcp/127.0.0.1/{}'", address.port()));
+    gate.warm();
+    let _server = TcpListener::bind(address).unwrap();
+    gate.check("").red("probe").because("probe", "now has a server");
+}
+
+#[test]
+fn another_checkout_does_not_replay_where_its_path_matters() {
+    let gate = Gate::probing(". ./.env; grep -q fine $DATA");
+    gate.sh("echo fine >data; echo .env >>.gitignore; echo DATA=$PWD/data >.env");
+    gate.warm();
+    gate.sh("cp -R . ../copy; echo bad >data");
+    gate.check_in("../copy", "").red("probe").because("probe", "the checkout that .env names");
+
+    let gate = Gate::probing("cat $PWD/data");
+    gate.write("data", "");
+    gate.warm();
+    gate.sh("cp -R . ../plain; cp -R . '../a copy'");
+    gate.check_in("../plain", "").green().ran("");
+    gate.check_in("../a copy", "").red("probe");
+}
+
+#[test]
+fn changed_goes_on_selecting_a_check_that_a_file_outside_has_broken() {
+    let gate = Gate::probing("grep -q fine ../data");
+    gate.write("../data", "fine\n");
+    gate.publish();
+    gate.warm();
+    gate.after("echo bad >../data").red("probe");
+    gate.check("--changed").red("probe");
+}
+
+#[test]
+fn changed_in_a_new_worktree_goes_by_what_the_main_checkout_read() {
+    let gate = Gate::monorepo();
+    gate.tune("/targets/app/checks", json!({ "probe": cached("app", "test ! -e ../lone/new") }));
+    gate.publish();
+    gate.warm();
+    gate.sh("git worktree add -q ../linked; : >../linked/lone/new");
+    gate.check_in("../linked", "--changed").red("app:probe");
+}
+
+#[test]
+fn pytest_rests_on_a_page_only_if_a_test_asks_about_it() {
+    let gate = Gate::new();
+    gate.write(".gitignore", ".check/\n__pycache__/\n");
+    gate.write("pytest.ini", "[pytest]\n");
+    gate.write("test_a.py", "import os\ndef test_a(): assert os.path.getsize('NOTES.md') < 9\n");
+    gate.sh("echo a | tee README.md >NOTES.md");
+    gate.check("--only test").green();
+    gate.write("README.md", "A longer page.\n");
+    gate.check("--only test").shows("test", json!({ "cached": true }));
+    gate.write("NOTES.md", "A longer page.\n");
+    gate.check("--only test").red("test");
+}
+
+#[test]
+fn changed_selects_a_check_for_what_git_does_not_report() {
+    for (script, change) in [
+        ("grep -q fine .env", "echo bad >.env"),
+        ("grep -q fine node_modules/dep/a", "echo bad >node_modules/dep/a"),
+        ("test $(git tag | wc -l) = 1", "git tag v2"),
+    ] {
+        let gate = Gate::probing(script);
+        gate.write(".gitignore", ".check/\n.env\nnode_modules/\n");
+        gate.sh("mkdir -p node_modules/dep; echo fine | tee .env >node_modules/dep/a");
+        gate.publish();
+        gate.sh("git tag v1");
+        gate.warm();
+        gate.check("--changed").green().selected("");
+        gate.sh(change);
+        gate.check("--changed").red("probe");
+    }
+}
+
+#[test]
+fn what_an_attempt_that_cannot_be_traced_has_made_is_gone_before_the_next() {
+    let debug = "python3 -c 'import ctypes; ctypes.CDLL(None).ptrace(0, 0, 0, 0)'";
+    let gate = Gate::probing(&format!("mkdir new || exit 1; : >new/a; {debug}; rm -r new"));
+    gate.check("").green().says("untraced");
+}

@@ -38,7 +38,9 @@ fn a_siblings_file_asks_for_depends_on_and_then_changed_sees_it() {
 
 #[test]
 fn unowned_prose_asks_for_reads_and_many_files_for_their_directory() {
-    let gate = reading("cat ../README.md ../docs/* ../.github/[x]*");
+    let gate = reading(
+        "cat ../README.md ../docs/1 ../docs/2 ../docs/3 ../docs/4 ../docs/5 ../docs/api.yaml '../.github/x[1]'",
+    );
     gate.sh("mkdir .github; touch docs/1 docs/2 docs/3 docs/4 docs/5 '.github/x[1]'");
     gate.commit();
     asks_for(&gate, r#"set "reads": ["../.github/x?1?", "../README.md", "../docs"]"#);
@@ -257,4 +259,14 @@ fn init_writes_what_a_go_test_reads_and_nothing_for_its_workspace() {
     gate.write("go.work", "go 1.21\n\nuse (\n\t./api\n\t./lib\n)\n");
     gate.commit();
     gate.check("").green().shows("undeclared", json!({ "skipped": null }));
+}
+
+#[test]
+fn a_listing_that_is_asked_for_and_a_manifest_that_a_test_reads_are_findings() {
+    for script in ["ls ../lone/sql", "python3 -c 'open(\"../lone/package.json\")'"] {
+        let gate = reading(script);
+        gate.write("lone/sql/1.sql", "");
+        gate.commit();
+        asks_for(&gate, r#"add "lone" to "dependsOn""#);
+    }
 }

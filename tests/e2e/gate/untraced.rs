@@ -171,13 +171,13 @@ fn reads_or_inputs_vouch_for_the_declared_scope() {
     let gate = Gate::with_targets("ts", &["open", "target", "entry", "narrow"]);
     gate.tune("/targets/target", json!({ "reads": [] }));
     gate.tune("/targets/entry/checks/probe", json!({ "reads": ["../docs"] }));
-    gate.tune("/targets/narrow/checks/probe", json!({ "inputs": ["src.txt"] }));
+    gate.tune("/targets/narrow/checks/probe", json!({ "inputs": ["src.txt"], "git": false }));
     gate.commit();
     denied(&gate, "").green();
     for (change, rerun) in [
         (":", ""),
         ("echo more >README.md", "open"),
-        ("git tag v1", "open"),
+        ("git tag v1", "entry open target"),
         ("mkdir docs; echo more >docs/page", "entry open"),
         ("echo more >target/src.txt", "open target"),
     ] {

@@ -27,7 +27,7 @@ fn the_walk_through_gives_what_the_manual_shows() {
     pnpm().green().selected(CHECKS);
     assert_eq!(really_ran(pnpm().green()), [""; 0]);
     gate.edit("api/price.go", "cents * count", "count * cents");
-    assert_eq!(really_ran(pnpm().green()), ["api:lint", "api:test", "api:types"]);
+    assert_eq!(really_ran(pnpm().green()), ["api:lint", "api:test", "api:types", "undeclared"]);
     super::audited(&gate, "types,lint,test");
 }
 

@@ -204,3 +204,52 @@ fn an_edit_that_is_saved_again_while_the_build_runs_in_the_copy_is_never_undone(
     assert_eq!([gate.read("web/a.js"), gate.read("web/b.js")], ["old\n", "saved\n"]);
     assert_eq!(kept(&gate), "mine");
 }
+
+#[test]
+fn a_file_is_put_back_where_a_build_has_made_a_directory() {
+    for edit in [":", "echo mine >web/b.js"] {
+        let gate =
+            building("cp src/a.js web/a.js; rm web/b.js; mkdir -p web/b.js/c; : >web/b.js/c/d");
+        let before = gate.sh(&format!("{edit}; cat web/*; git status --porcelain"));
+        gate.check("").green();
+        assert_eq!(gate.sh("cat web/*; git status --porcelain"), before);
+    }
+}
+
+#[test]
+fn what_was_staged_stays_so_after_a_build_that_stages() {
+    let gate = building("cp src/a.js web/a.js; git add -A");
+    gate.sh("echo staged >web/b.js; git add web; echo unstaged >web/b.js");
+    let state = "git diff; git diff --cached";
+    let before = gate.sh(state);
+    gate.check("").green();
+    assert_eq!(gate.sh(state), before);
+}
+
+#[test]
+fn a_slow_write_is_put_back_and_a_later_save_of_that_file_is_not() {
+    let gate = building("(sleep 0.5; cat src/a.js) >web/a.js");
+    gate.check("").green().says("in a copy").says("put back web/a.js");
+    assert_eq!(gate.read("web/a.js"), "old\n");
+
+    let hold = format!("test -e .git/objects/info/alternates || {{ sleep 0.5; {HOLD}; }}");
+    let gate = building(&format!("cp src/a.js web/a.js; {hold}"));
+    let run = gate.start_held("");
+    gate.write("web/a.js", "new, and mine\n");
+    gate.release(run).says("did not put back web/a.js");
+}
+
+#[test]
+fn what_a_test_writes_over_is_put_back_and_what_it_makes_stays() {
+    let gate = Gate::new();
+    let test = "import os\ndef test_a():\n    os.remove('gone')\n    \
+                for it in ['golden', 'golden.new']: open(it, 'w').write('made')\n";
+    write_all(
+        &gate,
+        &[("pytest.ini", ""), ("test_a.py", test), ("golden", "old"), ("gone", "here")],
+    );
+    gate.commit();
+    gate.write("golden", "mine");
+    gate.check("--only test").green().says("put back golden and gone");
+    assert_eq!(["golden", "gone", "golden.new"].map(|it| gate.read(it)), ["mine", "here", "made"]);
+}

@@ -112,6 +112,23 @@ fn mypy_keeps_its_cache_until_an_edit_keeps_a_files_size_and_second() {
 }
 
 #[test]
+fn mypy_sees_such_an_edit_outside_the_repo_too() {
+    let gate = Gate::new();
+    write_all(
+        &gate,
+        &[
+            ("setup.py", ""),
+            ("mypy.ini", "[mypy]\nfiles = app.py\nmypy_path = ../lib\n"),
+            ("app.py", "import lib\nN: int = lib.N\n"),
+            ("../lib/lib.py", "N = 1000\n"),
+        ],
+    );
+    assert_eq!(mypy(&gate, 0), 1);
+    gate.backdate("../lib/lib.py", "1000", "'10'");
+    assert_eq!(mypy(&gate, 1), 1);
+}
+
+#[test]
 fn mypy_has_no_cache_beside_a_plugin_that_may_read_anything() {
     let gate = Gate::new();
     let plugin = "from mypy.plugin import Plugin\nimport rules\n\

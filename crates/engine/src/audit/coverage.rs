@@ -74,7 +74,8 @@ impl<'a> Surveyor<'a> {
             match RelPath::within(self.snapshot.root(), path) {
                 _ if cover.is_beside_the_point(path, touch) => {}
                 Some(inside) if cover.holds(&inside, touch) => gaps.covered.push((inside, touch)),
-                Some(inside) if cover.excuses(&inside, touch) => {}
+                Some(inside)
+                    if cover.excuses(&inside, touch) || touches.is_incidental(access, &inside) => {}
                 None if cover.machine.holds(path) => {}
                 None if touch == Touch::Missed && cover.leads_to_a_config(path) => {}
                 None if touch == Touch::Missed => gaps.missing_outside.push(path.to_owned()),

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use checkride_exec::{Access, Job, Kind, Trace, Uses, find_program};
+use checkride_model::RelPath;
+use checkride_packs::undeclared::is_launchers_look;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Touch {
@@ -20,6 +22,7 @@ pub(super) struct Touches {
     /// The program that the check starts, as it was found.
     pub command: Option<PathBuf>,
     pub paths: Vec<Access>,
+    pub programs: Vec<PathBuf>,
 }
 
 impl Touch {
@@ -54,17 +57,25 @@ impl Touch {
 impl Touches {
     pub fn before(job: &Job) -> Self {
         let command = job.argv.first().and_then(|name| find_program(name, &job.cwd, &job.env));
-        Self { command, paths: Vec::new() }
+        Self { command, ..Self::default() }
     }
 
     /// `Err` says why the trace is incomplete.
     pub fn after(self, trace: Option<Trace>) -> Result<Self, String> {
-        let Trace { paths, obstacle, .. } = trace.ok_or("it was not traced")?;
-        obstacle.map_or(Ok(Self { paths, ..self }), Err)
+        let Trace { paths, programs, obstacle, .. } = trace.ok_or("it was not traced")?;
+        obstacle.map_or(Ok(Self { paths, programs, ..self }), Err)
     }
 
     pub fn with(&self, uses: Uses) -> impl Iterator<Item = &Path> {
         self.paths.iter().filter(move |it| it.all_uses().intersects(uses)).map(|it| &*it.path)
+    }
+
+    /// Whether each program that touched `path` is a launcher that was finding its way.
+    pub fn is_incidental(&self, access: &Access, path: &RelPath) -> bool {
+        access.uses.iter().all(|(program, uses)| {
+            let name = self.programs[*program].file_name().unwrap_or_default().to_string_lossy();
+            is_launchers_look(path, &name, uses.intersects(Uses::READ | Uses::EXECUTED))
+        })
     }
 
     pub fn links(&self) -> impl Iterator<Item = &Path> {

@@ -11,6 +11,7 @@ mod tools;
 mod upkeep;
 mod witnesses;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use checkride_config::Config;
@@ -49,6 +50,8 @@ pub(crate) struct Cache {
     /// Names the checkout, for the records that are its own.
     checkout: Digest,
     history: History,
+    /// In a linked worktree, the main one's, once it is asked for.
+    main_history: Option<Option<History>>,
     pub parsed: Arc<Parsed>,
     pub observer: Observer,
     search_paths: SearchPaths,
@@ -87,7 +90,7 @@ impl Cache {
         let ledger_store = (request.no_cache && request.delta)
             .then(|| Some(Store::open(&usable_location(request).ok()?, access, &request.build)))
             .flatten();
-        let checkout = Digest::of(request.cwd.as_os_str().as_encoded_bytes());
+        let checkout = checkout_id(&request.cwd);
         let history = store.get(Kind::History, checkout).unwrap_or_default();
         let parsed = store.get(Kind::Parsed, checkout).unwrap_or_default();
         let max_size = DEFAULT_MAX_SIZE;
@@ -104,6 +107,7 @@ impl Cache {
             max_size,
             checkout,
             history,
+            main_history: None,
             parsed,
             observer,
             search_paths,
@@ -293,6 +297,10 @@ impl Cache {
         let store = std::mem::replace(&mut self.store, Store::closed());
         self.ledger_store.take().unwrap_or(store).close(self.max_size)
     }
+}
+
+fn checkout_id(root: &Path) -> Digest {
+    Digest::of(root.as_os_str().as_encoded_bytes())
 }
 
 impl Listings for Cache {

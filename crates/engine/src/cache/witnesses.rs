@@ -112,17 +112,37 @@ impl Cache {
         graph: &Graph,
         world: &World,
     ) -> Option<String> {
-        let witness = self.last_witness(&graph.plan.check(step).name)?;
-        let store = &mut InStore(&mut self.store);
-        if let Some((path, program)) = self.observer.reached_by(&witness, diff, store) {
-            return Some(format!("{path} changed (read by {program})"));
-        }
-        let is_unreported = |broken: &&Broken| match &broken.in_repo {
-            Some(path) => world.snapshot.is_ignored(path),
-            None => broken.unsettles,
+        let is_unreported = |broken: &&Broken| {
+            let is_ignored =
+                |it: &RelPath| world.snapshot.is_ignored(it) || world.snapshot.is_ignored_dir(it);
+            broken.in_repo.as_ref().is_none_or(is_ignored)
         };
-        let broken = self.broken(&witness, true, usize::MAX, step, graph, world);
-        broken.iter().find(is_unreported).map(|it| describe(it, step, graph))
+        self.recent_witnesses(&graph.plan.check(step).name, world).iter().find_map(|witness| {
+            let store = &mut InStore(&mut self.store);
+            if let Some((path, program)) = self.observer.reached_by(witness, diff, store) {
+                return Some(format!("{path} changed (read by {program})"));
+            }
+            let broken = self.broken(witness, true, usize::MAX, step, graph, world);
+            broken.iter().find(is_unreported).map(|it| describe(it, step, graph))
+        })
+    }
+
+    /// Those of the last run of `check` and, if that was not stored, of the last that was. A new
+    /// worktree has those of its main checkout.
+    fn recent_witnesses(&mut self, check: &str, world: &World) -> Vec<Witness> {
+        let stored_key = match self.history.of(check) {
+            Some(last) => last.key.filter(|_| last.unstored.is_some()),
+            None => {
+                let load = || {
+                    let main = world.snapshot.checkout().main_worktree()?;
+                    self.store.get(Kind::History, super::checkout_id(&main))
+                };
+                let history = self.main_history.get_or_insert_with(load).as_ref();
+                history.and_then(|it| it.of(check)?.key)
+            }
+        };
+        let stored = stored_key.and_then(|key| self.witnesses(key).into_iter().next());
+        self.last_witness(check).into_iter().chain(stored).collect()
     }
 
     /// Makes `witness` the first that `key` leads to.

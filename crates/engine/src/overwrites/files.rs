@@ -134,6 +134,9 @@ pub(super) fn replace(
     };
     let dir = file.parent().expect("it lies in a work tree");
     fs::create_dir_all(dir)?;
+    if file.is_dir() && !file.is_symlink() {
+        remove_empty_dirs(file)?;
+    }
     let metadata = source_file.metadata()?;
     disk::replace(file, |copy| {
         if had.is_none() {
@@ -144,4 +147,13 @@ pub(super) fn replace(
         io::copy(&mut source_file, copy)?;
         copy.set_modified(mtime)
     })
+}
+
+/// It fails where `dir` holds a file.
+fn remove_empty_dirs(dir: &Path) -> io::Result<()> {
+    for entry in dir.read_dir()? {
+        let entry = entry?;
+        entry.file_type()?.is_dir().then(|| remove_empty_dirs(&entry.path())).transpose()?;
+    }
+    fs::remove_dir(dir)
 }

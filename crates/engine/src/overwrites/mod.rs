@@ -1,10 +1,11 @@
-//! Undoes what a repo's build or script writes over the files that git shows.
+//! Undoes what a check writes over the files that git shows.
 //!
 //! Nothing tells us where such a command will write, so each uncommitted file is copied aside before
 //! it starts. A file that changed meanwhile may be an edit. It is put back if the command's trace
-//! shows the write or, with no trace, if the same command writes it in a private copy too.
+//! shows the write or, in doubt, if the same command writes it in a private copy too.
 
 mod files;
+mod index;
 mod put_back;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,18 +14,39 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use checkride_exec::{Job, Pool, Trace};
-use checkride_model::{Env, Event, RelPath};
+use checkride_model::{Check, Env, Event, Files, Reads, RelPath};
 use checkride_tree::git::{Checkout, GitError};
 use checkride_tree::{Region, Snapshot};
 use checkride_witness::Written;
 
 use crate::Events;
 use files::{Content, Kept, Stamp, stamp};
+use index::Index;
 
 /// A scan that took less serves only the command that it was made for.
 const SLOW_SCAN: Duration = Duration::from_millis(20);
 /// A slower one serves for this many times its own length.
 const SCAN_SHARE: u32 = 10;
+
+/// Which of a command's writes are undone.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Guard {
+    /// A build's or a script's: all that git shows.
+    All,
+    /// A tool's: those to files that were there. What a test makes may be meant for its user.
+    Existing,
+}
+
+impl Guard {
+    pub fn of(check: &Check, is_traced: bool) -> Option<Self> {
+        let runs_repos_code = check.cached_by_default && check.inputs.reads == Reads::Open;
+        match check.command()?.may_overwrite {
+            true => Some(Self::All),
+            false => (runs_repos_code && is_traced && check.tuning.outputs.is_none())
+                .then_some(Self::Existing),
+        }
+    }
+}
 
 /// Paths are from the top of the work tree.
 pub(crate) struct Overwrites {
@@ -43,6 +65,7 @@ pub(crate) struct Overwrites {
     /// The paths that changed while a command ran.
     changed: BTreeMap<RelPath, Changed>,
     commands: Vec<Watched>,
+    index: Option<Index>,
 }
 
 struct Changed {
@@ -55,6 +78,7 @@ struct Watched {
     step: usize,
     name: String,
     job: Job,
+    guard: Guard,
     is_running: bool,
     ran_since_scan: bool,
     /// Whether a file changed while it ran.
@@ -92,16 +116,24 @@ impl Overwrites {
             stamps: BTreeMap::new(),
             changed: BTreeMap::new(),
             commands: Vec::new(),
+            index: checkout.index_file().and_then(Index::hold),
         }))
     }
 
     /// If this fails, the command must not start.
-    pub fn before_start(&mut self, step: usize, name: &str, job: &Job) -> io::Result<()> {
+    pub fn before_start(
+        &mut self,
+        step: usize,
+        name: &str,
+        job: &Job,
+        guard: Guard,
+    ) -> io::Result<()> {
         self.scan_if_due()?;
         self.commands.push(Watched {
             step,
             name: name.to_owned(),
             job: job.clone(),
+            guard,
             is_running: true,
             ran_since_scan: true,
             is_suspect: false,
@@ -111,14 +143,24 @@ impl Overwrites {
     }
 
     pub fn after_end(&mut self, step: usize, trace: Option<&Trace>) -> io::Result<()> {
-        let wrote = trace.filter(|trace| trace.obstacle.is_none()).map(|trace| Wrote {
-            paths: Written::below(&self.top, trace),
-            ended_at: SystemTime::now(),
-        });
-        if let Some(command) = self.commands.iter_mut().rfind(|it| it.step == step) {
-            (command.is_running, command.wrote) = (false, wrote);
+        let is_it = |it: &&mut Watched| it.step == step && it.is_running;
+        let Some(command) = self.commands.iter_mut().rfind(is_it) else { return Ok(()) };
+        self.index.iter_mut().zip(trace).for_each(|(index, trace)| index.follow(trace));
+        let is_whole =
+            |trace: &&Trace| trace.obstacle.is_none() || command.guard == Guard::Existing;
+        let mut paths = trace.filter(is_whole).map(|trace| Written::below(&self.top, trace));
+        if command.guard == Guard::Existing {
+            let (paths, first) = (paths.get_or_insert_default(), &self.first);
+            let inside = |path: &RelPath| RelPath::within(first.root(), &path.under(&self.top));
+            let was_shown = |it: RelPath| {
+                first.is_file(&it) && first.found(&it).is_some() && !first.is_ignored(&it)
+            };
+            paths.retain(|path| inside(path).is_some_and(was_shown));
+            command.ran_since_scan &= paths.paths().next().is_some();
         }
-        self.scan_if_due()
+        command.wrote = paths.map(|paths| Wrote { paths, ended_at: SystemTime::now() });
+        command.is_running = false;
+        if command.ran_since_scan { self.scan_if_due() } else { Ok(()) }
     }
 
     /// Whether the step may have changed a file. A replay would not change it.
@@ -155,10 +197,12 @@ impl Overwrites {
         if !self.changed.is_empty() || self.commands.iter().any(|it| it.ran_since_scan) {
             self.scan()?;
         }
+        if self.latest.checkout().commit("HEAD").is_ok_and(|head| head == self.head) {
+            self.index.take().map(Index::put_back).transpose()?;
+        }
         self.acquit();
         let suspects = self.commands.iter().filter(|it| it.is_suspect);
-        let has_no_trace = suspects.clone().any(|it| it.wrote.is_none());
-        let pool = pool.filter(|_| has_no_trace);
+        let pool = pool.filter(|_| suspects.clone().any(|it| self.needs_proof(it)));
         let names = Vec::from_iter(BTreeSet::from_iter(suspects.map(|it| &*it.name))).join(", ");
         let (mut restored, displaced) = (Vec::new(), Kept::displaced(&self.out));
         let mut expired = Vec::new();
@@ -258,7 +302,11 @@ impl Overwrites {
             );
         }
         files.retain(|file| {
-            !file.starts_with(&self.out) && !file.symlink_metadata().is_ok_and(|it| it.is_dir())
+            let was_a_file = || {
+                RelPath::within(self.first.root(), file).is_some_and(|it| self.first.is_file(&it))
+            };
+            !file.starts_with(&self.out)
+                && (!file.symlink_metadata().is_ok_and(|it| it.is_dir()) || was_a_file())
         });
         Ok(files.iter().filter_map(|file| RelPath::within(&self.top, file)).collect())
     }

@@ -11,10 +11,22 @@ use checkride_exec::{End, Job, Pool};
 use checkride_model::{Env, Files, RelPath};
 use checkride_tree::git::Checkout;
 
-use super::Overwrites;
 use super::files::{Content, Kept, replace, stamp};
+use super::{Overwrites, Watched};
 use crate::disk;
 use crate::private_copy::PrivateCopy;
+
+/// A file that changed later than this after a command opened it may have been saved by someone else.
+const PROMPT: Duration = Duration::from_millis(300);
+
+/// What a trace says of the last write to a file.
+#[derive(PartialEq)]
+enum Author {
+    Command,
+    /// The command had it open, but a trace does not show who wrote it last.
+    Unsure,
+    Other,
+}
 
 impl Overwrites {
     /// A file that no copy has the very same may hold an edit too, so it goes to `displaced`. Gives
@@ -33,8 +45,10 @@ impl Overwrites {
             true => self.kept.file(path),
             false => path.under(&committed),
         };
-        let mut theirs =
-            BTreeSet::from_iter(self.changed.keys().filter(|it| self.is_as_traced(it)));
+        let is_traced = |path: &&RelPath| {
+            self.commands.iter().any(|it| self.author(it, path) == Author::Command)
+        };
+        let mut theirs = BTreeSet::from_iter(self.changed.keys().filter(is_traced));
         let copy = pool.is_some().then(|| self.private_copy(env)).transpose()?;
         if let Some((copy, pool)) = copy.as_ref().zip(pool) {
             for path in self.changed.keys() {
@@ -42,38 +56,52 @@ impl Overwrites {
             }
             theirs.extend(self.written_in(copy, pool, env)?);
         }
-        for path in theirs {
+        // What is in a directory goes first, since a file may have stood in its place.
+        for path in theirs.into_iter().rev() {
             let (file, source) = (path.under(&self.top), earlier(path));
             let now = Content::of(&file)?;
             // One that has changed again in the meantime is someone's edit.
             if stamp(&file) != self.stamps[path] {
                 continue;
             } else if now != Content::of(&source)? {
-                let in_copy = |it: &PrivateCopy| {
-                    Content::of(&path.under(&it.top))
-                        .map(|there| there.moved(&it.top, &it.original))
-                };
-                if Some(now) != copy.as_ref().map(in_copy).transpose()? {
+                if copy.as_ref().map(|it| self.is_as_in(it, path)).transpose()? != Some(true) {
                     displaced.keep(path, &file)?;
                 }
                 replace(&file, &source, self.committed_metadata(path))?;
             }
             restored.push(path.clone());
         }
+        restored.reverse();
         displaced.remove_older()?;
         if restored.is_empty() { Ok(Vec::new()) } else { self.expire_ignored(copy.as_ref()) }
     }
 
-    /// Whether a traced command wrote the file, and nobody has since it ended.
-    fn is_as_traced(&self, path: &RelPath) -> bool {
-        let changed_at = path.under(&self.top).symlink_metadata().ok().map(|it| {
-            SystemTime::UNIX_EPOCH + Duration::new(it.ctime() as u64, it.ctime_nsec() as u32)
-        });
-        let mut traced = self.commands.iter().filter_map(|it| it.wrote.as_ref());
-        traced.any(|it| it.paths.holds(path) && changed_at.is_none_or(|at| at <= it.ended_at))
+    fn is_as_in(&self, copy: &PrivateCopy, path: &RelPath) -> io::Result<bool> {
+        let there = Content::of(&path.under(&copy.top))?.moved(&copy.top, &copy.original);
+        Ok(there == Content::of(&path.under(&self.top))?)
     }
 
-    /// Runs the suspects that have no trace in `copy`, and gives the changed files that they write.
+    fn author(&self, command: &Watched, path: &RelPath) -> Author {
+        let Some(wrote) = &command.wrote else { return Author::Other };
+        let Some(named_at) = wrote.paths.last_named(path) else { return Author::Other };
+        let metadata = path.under(&self.top).symlink_metadata().ok().filter(|it| !it.is_dir());
+        let changed_at = metadata.map(|it| {
+            SystemTime::UNIX_EPOCH + Duration::new(it.ctime() as u64, it.ctime_nsec() as u32)
+        });
+        match changed_at {
+            Some(at) if at > wrote.ended_at => Author::Other,
+            Some(at) if at > named_at + PROMPT => Author::Unsure,
+            _ => Author::Command,
+        }
+    }
+
+    /// Whether only a second run can show what the command wrote.
+    pub(super) fn needs_proof(&self, command: &Watched) -> bool {
+        command.wrote.is_none()
+            || self.changed.keys().any(|path| self.author(command, path) == Author::Unsure)
+    }
+
+    /// Runs the suspects that need proof in `copy`, and gives the changed files that they write.
     fn written_in(
         &self,
         copy: &PrivateCopy,
@@ -82,7 +110,7 @@ impl Overwrites {
     ) -> io::Result<Vec<&RelPath>> {
         let mut theirs = Vec::new();
         let commands = self.commands.iter().enumerate();
-        for (at, command) in commands.filter(|(_, it)| it.is_suspect && it.wrote.is_none()) {
+        for (at, command) in commands.filter(|(_, it)| it.is_suspect && self.needs_proof(it)) {
             let paths = self.changed.iter().filter(|(_, it)| it.during.contains(&at));
             let stamps =
                 BTreeMap::from_iter(paths.map(|(it, _)| (it, stamp(&it.under(&copy.top)))));
@@ -93,9 +121,12 @@ impl Overwrites {
                 break;
             }
             let renamed = self.kinds_with_other_names(copy, env)?;
-            let is_written = |path: &RelPath, before| {
-                stamp(&path.under(&copy.top)) != before
-                    || before.is_none() && renamed.contains(&kind(path))
+            let is_written = |path: &RelPath, before| match command.wrote {
+                Some(_) => self.is_as_in(copy, path).unwrap_or(false),
+                None => {
+                    stamp(&path.under(&copy.top)) != before
+                        || before.is_none() && renamed.contains(&kind(path))
+                }
             };
             theirs.extend(
                 stamps.into_iter().filter(|(path, it)| is_written(path, *it)).map(|it| it.0),

@@ -117,7 +117,7 @@ impl Driver<'_> {
             && !graph.runs_on_workers(*step);
         cache.remember_seen(*step, graph, (is_unwritten && has_verdict).then_some(snapshot));
         if is_unwritten && has_verdict {
-            attempt.caches.trust();
+            attempt.caches.trust(attempt.trace.as_ref(), snapshot.root());
         }
         if let Some((trace, written)) = attempt.trace.as_ref().zip(written.as_ref()) {
             let has_passed = ran.as_ref().is_some_and(|ran| ran.judgement.ok);

@@ -31,6 +31,8 @@ use crate::{Error, Events, Request};
 const SMALL_PLAN: usize = 64;
 /// A larger one spends at most one part in this many on scanning early.
 const SCAN_SHARE: u32 = 30;
+/// Traces wait for a scan, and are not left to hold more paths than this.
+const HELD_PATHS: usize = 50_000;
 /// How often the checks run again for a tree that changed under them.
 const RERUNS: usize = 2;
 /// How many checks a note names.
@@ -123,7 +125,10 @@ impl<'a> Driver<'a> {
                 self.scheduler.stop();
             }
             let started = Instant::now();
-            let is_due = self.plan.steps.len() <= SMALL_PLAN || started >= next_scan;
+            let traces = self.unconfirmed.iter().flat_map(|it| &it.attempt.trace);
+            let is_due = self.plan.steps.len() <= SMALL_PLAN
+                || started >= next_scan
+                || traces.map(|it| it.paths.len()).sum::<usize>() > HELD_PATHS;
             let next = self.scheduler.next(is_due);
             let scans = match &next {
                 Next::LookUp(batch) => self.look_up(batch).map(|()| true)?,

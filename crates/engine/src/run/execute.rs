@@ -1,10 +1,11 @@
 //! Starting a step, and taking in what it printed and how it ended.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
-use checkride_exec::{End, Finished, Job, Pool, Trace};
+use checkride_exec::{Access, End, Finished, Job, Pool, Trace, Uses};
 use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles, RelPath};
 use checkride_packs::{BuiltinRun, Strays};
@@ -16,7 +17,7 @@ use super::wrapping::{self, Unstarted};
 use super::{output_capture, rows};
 use crate::Error;
 use crate::cache::{Keyed, Lent, Ran, learns_outputs, salt};
-use crate::overwrites::Overwrites;
+use crate::overwrites::{Guard, Overwrites};
 use crate::private_copy::PrivateCopy;
 use crate::scheduler::{Place, StepId};
 use crate::witness::Witness;
@@ -176,11 +177,18 @@ impl Driver<'_> {
             copy.take_in(job);
             self.attempts.entry(step).and_modify(|attempt| attempt.copy = Some(copy));
         }
-        if command.may_overwrite && self.overwrites.is_none() {
-            self.overwrites = Overwrites::new(snapshot, &self.out.path)?;
-        }
-        let overwrites = self.overwrites.as_mut().filter(|_| command.may_overwrite);
-        overwrites.map_or(Ok(()), |it| it.before_start(step, &self.plan.check(step).name, job))
+        let check = self.plan.check(step);
+        let Some(guard) = Guard::of(check, job.trace) else { return Ok(()) };
+        let mut watch = || {
+            if self.overwrites.is_none() {
+                self.overwrites = Overwrites::new(snapshot, &self.out.path)?;
+            }
+            self.overwrites
+                .iter_mut()
+                .try_for_each(|it| it.before_start(step, &check.name, job, guard))
+        };
+        // Few tools write over anything, so a file that cannot be copied keeps none from starting.
+        watch().or_else(|error| if guard == Guard::Existing { Ok(()) } else { Err(error) })
     }
 
     /// Waits for a job or for `deadline`, and takes all jobs that have finished.
@@ -211,7 +219,7 @@ impl Driver<'_> {
     fn land(&mut self, step: StepId, finished: Finished) -> std::io::Result<()> {
         let check = self.plan.check(step);
         let Action::Spawn(command) = &check.action else { unreachable!("only a command is a job") };
-        let mut overwrites = self.overwrites.iter_mut().filter(|_| command.may_overwrite);
+        let mut overwrites = self.overwrites.iter_mut();
         overwrites.try_for_each(|it| it.after_end(step, finished.trace.as_ref()))?;
         self.bytecode.after(step);
         if let End::Returned(cause) = &finished.end {
@@ -271,9 +279,10 @@ impl Driver<'_> {
             self.attempts.entry(step).and_modify(|attempt| attempt.trace = trace);
             return false;
         };
-        let (name, Workspace { graph, cache, .. }) =
+        let (name, Workspace { graph, world, cache, .. }) =
             (&self.plan.check(step).name, &mut *self.workspace);
         (self.events)(Event::Note(&format!("{name} runs again, untraced: {obstacle}")));
+        trace.inspect(|trace| remove_leftovers(trace, &world.snapshot));
         cache.remember_obstacle(name, obstacle);
         graph.set_untraced(step);
         self.attempts.remove(&step);
@@ -351,6 +360,22 @@ impl Driver<'_> {
     pub fn dir_of(&self, step: usize) -> PathBuf {
         self.out.dir_of(&self.plan.project, self.plan.check(step))
     }
+}
+
+/// Removes what an attempt that does not count has made in the repo, so that the next starts alike.
+fn remove_leftovers(trace: &Trace, snapshot: &Snapshot) {
+    let is_left = |access: &&Access| {
+        let inside = RelPath::within(snapshot.root(), &access.path);
+        access.before.is_none()
+            && access.all_uses().contains(Uses::REPLACED)
+            && inside
+                .is_some_and(|it| snapshot.found(&it).is_some() && !snapshot.is_in_install(&it))
+    };
+    let made = BTreeSet::from_iter(trace.paths.iter().filter(is_left).map(|it| &it.path));
+    // A directory that holds anyone else's file stays.
+    made.iter()
+        .rev()
+        .for_each(|it| _ = std::fs::remove_file(it).or_else(|_| std::fs::remove_dir(it)));
 }
 
 fn modified(file: PathBuf) -> Option<SystemTime> {

@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use checkride_graph::{Graph, Tracing, Undeclared};
+use checkride_model::RelPath;
 use checkride_model::summary::Entry;
 use checkride_packs::BuiltinRun;
-use checkride_packs::undeclared::is_incidental;
+use checkride_packs::undeclared::{is_incidental, is_incidental_listing};
 use checkride_witness::Fact;
 
 use super::driver::Driver;
@@ -57,10 +58,9 @@ impl Driver<'_> {
 
     /// `None` if no step was traced. It comes with whether each that was has been replayed.
     fn undeclared_reads(&mut self) -> (Option<BuiltinRun>, bool) {
-        let counts = |it: &Fact| !is_incidental(&it.path, &it.program, it.is_opened, it.is_crawled);
         let reads_of = |step: StepId| {
             let mut reads = self.results.reads_of(step, self.workspace)?;
-            reads.retain(counts);
+            reads.retain(|fact| counts(fact, &self.plan.check(step).root));
             Some((step, reads))
         };
         let traced = Vec::from_iter((0..self.plan.steps.len()).filter_map(reads_of));
@@ -71,5 +71,15 @@ impl Driver<'_> {
             undeclared.add(step, reads.into_iter().map(|it| (it.path, it.program)));
         }
         (is_any.then(|| undeclared.report().conclude()), is_replayed)
+    }
+}
+
+/// Whether the scope of a check in `root` must hold what the fact is about.
+fn counts(fact: &Fact, root: &RelPath) -> bool {
+    let Fact { path, program, is_opened, is_crawled, .. } = fact;
+    let is_above = path.parent().is_some_and(|dir| root.is_in(&dir));
+    !match fact.listed() {
+        Some(names) => is_incidental_listing(names.iter().map(|it| &**it.0), program, *is_crawled),
+        None => is_incidental(path, program, [*is_opened, *is_crawled, is_above]),
     }
 }

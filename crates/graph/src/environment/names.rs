@@ -27,6 +27,7 @@ pub(super) const WITHHELD: &[&str] = &[
     // Shell hooks' notes to themselves.
     "DIRENV_DIFF", "DIRENV_DIR", "DIRENV_FILE", "DIRENV_WATCHES", "FNM_MULTISHELL_PATH",
     "__MISE_DIFF", "__MISE_ORIG_PATH", "__MISE_SESSION", "__MISE_WATCH", "__MISE_ZSH_PRECMD_RUN",
+    "CONDA_PROMPT_MODIFIER", "VIRTUAL_ENV_PROMPT", "_OLD_VIRTUAL_PATH", "_OLD_VIRTUAL_PS1",
     // Terminals. `TERM` and the size are not here, since programs fail or wrap by them.
     "COLORFGBG", "COLORTERM", "GPG_TTY", "LC_TERMINAL", "LC_TERMINAL_VERSION",
     "TERM_FEATURES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID",

@@ -1,5 +1,6 @@
 //! The part of a key that the plan alone decides: what the check is, and what it runs.
 
+use std::collections::BTreeSet;
 use std::env::consts::{ARCH, OS};
 use std::ffi::OsString;
 
@@ -40,6 +41,12 @@ impl Entry<'_> {
         add("the build of checkride", &|it| it.value((&settings.build, OS, ARCH)));
         add("whether it is traced", &|it| it.value(basis));
         add("its directory", &|it| it.field(check.root.as_bytes()));
+        // A script that forgets its quotes passes in one checkout and fails in another.
+        add("the special characters in the checkout's path", &|it| {
+            let is_special = |it: &u8| !it.is_ascii_alphanumeric() && !b"/._-".contains(it);
+            let path = settings.root.as_os_str().as_encoded_bytes();
+            it.value(BTreeSet::from_iter(path.iter().copied().filter(is_special)))
+        });
         add("its adapter", &|it| it.value((&check.slot, &check.adapter)));
         add("its outputs", &|it| it.value((&check.tuning.outputs, &check.output_file)));
         if let Some(platform) = settings.workers_of(check) {

@@ -88,8 +88,9 @@ impl Document {
         };
         let list = holder.array_value_or_set(key);
         let present = Vec::from_iter(list.elements().iter().filter_map(string_in));
-        let new = values.iter().filter(|value| !present.contains(value));
-        new.map(|value| list.append(value.as_str().into())).count() > 0
+        let new = Vec::from_iter(values.iter().filter(|value| !present.contains(value)));
+        new.iter().for_each(|value| _ = list.append(value.as_str().into()));
+        !new.is_empty()
     }
 
     pub fn unset_check(&self, target: Option<&str>, slot: &str) {

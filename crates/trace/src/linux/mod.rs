@@ -26,6 +26,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use probe::can_trace;
 use recorder::Recorder;
 use session::Session;
+pub use sockets::is_served;
 
 use crate::{Invocation, Spawned, Trace};
 

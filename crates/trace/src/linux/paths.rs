@@ -6,6 +6,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 
@@ -18,7 +19,11 @@ pub const ROOT: Id = 0;
 const MOST_LINKS: usize = 40;
 
 /// A tree of the names that have been met. No link is ever a parent in it.
-pub struct Paths(Vec<Node>);
+pub struct Paths {
+    nodes: Vec<Node>,
+    /// The thread of the last look-up and the file, if that took a file for a directory.
+    pub mistaken: Option<(Tid, Id)>,
+}
 
 #[derive(Default)]
 struct Node {
@@ -38,6 +43,7 @@ struct Node {
     origin: Origin,
     uses: Vec<(usize, Uses)>,
     listing: Option<Vec<(OsString, Kind)>>,
+    written_at: Option<SystemTime>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -83,11 +89,11 @@ pub struct Walk {
 
 impl Paths {
     pub fn new() -> Self {
-        Self(vec![Node { path: "/".into(), ..Node::default() }])
+        Self { nodes: vec![Node { path: "/".into(), ..Node::default() }], mistaken: None }
     }
 
     pub fn path(&self, id: Id) -> &Path {
-        &self.0[id].path
+        &self.nodes[id].path
     }
 
     /// What a descriptor or working directory is, by its link in `/proc`.
@@ -107,12 +113,19 @@ impl Paths {
         self.walk(caller, walk, path, &mut 0)
     }
 
-    fn walk(&mut self, caller: Caller, walk: Walk, path: &[u8], links: &mut usize) -> Result<Place, Unseen> {
+    fn walk(
+        &mut self,
+        caller: Caller,
+        walk: Walk,
+        path: &[u8],
+        links: &mut usize,
+    ) -> Result<Place, Unseen> {
         let start = if path.starts_with(b"/") { walk.root } else { walk.start };
         let mut at = Place { id: start, kind: Some(Kind::Dir) };
         let mut names = path.split(|byte| *byte == b'/').filter(|name| !name.is_empty()).peekable();
         while let Some(name) = names.next() {
             if at.kind != Some(Kind::Dir) {
+                self.mistaken = (at.kind == Some(Kind::File)).then_some((caller.tid, at.id));
                 self.note(caller, at.id, Uses::LOOKED_UP);
                 return Err(Unseen::Harmless);
             }
@@ -122,7 +135,7 @@ impl Paths {
                 b".." if dir == walk.root => continue,
                 b".." => {
                     self.note(caller, dir, Uses::LOOKED_UP);
-                    at.id = self.0[dir].parent;
+                    at.id = self.nodes[dir].parent;
                     continue;
                 }
                 b"self" | b"thread-self" if self.path(dir).as_os_str() == "/proc" => {
@@ -136,7 +149,9 @@ impl Paths {
                 self.note(caller, at.id, Uses::LOOKED_UP);
                 *links += 1;
                 let text = self.text(at.id)?;
-                let is_nameless = self.0[at.id].area == Area::Processes && text.starts_with(b"/") && !has_name(&text);
+                let is_nameless = self.nodes[at.id].area == Area::Processes
+                    && text.starts_with(b"/")
+                    && !has_name(&text);
                 if *links > MOST_LINKS || is_nameless {
                     return Err(Unseen::Harmless);
                 }
@@ -147,11 +162,11 @@ impl Paths {
     }
 
     pub fn child(&mut self, dir: Id, name: &[u8]) -> Id {
-        if let Some(id) = self.0[dir].children.get(name) {
+        if let Some(id) = self.nodes[dir].children.get(name) {
             return *id;
         }
-        let id = self.0.len();
-        let parent = &mut self.0[dir];
+        let id = self.nodes.len();
+        let parent = &mut self.nodes[dir];
         let path = parent.path.join(OsStr::from_bytes(name));
         let area = match path.as_os_str().as_bytes() {
             b"/proc" => Area::Processes,
@@ -161,19 +176,19 @@ impl Paths {
         };
         let is_unsettled = parent.is_unsettled || parent.area == Area::Processes;
         parent.children.insert(name.into(), id);
-        self.0.push(Node { path, parent: dir, area, is_unsettled, ..Node::default() });
+        self.nodes.push(Node { path, parent: dir, area, is_unsettled, ..Node::default() });
         id
     }
 
     fn kind(&mut self, id: Id) -> Result<Option<Kind>, Unseen> {
-        match &self.0[id] {
+        match &self.nodes[id] {
             Node { kind: Some(kind), is_unsettled: false, .. } => Ok(Some(*kind)),
             _ => Ok(self.look(id)?.map(|stat| stat.kind())),
         }
     }
 
     fn text(&mut self, link: Id) -> Result<Vec<u8>, Unseen> {
-        let node = &mut self.0[link];
+        let node = &mut self.nodes[link];
         if node.text.is_none() {
             node.text = node.path.read_link().ok().map(|it| it.into_os_string().into_vec());
         }
@@ -188,13 +203,13 @@ impl Paths {
             Err(error) => match error.raw_os_error() {
                 Some(libc::ENAMETOOLONG | libc::ENOMEM) => return Err(error.into()),
                 // Its way in was a descriptor or a working directory that we cannot reach.
-                Some(libc::EACCES) if Stat::of(self.path(self.0[id].parent)).is_none() => {
+                Some(libc::EACCES) if Stat::of(self.path(self.nodes[id].parent)).is_none() => {
                     return Err(Unseen::Obstacle("it works in a directory that cannot be reached"));
                 }
                 _ => None,
             },
         };
-        let node = &mut self.0[id];
+        let node = &mut self.nodes[id];
         node.before.get_or_insert(stat);
         (node.kind, node.text) = (stat.map(|stat| stat.kind()), None);
         if matches!(node.origin, Origin::Doomed(old) if !is_same(old, stat)) {
@@ -206,13 +221,13 @@ impl Paths {
     /// Whether the command made it, or a directory above it.
     pub fn is_own(&mut self, mut id: Id) -> bool {
         while id != ROOT {
-            if matches!(self.0[id].origin, Origin::Doomed(_)) {
+            if matches!(self.nodes[id].origin, Origin::Doomed(_)) {
                 let _ = self.look(id);
             }
-            if self.0[id].origin == Origin::Own {
+            if self.nodes[id].origin == Origin::Own {
                 return true;
             }
-            id = self.0[id].parent;
+            id = self.nodes[id].parent;
         }
         false
     }
@@ -222,15 +237,23 @@ impl Paths {
         if self.is_own(id) {
             uses = uses & (Uses::WRITTEN | Uses::REPLACED);
         }
-        if uses.is_empty() || self.0[id].area != Area::Files {
+        if uses.is_empty() || self.nodes[id].area != Area::Files {
             return false;
         }
-        if self.0[id].before.is_none() {
+        if self.nodes[id].before.is_none() {
             let _ = self.look(id);
         }
-        let all = &mut self.0[id].uses;
+        if uses.contains(Uses::WRITTEN) {
+            self.nodes[id].written_at = Some(SystemTime::now());
+        }
+        let all = &mut self.nodes[id].uses;
         match all.iter_mut().rfind(|(program, _)| *program == caller.program) {
-            Some((_, known)) => *known |= uses,
+            Some((_, known)) => {
+                let is_plain = |it: Uses| it & (Uses::STATTED | Uses::PROBED) == Uses::STATTED;
+                let lost =
+                    if is_plain(*known) || is_plain(uses) { Uses::PROBED } else { Uses::default() };
+                *known = (*known | uses).without(lost);
+            }
             None => all.push((caller.program, uses)),
         }
         true
@@ -240,8 +263,8 @@ impl Paths {
         if self.kind(id)? != Some(Kind::Dir) {
             return Ok(());
         }
-        if self.note(caller, id, Uses::LISTED) && self.0[id].listing.is_none() {
-            self.0[id].listing = Some(entries(self.path(id))?);
+        if self.note(caller, id, Uses::LISTED) && self.nodes[id].listing.is_none() {
+            self.nodes[id].listing = Some(entries(self.path(id))?);
         }
         Ok(())
     }
@@ -262,8 +285,10 @@ impl Paths {
     /// A call is about to make or empty it.
     pub fn replace(&mut self, caller: Caller, id: Id) -> Result<(), Unseen> {
         let now = self.look(id)?;
-        if self.note(caller, id, Uses::WRITTEN | Uses::REPLACED) && self.0[id].origin != Origin::Own {
-            self.0[id].origin = Origin::Doomed(now);
+        if self.note(caller, id, Uses::WRITTEN | Uses::REPLACED)
+            && self.nodes[id].origin != Origin::Own
+        {
+            self.nodes[id].origin = Origin::Doomed(now);
         }
         Ok(())
     }
@@ -272,24 +297,31 @@ impl Paths {
     pub fn displace(&mut self, caller: Caller, top: Id) -> Result<(), Unseen> {
         let mut left = vec![top];
         while let Some(id) = left.pop() {
-            if !std::mem::replace(&mut self.0[id].is_unsettled, true) {
-                left.extend(self.0[id].children.values());
+            if !std::mem::replace(&mut self.nodes[id].is_unsettled, true) {
+                left.extend(self.nodes[id].children.values());
             }
         }
         self.replace(caller, top)
     }
 
     pub fn finish(mut self) -> Vec<Access> {
-        for id in 0..self.0.len() {
-            if matches!(self.0[id].origin, Origin::Doomed(_)) && !self.is_own(id) {
+        for id in 0..self.nodes.len() {
+            if matches!(self.nodes[id].origin, Origin::Doomed(_)) && !self.is_own(id) {
                 // The call failed.
-                let failed = self.0[id].uses.iter_mut().filter(|(_, it)| it.contains(Uses::REPLACED));
+                let failed =
+                    self.nodes[id].uses.iter_mut().filter(|(_, it)| it.contains(Uses::REPLACED));
                 failed.for_each(|(_, it)| *it = it.without(Uses::REPLACED) | Uses::LOOKED_UP);
             }
         }
-        let used = self.0.into_iter().filter(|node| !node.uses.is_empty());
-        used.map(|Node { path, uses, before, listing, .. }| Access { path, uses, before: before.flatten(), listing })
-            .collect()
+        let used = self.nodes.into_iter().filter(|node| !node.uses.is_empty());
+        used.map(|Node { path, uses, before, listing, written_at, .. }| Access {
+            path,
+            uses,
+            before: before.flatten(),
+            listing,
+            written_at,
+        })
+        .collect()
     }
 }
 
@@ -297,7 +329,9 @@ impl Paths {
 /// looked at while it is absent, before another takes its place.
 fn is_same(old: Option<Stat>, new: Option<Stat>) -> bool {
     match (old, new) {
-        (Some(old), Some(new)) if old.kind() == Kind::Dir => old.inode == new.inode && new.kind() == Kind::Dir,
+        (Some(old), Some(new)) if old.kind() == Kind::Dir => {
+            old.inode == new.inode && new.kind() == Kind::Dir
+        }
         _ => old == new,
     }
 }
@@ -316,7 +350,9 @@ fn entries(dir: &Path) -> Result<Vec<(OsString, Kind)>, Unseen> {
         }
         Err(_) => return Ok(Vec::new()),
     };
-    let mut entries = Vec::from_iter(entries.filter_map(|it| Some((it.file_name(), it.file_type().ok()?.into()))));
+    let mut entries = Vec::from_iter(
+        entries.filter_map(|it| Some((it.file_name(), it.file_type().ok()?.into()))),
+    );
     entries.sort_unstable_by(|a: &(OsString, Kind), b| a.0.cmp(&b.0));
     Ok(entries)
 }

@@ -61,11 +61,13 @@ impl Recorder {
     }
 
     pub fn finish(self) -> Trace {
+        let (contacts, refused) = self.sockets.finish();
         Trace {
             paths: self.paths.finish(),
             programs: self.programs,
             starts: self.starts.into_iter().collect(),
-            contacts: self.sockets.finish(),
+            contacts,
+            refused,
             obstacle: self.obstacle.map(str::to_owned),
         }
     }
@@ -117,7 +119,9 @@ impl Recorder {
         self.sockets.review();
         let followed = match call.op().filter(|_| arch == ARCH) {
             Some(op) => self.follow(caller, call, op),
-            None if arch == ARCH => Err(Unseen::Obstacle("it makes a system call that is unknown to us")),
+            None if arch == ARCH => {
+                Err(Unseen::Obstacle("it makes a system call that is unknown to us"))
+            }
             None => Err(Unseen::Obstacle("it runs a program for another architecture")),
         };
         self.settle(followed);
@@ -132,7 +136,8 @@ impl Recorder {
     /// A child's first call can come before we hear of the fork.
     fn thread(&mut self, tid: Tid) -> &mut Thread {
         if !self.threads.contains_key(&tid) {
-            let mut relatives = ["Tgid:", "PPid:"].into_iter().filter_map(|it| signals::status_field(tid, it));
+            let mut relatives =
+                ["Tgid:", "PPid:"].into_iter().filter_map(|it| signals::status_field(tid, it));
             let known = relatives.find_map(|it| self.threads.get(&it)).map(|it| it.program);
             let is_ours = || signals::status_field(tid, "PPid:") == Some(std::process::id() as Tid);
             let guess = || if self.programs.is_empty() || is_ours() { STARTING } else { 0 };
@@ -149,6 +154,7 @@ impl Recorder {
     }
 
     fn follow(&mut self, caller: Caller, call: &Call, op: Op) -> Result<(), Unseen> {
+        let mistaken = self.paths.mistaken.take();
         match op {
             Op::Debug => {
                 (self.on_stuck)();
@@ -158,7 +164,8 @@ impl Recorder {
             Op::Exec(at, follow) => self.exec(caller, call, at, call.follows(follow)),
             _ if caller.program == STARTING => {
                 if call.number == libc::SYS_chdir {
-                    self.start_dir = Some(memory::path(caller.tid, call.args[0], &mut [0; _])?.to_vec());
+                    self.start_dir =
+                        Some(memory::path(caller.tid, call.args[0], &mut [0; _])?.to_vec());
                 }
                 Ok(())
             }
@@ -169,7 +176,9 @@ impl Recorder {
             }
             Op::Use(at, follow, uses) => {
                 let place = self.target(caller, call, at, call.follows(follow), false)?;
-                self.touch(caller, place, uses)
+                let is_a_probe =
+                    uses.contains(Uses::STATTED) && mistaken == Some((caller.tid, place.id));
+                self.touch(caller, place, if is_a_probe { uses | Uses::PROBED } else { uses })
             }
             Op::Create(at) => {
                 let place = self.entry(caller, call, at)?;
@@ -208,9 +217,9 @@ impl Recorder {
             Op::Socket(op) => self.socket(caller, call, op),
             Op::Supervise => Err(Unseen::Obstacle("it supervises processes through seccomp")),
             Op::OtherView(obstacle) => {
-self.has_other_view = true;
-Err(Unseen::Obstacle(obstacle))
-}
+                self.has_other_view = true;
+                Err(Unseen::Obstacle(obstacle))
+            }
             Op::Absent => Ok(()),
         }
     }
@@ -222,7 +231,14 @@ Err(Unseen::Obstacle(obstacle))
         }
     }
 
-    fn resolve(&mut self, caller: Caller, dir: i32, path: &[u8], follows: bool, is_root: bool) -> Result<Place, Unseen> {
+    fn resolve(
+        &mut self,
+        caller: Caller,
+        dir: i32,
+        path: &[u8],
+        follows: bool,
+        is_root: bool,
+    ) -> Result<Place, Unseen> {
         let start = match path.first() {
             // The call is on a descriptor, whose opening we saw.
             None => return Err(Unseen::Harmless),
@@ -234,7 +250,14 @@ Err(Unseen::Obstacle(obstacle))
     }
 
     /// What a path leads to.
-    fn target(&mut self, caller: Caller, call: &Call, at: At, follows: bool, is_root: bool) -> Result<Place, Unseen> {
+    fn target(
+        &mut self,
+        caller: Caller,
+        call: &Call,
+        at: At,
+        follows: bool,
+        is_root: bool,
+    ) -> Result<Place, Unseen> {
         let mut buffer = [0; PATH_MAX];
         let path = memory::path(caller.tid, call.args[at.1], &mut buffer)?;
         self.resolve(caller, call.dir(at), path, follows || path.ends_with(b"/"), is_root)
@@ -249,7 +272,11 @@ Err(Unseen::Obstacle(obstacle))
     }
 
     fn touch(&mut self, caller: Caller, place: Place, uses: Uses) -> Result<(), Unseen> {
-        self.paths.note(caller, place.id, if place.kind.is_some() { uses } else { Uses::LOOKED_UP });
+        self.paths.note(
+            caller,
+            place.id,
+            if place.kind.is_some() { uses } else { Uses::LOOKED_UP },
+        );
         Ok(())
     }
 
@@ -260,16 +287,28 @@ Err(Unseen::Obstacle(obstacle))
         }
     }
 
-    fn open(&mut self, caller: Caller, call: &Call, at: At, flags: i32, is_root: bool) -> Result<(), Unseen> {
+    fn open(
+        &mut self,
+        caller: Caller,
+        call: &Call,
+        at: At,
+        flags: i32,
+        is_root: bool,
+    ) -> Result<(), Unseen> {
         let has = |wanted: i32| flags & wanted == wanted;
         let creates = has(libc::O_CREAT) && !has(libc::O_PATH);
         let must_create = creates && has(libc::O_EXCL);
-        let mut place = self.target(caller, call, at, !has(libc::O_NOFOLLOW) && !must_create, is_root)?;
+        let mut place =
+            self.target(caller, call, at, !has(libc::O_NOFOLLOW) && !must_create, is_root)?;
         if creates {
             place.kind = self.paths.look(place.id)?.map(|it| it.kind());
         }
         let uses = match place.kind {
-            None if creates => return self.paths.replace(caller, place.id),
+            None if creates => {
+                // With a file there, it would have failed.
+                must_create.then(|| self.paths.note(caller, place.id, Uses::LOOKED_UP));
+                return self.paths.replace(caller, place.id);
+            }
             None | Some(Kind::Dir | Kind::Link) => Uses::LOOKED_UP,
             Some(_) if must_create || has(libc::O_DIRECTORY) => Uses::LOOKED_UP,
             Some(_) if has(libc::O_PATH) => Uses::LOOKED_UP | Uses::STATTED,
@@ -284,11 +323,19 @@ Err(Unseen::Obstacle(obstacle))
     }
 
     /// Whether what is there gives way to a call that expects a directory, or expects none.
-    fn can_displace(&mut self, caller: Caller, place: Place, wants_dir: bool) -> Result<bool, Unseen> {
-        let is_full = || self.paths.path(place.id).read_dir().is_ok_and(|mut it| it.next().is_some());
+    fn can_displace(
+        &mut self,
+        caller: Caller,
+        place: Place,
+        wants_dir: bool,
+    ) -> Result<bool, Unseen> {
+        let is_full =
+            || self.paths.path(place.id).read_dir().is_ok_and(|mut it| it.next().is_some());
         match place.kind {
             None => Ok(true),
-            Some(Kind::Dir) if wants_dir && is_full() => self.paths.list(caller, place.id).map(|()| false),
+            Some(Kind::Dir) if wants_dir && is_full() => {
+                self.paths.list(caller, place.id).map(|()| false)
+            }
             Some(kind) => Ok((kind == Kind::Dir) == wants_dir),
         }
     }
@@ -302,7 +349,9 @@ Err(Unseen::Obstacle(obstacle))
             _ => self.can_displace(caller, to, from.kind == Some(Kind::Dir))?,
         };
         if !can_succeed {
-            return [from, to].into_iter().try_for_each(|it| self.touch(caller, it, Uses::LOOKED_UP));
+            return [from, to]
+                .into_iter()
+                .try_for_each(|it| self.touch(caller, it, Uses::LOOKED_UP));
         }
         self.paths.read_whole(caller, from.id)?;
         if swaps {
@@ -311,7 +360,13 @@ Err(Unseen::Obstacle(obstacle))
         [from, to].into_iter().try_for_each(|it| self.paths.displace(caller, it.id))
     }
 
-    fn exec(&mut self, mut caller: Caller, call: &Call, at: At, follows: bool) -> Result<(), Unseen> {
+    fn exec(
+        &mut self,
+        mut caller: Caller,
+        call: &Call,
+        at: At,
+        follows: bool,
+    ) -> Result<(), Unseen> {
         self.thread(caller.tid).next = None;
         let mut buffer = [0; PATH_MAX];
         let mut path = memory::path(caller.tid, call.args[at.1], &mut buffer)?;
@@ -350,9 +405,13 @@ Err(Unseen::Obstacle(obstacle))
         };
         self.paths.note(caller, place.id, Uses::EXECUTED);
         let sets_group = libc::S_ISGID | libc::S_IXGRP;
-        let capabilities = rustix::fs::getxattr(self.paths.path(place.id), c"security.capability", &mut [0_u8; 0]);
+        let capabilities =
+            rustix::fs::getxattr(self.paths.path(place.id), c"security.capability", &mut [0_u8; 0]);
         // Under a filter it would not get them.
-        if stat.mode & libc::S_ISUID != 0 || stat.mode & sets_group == sets_group || capabilities.is_ok() {
+        if stat.mode & libc::S_ISUID != 0
+            || stat.mode & sets_group == sets_group
+            || capabilities.is_ok()
+        {
             self.obstruct("it runs a program that gains privileges");
         }
         Ok(true)
@@ -383,18 +442,23 @@ Err(Unseen::Obstacle(obstacle))
         for address in addresses {
             match address {
                 Address::Path(path) => {
-                    let place = self.resolve(caller, libc::AT_FDCWD, &path, op != SocketOp::Bind, false)?;
-                    let place = Place { kind: self.paths.look(place.id)?.map(|it| it.kind()), ..place };
+                    let place =
+                        self.resolve(caller, libc::AT_FDCWD, &path, op != SocketOp::Bind, false)?;
+                    let place =
+                        Place { kind: self.paths.look(place.id)?.map(|it| it.kind()), ..place };
                     if op == SocketOp::Bind {
                         return self.create(caller, place);
                     }
                     self.touch(caller, place, Uses::LOOKED_UP)?;
                     if place.kind == Some(Kind::Other) && !self.paths.is_own(place.id) {
-                        self.sockets.contact(self.paths.path(place.id).display().to_string(), caller);
+                        self.sockets
+                            .contact(self.paths.path(place.id).display().to_string(), caller);
                     }
                 }
                 _ if op == SocketOp::Bind => {}
-                Address::Network(peer) => self.sockets.reach(caller, fd, peer, op == SocketOp::Connect),
+                Address::Network(peer) => {
+                    self.sockets.reach(caller, fd, peer, op == SocketOp::Connect)
+                }
             }
         }
         Ok(())

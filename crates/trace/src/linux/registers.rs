@@ -4,8 +4,8 @@ pub use arch::Restarter;
 
 #[cfg(target_arch = "x86_64")]
 mod arch {
-    use crate::linux::calls::Call;
-    use crate::linux::{Tid, sys};
+    use crate::platform::calls::Call;
+    use crate::platform::{Tid, sys};
 
     // What an interrupted call returns inside the kernel, which then decides whether to repeat it.
     const IF_HANDLER_ASKS: i64 = -512;
@@ -49,7 +49,7 @@ mod arch {
             SYS_accept | SYS_accept4 | SYS_connect | SYS_semop => true,
             _ => false,
         };
-        can_repeat && !crate::linux::signals::stops(heard) && heard != SIGCONT
+        can_repeat && !crate::platform::signals::stops(heard) && heard != SIGCONT
     }
 }
 
@@ -58,9 +58,9 @@ mod arch {
 /// registers that it will return to.
 #[cfg(target_arch = "aarch64")]
 mod arch {
-    use crate::linux::calls::Call;
-    use crate::linux::sys::{self, Request};
-    use crate::linux::{Tid, memory};
+    use crate::platform::calls::Call;
+    use crate::platform::sys::{self, Request};
+    use crate::platform::{Tid, memory};
 
     const SVC: [u8; 4] = 0xd400_0001_u32.to_le_bytes();
     // Offsets in `rt_sigframe`.
@@ -87,7 +87,8 @@ mod arch {
         /// At the stop before a signal is delivered. `was_queued` says whether to repeat a call.
         pub fn before_signal(&mut self, tid: Tid, _: i32, was_queued: impl Fn(&Call) -> bool) {
             let Ok(it) = sys::registers(tid) else { return };
-            let call = Call { number: it.regs[8] as i64, args: std::array::from_fn(|n| it.regs[n]) };
+            let call =
+                Call { number: it.regs[8] as i64, args: std::array::from_fn(|n| it.regs[n]) };
             let mut next = [0; 4];
             let is_at_call = memory::fill(tid, it.pc, &mut next).is_ok() && next == SVC;
             if is_at_call
@@ -105,7 +106,8 @@ mod arch {
             let Some(Rewound { pc, x0, .. }) = rewound else { return };
             let Ok(now) = sys::registers(tid) else { return };
             let saved = |offset| memory::words(tid, now.sp + offset).ok().map(|[word]| word);
-            let has_failed = saved(PC_AT) == Some(pc + 4) && saved(X0_AT) == Some(-libc::EINTR as u64);
+            let has_failed =
+                saved(PC_AT) == Some(pc + 4) && saved(X0_AT) == Some(-libc::EINTR as u64);
             if now.pc != pc && has_failed {
                 for (offset, word) in [(X0_AT, x0), (PC_AT, pc)] {
                     let _ = sys::request(tid, Request::Poke { address: now.sp + offset, word });

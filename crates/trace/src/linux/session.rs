@@ -5,9 +5,9 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitStatus;
-use std::sync::{Arc, Mutex};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
 
 use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
 use rustix::process::{Pid, Signal, kill_process};
@@ -47,7 +47,11 @@ struct Root {
 }
 
 impl Session {
-    pub fn start(shared: &Arc<Shared>, command: Invocation, on_exit: OnExit) -> io::Result<(Self, Spawned)> {
+    pub fn start(
+        shared: &Arc<Shared>,
+        command: Invocation,
+        on_exit: OnExit,
+    ) -> io::Result<(Self, Spawned)> {
         let command = Prepared::new(command)?;
         let (session, spawned) = Self::set_up(shared, command, on_exit).map_err(|obstacle| {
             shared.record(|it| it.obstruct(obstacle));
@@ -68,7 +72,8 @@ impl Session {
         static SPAWNING: Mutex<()> = Mutex::new(());
         let _one_at_a_time = lock(&SPAWNING);
         let hand_over = eventfd(0, EventfdFlags::CLOEXEC).map_err(|_| NO_RESOURCES)?;
-        let state = Arc::new(State { shared: shared.clone(), has_processes: true.into(), hand_over });
+        let state =
+            Arc::new(State { shared: shared.clone(), has_processes: true.into(), hand_over });
         let (send_listener, listener) = channel();
         let (send_spawned, spawned) = channel();
         let (_parent, root_ended) = channel();
@@ -104,7 +109,9 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if self.has_processes() && rustix::io::write(&self.state.hand_over, &1_u64.to_ne_bytes()).is_ok() {
+        if self.has_processes()
+            && rustix::io::write(&self.state.hand_over, &1_u64.to_ne_bytes()).is_ok()
+        {
             let _ = self.handed_over.recv();
         }
     }
@@ -124,10 +131,17 @@ fn start_thread(name: &str, work: impl FnOnce() + Send + 'static) -> Result<(), 
 
 impl State {
     /// Until no process is left under the filter, or a keeper has taken over.
-    fn answer(self: &Arc<Self>, listener: &Listener, launcher: Tid, root: Root, handing_over: Sender<()>) {
+    fn answer(
+        self: &Arc<Self>,
+        listener: &Listener,
+        launcher: Tid,
+        root: Root,
+        handing_over: Sender<()>,
+    ) {
         let (mut root, mut handing_over) = (Some(root), Some(handing_over));
         loop {
-            let mut ready = [PollFd::new(listener, PollFlags::IN), PollFd::new(&self.hand_over, PollFlags::IN)];
+            let mut ready =
+                [PollFd::new(listener, PollFlags::IN), PollFd::new(&self.hand_over, PollFlags::IN)];
             let watched = 1 + usize::from(handing_over.is_some());
             if poll(&mut ready[..watched], None).is_err() {
                 continue;
@@ -152,7 +166,9 @@ impl State {
                 }
                 listener.allow(&notification)
             });
-            if answered.is_err_and(|it| !matches!(it.raw_os_error(), Some(libc::ENOENT | libc::EINTR))) {
+            if answered
+                .is_err_and(|it| !matches!(it.raw_os_error(), Some(libc::ENOENT | libc::EINTR)))
+            {
                 return self.record(|it| it.obstruct(NO_SECCOMP));
             }
         }

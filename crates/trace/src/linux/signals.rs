@@ -11,19 +11,26 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{CWD, FileType, Mode, OFlags};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
+use super::Tid;
 use super::calls::{At, Call, Op, PATH_AT, SocketOp};
 use super::memory::{self, PATH_MAX};
 use super::registers::Restarter;
 use super::sys::{self, Request};
-use super::Tid;
 
 /// Lets a thread go on from the state that `wait` reported. `was_allowed` says whether a call may be
 /// the last that the thread got through.
-pub fn resume(restarter: &mut Restarter, tid: Tid, status: i32, was_allowed: impl Fn(&Call) -> bool) {
+pub fn resume(
+    restarter: &mut Restarter,
+    tid: Tid,
+    status: i32,
+    was_allowed: impl Fn(&Call) -> bool,
+) {
     let (event, signal) = (status >> 16, libc::WSTOPSIG(status));
     let request = if libc::WIFSTOPPED(status) && event == 0 {
         let was_queued = |call: &Call| {
-            call.op().is_some_and(|op| is_held(call, op) && !(can_block(tid, call, op) && was_allowed(call)))
+            call.op().is_some_and(|op| {
+                is_held(call, op) && !(can_block(tid, call, op) && was_allowed(call))
+            })
         };
         restarter.before_signal(tid, signal, was_queued);
         Request::Continue(signal)
@@ -49,7 +56,8 @@ fn is_held(call: &Call, op: Op) -> bool {
 
 fn can_block(tid: Tid, call: &Call, op: Op) -> bool {
     let socket = call.args[0] as i32;
-    let send_waits = |flags: u64| flags as i32 & libc::MSG_DONTWAIT == 0 && is_blocking(tid, socket);
+    let send_waits =
+        |flags: u64| flags as i32 & libc::MSG_DONTWAIT == 0 && is_blocking(tid, socket);
     match op {
         Op::Open(at, flags) => opens_fifo(tid, call, at, call.flags(flags)) == Some(true),
         Op::OpenHow => memory::words(tid, call.args[2])

@@ -31,6 +31,7 @@ pub struct Sockets {
     /// Where one of those has been found, and whether by datagram.
     own_peers: FxHashSet<(Peer, bool)>,
     contacts: FxHashMap<String, usize>,
+    refused: FxHashSet<SocketAddr>,
     silent: Vec<Silent>,
 }
 
@@ -69,13 +70,21 @@ impl Sockets {
         }
         let has_ports = is_udp || protocol.contains("TCP");
         let listeners = match &key.0 {
-            Peer::Ip(address) if has_ports && is_local(address.ip()) => bound_to(caller.tid, *address, is_udp),
+            Peer::Ip(address) if has_ports && is_local(address.ip()) => {
+                bound_to(caller.tid, *address, is_udp)
+            }
             Peer::Abstract(name) => bound_to_name(caller.tid, name),
             _ => None,
         };
         match listeners {
-            Some(nobody) if nobody.is_empty() => {}
-            Some(inodes) if inodes.iter().any(|it| self.own.contains(it)) => _ = self.own_peers.insert(key),
+            Some(nobody) if nobody.is_empty() => {
+                if let (Peer::Ip(address), false) = key {
+                    self.refused.insert(address);
+                }
+            }
+            Some(inodes) if inodes.iter().any(|it| self.own.contains(it)) => {
+                _ = self.own_peers.insert(key)
+            }
             _ => match (is_udp && connects).then(|| datagrams_sent(caller.tid)).flatten() {
                 Some(datagrams) => {
                     let inode = inode(caller.tid, fd);
@@ -93,26 +102,37 @@ impl Sockets {
 
     fn settle(&mut self, is_over: impl FnMut(&mut Silent) -> bool) {
         for it in Vec::from_iter(self.silent.extract_if(.., is_over)) {
-            let now = datagrams_sent(it.caller.tid).or_else(|| datagrams_sent(std::process::id() as Tid));
+            let now =
+                datagrams_sent(it.caller.tid).or_else(|| datagrams_sent(std::process::id() as Tid));
             if now != Some(it.datagrams) {
                 self.contact(it.peer, it.caller);
             }
         }
     }
 
-    pub fn finish(mut self) -> Vec<(String, usize)> {
+    /// The contacts, and the addresses that refused.
+    pub fn finish(mut self) -> (Vec<(String, usize)>, Vec<SocketAddr>) {
         self.settle(|_| true);
         let mut contacts = Vec::from_iter(self.contacts);
         contacts.sort_unstable();
-        contacts
+        let is_own = |it: &SocketAddr| self.own_peers.contains(&(Peer::Ip(*it), false));
+        let mut refused = Vec::from_iter(self.refused.iter().copied().filter(|it| !is_own(it)));
+        refused.sort_unstable();
+        (contacts, refused)
     }
+}
+
+/// Whether anyone may be listening at a local TCP address. It connects to nothing.
+pub fn is_served(address: SocketAddr) -> bool {
+    bound_to(std::process::id() as Tid, address, false).is_none_or(|all| !all.is_empty())
 }
 
 /// Those that a call names, except the kernel's own.
 pub fn addresses(tid: Tid, Call { args, .. }: &Call, op: SocketOp) -> Result<Vec<Address>, Unseen> {
     const MESSAGE_SIZE: u64 = size_of::<libc::mmsghdr>() as u64;
     let messages = |count: u64| {
-        let headers = (0..count).map(|index| memory::words(tid, args[1].wrapping_add(index * MESSAGE_SIZE)));
+        let headers =
+            (0..count).map(|index| memory::words(tid, args[1].wrapping_add(index * MESSAGE_SIZE)));
         headers.collect::<Result<Vec<_>, _>>()
     };
     let places = match op {
@@ -167,8 +187,14 @@ fn is_local(ip: IpAddr) -> bool {
     let is_broadcast = matches!(ip, IpAddr::V4(ip) if ip.octets()[3] == 255);
     // Where any address can be bound, one from the range for documentation can.
     let can_bind = |ip: IpAddr| UdpSocket::bind((ip, 0)).is_ok();
-    let nowhere = if ip.is_ipv4() { [192, 0, 2, 77].into() } else { [0x2001, 0xdb8, 0, 0, 0, 0, 0, 77].into() };
-    ip.is_loopback() || ip.is_unspecified() || (!ip.is_multicast() && !is_broadcast && can_bind(ip) && !can_bind(nowhere))
+    let nowhere = if ip.is_ipv4() {
+        [192, 0, 2, 77].into()
+    } else {
+        [0x2001, 0xdb8, 0, 0, 0, 0, 0, 77].into()
+    };
+    ip.is_loopback()
+        || ip.is_unspecified()
+        || (!ip.is_multicast() && !is_broadcast && can_bind(ip) && !can_bind(nowhere))
 }
 
 fn table(tid: Tid, name: &str) -> Option<impl Iterator<Item = String> + use<>> {
@@ -210,20 +236,28 @@ fn bound_to(tid: Tid, address: SocketAddr, is_udp: bool) -> Option<Vec<u64>> {
 fn parse_ip(hex: &str) -> Option<IpAddr> {
     let words = u128::from_str_radix(hex, 16).ok()?.to_be_bytes();
     let bytes: [u8; 16] = std::array::from_fn(|index| words[index ^ 3]);
-    Some(if hex.len() == 8 { (*bytes.last_chunk::<4>()?).into() } else { IpAddr::from(bytes).to_canonical() })
+    Some(if hex.len() == 8 {
+        (*bytes.last_chunk::<4>()?).into()
+    } else {
+        IpAddr::from(bytes).to_canonical()
+    })
 }
 
 fn bound_to_name(tid: Tid, name: &str) -> Option<Vec<u64>> {
     let ending = format!(" {name}");
     // Such a name would span lines.
     let lines = table(tid, "unix").filter(|_| !name.contains('\n'))?;
-    lines.filter(|line| line.ends_with(&ending)).map(|line| line.split_whitespace().nth(6)?.parse().ok()).collect()
+    lines
+        .filter(|line| line.ends_with(&ending))
+        .map(|line| line.split_whitespace().nth(6)?.parse().ok())
+        .collect()
 }
 
 /// By every process in the thread's network namespace.
 fn datagrams_sent(tid: Tid) -> Option<u64> {
     let v4 = table(tid, "snmp")?.filter(|line| line.starts_with("Udp:")).nth(1)?;
-    let v6 = table(tid, "snmp6").and_then(|mut it| it.find(|line| line.starts_with("Udp6OutDatagrams")));
+    let v6 =
+        table(tid, "snmp6").and_then(|mut it| it.find(|line| line.starts_with("Udp6OutDatagrams")));
     let column = |line: &str, index| line.split_whitespace().nth(index)?.parse::<u64>().ok();
     Some(column(&v4, 4)? + v6.map_or(Some(0), |line| column(&line, 1))?)
 }

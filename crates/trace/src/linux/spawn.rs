@@ -27,7 +27,9 @@ pub struct Prepared {
 impl Prepared {
     pub fn new(Invocation { program, argv, env, cwd }: Invocation) -> io::Result<Self> {
         let text = |it: &OsStr| CString::new(it.as_bytes());
-        let pair = |(name, value): &(_, _)| text(&[name, value].map(std::ffi::OsString::as_os_str).join("=".as_ref()));
+        let pair = |(name, value): &(_, _)| {
+            text(&[name, value].map(std::ffi::OsString::as_os_str).join("=".as_ref()))
+        };
         let ((out, their_out), (err, their_err)) = (io::pipe()?, io::pipe()?);
         Ok(Self {
             program: text(program.as_ref())?,
@@ -41,10 +43,13 @@ impl Prepared {
 
     pub fn spawn(self, listener: RawFd) -> io::Result<Spawned> {
         let pointers = |strings: &[CString]| {
-            Vec::from_iter(strings.iter().map(|it| it.as_ptr().cast_mut()).chain([null_mut::<c_char>()]))
+            Vec::from_iter(
+                strings.iter().map(|it| it.as_ptr().cast_mut()).chain([null_mut::<c_char>()]),
+            )
         };
         let (argv, env, mut id) = (pointers(&self.argv), pointers(&self.env), 0);
-        let checked = |code: c_int| if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code)) };
+        let checked =
+            |code: c_int| if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code)) };
         // SAFETY: each struct is initialised before it is used, never moved after, and destroyed once.
         // The strings outlive the call, and both lists of them end in a null pointer.
         unsafe {
@@ -54,9 +59,16 @@ impl Prepared {
             let mut spawn = || {
                 checked(libc::posix_spawn_file_actions_addclose(&mut actions, listener))?;
                 for (fd, number) in self.theirs.iter().zip(0..) {
-                    checked(libc::posix_spawn_file_actions_adddup2(&mut actions, fd.as_raw_fd(), number))?;
+                    checked(libc::posix_spawn_file_actions_adddup2(
+                        &mut actions,
+                        fd.as_raw_fd(),
+                        number,
+                    ))?;
                 }
-                checked(libc::posix_spawn_file_actions_addchdir_np(&mut actions, self.cwd.as_ptr()))?;
+                checked(libc::posix_spawn_file_actions_addchdir_np(
+                    &mut actions,
+                    self.cwd.as_ptr(),
+                ))?;
                 // A Rust program ignores SIGPIPE, and its children would inherit that.
                 libc::sigemptyset(&mut signals);
                 libc::sigaddset(&mut signals, libc::SIGPIPE);
@@ -64,7 +76,14 @@ impl Prepared {
                 let flags = libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETPGROUP;
                 checked(libc::posix_spawnattr_setflags(&mut settings, flags as _))?;
                 let program = self.program.as_ptr();
-                checked(libc::posix_spawn(&mut id, program, &actions, &settings, argv.as_ptr(), env.as_ptr()))
+                checked(libc::posix_spawn(
+                    &mut id,
+                    program,
+                    &actions,
+                    &settings,
+                    argv.as_ptr(),
+                    env.as_ptr(),
+                ))
             };
             let spawned = spawn();
             libc::posix_spawn_file_actions_destroy(&mut actions);

@@ -30,10 +30,16 @@ impl Listener {
     pub fn install(filter: &[libc::sock_filter]) -> io::Result<Self> {
         const SET_FLAGS: u32 = 0x4008_2104;
         const SYNC_WAKE_UP: c_ulong = 1;
-        let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut() };
+        let program =
+            libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut() };
         // SAFETY: the kernel only reads `program`, and the instructions that it points to.
         let install = |flags: c_ulong| unsafe {
-            checked(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program))
+            checked(libc::syscall(
+                libc::SYS_seccomp,
+                libc::SECCOMP_SET_MODE_FILTER,
+                flags,
+                &program,
+            ))
         };
         // Without SPEC_ALLOW, older kernels slow a filtered process down with mitigations.
         let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;

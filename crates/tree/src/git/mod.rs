@@ -84,6 +84,18 @@ impl Checkout {
         self.top().is_some()
     }
 
+    /// Where `root` is in the repo's main worktree.
+    pub fn main_worktree(&self) -> Option<PathBuf> {
+        let repo = self.opened().native.as_ref()?.repo();
+        let main = repo.common_dir().canonicalize().ok()?.parent()?.to_owned();
+        Some(main.iter().chain(self.root.strip_prefix(self.top()?).ok()?).collect())
+    }
+
+    /// Git's index, where it is read in-process.
+    pub fn index_file(&self) -> Option<PathBuf> {
+        self.opened().native.as_ref()?.repo().git_dir().join("index").canonicalize().ok()
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }

@@ -62,7 +62,7 @@ impl Cache {
     ) {
         if let Some(OwnCache::Touch { .. }) = graph.plan.check(step).inputs.own_cache {
             let untold = self.history.edit_untold();
-            untold.learn(trace, snapshot, is_at_rest);
+            untold.learn(trace, &self.observer.places, snapshot, is_at_rest);
             touched.iter().for_each(|source| untold.note_compiled(source, snapshot, is_at_rest));
         }
     }
@@ -119,7 +119,8 @@ impl Cache {
         }
         let cover = Cover::of(graph.scope(step));
         for (path, changes) in self.history.edit_untold().changes(&world.snapshot) {
-            if cover.holds(path) || cover.holds_all_of(path) {
+            let inside = RelPath::within(&graph.settings.root, path);
+            if inside.is_none_or(|it| cover.holds(&it) || cover.holds_all_of(&it)) {
                 doubts.value((path, changes));
             }
         }

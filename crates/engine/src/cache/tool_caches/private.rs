@@ -3,11 +3,15 @@
 //! A *record* beside the directory says what the cache was filled from. It is away while the tool
 //! runs, so a run that is killed, or whose files change under it, leaves a cache that is not trusted.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use checkride_exec::Job;
+use bstr::BString;
+use checkride_exec::{Access, Job, Stat, Trace};
 use checkride_graph::Graph;
 use checkride_model::{CacheSetting, Digest, Hasher, Kept};
 use checkride_tree::Snapshot;
@@ -27,15 +31,17 @@ const RECORD: &str = "record";
 #[derive(Default)]
 pub(crate) struct Lent {
     temporary: Vec<TempDir>,
-    /// Each record, with the file that it goes back to.
-    records: Vec<(PathBuf, Record)>,
+    /// Each record, between the file that it goes back to and the endings that it is about.
+    records: Vec<(PathBuf, Record, &'static [&'static str])>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Record {
     settings: Digest,
     /// For each path, size and second of mtime that the tool may have seen, the file's whole stamp.
     stamps: FxHashMap<u64, u64>,
+    /// Such files outside the repo, which only a trace shows.
+    outside: BTreeSet<BString>,
 }
 
 impl Cache {
@@ -54,7 +60,7 @@ impl Cache {
                         Hasher::new("private").field(self.checkout.0).field(&check.name).finish();
                     let dir = all.join(format!("{id:.32}"));
                     let record = vet(&dir, Record::of(kept, step, graph, snapshot))?;
-                    lent.records.push((dir.with_extension(RECORD), record));
+                    lent.records.push((dir.with_extension(RECORD), record, kept.dated));
                     dir
                 }
                 None => {
@@ -75,22 +81,40 @@ impl Cache {
 
 impl Lent {
     /// For a tool that has come to a verdict on files that were at rest.
-    pub fn trust(&self) {
-        for (file, record) in &self.records {
+    pub fn trust(&self, trace: Option<&Trace>, root: &Path) {
+        for (file, record, dated) in &self.records {
+            let mut record = record.clone();
+            for Access { path, before, .. } in trace.iter().flat_map(|trace| &trace.paths) {
+                let name = path.as_os_str().as_bytes();
+                if let Some(stat) =
+                    before.filter(|_| ends_with_any(name, dated) && !path.starts_with(root))
+                {
+                    record.outside.insert(name.into());
+                    record.stamps.extend([outside_stamp(name, stat)]);
+                }
+            }
             // Without its record, a cache is only emptied.
-            _ = disk::write(file, &postcard::to_stdvec(record).expect("it always serialises"));
+            _ = disk::write(file, &postcard::to_stdvec(&record).expect("it always serialises"));
         }
     }
 }
 
+fn outside_stamp(path: &[u8], Stat { inode, size, mtime_ns, ctime_ns, .. }: Stat) -> (u64, u64) {
+    let second = mtime_ns.div_euclid(1_000_000_000);
+    (short(Digest::of_value((path, size, second))), short(Digest::of_value((inode, ctime_ns))))
+}
+
+fn short(digest: Digest) -> u64 {
+    u64::from_le_bytes(*digest.0.first_chunk().expect("it is longer"))
+}
+
 impl Record {
     fn of(kept: &Kept, step: usize, graph: &Graph, snapshot: &Snapshot) -> Self {
-        let short = |it: Digest| u64::from_le_bytes(*it.0.first_chunk().expect("it is longer"));
         let dated = files_in_scope(step, graph, snapshot, &|it, _| ends_with_any(it, kept.dated));
         let stamps = dated.into_values().map(|file| {
             (short(Digest::of_value((&file.path, file.size, file.second))), short(file.stamp))
         });
-        Self { settings: kept.settings, stamps: stamps.collect() }
+        Self { settings: kept.settings, stamps: stamps.collect(), outside: BTreeSet::new() }
     }
 }
 
@@ -100,8 +124,15 @@ fn vet(dir: &Path, now: Record) -> io::Result<Record> {
     let before = fs::read(&file).ok().and_then(|it| postcard::from_bytes::<Record>(&it).ok());
     disk::remove_if_there(&file)?;
     let is_true = |before: &Record| {
+        let stat =
+            |it: &BString| Some(outside_stamp(it, Stat::of(OsStr::from_bytes(it).as_ref())?));
+        let mut stamps = now
+            .stamps
+            .iter()
+            .map(|(key, it)| (*key, *it))
+            .chain(before.outside.iter().filter_map(stat));
         before.settings == now.settings
-            && now.stamps.iter().all(|(key, it)| before.stamps.get(key).is_none_or(|was| was == it))
+            && stamps.all(|(key, it)| before.stamps.get(&key).is_none_or(|was| *was == it))
     };
     if let Some(mut record) = before.filter(is_true) {
         record.stamps.extend(now.stamps);

@@ -1,7 +1,9 @@
 //! What programs touch only to find their way. The trace holds it, but no scope has to.
 
+use checkride_findings::pattern;
 use checkride_model::RelPath;
 
+use crate::traces::is_python;
 use crate::{dependencies, packs};
 
 /// They look at every package of a workspace before they start on one.
@@ -25,8 +27,32 @@ const LAYOUT_FILES: &[&str] = &[
     "uv.toml",
 ];
 
-/// `is_crawled` is whether the check listed the file's directory too.
-pub fn is_incidental(path: &RelPath, program: &str, is_opened: bool, is_crawled: bool) -> bool {
+/// Whether a launcher only looked at `path` on its way to the package that it was asked for.
+pub fn is_launchers_look(path: &RelPath, program: &str, is_opened: bool) -> bool {
+    LAUNCHERS.contains(&program) && is_incidental(path, program, [is_opened, false, false])
+}
+
+/// For a directory with these `names`. `is_crawled` is whether the check listed its parent too.
+pub fn is_incidental_listing<'a>(
+    mut names: impl Iterator<Item = &'a [u8]>,
+    program: &str,
+    is_crawled: bool,
+) -> bool {
+    // Python lists each directory on its path, whatever it imports.
+    let is_importable = |name: &[u8]| name.ends_with(b".py") || !name.contains(&b'.');
+    is_crawled
+        || program == "git"
+        || LAUNCHERS.contains(&program)
+        || (is_python(program) || program == "mypy") && names.any(is_importable)
+}
+
+/// `is_crawled` is whether the check listed the file's directory too, and `is_above` whether that is
+/// at or above the check's own.
+pub fn is_incidental(
+    path: &RelPath,
+    program: &str,
+    [is_opened, is_crawled, is_above]: [bool; 3],
+) -> bool {
     let name = path.name();
     let is_among = |names: &[&str]| names.iter().any(|it| it.as_bytes() == name);
     let says_the_layout = || {
@@ -37,12 +63,12 @@ pub fn is_incidental(path: &RelPath, program: &str, is_opened: bool, is_crawled:
                 .any(|it| is_among(packs::spec(*it).pinned_by))
     };
     // Python lists a module's directory, and only stats a source whose bytecode is current.
-    let is_an_import = name.ends_with(b".py") && (program.contains("py") || program == "coverage");
+    let is_an_import = name.ends_with(b".py") && (is_python(program) || program == "mypy");
     let is_a_glance = LAUNCHERS.contains(&program) || is_crawled && !is_an_import;
+    let is_a_test = is_python(program) || pattern!(r"(\.test|-[0-9a-f]{16})$").is_match(program);
+    let has_a_way_to_find = !UTILITIES.contains(&program) && (is_above || !is_opened || !is_a_test);
     // Git opens a file or not by its times alone.
-    program == "git"
-        || !is_opened && is_a_glance
-        || !UTILITIES.contains(&program) && says_the_layout()
+    program == "git" || !is_opened && is_a_glance || has_a_way_to_find && says_the_layout()
 }
 
 #[cfg(test)]
@@ -55,6 +81,8 @@ mod tests {
             ("b/Cargo.toml", "cargo", true, false, true),
             ("b/package.json", "node", true, true, true),
             ("b/package.json", "jq", true, false, false),
+            ("b/pyproject.toml", "python3", true, false, false),
+            ("b/go.mod", "app.test", true, false, false),
             ("b/src/lib.rs", "cargo", false, false, true),
             ("b/src/lib.rs", "rustc", true, true, false),
             ("README.md", "git", true, true, true),
@@ -63,7 +91,7 @@ mod tests {
             ("b/x.py", "python3", false, true, false),
             ("b/x.py", "node", false, true, true),
         ] {
-            let is = is_incidental(&RelPath::new(path), program, is_opened, is_crawled);
+            let is = is_incidental(&RelPath::new(path), program, [is_opened, is_crawled, false]);
             assert_eq!(is, expected, "{program} on {path}");
         }
     }

@@ -5,7 +5,7 @@ mod report;
 
 use checkride_model::Reach;
 
-pub use self::incidental::is_incidental;
+pub use self::incidental::{is_incidental, is_incidental_listing, is_launchers_look};
 pub use self::report::{Addition, Read, Report};
 use crate::adapter::{Adapter, Closed, Run};
 
