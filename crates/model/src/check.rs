@@ -148,6 +148,7 @@ pub struct Command {
     /// Removed before it starts.
     pub script_caches: Vec<ScriptCache>,
     pub private_caches: Vec<PrivateCache>,
+    pub own_passes: Option<&'static OwnPasses>,
     /// Whether it is a build that may emit beside a source, which we then undo.
     pub may_stray: bool,
     /// Whether it is a repo's build or script. What it writes over files that git shows is undone.
@@ -208,6 +209,18 @@ pub struct Kept {
     pub settings: Digest,
     /// The name endings of the files that it knows only by their size and the second of their mtime.
     pub dated: &'static [&'static str],
+}
+
+/// How to turn on a test runner's own cache of passes, which knows the code but not all that tests read.
+#[derive(Debug, PartialEq, Eq)]
+pub struct OwnPasses {
+    /// The argument that turns it off.
+    pub off: &'static str,
+    /// The start of an argument that its cache goes by, and what joins a salt to that.
+    pub salted: &'static str,
+    pub before_salt: &'static str,
+    /// How the names of its test programs end.
+    pub test_ending: &'static str,
 }
 
 /// A process that runs first, to learn what no file can tell.

@@ -24,7 +24,7 @@ mod version;
 
 pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
 pub use check::{
-    Action, Builtin, CacheSetting, Check, Command, Kept, Precondition, PrivateCache, Project,
+    Action, Builtin, CacheSetting, Check, Command, Kept, OwnPasses, Precondition, PrivateCache, Project,
     ScriptCache, Target, Verdict, Wrapper,
 };
 pub use digest::{Digest, Hasher};

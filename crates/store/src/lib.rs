@@ -75,6 +75,8 @@ pub enum Kind {
     Section,
     /// The digests of the files outside a checkout that its checks read.
     Disk,
+    /// What the passes in a test runner's own cache rest on.
+    Passes,
     /// The digests of the files of a checkout's tools.
     ToolFiles,
 }

@@ -27,13 +27,28 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// The part that the programs which `is_root` accepts had in it, with all that they started.
+    pub fn below(&self, is_root: impl Fn(&Path) -> bool) -> Self {
+        let mut is_below = Vec::from_iter(self.programs.iter().map(|it| is_root(it)));
+        while let Some((_, child)) = self.starts.iter().find(|it| is_below[it.0] && !is_below[it.1]) {
+            is_below[*child] = true;
+        }
+        let paths = self.paths.iter().filter(|it| it.uses.iter().any(|it| is_below[it.0]));
+        Self {
+            paths: paths.cloned().collect(),
+            programs: self.programs.clone(),
+            refused: self.refused.clone(),
+            ..Self::default()
+        }
+    }
+
     /// Of a command that could not be traced at all.
     pub fn prevented(reason: &str) -> Self {
         Self { obstacle: Some(reason.to_owned()), ..Self::default() }
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Access {
     /// Absolute, with no `.`, `..` or link in its directory part. Each link on the way is an
     /// access of its own, and a look-up that fails ends at the first name that is missing or is no

@@ -48,6 +48,15 @@ impl Witness {
         (Self { within_scope, beyond_scope, inline, ..Self::default() }, sections)
     }
 
+    /// Adds the facts of `other`, as beyond its scope.
+    pub fn add(&mut self, other: &Self) {
+        self.beyond_scope.extend(other.sections());
+        self.beyond_scope.sort_unstable();
+        self.beyond_scope.dedup();
+        let new = Vec::from_iter(other.inline.iter().filter(|it| !self.inline.contains(it)).cloned());
+        self.inline.extend(new);
+    }
+
     pub fn id(&self) -> Digest {
         Digest::of(postcard::to_stdvec(self).expect("a witness always serialises"))
     }

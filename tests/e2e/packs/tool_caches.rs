@@ -89,6 +89,56 @@ fn go_compiles_again_what_includes_a_header_of_another_directory() {
     gate.check("--only types").red("types");
 }
 
+/// A test for each of the packages `a`, `b` and `c`. Each logs its name, and needs its data to be good.
+fn go_packages() -> Gate {
+    let gate = Gate::new();
+    write_all(&gate, &[MODULE]);
+    for (name, read) in [
+        ("a", r#"os.ReadFile("data")"#),
+        ("b", r#"os.ReadFile("../../outside")"#),
+        ("c", r#"exec.Command("cat", "data").Output()"#),
+    ] {
+        gate.write(format!("{name}/data"), "good");
+        gate.write(format!("{name}/code.go"), format!("package {name}\n"));
+        gate.write(
+            format!("{name}/code_test.go"),
+            format!(
+                r#"package {name}
+import ("os"; "os/exec"; "testing")
+func TestData(t *testing.T) {{
+	exec.Command("sh", "-c", "echo {name} >>"+os.Getenv("HOME")+"/ran").Run()
+	if text, _ := {read}; string(text) != "good" {{ t.Fail() }}
+}}
+"#
+            ),
+        );
+    }
+    // Go keeps no pass of a test that read a file written in the last two seconds.
+    gate.sh("printf good >../outside; touch -d yesterday */data");
+    gate
+}
+
+#[test]
+fn go_test_reruns_only_the_edited_package_while_nothing_else_that_tests_read_changes() {
+    let gate = go_packages();
+    let after = |script: &str| {
+        gate.sh(script);
+        gate.check("--only test")
+    };
+    after("go test ./... && rm ~/ran").green().ran("a b c");
+    after("echo 'func init() { println() }' >>a/code.go").green().ran("a");
+    after("echo 'func init() { println() }' >>b/code.go").green().ran("b");
+    after(":").green().ran("").shows("test", json!({ "cached": true }));
+    for file in ["c/data", "../outside", "a/data"] {
+        after("echo 'func init() { println() }' >>b/code.go").green();
+        gate.backdate(file, "good", "evil");
+        after(":").red("test").ran("a b c");
+        after(":").red("test");
+        gate.backdate(file, "evil", "good");
+    }
+    gate.check("--only test --no-cache").green().ran("a b c");
+}
+
 /// Gives how many files of mypy's cache the run wrote.
 fn mypy(gate: &Gate, code: i32) -> usize {
     gate.sh("touch ~/before");

@@ -217,7 +217,7 @@ impl Cache {
         self.search_paths.entry(id).or_insert_with(absolute).clone()
     }
 
-    fn keep_sections(&mut self, witness: &Witness) {
+    pub(super) fn keep_sections(&mut self, witness: &Witness) {
         for digest in witness.sections().filter(|digest| self.recorded.insert(*digest)) {
             if !self.store.has(Kind::Section, digest)
                 && let Some(bytes) = self.observer.section(digest, &mut InStore(&mut self.store))

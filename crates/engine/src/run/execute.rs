@@ -16,7 +16,7 @@ use super::driver::Driver;
 use super::wrapping::{self, Unstarted};
 use super::{output_capture, rows};
 use crate::Error;
-use crate::cache::{Keyed, Lent, Ran, learns_outputs, salt};
+use crate::cache::{Keyed, Lent, Passes, Ran, learns_outputs, salt};
 use crate::overwrites::{Guard, Overwrites};
 use crate::private_copy::PrivateCopy;
 use crate::scheduler::{Place, StepId};
@@ -42,6 +42,7 @@ pub(super) struct Attempt {
     /// The sources that were given a fresh mtime for it.
     pub touched: Vec<RelPath>,
     pub caches: Lent,
+    pub passes: Option<Passes>,
     more_args: Vec<OsString>,
     /// Its reports' modification times before it started.
     reports_before: Vec<Option<SystemTime>>,
@@ -57,6 +58,7 @@ impl Attempt {
         Self {
             touched: Vec::new(),
             caches: Lent::default(),
+            passes: None,
             key,
             reason,
             mark,
@@ -137,6 +139,8 @@ impl Driver<'_> {
         }
         if !self.scheduler.is_remote(step) {
             salt(step, graph, &world.snapshot, &mut job.env);
+            let key = attempt.key.as_ref().ok().filter(|_| job.trace);
+            attempt.passes = key.and_then(|it| cache.lend_passes(step, it, graph, world, &mut job.argv));
             match cache.lend_caches(step, graph, &world.snapshot, &mut job) {
                 Ok(caches) => attempt.caches = caches,
                 Err(error) => {

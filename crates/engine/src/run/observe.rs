@@ -6,6 +6,7 @@ use std::path::Path;
 use checkride_exec::Trace;
 use checkride_graph::{Cover, World};
 use checkride_model::{Check, Files, Reads, RelPath};
+use checkride_tree::Found;
 use checkride_witness::{Declared, Output, Taken, Written};
 use rayon::prelude::*;
 
@@ -52,7 +53,7 @@ impl Driver<'_> {
     /// `earlier` are the outputs that its last run left.
     pub(super) fn observe(
         &mut self,
-        Unconfirmed { step, attempt, .. }: &Unconfirmed,
+        Unconfirmed { step, attempt, ran, .. }: &Unconfirmed,
         trace: &Trace,
         written: &Written,
         earlier: &BTreeSet<RelPath>,
@@ -98,6 +99,22 @@ impl Driver<'_> {
         let search_path = cache.search_path(*step, graph);
         let mut taken = cache.observer.take(trace, &declared, look(world, &search_path));
         taken.witness.rests_on_scope = contacts(trace).next().is_some();
+        if let Some((passes, runner)) = attempt.passes.as_ref().zip(check.command().and_then(|it| it.own_passes)) {
+            taken.witness.add(&passes.reads);
+            let ending = runner.test_ending.as_bytes();
+            let tests = trace.below(|program| program.as_os_str().as_encoded_bytes().ends_with(ending));
+            // A replayed test would not write it again.
+            let is_left = |path: &RelPath| snapshot.found(path).is_some_and(|it| it != Found::Absent);
+            let leaves_a_file = Written::below(snapshot.root(), &tests).paths().any(is_left);
+            let has_ended = ran.as_ref().is_some_and(|ran| ran.judgement.exit_code != -1);
+            if has_ended && taken.disturbances.is_empty() && !taken.witness.rests_on_scope && !leaves_a_file {
+                let declared = Declared { program: None, ..declared };
+                let mut passes = passes.clone();
+                let reads = cache.observer.take(&tests, &declared, look(world, &search_path));
+                passes.reads.add(&reads.witness);
+                cache.keep_passes(&check.name, &passes);
+            }
+        }
         taken
     }
 }

@@ -1,6 +1,7 @@
 //! Tools' own caches. Each is trusted only across the changes that its tool is known to notice.
 
 mod mtimes;
+mod passes;
 mod private;
 mod untold;
 
@@ -10,6 +11,7 @@ use checkride_graph::Graph;
 use checkride_model::{Env, Hasher, OwnCache, RelPath};
 use checkride_tree::{DatedFile, Mtime, Snapshot};
 
+pub(crate) use passes::Passes;
 pub(crate) use private::Lent;
 pub(super) use untold::Untold;
 

@@ -10,7 +10,7 @@ use std::ffi::OsString;
 
 use checkride_findings::Stage;
 use checkride_findings::baseline::Keying;
-use checkride_model::{Action, Command, RelPath, is_older_than};
+use checkride_model::{Action, Command, OwnPasses, RelPath, is_older_than};
 
 use crate::adapter::{Adapter, Executable, Home, MissingStep, Run, Signal};
 use crate::ck::Restore;
@@ -108,6 +108,14 @@ const CK_TEST: Form = Form {
     ..Form::PLAIN
 };
 
+/// Unsetting a variable that nobody has is a salt that no test sees.
+const PASSES: OwnPasses = OwnPasses {
+    off: "-count=1",
+    salted: "-exec=env",
+    before_salt: " -u CHECKRIDE_",
+    test_ending: ".test",
+};
+
 /// To stamp a main package, go runs `git status` and notes the commit in its module cache. No
 /// verdict depends on that, but each commit and each fresh clone would rerun the check.
 pub(super) fn without_git_stamp(draft: &mut Draft<'_>) -> Result<(), Action> {
@@ -138,7 +146,8 @@ fn test(draft: &mut Draft<'_>) -> Result<(), Action> {
             Some(flag) if flag == "-C" => draft.words.len().min(4),
             _ => 2,
         };
-        draft.words.insert(at, "-count=1".to_owned());
+        draft.words.insert(at, PASSES.off.to_owned());
+        draft.command.own_passes = Some(&PASSES);
     }
     if draft.entry.command.is_none() {
         keep_variables_from_tests(draft);
@@ -154,11 +163,12 @@ fn keep_variables_from_tests(draft: &mut Draft<'_>) {
         || stale::go_setting(draft, "GOFLAGS")
             .is_some_and(|it| it.to_string_lossy().contains("-exec"));
     let may_unset = draft.as_shipped && !has_own_runner;
+    draft.command.own_passes.take_if(|_| !may_unset);
     // The user's own value may hold a password, so it cannot go back in through an argument.
     let is_theirs = |name: &OsString| env.0.contains_key(name);
     draft.command.env.retain(|(name, _)| may_unset && !is_theirs(name));
     let unset = draft.command.env.iter().map(|(name, _)| format!(" -u {}", name.display()));
-    let runner = format!("-exec=env{}", String::from_iter(unset));
+    let runner = format!("{}{}", PASSES.salted, String::from_iter(unset));
     if !draft.command.env.is_empty() {
         // Before the packages, which the repo's own arguments may follow.
         let after_ours = draft.words.iter().position(|word| word == "-json").map_or(2, |at| at + 1);

@@ -1,0 +1,71 @@
+//! Lets a test runner replay its own passes, for as long as nothing that its tests read has changed.
+//!
+//! A salt in its arguments keeps these passes apart from those of bare runs, so each was traced. The
+//! runner sees to the code, and we to the rest: when one of the tests' facts breaks, the salt changes.
+
+use std::ffi::OsString;
+use std::time::SystemTime;
+
+use checkride_graph::{Graph, Key, World};
+use checkride_model::{Digest, Hasher, OwnPasses};
+use checkride_store::Kind;
+use checkride_witness::Witness;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::Cache;
+
+/// Past this many sections of facts, it starts afresh.
+const MOST_SECTIONS: usize = 2_000;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Passes {
+    salt: Digest,
+    non_file_inputs: Digest,
+    /// All that the tests have read under this salt. A replayed one reads nothing.
+    pub reads: Witness,
+}
+
+impl Cache {
+    /// Turns the runner's cache on in `argv`. Until [`Self::keep_passes`], no later run trusts it.
+    pub fn lend_passes(
+        &mut self,
+        step: usize,
+        key: &Key,
+        graph: &Graph,
+        world: &World,
+        argv: &mut Vec<OsString>,
+    ) -> Option<Passes> {
+        let check = graph.plan.check(step);
+        let OwnPasses { off, salted, before_salt, .. } = check.command()?.own_passes?;
+        let (at, id) = (argv.iter().position(|word| word == off)?, self.passes_id(&check.name));
+        let known = self.store.get::<Option<Passes>>(Kind::Passes, id).flatten().filter(|it| {
+            it.non_file_inputs == key.non_file_inputs
+                && it.reads.sections().count() < MOST_SECTIONS
+                && self.broken(&it.reads, false, 1, step, graph, world).is_empty()
+        });
+        self.store.put(Kind::Passes, id, &None::<Passes>);
+        if !self.store.flush() {
+            return None;
+        }
+        let passes = known.unwrap_or_else(|| Passes {
+            salt: Digest::of_value((SystemTime::now(), id)),
+            non_file_inputs: key.non_file_inputs,
+            reads: Witness::default(),
+        });
+        let is_salted = |word: &OsString| word.as_encoded_bytes().starts_with(salted.as_bytes());
+        let own = argv.iter().position(is_salted);
+        argv[at] = own.map_or_else(|| salted.into(), |own| argv[own].clone());
+        argv[at].push(format!("{before_salt}{:.16}", passes.salt));
+        own.map(|own| argv.remove(own));
+        Some(passes)
+    }
+
+    pub fn keep_passes(&mut self, check: &str, passes: &Passes) {
+        self.keep_sections(&passes.reads);
+        self.store.put(Kind::Passes, self.passes_id(check), &Some(passes));
+    }
+
+    fn passes_id(&self, check: &str) -> Digest {
+        Hasher::new("passes").field(self.checkout.0).field(check).finish()
+    }
+}
