@@ -30,7 +30,8 @@ impl Trace {
     /// The part that the programs which `is_root` accepts had in it, with all that they started.
     pub fn below(&self, is_root: impl Fn(&Path) -> bool) -> Self {
         let mut is_below = Vec::from_iter(self.programs.iter().map(|it| is_root(it)));
-        while let Some((_, child)) = self.starts.iter().find(|it| is_below[it.0] && !is_below[it.1]) {
+        while let Some((_, child)) = self.starts.iter().find(|it| is_below[it.0] && !is_below[it.1])
+        {
             is_below[*child] = true;
         }
         let paths = self.paths.iter().filter(|it| it.uses.iter().any(|it| is_below[it.0]));

@@ -53,7 +53,8 @@ impl Witness {
         self.beyond_scope.extend(other.sections());
         self.beyond_scope.sort_unstable();
         self.beyond_scope.dedup();
-        let new = Vec::from_iter(other.inline.iter().filter(|it| !self.inline.contains(it)).cloned());
+        let new =
+            Vec::from_iter(other.inline.iter().filter(|it| !self.inline.contains(it)).cloned());
         self.inline.extend(new);
     }
 

@@ -140,7 +140,8 @@ impl Driver<'_> {
         if !self.scheduler.is_remote(step) {
             salt(step, graph, &world.snapshot, &mut job.env);
             let key = attempt.key.as_ref().ok().filter(|_| job.trace);
-            attempt.passes = key.and_then(|it| cache.lend_passes(step, it, graph, world, &mut job.argv));
+            attempt.passes =
+                key.and_then(|it| cache.lend_passes(step, it, graph, world, &mut job.argv));
             match cache.lend_caches(step, graph, &world.snapshot, &mut job) {
                 Ok(caches) => attempt.caches = caches,
                 Err(error) => {

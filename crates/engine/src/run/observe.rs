@@ -99,15 +99,23 @@ impl Driver<'_> {
         let search_path = cache.search_path(*step, graph);
         let mut taken = cache.observer.take(trace, &declared, look(world, &search_path));
         taken.witness.rests_on_scope = contacts(trace).next().is_some();
-        if let Some((passes, runner)) = attempt.passes.as_ref().zip(check.command().and_then(|it| it.own_passes)) {
+        if let Some((passes, runner)) =
+            attempt.passes.as_ref().zip(check.command().and_then(|it| it.own_passes))
+        {
             taken.witness.add(&passes.reads);
             let ending = runner.test_ending.as_bytes();
-            let tests = trace.below(|program| program.as_os_str().as_encoded_bytes().ends_with(ending));
+            let tests =
+                trace.below(|program| program.as_os_str().as_encoded_bytes().ends_with(ending));
             // A replayed test would not write it again.
-            let is_left = |path: &RelPath| snapshot.found(path).is_some_and(|it| it != Found::Absent);
+            let is_left =
+                |path: &RelPath| snapshot.found(path).is_some_and(|it| it != Found::Absent);
             let leaves_a_file = Written::below(snapshot.root(), &tests).paths().any(is_left);
             let has_ended = ran.as_ref().is_some_and(|ran| ran.judgement.exit_code != -1);
-            if has_ended && taken.disturbances.is_empty() && !taken.witness.rests_on_scope && !leaves_a_file {
+            if has_ended
+                && taken.disturbances.is_empty()
+                && !taken.witness.rests_on_scope
+                && !leaves_a_file
+            {
                 let declared = Declared { program: None, ..declared };
                 let mut passes = passes.clone();
                 let reads = cache.observer.take(&tests, &declared, look(world, &search_path));
