@@ -109,7 +109,7 @@ def stage_native(top: Path, binaries: Path, version: str, host: str) -> Path:
 
 
 def stage_npm(scratch: Path, version: str) -> Path:
-    top = stage_common(shutil.copytree(ROOT / "crates/cli/npm", scratch / "package"))
+    top = stage_common(shutil.copytree(ROOT / "crates/library/npm", scratch / "package"))
     shutil.copytree(ROOT / ".claude-plugin", top / ".claude-plugin")
     # Anyone could take these names in a registry, so no manager may look them up. npm does that
     # even for optional `peerDependencies`; pnpm and yarn take this key alone as optional peers.

@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use checkride_trace::{Tracer, Uses};
 
 use crate::gate::support::Gate;
-use crate::space::{Output, binary};
+use crate::sandbox::{Output, binary};
 
 #[test]
 fn a_shell_and_its_tools() {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::gate::support::{Gate, cached, plus};
-use crate::space::binary;
+use crate::sandbox::binary;
 
 /// `app:probe` is the only check that the audits select.
 fn repo(probe: Value) -> Gate {

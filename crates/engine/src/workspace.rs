@@ -41,7 +41,7 @@ impl Workspace {
     pub fn open(request: &Request, access: Access, events: Events) -> Result<Self, Error> {
         threads::start();
         let root = &request.cwd;
-        let open = if request.static_only { Checkout::wary } else { Checkout::new };
+        let open = if request.static_only { Checkout::without_git_filters } else { Checkout::new };
         let checkout = Arc::new(open(root, &request.env));
 
         let load = || {

@@ -19,10 +19,10 @@ use crate::baseline::Terms;
 use crate::basis::Basis;
 use crate::environment::Variables;
 use crate::explain::Known;
+use crate::non_file_inputs::entry::Entry;
+use crate::non_file_inputs::{self, Lasting, NonFileInputs, part};
 use crate::plan::{Plan, PlanError};
 use crate::scope::{Group, Part, Scope};
-use crate::surroundings::entry::Entry;
-use crate::surroundings::{self, Lasting, Surroundings, part};
 
 /// Fewer keys than this are not worth handing to another thread.
 const KEYS_PER_JOB: usize = 32;
@@ -49,7 +49,7 @@ struct CheckState {
     #[returns(ref)]
     parts: Vec<PartState>,
     #[returns(ref)]
-    surroundings: Listing,
+    non_file_inputs: Listing,
     /// Whether its key holds its scope.
     #[returns(copy)]
     has_scope: bool,
@@ -75,7 +75,8 @@ fn scope_digest(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
 
 #[salsa::tracked(returns(ref))]
 fn key(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
-    let around = check.surroundings(db).0.iter().map(|(name, digest)| (name.as_slice(), *digest));
+    let around =
+        check.non_file_inputs(db).0.iter().map(|(name, digest)| (name.as_slice(), *digest));
     let files = check.has_scope(db).then(|| scope_digest(db, check).clone()).transpose()?;
     Ok(Listing::digest_of(around.chain(files.map(|it| (part::FILES.as_bytes(), it)))))
 }
@@ -122,7 +123,7 @@ fn set_item(
 }
 
 fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
-    let mut parts = check.surroundings(db).clone();
+    let mut parts = check.non_file_inputs(db).clone();
     if check.has_scope(db) {
         parts.push(part::FILES, scope_digest(db, check).clone()?);
     }
@@ -274,7 +275,7 @@ impl Graph {
 
     /// Every config that `step` looks for above the repo or at home.
     pub fn outside_configs(&self, step: usize) -> Vec<PathBuf> {
-        surroundings::outside_configs(self.plan.check(step), self.scope(step), &self.settings)
+        non_file_inputs::outside_configs(self.plan.check(step), self.scope(step), &self.settings)
     }
 
     /// Each step's key, or the doubt that denies it one. Only the files in their scopes are read.
@@ -303,10 +304,10 @@ impl Graph {
         let groups = Group::walk(tops, |group| current_groups.insert(group.id));
         let groups = Vec::from_iter(groups.into_iter().cloned());
         let look_around = || {
-            let mut surroundings = Surroundings::new(settings, snapshot, outside, lasting);
+            let mut non_file_inputs = NonFileInputs::new(settings, snapshot, outside, lasting);
             let of = |&step: &usize| {
                 let StepState { basis, scope, narrowing, .. } = &states[step];
-                surroundings.of(plan.check(step), scope, *basis, narrowing.as_ref())
+                non_file_inputs.of(plan.check(step), scope, *basis, narrowing.as_ref())
             };
             Vec::from_iter(steps.iter().map(of))
         };
@@ -352,11 +353,11 @@ impl Graph {
     /// What each step's key would now have as [`Key::non_file_inputs`], if it would have one.
     pub fn non_file_inputs(&mut self, steps: &[usize], world: &mut World) -> Vec<Option<Digest>> {
         let Self { settings, plan, steps: states, lasting, .. } = self;
-        let mut surroundings =
-            Surroundings::new(settings, &world.snapshot, &mut world.outside, lasting);
+        let mut non_file_inputs =
+            NonFileInputs::new(settings, &world.snapshot, &mut world.outside, lasting);
         let of = |&step: &usize| {
             let StepState { basis, scope, narrowing, .. } = &states[step];
-            let around = surroundings.of(plan.check(step), scope, *basis, narrowing.as_ref());
+            let around = non_file_inputs.of(plan.check(step), scope, *basis, narrowing.as_ref());
             Some(around.ok()?.0.digest())
         };
         steps.iter().map(of).collect()
@@ -448,7 +449,7 @@ impl Graph {
         if *known.parts(&self.db) != parts {
             known.set_parts(&mut self.db).to(parts);
         }
-        if *known.surroundings(&self.db) != around {
+        if *known.non_file_inputs(&self.db) != around {
             known.set_surroundings(&mut self.db).to(around);
         }
         known

@@ -8,9 +8,9 @@ use checkride_tree::{Region, Snapshot, entry_name};
 use rustc_hash::FxHashMap;
 
 use crate::db::Graph;
+use crate::non_file_inputs::part;
 use crate::plan::Plan;
 use crate::scope::{Group, Part};
-use crate::surroundings::part;
 
 /// The most differences that one explanation names.
 const NAMED: usize = 3;

@@ -14,12 +14,12 @@ mod environment;
 mod explain;
 mod makers;
 mod needs;
+mod non_file_inputs;
 mod path_index;
 mod plan;
 mod scope;
 mod select;
 mod split;
-mod surroundings;
 mod targets;
 mod undeclared;
 
@@ -34,12 +34,12 @@ pub use changed::Reached;
 pub use db::{Graph, Key, Narrowing, World};
 pub use delta::{Evidence, Ledgers};
 pub use explain::{Listings, record_files};
+pub use non_file_inputs::look_for_open_checks;
+pub use non_file_inputs::portable::{Machine, Tool};
 pub use plan::{Plan, PlanError, Step, Wave};
 pub use scope::{Cover, Part, Scope};
 pub use select::Selection;
 pub use split::Split;
-pub use surroundings::look_for_open_checks;
-pub use surroundings::portable::{Machine, Tool};
 pub use undeclared::Undeclared;
 
 /// What, besides the project, shapes a plan and its keys.

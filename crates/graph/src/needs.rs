@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 
 use checkride_model::summary::Origin;
 use checkride_model::{Action, Check, Project, Slot};
-use petgraph::graph::DiGraph;
+use petgraph::algo::astar;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::DfsPostOrder;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::plan::PlanError;
@@ -173,27 +175,20 @@ pub(crate) fn needed_first<'a>(
     count: usize,
     after: impl Fn(usize) -> &'a [usize],
 ) -> Result<Vec<usize>, Vec<usize>> {
-    let (mut placed, mut on_path) = (vec![false; count], vec![false; count]);
-    let (mut order, mut path) = (Vec::new(), Vec::new());
-    for first in items {
-        path.push((first, after(first).iter()));
-        while let Some((item, rest)) = path.last_mut() {
-            let item = *item;
-            on_path[item] = true;
-            match rest.find(|earlier| !placed[**earlier]) {
-                Some(&earlier) if on_path[earlier] => {
-                    let around = path.iter().map(|(item, _)| *item).skip_while(|at| *at != earlier);
-                    return Err(around.chain([earlier]).collect());
-                }
-                Some(&earlier) => path.push((earlier, after(earlier).iter())),
-                None => {
-                    path.pop();
-                    on_path[item] = false;
-                    if !std::mem::replace(&mut placed[item], true) {
-                        order.push(item);
-                    }
-                }
+    let mut graph = DiGraph::<(), (), usize>::with_capacity(count, 0);
+    (0..count).for_each(|_| _ = graph.add_node(()));
+    graph.extend_with_edges((0..count).flat_map(|at| after(at).iter().map(move |it| (at, *it))));
+    let (mut walk, mut order) = (DfsPostOrder::empty(&graph), Vec::new());
+    for item in items {
+        walk.move_to(NodeIndex::new(item));
+        while let Some(item) = walk.next(&graph) {
+            let is_unplaced = |it: &NodeIndex<usize>| *it == item || !walk.finished[it.index()];
+            if let Some(earlier) = graph.neighbors(item).find(is_unplaced) {
+                let way_back = astar(&graph, earlier, |it| it == item, |_| 1, |_| 0);
+                let (_, path) = way_back.expect("the walk came from there");
+                return Err(path.into_iter().chain([earlier]).map(NodeIndex::index).collect());
             }
+            order.push(item.index());
         }
     }
     Ok(order)

@@ -60,7 +60,7 @@ pub(crate) struct Adapter {
     /// Whether the same inputs give the same failures again, which no test promises.
     pub is_repeatable: bool,
     /// Text on stderr which shows that such an exit had another cause too.
-    pub mishaps: &'static [&'static str],
+    pub crash_markers: &'static [&'static str],
     /// Text on stderr which shows that it passed over something. Exit 0 is then a failure.
     pub omissions: &'static [&'static str],
     pub missing_step: Option<MissingStep>,
@@ -140,7 +140,7 @@ impl Adapter {
         no_tests: &[],
         shows_breakage: false,
         is_repeatable: true,
-        mishaps: &[],
+        crash_markers: &[],
         omissions: &[],
         missing_step: None,
         network: false,

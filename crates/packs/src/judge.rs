@@ -10,7 +10,7 @@ use checkride_model::{Check, Command, Judgement, RawFiles, Verdict};
 use crate::adapter::Adapter;
 use crate::{packs, tools, verdicts};
 
-/// A failure with more than this on stderr is not searched for mishaps, and so not stored.
+/// A failure with more than this on stderr is not searched for crash markers, and so not stored.
 const SEARCHED_BYTES: u64 = 4 << 20;
 
 pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) -> Judgement {
@@ -54,7 +54,7 @@ pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) ->
         || command.zip(adapter_of(check)).is_some_and(|(command, adapter)| {
             adapter.is_repeatable
                 && adapter.findings_exit.contains(&exit_code)
-                && line_with(&[adapter.mishaps, omissions].concat(), raw).is_none()
+                && line_with(&[adapter.crash_markers, omissions].concat(), raw).is_none()
                 && has_located_findings(check, command, adapter, raw, repo_root)
         });
     Judgement { ok, exit_code, reason, repeatable }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::gate::support::{Gate, NOTHING_BAD, plus};
-use crate::space::Output;
+use crate::sandbox::Output;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Vendor {

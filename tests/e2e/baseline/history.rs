@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{FILE, adopted, keys, printed_json, python, set_keys, unused};
-use crate::space::binary;
+use crate::sandbox::binary;
 
 const OLD: (&str, &str) = ("a.py", "import os\n\nONE = 1\nTWO = 2\nTHREE = 3\n");
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{FILE, adopted, keys, printed_json, python};
 use crate::gate::support::Gate;
 use crate::packs::node::project;
-use crate::space::binary;
+use crate::sandbox::binary;
 
 const CODE: &str = "\
 import sys

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{adopted, python};
 use crate::gate::support::Gate;
 use crate::packs::node::project;
-use crate::space::binary;
+use crate::sandbox::binary;
 
 #[test]
 fn a_swap_between_functions_of_any_form_is_new() {

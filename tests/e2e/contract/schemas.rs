@@ -30,7 +30,8 @@ fn summary_fields() {
 
 #[test]
 fn the_npm_packages_types_name_every_summary_field() {
-    let types = fs::read_to_string(format!("{ROOT}/crates/cli/npm/types/summary.d.ts")).unwrap();
+    let types =
+        fs::read_to_string(format!("{ROOT}/crates/library/npm/types/summary.d.ts")).unwrap();
     for line in facts("summary", &|_, _| vec![String::new()]) {
         let path = line.split(' ').next().unwrap();
         let field = path.rsplit('.').next().unwrap().trim_end_matches("[]");

@@ -270,7 +270,7 @@ fn a_terminal_gets_colour_and_a_log_gets_plain_lines() {
         false => &["-qec", line, "/dev/null"],
     };
     let mut script = gate.command("script");
-    script.args(args).env("GATE", crate::space::binary("checkride")).env("TERM", "xterm");
+    script.args(args).env("GATE", crate::sandbox::binary("checkride")).env("TERM", "xterm");
     gate.finish(&mut script).red("probe").says("\x1b[31m").omits("▸ probe");
     gate.finish(script.env("NO_COLOR", "1")).red("probe").omits("\x1b[31m");
 }

@@ -128,7 +128,7 @@ fn a_commit_hook_in_a_linked_worktree_sees_the_change_and_keeps_the_index_intact
         cd "$(mktemp -d)" && git init -q && touch intruder && git add -A"#;
     gate.tune("/targets/two/checks", json!({ "probe": logging("two", own_repo) }));
     gate.publish();
-    let hook = format!("exec '{}' --changed", crate::space::binary("checkride"));
+    let hook = format!("exec '{}' --changed", crate::sandbox::binary("checkride"));
     gate.write_script(".git/hooks/pre-commit", &hook);
     gate.sh(
         "git worktree add -q ../linked; cd ../linked; echo x >two/src.txt; git commit -qam two",

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::{Value, json};
 
 use super::support::{Gate, HOLD, logging, plus, wait_until};
-use crate::space::binary;
+use crate::sandbox::binary;
 
 /// Starts a program as an interactive shell starts a job, whatever signals the tests ignore.
 const AS_A_JOB: &str = "import os, resource, signal, sys

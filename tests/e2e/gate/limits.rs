@@ -43,7 +43,7 @@ fn a_pipe_that_nothing_writes_to_is_not_waited_for() {
 #[test]
 fn a_config_from_a_pipe_is_read_to_its_end() {
     let gate = Gate::with(json!({ "probe": cached("probe", "true") }));
-    let binary = crate::space::binary("checkride");
+    let binary = crate::sandbox::binary("checkride");
     let script = format!(r#"(sleep 0.2; cat {CONFIG}) | "$0" --config /dev/stdin"#);
     gate.finish(gate.command("sh").args(["-c", &script, binary])).green().ran("probe");
 }

@@ -112,7 +112,7 @@ fn a_second_worktree_shares_results_and_never_shows_the_firsts_path() {
 fn a_commit_hook_shares_results_with_a_run_by_hand() {
     let gate = Gate::monorepo();
     gate.sh("git config user.name test; git config user.email test@example.invalid");
-    let by_hand = format!("'{}'", crate::space::binary("checkride"));
+    let by_hand = format!("'{}'", crate::sandbox::binary("checkride"));
     gate.write_script(".git/hooks/pre-commit", &by_hand);
     let unset = "unset GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL";
     gate.sh(&format!("{unset}; {by_hand}; : >~/ran; git add -A; git commit -qm one"));

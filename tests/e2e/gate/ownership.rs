@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::support::{Gate, HOLD, cached, logging, plus};
-use crate::space::binary;
+use crate::sandbox::binary;
 
 const REFUSAL: &str = "will not replace";
 const OUT: &str = "--out ../home/out";

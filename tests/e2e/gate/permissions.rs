@@ -11,7 +11,7 @@ pub fn check_as_user(gate: &Gate, args: &str) -> Run {
     if rustix::process::geteuid().is_root() {
         command.args(["setpriv", "--bounding-set", "-dac_override,-dac_read_search"]);
     }
-    gate.finish(command.arg(crate::space::binary("checkride")).args(args.split_whitespace()))
+    gate.finish(command.arg(crate::sandbox::binary("checkride")).args(args.split_whitespace()))
 }
 
 #[test]

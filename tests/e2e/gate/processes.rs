@@ -69,7 +69,7 @@ fn a_signal_while_the_cache_is_saved_leaves_a_red_summary_and_a_digest() {
     let index = gate.store().join("store-v1/index.sqlite");
     let files = format!("-P '{0}-shm' -P '{0}-wal'", index.display());
     let term = "-e inject=/^unlink:signal=TERM:when=1 -e inject=close:delay_exit=1s";
-    let binary = crate::space::binary("checkride");
+    let binary = crate::sandbox::binary("checkride");
     gate.sh(&format!(": >new; ! strace -f -qq -o /dev/null {files} {term} '{binary}' --digest"));
     let summary = gate.json(".check/summary.json");
     assert_eq!((&summary["ok"], &summary["run"]["partial"]), (&json!(false), &json!(true)));

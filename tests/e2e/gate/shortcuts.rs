@@ -44,7 +44,7 @@ fn a_warm_run_opens_a_manifest_only_if_it_changed() {
     with_each_manifest(|gate, path| {
         let is_opened = || {
             let mut command = gate.command("strace");
-            command.args(["-f", "-qq", "-e", "trace=/^open", crate::space::binary("checkride")]);
+            command.args(["-f", "-qq", "-e", "trace=/^open", crate::sandbox::binary("checkride")]);
             gate.finish(&mut command).green().output.stderr.contains(&format!("/{path}"))
         };
         gate.write("lone/src.txt", "edited");
@@ -174,7 +174,7 @@ fn a_kill_during_a_built_in_check_loses_no_earlier_result() {
     let links = json!({ "use": "links", "cache": false });
     let gate = Gate::with(json!({ "early": early, "links": links })).by_scope();
     gate.sh("echo text >a.txt; echo text >notes.md");
-    let (notes, binary) = (gate.path("notes.md"), crate::space::binary("checkride"));
+    let (notes, binary) = (gate.path("notes.md"), crate::sandbox::binary("checkride"));
     let kill = "-f -qq -o /dev/null -e trace=/^open -e inject=/^open:signal=KILL";
     gate.sh(&format!("! strace {kill} -P '{}' '{binary}'", notes.display()));
     assert_eq!(gate.take_log(), ["early"]);

@@ -150,7 +150,7 @@ fn runs_at_once_share_one_store() {
     let gate = Gate::monorepo();
     let start = |n| gate.checkride(&format!("--out ../home/out-{n}")).spawn().unwrap();
     for run in Vec::from_iter((0..4).map(start)) {
-        crate::space::Output::from(run.wait_with_output().unwrap()).exits(0).omits("warning");
+        crate::sandbox::Output::from(run.wait_with_output().unwrap()).exits(0).omits("warning");
     }
     gate.take_log();
     gate.check("").green().ran("");

@@ -10,7 +10,7 @@ use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::space::{Output, Space};
+use crate::sandbox::{Output, Sandbox};
 
 pub const CONFIG: &str = "checkride.config.json";
 /// Fails if a file below the check's root says `BAD`.
@@ -23,11 +23,11 @@ pub const NOTE_MEMORY: &str = r#"(grep VmHWM /proc/$PPID/status | tr -cd 0-9 | g
 /// The targets of `Gate::monorepo`.
 pub const EVERY_TARGET: &str = "app core lone web";
 
-pub struct Gate(Space);
+pub struct Gate(Sandbox);
 
 impl Gate {
     pub fn new() -> Self {
-        let gate = Self(Space::new());
+        let gate = Self(Sandbox::new());
         gate.write(".gitignore", ".check/\n");
         gate
     }
@@ -138,7 +138,7 @@ impl Gate {
     /// For scripts and hooks, which start it by name.
     pub fn put_on_path(&mut self, binary: &str) {
         let link = self.add_to_path("bin").join(binary);
-        std::os::unix::fs::symlink(crate::space::binary(binary), link).unwrap();
+        std::os::unix::fs::symlink(crate::sandbox::binary(binary), link).unwrap();
     }
 
     pub fn store(&self) -> PathBuf {
@@ -165,7 +165,7 @@ impl Gate {
     #[track_caller]
     pub fn check_under(&self, limits: &str) -> Run {
         let script = format!(r#"{limits}; exec "$0""#);
-        self.finish(self.command("sh").args(["-c", &script, crate::space::binary("checkride")]))
+        self.finish(self.command("sh").args(["-c", &script, crate::sandbox::binary("checkride")]))
     }
 
     /// Leaves a green run in the store, and shows that it replays.
@@ -233,15 +233,15 @@ impl Gate {
 }
 
 impl Deref for Gate {
-    type Target = Space;
+    type Target = Sandbox;
 
-    fn deref(&self) -> &Space {
+    fn deref(&self) -> &Sandbox {
         &self.0
     }
 }
 
 impl DerefMut for Gate {
-    fn deref_mut(&mut self) -> &mut Space {
+    fn deref_mut(&mut self) -> &mut Sandbox {
         &mut self.0
     }
 }

@@ -8,7 +8,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use super::support::{Gate, Run, cached, plus, wait_until};
-use crate::space::binary;
+use crate::sandbox::binary;
 
 const SECCOMP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/gate/seccomp.py");
 

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Host, fresh};
 use crate::gate::support::{Gate, NOTHING_BAD, cached, plus};
-use crate::space::binary;
+use crate::sandbox::binary;
 
 #[test]
 fn a_reinstalled_tool_replays_only_if_its_bytes_are_the_same() {

@@ -7,7 +7,7 @@ use std::{fs, thread};
 use serde_json::json;
 
 use super::{Release, VERSION, gates, linted, platform};
-use crate::space::Output;
+use crate::sandbox::Output;
 
 #[test]
 fn the_archive_matches_its_checksum_and_unpacks_into_a_prefix() {
@@ -40,7 +40,7 @@ fn the_archive_matches_its_checksum_and_unpacks_into_a_prefix() {
 #[cfg(target_os = "linux")]
 #[test]
 fn only_static_binaries_go_into_the_musl_archive() {
-    let (gate, real) = (linted(), crate::space::binary("checkride"));
+    let (gate, real) = (linted(), crate::sandbox::binary("checkride"));
     let source =
         format!("#include <unistd.h>\nint main(int n, char **v) {{ execv({real:?}, v); }}");
     gate.write("main.c", source);

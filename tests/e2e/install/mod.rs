@@ -11,7 +11,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::gate::support::{Gate, Run};
-use crate::space::{Space, binary};
+use crate::sandbox::{Sandbox, binary};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -29,14 +29,14 @@ impl Release {
     }
 
     fn build() -> Self {
-        let (space, out) = (Space::new(), TempDir::new().unwrap());
+        let (sandbox, out) = (Sandbox::new(), TempDir::new().unwrap());
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/release.py");
         let args = [script, "--binaries", ".", "--out", out.path().to_str().unwrap()];
-        space.run("python3", &args).exits(2).says("lacks checkride");
+        sandbox.run("python3", &args).exits(2).says("lacks checkride");
         for name in ["checkride", "ck"] {
-            symlink(binary(name), space.path(name)).unwrap();
+            symlink(binary(name), sandbox.path(name)).unwrap();
         }
-        space.run("python3", &args).exits(0);
+        sandbox.run("python3", &args).exits(0);
         Self(out)
     }
 

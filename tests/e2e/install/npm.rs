@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Release, VERSION, gates, linted, platform};
 use crate::gate::support::{Gate, HOLD, logging, wait_until};
-use crate::space::Output;
+use crate::sandbox::Output;
 
 const SHOW_SLOT: &str = "import('checkride').then((it) => console.log(it.SLOTS[0].name))";
 

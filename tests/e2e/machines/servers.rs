@@ -12,18 +12,18 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::{Value, json};
 
 use crate::gate::support::{Gate, Run, plus, wait_until};
-use crate::space::Space;
+use crate::sandbox::Sandbox;
 
 pub struct Server {
     pub port: u16,
     process: Child,
-    space: Space,
+    sandbox: Sandbox,
 }
 
 pub struct Proxy {
     pub port: u16,
     process: Child,
-    space: Space,
+    sandbox: Sandbox,
 }
 
 impl Server {
@@ -36,32 +36,32 @@ impl Server {
     }
 
     fn start(has_workers: bool) -> Self {
-        let (space, port) = (Space::new(), free_port());
-        let mut command = space.command("buildbox-casd");
+        let (sandbox, port) = (Sandbox::new(), free_port());
+        let mut command = sandbox.command("buildbox-casd");
         command.args([
             &format!("--bind=127.0.0.1:{port}"),
             "--reserved=1M",
             "--shutdown-deadline=1",
         ]);
         if has_workers {
-            command.arg(format!("--buildbox-run={}", space.tool("buildbox-run").display()));
+            command.arg(format!("--buildbox-run={}", sandbox.tool("buildbox-run").display()));
         }
-        Self::spawn(command.arg(space.path("store")), port, space)
+        Self::spawn(command.arg(sandbox.path("store")), port, sandbox)
     }
 
     /// A cache whose one instance is `main`.
     pub fn buildgrid() -> Self {
-        let (space, port) = (Space::new(), free_port());
+        let (sandbox, port) = (Sandbox::new(), free_port());
         let config = include_str!("buildgrid.yml").replace("PORT", &port.to_string());
-        space.write("server.yml", config);
-        let mut command = space.command("sh");
+        sandbox.write("server.yml", config);
+        let mut command = sandbox.command("sh");
         command.args(["-c", r#"exec "$TOOLBOX/buildgrid/bin/bgd" server start server.yml"#]);
-        Self::spawn(&mut command, port, space)
+        Self::spawn(&mut command, port, sandbox)
     }
 
-    fn spawn(command: &mut Command, port: u16, space: Space) -> Self {
+    fn spawn(command: &mut Command, port: u16, sandbox: Sandbox) -> Self {
         command.stdout(Stdio::null()).stderr(Stdio::null());
-        let server = Self { port, process: command.process_group(0).spawn().unwrap(), space };
+        let server = Self { port, process: command.process_group(0).spawn().unwrap(), sandbox };
         wait_until("the server listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
         server
     }
@@ -76,8 +76,8 @@ impl Server {
 
     /// Every file that it keeps.
     pub fn files(&self) -> Vec<PathBuf> {
-        let listed = self.space.run("find", &["store", "-type", "f"]).exits(0).stdout;
-        let mut files: Vec<_> = listed.lines().map(|path| self.space.path(path)).collect();
+        let listed = self.sandbox.run("find", &["store", "-type", "f"]).exits(0).stdout;
+        let mut files: Vec<_> = listed.lines().map(|path| self.sandbox.path(path)).collect();
         files.sort();
         files
     }
@@ -90,15 +90,15 @@ impl Server {
 
     /// `proxy.mjs` describes the options.
     pub fn behind(&self, options: Value) -> Proxy {
-        let space = Space::new();
-        space.write("proxy.mjs", include_str!("proxy.mjs"));
-        space.write("log", "");
+        let sandbox = Sandbox::new();
+        sandbox.write("proxy.mjs", include_str!("proxy.mjs"));
+        sandbox.write("log", "");
         let options = plus(json!({ "upstream": self.port, "log": "log" }), options).to_string();
-        let mut command = space.command("node");
+        let mut command = sandbox.command("node");
         let mut process =
             command.args(["proxy.mjs", &options]).stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
-        Proxy { port: lines.next().unwrap().unwrap().parse().unwrap(), process, space }
+        Proxy { port: lines.next().unwrap().unwrap().parse().unwrap(), process, sandbox }
     }
 }
 
@@ -109,12 +109,12 @@ impl Proxy {
 
     /// Each request's method, and its last two bytes in hex.
     pub fn request_ends(&self) -> String {
-        self.space.read("log.ends")
+        self.sandbox.read("log.ends")
     }
 
     /// How often `method` was called.
     pub fn calls(&self, method: &str) -> usize {
-        self.space.read("log").lines().filter(|line| *line == method).count()
+        self.sandbox.read("log").lines().filter(|line| *line == method).count()
     }
 }
 

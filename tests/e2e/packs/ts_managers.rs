@@ -82,7 +82,7 @@ fn prove(mut gate: Gate, manager: &str, install: &[&str], argv: &str) -> Gate {
     gate.sh(r#"cp -R "$PRETTIER" ../package; tar cf - -C .. package | gzip -1 >prettier.tgz"#);
     let tools = json!({ "prettier": "file:./prettier.tgz" });
     let scripts =
-        json!({ "build": "prettier --check src", "check": crate::space::binary("checkride") });
+        json!({ "build": "prettier --check src", "check": crate::sandbox::binary("checkride") });
     gate.write(
         "package.json",
         json!({ "name": "app", "devDependencies": tools, "scripts": scripts }).to_string(),

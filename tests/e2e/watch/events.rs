@@ -70,7 +70,7 @@ fn at_the_watch_limit_it_says_so_and_polls() {
                   -e inject=inotify_add_watch:error=ENOSPC:when=3+";
     let mut command = gate.command("strace");
     command.args(tracer.split_whitespace()).args([
-        crate::space::binary("checkride"),
+        crate::sandbox::binary("checkride"),
         "watch",
         "--json",
     ]);

@@ -55,7 +55,7 @@ impl Run<'_> {
             Some(first) => unchecked(first, blockers),
             None if !seen.complete => "its report is incomplete".to_owned(),
             None if self.passed => return None,
-            None => self.mishap().or_else(|| self.early_stop(seen))?,
+            None => self.crash().or_else(|| self.early_stop(seen))?,
         };
         Some(format!("{adapter} stopped short, so the baseline masks nothing: {cause}"))
     }
@@ -66,7 +66,7 @@ impl Run<'_> {
     }
 
     /// A crash, or an exit code that stands for more than findings.
-    fn mishap(&self) -> Option<String> {
+    fn crash(&self) -> Option<String> {
         let crash = pattern!(
             r"^(thread '.*panicked at |panic: |fatal error: |FATAL ERROR|Traceback \(most recent|Node\.js v\d|[A-Z]\w*Error: |Oops! Something went wrong|warning: Failed to lint )|(^|: )(Killed|Aborted|Segmentation fault)\b"
         );

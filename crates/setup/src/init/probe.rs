@@ -45,8 +45,8 @@ impl Probed {
         let gating = || report.findings.iter().filter(|finding| finding.gates);
         let findings = gating().count();
         // A tool that is judged by its silence fails with exit 0, and a reason that says so.
-        let mishap = entry.reason.clone().filter(|_| entry.exit_code != Some(0) || findings == 0);
-        let (standing, detail) = match mishap {
+        let crash = entry.reason.clone().filter(|_| entry.exit_code != Some(0) || findings == 0);
+        let (standing, detail) = match crash {
             _ if entry.ok && entry.baselined.is_some() => (Standing::Baselined, None),
             _ if entry.ok => (Standing::Passing, None),
             Some(cause) => (Standing::NoVerdict, Some(cause)),

@@ -42,7 +42,7 @@ pub struct Checkout {
     root: PathBuf,
     env: Env,
     /// Whether no filter may run: a repo's git config can name any command.
-    is_wary: bool,
+    runs_no_filters: bool,
     opened: OnceLock<Opened>,
 }
 
@@ -66,17 +66,22 @@ pub struct Changes {
 
 impl Checkout {
     pub fn new(root: &Path, env: &Env) -> Self {
-        Self { root: root.to_owned(), env: env.clone(), is_wary: false, opened: OnceLock::new() }
+        Self {
+            root: root.to_owned(),
+            env: env.clone(),
+            runs_no_filters: false,
+            opened: OnceLock::new(),
+        }
     }
 
     /// One that compares files without git's filters, or not at all where only `git` could.
-    pub fn wary(root: &Path, env: &Env) -> Self {
-        Self { is_wary: true, ..Self::new(root, env) }
+    pub fn without_git_filters(root: &Path, env: &Env) -> Self {
+        Self { runs_no_filters: true, ..Self::new(root, env) }
     }
 
     fn may_filter(&self) -> Result<(), GitError> {
         let cause = "git could run the repo's filters if it compared files here";
-        if self.is_wary { Err(GitError::from(cause)) } else { Ok(()) }
+        if self.runs_no_filters { Err(GitError::from(cause)) } else { Ok(()) }
     }
 
     /// Whether a work tree lies around it, even one that git cannot read.
@@ -118,7 +123,7 @@ impl Checkout {
             let (tracked, exclude_files) = match &native {
                 Some(native) => (Ok(Vec::new()), native.exclude_files()),
                 None if top.is_none() => (Ok(Vec::new()), [None, None]),
-                None if self.is_wary => (cli.committed(), cli.exclude_files()),
+                None if self.runs_no_filters => (cli.committed(), cli.exclude_files()),
                 None => (cli.tracked(), cli.exclude_files()),
             };
             let [repo_file, user_file] = exclude_files;

@@ -298,7 +298,7 @@ impl<'a> Reader<'a> {
         let mut file =
             crate::read::open(&path.under(self.snapshot.root())).map_err(GitError::from)?;
         let mut bytes = Vec::new();
-        if self.snapshot.checkout().is_wary {
+        if self.snapshot.checkout().runs_no_filters {
             return file.read_to_end(&mut bytes).map(|_| bytes).map_err(GitError::from);
         }
         let filters = match &mut self.filters {

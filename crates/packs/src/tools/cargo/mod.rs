@@ -19,7 +19,7 @@ pub(crate) const CHECK: Adapter = Adapter {
     run: Run::Command("cargo check --offline --workspace --all-targets --message-format=json"),
     output_file: Some("types.jsonl"),
     findings_exit: &[101],
-    mishaps: BUILD_MISHAPS,
+    crash_markers: BUILD_CRASH_MARKERS,
     refine: Some(benches::leave_out),
     parse: Some(parse::parse_check),
     ck: Some(&ck::BUILD),
@@ -77,7 +77,7 @@ pub(super) const RUST: &[&str] = &["rust", "core:rust"];
 pub(super) const MARKER: &[Signal] = &[Signal::File("Cargo.toml")];
 
 /// Cargo exits 101 for these as it does for a compiler's findings.
-pub(super) const BUILD_MISHAPS: &[&str] = &[
+pub(super) const BUILD_CRASH_MARKERS: &[&str] = &[
     "failed to run custom build command",
     "failed to download",
     "(signal: ",

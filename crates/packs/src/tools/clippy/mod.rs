@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use checkride_findings::baseline::Keying;
 
-use super::cargo::{BUILD_MISHAPS, COMPILES, MARKER, RUST};
+use super::cargo::{BUILD_CRASH_MARKERS, COMPILES, MARKER, RUST};
 use crate::adapter::{Adapter, Executable, Home, Run};
 use crate::usage::Usage;
 
@@ -21,7 +21,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     )),
     output_file: Some("lint.jsonl"),
     findings_exit: &[101],
-    mishaps: BUILD_MISHAPS,
+    crash_markers: BUILD_CRASH_MARKERS,
     configs: &["clippy.toml", ".clippy.toml"],
     home: &[
         Home::Under("CLIPPY_CONF_DIR", "clippy.toml"),

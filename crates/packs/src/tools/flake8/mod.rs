@@ -34,7 +34,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     ],
     run: Run::Tool("flake8 --format=default"),
     findings_exit: &[1],
-    mishaps: &["Traceback (most recent"],
+    crash_markers: &["Traceback (most recent"],
     walks: SOURCES,
     configs: &["setup.cfg", "tox.ini", ".flake8", "pyproject.toml"],
     refine: Some(refine),

@@ -77,7 +77,7 @@ pub(super) const SOURCES: &[&str] = &["**/*.go"];
 
 /// What every tool shares that loads packages through the go command.
 pub(super) const LOADER: Adapter = Adapter {
-    mishaps: &["panic: ", "signal: ", "no space left on device"],
+    crash_markers: &["panic: ", "signal: ", "no space left on device"],
     missing_step: Some(MissingStep {
         signs: &["module lookup disabled by GOPROXY=off"],
         advice: "a module is not downloaded. To download it, run: go mod download",

@@ -84,7 +84,7 @@ const RUFF: Adapter = Adapter {
     detect: &[OWN_CONFIG, TABLE, Signal::Pin],
     hints: &[Signal::Above(&[OWN_CONFIG, TABLE]), Signal::Requirement],
     findings_exit: &[1],
-    mishaps: &["panicked", "Ruff crashed"],
+    crash_markers: &["panicked", "Ruff crashed"],
     omissions: &["Failed to lint "],
     closed: Some(Closed {
         kinds: &[

@@ -14,7 +14,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     run: Run::Tool("cargo-fmt --all --check"),
     fix: Some(Run::Tool("cargo-fmt --all")),
     findings_exit: &[1],
-    mishaps: &["panicked"],
+    crash_markers: &["panicked"],
     configs: &["rustfmt.toml", ".rustfmt.toml"],
     home: &[
         Home::File("rustfmt.toml"),

@@ -23,7 +23,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     run: Run::Tool("shellcheck -f json1 {files}"),
     output_file: Some("lint.json"),
     findings_exit: &[1],
-    mishaps: &["openBinaryFile"],
+    crash_markers: &["openBinaryFile"],
     closed: Some(Closed {
         kinds: &["**/*.sh", "**/*.bash", "**/.shellcheckrc", "**/shellcheckrc"],
         reach: Reach::Root,

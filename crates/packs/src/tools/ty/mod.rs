@@ -21,7 +21,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     ],
     run: Run::Tool("ty check --output-format=concise"),
     findings_exit: &[1],
-    mishaps: &["panicked"],
+    crash_markers: &["panicked"],
     walks: &["**/*.py", "**/*.pyi", "**/*.ipynb"],
     configs: &["ty.toml", "pyproject.toml"],
     home: &[Home::Config("ty/ty.toml"), Home::Under("TY_CONFIG_FILE", "")],

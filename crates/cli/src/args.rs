@@ -205,7 +205,7 @@ impl RunFlags {
 
 /// The request of a command without flags, in the working directory.
 pub fn here(env: Env) -> Request {
-    let (interrupts, build) = (Interrupts::Catch, env!("CHECKRIDE_BUILD").to_owned());
+    let (interrupts, build) = (Interrupts::Catch, crate::BUILD.to_owned());
     Request { cwd: ".".into(), env, interrupts, build, ..Request::default() }
 }
 

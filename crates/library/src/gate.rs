@@ -54,7 +54,7 @@ macro_rules! setters {
 impl Gate {
     /// The gate that the command would run in `dir`, with this process's environment.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
-        let build = env!("CHECKRIDE_BUILD").to_owned();
+        let build = checkride_cli::BUILD.to_owned();
         let env = std::env::vars_os().collect();
         Self(Request { cwd: dir.into(), env, build, ..Request::default() })
     }

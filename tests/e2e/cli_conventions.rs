@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::gate::support::{Gate, NOTHING_BAD, logging};
-use crate::space::{Output, binary};
+use crate::sandbox::{Output, binary};
 
 #[test]
 fn every_commands_help_has_examples_that_parse() {

@@ -1,11 +1,11 @@
 //! The `checkride` command: arguments in; a report, machine output and an exit code out.
+//!
+//! Internal to checkride: only the root package's library is public API.
 
 mod agents;
-mod allocator;
 mod args;
 mod audit;
 mod baseline;
-mod bridge;
 mod doctor;
 mod explain;
 mod fix;
@@ -33,8 +33,13 @@ use args::{CacheCommand, Command, GraphFormat};
 use output::{complain, json, print};
 use target::TargetCommand;
 
-fn main() -> ExitCode {
-    allocator::lift_huge_page_ban();
+/// Names this build by its sources, so that no other build's results are replayed.
+pub const BUILD: &str = env!("CHECKRIDE_BUILD");
+
+/// Answers the npm package's call to the library, which lies above this crate.
+type Bridge = fn() -> Result<String, Error>;
+
+pub fn main(bridge: Bridge) -> ExitCode {
     let matches = match manual::command().try_get_matches() {
         Ok(matches) => matches,
         // Only clap knows which colours a terminal gets.
@@ -42,7 +47,7 @@ fn main() -> ExitCode {
         Err(help) if !help.use_stderr() => return print(&help.to_string(), 0).into(),
         Err(error) => return complain(error.to_string().trim_start_matches("error: ").trim_end()),
     };
-    let dispatch = AssertUnwindSafe(|| dispatch(&matches, std::env::vars_os().collect()));
+    let dispatch = AssertUnwindSafe(|| dispatch(&matches, std::env::vars_os().collect(), bridge));
     match catch_unwind(dispatch) {
         // All output is flushed, and the allocator's exit handler would cost a twentieth of a warm run.
         Ok(Ok(code)) => signal_hook::low_level::exit(code.into()),
@@ -51,7 +56,7 @@ fn main() -> ExitCode {
     }
 }
 
-fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
+fn dispatch(matches: &ArgMatches, mut env: Env, bridge: Bridge) -> Result<u8, Error> {
     let cli = start::arguments(matches, &mut env)?;
     if cli.version {
         return Ok(print(concat!(env!("CARGO_PKG_VERSION"), "\n"), 0));
@@ -97,7 +102,7 @@ fn dispatch(matches: &ArgMatches, mut env: Env) -> Result<u8, Error> {
         Command::Target(TargetCommand::Add(flags)) => target::add(flags, env, warnings)?,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { dir } => return manual::write_pages(&dir, &env).map(|()| 0),
-        Command::NpmBridge => bridge::answer()?,
+        Command::NpmBridge => bridge()?,
         Command::Cache(CacheCommand::Status) => describe(&engine::cache_status(&env)?),
         Command::Cache(CacheCommand::Prune { hours }) => {
             describe(&engine::prune_cache(&env, std::time::Duration::from_hours(hours.into()))?)

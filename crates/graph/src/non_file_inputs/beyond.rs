@@ -7,7 +7,7 @@ use std::sync::Arc;
 use checkride_model::{Check, Digest, Listing, RelPath};
 use rustc_hash::FxHashMap;
 
-use super::Surroundings;
+use super::NonFileInputs;
 use crate::environment::Variables;
 
 /// What one batch of keys has found.
@@ -20,7 +20,7 @@ pub(super) struct Beyond<'a> {
     digests: FxHashMap<(Variables<'a>, BTreeSet<PathBuf>), Result<Digest, String>>,
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> NonFileInputs<'a> {
     pub(super) fn beyond(&mut self, check: &'a Check) -> Result<Digest, String> {
         let (settings, variables) = (self.settings, Variables::of(check, self.settings));
         let of_variables = self.beyond.of_variables.entry(variables).or_insert_with(|| {

@@ -8,7 +8,7 @@ use checkride_model::{Check, Digest, Env, Hasher, Listing, Reads, RelPath};
 use checkride_tree::Outside;
 use rustc_hash::FxHashMap;
 
-use super::{ConfigsId, SearchPath, Surroundings, configs_id, list_values, outside_configs, part};
+use super::{ConfigsId, NonFileInputs, SearchPath, configs_id, list_values, outside_configs, part};
 use crate::environment::Variables;
 use crate::{Graph, Scope, Settings, World};
 
@@ -98,8 +98,8 @@ impl Graph {
         content: ToolContent<'_>,
     ) -> Vec<Result<Machine, String>> {
         let (mut lasting, mut known) = Default::default();
-        let mut surroundings =
-            Surroundings::new(&self.settings, &world.snapshot, &mut world.outside, &mut lasting);
+        let mut non_file_inputs =
+            NonFileInputs::new(&self.settings, &world.snapshot, &mut world.outside, &mut lasting);
         let mut values = FxHashMap::default();
         let of = |&step: &usize| {
             let (check, scope) = (self.plan.check(step), self.scope(step));
@@ -109,10 +109,10 @@ impl Graph {
                     require_seal(Variables::of(check, &self.settings).is_sealed(), true)?;
                     // Its witness has its tools and configs, but may lack what `inputs` names.
                     let named = !scope.outside.is_empty() && self.basis(step).has_scope();
-                    let configs = named.then(|| surroundings.portable_configs(check, scope));
+                    let configs = named.then(|| non_file_inputs.portable_configs(check, scope));
                     Machine { digest: Digest::of_value(configs.transpose()?), is_deep: false }
                 }
-                false => surroundings.machine(check, scope, &mut known, content)?,
+                false => non_file_inputs.machine(check, scope, &mut known, content)?,
             };
             let variables = Variables::of(check, &self.settings);
             let values = values.entry(variables).or_insert_with(|| {
@@ -136,7 +136,7 @@ impl Graph {
     }
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> NonFileInputs<'a> {
     fn machine(
         &mut self,
         check: &'a Check,

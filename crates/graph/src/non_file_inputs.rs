@@ -32,7 +32,7 @@ pub(crate) mod part {
 }
 
 /// Looks at the world once for a batch of checks.
-pub(crate) struct Surroundings<'a> {
+pub(crate) struct NonFileInputs<'a> {
     settings: &'a Settings,
     snapshot: &'a Snapshot,
     outside: &'a mut Outside,
@@ -96,7 +96,7 @@ impl SearchPath {
     }
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> NonFileInputs<'a> {
     pub fn new(
         settings: &'a Settings,
         snapshot: &'a Snapshot,

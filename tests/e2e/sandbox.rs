@@ -25,7 +25,7 @@ fn pass_on_no_ignored_signal() {
     }
 }
 
-pub struct Space {
+pub struct Sandbox {
     /// The checkout: an empty git repo on `main`. Relative paths start here.
     pub repo: PathBuf,
     /// `$HOME`, beside the repo. Both binaries keep their caches under its `.cache`.
@@ -34,7 +34,7 @@ pub struct Space {
     _dir: TempDir,
 }
 
-impl Space {
+impl Sandbox {
     pub fn new() -> Self {
         static ONCE: Once = Once::new();
         ONCE.call_once(pass_on_no_ignored_signal);
@@ -44,23 +44,23 @@ impl Space {
         for path in [&repo, &home, &tmp] {
             fs::create_dir(path).unwrap();
         }
-        let mut space = Self { repo, home: home.clone(), vars: TOOLBOX.clone(), _dir: dir };
-        space.set_env("HOME", &home);
-        space.set_env("TMPDIR", tmp);
-        space.set_env("CHECKRIDE_CACHE_DIR", home.join(".cache/checkride"));
-        space.set_env("CK_CACHE_DIR", home.join(".cache/ck"));
-        space.set_env("RUSTUP_HOME", real_dir("RUSTUP_HOME", ".rustup"));
-        space.set_env("RUSTUP_AUTO_INSTALL", "0");
+        let mut sandbox = Self { repo, home: home.clone(), vars: TOOLBOX.clone(), _dir: dir };
+        sandbox.set_env("HOME", &home);
+        sandbox.set_env("TMPDIR", tmp);
+        sandbox.set_env("CHECKRIDE_CACHE_DIR", home.join(".cache/checkride"));
+        sandbox.set_env("CK_CACHE_DIR", home.join(".cache/ck"));
+        sandbox.set_env("RUSTUP_HOME", real_dir("RUSTUP_HOME", ".rustup"));
+        sandbox.set_env("RUSTUP_AUTO_INSTALL", "0");
         // Go's cache is keyed by content; a private one would compile its library for every test.
-        space.set_env("GOCACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("go-build"));
-        space.write(home.join(".config/go/telemetry/mode"), "off");
-        space.set_env("GIT_CONFIG_NOSYSTEM", "1");
+        sandbox.set_env("GOCACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("go-build"));
+        sandbox.write(home.join(".config/go/telemetry/mode"), "off");
+        sandbox.set_env("GIT_CONFIG_NOSYSTEM", "1");
         for role in ["AUTHOR", "COMMITTER"] {
-            space.set_env(&format!("GIT_{role}_NAME"), "test");
-            space.set_env(&format!("GIT_{role}_EMAIL"), "test@example.invalid");
+            sandbox.set_env(&format!("GIT_{role}_NAME"), "test");
+            sandbox.set_env(&format!("GIT_{role}_EMAIL"), "test@example.invalid");
         }
-        space.git(&["init", "--quiet", "--initial-branch=main"]);
-        space
+        sandbox.git(&["init", "--quiet", "--initial-branch=main"]);
+        sandbox
     }
 
     /// Sets a variable for every later command.
@@ -126,7 +126,7 @@ impl Space {
         command
     }
 
-    /// Where a tool is on the space's `PATH`. A missing one fails the test.
+    /// Where a tool is on the sandbox's `PATH`. A missing one fails the test.
     #[track_caller]
     pub fn tool(&self, name: &str) -> PathBuf {
         let mut places = env::split_paths(&self.vars[OsStr::new("PATH")]).map(|dir| dir.join(name));

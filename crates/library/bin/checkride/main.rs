@@ -1,0 +1,9 @@
+//! The `checkride` binary.
+
+mod allocator;
+mod bridge;
+
+fn main() -> std::process::ExitCode {
+    allocator::lift_huge_page_ban();
+    checkride_cli::main(bridge::answer)
+}
