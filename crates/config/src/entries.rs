@@ -148,6 +148,7 @@ impl<'a> Rules<'a> {
                 inputs: Text::many(fields.inputs),
                 reads: Text::many(fields.reads),
                 trace: fields.trace,
+                split: fields.split,
                 deps: fields.deps,
                 outputs: Text::many(fields.outputs),
                 git: fields.git,

@@ -8,6 +8,7 @@ use checkride_graph::{Graph, PlanError, Settings};
 use checkride_model::{Files, Project, RelPath, Tuning};
 use checkride_packs::{Context, Parsed};
 use checkride_tree::{Pattern, Patterns};
+use rustc_hash::FxHashSet;
 
 use crate::baseline::{self, Masker};
 use crate::{Error, Request, consumer};
@@ -28,7 +29,7 @@ pub(crate) fn graph(
     masker: &Masker,
     savings: &Savings,
 ) -> Result<Graph, Error> {
-    plan(request, config, resolve(request, config, files, masker, savings)?)
+    plan(request, config, resolve(request, config, files, masker, savings)?, &<_>::default())
 }
 
 pub(crate) fn resolve(
@@ -61,7 +62,13 @@ fn context<'a>(request: &'a Request, files: &'a dyn Files, out: &'a Path) -> Con
     Context { files, env: &request.env, out, out_given: request.out.is_some() }
 }
 
-pub(crate) fn plan(request: &Request, config: &Config, project: Project) -> Result<Graph, Error> {
+/// The checks named in `first` go as early as they safely can.
+pub(crate) fn plan(
+    request: &Request,
+    config: &Config,
+    project: Project,
+    first: &FxHashSet<String>,
+) -> Result<Graph, Error> {
     let (root, out) = (&request.cwd, request.out_dir());
     let presets = config.files.iter().filter_map(|file| RelPath::within(root, file));
     let mut gate_files: Vec<_> = presets
@@ -71,6 +78,7 @@ pub(crate) fn plan(request: &Request, config: &Config, project: Project) -> Resu
     gate_files.dedup();
     let settings = Settings {
         selection: request.selection.clone(),
+        first: first.clone(),
         root: root.clone(),
         out,
         env: request.env.clone(),

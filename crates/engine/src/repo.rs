@@ -73,6 +73,6 @@ impl Repo {
     /// As `graph`, with each check's fixer in its place.
     pub fn fixers(&self) -> Result<Graph, Error> {
         let project = checkride_packs::resolve_fixes(&self.config, &self.context())?;
-        planning::plan(&self.request, &self.config, project)
+        planning::plan(&self.request, &self.config, project, &<_>::default())
     }
 }

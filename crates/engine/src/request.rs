@@ -28,6 +28,8 @@ pub struct Request {
     /// Whether the run tells its graph.
     pub draws: bool,
     pub no_cache: bool,
+    /// Whether a check that was red last time, and still is, ends the run.
+    pub ends_at_known_failure: bool,
     pub concurrency: Option<NonZeroUsize>,
     pub config: Option<PathBuf>,
     /// The files that the caller writes as the run goes. No check is run again for them.
@@ -157,15 +159,9 @@ impl Request {
         self.out.clone().or_else(|| self.env.path("CHECKRIDE_OUT"))
     }
 
-    /// A developer's machine keeps a core for its user.
-    pub(crate) fn concurrency(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let spared = usize::from(self.env.get("CI").is_none());
-        match self.concurrency {
-            _ if self.selection.bail => 1,
-            Some(limit) => limit.get(),
-            None => (cores() - spared).clamp(1, 4),
-        }
+    /// How many checks may run at once. `None` leaves it to their load.
+    pub(crate) fn concurrency(&self) -> Option<usize> {
+        if self.selection.bail { Some(1) } else { self.concurrency.map(NonZeroUsize::get) }
     }
 }
 

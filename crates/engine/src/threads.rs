@@ -18,3 +18,7 @@ pub fn among_workers<T: Send>(run: impl FnOnce() -> T + Send) -> T {
 pub(crate) fn discard(value: impl Send + 'static) {
     rayon::spawn(|| drop(value));
 }
+
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, std::num::NonZeroUsize::get)
+}

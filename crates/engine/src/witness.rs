@@ -46,7 +46,7 @@ impl Witness {
     /// result cannot be stored, if the trace shows a cause.
     pub fn observe(
         &mut self,
-        Taken { witness: facts, disturbances }: Taken,
+        Taken { witness: facts, disturbances, .. }: Taken,
         written: &Written,
         has_scope: bool,
         start: Mark,

@@ -90,7 +90,9 @@ impl Workspace {
         let savings = Savings { is_for_a_run, parsed: cache.parsed.clone() };
         let resolve =
             |files: &Snapshot| planning::resolve(request, &config, files, &masker, &savings);
-        let plan = |project| planning::plan(request, &config, project);
+        let ends_early = request.selection.bail || request.ends_at_known_failure;
+        let first = if ends_early { cache.failed_checks() } else { <_>::default() };
+        let plan = |project| planning::plan(request, &config, project, &first);
         let work = Work { scan, resolve: &resolve, plan: &plan, ask };
         let (World { snapshot, outside }, graph, ((git, measured), big)) = match &last {
             Some(last) => work.after(last, request, &mut cache)?,

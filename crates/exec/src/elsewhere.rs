@@ -24,12 +24,26 @@ impl Finished {
             end.failure().inspect(|failure| stderr.write(format!("\n{failure}\n").as_bytes()));
             stderr.finish()
         });
-        Self { end, duration, stdout: stdout.and_then(Capture::finish), stderr, trace: None }
+        Self {
+            end,
+            duration,
+            cpu: duration,
+            stdout: stdout.and_then(Capture::finish),
+            stderr,
+            trace: None,
+        }
     }
 
     pub fn returned(cause: String) -> Self {
         let (stdout, stderr) = (Ok(None), Ok(None));
-        Self { end: End::Returned(cause), duration: Duration::ZERO, stdout, stderr, trace: None }
+        Self {
+            end: End::Returned(cause),
+            duration: Duration::ZERO,
+            cpu: Duration::ZERO,
+            stdout,
+            stderr,
+            trace: None,
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::capture::Capture;
 use crate::child::{Child, Launcher};
 use crate::clock::Clock;
 use crate::pool::Leash;
-use crate::unix::{Group, Signal, find_program};
+use crate::unix::{Group, Signal, find_program, unclaimed_child_time};
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(5);
@@ -46,6 +46,8 @@ pub struct Job {
 pub struct Finished {
     pub end: End,
     pub duration: Duration,
+    /// An estimate, which may take in that of a job which ended in the same moment.
+    pub cpu: Duration,
     /// `None` for a blank stream.
     pub stdout: io::Result<Option<NamedTempFile>>,
     pub stderr: io::Result<Option<NamedTempFile>>,
@@ -115,6 +117,7 @@ impl Job {
         Finished {
             end,
             duration: clock.elapsed(),
+            cpu: unclaimed_child_time(),
             stdout: stdout.finish(),
             stderr: stderr.finish(),
             trace: launcher.finish(),

@@ -16,11 +16,11 @@ mod unix;
 mod watchdog;
 
 pub use capture::{TEMP_PREFIX, temp_file};
-pub use checkride_trace::{Access, Kind, Stat, Trace, Uses, can_trace};
+pub use checkride_trace::{Access, Kind, RUNNER_MARK, Stat, Trace, Uses, can_trace};
 pub use elsewhere::Halt;
 pub use job::{End, Finished, Job};
 pub use pool::Pool;
-pub use queue::Queue;
+pub use queue::{CORE, Queue};
 pub use stdio::{StdStream, stderr, stdin, stdout};
 pub use supervisor::{Interrupts, Supervised, Supervisor, interrupt};
 pub use unix::{Group, Signal, find_program};

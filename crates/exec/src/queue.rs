@@ -6,10 +6,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 /// How many jobs may be with other machines at once.
 const ELSEWHERE: usize = 64;
 
+/// The load of a job that keeps one core busy.
+pub const CORE: u32 = 10;
+/// This many jobs whose load is unknown fill a machine, since most tools use all its cores.
+const UNKNOWN_JOBS: u32 = 4;
+
 /// Ids are positions in the plan. The most urgent goes first, and then the lowest. Others overtake
 /// a blocked one.
 pub struct Queue<'a> {
     limit: usize,
+    /// By id. Without them each job counts as one core.
+    loads: Vec<u32>,
     urgency: Vec<u64>,
     waiting: BTreeMap<(Reverse<u64>, usize), Option<&'a str>>,
     running: HashMap<usize, Option<&'a str>>,
@@ -22,7 +29,23 @@ impl<'a> Queue<'a> {
     /// `urgency` is by id. One job at a time takes as long in any order, so it then has no say.
     pub fn new(limit: usize, urgency: Vec<u64>) -> Self {
         let (waiting, running, to_send, sent) = Default::default();
-        Self { limit, urgency, waiting, running, to_send, sent }
+        Self { limit, loads: Vec::new(), urgency, waiting, running, to_send, sent }
+    }
+
+    /// Starts a job whenever the running ones leave half a core free.
+    pub fn for_cores(
+        cores: usize,
+        urgency: Vec<u64>,
+        loads: impl Iterator<Item = Option<u32>>,
+    ) -> Self {
+        let unknown = cores as u32 * CORE / UNKNOWN_JOBS;
+        let loads = loads.map(|load| load.unwrap_or(unknown).max(CORE)).collect();
+        Self { loads, ..Self::new(cores, urgency) }
+    }
+
+    fn free_cores(&self) -> usize {
+        let load: u32 = self.running.keys().map(|id| self.loads.get(*id).unwrap_or(&CORE)).sum();
+        self.limit.saturating_sub(((load + CORE / 2 - 1) / CORE) as usize)
     }
 
     pub fn push(&mut self, id: usize, lock: Option<&'a str>) {
@@ -46,7 +69,7 @@ impl<'a> Queue<'a> {
             self.sent.insert(id);
             return Some(id);
         }
-        let id = self.startable().next().filter(|_| self.running.len() < self.limit)?;
+        let id = self.startable().next().filter(|_| self.free_cores() > 0)?;
         let lock = self.waiting.remove(&self.place(id))?;
         self.running.insert(id, lock);
         Some(id)
@@ -59,7 +82,7 @@ impl<'a> Queue<'a> {
 
     /// Whether a place would stay free if all that can start did.
     fn has_room(&self) -> bool {
-        let free = self.limit.saturating_sub(self.running.len());
+        let free = self.free_cores();
         self.startable().take(free).count() < free
     }
 
@@ -68,7 +91,7 @@ impl<'a> Queue<'a> {
     pub fn has_place_for_any(&self, ids: impl Iterator<Item = usize>) -> bool {
         let Some((urgency, _)) = ids.map(|id| self.place(id)).min() else { return false };
         let overtakes = || self.startable().next().is_some_and(|next| urgency < self.place(next).0);
-        self.has_room() || (self.running.len() < self.limit && overtakes())
+        self.has_room() || (self.free_cores() > 0 && overtakes())
     }
 
     /// One job at a time goes strictly in order.
@@ -108,6 +131,19 @@ mod tests {
         assert_eq!(Vec::from_iter(std::iter::from_fn(|| queue.start_next())), [0, 2, 3]);
         queue.finish(0);
         assert_eq!(Vec::from_iter(std::iter::from_fn(|| queue.start_next())), [1]);
+    }
+
+    #[test]
+    fn jobs_start_while_their_loads_leave_half_a_core_free() {
+        let started = |cores: usize, loads: &[Option<u32>]| {
+            let mut queue = Queue::for_cores(cores, vec![0; loads.len()], loads.iter().copied());
+            (0..loads.len()).for_each(|id| queue.push(id, None));
+            std::iter::from_fn(|| queue.start_next()).count()
+        };
+        assert_eq!(started(2, &[Some(15), Some(10), Some(10)]), 2);
+        assert_eq!(started(2, &[Some(16), Some(10)]), 1);
+        assert_eq!(started(16, &[Some(0); 20]), 16);
+        assert_eq!([2, 16].map(|cores| started(cores, &[None; 20])), [2, 4]);
     }
 
     #[test]

@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use checkride_model::Env;
 use rustix::fs::Access;
@@ -15,6 +17,21 @@ pub fn find_program(name: &OsStr, cwd: &Path, env: &Env) -> Option<PathBuf> {
     }
     let mut candidates = env.search_path().into_iter().map(|dir| cwd.join(dir).join(name));
     candidates.find(|path| rustix::fs::access(path, Access::EXEC_OK).is_ok() && path.is_file())
+}
+
+/// The CPU time of the children, and all below them, that have been reaped since the last call.
+#[allow(unsafe_code)]
+pub(crate) fn unclaimed_child_time() -> Duration {
+    static CLAIMED: AtomicU64 = AtomicU64::new(0);
+    // SAFETY: zeroes are a valid `rusage`, which the call fills in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    let micros = |time: libc::timeval| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64;
+    let total = micros(usage.ru_utime) + micros(usage.ru_stime);
+    Duration::from_micros(total.saturating_sub(CLAIMED.fetch_max(total, Relaxed)))
 }
 
 /// The processes of one command.

@@ -450,7 +450,7 @@ impl Graph {
             known.set_parts(&mut self.db).to(parts);
         }
         if *known.non_file_inputs(&self.db) != around {
-            known.set_surroundings(&mut self.db).to(around);
+            known.set_non_file_inputs(&mut self.db).to(around);
         }
         known
     }

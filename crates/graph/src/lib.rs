@@ -27,6 +27,7 @@ use std::path::PathBuf;
 
 use checkride_model::{Check, Env, Inputs, Reads, RelPath};
 use checkride_tree::Pattern;
+use rustc_hash::FxHashSet;
 
 pub use basis::{Basis, Tracing};
 pub use change_list::ChangeList;
@@ -46,6 +47,8 @@ pub use undeclared::Undeclared;
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub selection: Selection,
+    /// The checks that go before the others of their wave, as far as none of those may write.
+    pub first: FxHashSet<String>,
     /// Absolute and canonical.
     pub root: PathBuf,
     pub out: PathBuf,

@@ -6,7 +6,7 @@ use checkride_model::drawing::EdgeKind;
 use checkride_model::{Action, Check, Order, Project, Tuning};
 use checkride_tree::Pattern;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Settings;
 use crate::basis::Basis;
@@ -119,7 +119,7 @@ impl Plan {
         let of_checks = (0..checks.len()).map(scope_of).collect::<Result<_, _>>()?;
 
         let mut draft = Draft::new(checks, needs, of_checks);
-        let order = draft.order(settings.selection.bail);
+        let order = draft.order(settings.selection.bail, &settings.first);
         let mut left_out: Vec<_> = (0..checks.len())
             .filter_map(|check| Some((check, choices[check].reason(&checks[check])?)))
             .collect();
@@ -201,7 +201,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The selected checks in scheduling order, with `follows` filled in to agree with it.
-    fn order(&mut self, one_at_a_time: bool) -> Vec<usize> {
+    fn order(&mut self, one_at_a_time: bool, first: &FxHashSet<String>) -> Vec<usize> {
         let mut order = self.needs.order.clone();
         order.retain(|check| self.scopes[*check].is_some());
         order.sort_by_key(|check| self.waves[*check]);
@@ -221,6 +221,11 @@ impl<'a> Draft<'a> {
             let is_maker = !writes(&self.checks[*check], self.scope(*check)).is_empty();
             (self.waves[*check], if is_maker { self.reach(*check) } else { usize::MAX })
         });
+        let goes_first = |check: usize| first.contains(&self.checks[check].name);
+        let may_overtake = |one: &usize, other: &usize| {
+            self.waves[*one] == self.waves[*other] && !self.checks[*one].may_write()
+        };
+        order.chunk_by_mut(may_overtake).for_each(|it| it.sort_by_key(|it| !goes_first(*it)));
         let fixed: Vec<_> =
             self.needs.of.iter().zip(&self.follows).map(|(a, b)| [&a[..], b].concat()).collect();
         let mut after = fixed.clone();
@@ -234,6 +239,15 @@ impl<'a> Draft<'a> {
         for pair in order.windows(2).filter(|pair| self.waves[pair[0]] == self.waves[pair[1]]) {
             if one_at_a_time || self.waves[pair[1]].order == Order::Single {
                 self.follows[pair[1]].push(pair[0]);
+            }
+        }
+        // They may end the run, so nothing starts beside them.
+        let mut leader = None;
+        for &check in &order {
+            match goes_first(check) {
+                true => leader = Some(check),
+                false => self.follows[check]
+                    .extend(leader.filter(|it| self.waves[*it] == self.waves[check])),
             }
         }
         order

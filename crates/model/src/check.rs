@@ -110,6 +110,14 @@ impl Check {
         self.tuning.cache.unwrap_or(self.cached_by_default) && self.inputs.never_cached.is_none()
     }
 
+    /// Whether it may write files that it does not declare, other than as a test might.
+    pub fn may_write(&self) -> bool {
+        let may = |command: &Command| {
+            !self.cached_by_default || self.inputs.writes_ignored || command.may_overwrite
+        };
+        self.command().is_some_and(may)
+    }
+
     /// Whether it is `undeclared`, which comes after all other checks.
     pub fn judges_reads(&self) -> bool {
         matches!(self.action, Action::Builtin(Builtin::Undeclared))
@@ -149,6 +157,7 @@ pub struct Command {
     pub script_caches: Vec<ScriptCache>,
     pub private_caches: Vec<PrivateCache>,
     pub own_passes: Option<&'static OwnPasses>,
+    pub splitter: Option<&'static Splitter>,
     /// Whether it is a build that may emit beside a source, which we then undo.
     pub may_stray: bool,
     /// Whether it is a repo's build or script. What it writes over files that git shows is undone.
@@ -216,11 +225,23 @@ pub struct Kept {
 pub struct OwnPasses {
     /// The argument that turns it off.
     pub off: &'static str,
-    /// The start of an argument that its cache goes by, and what joins a salt to that.
-    pub salted: &'static str,
-    pub before_salt: &'static str,
+    /// The start of an argument that names a runner for its tests.
+    pub runner: &'static str,
+    /// Takes the place of both, and starts a shell. It holds `{salt}`, and the `{rest}` of that argument.
+    pub on: &'static str,
     /// How the names of its test programs end.
     pub test_ending: &'static str,
+}
+
+/// A helper that a test runner loads, to replay the units whose witness holds.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Splitter {
+    /// Its files, by name. The runner loads the first.
+    pub files: &'static [(&'static str, &'static str)],
+    /// The argument that loads it. `{path}` is that file, and `{url}` its URL as a `data:` URL quotes it.
+    pub argument: &'static str,
+    /// The argument that this one goes before.
+    pub before: &'static str,
 }
 
 /// A process that runs first, to learn what no file can tell.

@@ -1,6 +1,6 @@
 //! What a run tells its reporters.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,14 @@ pub struct CheckReport {
     pub test_texts: BTreeMap<usize, String>,
     /// `None` if the baseline was not applied.
     pub masking: Option<Masking>,
+}
+
+impl CheckReport {
+    /// Each by its file and its name.
+    pub fn failed_tests(&self) -> BTreeSet<String> {
+        let tests = self.test_texts.keys().filter_map(|at| self.findings.get(*at));
+        tests.map(|test| format!("{} {}", test.file, test.rule).trim().to_owned()).collect()
+    }
 }
 
 /// How a check's findings stand against the baseline.

@@ -128,6 +128,7 @@ pub struct Tuning {
     /// Added to its scope, with its target's. Even an empty list vouches for that scope.
     pub reads: Option<Vec<String>>,
     pub trace: Option<bool>,
+    pub split: Option<bool>,
     pub deps: Option<bool>,
     pub outputs: Option<Vec<String>>,
     pub git: Option<bool>,

@@ -25,7 +25,7 @@ mod version;
 pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
 pub use check::{
     Action, Builtin, CacheSetting, Check, Command, Kept, OwnPasses, Precondition, PrivateCache,
-    Project, ScriptCache, Target, Verdict, Wrapper,
+    Project, ScriptCache, Splitter, Target, Verdict, Wrapper,
 };
 pub use digest::{Digest, Hasher};
 pub use env::Env;

@@ -179,6 +179,19 @@ pub struct Entry {
     pub cached: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache: Option<Cache>,
+    /// If it ran, and was split.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub units: Option<Units>,
+    /// The tests that failed in its last run and not in this one, though nothing that it read changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flaky: Vec<String>,
+}
+
+/// The test files of a check. Those that did not run were replayed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Units {
+    pub total: usize,
+    pub ran: usize,
 }
 
 /// A copy of a tool, as the baseline records it.

@@ -242,5 +242,8 @@ fn remarks(entry: &Entry) -> String {
         (Some(origin), None) => format!("  [{origin}]"),
         (None, _) => String::new(),
     };
-    origin + if entry.cached { "  (replayed)" } else { "" }
+    match entry.units.filter(|it| it.ran < it.total) {
+        Some(units) => format!("{origin}  (ran {} of {} files)", units.ran, units.total),
+        None => origin + if entry.cached { "  (replayed)" } else { "" },
+    }
 }

@@ -77,6 +77,8 @@ pub enum Kind {
     Disk,
     /// What the passes in a test runner's own cache rest on.
     Passes,
+    /// The witnesses of a check's units.
+    Units,
     /// The digests of the files of a checkout's tools.
     ToolFiles,
 }

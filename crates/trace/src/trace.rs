@@ -14,16 +14,37 @@ pub struct Trace {
     pub paths: Vec<Access>,
     /// What each process ran, as the kernel resolved it (for a script, the script).
     pub programs: Vec<PathBuf>,
+    /// The party of each of `programs`. A program that several parties ran is there once for each.
+    pub parties: Vec<Party>,
+    /// A runner or a worker, with a path that it used after the command had made it. For a path
+    /// that no call wrote, it is the nearest directory that one did.
+    pub reuses: Vec<(Party, PathBuf)>,
+    /// Each program with each that listened at a socket which it talked to.
+    pub own_contacts: Vec<(usize, usize)>,
     /// Each program with each that it started, as indices into `programs`.
     pub starts: Vec<(usize, usize)>,
     /// What it talked to that it did not start, such as `127.0.0.1:5432` or `/run/docker.sock`.
-    /// Each once, with its program.
+    /// Each once for each program.
     pub contacts: Vec<(String, usize)>,
     /// The local TCP addresses at which it found nobody listening, and did not listen itself.
     pub refused: Vec<SocketAddr>,
     /// Why tracing may have changed the command or missed a read, as a clause: "it starts a debugger".
     /// Neither the trace nor the command's result can then be trusted.
     pub obstacle: Option<String>,
+}
+
+/// A test runner looks this path up to say that it has set itself up, and now starts its workers.
+pub const RUNNER_MARK: &str = "/proc/checkride/runner";
+
+/// Who a process works for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Party {
+    /// Any process that does not come of a runner, and a runner before [`RUNNER_MARK`].
+    #[default]
+    SetUp,
+    Runner,
+    /// The process with this id, which a runner started, with all that it starts.
+    Worker(u32),
 }
 
 impl Trace {

@@ -15,6 +15,7 @@ use crate::facts::{Base, Fact, State};
 use crate::hidden::Hidden;
 use crate::observer::{Look, Observer, Spot};
 use crate::sections::Witness;
+use crate::units::{Division, Parts, Units};
 
 pub(crate) const OPENED: Uses = Uses::READ.union(Uses::EXECUTED);
 /// A tool with a cache of its own only stats a file, so that counts as its content.
@@ -37,6 +38,8 @@ pub struct Declared<'a> {
     pub output: &'a dyn Fn(&RelPath) -> Output,
     /// Whether a file that it wrote has the bytes that it had before.
     pub is_unchanged: &'a dyn Fn(&RelPath) -> bool,
+    /// If it is a test runner whose workers each get a witness of their own.
+    pub units: Option<Units<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,6 +55,8 @@ pub struct Taken {
     pub witness: Witness,
     /// With any of these, the facts are not what the result rests on.
     pub disturbances: Vec<Disturbance>,
+    /// `None` if no unit's result can stand alone.
+    pub parts: Option<Parts>,
 }
 
 /// A path that is not as the check found it.
@@ -128,7 +133,18 @@ impl Observer {
             beyond_scope,
             disturbances,
         };
-        counted.iter().for_each(|(access, inside)| reading.add(access, inside.as_ref()));
+        let mut division = declared.units.map(|units| Division::new(units, trace, look.snapshot));
+        for (access, inside) in &counted {
+            let (within, beyond) = (reading.within_scope.len(), reading.beyond_scope.len());
+            let disturbed = reading.disturbances.len();
+            reading.add(access, inside.as_ref());
+            if let Some(division) = &mut division {
+                let facts =
+                    reading.within_scope[within..].iter().chain(&reading.beyond_scope[beyond..]);
+                division.add(access, inside.as_ref(), facts, &reading.disturbances[disturbed..]);
+            }
+        }
+        let of_paths = reading.beyond_scope.len();
         let Reading { mut searches, within_scope, mut beyond_scope, disturbances, .. } = reading;
         if let Some(name) = declared.program.filter(|it| it.components().count() == 1) {
             searches
@@ -143,9 +159,18 @@ impl Observer {
             let (path, state) = (RelPath::new(address.to_string()), State::Kind(Found::Absent));
             Fact::new(Base::Socket, path, state, String::new())
         }));
+        let parts = division.and_then(|it| it.finish(&beyond_scope[of_paths..], self));
+        Taken { witness: self.witness_of(within_scope, beyond_scope), disturbances, parts }
+    }
+
+    pub(crate) fn witness_of(
+        &mut self,
+        within_scope: Vec<Fact>,
+        beyond_scope: Vec<Fact>,
+    ) -> Witness {
         let (witness, sections) = Witness::new(within_scope, beyond_scope);
         self.sections.extend(sections);
-        Taken { witness, disturbances }
+        witness
     }
 }
 

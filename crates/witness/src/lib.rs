@@ -10,12 +10,14 @@ mod hidden;
 mod observer;
 mod places;
 mod sections;
+mod units;
 mod written;
 
 pub use beyond_scope::{Diff, TrackedFiles};
 pub use facts::{Broken, Fact};
 pub use from_trace::{Declared, Disturbance, Output, Taken};
 pub use observer::{Look, Observer};
-pub use places::Places;
+pub use places::{Places, canonical};
 pub use sections::{Sections, Witness};
+pub use units::{Parts, Units};
 pub use written::Written;

@@ -108,7 +108,7 @@ impl Places {
 }
 
 /// `path` with its links resolved, as far as it exists.
-pub(crate) fn canonical(path: &Path) -> PathBuf {
+pub fn canonical(path: &Path) -> PathBuf {
     let in_its_dir = || Some(canonical(path.parent()?).join(path.file_name()?));
     path.canonicalize().ok().or_else(in_its_dir).unwrap_or_else(|| path.to_owned())
 }

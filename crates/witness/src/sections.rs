@@ -48,14 +48,16 @@ impl Witness {
         (Self { within_scope, beyond_scope, inline, ..Self::default() }, sections)
     }
 
-    /// Adds the facts of `other`, as beyond its scope.
-    pub fn add(&mut self, other: &Self) {
-        self.beyond_scope.extend(other.sections());
+    /// Adds the facts of `others`, as beyond its scope.
+    pub fn add<'a>(&mut self, others: impl IntoIterator<Item = &'a Self>) {
+        for other in others {
+            self.beyond_scope.extend(other.sections());
+            self.inline.extend(other.inline.iter().cloned());
+        }
         self.beyond_scope.sort_unstable();
         self.beyond_scope.dedup();
-        let new =
-            Vec::from_iter(other.inline.iter().filter(|it| !self.inline.contains(it)).cloned());
-        self.inline.extend(new);
+        self.inline.sort_by_cached_key(|fact| encode(std::slice::from_ref(fact)).0);
+        self.inline.dedup();
     }
 
     pub fn id(&self) -> Digest {

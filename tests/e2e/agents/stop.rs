@@ -41,6 +41,23 @@ fn it_stops_the_checks_and_blocks_before_the_hooks_time_limit() {
 }
 
 #[test]
+fn a_failure_that_is_still_there_ends_the_run() {
+    let client = Client::new(Gemini);
+    let gate = &client.gate;
+    gate.tune("/checks/slow", logging("slow", "true"));
+    let has_slow_run = |text: &str, is_red: bool| {
+        gate.write("src/a.txt", text);
+        assert_eq!(client.stop().json["decision"] == "deny", is_red);
+        assert_eq!(gate.json(".check/summary.json")["ok"], !is_red);
+        gate.take_log().contains(&"slow".to_owned())
+    };
+    assert!(has_slow_run("BAD", true));
+    assert!(!has_slow_run("still BAD", true));
+    assert_eq!(gate.json(".check/summary.json")["run"]["partial"], true);
+    assert!(has_slow_run("fine", false));
+}
+
+#[test]
 fn edits_earn_more_tries_but_no_loop_is_endless() {
     let client = Client::new(Gemini);
     let blocks_until_it_ends = |stop: &dyn Fn(usize) -> Answer| {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::support::{Gate, logging, plus};
+use super::support::{Gate, in_wave, logging, plus};
 
 /// Logs its start and its end, with time between them for another check to get in.
 fn spanning(name: &str, order: Value) -> Value {
@@ -125,6 +125,26 @@ fn a_red_wave_stops_later_ones_only_under_bail() {
     run.selected("before broken");
     gate.tune("/checks", json!({ "broken": false }));
     assert_eq!(gate.check("--bail").green().summary["run"]["partial"], false);
+}
+
+#[test]
+fn under_bail_what_failed_goes_first_but_not_before_a_command_that_may_write() {
+    let gate = Gate::with(json!({ "links": {}, "broken": in_wave(logging("broken", "false")) }));
+    gate.check("--bail").red("broken").selected("broken links");
+    gate.check("--bail").red("broken").selected("broken");
+    gate.tune("/checks", json!({ "test": logging("maker", "true") }));
+    gate.check("--bail").red("broken").logged("maker broken");
+}
+
+#[test]
+fn by_default_checks_share_the_cores() {
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let other = if cores > 1 { ["b", "a"] } else { ["a", "b"] };
+    let gate = Gate::with(json!({
+        "a": meeting("a", other[0], json!(1)),
+        "b": meeting("b", other[1], json!(1)),
+    }));
+    gate.check("").green().ran("a b");
 }
 
 #[test]

@@ -23,6 +23,7 @@ mod ts_managers;
 mod ts_publishing;
 mod ts_tests;
 mod tsc;
+mod units;
 
 use std::path::Path;
 

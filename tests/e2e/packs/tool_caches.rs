@@ -113,7 +113,7 @@ func TestData(t *testing.T) {{
             ),
         );
     }
-    // Go keeps no pass of a test that read a file written in the last two seconds.
+    // A bare run keeps no pass of a test that read a file written in the last two seconds.
     gate.sh("printf good >../outside; touch -d yesterday */data");
     gate
 }

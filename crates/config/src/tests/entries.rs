@@ -49,7 +49,7 @@ fn every_field_of_a_command_is_read() {
            "outputFile": "x.jsonl", "description": "d", "note": "n", "timeout": 0.5, "optIn": false,
            "order": -1.5, "name": "eslint", "detect": ["m"], "skipExitCode": 77, "cache": true,
            "inputs": ["i"], "deps": false, "outputs": ["o"], "git": true, "env": ["E*"],
-           "tools": ["t"], "needs": ["^build"], "reads": ["../r"], "trace": false}"#,
+           "tools": ["t"], "needs": ["^build"], "reads": ["../r"], "trace": false, "split": false}"#,
     )["x"];
     let lists = [&entry.args, &entry.changed_args, &entry.fix_args, &entry.detect];
     assert_eq!(lists.map(Clone::clone), ["", "{base}", "f", "m"].map(list));
@@ -62,6 +62,7 @@ fn every_field_of_a_command_is_read() {
         inputs: list("i"),
         reads: list("../r"),
         trace: Some(false),
+        split: Some(false),
         deps: Some(false),
         outputs: list("o"),
         git: Some(true),

@@ -122,8 +122,11 @@ fn ratchet(
     let mut after = before.clone();
     after.checks.extend(changed);
     let shrinks = after.finding_count() < before.finding_count();
-    let stopped_early =
-        reports.iter().any(Option::is_none).then_some("--bail stopped the run early");
+    let stopped_early = reports.iter().any(Option::is_none).then_some(if request.selection.bail {
+        "--bail stopped the run early"
+    } else {
+        "a failure ended the run early"
+    });
     let by_flag = request.narrowing_flag().or(request.outsider_flag()).map(|it| format!("of {it}"));
     let was_edited = || {
         let is_same =

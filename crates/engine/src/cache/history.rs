@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use checkride_exec::CORE;
 use checkride_model::{Digest, RelPath};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,12 @@ pub(super) struct Last {
     pub seen_by_tool: Option<Digest>,
     /// How long it last took. In whole seconds, so that quick checks keep their order.
     pub seconds: u64,
+    /// The cores that it then kept busy, in tenths.
+    pub load: Option<u32>,
+    /// Whether its row was red.
+    pub has_failed: bool,
+    /// If it ran undisturbed, the tests that failed.
+    pub failed_tests: Vec<String>,
 }
 
 impl History {
@@ -99,7 +106,7 @@ impl Cache {
     ) {
         let last = self.history.edit(check);
         (last.key, last.witness) = (Some(key), witness);
-        (last.ran_because, last.unstored) = (because, unstored);
+        (last.ran_because, last.unstored, last.failed_tests) = (because, unstored, Vec::new());
     }
 
     pub fn has_run(&self, check: &str) -> bool {
@@ -124,10 +131,39 @@ impl Cache {
         self.history.of(check).map_or(0, |last| last.seconds)
     }
 
-    pub fn remember_duration(&mut self, check: &str, duration: Duration) {
-        if self.seconds_taken(check) != duration.as_secs() {
-            self.history.edit(check).seconds = duration.as_secs();
+    /// The cores that `check` is likely to keep busy, in tenths.
+    pub fn load(&self, check: &str) -> Option<u32> {
+        self.history.of(check)?.load
+    }
+
+    pub fn remember_cost(&mut self, check: &str, wall: Duration, cpu: Duration) {
+        let load = match wall.as_secs() {
+            0 => CORE,
+            // Beside others it gets less than it could use, so a lower reading counts only in part.
+            _ => ((cpu.div_duration_f32(wall) * CORE as f32) as u32)
+                .max(self.load(check).unwrap_or(0) * 9 / 10),
+        };
+        let last = self.history.edit(check);
+        (last.seconds, last.load) = (wall.as_secs(), Some(load));
+    }
+
+    pub fn has_failed(&self, check: &str) -> bool {
+        self.history.of(check).is_some_and(|last| last.has_failed)
+    }
+
+    pub fn failed_checks(&self) -> FxHashSet<String> {
+        let failed = self.history.checks.iter().filter(|(_, last)| last.has_failed);
+        failed.map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn remember_verdict(&mut self, check: &str, has_failed: bool) {
+        if self.has_failed(check) != has_failed {
+            self.history.edit(check).has_failed = has_failed;
         }
+    }
+
+    pub fn remember_failed_tests(&mut self, check: &str, tests: Vec<String>) {
+        self.history.edit(check).failed_tests = tests;
     }
 
     pub fn own_places(&self, check: &str) -> impl Iterator<Item = Place> {

@@ -30,7 +30,7 @@ use history::History;
 pub(crate) use outputs::{Outputs, learns_outputs};
 pub(crate) use result::{Hit, Probes, Ran, overturned_probe};
 pub(crate) use shared::Shared;
-pub(crate) use tool_caches::{Lent, Passes, salt};
+pub(crate) use tool_caches::{Lent, Passes, Split, salt};
 use upkeep::usable_location;
 pub use upkeep::{CacheStatus, cache_status, clean_cache, prune_cache};
 use witnesses::{SearchPaths, result_id};

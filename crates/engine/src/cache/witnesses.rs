@@ -169,6 +169,22 @@ impl Cache {
         self.witnesses(place).into_iter().find(|witness| witness.id() == id)
     }
 
+    /// The tests that failed in the last run of `step`, if all that it rested on still holds.
+    pub fn tests_failed_under(
+        &mut self,
+        step: usize,
+        key: &Key,
+        graph: &Graph,
+        world: &World,
+    ) -> Vec<String> {
+        let name = &graph.plan.check(step).name;
+        let last = self.history.of(name).filter(|last| last.key == Some(key.digest));
+        let tests = last.map(|last| last.failed_tests.clone()).unwrap_or_default();
+        let witness = (!tests.is_empty()).then(|| self.last_witness(name)).flatten();
+        let holds = |it: Witness| !it.rests_on_scope && self.holds(&it, step, key, graph, world);
+        if witness.is_some_and(holds) { tests } else { Vec::new() }
+    }
+
     /// What has changed of all that `step` last read, if anything has.
     pub(super) fn explain_reads(
         &mut self,

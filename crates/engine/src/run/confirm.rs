@@ -15,6 +15,8 @@ use crate::witness::Witness;
 use crate::workspace::Workspace;
 use crate::write_log::{Mark, WriteLog};
 
+const FAILED: &str = "it failed, and such a failure is always run again";
+
 pub(super) struct Unconfirmed {
     pub step: StepId,
     pub attempt: Attempt,
@@ -26,13 +28,13 @@ pub(super) struct Unconfirmed {
 impl Driver<'_> {
     /// The snapshot has been refreshed since these steps ended.
     pub(super) fn confirm(&mut self) -> Result<(), Error> {
-        let ended = std::mem::take(&mut self.unconfirmed);
+        let mut ended = std::mem::take(&mut self.unconfirmed);
         self.rescan_touched(&ended)?;
         for Unconfirmed { step, attempt, .. } in &ended {
             let snapshot = &self.workspace.world.snapshot;
             claim_outputs(self.plan, *step, &mut self.results.log, attempt.mark, snapshot);
         }
-        let outputs: Vec<_> = ended.iter().map(|it| self.take_witness(it)).collect();
+        let outputs: Vec<_> = ended.iter_mut().map(|it| self.take_witness(it)).collect();
         let Workspace { graph, world, .. } = &mut *self.workspace;
         let keyed = ended.iter().filter(|it| it.attempt.key.is_ok());
         let mut keys = graph.keys(&Vec::from_iter(keyed.map(|it| it.step)), world).into_iter();
@@ -79,6 +81,10 @@ impl Driver<'_> {
             Some(facts) => cache.observer.release(facts),
             None => {}
         }
+        // A failure has other causes too, such as a write during the run.
+        let report =
+            self.results.reports[*step].as_ref().filter(|_| unstored.as_deref() == Some(FAILED));
+        cache.remember_failed_tests(name, report.iter().flat_map(|it| it.failed_tests()).collect());
         let entry = self.results.reports[*step].as_mut().map(|report| &mut report.entry);
         if let Some(cache) = entry.and_then(|entry| entry.cache.as_mut()) {
             cache.key = Some(key.shown.to_string());
@@ -89,8 +95,8 @@ impl Driver<'_> {
     }
 
     /// Gives the step's outputs, or what was written that may have decided its verdict.
-    fn take_witness(&mut self, ended: &Unconfirmed) -> Result<Outputs, String> {
-        let Unconfirmed { step, attempt, ran, .. } = ended;
+    fn take_witness(&mut self, ended: &mut Unconfirmed) -> Result<Outputs, String> {
+        let Unconfirmed { step, attempt, ran, .. } = &*ended;
         let (check, log) = (self.plan.check(*step), &self.results.log);
         let Workspace { graph, world: World { snapshot, .. }, cache, .. } = &mut *self.workspace;
         let written = attempt.trace.as_ref().map(|it| Written::below(&self.request.cwd, it));
@@ -101,7 +107,12 @@ impl Driver<'_> {
             cache.outputs_of(*step, before, writes, written.as_ref(), graph, snapshot)
         });
         let traced = attempt.trace.as_ref().zip(written.as_ref());
-        let taken = traced.map(|(trace, written)| self.observe(ended, trace, written, &earlier));
+        let mut taken =
+            traced.map(|(trace, written)| self.observe(ended, trace, written, &earlier));
+        if let Some(split) = ended.attempt.split.take() {
+            self.workspace.cache.keep_units(split, taken.as_mut().and_then(|it| it.parts.take()));
+        }
+        let Unconfirmed { step, attempt, ran, .. } = &*ended;
 
         let (log, authors) = (&mut self.results.log, &self.results.authors);
         let Workspace { graph, world: World { snapshot, .. }, cache, .. } = &mut *self.workspace;
@@ -196,9 +207,7 @@ impl Driver<'_> {
         }
         if !ran.judgement.repeatable {
             let reason = ran.judgement.reason.as_deref().filter(|_| ran.judgement.exit_code == -1);
-            return Err(reason
-                .unwrap_or("it failed, and such a failure is always run again")
-                .to_owned());
+            return Err(reason.unwrap_or(FAILED).to_owned());
         }
         if let Some(cause) = attempt.trace.as_ref().and_then(daemon_contact) {
             cache.remember_obstacle(&self.plan.check(*step).name, cause.clone());

@@ -25,7 +25,7 @@ use crate::scheduler::{Boundary, Effect, Next, Node, Place, Scheduler, StepId, T
 use crate::witness::{self, Witness};
 use crate::workspace::Workspace;
 use crate::write_log::Mark;
-use crate::{Error, Events, Request};
+use crate::{Error, Events, Request, threads};
 
 /// A plan of up to this many steps scans the tree after every check.
 const SMALL_PLAN: usize = 64;
@@ -35,6 +35,8 @@ const SCAN_SHARE: u32 = 30;
 const HELD_PATHS: usize = 50_000;
 /// How often the checks run again for a tree that changed under them.
 const RERUNS: usize = 2;
+/// A check that failed last time starts as if it took this many seconds more.
+const FAILED_FIRST: u64 = 1 << 24;
 /// How many checks a note names.
 const NAMED: usize = 5;
 
@@ -78,10 +80,8 @@ impl<'a> Driver<'a> {
     ) -> Self {
         let node = |step: StepId| {
             let check = plan.check(step);
-            let may_write = !check.cached_by_default
+            let may_write = check.may_write()
                 || check.role() == "test"
-                || check.inputs.writes_ignored
-                || check.command().is_some_and(|command| command.may_overwrite)
                 || !plan.steps[step].scope.outputs.is_empty();
             Node {
                 starts_wave: step == 0 || plan.steps[step - 1].wave != plan.steps[step].wave,
@@ -93,10 +93,21 @@ impl<'a> Driver<'a> {
             }
         };
         let nodes = (0..plan.steps.len()).map(node).collect();
-        let urgency = plan.longest_paths(|check| workspace.cache.seconds_taken(&check.name));
+        let cache = &workspace.cache;
+        let urgency = plan.longest_paths(|check| {
+            cache.seconds_taken(&check.name)
+                + u64::from(cache.has_failed(&check.name)) * FAILED_FIRST
+        });
+        let queue = match request.concurrency() {
+            Some(limit) => Queue::new(limit, urgency),
+            None => {
+                let loads = (0..plan.steps.len()).map(|it| cache.load(&plan.check(it).name));
+                Queue::for_cores(threads::cores(), urgency, loads)
+            }
+        };
         // `watch` starts each pass itself.
         let reruns = if results.authors.is_watched { 0 } else { RERUNS };
-        let scheduler = Scheduler::new(nodes, Queue::new(request.concurrency(), urgency), reruns);
+        let scheduler = Scheduler::new(nodes, queue, reruns);
         let (hooks, pool, attempts, unconfirmed, overwrites, input_digests) = Default::default();
         Self {
             plan,
@@ -289,8 +300,20 @@ impl<'a> Driver<'a> {
     }
 
     pub fn report(&mut self, step: StepId, report: CheckReport) {
-        if self.request.selection.bail && !report.entry.ok {
+        let (Entry { name, ok, skipped, .. }, cache) = (&report.entry, &mut self.workspace.cache);
+        // A step before it that may write could be what it lacks.
+        let is_settled =
+            |it: StepId| !self.plan.check(it).may_write() || self.scheduler.has_result(it);
+        let is_known = || {
+            self.request.ends_at_known_failure
+                && cache.has_failed(name)
+                && (0..step).all(is_settled)
+        };
+        if !ok && (self.request.selection.bail || is_known()) {
             self.scheduler.stop();
+        }
+        if !skipped {
+            cache.remember_verdict(name, !ok);
         }
         (self.events)(Event::Finished(&report));
         self.results.reports[step] = Some(report);

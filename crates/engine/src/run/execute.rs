@@ -16,7 +16,7 @@ use super::driver::Driver;
 use super::wrapping::{self, Unstarted};
 use super::{output_capture, rows};
 use crate::Error;
-use crate::cache::{Keyed, Lent, Passes, Ran, learns_outputs, salt};
+use crate::cache::{Keyed, Lent, Passes, Ran, Split, learns_outputs, salt};
 use crate::overwrites::{Guard, Overwrites};
 use crate::private_copy::PrivateCopy;
 use crate::scheduler::{Place, StepId};
@@ -43,6 +43,9 @@ pub(super) struct Attempt {
     pub touched: Vec<RelPath>,
     pub caches: Lent,
     pub passes: Option<Passes>,
+    pub split: Option<Split>,
+    /// The tests that failed in its last run, if nothing that it read has changed since.
+    pub failed_before: Vec<String>,
     more_args: Vec<OsString>,
     /// Its reports' modification times before it started.
     reports_before: Vec<Option<SystemTime>>,
@@ -59,6 +62,8 @@ impl Attempt {
             touched: Vec::new(),
             caches: Lent::default(),
             passes: None,
+            split: None,
+            failed_before: Vec::new(),
             key,
             reason,
             mark,
@@ -142,6 +147,9 @@ impl Driver<'_> {
             let key = attempt.key.as_ref().ok().filter(|_| job.trace);
             attempt.passes =
                 key.and_then(|it| cache.lend_passes(step, it, graph, world, &mut job.argv));
+            attempt.split = key.and_then(|it| cache.split(step, it, graph, world, &mut job.argv));
+            attempt.failed_before =
+                key.map(|it| cache.tests_failed_under(step, it, graph, world)).unwrap_or_default();
             match cache.lend_caches(step, graph, &world.snapshot, &mut job) {
                 Ok(caches) => attempt.caches = caches,
                 Err(error) => {
@@ -251,6 +259,14 @@ impl Driver<'_> {
         let mut raw = output_capture::land(check, &dir, stdout, stderr)?;
         let attempt = self.attempts.get_mut(&step).expect("a running step has one");
         attempt.copy = None;
+        if let Some(split) = &mut attempt.split {
+            if let Err(error) = split.read_report() {
+                attempt.doubt = Some(format!("the list of its replayed files is lost: {error}"));
+            }
+            attempt
+                .reason
+                .extend(split.report.whole.iter().map(|it| format!("; it ran whole: {it}")));
+        }
         if let Some(strays) = attempt.strays.take() {
             wrapping::remove_strays(strays, &raw, &self.workspace.world.snapshot)?;
         }
@@ -272,6 +288,7 @@ impl Driver<'_> {
                 Judgement { ok: false, exit_code: -1, reason: end.failure(), repeatable: false }
             }
         };
+        self.workspace.cache.remember_cost(&check.name, finished.duration, finished.cpu);
         self.conclude(step, Ran { judgement, raw, probes: Vec::new() }, finished.duration);
         Ok(())
     }
@@ -304,21 +321,43 @@ impl Driver<'_> {
         let raw = self.land_bytes(step, &run.stdout, &run.stderr)?;
         // It wrote nothing, but someone else may have in the time that it took.
         self.scheduler.tick();
+        self.workspace.cache.remember_cost(&self.plan.check(step).name, took, took);
         self.conclude(step, Ran { judgement: run.judgement, raw, probes: run.probes }, took);
         Ok(())
     }
 
     fn conclude(&mut self, step: StepId, ran: Ran, duration: Duration) {
         let attempt = &self.attempts[&step];
-        self.workspace.cache.remember_duration(&self.plan.check(step).name, duration);
         let key = attempt.key.as_ref().ok().map(|key| key.shown.to_string());
         let entry = Entry {
             duration_ms: rows::millis(duration),
             cache: Some(summary::Cache { key, reason: Some(attempt.reason.clone()) }),
+            units: attempt.split.as_ref().and_then(Split::count),
             ..self.row(step, &ran.judgement, &ran.raw, &attempt.more_args)
         };
-        let report = self.masked(step, entry, ran.raw.clone());
+        let mut report = self.masked(step, entry, ran.raw.clone());
+        self.note_flaky(step, &mut report, &ran);
         self.end(step, report, Some(ran));
+    }
+
+    fn note_flaky(&mut self, step: StepId, report: &mut CheckReport, ran: &Ran) {
+        let before = &self.attempts[&step].failed_before;
+        if before.is_empty()
+            || !ran.judgement.ok && !self.workspace.graph.ran_to_its_end(step, &ran.raw)
+        {
+            return;
+        }
+        let failing = report.failed_tests();
+        report.entry.flaky = before.iter().filter(|it| !failing.contains(*it)).cloned().collect();
+        if let [first, rest @ ..] = &report.entry.flaky[..] {
+            let more =
+                if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            (self.events)(Event::Warning(&format!(
+                "{} is flaky: {first}{more} failed in its last run and not in this one, though \
+                 nothing that it reads has changed",
+                report.entry.name
+            )));
+        }
     }
 
     /// Reports a step that really ran. Its witness is whole once the next scan has confirmed it.

@@ -209,10 +209,11 @@ pub(crate) fn summarise(
     started: Instant,
 ) -> Result<Summary, Error> {
     // Unlike `flatten`, this collects in place, and a large plan's rows are megabytes.
+    let is_unfinished = reports.iter().any(Option::is_none);
     reports.retain(Option::is_some);
     let mut reports: Vec<_> = reports.into_iter().map(|it| it.expect("retained")).collect();
-    let is_cut_short =
-        signal.is_some() || request.selection.bail && reports.iter().any(|it| !it.entry.ok);
+    let is_cut_short = signal.is_some()
+        || (request.selection.bail || is_unfinished) && reports.iter().any(|it| !it.entry.ok);
     for (check, reason) in &plan.left_out {
         let check = &plan.project.checks[*check];
         if !check.opt_in {

@@ -7,14 +7,14 @@ use checkride_exec::Trace;
 use checkride_graph::{Cover, World};
 use checkride_model::{Check, Files, Reads, RelPath};
 use checkride_tree::Found;
-use checkride_witness::{Declared, Output, Taken, Written};
+use checkride_witness::{Declared, Output, Taken, Units, Written};
 use rayon::prelude::*;
 
 use super::confirm::Unconfirmed;
 use super::driver::Driver;
 use super::wrapping::OWN_DIR;
 use crate::Error;
-use crate::cache::{Keyed, look};
+use crate::cache::{Keyed, Split, look};
 use crate::scheduler::StepId;
 use crate::workspace::Workspace;
 use crate::write_log::Content;
@@ -85,7 +85,12 @@ impl Driver<'_> {
             let first = log.marks_at(path, attempt.mark).min();
             first.is_some_and(|it| log.at(it).1.before.is_same(Content::of(snapshot, path)))
         };
+        let split = attempt.split.as_ref();
+        let workers = split.map(Split::workers).filter(|it| !it.is_empty());
         let declared = Declared {
+            units: split
+                .zip(workers.as_deref())
+                .map(|(split, workers)| Units { workers, channels: &split.report.channels }),
             program: check.command().and_then(|it| it.argv.first()).map(AsRef::as_ref),
             is_closed: check.inputs.reads != Reads::Open,
             is_for_this_run: attempt.key.is_err(),
@@ -99,10 +104,11 @@ impl Driver<'_> {
         let search_path = cache.search_path(*step, graph);
         let mut taken = cache.observer.take(trace, &declared, look(world, &search_path));
         taken.witness.rests_on_scope = contacts(trace).next().is_some();
+        split.inspect(|split| taken.witness.add(split.replayed()));
         if let Some((passes, runner)) =
             attempt.passes.as_ref().zip(check.command().and_then(|it| it.own_passes))
         {
-            taken.witness.add(&passes.reads);
+            taken.witness.add([&passes.reads]);
             let ending = runner.test_ending.as_bytes();
             let tests =
                 trace.below(|program| program.as_os_str().as_encoded_bytes().ends_with(ending));
@@ -119,7 +125,7 @@ impl Driver<'_> {
                 let declared = Declared { program: None, ..declared };
                 let mut passes = passes.clone();
                 let reads = cache.observer.take(&tests, &declared, look(world, &search_path));
-                passes.reads.add(&reads.witness);
+                passes.reads.add([&reads.witness]);
                 cache.keep_passes(&check.name, &passes);
             }
         }

@@ -72,6 +72,8 @@ export interface SummaryCheck {
   };
   cached?: boolean;
   cache?: { key?: string; reason?: string };
+  units?: { total: number; ran: number };
+  flaky?: string[];
 }
 
 export interface SummaryDelta {

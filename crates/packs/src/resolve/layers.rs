@@ -72,6 +72,7 @@ impl<'a> Layers<'a> {
             inputs: self.crossing(|entry| entry.tuning.inputs.clone()),
             reads: self.crossing(|entry| entry.tuning.reads.clone()),
             trace: self.crossing(|entry| entry.tuning.trace),
+            split: self.crossing(|entry| entry.tuning.split),
             deps: self.crossing(|entry| entry.tuning.deps),
             outputs: self.crossing(|entry| entry.tuning.outputs.clone()),
             git: self.crossing(|entry| entry.tuning.git),

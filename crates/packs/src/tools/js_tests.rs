@@ -7,6 +7,9 @@ use crate::node::is_module;
 use crate::parsed::Form;
 use crate::resolve::Probe;
 
+/// What the runners' helpers for units share.
+pub(super) const UNITS: (&str, &str) = ("units.cjs", include_str!("units.cjs"));
+
 /// The first of the package's own `files` that imports a built-in runner, such as `node:test`.
 pub(super) fn importing(
     probe: Probe<'_>,

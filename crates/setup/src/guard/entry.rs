@@ -82,8 +82,20 @@ pub(super) fn compare(name: &str, was: Defined<'_>, is: Defined<'_>, remarks: &m
 /// The ways in which `new` lets a check be replayed, or passed over by `--changed`, more often.
 fn staler(old: &Tuning, new: &Tuning, check: &Check) -> Vec<String> {
     // `reads` is judged with its target's.
-    let Tuning { cache, inputs, reads: _, trace, deps, outputs, git, env, tools, needs, remote } =
-        new;
+    let Tuning {
+        cache,
+        inputs,
+        reads: _,
+        trace,
+        split,
+        deps,
+        outputs,
+        git,
+        env,
+        tools,
+        needs,
+        remote,
+    } = new;
     let mut causes = Vec::new();
     if cache.unwrap_or(check.cached_by_default) && !old.cache.unwrap_or(check.cached_by_default) {
         causes.push("it is cached now".to_owned());
@@ -103,6 +115,9 @@ fn staler(old: &Tuning, new: &Tuning, check: &Check) -> Vec<String> {
     }
     for (key, old, new) in [("deps", &old.deps, deps), ("trace", &old.trace, trace)] {
         causes.extend((*new == Some(false) && old != new).then(|| changed(key, old, new)));
+    }
+    if old.split == Some(false) && *split != Some(false) {
+        causes.push(changed("split", &old.split, split));
     }
     if old.git == Some(true) && *git != Some(true) {
         causes.push(changed("git", &old.git, git));

@@ -8,11 +8,11 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Tid;
 use super::memory::{PATH_MAX, Unseen};
-use crate::{Access, Kind, Stat, Uses};
+use crate::{Access, Kind, Party, Stat, Uses};
 
 pub type Id = usize;
 pub const ROOT: Id = 0;
@@ -21,6 +21,7 @@ const MOST_LINKS: usize = 40;
 /// A tree of the names that have been met. No link is ever a parent in it.
 pub struct Paths {
     nodes: Vec<Node>,
+    reuses: FxHashSet<(Party, Id)>,
     /// The thread of the last look-up and the file, if that took a file for a directory.
     pub mistaken: Option<(Tid, Id)>,
 }
@@ -69,6 +70,7 @@ enum Origin {
 pub struct Caller {
     pub tid: Tid,
     pub program: usize,
+    pub party: Party,
 }
 
 /// The last name of a path whose directories all exist.
@@ -89,7 +91,8 @@ pub struct Walk {
 
 impl Paths {
     pub fn new() -> Self {
-        Self { nodes: vec![Node { path: "/".into(), ..Node::default() }], mistaken: None }
+        let nodes = vec![Node { path: "/".into(), ..Node::default() }];
+        Self { nodes, reuses: FxHashSet::default(), mistaken: None }
     }
 
     pub fn path(&self, id: Id) -> &Path {
@@ -219,22 +222,27 @@ impl Paths {
     }
 
     /// Whether the command made it, or a directory above it.
-    pub fn is_own(&mut self, mut id: Id) -> bool {
+    pub fn is_own(&mut self, id: Id) -> bool {
+        self.nearest_own(id).is_some()
+    }
+
+    fn nearest_own(&mut self, mut id: Id) -> Option<Id> {
         while id != ROOT {
             if matches!(self.nodes[id].origin, Origin::Doomed(_)) {
                 let _ = self.look(id);
             }
             if self.nodes[id].origin == Origin::Own {
-                return true;
+                return Some(id);
             }
             id = self.nodes[id].parent;
         }
-        false
+        None
     }
 
     /// Says whether it was recorded.
     pub fn note(&mut self, caller: Caller, id: Id, mut uses: Uses) -> bool {
-        if self.is_own(id) {
+        if let Some(own) = self.nearest_own(id) {
+            self.reuses.extend((caller.party != Party::SetUp).then_some((caller.party, own)));
             uses = uses & (Uses::WRITTEN | Uses::REPLACED);
         }
         if uses.is_empty() || self.nodes[id].area != Area::Files {
@@ -302,6 +310,10 @@ impl Paths {
             }
         }
         self.replace(caller, top)
+    }
+
+    pub fn reuses(&self) -> Vec<(Party, PathBuf)> {
+        self.reuses.iter().map(|(party, id)| (*party, self.path(*id).to_owned())).collect()
     }
 
     pub fn finish(mut self) -> Vec<Access> {

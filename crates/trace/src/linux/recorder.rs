@@ -10,7 +10,7 @@ use super::memory::{self, PATH_MAX, Unseen};
 use super::paths::{Caller, Id, Paths, Place, ROOT, Walk};
 use super::sockets::{self, Address, Sockets};
 use super::{Tid, interpreter, signals};
-use crate::{Kind, Trace, Uses};
+use crate::{Kind, Party, RUNNER_MARK, Trace, Uses};
 
 /// The program of a first process, which has run none yet. It becomes the one that it then runs.
 const STARTING: usize = usize::MAX;
@@ -20,7 +20,8 @@ pub struct Recorder {
     sockets: Sockets,
     threads: FxHashMap<Tid, Thread>,
     programs: Vec<PathBuf>,
-    program_ids: FxHashMap<PathBuf, usize>,
+    parties: Vec<Party>,
+    program_ids: FxHashMap<(PathBuf, Party), usize>,
     starts: BTreeSet<(usize, usize)>,
     /// The directory that a first process has changed to.
     start_dir: Option<Vec<u8>>,
@@ -51,6 +52,7 @@ impl Recorder {
             sockets: Sockets::default(),
             threads: FxHashMap::default(),
             programs: Vec::new(),
+            parties: Vec::new(),
             program_ids: FxHashMap::default(),
             starts: BTreeSet::new(),
             start_dir: None,
@@ -61,15 +63,17 @@ impl Recorder {
     }
 
     pub fn finish(self) -> Trace {
-        let (contacts, refused) = self.sockets.finish();
-        Trace {
+        let mut trace = Trace {
+            reuses: self.paths.reuses(),
             paths: self.paths.finish(),
             programs: self.programs,
+            parties: self.parties,
             starts: self.starts.into_iter().collect(),
-            contacts,
-            refused,
             obstacle: self.obstacle.map(str::to_owned),
-        }
+            ..Trace::default()
+        };
+        self.sockets.finish(&mut trace);
+        trace
     }
 
     pub fn obstruct(&mut self, obstacle: &'static str) {
@@ -88,13 +92,13 @@ impl Recorder {
         let link = format!("/proc/{tid}/exe");
         let program = match next {
             Some((program, _)) => program,
-            None if parent == STARTING => self.program(Path::new(&link)),
+            None if parent == STARTING => self.program(Path::new(&link), Party::SetUp),
             None => parent,
         };
         self.starts.extend((parent != STARTING).then_some((parent, program)));
         self.threads.insert(tid, Thread::of(program));
         // `binfmt_misc` picks interpreters by rules of its own, and a file in memory has no path.
-        let (caller, running) = (Caller { tid, program }, self.paths.behind(&link).ok());
+        let (caller, running) = (self.caller(tid, program), self.paths.behind(&link).ok());
         let is_foreseen = running.is_some() && running == next.map(|(_, file)| file);
         if !is_foreseen && !self.has_other_view {
             running.inspect(|id| _ = self.paths.note(caller, *id, Uses::EXECUTED));
@@ -115,7 +119,8 @@ impl Recorder {
     pub fn call(&mut self, tid: Tid, arch: u32, call: &Call) {
         let thread = self.thread(tid);
         thread.last = Some(identity(tid, call));
-        let caller = Caller { tid, program: thread.program };
+        let program = thread.program;
+        let caller = self.caller(tid, program);
         self.sockets.review();
         let followed = match call.op().filter(|_| arch == ARCH) {
             Some(op) => self.follow(caller, call, op),
@@ -146,11 +151,31 @@ impl Recorder {
         self.threads.get_mut(&tid).expect("just added")
     }
 
-    fn program(&mut self, path: &Path) -> usize {
-        *self.program_ids.entry(path.to_owned()).or_insert_with(|| {
+    fn program(&mut self, path: &Path, party: Party) -> usize {
+        *self.program_ids.entry((path.to_owned(), party)).or_insert_with(|| {
             self.programs.push(path.to_owned());
+            self.parties.push(party);
             self.programs.len() - 1
         })
+    }
+
+    fn caller(&self, tid: Tid, program: usize) -> Caller {
+        Caller { tid, program, party: self.parties.get(program).copied().unwrap_or_default() }
+    }
+
+    /// Makes each thread of the caller's process the runner's. A runner that a test starts stays that test's.
+    fn become_runner(&mut self, caller: Caller) {
+        let Some(path) = self.programs.get(caller.program).filter(|_| caller.party == Party::SetUp)
+        else {
+            return;
+        };
+        let program = self.program(&path.clone(), Party::Runner);
+        self.starts.insert((caller.program, program));
+        let tasks = std::fs::read_dir(format!("/proc/{}/task", caller.tid));
+        let tids = tasks.into_iter().flatten().flatten();
+        for tid in tids.filter_map(|it| it.file_name().to_str()?.parse().ok()) {
+            self.thread(tid).program = program;
+        }
     }
 
     fn follow(&mut self, caller: Caller, call: &Call, op: Op) -> Result<(), Unseen> {
@@ -242,6 +267,10 @@ impl Recorder {
         let start = match path.first() {
             // The call is on a descriptor, whose opening we saw.
             None => return Err(Unseen::Harmless),
+            Some(_) if path == RUNNER_MARK.as_bytes() => {
+                self.become_runner(caller);
+                return Err(Unseen::Harmless);
+            }
             Some(b'/') if !is_root => ROOT,
             Some(_) => self.dir(caller.tid, dir)?,
         };
@@ -384,8 +413,15 @@ impl Recorder {
         let place = self.resolve(caller, call.dir(at), path, follows, false)?;
         if self.run(caller, place)? {
             let path = self.paths.path(place.id).to_owned();
-            let program = self.program(&path);
-            let image = self.interpreters(Caller { program, ..caller }, &path)?;
+            let party = match caller.party {
+                Party::Runner => Party::Worker(caller.tid as u32),
+                party => party,
+            };
+            let program = self.program(&path, party);
+            if party != caller.party {
+                self.paths.note(Caller { program, party, ..caller }, place.id, Uses::EXECUTED);
+            }
+            let image = self.interpreters(Caller { program, party, ..caller }, &path)?;
             self.thread(caller.tid).next = Some((program, image.unwrap_or(place.id)));
         }
         Ok(())
@@ -395,7 +431,7 @@ impl Recorder {
     fn first_program(&mut self, tid: Tid, path: &[u8]) -> usize {
         let path = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path);
         let resolved = Path::new(&format!("/proc/{tid}/cwd")).join(path).canonicalize();
-        self.program(resolved.as_deref().unwrap_or(Path::new(path)))
+        self.program(resolved.as_deref().unwrap_or(Path::new(path)), Party::SetUp)
     }
 
     /// Says whether it is a file.
@@ -437,7 +473,7 @@ impl Recorder {
         let fd = call.args[0] as i32;
         let addresses = sockets::addresses(caller.tid, call, op)?;
         if op == SocketOp::Listen || !addresses.is_empty() {
-            self.sockets.claim(caller.tid, fd);
+            self.sockets.claim(caller, fd);
         }
         for address in addresses {
             match address {
@@ -447,9 +483,12 @@ impl Recorder {
                     let place =
                         Place { kind: self.paths.look(place.id)?.map(|it| it.kind()), ..place };
                     if op == SocketOp::Bind {
+                        self.sockets.bound_files.insert(place.id, caller.program);
                         return self.create(caller, place);
                     }
                     self.touch(caller, place, Uses::LOOKED_UP)?;
+                    let listener = self.sockets.bound_files.get(&place.id).copied();
+                    self.sockets.own_contacts.extend(listener.map(|it| (caller.program, it)));
                     if place.kind == Some(Kind::Other) && !self.paths.is_own(place.id) {
                         self.sockets
                             .contact(self.paths.path(place.id).display().to_string(), caller);

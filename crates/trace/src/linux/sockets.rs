@@ -9,7 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Tid;
 use super::calls::{Call, SocketOp};
 use super::memory::{self, Unseen};
-use super::paths::Caller;
+use super::paths::{Caller, Id};
+use crate::Trace;
 
 pub enum Address {
     Path(Vec<u8>),
@@ -26,11 +27,14 @@ pub enum Peer {
 
 #[derive(Default)]
 pub struct Sockets {
-    /// By inode.
-    own: FxHashSet<u64>,
-    /// Where one of those has been found, and whether by datagram.
-    own_peers: FxHashSet<(Peer, bool)>,
-    contacts: FxHashMap<String, usize>,
+    /// By inode, each with its program.
+    own: FxHashMap<u64, usize>,
+    /// The program that made each socket file.
+    pub bound_files: FxHashMap<Id, usize>,
+    /// Where a program has found one of those, and whether by datagram.
+    own_peers: FxHashMap<(Peer, bool), FxHashSet<usize>>,
+    pub own_contacts: FxHashSet<(usize, usize)>,
+    contacts: FxHashSet<(String, usize)>,
     refused: FxHashSet<SocketAddr>,
     silent: Vec<Silent>,
 }
@@ -47,12 +51,12 @@ struct Silent {
 }
 
 impl Sockets {
-    pub fn claim(&mut self, tid: Tid, fd: i32) {
-        self.own.extend(inode(tid, fd));
+    pub fn claim(&mut self, caller: Caller, fd: i32) {
+        self.own.extend(inode(caller.tid, fd).map(|it| (it, caller.program)));
     }
 
     pub fn contact(&mut self, peer: String, caller: Caller) {
-        self.contacts.entry(peer).or_insert(caller.program);
+        self.contacts.insert((peer, caller.program));
     }
 
     /// The caller connects to `peer`, or sends to it.
@@ -65,7 +69,9 @@ impl Sockets {
         let Some(protocol) = protocol(caller.tid, fd) else { return };
         let is_udp = protocol.starts_with("UDP");
         let key = (peer, is_udp);
-        if self.contacts.contains_key(&name) || self.own_peers.contains(&key) {
+        if self.contacts.contains(&(name.clone(), caller.program))
+            || self.own_peers.get(&key).is_some_and(|it| it.contains(&caller.program))
+        {
             return;
         }
         let has_ports = is_udp || protocol.contains("TCP");
@@ -82,8 +88,10 @@ impl Sockets {
                     self.refused.insert(address);
                 }
             }
-            Some(inodes) if inodes.iter().any(|it| self.own.contains(it)) => {
-                _ = self.own_peers.insert(key)
+            Some(inodes) if inodes.iter().any(|it| self.own.contains_key(it)) => {
+                let listeners = inodes.iter().filter_map(|it| self.own.get(it));
+                self.own_contacts.extend(listeners.map(|it| (caller.program, *it)));
+                self.own_peers.entry(key).or_default().insert(caller.program);
             }
             _ => match (is_udp && connects).then(|| datagrams_sent(caller.tid)).flatten() {
                 Some(datagrams) => {
@@ -110,15 +118,15 @@ impl Sockets {
         }
     }
 
-    /// The contacts, and the addresses that refused.
-    pub fn finish(mut self) -> (Vec<(String, usize)>, Vec<SocketAddr>) {
+    /// Fills in the contacts, and the addresses that refused.
+    pub fn finish(mut self, trace: &mut Trace) {
         self.settle(|_| true);
-        let mut contacts = Vec::from_iter(self.contacts);
-        contacts.sort_unstable();
-        let is_own = |it: &SocketAddr| self.own_peers.contains(&(Peer::Ip(*it), false));
-        let mut refused = Vec::from_iter(self.refused.iter().copied().filter(|it| !is_own(it)));
-        refused.sort_unstable();
-        (contacts, refused)
+        trace.contacts.extend(self.contacts);
+        trace.contacts.sort_unstable();
+        trace.own_contacts.extend(self.own_contacts);
+        let is_own = |it: &SocketAddr| self.own_peers.contains_key(&(Peer::Ip(*it), false));
+        trace.refused.extend(self.refused.iter().copied().filter(|it| !is_own(it)));
+        trace.refused.sort_unstable();
     }
 }
 

@@ -3,6 +3,7 @@
 mod mtimes;
 mod passes;
 mod private;
+mod units;
 mod untold;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use checkride_tree::{DatedFile, Mtime, Snapshot};
 
 pub(crate) use passes::Passes;
 pub(crate) use private::Lent;
+pub(crate) use units::Split;
 pub(super) use untold::Untold;
 
 /// Puts a digest of the files that the tool overlooks into a variable that its cache goes by.

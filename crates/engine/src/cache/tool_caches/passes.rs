@@ -36,7 +36,15 @@ impl Cache {
         argv: &mut Vec<OsString>,
     ) -> Option<Passes> {
         let check = graph.plan.check(step);
-        let OwnPasses { off, salted, before_salt, .. } = check.command()?.own_passes?;
+        let OwnPasses { off, runner, on, .. } = check.command()?.own_passes?;
+        // A shell would keep any other from the tests.
+        let is_plain = |name: &OsString| {
+            let mut bytes = name.as_encoded_bytes().iter().enumerate();
+            bytes.all(|(at, it)| {
+                it.is_ascii_alphabetic() || *it == b'_' || at > 0 && it.is_ascii_digit()
+            })
+        };
+        graph.environment(step).0.keys().all(is_plain).then_some(())?;
         let (at, id) = (argv.iter().position(|word| word == off)?, self.passes_id(&check.name));
         let known = self.store.get::<Option<Passes>>(Kind::Passes, id).flatten().filter(|it| {
             it.non_file_inputs == key.non_file_inputs
@@ -52,11 +60,11 @@ impl Cache {
             non_file_inputs: key.non_file_inputs,
             reads: Witness::default(),
         });
-        let is_salted = |word: &OsString| word.as_encoded_bytes().starts_with(salted.as_bytes());
-        let own = argv.iter().position(is_salted);
-        argv[at] = own.map_or_else(|| salted.into(), |own| argv[own].clone());
-        argv[at].push(format!("{before_salt}{:.16}", passes.salt));
-        own.map(|own| argv.remove(own));
+        let rest_of = |word: &OsString| Some(word.to_str()?.strip_prefix(runner)?.to_owned());
+        let own = argv.iter().enumerate().find_map(|(at, word)| Some((at, rest_of(word)?)));
+        let on = on.replace("{rest}", own.as_ref().map_or("", |it| &it.1));
+        argv[at] = on.replace("{salt}", &format!("{:.16}", passes.salt)).into();
+        own.map(|(at, _)| argv.remove(at));
         Some(passes)
     }
 

@@ -147,7 +147,7 @@ fn vet(dir: &Path, now: Record) -> io::Result<Record> {
 }
 
 /// Another run may be doing the same, so a failure means nothing.
-fn remove_unused(all: &Path) {
+pub(super) fn remove_unused(all: &Path) {
     let is_recent = |path: &Path| {
         let age = path.metadata().and_then(|it| it.modified()).map(|it| it.elapsed());
         age.is_ok_and(|age| !age.is_ok_and(|age| age > UNUSED))

@@ -108,11 +108,12 @@ const CK_TEST: Form = Form {
     ..Form::PLAIN
 };
 
-/// Unsetting a variable that nobody has is a salt that no test sees.
+/// Go keeps a pass only with a log of what the test read, and under `-exec` asks for none. Ours is
+/// empty, since the trace has all that. Unsetting a variable that nobody has is a salt that no test sees.
 const PASSES: OwnPasses = OwnPasses {
     off: "-count=1",
-    salted: "-exec=env",
-    before_salt: " -u CHECKRIDE_",
+    runner: "-exec=env",
+    on: r##"-exec=/bin/sh -c 'echo "# test log" >"${0%/*}/testlog.txt"; exec env{rest} -u SHLVL -u _ -u CHECKRIDE_{salt} "$0" "$@"'"##,
     test_ending: ".test",
 };
 
@@ -168,7 +169,7 @@ fn keep_variables_from_tests(draft: &mut Draft<'_>) {
     let is_theirs = |name: &OsString| env.0.contains_key(name);
     draft.command.env.retain(|(name, _)| may_unset && !is_theirs(name));
     let unset = draft.command.env.iter().map(|(name, _)| format!(" -u {}", name.display()));
-    let runner = format!("{}{}", PASSES.salted, String::from_iter(unset));
+    let runner = format!("{}{}", PASSES.runner, String::from_iter(unset));
     if !draft.command.env.is_empty() {
         // Before the packages, which the repo's own arguments may follow.
         let after_ours = draft.words.iter().position(|word| word == "-json").map_or(2, |at| at + 1);

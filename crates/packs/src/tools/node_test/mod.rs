@@ -5,7 +5,7 @@ mod parse;
 use std::ffi::OsString;
 
 use checkride_findings::Output;
-use checkride_model::{RawFiles, Verdict};
+use checkride_model::{RawFiles, Splitter, Verdict};
 
 use super::{NO_SIGNAL, js_tests, test_runs};
 use crate::adapter::{Adapter, Nested, Run, Signal};
@@ -30,6 +30,10 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     walks: &[SOURCES],
     configs: &["package.json"],
     home: GLOBAL_MODULES,
+    refine: Some(|draft| {
+        draft.command.splitter = draft.as_shipped.then_some(&SPLITTER);
+        Ok(())
+    }),
     findings_exit: &[1],
     is_repeatable: false,
     parse: Some(parse::parse),
@@ -37,6 +41,12 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     nested_repos: Nested::EnteredUnlessHidden,
     usage: &USAGE,
     ..Adapter::PLAIN
+};
+
+const SPLITTER: Splitter = Splitter {
+    files: &[("split.cjs", include_str!("split.cjs")), js_tests::UNITS],
+    argument: "--require={path}",
+    before: "--test-reporter=spec",
 };
 
 const USAGE: Usage = Usage {

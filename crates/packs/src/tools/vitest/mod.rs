@@ -1,7 +1,7 @@
 //! vitest, whose JSON report is jest's.
 
 use checkride_findings::pattern;
-use checkride_model::{RelPath, is_older_than};
+use checkride_model::{RelPath, Splitter, is_older_than};
 
 use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
@@ -93,6 +93,12 @@ const WORKSPACES: &[&str] = &[
 const KEEP_SNAPSHOTS: &str = "--reporter=data:text/javascript,export default class{onInit(v){\
     for(const p of[v].concat(v.projects||[]))p.config.snapshotOptions.updateSnapshot='none'}}";
 
+const SPLITTER: Splitter = Splitter {
+    files: &[("split.mjs", include_str!("split.mjs")), super::js_tests::UNITS],
+    argument: "--reporter=data:text/javascript,export{default}from'{url}'",
+    before: "--reporter=default",
+};
+
 const COVERAGE_PROVIDERS: [&str; 3] =
     ["@vitest/coverage-v8", "@vitest/coverage-istanbul", "@vitest/coverage-c8"];
 
@@ -113,6 +119,10 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     }
     if draft.as_shipped {
         keep_vitest_from_writing(draft, config.as_deref().unwrap_or_default());
+        let version = Place::at(draft.survey, draft.root).version(draft.survey, "vitest");
+        // The helper goes by the messages between vitest and its workers, which any major may change.
+        let is_known = |it: &str| matches!(it.split('.').next(), Some("3" | "4" | "5"));
+        draft.command.splitter = version.is_some_and(|it| is_known(&it)).then_some(&SPLITTER);
     }
     if draft.entry.command.is_none() {
         turn_off_module_cache(draft, config.as_deref().unwrap_or_default());

@@ -1,0 +1,73 @@
+// Loaded into `node --test`, which starts a process for each test file. For a file whose witness
+// holds, a process that only prints the recorded output takes its place.
+"use strict";
+
+const { writeFileSync } = require("node:fs");
+const { join } = require("node:path");
+const { becomeRunner, digest, keep, onSpawn, recall, report } = require("./units.cjs");
+
+/** With these, the runner does more for a file than start it and read its output. */
+const WHOLE = /--[\w-]*(test-coverage|global-setup|config-file|test-isolation|test-random)[\w-]*/;
+/** It only numbers the processes that run at once. */
+const WORKER_ID = "NODE_TEST_WORKER_ID=";
+
+const flag = WHOLE.exec([...process.execArgv, process.env.NODE_OPTIONS].join(" "))?.[0];
+let total = 0;
+
+if (flag) {
+  report({ whole: `it has ${flag}` });
+} else {
+  becomeRunner();
+  process.on("exit", () => report({ total }));
+}
+
+onSpawn((child, options, spawn) => {
+  /** @type {string[]} */
+  const args = [...options.args];
+  const ours = args.findIndex((arg) => arg.endsWith(__filename));
+  if (ours < 0) return spawn(options);
+  // The tests do not see this helper. Node passes it on as one argument or as two.
+  if (args[ours] === __filename) args.splice(ours - 1, 2);
+  else args.splice(ours, 1);
+  if (flag) return spawn({ ...options, args });
+
+  total += 1;
+  const name = JSON.stringify(args.slice(1));
+  const variables = options.envPairs.filter((/** @type {string} */ it) => !it.startsWith(WORKER_ID));
+  const given = digest(JSON.stringify([options.file, options.cwd, variables.sort()]));
+  const record = recall(name);
+  if (record?.given === given) {
+    const [stdout, stderr] = ["stdout", "stderr"].map((stream) => {
+      const file = join(__dirname, `${total}.${stream}`);
+      writeFileSync(file, record[stream]);
+      return file;
+    });
+    report({ replayed: name });
+    const print = 'command -p cat "$1" && command -p cat "$2" >&2';
+    return spawn({ ...options, file: "/bin/sh", args: ["sh", "-c", print, "sh", stdout, stderr] });
+  }
+  const started = spawn({ ...options, args });
+  recordIfPassed(child, name, given);
+  return started;
+});
+
+/**
+ * @param {import("node:child_process").ChildProcess} child
+ * @param {string} name
+ * @param {string} given
+ */
+function recordIfPassed(child, name, given) {
+  const streams = [child.stdout, child.stderr].map((stream) => {
+    /** @type {Buffer[]} */
+    const chunks = [];
+    stream?.on("data", (chunk) => chunks.push(Buffer.from(chunk)));
+    return chunks;
+  });
+  child.on("close", (code) => {
+    const [stdout, stderr] = streams.map((chunks) => Buffer.concat(chunks));
+    // A file can report a failure and still exit 0.
+    const hasPassed = code === 0 && !child.killed && !stdout.includes("test:fail");
+    const token = hasPassed ? keep({ given, stdout, stderr }) : undefined;
+    if (token) report({ ran: { name, worker: child.pid, token } });
+  });
+}

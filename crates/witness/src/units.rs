@@ -1,0 +1,145 @@
+//! Divides a test runner's trace among its units, each of which is one of its workers.
+//!
+//! What the runner itself reads once it is set up is in no unit's witness: its helper proves, by
+//! asking again, that it would hand each worker the same.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use checkride_model::RelPath;
+use checkride_trace::{Access, Party, Trace, Uses};
+use checkride_tree::{Found, Snapshot};
+use rustc_hash::FxHashMap;
+
+use crate::facts::{Fact, State};
+use crate::from_trace::Disturbance;
+use crate::observer::Observer;
+use crate::sections::Witness;
+
+#[derive(Clone, Copy)]
+pub struct Units<'a> {
+    /// The ids of the workers that each ran one unit, which passed.
+    pub workers: &'a [u32],
+    /// The directories through which the runner and its workers pass what its helper accounts for.
+    pub channels: &'a [PathBuf],
+}
+
+pub struct Parts {
+    /// What every unit rests on: the runner's set-up, installs, and all outside the repo.
+    pub shared: Witness,
+    /// By worker, the rest. One that depends on another party, or that another may depend on, has none.
+    pub own: BTreeMap<u32, Witness>,
+}
+
+pub(crate) struct Division<'a> {
+    units: Units<'a>,
+    trace: &'a Trace,
+    snapshot: &'a Snapshot,
+    reusers: FxHashMap<&'a Path, Vec<Party>>,
+    shared: Vec<Fact>,
+    own: BTreeMap<u32, Vec<Fact>>,
+    /// The parties whose facts are not all that they rest on, or whose work is more than a verdict.
+    entangled: BTreeSet<Party>,
+}
+
+impl<'a> Division<'a> {
+    pub fn new(units: Units<'a>, trace: &'a Trace, snapshot: &'a Snapshot) -> Self {
+        let mut reusers = FxHashMap::<_, Vec<_>>::default();
+        trace
+            .reuses
+            .iter()
+            .for_each(|(party, path)| reusers.entry(&**path).or_default().push(*party));
+        let contacts =
+            trace.contacts.iter().filter(|(to, _)| !checkride_packs::is_a_system_socket(to));
+        let talks =
+            trace.own_contacts.iter().map(|(from, to)| [*from, *to].map(|it| trace.parties[it]));
+        let talkers = talks.filter(|[from, to]| from != to).flatten();
+        let talkers = talkers.filter(|party| matches!(party, Party::Worker(_)));
+        let entangled =
+            contacts.map(|(_, program)| trace.parties[*program]).chain(talkers).collect();
+        let own = units.workers.iter().map(|id| (*id, Vec::new())).collect();
+        Self { units, trace, snapshot, reusers, shared: Vec::new(), own, entangled }
+    }
+
+    /// Takes what one access has added to the check's own witness.
+    pub fn add<'f>(
+        &mut self,
+        access: &Access,
+        inside: Option<&RelPath>,
+        facts: impl Iterator<Item = &'f Fact> + Clone,
+        disturbances: &[Disturbance],
+    ) {
+        if self.is_a_channel(access) {
+            return;
+        }
+        let parties = BTreeSet::from_iter(self.parties(access, |_| true));
+        if disturbances.iter().any(|it| it.unsettles) {
+            self.entangled.insert(Party::SetUp);
+        } else if !disturbances.is_empty() {
+            self.entangled.extend(parties.iter().filter(|it| **it != Party::Runner));
+        }
+        self.add_writes(access, inside, &parties);
+        let workers = Vec::from_iter(parties.iter().filter_map(|party| match party {
+            Party::Worker(id) if self.own.contains_key(id) => Some(*id),
+            _ => None,
+        }));
+        let is_common = inside.is_none_or(|path| self.snapshot.is_in_install(path));
+        let listers = BTreeSet::from_iter(self.parties(access, |it| it.contains(Uses::LISTED)));
+        let is_written = access.all_uses().contains(Uses::WRITTEN);
+        // Every worker passes through the directories that the runner lists to find the tests.
+        let seen = |has_listed: bool| {
+            facts.clone().cloned().map(move |fact| match fact.listed() {
+                Some(_) if !has_listed && !is_written => {
+                    Fact { state: State::Kind(Found::Dir), ..fact }
+                }
+                _ => fact,
+            })
+        };
+        if parties.contains(&Party::SetUp) {
+            self.shared.extend(seen(listers.contains(&Party::SetUp)));
+        }
+        let has_listed = |id: &u32| listers.contains(&Party::Worker(*id));
+        if is_common && !workers.is_empty() {
+            return self.shared.extend(seen(workers.iter().any(has_listed)));
+        }
+        for id in workers {
+            self.own.entry(id).or_default().extend(seen(has_listed(&id)));
+        }
+    }
+
+    fn add_writes(&mut self, access: &Access, inside: Option<&RelPath>, parties: &BTreeSet<Party>) {
+        // The set-up does the same in each run, and is never left out.
+        let writers = self.parties(access, |uses| uses.contains(Uses::WRITTEN));
+        let writers = BTreeSet::from_iter(writers.filter(|it| *it != Party::SetUp));
+        if writers.is_empty() {
+            return;
+        }
+        let mut users = parties.clone();
+        users.extend(self.reusers.get(&*access.path).into_iter().flatten());
+        let lasts =
+            |path: &RelPath| self.snapshot.found(path).is_some_and(|it| it != Found::Absent);
+        if users.len() > 1 || inside.is_some_and(lasts) {
+            self.entangled.extend(users.iter().filter(|it| matches!(it, Party::Worker(_))));
+        }
+    }
+
+    fn is_a_channel(&self, access: &Access) -> bool {
+        self.units.channels.iter().any(|dir| access.path.starts_with(dir))
+    }
+
+    fn parties(&self, access: &Access, did: impl Fn(Uses) -> bool) -> impl Iterator<Item = Party> {
+        access.uses.iter().filter(move |it| did(it.1)).map(|it| self.trace.parties[it.0])
+    }
+
+    /// `searches` are the check's facts that are about no one path.
+    pub fn finish(mut self, searches: &[Fact], observer: &mut Observer) -> Option<Parts> {
+        if [Party::SetUp, Party::Runner].iter().any(|it| self.entangled.contains(it)) {
+            return None;
+        }
+        self.shared.extend_from_slice(searches);
+        self.own.retain(|id, _| !self.entangled.contains(&Party::Worker(*id)));
+        let mut witness = |facts| observer.witness_of(Vec::new(), facts);
+        let own = self.own.into_iter().map(|(id, facts)| (id, witness(facts))).collect();
+        Some(Parts { shared: witness(self.shared), own })
+    }
+}

@@ -1,0 +1,238 @@
+//! Test runners that replay the files which a change cannot reach.
+
+use serde_json::{Value, json};
+
+use super::node::{amend, link, project, toolbox};
+use super::write_all;
+use crate::gate::support::{Gate, Run};
+
+/// Four test files, each of which reaches a `good` in its own way.
+const BODIES: [(&str, &str); 4] = [
+    ("imports", "assert.equal((await import('../src/a.js')).value, 'good')"),
+    ("computes", "assert.equal((await import(`../src/${'b'}.js`)).value, 'good')"),
+    ("reads", "assert.equal(fs.readFileSync('data.txt', 'utf8'), 'good')"),
+    ("spawns", "assert.equal(execSync('cat src/a.js').includes('evil'), false)"),
+];
+
+struct Suite {
+    gate: Gate,
+    runner: &'static str,
+}
+
+impl Suite {
+    fn new(gate: Gate, runner: &'static str) -> Self {
+        let suite = Self { gate, runner };
+        write_all(
+            &suite.gate,
+            &[
+                ("src/a.js", "export { value } from './deep.js';\n"),
+                ("src/deep.js", "export const value = 'good';\n"),
+                ("src/b.js", "export const value = 'good';\n"),
+                ("data.txt", "good"),
+            ],
+        );
+        BODIES.iter().for_each(|(name, body)| suite.add(name, body));
+        suite
+    }
+
+    /// `install` is a directory of the toolbox.
+    fn vitest(install: &str) -> Self {
+        let gate = project(&[]);
+        gate.sh("rm pnpm-lock.yaml; touch package-lock.json");
+        amend(&gate, json!({ "devDependencies": { "vitest": "*" } }));
+        link(&gate, &toolbox(&gate).join(install), "vitest");
+        Self::new(gate, "vitest")
+    }
+
+    fn node() -> Self {
+        Self::new(project(&[]), "node:test")
+    }
+
+    fn add(&self, name: &str, body: &str) {
+        let imports = "import assert from 'node:assert';\nimport fs from 'node:fs';\n\
+                       import { execSync } from 'node:child_process';";
+        let runner = self.runner;
+        let text = format!(
+            "{imports}\nimport {{ test }} from '{runner}';\ntest('{name}', async () => {{ {body} }});\n"
+        );
+        self.gate.write(format!("test/{name}.test.js"), text);
+    }
+
+    #[track_caller]
+    fn after(&self, script: &str, ran: usize, total: usize) -> Run {
+        self.gate.sh(script);
+        let units = json!({ "units": { "ran": ran, "total": total } });
+        self.gate.check("--only test").shows("test", units)
+    }
+
+    fn reruns_what_a_change_reaches(&self) {
+        let gate = &self.gate;
+        self.after(":", 4, 4).green();
+        self.after("echo 'export const more = 1;' >>src/deep.js", 1, 4)
+            .green()
+            .says("1 of 4 files");
+        // The result rests on the replayed files too.
+        for (file, ran) in [("src/b.js", 1), ("data.txt", 1), ("src/deep.js", 1)] {
+            gate.backdate(file, "good", "evil");
+            self.after(":", ran, 4).red("test");
+            self.after(":", 1, 4).red("test");
+            gate.backdate(file, "evil", "good");
+            self.after("echo 'void 0;' >>test/spawns.test.js", 2, 4).green();
+        }
+        self.after("echo '// evil' >>src/a.js", 2, 4).red("test").says("spawns");
+        self.after("rm test/spawns.test.js", 0, 3).green();
+        self.add("new", "assert.fail()");
+        self.after(":", 1, 4).red("test").says("new.test.js");
+        self.after("rm test/new.test.js src/deep.js", 1, 3).red("test");
+    }
+
+    fn always_runs_files_that_touch_each_other(&self) {
+        self.gate.sh("echo report.txt >>.gitignore");
+        self.add("leaves", "fs.writeFileSync('report.txt', '')");
+        for name in ["one", "other"] {
+            self.add(name, "fs.appendFileSync(`${process.env.HOME}/log`, 'x')");
+        }
+        self.add("tidy", "fs.rmSync(fs.mkdtempSync(`${process.env.HOME}/x`), { recursive: true })");
+        self.after(":", 8, 8).green();
+        self.after("echo 'void 0;' >>src/b.js", 4, 8).green();
+    }
+}
+
+#[test]
+fn vitest_reruns_what_a_change_reaches() {
+    Suite::vitest(".").reruns_what_a_change_reaches();
+}
+
+#[test]
+fn vitest_4_reruns_what_a_change_reaches() {
+    Suite::vitest("middle").reruns_what_a_change_reaches();
+}
+
+#[test]
+fn vitest_3_reruns_what_a_change_reaches() {
+    Suite::vitest("old").reruns_what_a_change_reaches();
+}
+
+#[test]
+fn node_reruns_what_a_change_reaches() {
+    Suite::node().reruns_what_a_change_reaches();
+}
+
+#[test]
+fn files_that_touch_each_other_or_leave_a_file_always_run() {
+    Suite::node().always_runs_files_that_touch_each_other();
+}
+
+#[test]
+fn a_split_run_reports_each_test_and_hides_its_helper() {
+    let suite = Suite::node();
+    suite.add(
+        "bare",
+        "assert(!JSON.stringify([process.execArgv, process.env]).includes('split.cjs'))",
+    );
+    let passes = || {
+        let tap = suite.gate.read(".check/test.tap");
+        let lines =
+            tap.lines().filter(|line| line.starts_with("ok ") || line.starts_with("# pass"));
+        Vec::from_iter(lines.map(str::to_owned))
+    };
+    suite.after(":", 5, 5).green();
+    let whole = passes();
+    assert_eq!(whole.len(), 6);
+    suite.after("echo 'void 0;' >>src/b.js", 1, 5).green();
+    assert_eq!(passes(), whole);
+    suite.gate.configure(json!({ "checks": { "test": { "use": "node-test", "split": false } } }));
+    suite.gate.sh("echo 'void 0;' >>src/b.js");
+    suite.gate.check("--only test").green().shows("test", json!({ "units": null }));
+}
+
+#[test]
+fn vitest_reruns_a_file_whose_modules_would_come_out_otherwise() {
+    let suite = Suite::vitest(".");
+    suite.gate.write(
+        "vitest.config.js",
+        "import fs from 'node:fs';
+        const transform = (code, id) =>
+          id.endsWith('b.js') ? code.replace('good', fs.readFileSync('word.txt', 'utf8')) : null;
+        export default { plugins: [{ name: 'word', transform }] };",
+    );
+    write_all(&suite.gate, &[("word.txt", "good"), ("lib/index.js", "export default 1;\n")]);
+    suite.add("resolves", "assert.equal((await import('../lib')).default, 1)");
+    suite.add("globs", "assert.equal(Object.keys(import.meta.glob('../lib/*')).length, 1)");
+    suite.add("plain", "assert.equal(typeof EdgeRuntime, 'undefined')");
+    suite.after(":", 7, 7).green();
+    suite.after("printf evil >word.txt", 1, 7).red("test").says("computes");
+    suite.after("printf good >word.txt; touch lib/more.js", 2, 7).red("test").says("globs");
+    suite.gate.sh("rm lib/more.js; echo 'export default 2;' >lib.js");
+    suite.gate.check("--only test").red("test").says("resolves");
+    suite.gate.sh("rm lib.js; echo '// @vitest-environment none' >>test/plain.test.js");
+    suite.gate.check("--only test").red("test");
+    suite.after("rm test/plain.test.js; echo ';' >>vitest.config.js", 6, 6).green();
+}
+
+#[test]
+fn vitest_judges_the_coverage_of_all_files_when_it_runs_one() {
+    let suite = Suite::vitest(".");
+    link(&suite.gate, &toolbox(&suite.gate), "@vitest/coverage-v8");
+    let coverage = "{ include: ['src/*'], thresholds: { lines: 100, functions: 100 } }";
+    suite.gate.write(
+        "vitest.config.js",
+        format!("export default {{ test: {{ coverage: {coverage} }} }};"),
+    );
+    suite.after(":", 4, 4).green();
+    suite.after("echo 'export const more = 1;' >>src/b.js", 1, 4).green();
+    let report = suite.gate.json(".check/test.json");
+    assert_eq!([&report["numTotalTests"], &report["numPassedTests"]], [&Value::from(4); 2]);
+    suite.after("echo 'export function unused() { return 1; }' >>src/b.js", 1, 4).red("test");
+}
+
+#[test]
+fn vitest_runs_whole_where_files_share_a_process_and_says_so() {
+    let suite = Suite::vitest(".");
+    for (setting, cause) in [("isolate: false", "not isolated"), ("pool: 'threads'", "threads")] {
+        suite
+            .gate
+            .write("vitest.config.js", format!("export default {{ test: {{ {setting} }} }};"));
+        let run = suite.gate.check("--only test").green();
+        run.shows("test", json!({ "units": null })).because("test", cause);
+    }
+}
+
+#[test]
+fn vitest_reruns_all_for_what_its_global_set_up_reads_and_each_file_that_calls_it() {
+    let suite = Suite::vitest(".");
+    write_all(
+        &suite.gate,
+        &[
+            ("vitest.config.js", "export default { test: { globalSetup: './set-up.js' } };"),
+            (
+                "set-up.js",
+                "import http from 'node:http';
+                import { value } from './src/b.js';
+                export default async () => {
+                  const server = http.createServer((_, answer) => answer.end(value));
+                  await new Promise((done) => server.listen(0, '127.0.0.1', done));
+                  process.env.URL = `http://127.0.0.1:${server.address().port}`;
+                  return () => void server.close();
+                };",
+            ),
+        ],
+    );
+    suite.add("calls", "assert.equal(await (await fetch(process.env.URL)).text(), 'good')");
+    suite.after(":", 5, 5).green();
+    suite.after("echo 'void 0;' >>src/deep.js", 2, 5).green();
+    suite.after("echo 'void 0;' >>src/b.js", 5, 5).green();
+}
+
+#[test]
+fn a_test_that_fails_and_then_passes_on_the_same_files_is_flaky() {
+    let suite = Suite::node();
+    // The clock is in no witness, and nor is a file's mtime.
+    suite.add("wobbles", "assert(fs.statSync('data.txt').mtime.getFullYear() === 2001)");
+    suite.after(":", 5, 5).red("test");
+    let run = suite.after("touch -t 200101020000 data.txt", 1, 5).green().says("test is flaky");
+    run.shows("test", json!({ "flaky": ["test/wobbles.test.js wobbles"] }));
+    suite.after("printf evil >data.txt", 2, 5).red("test");
+    suite.gate.sh("rm test/wobbles.test.js; printf good >data.txt");
+    suite.gate.check("--only test").green().shows("test", json!({ "flaky": null }));
+}
