@@ -78,6 +78,11 @@ runs:
           if [[ $(git rev-parse --is-shallow-repository) == true ]]; then
             # If that is not enough to reach the base, checkride says so and runs everything.
             git fetch --quiet --no-tags --deepen=50 origin "$(git rev-parse HEAD)" || true
+            if [[ $GITHUB_EVENT_NAME == merge_group ]]; then
+              target=${GITHUB_REF#refs/heads/gh-readonly-queue/}
+              target=${target%/*}
+              git fetch --quiet --no-tags --depth=50 origin "+refs/heads/$target:refs/remotes/origin/$target" || true
+            fi
           fi
         fi
         # A shard leaves the reports to `merge`.

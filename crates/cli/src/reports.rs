@@ -122,11 +122,12 @@ impl Drop for Fence {
     }
 }
 
-pub fn record(recorder: Recorder, summary: &Summary) -> Record {
+pub fn record(recorder: Recorder, summary: &Summary, env: &Env) -> Record {
     let cwd = working_dir();
     let top = cwd.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(&cwd);
     let prefix = cwd.strip_prefix(top).expect("an ancestor is a prefix");
-    recorder.finish(summary.clone(), prefix.to_string_lossy().into_owned())
+    let record = recorder.finish(summary.clone(), prefix.to_string_lossy().into_owned());
+    Record { is_landing: checkride_engine::is_landing(&cwd, env), ..record }
 }
 
 fn write(file: &Path, format: Format, record: &Record, env: &Env) -> Result<(), Error> {

@@ -38,7 +38,7 @@ pub fn reported(
     reporter.pause();
     drop(fence);
     let outcome = outcome?;
-    let record = recorder.map(|recorder| reports::record(recorder, &outcome.summary));
+    let record = recorder.map(|recorder| reports::record(recorder, &outcome.summary, &request.env));
     let written = record.map_or(Ok(()), |record| reports.write(&record, &request, &outcome.out));
     // A run that writes the baseline has said so, and its exit code is no verdict on the code.
     if request.baseline == Purpose::Gate {

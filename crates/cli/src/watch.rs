@@ -78,7 +78,7 @@ impl Screen<'_> {
         let Some(recorder) = self.recorder.take() else { return Ok(()) };
         self.reporter.pause();
         self.fence = None;
-        let record = reports::record(recorder, &outcome.summary);
+        let record = reports::record(recorder, &outcome.summary, &Env::default());
         self.flags.reports.write(&record, self.request, &outcome.out)
     }
 

@@ -31,6 +31,7 @@ pub(crate) fn of_a_run(
                 false => Err("the push rewrote the branch".to_owned()),
             }
         }),
+        (_, Some(name)) if is_ci(&request.env) => named(name).map_err(|error| error.to_string()),
         (_, Some(name)) => Ok(named(name)?),
         (Occasion::Branch(names), None) => of_the_host(checkout, &names),
         (Occasion::Unknown, None) => default(checkout),

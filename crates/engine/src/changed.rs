@@ -84,7 +84,7 @@ pub(crate) fn select(
     changes.inside.extend(snapshot.links_to(&changes.outside));
     changes.inside.extend(snapshot.through_links(&changes.inside));
 
-    let Workspace { graph, masker, cache, world, .. } = workspace;
+    let Workspace { graph, masker, cache, world, selected_by_store, .. } = workspace;
     let (mut diff, mut list) = (Diff::new(&changes.inside), ChangeList::of(&changes.inside));
     let mut witnessed = |step: usize| match graph.basis(step) {
         Basis::Scope => None,
@@ -105,7 +105,15 @@ pub(crate) fn select(
             let differs = before.as_ref().map(|before| graph.plan.differs_from(&before.plan));
             let redefined =
                 |step| rekeyed.contains(&step) || differs.as_ref().is_some_and(|it| it(step));
-            graph.reached(&snapshot, &changes.inside, &changes.outside, &redefined, &mut witnessed)
+            let reach = |witnessed: &mut dyn FnMut(usize) -> Option<String>| {
+                graph.reached(&snapshot, &changes.inside, &changes.outside, &redefined, witnessed)
+            };
+            let reached = reach(&mut witnessed);
+            let declared = request.shard.map(|_| reach(&mut |_| None)).into_iter().flatten();
+            let by_store =
+                declared.zip(0..).filter(|(it, step)| it.is_none() && reached[*step].is_some());
+            selected_by_store.extend(by_store.map(|(_, step)| step));
+            reached
         }
         Err(cause) => {
             events(Event::Warning(&format!("--changed runs everything: {cause}")));

@@ -1,5 +1,7 @@
 //! What a CI host says of the commit that a job checks.
 
+use std::path::Path;
+
 use checkride_model::Env;
 use checkride_tree::git::Checkout;
 use serde_json::Value;
@@ -21,6 +23,11 @@ pub fn is_ci(env: &Env) -> bool {
     ["CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS_URL", "TEAMCITY_VERSION", "TF_BUILD"]
         .into_iter()
         .any(is_on)
+}
+
+/// Whether this job checks a push to the default branch.
+pub fn is_landing(root: &Path, env: &Env) -> bool {
+    matches!(Occasion::of(env, &Checkout::new(root, env)), Occasion::Landing(_))
 }
 
 impl Occasion {
@@ -49,7 +56,10 @@ fn on_github(env: &Env, checkout: &Checkout) -> Occasion {
             Occasion::Proposal(merged_into.into_iter().chain(named.into_iter().flatten()).collect())
         }
         Some("merge_group") => {
-            Occasion::Proposal(Vec::from_iter(sha(field("/merge_group/base_sha"))))
+            // Its `base_sha` is the entry ahead, which may be red and yet merge with this one.
+            let target =
+                field("/merge_group/base_ref").and_then(|it| it.strip_prefix("refs/heads/"));
+            Occasion::Proposal(Vec::from_iter(branch(target)))
         }
         Some("push") => {
             let pushed = text(env, "GITHUB_REF").and_then(|it| it.strip_prefix("refs/heads/"));

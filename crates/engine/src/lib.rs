@@ -40,7 +40,7 @@ pub use checkride_graph::{Selection, Tracing};
 pub use checkride_tree::read_whole;
 pub use disk::{Replacement, head, may_overwrite, rewrite};
 pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};
-pub use host::is_ci;
+pub use host::{is_ci, is_landing};
 pub use layout::Layout;
 pub use processes::{Output, Processes};
 pub use remote::Remote;

@@ -1,5 +1,6 @@
 //! All that is known before anything runs: the config, a snapshot, the plan and git's state.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -30,6 +31,8 @@ pub(crate) struct Workspace {
     pub git: Option<Git>,
     /// Under `--changed`, why each step is selected, if it is. `None` selects all.
     pub reached: Option<Vec<Option<Reached>>>,
+    /// Under `--shard` too, those of them that only a stored witness selects.
+    pub selected_by_store: BTreeSet<usize>,
     /// Under `--shard`.
     pub part: Option<Part>,
     /// For the summary's field of that name.
@@ -116,8 +119,17 @@ impl Workspace {
             .then(|| planning::unchecked(request, &config, &graph, &snapshot))
             .flatten();
         let world = World { snapshot, outside };
-        let mut workspace =
-            Self { graph, world, cache, masker, git, reached: None, part: None, unchecked };
+        let mut workspace = Self {
+            graph,
+            world,
+            cache,
+            masker,
+            git,
+            reached: None,
+            selected_by_store: BTreeSet::new(),
+            part: None,
+            unchecked,
+        };
         workspace.cache.recall(&mut workspace.graph, &workspace.world.snapshot);
         if let Some(measured) = measured {
             changed::select(&mut workspace, measured?, request, &config, events)?;

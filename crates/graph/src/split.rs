@@ -28,8 +28,14 @@ enum Unit {
 }
 
 impl Plan {
-    /// `cost` is 0 for a step that will be skipped.
-    pub fn split(&self, shard: usize, count: usize, cost: &dyn Fn(usize) -> u64) -> Split {
+    /// `cost` is 0 for a step that will be skipped. The shard that asks also runs `more`.
+    pub fn split(
+        &self,
+        shard: usize,
+        count: usize,
+        cost: &dyn Fn(usize) -> u64,
+        mut more: Vec<usize>,
+    ) -> Split {
         let steps = self.steps.len();
         let mut units = BTreeMap::<_, Vec<_>>::new();
         (0..steps).for_each(|step| units.entry(self.unit(step, count)).or_default().push(step));
@@ -49,8 +55,13 @@ impl Plan {
                 }
             }
         }
-        // Each shard knows only what its own steps read.
         let mut is_held = held.swap_remove(shard);
+        while let Some(step) = more.pop() {
+            if !std::mem::replace(&mut is_held[step], true) {
+                more.extend(&before[step]);
+            }
+        }
+        // Each shard knows only what its own steps read.
         (0..steps).for_each(|step| is_held[step] |= self.check(step).judges_reads());
         Split { owner, is_held }
     }

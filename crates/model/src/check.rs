@@ -236,7 +236,7 @@ pub struct OwnPasses {
 /// A helper that a test runner loads, to replay the units whose witness holds.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Splitter {
-    /// Its files, by name. The runner loads the first.
+    /// Its files, by their paths in its directory. The runner loads the first.
     pub files: &'static [(&'static str, &'static str)],
     /// The argument that loads it. `{path}` is that file, and `{url}` its URL as a `data:` URL quotes it.
     pub argument: &'static str,

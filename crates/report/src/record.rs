@@ -26,6 +26,9 @@ pub struct Record {
     pub drawing: Drawing,
     /// The way from the top of the work tree to the checked directory. Empty if they are one.
     pub prefix: String,
+    /// Whether it is of a push to the default branch, whose next job measures from this one.
+    #[serde(default)]
+    pub is_landing: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,7 +116,7 @@ impl Recorder {
         for started_ms in self.details.values_mut().filter_map(|it| it.started_ms.as_mut()) {
             *started_ms -= waited;
         }
-        Record { summary, details: self.details, drawing: self.drawing, prefix }
+        Record { summary, details: self.details, drawing: self.drawing, prefix, is_landing: false }
     }
 }
 

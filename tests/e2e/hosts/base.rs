@@ -32,7 +32,9 @@ fn a_pull_request_is_measured_from_what_github_merged_it_into() {
 #[test]
 fn a_queue_and_a_train_hold_every_change_in_them() {
     let host = branched();
-    host.github_queue("red green", 9).check("--changed").red("one:probe").ran("one two");
+    let job = host.github_queue("red green", 9);
+    job.command("git").args(["fetch", "-q", "origin", "main"]).status().unwrap();
+    job.check("--changed").red("one:probe").ran("one two");
     host.github_queue("red green", 1).check("--changed").ran(ALL).says(EVERYTHING);
     host.gitlab_train("red green").check("--changed").red("one:probe").ran("one two");
 }
@@ -97,6 +99,19 @@ fn the_host_beats_the_config_and_the_flag_beats_the_host() {
     let job = host.gitlab_merge_request("red");
     job.check("--changed --no-cache").red("one:probe").ran("one two");
     job.check("--changed --no-cache --base HEAD~").green().ran("two");
+}
+
+#[test]
+fn a_configured_base_that_a_jobs_clone_lacks_runs_everything() {
+    let host = Host::new();
+    host.origin.tune("", json!({ "changedBase": "origin/main" }));
+    host.origin.commit();
+    host.push("red", "echo BAD >one/src.txt");
+    host.gitlab_push("red", NO_COMMIT)
+        .check("--changed")
+        .red("one:probe")
+        .ran(ALL)
+        .says(EVERYTHING);
 }
 
 #[test]

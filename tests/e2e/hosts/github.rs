@@ -9,7 +9,8 @@ const OF_ONE_JOB: &str = "GITHUB_ACTION GITHUB_ACTION_PATH GITHUB_ACTION_REF GIT
     GITHUB_ACTOR_ID GITHUB_ARTIFACTS GITHUB_ARTIFACTS_LIST GITHUB_ENV GITHUB_HEAD_REF GITHUB_JOB \
     GITHUB_REF_NAME GITHUB_REF_PROTECTED GITHUB_RUN_ID GITHUB_RUN_NUMBER GITHUB_STATE \
     GITHUB_TRIGGERING_ACTOR GITHUB_WORKFLOW GITHUB_WORKFLOW_REF GITHUB_WORKFLOW_SHA RUNNER_NAME \
-    RUNNER_TRACKING_ID INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID ACTIONS_ORCHESTRATION_ID";
+    RUNNER_TRACKING_ID INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID ACTIONS_ORCHESTRATION_ID \
+    RUNNER_TOOL_CACHE RUNNER_WORKSPACE";
 
 impl Host {
     pub(super) fn github_push(&self, branch: &str, before: &str, depth: u32) -> Job<'_> {
@@ -29,7 +30,9 @@ impl Host {
 
     pub(super) fn github_queue(&self, branches: &str, depth: u32) -> Job<'_> {
         let name = "refs/heads/gh-readonly-queue/main/pr-1";
-        let group = json!({ "base_sha": self.sha("main"), "head_sha": self.merge(name, branches) });
+        let head = self.merge(name, branches);
+        let ahead = self.sha(&format!("{name}~"));
+        let group = json!({ "base_ref": "refs/heads/main", "base_sha": ahead, "head_sha": head });
         self.github("merge_group", name, json!({ "merge_group": group }), depth)
     }
 

@@ -23,6 +23,29 @@ fn a_reinstalled_tool_replays_only_if_its_bytes_are_the_same() {
 }
 
 #[test]
+fn under_changed_a_job_at_a_new_path_goes_by_what_the_last_one_read() {
+    let gate = Gate::with_targets("ts", &["one", "two"]);
+    gate.tune("/targets/one/checks", json!({ "probe": cached("one", "! grep BAD ~/library") }));
+    gate.sh("touch ~/library");
+    gate.commit();
+    gate.check_with(&[("CI", "true")], "").green();
+    let job = |name: &str| {
+        gate.sh(&format!("git clone -q . ../{name}; echo more >>../{name}/two/src.txt"));
+        let mut command = gate.checkride("--changed --base HEAD");
+        command
+            .env("CI", "true")
+            .current_dir(gate.path(format!("../{name}")))
+            .output()
+            .unwrap()
+            .status
+            .code()
+    };
+    assert_eq!(job("second"), Some(0));
+    gate.sh("echo BAD >~/library");
+    assert_eq!(job("third"), Some(1));
+}
+
+#[test]
 fn prune_keeps_all_that_a_recent_run_rests_on() {
     let probe = |name, file| plus(cached(name, &format!("cat {file}")), json!({ "order": 0 }));
     let gate = Gate::with(json!({ "used": probe("used", "src/*"), "idle": probe("idle", "big") }));

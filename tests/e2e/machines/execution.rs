@@ -199,13 +199,11 @@ fn a_workers_pass_never_stands_for_this_machine() {
 }
 
 #[test]
-fn a_timeout_is_red_as_it_is_here() {
+fn a_timeout_on_a_worker_is_no_verdict_either() {
     let server = Server::with_workers();
     let probe = plus(remote("probe", STUCK), json!({ "timeout": 1 }));
     let run = repo(&server.url(), json!({ "probe": probe })).check("--remote-exec");
-    run.red("probe")
-        .ran("")
-        .shows("probe", json!({ "reason": "timed out after 1s", "exit_code": -1 }));
+    run.green().ran("probe").because("probe", "it did not pass on a worker: timed out after 1s");
 }
 
 #[test]

@@ -7,7 +7,9 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::clone_of;
-use crate::gate::support::{CONFIG, EVERY_TARGET, Gate, HOLD, NOTHING_BAD, Run, logging, plus};
+use crate::gate::support::{
+    CONFIG, EVERY_TARGET, Gate, HOLD, NOTHING_BAD, Run, cached, logging, plus,
+};
 
 /// Runs each shard in a clone of its own, and moves its output to `../shard-I` beside `origin`.
 fn run_shards(origin: &Gate, count: usize, args: &str) -> Vec<Run> {
@@ -119,6 +121,25 @@ fn independent_targets_run_once_and_evenly() {
             gate.read("../junit.xml").contains(target)
                 && gate.read("../page.html").contains(target)
         );
+    }
+}
+
+#[test]
+fn under_changed_what_one_shards_store_selects_runs_there_and_moves_no_other_check() {
+    let gate = Gate::monorepo();
+    gate.tune("/targets/lone/checks", json!({ "probe": cached("lone", "! grep BAD ~/library") }));
+    gate.sh("touch ~/library");
+    gate.publish();
+    gate.warm();
+    gate.sh("echo more >>web/src.txt; echo BAD >~/library");
+    for knows in [1, 2] {
+        for index in [1, 2] {
+            let store =
+                if index == knows { gate.store() } else { gate.home.join(format!("{knows}")) };
+            let args = format!("--changed --shard {index}/2 --out ../shard-{index}");
+            gate.check_with(&[("CHECKRIDE_CACHE_DIR", store.to_str().unwrap())], &args);
+        }
+        merge(&gate, 2, "").red("lone:probe");
     }
 }
 

@@ -96,6 +96,17 @@ fn many_checks_share_categories_by_slot() {
     assert_eq!(counts(&gate, ""), json!({ "": 0, "extra/": 1, "probe/": 2 }));
     assert_eq!(counts(&gate, "--only t0"), json!({ "": 1, "extra/": 1 }));
 
+    gate.tune("/checks", json!({ "undeclared": {} }));
+    assert_eq!(counts(&gate, "--only t0,undeclared"), json!({ "": 1, "extra/": 1 }));
+    gate.tune("/checks", json!({ "undeclared": false }));
+    let landing =
+        [("GITLAB_CI", "true"), ("CI_COMMIT_BRANCH", "main"), ("CI_DEFAULT_BRANCH", "main")];
+    gate.check_with(&landing, &format!("--only t2 --sarif {FILE}")).green();
+    assert_eq!(
+        Vec::from_iter(runs(&gate, FILE).as_object().unwrap().keys()),
+        ["checkride/partial run/"]
+    );
+
     let slots = names.iter().map(|name| (format!("of-{name}"), logging(name, "")));
     gate.tune("/checks", slots.collect());
     assert_eq!(counts(&gate, "")["other checks/"], 2);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use checkride_exec::CORE;
 use checkride_model::{Digest, RelPath};
+use checkride_store::{Kind, Store};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +53,23 @@ pub(super) struct Last {
     pub failed_tests: Vec<String>,
 }
 
+/// Under this id is that of the checkout whose job last changed its history.
+pub(super) fn last_job() -> Digest {
+    Digest::of("the last job")
+}
+
 impl History {
+    /// What a job in another checkout learned of its checks, less all that is about that checkout's files.
+    pub fn of_last_job(store: &mut Store) -> Option<Self> {
+        let checkout = store.get(Kind::History, last_job())?;
+        let theirs: Self = store.get(Kind::History, checkout)?;
+        let checks = theirs.checks.into_iter().map(|(name, last)| {
+            let Last { key, witness, unstored, seconds, load, .. } = last;
+            (name, Last { key, witness, unstored, seconds, load, ..Last::default() })
+        });
+        Some(Self { checks: checks.collect(), changed: true, ..Self::default() })
+    }
+
     pub fn of(&self, check: &str) -> Option<&Last> {
         self.checks.get(check)
     }

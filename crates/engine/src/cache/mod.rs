@@ -49,6 +49,8 @@ pub(crate) struct Cache {
     pub max_size: u64,
     /// Names the checkout, for the records that are its own.
     checkout: Digest,
+    /// Whether this is CI, where the next job may have another checkout.
+    is_a_job: bool,
     history: History,
     /// In a linked worktree, the main one's, once it is asked for.
     main_history: Option<Option<History>>,
@@ -91,7 +93,10 @@ impl Cache {
             .then(|| Some(Store::open(&usable_location(request).ok()?, access, &request.build)))
             .flatten();
         let checkout = checkout_id(&request.cwd);
-        let history = store.get(Kind::History, checkout).unwrap_or_default();
+        let is_a_job = crate::is_ci(&request.env);
+        let history = store.get(Kind::History, checkout);
+        let history = history.or_else(|| is_a_job.then(|| History::of_last_job(&mut store))?);
+        let history = history.unwrap_or_default();
         let parsed = store.get(Kind::Parsed, checkout).unwrap_or_default();
         let max_size = DEFAULT_MAX_SIZE;
         let places = Places::new(&request.cwd, &request.out_dir(), store.tools_dir(), &request.env);
@@ -106,6 +111,7 @@ impl Cache {
             unusable,
             max_size,
             checkout,
+            is_a_job,
             history,
             main_history: None,
             parsed,
@@ -292,6 +298,9 @@ impl Cache {
             }
             if self.history.has_changed() {
                 self.store.put(Kind::History, self.checkout, &self.history);
+                if self.is_a_job {
+                    self.store.put(Kind::History, history::last_job(), &self.checkout);
+                }
             }
         }
         let store = std::mem::replace(&mut self.store, Store::closed());

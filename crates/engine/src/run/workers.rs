@@ -41,6 +41,8 @@ impl Driver<'_> {
         let Some(shared) = &mut self.workspace.cache.shared else { return false };
         let Entry { name, ok, skipped, exit_code, .. } = &report.entry;
         let has_passed = *ok && !skipped;
+        let has_timed_out =
+            report.entry.reason.as_ref().is_some_and(|it| it.starts_with("timed out"));
         if !self.scheduler.is_remote(step) {
             if let Some(words) = shared.server.doubted.remove(&step).filter(|_| has_passed) {
                 let cause = format!(
@@ -49,7 +51,7 @@ impl Driver<'_> {
                 shared.server.warn(&cause, self.events);
             }
             return false;
-        } else if has_passed || *exit_code == Some(-1) {
+        } else if has_passed || *exit_code == Some(-1) && !has_timed_out {
             return false;
         }
         let output = checkride_report::last_lines(report);

@@ -105,8 +105,12 @@ impl Part {
         events: Events,
     ) -> Result<Self, Error> {
         let Workspace { graph, world, git, .. } = workspace;
+        // Each shard has a store of its own, so what that selects must not move the split.
+        let is_by_store = |step: &usize| workspace.selected_by_store.contains(step);
         let is_work = |step: usize| {
-            !matches!(graph.plan.check(step).action, Action::Skip(_)) && workspace.is_selected(step)
+            !matches!(graph.plan.check(step).action, Action::Skip(_))
+                && workspace.is_selected(step)
+                && !is_by_store(&step)
         };
         let times = request.times.as_deref().map(Times::read).transpose()?.unwrap_or_default();
         if let Some(file) = request.times.as_ref().filter(|_| times.is_empty()) {
@@ -115,13 +119,14 @@ impl Part {
         }
         let weight = times.weights();
         let cost = |step| if is_work(step) { weight(&graph.plan.check(step).name) } else { 0 };
-        let split = graph.plan.split(shard.index - 1, shard.count, &cost);
+        let more = Vec::from_iter(workspace.selected_by_store.iter().copied());
+        let split = graph.plan.split(shard.index - 1, shard.count, &cost, more);
         let mut plan = Hasher::new("plan");
         let base = git.as_ref().and_then(|git| git.base.as_ref()).map(|base| &base.sha);
         plan.field(format!("{:?}", (base, request.narrowing_flag_but_shard())));
         for (step, owner) in split.owner.iter().enumerate() {
             let check = graph.plan.check(step);
-            let argv = check.command().map(|it| [&it.argv, graph.narrowing_args(step)].concat());
+            let argv = check.command().map(|it| (&it.argv, &it.changed_args));
             let out = request.out_dir().display().to_string();
             let argv = format!("{argv:?}").replace(&out, ".check");
             plan.field(format!(

@@ -13,6 +13,8 @@ use crate::record::{Detail, Record};
 const MOST: usize = 19;
 /// No slot has a space in its name.
 const REST: &str = "other checks";
+/// It never has a result. A file must have a run.
+const PARTIAL: &str = "partial run";
 
 pub(super) struct Category<'a> {
     /// Empty for the gate's own, which has what the checks of unwritten categories found.
@@ -36,11 +38,14 @@ pub(super) fn categories(record: &Record) -> Vec<Category<'_>> {
         };
         groups.entry(name).or_default().push((*entry, *detail));
     }
-    let mut all = vec![Category { name: "", checks: Vec::new() }];
+    // The next push would close what this one put there, and this one what a full run did.
+    let is_passing = record.is_landing && record.summary.run.partial;
+    let mut all =
+        vec![Category { name: if is_passing { PARTIAL } else { "" }, checks: Vec::new() }];
     for (name, checks) in groups {
         if checks.iter().all(|(entry, detail)| is_known(record, entry, detail)) {
             all.push(Category { name, checks });
-        } else {
+        } else if !is_passing {
             all[0].checks.extend(checks);
         }
     }
@@ -57,6 +62,10 @@ fn is_known(record: &Record, entry: &Entry, detail: &Detail) -> bool {
         // In a full run, it had nothing to check.
         let is_held_up = entry.reason.as_ref().is_some_and(|it| it.starts_with("needs "));
         return !(record.summary.run.partial || record.was_cut_short() || is_held_up);
+    }
+    if entry.adapter.as_deref() == Some("undeclared") && record.summary.run.partial {
+        // It judged only the checks that ran.
+        return false;
     }
     // A tool that fails with no finding may have crashed. A command has none to give.
     let is_a_command = entry.origin == Some(Origin::Custom)

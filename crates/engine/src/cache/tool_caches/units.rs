@@ -150,7 +150,9 @@ fn set_up(splitter: &Splitter, records: &Path, held: &Known, temp: &Path) -> io:
     let told = json!({ "mark": checkride_exec::RUNNER_MARK, "records": records, "held": held });
     let told = told.to_string();
     for (name, text) in splitter.files.iter().chain(&[("held.json", &*told), ("report", "")]) {
-        fs::write(dir.path().join(name), text)?;
+        let file = dir.path().join(name);
+        fs::create_dir_all(file.parent().expect("it lies in the directory"))?;
+        fs::write(file, text)?;
     }
     Ok(dir)
 }

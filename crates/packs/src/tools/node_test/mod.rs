@@ -44,7 +44,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 };
 
 const SPLITTER: Splitter = Splitter {
-    files: &[("split.cjs", include_str!("split.cjs")), js_tests::UNITS],
+    files: &[("node_test/split.cjs", include_str!("split.cjs")), js_tests::UNITS],
     argument: "--require={path}",
     before: "--test-reporter=spec",
 };

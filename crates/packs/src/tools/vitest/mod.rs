@@ -94,7 +94,7 @@ const KEEP_SNAPSHOTS: &str = "--reporter=data:text/javascript,export default cla
     for(const p of[v].concat(v.projects||[]))p.config.snapshotOptions.updateSnapshot='none'}}";
 
 const SPLITTER: Splitter = Splitter {
-    files: &[("split.mjs", include_str!("split.mjs")), super::js_tests::UNITS],
+    files: &[("vitest/split.mjs", include_str!("split.mjs")), super::js_tests::UNITS],
     argument: "--reporter=data:text/javascript,export{default}from'{url}'",
     before: "--reporter=default",
 };

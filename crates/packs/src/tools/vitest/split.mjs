@@ -8,7 +8,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { deserialize, serialize } from "node:v8";
-import units from "./units.cjs";
+import units from "../units.cjs";
 
 const QUESTIONS = new Set(["fetch", "getSourceMap", "resolve", "resolveId", "resolveSnapshotPath", "transform"]);
 const EVENTS = new Set([
