@@ -60,6 +60,11 @@ impl Snapshot {
         Some((file.stamp.mode & 0o7777, std::time::UNIX_EPOCH + since_epoch))
     }
 
+    pub fn size(&self, path: &RelPath) -> Option<u64> {
+        let Node::File(file) = &self.top.lookup(path)?.node else { return None };
+        Some(file.stamp.size)
+    }
+
     /// The regular files of `region` that `wanted` accepts, by name and by trust in their mtime.
     pub fn files(&self, region: &Region, wanted: &dyn Fn(&[u8], Mtime) -> bool) -> Vec<DatedFile> {
         let mut found = Vec::new();

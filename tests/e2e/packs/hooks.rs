@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::own::workflow;
 use super::{fresh, node, replayed, write_all};
-use crate::gate::support::Gate;
+use crate::gate::support::{Gate, plus};
 
 const CONFIG: &str = ".pre-commit-config.yaml";
 const TRIM: &str = "sed -i.orig 's/ *$//'";
@@ -71,6 +71,26 @@ fn a_hook_that_is_not_installed_is_not_downloaded() {
 }
 
 #[test]
+fn a_tool_on_path_does_not_stand_in_for_the_one_that_a_hook_installs() {
+    for (place, hook) in [
+        ("https://example.invalid/x", json!({ "id": "flake8" })),
+        (
+            "local",
+            plus(
+                local("flake8", "flake8"),
+                json!({ "language": "python", "additional_dependencies": ["plugin"] }),
+            ),
+        ),
+    ] {
+        let gate = with_hooks("pre-commit run -a", json!([]));
+        let repo = json!({ "repo": place, "rev": "v1.0", "hooks": [hook] });
+        node::write_json(&gate, CONFIG, &json!({ "repos": [repo] }));
+        write_all(&gate, &[("pyproject.toml", ""), ("a.py", "")]);
+        gate.check("--only lint").red("lint").shows("lint", json!({ "adapter": "pre-commit" }));
+    }
+}
+
+#[test]
 fn a_hook_that_reaches_the_gate_unseen_does_not_recurse() {
     let entry = r#"python3 -c 'import os; exit(os.system("checkride") != 0)'"#;
     let mut gate = with_hooks("pre-commit run -a", json!([local("gate", entry)]));
@@ -102,6 +122,7 @@ fn a_hook_gives_way_to_a_line_that_checks_all_its_files_alike() {
         node::write_json(&gate, CONFIG, &json!({ "repos": [repo] }));
         write_all(&gate, &[("pyproject.toml", ""), ("a.py", ""), (file, "")]);
         workflow(&gate, &steps);
+        gate.edit(CONFIG, r#""id": "ruff","#, r#""id": "ruff", "language": "system","#);
         gate.check("--only lint").green().selected(checks);
     }
 }

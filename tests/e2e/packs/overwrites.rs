@@ -253,3 +253,46 @@ fn what_a_test_writes_over_is_put_back_and_what_it_makes_stays() {
     gate.check("--only test").green().says("put back golden and gone");
     assert_eq!(["golden", "gone", "golden.new"].map(|it| gate.read(it)), ["mine", "here", "made"]);
 }
+
+#[test]
+fn an_untraced_test_that_writes_over_an_edit_leaves_a_copy_of_it() {
+    let gate = Gate::new().by_scope();
+    let test = "def test_a():\n    open('golden', 'w').write('made')\n";
+    write_all(&gate, &[("pytest.ini", ""), ("test_a.py", test), ("golden", "old")]);
+    gate.commit();
+    gate.write("golden", "mine");
+    gate.check("--only test").green().says("holds golden from before test ran");
+    assert_eq!(kept(&gate), "mine");
+}
+
+#[test]
+fn nothing_is_lost_to_a_build_that_cleans_links_or_swaps_kinds() {
+    for script in [
+        "git clean -fdxq; cp src/a.js web/a.js; echo built",
+        "rm -r web; ln -s src web",
+        "cp src/a.js web/a.js; rm notes; mkdir notes; : >notes/c",
+        "cp src/a.js web/a.js; rm -r src; : >src",
+    ] {
+        let gate = building(script);
+        gate.sh(
+            "echo '*.js text eol=crlf' >.gitattributes; echo notes >notes; echo mine >>src/a.js",
+        );
+        let state = "git status --porcelain; test ! -L web; cat notes src/* web/*";
+        let before = gate.sh(state);
+        gate.check("").green().says("put back");
+        assert_eq!(gate.sh(state), before, "{script}");
+    }
+}
+
+#[test]
+fn after_a_kill_the_next_run_names_the_copies_once() {
+    let gate = building(&format!("cp src/a.js web/a.js; test -e ~/killed || {{ {HOLD}; }}"));
+    gate.write("web/a.js", "mine");
+    let mut run = gate.start_held("");
+    run.kill().unwrap();
+    run.wait().unwrap();
+    gate.sh("touch ~/killed");
+    gate.check("").green().says("a run was killed");
+    gate.check("").green().omits("a run was killed");
+    assert_eq!(kept(&gate), "mine");
+}

@@ -37,6 +37,19 @@ fn tsc() {
 }
 
 #[test]
+fn tsc_leaves_no_trace_that_its_config_asks_for() {
+    for more in ["", r#", "composite": true"#] {
+        let gate = project(&["typescript"]);
+        let options = format!(r#""lib": ["es5"], "types": [], "generateTrace": "trace"{more}"#);
+        gate.write(SOURCE.0, SOURCE.1);
+        gate.write("tsconfig.json", format!(r#"{{"compilerOptions": {{{options}}}}}"#));
+        gate.commit();
+        fresh(&gate, "types").green();
+        assert_eq!(gate.sh("git status --porcelain"), "", "{more}");
+    }
+}
+
+#[test]
 fn tsc_is_not_fooled_by_its_own_record() {
     for install in [".", "alt"] {
         let gate = project(&[]);

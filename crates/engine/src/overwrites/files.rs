@@ -10,13 +10,17 @@ use std::{fs, io};
 use bstr::ByteSlice;
 use checkride_model::RelPath;
 use checkride_tree::git::copy_file;
+use tempfile::TempDir;
 
 use crate::disk;
 
 /// No tool takes a file with this ending for source.
 const SUFFIX: &str = ".kept";
+const KEPT: &str = "kept";
 /// Of how many runs the displaced files stay.
 const DISPLACED_RUNS: usize = 20;
+/// Lies beside a run's copies until that run has judged them.
+const UNFINISHED: &str = "unfinished";
 
 pub(super) type Stamp = [i64; 4];
 
@@ -27,17 +31,58 @@ pub(super) enum Content {
     Link(Vec<u8>),
 }
 
-/// One run's copies of files, in the output directory.
+/// One run's copies of files.
 pub(super) struct Kept {
     pub dir: PathBuf,
 }
 
-impl Kept {
-    /// For files as they were before a command ran.
-    pub fn earlier(out: &Path) -> Self {
-        Self::new(&out.join("kept"))
+/// Files as they were before a command ran. Each is kept twice: the output directory outlasts a kill,
+/// and a temporary one outlasts a command that runs `git clean`.
+pub(super) struct Earlier {
+    pub shown: Kept,
+    pub private: Kept,
+    _temp: TempDir,
+}
+
+impl Earlier {
+    pub fn new(out: &Path, temp: &Path) -> io::Result<Self> {
+        let temp =
+            tempfile::Builder::new().prefix(checkride_packs::PRIVATE_TEMP).tempdir_in(temp)?;
+        let (shown, private) = (Kept::new(&out.join(KEPT)), Kept::new(&temp.path().join(KEPT)));
+        Ok(Self { shown, private, _temp: temp })
     }
 
+    pub fn keep(&self, path: &RelPath, file: &Path) -> io::Result<()> {
+        self.private.keep(path, file)?;
+        self.shown.keep(path, &self.private.file(path))?;
+        if self.shown.holds(path) { fs::write(self.shown.dir.join(UNFINISHED), "") } else { Ok(()) }
+    }
+
+    /// Of `all`, leaves in the output directory only those that are `wanted`.
+    pub fn finish<'a>(
+        &self,
+        all: impl Iterator<Item = &'a RelPath>,
+        wanted: impl Fn(&RelPath) -> bool,
+    ) -> io::Result<()> {
+        disk::remove_if_there(&self.shown.dir.join(UNFINISHED))?;
+        for path in all {
+            if !wanted(path) {
+                self.shown.discard(path)?;
+            } else if !self.shown.holds(path) {
+                self.shown.keep(path, &self.private.file(path))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The directories of copies that killed runs have left. Each is given once.
+pub(crate) fn left_by_killed_runs(out: &Path) -> Vec<PathBuf> {
+    let runs = out.join(KEPT).read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    runs.filter(|dir| fs::remove_file(dir.join(UNFINISHED)).is_ok()).collect()
+}
+
+impl Kept {
     /// For files as a command left them.
     pub fn displaced(out: &Path) -> Self {
         Self::new(&out.join("displaced"))
@@ -114,6 +159,19 @@ impl Content {
 pub(super) fn stamp(file: &Path) -> Option<Stamp> {
     let it = file.symlink_metadata().ok()?;
     Some([it.ctime(), it.ctime_nsec(), it.size() as i64, it.ino() as i64])
+}
+
+/// Git exports a file with the line ends that it would check out, which may not be those that it
+/// had. Its `size` tells which they were.
+pub(super) fn restore_line_ends(file: &Path, size: u64) -> io::Result<()> {
+    let Content::File { bytes, .. } = Content::of(file)? else { return Ok(()) };
+    if bytes.len() as u64 == size {
+        return Ok(());
+    }
+    let plain = bytes.replace("\r\n", "\n");
+    let fitting =
+        [plain.replace("\n", "\r\n"), plain].into_iter().find(|it| it.len() as u64 == size);
+    fitting.map_or(Ok(()), |bytes| fs::write(file, bytes))
 }
 
 /// Makes `file` what `source` is: a file, a symlink or nothing. A source that comes from git has

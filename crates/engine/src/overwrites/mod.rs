@@ -20,7 +20,8 @@ use checkride_tree::{Region, Snapshot};
 use checkride_witness::Written;
 
 use crate::Events;
-use files::{Content, Kept, Stamp, stamp};
+pub(crate) use files::left_by_killed_runs;
+use files::{Content, Earlier, Kept, Stamp, stamp};
 use index::Index;
 
 /// A scan that took less serves only the command that it was made for.
@@ -35,6 +36,8 @@ pub(crate) enum Guard {
     All,
     /// A tool's: those to files that were there. What a test makes may be meant for its user.
     Existing,
+    /// An untraced tool's: none, since only a second run could tell them from edits. What they replace is kept.
+    Nothing,
 }
 
 impl Guard {
@@ -42,8 +45,11 @@ impl Guard {
         let runs_repos_code = check.cached_by_default && check.inputs.reads == Reads::Open;
         match check.command()?.may_overwrite {
             true => Some(Self::All),
-            false => (runs_repos_code && is_traced && check.tuning.outputs.is_none())
-                .then_some(Self::Existing),
+            false => (runs_repos_code && check.tuning.outputs.is_none()).then_some(if is_traced {
+                Self::Existing
+            } else {
+                Self::Nothing
+            }),
         }
     }
 }
@@ -59,7 +65,7 @@ pub(crate) struct Overwrites {
     latest: Snapshot,
     next_scan: Instant,
     /// The uncommitted files as they were before any command changed them.
-    kept: Kept,
+    kept: Earlier,
     /// Each uncommitted path, as the last scan found it.
     stamps: BTreeMap<RelPath, Option<Stamp>>,
     /// The paths that changed while a command ran.
@@ -94,7 +100,7 @@ struct Wrote {
 
 impl Overwrites {
     /// `None` outside a work tree that git can read, where nothing tells a source from an output.
-    pub fn new(snapshot: &Snapshot, out: &Path) -> io::Result<Option<Self>> {
+    pub fn new(snapshot: &Snapshot, out: &Path, env: &Env) -> io::Result<Option<Self>> {
         let checkout = snapshot.checkout();
         let Some(top) = checkout.top().filter(|_| checkout.doubt().is_none()) else {
             return Ok(None);
@@ -112,7 +118,7 @@ impl Overwrites {
             first: snapshot.clone(),
             latest: snapshot.clone(),
             next_scan: Instant::now(),
-            kept: Kept::earlier(out),
+            kept: Earlier::new(out, &env.temp_dir())?,
             stamps: BTreeMap::new(),
             changed: BTreeMap::new(),
             commands: Vec::new(),
@@ -166,23 +172,33 @@ impl Overwrites {
     /// Whether the step may have changed a file. A replay would not change it.
     pub fn suspects(&mut self, step: usize) -> bool {
         let Some(at) = self.commands.iter().rposition(|it| it.step == step) else { return false };
-        self.commands[at].ran_since_scan && self.scan().is_err() || self.is_suspect(at)
+        self.commands[at].guard != Guard::Nothing
+            && (self.commands[at].ran_since_scan && self.scan().is_err() || self.is_suspect(at))
     }
 
     fn is_suspect(&self, at: usize) -> bool {
-        let Watched { is_suspect, wrote, .. } = &self.commands[at];
-        let has_changed_one = |it: &Wrote| self.changed.keys().any(|path| it.paths.holds(path));
-        *is_suspect && wrote.as_ref().is_none_or(has_changed_one)
+        let command = &self.commands[at];
+        command.is_suspect && self.changed.keys().any(|path| self.may_have_written(command, path))
+    }
+
+    fn may_have_written(&self, command: &Watched, path: &RelPath) -> bool {
+        match &command.wrote {
+            // Git has what any other file held.
+            _ if command.guard == Guard::Nothing => self.kept.private.holds(path),
+            Some(wrote) => wrote.paths.holds(path),
+            None => true,
+        }
     }
 
     /// Forgets the files that only traced commands could have written, and that none did.
     fn acquit(&mut self) {
         let verdicts = Vec::from_iter((0..self.commands.len()).map(|at| self.is_suspect(at)));
         self.commands.iter_mut().zip(verdicts).for_each(|(it, verdict)| it.is_suspect = verdict);
-        self.changed.retain(|path, _| {
-            let mut suspects = self.commands.iter().filter(|it| it.is_suspect);
-            suspects.any(|it| it.wrote.as_ref().is_none_or(|it| it.paths.holds(path)))
+        let mut changed = std::mem::take(&mut self.changed);
+        changed.retain(|path, _| {
+            self.commands.iter().any(|it| it.is_suspect && self.may_have_written(it, path))
         });
+        self.changed = changed;
     }
 
     /// Puts back what the commands changed, and says what became of each file. With no `pool`,
@@ -233,14 +249,12 @@ impl Overwrites {
             )
         });
         restored.iter().for_each(|path| _ = self.changed.remove(path));
-        for path in self.stamps.keys().filter(|path| !self.changed.contains_key(path)) {
-            self.kept.discard(path)?;
-        }
+        self.kept.finish(self.stamps.keys(), |path| self.changed.contains_key(path))?;
         tell(listed(self.changed.keys()), &|paths| {
             format!("did not put back {paths}, which changed during {names} and may be your edit")
         });
-        tell(listed(self.changed.keys().filter(|path| self.kept.holds(path))), &|paths| {
-            format!("{} holds {paths} from before {names} ran", self.kept.dir.display())
+        tell(listed(self.changed.keys().filter(|path| self.kept.shown.holds(path))), &|paths| {
+            format!("{} holds {paths} from before {names} ran", self.kept.shown.dir.display())
         });
         let inside = |path: &RelPath| RelPath::within(self.latest.root(), &path.under(&self.top));
         Ok((!names.is_empty())
@@ -268,7 +282,7 @@ impl Overwrites {
             } else if during.is_empty() {
                 self.kept.keep(&path, &file)?;
             } else if before.is_none()
-                || Content::of(&file)? != Content::of(&self.kept.file(&path))?
+                || Content::of(&file)? != Content::of(&self.kept.private.file(&path))?
             {
                 has_changed = true;
                 let changed = Changed { was_uncommitted: before.is_some(), during: during.clone() };

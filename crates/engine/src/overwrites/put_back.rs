@@ -11,8 +11,8 @@ use checkride_exec::{End, Job, Pool};
 use checkride_model::{Env, Files, RelPath};
 use checkride_tree::git::Checkout;
 
-use super::files::{Content, Kept, replace, stamp};
-use super::{Overwrites, Watched};
+use super::files::{Content, Kept, replace, restore_line_ends, stamp};
+use super::{Guard, Overwrites, Watched};
 use crate::disk;
 use crate::private_copy::PrivateCopy;
 
@@ -42,7 +42,7 @@ impl Overwrites {
         let committed = scratch.path().join("committed");
         self.export(&committed)?;
         let earlier = |path: &RelPath| match self.changed[path].was_uncommitted {
-            true => self.kept.file(path),
+            true => self.kept.private.file(path),
             false => path.under(&committed),
         };
         let is_traced = |path: &&RelPath| {
@@ -56,12 +56,21 @@ impl Overwrites {
             }
             theirs.extend(self.written_in(copy, pool, env)?);
         }
-        // What is in a directory goes first, since a file may have stood in its place.
-        for path in theirs.into_iter().rev() {
+        // One that has changed again in the meantime is someone's edit.
+        let is_as_left = |path: &RelPath| stamp(&path.under(&self.top)) == self.stamps[path];
+        let mut theirs = Vec::from_iter(theirs.into_iter().rev().filter(|path| is_as_left(path)));
+        // What is new goes first, since it may stand where a file or a directory stood.
+        theirs.sort_by_cached_key(|path| {
+            earlier(path).symlink_metadata().is_ok_and(|it| !it.is_dir())
+        });
+        for path in theirs {
             let (file, source) = (path.under(&self.top), earlier(path));
             let now = Content::of(&file)?;
-            // One that has changed again in the meantime is someone's edit.
-            if stamp(&file) != self.stamps[path] {
+            let is_behind_a_link = path
+                .ancestors()
+                .skip(1)
+                .any(|it| !it.is_root() && it.under(&self.top).is_symlink());
+            if is_behind_a_link || now != Content::Absent && !is_as_left(path) {
                 continue;
             } else if now != Content::of(&source)? {
                 if copy.as_ref().map(|it| self.is_as_in(it, path)).transpose()? != Some(true) {
@@ -71,7 +80,7 @@ impl Overwrites {
             }
             restored.push(path.clone());
         }
-        restored.reverse();
+        restored.sort();
         displaced.remove_older()?;
         if restored.is_empty() { Ok(Vec::new()) } else { self.expire_ignored(copy.as_ref()) }
     }
@@ -97,7 +106,7 @@ impl Overwrites {
 
     /// Whether only a second run can show what the command wrote.
     pub(super) fn needs_proof(&self, command: &Watched) -> bool {
-        command.wrote.is_none()
+        command.wrote.is_none() && command.guard != Guard::Nothing
             || self.changed.keys().any(|path| self.author(command, path) == Author::Unsure)
     }
 
@@ -195,7 +204,12 @@ impl Overwrites {
             let dir = to.join(top.strip_prefix(&self.top).expect("it is nested"));
             repo.export(head, &paths, &dir, &to.with_extension("index")).map_err(io::Error::other)
         };
-        repos.try_for_each(export)
+        repos.try_for_each(export)?;
+        self.changed.keys().try_for_each(|path| {
+            let inside = RelPath::within(self.first.root(), &path.under(&self.top));
+            let size = inside.and_then(|it| self.first.size(&it));
+            size.map_or(Ok(()), |size| restore_line_ends(&path.under(to), size))
+        })
     }
 
     /// The mode and mtime that a clean file had, which git does not keep.

@@ -129,6 +129,16 @@ impl<'a> Driver<'a> {
     }
 
     pub fn run(mut self) -> Result<Ended, Error> {
+        let broken_by = self.drive();
+        if let Some(overwrites) = self.overwrites.take() {
+            // Only an error leaves them, and that is the one to report.
+            self.pool = None;
+            _ = overwrites.undo(None, &self.request.env, self.events);
+        }
+        Ok(Ended { broken_by: broken_by?, pool: self.pool })
+    }
+
+    fn drive(&mut self) -> Result<Option<Vec<Write>>, Error> {
         let (mut next_scan, mut broken_by) = (Instant::now(), None);
         loop {
             if self.is_interrupted() || self.hooks.as_ref().is_some_and(|hooks| hooks.has_stopped())
@@ -179,7 +189,7 @@ impl<'a> Driver<'a> {
             let unreached = (0..self.plan.steps.len()).filter(|it| !self.scheduler.has_result(*it));
             Vec::from_iter(unreached).into_iter().for_each(|step| self.drop_result(step));
         }
-        Ok(Ended { pool: self.pool, broken_by })
+        Ok(broken_by)
     }
 
     fn is_interrupted(&self) -> bool {

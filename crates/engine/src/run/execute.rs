@@ -194,14 +194,14 @@ impl Driver<'_> {
         let Some(guard) = Guard::of(check, job.trace) else { return Ok(()) };
         let mut watch = || {
             if self.overwrites.is_none() {
-                self.overwrites = Overwrites::new(snapshot, &self.out.path)?;
+                self.overwrites = Overwrites::new(snapshot, &self.out.path, &self.request.env)?;
             }
             self.overwrites
                 .iter_mut()
                 .try_for_each(|it| it.before_start(step, &check.name, job, guard))
         };
         // Few tools write over anything, so a file that cannot be copied keeps none from starting.
-        watch().or_else(|error| if guard == Guard::Existing { Ok(()) } else { Err(error) })
+        watch().or_else(|error| if guard == Guard::All { Err(error) } else { Ok(()) })
     }
 
     /// Waits for a job or for `deadline`, and takes all jobs that have finished.

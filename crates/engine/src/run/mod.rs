@@ -174,6 +174,13 @@ pub(crate) fn check(
     if request.out.is_none() {
         crate::out::hide_from_tools(&out.path, &workspace.world.snapshot);
     }
+    for dir in crate::overwrites::left_by_killed_runs(&out.path) {
+        events(Event::Warning(&format!(
+            "a run was killed before it could undo what its checks wrote. {} holds your \
+             uncommitted files as they were before it",
+            dir.display()
+        )));
+    }
     if request.selection.bail && request.concurrency.is_some_and(|limit| limit.get() > 1) {
         events(Event::Note("--bail runs one check at a time, whatever --concurrency says"));
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use checkride_exec::temp_file;
 use checkride_model::{Action, Check, RawFiles, stream_names};
 use serde::de::IgnoredAny;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, PersistError};
 
 use crate::disk;
 
@@ -25,7 +25,11 @@ pub(super) fn land(
     let [own_json, stdout_text, stderr_text] = stream_names(&check.slot, None);
     let as_text = |stream: NamedTempFile, name: &str| -> io::Result<PathBuf> {
         let file = dir.join(name);
-        stream.persist(&file)?;
+        // A command that runs `git clean` removes the stream's file, which is still open.
+        if let Err(PersistError { file: mut stream, .. }) = stream.persist(&file) {
+            stream.rewind()?;
+            disk::replace(&file, |copy| io::copy(stream.as_file_mut(), copy).map(drop))?;
+        }
         Ok(file)
     };
     // A file that the tool writes itself must not be overwritten with its stdout.
@@ -39,7 +43,7 @@ pub(super) fn land(
         let file = dir.join(name);
         match start_of_json(stream.as_file_mut(), name.ends_with(".jsonl"), skippable)? {
             None => return as_text(stream, &stdout_text),
-            Some(0) => drop(stream.persist(&file)?),
+            Some(0) => return as_text(stream, name),
             Some(start) => {
                 stream.seek(SeekFrom::Start(start))?;
                 disk::replace(&file, |copy| io::copy(stream.as_file_mut(), copy).map(drop))?;

@@ -32,7 +32,9 @@ use self::package::Manifest;
 use self::reader::Reader;
 use self::scope::Scope;
 use self::sources::{Answers, Sources};
-pub use self::step::{Commands, Files, Link, Obstacle, Origin, Script, Source, Step, Unread};
+pub use self::step::{
+    Commands, Files, HookInstall, Link, Obstacle, Origin, Script, Source, Step, Unread,
+};
 pub(crate) use self::text::operands;
 pub use self::tool_runs::tool_runs;
 use crate::survey::Survey;

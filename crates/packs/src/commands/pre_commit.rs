@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::data::{self, first, items, text, texts};
 use super::reader::Reader;
 use super::scope::Scope;
-use super::step::{Files, Link, Obstacle, Source};
+use super::step::{Files, HookInstall, Link, Obstacle, Source};
 use super::text::{among, is_known, operands};
 
 const CONFIGS: [&str; 2] = [".pre-commit-config.yaml", ".pre-commit-config.yml"];
@@ -166,7 +166,8 @@ fn hooks(
                 && !names.iter().any(|it| !it.is_empty() && choice.skipped.contains(it))
             {
                 let link = Link::new(Source::Hook, file, &names[0]);
-                let link = Link { args: choice.call.clone(), env: env.clone(), ..link };
+                let (args, installs) = (choice.call.clone(), install_of(repo, hook));
+                let link = Link { args, env: env.clone(), installs, ..link };
                 reader.enter(scope, link, |reader, mut scope| {
                     scope.move_to(RelPath::root());
                     scope.unset("SKIP");
@@ -174,6 +175,20 @@ fn hooks(
                 });
             }
         }
+    }
+}
+
+/// These run the machine's own toolchain.
+const ON_THE_SYSTEM: &str = "cargo-check clippy fmt go-fmt go-vet go-vet-mod terraform_fmt";
+
+fn install_of(repo: &Value, hook: &Value) -> Option<HookInstall> {
+    let is_on_the_system =
+        among("system script unsupported unsupported_script", &text(&hook["language"]))
+            || repo["repo"] == "local"
+            || among(ON_THE_SYSTEM, &text(&hook["id"]));
+    match items(&hook["additional_dependencies"]).is_empty() {
+        true => (!is_on_the_system).then(|| HookInstall::Tool(text(&repo["rev"]))),
+        false => Some(HookInstall::Packages),
     }
 }
 

@@ -72,6 +72,16 @@ pub struct Link {
     pub args: Vec<String>,
     /// The literal variables that a package script or a hook's runner is called with.
     pub env: Vec<(String, String)>,
+    /// Of a hook for which its runner installs a tool.
+    pub installs: Option<HookInstall>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HookInstall {
+    /// The tool alone, at this revision.
+    Tool(String),
+    /// Packages that the config names, such as plugins and stubs.
+    Packages,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,7 +146,14 @@ impl Step {
 
 impl Link {
     pub(crate) fn new(kind: Source, file: &RelPath, name: &str) -> Self {
-        Self { kind, file: file.clone(), name: name.to_owned(), args: Vec::new(), env: Vec::new() }
+        Self {
+            kind,
+            file: file.clone(),
+            name: name.to_owned(),
+            args: Vec::new(),
+            env: Vec::new(),
+            installs: None,
+        }
     }
 
     pub(super) fn is_same_source(&self, other: &Self) -> bool {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use checkride_model::summary::PinSource;
 use checkride_model::{Command, Fate, Inputs, Pack, RelPath};
 
 use super::finder::{Caller, Finder};
 use super::{What, scripts};
 use crate::adapter::{Adapter, Run};
 use crate::command_line::Call;
-use crate::commands::{Link, Obstacle, Source, Step};
+use crate::commands::{HookInstall, Link, Obstacle, Source, Step};
 use crate::pins::Pins;
 use crate::tools::pre_commit;
 use crate::usage::Invocation;
@@ -57,11 +58,22 @@ impl Finder<'_> {
         }
     }
 
-    /// Whether a hook's tool is missing here while its runner, which brings one, is not.
+    /// Whether a hook is its runner's to run, since the tool here is missing or may be another.
     pub(super) fn only_runner_has(&self, step: &Step, read: &Invocation, dir: &RelPath) -> bool {
-        hook_of(step).is_some_and(|hook| {
-            !self.is_installed(read.pack, dir, read.adapter.run) && self.runner(hook).is_ok()
-        })
+        let Some(hook) = hook_of(step) else { return false };
+        let (has_runner, here) =
+            (self.runner(hook).is_ok(), self.launch(read.pack, dir, read.adapter.run));
+        let Some(here) = here else { return has_runner };
+        let is_pinned = here.pin_source.is_some_and(|it| it != PinSource::Path);
+        let plain = |version: &str| version.trim_start_matches('v').to_owned();
+        match &hook.installs {
+            None => false,
+            Some(HookInstall::Tool(rev)) => {
+                has_runner && here.tool_version.as_deref().map(plain) != Some(plain(rev))
+            }
+            // Without a runner, the project's own environment is the likeliest to have them.
+            Some(HookInstall::Packages) => has_runner || !is_pinned,
+        }
     }
 
     pub(super) fn take_hooks(&mut self) {
@@ -120,9 +132,13 @@ impl Finder<'_> {
     }
 
     pub(super) fn is_installed(&self, pack: Pack, dir: &RelPath, run: Run) -> bool {
+        self.launch(pack, dir, run).is_some()
+    }
+
+    fn launch(&self, pack: Pack, dir: &RelPath, run: Run) -> Option<Command> {
         let words = Vec::from_iter(run.words().into_iter().map(str::to_owned));
-        let pins = Pins::at(self.survey, pack, dir, false);
-        pins.launch(&words, &mut Command::default(), &mut Inputs::default()).is_ok()
+        let (pins, mut command) = (Pins::at(self.survey, pack, dir, false), Command::default());
+        pins.launch(&words, &mut command, &mut Inputs::default()).is_ok().then_some(command)
     }
 }
 

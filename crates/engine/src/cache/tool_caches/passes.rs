@@ -36,7 +36,8 @@ impl Cache {
         argv: &mut Vec<OsString>,
     ) -> Option<Passes> {
         let check = graph.plan.check(step);
-        let OwnPasses { off, runner, on, .. } = check.command()?.own_passes?;
+        let OwnPasses { off, runner, on, .. } =
+            check.command()?.own_passes.filter(|_| check.tuning.split != Some(false))?;
         // A shell would keep any other from the tests.
         let is_plain = |name: &OsString| {
             let mut bytes = name.as_encoded_bytes().iter().enumerate();

@@ -76,6 +76,7 @@ pub(super) fn check_in_private(draft: &mut Draft<'_>) {
         draft.words.extend(["-p".to_owned()].into_iter().chain(configs));
         draft.words.extend(NO_RECORD.split(' ').map(str::to_owned));
         draft.words.extend((!emits).then(|| "--noEmit".to_owned()));
+        leave_no_profile(draft, &projects);
     }
     draft.words.extend(["--pretty", "false"].map(str::to_owned));
     if builds || emits {
@@ -113,7 +114,18 @@ fn check_as_given(draft: &mut Draft<'_>, given: &[String], named: &[String]) {
     if with_references.iter().any(|it| it.is_open()) {
         draft.inputs.reads = Reads::Open;
     }
-    keep_findings_apart(draft, given, &projects(draft, named), |_| false);
+    let projects = projects(draft, named);
+    leave_no_profile(draft, &projects);
+    keep_findings_apart(draft, given, &projects, |_| false);
+}
+
+/// A build takes these from its command line alone.
+fn leave_no_profile(draft: &mut Draft<'_>, projects: &[Arc<Project>]) {
+    for key in ["generateCpuProfile", "generateTrace"] {
+        if projects.iter().any(|it| it.path(key).is_some()) {
+            draft.words.extend([format!("--{key}"), "null".to_owned()]);
+        }
+    }
 }
 
 /// Two runs would write a shared reference's files while the other reads them.
