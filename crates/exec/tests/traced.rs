@@ -133,7 +133,8 @@ fn ctrl_z_stops_it_with_us_and_fg_resumes_it() {
     let ids = [us.id().to_string(), std::fs::read_to_string(dir.path().join("pid")).unwrap()];
     let is_stopped = |id: &String| {
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", id.trim())).unwrap();
-        stat.rsplit_once(") ").unwrap().1.starts_with(['T', 't'])
+        // One whose call we had taken when we stopped waits for our answer, in `D`.
+        stat.rsplit_once(") ").unwrap().1.starts_with(['T', 't', 'D'])
     };
     for _ in 0..3 {
         kill_process(Pid::from_child(&us), Signal::TSTP).unwrap();
