@@ -209,6 +209,8 @@ pub struct PrivateCache {
 pub enum CacheSetting {
     Variable(&'static str),
     Flag(&'static str),
+    /// These arguments, and then a file in its directory. Without a cache that is kept, it gets none.
+    File(&'static [&'static str]),
 }
 
 /// The changes that a tool overlooks. Its cache is kept across all others.
@@ -218,6 +220,9 @@ pub struct Kept {
     pub settings: Digest,
     /// The name endings of the files that it knows only by their size and the second of their mtime.
     pub dated: &'static [&'static str],
+    /// If it is trusted only across edits, the name endings of the files whose edits it notices. Any other
+    /// change to what it read empties it, so it needs a trace.
+    pub only_edits_of: Option<&'static [&'static str]>,
 }
 
 /// How to turn on a test runner's own cache of passes, which knows the code but not all that tests read.

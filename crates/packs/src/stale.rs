@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use checkride_model::{CacheSetting, OwnCache, Pack, PrivateCache, Reads, RelPath};
+use checkride_model::{CacheSetting, Digest, Kept, OwnCache, Pack, PrivateCache, Reads, RelPath};
 
 use crate::adapter::Home;
 use crate::resolve::Draft;
@@ -92,6 +92,19 @@ pub(crate) fn put_first_in_goflags(draft: &mut Draft<'_>, flag: &str) {
 pub(crate) fn empty_cache(draft: &mut Draft<'_>, variable: &'static str) {
     let setting = CacheSetting::Variable(variable);
     draft.command.private_caches.push(PrivateCache { setting, kept: None });
+}
+
+/// Gives the tool a cache in the file that follows `arguments`, until anything but the content of a
+/// file with one of these `endings` changes.
+pub(crate) fn cache_across_edits(
+    draft: &mut Draft<'_>,
+    arguments: &'static [&'static str],
+    endings: &'static [&'static str],
+) {
+    let kept =
+        Kept { settings: Digest::of_value(&draft.words), dated: &[], only_edits_of: Some(endings) };
+    let cache = PrivateCache { setting: CacheSetting::File(arguments), kept: Some(kept) };
+    draft.command.private_caches.push(cache);
 }
 
 /// For a command that may compile with cgo.

@@ -198,3 +198,52 @@ fn mypy_has_no_cache_beside_a_plugin_that_may_read_anything() {
     gate.write("rules.py", "BANNED = ['app.f']\n");
     assert_eq!(mypy(&gate, 1), 0);
 }
+
+/// Runs the check after `script`, and says whether it began with the cache that its last run left.
+#[track_caller]
+fn keeps_cache(gate: &Gate, check: &str, script: &str, code: i32) -> bool {
+    gate.sh(script);
+    gate.check(&format!("--only {check}")).exits(code).shows(check, json!({ "cached": null }));
+    let dir = gate.sh(&format!("dirname $(find '{}' -type f -name cache)", gate.store().display()));
+    let mark = std::path::Path::new(&dir).join("mark");
+    let was_kept = mark.exists();
+    gate.write(mark, "");
+    was_kept
+}
+
+#[test]
+fn tsc_keeps_its_record_only_across_edits_to_sources() {
+    let gate = project(&["typescript"]);
+    let options = r#"{"compilerOptions": {"lib": ["es5"], "types": [], "strict": false, "module": "preserve"}}"#;
+    write_all(
+        &gate,
+        &[
+            ("tsconfig.json", options),
+            ("a.ts", "export const a = 100;\n"),
+            ("b.ts", "export { a } from './a';\n"),
+            (
+                "c.ts",
+                "import { a } from './b';\nimport u from 'untyped';\nexport const c: number = a + u.n, d: number = a;\n",
+            ),
+            ("node_modules/untyped/index.js", ""),
+        ],
+    );
+    assert!(!keeps_cache(&gate, "types", ":", 0));
+    gate.backdate("a.ts", "100", "'1'");
+    assert!(keeps_cache(&gate, "types", ":", 1));
+    assert!(keeps_cache(&gate, "types", "echo 'export const a = 2;' >a.ts", 0));
+    assert!(!keeps_cache(&gate, "types", "rm -r node_modules/untyped", 1));
+}
+
+#[test]
+fn prettier_keeps_its_cache_and_sees_backdated_edits_and_new_options() {
+    let gate = project(&["prettier"]);
+    write_all(&gate, &[(".prettierrc", "{}\n"), ("a.js", "f(1, 2);\n"), ("b.js", "g();\n")]);
+    gate.configure(json!({ "checks": { "format": "prettier" } }));
+    assert!(!keeps_cache(&gate, "format", ":", 0));
+    gate.backdate("a.js", "1, 2", "1 ,2");
+    assert!(keeps_cache(&gate, "format", ":", 1));
+    assert!(keeps_cache(&gate, "format", "echo 'h();' >b.js", 1));
+    assert!(keeps_cache(&gate, "format", "echo 'f(3);' >a.js", 0));
+    keeps_cache(&gate, "format", r#"echo '{ "semi": false }' >.prettierrc"#, 1);
+}

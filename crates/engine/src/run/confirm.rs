@@ -128,7 +128,9 @@ impl Driver<'_> {
             && !graph.runs_on_workers(*step);
         cache.remember_seen(*step, graph, (is_unwritten && has_verdict).then_some(snapshot));
         if is_unwritten && has_verdict {
-            attempt.caches.trust(attempt.trace.as_ref(), snapshot.root());
+            let reads =
+                taken.as_ref().filter(|it| it.disturbances.is_empty()).map(|it| &it.witness);
+            cache.trust_caches(&attempt.caches, attempt.trace.as_ref(), reads, snapshot.root());
         }
         if let Some((trace, written)) = attempt.trace.as_ref().zip(written.as_ref()) {
             let has_passed = ran.as_ref().is_some_and(|ran| ran.judgement.ok);

@@ -150,7 +150,7 @@ impl Driver<'_> {
             attempt.split = key.and_then(|it| cache.split(step, it, graph, world, &mut job.argv));
             attempt.failed_before =
                 key.map(|it| cache.tests_failed_under(step, it, graph, world)).unwrap_or_default();
-            match cache.lend_caches(step, graph, &world.snapshot, &mut job) {
+            match cache.lend_caches(step, graph, world, &mut job) {
                 Ok(caches) => attempt.caches = caches,
                 Err(error) => {
                     let cause = format!("cannot make a directory for its tool's cache: {error}");

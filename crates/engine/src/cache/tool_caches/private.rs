@@ -12,9 +12,10 @@ use std::{fs, io};
 
 use bstr::BString;
 use checkride_exec::{Access, Job, Stat, Trace};
-use checkride_graph::Graph;
-use checkride_model::{CacheSetting, Digest, Hasher, Kept};
+use checkride_graph::{Graph, World};
+use checkride_model::{CacheSetting, Digest, Hasher, Kept, RelPath};
 use checkride_tree::Snapshot;
+use checkride_witness::{Broken, Witness};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -31,8 +32,8 @@ const RECORD: &str = "record";
 #[derive(Default)]
 pub(crate) struct Lent {
     temporary: Vec<TempDir>,
-    /// Each record, between the file that it goes back to and the endings that it is about.
-    records: Vec<(PathBuf, Record, &'static [&'static str])>,
+    /// Each record, between the file that it goes back to and the rule that it serves.
+    records: Vec<(PathBuf, Record, Kept)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -42,27 +43,44 @@ struct Record {
     stamps: FxHashMap<u64, u64>,
     /// Such files outside the repo, which only a trace shows.
     outside: BTreeSet<BString>,
+    /// For a cache that is trusted only across edits, what the last run read.
+    reads: Option<Witness>,
 }
 
 impl Cache {
     pub fn lend_caches(
-        &self,
+        &mut self,
         step: usize,
         graph: &Graph,
-        snapshot: &Snapshot,
+        world: &World,
         job: &mut Job,
     ) -> io::Result<Lent> {
         let (check, mut lent) = (graph.plan.check(step), Lent::default());
         for cache in check.command().iter().flat_map(|command| &command.private_caches) {
-            let dir = match cache.kept.as_ref().zip(self.store.tools_dir()) {
+            let kept = cache.kept.as_ref().filter(|it| job.trace || it.only_edits_of.is_none());
+            let dir = match kept.zip(self.store.tools_dir()) {
                 Some((kept, all)) => {
                     let id =
                         Hasher::new("private").field(self.checkout.0).field(&check.name).finish();
                     let dir = all.join(format!("{id:.32}"));
-                    let record = vet(&dir, Record::of(kept, step, graph, snapshot))?;
-                    lent.records.push((dir.with_extension(RECORD), record, kept.dated));
+                    let is_noticed = |Broken { in_repo, what, .. }: &Broken| {
+                        let is_a_source = |path: &RelPath| {
+                            ends_with_any(path.name(), kept.only_edits_of.unwrap_or_default())
+                                && !world.snapshot.is_in_install(path)
+                        };
+                        *what == "changed" && in_repo.as_ref().is_some_and(is_a_source)
+                    };
+                    let mut is_all_noticed = |reads: &Witness| {
+                        self.broken(reads, false, usize::MAX, step, graph, world)
+                            .iter()
+                            .all(is_noticed)
+                    };
+                    let now = Record::of(kept, step, graph, &world.snapshot);
+                    let record = vet(&dir, now, &mut is_all_noticed)?;
+                    lent.records.push((dir.with_extension(RECORD), record, kept.clone()));
                     dir
                 }
+                None if matches!(cache.setting, CacheSetting::File(_)) => continue,
                 None => {
                     let mut builder = tempfile::Builder::new();
                     let builder = builder.prefix(checkride_packs::PRIVATE_TEMP);
@@ -73,17 +91,29 @@ impl Cache {
             match cache.setting {
                 CacheSetting::Variable(name) => job.env.set(name, dir),
                 CacheSetting::Flag(flag) => job.argv.extend([flag.into(), dir.into()]),
+                CacheSetting::File(words) => {
+                    job.argv.extend(words.iter().map(Into::into).chain([dir.join("cache").into()]))
+                }
             }
         }
         Ok(lent)
     }
-}
 
-impl Lent {
     /// For a tool that has come to a verdict on files that were at rest.
-    pub fn trust(&self, trace: Option<&Trace>, root: &Path) {
-        for (file, record, dated) in &self.records {
+    pub fn trust_caches(
+        &mut self,
+        lent: &Lent,
+        trace: Option<&Trace>,
+        reads: Option<&Witness>,
+        root: &Path,
+    ) {
+        for (file, record, Kept { dated, only_edits_of, .. }) in &lent.records {
             let mut record = record.clone();
+            if only_edits_of.is_some() {
+                let Some(reads) = reads else { continue };
+                self.keep_sections(reads);
+                record.reads = Some(reads.clone());
+            }
             for Access { path, before, .. } in trace.iter().flat_map(|trace| &trace.paths) {
                 let name = path.as_os_str().as_bytes();
                 if let Some(stat) =
@@ -114,12 +144,30 @@ impl Record {
         let stamps = dated.into_values().map(|file| {
             (short(Digest::of_value((&file.path, file.size, file.second))), short(file.stamp))
         });
-        Self { settings: kept.settings, stamps: stamps.collect(), outside: BTreeSet::new() }
+        let mut settings = Hasher::new("settings");
+        settings.field(kept.settings.0);
+        // A closed check's trace leaves to its scope the files that it only stats.
+        if let Some(endings) = kept.only_edits_of {
+            let all = files_in_scope(step, graph, snapshot, &|_, _| true).into_values();
+            for file in all.filter(|it| it.in_install || !ends_with_any(it.path.name(), endings)) {
+                settings.field(file.path.as_bytes()).field(file.stamp.0);
+            }
+        }
+        Self {
+            settings: settings.finish(),
+            stamps: stamps.collect(),
+            outside: BTreeSet::new(),
+            reads: None,
+        }
     }
 }
 
 /// Empties the cache in `dir` if it could lie about `now`. Gives its record for after the run.
-fn vet(dir: &Path, now: Record) -> io::Result<Record> {
+fn vet(
+    dir: &Path,
+    now: Record,
+    is_all_noticed: &mut dyn FnMut(&Witness) -> bool,
+) -> io::Result<Record> {
     let file = dir.with_extension(RECORD);
     let before = fs::read(&file).ok().and_then(|it| postcard::from_bytes::<Record>(&it).ok());
     disk::remove_if_there(&file)?;
@@ -133,6 +181,7 @@ fn vet(dir: &Path, now: Record) -> io::Result<Record> {
             .chain(before.outside.iter().filter_map(stat));
         before.settings == now.settings
             && stamps.all(|(key, it)| before.stamps.get(&key).is_none_or(|was| *was == it))
+            && before.reads.as_ref().is_none_or(&mut *is_all_noticed)
     };
     if let Some(mut record) = before.filter(is_true) {
         record.stamps.extend(now.stamps);

@@ -105,7 +105,11 @@ fn place_cache(draft: &mut Draft<'_>, config: &str) {
         return draft.set_env(VARIABLE, own);
     }
     let named = Vec::from_iter(draft.inputs.named.iter().map(|it| cx.text(&cx.absolute(it)).ok()));
-    let kept = Some(Kept { settings: Digest::of_value((&draft.words, config, named)), dated: &[] });
+    let kept = Some(Kept {
+        settings: Digest::of_value((&draft.words, config, named)),
+        dated: &[],
+        only_edits_of: None,
+    });
     let setting = CacheSetting::Variable(VARIABLE);
     draft.command.private_caches.push(PrivateCache { setting, kept });
 }

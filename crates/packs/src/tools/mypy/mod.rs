@@ -133,7 +133,7 @@ fn place_cache(draft: &mut Draft<'_>) {
     let is_plain = plugins.map(str::trim).all(is_known) && !has("--config") && !has("@");
     if is_plain && !has("--cache-dir") && !draft.words.iter().any(|word| word == "--") {
         let settings = Digest::of_value((&draft.words, settings));
-        let kept = Some(Kept { settings, dated: &[".py", ".pyi"] });
+        let kept = Some(Kept { settings, dated: &[".py", ".pyi"], only_edits_of: None });
         let setting = CacheSetting::Flag("--cache-dir");
         draft.command.private_caches.push(PrivateCache { setting, kept });
     } else {

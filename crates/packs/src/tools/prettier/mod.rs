@@ -2,13 +2,14 @@
 
 mod parse;
 
-use checkride_model::Reach;
+use checkride_model::{Reach, Reads, is_older_than};
 use yaml_rust2::Yaml;
 
 use crate::adapter::{Adapter, Closed, Nested, Run, Signal};
 use crate::formatters::Filter;
-use crate::node::{Loads, NODE_OPTIONS, OUR_REPORTS, Refined};
+use crate::node::{Loads, NODE_OPTIONS, OUR_REPORTS, Place, Refined};
 use crate::resolve::{Draft, Probe};
+use crate::stale;
 use crate::static_only::StaticTool;
 use crate::usage::Usage;
 use checkride_findings::baseline;
@@ -90,7 +91,20 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     };
     Loads { tool: "prettier", configs: PRETTIER_CONFIGS, doubts }.settle(draft);
     leave_out_our_files(draft);
+    keep_cache(draft);
     Ok(())
+}
+
+/// It goes by each file's content and options, but knows nothing of a plugin's reads. Before 3.7 it
+/// could go by mtimes though told not to.
+fn keep_cache(draft: &mut Draft<'_>) {
+    let version = Place::at(draft.survey, draft.root).version(draft.survey, "prettier");
+    let is_exact = version.is_some_and(|it| is_older_than(&it, [3, 7]) == Some(false));
+    let has_a_place = draft.words.iter().any(|word| word.starts_with("--cache-location"));
+    if draft.as_shipped && is_exact && !has_a_place && draft.inputs.reads != Reads::Open {
+        let arguments = &["--cache", "--cache-strategy=content", "--cache-location"];
+        stale::cache_across_edits(draft, arguments, &[""]);
+    }
 }
 
 pub(super) fn leave_out_our_files(draft: &mut Draft<'_>) {

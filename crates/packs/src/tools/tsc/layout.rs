@@ -9,9 +9,9 @@ use checkride_model::{Globs, Reads, is_older_than};
 use super::project::{Project, config_at, relative};
 use super::redirect::Redirection;
 use super::{PROGRAMS, is_build_flag};
-use crate::flags;
 use crate::node::Place;
 use crate::resolve::Draft;
+use crate::{flags, stale};
 
 /// What it emits. Anything else in those directories is someone else's.
 static EMITTED: LazyLock<Arc<[String]>> =
@@ -77,6 +77,9 @@ pub(super) fn check_in_private(draft: &mut Draft<'_>) {
         draft.words.extend(NO_RECORD.split(' ').map(str::to_owned));
         draft.words.extend((!emits).then(|| "--noEmit".to_owned()));
         leave_no_profile(draft, &projects);
+        if !emits {
+            keep_record(draft, &projects);
+        }
     }
     draft.words.extend(["--pretty", "false"].map(str::to_owned));
     if builds || emits {
@@ -116,7 +119,18 @@ fn check_as_given(draft: &mut Draft<'_>, given: &[String], named: &[String]) {
     }
     let projects = projects(draft, named);
     leave_no_profile(draft, &projects);
+    keep_record(draft, &projects);
     keep_findings_apart(draft, given, &projects, |_| false);
+}
+
+/// Outside a build, tsc knows each source by its content. Its record misses a package that comes or goes.
+fn keep_record(draft: &mut Draft<'_>, projects: &[Arc<Project>]) {
+    const SHALLOW: &str = "assumeChangesOnlyAffectDirectDependencies";
+    let is_exact = projects.iter().all(|it| !it.is_open() && !it.is_on(SHALLOW))
+        && !draft.words.iter().any(|word| word.ends_with(SHALLOW));
+    if is_exact && Version::of(draft).is_before_5_6 == Some(false) {
+        stale::cache_across_edits(draft, &["--tsBuildInfoFile"], &[".ts", ".tsx", ".mts", ".cts"]);
+    }
 }
 
 /// A build takes these from its command line alone.
