@@ -21,6 +21,8 @@ pub struct Trace {
     pub reuses: Vec<(Party, PathBuf)>,
     /// Each program with each that listened at a socket which it talked to.
     pub own_contacts: Vec<(usize, usize)>,
+    /// The programs that asked for a port or a socket name of their own choosing.
+    pub binders: Vec<usize>,
     /// Each program with each that it started, as indices into `programs`.
     pub starts: Vec<(usize, usize)>,
     /// What it talked to that it did not start, such as `127.0.0.1:5432` or `/run/docker.sock`.
@@ -60,6 +62,7 @@ impl Trace {
             paths: paths.cloned().collect(),
             programs: self.programs.clone(),
             refused: self.refused.clone(),
+            binders: self.binders.iter().copied().filter(|it| is_below[*it]).collect(),
             ..Self::default()
         }
     }

@@ -19,5 +19,5 @@ pub use from_trace::{Declared, Disturbance, Output, Taken};
 pub use observer::{Look, Observer};
 pub use places::{Places, canonical};
 pub use sections::{Sections, Witness};
-pub use units::{Parts, Units};
+pub use units::{Part, Parts, Units};
 pub use written::Written;

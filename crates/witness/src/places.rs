@@ -82,7 +82,7 @@ impl Places {
     }
 
     /// Whether a path outside the repo is a tool's own, or lies in what is.
-    pub(crate) fn is_state(&self, path: &Path) -> bool {
+    pub fn is_state(&self, path: &Path) -> bool {
         path.ancestors().any(|place| {
             let name = place.file_name().unwrap_or_default().as_encoded_bytes();
             self.state.contains(place)

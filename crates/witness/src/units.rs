@@ -28,7 +28,13 @@ pub struct Parts {
     /// What every unit rests on: the runner's set-up, installs, and all outside the repo.
     pub shared: Witness,
     /// By worker, the rest. One that depends on another party, or that another may depend on, has none.
-    pub own: BTreeMap<u32, Witness>,
+    pub own: BTreeMap<u32, Part>,
+}
+
+pub struct Part {
+    pub witness: Witness,
+    /// What it wrote, less what lies in a directory among these. Another unit that uses one may clash with it.
+    pub writes: Vec<PathBuf>,
 }
 
 pub(crate) struct Division<'a> {
@@ -38,6 +44,7 @@ pub(crate) struct Division<'a> {
     reusers: FxHashMap<&'a Path, Vec<Party>>,
     shared: Vec<Fact>,
     own: BTreeMap<u32, Vec<Fact>>,
+    writes: BTreeMap<Party, BTreeSet<PathBuf>>,
     /// The parties whose facts are not all that they rest on, or whose work is more than a verdict.
     entangled: BTreeSet<Party>,
 }
@@ -54,11 +61,22 @@ impl<'a> Division<'a> {
         let talks =
             trace.own_contacts.iter().map(|(from, to)| [*from, *to].map(|it| trace.parties[it]));
         let talkers = talks.filter(|[from, to]| from != to).flatten();
-        let talkers = talkers.filter(|party| matches!(party, Party::Worker(_)));
+        // Two that want one port clash only if both run.
+        let binders = trace.binders.iter().map(|it| trace.parties[*it]);
+        let talkers = talkers.chain(binders).filter(|party| matches!(party, Party::Worker(_)));
         let entangled =
             contacts.map(|(_, program)| trace.parties[*program]).chain(talkers).collect();
         let own = units.workers.iter().map(|id| (*id, Vec::new())).collect();
-        Self { units, trace, snapshot, reusers, shared: Vec::new(), own, entangled }
+        Self {
+            units,
+            trace,
+            snapshot,
+            reusers,
+            shared: Vec::new(),
+            own,
+            writes: BTreeMap::new(),
+            entangled,
+        }
     }
 
     /// Takes what one access has added to the check's own witness.
@@ -114,6 +132,9 @@ impl<'a> Division<'a> {
         if writers.is_empty() {
             return;
         }
+        writers
+            .iter()
+            .for_each(|it| _ = self.writes.entry(*it).or_default().insert(access.path.clone()));
         let mut users = parties.clone();
         users.extend(self.reusers.get(&*access.path).into_iter().flatten());
         let lasts =
@@ -139,7 +160,13 @@ impl<'a> Division<'a> {
         self.shared.extend_from_slice(searches);
         self.own.retain(|id, _| !self.entangled.contains(&Party::Worker(*id)));
         let mut witness = |facts| observer.witness_of(Vec::new(), facts);
-        let own = self.own.into_iter().map(|(id, facts)| (id, witness(facts))).collect();
+        let part = |(id, facts)| {
+            let mut writes =
+                Vec::from_iter(self.writes.remove(&Party::Worker(id)).unwrap_or_default());
+            writes.dedup_by(|path, dir| path.starts_with(dir));
+            (id, Part { witness: witness(facts), writes })
+        };
+        let own = self.own.into_iter().map(part).collect();
         Some(Parts { shared: witness(self.shared), own })
     }
 }

@@ -89,7 +89,7 @@ fn go_compiles_again_what_includes_a_header_of_another_directory() {
     gate.check("--only types").red("types");
 }
 
-/// A test for each of the packages `a`, `b` and `c`. Each logs its name, and needs its data to be good.
+/// A test for each of the packages `a`, `b` and `c`, which needs its data to be good.
 fn go_packages() -> Gate {
     let gate = Gate::new();
     write_all(&gate, &[MODULE]);
@@ -105,8 +105,9 @@ fn go_packages() -> Gate {
             format!(
                 r#"package {name}
 import ("os"; "os/exec"; "testing")
+var _ = os.Args
 func TestData(t *testing.T) {{
-	exec.Command("sh", "-c", "echo {name} >>"+os.Getenv("HOME")+"/ran").Run()
+	exec.Command("touch", t.TempDir()+"/x").Run()
 	if text, _ := {read}; string(text) != "good" {{ t.Fail() }}
 }}
 "#
@@ -121,22 +122,26 @@ func TestData(t *testing.T) {{
 #[test]
 fn go_test_reruns_only_the_edited_package_while_nothing_else_that_tests_read_changes() {
     let gate = go_packages();
-    let after = |script: &str| {
+    let after = |script: &str, code: i32| {
         gate.sh(script);
-        gate.check("--only test")
+        gate.check("--only test").exits(code);
+        gate.sh(r"cat .check/test.* | grep -F '(cached)' | grep -o '/[abc]\\t' | cut -c2 | sort | xargs")
     };
-    after("go test ./... && rm ~/ran").green().ran("a b c");
-    after("echo 'func init() { println() }' >>a/code.go").green().ran("a");
-    after("echo 'func init() { println() }' >>b/code.go").green().ran("b");
-    after(":").green().ran("").shows("test", json!({ "cached": true }));
+    let edit = |name: &str| format!("echo 'func init() {{ println() }}' >>{name}/code.go");
+    assert_eq!(after("go test ./...", 0), "");
+    assert_eq!(after(&edit("a"), 0), "b c");
+    assert_eq!(after(&edit("b"), 0), "a c");
     for file in ["c/data", "../outside", "a/data"] {
-        after("echo 'func init() { println() }' >>b/code.go").green();
+        after(&edit("b"), 0);
         gate.backdate(file, "good", "evil");
-        after(":").red("test").ran("a b c");
-        after(":").red("test");
+        assert_eq!(after(":", 1), "");
+        after(":", 1);
         gate.backdate(file, "evil", "good");
     }
-    gate.check("--only test --no-cache").green().ran("a b c");
+    // Another package's test could want that name too.
+    let scratch = r#"func init() { os.WriteFile("../x", nil, 0600); os.Remove("../x") }"#;
+    after(&format!("echo '{scratch}' >>a/code_test.go"), 0);
+    assert_eq!(after(&edit("b"), 0), "");
 }
 
 /// Gives how many files of mypy's cache the run wrote.

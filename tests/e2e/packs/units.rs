@@ -124,6 +124,32 @@ fn files_that_touch_each_other_or_leave_a_file_always_run() {
 }
 
 #[test]
+fn a_file_that_runs_meets_what_a_replayed_one_writes() {
+    let suite = Suite::node();
+    suite.add("first", "fs.writeFileSync(`${process.env.HOME}/lock`, '', { flag: 'wx' })");
+    suite.after(":", 5, 5).green();
+    suite.gate.sh("cp test/first.test.js test/second.test.js");
+    suite.after("rm ~/lock", 6, 6).red("test").says("two of its files use");
+    suite.after("rm ~/lock", 2, 6).red("test");
+}
+
+#[test]
+fn a_file_that_chooses_its_port_always_runs() {
+    let suite = Suite::node();
+    let free = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    for (name, port) in [("any", 0), ("fixed", free)] {
+        let server =
+            "const server = (await import('node:net')).createServer().on('error', () => {})";
+        suite.add(
+            name,
+            &format!("{server}; server.listen({port}, '127.0.0.1', () => server.close())"),
+        );
+    }
+    suite.after(":", 6, 6).green();
+    suite.after("echo 'void 0;' >>src/b.js", 2, 6).green();
+}
+
+#[test]
 fn a_split_run_reports_each_test_and_hides_its_helper() {
     let suite = Suite::node();
     suite.add(
@@ -183,6 +209,8 @@ fn vitest_judges_the_coverage_of_all_files_when_it_runs_one() {
     suite.after("echo 'export const more = 1;' >>src/b.js", 1, 4).green();
     let report = suite.gate.json(".check/test.json");
     assert_eq!([&report["numTotalTests"], &report["numPassedTests"]], [&Value::from(4); 2]);
+    suite.after("echo 'void 0;' >>src/b.js; printf evil >data.txt", 2, 4).red("test");
+    suite.after("printf good >data.txt", 1, 4).green();
     suite.after("echo 'export function unused() { return 1; }' >>src/b.js", 1, 4).red("test");
 }
 

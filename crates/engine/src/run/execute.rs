@@ -245,7 +245,7 @@ impl Driver<'_> {
         self.scheduler.wrote(step);
         // It may have replaced a tool, and a step that does not wait for it is keyed with no scan.
         self.workspace.world.outside.forget();
-        if self.take_trace(step, finished.trace, &finished.end) {
+        if self.take_trace(step, finished.trace, &finished.end) || self.take_units(step) {
             return Ok(());
         }
         let is_skip = |code: &u8| matches!(finished.end, End::Exited(it) if it == i32::from(*code));
@@ -259,14 +259,6 @@ impl Driver<'_> {
         let mut raw = output_capture::land(check, &dir, stdout, stderr)?;
         let attempt = self.attempts.get_mut(&step).expect("a running step has one");
         attempt.copy = None;
-        if let Some(split) = &mut attempt.split {
-            if let Err(error) = split.read_report() {
-                attempt.doubt = Some(format!("the list of its replayed files is lost: {error}"));
-            }
-            attempt
-                .reason
-                .extend(split.report.whole.iter().map(|it| format!("; it ran whole: {it}")));
-        }
         if let Some(strays) = attempt.strays.take() {
             wrapping::remove_strays(strays, &raw, &self.workspace.world.snapshot)?;
         }
@@ -307,6 +299,28 @@ impl Driver<'_> {
         trace.inspect(|trace| remove_leftovers(trace, &world.snapshot));
         cache.remember_obstacle(name, obstacle);
         graph.set_untraced(step);
+        self.attempts.remove(&step);
+        self.scheduler.look_up_again(step);
+        true
+    }
+
+    /// Returns whether the step must run again, since its replayed units could have changed how it ended.
+    fn take_units(&mut self, step: StepId) -> bool {
+        let attempt = self.attempts.get_mut(&step).expect("a running step has one");
+        let Some((split, trace)) = attempt.split.as_mut().zip(attempt.trace.as_ref()) else {
+            return false;
+        };
+        if let Err(error) = split.read_report() {
+            attempt.doubt = Some(format!("the list of its replayed files is lost: {error}"));
+        }
+        attempt.reason.extend(split.report.whole.iter().map(|it| format!("; it ran whole: {it}")));
+        let Some(path) = split.clash(trace) else { return false };
+        let (name, path) = (&self.plan.check(step).name, path.display());
+        (self.events)(Event::Note(&format!(
+            "{name} runs again, whole: two of its files use {path}"
+        )));
+        remove_leftovers(trace, &self.workspace.world.snapshot);
+        self.workspace.cache.forget_units(split);
         self.attempts.remove(&step);
         self.scheduler.look_up_again(step);
         true

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use checkride_exec::Trace;
+use checkride_exec::{Access, Trace, Uses};
 use checkride_graph::{Cover, World};
 use checkride_model::{Check, Files, Reads, RelPath};
 use checkride_tree::Found;
-use checkride_witness::{Declared, Output, Taken, Units, Written};
+use checkride_witness::{Declared, Output, Places, Taken, Units, Written};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::confirm::Unconfirmed;
 use super::driver::Driver;
@@ -121,6 +122,7 @@ impl Driver<'_> {
                 && taken.disturbances.is_empty()
                 && !taken.witness.rests_on_scope
                 && !leaves_a_file
+                && !may_clash(&tests, trace, &cache.observer.places)
             {
                 let declared = Declared { program: None, ..declared };
                 let mut passes = passes.clone();
@@ -131,6 +133,21 @@ impl Driver<'_> {
         }
         taken
     }
+}
+
+/// Whether `tests` take a port or a path that another package's could want too, which shows only if
+/// both run. Go's temporary names are long random numbers.
+fn may_clash(tests: &Trace, whole: &Trace, places: &Places) -> bool {
+    let is_random = |access: &&Access| {
+        let name = access.path.file_name().unwrap_or_default().as_encoded_bytes();
+        access.before.is_none() && name.windows(6).any(|it| it.iter().all(u8::is_ascii_digit))
+    };
+    let random = FxHashSet::from_iter(whole.paths.iter().filter(is_random).map(|it| &*it.path));
+    let mut written = tests.paths.iter().filter(|it| it.all_uses().contains(Uses::WRITTEN));
+    !tests.binders.is_empty()
+        || written.any(|it| {
+            !places.is_state(&it.path) && !it.path.ancestors().any(|it| random.contains(it))
+        })
 }
 
 /// Whether we write `path` for the check, from what its key holds.

@@ -494,7 +494,7 @@ impl Recorder {
                             .contact(self.paths.path(place.id).display().to_string(), caller);
                     }
                 }
-                _ if op == SocketOp::Bind => {}
+                Address::Network(peer) if op == SocketOp::Bind => self.sockets.bind(caller, &peer),
                 Address::Network(peer) => {
                     self.sockets.reach(caller, fd, peer, op == SocketOp::Connect)
                 }

@@ -36,6 +36,7 @@ pub struct Sockets {
     pub own_contacts: FxHashSet<(usize, usize)>,
     contacts: FxHashSet<(String, usize)>,
     refused: FxHashSet<SocketAddr>,
+    binders: FxHashSet<usize>,
     silent: Vec<Silent>,
 }
 
@@ -53,6 +54,11 @@ struct Silent {
 impl Sockets {
     pub fn claim(&mut self, caller: Caller, fd: i32) {
         self.own.extend(inode(caller.tid, fd).map(|it| (it, caller.program)));
+    }
+
+    pub fn bind(&mut self, caller: Caller, address: &Peer) {
+        let is_any_port = matches!(address, Peer::Ip(it) if it.port() == 0);
+        self.binders.extend((!is_any_port).then_some(caller.program));
     }
 
     pub fn contact(&mut self, peer: String, caller: Caller) {
@@ -124,6 +130,7 @@ impl Sockets {
         trace.contacts.extend(self.contacts);
         trace.contacts.sort_unstable();
         trace.own_contacts.extend(self.own_contacts);
+        trace.binders.extend(self.binders);
         let is_own = |it: &SocketAddr| self.own_peers.contains_key(&(Peer::Ip(*it), false));
         trace.refused.extend(self.refused.iter().copied().filter(|it| !is_own(it)));
         trace.refused.sort_unstable();

@@ -9,11 +9,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use checkride_exec::{Access, Party, Trace};
 use checkride_graph::{Graph, Key, World};
 use checkride_model::{Digest, Hasher, Splitter, summary};
 use checkride_store::Kind;
-use checkride_witness::{Parts, Witness};
+use checkride_witness::{Part, Parts, Witness};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tempfile::TempDir;
@@ -37,6 +39,7 @@ struct Unit {
     token: String,
     shared: Digest,
     own: Witness,
+    writes: Vec<OsString>,
 }
 
 /// A run of a check that has a helper.
@@ -108,6 +111,10 @@ impl Cache {
         Some(Split { id, key: key.digest, records, dir, held, report: Report::default() })
     }
 
+    pub fn forget_units(&mut self, split: &Split) {
+        self.store.put(Kind::Units, split.id, &(split.key, Known::default()));
+    }
+
     /// Keeps the units that were replayed, and those that passed and have a witness in `parts`.
     pub fn keep_units(&mut self, split: Split, parts: Option<Parts>) {
         let Split { id, key, records, held: mut known, report, .. } = split;
@@ -121,9 +128,10 @@ impl Cache {
             self.keep_sections(&shared);
             known.shared.insert(shared_id, shared);
             for Ran { name, worker, token } in report.ran {
-                let Some(own) = own.remove(&worker) else { continue };
+                let Some(Part { witness: own, writes }) = own.remove(&worker) else { continue };
+                let writes = writes.into_iter().map(Into::into).collect();
                 self.keep_sections(&own);
-                known.units.insert(name, Unit { token, shared: shared_id, own });
+                known.units.insert(name, Unit { token, shared: shared_id, own, writes });
             }
         }
         let in_use = BTreeSet::from_iter(known.units.values().map(|unit| unit.shared));
@@ -182,9 +190,27 @@ impl Split {
         self.report.ran.iter().map(|ran| ran.worker).collect()
     }
 
+    fn replayed_units(&self) -> impl Iterator<Item = &Unit> {
+        self.report.replayed.iter().filter_map(|name| self.held.units.get(name))
+    }
+
+    /// A path that a unit has used, and that a replayed one would have written beside it.
+    pub fn clash<'a>(&self, trace: &'a Trace) -> Option<&'a Path> {
+        let writes = self.replayed_units().flat_map(|unit| &unit.writes);
+        let writes = FxHashSet::from_iter(writes.map(Path::new));
+        let is_a_workers = |access: &&Access| {
+            access
+                .uses
+                .iter()
+                .any(|(program, _)| matches!(trace.parties[*program], Party::Worker(_)))
+        };
+        let used = trace.paths.iter().take_while(|_| !writes.is_empty()).filter(is_a_workers);
+        used.flat_map(|access| access.path.ancestors()).find(|path| writes.contains(path))
+    }
+
     /// What the replayed units rest on, which this run's trace lacks.
     pub fn replayed(&self) -> impl Iterator<Item = &Witness> {
-        let units = || self.report.replayed.iter().filter_map(|name| self.held.units.get(name));
+        let units = || self.replayed_units();
         let shared = BTreeSet::from_iter(units().map(|unit| &unit.shared));
         units().map(|unit| &unit.own).chain(shared.into_iter().map(|id| &self.held.shared[id]))
     }

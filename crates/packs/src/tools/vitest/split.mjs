@@ -77,6 +77,9 @@ export default class Splitter {
       return runTests(specs);
     }
     units.becomeRunner();
+    const { enabled, reportsDirectory } = this.vitest.config.coverage;
+    // vitest empties it first.
+    if (enabled && this.vitest.config.coverage.clean) this.channel(reportsDirectory);
     this.exports = await import(pathToFileURL(join(this.vitest.distPath, "node.js")).href);
     const queue = specs.filter((_, at) => !obstacles[at]).values();
     const replayed = new Set();
