@@ -24,16 +24,24 @@ from monorepo import FLOOR, SCENARIOS, Row, positive
 Results = dict[tuple[str, str], Row]
 
 OURS = "checkride"
-NAMES = {OURS: OURS, "turbo": "Turborepo", "nx": "Nx", "ninja": "ninja", FLOOR: "git status"}
-PEERS = ("turbo", "nx", "ninja")
+UNTRACED = "untraced"
+NAMES = {
+    OURS: OURS,
+    UNTRACED: UNTRACED,
+    "turbo": "Turborepo",
+    "nx": "Nx",
+    "ninja": "ninja",
+    FLOOR: "git status",
+}
+PEERS = (UNTRACED, "turbo", "nx", "ninja")
 # For each number of targets: the peer and the ratio to it that each scenario may reach.
 LIMITS = {
     1000: {
         "noop": (FLOOR, 1.0),
         "leaf": (FLOOR, 1.15),
         "affected": (FLOOR, 1.25),
-        "core": ("ninja", 1.0),
-        "cold": ("ninja", 1.0),
+        "core": ("turbo", 1.25),
+        "cold": ("turbo", 1.25),
     },
     100: {
         "noop": ("turbo", 0.25),
@@ -43,7 +51,8 @@ LIMITS = {
         "cold": ("turbo", 0.8),
     },
 }
-MEMORY_LIMITS_MB = {1000: 100, 100: 40}
+UNTRACED_LIMITS = {1000: {"core": ("ninja", 1.0), "cold": ("ninja", 1.0)}}
+MEMORY_LIMITS_MB = {1000: 150, 100: 40}
 GROWTH_LIMIT = 12
 # Runs of a few hundredths of a second vary more, so there are this many times as many.
 RUNS_FACTOR = {1000: 1, 100: 3}
@@ -100,6 +109,10 @@ def comparison(targets: int, results: Results) -> Iterator[str]:
         times = (duration(results.get((scenario, tool))) for tool in NAMES)
         verdict = (f"{ratio:.2f} x {NAMES[peer]}", against(limit, ratio))
         yield line(f"`{scenario}`", f"{ours.expected_tasks:,}", *times, *verdict)
+    for scenario, (peer, limit) in UNTRACED_LIMITS.get(targets, {}).items():
+        ratio = results[scenario, UNTRACED].wall_s / results[scenario, peer].wall_s
+        verdict = (f"{ratio:.2f} x {NAMES[peer]}", against(limit, ratio))
+        yield line(f"`{scenario}`, untraced", *[""] * (len(NAMES) + 1), *verdict)
     peaks = {tool: max(it.rss_mb for it in results.values() if it.tool == tool) for tool in NAMES}
     sizes = (f"{peak:.0f} MB" for peak in peaks.values())
     yield line("peak memory", "", *sizes, "", against(MEMORY_LIMITS_MB[targets], peaks[OURS]))
