@@ -48,6 +48,8 @@ impl Sandbox {
         sandbox.set_env("HOME", &home);
         sandbox.set_env("TMPDIR", tmp);
         sandbox.set_env("CHECKRIDE_CACHE_DIR", home.join(".cache/checkride"));
+        // So that the order of checks does not depend on the machine.
+        sandbox.set_env("CHECKRIDE_CONCURRENCY", "1");
         sandbox.set_env("CK_CACHE_DIR", home.join(".cache/ck"));
         sandbox.set_env("RUSTUP_HOME", real_dir("RUSTUP_HOME", ".rustup"));
         sandbox.set_env("RUSTUP_AUTO_INSTALL", "0");

@@ -147,7 +147,7 @@ pub struct RunFlags {
     /// Read and write no cached result [env: CHECKRIDE_NO_CACHE=1]
     #[arg(long)]
     no_cache: bool,
-    /// How many checks run at once [default: as many as keep the cores busy]
+    /// How many checks run at once [default: as many as keep the cores busy] [env: CHECKRIDE_CONCURRENCY]
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     concurrency: Option<NonZeroUsize>,
     /// The config file [env: CHECKRIDE_CONFIG] [default: checkride.config.json]

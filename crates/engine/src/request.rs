@@ -98,7 +98,13 @@ impl Request {
             false => self.env.clone(),
         };
         Remote::conceal(&mut env);
+        let limit = text("CHECKRIDE_CONCURRENCY").map(|value| {
+            let cause =
+                format!("CHECKRIDE_CONCURRENCY is '{value}'; set it to a whole number from 1");
+            value.parse().map_err(|_| Error::Usage(cause))
+        });
         Ok(Self {
+            concurrency: self.concurrency.or(limit.transpose()?.filter(|_| !self.selection.bail)),
             config: path(&self.config, "CHECKRIDE_CONFIG"),
             out: self.named_out().map(absolute),
             defaults: path(&self.defaults, "CHECKRIDE_DEFAULTS"),

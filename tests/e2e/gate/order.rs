@@ -144,7 +144,8 @@ fn by_default_checks_share_the_cores() {
         "a": meeting("a", other[0], json!(1)),
         "b": meeting("b", other[1], json!(1)),
     }));
-    gate.check("").green().ran("a b");
+    gate.check_with(&[("CHECKRIDE_CONCURRENCY", "")], "").green().ran("a b");
+    gate.check_with(&[("CHECKRIDE_CONCURRENCY", "0")], "").exits(2).says("a whole number from 1");
 }
 
 #[test]

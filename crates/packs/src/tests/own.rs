@@ -379,6 +379,12 @@ fn a_hook_goes_to_its_runner_only_if_that_is_installed() {
     assert_eq!(plan(&repo), ["lint prek"]);
     assert_eq!(variable(&repo.check("{}", "lint"), "SKIP").unwrap(), "");
     repo.install(&["../bin/pre-commit", "../bin/ruff"]);
+    assert_eq!(plan(&repo), ["lint pre-commit"]);
+
+    let hooks = hooks.replace("id: ruff", "id: ruff, language: system");
+    let repo = Repo::new(&[files[0], files[1], (files[2].0, &hooks)]);
+    let repo = with_ci(repo, &[&["pre-commit run -a"]]);
+    repo.install(&["../bin/pre-commit", "../bin/ruff"]);
     assert_eq!(plan(&repo), ["lint ruff", "lint.pre-commit pre-commit"]);
     assert_eq!(variable(&repo.check("{}", "lint.pre-commit"), "SKIP").unwrap(), "ruff");
 }
