@@ -262,6 +262,21 @@ fn init_writes_what_a_go_test_reads_and_nothing_for_its_workspace() {
 }
 
 #[test]
+fn a_read_that_a_go_test_no_longer_makes_is_no_finding() {
+    let gate = Gate::new();
+    gate.configure(json!({ "targets": { "api": { "lang": "go", "root": "api" } } }));
+    gate.write("api/go.mod", "module api\n\ngo 1.21\n");
+    gate.write("api/data", "");
+    gate.write("docs/data", "");
+    let test = "func TestA(t *testing.T) { os.ReadFile(\"../docs/data\") }";
+    gate.write("api/a_test.go", format!("package api\nimport (\"os\"; \"testing\")\n{test}\n"));
+    gate.commit();
+    gate.check("--only test,undeclared").red("undeclared");
+    gate.edit("api/a_test.go", "../docs/", "");
+    gate.check("--only test,undeclared").green();
+}
+
+#[test]
 fn a_listing_that_is_asked_for_and_a_manifest_that_a_test_reads_are_findings() {
     for script in ["ls ../lone/sql", "python3 -c 'open(\"../lone/package.json\")'"] {
         let gate = reading(script);

@@ -6,10 +6,10 @@
 use std::ffi::OsString;
 use std::time::SystemTime;
 
-use checkride_graph::{Graph, Key, World};
+use checkride_graph::{Cover, Graph, Key, World};
 use checkride_model::{Digest, Hasher, OwnPasses};
 use checkride_store::Kind;
-use checkride_witness::Witness;
+use checkride_witness::{Fact, Witness};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::Cache;
@@ -47,10 +47,17 @@ impl Cache {
         };
         graph.environment(step).0.keys().all(is_plain).then_some(())?;
         let (at, id) = (argv.iter().position(|word| word == off)?, self.passes_id(&check.name));
+        // `undeclared` would go on finding a read that no test makes any more.
+        let cover = Cover::of(graph.scope(step));
+        let is_declared = |fact: &Fact| match fact.listed() {
+            Some(_) => cover.holds_all_of(&fact.path),
+            None => cover.holds(&fact.path),
+        };
         let known = self.store.get::<Option<Passes>>(Kind::Passes, id).flatten().filter(|it| {
             it.non_file_inputs == key.non_file_inputs
                 && it.reads.sections().count() < MOST_SECTIONS
                 && self.broken(&it.reads, false, 1, step, graph, world).is_empty()
+                && self.tracked_files(&it.reads, false, world).iter().all(is_declared)
         });
         self.store.put(Kind::Passes, id, &None::<Passes>);
         if !self.store.flush() {
