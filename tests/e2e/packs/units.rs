@@ -197,6 +197,15 @@ fn vitest_reruns_a_file_whose_modules_would_come_out_otherwise() {
 }
 
 #[test]
+fn vitest_replays_no_file_on_the_word_of_an_error() {
+    let suite = Suite::vitest(".");
+    suite.gate.write("src/broken.ts", "export const = ;\n");
+    suite.add("rejects", "await assert.rejects(import('../src/broken.ts'))");
+    suite.after(":", 5, 5).green();
+    suite.after("echo 'void 0;' >>src/b.js", 2, 5).green();
+}
+
+#[test]
 fn vitest_judges_the_coverage_of_all_files_when_it_runs_one() {
     let suite = Suite::vitest(".");
     link(&suite.gate, &toolbox(&suite.gate), "@vitest/coverage-v8");

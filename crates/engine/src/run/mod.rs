@@ -215,8 +215,8 @@ pub(crate) fn summarise(
     signal: Option<Signal>,
     started: Instant,
 ) -> Result<Summary, Error> {
-    // Unlike `flatten`, this collects in place, and a large plan's rows are megabytes.
     let is_unfinished = reports.iter().any(Option::is_none);
+    // Unlike `flatten`, this collects in place, and a large plan's rows are megabytes.
     reports.retain(Option::is_some);
     let mut reports: Vec<_> = reports.into_iter().map(|it| it.expect("retained")).collect();
     let is_cut_short = signal.is_some()

@@ -38,7 +38,7 @@ export default class Splitter {
   exports;
   /** @type {Map<string, { spec: Spec, source: string }>} The files that run, and could be replayed next time. */
   running = new Map();
-  /** @type {Map<string, Promise<string>>} */
+  /** @type {Map<string, Promise<string | undefined>>} */
   answers = new Map();
   /** @type {Set<string>} */
   channels = new Set();
@@ -156,7 +156,7 @@ export default class Splitter {
   }
 
   /**
-   * A digest of what vitest answers.
+   * A digest of what vitest answers. An error is no answer, since it may be one that only we would get.
    * @param {any} project
    * @param {string} question
    */
@@ -173,7 +173,7 @@ export default class Splitter {
     };
     const key = nameOf(project.name, question);
     const digest = (/** @type {unknown} */ it) => units.digest(JSON.stringify(it ?? null));
-    const answer = this.answers.get(key) ?? ask().then(digest, (error) => digest({ error: String(error?.message) }));
+    const answer = this.answers.get(key) ?? ask().then(digest, () => undefined);
     this.answers.set(key, answer);
     return answer;
   }
@@ -245,7 +245,9 @@ export default class Splitter {
     /** @type {Recorded} */
     const record = { source: unit.source, answers: [], events: worker.events };
     for (const question of worker.questions) {
-      record.answers.push([question, await this.answer(unit.spec.project, question)]);
+      const answer = await this.answer(unit.spec.project, question);
+      if (answer === undefined) return;
+      record.answers.push([question, answer]);
     }
     const token = units.keep(record);
     worker.events = [];
