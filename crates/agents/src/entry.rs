@@ -136,6 +136,7 @@ fn through_script(
 
 fn flags(request: &Request) -> Vec<OsString> {
     let Request { strict, digest, delta, changed, selection, .. } = request;
+    let digest = &digest.is_some();
     let switches =
         [(strict, "--strict"), (digest, "--digest"), (delta, "--delta"), (changed, "--changed")];
     let mut flags: Vec<_> = switches.iter().filter(|it| *it.0).map(|it| it.1.into()).collect();

@@ -185,7 +185,7 @@ impl RunFlags {
             changed: self.changed,
             base: self.base.clone(),
             strict: self.strict,
-            digest: self.digest,
+            digest: self.digest.then_some(checkride_report::digest),
             delta: self.delta,
             no_cache: self.no_cache,
             concurrency: self.concurrency,

@@ -73,11 +73,12 @@ impl MachineFlags {
 
 pub fn merge(flags: &MergeFlags, env: Env) -> Result<u8, Error> {
     let MergeFlags { strict, digest, json, .. } = *flags;
+    let digest = digest.then_some(checkride_report::digest as _);
     reported(
         Request { strict, digest, out: flags.out.clone(), times: flags.times.clone(), ..here(env) },
         &flags.reports,
         json,
-        |request, events| engine::merge(request, &flags.dirs, events),
+        |request, events| engine::merge(request, &flags.dirs, checkride_report::digest, events),
         |outcome| strict || outcome.exit_code == NO_VERDICT,
     )
 }

@@ -45,7 +45,7 @@ pub use layout::Layout;
 pub use processes::{Output, Processes};
 pub use remote::Remote;
 pub use repo::Repo;
-pub use request::{Error, Request};
+pub use request::{Digester, Error, Request};
 pub use root::root_above;
 pub use run::{Outcome, run};
 pub use shards::{Shard, merge};

@@ -142,7 +142,7 @@ impl OutDir {
         let runs = steps.filter(|check| !matches!(check.action, Action::Skip(_)));
         let own = [
             Some(SUMMARY),
-            request.digest.then_some(DIGEST),
+            request.digest.and(Some(DIGEST)),
             request.shard.map(|_| shards::RECORD),
         ];
         let own = own.into_iter().flatten().map(|name| self.path.join(name));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use checkride_config::ConfigError;
 use checkride_exec::Interrupts;
 use checkride_graph::{PlanError, Selection, Tracing};
-use checkride_model::Env;
+use checkride_model::{CheckReport, Env};
 
 use crate::baseline::Purpose;
 use crate::{Remote, Shard};
@@ -23,7 +23,8 @@ pub struct Request {
     pub changed: bool,
     pub base: Option<String>,
     pub strict: bool,
-    pub digest: bool,
+    /// Given if a red run is to write a digest.
+    pub digest: Option<Digester>,
     pub delta: bool,
     /// Whether the run tells its graph.
     pub draws: bool,
@@ -48,6 +49,9 @@ pub struct Request {
     /// Names the build of checkride, whose results no other build replays.
     pub build: String,
 }
+
+/// Words the digest of these checks, given the summary's path and the directory that paths start from.
+pub type Digester = fn(&[CheckReport], &Path, &Path) -> String;
 
 /// Why there is no verdict. Each is exit 2.
 #[derive(Debug, thiserror::Error)]

@@ -14,8 +14,10 @@ mod observation;
 mod output;
 mod pairing;
 mod places;
+mod plain;
 mod sites;
 mod source;
+mod tail;
 mod wording;
 
 use checkride_model::RawFiles;
@@ -27,6 +29,8 @@ pub use context::Context;
 pub use observation::{Coverage, Extent, Failure, Kind, Observation, Stage, Status, TestTotals};
 pub use output::{MAX_LINE_BYTES, Output, first_json, push_line, uncoloured};
 pub use places::{at_position, captured, in_file};
+pub use plain::{plain, short};
+pub use tail::{Tail, end_of, last_lines};
 
 /// Gives `None` for output of the wrong shape.
 pub type Parser = fn(&Output<'_>, &Context<'_>) -> Option<Observation>;

@@ -1,4 +1,4 @@
-//! The salsa database. Digests and outcomes are its inputs; the plan, keys and findings derive
+//! The salsa database. Digests are its inputs, and the plan and keys derive
 //! from them, so a wave that rewrites one file recomputes only the keys that hold it.
 
 use std::cell::RefCell;
@@ -7,20 +7,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bstr::BString;
-use checkride_findings::{Context, Observation};
-use checkride_model::{Check, Digest, Env, Files, Finding, Listing, Project, RawFiles, RelPath};
+use checkride_model::{Digest, Env, Files, Listing, Project, RelPath};
 use checkride_tree::{Doubt, Outside, Pattern, Snapshot};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Database, Setter};
 
 use crate::Settings;
-use crate::baseline::Terms;
 use crate::basis::Basis;
 use crate::environment::Variables;
 use crate::explain::Known;
 use crate::non_file_inputs::entry::Entry;
 use crate::non_file_inputs::{self, Lasting, NonFileInputs, part};
+use crate::outcome::Outcome;
 use crate::plan::{Plan, PlanError};
 use crate::scope::{Group, Part, Scope};
 
@@ -28,6 +27,15 @@ use crate::scope::{Group, Part, Scope};
 const KEYS_PER_JOB: usize = 32;
 /// Few, since any part may hold many files that are not yet hashed.
 const PARTS_PER_JOB: usize = 4;
+
+#[salsa::db]
+#[derive(Clone, Default)]
+pub(crate) struct Db {
+    pub storage: salsa::Storage<Self>,
+}
+
+#[salsa::db]
+impl Database for Db {}
 
 #[salsa::input]
 pub(crate) struct Definition {
@@ -55,14 +63,6 @@ struct CheckState {
     has_scope: bool,
 }
 
-#[salsa::input]
-pub(crate) struct Outcome {
-    #[returns(copy)]
-    pub check: usize,
-    #[returns(ref)]
-    pub raw: RawFiles,
-}
-
 #[salsa::tracked(returns(ref), no_eq)]
 fn plan(db: &dyn Database, definition: Definition) -> Result<Arc<Plan>, PlanError> {
     Plan::new(definition.project(db).clone(), definition.settings(db)).map(Arc::new)
@@ -79,25 +79,6 @@ fn key(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
         check.non_file_inputs(db).0.iter().map(|(name, digest)| (name.as_slice(), *digest));
     let files = check.has_scope(db).then(|| scope_digest(db, check).clone()).transpose()?;
     Ok(Listing::digest_of(around.chain(files.map(|it| (part::FILES.as_bytes(), it)))))
-}
-
-#[salsa::tracked(returns(ref))]
-pub(crate) fn observation(
-    db: &dyn Database,
-    definition: Definition,
-    outcome: Outcome,
-) -> Option<Observation> {
-    let check = &definition.project(db).checks[outcome.check(db)];
-    let cx = context(check, definition.settings(db));
-    checkride_packs::observe(check.adapter.as_deref()?, outcome.raw(db), &cx)
-}
-
-pub(crate) fn context<'a>(check: &'a Check, settings: &'a Settings) -> Context<'a> {
-    Context {
-        repo_root: &settings.root,
-        paths_from: check.command().and_then(|it| it.paths_from.as_ref()).unwrap_or(&check.root),
-        argv: check.command().map_or(&[], |command| &command.argv),
-    }
 }
 
 fn items<'a>(db: &'a dyn Database, parts: &[PartState]) -> Result<Vec<(&'a [u8], Digest)>, Doubt> {
@@ -141,7 +122,7 @@ fn entry_of<'a>(
 }
 
 pub struct Graph {
-    pub(crate) db: salsa::DatabaseImpl,
+    pub(crate) db: Db,
     pub(crate) definition: Definition,
     pub plan: Arc<Plan>,
     pub settings: Arc<Settings>,
@@ -165,8 +146,7 @@ pub(crate) struct StepState {
     scope: Arc<Scope>,
     narrowing: Option<Narrowing>,
     state: Option<CheckState>,
-    outcome: Option<Outcome>,
-    pub terms: Option<Terms>,
+    pub outcome: Option<Outcome>,
 }
 
 /// `changedArgs` in effect.
@@ -200,14 +180,17 @@ pub struct Key {
 
 impl Graph {
     pub fn new(project: Project, settings: Settings) -> Result<Self, PlanError> {
-        let db = salsa::DatabaseImpl::new();
+        Self::with(Db::default(), project, settings)
+    }
+
+    pub(crate) fn with(db: Db, project: Project, settings: Settings) -> Result<Self, PlanError> {
         let settings = Arc::new(settings);
         let definition = Definition::new(&db, Arc::new(project), settings.clone());
         let plan = plan(&db, definition).clone()?;
         let state = |step: usize| {
             let basis = Basis::of(plan.check(step), &settings);
             let scope = plan.scope_for(step, basis).clone();
-            StepState { basis, scope, narrowing: None, state: None, outcome: None, terms: None }
+            StepState { basis, scope, narrowing: None, state: None, outcome: None }
         };
         let steps = (0..plan.steps.len()).map(state).collect();
         let (parts, groups, current, lasting, causes, changed_files) = Default::default();
@@ -361,34 +344,6 @@ impl Graph {
             Some(around.ok()?.0.digest())
         };
         steps.iter().map(of).collect()
-    }
-
-    /// What the raw output of `step` says.
-    pub fn findings(&mut self, step: usize, raw: &RawFiles) -> Vec<Finding> {
-        let failures = self.observation(step, raw).into_iter().flat_map(|seen| &seen.failures);
-        failures.map(|failure| failure.finding.clone()).collect()
-    }
-
-    /// Whether its tool's report shows that the tool reached its end.
-    pub fn ran_to_its_end(&mut self, step: usize, raw: &RawFiles) -> bool {
-        self.observation(step, raw).is_some_and(|seen| seen.complete)
-    }
-
-    /// `step` has a new result. Its raw files may hold something else under the same names.
-    pub fn set_outcome(&mut self, step: usize, raw: &RawFiles) {
-        if let Some(outcome) = self.steps[step].outcome {
-            outcome.set_raw(&mut self.db).to(raw.clone());
-        }
-    }
-
-    pub(crate) fn observation(&mut self, step: usize, raw: &RawFiles) -> Option<&Observation> {
-        let outcome = self.outcome(step, raw);
-        observation(&self.db, self.definition, outcome).as_ref()
-    }
-
-    pub(crate) fn outcome(&mut self, step: usize, raw: &RawFiles) -> Outcome {
-        let new = || Outcome::new(&self.db, self.plan.steps[step].check, raw.clone());
-        *self.steps[step].outcome.get_or_insert_with(new)
     }
 
     /// The top listing of the key last taken for `step`, and that of its scope if it can be read.

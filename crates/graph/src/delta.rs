@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use checkride_findings::Observation;
 use checkride_findings::delta::{Change, Known, Ledger, Source};
-use checkride_findings::{Coverage, Kind, Observation};
 use checkride_model::summary::{Delta, DeltaFailure, FailureChange};
-use checkride_model::{CheckReport, Digest, RawFiles};
+use checkride_model::{CheckReport, Digest};
 use serde::{Deserialize, Serialize};
 
 use crate::db::Graph;
@@ -24,13 +24,8 @@ struct CheckLedgers {
     whole: Ledger,
 }
 
-/// What a comparison reads from the disk.
-pub struct Evidence<'a> {
-    pub source: &'a dyn Fn(&str) -> Source,
-    /// The end of a check's raw output.
-    pub last_lines: &'a dyn Fn(&CheckReport) -> String,
-    pub output_digest: &'a dyn Fn(&CheckReport) -> Digest,
-}
+/// Reads a source file, by its path in the repo.
+type Sources<'a> = &'a dyn Fn(&str) -> Source;
 
 impl Ledgers {
     pub fn is_empty(&self) -> bool {
@@ -40,12 +35,8 @@ impl Ledgers {
 
 impl Graph {
     /// Brings `ledgers` up to this run. `reports` has a place for each step.
-    pub fn delta(
-        &mut self,
-        ledgers: &mut Ledgers,
-        reports: &[Option<CheckReport>],
-        evidence: &Evidence,
-    ) -> Delta {
+    pub fn delta(&self, ledgers: &mut Ledgers, reports: &[Option<CheckReport>]) -> Delta {
+        let sources = &|file: &str| Source::read(&self.settings.root.join(file));
         let mut before = std::mem::take(&mut ledgers.0);
         let mut after = Vec::new();
         for (step, report) in reports.iter().enumerate() {
@@ -58,59 +49,19 @@ impl Graph {
             {
                 known.forget_grandfathered(report);
                 let key = report.entry.cache.as_ref().and_then(|cache| cache.key.as_ref());
-                let seen = self.observe(step, report, evidence);
-                after.push((name.clone(), known.advance(seen, key.map(Digest::of), evidence)));
+                let seen = self.failures(step);
+                after.push((name.clone(), known.advance(seen, key.map(Digest::of), sources)));
             }
         }
         // What was skipped, left out or removed has not been checked.
         let unseen = |(name, known): (_, CheckLedgers)| {
-            (name, known.advance(Default::default(), None, evidence))
+            (name, known.advance(Default::default(), None, sources))
         };
         after.extend(before.into_iter().map(unseen));
         let delta = summarise(&after);
         let remembers = |known: &CheckLedgers| known.failures().next().is_some();
         ledgers.0 = after.into_iter().filter(|(_, known)| remembers(known)).collect();
         delta
-    }
-
-    /// For `CheckReport::test_texts`.
-    pub fn test_texts(&mut self, step: usize, raw: &RawFiles) -> BTreeMap<usize, String> {
-        let failures = self.observation(step, raw).into_iter().flat_map(|seen| &seen.failures);
-        let tests = failures.enumerate().filter(|(_, it)| it.kind == Kind::Test);
-        tests.map(|(at, failure)| (at, failure.detail.clone())).collect()
-    }
-
-    /// What the check's parser read that can fail it, and the check as a whole.
-    fn observe(
-        &mut self,
-        step: usize,
-        report: &CheckReport,
-        evidence: &Evidence,
-    ) -> [Observation; 2] {
-        let entry = &report.entry;
-        let mut parsed = self.observation(step, &report.raw).cloned().unwrap_or_default();
-        let mut masked = report.masking.iter().flat_map(|masking| &masking.is_baselined);
-        parsed.failures.retain(|it| masked.next() != Some(&true) && it.finding.gates && !entry.ok);
-        let reached_verdict =
-            entry.exit_code != Some(-1) && !entry.argv.is_empty() || parsed.complete;
-        let is_explained = reached_verdict && parsed.explained && !parsed.failures.is_empty();
-        if entry.exit_code == Some(-1) || !entry.ok && !is_explained {
-            parsed.coverage = Coverage::default();
-        }
-        let is_whole = self.narrowing_args(step).is_empty();
-        parsed.coverage.closes_unchecked =
-            is_whole && (entry.ok || parsed.coverage.closes_unchecked);
-        let whole = match entry.ok {
-            true if is_whole => Observation::of_command(&entry.name, None),
-            false if !is_explained => {
-                let exit = || format!("exited {}", entry.exit_code.unwrap_or(-1));
-                let cause = entry.reason.clone().unwrap_or_else(exit);
-                let why = format!("{cause}\n{}", (evidence.last_lines)(report));
-                Observation::of_command(&entry.name, Some((&why, (evidence.output_digest)(report))))
-            }
-            _ => Observation::default(),
-        };
-        [parsed, whole]
     }
 }
 
@@ -119,11 +70,11 @@ impl CheckLedgers {
         self,
         [parsed, whole]: [Observation; 2],
         key: Option<Digest>,
-        evidence: &Evidence,
+        sources: Sources,
     ) -> Self {
         Self {
-            parsed: self.parsed.advance(parsed, key, evidence.source),
-            whole: self.whole.advance(whole, key, evidence.source),
+            parsed: self.parsed.advance(parsed, key, sources),
+            whole: self.whole.advance(whole, key, sources),
         }
     }
 
@@ -190,14 +141,9 @@ mod tests {
     #[test]
     fn only_old_failures_are_left_off_the_list() {
         let listed = |runs| {
-            let evidence = Evidence {
-                source: &|_| Source::Missing,
-                last_lines: &|_| String::new(),
-                output_digest: &|_| Digest::of(""),
-            };
             let failed = || Observation::of_command("check", Some(("why", Digest::of(""))));
             let run = |known: CheckLedgers, _| {
-                known.advance([Observation::default(), failed()], None, &evidence)
+                known.advance([Observation::default(), failed()], None, &|_| Source::Missing)
             };
             let check = |n: usize| (n.to_string(), (0..runs).fold(CheckLedgers::default(), run));
             summarise(&(0..=LISTED).map(check).collect::<Vec<_>>()).failures.len()

@@ -1,9 +1,8 @@
 //! The plan of a run, what each check depends on, and its key.
 //!
 //! Internal to checkride: only the root package's library is public API.
-//! It never spawns or prints, and it is the only crate that knows salsa.
+//! It never spawns or prints.
 
-mod baseline;
 mod basis;
 mod change_list;
 mod changed;
@@ -15,12 +14,15 @@ mod explain;
 mod makers;
 mod needs;
 mod non_file_inputs;
+mod outcome;
 mod path_index;
 mod plan;
 mod scope;
 mod select;
 mod split;
 mod targets;
+#[cfg(test)]
+mod tests;
 mod undeclared;
 
 use std::path::PathBuf;
@@ -33,7 +35,7 @@ pub use basis::{Basis, Tracing};
 pub use change_list::ChangeList;
 pub use changed::Reached;
 pub use db::{Graph, Key, Narrowing, World};
-pub use delta::{Evidence, Ledgers};
+pub use delta::Ledgers;
 pub use explain::{Listings, record_files};
 pub use non_file_inputs::look_for_open_checks;
 pub use non_file_inputs::portable::{Machine, Tool};

@@ -89,7 +89,7 @@ impl Gate {
         /// Makes the exit code 2 if no check ran. Use it wherever the result gates something.
         strict(on: bool) => strict = on;
         /// Adds a bounded digest of the failures to a red run.
-        digest(on: bool) => digest = on;
+        digest(on: bool) => digest = on.then_some(checkride_report::digest);
         /// Reads and writes no cached result.
         no_cache(on: bool) => no_cache = on;
         /// Limits how many checks run at once.

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Finding;
 use crate::drawing::Drawing;
 use crate::summary::Entry;
+use crate::{Finding, Project};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
@@ -21,6 +21,8 @@ pub enum Event<'a> {
         description: &'a str,
     },
     Finished(&'a CheckReport),
+    /// A run of the whole gate has ended. The project has the repo's own commands, which it may not all cover.
+    Covered(&'a Project),
     /// Part of the human report, which `--json` silences.
     Note(&'a str),
     /// A note that belongs below the verdict.

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use checkride_findings::Tail;
 use checkride_model::CheckReport;
 use checkride_model::summary::ToolCopy;
 
 use crate::findings::{self, Item};
 use crate::markdown::{code, code_block, prose};
-use crate::tail::Tail;
 use crate::text::{self, short};
 
 const MAX_BYTES: usize = 8000;

@@ -19,7 +19,6 @@ mod record;
 mod repo_checks;
 mod reporter;
 mod sarif;
-mod tail;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -33,10 +32,9 @@ pub use html::html;
 pub use junit::junit;
 pub use markdown::{code, prose};
 pub use record::{Detail, Record, Recorder, Standing};
-pub use repo_checks::{RepoChecks, not_checked};
+pub use repo_checks::RepoChecks;
 pub use reporter::{Reporter, Style};
 pub use sarif::sarif;
-pub use tail::last_lines;
 pub use text::{first_few, plain, short};
 
 /// Whether a file that starts with `head` is a report of ours, in any format.

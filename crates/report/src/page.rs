@@ -4,11 +4,11 @@ use std::fmt::{self, Display, Write};
 use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
+use checkride_findings::Tail;
 use checkride_model::CheckReport;
 use checkride_model::summary::{Delta, Entry, Origin, Summary};
 
 use crate::findings::{self, Item};
-use crate::tail::Tail;
 use crate::text::{self, plain, short};
 
 const FINDINGS_SHOWN: usize = 5;

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use checkride_findings::{end_of, last_lines};
 use checkride_model::drawing::Drawing;
 use checkride_model::summary::{Entry, Summary};
 use checkride_model::{CheckReport, Event, Finding};
 use serde::{Deserialize, Serialize};
 
 use crate::findings::silent_exit;
-use crate::tail::{end_of, last_lines};
 use crate::text::{plain, plain_lines};
 
 const OUTPUT_LINES: usize = 200;
@@ -131,8 +131,8 @@ impl Detail {
         let findings = check.findings.iter().map(standing).zip(check.findings.clone()).collect();
         let mut detail = Self { findings, test_texts: check.test_texts.clone(), ..Self::default() };
         if !check.entry.ok && detail.failing().next().is_none() {
-            detail.last_lines = last_lines(check);
-            detail.output = end_of(check, OUTPUT_LINES);
+            detail.last_lines = last_lines(&check.raw);
+            detail.output = end_of(&check.raw, OUTPUT_LINES);
         }
         detail
     }

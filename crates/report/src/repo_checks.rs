@@ -98,7 +98,7 @@ fn by_source(rows: &[&Row], line: impl Fn(&Row) -> String) -> Vec<String> {
 }
 
 /// What a run says of the checks that the repo has and the gate lacks, if there are any.
-pub fn not_checked(project: &Project) -> Option<String> {
+pub(crate) fn not_checked(project: &Project) -> Option<String> {
     let lacking = rows(project, |it| matches!(it.fate, Fate::Lacking(_)));
     let lacking = lacking.iter().map(|row| {
         format!("{}: {}", row.shown(), short(row.reason.as_deref().unwrap_or_default()))

@@ -57,6 +57,9 @@ impl Reporter {
                 self.page.note(note);
                 self.flush();
             }
+            Event::Covered(project) => {
+                crate::repo_checks::not_checked(project).inspect(|it| self.event(Event::Note(it)));
+            }
             Event::Drawn(_) => {}
             Event::Planned(names) => {
                 self.planned = names.len();

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::BString;
 use checkride_model::{Digest, Files, Hasher, RelPath};
@@ -49,7 +50,24 @@ pub enum EntryKind {
 /// A directory's entries, sorted by name.
 pub type Names = Vec<(BString, EntryKind)>;
 
+/// All that a snapshot has below one directory. Two are equal if no scan between them found a difference.
+#[derive(Clone)]
+pub struct Subtree(Arc<Dir>);
+
+impl PartialEq for Subtree {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 impl Snapshot {
+    /// `None` unless `path` is a directory that is neither hidden nor behind a link.
+    pub fn subtree(&self, path: &RelPath) -> Option<Subtree> {
+        (self.found(path) == Some(Found::Dir)).then_some(())?;
+        let dir = if path.is_root() { &self.top } else { self.top.lookup(path)?.dir()? };
+        Some(Subtree(dir.clone()))
+    }
+
     /// `None` where the path is hidden, or the scan did not go.
     pub fn found(&self, path: &RelPath) -> Option<Found> {
         let (mut dir, mut names) = (&*self.top, path.components().peekable());

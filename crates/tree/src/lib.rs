@@ -29,7 +29,7 @@ mod stat_cache;
 mod writes;
 
 pub use contents::Content;
-pub use found::{Disk, EntryKind, Found, Names};
+pub use found::{Disk, EntryKind, Found, Names, Subtree};
 pub use hashing::{Doubt, entry_name};
 pub use hiding::Rules;
 pub use ignores::newly_ignored;

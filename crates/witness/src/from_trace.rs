@@ -13,8 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::facts::{Base, Fact, State};
 use crate::hidden::Hidden;
-use crate::observer::{Look, Observer, Spot};
+use crate::observer::Observer;
 use crate::sections::Witness;
+use crate::tester::{Look, Spot, Tester};
 use crate::units::{Division, Parts, Units};
 
 pub(crate) const OPENED: Uses = Uses::READ.union(Uses::EXECUTED);
@@ -71,7 +72,7 @@ pub struct Disturbance {
 }
 
 struct Reading<'a> {
-    observer: &'a mut Observer,
+    tester: &'a mut Tester,
     trace: &'a Trace,
     declared: &'a Declared<'a>,
     look: Look<'a>,
@@ -91,7 +92,7 @@ struct Reading<'a> {
 impl Observer {
     /// The snapshot is of a time after the check ended, at each path that it touched.
     pub fn take(&mut self, trace: &Trace, declared: &Declared, look: Look) -> Taken {
-        self.catch_up(look);
+        self.db.catch_up(look);
         let root = self.places.root.clone();
         let hidden = Hidden::new(trace, look.snapshot, &self.places, declared.is_closed);
         let mut own_names = FxHashMap::<_, BTreeSet<_>>::default();
@@ -114,13 +115,13 @@ impl Observer {
         let read = counted.iter().filter(|(it, inside)| {
             inside.is_none() && it.all_uses().intersects(CONTENT) && it.before.is_some()
         });
-        self.disk.read_ahead(read.map(|(it, _)| it.path.clone()), &root);
+        self.db.tester().disk.read_ahead(read.map(|(it, _)| it.path.clone()), &root);
 
-        let path_dirs = look.search_path.iter().map(|dir| self.real_dir(dir)).collect();
+        let path_dirs = look.search_path.iter().map(|dir| self.db.tester().real_dir(dir)).collect();
         let listed = counted.iter().filter(|(it, inside)| inside.is_some() && it.listing.is_some());
         let (searches, within_scope, beyond_scope, disturbances) = Default::default();
         let mut reading = Reading {
-            observer: self,
+            tester: self.db.tester(),
             trace,
             declared,
             look,
@@ -152,7 +153,7 @@ impl Observer {
                 .or_default();
         }
         for ((base, path), program) in searches.into_iter().filter(|_| !declared.is_for_this_run) {
-            let state = State::Matches(self.matches(base, &path, look));
+            let state = State::Matches(self.db.tester().matches(base, &path, look));
             beyond_scope.push(Fact::new(base, path, state, program));
         }
         beyond_scope.extend(trace.refused.iter().map(|address| {
@@ -183,14 +184,14 @@ impl Reading<'_> {
         }
         let (base, path) = match inside {
             Some(path) => (Base::Repo, path.clone()),
-            None => self.observer.places.absolute(&access.path),
+            None => self.tester.places.absolute(&access.path),
         };
         self.add_searches(access, inside.is_some());
-        let spot = self.observer.spot(base, &path, self.look.snapshot);
+        let spot = self.tester.spot(base, &path, self.look.snapshot);
         let is_new = access.before.is_none() || uses.contains(Uses::REPLACED);
         let states = match uses.contains(Uses::WRITTEN) {
             // Tools make the way to their state, which is then as good as absent.
-            _ if is_new && self.observer.places.leads_to_state(&access.path) => {
+            _ if is_new && self.tester.places.leads_to_state(&access.path) => {
                 let (names, own) = Default::default();
                 let state = State::Listing { names, own, may_be_absent: true };
                 self.test_listing(access, &spot, &state);
@@ -228,7 +229,7 @@ impl Reading<'_> {
     }
 
     fn add_outside(&mut self, path: &Path, fact: Fact) {
-        let relative = self.observer.places.relative(path);
+        let relative = self.tester.places.relative(path);
         let is_absent = fact.state == State::Kind(Found::Absent);
         match relative {
             // The search of each directory above the repo has it.
@@ -243,7 +244,7 @@ impl Reading<'_> {
 
     /// Another `PATH`, or another checkout, has other directories to find a name in.
     fn add_searches(&mut self, access: &Access, is_inside: bool) {
-        let (places, uses) = (&self.observer.places, access.all_uses());
+        let (places, uses) = (&self.tester.places, access.all_uses());
         let Some((dir, name)) = access.path.parent().zip(access.path.file_name()) else { return };
         let name = RelPath::new(name.as_bytes());
         let mut found = Vec::new();
@@ -276,7 +277,7 @@ impl Reading<'_> {
     /// of installed and outside files see to that themselves.
     fn names_the_checkout(&self, access: &Access, path: &RelPath) -> bool {
         let (snapshot, uses) = (self.look.snapshot, access.all_uses());
-        let root = self.observer.places.root.as_os_str().as_bytes();
+        let root = self.tester.places.root.as_os_str().as_bytes();
         uses & (Uses::READ | Uses::WRITTEN) == Uses::READ
             && access.before.is_some_and(|it| it.kind() == Kind::File && it.size < SETTINGS_FILE)
             && !snapshot.is_in_install(path)
@@ -286,7 +287,7 @@ impl Reading<'_> {
     }
 
     fn is_listed_to_resolve(&self, access: &Access) -> bool {
-        let root = &self.observer.places.root;
+        let root = &self.tester.places.root;
         let mut listers = access.uses.iter().filter(|(_, uses)| uses.contains(Uses::LISTED));
         access.listing.is_some()
             && root.parent().is_some_and(|above| above.starts_with(&access.path))
@@ -296,7 +297,7 @@ impl Reading<'_> {
     /// The facts about a path that the check left alone.
     fn as_read(&mut self, access: &Access, spot: &Spot) -> Vec<State> {
         let (Spot::Scanned(_, found) | Spot::OnDisk(_, found)) = *spot;
-        let (places, uses) = (&self.observer.places, access.all_uses());
+        let (places, uses) = (&self.tester.places, access.all_uses());
         let is_scanned = matches!(spot, Spot::Scanned(..));
         let inside = access.path.strip_prefix(&places.root).ok();
         let is_gits = inside.is_some_and(|it| it.starts_with(".git"));
@@ -321,7 +322,7 @@ impl Reading<'_> {
                 Some(State::Present)
             }
             Found::File { is_executable } if uses.intersects(CONTENT) => {
-                let digest = self.observer.digest(spot, self.look.snapshot);
+                let digest = self.tester.digest(spot, self.look.snapshot);
                 digest.map(|digest| State::Content { is_executable, digest })
             }
             Found::Dir if access.before.is_none() && self.is_passed_over(spot) => {
@@ -389,7 +390,7 @@ impl Reading<'_> {
                 let path = dir.join(name);
                 !snapshot.passes_over(&path) && !snapshot.would_hide(&path)
             }
-            Spot::OnDisk(dir, _) => self.observer.counts_on_disk(dir, name),
+            Spot::OnDisk(dir, _) => self.tester.counts_on_disk(dir, name),
         };
         let entries = access.listing.iter().flatten();
         let mut names: Names =
@@ -415,11 +416,11 @@ impl Reading<'_> {
     fn test_listing(&mut self, access: &Access, spot: &Spot, state: &State) {
         let (base, path) = match spot {
             Spot::Scanned(path, _) => (Base::Repo, (*path).clone()),
-            Spot::OnDisk(..) => self.observer.places.absolute(&access.path),
+            Spot::OnDisk(..) => self.tester.places.absolute(&access.path),
         };
         let fact = Fact::new(base, path, state.clone(), String::new());
         let mut broken = Vec::new();
-        self.observer.test(&fact, self.look, &mut broken);
+        self.tester.test(&fact, self.look, &mut broken);
         self.disturbances.extend(broken.into_iter().map(|it| Disturbance {
             unsettles: it.unsettles,
             in_repo: it.in_repo,
@@ -447,7 +448,7 @@ impl Reading<'_> {
                 return self.as_read(access, spot).pop();
             }
             // It has made the directory, so its look-ups there say only that nothing else is in it.
-            let names = self.observer.names(spot, snapshot).unwrap_or_default();
+            let names = self.tester.names(spot, snapshot).unwrap_or_default();
             let own = names.into_iter().map(|(name, _)| name).collect();
             return (in_repo.is_some() || has_looked).then_some(State::Listing {
                 names: Vec::new(),
@@ -459,7 +460,7 @@ impl Reading<'_> {
             || in_repo.is_some_and(|it| was.is_some() && (self.declared.is_unchanged)(it));
         let as_left = |this: &mut Self| match found {
             Found::File { is_executable } => {
-                let digest = this.observer.digest(spot, snapshot);
+                let digest = this.tester.digest(spot, snapshot);
                 digest.is_none().then(|| this.disturb(spot, false, true));
                 Some(State::Content { is_executable, digest: digest? })
             }
@@ -487,7 +488,7 @@ impl Reading<'_> {
     fn disturb(&mut self, spot: &Spot, is_own: bool, unsettles: bool) {
         let (in_repo, name) = match spot {
             Spot::Scanned(path, _) => (Some((*path).clone()), path.to_string()),
-            Spot::OnDisk(path, _) => (None, self.observer.places.name_of(path)),
+            Spot::OnDisk(path, _) => (None, self.tester.places.name_of(path)),
         };
         self.disturbances.push(Disturbance { in_repo, name, is_own, unsettles });
     }

@@ -113,7 +113,8 @@ fn guest(harness: Harness, payload: &Payload) -> Option<Harness> {
 
 fn judge(root: &Path, start: &Request, deadline: Deadline) -> Verdict {
     let cwd = root.canonicalize().unwrap_or_else(|_| root.to_owned());
-    let mut request = Request { cwd, strict: true, digest: true, delta: true, ..start.clone() };
+    let digest = Some(checkride_report::digest as _);
+    let mut request = Request { cwd, strict: true, digest, delta: true, ..start.clone() };
     request.ends_at_known_failure = true;
     request.env.remove(&UNSET);
     let profile = match checkride_config::load(&request.cwd, None, &checkride_engine::read_whole) {

@@ -72,11 +72,9 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
 
     // A closed check reads the same files however far its tool gets.
     let read_all = |(step, report): (usize, &Option<CheckReport>)| {
-        let graph = &mut workspace.graph;
-        report.as_ref().filter(|it| !it.findings.is_empty()).is_some_and(|it| {
-            graph.plan.check(step).inputs.reads != Reads::Open
-                || graph.ran_to_its_end(step, &it.raw)
-        })
+        let graph = &workspace.graph;
+        report.as_ref().is_some_and(|it| !it.findings.is_empty())
+            && (graph.plan.check(step).inputs.reads != Reads::Open || graph.ran_to_its_end(step))
     };
     let read_all = Vec::from_iter(reports.iter().enumerate().map(read_all));
     let graph = &workspace.graph;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use checkride_findings::Kind;
 use checkride_findings::baseline::{Allowance, Found, Keying};
 use checkride_graph::{Graph, Plan};
 use checkride_model::summary::{Entry, ToolCopy};
@@ -91,15 +92,20 @@ impl Masker {
         raw: RawFiles,
     ) -> CheckReport {
         self.found.remove(&step);
-        graph.set_outcome(step, &raw);
         let allowance = self.allowance(graph.plan.check(step), &entry);
         let needs_reading = !entry.ok || allowance.is_some();
-        let findings = if needs_reading { graph.findings(step, &raw) } else { Vec::new() };
-        let test_texts = if entry.ok { <_>::default() } else { graph.test_texts(step, &raw) };
-        let Some(allowance) = allowance else {
+        graph.set_outcome(step, &entry, raw.clone(), allowance);
+        if !needs_reading {
+            return CheckReport { entry, raw, ..CheckReport::default() };
+        }
+        let failures = graph.observation(step).map_or(&[][..], |seen| &seen.failures);
+        let findings = failures.iter().map(|failure| failure.finding.clone()).collect();
+        let tests =
+            failures.iter().enumerate().filter(|(_, it)| !entry.ok && it.kind == Kind::Test);
+        let test_texts = tests.map(|(at, failure)| (at, failure.detail.clone())).collect();
+        let Some(verdict) = graph.verdict(step).cloned() else {
             return CheckReport { entry, raw, findings, test_texts, masking: None };
         };
-        let verdict = graph.verdict(step, &entry, &raw, allowance);
         (entry.ok, entry.reason) = (verdict.ok, verdict.reason);
         if let Some(masking) = &verdict.masking {
             let at_least_one = |count| Some(count).filter(|count| *count > 0);

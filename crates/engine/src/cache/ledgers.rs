@@ -1,7 +1,6 @@
 //! The failures known on each branch, against which a run's delta is taken.
 
-use checkride_findings::delta::{Source, output_digest};
-use checkride_graph::{Evidence, Graph, Ledgers};
+use checkride_graph::{Graph, Ledgers};
 use checkride_model::summary::Delta;
 use checkride_model::{CheckReport, Hasher};
 use checkride_store::Kind;
@@ -14,7 +13,7 @@ impl Cache {
     pub fn delta(
         &mut self,
         reports: &[Option<CheckReport>],
-        graph: &mut Graph,
+        graph: &Graph,
         snapshot: &Snapshot,
     ) -> Delta {
         let branch = snapshot.checkout().branch().unwrap_or_default();
@@ -24,12 +23,7 @@ impl Cache {
         let mut ledgers: Ledgers =
             stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         let had_failures = !ledgers.is_empty();
-        let evidence = Evidence {
-            source: &|file| Source::read(&snapshot.root().join(file)),
-            last_lines: &checkride_report::last_lines,
-            output_digest: &|report| output_digest(&report.raw),
-        };
-        let delta = graph.delta(&mut ledgers, reports, &evidence);
+        let delta = graph.delta(&mut ledgers, reports);
         if had_failures || !ledgers.is_empty() {
             let bytes = serde_json::to_vec(&ledgers).expect("ledgers have only string keys");
             store.put_bytes(Kind::Ledgers, id, bytes);

@@ -293,8 +293,8 @@ impl Cache {
             if self.parsed.settle(|file| snapshot.is_file(file)) {
                 self.store.put(Kind::Parsed, self.checkout, &self.parsed);
             }
-            if self.observer.disk.settle() {
-                self.store.put(Kind::Disk, self.checkout, &self.observer.disk);
+            if self.observer.disk().settle() {
+                self.store.put(Kind::Disk, self.checkout, &*self.observer.disk());
             }
             if self.history.has_changed() {
                 self.store.put(Kind::History, self.checkout, &self.history);

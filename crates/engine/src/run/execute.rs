@@ -356,9 +356,7 @@ impl Driver<'_> {
 
     fn note_flaky(&mut self, step: StepId, report: &mut CheckReport, ran: &Ran) {
         let before = &self.attempts[&step].failed_before;
-        if before.is_empty()
-            || !ran.judgement.ok && !self.workspace.graph.ran_to_its_end(step, &ran.raw)
-        {
+        if before.is_empty() || !ran.judgement.ok && !self.workspace.graph.ran_to_its_end(step) {
             return;
         }
         let failing = report.failed_tests();

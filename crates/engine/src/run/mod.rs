@@ -32,7 +32,7 @@ use crate::baseline::{self, Purpose};
 use crate::out::{OutDir, SUMMARY};
 use crate::threads::discard;
 use crate::workspace::Workspace;
-use crate::{Error, Events, Request};
+use crate::{Digester, Error, Events, Request};
 use driver::Driver;
 pub(crate) use driver::Ended;
 pub(crate) use hooks::RunHooks;
@@ -98,10 +98,9 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
 
 /// Makes it what `summarise` would have, had the signal come sooner.
 fn cut_short(summary: &mut Summary, request: &Request, out: &OutDir) {
-    if request.digest && summary.ok {
+    if let Some(digest) = request.digest.filter(|_| summary.ok) {
         let passes = Vec::from_iter(summary.checks.iter().cloned().map(rows::bare));
-        summary.digest =
-            Some(checkride_report::digest(&passes, &out.path.join(SUMMARY), &request.cwd));
+        summary.digest = Some(digest(&passes, &out.path.join(SUMMARY), &request.cwd));
     }
     (summary.ok, summary.run.partial) = (false, true);
 }
@@ -198,10 +197,8 @@ pub(crate) fn check(
     if ended.pool.as_ref().is_none_or(|pool| pool.signal().is_none()) {
         workspace.cache.publish(events);
     }
-    if let Some(note) =
-        is_whole_gate.then(|| checkride_report::not_checked(&plan.project)).flatten()
-    {
-        events(Event::Note(&note));
+    if is_whole_gate {
+        events(Event::Covered(&plan.project));
     }
     Ok(ended)
 }
@@ -229,7 +226,7 @@ pub(crate) fn summarise(
         reports.push(rows::skipped(&plan.project, check, reason.clone()));
     }
     let ok = signal.is_none() && reports.iter().all(|report| report.entry.ok);
-    let digest = || checkride_report::digest(&reports, &out.path.join(SUMMARY), &request.cwd);
+    let digest = |word: Digester| word(&reports, &out.path.join(SUMMARY), &request.cwd);
     Ok(Summary {
         schema_version: SCHEMA_VERSION,
         timestamp: format!("{:.3}", jiff::Timestamp::now()),
@@ -240,7 +237,7 @@ pub(crate) fn summarise(
         run: flags(request, is_cut_short),
         git: None,
         targets: plan.project.targets.iter().map(summary::Target::from).collect(),
-        digest: (request.digest && !ok).then(digest),
+        digest: request.digest.filter(|_| !ok).map(digest),
         delta: None,
         checks: reports.into_iter().map(|report: CheckReport| report.entry).collect(),
     })

@@ -54,7 +54,7 @@ impl Driver<'_> {
         } else if has_passed || *exit_code == Some(-1) && !has_timed_out {
             return false;
         }
-        let output = checkride_report::last_lines(report);
+        let output = checkride_findings::last_lines(&report.raw);
         let words = output.lines().last().map(|line| format!(": {line}")).unwrap_or_default();
         let cause = format!("it did not pass on a worker{words}");
         shared.server.doubted.insert(step, words);

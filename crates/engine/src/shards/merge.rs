@@ -12,10 +12,16 @@ use checkride_tree::git::Checkout;
 use super::{RECORD, Record, Shard, Step, Times};
 use crate::cache::is_plain;
 use crate::out::{DIGEST, OutDir, SUMMARY};
-use crate::{Error, Events, Outcome, Request, disk, run};
+use crate::{Digester, Error, Events, Outcome, Request, disk, run};
 
-/// Of `request` it takes the output directory, `strict`, `digest`, `draws` and `times`.
-pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outcome, Error> {
+/// Of `request` it takes the output directory, `strict`, `digest`, `draws` and `times`. A shard
+/// can ask for a digest too.
+pub fn merge(
+    request: &Request,
+    dirs: &[PathBuf],
+    digester: Digester,
+    events: Events,
+) -> Result<Outcome, Error> {
     let request = request.settled()?;
     let (mut out, _) = OutDir::lock(&request.out_dir(), events)?;
     out.take_inventory(&request, &Checkout::new(&request.cwd, &request.env));
@@ -43,7 +49,7 @@ pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outc
         let all = shards.iter().map(|(dir, it)| (&it.summary.checks[at], &it.steps[at], dir));
         rows.extend(all.max_by_key(|(entry, step, _)| (!entry.ok, !entry.skipped, step.is_own)));
     }
-    let wants_digest = request.digest || records().any(|record| record.digest);
+    let wants_digest = request.digest.is_some() || records().any(|record| record.digest);
     let names =
         rows.iter().flat_map(|(_, it, _)| it.stdout.iter().chain(&it.stderr).chain(&it.reports));
     let names = names.map(PathBuf::as_path).filter(|name| is_below(name));
@@ -60,7 +66,7 @@ pub fn merge(request: &Request, dirs: &[PathBuf], events: Events) -> Result<Outc
     steps.iter().for_each(|report| events(Event::Finished(report)));
 
     let ok = reports.iter().all(|report| report.entry.ok);
-    let digest = || checkride_report::digest(&reports, &out.path.join(SUMMARY), &request.cwd);
+    let digest = || digester(&reports, &out.path.join(SUMMARY), &request.cwd);
     let summary = Summary {
         timestamp: format!("{:.3}", jiff::Timestamp::now()),
         ok,

@@ -180,7 +180,7 @@ impl Part {
             plan: self.plan.to_string(),
             times: self.times.to_string(),
             strict: request.strict,
-            digest: request.digest,
+            digest: request.digest.is_some(),
             partial: request.narrowing_flag_but_shard().is_some(),
             interrupted,
             drawing,

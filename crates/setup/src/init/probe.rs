@@ -170,7 +170,7 @@ pub(super) fn run(
 
 fn last_words(report: &CheckReport) -> String {
     let code = report.entry.exit_code.unwrap_or(-1);
-    format!("it exited {code}\n{}", checkride_report::last_lines(report))
+    format!("it exited {code}\n{}", checkride_findings::last_lines(&report.raw))
 }
 
 fn headline(Finding { file, message, .. }: &Finding) -> String {

@@ -4,21 +4,21 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use checkride_model::CheckReport;
+use checkride_model::RawFiles;
 
-use crate::text;
+use crate::{short, uncoloured};
 
 /// How much of a file's end is read.
 const WINDOW: u64 = 256 * 1024;
 
 /// The end of both of a check's streams.
-pub fn last_lines(check: &CheckReport) -> String {
-    end_of(check, 10)
+pub fn last_lines(raw: &RawFiles) -> String {
+    end_of(raw, 10)
 }
 
 /// As `last_lines`, with this many of each stream.
-pub(crate) fn end_of(check: &CheckReport, lines: usize) -> String {
-    let streams = check.raw.stdout.iter().chain(&check.raw.stderr);
+pub fn end_of(raw: &RawFiles, lines: usize) -> String {
+    let streams = raw.stdout.iter().chain(&raw.stderr);
     streams.flat_map(|file| Tail::of(file, lines).lines).collect::<Vec<_>>().join("\n")
 }
 
@@ -33,7 +33,7 @@ impl Tail {
     /// A file that cannot be read gives one line that says so.
     pub fn of(path: &Path, limit: usize) -> Self {
         Self::read(path, limit).unwrap_or_else(|error| Self {
-            lines: vec![text::short(&format!("(cannot read this output: {error})"))],
+            lines: vec![short(&format!("(cannot read this output: {error})"))],
             total: Some(1),
         })
     }
@@ -44,9 +44,9 @@ impl Tail {
         let mut bytes = Vec::from(if start > 0 { "…" } else { "" });
         file.take(WINDOW).read_to_end(&mut bytes)?;
         let window = String::from_utf8_lossy(&bytes);
-        let window = checkride_findings::uncoloured(&window);
+        let window = uncoloured(&window);
         let mut rest = window.lines().map(str::trim_end).filter(|line| !line.is_empty()).rev();
-        let mut lines: Vec<_> = rest.by_ref().take(limit).map(text::short).collect();
+        let mut lines: Vec<_> = rest.by_ref().take(limit).map(short).collect();
         lines.reverse();
         Ok(Self { total: (start == 0).then(|| lines.len() + rest.count()), lines })
     }
