@@ -197,7 +197,8 @@ pub struct Fields {
     pub reads: Option<Vec<Text>>,
     /// False keys it on its declared scope, in place of the files that it is seen to read.
     pub trace: Option<bool>,
-    /// False runs all its tests whenever it runs, in place of those that a change reaches.
+    /// False runs all its tests whenever it runs, in place of those that a change reaches. True
+    /// splits pytest too, and promises that no test file depends on another.
     pub split: Option<bool>,
     /// False leaves the targets that it depends on out of its inputs.
     pub deps: Option<bool>,

@@ -15,7 +15,6 @@ mod forecast;
 mod host;
 mod layout;
 mod out;
-mod overlap;
 mod overwrites;
 mod planning;
 mod private_copy;

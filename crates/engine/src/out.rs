@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 use checkride_exec::{TEMP_PREFIX, temp_file};
 use checkride_graph::Plan;
 use checkride_model::summary::Summary;
-use checkride_model::{Action, Check, Digest, Event, Project, RawFiles, RelPath, raw_names};
+use checkride_model::{Action, Check, Event, Project, RawFiles, RelPath, raw_names};
 use checkride_tree::git::Checkout;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use tempfile::NamedTempFile;
 
-use crate::disk::{self, remove, touch_and_hash, write};
+use crate::disk::{self, remove, write};
 use crate::{Error, Events, Request, shards, threads};
 use inventory::Inventory;
 
@@ -33,8 +33,6 @@ pub(crate) struct OutDir {
     _lock: File,
     /// The files that an earlier run left, so that most checks need no system call to clear theirs.
     left: FxHashSet<PathBuf>,
-    /// What `renew_ahead` found, until a replay claims it.
-    renewed: FxHashMap<PathBuf, Option<Digest>>,
 }
 
 /// Keeps a directory of ours out of `git status`, whatever the repo's own rules say.
@@ -76,8 +74,8 @@ impl OutDir {
                 false
             }
         };
-        let (inventory, left, renewed) = Default::default();
-        Ok((Self { path: path.to_owned(), inventory, _lock: lock, left, renewed }, waited))
+        let (inventory, left) = Default::default();
+        Ok((Self { path: path.to_owned(), inventory, _lock: lock, left }, waited))
     }
 
     /// Only `.check` needs none, unless it is a link or git tracks anything in it.
@@ -191,10 +189,9 @@ impl OutDir {
         for name in spared {
             self.left.remove(&dir.join(name));
         }
-        self.raw_files(project, check).filter(|file| self.left.remove(file)).try_for_each(|file| {
-            self.renewed.remove(&file);
-            remove(&file)
-        })
+        self.raw_files(project, check)
+            .filter(|file| self.left.remove(file))
+            .try_for_each(|it| remove(&it))
     }
 
     /// Notes files that this run may have left for a check which is to run after all.
@@ -212,26 +209,6 @@ impl OutDir {
     pub fn keep(&mut self, raw: &RawFiles) {
         raw.all().for_each(|file| _ = self.left.remove(file));
         self.inventory.iter_mut().for_each(|inventory| inventory.add(raw.all()));
-    }
-
-    /// Renews the raw files that an earlier run left for `checks`, on all cores.
-    pub fn renew_ahead(&mut self, project: &Project, checks: &[&Check]) {
-        let checks = if self.left.is_empty() { &[] } else { checks };
-        let files = checks.par_iter().flat_map_iter(|check| self.raw_files(project, check));
-        let files = files.filter(|it| self.left.contains(it));
-        self.renewed = files.map(|file| (file.clone(), touch_and_hash(&file))).collect();
-    }
-
-    /// Gives the file a fresh mtime, and its digest. An answer from `renew_ahead` is given only
-    /// once, for the caller may then replace the file.
-    pub fn renew(&mut self, file: &Path) -> Option<Digest> {
-        self.renewed.remove(file).unwrap_or_else(|| touch_and_hash(file))
-    }
-
-    /// Removes what was renewed for a check that did not replay, and would pass for this run's.
-    pub fn remove_unclaimed(&mut self) -> Result<(), Error> {
-        let unclaimed = std::mem::take(&mut self.renewed).into_keys();
-        unclaimed.filter(|file| self.left.remove(file)).try_for_each(|file| remove(&file))
     }
 
     pub fn write_summary(&self, summary: &Summary) -> Result<(), Error> {

@@ -43,6 +43,9 @@ pub(crate) fn resolve(
     let cx = context(request, files, &out);
     let mut project = consumer::resolve(request, config, &cx, savings)?;
     baseline::adapt(&mut project, masker);
+    for check in project.checks.iter_mut().take_while(|_| request.tries_splitting) {
+        Arc::make_mut(&mut Arc::make_mut(check).tuning).split.get_or_insert(true);
+    }
     Ok(project)
 }
 

@@ -29,6 +29,8 @@ pub struct Request {
     /// Whether the run tells its graph.
     pub draws: bool,
     pub no_cache: bool,
+    /// Whether each check is split as if its entry asked for that.
+    pub tries_splitting: bool,
     /// Whether a check that was red last time, and still is, ends the run.
     pub ends_at_known_failure: bool,
     pub concurrency: Option<NonZeroUsize>,

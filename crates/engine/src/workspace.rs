@@ -10,12 +10,11 @@ use checkride_model::summary::Git;
 use checkride_model::{Event, RelPath};
 use checkride_store::Access;
 use checkride_tree::git::{Changes, Checkout};
-use checkride_tree::{Rules, Snapshot, read_whole};
+use checkride_tree::{Outside, Rules, Snapshot, read_whole};
 
 use crate::baseline::Masker;
 use crate::cache::{Cache, Shared};
 use crate::out::{SUMMARY, holds_only_output};
-use crate::overlap::Work;
 use crate::planning::Savings;
 use crate::shards::Part;
 use crate::{Error, Events, Request, changed, consumer, planning, threads};
@@ -91,16 +90,27 @@ impl Workspace {
         };
         let is_for_a_run = access == Access::ReadWrite;
         let savings = Savings { is_for_a_run, parsed: cache.parsed.clone() };
-        let resolve =
-            |files: &Snapshot| planning::resolve(request, &config, files, &masker, &savings);
         let ends_early = request.selection.bail || request.ends_at_known_failure;
         let first = if ends_early { cache.failed_checks() } else { <_>::default() };
-        let plan = |project| planning::plan(request, &config, project, &first);
-        let work = Work { scan, resolve: &resolve, plan: &plan, ask };
-        let (World { snapshot, outside }, graph, ((git, measured), big)) = match &last {
-            Some(last) => work.after(last, request, &mut cache)?,
-            None => work.afresh(request, &mut cache)?,
+        let plan = |files: &Snapshot| {
+            let project = planning::resolve(request, &config, files, &masker, &savings)?;
+            planning::plan(request, &config, project, &first)
         };
+        // Most edits add and remove no path, and a plan reads the files that it needs from the disk,
+        // so one made on the last snapshot's paths during the scan usually stands.
+        let guess = || {
+            let is_whole = !request.changed && request.shard.is_none();
+            Some(plan(last.as_ref()?).inspect(|it| _ = is_whole.then(|| cache.read_ahead(it))))
+        };
+        let look = || {
+            let snapshot = scan()?;
+            let stands = || last.as_ref().is_some_and(|last| last.has_same_paths(&snapshot));
+            let found = rayon::join(|| (!stands()).then(|| plan(&snapshot)), || ask(&snapshot));
+            Ok::<_, Error>((found, snapshot))
+        };
+        let (guess, looked) = rayon::join(guess, look);
+        let ((graph, ((git, measured), big)), snapshot) = looked?;
+        let graph = graph.or(guess).expect("there was a last snapshot to guess by");
         cache.configure(&config, snapshot.checkout(), events);
         let graph = graph?;
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
@@ -118,7 +128,7 @@ impl Workspace {
         let unchecked = may_be_strict
             .then(|| planning::unchecked(request, &config, &graph, &snapshot))
             .flatten();
-        let world = World { snapshot, outside };
+        let world = World { snapshot, outside: Outside::default() };
         let mut workspace = Self {
             graph,
             world,

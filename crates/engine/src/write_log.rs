@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use checkride_graph::{ChangeList, Part, Scope, World};
 use checkride_model::{Digest, Files, RelPath};
-use checkride_tree::{Change, ChangeKind, Outside, Region, Snapshot};
+use checkride_tree::{Change, ChangeKind, Region, Snapshot};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -116,14 +116,12 @@ impl WriteLog {
         edits.map(|(change, _)| change.path.clone()).collect()
     }
 
-    /// Scans, in one pass, each scope that was last seen before the time beside it. `beside` runs
-    /// during that pass, if there is one.
+    /// Scans, in one pass, each scope that was last seen before the time beside it.
     pub fn rescan<'a>(
         &mut self,
         scopes: impl Iterator<Item = (&'a Scope, Time)>,
         now: Time,
         world: &mut World,
-        beside: impl FnOnce(&mut Outside) + Send,
     ) -> Result<(), Error> {
         let mut stale = Vec::new();
         for (scope, as_of) in scopes.filter(|(_, as_of)| *as_of > self.all_scanned_at.unwrap_or(0))
@@ -136,19 +134,14 @@ impl WriteLog {
                 }
             }
         }
-        if stale.is_empty() { Ok(()) } else { self.scan(&stale, world, beside) }
+        if stale.is_empty() { Ok(()) } else { self.scan(&stale, world) }
     }
 
-    pub fn rescan_all(
-        &mut self,
-        now: Time,
-        world: &mut World,
-        beside: impl FnOnce(&mut Outside) + Send,
-    ) -> Result<(), Error> {
+    pub fn rescan_all(&mut self, now: Time, world: &mut World) -> Result<(), Error> {
         if self.all_scanned_at.replace(now) == Some(now) {
             return Ok(());
         }
-        self.scan(&[&Region::all(RelPath::root())], world, beside)
+        self.scan(&[&Region::all(RelPath::root())], world)
     }
 
     pub fn is_all_scanned(&self, now: Time) -> bool {
@@ -161,22 +154,16 @@ impl WriteLog {
         world: &mut World,
     ) -> Result<(), Error> {
         let regions = Vec::from_iter(paths.into_iter().map(Region::all));
-        if regions.is_empty() {
-            Ok(())
-        } else {
-            self.scan(&Vec::from_iter(&regions), world, |_| {})
-        }
+        if regions.is_empty() { Ok(()) } else { self.scan(&Vec::from_iter(&regions), world) }
     }
 
     fn scan(
         &mut self,
         regions: &[&Region],
         World { snapshot, outside }: &mut World,
-        beside: impl FnOnce(&mut Outside) + Send,
     ) -> Result<(), Error> {
         outside.forget();
-        let (after, ()) = rayon::join(|| snapshot.refresh(regions), || beside(outside));
-        let after = after.map_err(Error::io("read", snapshot.root()))?;
+        let after = snapshot.refresh(regions).map_err(Error::io("read", snapshot.root()))?;
         self.record(snapshot, &after);
         *snapshot = after;
         Ok(())

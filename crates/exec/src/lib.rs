@@ -16,7 +16,7 @@ mod unix;
 mod watchdog;
 
 pub use capture::{TEMP_PREFIX, temp_file};
-pub use checkride_trace::{Access, Kind, Party, RUNNER_MARK, Stat, Trace, Uses, can_trace};
+pub use checkride_trace::{Access, Kind, MARKS, Party, Stat, Trace, Uses, can_trace};
 pub use elsewhere::Halt;
 pub use job::{End, Finished, Job};
 pub use pool::Pool;

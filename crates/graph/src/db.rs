@@ -271,10 +271,10 @@ impl Graph {
             self.current = (Some(snapshot.clone()), FxHashSet::default(), FxHashSet::default());
             self.nested_repos = None;
         }
-        if self.nested_repos.is_none() && steps.iter().any(|step| self.basis(*step).is_traced()) {
-            self.nested_repos = Some(Digest::of_value(snapshot.nested_repos()));
-        }
-        let nested_repos = self.nested_repos;
+        let (known, is_traced) =
+            (self.nested_repos, steps.iter().any(|it| self.basis(*it).is_traced()));
+        let find_repos =
+            || known.or_else(|| is_traced.then(|| Digest::of_value(snapshot.nested_repos())));
         let Self {
             settings,
             plan,
@@ -307,8 +307,11 @@ impl Graph {
             let of = |&step: &usize| entry_of(plan, settings, step, &states[step]).digest();
             each.map(of).collect::<Vec<_>>()
         };
-        let (around, (digests, entries)) =
-            rayon::join(look_around, || rayon::join(read_files, digest_entries));
+        let ((nested_repos, around), (digests, entries)) = rayon::join(
+            || rayon::join(find_repos, look_around),
+            || rayon::join(read_files, digest_entries),
+        );
+        self.nested_repos = nested_repos;
         self.update_parts(digests);
         groups.iter().for_each(|group| self.update_group(group));
         let update = |((&step, entry), around): (_, Result<(Listing, Digest), String>)| {

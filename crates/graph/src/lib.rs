@@ -37,7 +37,6 @@ pub use changed::Reached;
 pub use db::{Graph, Key, Narrowing, World};
 pub use delta::Ledgers;
 pub use explain::{Listings, record_files};
-pub use non_file_inputs::look_for_open_checks;
 pub use non_file_inputs::portable::{Machine, Tool};
 pub use plan::{Plan, PlanError, Step, Wave};
 pub use scope::{Cover, Part, Scope};

@@ -377,11 +377,3 @@ fn configs_beyond(inputs: &Inputs, settings: &Settings) -> impl Iterator<Item = 
     let in_dir = |dir: &Path| Vec::from_iter(inputs.configs.iter().map(|name| dir.join(name)));
     settings.root.ancestors().skip(1).flat_map(in_dir).chain(inputs.outside.iter().cloned())
 }
-
-/// Looks ahead of need at all beyond the repo that open checks have in common. A doubt is met again
-/// when a key asks.
-pub fn look_for_open_checks(settings: &Settings, outside: &mut Outside) {
-    configs_beyond(&settings.open_inputs, settings).for_each(|path| _ = outside.config(&path));
-    settings.open_inputs.tools.iter().for_each(|path| _ = outside.tool(path));
-    outside.programs.prepare(&settings.env.lasting_path());
-}

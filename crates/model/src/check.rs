@@ -158,6 +158,8 @@ pub struct Command {
     pub private_caches: Vec<PrivateCache>,
     pub own_passes: Option<&'static OwnPasses>,
     pub splitter: Option<&'static Splitter>,
+    /// Whether its tests may need each other, so that only its entry can have it split.
+    pub splits_if_asked: bool,
     /// Whether it is a build that may emit beside a source, which we then undo.
     pub may_stray: bool,
     /// Whether it is a repo's build or script. What it writes over files that git shows is undone.
@@ -241,12 +243,22 @@ pub struct OwnPasses {
 /// A helper that a test runner loads, to replay the units whose witness holds.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Splitter {
-    /// Its files, by their paths in its directory. The runner loads the first.
+    /// Its files, by their paths in its directory.
     pub files: &'static [(&'static str, &'static str)],
-    /// The argument that loads it. `{path}` is that file, and `{url}` its URL as a `data:` URL quotes it.
-    pub argument: &'static str,
-    /// The argument that this one goes before.
-    pub before: &'static str,
+    pub loading: Loading,
+}
+
+/// How a runner comes to load a [`Splitter`].
+#[derive(Debug, PartialEq, Eq)]
+pub enum Loading {
+    Argument {
+        /// `{path}` is the first file, and `{url}` its URL as a `data:` URL quotes it.
+        text: &'static str,
+        /// The argument that this one goes before.
+        before: &'static str,
+    },
+    /// Its directory ends the search path in this variable.
+    SearchPath(&'static str),
 }
 
 /// A process that runs first, to learn what no file can tell.

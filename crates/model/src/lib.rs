@@ -24,8 +24,8 @@ mod version;
 
 pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
 pub use check::{
-    Action, Builtin, CacheSetting, Check, Command, Kept, OwnPasses, Precondition, PrivateCache,
-    Project, ScriptCache, Splitter, Target, Verdict, Wrapper,
+    Action, Builtin, CacheSetting, Check, Command, Kept, Loading, OwnPasses, Precondition,
+    PrivateCache, Project, ScriptCache, Splitter, Target, Verdict, Wrapper,
 };
 pub use digest::{Digest, Hasher};
 pub use env::Env;

@@ -25,4 +25,4 @@ mod platform;
 
 pub use invocation::{Invocation, Spawned};
 pub use platform::{Tracer, can_trace, is_served};
-pub use trace::{Access, Kind, Party, RUNNER_MARK, Stat, Trace, Uses};
+pub use trace::{Access, Kind, MARKS, Party, Stat, Trace, Uses};

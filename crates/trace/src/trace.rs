@@ -35,13 +35,19 @@ pub struct Trace {
     pub obstacle: Option<String>,
 }
 
-/// A test runner looks this path up to say that it has set itself up, and now starts its workers.
-pub const RUNNER_MARK: &str = "/proc/checkride/runner";
+/// A test runner's helper looks up a name in this directory to say who it works for.
+///
+/// | Name | The caller |
+/// |---|---|
+/// | `runner` | Has set itself up, and now starts its workers |
+/// | `worker` | Is a fork of the runner, and will run no other program to show that it is a worker |
+/// | `vouch`, `unvouch` | Between the two, reads for the runner on this thread |
+pub const MARKS: &str = "/proc/checkride/";
 
 /// Who a process works for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Party {
-    /// Any process that does not come of a runner, and a runner before [`RUNNER_MARK`].
+    /// Any process that does not come of a runner, and a runner before its [mark](MARKS).
     #[default]
     SetUp,
     Runner,

@@ -45,12 +45,6 @@ impl Programs {
         self.real.clear();
     }
 
-    /// Looks ahead of need at these directories.
-    pub fn prepare(&mut self, dirs: &[PathBuf]) {
-        // A doubt is met again when a key asks.
-        let _ = self.on(&Vec::from_iter(dirs.iter().map(|dir| (dir.clone(), None))));
-    }
-
     /// Each name on a search path, with the stat of the program that it resolves to. A directory
     /// that comes with a digest counts in another way, and its programs get that digest instead.
     pub fn on(

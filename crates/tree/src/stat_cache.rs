@@ -15,8 +15,6 @@ use crate::stamp::{self, Stamp};
 
 /// The tree is written whole once its patch would be over one part in this many of it.
 const PATCH_SHARE: usize = 8;
-/// The same, for a tree that this very run wrote.
-const FIRST_PATCH_SHARE: usize = 2;
 /// A patch of up to this many bytes costs nothing worth saving.
 const SMALL_PATCH: usize = 16 << 10;
 const DIRS_PER_JOB: usize = 32;
@@ -92,15 +90,6 @@ impl StatCache {
 }
 
 impl Snapshot {
-    /// The tree to keep now, so that a run which learns little of it ends with only a patch.
-    pub fn encode_ahead(&self) -> Pieces {
-        let (id, tree) = self.whole();
-        let base =
-            Base { id, top: self.top.clone(), patch_limit: length(&tree) / FIRST_PATCH_SHARE };
-        *self.shared.base.lock().expect("not poisoned") = Some(base);
-        tree
-    }
-
     /// The stat cache, unless the one that this run began with is as good.
     pub fn to_save(&self) -> Option<Saved> {
         if !self.shared.unsaved.swap(false, Relaxed) {

@@ -77,10 +77,6 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
         let mut last: Option<(Snapshot, _)> = None;
         for step in 1..=sequence::steps(STEPS) {
             let snapshot = repo.snapshot(saved.as_ref());
-            if saved.is_none() && sequence.rng.bool() {
-                saved =
-                    Some(Saved { patch: Vec::new(), tree: Some(snapshot.encode_ahead().concat()) });
-            }
             // These come before the digest, while the files that it loaded are still packed.
             let cold = repo.snapshot(None);
             let all_files = |it: &Snapshot| it.find(&RelPath::root(), &|_| true);
@@ -302,17 +298,6 @@ fn a_patch_is_small_keeps_what_was_learned_and_fits_only_its_own_tree() {
     let learned = save(&first.patch, &tree, "d1").unwrap();
     assert!(learned.tree.is_none() && learned.patch.len() < tree.len() / 8);
     assert!(save(&learned.patch, &tree, "d1").is_none(), "it was read again");
-
-    let checkout = Arc::new(Checkout::new(&root, &Env::default()));
-    let early = Snapshot::take(&root, Rules::default(), checkout, None).unwrap();
-    let early_tree = early.encode_ahead().concat();
-    for dir in 2..10 {
-        early.digest(&Region::all(RelPath::new(format!("d{dir}")))).unwrap();
-    }
-    let early = Saved::of(&early).unwrap();
-    assert!(early.patch.len() > early_tree.len() / 8);
-    assert!(early.tree.is_none(), "it was encoded twice");
-    assert!(save(&early.patch, &early_tree, "d2").is_none(), "it was read again");
 
     fill("second");
     let rewritten = save(&learned.patch, &tree, "d1").unwrap();

@@ -20,7 +20,7 @@ use crate::units::{Division, Parts, Units};
 
 pub(crate) const OPENED: Uses = Uses::READ.union(Uses::EXECUTED);
 /// A tool with a cache of its own only stats a file, so that counts as its content.
-const CONTENT: Uses = OPENED.union(Uses::STATTED);
+pub(crate) const CONTENT: Uses = OPENED.union(Uses::STATTED);
 const ANY_LOOK: Uses = CONTENT.union(Uses::LOOKED_UP).union(Uses::LISTED);
 
 /// A larger file is not searched for the checkout's path.

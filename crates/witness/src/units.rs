@@ -12,7 +12,7 @@ use checkride_tree::{Found, Snapshot};
 use rustc_hash::FxHashMap;
 
 use crate::facts::{Fact, State};
-use crate::from_trace::Disturbance;
+use crate::from_trace::{CONTENT, Disturbance, OPENED};
 use crate::observer::Observer;
 use crate::sections::Witness;
 
@@ -22,6 +22,8 @@ pub struct Units<'a> {
     pub workers: &'a [u32],
     /// The directories through which the runner and its workers pass what its helper accounts for.
     pub channels: &'a [PathBuf],
+    /// The test files that the set-up loads, and that its helper compares.
+    pub sources: &'a BTreeSet<PathBuf>,
 }
 
 pub struct Parts {
@@ -102,26 +104,36 @@ impl<'a> Division<'a> {
             _ => None,
         }));
         let is_common = inside.is_none_or(|path| self.snapshot.is_in_install(path));
-        let listers = BTreeSet::from_iter(self.parties(access, |it| it.contains(Uses::LISTED)));
         let is_written = access.all_uses().contains(Uses::WRITTEN);
-        // Every worker passes through the directories that the runner lists to find the tests.
-        let seen = |has_listed: bool| {
-            facts.clone().cloned().map(move |fact| match fact.listed() {
-                Some(_) if !has_listed && !is_written => {
+        let uses_of = |is_its: &dyn Fn(Party) -> bool| {
+            let uses = access.uses.iter().filter(|it| is_its(self.trace.parties[it.0]));
+            uses.fold(Uses::default(), |all, it| all | it.1)
+        };
+        // Every worker passes through the directories that the runner lists, and finds the files that it reads.
+        let seen = |uses: Uses| {
+            facts.clone().cloned().map(move |fact| match fact.state {
+                _ if is_written => fact,
+                State::Listing { may_be_absent: false, .. } if !uses.contains(Uses::LISTED) => {
                     Fact { state: State::Kind(Found::Dir), ..fact }
+                }
+                State::Content { is_executable, .. } if !uses.intersects(CONTENT) => {
+                    Fact { state: State::Kind(Found::File { is_executable }), ..fact }
                 }
                 _ => fact,
             })
         };
-        if parties.contains(&Party::SetUp) {
-            self.shared.extend(seen(listers.contains(&Party::SetUp)));
+        let of_set_up = uses_of(&|party| party == Party::SetUp);
+        let is_compared =
+            !of_set_up.intersects(OPENED) && self.units.sources.contains(&access.path);
+        if parties.contains(&Party::SetUp) && !is_compared {
+            self.shared.extend(seen(of_set_up));
         }
-        let has_listed = |id: &u32| listers.contains(&Party::Worker(*id));
         if is_common && !workers.is_empty() {
-            return self.shared.extend(seen(workers.iter().any(has_listed)));
+            return self.shared.extend(seen(uses_of(&|party| matches!(party, Party::Worker(_)))));
         }
         for id in workers {
-            self.own.entry(id).or_default().extend(seen(has_listed(&id)));
+            let uses = uses_of(&|party| party == Party::Worker(id));
+            self.own.entry(id).or_default().extend(seen(uses));
         }
     }
 

@@ -126,3 +126,15 @@ fn a_hook_gives_way_to_a_line_that_checks_all_its_files_alike() {
         gate.check("--only lint").green().selected(checks);
     }
 }
+
+#[test]
+fn a_hook_sees_that_a_merge_is_under_way() {
+    let gate = with_hooks(
+        "pre-commit run -a",
+        json!([local("idle", "sh -c '! test -e .git/MERGE_HEAD'")]),
+    );
+    fresh(&gate, "lint").green();
+    gate.sh("git checkout -qb other; echo b >a.txt; git commit -qam b; git checkout -q -");
+    gate.sh("git merge -q --no-ff --no-commit other");
+    fresh(&gate, "lint").red("lint").says("idle");
+}

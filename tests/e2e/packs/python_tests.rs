@@ -72,3 +72,25 @@ fn django_runs_in_the_projects_environment() {
     gate.remove("shop/__init__.py");
     fresh(&gate, "test").red("test").says("no test to run");
 }
+
+#[test]
+fn tests_import_the_source_and_not_a_copy_that_is_installed() {
+    // pytest itself depends on a package of this name.
+    for (package, is_installed) in
+        [("src/iniconfig", true), ("iniconfig", true), ("src/own", false)]
+    {
+        let (gate, name) = (Gate::new(), package.trim_start_matches("src/"));
+        gate.write("pyproject.toml", format!("[project]\nname = '{name}'\nversion = '1'\n"));
+        gate.write("tests/test_it.py", format!("import {name}\n\n\ndef test_it():\n    pass\n"));
+        if is_installed {
+            let find =
+                r#"$(dirname "$(readlink -f "$(command -v pytest)")")/../lib/*/site-packages"#;
+            gate.sh(&format!("mkdir -p {package}; cp {find}/{name}/*.py {package}"));
+        } else {
+            gate.write(format!("{package}/__init__.py"), "");
+        }
+        fresh(&gate, "test").green();
+        gate.sh(&format!("echo 'raise SystemError' >>{package}/__init__.py"));
+        fresh(&gate, "test").red("test");
+    }
+}

@@ -79,7 +79,7 @@ impl Suite {
             gate.backdate(file, "evil", "good");
             self.after("echo 'void 0;' >>test/spawns.test.js", 2, 4).green();
         }
-        self.after("echo '// evil' >>src/a.js", 2, 4).red("test").says("spawns");
+        self.after("echo 'export const evil = 1;' >>src/a.js", 2, 4).red("test").says("spawns");
         self.after("rm test/spawns.test.js", 0, 3).green();
         self.add("new", "assert.fail()");
         self.after(":", 1, 4).red("test").says("new.test.js");
@@ -194,6 +194,112 @@ fn vitest_reruns_a_file_whose_modules_would_come_out_otherwise() {
     suite.gate.sh("rm lib.js; echo '// @vitest-environment none' >>test/plain.test.js");
     suite.gate.check("--only test").red("test");
     suite.after("rm test/plain.test.js; echo ';' >>vitest.config.js", 6, 6).green();
+}
+
+const FUNCTIONS: &str = "export const limit: number = 1;
+export function unused(size = 1) { return 'good unused'; }
+export function used() { return 'good used'; }
+export const curried = (a: number) => (b: number) => a + b;
+export class Thing {
+  field = () => 'good field';
+  static made() { return 'good static'; }
+  method() { return 'good method'; }
+}
+export function throws() { throw new Error(); }
+";
+
+impl Suite {
+    /// Each of `bodies` has the module as `lib`.
+    fn of_functions(install: &str, bodies: &[(&str, &str)]) -> Self {
+        let suite = Self::vitest(install);
+        suite.gate.sh("rm test/*");
+        suite.gate.write("src/lib.ts", FUNCTIONS);
+        for (name, body) in bodies {
+            suite.add(name, &format!("const lib = await import('../src/lib.ts'); {body}"));
+        }
+        suite.after(":", bodies.len(), bodies.len()).green();
+        suite
+    }
+
+    #[track_caller]
+    fn after_edit(&self, from: &str, to: &str, ran: usize, total: usize) -> Run {
+        self.gate.edit("src/lib.ts", from, to);
+        self.after(":", ran, total)
+    }
+}
+
+fn reruns_the_files_that_enter_an_edited_function(install: &str) {
+    let suite = Suite::of_functions(
+        install,
+        &[
+            ("uses", "assert.equal(lib.used(), 'good used')"),
+            ("curries", "assert.equal(lib.curried(1).length, 1)"),
+            ("static", "assert.equal(lib.Thing.made(), 'good static')"),
+        ],
+    );
+    suite.after_edit("return 'good unused';", "size += 1;\nreturn size;", 0, 3).green();
+    suite.after_edit("export const limit: number", "// A comment.\n\nexport const limit: 1", 0, 3);
+    suite.after_edit("good method", "evil", 0, 3).green();
+    let run = suite.after_edit("good used", "evil", 1, 3).red("test");
+    run.because("test", "its tests enter used in ");
+    suite.after_edit("(b: number)", "(b: number, c: number)", 2, 3).red("test").says("curries");
+    suite.after_edit("good static", "evil", 3, 3).red("test").says("static");
+}
+
+#[test]
+fn vitest_reruns_the_files_that_enter_an_edited_function() {
+    reruns_the_files_that_enter_an_edited_function(".");
+}
+
+#[test]
+fn vitest_4_reruns_the_files_that_enter_an_edited_function() {
+    reruns_the_files_that_enter_an_edited_function("middle");
+}
+
+#[test]
+fn vitest_3_reruns_the_files_that_enter_an_edited_function() {
+    reruns_the_files_that_enter_an_edited_function("old");
+}
+
+#[test]
+fn vitest_reruns_each_file_for_an_edit_that_shows_outside_a_body() {
+    let body = "assert.deepEqual([lib.limit, lib.unused.length, lib.unused.constructor], [1, 0, Function])";
+    let suite = Suite::of_functions(".", &[("looks", body)]);
+    for (from, to) in [
+        ("number = 1", "number = 2"),
+        ("size = 1", "size"),
+        ("function unused", "async function unused"),
+        ("'good unused'", "/(/"),
+    ] {
+        suite.after_edit(from, to, 1, 1).red("test");
+        suite.gate.write("src/lib.ts", FUNCTIONS);
+        suite.after("echo 'void 0;' >>test/looks.test.js", 1, 1).green();
+    }
+}
+
+#[test]
+fn vitest_reruns_a_file_that_can_see_more_of_a_module_than_it_enters() {
+    let take = "const session = new (await import('node:inspector')).Session(); session.connect(); \
+                session.post('Profiler.enable'); session.post('Profiler.takePreciseCoverage')";
+    let suite = Suite::of_functions(
+        ".",
+        &[
+            ("idle", "assert(!JSON.stringify(process.execArgv).includes('coverage.cjs'))"),
+            (
+                "hook",
+                "const own = () => ''; Error.prepareStackTrace = own; assert(Error.prepareStackTrace === own)",
+            ),
+            ("text", "assert(!String(lib.unused).includes('evil'))"),
+            ("data", "assert(!fs.readFileSync('src/lib.ts', 'utf8').includes('evil'))"),
+            (
+                "stack",
+                "try { lib.throws() } catch ({ stack }) { assert.match(stack, /lib.ts:10:/) }",
+            ),
+            ("takes", &format!("assert.notEqual(lib.unused(), 'evil'); {take}")),
+        ],
+    );
+    suite.after_edit("return 'good unused';", "\nreturn 'evil';", 4, 6).red("test");
+    assert_eq!(suite.gate.json(".check/test.json")["numFailedTests"], 4);
 }
 
 #[test]

@@ -102,10 +102,6 @@ impl Cache {
         self.history.of(check).filter(is_it)?.ran_because.clone()
     }
 
-    pub fn was_last_stored(&self, check: &str, key: Digest) -> bool {
-        self.history.of(check).is_some_and(|last| last.key == Some(key) && last.unstored.is_none())
-    }
-
     pub fn remember_replay(&mut self, check: &str, key: Digest, witness: Option<Digest>) {
         let is_it = |last: &Last| (last.key, last.witness) == (Some(key), witness);
         if !self.history.of(check).is_some_and(is_it) {

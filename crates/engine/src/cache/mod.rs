@@ -135,41 +135,20 @@ impl Cache {
         }
     }
 
-    pub fn is_writable(&self) -> bool {
-        self.store.is_writable()
-    }
-
     pub fn stat_cache(&mut self) -> Option<StatCache> {
         let patch = self.store.get_bytes(Kind::StatPatch, self.checkout)?;
         StatCache::from_bytes(patch, self.store.get_bytes(Kind::StatTree, self.checkout)?)
     }
 
-    /// Keeps a first snapshot's tree ahead of the run's end.
-    pub fn keep_first_tree(&mut self, snapshot: &Snapshot) {
-        if self.store.is_writable() {
-            self.store.put_pieces(Kind::StatTree, self.checkout, &snapshot.encode_ahead());
-        }
-    }
-
     /// Reads the results that these checks last had, since most will have them again.
     pub fn read_ahead(&mut self, graph: &Graph) {
         let checks = (0..graph.plan.steps.len()).map(|step| graph.plan.check(step));
-        let cached = checks.filter(|check| self.keys_as_a_command(check));
+        let cached = checks.filter(|it| it.command().is_some() && self.refuses(it).is_none());
         let last = cached.filter_map(|check| self.history.of(&check.name));
         let keys = Vec::from_iter(last.filter_map(|last| Some((last.key?, last.witness))));
         let traced = keys.iter().filter(|(_, witness)| witness.is_some());
         self.store.read_ahead(Kind::Witnesses, traced.map(|(key, _)| *key));
         self.store.read_ahead(Kind::Result, keys.iter().map(|(key, it)| result_id(*key, *it)));
-    }
-
-    /// Whether `step` gets a key that holds every program on `PATH`.
-    pub fn keys_all_programs(&self, step: usize, graph: &Graph) -> bool {
-        let check = graph.plan.check(step);
-        graph.basis(step).has_all_programs(check) && self.keys_as_a_command(check)
-    }
-
-    fn keys_as_a_command(&self, check: &Check) -> bool {
-        check.command().is_some() && self.refuses(check).is_none()
     }
 
     /// Why `check` is not cached, whatever its inputs.

@@ -160,15 +160,14 @@ impl Cache {
         &mut self,
         hit: &Hit,
         step: usize,
-        out: &mut OutDir,
+        out: &OutDir,
         graph: &mut Graph,
     ) -> Result<Ran, String> {
         let Hit { stored, to_restore, .. } = hit;
         let mut put_back = |file: &RawFile| {
             let path = out.dir_of(&graph.plan.project, graph.plan.check(step)).join(&file.name);
             let now = places(graph);
-            // Asked first, so that no digest from ahead outlives the bytes that are replaced below.
-            if out.renew(&path) == Some(file.blob) && stored.places == now {
+            if stored.places == now && disk::touch_and_hash(&path) == Some(file.blob) {
                 return Ok(path);
             }
             let mut bytes =

@@ -7,10 +7,9 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use checkride_exec::{Pool, Queue};
-use checkride_graph::{Graph, Plan, look_for_open_checks};
+use checkride_graph::Plan;
 use checkride_model::summary::Entry;
 use checkride_model::{CheckReport, Event, RawFiles};
-use checkride_tree::Outside;
 
 use super::bytecode::Bytecode;
 use super::confirm::Unconfirmed;
@@ -18,7 +17,6 @@ use super::execute::Attempt;
 use super::hooks::RunHooks;
 use super::remote_action::InputDigests;
 use super::results::Results;
-use crate::cache::Cache;
 use crate::out::OutDir;
 use crate::overwrites::Overwrites;
 use crate::scheduler::{Boundary, Effect, Next, Node, Place, Scheduler, StepId, Time, Write};
@@ -198,15 +196,14 @@ impl<'a> Driver<'a> {
 
     /// Brings the scopes of `steps` up to their turn, and confirms the steps that have ended.
     pub fn rescan(&mut self, steps: &[StepId]) -> Result<(), Error> {
-        let Workspace { graph, world, cache, part, .. } = &mut *self.workspace;
+        let Workspace { graph, world, part, .. } = &mut *self.workspace;
         let is_ours =
             |step: &&StepId| part.as_ref().is_none_or(|it| it.leaves_out(**step).is_none());
         let turns = steps.iter().filter(is_ours).map(|step| (*step, self.scheduler.turn_of(*step)));
         let ended = self.unconfirmed.iter().map(|it| (it.step, it.ended_at));
         let steps: Vec<(StepId, Time)> = turns.chain(ended).collect();
-        let programs = programs_for(steps.iter().map(|it| it.0), graph, cache);
         let scopes = steps.iter().map(|(step, as_of)| (&**graph.whole_scope(*step), *as_of));
-        self.results.log.rescan(scopes, self.scheduler.now(), world, programs)?;
+        self.results.log.rescan(scopes, self.scheduler.now(), world)?;
         self.confirm()
     }
 
@@ -216,9 +213,7 @@ impl<'a> Driver<'a> {
         boundary: Boundary,
         mut steps: Vec<StepId>,
     ) -> Result<Vec<Write>, Error> {
-        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
-        let programs = programs_for(steps.iter().copied(), graph, cache);
-        self.results.log.rescan_all(self.scheduler.now(), world, programs)?;
+        self.results.log.rescan_all(self.scheduler.now(), &mut self.workspace.world)?;
         self.confirm()?;
         // Where nothing ran, each witness was taken from the one snapshot, moments ago.
         if self.scheduler.now() == 0 && !self.results.authors.is_watched {
@@ -328,15 +323,4 @@ impl<'a> Driver<'a> {
         (self.events)(Event::Finished(&report));
         self.results.reports[step] = Some(report);
     }
-}
-
-/// Looks at the programs on `PATH` during a scan, if the key of one of `steps` will ask for them.
-fn programs_for<'a, I: Iterator<Item = StepId>>(
-    mut steps: I,
-    graph: &'a Graph,
-    cache: &Cache,
-) -> impl FnOnce(&mut Outside) + Send + use<'a, I> {
-    let settings =
-        steps.any(|step| cache.keys_all_programs(step, graph)).then_some(&*graph.settings);
-    move |outside| _ = settings.map(|settings| look_for_open_checks(settings, outside))
 }

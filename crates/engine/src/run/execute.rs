@@ -1,11 +1,10 @@
 //! Starting a step, and taking in what it printed and how it ended.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
-use checkride_exec::{Access, End, Finished, Job, Pool, Trace, Uses};
+use checkride_exec::{End, Finished, Job, Pool, Trace};
 use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles, RelPath};
 use checkride_packs::{BuiltinRun, Strays};
@@ -39,6 +38,7 @@ pub(super) struct Attempt {
     pub doubt: Option<String>,
     /// Once it has ended.
     pub trace: Option<Trace>,
+    pub has_timed_out: bool,
     /// The sources that were given a fresh mtime for it.
     pub touched: Vec<RelPath>,
     pub caches: Lent,
@@ -59,6 +59,7 @@ impl Attempt {
         let (tree_before, doubt, trace, more_args, reports_before, strays, copy) =
             Default::default();
         Self {
+            has_timed_out: false,
             touched: Vec::new(),
             caches: Lent::default(),
             passes: None,
@@ -147,7 +148,7 @@ impl Driver<'_> {
             let key = attempt.key.as_ref().ok().filter(|_| job.trace);
             attempt.passes =
                 key.and_then(|it| cache.lend_passes(step, it, graph, world, &mut job.argv));
-            attempt.split = key.and_then(|it| cache.split(step, it, graph, world, &mut job.argv));
+            attempt.split = key.and_then(|it| cache.split(step, it, graph, world, &mut job));
             attempt.failed_before =
                 key.map(|it| cache.tests_failed_under(step, it, graph, world)).unwrap_or_default();
             match cache.lend_caches(step, graph, world, &mut job) {
@@ -258,7 +259,7 @@ impl Driver<'_> {
         let dir = self.dir_of(step);
         let mut raw = output_capture::land(check, &dir, stdout, stderr)?;
         let attempt = self.attempts.get_mut(&step).expect("a running step has one");
-        attempt.copy = None;
+        (attempt.copy, attempt.has_timed_out) = (None, matches!(finished.end, End::TimedOut(_)));
         if let Some(strays) = attempt.strays.take() {
             wrapping::remove_strays(strays, &raw, &self.workspace.world.snapshot)?;
         }
@@ -283,47 +284,6 @@ impl Driver<'_> {
         self.workspace.cache.remember_cost(&check.name, finished.duration, finished.cpu);
         self.conclude(step, Ran { judgement, raw, probes: Vec::new() }, finished.duration);
         Ok(())
-    }
-
-    /// Returns whether the step must run again, since tracing may have changed how it ended.
-    fn take_trace(&mut self, step: StepId, mut trace: Option<Trace>, end: &End) -> bool {
-        let is_cut_short = matches!(end, End::Interrupted(_) | End::Cancelled);
-        let obstacle = trace.as_mut().and_then(|it| it.obstacle.take()).filter(|_| !is_cut_short);
-        let Some(obstacle) = obstacle else {
-            self.attempts.entry(step).and_modify(|attempt| attempt.trace = trace);
-            return false;
-        };
-        let (name, Workspace { graph, world, cache, .. }) =
-            (&self.plan.check(step).name, &mut *self.workspace);
-        (self.events)(Event::Note(&format!("{name} runs again, untraced: {obstacle}")));
-        trace.inspect(|trace| remove_leftovers(trace, &world.snapshot));
-        cache.remember_obstacle(name, obstacle);
-        graph.set_untraced(step);
-        self.attempts.remove(&step);
-        self.scheduler.look_up_again(step);
-        true
-    }
-
-    /// Returns whether the step must run again, since its replayed units could have changed how it ended.
-    fn take_units(&mut self, step: StepId) -> bool {
-        let attempt = self.attempts.get_mut(&step).expect("a running step has one");
-        let Some((split, trace)) = attempt.split.as_mut().zip(attempt.trace.as_ref()) else {
-            return false;
-        };
-        if let Err(error) = split.read_report() {
-            attempt.doubt = Some(format!("the list of its replayed files is lost: {error}"));
-        }
-        attempt.reason.extend(split.report.whole.iter().map(|it| format!("; it ran whole: {it}")));
-        let Some(path) = split.clash(trace) else { return false };
-        let (name, path) = (&self.plan.check(step).name, path.display());
-        (self.events)(Event::Note(&format!(
-            "{name} runs again, whole: two of its files use {path}"
-        )));
-        remove_leftovers(trace, &self.workspace.world.snapshot);
-        self.workspace.cache.forget_units(split);
-        self.attempts.remove(&step);
-        self.scheduler.look_up_again(step);
-        true
     }
 
     fn conclude_builtin(
@@ -352,24 +312,6 @@ impl Driver<'_> {
         let mut report = self.masked(step, entry, ran.raw.clone());
         self.note_flaky(step, &mut report, &ran);
         self.end(step, report, Some(ran));
-    }
-
-    fn note_flaky(&mut self, step: StepId, report: &mut CheckReport, ran: &Ran) {
-        let before = &self.attempts[&step].failed_before;
-        if before.is_empty() || !ran.judgement.ok && !self.workspace.graph.ran_to_its_end(step) {
-            return;
-        }
-        let failing = report.failed_tests();
-        report.entry.flaky = before.iter().filter(|it| !failing.contains(*it)).cloned().collect();
-        if let [first, rest @ ..] = &report.entry.flaky[..] {
-            let more =
-                if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-            (self.events)(Event::Warning(&format!(
-                "{} is flaky: {first}{more} failed in its last run and not in this one, though \
-                 nothing that it reads has changed",
-                report.entry.name
-            )));
-        }
     }
 
     /// Reports a step that really ran. Its witness is whole once the next scan has confirmed it.
@@ -416,22 +358,6 @@ impl Driver<'_> {
     pub fn dir_of(&self, step: usize) -> PathBuf {
         self.out.dir_of(&self.plan.project, self.plan.check(step))
     }
-}
-
-/// Removes what an attempt that does not count has made in the repo, so that the next starts alike.
-fn remove_leftovers(trace: &Trace, snapshot: &Snapshot) {
-    let is_left = |access: &&Access| {
-        let inside = RelPath::within(snapshot.root(), &access.path);
-        access.before.is_none()
-            && access.all_uses().contains(Uses::REPLACED)
-            && inside
-                .is_some_and(|it| snapshot.found(&it).is_some() && !snapshot.is_in_install(&it))
-    };
-    let made = BTreeSet::from_iter(trace.paths.iter().filter(is_left).map(|it| &it.path));
-    // A directory that holds anyone else's file stays.
-    made.iter()
-        .rev()
-        .for_each(|it| _ = std::fs::remove_file(it).or_else(|_| std::fs::remove_dir(it)));
 }
 
 fn modified(file: PathBuf) -> Option<SystemTime> {

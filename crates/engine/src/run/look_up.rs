@@ -36,13 +36,6 @@ impl Driver<'_> {
         self.rescan_witnessed(&keys)?;
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         cache.fetch(&keys, graph, world, self.events);
-        // A running command could write a raw file between its hashing and its use.
-        let is_running = self.pool.as_ref().is_some_and(|pool| !pool.running().is_empty());
-        let as_last_time = keys.iter().filter(|_| !is_running).filter_map(|(step, key)| {
-            let check = self.plan.check(*step);
-            cache.was_last_stored(&check.name, key.as_ref().ok()?.digest).then_some(check)
-        });
-        self.out.renew_ahead(&self.plan.project, &Vec::from_iter(as_last_time));
         let mut misses = Vec::new();
         for Miss { step, key, mut reason } in self.replay_all(keys)? {
             if let Some(Some(reached)) = self.workspace.reached.as_ref().map(|all| &all[step]) {
@@ -52,7 +45,6 @@ impl Driver<'_> {
             self.scheduler.enqueue(step);
             misses.push(step);
         }
-        self.out.remove_unclaimed()?;
         self.freshen(&misses)
     }
 
@@ -165,7 +157,7 @@ impl Driver<'_> {
         }
         let (log, now) = (&mut self.results.log, self.scheduler.tick());
         let mark = log.mark();
-        log.rescan(freshened.iter().map(|step| (&**graph.scope(*step), now)), now, world, |_| {})?;
+        log.rescan(freshened.iter().map(|step| (&**graph.scope(*step), now)), now, world)?;
         log.claim_touches(mark, |file| failures.contains_key(file));
         Ok(())
     }

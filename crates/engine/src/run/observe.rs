@@ -7,7 +7,7 @@ use checkride_exec::{Access, Trace, Uses};
 use checkride_graph::{Cover, World};
 use checkride_model::{Check, Files, Reads, RelPath};
 use checkride_tree::Found;
-use checkride_witness::{Declared, Output, Places, Taken, Units, Written};
+use checkride_witness::{Declared, Output, Places, Taken, Written};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -87,11 +87,8 @@ impl Driver<'_> {
             first.is_some_and(|it| log.at(it).1.before.is_same(Content::of(snapshot, path)))
         };
         let split = attempt.split.as_ref();
-        let workers = split.map(Split::workers).filter(|it| !it.is_empty());
         let declared = Declared {
-            units: split
-                .zip(workers.as_deref())
-                .map(|(split, workers)| Units { workers, channels: &split.report.channels }),
+            units: split.and_then(Split::units),
             program: check.command().and_then(|it| it.argv.first()).map(AsRef::as_ref),
             is_closed: check.inputs.reads != Reads::Open,
             is_for_this_run: attempt.key.is_err(),

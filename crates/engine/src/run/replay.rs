@@ -68,7 +68,7 @@ impl Driver<'_> {
         let Workspace { graph, world, .. } = &mut *self.workspace;
         let (log, now) = (&mut self.results.log, self.scheduler.tick());
         let (mark, scopes) = (log.mark(), restored.iter().map(|it| &**graph.whole_scope(it.step)));
-        log.rescan(scopes.map(|scope| (scope, now)), now, world, |_| {})?;
+        log.rescan(scopes.map(|scope| (scope, now)), now, world)?;
         for Replay { step, hit, ran, .. } in &mut restored {
             self.scheduler.wrote(*step);
             claim_outputs(self.plan, *step, log, mark, &world.snapshot);

@@ -41,8 +41,7 @@ impl Driver<'_> {
         let Some(shared) = &mut self.workspace.cache.shared else { return false };
         let Entry { name, ok, skipped, exit_code, .. } = &report.entry;
         let has_passed = *ok && !skipped;
-        let has_timed_out =
-            report.entry.reason.as_ref().is_some_and(|it| it.starts_with("timed out"));
+        let has_timed_out = self.attempts[&step].has_timed_out;
         if !self.scheduler.is_remote(step) {
             if let Some(words) = shared.server.doubted.remove(&step).filter(|_| has_passed) {
                 let cause = format!(

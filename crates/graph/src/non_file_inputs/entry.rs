@@ -48,6 +48,7 @@ impl Entry<'_> {
             it.value(BTreeSet::from_iter(path.iter().copied().filter(is_special)))
         });
         add("its adapter", &|it| it.value((&check.slot, &check.adapter)));
+        add("its split", &|it| it.value(check.tuning.split));
         add("its outputs", &|it| it.value((&check.tuning.outputs, &check.output_file)));
         if let Some(platform) = settings.workers_of(check) {
             add("where it runs", &|it| it.value(platform));

@@ -4,7 +4,7 @@ use super::reader::Reader;
 use super::scope::Scope;
 use super::step::{Obstacle, Source};
 use super::text::{among, is_known, plain, program};
-use super::{cargo, just, make, package, pre_commit, script_runners, shell, tool_runs, tox};
+use super::{cargo, hatch, just, make, package, pre_commit, script_runners, shell, tool_runs, tox};
 use crate::command_line::{Call, assignment};
 
 /// Programs that only run the rest of their arguments, each with its options that take a value.
@@ -76,6 +76,7 @@ fn follow(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) -> bool {
         }
         "cargo" => cargo::call(reader, scope, args),
         "make" | "gmake" => make::call(reader, scope, args),
+        "hatch" => hatch::call(reader, scope, args),
         "just" => just::call(reader, scope, args),
         "tox" => tox::call(reader, scope, args),
         "pre-commit" | "pre_commit" | "prek" => pre_commit::call(reader, scope, name, args),

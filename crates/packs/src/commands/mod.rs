@@ -5,6 +5,7 @@ mod cargo;
 mod data;
 mod github;
 mod gitlab;
+mod hatch;
 mod job;
 mod just;
 mod make;

@@ -91,7 +91,8 @@ pub enum Source {
     Script,
     Make,
     Just,
-    Tox,
+    /// One of tox's or Hatch's.
+    Environment,
     Shell,
     Hook,
 }

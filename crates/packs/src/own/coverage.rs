@@ -158,7 +158,7 @@ fn run_flags(step: &Step) -> Option<Vec<String>> {
 /// tox runs one environment's commands for several Pythons, and lists them once.
 fn is_beside(run: &Step, report: &Step) -> bool {
     fn tox(step: &Step) -> Option<&Link> {
-        step.origin.chain.iter().rfind(|link| link.kind == Source::Tox)
+        step.origin.chain.iter().rfind(|link| link.kind == Source::Environment)
     }
     run.dir == report.dir && tox(run) == tox(report)
 }

@@ -159,7 +159,8 @@ impl<'a> Finder<'a> {
             }
         };
         let is_from = |kind| step.origin.chain.iter().any(|link| link.kind == kind);
-        read.is_fetched |= is_from(Source::Hook) || is_from(Source::Action) || is_from(Source::Tox);
+        read.is_fetched |=
+            is_from(Source::Hook) || is_from(Source::Action) || is_from(Source::Environment);
         // A script that only rewrites files shows no wish to have them checked.
         let is_asked = caller.in_ci || is_from(Source::Hook) || !read.is_fixer;
         let gives_way = !caller.in_ci && (read.is_fixer || is_from(Source::Hook));

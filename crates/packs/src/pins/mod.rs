@@ -2,6 +2,7 @@
 
 mod consumer;
 mod go;
+mod import_path;
 mod js;
 pub(crate) mod libraries;
 mod mise;
@@ -221,6 +222,12 @@ impl<'a> Pins<'a> {
         }
         let is_python = self.chain.contains(&Source::UvLock)
             || copy.files.iter().any(|file| file.ends_with("pre-commit"));
+        // uv installs a project as a link to its source.
+        if let Some(program) =
+            copy.files.first().filter(|_| is_python && copy.source != PinSource::UvLock)
+        {
+            import_path::prefer_source(self.survey, &self.dir, program, command);
+        }
         if is_python && inputs.reads == Reads::Open && !by_mise {
             inputs.tools.extend(copy.files.iter().flat_map(|file| uv::libraries(file)));
         }

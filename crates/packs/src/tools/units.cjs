@@ -2,17 +2,20 @@
 // and the report that tells checkride what became of each.
 "use strict";
 
-const { createHash, randomUUID } = require("node:crypto");
-const { appendFileSync, existsSync, readFileSync, writeFileSync } = require("node:fs");
+const { createHash } = require("node:crypto");
+const { appendFileSync, existsSync, readFileSync, renameSync, writeFileSync } = require("node:fs");
 const { join } = require("node:path");
 const { deserialize, serialize } = require("node:v8");
 const { gunzipSync, gzipSync } = require("node:zlib");
 
-/** @type {{ mark: string, records: string, held: Record<string, string> }} */
-const { mark, records, held } = JSON.parse(readFileSync(join(__dirname, "held.json"), "utf8"));
+/** @type {{ marks: string, root: string, records: string, held: Record<string, string> }} */
+const { marks, root, records, held } = JSON.parse(readFileSync(join(__dirname, "held.json"), "utf8"));
+
+/** The checkout, with a slash at its end. */
+exports.root = root;
 
 /** Tells the tracer that each process which this one starts from now on is a worker. */
-exports.becomeRunner = () => void existsSync(mark);
+exports.becomeRunner = () => void existsSync(`${marks}runner`);
 
 /** @param {object} line */
 exports.report = (line) => appendFileSync(join(__dirname, "report"), `${JSON.stringify(line)}\n`);
@@ -23,25 +26,35 @@ exports.digest = (data) => createHash("sha256").update(data).digest("base64");
 /**
  * The record of a unit whose files are as it last read them.
  * @param {string} name
+ */
+exports.recall = (name) => (Object.hasOwn(held, name) ? exports.load(held[name]) : undefined);
+
+/**
+ * What is lost or damaged costs a rerun.
+ * @param {string} token
  * @returns {any}
  */
-exports.recall = (name) => {
+exports.load = (token) => {
   try {
-    return Object.hasOwn(held, name) ? deserialize(gunzipSync(readFileSync(join(records, held[name])))) : undefined;
+    return deserialize(gunzipSync(readFileSync(join(records, token))));
   } catch {
-    // A lost or damaged record costs a rerun.
     return undefined;
   }
 };
 
 /**
- * Gives the record's token, unless it cannot be written.
- * @param {object} record
+ * Gives the token that it is kept under, unless it cannot be written.
+ * @param {unknown} value
  */
-exports.keep = (record) => {
-  const token = randomUUID();
+exports.keep = (value) => {
   try {
-    writeFileSync(join(records, token), gzipSync(serialize(record), { level: 1 }));
+    const bytes = serialize(value);
+    const token = createHash("sha256").update(bytes).digest("hex").slice(0, 32);
+    const file = join(records, token);
+    if (!existsSync(file)) {
+      writeFileSync(`${file}.${process.pid}`, gzipSync(bytes, { level: 1 }));
+      renameSync(`${file}.${process.pid}`, file);
+    }
     return token;
   } catch {
     return undefined;

@@ -116,7 +116,7 @@ fn staler(old: &Tuning, new: &Tuning, check: &Check) -> Vec<String> {
     for (key, old, new) in [("deps", &old.deps, deps), ("trace", &old.trace, trace)] {
         causes.extend((*new == Some(false) && old != new).then(|| changed(key, old, new)));
     }
-    if old.split == Some(false) && *split != Some(false) {
+    if old.split != *split && (old.split == Some(false) || *split == Some(true)) {
         causes.push(changed("split", &old.split, split));
     }
     if old.git == Some(true) && *git != Some(true) {

@@ -9,7 +9,7 @@ use checkride_report::RepoChecks;
 
 use super::probe::{self, Probed, Standing};
 use super::proposal::Proposal;
-use super::{Initialized, Options, additions};
+use super::{Initialized, Options, additions, splitting};
 
 pub(super) const IGNORE_FILE: &str = ".gitignore";
 
@@ -72,6 +72,9 @@ pub(super) fn adopt(
         let captured = capture(&request, &debtors, done, events)?;
         confirmed = probe::run(&request, &names, events)?;
         confirmed.iter_mut().for_each(|check| check.explain_by(&captured));
+    }
+    if proposal.is_new {
+        done.notes.extend(splitting::offers(&request, proposal.repo(), &confirmed, events)?);
     }
     let written = proposal.text();
     proposal.settle_again(&mut confirmed)?;

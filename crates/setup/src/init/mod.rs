@@ -6,6 +6,7 @@ mod names;
 mod probe;
 mod proposal;
 mod scaffold;
+mod splitting;
 mod template;
 
 use checkride_agents::{Changes, Hook, HookChoice};

@@ -10,7 +10,7 @@ use super::memory::{self, PATH_MAX, Unseen};
 use super::paths::{Caller, Id, Paths, Place, ROOT, Walk};
 use super::sockets::{self, Address, Sockets};
 use super::{Tid, interpreter, signals};
-use crate::{Kind, Party, RUNNER_MARK, Trace, Uses};
+use crate::{Kind, MARKS, Party, Trace, Uses};
 
 /// The program of a first process, which has run none yet. It becomes the one that it then runs.
 const STARTING: usize = usize::MAX;
@@ -33,6 +33,8 @@ pub struct Recorder {
 
 struct Thread {
     program: usize,
+    /// While it reads for the runner, the program that it is otherwise.
+    own_program: Option<usize>,
     /// The program that it runs if its `execve` succeeds, and the last file known to be run for that.
     next: Option<(usize, Id)>,
     /// Its last call, and for `connect` the socket.
@@ -41,7 +43,7 @@ struct Thread {
 
 impl Thread {
     fn of(program: usize) -> Self {
-        Self { program, next: None, last: None }
+        Self { program, own_program: None, next: None, last: None }
     }
 }
 
@@ -163,14 +165,27 @@ impl Recorder {
         Caller { tid, program, party: self.parties.get(program).copied().unwrap_or_default() }
     }
 
-    /// Makes each thread of the caller's process the runner's. A runner that a test starts stays that test's.
-    fn become_runner(&mut self, caller: Caller) {
-        let Some(path) = self.programs.get(caller.program).filter(|_| caller.party == Party::SetUp)
-        else {
-            return;
+    /// A runner that a test starts stays that test's.
+    fn mark(&mut self, caller: Caller, name: &[u8]) {
+        let Some(path) = self.programs.get(caller.program).cloned() else { return };
+        let party = match (name, caller.party) {
+            (b"runner", Party::SetUp) | (b"vouch", _) => Party::Runner,
+            (b"worker", Party::Runner) => Party::Worker(caller.tid as u32),
+            (b"unvouch", _) => {
+                let thread = self.thread(caller.tid);
+                thread.program = thread.own_program.take().unwrap_or(thread.program);
+                return;
+            }
+            _ => return,
         };
-        let program = self.program(&path.clone(), Party::Runner);
+        let program = self.program(&path, party);
         self.starts.insert((caller.program, program));
+        if name == b"vouch" {
+            let thread = self.thread(caller.tid);
+            thread.own_program.get_or_insert(caller.program);
+            thread.program = program;
+            return;
+        }
         let tasks = std::fs::read_dir(format!("/proc/{}/task", caller.tid));
         let tids = tasks.into_iter().flatten().flatten();
         for tid in tids.filter_map(|it| it.file_name().to_str()?.parse().ok()) {
@@ -267,8 +282,8 @@ impl Recorder {
         let start = match path.first() {
             // The call is on a descriptor, whose opening we saw.
             None => return Err(Unseen::Harmless),
-            Some(_) if path == RUNNER_MARK.as_bytes() => {
-                self.become_runner(caller);
+            Some(_) if let Some(name) = path.strip_prefix(MARKS.as_bytes()) => {
+                self.mark(caller, name);
                 return Err(Unseen::Harmless);
             }
             Some(b'/') if !is_root => ROOT,

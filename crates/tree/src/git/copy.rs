@@ -1,6 +1,7 @@
 //! Copies of what git shows, for commands that must not write to the work tree.
 
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -81,6 +82,13 @@ impl Checkout {
         Cli::new(to, Some(to), &self.env)
             .stdout(&["-c", "core.fsmonitor=false", "add", "--all", "--force"])
             .map_err(io::Error::other)?;
+        // A hook may look for conflicts only during a merge or a rebase.
+        let state = git.stdout(&["rev-parse", "--absolute-git-dir"]).map_err(io::Error::other)?;
+        let state = Path::new(OsStr::from_bytes(state.trim_end()));
+        for name in ["MERGE_HEAD", "MERGE_MSG", "rebase-apply", "rebase-merge"] {
+            let (from, to) = (state.join(name), to.join(".git").join(name));
+            if is_a_dir(&from) { fs::create_dir(to)? } else { _ = copy_file(&from, &to)? }
+        }
 
         let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let ignored = git.paths(&args).map_err(io::Error::other)?.into_iter().map(without_slash);

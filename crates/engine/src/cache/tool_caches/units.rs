@@ -9,11 +9,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use checkride_exec::{Access, Party, Trace};
+use checkride_exec::{Access, Job, Party, Trace};
 use checkride_graph::{Graph, Key, World};
-use checkride_model::{Digest, Hasher, Splitter, summary};
+use checkride_model::{Digest, Hasher, Loading, Splitter, summary};
 use checkride_store::Kind;
-use checkride_witness::{Part, Parts, Witness};
+use checkride_witness::{Part, Parts, Units, Witness};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,8 @@ use tempfile::TempDir;
 use super::private::remove_unused;
 use crate::cache::Cache;
 
+/// The most functions that one explanation names.
+const NAMED: usize = 3;
 const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.');
 
 /// A check's units, by name.
@@ -37,6 +39,8 @@ struct Known {
 struct Unit {
     /// The file name of its record.
     token: String,
+    /// Those of the files that its record names.
+    blobs: Vec<String>,
     shared: Digest,
     own: Witness,
     writes: Vec<OsString>,
@@ -51,17 +55,21 @@ pub(crate) struct Split {
     dir: TempDir,
     /// The units whose witness held when it started.
     held: Known,
-    pub report: Report,
+    report: Report,
 }
 
 #[derive(Default)]
-pub(crate) struct Report {
+struct Report {
     total: Option<usize>,
     /// Why the helper left the check whole.
-    pub whole: Option<String>,
+    whole: Option<String>,
+    /// The edited functions for which a unit ran again.
+    entered: BTreeSet<String>,
     replayed: BTreeSet<String>,
     ran: Vec<Ran>,
-    pub channels: Vec<PathBuf>,
+    workers: Vec<u32>,
+    channels: Vec<PathBuf>,
+    sources: BTreeSet<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -72,6 +80,8 @@ enum Line {
     Replayed(String),
     Ran(Ran),
     Channel(PathBuf),
+    Source(PathBuf),
+    Entered(String),
 }
 
 /// A unit that passed.
@@ -80,21 +90,24 @@ struct Ran {
     name: String,
     worker: u32,
     token: String,
+    #[serde(default)]
+    blobs: Vec<String>,
 }
 
 impl Cache {
-    /// Adds the check's helper to `argv`. Without a place for its files, the check runs whole.
+    /// Adds the check's helper to `job`. Without a place for its files, the check runs whole.
     pub fn split(
         &mut self,
         step: usize,
         key: &Key,
         graph: &Graph,
         world: &World,
-        argv: &mut Vec<OsString>,
+        job: &mut Job,
     ) -> Option<Split> {
         let check = graph.plan.check(step);
-        let splitter = check.command()?.splitter.filter(|_| check.tuning.split != Some(false))?;
-        let at = argv.iter().position(|word| word == splitter.before)?;
+        let command = check.command()?;
+        let splitter =
+            command.splitter.filter(|_| check.tuning.split.unwrap_or(!command.splits_if_asked))?;
         let id = Hasher::new("units").field(self.checkout.0).field(&check.name).finish();
         let records = self.store.tools_dir()?.join(format!("{id:.32}"));
         let known = self.store.get::<(Digest, Known)>(Kind::Units, id);
@@ -103,11 +116,16 @@ impl Cache {
         held.shared.retain(|_, witness| holds(witness));
         held.units.retain(|_, unit| held.shared.contains_key(&unit.shared) && holds(&unit.own));
 
-        let dir = set_up(splitter, &records, &held, &graph.settings.env.temp_dir()).ok()?;
-        let helper = dir.path().canonicalize().ok()?.join(splitter.files[0].0);
-        let url = format!("file://{}", percent_encode(helper.as_os_str().as_bytes(), IN_A_URL));
-        let argument = splitter.argument.replace("{url}", &url.replace('%', "%25"));
-        argv.insert(at, argument.replace("{path}", helper.to_str()?).into());
+        let told = json!({
+            "marks": checkride_exec::MARKS,
+            "root": graph.settings.root.join("").to_str()?,
+            "asked": check.tuning.split == Some(true),
+            "records": records.to_str()?,
+            "held": BTreeMap::from_iter(held.units.iter().map(|(name, unit)| (name, &unit.token))),
+        });
+        let dir =
+            set_up(splitter, &records, &told.to_string(), &graph.settings.env.temp_dir()).ok()?;
+        load(splitter, &dir.path().canonicalize().ok()?, job)?;
         Some(Split { id, key: key.digest, records, dir, held, report: Report::default() })
     }
 
@@ -127,17 +145,18 @@ impl Cache {
             let shared_id = shared.id();
             self.keep_sections(&shared);
             known.shared.insert(shared_id, shared);
-            for Ran { name, worker, token } in report.ran {
+            for Ran { name, worker, token, blobs } in report.ran {
                 let Some(Part { witness: own, writes }) = own.remove(&worker) else { continue };
                 let writes = writes.into_iter().map(Into::into).collect();
                 self.keep_sections(&own);
-                known.units.insert(name, Unit { token, shared: shared_id, own, writes });
+                known.units.insert(name, Unit { token, blobs, shared: shared_id, own, writes });
             }
         }
         let in_use = BTreeSet::from_iter(known.units.values().map(|unit| unit.shared));
         known.shared.retain(|id, _| in_use.contains(id));
         self.store.put(Kind::Units, id, &(key, &known));
-        let tokens = BTreeSet::from_iter(known.units.values().map(|unit| &*unit.token));
+        let tokens = known.units.values().flat_map(|unit| unit.blobs.iter().chain([&unit.token]));
+        let tokens = FxHashSet::from_iter(tokens.map(String::as_str));
         for entry in records.read_dir().into_iter().flatten().flatten() {
             if entry.file_name().to_str().is_none_or(|name| !tokens.contains(name)) {
                 // One that stays only takes room.
@@ -147,22 +166,37 @@ impl Cache {
     }
 }
 
-fn set_up(splitter: &Splitter, records: &Path, held: &Known, temp: &Path) -> io::Result<TempDir> {
+fn set_up(splitter: &Splitter, records: &Path, told: &str, temp: &Path) -> io::Result<TempDir> {
     if !records.is_dir() {
         fs::create_dir_all(records)?;
         remove_unused(records.parent().expect("it is one of many"));
     }
     let dir = tempfile::Builder::new().prefix(checkride_packs::PRIVATE_TEMP).tempdir_in(temp)?;
-    let held = BTreeMap::from_iter(held.units.iter().map(|(name, unit)| (name, &unit.token)));
-    let records = serde_json::to_value(records)?;
-    let told = json!({ "mark": checkride_exec::RUNNER_MARK, "records": records, "held": held });
-    let told = told.to_string();
-    for (name, text) in splitter.files.iter().chain(&[("held.json", &*told), ("report", "")]) {
+    for (name, text) in splitter.files.iter().chain(&[("held.json", told), ("report", "")]) {
         let file = dir.path().join(name);
         fs::create_dir_all(file.parent().expect("it lies in the directory"))?;
         fs::write(file, text)?;
     }
     Ok(dir)
+}
+
+/// Has `job` load the helper that lies in `dir`.
+fn load(splitter: &Splitter, dir: &Path, job: &mut Job) -> Option<()> {
+    match splitter.loading {
+        Loading::Argument { text, before } => {
+            let helper = dir.join(splitter.files[0].0);
+            let url = format!("file://{}", percent_encode(helper.as_os_str().as_bytes(), IN_A_URL));
+            let text = text.replace("{url}", &url.replace('%', "%25"));
+            let at = job.argv.iter().position(|word| word == before)?;
+            job.argv.insert(at, text.replace("{path}", helper.to_str()?).into());
+        }
+        Loading::SearchPath(variable) => {
+            let theirs = job.env.get(variable).into_iter().flat_map(std::env::split_paths);
+            let all = std::env::join_paths(theirs.chain([dir.to_owned()])).ok()?;
+            job.env.set(variable, all);
+        }
+    }
+    Some(())
 }
 
 impl Split {
@@ -174,7 +208,12 @@ impl Split {
                 Line::Total(total) => report.total = Some(total),
                 Line::Whole(cause) => report.whole = Some(cause),
                 Line::Replayed(name) => _ = report.replayed.insert(name),
-                Line::Ran(ran) => report.ran.push(ran),
+                Line::Ran(ran) => {
+                    report.workers.push(ran.worker);
+                    report.ran.push(ran);
+                }
+                Line::Source(file) => _ = report.sources.insert(file),
+                Line::Entered(function) => _ = report.entered.insert(function),
                 Line::Channel(dir) => report.channels.push(checkride_witness::canonical(&dir)),
             }
         }
@@ -186,8 +225,19 @@ impl Split {
         Some(summary::Units { total, ran: total.saturating_sub(self.report.replayed.len()) })
     }
 
-    pub fn workers(&self) -> Vec<u32> {
-        self.report.ran.iter().map(|ran| ran.worker).collect()
+    /// What the helper has to add to why the check ran.
+    pub fn remark(&self) -> Option<String> {
+        let Report { whole, entered, .. } = &self.report;
+        let named = Vec::from_iter(entered.iter().take(NAMED).map(String::as_str)).join(", ");
+        let more = if entered.len() > NAMED { ", and more" } else { "" };
+        let entered = (!named.is_empty()).then(|| format!("; its tests enter {named}{more}"));
+        whole.as_ref().map(|cause| format!("; it ran whole: {cause}")).or(entered)
+    }
+
+    /// `None` if no unit ran and passed.
+    pub fn units(&self) -> Option<Units<'_>> {
+        let Report { workers, channels, sources, .. } = &self.report;
+        (!workers.is_empty()).then_some(Units { workers, channels, sources })
     }
 
     fn replayed_units(&self) -> impl Iterator<Item = &Unit> {

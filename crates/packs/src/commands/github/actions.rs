@@ -79,11 +79,18 @@ pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: 
         reader.job.service = Some(service.to_owned());
     }
     let Some((_, template)) = TOOLS.iter().find(|(names, _)| among(names, &name)) else {
-        let seems_a_check =
-            pattern!(r"lint|clippy|fmt|format|prettier|spell|audit|mypy|check([^o]|$)")
-                .is_match(&name);
-        if seems_a_check && !name.contains("setup") && !name.contains("install") {
+        let seems_a_check = pattern!(
+            r"lint|clippy|fmt|format|prettier|spell|audit|mypy|size|valid|verif|check([^o]|$)"
+        )
+        .is_match(&name);
+        if pattern!(r"setup|install|checkout|cache|toolchain|artifact").is_match(&name) {
+            return;
+        }
+        if seems_a_check {
             reader.push(&scope.hindered(Obstacle::UnknownAction), &[name]);
+        } else {
+            // It is listed among the other steps, since it may check all the same.
+            reader.push(&scope, &["uses:".to_owned(), name]);
         }
         return;
     };

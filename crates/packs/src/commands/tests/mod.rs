@@ -2,6 +2,7 @@
 
 mod github;
 mod gitlab;
+mod hatch;
 mod just;
 mod make;
 mod package;

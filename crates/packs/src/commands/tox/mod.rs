@@ -45,7 +45,7 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
     };
     let first_step = reader.steps.len();
     for name in &names {
-        reader.enter(scope, Link::new(Source::Tox, &config.file, name), |reader, scope| {
+        reader.enter(scope, Link::new(Source::Environment, &config.file, name), |reader, scope| {
             Environment { config: &config, name, posargs, scope }.read(reader);
         });
     }

@@ -5,7 +5,7 @@ mod parse;
 use std::ffi::OsString;
 
 use checkride_findings::Output;
-use checkride_model::{RawFiles, Splitter, Verdict};
+use checkride_model::{Loading, RawFiles, Splitter, Verdict};
 
 use super::{NO_SIGNAL, js_tests, test_runs};
 use crate::adapter::{Adapter, Nested, Run, Signal};
@@ -45,8 +45,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const SPLITTER: Splitter = Splitter {
     files: &[("node_test/split.cjs", include_str!("split.cjs")), js_tests::UNITS],
-    argument: "--require={path}",
-    before: "--test-reporter=spec",
+    loading: Loading::Argument { text: "--require={path}", before: "--test-reporter=spec" },
 };
 
 const USAGE: Usage = Usage {

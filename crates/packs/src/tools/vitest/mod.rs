@@ -1,7 +1,7 @@
 //! vitest, whose JSON report is jest's.
 
 use checkride_findings::pattern;
-use checkride_model::{RelPath, Splitter, is_older_than};
+use checkride_model::{Loading, RelPath, Splitter, is_older_than};
 
 use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
@@ -94,9 +94,17 @@ const KEEP_SNAPSHOTS: &str = "--reporter=data:text/javascript,export default cla
     for(const p of[v].concat(v.projects||[]))p.config.snapshotOptions.updateSnapshot='none'}}";
 
 const SPLITTER: Splitter = Splitter {
-    files: &[("vitest/split.mjs", include_str!("split.mjs")), super::js_tests::UNITS],
-    argument: "--reporter=data:text/javascript,export{default}from'{url}'",
-    before: "--reporter=default",
+    files: &[
+        ("vitest/split.mjs", include_str!("split.mjs")),
+        ("vitest/changes.mjs", include_str!("changes.mjs")),
+        ("vitest/code.cjs", include_str!("code.cjs")),
+        ("vitest/coverage.cjs", include_str!("coverage.cjs")),
+        super::js_tests::UNITS,
+    ],
+    loading: Loading::Argument {
+        text: "--reporter=data:text/javascript,export{default}from'{url}'",
+        before: "--reporter=default",
+    },
 };
 
 const COVERAGE_PROVIDERS: [&str; 3] =

@@ -3,12 +3,15 @@
 // A worker learns of the repo in two ways: by its own reads, which checkride traces, and by asking
 // vitest for modules. If those reads hold and vitest gives the same answer to each question, the
 // worker's recorded events are fed to vitest, whose reporters and coverage then see a whole run.
+// A module also counts as the same if it differs only in functions that the worker never entered.
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { deserialize, serialize } from "node:v8";
 import units from "../units.cjs";
+import { changedBodies, wasEntered } from "./changes.mjs";
+import { bare } from "./code.cjs";
 
 const QUESTIONS = new Set(["fetch", "getSourceMap", "resolve", "resolveId", "resolveSnapshotPath", "transform"]);
 const EVENTS = new Set([
@@ -27,8 +30,12 @@ const LANES = 8;
 /**
  * @typedef {{ moduleId: string, pool: string, project: any }} Spec
  * @typedef {{ method: string, args: Buffer, coverage?: Buffer }} Event
- * @typedef {{ source: string, answers: [string, string][], events: Event[] }} Recorded
- * @typedef {{ pid: number, questions: Set<string>, events: Event[], files: Map<string, any>, isSpoiled: boolean }} Worker
+ * @typedef {{ digest: string, module?: Module }} Answer
+ * @typedef {{ code: string, ofCode: string, ofRest: string, file?: string, token?: string }} Module
+ * @typedef {{ token: string, ofRest: string, unentered: number[][][] }} Use How a worker used a module.
+ * @typedef {{ source: string, answers: [string, string, Use?][], texts: string[], events: Event[] }} Recorded
+ * @typedef {{ modules: Record<string, number[][][] | null>, texts: string[] }} Coverage
+ * @typedef {{ pid: number, questions: Set<string>, events: Event[], files: Map<string, any>, isSpoiled: boolean, coverage?: Coverage }} Worker
  */
 
 export default class Splitter {
@@ -38,13 +45,15 @@ export default class Splitter {
   exports;
   /** @type {Map<string, { spec: Spec, source: string }>} The files that run, and could be replayed next time. */
   running = new Map();
-  /** @type {Map<string, Promise<string | undefined>>} */
+  /** @type {Map<string, Promise<Answer | undefined>>} */
   answers = new Map();
+  /** @type {Map<string, { before: string, bodies?: import("./changes.mjs").Body[] }>} */
+  edits = new Map();
   /** @type {Set<string>} */
   channels = new Set();
   /** @type {Promise<void>[]} */
   recording = [];
-  /** @type {{ name: string, worker: Worker, token: string }[]} */
+  /** @type {{ name: string, worker: Worker, token: string, blobs: string[] }[]} */
   recorded = [];
 
   /** @param {any} vitest */
@@ -89,15 +98,18 @@ export default class Splitter {
     await Promise.all(Array.from({ length: LANES }, lane));
     units.report({ total: specs.length });
     units.onSpawn((child, options, spawn) => {
-      const started = spawn(options);
+      // A recorded coverage report holds each function's place, and two takers would reset each other's counts.
+      const isFollowed = !enabled && options.file === process.execPath && options.stdio?.includes("ipc");
+      const preload = `--require=${fileURLToPath(new URL("coverage.cjs", import.meta.url))}`;
+      const started = spawn(isFollowed ? { ...options, args: [options.args[0], preload, ...options.args.slice(1)] } : options);
       this.follow(child);
       return started;
     });
     process.on("exit", () => {
       // Such an error may be any file's.
       if (this.vitest.state.getUnhandledErrors().length > 0) return;
-      for (const { name, worker, token } of this.recorded) {
-        if (!worker.isSpoiled) units.report({ ran: { name, worker: worker.pid, token } });
+      for (const { name, worker, token, blobs } of this.recorded) {
+        if (!worker.isSpoiled) units.report({ ran: { name, worker: worker.pid, token, blobs } });
       }
     });
     const rest = specs.filter((spec) => !replayed.has(spec));
@@ -149,31 +161,55 @@ export default class Splitter {
    * @param {Recorded} record
    */
   async answersAlike({ project }, record) {
-    for (const [question, answer] of record.answers) {
-      if ((await this.answer(project, question)) !== answer) return false;
+    for (const [question, digest, use] of record.answers) {
+      const answer = await this.answer(project, question);
+      if (answer?.digest !== digest && !(use && answer?.module && this.runsAlike(answer.module, use, record.texts))) return false;
     }
     return true;
   }
 
   /**
-   * A digest of what vitest answers. An error is no answer, since it may be one that only we would get.
+   * Whether a module that has changed would do all that it did.
+   * @param {Module} module
+   * @param {Use} use
+   * @param {string[]} texts Those of the functions that were turned into strings.
+   */
+  runsAlike({ code, ofCode, ofRest, file = "" }, use, texts) {
+    let edit = this.edits.get(use.token + ofCode);
+    if (!edit) {
+      const before = units.load(use.token);
+      edit = { before, bodies: before && changedBodies(before, code, this.exports.parseAst) };
+      this.edits.set(use.token + ofCode, edit);
+    }
+    const { before, bodies } = edit;
+    if (!bodies || ofRest !== use.ofRest) return false;
+    const entered = bodies.find((body) => use.unentered.some((ranges) => wasEntered(body, ranges)));
+    if (entered) units.report({ entered: `${entered.name} in ${file.replace(units.root, "")}` });
+    return !entered && texts.every((text) => before.split(text).length === code.split(text).length);
+  }
+
+  /**
+   * What vitest answers. An error is no answer, since it may be one that only we would get.
    * @param {any} project
    * @param {string} question
    */
   answer(project, question) {
+    const digest = (/** @type {unknown} */ it) => units.digest(JSON.stringify(it ?? null));
+    /** @returns {Promise<Answer>} */
     const ask = async () => {
       const [method, ...args] = JSON.parse(question);
       const methods = this.exports.createMethodsRPC(project, { cacheFs: true });
       const answer = await methods[method](...args.map((/** @type {unknown} */ it) => it ?? undefined));
-      if (method !== "fetch") return answer;
+      if (method !== "fetch") return { digest: digest(answer) };
       // The code comes in a temporary file. Up to version 3, `id` alone names that.
-      const { tmp, invalidate: _, ...rest } = Object.keys(answer).join() === "id" ? { tmp: answer.id } : answer;
+      const { tmp, code: inline, invalidate: _, ...rest } = Object.keys(answer).join() === "id" ? { tmp: answer.id } : answer;
       if (tmp) this.channel(dirname(tmp));
-      return [rest, tmp && readFileSync(tmp, "utf8")];
+      const [text, ofRest] = [tmp ? readFileSync(tmp, "utf8") : inline, digest(rest)];
+      if (typeof text !== "string") return { digest: ofRest };
+      return { digest: ofRest + units.digest(text), module: { ...bare(text), ofRest, file: rest.file ?? args[0] } };
     };
     const key = nameOf(project.name, question);
-    const digest = (/** @type {unknown} */ it) => units.digest(JSON.stringify(it ?? null));
-    const answer = this.answers.get(key) ?? ask().then(digest, () => undefined);
+    const answer = this.answers.get(key) ?? ask().catch(() => undefined);
     this.answers.set(key, answer);
     return answer;
   }
@@ -210,6 +246,7 @@ export default class Splitter {
    * @param {any} message
    */
   hear(worker, child, message) {
+    if (message.checkride) return Boolean((worker.coverage = message.checkride));
     // Version 3 sends its calls as bytes, beside the messages of tinypool.
     const call = message.type === "Buffer" ? deserialize(Buffer.from(message)) : message;
     const { t: kind, i: id, m: method, a: args } = call;
@@ -243,16 +280,29 @@ export default class Splitter {
     const unit = this.running.get(name);
     if (!unit || !hasPassed(this.vitest.state.idMap.get(file.id))) return;
     /** @type {Recorded} */
-    const record = { source: unit.source, answers: [], events: worker.events };
+    const record = { source: unit.source, answers: [], texts: worker.coverage?.texts ?? [], events: worker.events };
     for (const question of worker.questions) {
       const answer = await this.answer(unit.spec.project, question);
-      if (answer === undefined) return;
-      record.answers.push([question, answer]);
+      if (!answer) return;
+      record.answers.push([question, answer.digest, answer.module && useOf(answer.module, worker.coverage)]);
     }
     const token = units.keep(record);
-    worker.events = [];
-    if (token) this.recorded.push({ name, worker, token });
+    [worker.events, worker.coverage] = [[], undefined];
+    const blobs = record.answers.flatMap(([, , use]) => use?.token ?? []);
+    if (token) this.recorded.push({ name, worker, token, blobs });
   }
+}
+
+/**
+ * `undefined` if all of the module counts.
+ * @param {Module} module
+ * @param {Coverage | undefined} coverage
+ * @returns {Use | undefined}
+ */
+function useOf(module, coverage) {
+  const unentered = coverage?.modules[module.ofCode];
+  const token = unentered && (module.token ??= units.keep(module.code));
+  return token ? { token, ofRest: module.ofRest, unentered } : undefined;
 }
 
 /**

@@ -1,0 +1,70 @@
+//! Attempts that do not count, since the way that we ran them may have changed how they ended.
+
+use std::collections::BTreeSet;
+
+use checkride_exec::{Access, End, Trace, Uses};
+use checkride_model::{Event, RelPath};
+use checkride_tree::Snapshot;
+
+use super::driver::Driver;
+use crate::scheduler::StepId;
+use crate::workspace::Workspace;
+
+impl Driver<'_> {
+    /// Returns whether the step must run again, since tracing may have changed how it ended.
+    pub(super) fn take_trace(&mut self, step: StepId, mut trace: Option<Trace>, end: &End) -> bool {
+        let is_cut_short = matches!(end, End::Interrupted(_) | End::Cancelled);
+        let obstacle = trace.as_mut().and_then(|it| it.obstacle.take()).filter(|_| !is_cut_short);
+        let Some(obstacle) = obstacle else {
+            self.attempts.entry(step).and_modify(|attempt| attempt.trace = trace);
+            return false;
+        };
+        let (name, Workspace { graph, world, cache, .. }) =
+            (&self.plan.check(step).name, &mut *self.workspace);
+        (self.events)(Event::Note(&format!("{name} runs again, untraced: {obstacle}")));
+        trace.inspect(|trace| remove_leftovers(trace, &world.snapshot));
+        cache.remember_obstacle(name, obstacle);
+        graph.set_untraced(step);
+        self.attempts.remove(&step);
+        self.scheduler.look_up_again(step);
+        true
+    }
+
+    /// Returns whether the step must run again, since its replayed units could have changed how it ended.
+    pub(super) fn take_units(&mut self, step: StepId) -> bool {
+        let attempt = self.attempts.get_mut(&step).expect("a running step has one");
+        let Some((split, trace)) = attempt.split.as_mut().zip(attempt.trace.as_ref()) else {
+            return false;
+        };
+        if let Err(error) = split.read_report() {
+            attempt.doubt = Some(format!("the list of its replayed files is lost: {error}"));
+        }
+        attempt.reason.extend(split.remark());
+        let Some(path) = split.clash(trace) else { return false };
+        let (name, path) = (&self.plan.check(step).name, path.display());
+        (self.events)(Event::Note(&format!(
+            "{name} runs again, whole: two of its files use {path}"
+        )));
+        remove_leftovers(trace, &self.workspace.world.snapshot);
+        self.workspace.cache.forget_units(split);
+        self.attempts.remove(&step);
+        self.scheduler.look_up_again(step);
+        true
+    }
+}
+
+/// Removes what an attempt that does not count has made in the repo, so that the next starts alike.
+fn remove_leftovers(trace: &Trace, snapshot: &Snapshot) {
+    let is_left = |access: &&Access| {
+        let inside = RelPath::within(snapshot.root(), &access.path);
+        access.before.is_none()
+            && access.all_uses().contains(Uses::REPLACED)
+            && inside
+                .is_some_and(|it| snapshot.found(&it).is_some() && !snapshot.is_in_install(&it))
+    };
+    let made = BTreeSet::from_iter(trace.paths.iter().filter(is_left).map(|it| &it.path));
+    // A directory that holds anyone else's file stays.
+    made.iter()
+        .rev()
+        .for_each(|it| _ = std::fs::remove_file(it).or_else(|_| std::fs::remove_dir(it)));
+}
