@@ -259,6 +259,8 @@ pub enum Loading {
     },
     /// Its directory ends the search path in this variable.
     SearchPath(&'static str),
+    /// `NODE_OPTIONS` has the first file preloaded.
+    NodeOptions,
 }
 
 /// A process that runs first, to learn what no file can tell.

@@ -37,11 +37,11 @@ pub struct Trace {
 
 /// A test runner's helper looks up a name in this directory to say who it works for.
 ///
-/// | Name | The caller |
+/// | Name | From now on |
 /// |---|---|
-/// | `runner` | Has set itself up, and now starts its workers |
-/// | `worker` | Is a fork of the runner, and will run no other program to show that it is a worker |
-/// | `vouch`, `unvouch` | Between the two, reads for the runner on this thread |
+/// | `set-up`, `runner`, `worker/ID` | The process works for that [`Party`] |
+/// | `worker` | The same, with its own id |
+/// | `share`, `vouch` | The thread alone works for the set-up, or for the runner, until `resume` |
 pub const MARKS: &str = "/proc/checkride/";
 
 /// Who a process works for.
@@ -51,7 +51,7 @@ pub enum Party {
     #[default]
     SetUp,
     Runner,
-    /// The process with this id, which a runner started, with all that it starts.
+    /// The process with this id, which a runner started, or one that is marked with it, with all that it starts.
     Worker(u32),
 }
 

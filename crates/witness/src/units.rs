@@ -22,8 +22,10 @@ pub struct Units<'a> {
     pub workers: &'a [u32],
     /// The directories through which the runner and its workers pass what its helper accounts for.
     pub channels: &'a [PathBuf],
-    /// The test files that the set-up loads, and that its helper compares.
+    /// The files that the set-up stats, and on which only the units that load them rest.
     pub sources: &'a BTreeSet<PathBuf>,
+    /// Those that it stats to resolve an import, so that every unit rests on their being there.
+    pub found: &'a BTreeSet<PathBuf>,
 }
 
 pub struct Parts {
@@ -123,9 +125,12 @@ impl<'a> Division<'a> {
             })
         };
         let of_set_up = uses_of(&|party| party == Party::SetUp);
-        let is_compared =
-            !of_set_up.intersects(OPENED) && self.units.sources.contains(&access.path);
-        if parties.contains(&Party::SetUp) && !is_compared {
+        let is_only_statted = !of_set_up.intersects(OPENED);
+        if is_only_statted && self.units.found.contains(&access.path) {
+            self.shared.extend(seen(Uses::LOOKED_UP));
+        } else if parties.contains(&Party::SetUp)
+            && !(is_only_statted && self.units.sources.contains(&access.path))
+        {
             self.shared.extend(seen(of_set_up));
         }
         if is_common && !workers.is_empty() {

@@ -24,6 +24,7 @@ mod ts_publishing;
 mod ts_tests;
 mod tsc;
 mod units;
+mod units_jest;
 mod units_pytest;
 
 use std::path::Path;

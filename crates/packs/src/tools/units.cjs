@@ -14,8 +14,11 @@ const { marks, root, records, held } = JSON.parse(readFileSync(join(__dirname, "
 /** The checkout, with a slash at its end. */
 exports.root = root;
 
-/** Tells the tracer that each process which this one starts from now on is a worker. */
-exports.becomeRunner = () => void existsSync(`${marks}runner`);
+/**
+ * Tells the tracer who this process or thread works for. Each process that a "runner" starts is a worker.
+ * @param {string} name
+ */
+exports.mark = (name) => void existsSync(marks + name);
 
 /** @param {object} line */
 exports.report = (line) => appendFileSync(join(__dirname, "report"), `${JSON.stringify(line)}\n`);

@@ -33,7 +33,7 @@ pub struct Recorder {
 
 struct Thread {
     program: usize,
-    /// While it reads for the runner, the program that it is otherwise.
+    /// While it works for another party, the program that it is otherwise.
     own_program: Option<usize>,
     /// The program that it runs if its `execve` succeeds, and the last file known to be run for that.
     next: Option<(usize, Id)>,
@@ -165,22 +165,23 @@ impl Recorder {
         Caller { tid, program, party: self.parties.get(program).copied().unwrap_or_default() }
     }
 
-    /// A runner that a test starts stays that test's.
     fn mark(&mut self, caller: Caller, name: &[u8]) {
         let Some(path) = self.programs.get(caller.program).cloned() else { return };
-        let party = match (name, caller.party) {
-            (b"runner", Party::SetUp) | (b"vouch", _) => Party::Runner,
-            (b"worker", Party::Runner) => Party::Worker(caller.tid as u32),
-            (b"unvouch", _) => {
+        let id = || str::from_utf8(name.strip_prefix(b"worker/")?).ok()?.parse().ok();
+        let party = match name {
+            b"set-up" | b"share" => Party::SetUp,
+            b"runner" | b"vouch" => Party::Runner,
+            b"worker" => Party::Worker(caller.tid as u32),
+            _ if let Some(id) = id() => Party::Worker(id),
+            _ => {
                 let thread = self.thread(caller.tid);
                 thread.program = thread.own_program.take().unwrap_or(thread.program);
                 return;
             }
-            _ => return,
         };
         let program = self.program(&path, party);
         self.starts.insert((caller.program, program));
-        if name == b"vouch" {
+        if matches!(name, b"share" | b"vouch") {
             let thread = self.thread(caller.tid);
             thread.own_program.get_or_insert(caller.program);
             thread.program = program;

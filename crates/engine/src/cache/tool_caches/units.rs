@@ -70,6 +70,7 @@ struct Report {
     workers: Vec<u32>,
     channels: Vec<PathBuf>,
     sources: BTreeSet<PathBuf>,
+    found: BTreeSet<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -81,6 +82,7 @@ enum Line {
     Ran(Ran),
     Channel(PathBuf),
     Source(PathBuf),
+    Found(PathBuf),
     Entered(String),
 }
 
@@ -182,9 +184,9 @@ fn set_up(splitter: &Splitter, records: &Path, told: &str, temp: &Path) -> io::R
 
 /// Has `job` load the helper that lies in `dir`.
 fn load(splitter: &Splitter, dir: &Path, job: &mut Job) -> Option<()> {
+    let helper = dir.join(splitter.files[0].0);
     match splitter.loading {
         Loading::Argument { text, before } => {
-            let helper = dir.join(splitter.files[0].0);
             let url = format!("file://{}", percent_encode(helper.as_os_str().as_bytes(), IN_A_URL));
             let text = text.replace("{url}", &url.replace('%', "%25"));
             let at = job.argv.iter().position(|word| word == before)?;
@@ -194,6 +196,11 @@ fn load(splitter: &Splitter, dir: &Path, job: &mut Job) -> Option<()> {
             let theirs = job.env.get(variable).into_iter().flat_map(std::env::split_paths);
             let all = std::env::join_paths(theirs.chain([dir.to_owned()])).ok()?;
             job.env.set(variable, all);
+        }
+        Loading::NodeOptions => {
+            let mut options = job.env.get("NODE_OPTIONS").map(OsString::from).unwrap_or_default();
+            options.push(format!(" --require={}", serde_json::to_string(&helper).ok()?));
+            job.env.set("NODE_OPTIONS", options);
         }
     }
     Some(())
@@ -213,6 +220,7 @@ impl Split {
                     report.ran.push(ran);
                 }
                 Line::Source(file) => _ = report.sources.insert(file),
+                Line::Found(file) => _ = report.found.insert(file),
                 Line::Entered(function) => _ = report.entered.insert(function),
                 Line::Channel(dir) => report.channels.push(checkride_witness::canonical(&dir)),
             }
@@ -236,8 +244,8 @@ impl Split {
 
     /// `None` if no unit ran and passed.
     pub fn units(&self) -> Option<Units<'_>> {
-        let Report { workers, channels, sources, .. } = &self.report;
-        (!workers.is_empty()).then_some(Units { workers, channels, sources })
+        let Report { workers, channels, sources, found, .. } = &self.report;
+        (!workers.is_empty()).then_some(Units { workers, channels, sources, found })
     }
 
     fn replayed_units(&self) -> impl Iterator<Item = &Unit> {

@@ -2,7 +2,7 @@
 
 pub(super) mod parse;
 
-use checkride_model::RelPath;
+use checkride_model::{Loading, RelPath, Splitter};
 
 use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
@@ -66,6 +66,11 @@ pub(crate) const JEST_CONFIGS: &[&str] = &[
     "jest.config.json", "jest.config.mts", "jest.config.cts",
 ];
 
+const SPLITTER: Splitter = Splitter {
+    files: &[("jest/split.cjs", include_str!("split.cjs")), super::js_tests::UNITS],
+    loading: Loading::NodeOptions,
+};
+
 /// These start jest with a config of their own, without which it cannot load the tests.
 const WRAPPERS: [&str; 3] = ["react-scripts", "@angular-builders/jest", "@wordpress/scripts"];
 
@@ -97,6 +102,10 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
         config_text(draft, &[JEST_CONFIGS, &["package.json"]].concat()).unwrap_or_default();
     if draft.as_shipped {
         keep_coverage_from_git(draft, &config, "coverageDirectory", "--coverageDirectory");
+        let version = Place::at(draft.survey, draft.root).version(draft.survey, "jest");
+        // The helper goes by jest's inner names, which any major may change.
+        let is_known = |it: &str| matches!(it.split('.').next(), Some("29" | "30"));
+        draft.command.splitter = version.is_some_and(|it| is_known(&it)).then_some(&SPLITTER);
     } else if draft.entry.command.is_none() {
         stale::empty_cache(draft, "TMPDIR");
     }

@@ -4,7 +4,7 @@
 
 const { writeFileSync } = require("node:fs");
 const { join } = require("node:path");
-const { becomeRunner, digest, keep, onSpawn, recall, report } = require("../units.cjs");
+const { digest, keep, mark, onSpawn, recall, report } = require("../units.cjs");
 
 /** With these, the runner does more for a file than start it and read its output. */
 const WHOLE = /--[\w-]*(test-coverage|global-setup|config-file|test-isolation|test-random)[\w-]*/;
@@ -17,7 +17,7 @@ let total = 0;
 if (flag) {
   report({ whole: `it has ${flag}` });
 } else {
-  becomeRunner();
+  mark("runner");
   process.on("exit", () => report({ total }));
 }
 

@@ -61,7 +61,7 @@ export default class Splitter {
     this.vitest = vitest;
     // Listing the test files is no part of any of them, but all that a global set-up reads is.
     const projects = [vitest, ...vitest.projects];
-    if (!projects.some((it) => it.config.globalSetup?.length)) units.becomeRunner();
+    if (!projects.some((it) => it.config.globalSetup?.length)) units.mark("runner");
     let pool = vitest.pool;
     Object.defineProperty(vitest, "pool", {
       get: () => pool,
@@ -85,7 +85,7 @@ export default class Splitter {
       units.report({ whole: obstacles[0] });
       return runTests(specs);
     }
-    units.becomeRunner();
+    units.mark("runner");
     const { enabled, reportsDirectory } = this.vitest.config.coverage;
     // vitest empties it first.
     if (enabled && this.vitest.config.coverage.clean) this.channel(reportsDirectory);

@@ -37,14 +37,14 @@ def vouched(is_on: bool = True) -> Iterator[None]:
     """Keeps this thread's reads out of the units' witnesses, since we compare them ourselves."""
     was_on = getattr(vouching, "is_on", False)
     if is_on != was_on:
-        mark("vouch" if is_on else "unvouch")
+        mark("vouch" if is_on else "resume")
     vouching.is_on = is_on
     try:
         yield
     finally:
         vouching.is_on = was_on
         if is_on != was_on:
-            mark("vouch" if was_on else "unvouch")
+            mark("vouch" if was_on else "resume")
 
 
 def report(**line: object) -> None:

@@ -1,0 +1,133 @@
+//! jest, whose processes each run many test files.
+
+use serde_json::{Value, json};
+
+use super::node::{amend, link, project, toolbox};
+use super::write_all;
+use crate::gate::support::{Gate, Run};
+
+/// It replaces a word by one that it reads once.
+const TRANSFORM: &str = "let word;
+module.exports = { process: (code) => ({
+  code: code.replace('WORD', word ??= require('fs').readFileSync('word.txt', 'utf8')),
+}) };";
+
+struct Suite(Gate);
+
+impl Suite {
+    /// `install` is a directory of the toolbox.
+    fn new(install: &str, config: Value) -> Self {
+        let gate = project(&[]);
+        gate.sh("rm pnpm-lock.yaml; touch package-lock.json");
+        amend(
+            &gate,
+            json!({ "type": "commonjs", "devDependencies": { "jest": "*" }, "jest": config }),
+        );
+        link(&gate, &toolbox(&gate).join(install), "jest");
+        write_all(
+            &gate,
+            &[
+                ("src/a.js", "module.exports = require('./deep');\n"),
+                ("src/deep/index.js", "module.exports = 'good';\n"),
+                ("src/b.js", "module.exports = 'good';\n"),
+                ("data.txt", "good"),
+            ],
+        );
+        let suite = Self(gate);
+        for name in ["one", "other"] {
+            suite.add(name, "require('../src/a')");
+        }
+        suite.add("b", "require('../src/b')");
+        suite.add("reads", "require('fs').readFileSync('data.txt', 'utf8')");
+        suite
+    }
+
+    fn add(&self, name: &str, value: &str) {
+        let text = format!("test('{name}', () => expect({value}).toBe('good'));\n");
+        self.0.write(format!("test/{name}.test.js"), text);
+    }
+
+    #[track_caller]
+    fn after(&self, script: &str, ran: usize, total: usize) -> Run {
+        self.0.sh(script);
+        let units = json!({ "units": { "ran": ran, "total": total } });
+        self.0.check("--only test").shows("test", units)
+    }
+
+    fn failures(&self) -> Value {
+        self.0.json(".check/test.json")["numFailedTestSuites"].clone()
+    }
+}
+
+fn reruns_what_a_change_reaches(install: &str, workers: usize) {
+    // With a limit on memory, jest starts workers even for quick tests.
+    let limit = (workers > 1).then_some("1GB");
+    let suite =
+        Suite::new(install, json!({ "maxWorkers": workers, "workerIdleMemoryLimit": limit }));
+    suite.after(":", 4, 4).green();
+    suite.after("echo 'void 0;' >>src/b.js", 1, 4).green();
+    suite.after("sed -i s/good/evil/ src/deep/index.js", 2, 4).red("test");
+    assert_eq!(suite.failures(), 2);
+    suite.after("sed -i s/evil/good/ src/deep/index.js; printf evil >data.txt", 3, 4).red("test");
+    suite.add(
+        "bare",
+        "JSON.stringify([process.env, process.execArgv]).includes('split.cjs') || 'good'",
+    );
+    suite.after("printf good >data.txt", 2, 5).green();
+    assert_eq!(suite.0.json(".check/test.json")["numPassedTests"], 5);
+    // It wins an import that a process resolves only once.
+    suite.0.sh("echo 'module.exports = 0;' >src/deep.js");
+    suite.0.check("--only test").red("test");
+    assert_eq!(suite.failures(), 2);
+}
+
+#[test]
+fn jest_reruns_what_a_change_reaches_in_its_own_process() {
+    reruns_what_a_change_reaches(".", 1);
+}
+
+#[test]
+fn jest_reruns_what_a_change_reaches_in_its_workers() {
+    reruns_what_a_change_reaches(".", 2);
+}
+
+#[test]
+fn jest_29_reruns_what_a_change_reaches() {
+    reruns_what_a_change_reaches("middle", 1);
+    reruns_what_a_change_reaches("middle", 2);
+}
+
+#[test]
+fn each_file_rests_on_what_a_transform_reads_once_and_on_the_mocks_that_there_are() {
+    let suite =
+        Suite::new(".", json!({ "maxWorkers": 1, "transform": { r"\.js$": "./transform.cjs" } }));
+    write_all(&suite.0, &[("transform.cjs", TRANSFORM), ("word.txt", "good")]);
+    write_all(&suite.0, &[("node_modules/dep/index.js", "module.exports = 'good';\n")]);
+    suite.0.sh("sed -i s/good/WORD/ src/b.js src/deep/index.js");
+    suite.add("dep", "require('dep')");
+    suite.after(":", 5, 5).green();
+    suite.after("printf evil >word.txt", 5, 5).red("test");
+    assert_eq!(suite.failures(), 3);
+    suite.after("printf good >word.txt; echo ';' >>src/b.js", 5, 5).green();
+    suite.after("mkdir __mocks__; echo 'module.exports = 0;' >__mocks__/dep.js", 5, 5).red("test");
+}
+
+#[test]
+fn jest_judges_the_coverage_of_all_files_when_it_runs_one() {
+    let coverage =
+        json!({ "collectCoverage": true, "coverageThreshold": { "global": { "functions": 100 } } });
+    let suite = Suite::new(".", coverage);
+    suite.0.write("src/deep/index.js", "module.exports = (() => 'good')();\n");
+    suite.after(":", 4, 4).green();
+    suite.after("echo 'void 0;' >>src/b.js", 1, 4).green();
+    suite.after("echo 'function unused() {}' >>src/a.js", 2, 4).red("test");
+    suite.after("echo 'void 0;' >>src/b.js", 1, 4).red("test");
+}
+
+#[test]
+fn a_file_that_fails_the_run_after_its_end_is_not_replayed() {
+    let suite = Suite::new(".", json!({ "maxWorkers": 1 }));
+    suite.add("late", "setTimeout(() => console.log('late'), 500) && 'good'");
+    suite.after(":", 5, 5).red("test");
+    suite.after("echo 'void 0;' >>src/b.js", 5, 5).red("test");
+}
