@@ -158,8 +158,6 @@ pub struct Command {
     pub private_caches: Vec<PrivateCache>,
     pub own_passes: Option<&'static OwnPasses>,
     pub splitter: Option<&'static Splitter>,
-    /// Whether its tests may need each other, so that only its entry can have it split.
-    pub splits_if_asked: bool,
     /// Whether it is a build that may emit beside a source, which we then undo.
     pub may_stray: bool,
     /// Whether it is a repo's build or script. What it writes over files that git shows is undone.
@@ -246,6 +244,8 @@ pub struct Splitter {
     /// Its files, by their paths in its directory.
     pub files: &'static [(&'static str, &'static str)],
     pub loading: Loading,
+    /// Whether the runner does not isolate its tests itself, so that only an entry can have it split.
+    pub is_opt_in: bool,
 }
 
 /// How a runner comes to load a [`Splitter`].

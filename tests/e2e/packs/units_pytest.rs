@@ -262,6 +262,18 @@ fn it_runs_whole_where_the_tests_must_share_a_process_and_says_so() {
         "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()";
     for (file, text, cause) in [
         ("conftest.py", "def pytest_sessionfinish(): pass", "has a pytest_sessionfinish hook"),
+        (
+            "conftest.py",
+            "def pytest_runtest_logreport(): pass",
+            "has a pytest_runtest_logreport hook",
+        ),
+        ("conftest.py", "def pytest_configure(config): config.add_cleanup(str)", "a cleanup"),
+        ("conftest.py", "FILE = open('lib.py')", "lib.py was opened before the tests"),
+        (
+            "conftest.py",
+            "import subprocess\nCHILD = subprocess.Popen('true')",
+            "a process was made",
+        ),
         ("conftest.py", thread, "a thread was started"),
         ("pytest.ini", "[pytest]\naddopts = --cov=lib", "it measures coverage"),
     ] {
@@ -272,15 +284,34 @@ fn it_runs_whole_where_the_tests_must_share_a_process_and_says_so() {
 }
 
 #[test]
-fn it_is_split_unasked_only_where_the_tests_run_in_a_random_order() {
+fn a_fork_starts_and_ends_as_a_whole_run_does() {
     let suite = Suite::new();
-    let is_whole = || suite.0.check("--only test").green().shows("test", json!({ "units": null }));
-    suite.0.configure(json!({}));
-    is_whole();
-    suite.0.write("pyproject.toml", "[dependency-groups]\ndev = ['pytest-randomly']\n");
-    suite.runs(2, 2).green();
-    suite.0.write("pytest.ini", "[pytest]\naddopts = -p no:randomly\n");
-    is_whole();
+    let options = "[pytest]\naddopts = -p no:randomly\nfilterwarnings = error\n";
+    let conftest = "import random, pytest, lib\nrandom.seed(0)\n\n@pytest.fixture\ndef cycle():\n    \
+                    it = type('It', (), {'__del__': lambda _: 1 / 0})()\n    it.own = it\n    return it\n";
+    write_all(&suite.0, &[("pytest.ini", options), ("conftest.py", conftest)]);
+    suite.add("a_seed", "import random\nassert random.random() == random.Random(0).random()");
+    suite.0.write("lazy.py", "");
+    suite.add("clears", "from unittest import mock\nwith mock.patch.dict(sys.modules, clear=True):\n    import lazy");
+    suite.runs(4, 4).green();
+    for test in ["cycle): pass", "request): request.config.add_cleanup(lambda: 1 / 0)"] {
+        suite.0.write("tests/test_late.py", format!("def test_it({test}\n"));
+        suite.0.check("--only test --no-cache").red("test");
+        suite.0.check("--only test").red("test");
+    }
+}
+
+#[test]
+fn a_file_that_can_reach_another_test_file_rests_on_it() {
+    let suite = Suite::new();
+    suite.0.write("tests/test_limit.py", "LIMIT = 'good'\n\n\ndef test_it():\n    'good'\n");
+    suite.0.write("tests/helper.py", "from test_limit import LIMIT\n");
+    suite.add("imports", "import helper\nassert helper.LIMIT == 'good'");
+    let looks = "assert all(it.obj.__doc__ != 'evil' for it in request.session.items)";
+    suite.0.write("tests/test_looks.py", format!("def test_it(request):\n    {looks}\n"));
+    suite.runs(5, 5).green();
+    suite.0.sh("sed -i s/good/evil/ tests/test_limit.py");
+    suite.runs(3, 5).red("test").says("test_imports").says("test_looks");
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub(super) fn offers(
     let checks = &repo.graph.plan.project.checks;
     let is_a_candidate = |check: &&Check| {
         check.tuning.split.is_none()
-            && check.command().is_some_and(|it| it.splits_if_asked)
+            && check.command().and_then(|it| it.splitter).is_some_and(|it| it.is_opt_in)
             && probed.iter().any(|it| it.name == check.name && it.standing == Standing::Passing)
     };
     let candidates = Vec::from_iter(checks.iter().map(|it| &**it).filter(is_a_candidate));

@@ -107,9 +107,8 @@ impl Cache {
         job: &mut Job,
     ) -> Option<Split> {
         let check = graph.plan.check(step);
-        let command = check.command()?;
         let splitter =
-            command.splitter.filter(|_| check.tuning.split.unwrap_or(!command.splits_if_asked))?;
+            check.command()?.splitter.filter(|it| check.tuning.split.unwrap_or(!it.is_opt_in))?;
         let id = Hasher::new("units").field(self.checkout.0).field(&check.name).finish();
         let records = self.store.tools_dir()?.join(format!("{id:.32}"));
         let known = self.store.get::<(Digest, Known)>(Kind::Units, id);
@@ -121,7 +120,6 @@ impl Cache {
         let told = json!({
             "marks": checkride_exec::MARKS,
             "root": graph.settings.root.join("").to_str()?,
-            "asked": check.tuning.split == Some(true),
             "records": records.to_str()?,
             "held": BTreeMap::from_iter(held.units.iter().map(|(name, unit)| (name, &unit.token))),
         });

@@ -69,6 +69,7 @@ pub(crate) const JEST_CONFIGS: &[&str] = &[
 const SPLITTER: Splitter = Splitter {
     files: &[("jest/split.cjs", include_str!("split.cjs")), super::js_tests::UNITS],
     loading: Loading::NodeOptions,
+    is_opt_in: false,
 };
 
 /// These start jest with a config of their own, without which it cannot load the tests.

@@ -46,6 +46,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 const SPLITTER: Splitter = Splitter {
     files: &[("node_test/split.cjs", include_str!("split.cjs")), js_tests::UNITS],
     loading: Loading::Argument { text: "--require={path}", before: "--test-reporter=spec" },
+    is_opt_in: false,
 };
 
 const USAGE: Usage = Usage {

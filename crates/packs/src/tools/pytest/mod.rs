@@ -13,7 +13,6 @@ use crate::adapter::{Adapter, Executable, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::ck::Plugin;
 use crate::packs::python::SOURCES;
-use crate::python;
 use crate::resolve::{Draft, Probe};
 use crate::usage::Usage;
 
@@ -100,6 +99,7 @@ const SPLITTER: Splitter = Splitter {
     files: &[
         ("checkride_units/__init__.py", include_str!("checkride_units/__init__.py")),
         ("checkride_units/changes.py", include_str!("checkride_units/changes.py")),
+        ("checkride_units/obstacles.py", include_str!("checkride_units/obstacles.py")),
         ("checkride_units/records.py", include_str!("checkride_units/records.py")),
         ("checkride_units/replays.py", include_str!("checkride_units/replays.py")),
         ("checkride_units/runner.py", include_str!("checkride_units/runner.py")),
@@ -109,10 +109,8 @@ const SPLITTER: Splitter = Splitter {
         ("checkride-0.dist-info/entry_points.txt", "[pytest11]\ncheckride = checkride_units\n"),
     ],
     loading: Loading::SearchPath("PYTHONPATH"),
+    is_opt_in: true,
 };
-
-/// A repo that runs its tests in a random order has declared that none needs another.
-const SHUFFLERS: [&str; 2] = ["pytest-randomly", "pytest-random-order"];
 
 pub(crate) const OWN_CONFIGS: &[&str] =
     &["pytest.toml", "pytest.ini", ".pytest.toml", ".pytest.ini"];
@@ -135,8 +133,6 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     if draft.as_shipped {
         reports::redirect(draft);
-        let lists = |name: &&str| python::file_that_lists(draft.survey, draft.root, name).is_some();
-        draft.command.splits_if_asked = !SHUFFLERS.iter().any(lists);
         draft.command.splitter = Some(&SPLITTER);
     }
     let runs_pytest = draft.words.get(2).is_some_and(|tool| tool == "pytest");

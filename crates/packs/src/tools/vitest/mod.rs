@@ -105,6 +105,7 @@ const SPLITTER: Splitter = Splitter {
         text: "--reporter=data:text/javascript,export{default}from'{url}'",
         before: "--reporter=default",
     },
+    is_opt_in: false,
 };
 
 const COVERAGE_PROVIDERS: [&str; 3] =

@@ -22,7 +22,6 @@ with open(os.path.join(HOME, "held.json"), encoding="utf-8") as told:
 
 ROOT: str = TOLD["root"]
 HELD: dict[str, str] = TOLD["held"]
-IS_ASKED_FOR: bool = TOLD["asked"]
 
 vouching = threading.local()
 

@@ -17,19 +17,22 @@ class SetUp:
 
     def __init__(self, usage: Usage, test_files: set[str]) -> None:
         self.usage = usage
-        texts = usage["modules"]
-        names = {path: os.path.basename(path)[: -len(".py")].encode() for path in test_files}
-        words = {path: set(re.findall(rb"(?<!def )\b\w+", text)) for path, text in texts.items()}
         #: The test files that no other module names, and so imports.
-        self.private = {
-            path
-            for path, name in names.items()
-            if path in texts and not any(name in words[other] for other in texts if other != path)
-        }
+        self.private = test_files & usage["modules"].keys()
+        self.private -= self.named_in(usage["modules"])
         usage["finds"] = {
             asked: it for asked, it in usage["finds"].items() if not it or it[0] not in self.private
         }
         self.earlier: dict[str, tuple[Any, dict[str, str]] | None] = {}
+
+    def named_in(self, modules: dict[str, bytes]) -> set[str]:
+        """The private files that one of these may import."""
+        namers: dict[bytes, set[str]] = {}
+        for path, text in modules.items():
+            for word in set(re.findall(rb"(?<!def )\b\w+", text)):
+                namers.setdefault(word, set()).add(path)
+        names = {it: os.fsencode(os.path.basename(it)[: -len(".py")]) for it in self.private}
+        return {path for path, name in names.items() if namers.get(name, set()) - {path}}
 
     def stands(self, record: Any, own_files: set[str]) -> bool:
         """Reports the function that is in its way, if one is."""
@@ -39,6 +42,10 @@ class SetUp:
         if not earlier or not finds_alike(own):
             return False
         set_up, edited = earlier
+        if own["sees_tests"] and (
+            set_up["private"] != self.private or self.private & edited.keys()
+        ):
+            return False
         for path, name in [*edited.items(), *edited_modules(own).items()]:
             if path in own_files or path in own["whole"]:
                 return False

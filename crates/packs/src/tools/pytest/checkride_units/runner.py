@@ -12,34 +12,25 @@ from typing import Any, Callable
 
 import pytest
 
-from . import records, worker
+from . import obstacles, records, worker
 from .replays import SetUp
-from .usage import Usage, Watcher, is_the_repos, monitoring
+from .usage import Usage, Watcher
 
 #: Fixtures of plugins that last a session, and that cost and hold nothing.
 STATELESS = {"event_loop_policy", "_session_faker", "base_url", "_verify_url"}
 
 
 def start(config: Any) -> None:
-    options, plugins = config.known_args_namespace, config.pluginmanager
-    is_shuffled = plugins.has_plugin("randomly") or getattr(options, "random_order_enabled", False)
-    if not records.IS_ASKED_FOR and not is_shuffled:
-        return
-    has_coverage = getattr(options, "cov_source", None) and not getattr(options, "no_cov", False)
-    if (
-        has_coverage
-        or sys.gettrace()
-        or (monitoring and monitoring.get_tool(monitoring.COVERAGE_ID))
-    ):
-        records.report(whole="it measures coverage")
-    elif getattr(options, "numprocesses", None) or getattr(options, "tx", None):
-        records.report(whole="pytest-xdist runs its tests")
+    cause = obstacles.at_start(config.known_args_namespace)
+    if cause:
+        records.report(whole=cause)
     else:
-        plugins.register(Runner(config))
+        config.pluginmanager.register(Runner(config))
 
 
 class Runner:
     def __init__(self, config: Any) -> None:
+        self.obstacles = obstacles.Obstacles(config)
         self.watcher = Watcher()
         self.watcher.install()
         # The files that it lists decide only which tests there are, and a record names its own.
@@ -56,7 +47,7 @@ class Runner:
         usage = self.watcher.end()
         if session.testsfailed or session.config.option.collectonly or not session.items:
             return None
-        cause = obstacle(session.config)
+        cause = self.obstacles.after_collection()
         if cause:
             records.report(whole=cause)
             return None
@@ -66,6 +57,10 @@ class Runner:
         self.set_up = SetUp(usage, {str(it.path) for it in session.items if is_in_a_module(it)})
         for path in self.set_up.private:
             records.report(source=os.path.realpath(path))
+        # pytest stats a conftest only to find it.
+        for path in usage["modules"]:
+            if path.endswith(f"{os.sep}conftest.py"):
+                records.report(found=os.path.realpath(path))
 
         units = units_of(session.items)
         records.report(total=len(units))
@@ -101,6 +96,7 @@ class Runner:
             cause = f"the process for {items[0].nodeid.partition('::')[0]} ended with {answer}"
             return [("exit", (cause, int(pytest.ExitCode.INTERNAL_ERROR)))]
         events, usage = answer
+        usage["whole"].update(self.set_up.named_in(usage["modules"]))
         if not any(kind in ("failure", "stop", "exit") for kind, _ in events):
             # A record that cannot be written costs a rerun.
             with suppress(OSError):
@@ -133,27 +129,6 @@ def vouching(function: Callable[..., Any]) -> Callable[..., Any]:
             return function(*args, **named)
 
     return vouched_for
-
-
-def obstacle(config: Any) -> str | None:
-    """Why the tests must share a process, if they must."""
-    if config.getoption("usepdb", False) or config.getoption("stepwise", False):
-        return "it has --pdb or --stepwise"
-    for hook in ("sessionfinish", "runtestloop", "terminal_summary", "unconfigure"):
-        for it in getattr(config.pluginmanager.hook, f"pytest_{hook}").get_hookimpls():
-            module = it.function.__module__
-            if module.startswith(("_pytest.", f"{__package__}.")):
-                continue
-            # An installed plugin has the last two to print and to tidy up.
-            file = it.function.__globals__.get("__file__", "")
-            if hook in ("sessionfinish", "runtestloop") or is_the_repos(file):
-                return f"{module} has a pytest_{hook} hook, which may need all tests in its process"
-    # Some libraries stop their threads for a fork.
-    if len(os.listdir("/proc/self/task")) > 1:
-        os.waitpid(worker.fork() or os._exit(0), 0)
-    if len(os.listdir("/proc/self/task")) > 1:
-        return "a thread was started before the tests, and a fork would lack it"
-    return None
 
 
 def units_of(items: list[Any]) -> list[list[Any]]:

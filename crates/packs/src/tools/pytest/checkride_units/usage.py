@@ -9,10 +9,12 @@ from __future__ import annotations
 import inspect
 import os
 import sys
+import warnings
 from functools import partial
 from importlib import machinery
 from io import open_code
 from os import access
+from os.path import normpath
 from threading import get_ident
 from types import CodeType
 from typing import Any, Callable, Optional, TypedDict
@@ -29,8 +31,12 @@ LOADERS: list[Any] = [
 ]
 #: Code that names one of these can tell where other code stands.
 POSITIONS = {"f_lineno", "tb_lineno", "co_firstlineno"}
-#: A function can by these too, or what a class's methods set. A class's own code only declares them.
-IN_A_FUNCTION = {*POSITIONS, "lineno", "__firstlineno__", "__static_attributes__"}
+#: So can a function that asks a warning or a log record. A class's own code only declares the name.
+IN_A_FUNCTION = {*POSITIONS, "lineno"}
+#: By these, a function can tell of methods that never ran.
+OF_A_CLASS = {"__firstlineno__", "__static_attributes__"}
+#: By each of these, it can reach test files that it does not import.
+TO_ANY_TEST = ({"session", "items"}, {"sys", "modules"}, {"__subclasses__"}, {"get_objects"})
 #: After these, Python may run code without telling us.
 BLINDING = {
     "sys.settrace",
@@ -63,6 +69,8 @@ class Usage(TypedDict):
     whole: set[str]
     #: Whether it may have entered any function.
     is_blind: bool
+    #: Whether it may have looked at other files' tests.
+    sees_tests: bool
 
 
 class Watcher:
@@ -73,19 +81,22 @@ class Watcher:
         self.begin()
 
     def begin(self) -> None:
-        self.usage = Usage(modules={}, finds={}, entered={}, whole=set(), is_blind=not self.tool)
-        self.sees_positions = False
+        self.usage = unused(is_blind=not self.tool)
+        self.sees_positions, self.is_on = False, True
         if self.tool:
             monitoring.restart_events()
 
     def end(self) -> Usage:
+        self.look_at_filters()
+        usage, self.usage, self.is_on = self.usage, unused(is_blind=True), False
         if self.tool and monitoring.get_events(self.tool) != monitoring.events.PY_START:
-            self.usage["is_blind"] = True
+            usage["is_blind"] = True
         if self.sees_positions:
-            self.usage["whole"].update(self.usage["entered"])
-        usage = self.usage
-        self.usage = Usage(modules={}, finds={}, entered={}, whole=set(), is_blind=True)
+            usage["whole"].update(usage["entered"])
         return usage
+
+    def look_at_filters(self) -> None:
+        self.sees_positions |= any(line for *_, line in warnings.filters)
 
     def install(self) -> None:
         self.watch_imports()
@@ -110,9 +121,14 @@ class Watcher:
             if code.co_flags & inspect.CO_OPTIMIZED:
                 lines.add(code.co_firstlineno)
                 names = IN_A_FUNCTION
+                self.usage["is_blind"] |= not OF_A_CLASS.isdisjoint(code.co_names)
+                self.usage["sees_tests"] |= sees_tests(code)
             self.sees_positions |= not names.isdisjoint(code.co_names)
 
     def on_audit(self, event: str, args: tuple[Any, ...]) -> None:
+        # Python keeps its audit hooks to the end, when this module's names are gone.
+        if not self.is_on:
+            return
         if event == "object.__getattr__":
             if args[1].endswith(("_code", "_code__")) and get_ident() not in self.auditing:
                 self.auditing.add(get_ident())
@@ -149,10 +165,11 @@ class Watcher:
             return spec
 
         get_code = machinery.SourceFileLoader.get_code
+        importers = vars(sys.modules[get_code.__module__])
 
         def get_code_to_run(loader: Any, name: str) -> Any:
             # Anyone else may want the code to look into it.
-            is_an_import = sys._getframe(1).f_globals is vars(sys.modules[get_code.__module__])
+            is_an_import = sys._getframe(1).f_globals is importers
             if is_an_import and type(loader) is machinery.SourceFileLoader:
                 return self.load(loader.path, lambda: get_code(loader, name))
             return get_code(loader, name)
@@ -205,8 +222,18 @@ def asking(*names: str) -> dict[str, Callable[..., object]]:
     return {name: partial(ask, name) for name in names}
 
 
+def unused(is_blind: bool) -> Usage:
+    return Usage(modules={}, finds={}, entered={}, whole=set(), is_blind=is_blind, sees_tests=False)
+
+
+def sees_tests(code: CodeType) -> bool:
+    names = {*code.co_names, *code.co_varnames}
+    return any(it <= names for it in TO_ANY_TEST)
+
+
 def is_the_repos(path: str) -> bool:
-    return path.startswith(ROOT) and "-packages/" not in path and "/../" not in path
+    path = normpath(path) + os.sep if "/../" in path else path
+    return path.startswith(ROOT) and "-packages/" not in path
 
 
 def read(path: str) -> bytes | None:

@@ -6,11 +6,13 @@ import atexit
 import gc
 import marshal
 import os
+import random
 import sys
 import tempfile
+import threading
 import traceback
 import warnings
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import pytest
@@ -23,12 +25,15 @@ def run(session: Any, items: list[Any], watcher: Watcher) -> tuple[int, Any]:
     """Gives the worker's id, and its events and usage or else how it ended."""
     flush()
     with tempfile.TemporaryFile(dir=HOME, buffering=0) as answer:
+        # A fork gets a new seed.
+        state = random.getstate()
         worker = fork()
         if not worker:
             try:
                 records.mark("worker")
+                random.setstate(state)
                 watcher.begin()
-                outcome: Any = (Listener(session).run(items), watcher.end())
+                outcome: Any = (Listener(session, watcher).run(items), watcher.end())
                 answer.write(marshal.dumps(outcome))
             except BaseException:
                 traceback.print_exc()
@@ -56,16 +61,16 @@ def flush() -> None:
 
 
 class Listener:
-    def __init__(self, session: Any) -> None:
-        self.session = session
+    def __init__(self, session: Any, watcher: Watcher) -> None:
+        self.session, self.watcher = session, watcher
         self.events: list[tuple[str, Any]] = []
 
     def run(self, items: list[Any]) -> list[tuple[str, Any]]:
         session, config = self.session, self.session.config
         # What the set-up registered is for pytest's own process to run.
         atexit._clear()
-        # A collection would otherwise copy each page that the fork shares.
-        gc.freeze()
+        cleanups = ExitStack()
+        config.add_cleanup = cleanups.callback
         config.pluginmanager.register(self)
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         if terminal:
@@ -78,15 +83,20 @@ class Listener:
                     break
         except pytest.exit.Exception as error:
             self.events.append(("exit", (str(error.msg), plain(error.returncode))))
-        session._setupstate.teardown_exact(None)
+        try:
+            session._setupstate.teardown_exact(None)
+            cleanups.close()
+            vars(threading)["_shutdown"]()
+            look_for_late_errors(config)
+        except Exception:
+            self.events.append(
+                ("exit", (traceback.format_exc(), int(pytest.ExitCode.TESTS_FAILED)))
+            )
         atexit._run_exitfuncs()
         return self.events
 
-    def pytest_runtest_teardown(self, nextitem: Any) -> None:
-        # From 8.4, a whole run ends by looking for finalizers that raise.
-        if not nextitem and pytest.version_tuple >= (8, 4):
-            with suppress(AssertionError):
-                self.session.addfinalizer(gc.collect)
+    def pytest_runtest_teardown(self) -> None:
+        self.watcher.look_at_filters()
 
     def pytest_runtest_logstart(self, nodeid: Any, location: Any) -> None:
         self.events.append(("start", plain((nodeid, location))))
@@ -105,6 +115,18 @@ class Listener:
             it = warning_message
             data = (str(it.message), it.category.__name__, it.filename, it.lineno, nodeid)
             self.events.append(("warning", plain(data)))
+
+
+# The terminal's hook may still change the report.
+pytest.hookimpl(trylast=True)(Listener.pytest_runtest_logreport)
+
+
+def look_for_late_errors(config: Any) -> None:
+    """From 8.4, a whole run ends by warning of the finalizers and threads that have raised."""
+    if pytest.version_tuple >= (8, 4) and any(it[0] == "error" for it in warnings.filters):
+        gc.collect()
+        sys.modules["_pytest.unraisableexception"].collect_unraisable(config)
+        sys.modules["_pytest.threadexception"].collect_thread_exception(config)
 
 
 def feed(session: Any, events: list[tuple[str, Any]]) -> None:
