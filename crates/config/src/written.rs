@@ -198,7 +198,7 @@ pub struct Fields {
     /// False keys it on its declared scope, in place of the files that it is seen to read.
     pub trace: Option<bool>,
     /// False runs all its tests whenever it runs, in place of those that a change reaches. True
-    /// splits pytest too, and promises that no test file depends on another.
+    /// splits pytest too, and has it and vitest go by the functions that each file enters.
     pub split: Option<bool>,
     /// False leaves the targets that it depends on out of its inputs.
     pub deps: Option<bool>,

@@ -212,6 +212,7 @@ impl Suite {
     /// Each of `bodies` has the module as `lib`.
     fn of_functions(install: &str, bodies: &[(&str, &str)]) -> Self {
         let suite = Self::vitest(install);
+        suite.gate.configure(json!({ "checks": { "test": { "use": "vitest", "split": true } } }));
         suite.gate.sh("rm test/*");
         suite.gate.write("src/lib.ts", FUNCTIONS);
         for (name, body) in bodies {
@@ -298,8 +299,28 @@ fn vitest_reruns_a_file_that_can_see_more_of_a_module_than_it_enters() {
             ("takes", &format!("assert.notEqual(lib.unused(), 'evil'); {take}")),
         ],
     );
-    suite.after_edit("return 'good unused';", "\nreturn 'evil';", 4, 6).red("test");
+    suite.after_edit("return 'good unused';", "\nreturn 'evil';", 5, 6).red("test");
     assert_eq!(suite.gate.json(".check/test.json")["numFailedTests"], 4);
+}
+
+#[test]
+fn vitest_tells_apart_modules_with_the_same_code_and_a_text_that_only_grew() {
+    let suite =
+        Suite::of_functions(".", &[("text", "assert(String(lib.curried).endsWith('a + b'))")]);
+    suite.gate.sh("mkdir 'src/[id]'; cp src/lib.ts 'src/[id]'");
+    let both = "await import('../src/lib.ts'); assert.equal((await import('../src/[id]/lib.ts')).used(), 'good used')";
+    suite.add("twins", both);
+    suite.after(":", 1, 2).green();
+    suite.after("sed -i 's/good unused/evil/' 'src/[id]/lib.ts'", 0, 2).green();
+    suite.after("sed -i 's/good used/evil/' 'src/[id]/lib.ts'", 1, 2).red("test").says("twins");
+    suite.after_edit("a + b", "a + b + 1", 2, 2).red("test").says("text.test.js");
+}
+
+#[test]
+fn vitest_goes_by_whole_modules_unless_its_entry_asks_for_more() {
+    let suite = Suite::vitest(".");
+    suite.after(":", 4, 4).green();
+    suite.after("echo '// A comment.' >>src/b.js", 1, 4).green();
 }
 
 #[test]

@@ -8,11 +8,14 @@ const { join } = require("node:path");
 const { deserialize, serialize } = require("node:v8");
 const { gunzipSync, gzipSync } = require("node:zlib");
 
-/** @type {{ marks: string, root: string, records: string, held: Record<string, string> }} */
-const { marks, root, records, held } = JSON.parse(readFileSync(join(__dirname, "held.json"), "utf8"));
+/** @type {{ marks: string, root: string, asked: boolean, records: string, held: Record<string, string> }} */
+const { marks, root, asked, records, held } = JSON.parse(readFileSync(join(__dirname, "held.json"), "utf8"));
 
 /** The checkout, with a slash at its end. */
 exports.root = root;
+
+/** Whether the check's entry has `"split": true`. */
+exports.isAskedFor = asked;
 
 /**
  * Tells the tracer who this process or thread works for. Each process that a "runner" starts is a worker.

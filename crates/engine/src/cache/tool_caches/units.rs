@@ -120,6 +120,7 @@ impl Cache {
         let told = json!({
             "marks": checkride_exec::MARKS,
             "root": graph.settings.root.join("").to_str()?,
+            "asked": check.tuning.split == Some(true),
             "records": records.to_str()?,
             "held": BTreeMap::from_iter(held.units.iter().map(|(name, unit)| (name, &unit.token))),
         });

@@ -29,8 +29,8 @@ export function changedBodies(before, after, parse) {
     const name = (a.id ?? parent?.id ?? parent?.key)?.name;
     const own = FUNCTIONS.has(a.type) && { start: a.start, end: a.end, name: name ?? owner?.name ?? "a function", outer: owner };
     for (const key of new Set([...Object.keys(a), ...Object.keys(b)])) {
-      if (POSITIONS.has(key) || (key === "raw" && a.type === "Literal")) continue;
-      walk(a[key], b[key], own && key === "body" ? own : owner, a);
+      if (POSITIONS.has(key)) continue;
+      walk(a[key], b[key], own && (key === "body" || key === "expression") ? own : owner, a);
     }
   };
   try {

@@ -3,21 +3,29 @@
 "use strict";
 
 const { Session } = require("node:inspector");
-const { pathToFileURL } = require("node:url");
+const { fileURLToPath } = require("node:url");
 const vm = require("node:vm");
 const { isMainThread } = require("node:worker_threads");
 const { bare } = require("./code.cjs");
 
 /** What vitest puts around a module's code. */
 const [OPENING, CLOSING] = [")=>{{", "\n}}"];
+/** Code with one of these can run or look at a function unseen, or tell what a closure holds. */
+const BLINDING =
+  /WeakRef|FinalizationRegistry|prepareStackTrace|getCallSites|use asm|["'](node:)?vm["']|scope:\s*["']worker/;
 
-/** @type {Map<string, Set<string>>} What was evaluated under each file name. */
-const sources = new Map();
-/** @type {Set<string>} The files whose lines were in a formatted stack. */
-const inStacks = new Set();
-/** @type {Set<string>} */
-const texts = new Set();
-/** Whether a function may have been entered or looked at unseen. */
+// A test may replace any of these.
+const { Error, Object } = globalThis;
+const { apply } = Reflect;
+
+/** @type {Record<string, string[]>} What was evaluated under each file name. */
+const sources = Object.create(null);
+/** @type {Record<string, true>} The files whose lines were in a formatted stack. */
+const inStacks = Object.create(null);
+/** @type {Record<string, true>} */
+const texts = Object.create(null);
+/** @type {(() => void)[]} */
+const undoings = [];
 let isBlind = false;
 
 // The tests do not see this helper, nor do the processes that they start.
@@ -34,21 +42,27 @@ function watch(send) {
 
   // Anyone who takes the coverage resets it.
   spy(Session.prototype, "post", (_, [method]) => void (isBlind ||= String(method).startsWith("Profiler.")));
-  spy(require("node:util"), "getCallSites", () => void (isBlind = true));
-  spy(Function.prototype, "toString", (text) => void texts.add(text));
+  spy(Function.prototype, "toString", (text) => void (texts[text] = true));
   spy(vm, "runInThisContext", (_, [source, options]) => {
-    if (options?.filename) sources.set(options.filename, (sources.get(options.filename) ?? new Set()).add(source));
+    if (BLINDING.test(source)) giveUp();
+    if (options?.filename) (sources[options.filename] ??= []).push(source);
   });
   const seesStacks = watchStacks();
   process.send = function (/** @type {any} */ message, /** @type {unknown[]} */ ...more) {
-    if (message?.type === "testfileFinished" || (message?.__tinypool_worker_message__ && "taskId" in message)) {
+    const isLast = message?.type === "testfileFinished" || (message?.__tinypool_worker_message__ && "taskId" in message);
+    if (isLast && !isBlind && seesStacks()) {
       post("Profiler.takePreciseCoverage", (error, taken) => {
-        if (error || isBlind || !seesStacks()) return;
-        send.call(process, { checkride: { modules: unentered(taken.result), texts: [...texts] } });
+        if (!error) send.call(process, { checkride: { modules: unentered(taken.result), texts: Object.keys(texts) } });
       });
     }
     return send.call(process, message, ...more);
   };
+}
+
+/** Each module then counts whole, and the tests find all as it is without us. */
+function giveUp() {
+  isBlind = true;
+  undoings.splice(0).forEach((undo) => undo());
 }
 
 /**
@@ -57,15 +71,16 @@ function watch(send) {
  * @param {(result: any, args: any[]) => void} note
  */
 function spy(owner, name, note) {
-  if (!owner[name]) return;
-  const apply = Reflect.apply;
-  owner[name] = new Proxy(owner[name], {
+  const original = owner[name];
+  const proxy = new Proxy(original, {
     apply(target, self, args) {
       const result = apply(target, self, args);
       note(result, args);
       return result;
     },
   });
+  owner[name] = proxy;
+  undoings.push(() => owner[name] === proxy && (owner[name] = original));
 }
 
 /** Notes the files of each stack that is formatted. Gives a way to ask whether it still does. */
@@ -74,23 +89,27 @@ function watchStacks() {
   let prepare = Error.prepareStackTrace;
   let [isProbing, wasAsked] = [false, false];
   const get = () => {
-    if (isProbing) return (wasAsked = true) && (() => "");
+    wasAsked = isProbing;
+    if (isProbing) return () => "";
     // V8 formats no stack through this hook while it is formatting one, which tells its reads from others'.
-    [isProbing, wasAsked] = [true, false];
-    void new Error().stack;
+    isProbing = true;
+    const isFormatted = new Error().stack !== undefined;
     isProbing = false;
-    if (wasAsked) return prepare;
+    if (wasAsked || !isFormatted) return prepare;
     if (typeof prepare !== "function") {
-      isBlind ||= sources.size > 0;
+      isBlind ||= Object.keys(sources).length > 0;
       return prepare;
     }
     return (/** @type {Error} */ error, /** @type {NodeJS.CallSite[]} */ frames) => {
-      for (const frame of frames) inStacks.add(frame.getFileName() ?? "");
+      for (const frame of frames) inStacks[frame.getFileName() ?? ""] = true;
       return prepare.call(Error, error, frames);
     };
   };
-  Object.defineProperty(Error, "prepareStackTrace", { configurable: true, get, set: (it) => (prepare = it) });
-  return () => Object.getOwnPropertyDescriptor(Error, "prepareStackTrace")?.get === get;
+  const define = (/** @type {PropertyDescriptor} */ it) => Object.defineProperty(Error, "prepareStackTrace", it);
+  const isOurs = () => Object.getOwnPropertyDescriptor(Error, "prepareStackTrace")?.get === get;
+  define({ configurable: true, get, set: (it) => (prepare = it) });
+  undoings.push(() => isOurs() && define({ value: prepare, writable: true }));
+  return isOurs;
 }
 
 /**
@@ -99,22 +118,26 @@ function watchStacks() {
  * @param {import("node:inspector").Profiler.ScriptCoverage[]} scripts
  */
 function unentered(scripts) {
-  const byUrl = new Map([...sources.keys()].flatMap((file) => [file, pathToFileURL(file).href].map((url) => [url, file])));
+  /** @type {Record<string, { startOffset: number, endOffset: number, count: number, name: string }[][]>} */
+  const byFile = Object.create(null);
+  for (const { url, functions } of scripts) {
+    const file = url.startsWith("file:///") ? fileURLToPath(url.replace(/\?/g, "%3F")) : url;
+    if (file in sources) (byFile[file] ??= []).push(functions.map((it) => ({ ...it.ranges[0], name: it.functionName })));
+  }
   /** @type {Record<string, number[][][] | null>} */
   const modules = {};
-  for (const { url, functions } of scripts) {
-    const file = byUrl.get(url) ?? "";
-    const ranges = functions.map((it) => ({ ...it.ranges[0], name: it.functionName }));
-    for (const source of sources.get(file) ?? []) {
-      const start = source.indexOf(OPENING) + OPENING.length;
-      const digest = bare(source.slice(start, -CLOSING.length)).ofCode;
-      const isWhole = ranges[0].endOffset === source.length && ranges[0].count > 0;
-      const isKnown = isWhole && sources.get(file)?.size === 1 && !inStacks.has(file);
+  for (const [file, all] of Object.entries(sources)) {
+    for (const source of new Set(all)) {
+      const [start, reports] = [source.indexOf(OPENING) + OPENING.length, byFile[file] ?? []];
+      const isReported = reports.length > 0 && reports.every(([top]) => top.endOffset === source.length && top.count > 0);
       // A class's initializers are reported as one function, whose range can span its methods.
-      const isUnentered = (/** @type {(typeof ranges)[0]} */ it) => it.count === 0 && !it.name.startsWith("<");
-      const offsets = ranges.filter(isUnentered).map((it) => [it.startOffset - start, it.endOffset - start]);
-      const earlier = modules[digest];
-      modules[digest] = isKnown && earlier !== null ? [...(earlier ?? []), offsets] : null;
+      const offsets = reports.map((ranges) =>
+        ranges.filter((it) => it.count === 0 && !it.name.startsWith("<")).map((it) => [it.startOffset - start, it.endOffset - start]),
+      );
+      const { ofCode } = bare(source.slice(start, -CLOSING.length));
+      const earlier = modules[ofCode];
+      const isKnown = isReported && all.every((it) => it === source) && !inStacks[file] && earlier !== null;
+      modules[ofCode] = isKnown ? [...(earlier ?? []), ...offsets] : null;
     }
   }
   return modules;

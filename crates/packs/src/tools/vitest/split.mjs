@@ -3,7 +3,8 @@
 // A worker learns of the repo in two ways: by its own reads, which checkride traces, and by asking
 // vitest for modules. If those reads hold and vitest gives the same answer to each question, the
 // worker's recorded events are fed to vitest, whose reporters and coverage then see a whole run.
-// A module also counts as the same if it differs only in functions that the worker never entered.
+// If the entry asks for it, a module also counts as the same if it differs only in functions that
+// the worker never entered.
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -99,7 +100,7 @@ export default class Splitter {
     units.report({ total: specs.length });
     units.onSpawn((child, options, spawn) => {
       // A recorded coverage report holds each function's place, and two takers would reset each other's counts.
-      const isFollowed = !enabled && options.file === process.execPath && options.stdio?.includes("ipc");
+      const isFollowed = units.isAskedFor && !enabled && options.file === process.execPath && options.stdio?.includes("ipc");
       const preload = `--require=${fileURLToPath(new URL("coverage.cjs", import.meta.url))}`;
       const started = spawn(isFollowed ? { ...options, args: [options.args[0], preload, ...options.args.slice(1)] } : options);
       this.follow(child);
@@ -185,7 +186,7 @@ export default class Splitter {
     if (!bodies || ofRest !== use.ofRest) return false;
     const entered = bodies.find((body) => use.unentered.some((ranges) => wasEntered(body, ranges)));
     if (entered) units.report({ entered: `${entered.name} in ${file.replace(units.root, "")}` });
-    return !entered && texts.every((text) => before.split(text).length === code.split(text).length);
+    return !entered && !texts.some((text) => before.includes(text));
   }
 
   /**

@@ -87,8 +87,7 @@ def open_files() -> set[str]:
 
 
 def has_a_process() -> bool:
-    # That set holds this process too.
-    if len(getattr(sys.modules.get("multiprocessing.process"), "_dangling", ())) > 1:
+    if getattr(sys.modules.get("multiprocessing.process"), "_dangling", None):
         return True
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)

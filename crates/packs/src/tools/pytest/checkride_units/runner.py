@@ -43,6 +43,10 @@ class Runner:
                 if it.plugin_name in ("main", "python"):
                     it.function = vouching(it.function)
 
+    def pytest_unconfigure(self) -> None:
+        # A run can end before its tests.
+        self.watcher.end()
+
     def pytest_runtestloop(self, session: Any) -> bool | None:
         usage = self.watcher.end()
         if session.testsfailed or session.config.option.collectonly or not session.items:

@@ -78,19 +78,24 @@ class Watcher:
         self.tool = next((it for it in FREE_TOOLS if monitoring and not monitoring.get_tool(it)), 0)
         self.auditing: set[int] = set()
         self.plain_loaders = vars(machinery.FileFinder("", *LOADERS))["_loaders"]
+        if self.tool:
+            monitoring.use_tool_id(self.tool, "checkride")
+            monitoring.register_callback(self.tool, monitoring.events.PY_START, self.on_start)
         self.begin()
 
     def begin(self) -> None:
         self.usage = unused(is_blind=not self.tool)
         self.sees_positions, self.is_on = False, True
         if self.tool:
+            monitoring.set_events(self.tool, monitoring.events.PY_START)
             monitoring.restart_events()
 
     def end(self) -> Usage:
         self.look_at_filters()
         usage, self.usage, self.is_on = self.usage, unused(is_blind=True), False
-        if self.tool and monitoring.get_events(self.tool) != monitoring.events.PY_START:
-            usage["is_blind"] = True
+        if self.tool:
+            usage["is_blind"] |= monitoring.get_events(self.tool) != monitoring.events.PY_START
+            monitoring.set_events(self.tool, 0)
         if self.sees_positions:
             usage["whole"].update(usage["entered"])
         return usage
@@ -104,9 +109,6 @@ class Watcher:
         vars(inspect)["os"] = Overlay(os, path=Overlay(os.path, **asking("realpath", "exists")))
         if not self.tool:
             return
-        monitoring.use_tool_id(self.tool, "checkride")
-        monitoring.register_callback(self.tool, monitoring.events.PY_START, self.on_start)
-        monitoring.set_events(self.tool, monitoring.events.PY_START)
         os.register_at_fork(before=lambda: self.usage.__setitem__("is_blind", True))
         sys.addaudithook(self.on_audit)
 
