@@ -10,8 +10,8 @@ use checkride_model::RelPath;
 use checkride_tree::git::Changes;
 use checkride_tree::{Change, ChangeKind, Snapshot, read_whole};
 
-use crate::baseline::Masker;
-use crate::planning::Savings;
+use crate::consumer::Savings;
+use crate::masking::Masker;
 use crate::{Request, planning};
 
 /// A change to one of these may have changed a preset that comes from a package.

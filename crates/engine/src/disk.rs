@@ -152,3 +152,10 @@ impl Replacement {
         old.set_len(length)
     }
 }
+
+/// A file higher up in the same work tree, which this run would otherwise pass over in silence.
+pub(crate) fn file_above(root: &Path, name: &str) -> Option<PathBuf> {
+    let depth = root.ancestors().position(|dir| dir.join(".git").exists())?;
+    let above = root.ancestors().skip(1).take(depth);
+    above.map(|dir| dir.join(name)).find(|file| file.is_file())
+}

@@ -7,7 +7,7 @@ use checkride_store::Access;
 use serde::Serialize;
 
 use crate::cache::Lookup;
-use crate::run::{nothing_traced, unchanged_reason};
+use crate::run::{nothing_traced, unchanged_reason, with_selection};
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
 
@@ -128,9 +128,4 @@ pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
     }
     cache.close(&world.snapshot, events);
     Ok(Forecast { checks })
-}
-
-/// Why it misses the cache, led by why `--changed` selects it where that is something else.
-pub(crate) fn with_selection(miss: &str, selected: &str) -> String {
-    if miss.contains(selected) { miss.to_owned() } else { format!("{selected}; {miss}") }
 }

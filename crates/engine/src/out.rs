@@ -17,7 +17,7 @@ use rustc_hash::FxHashSet;
 use tempfile::NamedTempFile;
 
 use crate::disk::{self, remove, write};
-use crate::{Error, Events, Request, shards, threads};
+use crate::{Error, Events, Request, shard, threads};
 use inventory::Inventory;
 
 pub(crate) const SUMMARY: &str = "summary.json";
@@ -121,7 +121,7 @@ impl OutDir {
         // Freeing a large file takes a millisecond, which falls to whoever closes it last.
         let summary = disk::open_plain(&self.path.join(SUMMARY));
         // Were this run killed, the last one's verdict must not stand for it.
-        let verdicts = [SUMMARY, DIGEST, shards::RECORD].map(|name| self.path.join(name));
+        let verdicts = [SUMMARY, DIGEST, shard::RECORD].map(|name| self.path.join(name));
         verdicts.iter().for_each(|file| _ = self.left.remove(file));
         self.remove_ours(verdicts.into_iter())?;
         threads::discard(summary);
@@ -138,11 +138,8 @@ impl OutDir {
 
         let steps = (0..plan.steps.len()).map(|step| plan.check(step));
         let runs = steps.filter(|check| !matches!(check.action, Action::Skip(_)));
-        let own = [
-            Some(SUMMARY),
-            request.digest.and(Some(DIGEST)),
-            request.shard.map(|_| shards::RECORD),
-        ];
+        let own =
+            [Some(SUMMARY), request.digest.and(Some(DIGEST)), request.shard.map(|_| shard::RECORD)];
         let own = own.into_iter().flatten().map(|name| self.path.join(name));
         let files = Vec::from_iter(own.chain(runs.flat_map(|it| self.raw_files(project, it))));
         self.claim(files.into_iter())
@@ -150,8 +147,8 @@ impl OutDir {
 
     /// Were a shard's rerun refused, `merge` would take the last one for it.
     pub fn remove_shard_record(&self) -> Result<(), Error> {
-        let file = self.path.join(shards::RECORD);
-        if shards::is_record(&file) { remove(&file) } else { Ok(()) }
+        let file = self.path.join(shard::RECORD);
+        if shard::is_record(&file) { remove(&file) } else { Ok(()) }
     }
 
     pub fn remove_verdict(&mut self) -> Result<(), Error> {

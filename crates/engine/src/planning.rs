@@ -4,22 +4,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use checkride_config::{CheckEntry, Config};
+use checkride_findings::baseline;
 use checkride_graph::{Graph, PlanError, Settings};
 use checkride_model::{Files, Project, RelPath, Tuning};
-use checkride_packs::{Context, Parsed};
+use checkride_packs::Context;
 use checkride_tree::{Pattern, Patterns};
 use rustc_hash::FxHashSet;
 
-use crate::baseline::{self, Masker};
+use crate::consumer::Savings;
+use crate::masking::{self, Masker};
 use crate::{Error, Request, consumer};
-
-/// The work that resolving may spare itself. The default is none.
-#[derive(Default)]
-pub(crate) struct Savings {
-    /// Whether only the selected checks will be asked about.
-    pub is_for_a_run: bool,
-    pub parsed: Arc<Parsed>,
-}
 
 /// The plan that `config` gives on these files.
 pub(crate) fn graph(
@@ -42,7 +36,7 @@ pub(crate) fn resolve(
     let out = request.out_dir();
     let cx = context(request, files, &out);
     let mut project = consumer::resolve(request, config, &cx, savings)?;
-    baseline::adapt(&mut project, masker);
+    masking::adapt(&mut project, masker);
     for check in project.checks.iter_mut().take_while(|_| request.tries_splitting) {
         Arc::make_mut(&mut Arc::make_mut(check).tuning).split.get_or_insert(true);
     }

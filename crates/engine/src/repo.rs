@@ -11,7 +11,7 @@ use checkride_store::Access;
 use checkride_tree::Snapshot;
 use checkride_tree::git::Changes;
 
-use crate::baseline::Masker;
+use crate::masking::Masker;
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request, base, planning};
 

@@ -1,16 +1,13 @@
-//! What a caller asks for, and the ways that it can be refused.
+//! What a caller asks for.
 
-use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use checkride_config::ConfigError;
 use checkride_exec::Interrupts;
-use checkride_graph::{PlanError, Selection, Tracing};
+use checkride_graph::{Selection, Tracing};
 use checkride_model::{CheckReport, Env};
 
-use crate::baseline::Purpose;
-use crate::{Remote, Shard};
+use crate::{Error, Remote, Shard};
 
 /// One run's flags. Each path and the base fall back on their `CHECKRIDE_` variable in `env`.
 #[derive(Clone, Debug, Default)]
@@ -52,33 +49,21 @@ pub struct Request {
     pub build: String,
 }
 
+/// What a run does with the baseline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// Masks by it and, in a full run, ratchets it.
+    #[default]
+    Gate,
+    /// Runs only the keyed checks, and records all that they find. A check that is still red in the
+    /// summary could not be recorded.
+    Capture,
+    /// Runs only the keyed checks, and adds no finding to the file.
+    Amend { versions: bool, moves: bool },
+}
+
 /// Words the digest of these checks, given the summary's path and the directory that paths start from.
 pub type Digester = fn(&[CheckReport], &Path, &Path) -> String;
-
-/// Why there is no verdict. Each is exit 2.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Config(#[from] ConfigError),
-    #[error(transparent)]
-    Plan(#[from] PlanError),
-    #[error("{0}")]
-    Usage(String),
-    #[error("cannot {doing} {}: {source}", path.display())]
-    Io { doing: &'static str, path: PathBuf, source: io::Error },
-}
-
-impl Error {
-    pub fn io(doing: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |source| Self::Io { doing, path: path.to_owned(), source }
-    }
-
-    /// Refuses to replace a file that may be the user's.
-    pub fn not_ours(file: &Path, fix: &str) -> Self {
-        let file = file.display();
-        Self::Usage(format!("will not replace {file}, which is not as checkride wrote it; {fix}"))
-    }
-}
 
 impl Request {
     /// Applies the variables, and makes every path absolute.
@@ -100,7 +85,7 @@ impl Request {
         let text = |variable| self.env.get(variable).map(|it| it.to_string_lossy().into_owned());
         let is_off = |value: String| matches!(&*value, "0" | "false");
         let mut env = match self.static_only {
-            true => crate::consumer::static_environment(&self.env, &cwd),
+            true => crate::static_only::environment(&self.env, &cwd),
             false => self.env.clone(),
         };
         Remote::conceal(&mut env);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use checkride_model::{Check, Pack};
 use checkride_packs::registry::{is_marker, is_weak_marker};
 
-use crate::workspace::file_above;
+use crate::disk::file_above;
 use crate::{Repo, Request, baseline};
 
 /// The directory to run in, if it is not `request.cwd`. A run in `src/` would check next to nothing

@@ -6,10 +6,10 @@ use checkride_findings::baseline::{Evidence, Found, Move, Sources, proven_moves}
 use checkride_model::summary::{Entry, PinSource, ToolCopy};
 use checkride_model::{CheckReport, Event};
 
-use super::masking::{Masker, has_keys};
 use super::past::GitPast;
 use super::work_tree::GitWorkTree;
 use super::{Baseline, Debt, FILE_NAME, Purpose, Stored, hints, text_of};
+use crate::masking::{Masker, has_keys, merges};
 use crate::workspace::Workspace;
 use crate::{Error, Events, Request};
 
@@ -84,11 +84,6 @@ pub(crate) fn conclude(
             save(request, masker, &after, events)
         }
     }
-}
-
-/// Whether a capture leaves the entries of the checks that it does not run.
-pub(super) fn merges(request: &Request) -> bool {
-    request.narrowing_flag().is_some()
 }
 
 fn moves<'a>(baseline: &Baseline, observed: &[Observed<'a>], tree: &GitWorkTree<'_>) -> Moves<'a> {

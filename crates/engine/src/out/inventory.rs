@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{DIGEST, INVENTORY, SUMMARY};
-use crate::{Error, disk, shards};
+use crate::{Error, disk, shard};
 
 /// Dropping it records what the run left.
 pub(super) struct Inventory {
@@ -103,7 +103,7 @@ impl Inventory {
             || self.last.files.get(name).is_some_and(|it| Some(it) == digest(file).as_ref())
             || self.last.pending.contains(name)
                 && self.unfinished.is_some_and(|began| written >= began)
-            || name == shards::RECORD && shards::is_record(file)
+            || name == shard::RECORD && shard::is_record(file)
             || self.unlisted.as_ref().is_some_and(|run| run.wrote(name, file, written))
     }
 

@@ -11,7 +11,6 @@ use super::replay::Miss;
 use super::rows;
 use crate::Error;
 use crate::disk::{expire, touch};
-use crate::forecast::with_selection;
 use crate::scheduler::StepId;
 use crate::witness::Witness;
 use crate::workspace::Workspace;
@@ -39,7 +38,7 @@ impl Driver<'_> {
         let mut misses = Vec::new();
         for Miss { step, key, mut reason } in self.replay_all(keys)? {
             if let Some(Some(reached)) = self.workspace.reached.as_ref().map(|all| &all[step]) {
-                reason = with_selection(&reason, &reached.reason);
+                reason = rows::with_selection(&reason, &reached.reason);
             }
             self.attempts.insert(step, Attempt::new(key, reason, self.results.log.mark()));
             self.scheduler.enqueue(step);

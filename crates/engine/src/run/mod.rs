@@ -32,6 +32,7 @@ use checkride_tree::Region;
 
 use crate::baseline::{self, Purpose};
 use crate::out::{OutDir, SUMMARY};
+use crate::outcome::{Outcome, exit_code};
 use crate::threads::discard;
 use crate::workspace::Workspace;
 use crate::{Digester, Error, Events, Request};
@@ -39,21 +40,11 @@ use driver::Driver;
 pub(crate) use driver::Ended;
 pub(crate) use hooks::RunHooks;
 pub(crate) use results::Results;
-pub(crate) use rows::unchanged_reason;
+pub(crate) use rows::{unchanged_reason, with_selection};
 pub(crate) use undeclared::nothing_traced;
 
 /// How often a run starts over for a config, manifest or baseline that changed under it.
 pub(crate) const REPLANS: usize = 2;
-
-#[derive(Clone, Debug)]
-pub struct Outcome {
-    pub summary: Summary,
-    /// The absolute path of the output directory.
-    pub out: PathBuf,
-    pub exit_code: u8,
-    /// The signal that cut the run short.
-    pub signal: Option<Signal>,
-}
 
 pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let request = request.settled()?;
@@ -105,15 +96,6 @@ fn cut_short(summary: &mut Summary, request: &Request, out: &OutDir) {
         summary.digest = Some(digest(&passes, &out.path.join(SUMMARY), &request.cwd));
     }
     (summary.ok, summary.run.partial) = (false, true);
-}
-
-/// Under `--strict`, a run that checked nothing, or has code that no check reads, has no verdict.
-pub(crate) fn exit_code(summary: &Summary, is_strict: bool) -> u8 {
-    match summary.ok {
-        false => 1,
-        true if is_strict && (summary.checks_run == 0 || summary.unchecked.is_some()) => 2,
-        true => 0,
-    }
 }
 
 /// Gives rows that hold for the tree as it then is, or else are not all green, and the pool.

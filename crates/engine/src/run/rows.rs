@@ -11,6 +11,11 @@ pub(crate) fn unchanged_reason(check: &Check) -> String {
     format!("no changes under {}", check.root)
 }
 
+/// Why it misses the cache, led by why `--changed` selects it where that is something else.
+pub(crate) fn with_selection(miss: &str, selected: &str) -> String {
+    if miss.contains(selected) { miss.to_owned() } else { format!("{selected}; {miss}") }
+}
+
 pub(super) fn skipped(project: &Project, check: &Check, reason: String) -> CheckReport {
     bare(Entry { ok: true, skipped: true, reason: Some(reason), ..identity(project, check) })
 }

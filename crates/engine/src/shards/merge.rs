@@ -12,7 +12,7 @@ use checkride_tree::git::Checkout;
 use super::{RECORD, Record, Shard, Step, Times};
 use crate::cache::is_plain;
 use crate::out::{DIGEST, OutDir, SUMMARY};
-use crate::{Digester, Error, Events, Outcome, Request, disk, run};
+use crate::{Digester, Error, Events, Outcome, Request, disk, outcome};
 
 /// Of `request` it takes the output directory, `strict`, `digest`, `draws` and `times`. A shard
 /// can ask for a digest too.
@@ -88,7 +88,7 @@ pub fn merge(
     }
     out.write_summary(&summary)?;
     let is_strict = request.strict || records().any(|record| record.strict);
-    let exit_code = run::exit_code(&summary, is_strict);
+    let exit_code = outcome::exit_code(&summary, is_strict);
     Ok(Outcome { summary, out: out.path, exit_code, signal: None })
 }
 

@@ -3,33 +3,21 @@
 mod merge;
 mod times;
 
-use std::collections::BTreeMap;
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
-use checkride_graph::Split;
+use checkride_graph::{Graph, Split};
 use checkride_model::drawing::Drawing;
-use checkride_model::summary::Summary;
+use checkride_model::summary::{Git, Summary};
 use checkride_model::{Action, CheckReport, Digest, Event, Finding, Hasher, Masking, RelPath};
 use checkride_tree::{Region, Snapshot};
 use serde::{Deserialize, Serialize};
 
-use crate::workspace::Workspace;
+use crate::shard::{RECORD, Shard};
 use crate::{Error, Events, Request, disk};
 pub use merge::merge;
 use times::Times;
-
-pub(crate) const RECORD: &str = "summary.shard.json";
-const MOST_SHARDS: usize = 1000;
-
-/// `I/N`, from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Shard {
-    index: usize,
-    count: usize,
-}
 
 /// This run's part of the plan.
 pub(crate) struct Part {
@@ -40,6 +28,15 @@ pub(crate) struct Part {
     plan: Digest,
     /// Of the record that the split went by.
     times: Digest,
+}
+
+/// What a run is divided by.
+pub(crate) struct Planned<'a> {
+    pub graph: &'a Graph,
+    pub snapshot: &'a Snapshot,
+    pub git: Option<&'a Git>,
+    pub is_selected: &'a dyn Fn(usize) -> bool,
+    pub selected_by_store: &'a BTreeSet<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,44 +69,18 @@ struct Step {
     masking: Option<Masking>,
 }
 
-impl FromStr for Shard {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(index, count)| {
-            Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
-        });
-        let advice =
-            || format!("write I/N, as in 2/4, with I from 1 to N and N up to {MOST_SHARDS}");
-        numbers.filter(Self::is_valid).ok_or_else(advice)
-    }
-}
-
-impl Shard {
-    fn is_valid(&self) -> bool {
-        (1..=self.count).contains(&self.index) && self.count <= MOST_SHARDS
-    }
-}
-
-impl fmt::Display for Shard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.index, self.count)
-    }
-}
-
 impl Part {
     pub fn of(
         shard: Shard,
-        workspace: &Workspace,
+        Planned { graph, snapshot, git, is_selected, selected_by_store }: Planned,
         request: &Request,
         events: Events,
     ) -> Result<Self, Error> {
-        let Workspace { graph, world, git, .. } = workspace;
         // Each shard has a store of its own, so what that selects must not move the split.
-        let is_by_store = |step: &usize| workspace.selected_by_store.contains(step);
+        let is_by_store = |step: &usize| selected_by_store.contains(step);
         let is_work = |step: usize| {
             !matches!(graph.plan.check(step).action, Action::Skip(_))
-                && workspace.is_selected(step)
+                && is_selected(step)
                 && !is_by_store(&step)
         };
         let times = request.times.as_deref().map(Times::read).transpose()?.unwrap_or_default();
@@ -119,10 +90,10 @@ impl Part {
         }
         let weight = times.weights();
         let cost = |step| if is_work(step) { weight(&graph.plan.check(step).name) } else { 0 };
-        let more = Vec::from_iter(workspace.selected_by_store.iter().copied());
+        let more = Vec::from_iter(selected_by_store.iter().copied());
         let split = graph.plan.split(shard.index - 1, shard.count, &cost, more);
         let mut plan = Hasher::new("plan");
-        let base = git.as_ref().and_then(|git| git.base.as_ref()).map(|base| &base.sha);
+        let base = git.and_then(|git| git.base.as_ref()).map(|base| &base.sha);
         plan.field(format!("{:?}", (base, request.narrowing_flag_but_shard())));
         for (step, owner) in split.owner.iter().enumerate() {
             let check = graph.plan.check(step);
@@ -138,7 +109,7 @@ impl Part {
         for (check, reason) in &graph.plan.left_out {
             plan.field(&graph.plan.project.checks[*check].name).field(reason);
         }
-        let tree = tree(&world.snapshot, &request.out_dir()).map_err(|cause| {
+        let tree = tree(snapshot, &request.out_dir()).map_err(|cause| {
             Error::Usage(format!("--shard cannot tell which tree this is: {cause}"))
         })?;
         Ok(Self { shard, split, tree, plan: plan.finish(), times: times.digest() })
@@ -191,11 +162,6 @@ impl Part {
         let write = |copy: &mut std::fs::File| copy.write_all(&serde_json::to_vec(&record)?);
         disk::replace(&file, write).map_err(Error::io("write", &file))
     }
-}
-
-/// Whether we wrote this file, by how it starts.
-pub(crate) fn is_record(file: &Path) -> bool {
-    disk::head(file).is_some_and(|it| it.starts_with(r#"{"build":"#) && it.contains(r#""shard":"#))
 }
 
 /// HEAD, and each file that differs from it. What git ignores differs from machine to machine.

@@ -281,7 +281,7 @@ impl Session<'_> {
         let summary = Summary { git, delta, unchecked, ..summary };
         out.write_summary(&summary)?;
         self.summary_time = self.summary_written();
-        let exit_code = run::exit_code(&summary, self.request.strict);
+        let exit_code = crate::outcome::exit_code(&summary, self.request.strict);
         let outcome = Outcome { summary, out: out.path.clone(), exit_code, signal: None };
         (self.notices)(Notice::Verdict(&outcome));
         Ok(())

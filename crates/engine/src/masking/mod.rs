@@ -1,17 +1,22 @@
 //! Holding each check of a run against the baseline.
 
+mod stored;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use checkride_findings::Kind;
-use checkride_findings::baseline::{Allowance, Found, Keying};
+use checkride_findings::baseline::{Allowance, Baseline, FILE_NAME, Found, Keying};
 use checkride_graph::{Graph, Plan};
 use checkride_model::summary::{Entry, ToolCopy};
 use checkride_model::{Action, Check, CheckReport, Event, Files, Project, RawFiles};
+use checkride_packs::is_keyed;
 use checkride_tree::git::{Changes, Checkout};
 
-use super::{Baseline, FILE_NAME, Purpose, Stored, is_keyed, unusable};
+use crate::request::Purpose;
 use crate::{Error, Events, Request};
+pub use stored::Stored;
+pub(crate) use stored::{no_history, unusable};
 
 /// How many new keys a summary lists for one check.
 const LISTED: usize = 50;
@@ -19,11 +24,11 @@ const LISTED: usize = 50;
 /// The default applies no baseline.
 #[derive(Default)]
 pub(crate) struct Masker {
-    pub(super) purpose: Purpose,
+    pub purpose: Purpose,
     /// `None` if there is no usable file.
-    pub(super) baseline: Option<Arc<Baseline>>,
+    pub baseline: Option<Arc<Baseline>>,
     /// What each observed step found, where a write may need it.
-    pub(super) found: BTreeMap<usize, Arc<Found>>,
+    pub found: BTreeMap<usize, Arc<Found>>,
     /// Under `--discover`, the names that the root target's entries have in the file.
     aliases: BTreeMap<String, String>,
 }
@@ -36,7 +41,7 @@ impl Masker {
                 "a --config outside the repo cannot amend the repo's baseline; leave it out";
             return Err(Error::Usage(cause.to_owned()));
         }
-        let replaces_file = purpose == Purpose::Capture && !super::keeping::merges(request);
+        let replaces_file = purpose == Purpose::Capture && !merges(request);
         let baseline = match Stored::in_repo(&request.cwd) {
             Stored::Usable(baseline) => Some(Arc::new(baseline)),
             Stored::Absent if matches!(purpose, Purpose::Amend { .. }) => {
@@ -149,11 +154,11 @@ impl Masker {
     }
 
     /// The name of a check's entry in the file.
-    pub(super) fn name<'a>(&'a self, check: &'a str) -> &'a str {
+    pub fn name<'a>(&'a self, check: &'a str) -> &'a str {
         self.aliases.get(check).map_or(check, String::as_str)
     }
 
-    pub(super) fn is_active(&self) -> bool {
+    pub fn is_active(&self) -> bool {
         self.baseline.is_some() || self.purpose == Purpose::Capture
     }
 
@@ -230,10 +235,15 @@ fn slots_to_capture(project: &Project) -> HashSet<String> {
     }
 }
 
-pub(super) fn has_keys(check: &Check) -> bool {
+pub(crate) fn has_keys(check: &Check) -> bool {
     check.adapter.as_deref().is_some_and(is_keyed)
 }
 
 fn keying_of(check: &Check) -> Option<&'static Keying> {
     Some(checkride_packs::keying(check.adapter.as_deref()?)?.0)
+}
+
+/// Whether a capture leaves the entries of the checks that it does not run.
+pub(crate) fn merges(request: &Request) -> bool {
+    request.narrowing_flag().is_some()
 }
