@@ -286,7 +286,7 @@ impl Graph {
         let tops = steps.iter().flat_map(|it| &states[*it].scope.groups);
         let groups = Group::walk(tops, |group| current_groups.insert(group.id));
         let groups = Vec::from_iter(groups.into_iter().cloned());
-        let look_around = || {
+        let list_non_files = || {
             let mut non_file_inputs = NonFileInputs::new(settings, snapshot, outside, lasting);
             let of = |&step: &usize| {
                 let StepState { basis, scope, narrowing, .. } = &states[step];
@@ -308,7 +308,7 @@ impl Graph {
             each.map(of).collect::<Vec<_>>()
         };
         let ((nested_repos, around), (digests, entries)) = rayon::join(
-            || rayon::join(find_repos, look_around),
+            || rayon::join(find_repos, list_non_files),
             || rayon::join(read_files, digest_entries),
         );
         self.nested_repos = nested_repos;

@@ -34,8 +34,14 @@ impl Ledgers {
 }
 
 impl Graph {
-    /// Brings `ledgers` up to this run. `reports` has a place for each step.
-    pub fn delta(&self, ledgers: &mut Ledgers, reports: &[Option<CheckReport>]) -> Delta {
+    /// Brings `ledgers` up to this run. `reports` has a place for each step, and `witness_of` names
+    /// what a check was last seen to read.
+    pub fn delta(
+        &self,
+        ledgers: &mut Ledgers,
+        reports: &[Option<CheckReport>],
+        witness_of: &dyn Fn(&str) -> Option<Digest>,
+    ) -> Delta {
         let sources = &|file: &str| Source::read(&self.settings.root.join(file));
         let mut before = std::mem::take(&mut ledgers.0);
         let mut after = Vec::new();
@@ -50,7 +56,14 @@ impl Graph {
                 known.forget_grandfathered(report);
                 let key = report.entry.cache.as_ref().and_then(|cache| cache.key.as_ref());
                 let seen = self.failures(step);
-                after.push((name.clone(), known.advance(seen, key.map(Digest::of), sources)));
+                after.push((
+                    name.clone(),
+                    known.advance(
+                        seen,
+                        key.map(|it| Digest::of_value((it, witness_of(name)))),
+                        sources,
+                    ),
+                ));
             }
         }
         // What was skipped, left out or removed has not been checked.

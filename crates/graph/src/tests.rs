@@ -117,14 +117,14 @@ fn a_delta_reads_again_only_the_checks_with_a_new_result() {
     }
     let mut ledgers = Ledgers::default();
     assert_eq!(it.queries(), [""; 0], "nothing is read until it is asked for");
-    assert_eq!(it.graph.delta(&mut ledgers, &reports).new, 2);
+    assert_eq!(it.graph.delta(&mut ledgers, &reports, &|_| None).new, 2);
     assert_eq!(it.queries().len(), 6);
 
-    assert_eq!(it.graph.delta(&mut ledgers, &reports).still_failing, 2);
+    assert_eq!(it.graph.delta(&mut ledgers, &reports, &|_| None).still_failing, 2);
     assert_eq!(it.queries(), [""; 0]);
 
     reports[it.step("a:verify")] = Some(it.fail("a:verify", "another cause", None));
-    assert_eq!(it.graph.delta(&mut ledgers, &reports).still_failing, 1);
+    assert_eq!(it.graph.delta(&mut ledgers, &reports, &|_| None).still_failing, 1);
     assert_eq!(it.queries(), ["failures", "observation", "verdict"]);
 }
 
@@ -140,6 +140,6 @@ fn the_verdict_and_the_delta_share_one_reading_of_the_output() {
     it.graph.keys(&[it.step("a:verify")], &mut it.world);
     it.queries();
     assert!(it.graph.verdict(step).is_some());
-    it.graph.delta(&mut Ledgers::default(), &reports);
+    it.graph.delta(&mut Ledgers::default(), &reports, &|_| None);
     assert_eq!(it.queries(), ["failures"]);
 }

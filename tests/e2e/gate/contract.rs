@@ -188,12 +188,12 @@ fn a_check_that_waits_to_run_again_has_no_old_file_with_a_fresh_mtime() {
         rm "$CHECKRIDE_CACHE_DIR"/store-v1/files/*"#,
     ] {
         let gate = Gate::with(json!({ "one": making("one"), "two": making("two") }));
-        let has_any = || gate.has(".check/one.stdout.txt") || gate.has(".check/two.stdout.txt");
+        let has_any = || !gate.sh("find .check -name '*.stdout.txt' -mmin -60").is_empty();
         gate.sh("echo text | tee source one >two");
         gate.commit();
         gate.warm();
         assert!(has_any());
-        gate.sh(damage);
+        gate.sh(&format!("{damage}; touch -t 200101020000 .check/*.stdout.txt"));
         let run = gate.start_held("--concurrency 1");
         let is_left = has_any();
         gate.release(run).green().ran("one two");

@@ -340,3 +340,13 @@ fn what_an_attempt_that_cannot_be_traced_has_made_is_gone_before_the_next() {
     let gate = Gate::probing(&format!("mkdir new || exit 1; : >new/a; {debug}; rm -r new"));
     gate.check("").green().says("untraced");
 }
+
+#[test]
+fn mending_a_file_beyond_the_declared_scope_is_a_fix_and_no_flake() {
+    let gate = Gate::probing("grep -q good ../beside");
+    for (word, change) in [("evil", "new"), ("good", "fixed"), ("evil", "new")] {
+        gate.write("../beside", word);
+        gate.check("--delta");
+        assert_eq!(gate.json(".check/summary.json")["delta"][change], 1, "{word}");
+    }
+}

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::sequence::{self, Item, Sequence, survey};
-use super::support::Gate;
+use super::support::{Gate, HOLD};
 
 const STEPS: usize = 8;
 const TARGETS: [&str; 4] = ["core", "mid", "top", "side"];
@@ -42,6 +42,25 @@ fn a_cached_or_changed_run_agrees_with_a_full_one() {
     });
 }
 
+#[test]
+fn a_run_whose_tree_is_edited_under_it_exits_as_a_full_one_does_afterwards() {
+    sequence::for_each(8, |sequence| {
+        let world = World::new(sequence);
+        let last = json!({ "command": "sh", "args": ["-c", HOLD], "order": "last" });
+        world.gate.tune("", json!({ "checks": { "held": last, "links": false } }));
+        for _ in 0..sequence::steps(STEPS) {
+            // A failure that really ran stands, whatever is mended meanwhile.
+            let was_green = world.gate.check("").output.code == 0;
+            let run = was_green.then(|| world.gate.start_held(""));
+            sequence.edit(&world.gate.repo, &DIRS);
+            if let Some(run) = run {
+                let code = world.gate.release(run).output.code;
+                world.gate.check("--no-cache").exits(code);
+            }
+        }
+    });
+}
+
 struct World {
     gate: Gate,
     /// The branches that grew from the base.
@@ -54,7 +73,7 @@ impl World {
         // The fewer tools on `PATH`, the cheaper a run.
         let bin = world.gate.home.join("bin");
         std::fs::create_dir(&bin).unwrap();
-        for tool in ["sh", "git"] {
+        for tool in ["sh", "git", "sleep"] {
             std::os::unix::fs::symlink(world.gate.tool(tool), bin.join(tool)).unwrap();
         }
         world.gate.set_env("PATH", bin);

@@ -73,24 +73,51 @@ fn django_runs_in_the_projects_environment() {
     fresh(&gate, "test").red("test").says("no test to run");
 }
 
+/// A project named `demo` with a pytest of its own, and `installed` as the files of its install.
+fn with_install(source: &[File], installed: &[File]) -> Gate {
+    let gate = Gate::new();
+    gate.sh(r#"toolbox=$(dirname "$(readlink -f "$(command -v pytest)")")
+        "$toolbox/python3" -m venv --without-pip .venv; echo .venv >>.gitignore
+        echo "$toolbox"/../lib/*/site-packages >"$(echo .venv/lib/*/site-packages)/pytest.pth"
+        sed "1s|.*|#!$PWD/.venv/bin/python3|" "$toolbox/pytest" >.venv/bin/pytest; chmod +x .venv/bin/pytest"#);
+    let library = gate.sh("echo .venv/lib/*/site-packages").trim().to_owned();
+    installed.iter().for_each(|(file, text)| gate.write(format!("{library}/{file}"), text));
+    let record =
+        String::from_iter(installed.iter().map(|(file, _)| format!("{file},sha256=x,1\n")));
+    gate.write(format!("{library}/demo-1.dist-info/RECORD"), record);
+    gate.write("pyproject.toml", "[project]\nname = 'Demo'\nversion = '1'\n");
+    gate.write("tests/test_it.py", "import demo\n\n\ndef test_it():\n    pass\n");
+    write_all(&gate, source);
+    gate
+}
+
 #[test]
 fn tests_import_the_source_and_not_a_copy_that_is_installed() {
-    // pytest itself depends on a package of this name.
-    for (package, is_installed) in
-        [("src/iniconfig", true), ("iniconfig", true), ("src/own", false)]
-    {
-        let (gate, name) = (Gate::new(), package.trim_start_matches("src/"));
-        gate.write("pyproject.toml", format!("[project]\nname = '{name}'\nversion = '1'\n"));
-        gate.write("tests/test_it.py", format!("import {name}\n\n\ndef test_it():\n    pass\n"));
-        if is_installed {
-            let find =
-                r#"$(dirname "$(readlink -f "$(command -v pytest)")")/../lib/*/site-packages"#;
-            gate.sh(&format!("mkdir -p {package}; cp {find}/{name}/*.py {package}"));
-        } else {
-            gate.write(format!("{package}/__init__.py"), "");
-        }
+    for (file, installed) in [
+        ("src/demo/__init__.py", &[("demo/__init__.py", "")][..]),
+        ("demo/__init__.py", &[("demo/__init__.py", "")]),
+        ("src/demo.py", &[("demo.py", "")]),
+        ("src/demo/__init__.py", &[]),
+    ] {
+        let gate = with_install(&[(file, "")], installed);
         fresh(&gate, "test").green();
-        gate.sh(&format!("echo 'raise SystemError' >>{package}/__init__.py"));
-        fresh(&gate, "test").red("test");
+        gate.write(file, "raise SystemError\n");
+        fresh(&gate, "test").red("test").says("SystemError");
     }
+}
+
+#[test]
+fn an_install_with_built_files_is_used_only_while_it_is_current() {
+    let text = "open(__path__[0] + '/built.so')\n";
+    let installed = [("demo/__init__.py", text), ("demo/built.so", "")];
+    let gate = with_install(&[("src/demo/__init__.py", text)], &installed);
+    fresh(&gate, "test").green();
+    gate.write("src/demo/__init__.py", "");
+    gate.check("--only test").red("test").says("whose demo/__init__.py is not the repo's");
+}
+
+#[test]
+fn a_src_that_is_not_the_projects_package_hides_no_other_module() {
+    let gate = with_install(&[("src/email/__init__.py", ""), ("tests/demo.py", "")], &[]);
+    fresh(&gate, "test").green();
 }

@@ -30,7 +30,7 @@ pub(super) struct Surveyor<'a> {
     links: Vec<(RelPath, PathBuf)>,
 }
 
-/// One check's key, and what its trace shows of its habits.
+/// One check's key, and what its trace shows of how it reads.
 struct Cover<'a> {
     check: &'a Check,
     scope: &'a Scope,

@@ -23,7 +23,7 @@ impl Cache {
         let mut ledgers: Ledgers =
             stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         let had_failures = !ledgers.is_empty();
-        let delta = graph.delta(&mut ledgers, reports);
+        let delta = graph.delta(&mut ledgers, reports, &|check| self.history.of(check)?.witness);
         if had_failures || !ledgers.is_empty() {
             let bytes = serde_json::to_vec(&ledgers).expect("ledgers have only string keys");
             store.put_bytes(Kind::Ledgers, id, bytes);

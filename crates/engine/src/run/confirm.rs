@@ -204,7 +204,7 @@ impl Driver<'_> {
         if self.overwrites.as_mut().is_some_and(|it| it.suspects(*step)) {
             return Err("a file that git shows changed during the run".to_owned());
         }
-        if let Some(doubt) = &attempt.doubt {
+        if let Some(doubt) = &attempt.uncacheable_reason {
             return Err(doubt.clone());
         }
         if !ran.judgement.repeatable {

@@ -35,7 +35,7 @@ pub(super) struct Attempt {
     /// For a step with outputs, the tree when it started.
     pub tree_before: Option<Snapshot>,
     /// Why its result cannot be stored, whatever it is.
-    pub doubt: Option<String>,
+    pub uncacheable_reason: Option<String>,
     /// Once it has ended.
     pub trace: Option<Trace>,
     pub has_timed_out: bool,
@@ -56,7 +56,7 @@ pub(super) struct Attempt {
 
 impl Attempt {
     pub fn new(key: Keyed, reason: String, mark: Mark) -> Self {
-        let (tree_before, doubt, trace, more_args, reports_before, strays, copy) =
+        let (tree_before, uncacheable_reason, trace, more_args, reports_before, strays, copy) =
             Default::default();
         Self {
             has_timed_out: false,
@@ -69,7 +69,7 @@ impl Attempt {
             reason,
             mark,
             tree_before,
-            doubt,
+            uncacheable_reason,
             trace,
             more_args,
             reports_before,
@@ -270,7 +270,7 @@ impl Driver<'_> {
                 now if now != *before && file.is_file() => raw.reports.push(file),
                 // It may have read the file, which no key holds.
                 _ => {
-                    attempt.doubt =
+                    attempt.uncacheable_reason =
                         Some(format!("{name} in the output directory is not a file that it wrote"))
                 }
             }

@@ -132,7 +132,9 @@ impl Driver<'_> {
                     record.display()
                 );
                 (self.events)(Event::Warning(&failure));
-                self.attempts.entry(step).and_modify(|attempt| attempt.doubt = Some(failure));
+                self.attempts
+                    .entry(step)
+                    .and_modify(|attempt| attempt.uncacheable_reason = Some(failure));
             }
             let files = stale.sources;
             freshened.extend((!files.is_empty()).then_some(step));
@@ -144,7 +146,7 @@ impl Driver<'_> {
                 });
                 if let Some((failure, attempt)) = failure.as_ref().zip(self.attempts.get_mut(&step))
                 {
-                    attempt.doubt.get_or_insert_with(|| failure.clone());
+                    attempt.uncacheable_reason.get_or_insert_with(|| failure.clone());
                 }
             }
         }

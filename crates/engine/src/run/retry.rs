@@ -37,7 +37,8 @@ impl Driver<'_> {
             return false;
         };
         if let Err(error) = split.read_report() {
-            attempt.doubt = Some(format!("the list of its replayed files is lost: {error}"));
+            attempt.uncacheable_reason =
+                Some(format!("the list of its replayed files is lost: {error}"));
         }
         attempt.reason.extend(split.remark());
         let Some(path) = split.clash(trace) else { return false };

@@ -64,7 +64,7 @@ impl Driver<'_> {
     fn run_here(&mut self, step: usize, cause: &str) {
         let attempt = self.attempts.get_mut(&step).expect("a running step has one");
         // Its key names the workers' platform, and not this machine.
-        attempt.doubt = Some("it did not run on a worker".to_owned());
+        attempt.uncacheable_reason = Some("it did not run on a worker".to_owned());
         attempt.reason += &format!("; it ran here: {cause}");
         self.scheduler.enqueue_here(step);
     }

@@ -128,9 +128,9 @@ impl<'a> Scheduler<'a> {
             } else if self.queue.is_running() {
                 return Next::Wait;
             } else if !std::mem::replace(&mut self.has_passed_barrier, true) {
-                let overtaken = self.overtaken();
-                if !overtaken.is_empty() {
-                    return Next::Validate(Boundary::Barrier, overtaken);
+                let invalidated = self.invalidated();
+                if !invalidated.is_empty() {
+                    return Next::Validate(Boundary::Barrier, invalidated);
                 }
             } else if self.wave.end < self.nodes.len() {
                 self.open_wave(self.wave.end, 0);
@@ -268,16 +268,16 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The steps whose result was had before an earlier step of the wave had finished writing.
-    fn overtaken(&self) -> Vec<StepId> {
+    fn invalidated(&self) -> Vec<StepId> {
         let mut written_at = 0;
-        let is_overtaken = |&step: &StepId| {
-            let is_overtaken = self.steps[step].as_of < written_at && self.is_provisional(step);
+        let is_invalidated = |&step: &StepId| {
+            let is_invalidated = self.steps[step].as_of < written_at && self.is_provisional(step);
             if self.nodes[step].writes_under.is_some() {
                 written_at = written_at.max(self.steps[step].ended_at);
             }
-            is_overtaken
+            is_invalidated
         };
-        self.wave.clone().filter(is_overtaken).collect()
+        self.wave.clone().filter(is_invalidated).collect()
     }
 
     /// One step at a time overtakes none, so such a round is the wave's last.

@@ -45,6 +45,12 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
     };
     let Some(name) = name.filter(|_| is_known(first)) else { return false };
     let environment = Environment::of(&all, name);
+    // They may replace any script or variable, by the platform or by a matrix's entry.
+    let changes_commands =
+        |it: &&Value| pattern!(r#""(scripts|env-vars)""#).is_match(&it["overrides"].to_string());
+    if environment.0.iter().any(changes_commands) {
+        return false;
+    }
     reader.enter(scope, Link::new(Source::Environment, &file, name), |reader, mut scope| {
         scope.move_to(file.parent().unwrap_or_default());
         for (name, value) in environment.0.iter().rev().flat_map(|it| entries(&it["env-vars"])) {
@@ -97,11 +103,14 @@ fn fill(reader: &mut Reader<'_>, scope: &Scope, line: &str, args: &str) -> Strin
         let (name, rest) = field.as_str().split_once(':').unwrap_or((field.as_str(), ""));
         let (variable, default) = rest.split_once(':').unwrap_or((rest, ""));
         match name {
-            "args" => if args.is_empty() { rest } else { args }.to_owned(),
+            "args" if args.is_empty() => fill(reader, scope, rest, ""),
+            "args" => args.to_owned(),
             "root" => absolute(&scope.dir),
-            "env" => scope.get(variable).unwrap_or(default).to_owned(),
+            "env" => scope
+                .get(variable)
+                .map_or_else(|| fill(reader, scope, default, args), str::to_owned),
             _ => reader.unknown(&found[0]),
         }
     };
-    pattern!(r"\{\{|\}\}|\{([^{}]*)\}").replace_all(line, replace).into_owned()
+    pattern!(r"\{\{|\}\}|\{((?:[^{}]|\{[^{}]*\})*)\}").replace_all(line, replace).into_owned()
 }

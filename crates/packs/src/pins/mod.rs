@@ -177,6 +177,10 @@ impl<'a> Pins<'a> {
             None => command.argv.push(tool.into()),
         }
         self.surround(&copy, sources.contains(&PinSource::Mise), command, inputs);
+        // uv installs a project as a link to its source.
+        if let Some(program) = copy.files.first().filter(|_| copy.source != PinSource::UvLock) {
+            import_path::prefer_source(self.survey, &self.dir, program, command)?;
+        }
         command.pin_source = Some(copy.source);
         command.tool_version = copy.version;
         inputs.tools.extend(host.into_iter().flat_map(|host| host.files).chain(copy.files));
@@ -222,12 +226,6 @@ impl<'a> Pins<'a> {
         }
         let is_python = self.chain.contains(&Source::UvLock)
             || copy.files.iter().any(|file| file.ends_with("pre-commit"));
-        // uv installs a project as a link to its source.
-        if let Some(program) =
-            copy.files.first().filter(|_| is_python && copy.source != PinSource::UvLock)
-        {
-            import_path::prefer_source(self.survey, &self.dir, program, command);
-        }
         if is_python && inputs.reads == Reads::Open && !by_mise {
             inputs.tools.extend(copy.files.iter().flat_map(|file| uv::libraries(file)));
         }

@@ -83,12 +83,11 @@ pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: 
             r"lint|clippy|fmt|format|prettier|spell|audit|mypy|size|valid|verif|check([^o]|$)"
         )
         .is_match(&name);
-        if pattern!(r"setup|install|checkout|cache|toolchain|artifact").is_match(&name) {
-            return;
-        }
-        if seems_a_check {
+        let is_a_chore =
+            pattern!(r"setup|install|checkout|cache|toolchain|artifact").is_match(&name);
+        if seems_a_check && !is_a_chore {
             reader.push(&scope.hindered(Obstacle::UnknownAction), &[name]);
-        } else {
+        } else if seems_a_check || !is_a_chore {
             // It is listed among the other steps, since it may check all the same.
             reader.push(&scope, &["uses:".to_owned(), name]);
         }

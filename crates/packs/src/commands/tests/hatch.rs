@@ -3,6 +3,10 @@ use super::of_command;
 const CONFIG: &str = r#"
 [tool.hatch.envs.default.scripts]
 style = ["- first", "ruff check {args:.}"]
+deep = "mypy {args:{root}/tests}"
+
+[tool.hatch.envs.odd]
+overrides.platform.linux.env-vars = ["MODE=other"]
 
 [tool.hatch.envs.test.env-vars]
 MODE = "strict"
@@ -27,6 +31,8 @@ fn scripts_are_followed_with_their_arguments_and_templates() {
             "MODE=strict ruff check src",
         ],
     );
+    check("hatch run deep", &["mypy ./tests"]);
+    check("hatch run odd:style", &["hatch run odd:style"]);
     check("hatch run mypy src", &["mypy src"]);
     check("hatch run other:all", &["hatch run other:all"]);
 }
