@@ -293,7 +293,10 @@ fn a_fork_starts_and_ends_as_a_whole_run_does() {
     suite.add("a_seed", "import random\nassert random.random() == random.Random(0).random()");
     suite.0.write("lazy.py", "");
     suite.add("clears", "from unittest import mock\nwith mock.patch.dict(sys.modules, clear=True):\n    import lazy");
-    suite.runs(4, 4).green();
+    let frees = "import gc, weakref\nheld = [type('It', (), {})]\n\n\ndef test_it():\n    \
+                 it = weakref.ref(held.pop())\n    gc.collect()\n    assert not it()\n";
+    suite.0.write("tests/test_frees.py", frees);
+    suite.runs(5, 5).green();
     for test in ["cycle): pass", "request): request.config.add_cleanup(lambda: 1 / 0)"] {
         suite.0.write("tests/test_late.py", format!("def test_it({test}\n"));
         suite.0.check("--only test --no-cache").red("test");

@@ -69,6 +69,9 @@ class Listener:
         session, config = self.session, self.session.config
         # What the set-up registered is for pytest's own process to run.
         atexit._clear()
+        # So our own last collection need not walk all that pytest's process holds.
+        gc.freeze()
+        gc.callbacks.append(unfreeze)
         cleanups = ExitStack()
         config.add_cleanup = cleanups.callback
         config.pluginmanager.register(self)
@@ -121,9 +124,16 @@ class Listener:
 pytest.hookimpl(trylast=True)(Listener.pytest_runtest_logreport)
 
 
+def unfreeze(_phase: str, collection: dict[str, int]) -> None:
+    """A test's own full collection must reach what was made before the fork."""
+    if collection["generation"] == 2:
+        gc.unfreeze()
+
+
 def look_for_late_errors(config: Any) -> None:
     """From 8.4, a whole run ends by warning of the finalizers and threads that have raised."""
     if pytest.version_tuple >= (8, 4) and any(it[0] == "error" for it in warnings.filters):
+        gc.callbacks[:] = [it for it in gc.callbacks if it is not unfreeze]
         gc.collect()
         sys.modules["_pytest.unraisableexception"].collect_unraisable(config)
         sys.modules["_pytest.threadexception"].collect_thread_exception(config)
