@@ -168,7 +168,11 @@ class Bench:
             lines = original.split(b"\n")
             indent = lines[at].removesuffix(lines[at].lstrip()) + language.indent.encode()
             statement = language.harmless if kind == "edit" else language.fault
-            lines.insert(at + 1, indent + statement.replace("N", str(number)).encode())
+            # Ahead of a docstring, a statement would take that away.
+            rest = b"\n".join(lines[at + 1 :])
+            docstring = re.match(rb'\s*r?""".*?""".*?\n', rest, re.DOTALL)
+            place = at + 1 + (docstring[0].count(b"\n") if docstring else 0)
+            lines.insert(place, indent + statement.replace("N", str(number)).encode())
             self.write(file, b"\n".join(lines))
             self.measure(kind, f"{file}:{at + 1}")
             if kind == "fault" and not self.samples[-1].runs[GATE].ok:

@@ -45,7 +45,40 @@ impl<'a> Diff<'a> {
     }
 }
 
+/// Whether the digest of the scope vouches for the fact, and git would report its change. `holds`
+/// says whether the scope has a file, or with `true` all of a directory.
+pub(crate) fn is_within_scope(
+    Fact { path, state, .. }: &Fact,
+    holds: &dyn Fn(&RelPath, bool) -> bool,
+    snapshot: &Snapshot,
+) -> bool {
+    match state {
+        _ if !snapshot.checkout().tracks_any_of(path) => false,
+        State::Content { .. } | State::Kind(Found::File { .. } | Found::Link(_)) => {
+            holds(path, false)
+        }
+        State::Kind(Found::Dir) | State::Listing { may_be_absent: false, .. } => {
+            holds(path, true) && !snapshot.is_in_install(path)
+        }
+        // What is absent may come as a cache, which no digest takes in.
+        _ => false,
+    }
+}
+
 impl Observer {
+    /// Whether another scope vouches for all that the witness's own did.
+    pub fn fits_scope(
+        &mut self,
+        witness: &Witness,
+        holds: &dyn Fn(&RelPath, bool) -> bool,
+        snapshot: &Snapshot,
+        store: &mut dyn Sections,
+    ) -> bool {
+        let fits = |it: &Fact| it.base == Base::Repo && is_within_scope(it, holds, snapshot);
+        let mut sections = witness.within_scope.iter().map(|it| self.decode(*it, store));
+        sections.all(|facts| facts.is_some_and(|all| all.iter().all(fits)))
+    }
+
     /// The paths in the repo that these witnesses name beyond their scopes.
     pub fn paths_beyond_scope(
         &mut self,

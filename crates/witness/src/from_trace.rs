@@ -11,6 +11,7 @@ use checkride_trace::{Access, Kind, Stat, Trace, Uses};
 use checkride_tree::{EntryKind, Found, Names};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::beyond_scope::is_within_scope;
 use crate::facts::{Base, Fact, State};
 use crate::hidden::Hidden;
 use crate::observer::Observer;
@@ -205,26 +206,14 @@ impl Reading<'_> {
             let is_crawled = access.path.parent().is_some_and(|dir| self.listed.contains(dir));
             let fact = Fact { base, path: path.clone(), state, program, is_opened, is_crawled };
             match spot {
-                Spot::Scanned(..) if self.is_within_scope(&fact) => self.within_scope.push(fact),
+                Spot::Scanned(..)
+                    if is_within_scope(&fact, self.declared.scope_holds, self.look.snapshot) =>
+                {
+                    self.within_scope.push(fact)
+                }
                 _ if inside.is_some() => self.beyond_scope.push(fact),
                 _ => self.add_outside(&access.path, fact),
             }
-        }
-    }
-
-    /// Whether the digest of the scope vouches for it, and git would report its change.
-    fn is_within_scope(&self, Fact { path, state, .. }: &Fact) -> bool {
-        let holds = self.declared.scope_holds;
-        match state {
-            _ if !self.look.snapshot.checkout().tracks_any_of(path) => false,
-            State::Content { .. } | State::Kind(Found::File { .. } | Found::Link(_)) => {
-                holds(path, false)
-            }
-            State::Kind(Found::Dir) | State::Listing { may_be_absent: false, .. } => {
-                holds(path, true) && !self.look.snapshot.is_in_install(path)
-            }
-            // What is absent may come as a cache, which no digest takes in.
-            _ => false,
         }
     }
 

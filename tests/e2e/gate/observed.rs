@@ -350,3 +350,23 @@ fn mending_a_file_beyond_the_declared_scope_is_a_fix_and_no_flake() {
         assert_eq!(gate.json(".check/summary.json")["delta"][change], 1, "{word}");
     }
 }
+
+#[test]
+fn a_result_that_replays_under_a_narrower_scope_still_rests_on_all_that_it_read() {
+    let gate = Gate::with_targets("ts", &["app", "lib"]);
+    let check =
+        json!({ "command": "sh", "args": ["-c", "grep -q good ../lib/file own"], "cache": true });
+    gate.tune("/targets/app", json!({ "dependsOn": ["lib"], "checks": { "probe": check } }));
+    gate.sh("echo good >lib/file; echo own >app/own");
+    gate.commit();
+    let replays =
+        || gate.check("--only app:probe").green().shows("app:probe", json!({ "cached": true }));
+    gate.check("--only app:probe").green();
+    gate.write("app/unread", "");
+    replays();
+    gate.tune("/targets/app", json!({ "dependsOn": [] }));
+    replays();
+    replays();
+    gate.write("lib/file", "evil");
+    gate.check("--only app:probe").red("app:probe");
+}

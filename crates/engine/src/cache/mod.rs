@@ -222,11 +222,14 @@ impl Cache {
             graph.record(step, snapshot, self);
         }
         let noted = self.store.uses_noted();
-        if let Some((_, stored, witness)) = self.find(step, key, graph, world) {
+        if let Some((_, stored, mut witness)) = self.find(step, key, graph, world) {
             // A hit seldom loads them all, but they must last as long as the result does.
             if self.store.uses_noted() > noted {
                 let sections = witness.iter().flat_map(Witness::sections);
                 sections.for_each(|it| self.store.note_use(Kind::Section, it));
+            }
+            if let Some(witness) = &mut witness {
+                self.renew_scope((witness, &stored), step, key, graph, world);
             }
             return Hit::check(stored, witness, step, graph, snapshot, &self.history)
                 .map_or_else(Lookup::Miss, |hit| Lookup::Hit(Box::new(hit)));

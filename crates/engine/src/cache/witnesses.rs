@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use checkride_graph::{Graph, Key, World};
+use checkride_graph::{Cover, Graph, Key, World};
 use checkride_model::{Digest, Files, Hasher, RelPath};
 use checkride_store::{Kind, Store};
 use checkride_witness::{Broken, Diff, Fact, Look, Sections, Witness};
@@ -63,6 +63,33 @@ impl Cache {
             let is_for_these_tools = stored.install.is_none_or(|it| it == key.outside_stamps);
             is_for_these_tools.then_some((id, stored, Some(witness)))
         })
+    }
+
+    /// Stores a witness that holds under the scope's new digest, so that the next look-up need not
+    /// test the facts within it.
+    pub(super) fn renew_scope(
+        &mut self,
+        (witness, stored): (&mut Witness, &Stored),
+        step: usize,
+        key: &Key,
+        graph: &Graph,
+        world: &World,
+    ) {
+        if key.scope.is_none() || is_scope_same(witness, key) || !self.store.is_writable() {
+            return;
+        }
+        let (cover, store) = (Cover::of(graph.scope(step)), &mut InStore(&mut self.store));
+        let holds = |path: &RelPath, is_dir| {
+            if is_dir { cover.holds_all_of(path) } else { cover.holds(path) }
+        };
+        if self.observer.fits_scope(witness, &holds, &world.snapshot, store) {
+            // It takes the place of the old one, which would crowd out those of other branches.
+            let mut all = self.witnesses(key.digest);
+            all.retain(|it| it != witness);
+            self.store.put(Kind::Witnesses, key.digest, &all);
+            witness.scope = key.scope;
+            self.put_result(key.digest, Some(witness), stored);
+        }
     }
 
     pub(super) fn holds(
