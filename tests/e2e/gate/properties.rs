@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use serde_json::json;
 
@@ -44,10 +45,13 @@ fn a_cached_or_changed_run_agrees_with_a_full_one() {
 
 #[test]
 fn a_run_whose_tree_is_edited_under_it_exits_as_a_full_one_does_afterwards() {
+    let reds = AtomicI32::new(0);
     sequence::for_each(8, |sequence| {
         let world = World::new(sequence);
-        let last = json!({ "command": "sh", "args": ["-c", HOLD], "order": "last" });
-        world.gate.tune("", json!({ "checks": { "held": last, "links": false } }));
+        let needs = TARGETS.map(|name| format!("{name}:probe"));
+        let last =
+            json!({ "command": "sh", "args": ["-c", HOLD], "order": "last", "needs": needs });
+        world.gate.tune("/checks", json!({ "held": last }));
         for _ in 0..sequence::steps(STEPS) {
             // A failure that really ran stands, whatever is mended meanwhile.
             let was_green = world.gate.check("").output.code == 0;
@@ -56,9 +60,11 @@ fn a_run_whose_tree_is_edited_under_it_exits_as_a_full_one_does_afterwards() {
             if let Some(run) = run {
                 let code = world.gate.release(run).output.code;
                 world.gate.check("--no-cache").exits(code);
+                reds.fetch_add(code, Relaxed);
             }
         }
     });
+    assert!(reds.into_inner() > 0, "no edit turned a run red");
 }
 
 struct World {
