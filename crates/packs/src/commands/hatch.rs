@@ -47,7 +47,7 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
     let environment = Environment::of(&all, name);
     // They may replace any script or variable, by the platform or by a matrix's entry.
     let changes_commands =
-        |it: &&Value| pattern!(r#""(scripts|env-vars)""#).is_match(&it["overrides"].to_string());
+        |it: &&Value| pattern!(r#"(scripts|env-vars)""#).is_match(&it["overrides"].to_string());
     if environment.0.iter().any(changes_commands) {
         return false;
     }

@@ -5,6 +5,9 @@ const CONFIG: &str = r#"
 style = ["- first", "ruff check {args:.}"]
 deep = "mypy {args:{root}/tests}"
 
+[tool.hatch.envs.replaced]
+overrides.platform.linux.set-env-vars = ["MODE=other"]
+
 [tool.hatch.envs.odd]
 overrides.platform.linux.env-vars = ["MODE=other"]
 
@@ -32,6 +35,7 @@ fn scripts_are_followed_with_their_arguments_and_templates() {
         ],
     );
     check("hatch run deep", &["mypy ./tests"]);
+    check("hatch run replaced:style", &["hatch run replaced:style"]);
     check("hatch run odd:style", &["hatch run odd:style"]);
     check("hatch run mypy src", &["mypy src"]);
     check("hatch run other:all", &["hatch run other:all"]);
