@@ -70,11 +70,12 @@ class Runner:
         records.report(total=len(units))
         # Nothing is fed until the last fork, which would inherit what that loads.
         events: list[tuple[str, Any]] = []
-        limit = session.config.getoption("maxfail") or float("inf")
+        failures_left = session.config.getoption("maxfail") or float("inf")
         for items in units:
-            events += self.replay(items) or self.run(session, items)
-            kinds = [kind for kind, _ in events]
-            if kinds[-1] in ("stop", "exit") or kinds.count("failure") >= limit:
+            its_events = self.replay(items) or self.run(session, items)
+            events += its_events
+            failures_left -= sum(kind == "failure" for kind, _ in its_events)
+            if events[-1][0] in ("stop", "exit") or failures_left <= 0:
                 break
         worker.feed(session, events)
         if session.shouldfail:
