@@ -6,14 +6,24 @@ use super::{blocks, page, pages};
 use crate::gate::support::Gate;
 
 /// Runs each command of a page's transcripts. What follows it must be in its output, with `…` for
-/// any text.
+/// any text. It must exit 0, unless it ends with a comment such as `# exits 1`. A `cd` holds for
+/// the commands after it.
 pub fn follow(gate: &Gate, path: &str) {
     let transcript = blocks(&page(path), &["console"]).concat();
     assert!(transcript.starts_with("$ "), "{path} has no transcript");
+    let mut dir = gate.sh("pwd");
     for step in format!("\n{transcript}").split("\n$ ").skip(1) {
         let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
-        let output = gate.sh(&format!("set +e; exec 2>&1; {command}; true"));
-        let mut rest = output.as_str();
+        let expected = command.split_once("# exits ").map_or("0", |(_, code)| code);
+        let script =
+            format!("cd '{dir}'; set +e; exec 2>&1; {command}\nprintf '\\n%s' \"$? $PWD\"");
+        let printed = gate.sh(&script);
+        let (output, end) = printed.rsplit_once('\n').unwrap();
+        let (code, next_dir) = end.split_once(' ').unwrap();
+        assert_eq!(code, expected, "the exit code of `{command}`:\n{output}");
+        dir = next_dir.to_owned();
+
+        let mut rest = output;
         for piece in shown.split(['\n', '…']) {
             let Some((_, after)) = rest.split_once(piece) else {
                 panic!("`{command}` did not print {piece:?}:\n{output}");
@@ -28,7 +38,7 @@ fn every_page_with_a_transcript_is_followed() {
     let mut found = pages();
     found.retain(|path| !blocks(&page(path), &["console"]).is_empty());
     found.sort();
-    let followed = ["agents", "audit", "caching", "ck", "example", "getting-started"];
+    let followed = ["adopting", "agents", "audit", "caching", "ck", "example", "tutorial"];
     assert_eq!(found, followed.map(|name| format!("docs/{name}.md")));
 }
 
@@ -95,7 +105,7 @@ fn ck() {
 }
 
 #[test]
-fn getting_started() {
+fn adopting() {
     let mut gate = Gate::new();
     gate.put_on_path("checkride");
     gate.write(".gitignore", "bin/\n");
@@ -104,5 +114,15 @@ fn getting_started() {
     gate.write("shop.go", "package shop\n\nfunc one() {}\n\nfunc two() {}\n\nfunc three() {}\n");
     gate.write("shop_test.go", "package shop\n");
     gate.commit();
-    follow(&gate, "docs/getting-started.md");
+    follow(&gate, "docs/adopting.md");
+}
+
+/// The page makes its own repo, so it starts outside any.
+#[test]
+#[cfg(target_os = "linux")]
+fn tutorial() {
+    let mut gate = Gate::new();
+    gate.put_on_path("checkride");
+    gate.sh("rm -rf .git .gitignore");
+    follow(&gate, "docs/tutorial.md");
 }
