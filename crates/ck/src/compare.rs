@@ -89,7 +89,7 @@ fn prepare(
     let history = History::of(&tree, typed)?;
     let capture = Capture::new().map_err(no_scratch)?;
     let (mut command, report) = (typed.clone(), capture.dir().join(crate::capture::REPORT));
-    if let Some(Plugin { file, appended, set }) =
+    if let Some(Plugin { file, appended, set, .. }) =
         runner.instrument(&mut command.argv, capture.dir(), &report)
     {
         std::fs::write(file.0, file.1).map_err(no_scratch)?;

@@ -101,7 +101,7 @@ pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
             Lookup::Hit(hit) => {
                 (row.action, row.reason) =
                     (Expected::Replay, "nothing that it depends on changed".into());
-                let witness = hit.witness.map(|it| it.id());
+                let witness = hit.witness.map(|(_, id)| id);
                 row.ran_because =
                     key.ok().and_then(|it| cache.ran_because(&row.name, it.digest, witness));
             }

@@ -13,6 +13,7 @@ mod consumer;
 mod disk;
 mod error;
 mod forecast;
+mod helpers;
 mod host;
 mod layout;
 mod masking;

@@ -151,7 +151,7 @@ fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rule
         request.out.is_none() || checkout.ignores(&dir.join(SUMMARY)) || holds_only_output(&out)
     };
     Ok(Rules {
-        caches: checkride_packs::CACHES,
+        caches: &checkride_packs::CACHES,
         out: RelPath::within(&request.cwd, &out).filter(is_ours),
         exclude: planning::excluded(config)?,
         roots: config.targets.values().filter_map(|it| RelPath::root().resolve(&it.root)).collect(),

@@ -314,9 +314,14 @@ impl Graph {
         self.nested_repos = nested_repos;
         self.update_parts(digests);
         groups.iter().for_each(|group| self.update_group(group));
+        // Most checks have the same as the one before.
+        let mut last = (Listing::default(), Listing::empty_digest());
         let update = |((&step, entry), around): (_, Result<(Listing, Digest), String>)| {
             let (mut around, outside_stamps) = around?;
-            let non_file_inputs = around.digest();
+            if last.0 != around {
+                last = (around.clone(), around.digest());
+            }
+            let non_file_inputs = last.1;
             around.0.insert(0, (part::ENTRY.into(), entry));
             self.check_named_inputs(step, &world.snapshot)?;
             Ok((self.update_check(step, around), non_file_inputs, outside_stamps))

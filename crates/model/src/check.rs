@@ -157,6 +157,8 @@ pub struct Command {
     pub script_caches: Vec<ScriptCache>,
     pub private_caches: Vec<PrivateCache>,
     pub own_passes: Option<&'static OwnPasses>,
+    /// Loaded in every run on this machine.
+    pub helper: Option<&'static Helper>,
     pub splitter: Option<&'static Splitter>,
     /// Whether it is a build that may emit beside a source, which we then undo.
     pub may_stray: bool,
@@ -238,17 +240,23 @@ pub struct OwnPasses {
     pub test_ending: &'static str,
 }
 
-/// A helper that a test runner loads, to replay the units whose witness holds.
+/// Code of ours that a tool loads.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Splitter {
+pub struct Helper {
     /// Its files, by their paths in its directory.
     pub files: &'static [(&'static str, &'static str)],
     pub loading: Loading,
+}
+
+/// A helper that a test runner loads, to replay the units whose witness holds.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Splitter {
+    pub helper: Helper,
     /// Whether the runner does not isolate its tests itself, so that only an entry can have it split.
     pub is_opt_in: bool,
 }
 
-/// How a runner comes to load a [`Splitter`].
+/// How a tool comes to load a [`Helper`].
 #[derive(Debug, PartialEq, Eq)]
 pub enum Loading {
     Argument {

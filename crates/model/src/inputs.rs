@@ -153,7 +153,7 @@ pub struct Dependency {
 }
 
 /// A file or directory that a tool keeps for itself, and that no verdict depends on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ToolCache {
     /// A name, or `*` and a name's ending.
     pub name: &'static str,
@@ -162,7 +162,7 @@ pub struct ToolCache {
     pub holds: &'static [&'static str],
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CachePlace {
     Anywhere,
     /// Inside `node_modules` or a virtual environment.

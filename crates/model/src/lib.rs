@@ -24,7 +24,7 @@ mod version;
 
 pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
 pub use check::{
-    Action, Builtin, CacheSetting, Check, Command, Kept, Loading, OwnPasses, Precondition,
+    Action, Builtin, CacheSetting, Check, Command, Helper, Kept, Loading, OwnPasses, Precondition,
     PrivateCache, Project, ScriptCache, Splitter, Target, Verdict, Wrapper,
 };
 pub use digest::{Digest, Hasher};

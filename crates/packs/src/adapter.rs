@@ -10,8 +10,10 @@ use checkride_model::{
 };
 
 use crate::ck::Form;
+use crate::footprint::Footprint;
 use crate::formatters::Filter;
 use crate::resolve::{Draft, Probe};
+use crate::stale::StaleCache;
 use crate::static_only::StaticTool;
 use crate::survey::Survey;
 use crate::usage::Usage;
@@ -90,6 +92,9 @@ pub(crate) struct Adapter {
     pub checks_gate_files: bool,
     /// The name and text of a file that keeps it out of a directory, where no argument does.
     pub keep_out: Option<(&'static str, &'static str)>,
+    /// It is enough that one of a tool's adapters has these two.
+    pub footprint: Footprint,
+    pub stale_cache: Option<StaleCache>,
     pub refine: Option<Refine>,
     /// Suits its own arguments to the release that the pin chain picked.
     pub suit_release: Option<fn(&Survey<'_>, &RelPath, &mut Command)>,
@@ -157,6 +162,8 @@ impl Adapter {
         litters: false,
         checks_gate_files: false,
         keep_out: None,
+        footprint: Footprint::NONE,
+        stale_cache: None,
         refine: None,
         suit_release: None,
         parse: None,

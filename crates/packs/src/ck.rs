@@ -28,8 +28,8 @@ pub(crate) struct Form {
     pub report_flag: Option<&'static str>,
     /// The user's flags that would hide what we must read.
     pub removes: &'static [&'static str],
-    /// Given a scratch directory and the file for its report.
-    pub plugin: Option<fn(&Path, &Path) -> Plugin>,
+    /// Given the call, a scratch directory and the file for its report.
+    pub plugin: Option<fn(&Call, &Path, &Path) -> Plugin>,
     /// The directory that relative paths in its output start from, given the current one.
     pub paths_from: fn(&Call, &Path) -> PathBuf,
     /// Whether our flags leave only data on stdout, so that the findings' text must stand in for it.
@@ -67,10 +67,12 @@ pub enum Line {
     Stderr(String),
 }
 
-/// Code of ours that a tool loads, to write a report that it has no flag for.
+/// Code of ours that a tool loads, to write a report that it has no flag for or to hide our flags.
 pub struct Plugin {
     /// Where to write it, and its text.
     pub file: (PathBuf, &'static str),
+    /// The flag that loads it, if no variable does.
+    pub flag: Option<OsString>,
     /// Variables that hold lists: a name, its separator, and an entry to add.
     pub appended: Vec<(&'static str, &'static str, OsString)>,
     pub set: (&'static str, OsString),
@@ -145,10 +147,12 @@ impl Runner {
         let with_report = |flag: &str| [flag.as_ref(), report.as_os_str()].join("=".as_ref());
         let flags = (self.form.flags)(&self.call).iter().map(OsString::from);
         let flags = flags.chain(self.form.report_flag.map(with_report));
+        let plugin = self.form.plugin.map(|plugin| plugin(&self.call, scratch, report));
+        let flags = flags.chain(plugin.as_ref().and_then(|it| it.flag.clone()));
         self.call.add_flags(argv, self.subcommand, flags.collect());
         let is_removed = |word: &mut OsString| self.form.removes.iter().any(|it| word == it);
         argv.extract_if(self.call.start.min(argv.len()).., is_removed).for_each(drop);
-        self.form.plugin.map(|plugin| plugin(scratch, report))
+        plugin
     }
 }
 
@@ -187,7 +191,11 @@ mod tests {
             ("bunx jest", "bunx jest --json --outputFile=TMP/report.json"),
             ("python -m unittest discover -s t", "python -m unittest discover -v -s t"),
             ("python src/manage.py test a", "python src/manage.py test --verbosity=2 a"),
-            ("npx mocha a", "npx mocha a --reporter=json --reporter-option=output=TMP/report.json"),
+            (
+                "npx mocha a",
+                "npx mocha a --reporter=json --reporter-option=output=TMP/report.json \
+                 --require=TMP/arguments.cjs",
+            ),
             ("go test ./... -args x", "go test -json ./... -args x"),
         ] {
             assert_eq!(instrumented(typed).as_deref(), Some(run));

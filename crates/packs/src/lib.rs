@@ -5,7 +5,6 @@
 
 mod adapter;
 mod builtin;
-mod caches;
 mod cargo;
 pub mod ck;
 mod command_line;
@@ -15,6 +14,7 @@ mod context;
 mod dependencies;
 mod facts;
 mod flags;
+mod footprint;
 mod formatters;
 mod globs;
 mod json;
@@ -31,7 +31,6 @@ pub mod registry;
 mod resolve;
 mod stale;
 mod static_only;
-mod stores;
 mod strays;
 mod survey;
 #[cfg(test)]
@@ -46,13 +45,13 @@ mod version_managers;
 mod yaml;
 
 pub use builtin::{BuiltinRun, Scratch, conclude, prepare, run_builtin};
-pub use caches::CACHES;
 pub use cargo::{Builder, Probes, builders, cargo_records, outside_crates};
 pub use command_line::assignment;
 pub use consumer::{Consumer, checkout_of, is_inside, parse_pins};
 pub use context::Context;
 pub use dependencies::is_manifest;
 pub use facts::{Facts, Install, cargo_members, cargo_workspace, facts};
+pub use footprint::{CACHES, PRIVATE_TEMP, is_tool_state_in_temp, tool_state, tool_stores};
 pub use formatters::{editor_indent, formatters};
 pub use judge::judge;
 pub use own::may_hold_commands;
@@ -65,13 +64,11 @@ pub use resolve::{
     DEFAULT_TIMEOUT_SECONDS, RECURSIVE_SLOTS, SCRIPT, Written, discover, implicit_pack, resolve,
     resolve_as, resolve_fixes, root_pack, split_workspaces, unchecked, written,
 };
-pub use stores::tool_stores;
 pub use strays::Strays;
 pub use tools::schema::run::{schema_rule_files, schema_rules_flaw};
 pub use tools::undeclared;
 pub use traces::{
-    PRIVATE_TEMP, RESOLVED_NAMES, asks_a_build_daemon, holds_bytecode, is_a_system_socket,
-    is_marked_as_a_cache, is_tool_state_in_temp, lists_to_resolve, marks_a_cache,
-    probes_to_collect, tool_state,
+    RESOLVED_NAMES, asks_a_build_daemon, holds_bytecode, is_a_system_socket, is_marked_as_a_cache,
+    lists_to_resolve, marks_a_cache, probes_to_collect,
 };
 pub use version_managers::{is_a_shim, version_managers};

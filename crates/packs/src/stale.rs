@@ -1,32 +1,26 @@
 //! The switches that keep tools from trusting their own caches where those can lie.
 
 use std::ffi::OsString;
+use std::sync::LazyLock;
 
 use checkride_model::{CacheSetting, Digest, Kept, OwnCache, Pack, PrivateCache, Reads, RelPath};
 
 use crate::adapter::Home;
 use crate::resolve::Draft;
-use crate::{node, packs};
+use crate::{node, packs, tools};
 
-/// Each tool, with the variable that turns its cache off. These trust an mtime, and mypy's rounds it
-/// to a second, so an honest edit can fool it.
-const PYTHON_CACHES: [(&str, &str, &str); 3] = [
-    ("ruff", "RUFF_NO_CACHE", "true"),
-    ("mypy", "MYPY_CACHE_DIR", "/dev/null"),
-    ("black", "BLACK_CACHE_DIR", "/dev/null"),
-];
+/// How a tool's cache is kept from lying in a command whose flags are not ours.
+pub(crate) enum StaleCache {
+    /// For a tool of Python's: the variable and the value that turn it off.
+    OffWith(&'static str, &'static str),
+    /// For one of Node's: the variable that places it, and the packages that bring the tool.
+    PlacedBy { variable: &'static str, packages: &'static [&'static str] },
+}
 
-/// Each test runner, with the packages that bring it and the variable that places its cache of
-/// transformed modules. That cache overlooks a plugin's edit, and a new file that wins an import.
-const TRANSFORM_CACHES: [(&str, &[&str], &str); 2] = [
-    (
-        "jest",
-        &["jest", "jest-cli", "react-scripts", "@wordpress/scripts", "@angular-builders/jest"],
-        "TMPDIR",
-    ),
-    ("vitest", &["vitest", "vite-plus"], VITEST_CACHE),
-];
-pub(crate) const VITEST_CACHE: &str = "VITEST_FS_MODULE_CACHE_PATH";
+/// Each with its tool's name.
+static STALE_CACHES: LazyLock<Vec<(&str, &StaleCache)>> = LazyLock::new(|| {
+    tools::all().filter_map(|it| it.run.tool().zip(it.stale_cache.as_ref())).collect()
+});
 
 /// What cgo can include. Go's cache goes only by those in a package's own directory.
 const C_FILES: &[&str] = &[".c", ".cc", ".cpp", ".def", ".h", ".hh", ".hpp", ".hxx", ".inc"];
@@ -38,8 +32,10 @@ pub(crate) fn defeat_in_python(draft: &mut Draft<'_>) {
         return;
     }
     if draft.words.get(2).is_none_or(|tool| tool != "mypy") && !is_a_test_run(draft.words) {
-        for (tool, name, value) in PYTHON_CACHES {
-            if names(draft.words, tool) {
+        for (tool, cache) in &*STALE_CACHES {
+            if let StaleCache::OffWith(name, value) = cache
+                && names(draft.words, tool)
+            {
                 draft.set_env(name, value);
             }
         }
@@ -65,18 +61,22 @@ pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, is_a_build: bool) {
     let (is_test_run, hides_python) = (is_a_test_run(draft.words), may_hide(Pack::Python));
     draft.command.runs_python |= hides_python
         || ["pytest", "unittest", "mypy", "manage.py"].iter().any(|it| names(draft.words, it));
-    for (tool, name, value) in PYTHON_CACHES {
-        if !is_test_run && (hides_python || names(draft.words, tool)) {
-            draft.set_env(name, value);
-        }
-    }
     if runs_go {
         put_first_in_goflags(draft, "-count=1");
         salt_cgo(draft);
     }
-    for (tool, packages, variable) in TRANSFORM_CACHES {
-        if names(draft.words, tool) || is_cached && !is_a_build && is_listed(draft, packages) {
-            empty_cache(draft, variable);
+    for (tool, cache) in &*STALE_CACHES {
+        let is_named = names(draft.words, tool);
+        match **cache {
+            StaleCache::OffWith(name, value) if !is_test_run && (is_named || hides_python) => {
+                draft.set_env(name, value);
+            }
+            StaleCache::PlacedBy { variable, packages }
+                if is_named || is_cached && !is_a_build && is_listed(draft, packages) =>
+            {
+                empty_cache(draft, variable);
+            }
+            _ => {}
         }
     }
 }

@@ -1,65 +1,10 @@
 //! What in a tool's trace says nothing about the verdict.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use checkride_model::{CachePlace, Env};
+use checkride_model::CachePlace;
 
-use crate::caches::CACHES;
-
-/// A variable, its default under the home directory, and the places below it. Each is a log, a lock,
-/// or a cache that its tool consults only after it has looked at the sources.
-const STATE: &[(&str, &str, &[&str])] = &[
-    (
-        "XDG_CACHE_HOME",
-        ".cache",
-        &[
-            "black",
-            "go-build",
-            "goimports",
-            "golangci-lint",
-            "mise",
-            "pip",
-            "pylint",
-            "staticcheck",
-            "uv/interpreter-v4",
-        ],
-    ),
-    ("XDG_STATE_HOME", ".local/state", &["mise", "pnpm"]),
-    ("XDG_DATA_HOME", ".local/share", &["pnpm/store", "vitest"]),
-    ("XDG_CONFIG_HOME", ".config", &["go/telemetry", "fallow/impact", "fallow/impact.json"]),
-    (
-        "CARGO_HOME",
-        ".cargo",
-        &[
-            ".global-cache",
-            ".global-cache-journal",
-            ".global-cache-wal",
-            ".package-cache",
-            ".package-cache-mutate",
-        ],
-    ),
-    ("npm_config_cache", ".npm", &["_cacache", "_logs", "_update-notifier-last-checked"]),
-    ("BUN_INSTALL", ".bun", &["install/cache/@t@"]),
-    ("HOME", "", &[".terraform.d/checkpoint_cache", ".terraform.d/checkpoint_signature"]),
-];
-
-/// Variables that move such a place.
-const MOVED_BY: &[&str] =
-    &["GOCACHE", "GOLANGCI_LINT_CACHE", "NODE_COMPILE_CACHE", "PYTHONPYCACHEPREFIX"];
-
-/// How the name starts of a cache that a tool gets for one run.
-pub const PRIVATE_TEMP: &str = "checkride-cache-";
-
-/// How the names of those in the temporary directory start.
-const IN_TEMP: &[&str] = &[
-    PRIVATE_TEMP,
-    "jest_",
-    "jiti",
-    "node-compile-cache",
-    "pytest-of-",
-    "tsx-",
-    "v8-compile-cache",
-];
+use crate::footprint::CACHES;
 
 /// The sockets of the system's name services and log.
 const SYSTEM_SOCKETS: &[&str] =
@@ -68,21 +13,6 @@ const SYSTEM_SOCKETS: &[&str] =
 /// What a bundler looks for when it lists the directories above a repo.
 pub const RESOLVED_NAMES: &[&str] =
     &[".pnp.cjs", "bunfig.toml", "jsconfig.json", "node_modules", "package.json", "tsconfig.json"];
-
-/// The places outside the repo in which tools keep their own state.
-pub fn tool_state(env: &Env) -> Vec<PathBuf> {
-    let mut places: Vec<_> = MOVED_BY.iter().filter_map(|variable| env.path(variable)).collect();
-    for (variable, default, below) in STATE {
-        let dir = env.dir_or_home(variable, default);
-        places.extend(dir.iter().flat_map(|dir| below.iter().map(|name| dir.join(name))));
-    }
-    places
-}
-
-/// Whether an entry of the temporary directory is a tool's own state.
-pub fn is_tool_state_in_temp(name: &[u8]) -> bool {
-    IN_TEMP.iter().any(|start| name.starts_with(start.as_bytes()))
-}
 
 /// Whether a directory of this name, wherever it is, holds only what was compiled from files that
 /// its reader stats too.

@@ -95,6 +95,8 @@ pub(crate) struct Invocation {
     /// A subcommand that takes the place of the adapter's.
     pub verb: Option<&'static str>,
     pub args: Vec<String>,
+    /// The same before any was left out.
+    pub typed_args: Vec<String>,
     /// Where an argument has it run, from the command's directory.
     pub dir: Option<String>,
     /// Whether it was written as a fixer, which shows less of what the repo enforces.
@@ -153,6 +155,7 @@ impl Invocation {
             adapter: name.adapter,
             name: name.text,
             verb: None,
+            typed_args: args.clone(),
             args,
             dir: None,
             is_fixer: false,

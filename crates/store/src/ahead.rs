@@ -12,7 +12,7 @@ impl Store {
     /// Reads the records that are likely to be asked for. It changes no answer.
     pub fn read_ahead(&mut self, kind: Kind, keys: impl Iterator<Item = Digest>) {
         let Some(index) = &self.index else { return };
-        let mut ids = Vec::from_iter(keys.map(|key| crate::id(&self.build, kind, key)));
+        let mut ids = Vec::from_iter(keys.map(|key| crate::id(self.build, kind, key)));
         // In order, each page of the database's index is read once.
         ids.sort_unstable();
         self.ahead.reserve(ids.len());

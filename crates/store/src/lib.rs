@@ -15,10 +15,11 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use checkride_model::{Digest, Env, Hasher};
+use checkride_model::{Digest, Env};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use index::{Index, Row};
 pub use network::network_file_system;
@@ -88,7 +89,7 @@ pub struct Store {
     index: Option<Index>,
     access: Access,
     /// Names the build of checkride. Another build's records are never seen.
-    build: String,
+    build: Digest,
     unwritten: HashMap<Digest, Row>,
     /// As `Index::read` gave them. Each is used once.
     ahead: FxHashMap<Digest, (Row, bool)>,
@@ -100,8 +101,8 @@ pub struct Store {
 
 impl Store {
     pub fn open(location: &Path, access: Access, build: &str) -> Self {
-        let mut store = Self { dir: location.join(LAYOUT), access, ..Self::closed() };
-        build.clone_into(&mut store.build);
+        let (dir, build) = (location.join(LAYOUT), Digest::of(build));
+        let mut store = Self { dir, access, build, ..Self::closed() };
         if access == Access::ReadWrite || store.dir.exists() {
             store.connect();
         }
@@ -114,7 +115,7 @@ impl Store {
             dir: PathBuf::new(),
             index: None,
             access: Access::Read,
-            build: String::new(),
+            build: Digest([0; 32]),
             unwritten: HashMap::new(),
             ahead: Default::default(),
             used: Vec::new(),
@@ -142,17 +143,17 @@ impl Store {
     }
 
     pub fn has(&mut self, kind: Kind, key: Digest) -> bool {
-        self.row(id(&self.build, kind, key)).is_some()
+        self.row(id(self.build, kind, key)).is_some()
     }
 
     pub fn get_bytes(&mut self, kind: Kind, key: Digest) -> Option<Vec<u8>> {
-        let id = id(&self.build, kind, key);
+        let id = id(self.build, kind, key);
         let mut bytes = match self.row(id)? {
             Row::Inline(bytes) => bytes,
             Row::File { .. } => self.survive(std::fs::read(self.file(id)).map_err(Fault::from))?,
         };
-        let sum = bytes.split_off(bytes.len().saturating_sub(size_of::<Digest>()));
-        if sum == checksum(id, &bytes).0 { Some(bytes) } else { self.discard(id) }
+        let sum = bytes.split_off(bytes.len().saturating_sub(size_of::<Checksum>()));
+        if sum == checksum(id, &bytes) { Some(bytes) } else { self.discard(id) }
     }
 
     pub fn put_bytes(&mut self, kind: Kind, key: Digest, bytes: Vec<u8>) {
@@ -164,14 +165,14 @@ impl Store {
         if !self.is_writable() {
             return;
         }
-        let id = id(&self.build, kind, key);
+        let id = id(self.build, kind, key);
         self.ahead.remove(&id);
         let pieces = pieces.iter().map(AsRef::as_ref);
-        let size = pieces.clone().map(<[u8]>::len).sum::<usize>() + size_of::<Digest>();
+        let size = pieces.clone().map(<[u8]>::len).sum::<usize>() + size_of::<Checksum>();
         if size <= INLINE_LIMIT {
             let mut bytes = Vec::with_capacity(size);
             pieces.for_each(|piece| bytes.extend_from_slice(piece));
-            bytes.extend(checksum(id, &bytes).0);
+            bytes.extend(checksum(id, &bytes));
             self.unwritten.insert(id, Row::Inline(bytes));
         } else {
             let written = self.write_file(id, size as u64, |file| write_summed(file, id, pieces));
@@ -181,7 +182,7 @@ impl Store {
 
     /// Keeps a record from being dropped as unused, though it was not read.
     pub fn note_use(&mut self, kind: Kind, key: Digest) {
-        self.used.push(id(&self.build, kind, key));
+        self.used.push(id(self.build, kind, key));
     }
 
     /// It grows when a read finds a record whose last use is long past.
@@ -264,25 +265,38 @@ impl Store {
     }
 }
 
-fn id(build: &str, kind: Kind, key: Digest) -> Digest {
-    Hasher::new("record").field(build).field([kind as u8]).field(key.0).finish()
+fn id(build: Digest, kind: Kind, key: Digest) -> Digest {
+    // It fills one block of the hash, and a run takes thousands.
+    let mut bytes = [kind as u8; 64];
+    bytes[1..32].copy_from_slice(&build.0[1..]);
+    bytes[32..].copy_from_slice(&key.0);
+    Digest::of(bytes)
 }
 
-/// Covers the id too, so that a value cannot pass for another's.
-fn checksum(id: Digest, bytes: &[u8]) -> Digest {
-    blake3::keyed_hash(&id.0, bytes).into()
+/// It finds damage, not forgery: whoever can write the store can write a sum too.
+type Checksum = [u8; 16];
+
+fn checksum(id: Digest, bytes: &[u8]) -> Checksum {
+    with_id(id, xxh3_128(bytes))
 }
 
-/// Writes the pieces and then their `checksum`, in blocks large enough for blake3's vector code.
+/// So that a value cannot pass for another's.
+fn with_id(id: Digest, sum: u128) -> Checksum {
+    (sum ^ u128::from_le_bytes(*id.0.first_chunk().expect("it is longer"))).to_le_bytes()
+}
+
+/// Writes the pieces and then their `checksum`.
 fn write_summed<'a>(
     file: &mut File,
     id: Digest,
-    mut pieces: impl Iterator<Item = &'a [u8]>,
+    pieces: impl Iterator<Item = &'a [u8]>,
 ) -> io::Result<()> {
-    let mut sum = BufWriter::with_capacity(BLOCK, blake3::Hasher::new_keyed(&id.0));
-    let mut file = BufWriter::with_capacity(BLOCK, file);
-    pieces.try_for_each(|piece| sum.write_all(piece).and_then(|()| file.write_all(piece)))?;
-    file.write_all(sum.into_inner()?.finalize().as_bytes())?;
+    let (mut sum, mut file) = (Xxh3::new(), BufWriter::with_capacity(BLOCK, file));
+    for piece in pieces {
+        sum.update(piece);
+        file.write_all(piece)?;
+    }
+    file.write_all(&with_id(id, sum.digest128()))?;
     file.flush()
 }
 

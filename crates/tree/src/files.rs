@@ -74,8 +74,7 @@ impl Files for Snapshot {
     fn nested_repos(&self) -> Vec<RelPath> {
         let (mut found, mut unseen) = (Vec::new(), vec![(RelPath::root(), &*self.top)]);
         while let Some((path, dir)) = unseen.pop() {
-            for entry in dir.entries.items().filter_map(Item::other).filter(|it| it.link.is_none())
-            {
+            for entry in dir.entries.others().filter(|it| it.link.is_none()) {
                 match entry.dir() {
                     _ if entry.hidden => found.extend(self.nested_repo_of(&path.join(&entry.name))),
                     Some(below) if !below.install => unseen.push((path.join(&entry.name), below)),

@@ -1,5 +1,6 @@
 //! Every adapter on its real tool, under the gate.
 
+mod arguments;
 mod bash;
 mod broken;
 mod detection;

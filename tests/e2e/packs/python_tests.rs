@@ -107,6 +107,23 @@ fn tests_import_the_source_and_not_a_copy_that_is_installed() {
 }
 
 #[test]
+fn so_they_do_if_the_install_has_no_record_or_is_another_checkouts() {
+    for install in [
+        "mkdir demo demo-1-py3.egg-info; touch demo/__init__.py",
+        "mkdir Demo-1.egg-info; touch demo.py; echo demo >Demo-1.egg-info/top_level.txt",
+        "mkdir -p demo-1.egg/demo; touch demo-1.egg/demo/__init__.py; echo demo-1.egg >easy.pth",
+        "touch ~/demo.py; echo ~ | tee demo.egg-link >easy.pth",
+        "touch ~/demo.py; echo ~ >_demo.pth; mkdir demo-1.dist-info; echo _demo.pth,, >demo-1.dist-info/RECORD",
+    ] {
+        let gate = with_install(&[("demo/__init__.py", "")], &[]);
+        gate.sh(&format!("cd .venv/lib/*/site-packages; rm -r demo-1.dist-info; {install}"));
+        fresh(&gate, "test").green();
+        gate.write("demo/__init__.py", "raise SystemError\n");
+        fresh(&gate, "test").red("test").says("SystemError");
+    }
+}
+
+#[test]
 fn an_install_with_built_files_is_used_only_while_it_is_current() {
     let text = "open(__path__[0] + '/built.so')\n";
     let installed = [("demo/__init__.py", text), ("demo/built.so", "")];

@@ -17,6 +17,7 @@ pub(super) struct Machine {
     search_path: FxHashSet<PathBuf>,
     /// Tools' stores and installations.
     tools: FxHashSet<PathBuf>,
+    temp: PathBuf,
 }
 
 impl Machine {
@@ -35,6 +36,7 @@ impl Machine {
         Self {
             users: users.filter(|dir| dir.parent().is_some()).collect(),
             search_path: env.search_path().iter().map(|dir| canonical(dir)).collect(),
+            temp: canonical(&env.temp_dir()),
             tools: stores.filter(|store| !root.starts_with(store)).collect(),
         }
     }
@@ -62,7 +64,10 @@ impl Machine {
     /// `path` is outside the repo.
     pub fn holds(&self, path: &Path) -> bool {
         let is_data = |it: std::fs::Metadata| it.is_file() && it.mode() & 0o111 == 0;
+        let in_temp = path.strip_prefix(&self.temp).ok().and_then(|it| it.iter().next());
         self.is_system(path)
+            || in_temp
+                .is_some_and(|it| checkride_packs::is_tool_state_in_temp(it.as_encoded_bytes()))
             || path.ancestors().any(|dir| dir.ends_with("node_modules") && self.serves_a_tool(dir))
             || self.search_path.contains(path)
             || self.is_on_path(path) && !path.metadata().is_ok_and(is_data)

@@ -21,7 +21,7 @@ use checkride_packs::Parsed;
 use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
 use checkride_tree::git::Checkout;
 use checkride_tree::{Saved, Snapshot, StatCache};
-use checkride_witness::{Observer, Places, TrackedFiles, Witness};
+use checkride_witness::{Observer, Places, TrackedFiles};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Events, Request};
@@ -222,10 +222,10 @@ impl Cache {
             graph.record(step, snapshot, self);
         }
         let noted = self.store.uses_noted();
-        if let Some((_, stored, mut witness)) = self.find(step, key, graph, world) {
+        if let Some((stored, mut witness)) = self.find(step, key, graph, world) {
             // A hit seldom loads them all, but they must last as long as the result does.
             if self.store.uses_noted() > noted {
-                let sections = witness.iter().flat_map(Witness::sections);
+                let sections = witness.iter().flat_map(|(witness, _)| witness.sections());
                 sections.for_each(|it| self.store.note_use(Kind::Section, it));
             }
             if let Some(witness) = &mut witness {

@@ -62,7 +62,8 @@ pub(super) struct RawFile {
 /// A stored result that holds for the tree as it is, once `to_restore` is put back.
 pub(crate) struct Hit {
     pub(super) stored: Stored,
-    pub witness: Option<Witness>,
+    /// With its id.
+    pub witness: Option<(Witness, Digest)>,
     to_restore: Vec<OutputFile>,
 }
 
@@ -70,7 +71,7 @@ impl Hit {
     /// `Err` says why the result does not hold.
     pub(super) fn check(
         stored: Stored,
-        witness: Option<Witness>,
+        witness: Option<(Witness, Digest)>,
         step: usize,
         graph: &Graph,
         snapshot: &Snapshot,

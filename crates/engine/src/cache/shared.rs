@@ -13,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::result::{Hit, Stored};
 use super::tools::Tools;
 use super::witnesses::InStore;
+use super::witnesses::result_id;
 use super::{Cache, Keyed, crossing};
 use crate::Events;
 use crate::remote::Server;
@@ -206,7 +207,8 @@ impl Cache {
         // A writer also asks about what it has, to publish what the server lacks.
         let keys = keys.iter().filter_map(|(step, key)| Some((*step, *key.as_ref().ok()?)));
         let keys = keys.map(|(step, key)| {
-            (step, key, self.find(step, &key, graph, world).map(|(id, _, witness)| (id, witness)))
+            let found = self.find(step, &key, graph, world).map(|(_, witness)| witness.unzip());
+            (step, key, found.map(|(witness, id)| (result_id(key.digest, id), witness)))
         });
         let keys: Vec<_> = keys.filter(|(_, _, here)| writes || here.is_none()).collect();
         self.note_machines(&Vec::from_iter(keys.iter().map(|it| it.0)), graph, world);
@@ -261,9 +263,8 @@ impl Cache {
         let holding = |offer: Offer| {
             let Offer { step, key, stored, witness, .. } = offer;
             witness.iter().all(|it| self.holds(it, step, &key, graph, world)).then_some(())?;
-            let hit =
-                Hit::check(stored, witness, step, graph, &world.snapshot, &self.history).ok()?;
-            Some(Offer { stored: hit.stored, witness: hit.witness, ..offer })
+            let hit = Hit::check(stored, None, step, graph, &world.snapshot, &self.history).ok()?;
+            Some(Offer { stored: hit.stored, witness, ..offer })
         };
         Some(offers.into_iter().filter_map(holding).collect())
     }

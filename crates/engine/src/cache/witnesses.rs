@@ -45,23 +45,22 @@ impl Cache {
         self.observer.paths_beyond_scope(&all, &mut InStore(&mut self.store))
     }
 
-    /// The newest stored result that `key` leads to and whose witness holds, with its id.
+    /// The newest stored result that `key` leads to and whose witness holds, with that and its id.
     pub(super) fn find(
         &mut self,
         step: usize,
         key: &Key,
         graph: &Graph,
         world: &World,
-    ) -> Option<(Digest, Stored, Option<Witness>)> {
+    ) -> Option<(Stored, Option<(Witness, Digest)>)> {
         if !graph.basis(step).is_traced() {
-            return Some((key.digest, self.store.get(Kind::Result, key.digest)?, None));
+            return Some((self.store.get(Kind::Result, key.digest)?, None));
         }
         self.witnesses(key.digest).into_iter().find_map(|witness| {
-            let id = result_id(key.digest, Some(witness.id()));
-            let holds = self.holds(&witness, step, key, graph, world);
-            let stored: Stored = holds.then(|| self.store.get(Kind::Result, id))??;
+            let id = self.holds(&witness, step, key, graph, world).then(|| witness.id())?;
+            let stored: Stored = self.store.get(Kind::Result, result_id(key.digest, Some(id)))?;
             let is_for_these_tools = stored.install.is_none_or(|it| it == key.outside_stamps);
-            is_for_these_tools.then_some((id, stored, Some(witness)))
+            is_for_these_tools.then_some((stored, Some((witness, id))))
         })
     }
 
@@ -69,7 +68,7 @@ impl Cache {
     /// test the facts within it.
     pub(super) fn renew_scope(
         &mut self,
-        (witness, stored): (&mut Witness, &Stored),
+        ((witness, id), stored): (&mut (Witness, Digest), &Stored),
         step: usize,
         key: &Key,
         graph: &Graph,
@@ -79,15 +78,14 @@ impl Cache {
             return;
         }
         let (cover, store) = (Cover::of(graph.scope(step)), &mut InStore(&mut self.store));
-        let holds = |path: &RelPath, is_dir| {
-            if is_dir { cover.holds_all_of(path) } else { cover.holds(path) }
-        };
+        let holds = |path: &RelPath, is_dir| cover.holds_entry(path, is_dir);
         if self.observer.fits_scope(witness, &holds, &world.snapshot, store) {
             // It takes the place of the old one, which would crowd out those of other branches.
             let mut all = self.witnesses(key.digest);
             all.retain(|it| it != witness);
             self.store.put(Kind::Witnesses, key.digest, &all);
             witness.scope = key.scope;
+            *id = witness.id();
             self.put_result(key.digest, Some(witness), stored);
         }
     }

@@ -9,12 +9,12 @@ use checkride_model::summary::{self, Entry};
 use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles, RelPath};
 use checkride_packs::{BuiltinRun, Strays};
 use checkride_tree::Snapshot;
+use tempfile::TempDir;
 
 use super::confirm::Unconfirmed;
 use super::driver::Driver;
 use super::wrapping::{self, Unstarted};
 use super::{output_capture, rows};
-use crate::Error;
 use crate::cache::{Keyed, Lent, Passes, Ran, Split, learns_outputs, salt};
 use crate::overwrites::{Guard, Overwrites};
 use crate::private_copy::PrivateCopy;
@@ -22,6 +22,7 @@ use crate::scheduler::{Place, StepId};
 use crate::witness::Witness;
 use crate::workspace::Workspace;
 use crate::write_log::Mark;
+use crate::{Error, helpers};
 
 /// How often the hooks are asked about the running checks.
 const POLL: Duration = Duration::from_millis(10);
@@ -52,6 +53,7 @@ pub(super) struct Attempt {
     /// For a check that writes beside sources, what was there before.
     strays: Option<Strays>,
     copy: Option<PrivateCopy>,
+    helper: Option<TempDir>,
 }
 
 impl Attempt {
@@ -64,6 +66,7 @@ impl Attempt {
             caches: Lent::default(),
             passes: None,
             split: None,
+            helper: None,
             failed_before: Vec::new(),
             key,
             reason,
@@ -145,6 +148,8 @@ impl Driver<'_> {
         }
         if !self.scheduler.is_remote(step) {
             salt(step, graph, &world.snapshot, &mut job.env);
+            let temp = || graph.settings.env.temp_dir();
+            attempt.helper = command.helper.and_then(|it| helpers::add(it, &[], &temp(), &mut job));
             let key = attempt.key.as_ref().ok().filter(|_| job.trace);
             attempt.passes =
                 key.and_then(|it| cache.lend_passes(step, it, graph, world, &mut job.argv));

@@ -92,10 +92,7 @@ impl Driver<'_> {
             program: check.command().and_then(|it| it.argv.first()).map(AsRef::as_ref),
             is_closed: check.inputs.reads != Reads::Open,
             is_for_this_run: attempt.key.is_err(),
-            scope_holds: &|path, is_dir| match is_dir {
-                true => cover.holds_all_of(path),
-                false => cover.holds(path),
-            },
+            scope_holds: &|path, is_dir| cover.holds_entry(path, is_dir),
             output: &output,
             is_unchanged: &is_unchanged,
         };

@@ -89,7 +89,7 @@ impl Driver<'_> {
                 return Some(Miss { step, key: Ok(key), reason });
             }
         };
-        let id = hit.witness.as_ref().map(checkride_witness::Witness::id);
+        let (facts, id) = hit.witness.unzip();
         self.workspace.cache.remember_replay(&self.plan.check(step).name, key.digest, id);
         let entry = Entry {
             duration_ms: rows::millis(took),
@@ -103,7 +103,7 @@ impl Driver<'_> {
             facts,
         };
         let witness = Witness {
-            observed: hit.witness.map(observed).map(Box::new),
+            observed: facts.map(observed).map(Box::new),
             non_file_inputs: Some(key.non_file_inputs),
             probes: ran.probes,
             ..Witness::of_files(self.results.log.mark())

@@ -26,6 +26,10 @@ impl<'a> Cover<'a> {
         self.above(dir).any(|region| region.holds_all_of(dir))
     }
 
+    pub fn holds_entry(&self, path: &RelPath, is_dir: bool) -> bool {
+        if is_dir { self.holds_all_of(path) } else { self.holds(path) }
+    }
+
     fn above(&self, path: &RelPath) -> impl Iterator<Item = &Region> {
         let bytes = path.as_bytes();
         let ends = (0..=bytes.len()).rev();

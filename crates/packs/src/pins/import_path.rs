@@ -28,7 +28,9 @@ pub(super) fn prefer_source(
         return Ok(());
     };
     let (cx, libraries) = (&survey.cx, uv::libraries(program));
-    let (library, installed) = installed_files(&libraries, &name).unwrap_or_default();
+    let install = libraries.iter().find_map(|library| Install::of(&name, library));
+    let is_installed = install.is_some();
+    let Install { library, files: installed } = install.unwrap_or_default();
     let mut dirs = SOURCE_DIRS.iter().filter_map(|it| dir.resolve(it));
     let is_in = |dir: &RelPath, file: &str| cx.files.is_file(&dir.join(file));
     let source = match dirs.find(|dir| installed.iter().any(|file| is_in(dir, file))) {
@@ -53,13 +55,20 @@ pub(super) fn prefer_source(
             source
         }
         None => {
-            let source = dir.join("src");
             let mut links = libraries.iter().flat_map(|it| libraries::linked_from(it));
-            let has_it =
-                cx.files.is_dir(&source.join(&name)) || is_in(&source, &format!("{name}.py"));
-            if !has_it || links.any(|it| it.starts_with(cx.absolute(dir))) {
+            if links.any(|it| it.starts_with(cx.absolute(dir))) {
                 return Ok(());
             }
+            let has_it = |dir: &RelPath| {
+                cx.files.is_dir(&dir.join(&name)) || is_in(dir, &format!("{name}.py"))
+            };
+            // An install may be an archive, or a link to another checkout.
+            let places = if is_installed { &SOURCE_DIRS[..] } else { &SOURCE_DIRS[..1] };
+            let mut dirs = places.iter().filter_map(|it| dir.resolve(it));
+            let is_a_link = installed.iter().any(|file| file.ends_with(".pth"));
+            let by_name = dirs.clone().find(has_it);
+            let by_layout = || dirs.find(|it| is_a_link && cx.files.is_dir(it));
+            let Some(source) = by_name.or_else(by_layout) else { return Ok(()) };
             source
         }
     };
@@ -96,17 +105,47 @@ fn spelt(name: &str) -> String {
     python::name_in(name).replace('-', "_")
 }
 
-/// The directory in which a distribution is installed, and the files that it has there.
-fn installed_files(libraries: &[PathBuf], name: &str) -> Option<(PathBuf, Vec<String>)> {
-    libraries.iter().find_map(|library| {
-        let is_its = |it: &String| {
-            it.ends_with(".dist-info") && it.split_once('-').is_some_and(|it| spelt(it.0) == name)
+/// A distribution as an installer left it.
+#[derive(Default)]
+struct Install {
+    library: PathBuf,
+    /// Its modules and their data, from `library`.
+    files: Vec<String>,
+}
+
+impl Install {
+    fn of(name: &str, library: &Path) -> Option<Self> {
+        let is_its = |entry: &String| -> Option<String> {
+            let (stem, ending) = entry.rsplit_once('.').unwrap_or_default();
+            let project = if ending == "egg-link" { stem } else { stem.split('-').next()? };
+            let is_metadata = matches!(ending, "dist-info" | "egg-info" | "egg" | "egg-link");
+            (is_metadata && spelt(project) == name).then(|| entry.clone())
         };
-        let info = entries(library).into_iter().find(is_its)?;
-        let record = std::fs::read_to_string(library.join(&info).join("RECORD")).ok()?;
-        let files = record.lines().filter_map(|line| line.rsplitn(3, ',').last());
-        let is_a_module =
-            |it: &&str| !it.starts_with(&info) && !it.starts_with("..") && !it.ends_with(".pyc");
-        Some((library.clone(), files.filter(is_a_module).map(str::to_owned).collect()))
-    })
+        let entry = entries(library).iter().find_map(is_its)?;
+        let (library, info) = match entry.ends_with(".egg") {
+            true => (library.join(entry), "EGG-INFO".to_owned()),
+            false => (library.to_owned(), entry),
+        };
+        let read = |file| std::fs::read_to_string(library.join(&info).join(file));
+        let mut files = match read("RECORD") {
+            Ok(record) => {
+                let files = record.lines().filter_map(|line| line.rsplitn(3, ',').last());
+                files.map(str::to_owned).collect()
+            }
+            Err(_) => {
+                let modules = read("top_level.txt").unwrap_or_else(|_| name.to_owned());
+                Vec::from_iter(modules.split_whitespace().flat_map(|it| files_of(it, &library)))
+            }
+        };
+        files.retain(|it| !it.starts_with(&info) && !it.starts_with("..") && !it.ends_with(".pyc"));
+        Some(Self { library, files })
+    }
+}
+
+/// The files of an installed module or package.
+fn files_of(module: &str, library: &Path) -> Vec<String> {
+    let walk = |path: PathBuf| ignore::WalkBuilder::new(path).standard_filters(false).build();
+    let all = walk(library.join(module)).chain(walk(library.join(format!("{module}.py"))));
+    let files = all.flatten().map(ignore::DirEntry::into_path).filter(|it| it.is_file());
+    files.filter_map(|it| Some(it.strip_prefix(library).ok()?.to_str()?.to_owned())).collect()
 }

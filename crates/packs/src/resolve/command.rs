@@ -28,6 +28,8 @@ pub(crate) struct Draft<'a> {
     pub as_shipped: bool,
     /// The arguments of the repo's own command, which follow the adapter's flags.
     pub repo_args: Option<&'a [String]>,
+    /// The same as the repo wrote them, with those that we leave out.
+    pub typed_args: &'a [String],
     /// The variables that the repo's own command sets.
     pub repo_env: &'a [(String, String)],
     /// Its `env`: the only ones of the caller's variables that it gets.
@@ -151,6 +153,7 @@ impl Resolver<'_> {
             entry,
             as_shipped,
             repo_args: read.map(|it| &it.args[..]),
+            typed_args: read.map_or(&[], |it| &it.typed_args),
             repo_env: site.command.map_or(&[], |it| &it.env),
             seal: check.tuning.env.as_deref().or(self.config.cache.env.as_deref()),
             words: &mut words,

@@ -49,10 +49,7 @@ impl Cache {
         let (at, id) = (argv.iter().position(|word| word == off)?, self.passes_id(&check.name));
         // `undeclared` would go on finding a read that no test makes any more.
         let cover = Cover::of(graph.scope(step));
-        let is_declared = |fact: &Fact| match fact.listed() {
-            Some(_) => cover.holds_all_of(&fact.path),
-            None => cover.holds(&fact.path),
-        };
+        let is_declared = |fact: &Fact| cover.holds_entry(&fact.path, fact.listed().is_some());
         let known = self.store.get::<Option<Passes>>(Kind::Passes, id).flatten().filter(|it| {
             it.non_file_inputs == key.non_file_inputs
                 && it.reads.sections().count() < MOST_SECTIONS

@@ -5,16 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use checkride_exec::{Access, Job, Party, Trace};
 use checkride_graph::{Graph, Key, World};
-use checkride_model::{Digest, Hasher, Loading, Splitter, summary};
+use checkride_model::{Digest, Hasher, summary};
 use checkride_store::Kind;
 use checkride_witness::{Part, Parts, Units, Witness};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -22,10 +20,10 @@ use tempfile::TempDir;
 
 use super::private::remove_unused;
 use crate::cache::Cache;
+use crate::helpers;
 
 /// The most functions that one explanation names.
 const NAMED: usize = 3;
-const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.');
 
 /// A check's units, by name.
 #[derive(Default, Serialize, Deserialize)]
@@ -124,9 +122,12 @@ impl Cache {
             "records": records.to_str()?,
             "held": BTreeMap::from_iter(held.units.iter().map(|(name, unit)| (name, &unit.token))),
         });
-        let dir =
-            set_up(splitter, &records, &told.to_string(), &graph.settings.env.temp_dir()).ok()?;
-        load(splitter, &dir.path().canonicalize().ok()?, job)?;
+        if !records.is_dir() {
+            fs::create_dir_all(&records).ok()?;
+            remove_unused(records.parent()?);
+        }
+        let more = [("held.json", &*told.to_string()), ("report", "")];
+        let dir = helpers::add(&splitter.helper, &more, &graph.settings.env.temp_dir(), job)?;
         Some(Split { id, key: key.digest, records, dir, held, report: Report::default() })
     }
 
@@ -165,44 +166,6 @@ impl Cache {
             }
         }
     }
-}
-
-fn set_up(splitter: &Splitter, records: &Path, told: &str, temp: &Path) -> io::Result<TempDir> {
-    if !records.is_dir() {
-        fs::create_dir_all(records)?;
-        remove_unused(records.parent().expect("it is one of many"));
-    }
-    let dir = tempfile::Builder::new().prefix(checkride_packs::PRIVATE_TEMP).tempdir_in(temp)?;
-    for (name, text) in splitter.files.iter().chain(&[("held.json", told), ("report", "")]) {
-        let file = dir.path().join(name);
-        fs::create_dir_all(file.parent().expect("it lies in the directory"))?;
-        fs::write(file, text)?;
-    }
-    Ok(dir)
-}
-
-/// Has `job` load the helper that lies in `dir`.
-fn load(splitter: &Splitter, dir: &Path, job: &mut Job) -> Option<()> {
-    let helper = dir.join(splitter.files[0].0);
-    match splitter.loading {
-        Loading::Argument { text, before } => {
-            let url = format!("file://{}", percent_encode(helper.as_os_str().as_bytes(), IN_A_URL));
-            let text = text.replace("{url}", &url.replace('%', "%25"));
-            let at = job.argv.iter().position(|word| word == before)?;
-            job.argv.insert(at, text.replace("{path}", helper.to_str()?).into());
-        }
-        Loading::SearchPath(variable) => {
-            let theirs = job.env.get(variable).into_iter().flat_map(std::env::split_paths);
-            let all = std::env::join_paths(theirs.chain([dir.to_owned()])).ok()?;
-            job.env.set(variable, all);
-        }
-        Loading::NodeOptions => {
-            let mut options = job.env.get("NODE_OPTIONS").map(OsString::from).unwrap_or_default();
-            options.push(format!(" --require={}", serde_json::to_string(&helper).ok()?));
-            job.env.set("NODE_OPTIONS", options);
-        }
-    }
-    Some(())
 }
 
 impl Split {

@@ -5,6 +5,8 @@ mod parse;
 use super::NO_SIGNAL;
 use crate::adapter::{Adapter, Executable, Home, Nested, Run, Signal};
 use crate::ck::Form;
+use crate::footprint::{Footprint, user_caches};
+use crate::stale::StaleCache;
 use crate::usage::Usage;
 
 const TABLE: Signal = Signal::Table("pyproject.toml", "tool.black");
@@ -32,6 +34,9 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         ..Form::PLAIN
     }),
     usage: &USAGE,
+    footprint: Footprint { state: &[user_caches(&["black"])], ..Footprint::NONE },
+    // It trusts an mtime.
+    stale_cache: Some(StaleCache::OffWith("BLACK_CACHE_DIR", "/dev/null")),
     ..Adapter::PLAIN
 };
 

@@ -8,6 +8,7 @@ use checkride_model::Verdict;
 use super::{NO_SIGNAL, js_tests, test_runs};
 use crate::adapter::{Adapter, Home, Nested, Run, Signal};
 use crate::ck::Form;
+use crate::footprint::{Footprint, Outside};
 use crate::node::{Manager, Refined, SOURCES};
 use crate::resolve::{Draft, Probe};
 use crate::usage::Usage;
@@ -35,7 +36,14 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     ck: Some(&CK),
     nested_repos: Nested::EnteredUnlessHidden,
     usage: &USAGE,
+    footprint: FOOTPRINT,
     ..Adapter::PLAIN
+};
+
+const FOOTPRINT: Footprint = Footprint {
+    state: &[Outside::Below("BUN_INSTALL", ".bun", &["install/cache/@t@"])],
+    downloads: &[Outside::Below("BUN_INSTALL", ".bun", &["install"])],
+    ..Footprint::NONE
 };
 
 const USAGE: Usage = Usage {

@@ -9,7 +9,11 @@ pub(super) mod parse;
 mod parse_test;
 pub(crate) mod usage;
 
+use checkride_model::CachePlace::{Beside, Holding};
+use checkride_model::ToolCache;
+
 use crate::adapter::{Adapter, Completes, Executable, MissingStep, Run, Signal};
+use crate::footprint::{Footprint, Outside, cache};
 
 pub(crate) const CHECK: Adapter = Adapter {
     name: "cargo-check",
@@ -25,7 +29,33 @@ pub(crate) const CHECK: Adapter = Adapter {
     ck: Some(&ck::BUILD),
     usage: &usage::CHECK,
     shows_breakage: true,
+    footprint: FOOTPRINT,
     ..COMPILES
+};
+
+const FOOTPRINT: Footprint = Footprint {
+    in_repo: &[
+        cache("target", Beside("Cargo.toml")),
+        ToolCache { holds: BUILDS, ..cache("target", Holding(&["CACHEDIR.TAG"])) },
+        ToolCache { holds: BUILDS, ..cache("*", Holding(&[".rustc_info.json"])) },
+    ],
+    state: &[Outside::Below(
+        "CARGO_HOME",
+        ".cargo",
+        &[
+            ".global-cache",
+            ".global-cache-journal",
+            ".global-cache-wal",
+            ".package-cache",
+            ".package-cache-mutate",
+        ],
+    )],
+    downloads: &[
+        Outside::Below("CARGO_HOME", ".cargo", &["registry", "git"]),
+        Outside::Below("RUSTUP_HOME", ".rustup", &["toolchains"]),
+        Outside::MovedBy("CARGO_TARGET_DIR"),
+    ],
+    ..Footprint::NONE
 };
 
 pub(crate) const DOC: Adapter = Adapter {
@@ -94,3 +124,16 @@ pub(super) const COMPILES: Adapter = Adapter {
     }),
     ..Adapter::PLAIN
 };
+
+/// What it makes in its target directory.
+const BUILDS: &[&str] = &[
+    ".future-incompat-report.json",
+    ".rustc_info.json",
+    ".rustdoc_fingerprint.json",
+    "CACHEDIR.TAG",
+    "debug",
+    "doc",
+    "nextest",
+    "release",
+    "tmp",
+];

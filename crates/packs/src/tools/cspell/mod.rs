@@ -5,9 +5,11 @@ mod keying;
 mod parse;
 
 use checkride_findings::pattern;
+use checkride_model::CachePlace::Anywhere;
 use checkride_model::{Action, OwnCache, Reach, Reads};
 
 use crate::adapter::{Adapter, Closed, Executable, Home, Nested, Run, Signal};
+use crate::footprint::{Footprint, cache};
 use crate::node::{Loads, NODE_OPTIONS, mentions};
 use crate::resolve::{Draft, Probe};
 use crate::static_only::StaticTool;
@@ -40,6 +42,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     }),
     usage: &USAGE,
     config_words: &["cspell"],
+    footprint: Footprint { in_repo: &[cache(".cspellcache", Anywhere)], ..Footprint::NONE },
     ..Adapter::PLAIN
 };
 

@@ -3,10 +3,12 @@
 mod parse;
 
 use checkride_findings::baseline::Keying;
+use checkride_model::CachePlace::Anywhere;
 use checkride_model::is_older_than;
 
 use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
+use crate::footprint::{Footprint, cache};
 use crate::node::{GLOBAL_MODULES, OUR_REPORTS, Place, Refined, is_installed};
 use crate::resolve::{Draft, Probe};
 use crate::usage::Usage;
@@ -32,6 +34,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     }),
     usage: &USAGE,
     config_words: &["eslint"],
+    footprint: Footprint { in_repo: &[cache(".eslintcache", Anywhere)], ..Footprint::NONE },
     ..Adapter::PLAIN
 };
 

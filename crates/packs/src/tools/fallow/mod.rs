@@ -5,10 +5,12 @@ mod parse;
 
 use std::ffi::OsString;
 
+use checkride_model::CachePlace::Anywhere;
 use checkride_model::{RawFiles, Verdict};
 use serde_json::Value;
 
 use crate::adapter::{Adapter, Run, Signal};
+use crate::footprint::{Footprint, cache, user_config};
 use crate::node::SOURCES;
 use crate::usage::Usage;
 use crate::verdicts::{all_reports, first_line};
@@ -20,7 +22,14 @@ pub(crate) const DEAD: Adapter = Adapter {
     // Without a terminal it refuses to ask.
     fix: Some(Run::Tool("fallow fix --yes")),
     output_file: Some("dead.json"),
+    footprint: FOOTPRINT,
     ..FALLOW
+};
+
+const FOOTPRINT: Footprint = Footprint {
+    in_repo: &[cache(".fallow", Anywhere)],
+    state: &[user_config(&["fallow/impact", "fallow/impact.json"])],
+    ..Footprint::NONE
 };
 
 pub(crate) const DUPES: Adapter = Adapter {

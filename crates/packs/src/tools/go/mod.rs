@@ -16,6 +16,7 @@ use crate::adapter::{Adapter, Executable, Home, MissingStep, Run, Signal};
 use crate::ck::Restore;
 use crate::ck::{Form, Line};
 use crate::command_line::Call;
+use crate::footprint::{Footprint, Outside, user_caches, user_config};
 use crate::resolve::Draft;
 use crate::survey::Survey;
 use crate::{pins, stale};
@@ -33,7 +34,18 @@ pub(crate) const BUILD: Adapter = Adapter {
     ck: Some(&CK_BUILD),
     usage: &usage::BUILD,
     shows_breakage: true,
+    footprint: FOOTPRINT,
     ..LOADER
+};
+
+const FOOTPRINT: Footprint = Footprint {
+    state: &[
+        user_caches(&["go-build"]),
+        user_config(&["go/telemetry"]),
+        Outside::MovedBy("GOCACHE"),
+    ],
+    downloads: &[Outside::Below("GOPATH", "go", &["pkg"]), Outside::MovedBy("GOMODCACHE")],
+    ..Footprint::NONE
 };
 
 pub(crate) const VET: Adapter = Adapter {

@@ -13,6 +13,7 @@ use checkride_model::{
 use super::go::{LOADER, without_git_stamp};
 use crate::Context;
 use crate::adapter::{Adapter, Executable, Home, Run, Signal};
+use crate::footprint::{Footprint, Outside, user_caches};
 use crate::resolve::Draft;
 use crate::survey::Survey;
 use crate::usage::Usage;
@@ -46,7 +47,13 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     keying: Some(&keying::KEYING),
     usage: &USAGE,
     config_words: &["golangci"],
+    footprint: FOOTPRINT,
     ..LOADER
+};
+
+const FOOTPRINT: Footprint = Footprint {
+    state: &[user_caches(&["golangci-lint"]), Outside::MovedBy("GOLANGCI_LINT_CACHE")],
+    ..Footprint::NONE
 };
 
 const USAGE: Usage = Usage {

@@ -2,16 +2,18 @@
 
 pub(super) mod parse;
 
-use checkride_model::{Loading, RelPath, Splitter};
+use checkride_model::{Helper, Loading, RelPath, Splitter};
 
+use super::arguments;
 use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
+use crate::footprint::Footprint;
 use crate::node::{
-    BROWSER_LISTS, GLOBAL_MODULES, Place, Refined, SOURCES, config_text, is_module, is_test_name,
-    keep_coverage_from_git,
+    BROWSER_LISTS, GLOBAL_MODULES, NODE_OPTIONS, Place, Refined, SOURCES, config_text, is_module,
+    is_test_name, keep_coverage_from_git,
 };
 use crate::resolve::{Draft, Probe};
-use crate::stale;
+use crate::stale::{self, StaleCache};
 use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -37,6 +39,12 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     usage: &USAGE,
     config_words: &["jest."],
     no_tests: &["No tests found"],
+    footprint: Footprint { in_temp: &["jest_"], ..Footprint::NONE },
+    // Its transforms overlook a plugin's edit, and a new file that wins an import.
+    stale_cache: Some(StaleCache::PlacedBy {
+        variable: "TMPDIR",
+        packages: &["jest", "jest-cli", WRAPPERS[0], WRAPPERS[1], WRAPPERS[2]],
+    }),
     ..Adapter::PLAIN
 };
 
@@ -56,6 +64,12 @@ const CK: Form = Form {
     declines: "--watch --watchAll --json --outputFile --listTests --showConfig --clearCache -v",
     flags: |_| &["--json"],
     report_flag: Some("--outputFile"),
+    plugin: Some(|call, scratch, _| {
+        let mut plugin = arguments::plugin(call, scratch);
+        let file = serde_json::Value::from(plugin.file.0.to_string_lossy());
+        plugin.appended.push((NODE_OPTIONS, " ", format!("--require={file}").into()));
+        plugin
+    }),
     reaches_scripts: true,
     ..Form::PLAIN
 };
@@ -66,9 +80,13 @@ pub(crate) const JEST_CONFIGS: &[&str] = &[
     "jest.config.json", "jest.config.mts", "jest.config.cts",
 ];
 
+const ARGUMENTS: Helper = Helper { files: &[arguments::FOR_NODE], loading: Loading::NodeOptions };
+
 const SPLITTER: Splitter = Splitter {
-    files: &[("jest/split.cjs", include_str!("split.cjs")), super::js_tests::UNITS],
-    loading: Loading::NodeOptions,
+    helper: Helper {
+        files: &[("jest/split.cjs", include_str!("split.cjs")), super::js_tests::UNITS],
+        loading: Loading::NodeOptions,
+    },
     is_opt_in: false,
 };
 
@@ -99,6 +117,7 @@ fn in_package(probe: Probe<'_>) -> Option<String> {
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
     draft.inputs.configs.extend(BROWSER_LISTS);
+    arguments::restore_with(&ARGUMENTS, draft);
     let config =
         config_text(draft, &[JEST_CONFIGS, &["package.json"]].concat()).unwrap_or_default();
     if draft.as_shipped {

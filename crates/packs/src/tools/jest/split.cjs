@@ -49,7 +49,7 @@ loader._load = function (/** @type {string} */ request, /** @type {unknown[]} */
 };
 
 function forgetOption() {
-  const theirs = process.env.NODE_OPTIONS?.replace(`--require=${JSON.stringify(__filename)}`, "").trimEnd();
+  const theirs = process.env.NODE_OPTIONS?.replace(`--require=${JSON.stringify(__filename)}`, "").trim();
   if (theirs) process.env.NODE_OPTIONS = theirs;
   else delete process.env.NODE_OPTIONS;
 }

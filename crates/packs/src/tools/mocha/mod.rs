@@ -2,11 +2,11 @@
 
 mod parse;
 
-use checkride_model::Verdict;
+use checkride_model::{Helper, Loading, Verdict};
 
-use super::{NO_SIGNAL, test_runs};
+use super::{NO_SIGNAL, arguments, test_runs};
 use crate::adapter::{Adapter, Nested, Run, Signal};
-use crate::ck::Form;
+use crate::ck::{Form, Plugin};
 use crate::node::{GLOBAL_MODULES, SOURCES};
 use crate::resolve::Probe;
 use crate::usage::Usage;
@@ -26,6 +26,10 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     walks: &[SOURCES],
     configs: CONFIGS,
     home: GLOBAL_MODULES,
+    refine: Some(|draft| {
+        arguments::restore_with(&ARGUMENTS, draft);
+        Ok(())
+    }),
     findings_exit: &COUNTS,
     is_repeatable: false,
     parse: Some(parse::parse),
@@ -50,9 +54,19 @@ const CK: Form = Form {
                --list-reporters --list-interfaces -V init",
     flags: |_| &["--reporter=json"],
     report_flag: Some("--reporter-option=output"),
+    plugin: Some(|call, scratch, _| {
+        let plugin = arguments::plugin(call, scratch);
+        let flag = ["--require".as_ref(), plugin.file.0.as_os_str()].join("=".as_ref());
+        Plugin { flag: Some(flag), ..plugin }
+    }),
     reaches_scripts: true,
     prints_only_data: true,
     ..Form::PLAIN
+};
+
+const ARGUMENTS: Helper = Helper {
+    files: &[arguments::FOR_NODE],
+    loading: Loading::Argument { text: "--require={path}", before: "--reporter=json" },
 };
 
 #[rustfmt::skip]

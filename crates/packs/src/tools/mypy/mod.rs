@@ -4,13 +4,16 @@ mod parse;
 
 use std::path::Path;
 
+use checkride_model::CachePlace::Anywhere;
 use checkride_model::{Action, CacheSetting, Digest, Kept, PrivateCache};
 
 use crate::adapter::{Adapter, Executable, Home, Nested, Run, Signal};
 use crate::ck::Form;
+use crate::footprint::{Footprint, cache};
 use crate::packs::python::SOURCES;
 use crate::python;
 use crate::resolve::Draft;
+use crate::stale::StaleCache;
 use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -61,7 +64,15 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     }),
     usage: &USAGE,
     config_words: &["mypy"],
+    footprint: FOOTPRINT,
+    // It trusts an mtime, which it rounds to a second.
+    stale_cache: Some(StaleCache::OffWith("MYPY_CACHE_DIR", "/dev/null")),
     ..Adapter::PLAIN
+};
+
+const FOOTPRINT: Footprint = Footprint {
+    in_repo: &[cache(".dmypy.json", Anywhere), cache(".mypy_cache", Anywhere)],
+    ..Footprint::NONE
 };
 
 const USAGE: Usage = Usage {

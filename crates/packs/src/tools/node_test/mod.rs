@@ -5,7 +5,7 @@ mod parse;
 use std::ffi::OsString;
 
 use checkride_findings::Output;
-use checkride_model::{Loading, RawFiles, Splitter, Verdict};
+use checkride_model::{Helper, Loading, RawFiles, Splitter, Verdict};
 
 use super::{NO_SIGNAL, js_tests, test_runs};
 use crate::adapter::{Adapter, Nested, Run, Signal};
@@ -44,8 +44,10 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 };
 
 const SPLITTER: Splitter = Splitter {
-    files: &[("node_test/split.cjs", include_str!("split.cjs")), js_tests::UNITS],
-    loading: Loading::Argument { text: "--require={path}", before: "--test-reporter=spec" },
+    helper: Helper {
+        files: &[("node_test/split.cjs", include_str!("split.cjs")), js_tests::UNITS],
+        loading: Loading::Argument { text: "--require={path}", before: "--test-reporter=spec" },
+    },
     is_opt_in: false,
 };
 

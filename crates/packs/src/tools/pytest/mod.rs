@@ -6,12 +6,14 @@ mod reports;
 
 use std::path::Path;
 
-use checkride_model::{Action, Loading, Splitter};
+use checkride_model::CachePlace::Anywhere;
+use checkride_model::{Action, Helper, Loading, Splitter};
 
-use super::{python_tests, unittest};
+use super::{arguments, python_tests, unittest};
 use crate::adapter::{Adapter, Executable, Nested, Run, Signal};
-use crate::ck::Form;
-use crate::ck::Plugin;
+use crate::ck::{Form, Plugin};
+use crate::command_line::Call;
+use crate::footprint::{Footprint, cache};
 use crate::packs::python::SOURCES;
 use crate::resolve::{Draft, Probe};
 use crate::usage::Usage;
@@ -53,6 +55,11 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     config_words: &["conftest.py"],
     no_tests: &["no tests ran"],
     unstarted_exit: &[2],
+    footprint: Footprint {
+        in_repo: &[cache(".pytest_cache", Anywhere)],
+        in_temp: &["pytest-of-"],
+        ..Footprint::NONE
+    },
     ..Adapter::PLAIN
 };
 
@@ -94,21 +101,38 @@ const CK: Form = Form {
     ..Form::PLAIN
 };
 
-/// An entry point loads it. Where Python or pytest is told to pass those over, the check runs whole.
-const SPLITTER: Splitter = Splitter {
+const ARGUMENTS: Helper = Helper {
     files: &[
-        ("checkride_units/__init__.py", include_str!("checkride_units/__init__.py")),
-        ("checkride_units/changes.py", include_str!("checkride_units/changes.py")),
-        ("checkride_units/obstacles.py", include_str!("checkride_units/obstacles.py")),
-        ("checkride_units/records.py", include_str!("checkride_units/records.py")),
-        ("checkride_units/replays.py", include_str!("checkride_units/replays.py")),
-        ("checkride_units/runner.py", include_str!("checkride_units/runner.py")),
-        ("checkride_units/usage.py", include_str!("checkride_units/usage.py")),
-        ("checkride_units/worker.py", include_str!("checkride_units/worker.py")),
-        ("checkride-0.dist-info/METADATA", "Metadata-Version: 2.1\nName: checkride\nVersion: 0\n"),
-        ("checkride-0.dist-info/entry_points.txt", "[pytest11]\ncheckride = checkride_units\n"),
+        ("checkride_arguments.py", include_str!("checkride_arguments.py")),
+        ("checkride_arguments-0.dist-info/METADATA", "Name: checkride-arguments\nVersion: 0\n"),
+        (
+            "checkride_arguments-0.dist-info/entry_points.txt",
+            "[pytest11]\ncheckride_arguments = checkride_arguments\n",
+        ),
     ],
     loading: Loading::SearchPath("PYTHONPATH"),
+};
+
+/// An entry point loads it. Where Python or pytest is told to pass those over, the check runs whole.
+const SPLITTER: Splitter = Splitter {
+    helper: Helper {
+        files: &[
+            ("checkride_units/__init__.py", include_str!("checkride_units/__init__.py")),
+            ("checkride_units/changes.py", include_str!("checkride_units/changes.py")),
+            ("checkride_units/obstacles.py", include_str!("checkride_units/obstacles.py")),
+            ("checkride_units/records.py", include_str!("checkride_units/records.py")),
+            ("checkride_units/replays.py", include_str!("checkride_units/replays.py")),
+            ("checkride_units/runner.py", include_str!("checkride_units/runner.py")),
+            ("checkride_units/usage.py", include_str!("checkride_units/usage.py")),
+            ("checkride_units/worker.py", include_str!("checkride_units/worker.py")),
+            (
+                "checkride-0.dist-info/METADATA",
+                "Metadata-Version: 2.1\nName: checkride\nVersion: 0\n",
+            ),
+            ("checkride-0.dist-info/entry_points.txt", "[pytest11]\ncheckride = checkride_units\n"),
+        ],
+        loading: Loading::SearchPath("PYTHONPATH"),
+    },
     is_opt_in: true,
 };
 
@@ -131,6 +155,7 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
 
 /// Only a test that it names as passed can be called fixed. Passes go first, so failures end the output.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
+    arguments::restore_with(&ARGUMENTS, draft);
     if draft.as_shipped {
         reports::redirect(draft);
         draft.command.splitter = Some(&SPLITTER);
@@ -144,9 +169,10 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
 }
 
 /// It takes its own entry off the end of both lists when it loads.
-fn plugin(scratch: &Path, report: &Path) -> Plugin {
+fn plugin(_: &Call, scratch: &Path, report: &Path) -> Plugin {
     Plugin {
         file: (scratch.join("ck_pytest.py"), parse::PLUGIN),
+        flag: None,
         appended: vec![
             ("PYTHONPATH", ":", scratch.into()),
             ("PYTEST_PLUGINS", ",", "ck_pytest".into()),

@@ -5,10 +5,13 @@ mod parse_format;
 mod reads;
 
 use checkride_findings::baseline::Keying;
+use checkride_model::CachePlace::Anywhere;
 use checkride_model::Reach;
 
 use crate::adapter::{Adapter, Closed, Executable, Home, Run, Signal};
 use crate::ck::Form;
+use crate::footprint::{Footprint, cache};
+use crate::stale::StaleCache;
 use crate::static_only::StaticTool;
 use crate::usage::{Invocation, Usage};
 
@@ -31,6 +34,9 @@ pub(crate) const LINT: Adapter = Adapter {
     }),
     usage: &LINT_USAGE,
     config_words: &["ruff"],
+    footprint: Footprint { in_repo: &[cache(".ruff_cache", Anywhere)], ..Footprint::NONE },
+    // It trusts an mtime.
+    stale_cache: Some(StaleCache::OffWith("RUFF_NO_CACHE", "true")),
     ..RUFF
 };
 

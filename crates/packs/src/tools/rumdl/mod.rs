@@ -3,8 +3,10 @@
 mod parse;
 
 use checkride_findings::baseline::Keying;
+use checkride_model::CachePlace::Anywhere;
 
 use crate::adapter::{Adapter, Executable, Home, Run, Signal};
+use crate::footprint::{Footprint, cache};
 use crate::static_only::StaticTool;
 use crate::usage::Usage;
 
@@ -38,6 +40,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         ..StaticTool::PLAIN
     }),
     usage: &USAGE,
+    footprint: Footprint { in_repo: &[cache(".rumdl_cache", Anywhere)], ..Footprint::NONE },
     ..Adapter::PLAIN
 };
 

@@ -6,6 +6,7 @@ use checkride_findings::baseline::Keying;
 
 use super::go::LOADER;
 use crate::adapter::{Adapter, Executable, Run, Signal};
+use crate::footprint::{Footprint, user_caches};
 use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -20,6 +21,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     parse: Some(parse::parse),
     keying: Some(&Keying::PLAIN),
     usage: &USAGE,
+    footprint: Footprint { state: &[user_caches(&["staticcheck"])], ..Footprint::NONE },
     ..LOADER
 };
 

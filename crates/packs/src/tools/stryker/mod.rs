@@ -1,6 +1,9 @@
 //! Stryker, for mutation testing.
 
+use checkride_model::CachePlace::{Anywhere, Beside};
+
 use crate::adapter::{Adapter, Nested, Run, Signal};
+use crate::footprint::{Footprint, cache};
 use crate::node::{BROWSER_LISTS, GLOBAL_MODULES, Refined, SOURCES, config_text, is_ignored_dir};
 use crate::resolve::Draft;
 
@@ -17,7 +20,19 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     home: GLOBAL_MODULES,
     refine: Some(refine),
     nested_repos: Nested::Entered,
+    footprint: FOOTPRINT,
     ..Adapter::PLAIN
+};
+
+const FOOTPRINT: Footprint = Footprint {
+    in_repo: &[
+        cache(".stryker-tmp", Anywhere),
+        cache("reports", Beside("stryker.config.json")),
+        cache("reports", Beside("stryker.config.mjs")),
+        cache("reports", Beside("stryker.conf.js")),
+        cache("reports", Beside("stryker.conf.json")),
+    ],
+    ..Footprint::NONE
 };
 
 #[rustfmt::skip]

@@ -7,6 +7,7 @@ use checkride_model::{Action, Verdict};
 
 use crate::adapter::{Adapter, Executable, Home, MissingStep, Nested, Run, Signal};
 use crate::context::follow;
+use crate::footprint::{Footprint, Outside};
 use crate::pins;
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
@@ -60,7 +61,21 @@ pub(crate) const VALIDATE: Adapter = Adapter {
     refine: Some(validate),
     parse: Some(parse::parse),
     usage: &VALIDATE_USAGE,
+    footprint: FOOTPRINT,
     ..Adapter::PLAIN
+};
+
+const FOOTPRINT: Footprint = Footprint {
+    state: &[Outside::Below(
+        "HOME",
+        "",
+        &[".terraform.d/checkpoint_cache", ".terraform.d/checkpoint_signature"],
+    )],
+    downloads: &[
+        Outside::Below("HOME", "", &[".terraform.d"]),
+        Outside::MovedBy("TF_PLUGIN_CACHE_DIR"),
+    ],
+    ..Footprint::NONE
 };
 
 const VALIDATE_USAGE: Usage =

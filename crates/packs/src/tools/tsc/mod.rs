@@ -12,6 +12,7 @@ mod strays;
 #[cfg(test)]
 mod tests;
 
+use checkride_model::CachePlace::Anywhere;
 use checkride_model::{OwnCache, Reach};
 
 pub(super) use self::keying::KEYING;
@@ -22,6 +23,7 @@ pub use self::strays::Emitted;
 use crate::adapter::{Adapter, Closed, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::command_line::Call;
+use crate::footprint::{Footprint, cache};
 use crate::node::{NODE_OPTIONS, Refined};
 use crate::resolve::Draft;
 use crate::usage::Usage;
@@ -52,6 +54,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     ],
     nested_repos: Nested::EnteredUnlessHidden,
     usage: &USAGE,
+    footprint: Footprint { in_repo: &[cache("*.tsbuildinfo", Anywhere)], ..Footprint::NONE },
     ..Adapter::PLAIN
 };
 

@@ -1,17 +1,19 @@
 //! vitest, whose JSON report is jest's.
 
 use checkride_findings::pattern;
-use checkride_model::{Loading, RelPath, Splitter, is_older_than};
+use checkride_model::CachePlace::{Anywhere, InInstall};
+use checkride_model::{Helper, Loading, RelPath, Splitter, is_older_than};
 
 use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::command_line::Call;
+use crate::footprint::{Footprint, cache, user_data};
 use crate::node::{
     GLOBAL_MODULES, Place, Refined, SOURCES, config_text, is_installed, is_test_name,
     keep_coverage_from_git,
 };
 use crate::resolve::{Draft, Probe};
-use crate::stale;
+use crate::stale::{self, StaleCache};
 use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -38,7 +40,23 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     usage: &USAGE,
     config_words: &["vitest."],
     no_tests: &["No test files found"],
+    footprint: FOOTPRINT,
+    stale_cache: Some(StaleCache::PlacedBy {
+        variable: MODULE_CACHE,
+        packages: &["vitest", "vite-plus"],
+    }),
     ..Adapter::PLAIN
+};
+
+const FOOTPRINT: Footprint = Footprint {
+    in_repo: &[
+        cache(".vitest", Anywhere),
+        cache(".vite", InInstall),
+        cache(".vite-temp", InInstall),
+        cache(".vitest-cache", InInstall),
+    ],
+    state: &[user_data(&["vitest"])],
+    ..Footprint::NONE
 };
 
 const USAGE: Usage = Usage {
@@ -94,19 +112,24 @@ const KEEP_SNAPSHOTS: &str = "--reporter=data:text/javascript,export default cla
     for(const p of[v].concat(v.projects||[]))p.config.snapshotOptions.updateSnapshot='none'}}";
 
 const SPLITTER: Splitter = Splitter {
-    files: &[
-        ("vitest/split.mjs", include_str!("split.mjs")),
-        ("vitest/changes.mjs", include_str!("changes.mjs")),
-        ("vitest/code.cjs", include_str!("code.cjs")),
-        ("vitest/coverage.cjs", include_str!("coverage.cjs")),
-        super::js_tests::UNITS,
-    ],
-    loading: Loading::Argument {
-        text: "--reporter=data:text/javascript,export{default}from'{url}'",
-        before: "--reporter=default",
+    helper: Helper {
+        files: &[
+            ("vitest/split.mjs", include_str!("split.mjs")),
+            ("vitest/changes.mjs", include_str!("changes.mjs")),
+            ("vitest/code.cjs", include_str!("code.cjs")),
+            ("vitest/coverage.cjs", include_str!("coverage.cjs")),
+            super::js_tests::UNITS,
+        ],
+        loading: Loading::Argument {
+            text: "--reporter=data:text/javascript,export{default}from'{url}'",
+            before: "--reporter=default",
+        },
     },
     is_opt_in: false,
 };
+
+/// The variable that places its cache of transformed modules.
+const MODULE_CACHE: &str = "VITEST_FS_MODULE_CACHE_PATH";
 
 const COVERAGE_PROVIDERS: [&str; 3] =
     ["@vitest/coverage-v8", "@vitest/coverage-istanbul", "@vitest/coverage-c8"];
@@ -173,7 +196,7 @@ fn turn_off_module_cache(draft: &mut Draft<'_>, config: &str) {
             draft.words.push("--experimental.fsModuleCache=false".to_owned());
         }
         Some(true) => {}
-        None => stale::empty_cache(draft, stale::VITEST_CACHE),
+        None => stale::empty_cache(draft, MODULE_CACHE),
     }
 }
 

@@ -1,0 +1,37 @@
+//! Hides our flags from the tests that run in their runner's process. A test of a command line
+//! parser may read them as its own.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use checkride_model::Helper;
+
+use crate::ck::Plugin;
+use crate::command_line::Call;
+use crate::resolve::Draft;
+
+/// A helper takes from this variable what the tests are to see, as JSON.
+const VARIABLE: &str = "CHECKRIDE_ARGUMENTS";
+
+pub(super) const FOR_NODE: (&str, &str) = ("arguments.cjs", include_str!("arguments.cjs"));
+
+pub(super) fn restore_with(helper: &'static Helper, draft: &mut Draft<'_>) {
+    if draft.as_shipped {
+        draft.command.helper = Some(helper);
+        draft.set_env(VARIABLE, as_json(draft.typed_args));
+    }
+}
+
+/// The same for `ck`, once the caller has said how Node comes to load the file.
+pub(super) fn plugin(call: &Call, scratch: &Path) -> Plugin {
+    Plugin {
+        file: (scratch.join(FOR_NODE.0), FOR_NODE.1),
+        flag: None,
+        appended: Vec::new(),
+        set: (VARIABLE, as_json(&call.args)),
+    }
+}
+
+fn as_json(words: &[String]) -> OsString {
+    serde_json::Value::from(words).to_string().into()
+}

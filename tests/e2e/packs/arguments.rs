@@ -1,0 +1,58 @@
+//! A test that reads its process's arguments sees the repo's own, whatever flags we add.
+
+use serde_json::json;
+
+use super::fresh;
+use super::node::{amend, project};
+use crate::gate::support::Gate;
+
+/// `test` asserts that the arguments are those in the variable `WANTED`.
+fn sees_only_the_repos_arguments(runner: &str, file: &str) {
+    let gate = project(&[runner]);
+    let test = "it('sees', () => {
+  const { argv, env } = process;
+  const seen = [argv.slice(2).join(' '), env.NODE_OPTIONS, env.CHECKRIDE_ARGUMENTS].join('');
+  if (seen !== env.WANTED) throw new Error(seen);
+});\n";
+    gate.write(file, test);
+    amend(&gate, json!({ "type": "commonjs" }));
+    for (script, wanted) in [(runner.to_owned(), ""), (format!("{runner} --color"), "--color")] {
+        amend(&gate, json!({ "scripts": { "test": script } }));
+        for flags in ["--only test", "--only test --no-cache"] {
+            gate.check_with(&[("WANTED", wanted)], flags).green();
+        }
+    }
+    gate.check_with(&[("WANTED", "")], "--only test").red("test");
+    let said = gate.sh(&format!(
+        "WANTED=--bail {} node_modules/.bin/{runner} --bail 2>&1",
+        crate::sandbox::binary("ck")
+    ));
+    assert!(said.contains("1 passed"), "{said}");
+}
+
+#[test]
+fn jest() {
+    sees_only_the_repos_arguments("jest", "one.test.js");
+}
+
+#[test]
+fn mocha() {
+    sees_only_the_repos_arguments("mocha", "test/one.js");
+}
+
+#[test]
+fn pytest() {
+    let gate = Gate::new();
+    gate.write("pyproject.toml", "[tool.pytest.ini_options]\n");
+    let test = "import argparse, os\n\n\ndef test_it():\n    argparse.ArgumentParser().parse_args()
+    assert not {'PYTHONPATH', 'CHECKRIDE_ARGUMENTS'} & set(os.environ)\n";
+    gate.write("test_it.py", test);
+    fresh(&gate, "test").green();
+    gate.configure(json!({ "checks": { "test": { "use": "pytest", "split": true } } }));
+    gate.check("--only test").green();
+    gate.remove("checkride.config.json");
+    let workflow = "on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:
+      - run: pytest -v\n";
+    gate.write(".github/workflows/ci.yml", workflow);
+    gate.check("--only test").red("test").says("SystemExit: 2");
+}
