@@ -140,7 +140,7 @@ fn store(scratch: &Path) {
 }
 
 fn scan(root: &Path, cache: Option<StatCache>) -> Snapshot {
-    let rules = Rules { caches: checkride_packs::CACHES, ..Rules::default() };
+    let rules = Rules { caches: &checkride_packs::CACHES, ..Rules::default() };
     Snapshot::take(root, rules, Arc::new(Checkout::new(root, &Env::default())), cache).unwrap()
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bstr::BString;
 use checkride_model::{Digest, Env, Files, Listing, Project, RelPath};
-use checkride_tree::{Doubt, Outside, Pattern, Snapshot};
+use checkride_tree::{DigestError, Outside, Pattern, Snapshot};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Database, Setter};
@@ -49,7 +49,7 @@ pub(crate) struct Definition {
 struct PartState {
     /// Its label and its digest.
     #[returns(ref)]
-    item: (BString, Result<Digest, Doubt>),
+    item: (BString, Result<Digest, DigestError>),
 }
 
 #[salsa::input]
@@ -69,19 +69,22 @@ fn plan(db: &dyn Database, definition: Definition) -> Result<Arc<Plan>, PlanErro
 }
 
 #[salsa::tracked(returns(ref))]
-fn scope_digest(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
+fn scope_digest(db: &dyn Database, check: CheckState) -> Result<Digest, DigestError> {
     Ok(Listing::digest_of(items(db, check.parts(db))?.into_iter()))
 }
 
 #[salsa::tracked(returns(ref))]
-fn key(db: &dyn Database, check: CheckState) -> Result<Digest, Doubt> {
+fn key(db: &dyn Database, check: CheckState) -> Result<Digest, DigestError> {
     let around =
         check.non_file_inputs(db).0.iter().map(|(name, digest)| (name.as_slice(), *digest));
     let files = check.has_scope(db).then(|| scope_digest(db, check).clone()).transpose()?;
     Ok(Listing::digest_of(around.chain(files.map(|it| (part::FILES.as_bytes(), it)))))
 }
 
-fn items<'a>(db: &'a dyn Database, parts: &[PartState]) -> Result<Vec<(&'a [u8], Digest)>, Doubt> {
+fn items<'a>(
+    db: &'a dyn Database,
+    parts: &[PartState],
+) -> Result<Vec<(&'a [u8], Digest)>, DigestError> {
     let items = parts.iter().map(|part| part.item(db));
     let mut listed = Vec::with_capacity(items.len());
     for (label, digest) in items {
@@ -94,7 +97,7 @@ fn set_item(
     db: &mut dyn Database,
     known: Option<&PartState>,
     label: &BString,
-    digest: Result<Digest, Doubt>,
+    digest: Result<Digest, DigestError>,
 ) -> PartState {
     let Some(known) = known else { return PartState::new(db, (label.clone(), digest)) };
     if known.item(db).1 != digest {
@@ -103,7 +106,7 @@ fn set_item(
     *known
 }
 
-fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, Doubt> {
+fn key_listing(db: &dyn Database, check: CheckState) -> Result<Listing, DigestError> {
     let mut parts = check.non_file_inputs(db).clone();
     if check.has_scope(db) {
         parts.push(part::FILES, scope_digest(db, check).clone()?);
@@ -331,7 +334,7 @@ impl Graph {
         let states = states.into_par_iter().with_min_len(KEYS_PER_JOB);
         let keys = states.map_with(self.db.clone(), |db, state| {
             let (state, non_file_inputs, outside_stamps) = state?;
-            let digest = key(db, state).clone().map_err(|doubt| doubt.to_string())?;
+            let digest = key(db, state).clone().map_err(|error| error.to_string())?;
             let scope = scope_digest(db, state).clone().ok();
             let shown =
                 if state.has_scope(db) { digest } else { Digest::of_value((digest, scope)) };
@@ -371,7 +374,7 @@ impl Graph {
         })
     }
 
-    fn update_parts(&mut self, digests: Vec<(Part, Result<Digest, Doubt>)>) {
+    fn update_parts(&mut self, digests: Vec<(Part, Result<Digest, DigestError>)>) {
         for (part, digest) in digests {
             // What could not be read may be readable next time.
             if digest.is_err() {

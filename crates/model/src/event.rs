@@ -1,7 +1,10 @@
 //! What a run tells its reporters.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +23,8 @@ pub enum Event<'a> {
         name: &'a str,
         description: &'a str,
     },
+    /// How to tell the progress of a command that has started.
+    Gauged(&'a str, &'a Gauge),
     Finished(&'a CheckReport),
     /// A run of the whole gate has ended. The project has the repo's own commands, which it may not all cover.
     Covered(&'a Project),
@@ -29,6 +34,29 @@ pub enum Event<'a> {
     Closing(&'a str),
     /// Shown under `--json` too.
     Warning(&'a str),
+}
+
+#[derive(Clone, Default)]
+pub struct Gauge {
+    /// Zero if it has not run before.
+    pub last_took: Duration,
+    /// For a check that is split. It may be called at any time, from any thread.
+    pub units: Option<Arc<dyn Fn() -> UnitsDone + Send + Sync>>,
+}
+
+impl fmt::Debug for Gauge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gauge").field("last_took", &self.last_took).finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct UnitsDone {
+    /// Some runners know it only at their end.
+    pub total: Option<usize>,
+    pub replayed: usize,
+    /// Those that ran, whether or not they passed.
+    pub ended: usize,
 }
 
 /// A finished check: its summary row, and what lies behind it.

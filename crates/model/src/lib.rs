@@ -29,7 +29,7 @@ pub use check::{
 };
 pub use digest::{Digest, Hasher};
 pub use env::Env;
-pub use event::{CheckReport, Event, Judgement, Masking, NewKey, RawFiles};
+pub use event::{CheckReport, Event, Gauge, Judgement, Masking, NewKey, RawFiles, UnitsDone};
 pub use files::{Files, Wanted};
 pub use finding::Finding;
 pub use inputs::{

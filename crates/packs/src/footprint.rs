@@ -108,7 +108,7 @@ const COVERAGE_REPORTS: &[&str] = &[
 ];
 
 fn all() -> impl Iterator<Item = &'static Footprint> {
-    tools::all().map(|adapter| &adapter.footprint).chain([&OF_OTHERS])
+    [&OF_OTHERS].into_iter().chain(tools::all().map(|adapter| &adapter.footprint))
 }
 
 /// Untracked paths that do not count, besides directories with a `CACHEDIR.TAG`. Outside installs, a

@@ -2,12 +2,13 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::time::Instant;
 
 use checkride_model::summary::Summary;
-use checkride_model::{CheckReport, Event};
+use checkride_model::{CheckReport, Event, Gauge};
 
 use crate::page::Page;
-use crate::progress::Progress;
+use crate::progress::{Progress, Running};
 
 /// Rows that took no time gather up to this many bytes before one write.
 const BATCH: usize = 64 * 1024;
@@ -31,7 +32,7 @@ pub struct Reporter {
     sink: Box<dyn Write + Send>,
     planned: usize,
     finished: usize,
-    running: Vec<String>,
+    running: Vec<Running>,
     progress: Option<Progress>,
     /// The notes that wait for the verdict.
     closing: String,
@@ -66,6 +67,11 @@ impl Reporter {
                 self.page.planned(names);
             }
             Event::Started { name, description } => self.started(name, description),
+            Event::Gauged(name, gauge) => {
+                let its = self.running.iter_mut().filter(|it| it.name == name);
+                its.for_each(|it| it.gauge = gauge.clone());
+                self.progress.iter().for_each(|it| it.show(self.finished, &self.running));
+            }
             Event::Finished(check) if check.entry.has_no_tool() => {}
             Event::Finished(check) => self.finished(check),
         }
@@ -92,7 +98,8 @@ impl Reporter {
     }
 
     fn started(&mut self, name: &str, description: &str) {
-        self.running.push(name.to_owned());
+        let (since, gauge) = (Instant::now(), Gauge::default());
+        self.running.push(Running { name: name.to_owned(), since, gauge });
         if self.style == Style::Log {
             self.page.started(name, description);
         } else if self.progress.is_none() {
@@ -104,8 +111,8 @@ impl Reporter {
 
     fn finished(&mut self, check: &CheckReport) {
         let entry = &check.entry;
-        let was_started = self.running.contains(&entry.name);
-        self.running.retain(|name| *name != entry.name);
+        let was_started = self.running.iter().any(|it| it.name == entry.name);
+        self.running.retain(|it| it.name != entry.name);
         self.finished += 1;
         self.page.finished(check);
         let took_no_time = !was_started && (entry.cached || entry.skipped);

@@ -22,7 +22,7 @@ const WORTH_KEEPING: usize = 32;
 
 /// Why a region has no digest. Its checks then run, and are not stored.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Doubt {
+pub enum DigestError {
     #[error("{path} cannot be read ({cause}); if no check needs it, add it to cache.exclude")]
     Unreadable { path: String, cause: String },
     #[error("{0} was written during the run")]
@@ -120,13 +120,13 @@ impl Snapshot {
     }
 
     /// The digest of `region`: that of its listing at the repo's root.
-    pub fn digest(&self, region: &Region) -> Result<Digest, Doubt> {
+    pub fn digest(&self, region: &Region) -> Result<Digest, DigestError> {
         let walk = Walk { region_id: Some(&OnceLock::new()), ..self.walk(region) };
         self.dir_digest(walk, &RelPath::root())
     }
 
     /// What `region` holds in the directory at `path`. See `entry_name`.
-    pub fn listing(&self, region: &Region, path: &RelPath) -> Result<Listing, Doubt> {
+    pub fn listing(&self, region: &Region, path: &RelPath) -> Result<Listing, DigestError> {
         let mut walk = Walk { region_id: Some(&OnceLock::new()), ..self.walk(region) };
         let mut at = RelPath::root();
         for name in path.components() {
@@ -142,7 +142,7 @@ impl Snapshot {
     }
 
     /// The digest of the regular file at `path`, if there is one.
-    pub fn file_digest(&self, path: &RelPath) -> Result<Option<Digest>, Doubt> {
+    pub fn file_digest(&self, path: &RelPath) -> Result<Option<Digest>, DigestError> {
         let dir = path.parent().and_then(|parent| self.top.subdir(&parent));
         match dir.and_then(|dir| Some((dir, &dir.entry(path.name())?.node))) {
             Some((dir, Node::File(file))) => self.content(dir, file, || path.clone()).map(Some),
@@ -150,7 +150,7 @@ impl Snapshot {
         }
     }
 
-    fn dir_digest(&self, walk: Walk, path: &RelPath) -> Result<Digest, Doubt> {
+    fn dir_digest(&self, walk: Walk, path: &RelPath) -> Result<Digest, DigestError> {
         let (dir, is_whole) = (walk.dir, walk.is_whole(path));
         let id = if is_whole { None } else { walk.id(path) };
         let known = if is_whole { dir.digest.get() } else { id.and_then(|id| dir.partial.get(id)) };
@@ -176,7 +176,7 @@ impl Snapshot {
         walk: Walk,
         path: &RelPath,
         mut push: impl FnMut(&[&[u8]], Digest),
-    ) -> Result<(), Doubt> {
+    ) -> Result<(), DigestError> {
         let entries: Vec<_> = walk.entries(path).collect();
         self.read_together(walk.dir, path, entries.iter().map(|(entry, _)| *entry));
         let is_work = |entry: &Entry| entry.dir().is_some_and(|dir| dir.digest.get().is_none());
@@ -221,7 +221,7 @@ impl Snapshot {
         entry: &Entry,
         dir: &RelPath,
         kept: bool,
-    ) -> Result<Option<(u8, Digest)>, Doubt> {
+    ) -> Result<Option<(u8, Digest)>, DigestError> {
         let path = || dir.join(&entry.name);
         if let Some(below) = walk.enter(entry, kept) {
             let path = &path();
@@ -241,7 +241,7 @@ impl Snapshot {
             }
             Node::Special(mode) => Some((b's', Digest::of((mode >> 12).to_le_bytes()))),
             Node::Unreadable(cause) => {
-                return Err(Doubt::Unreadable {
+                return Err(DigestError::Unreadable {
                     path: path().to_string(),
                     cause: cause.to_string(),
                 });
@@ -255,7 +255,7 @@ impl Snapshot {
         dir: &Dir,
         file: &File,
         path: impl FnOnce() -> RelPath,
-    ) -> Result<Digest, Doubt> {
+    ) -> Result<Digest, DigestError> {
         if let Some(known) = file.digest.get() {
             return Ok(known);
         }
@@ -263,9 +263,9 @@ impl Snapshot {
         match open(&path.under(self.root())).and_then(|it| self.learn(dir, file, it)) {
             Ok(Some(digest)) => Ok(digest),
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                Err(Doubt::Unreadable { path: path.to_string(), cause: error.to_string() })
+                Err(DigestError::Unreadable { path: path.to_string(), cause: error.to_string() })
             }
-            _ => Err(Doubt::Written(path.to_string())),
+            _ => Err(DigestError::Written(path.to_string())),
         }
     }
 

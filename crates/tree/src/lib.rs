@@ -30,7 +30,7 @@ mod writes;
 
 pub use contents::Content;
 pub use found::{Disk, EntryKind, Found, Names, Subtree};
-pub use hashing::{Doubt, entry_name};
+pub use hashing::{DigestError, entry_name};
 pub use hiding::Rules;
 pub use ignores::newly_ignored;
 pub use mtimes::{DatedFile, Mtime};

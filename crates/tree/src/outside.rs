@@ -11,7 +11,7 @@ use rustix::fs::FileType;
 use rustix::io::Errno;
 
 use crate::found::Disk;
-use crate::hashing::Doubt;
+use crate::hashing::DigestError;
 use crate::programs::{Entries, Programs, is_program};
 use crate::read::{open, sorted_names};
 use crate::stamp::Stamp;
@@ -33,10 +33,10 @@ pub struct Seen {
 /// Remembers each answer, so that checks keyed together look at a path once.
 #[derive(Default)]
 pub struct Outside {
-    configs: HashMap<PathBuf, Result<Option<Seen>, Doubt>>,
-    tools: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
-    trees: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
-    contents: HashMap<PathBuf, Result<Option<Digest>, Doubt>>,
+    configs: HashMap<PathBuf, Result<Option<Seen>, DigestError>>,
+    tools: HashMap<PathBuf, Result<Option<Digest>, DigestError>>,
+    trees: HashMap<PathBuf, Result<Option<Digest>, DigestError>>,
+    contents: HashMap<PathBuf, Result<Option<Digest>, DigestError>>,
     /// The digests behind `tool_content`, for the caller to keep between runs.
     pub tool_digests: Option<Disk>,
     pub programs: Programs,
@@ -57,7 +57,7 @@ impl Outside {
     }
 
     /// The content of a config file or directory, if there is one.
-    pub fn config(&mut self, path: &Path) -> Result<Option<Seen>, Doubt> {
+    pub fn config(&mut self, path: &Path) -> Result<Option<Seen>, DigestError> {
         if let Some(known) = self.configs.get(path) {
             return known.clone();
         }
@@ -67,19 +67,23 @@ impl Outside {
     }
 
     /// The stat of a program, or of each entry in a directory of them.
-    pub fn tool(&mut self, path: &Path) -> Result<Option<Digest>, Doubt> {
+    pub fn tool(&mut self, path: &Path) -> Result<Option<Digest>, DigestError> {
         self.tools.entry(path.to_owned()).or_insert_with(|| stat_tool(path)).clone()
     }
 
     /// As `tool`, by what a fresh install leaves the same: a file's bytes, and a directory's name.
-    pub fn tool_content(&mut self, path: &Path, repo: &Path) -> Result<Option<Digest>, Doubt> {
+    pub fn tool_content(
+        &mut self,
+        path: &Path,
+        repo: &Path,
+    ) -> Result<Option<Digest>, DigestError> {
         let disk = self.tool_digests.get_or_insert_default();
         let read = || read_tool(path, disk, repo);
         self.contents.entry(path.to_owned()).or_insert_with(read).clone()
     }
 
     /// The stat of a file, or of each file at any depth in a directory, less caches and the `repo`.
-    pub fn tree(&mut self, path: &Path, repo: &Path) -> Result<Option<Digest>, Doubt> {
+    pub fn tree(&mut self, path: &Path, repo: &Path) -> Result<Option<Digest>, DigestError> {
         let walk = || stat_tree(path, repo).map_err(|it| unreadable(path, &it));
         self.trees.entry(path.to_owned()).or_insert_with(walk).clone()
     }
@@ -92,8 +96,8 @@ impl Outside {
     }
 }
 
-pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Doubt {
-    Doubt::Unreadable { path: path.display().to_string(), cause: error.to_string() }
+pub(crate) fn unreadable(path: &Path, error: &io::Error) -> DigestError {
+    DigestError::Unreadable { path: path.display().to_string(), cause: error.to_string() }
 }
 
 pub(crate) fn stamp(path: &Path) -> io::Result<Option<Stamp>> {
@@ -105,7 +109,7 @@ pub(crate) fn stamp(path: &Path) -> io::Result<Option<Stamp>> {
     }
 }
 
-fn stat_tool(path: &Path) -> Result<Option<Digest>, Doubt> {
+fn stat_tool(path: &Path) -> Result<Option<Digest>, DigestError> {
     let stamp = stamp(path).map_err(|it| unreadable(path, &it))?;
     if stamp.is_none_or(|it| it.file_type() != FileType::Directory) {
         return Ok(stamp.map(|it| it.digest()));
@@ -117,7 +121,7 @@ fn stat_tool(path: &Path) -> Result<Option<Digest>, Doubt> {
     Ok(Some(hasher.finish()))
 }
 
-fn read_tool(path: &Path, disk: &mut Disk, repo: &Path) -> Result<Option<Digest>, Doubt> {
+fn read_tool(path: &Path, disk: &mut Disk, repo: &Path) -> Result<Option<Digest>, DigestError> {
     let mut content = |path: &Path, stamp: Stamp| {
         let mut of_file = || {
             let real = if path.is_symlink() { &path.canonicalize().ok()? } else { path };

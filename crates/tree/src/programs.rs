@@ -8,7 +8,7 @@ use checkride_model::{Digest, Listing};
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, FileType};
 
-use crate::hashing::Doubt;
+use crate::hashing::DigestError;
 use crate::outside::{stamp, unreadable};
 use crate::read::{open, sorted_names};
 use crate::stamp::{self, Stamp};
@@ -20,7 +20,7 @@ type SearchPath = Vec<(PathBuf, Option<Digest>)>;
 
 #[derive(Default)]
 pub struct Programs {
-    dirs: HashMap<PathBuf, Result<Entries, Doubt>>,
+    dirs: HashMap<PathBuf, Result<Entries, DigestError>>,
     /// The directories that have been looked at since anything could have been written.
     current: HashSet<PathBuf>,
     /// Where each directory was then found to be. `/bin` and `/usr/bin` are often one.
@@ -50,7 +50,7 @@ impl Programs {
     pub fn on(
         &mut self,
         search_path: &[(PathBuf, Option<Digest>)],
-    ) -> Result<(Digest, Arc<Listing>), Doubt> {
+    ) -> Result<(Digest, Arc<Listing>), DigestError> {
         let mut real = |dir: &PathBuf| {
             let find = || dir.canonicalize().unwrap_or_else(|_| dir.clone());
             self.real.entry(dir.clone()).or_insert_with(find).clone()
@@ -63,7 +63,7 @@ impl Programs {
         }
         let mut found = Vec::new();
         for (dir, instead) in &search_path {
-            let entries = self.dirs[dir].as_ref().map_err(Doubt::clone)?.stamped();
+            let entries = self.dirs[dir].as_ref().map_err(DigestError::clone)?.stamped();
             found.extend(entries.filter(|(_, it)| is_program(it)).map(|it| (it, instead)));
         }
         found.sort_by_key(|((name, _), _)| *name);
@@ -93,7 +93,7 @@ impl Programs {
 
 impl Entries {
     /// Nothing starts from a directory that cannot be searched. From one that cannot be listed it does.
-    pub fn of(dir: &Path, before: Option<&Self>) -> Result<Self, Doubt> {
+    pub fn of(dir: &Path, before: Option<&Self>) -> Result<Self, DigestError> {
         let doubt = |error| unreadable(dir, &error);
         if stamp(&dir.join(".")).map_err(doubt)?.is_none() {
             return Ok(Self::default());

@@ -52,6 +52,14 @@ fn a_capture_runs_only_what_keys_depend_on_and_writes_these_bytes() {
 }
 
 #[test]
+fn a_capture_keeps_the_entry_of_an_opt_in_check_that_it_does_not_run() {
+    let gate = adopted(&[ONE]);
+    gate.tune("/checks", json!({ "lint": { "use": "ruff", "optIn": true } }));
+    gate.check("baseline").green().omits("dropped");
+    assert_eq!(keys(&gate, "lint"), json!([unused("a.py", "os")]));
+}
+
+#[test]
 fn a_narrowed_capture_keeps_other_entries_and_a_full_one_drops_them() {
     let gate = adopted(&[ONE]);
     set_keys(&gate, "gone", json!(["a:b:c"]));

@@ -66,4 +66,11 @@ fn svelte_check() {
     .prove(&gate);
     write_all(&gate, &SOLUTION);
     fresh(&gate, "types").red("types").says("src/B.svelte");
+    gate.sh(
+        "mkdir more; mv src/B.svelte more; sed s/src/more/ tsconfig.app.json >tsconfig.more.json",
+    );
+    gate.edit("tsconfig.json", "}]", r#"}, {"path": "./tsconfig.more.json"}]"#);
+    fresh(&gate, "types").red("types").says("more/B.svelte");
+    gate.write("more/B.svelte", "");
+    fresh(&gate, "types").green();
 }

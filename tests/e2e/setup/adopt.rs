@@ -155,7 +155,10 @@ fn add_writes_the_configs_that_are_missing() {
     let gate = python();
     gate.edit("test_app.py", "test_it():", "test_it() -> None:");
     let added = gate.check("init --baseline --add lint,types,format,prose,nonsense").green();
-    added.says("--add skips lint").says("nothing for nonsense").says("create mypy.ini");
+    added
+        .says("--add writes no config for lint")
+        .says("nothing for nonsense")
+        .says("create mypy.ini");
     assert!(!gate.has("ruff.toml"));
     assert_eq!(gate.json(CONFIG)["checks"]["format"], "ruff-format");
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use checkride_findings::baseline::{Evidence, Found, Move, Sources, proven_moves};
 use checkride_model::summary::{Entry, PinSource, ToolCopy};
-use checkride_model::{CheckReport, Event};
+use checkride_model::{Action, Check, CheckReport, Event};
 
 use super::past::GitPast;
 use super::work_tree::GitWorkTree;
@@ -159,21 +159,24 @@ fn kept_by_capture(
     events: Events,
 ) -> Baseline {
     let Workspace { masker, graph, .. } = workspace;
-    let mut selected = std::collections::HashSet::new();
+    let is_off = |check: &Check| matches!(check.action, Action::Skip(_));
+    let mut alive = std::collections::HashSet::new();
     for (step, report) in reports.iter().enumerate() {
         let check = graph.plan.check(step);
-        if !has_keys(check) || matches!(check.action, checkride_model::Action::Skip(_)) {
+        if !has_keys(check) || is_off(check) {
             continue;
         }
-        selected.insert(masker.name(&check.name));
+        alive.insert(masker.name(&check.name));
         if let Some(report) = report.as_ref().filter(|_| !masker.found.contains_key(&step)) {
             let cause = report.entry.reason.as_deref().unwrap_or("its output lists no finding");
             events(Event::Warning(&format!("{} is not recorded: {cause}", check.name)));
         }
     }
+    let opt_in = graph.plan.project.checks.iter().filter(|it| it.opt_in && !is_off(it));
+    alive.extend(opt_in.map(|check| masker.name(&check.name)));
     let mut kept = before.clone();
     kept.checks.retain(|name, debt| {
-        if merges(request) || selected.contains(name.as_str()) {
+        if merges(request) || alive.contains(name.as_str()) {
             return true;
         }
         // It may have sat out only because its files or its config are not checked out.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use checkride_exec::{End, Finished, Job, Pool, Trace};
 use checkride_model::summary::{self, Entry};
-use checkride_model::{Action, CheckReport, Command, Event, Judgement, RawFiles, RelPath};
+use checkride_model::{Action, CheckReport, Command, Event, Gauge, Judgement, RawFiles, RelPath};
 use checkride_packs::{BuiltinRun, Strays};
 use checkride_tree::Snapshot;
 use tempfile::TempDir;
@@ -170,6 +170,9 @@ impl Driver<'_> {
             let run = BuiltinRun::unfinished(&check.slot, &cause);
             return self.conclude_builtin(step, run, Duration::ZERO);
         }
+        let last_took = Duration::from_secs(self.workspace.cache.seconds_taken(&check.name));
+        let units = self.attempts[&step].split.as_ref().map(Split::counter);
+        (self.events)(Event::Gauged(&check.name, &Gauge { last_took, units }));
         self.hooks.iter_mut().for_each(|it| it.before_start(step, &mut job));
         if self.pool.is_none() {
             let pool = Pool::new(self.request.interrupts);

@@ -345,7 +345,7 @@ fn a_line_of_the_repos_becomes_its_tools_check() {
         ),
         ("oxfmt --list-different", "oxfmt", "oxfmt --check . !"),
         ("black --check --diff -l 99 src", "black", "black --check -l 99 src$"),
-        ("flake8 --count --extend-exclude old src", "flake8", "src --extend-exclude=old,"),
+        ("flake8 --count --extend-exclude old src", "flake8", "src --extend-exclude=old,.check,"),
         ("uv run pyright --warnings src", "pyright", "pyright --outputjson --warnings src$"),
         ("ty check --output-format github", "ty", "ty check --output-format=concise$"),
         ("codespell -w -L ba docs", "codespell", "--disable-colors -L ba docs --skip=.check,"),

@@ -69,7 +69,9 @@ pub(super) fn starters(repo: &Repo, add: &[String]) -> Result<Changes, Error> {
             }
         };
         if let Some(sign) = check.and_then(|check| starters::config_of(check)) {
-            changes.notes.push(format!("--add skips {slot}, which {sign} sets up already"));
+            changes
+                .notes
+                .push(format!("--add writes no config for {slot}, which {sign} sets up already"));
             continue;
         }
         for (path, text) in files {

@@ -27,13 +27,13 @@ impl Native {
         {
             return Ok(true);
         }
-        let survey = self.survey(snapshot, 1)?;
-        if survey.is_surely_dirty() {
+        let comparison = self.compare_stamps(snapshot, 1)?;
+        if comparison.is_surely_dirty() {
             return Ok(true);
         }
         let repo = self.repo();
         let mut reader = Reader::new(&repo, self, snapshot);
-        for (indexed, on_disk) in survey.unsure {
+        for (indexed, on_disk) in comparison.unsure {
             if reader.blob(indexed, on_disk)? != Some((indexed.mode, indexed.id)) {
                 return Ok(true);
             }
@@ -41,7 +41,7 @@ impl Native {
         Ok(false)
     }
 
-    /// Looks only where `dir` differs from an `older` one, which in a fix loop spares the survey.
+    /// Looks only where `dir` differs from an `older` one, which in a fix loop spares the comparison.
     fn has_resized(&self, dir: &Dir, older: &Dir, path: &RelPath) -> bool {
         let pairs = dir.entries.iter().zip(&*older.entries);
         pairs.filter(|(entry, before)| !entry.is_same(before)).any(|(entry, before)| {
@@ -58,9 +58,9 @@ impl Native {
 
     pub(super) fn changes(&self, snapshot: &Snapshot, commit: &str) -> Result<Changes, GitError> {
         let mut staged = self.staged(commit)?;
-        let survey = self.survey(snapshot, usize::MAX)?;
-        let mut has_unstaged = survey.is_surely_dirty();
-        let mut inside = survey.untracked;
+        let comparison = self.compare_stamps(snapshot, usize::MAX)?;
+        let mut has_unstaged = comparison.is_surely_dirty();
+        let mut inside = comparison.untracked;
         let repo = self.repo();
         let mut reader = Reader::new(&repo, self, snapshot);
         let mut note = |path, before: Option<Blob>, after: Option<Blob>| {
@@ -68,7 +68,7 @@ impl Native {
                 inside.push(Change::new(path, kind_of(before, after)));
             }
         };
-        for (indexed, on_disk) in survey.unsure {
+        for (indexed, on_disk) in comparison.unsure {
             let path = RelPath::new(indexed.path(&self.index).to_vec());
             let before = staged.get(&path).copied().unwrap_or(Some((indexed.mode, indexed.id)));
             let after = reader.blob(indexed, on_disk)?;
@@ -86,9 +86,13 @@ impl Native {
         Ok(Changes { inside, outside: Vec::new(), has_unstaged: Some(has_unstaged) })
     }
 
-    fn survey<'a>(&'a self, snapshot: &'a Snapshot, enough: usize) -> Result<Survey<'a>, GitError> {
+    fn compare_stamps<'a>(
+        &'a self,
+        snapshot: &'a Snapshot,
+        enough: usize,
+    ) -> Result<Comparison<'a>, GitError> {
         let written = self.index.timestamp();
-        let mut survey = Survey {
+        let mut comparison = Comparison {
             index: &self.index,
             snapshot,
             index_written: written.unix_seconds() * 1_000_000_000
@@ -97,8 +101,8 @@ impl Native {
             unsure: Vec::new(),
             untracked: Vec::new(),
         };
-        survey.compare(Some(&snapshot.top), &RelPath::root(), self.index.entries())?;
-        Ok(survey)
+        comparison.compare(Some(&snapshot.top), &RelPath::root(), self.index.entries())?;
+        Ok(comparison)
     }
 }
 
@@ -121,7 +125,7 @@ fn kind_of(before: Option<Blob>, after: Option<Blob>) -> ChangeKind {
 }
 
 /// What stamps alone can tell.
-struct Survey<'a> {
+struct Comparison<'a> {
     index: &'a index::File,
     snapshot: &'a Snapshot,
     index_written: i64,
@@ -132,7 +136,7 @@ struct Survey<'a> {
     untracked: Vec<Change>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Comparison<'a> {
     fn is_surely_dirty(&self) -> bool {
         !self.untracked.is_empty() || self.unsure.iter().any(is_resized)
     }

@@ -6,11 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use checkride_exec::{Access, Job, Party, Trace};
 use checkride_graph::{Graph, Key, World};
-use checkride_model::{Digest, Hasher, summary};
+use checkride_model::{Digest, Hasher, UnitsDone, summary};
 use checkride_store::Kind;
 use checkride_witness::{Part, Parts, Units, Witness};
 use rustc_hash::FxHashSet;
@@ -78,6 +79,8 @@ enum Line {
     Whole(String),
     Replayed(String),
     Ran(Ran),
+    /// A unit that ran is over. Whether it passed is told later.
+    Ended(()),
     Channel(PathBuf),
     Source(PathBuf),
     Found(PathBuf),
@@ -181,6 +184,7 @@ impl Split {
                     report.workers.push(ran.worker);
                     report.ran.push(ran);
                 }
+                Line::Ended(()) => {}
                 Line::Source(file) => _ = report.sources.insert(file),
                 Line::Found(file) => _ = report.found.insert(file),
                 Line::Entered(function) => _ = report.entered.insert(function),
@@ -188,6 +192,26 @@ impl Split {
             }
         }
         Ok(())
+    }
+
+    /// Reads how far the runner has come.
+    pub fn counter(&self) -> Arc<dyn Fn() -> UnitsDone + Send + Sync> {
+        let file = self.dir.path().join("report");
+        Arc::new(move || {
+            let (text, mut done) = (fs::read(&file).unwrap_or_default(), UnitsDone::default());
+            // The last line may be half written.
+            for line in
+                serde_json::Deserializer::from_slice(&text).into_iter().map_while(Result::ok)
+            {
+                match line {
+                    Line::Total(total) => done.total = Some(total),
+                    Line::Replayed(_) => done.replayed += 1,
+                    Line::Ended(()) => done.ended += 1,
+                    _ => {}
+                }
+            }
+            done
+        })
     }
 
     pub fn count(&self) -> Option<summary::Units> {

@@ -226,6 +226,7 @@ function splitRuns(prototype) {
     return on.call(this, event, (/** @type {any[]} */ args) => {
       // Before the reporters can change it.
       if (event === "test-file-success" && isSplit) recorded.push(...record(args[0], args[1]));
+      if (/^test-file-(success|failure)$/.test(event) && isSplit) units.report({ ended: null });
       return listener(args);
     });
   };

@@ -64,6 +64,7 @@ function recordIfPassed(child, name, given) {
     return chunks;
   });
   child.on("close", (code) => {
+    report({ ended: null });
     const [stdout, stderr] = streams.map((chunks) => Buffer.concat(chunks));
     // A file can report a failure and still exit 0.
     const hasPassed = code === 0 && !child.killed && !stdout.includes("test:fail");

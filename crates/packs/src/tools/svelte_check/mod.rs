@@ -69,15 +69,21 @@ fn by_its_components(probe: Probe<'_>) -> Option<String> {
 fn refine(draft: &mut Draft<'_>) -> Refined {
     let has_config = draft.words.iter().any(|it| it.starts_with("--") && it.contains("tsconfig"));
     if draft.as_shipped && !has_config {
-        let project = project_with_components(draft);
-        draft.words.extend(project.map(|path| format!("--tsconfig={path}")));
+        let projects = projects_with_components(draft);
+        let flags = projects.iter().map(|path| format!("--tsconfig={path}"));
+        if projects.len() > 1 {
+            (draft.command.files, draft.command.one_by_one) =
+                (flags.map(Into::into).collect(), true);
+        } else {
+            draft.words.extend(flags);
+        }
     }
     generate_types(draft);
     Ok(())
 }
 
 /// It follows no references, so under a config that has only those it would check no types.
-fn project_with_components(draft: &Draft<'_>) -> Option<String> {
+fn projects_with_components(draft: &Draft<'_>) -> Vec<String> {
     let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
     let solution = tsc::Project::at(survey, &root.join("tsconfig.json"));
     let covers = |file: &&std::path::PathBuf| {
@@ -85,8 +91,8 @@ fn project_with_components(draft: &Draft<'_>) -> Option<String> {
         patterns.is_empty()
             || patterns.iter().any(|it| it.extension().is_none_or(|it| it == "svelte"))
     };
-    let file = solution.references.iter().filter(|_| solution.is_solution()).find(covers)?;
-    Some(tsc::relative(&root, file).display().to_string())
+    let files = solution.references.iter().filter(|_| solution.is_solution()).filter(covers);
+    files.map(|file| tsc::relative(&root, file).display().to_string()).collect()
 }
 
 /// SvelteKit's types hold copies of the routes' code, so old ones would hide its errors.

@@ -31,20 +31,22 @@ struct Position {
 }
 
 pub fn parse(output: &Output<'_>, cx: &Context<'_>) -> Option<Observation> {
-    let (mut failures, mut has_started, mut errors) = (Vec::new(), false, None);
+    // It runs once for each project.
+    let (mut failures, mut started, mut completed) = (Vec::new(), 0, Vec::new());
     for line in output.stdout() {
         let Some(found) = pattern!(r"^\d+ (.*)$").captures(&line) else { continue };
-        has_started |= found[1].starts_with("START ");
+        started += usize::from(found[1].starts_with("START "));
         if found[1].starts_with('{') {
             failures.push(serde_json::from_str::<Diagnostic>(&found[1]).ok()?.failure(cx));
         } else if let Some(end) = pattern!(r"^COMPLETED \d+ FILES (\d+) ERRORS").captures(&found[1])
         {
-            errors = end[1].parse::<usize>().ok();
+            completed.extend(end[1].parse::<usize>());
         }
     }
     let is_error = |it: &&Failure| it.finding.severity.as_deref() == Some("error");
-    let explained = errors == Some(failures.iter().filter(is_error).count());
-    has_started.then(|| Observation { explained, ..Observation::of(failures, explained) })
+    let explained = completed.len() == started
+        && completed.iter().sum::<usize>() == failures.iter().filter(is_error).count();
+    (started > 0).then(|| Observation { explained, ..Observation::of(failures, explained) })
 }
 
 /// Older releases exit 0 after a crash.

@@ -255,6 +255,7 @@ export default class Splitter {
       worker.isSpoiled ||= Boolean(message.error);
       if (message.type === "testfileFinished" || "taskId" in message) {
         worker.isSpoiled ||= this.vitest.isCancelling;
+        if (worker.files.size > 0) units.report({ ended: null });
         this.recording.push(this.record(worker));
       }
     } else if (method === "fetchWarmModules") {

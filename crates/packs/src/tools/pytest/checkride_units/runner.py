@@ -97,6 +97,7 @@ class Runner:
 
     def run(self, session: Any, items: list[Any]) -> Any:
         pid, answer = worker.run(session, items, self.watcher)
+        records.report(ended=None)
         if isinstance(answer, str):
             cause = f"the process for {items[0].nodeid.partition('::')[0]} ended with {answer}"
             return [("exit", (cause, int(pytest.ExitCode.INTERNAL_ERROR)))]
