@@ -22,8 +22,8 @@ Options:
   -h, --help     Print this help
   -V, --version  Print the version
 
-Compared: cargo build, check, clippy, test and nextest run; pytest, ruff check, mypy;
-tsc, eslint, vitest, jest; go build, vet and test. Any other command passes through.
+It compares the usual compilers, linters and test runners of Rust, Python, JavaScript and
+Go, which the manual lists. `ck --verify COMMAND` shows whether it reads yours.
 
 Exit 0 means that no error is new, not that the command passed. Do not use ck in CI.
 Exit 1 means that an error is new. A first run exits as the command does.

@@ -89,10 +89,15 @@ fn prepare(
     let history = History::of(&tree, typed)?;
     let capture = Capture::new().map_err(no_scratch)?;
     let (mut command, report) = (typed.clone(), capture.dir().join(crate::capture::REPORT));
-    if let Some(Plugin { file, appended, set, .. }) =
+    if let Some(Plugin { files, appended, set, .. }) =
         runner.instrument(&mut command.argv, capture.dir(), &report)
     {
-        std::fs::write(file.0, file.1).map_err(no_scratch)?;
+        for (file, text) in files {
+            let dir = file.parent().expect("it lies in the scratch directory");
+            std::fs::create_dir_all(dir)
+                .and_then(|()| std::fs::write(&file, text))
+                .map_err(no_scratch)?;
+        }
         for (name, separator, ours) in appended {
             let list = Vec::from_iter(command.var(name).into_iter().chain([ours]));
             command.env.push((name.into(), list.join(separator.as_ref())));

@@ -30,7 +30,7 @@ pub(crate) fn add(
 }
 
 fn load(helper: &Helper, dir: &Path, job: &mut Job) -> Option<()> {
-    let file = dir.join(helper.files[0].0);
+    let file = dir.join(helper.files.first().map_or("", |(name, _)| name));
     match helper.loading {
         Loading::Argument { text, before } => {
             let url = format!("file://{}", percent_encode(file.as_os_str().as_bytes(), IN_A_URL));
@@ -38,16 +38,25 @@ fn load(helper: &Helper, dir: &Path, job: &mut Job) -> Option<()> {
             let at = job.argv.iter().position(|word| word == before)?;
             job.argv.insert(at, text.replace("{path}", file.to_str()?).into());
         }
-        Loading::SearchPath(variable) => {
-            let theirs = job.env.get(variable).into_iter().flat_map(std::env::split_paths);
-            let all = std::env::join_paths(theirs.chain([dir.to_owned()])).ok()?;
-            job.env.set(variable, all);
+        Loading::SearchPath(variable) => add_to_path(variable, dir, job)?,
+        Loading::Module { path, list } => {
+            add_to_path(path, dir, job)?;
+            let modules = Vec::from_iter(job.env.get(list).into_iter().chain(file.file_stem()));
+            job.env.set(list, modules.join(",".as_ref()));
         }
+        Loading::Runner(_) => {}
         Loading::NodeOptions => {
             let mut options = job.env.get("NODE_OPTIONS").map(OsString::from).unwrap_or_default();
             options.push(format!(" --require={}", serde_json::to_string(&file).ok()?));
             job.env.set("NODE_OPTIONS", options);
         }
     }
+    Some(())
+}
+
+fn add_to_path(variable: &str, dir: &Path, job: &mut Job) -> Option<()> {
+    let theirs = job.env.get(variable).into_iter().flat_map(std::env::split_paths);
+    let all = std::env::join_paths(theirs.chain([dir.to_owned()])).ok()?;
+    job.env.set(variable, all);
     Some(())
 }

@@ -267,8 +267,21 @@ pub enum Loading {
     },
     /// Its directory ends the search path in this variable.
     SearchPath(&'static str),
+    /// The same, and the first file's stem ends the list of modules in another variable.
+    Module { path: &'static str, list: &'static str },
     /// `NODE_OPTIONS` has the first file preloaded.
     NodeOptions,
+    /// It has no files: the tool starts each test program through checkride's own binary.
+    Runner(&'static TestPrograms),
+}
+
+/// How a build tool is given a runner for the test programs that it builds.
+#[derive(Debug, PartialEq, Eq)]
+pub struct TestPrograms {
+    /// Each is set to the runner's path.
+    pub variables: &'static [&'static str],
+    /// The file name of the programs that are never replayed, and a variable to set to their path.
+    pub passed_over: (&'static str, &'static str),
 }
 
 /// A process that runs first, to learn what no file can tell.

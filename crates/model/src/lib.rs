@@ -25,7 +25,7 @@ mod version;
 pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
 pub use check::{
     Action, Builtin, CacheSetting, Check, Command, Helper, Kept, Loading, OwnPasses, Precondition,
-    PrivateCache, Project, ScriptCache, Splitter, Target, Verdict, Wrapper,
+    PrivateCache, Project, ScriptCache, Splitter, Target, TestPrograms, Verdict, Wrapper,
 };
 pub use digest::{Digest, Hasher};
 pub use env::Env;

@@ -69,8 +69,8 @@ pub enum Line {
 
 /// Code of ours that a tool loads, to write a report that it has no flag for or to hide our flags.
 pub struct Plugin {
-    /// Where to write it, and its text.
-    pub file: (PathBuf, &'static str),
+    /// Where to write each, and its text.
+    pub files: Vec<(PathBuf, &'static str)>,
     /// The flag that loads it, if no variable does.
     pub flag: Option<OsString>,
     /// Variables that hold lists: a name, its separator, and an entry to add.

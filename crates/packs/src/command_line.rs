@@ -33,7 +33,9 @@ pub(crate) struct Call {
     pub python_options: Vec<(char, String)>,
     /// Whether its stdin is a terminal.
     pub has_terminal: bool,
-    /// Whether Python starts it as a module.
+    /// Whether that script sets variables of its own, which win over ours.
+    pub sets_variables: bool,
+    /// Whether Python starts it as a module, with the directory on its import path.
     pub is_module: bool,
     /// Whether its launcher would download it.
     pub is_fetched: bool,
@@ -116,7 +118,9 @@ impl Call {
                     let named = program.split_once('@').filter(|_| at > 0);
                     let program = named.map_or(program, |(name, _)| name);
                     let (program, args) = (program.to_owned(), words[at + 1..].to_vec());
-                    let is_module = at > 0 && matches!(&*words[at - 1], "-m" | "-Im" | "--module");
+                    let is_module = at > 0
+                        && matches!(&*words[at - 1], "-m" | "--module")
+                        && !words[..at].iter().any(|word| word == "-I");
                     let found = Self { program, args, start: at + 1, ..Self::default() };
                     return Some(Self { is_module, is_fetched, python_options, ..found });
                 }
@@ -158,6 +162,7 @@ impl Call {
         // An unreadable script still claims its name, so `pnpm tsc` is not mistaken for the tool.
         Some(Self {
             script_dir: Some(dir),
+            sets_variables: script.split_whitespace().any(|it| assignment(it.as_ref()).is_some()),
             is_chained: has_hook || script.contains("&&"),
             ..call.filter(|_| plain && extra.is_some()).unwrap_or_default()
         })

@@ -21,11 +21,11 @@ pub struct Places {
 }
 
 impl Places {
-    /// `tools` is where tools keep the caches that we give them.
-    pub fn new(root: &Path, out: &Path, tools: Option<PathBuf>, env: &Env) -> Self {
+    /// `ours` are the caches and the runner that we give to tools.
+    pub fn new(root: &Path, out: &Path, ours: Vec<PathBuf>, env: &Env) -> Self {
         let lasting = env.lasting_path();
         let passing = env.search_path().into_iter().filter(|dir| !lasting.contains(dir));
-        let state = checkride_packs::tool_state(env).into_iter().chain(passing).chain(tools);
+        let state = checkride_packs::tool_state(env).into_iter().chain(passing).chain(ours);
         // A link on the way is looked up under its own name.
         let state = state.filter(|it| it.is_absolute()).flat_map(|it| [canonical(&it), it]);
         let state = FxHashSet::from_iter(state.filter(|place| !root.starts_with(place)));

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::fresh;
 use super::node::{amend, project};
 use crate::gate::support::Gate;
+use crate::sandbox::binary;
 
 /// `test` asserts that the arguments are those in the variable `WANTED`.
 fn sees_only_the_repos_arguments(runner: &str, file: &str) {
@@ -23,10 +24,11 @@ fn sees_only_the_repos_arguments(runner: &str, file: &str) {
         }
     }
     gate.check_with(&[("WANTED", "")], "--only test").red("test");
-    let said = gate.sh(&format!(
-        "WANTED=--bail {} node_modules/.bin/{runner} --bail 2>&1",
-        crate::sandbox::binary("ck")
-    ));
+    let said =
+        gate.sh(&format!("WANTED=--bail {} node_modules/.bin/{runner} --bail 2>&1", binary("ck")));
+    assert!(said.contains("1 passed"), "{said}");
+    amend(&gate, json!({ "scripts": { "test": format!("NODE_OPTIONS=--no-warnings {runner}") } }));
+    let said = gate.sh(&format!("WANTED=--no-warnings {} npm test 2>&1", binary("ck")));
     assert!(said.contains("1 passed"), "{said}");
 }
 
@@ -45,9 +47,10 @@ fn pytest() {
     let gate = Gate::new();
     gate.write("pyproject.toml", "[tool.pytest.ini_options]\n");
     let test = "import argparse, os\n\n\ndef test_it():\n    argparse.ArgumentParser().parse_args()
-    assert not {'PYTHONPATH', 'CHECKRIDE_ARGUMENTS'} & set(os.environ)\n";
+    assert not {'PYTHONPATH', 'PYTEST_PLUGINS', 'CHECKRIDE_ARGUMENTS'} & set(os.environ)\n";
     gate.write("test_it.py", test);
     fresh(&gate, "test").green();
+    gate.check_with(&[("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")], "--only test").green();
     gate.configure(json!({ "checks": { "test": { "use": "pytest", "split": true } } }));
     gate.check("--only test").green();
     gate.remove("checkride.config.json");
@@ -55,4 +58,20 @@ fn pytest() {
       - run: pytest -v\n";
     gate.write(".github/workflows/ci.yml", workflow);
     gate.check("--only test").red("test").says("SystemExit: 2");
+    // Its children do not get the directory that `-m` puts on its import path.
+    gate.edit(".github/workflows/ci.yml", "pytest -v", "python -m pytest");
+    gate.check("--only test").green();
+}
+
+#[test]
+fn ck_loads_its_pytest_plugin_only_in_a_way_that_python_allows() {
+    let gate = Gate::new();
+    gate.write("test_it.py", "def test_it():\n    pass\n");
+    let python = r#""$(dirname "$(readlink -f "$(command -v pytest)")")/python3""#;
+    let ck = |line: &str| gate.sh(&format!("{} {line} 2>&1", binary("ck")));
+    assert!(ck(&format!("{python} -Im pytest")).contains("1 passed"));
+    for line in ["pytest --disable-plugin-autoload", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest"] {
+        ck(line);
+        assert!(ck(line).contains("nothing new"), "{line}");
+    }
 }

@@ -25,6 +25,7 @@ mod ts_publishing;
 mod ts_tests;
 mod tsc;
 mod units;
+mod units_cargo;
 mod units_jest;
 mod units_pytest;
 

@@ -97,6 +97,7 @@ fn tests_import_the_source_and_not_a_copy_that_is_installed() {
         ("src/demo/__init__.py", &[("demo/__init__.py", "")][..]),
         ("demo/__init__.py", &[("demo/__init__.py", "")]),
         ("src/demo.py", &[("demo.py", "")]),
+        ("code/new/demo/__init__.py", &[("demo/__init__.py", "")]),
         ("src/demo/__init__.py", &[]),
     ] {
         let gate = with_install(&[(file, "")], installed);
@@ -112,6 +113,7 @@ fn so_they_do_if_the_install_has_no_record_or_is_another_checkouts() {
         "mkdir demo demo-1-py3.egg-info; touch demo/__init__.py",
         "mkdir Demo-1.egg-info; touch demo.py; echo demo >Demo-1.egg-info/top_level.txt",
         "mkdir -p demo-1.egg/demo; touch demo-1.egg/demo/__init__.py; echo demo-1.egg >easy.pth",
+        "w=$OLDPWD/w; git init -q $w; echo /w >>$w/../.gitignore; touch $w/demo.py; echo $w | tee demo.egg-link >easy.pth",
         "touch ~/demo.py; echo ~ | tee demo.egg-link >easy.pth",
         "touch ~/demo.py; echo ~ >_demo.pth; mkdir demo-1.dist-info; echo _demo.pth,, >demo-1.dist-info/RECORD",
     ] {

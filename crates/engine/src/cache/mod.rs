@@ -99,7 +99,9 @@ impl Cache {
         let history = history.unwrap_or_default();
         let parsed = store.get(Kind::Parsed, checkout).unwrap_or_default();
         let max_size = DEFAULT_MAX_SIZE;
-        let places = Places::new(&request.cwd, &request.out_dir(), store.tools_dir(), &request.env);
+        // Each key names this build, wherever it is installed.
+        let ours = store.tools_dir().into_iter().chain(checkride_runner::binary().cloned());
+        let places = Places::new(&request.cwd, &request.out_dir(), ours.collect(), &request.env);
         let observer = Observer::new(places, store.get(Kind::Disk, checkout).unwrap_or_default());
         let (search_paths, tracked_files, recorded, unrecorded, warned, freshened) =
             Default::default();

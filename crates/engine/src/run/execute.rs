@@ -254,7 +254,9 @@ impl Driver<'_> {
         self.scheduler.wrote(step);
         // It may have replaced a tool, and a step that does not wait for it is keyed with no scan.
         self.workspace.world.outside.forget();
-        if self.take_trace(step, finished.trace, &finished.end) || self.take_units(step) {
+        if self.take_trace(step, finished.trace, &finished.end)
+            || self.take_units(step, &finished.end)
+        {
             return Ok(());
         }
         let is_skip = |code: &u8| matches!(finished.end, End::Exited(it) if it == i32::from(*code));

@@ -31,7 +31,7 @@ impl Driver<'_> {
     }
 
     /// Returns whether the step must run again, since its replayed units could have changed how it ended.
-    pub(super) fn take_units(&mut self, step: StepId) -> bool {
+    pub(super) fn take_units(&mut self, step: StepId, end: &End) -> bool {
         let attempt = self.attempts.get_mut(&step).expect("a running step has one");
         let Some((split, trace)) = attempt.split.as_mut().zip(attempt.trace.as_ref()) else {
             return false;
@@ -41,6 +41,9 @@ impl Driver<'_> {
                 Some(format!("the list of its replayed files is lost: {error}"));
         }
         attempt.reason.extend(split.remark());
+        if matches!(end, End::Exited(_)) {
+            split.keep_programs(trace);
+        }
         let Some(path) = split.clash(trace) else { return false };
         let (name, path) = (&self.plan.check(step).name, path.display());
         (self.events)(Event::Note(&format!(

@@ -23,6 +23,8 @@ pub(crate) struct Settings {
     pub overrides: Vec<PathBuf>,
     /// Directories that stand in for a registry.
     pub vendored: Vec<PathBuf>,
+    /// Whether some target has a program that starts its binaries.
+    pub(super) has_runner: bool,
 }
 
 impl Settings {
@@ -70,6 +72,7 @@ impl Settings {
         self.build_dirs.extend(dirs.into_iter().flatten().map(|it| (base.clone(), it.into())));
         let paths = items(toml.get("paths")).filter_map(Value::as_str);
         self.overrides.extend(paths.map(|path| follow(&base, path)).chain(patches(&base, &toml)));
+        self.has_runner |= entries(toml.get("target")).any(|it| it.1.get("runner").is_some());
         let sources = entries(toml.get("source")).filter_map(|it| it.1.get("directory")?.as_str());
         self.vendored.extend(sources.map(|path| follow(&base, path)));
     }

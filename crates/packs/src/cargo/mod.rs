@@ -59,6 +59,8 @@ pub(crate) struct Place {
     /// Each place that it may build in.
     build_dirs: Vec<PathBuf>,
     shares_build_dir: bool,
+    /// Whether a config names a program that starts the binaries.
+    pub has_runner: bool,
     /// What every cargo command reads from here.
     inputs: Inputs,
 }
@@ -107,7 +109,8 @@ impl Place {
                 !real.is_some_and(|real| real.starts_with(cx.files.root()))
             })
         });
-        Self { dir: dir.clone(), workspace, packages, build_dirs, shares_build_dir, inputs }
+        let (dir, has_runner) = (dir.clone(), settings.has_runner);
+        Self { dir, workspace, packages, build_dirs, shares_build_dir, has_runner, inputs }
     }
 
     /// In a member of a workspace, asks for its packages in place of all of them.

@@ -47,6 +47,11 @@ fn among(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|it| it == word)
 }
 
+fn names_a_chore(call: &Call) -> bool {
+    let session = ["-s", "-e", "--session", "--sessions"].iter().find_map(|it| call.value(it));
+    session.is_some_and(|it| among("build release publish deploy upload", it))
+}
+
 fn runs_a_check(args: &[String]) -> bool {
     let (words, _) = operands(args, "");
     let words = Vec::from_iter(words.into_iter().skip_while(|it| it.starts_with('+')));
@@ -78,10 +83,10 @@ fn checks(argv: &[String], step: &Step, in_a_check: bool) -> bool {
             }
             "cargo" | "cross" if runs_a_check(&call.args) => true,
             "sphinx-build" | "doctest" => true,
-            "nox" if call.args.is_empty() => true,
+            // A session is Python, which may check anything whatever its name.
+            "nox" => !has("-l --list --list-sessions --install-only") && !names_a_chore(&call),
             "sh" | "bash" if call.args.first().is_some_and(|it| it == "-n") => true,
             name if among(CHORES, name) => false,
-            "nox" if call.value("-s").is_some_and(roles::says_check) => true,
             name => {
                 among(TOOLS, name)
                     || name.ends_with("lint")

@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use checkride_model::{Command, RelPath};
+use checkride_model::{Command, Files, RelPath};
 
 use super::{entries, libraries, uv};
 use crate::python;
@@ -13,7 +13,7 @@ use crate::survey::Survey;
 
 /// The programs that run tests.
 const RUNNERS: [&str; 3] = ["pytest", "coverage", super::venv::INTERPRETER];
-/// Where a project keeps its modules.
+/// Where a project usually keeps its modules.
 const SOURCE_DIRS: [&str; 4] = ["src", "", "python", "lib"];
 
 /// Puts the source on the import path where that is needed. `Err` where only an install can mend it.
@@ -31,9 +31,8 @@ pub(super) fn prefer_source(
     let install = libraries.iter().find_map(|library| Install::of(&name, library));
     let is_installed = install.is_some();
     let Install { library, files: installed } = install.unwrap_or_default();
-    let mut dirs = SOURCE_DIRS.iter().filter_map(|it| dir.resolve(it));
     let is_in = |dir: &RelPath, file: &str| cx.files.is_file(&dir.join(file));
-    let source = match dirs.find(|dir| installed.iter().any(|file| is_in(dir, file))) {
+    let source = match home_of(&installed, dir, cx.files) {
         Some(source) => {
             // A module that git does not ignore is missing only because it was deleted.
             let is_built = |file: &String| {
@@ -55,19 +54,23 @@ pub(super) fn prefer_source(
             source
         }
         None => {
-            let mut links = libraries.iter().flat_map(|it| libraries::linked_from(it));
-            if links.any(|it| it.starts_with(cx.absolute(dir))) {
+            let is_here = |link: PathBuf| {
+                cx.relative(&link)
+                    .is_some_and(|it| it.is_in(dir) && cx.files.nested_repo_of(&it).is_none())
+            };
+            if libraries.iter().flat_map(|it| libraries::linked_from(it)).any(is_here) {
                 return Ok(());
             }
-            let has_it = |dir: &RelPath| {
-                cx.files.is_dir(&dir.join(&name)) || is_in(dir, &format!("{name}.py"))
+            let (src, modules) =
+                (dir.join("src"), [format!("{name}/__init__.py"), format!("{name}.py")]);
+            let by_name = match cx.files.is_dir(&src.join(&name)) || is_in(&src, &modules[1]) {
+                true => Some(src),
+                // The install is an archive, or a link to another checkout.
+                false => is_installed.then(|| home_of(&modules, dir, cx.files)).flatten(),
             };
-            // An install may be an archive, or a link to another checkout.
-            let places = if is_installed { &SOURCE_DIRS[..] } else { &SOURCE_DIRS[..1] };
-            let mut dirs = places.iter().filter_map(|it| dir.resolve(it));
             let is_a_link = installed.iter().any(|file| file.ends_with(".pth"));
-            let by_name = dirs.clone().find(has_it);
-            let by_layout = || dirs.find(|it| is_a_link && cx.files.is_dir(it));
+            let mut usual = SOURCE_DIRS.iter().filter_map(|it| dir.resolve(it));
+            let by_layout = || usual.find(|it| is_a_link && cx.files.is_dir(it));
             let Some(source) = by_name.or_else(by_layout) else { return Ok(()) };
             source
         }
@@ -78,6 +81,26 @@ pub(super) fn prefer_source(
     let dirs = theirs.iter().flat_map(std::env::split_paths).chain([cx.absolute(&source)]);
     command.env.extend(std::env::join_paths(dirs).map(|it| ("PYTHONPATH".into(), it)));
     Ok(())
+}
+
+/// The directory of the project in `dir` from which one of these installed files came.
+fn home_of(installed: &[String], dir: &RelPath, files: &dyn Files) -> Option<RelPath> {
+    let mut usual = SOURCE_DIRS.iter().filter_map(|it| dir.resolve(it));
+    usual.find(|dir| installed.iter().any(|file| files.is_file(&dir.join(file)))).or_else(|| {
+        let modules = installed.iter().filter(|file| file.ends_with(".py"));
+        let module = modules.min_by_key(|file| (!file.contains('/'), file.matches('/').count()))?;
+        let name = module.rsplit('/').next()?.as_bytes();
+        let copies =
+            files.find(dir, &|it| it == name).into_iter().filter(|it| !files.is_ignored(it));
+        let home = |copy: RelPath| {
+            Some(RelPath::new(copy.as_bytes().strip_suffix(module.as_bytes())?.strip_suffix(b"/")?))
+        };
+        let is_for_tests = |home: &RelPath| matches!(home.name(), b"test" | b"tests");
+        copies
+            .filter_map(home)
+            .filter(|it| !is_for_tests(it))
+            .min_by_key(|it| it.components().count())
+    })
 }
 
 /// As an installer spells it in a file's name.

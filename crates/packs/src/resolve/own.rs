@@ -83,6 +83,10 @@ pub(super) fn add_variables(survey: &Survey<'_>, command: &mut Command, found: &
         );
         all.retain(|it| it.0 != "PYTHONPATH");
         all.push(("PYTHONPATH".into(), path));
+        // The runner's helper takes it out again, since the tests' children must not have it.
+        all.extend(
+            command.helper.map(|_| ("CHECKRIDE_MODULE_DIR".into(), cx.absolute(&found.dir).into())),
+        );
     }
     all.retain(|(name, _)| command.env.iter().all(|ours| ours.0 != *name));
     command.env.splice(..0, all);

@@ -27,3 +27,9 @@ if (process.env.NODE_OPTIONS?.includes(OPTION)) {
 } else {
   restore();
 }
+
+/**
+ * As jest's filter, it keeps every file. Up to version 29 that takes objects, and later paths.
+ * @param {string[]} paths
+ */
+module.exports = (paths) => ({ filtered: paths.flatMap((test) => [test, { test }]) });

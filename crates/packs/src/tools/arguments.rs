@@ -8,6 +8,7 @@ use checkride_model::Helper;
 
 use crate::ck::Plugin;
 use crate::command_line::Call;
+use crate::node::NODE_OPTIONS;
 use crate::resolve::Draft;
 
 /// A helper takes from this variable what the tests are to see, as JSON.
@@ -22,12 +23,14 @@ pub(super) fn restore_with(helper: &'static Helper, draft: &mut Draft<'_>) {
     }
 }
 
-/// The same for `ck`, once the caller has said how Node comes to load the file.
-pub(super) fn plugin(call: &Call, scratch: &Path) -> Plugin {
+/// The same for `ck`. The runner loads the file by `flag`, or else by `NODE_OPTIONS`.
+pub(super) fn plugin(call: &Call, scratch: &Path, flag: Option<&str>) -> Plugin {
+    let file = scratch.join(FOR_NODE.0);
+    let option = format!("--require={}", serde_json::Value::from(file.to_string_lossy()));
     Plugin {
-        file: (scratch.join(FOR_NODE.0), FOR_NODE.1),
-        flag: None,
-        appended: Vec::new(),
+        flag: flag.map(|flag| [flag.as_ref(), file.as_os_str()].join("=".as_ref())),
+        appended: Vec::from_iter(flag.is_none().then(|| (NODE_OPTIONS, " ", option.into()))),
+        files: vec![(file, FOR_NODE.1)],
         set: (VARIABLE, as_json(&call.args)),
     }
 }

@@ -11,7 +11,7 @@ use std::{fs, io};
 
 use checkride_exec::{Access, Job, Party, Trace};
 use checkride_graph::{Graph, Key, World};
-use checkride_model::{Digest, Hasher, UnitsDone, summary};
+use checkride_model::{Digest, Hasher, Loading, UnitsDone, summary};
 use checkride_store::Kind;
 use checkride_witness::{Part, Parts, Units, Witness};
 use rustc_hash::FxHashSet;
@@ -54,6 +54,8 @@ pub(crate) struct Split {
     dir: TempDir,
     /// The units whose witness held when it started.
     held: Known,
+    /// Whether the helper is our runner, which keeps its units itself.
+    has_runner: bool,
     report: Report,
 }
 
@@ -65,6 +67,7 @@ struct Report {
     /// The edited functions for which a unit ran again.
     entered: BTreeSet<String>,
     replayed: BTreeSet<String>,
+    ended: usize,
     ran: Vec<Ran>,
     workers: Vec<u32>,
     channels: Vec<PathBuf>,
@@ -131,7 +134,15 @@ impl Cache {
         }
         let more = [("held.json", &*told.to_string()), ("report", "")];
         let dir = helpers::add(&splitter.helper, &more, &graph.settings.env.temp_dir(), job)?;
-        Some(Split { id, key: key.digest, records, dir, held, report: Report::default() })
+        let has_runner = matches!(splitter.helper.loading, Loading::Runner(_));
+        if let Loading::Runner(programs) = splitter.helper.loading {
+            // Its records know nothing of the key, which is how `inputs` count.
+            check.tuning.inputs.is_none().then_some(())?;
+            let runner = checkride_runner::install(programs, dir.path(), &records)?;
+            programs.variables.iter().for_each(|name| job.env.set(name, &runner));
+        }
+        let report = Report::default();
+        Some(Split { id, key: key.digest, records, dir, held, has_runner, report })
     }
 
     pub fn forget_units(&mut self, split: &Split) {
@@ -184,7 +195,7 @@ impl Split {
                     report.workers.push(ran.worker);
                     report.ran.push(ran);
                 }
-                Line::Ended(()) => {}
+                Line::Ended(()) => report.ended += 1,
                 Line::Source(file) => _ = report.sources.insert(file),
                 Line::Found(file) => _ = report.found.insert(file),
                 Line::Entered(function) => _ = report.entered.insert(function),
@@ -192,6 +203,19 @@ impl Split {
             }
         }
         Ok(())
+    }
+
+    /// For a tool that has exited by itself, whose trace is therefore whole.
+    pub fn keep_programs(&self, trace: &Trace) {
+        if self.has_runner {
+            let is_foreign = |address: &str| !checkride_packs::is_a_system_socket(address);
+            checkride_runner::keep_passes(
+                self.dir.path(),
+                &self.report.replayed,
+                trace,
+                is_foreign,
+            );
+        }
     }
 
     /// Reads how far the runner has come.
@@ -215,8 +239,10 @@ impl Split {
     }
 
     pub fn count(&self) -> Option<summary::Units> {
-        let total = self.report.total.filter(|total| *total > 0)?;
-        Some(summary::Units { total, ran: total.saturating_sub(self.report.replayed.len()) })
+        let Report { total, replayed, ended, .. } = &self.report;
+        let total =
+            total.or(self.has_runner.then_some(replayed.len() + ended)).filter(|it| *it > 0)?;
+        Some(summary::Units { total, ran: total.saturating_sub(replayed.len()) })
     }
 
     /// What the helper has to add to why the check ran.

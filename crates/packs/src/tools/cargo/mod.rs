@@ -7,6 +7,7 @@ pub(super) mod libtest;
 pub(crate) mod llvm_cov;
 pub(super) mod parse;
 mod parse_test;
+mod units;
 pub(crate) mod usage;
 
 use checkride_model::CachePlace::{Beside, Holding};
@@ -79,6 +80,7 @@ pub(crate) const TEST: Adapter = Adapter {
     run: Run::Command("cargo test --offline --workspace --no-fail-fast"),
     findings_exit: &[101],
     is_repeatable: false,
+    refine: Some(units::refine),
     parse: Some(parse_test::parse),
     ck: Some(&ck::TEST),
     usage: &usage::TEST,

@@ -9,8 +9,8 @@ use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
 use crate::footprint::Footprint;
 use crate::node::{
-    BROWSER_LISTS, GLOBAL_MODULES, NODE_OPTIONS, Place, Refined, SOURCES, config_text, is_module,
-    is_test_name, keep_coverage_from_git,
+    BROWSER_LISTS, GLOBAL_MODULES, Place, Refined, SOURCES, config_text, is_module, is_test_name,
+    keep_coverage_from_git,
 };
 use crate::resolve::{Draft, Probe};
 use crate::stale::{self, StaleCache};
@@ -65,10 +65,9 @@ const CK: Form = Form {
     flags: |_| &["--json"],
     report_flag: Some("--outputFile"),
     plugin: Some(|call, scratch, _| {
-        let mut plugin = arguments::plugin(call, scratch);
-        let file = serde_json::Value::from(plugin.file.0.to_string_lossy());
-        plugin.appended.push((NODE_OPTIONS, " ", format!("--require={file}").into()));
-        plugin
+        // A flag would take the place of a filter in the config, so it is the second choice.
+        let by_flag = call.sets_variables && !call.has("--filter");
+        arguments::plugin(call, scratch, by_flag.then_some("--filter"))
     }),
     reaches_scripts: true,
     ..Form::PLAIN

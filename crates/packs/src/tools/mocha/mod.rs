@@ -6,7 +6,7 @@ use checkride_model::{Helper, Loading, Verdict};
 
 use super::{NO_SIGNAL, arguments, test_runs};
 use crate::adapter::{Adapter, Nested, Run, Signal};
-use crate::ck::{Form, Plugin};
+use crate::ck::Form;
 use crate::node::{GLOBAL_MODULES, SOURCES};
 use crate::resolve::Probe;
 use crate::usage::Usage;
@@ -54,11 +54,7 @@ const CK: Form = Form {
                --list-reporters --list-interfaces -V init",
     flags: |_| &["--reporter=json"],
     report_flag: Some("--reporter-option=output"),
-    plugin: Some(|call, scratch, _| {
-        let plugin = arguments::plugin(call, scratch);
-        let flag = ["--require".as_ref(), plugin.file.0.as_os_str()].join("=".as_ref());
-        Plugin { flag: Some(flag), ..plugin }
-    }),
+    plugin: Some(|call, scratch, _| arguments::plugin(call, scratch, Some("--require"))),
     reaches_scripts: true,
     prints_only_data: true,
     ..Form::PLAIN

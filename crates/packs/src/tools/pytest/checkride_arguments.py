@@ -1,4 +1,4 @@
-"""A pytest plugin by which a test sees the arguments that the repo gives, and not checkride's."""
+"""A pytest plugin by which tests see the repo's own arguments and variables, not checkride's."""
 
 from __future__ import annotations
 
@@ -16,6 +16,16 @@ def pytest_addoption() -> None:
         return
     sys.argv[1:] = json.loads(typed)
     sys.path[:] = [entry for entry in sys.path if entry != HOME]
-    theirs = [it for it in os.environ.pop("PYTHONPATH", "").split(os.pathsep) if it != HOME]
-    if theirs:
-        os.environ["PYTHONPATH"] = os.pathsep.join(theirs)
+    take_out(HOME, "PYTHONPATH", os.pathsep)
+    take_out(__name__, "PYTEST_PLUGINS", ",")
+    # `python -m` puts the directory on this process's import path, but not on its children's.
+    take_out(os.environ.pop("CHECKRIDE_MODULE_DIR", None), "PYTHONPATH", os.pathsep)
+
+
+def take_out(entry: str | None, variable: str, separator: str) -> None:
+    entries = os.environ.get(variable, "").split(separator)
+    if entry in entries:
+        entries.remove(entry)
+        del os.environ[variable]
+        if entries:
+            os.environ[variable] = separator.join(entries)

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from typing import Any
 
 # Undo what loaded this plugin, so that the tests and their children see the caller's environment.
 REPORT = os.environ.pop("CK_PYTEST_REPORT", None)
+HOME = os.path.dirname(__file__)
+sys.path[:] = [entry for entry in sys.path if entry != HOME]
 for variable, separator in (("PYTHONPATH", os.pathsep), ("PYTEST_PLUGINS", ",")):
-    if REPORT:
-        theirs = os.environ.pop(variable, "").rpartition(separator)[0]
+    theirs, _, last = os.environ.get(variable, "").rpartition(separator)
+    if last in (HOME, __name__):
+        del os.environ[variable]
         if theirs:
             os.environ[variable] = theirs
 

@@ -101,6 +101,14 @@ const CK: Form = Form {
     ..Form::PLAIN
 };
 
+/// The variable and the flag with which pytest loads no plugin by its entry point.
+const NO_AUTOLOAD: (&str, &str) = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "--disable-plugin-autoload");
+const PLUGINS: &str = "PYTEST_PLUGINS";
+
+/// Without autoloading, pytest must be asked for it by name.
+const ARGUMENTS_BY_NAME: Helper =
+    Helper { loading: Loading::Module { path: "PYTHONPATH", list: PLUGINS }, ..ARGUMENTS };
+
 const ARGUMENTS: Helper = Helper {
     files: &[
         ("checkride_arguments.py", include_str!("checkride_arguments.py")),
@@ -155,7 +163,13 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
 
 /// Only a test that it names as passed can be called fixed. Passes go first, so failures end the output.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    arguments::restore_with(&ARGUMENTS, draft);
+    let options = reports::addopts(draft).unwrap_or_default();
+    let is_by_name = draft.given(NO_AUTOLOAD.0).is_some()
+        || options.iter().chain(draft.typed_args).any(|word| word == NO_AUTOLOAD.1)
+        || draft
+            .given(USAGE.variable)
+            .is_some_and(|it| it.to_string_lossy().contains(NO_AUTOLOAD.1));
+    arguments::restore_with(if is_by_name { &ARGUMENTS_BY_NAME } else { &ARGUMENTS }, draft);
     if draft.as_shipped {
         reports::redirect(draft);
         draft.command.splitter = Some(&SPLITTER);
@@ -168,15 +182,26 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     Ok(())
 }
 
-/// It takes its own entry off the end of both lists when it loads.
-fn plugin(_: &Call, scratch: &Path, report: &Path) -> Plugin {
+/// An entry point loads it where it can, since a Python that ignores `PYTHONPATH` fails on a plugin
+/// that is asked for by name.
+fn plugin(call: &Call, scratch: &Path, report: &Path) -> Plugin {
+    let files = [
+        ("ck_pytest.py", parse::PLUGIN),
+        ("ck-0.dist-info/METADATA", "Name: ck\nVersion: 0\n"),
+        ("ck-0.dist-info/entry_points.txt", "[pytest11]\nck_pytest = ck_pytest\n"),
+    ];
+    let cwd = std::env::current_dir().unwrap_or_default();
+    let configs = cwd.ancestors().flat_map(|dir| ADAPTER.configs.iter().map(|it| dir.join(it)));
+    let texts = configs.filter_map(|file| std::fs::read_to_string(file).ok());
+    let mut texts = texts.chain(call.args.clone()).chain(std::env::var(USAGE.variable));
+    let is_by_name = call.sets_variables
+        || std::env::var_os(NO_AUTOLOAD.0).is_some()
+        || texts.any(|text| text.contains(NO_AUTOLOAD.1));
+    let by_name = is_by_name.then(|| (PLUGINS, ",", "ck_pytest".into()));
     Plugin {
-        file: (scratch.join("ck_pytest.py"), parse::PLUGIN),
+        files: files.map(|(name, text)| (scratch.join(name), text)).into(),
         flag: None,
-        appended: vec![
-            ("PYTHONPATH", ":", scratch.into()),
-            ("PYTEST_PLUGINS", ",", "ck_pytest".into()),
-        ],
+        appended: [("PYTHONPATH", ":", scratch.into())].into_iter().chain(by_name).collect(),
         set: ("CK_PYTEST_REPORT", report.into()),
     }
 }

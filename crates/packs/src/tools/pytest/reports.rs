@@ -58,7 +58,7 @@ pub(super) fn redirect(draft: &mut Draft<'_>) {
     }
 }
 
-fn addopts(draft: &Draft<'_>) -> Option<Vec<String>> {
+pub(super) fn addopts(draft: &Draft<'_>) -> Option<Vec<String>> {
     let cx = draft.survey.cx;
     let present = SECTIONS.iter().filter(|it| cx.files.is_file(&draft.root.join(it.0)));
     let mut settings = present.filter_map(|(name, section)| {
