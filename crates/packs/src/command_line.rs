@@ -33,8 +33,8 @@ pub(crate) struct Call {
     pub python_options: Vec<(char, String)>,
     /// Whether its stdin is a terminal.
     pub has_terminal: bool,
-    /// Whether that script sets variables of its own, which win over ours.
-    pub sets_variables: bool,
+    /// The variables that the script sets, which win over ours.
+    pub script_variables: Vec<OsString>,
     /// Whether Python starts it as a module, with the directory on its import path.
     pub is_module: bool,
     /// Whether its launcher would download it.
@@ -162,7 +162,10 @@ impl Call {
         // An unreadable script still claims its name, so `pnpm tsc` is not mistaken for the tool.
         Some(Self {
             script_dir: Some(dir),
-            sets_variables: script.split_whitespace().any(|it| assignment(it.as_ref()).is_some()),
+            script_variables: script
+                .split_whitespace()
+                .filter_map(|it| Some(assignment(it.as_ref())?.0))
+                .collect(),
             is_chained: has_hook || script.contains("&&"),
             ..call.filter(|_| plain && extra.is_some()).unwrap_or_default()
         })

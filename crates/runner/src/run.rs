@@ -11,6 +11,7 @@ use std::process::{self, Command, ExitCode, Stdio};
 
 use checkride_model::Digest;
 use checkride_trace::{MARKS, Stat};
+use rustix::process::{getpgrp, getppid};
 use serde_json::{Value, json};
 
 use crate::record::{PENDING, Record, stamp};
@@ -22,9 +23,15 @@ pub(crate) fn run(dir: &Path, argv: &[OsString]) -> io::Result<ExitCode> {
     let mut command = Command::new(program);
     command.args(args);
     variables.iter().for_each(|name| _ = command.env_remove(name));
+    mark("worker");
     if Path::new(program).ends_with(passed_over.0) {
         return Err(command.env(passed_over.1, program).exec());
     }
+    // The check's own tool leads its group. Another, in a build script, starts no test.
+    if getppid() != Some(getpgrp()) {
+        return Err(command.exec());
+    }
+    mark("set-up");
 
     let mut env = BTreeMap::from_iter(env::vars_os());
     env.retain(|name, _| variables.iter().all(|ours| name != &**ours));
@@ -32,7 +39,11 @@ pub(crate) fn run(dir: &Path, argv: &[OsString]) -> io::Result<ExitCode> {
     let given = Digest::of_value((stamps, env, env::current_dir()?));
     let name = format!("{:.32}", Digest::of_value(argv));
     let record = Record::read(&records.join(&name));
-    if let Some(record) = record.filter(|it| it.given == given && it.holds()) {
+    // What it touches for a program counts as that program's own reads would.
+    mark("worker");
+    let record = record.filter(|it| it.given == given && it.holds());
+    mark("set-up");
+    if let Some(record) = record {
         report(dir, &json!({ "replayed": name }))?;
         io::stdout().write_all(&record.stdout).and_then(|()| io::stdout().flush())?;
         io::stderr().write_all(&record.stderr)?;

@@ -65,18 +65,20 @@ pub fn keep_passes(
 fn touched(path: &Path, users: &Users, party: Party, started_ns: i128) -> Option<Touched> {
     let (now, before) = (Stat::of(path), users.access.and_then(|it| it.before));
     let is_dir = |stat: Option<Stat>| stat.is_some_and(|it| it.kind() == Kind::Dir);
-    let (uses, all) = (users.uses[&party], users.access.map(Access::all_uses).unwrap_or_default());
+    let uses = users.uses[&party];
     let is_opened = uses.is_none_or(|it| it.intersects(OPENED));
     let is_written_by_a_test = users.writers.iter().any(|it| *it != Party::SetUp);
     let is_sure = match now {
-        // Making a directory that is there changes nothing.
-        _ if is_dir(before) && is_dir(now) && !is_opened && !all.contains(Uses::REPLACED) => true,
         // Its own scratch file, which no other party meets.
         _ if is_written_by_a_test => users.uses.len() == 1 && before.is_none() && now.is_none(),
+        _ if is_dir(before) && is_dir(now) && !is_opened => true,
         None => before.is_none() && users.writers.is_empty(),
         // It may have looked anywhere below a directory that the build made.
         Some(_) if is_dir(now) && uses.is_none() => false,
-        Some(now) => now.ctime_ns <= started_ns && !(is_opened && now.kind() == Kind::Other),
+        Some(now) if is_opened && now.kind() == Kind::Other => false,
+        Some(now) => {
+            now.ctime_ns <= started_ns && (before == Some(now) || !users.writers.is_empty())
+        }
     };
     is_sure.then(|| Touched { path: path.into(), is_opened, stamp: stamp(now, is_opened) })
 }

@@ -56,13 +56,19 @@ pub enum Party {
 }
 
 impl Trace {
-    /// The part that the programs which `is_root` accepts had in it, with all that they started.
-    pub fn below(&self, is_root: impl Fn(&Path) -> bool) -> Self {
+    /// For each program, whether `is_root` accepts it or one that led to its start.
+    pub fn are_below(&self, is_root: impl Fn(&Path) -> bool) -> Vec<bool> {
         let mut is_below = Vec::from_iter(self.programs.iter().map(|it| is_root(it)));
         while let Some((_, child)) = self.starts.iter().find(|it| is_below[it.0] && !is_below[it.1])
         {
             is_below[*child] = true;
         }
+        is_below
+    }
+
+    /// The part that those programs had in it.
+    pub fn below(&self, is_root: impl Fn(&Path) -> bool) -> Self {
+        let is_below = self.are_below(is_root);
         let paths = self.paths.iter().filter(|it| it.uses.iter().any(|it| is_below[it.0]));
         Self {
             paths: paths.cloned().collect(),

@@ -218,7 +218,7 @@ mod tests {
                 let runs = matches!(event.kind, salsa::EventKind::WillExecute { .. });
                 count.fetch_add(runs.into(), Relaxed);
             })));
-            let places = Arc::new(Places::new(&root, &root.join(".check"), Vec::new(), &env));
+            let places = Arc::new(Places::new(&root, &root.join(".check"), None, None, &env));
             let db = Database::with(storage, Tester::new(places, Disk::default()));
             Self { dir, snapshot, moment: 0, db, executed }
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use bstr::{BString, ByteSlice};
 use checkride_model::{Files, RelPath};
 use checkride_packs::Probes;
-use checkride_trace::{Access, Kind, Stat, Trace, Uses};
+use checkride_trace::{Access, Kind, Party, Stat, Trace, Uses};
 use checkride_tree::{EntryKind, Found, Names};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -492,8 +492,13 @@ impl Reading<'_> {
     }
 
     fn name_of(&self, program: usize) -> std::borrow::Cow<'_, str> {
-        let path = self.trace.programs.get(program).and_then(|it| it.file_name());
-        path.unwrap_or_default().to_string_lossy()
+        let path = self.trace.programs.get(program);
+        if path.is_some_and(|it| self.tester.places.is_runner(it))
+            && matches!(self.trace.parties[program], Party::Worker(_))
+        {
+            return "a replayed test".into();
+        }
+        path.and_then(|it| it.file_name()).unwrap_or_default().to_string_lossy()
     }
 }
 

@@ -18,6 +18,8 @@ pub(crate) struct Hidden<'a> {
     /// Caches outside the repo, known by what is in them.
     marked: FxHashSet<&'a Path>,
     listed: FxHashSet<&'a Path>,
+    /// By program, whether it comes of one that was built in such a cache, or of our runner of those.
+    is_a_guest: Vec<bool>,
     /// Whether its tool is known to read no cache but its own.
     is_closed: bool,
 }
@@ -29,8 +31,8 @@ impl<'a> Hidden<'a> {
         places: &'a Places,
         is_closed: bool,
     ) -> Self {
-        let (owned, marked, listed) = Default::default();
-        let mut hidden = Self { snapshot, places, owned, marked, listed, is_closed };
+        let (owned, marked, listed, is_a_guest) = Default::default();
+        let mut hidden = Self { snapshot, places, owned, marked, listed, is_a_guest, is_closed };
         let (mut written, mut marks) = (FxHashMap::default(), FxHashSet::default());
         for access in &trace.paths {
             let (path, uses) = (&*access.path, access.all_uses());
@@ -59,7 +61,26 @@ impl<'a> Hidden<'a> {
         written
             .retain(|place, is_marked| !*is_marked || marks.contains(&*place.under(&places.root)));
         hidden.owned = written.into_keys().collect();
+        hidden.is_a_guest =
+            trace.are_below(|it| hidden.is_in_own_cache(it) || places.is_runner(it));
         hidden
+    }
+
+    fn is_in_own_cache(&self, path: &Path) -> bool {
+        match RelPath::within(&self.places.root, path) {
+            Some(inside) => self.place_of(&inside).is_some_and(|it| self.owned.contains(&it)),
+            None => path.ancestors().any(|it| self.marked.contains(it)),
+        }
+    }
+
+    /// Whether only the programs that the tool built asked for it, as a test may for a release build.
+    /// The tool then knows nothing of it.
+    fn is_for_guests(&self, access: &Access) -> bool {
+        !access.uses.is_empty()
+            && access.uses.iter().all(|(program, uses)| {
+                self.is_a_guest.get(*program) == Some(&true) && !uses.contains(Uses::WRITTEN)
+            })
+            && access.before.is_none_or(|it| it.kind() != Kind::Dir || access.listing.is_some())
     }
 
     /// Tools share an install's cache, each with a directory of its own.
@@ -84,6 +105,7 @@ impl<'a> Hidden<'a> {
         let Some(inside) = inside else {
             return !self.places.is_state(path)
                 && (self.marked.is_empty()
+                    || self.is_for_guests(access)
                     || !path.ancestors().any(|it| self.marked.contains(it)));
         };
         if inside.components().any(checkride_packs::holds_bytecode) {
@@ -95,7 +117,7 @@ impl<'a> Hidden<'a> {
             return !self.snapshot.excludes(inside);
         }
         let is_of_no_concern = self.is_closed
-            || self.owned.contains(&place)
+            || self.owned.contains(&place) && !self.is_for_guests(access)
             || self.snapshot.excludes(inside)
             || self.snapshot.is_in_install(inside)
                 && (!is_opened || self.snapshot.hidden_from(inside).as_ref() == Some(inside));

@@ -14,6 +14,7 @@ pub struct Places {
     pub(crate) out: PathBuf,
     home: Option<PathBuf>,
     temp: PathBuf,
+    runner: Option<PathBuf>,
     /// Tools' own state, and the directories that a launcher brings for this run alone.
     state: FxHashSet<PathBuf>,
     /// The directories that tools make on the way to those.
@@ -21,11 +22,22 @@ pub struct Places {
 }
 
 impl Places {
-    /// `ours` are the caches and the runner that we give to tools.
-    pub fn new(root: &Path, out: &Path, ours: Vec<PathBuf>, env: &Env) -> Self {
+    /// `tools` is where tools keep the caches that we give them. `runner` is our own binary, which each
+    /// key names wherever it is installed.
+    pub fn new(
+        root: &Path,
+        out: &Path,
+        tools: Option<PathBuf>,
+        runner: Option<PathBuf>,
+        env: &Env,
+    ) -> Self {
         let lasting = env.lasting_path();
         let passing = env.search_path().into_iter().filter(|dir| !lasting.contains(dir));
-        let state = checkride_packs::tool_state(env).into_iter().chain(passing).chain(ours);
+        let state = checkride_packs::tool_state(env)
+            .into_iter()
+            .chain(passing)
+            .chain(tools)
+            .chain(runner.clone());
         // A link on the way is looked up under its own name.
         let state = state.filter(|it| it.is_absolute()).flat_map(|it| [canonical(&it), it]);
         let state = FxHashSet::from_iter(state.filter(|place| !root.starts_with(place)));
@@ -38,7 +50,12 @@ impl Places {
             temp: canonical(&env.temp_dir()),
             above_state: above.map(Path::to_owned).collect(),
             state,
+            runner,
         }
+    }
+
+    pub(crate) fn is_runner(&self, program: &Path) -> bool {
+        self.runner.as_deref() == Some(program)
     }
 
     /// `None` for a search, and for a place that this machine lacks.

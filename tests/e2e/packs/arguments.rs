@@ -38,6 +38,21 @@ fn jest() {
 }
 
 #[test]
+fn ck_leaves_jest_its_own_filter() {
+    let gate = project(&["jest"]);
+    let scripts = json!({ "test": "NODE_OPTIONS=--no-warnings jest" });
+    let jest = json!({ "filter": "<rootDir>/keep.js" });
+    amend(&gate, json!({ "type": "commonjs", "scripts": scripts, "jest": jest }));
+    gate.write(
+        "keep.js",
+        "module.exports = (all) => ({ filtered: all.filter((it) => it.endsWith('a.test.js')) });",
+    );
+    gate.write("a.test.js", "it('passes', () => {});");
+    gate.write("b.test.js", "throw 1;");
+    assert!(gate.sh(&format!("{} npm test 2>&1", binary("ck"))).contains("1 passed"));
+}
+
+#[test]
 fn mocha() {
     sees_only_the_repos_arguments("mocha", "test/one.js");
 }

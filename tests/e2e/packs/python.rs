@@ -279,6 +279,21 @@ fn ty() {
 }
 
 #[test]
+fn isort() {
+    const WORKFLOW: &str =
+        "on: pull_request\njobs:\n  lint:\n    runs-on: ubuntu-latest\n    steps:
+      - run: isort --check .\n";
+    Case {
+        adapter: "isort",
+        check: "format",
+        files: &[("pyproject.toml", ""), SOURCE, (".github/workflows/ci.yml", WORKFLOW)],
+        fault: ("a b.py", "import sys\nimport os\n"),
+        ..Case::EMPTY
+    }
+    .prove(&Gate::new());
+}
+
+#[test]
 fn black_sees_an_edit_with_the_old_mtime() {
     let gate = Gate::new();
     Case {

@@ -126,6 +126,16 @@ fn so_they_do_if_the_install_has_no_record_or_is_another_checkouts() {
 }
 
 #[test]
+fn of_several_sources_the_manifest_must_name_one() {
+    let sources =
+        [("archive/demo/__init__.py", ""), ("code/demo/__init__.py", "raise SystemError\n")];
+    let gate = with_install(&sources, &[("demo/__init__.py", "")]);
+    gate.check("--only test").red("test").says("has several files");
+    gate.sh("printf '[tool.setuptools.packages.find]\nwhere = [\"code\"]\n' >>pyproject.toml");
+    fresh(&gate, "test").red("test").says("SystemError");
+}
+
+#[test]
 fn an_install_with_built_files_is_used_only_while_it_is_current() {
     let text = "open(__path__[0] + '/built.so')\n";
     let installed = [("demo/__init__.py", text), ("demo/built.so", "")];

@@ -119,3 +119,54 @@ fn a_runner_of_the_repos_own_stays() {
     gate.write(".cargo/config.toml", "[target.'cfg(unix)']\nrunner = 'false'\n");
     assert!(gate.check("--only test").red("test").entry("test").get("units").is_none());
 }
+
+#[test]
+fn a_file_in_the_target_directory_counts_if_only_a_test_reads_it() {
+    for split in [true, false] {
+        let workspace = Workspace::new(&READS_DATA.replace("data", "../target/made/data"));
+        workspace.0.tune("/checks", json!({ "test": { "use": "cargo-test", "split": split } }));
+        workspace.0.sh("cargo test --offline --no-run");
+        workspace.0.write("target/made/data", "good\n");
+        let Workspace(gate) = workspace.warm();
+        gate.sh(EDIT_A);
+        gate.check("--only test").green();
+        gate.write("target/made/data", "evil\n");
+        gate.check("--only test").red("test");
+    }
+}
+
+#[test]
+fn a_program_that_a_build_script_runs_through_cargo_is_no_unit() {
+    let workspace = Workspace::new("");
+    workspace
+        .0
+        .write("tool/Cargo.toml", "[package]\nname = 'tool'\nedition = '2024'\n[workspace]\n");
+    workspace.0.write("tool/src/main.rs", "fn main() {}\n");
+    let script = r#"fn main() {
+        let mut cargo = std::process::Command::new(std::env::var("CARGO").unwrap());
+        let out = std::env::var("OUT_DIR").unwrap();
+        cargo.args(["run", "--offline", "--target-dir", &out]).current_dir("../tool");
+        assert!(cargo.status().unwrap().success());
+    }"#;
+    workspace.0.write("b/build.rs", script);
+    workspace.0.sh("cd tool; cargo generate-lockfile --offline");
+    workspace.after(":", 2, 2).green();
+}
+
+#[test]
+fn a_binary_is_not_recorded_if_it_changes_a_directory_or_one_is_swapped_under_it() {
+    let sets_mode = r#"std::fs::set_permissions("src", std::fs::metadata("src").unwrap().permissions()).unwrap();"#;
+    Workspace::new(sets_mode).warm().after(EDIT_A, 2, 2);
+
+    let workspace = Workspace::new(&READS_DATA.replace("data", "../../far/data"));
+    workspace.0.sh("mkdir ../far ../next; echo good >../far/data; echo evil >../next/data");
+    // Binaries run in the order of their names.
+    let swaps = r#"#[test] fn it() {
+        let swap = "! test -d next || { mv far old; mv next far; }";
+        std::process::Command::new("sh").args(["-c", swap]).current_dir("../..").status().unwrap();
+    }"#;
+    workspace.0.write("b/tests/later.rs", swaps);
+    workspace.0.sh("cargo test --offline --no-run");
+    workspace.0.check("--only test");
+    workspace.0.check("--only test").red("test");
+}

@@ -99,9 +99,8 @@ impl Cache {
         let history = history.unwrap_or_default();
         let parsed = store.get(Kind::Parsed, checkout).unwrap_or_default();
         let max_size = DEFAULT_MAX_SIZE;
-        // Each key names this build, wherever it is installed.
-        let ours = store.tools_dir().into_iter().chain(checkride_runner::binary().cloned());
-        let places = Places::new(&request.cwd, &request.out_dir(), ours.collect(), &request.env);
+        let (out, runner) = (request.out_dir(), checkride_runner::binary().cloned());
+        let places = Places::new(&request.cwd, &out, store.tools_dir(), runner, &request.env);
         let observer = Observer::new(places, store.get(Kind::Disk, checkout).unwrap_or_default());
         let (search_paths, tracked_files, recorded, unrecorded, warned, freshened) =
             Default::default();

@@ -4,7 +4,7 @@ use super::Spec;
 use crate::pins::Source;
 use crate::python;
 use crate::tools::{
-    basedpyright, black, flake8, locks, mkdocs, mypy, pyright, pytest, ruff, ty, unittest,
+    basedpyright, black, flake8, isort, locks, mkdocs, mypy, pyright, pytest, ruff, ty, unittest,
 };
 
 pub(super) static PACK: Spec = Spec {
@@ -26,6 +26,7 @@ pub(super) static PACK: Spec = Spec {
         pytest::EXECUTABLE,
         flake8::EXECUTABLE,
         black::EXECUTABLE,
+        isort::EXECUTABLE,
         pyright::EXECUTABLE,
         ty::EXECUTABLE,
         unittest::EXECUTABLE,
@@ -42,6 +43,7 @@ pub(super) static PACK: Spec = Spec {
         &mkdocs::ADAPTER,
         &ruff::FORMAT,
         &black::ADAPTER,
+        &isort::ADAPTER,
         &mypy::ADAPTER,
         &pyright::ADAPTER,
         &basedpyright::ADAPTER,

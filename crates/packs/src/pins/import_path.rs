@@ -5,14 +5,15 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use checkride_model::{Command, Files, RelPath};
+use checkride_model::{Command, RelPath};
 
 use super::{entries, libraries, uv};
-use crate::python;
 use crate::survey::Survey;
+use crate::{Context, python};
 
 /// The programs that run tests.
 const RUNNERS: [&str; 3] = ["pytest", "coverage", super::venv::INTERPRETER];
+const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.cfg", "setup.py"];
 /// Where a project usually keeps its modules.
 const SOURCE_DIRS: [&str; 4] = ["src", "", "python", "lib"];
 
@@ -32,7 +33,7 @@ pub(super) fn prefer_source(
     let is_installed = install.is_some();
     let Install { library, files: installed } = install.unwrap_or_default();
     let is_in = |dir: &RelPath, file: &str| cx.files.is_file(&dir.join(file));
-    let source = match home_of(&installed, dir, cx.files) {
+    let source = match home_of(&installed, dir, cx)? {
         Some(source) => {
             // A module that git does not ignore is missing only because it was deleted.
             let is_built = |file: &String| {
@@ -66,7 +67,7 @@ pub(super) fn prefer_source(
             let by_name = match cx.files.is_dir(&src.join(&name)) || is_in(&src, &modules[1]) {
                 true => Some(src),
                 // The install is an archive, or a link to another checkout.
-                false => is_installed.then(|| home_of(&modules, dir, cx.files)).flatten(),
+                false => is_installed.then(|| home_of(&modules, dir, cx)).transpose()?.flatten(),
             };
             let is_a_link = installed.iter().any(|file| file.ends_with(".pth"));
             let mut usual = SOURCE_DIRS.iter().filter_map(|it| dir.resolve(it));
@@ -83,24 +84,45 @@ pub(super) fn prefer_source(
     Ok(())
 }
 
-/// The directory of the project in `dir` from which one of these installed files came.
-fn home_of(installed: &[String], dir: &RelPath, files: &dyn Files) -> Option<RelPath> {
+/// The directory of the project in `dir` from which one of these installed files came. `Err` if
+/// that cannot be told.
+fn home_of(
+    installed: &[String],
+    dir: &RelPath,
+    cx: &Context<'_>,
+) -> Result<Option<RelPath>, String> {
     let mut usual = SOURCE_DIRS.iter().filter_map(|it| dir.resolve(it));
-    usual.find(|dir| installed.iter().any(|file| files.is_file(&dir.join(file)))).or_else(|| {
-        let modules = installed.iter().filter(|file| file.ends_with(".py"));
-        let module = modules.min_by_key(|file| (!file.contains('/'), file.matches('/').count()))?;
-        let name = module.rsplit('/').next()?.as_bytes();
-        let copies =
-            files.find(dir, &|it| it == name).into_iter().filter(|it| !files.is_ignored(it));
-        let home = |copy: RelPath| {
-            Some(RelPath::new(copy.as_bytes().strip_suffix(module.as_bytes())?.strip_suffix(b"/")?))
-        };
-        let is_for_tests = |home: &RelPath| matches!(home.name(), b"test" | b"tests");
-        copies
-            .filter_map(home)
-            .filter(|it| !is_for_tests(it))
-            .min_by_key(|it| it.components().count())
-    })
+    let usual = usual.find(|dir| installed.iter().any(|file| cx.files.is_file(&dir.join(file))));
+    let modules = installed.iter().filter(|file| file.ends_with(".py"));
+    let module = modules.min_by_key(|file| (!file.contains('/'), file.matches('/').count()));
+    let Some(module) = module.filter(|_| usual.is_none()) else { return Ok(usual) };
+    let name = module.rsplit('/').next().unwrap_or_default().as_bytes();
+    let home = |copy: RelPath| {
+        let home = copy.as_bytes().strip_suffix(module.as_bytes())?.strip_suffix(b"/")?;
+        Some(RelPath::new(home)).filter(|it| !matches!(it.name(), b"test" | b"tests"))
+    };
+    let copies = cx.files.find(dir, &|it| it == name).into_iter();
+    let mut homes = Vec::from_iter(copies.filter(|it| !cx.files.is_ignored(it)).filter_map(home));
+    if homes.len() < 2 {
+        return Ok(homes.pop());
+    }
+    let manifests = MANIFESTS.iter().filter_map(|it| cx.text(&cx.absolute(&dir.join(it))).ok());
+    let text = String::from_iter(manifests);
+    // Each build backend has its own key for this, whose value may start on the next line.
+    let keys = checkride_findings::pattern!(
+        r"\b(?:where|from|packages|package[-_]dir|sources|module-root|python-source)\s*=\s*(\[?\s*.*)"
+    );
+    let words = keys.captures_iter(&text).flat_map(|it| it.get(1));
+    let named = words.flat_map(|it| it.as_str().split(|c: char| " \t\r\n\"'=,[]{}()".contains(c)));
+    let named = Vec::from_iter(named.filter_map(|word| dir.resolve(word)));
+    homes.retain(|home| named.iter().any(|it| it == home || it.parent().as_ref() == Some(home)));
+    match &homes[..] {
+        [_] => Ok(homes.pop()),
+        _ => Err(format!(
+            "the tests would import an installed copy of {module}, and the repo has several files \
+             that it may have come from. Install the project again with: pip install -e ."
+        )),
+    }
 }
 
 /// As an installer spells it in a file's name.

@@ -344,6 +344,7 @@ fn a_line_of_the_repos_becomes_its_tools_check() {
             "verbose --tsconfig a.json$",
         ),
         ("oxfmt --list-different", "oxfmt", "oxfmt --check . !"),
+        ("isort -c --diff --profile black src", "isort", "isort --check-only --profile black src$"),
         ("black --check --diff -l 99 src", "black", "black --check -l 99 src$"),
         ("flake8 --count --extend-exclude old src", "flake8", "src --extend-exclude=old,.check,"),
         ("uv run pyright --warnings src", "pyright", "pyright --outputjson --warnings src$"),

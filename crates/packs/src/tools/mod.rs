@@ -25,6 +25,7 @@ pub(crate) mod gofmt;
 pub(crate) mod golangci_lint;
 pub(crate) mod govulncheck;
 mod ignored;
+pub(crate) mod isort;
 pub(crate) mod jest;
 mod js_tests;
 pub(crate) mod knip;

@@ -7,10 +7,11 @@ use checkride_model::{Helper, Loading, RelPath, Splitter};
 use super::arguments;
 use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
+use crate::command_line::Call;
 use crate::footprint::Footprint;
 use crate::node::{
-    BROWSER_LISTS, GLOBAL_MODULES, Place, Refined, SOURCES, config_text, is_module, is_test_name,
-    keep_coverage_from_git,
+    BROWSER_LISTS, GLOBAL_MODULES, NODE_OPTIONS, Place, Refined, SOURCES, config_text, is_module,
+    is_test_name, keep_coverage_from_git,
 };
 use crate::resolve::{Draft, Probe};
 use crate::stale::{self, StaleCache};
@@ -65,8 +66,8 @@ const CK: Form = Form {
     flags: |_| &["--json"],
     report_flag: Some("--outputFile"),
     plugin: Some(|call, scratch, _| {
-        // A flag would take the place of a filter in the config, so it is the second choice.
-        let by_flag = call.sets_variables && !call.has("--filter");
+        let by_flag =
+            call.script_variables.iter().any(|it| it == NODE_OPTIONS) && !may_filter(call);
         arguments::plugin(call, scratch, by_flag.then_some("--filter"))
     }),
     reaches_scripts: true,
@@ -91,6 +92,16 @@ const SPLITTER: Splitter = Splitter {
 
 /// These start jest with a config of their own, without which it cannot load the tests.
 const WRAPPERS: [&str; 3] = ["react-scripts", "@angular-builders/jest", "@wordpress/scripts"];
+
+/// Whether a script's jest may have a filter of its own, which `--filter` would replace.
+fn may_filter(call: &Call) -> bool {
+    let names = JEST_CONFIGS.iter().copied().chain(["package.json"]);
+    let names = names.chain(call.value("--config")).chain(call.value("-c"));
+    let files = names.filter_map(|name| Some(call.script_dir.as_ref()?.join(name)));
+    let has_key =
+        |text: String| checkride_findings::pattern!(r#"\bfilter["']?\s*[:,]"#).is_match(&text);
+    call.has("--filter") || files.filter_map(|it| std::fs::read_to_string(it).ok()).any(has_key)
+}
 
 /// Its key in `package.json`; or it is listed, and has a test to run, since it fails without one.
 fn in_package(probe: Probe<'_>) -> Option<String> {

@@ -194,7 +194,7 @@ fn plugin(call: &Call, scratch: &Path, report: &Path) -> Plugin {
     let configs = cwd.ancestors().flat_map(|dir| ADAPTER.configs.iter().map(|it| dir.join(it)));
     let texts = configs.filter_map(|file| std::fs::read_to_string(file).ok());
     let mut texts = texts.chain(call.args.clone()).chain(std::env::var(USAGE.variable));
-    let is_by_name = call.sets_variables
+    let is_by_name = call.script_variables.iter().any(|it| it == NO_AUTOLOAD.0)
         || std::env::var_os(NO_AUTOLOAD.0).is_some()
         || texts.any(|text| text.contains(NO_AUTOLOAD.1));
     let by_name = is_by_name.then(|| (PLUGINS, ",", "ck_pytest".into()));
