@@ -9,6 +9,7 @@ use crate::adapter::Run;
 use crate::command_line::Call;
 use crate::commands::{Link, Obstacle, Source, Step};
 use crate::resolve::Draft;
+use crate::tools::arguments;
 use crate::tools::cargo::llvm_cov;
 use crate::tools::pytest;
 use crate::{flags, python};
@@ -131,7 +132,17 @@ impl Threshold {
         if let Some(flags) = &self.run {
             let start = ["coverage", "run"].into_iter().chain(flags.iter().map(String::as_str));
             draft.words.splice(2..2, start.chain(["-m"]).map(str::to_owned));
+            // It would count our plugins' lines with the repo's.
+            draft.command.splitter = None;
+            if !flags.iter().any(|flag| flag.starts_with("--source")) {
+                arguments::leave(draft);
+            }
         }
+    }
+
+    /// Whether coverage.py starts pytest, which puts the directory on the import path as Python does.
+    pub fn starts_tests(&self) -> bool {
+        self.run.is_some()
     }
 
     /// Puts a shell before the program that `command` has so far, to report once the tests pass.

@@ -75,7 +75,8 @@ pub(super) fn add_variables(survey: &Survey<'_>, command: &mut Command, found: &
         all.extend(unattended.variables(found.slot).map(|(name, value)| pair(name, value)));
         all.push((variables::IN_SCRIPT.into(), cx.files.root().into()));
     }
-    if found.invocation().is_some_and(|it| it.is_module) {
+    let is_measured = found.threshold.as_ref().is_some_and(|it| it.starts_tests());
+    if found.invocation().is_some_and(|it| it.is_module) && !is_measured {
         let theirs = all.iter().find(|it| it.0 == "PYTHONPATH").map(|it| it.1.as_os_str());
         let mut path = cx.absolute(&found.dir).into_os_string();
         path.extend(

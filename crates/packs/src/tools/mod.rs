@@ -1,6 +1,6 @@
 //! One folder a tool. Its `mod.rs` holds its [`Adapter`], and `fixtures/` its real output.
 
-mod arguments;
+pub(crate) mod arguments;
 pub(crate) mod ast_grep;
 pub(crate) mod attw;
 pub(crate) mod basedpyright;
