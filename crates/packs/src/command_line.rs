@@ -37,6 +37,8 @@ pub(crate) struct Call {
     pub script_variables: Vec<OsString>,
     /// Whether Python starts it as a module, with the directory on its import path.
     pub is_module: bool,
+    /// Whether coverage.py starts it with no `--source`, and so may measure any module that it loads.
+    pub is_all_measured: bool,
     /// Whether its launcher would download it.
     pub is_fetched: bool,
 }
@@ -85,6 +87,7 @@ impl Call {
     /// The tool behind the launchers, with no script followed.
     pub fn in_words(words: &[String]) -> Option<Self> {
         let (mut at, mut is_fetched, mut python_options) = (0, false, Vec::new());
+        let mut is_all_measured = false;
         loop {
             let program = file_name(words.get(at)?);
             let next = words.get(at + 1).map_or("", String::as_str);
@@ -100,6 +103,7 @@ impl Call {
                 }
                 ("coverage", "run") => {
                     let tool = skip_flags(words, at + 2, COVERAGE_SWITCHES, COVERAGE_OPTIONS)?;
+                    is_all_measured = !words[at..tool].iter().any(|it| is_flag(it, "--source"));
                     Some(tool).filter(|_| words[tool - 1] == "-m" || words[tool] == "manage.py")?
                 }
                 ("uv", "run") => skip_flags(words, at + 2, UV_SWITCHES, UV_OPTIONS)?,
@@ -122,7 +126,13 @@ impl Call {
                         && matches!(&*words[at - 1], "-m" | "--module")
                         && !words[..at].iter().any(|word| word == "-I");
                     let found = Self { program, args, start: at + 1, ..Self::default() };
-                    return Some(Self { is_module, is_fetched, python_options, ..found });
+                    return Some(Self {
+                        is_module,
+                        is_all_measured,
+                        is_fetched,
+                        python_options,
+                        ..found
+                    });
                 }
             };
         }

@@ -90,3 +90,14 @@ fn ck_loads_its_pytest_plugin_only_in_a_way_that_python_allows() {
         assert!(ck(line).contains("nothing new"), "{line}");
     }
 }
+
+#[test]
+fn cks_pytest_plugin_stays_out_of_the_coverage_data() {
+    let gate = Gate::new();
+    gate.write("test_it.py", "def test_it():\n    pass\n");
+    for flags in ["", "--source=."] {
+        let line = format!("{} coverage run {flags} -m pytest >&2; coverage report", binary("ck"));
+        let report = gate.sh(&line);
+        assert!(report.contains("test_it.py") && !report.contains("ck_pytest"), "{report}");
+    }
+}

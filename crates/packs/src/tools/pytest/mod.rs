@@ -94,7 +94,10 @@ pub(crate) const EXECUTABLE: Executable = Executable {
 };
 
 const CK: Form = Form {
-    recognise: |call| matches!(&*call.program, "pytest" | "py.test").then_some(None),
+    // Our plugin would be in the coverage data, and a later report would fail to find its source.
+    recognise: |call| {
+        (matches!(&*call.program, "pytest" | "py.test") && !call.is_all_measured).then_some(None)
+    },
     declines: "--collect-only --co --fixtures --markers --setup-only --setup-plan --pdb --trace \
                -f --looponfail --cache-show -V",
     plugin: Some(plugin),
