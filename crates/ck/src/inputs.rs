@@ -6,10 +6,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
-use checkride_model::{CachePlace, Digest, Hasher, ToolCache};
+use checkride_model::{Digest, Hasher};
 
 /// A larger tree gets no digest, so nothing in it is called flaky.
 const MAX_ENTRIES: usize = 200_000;
+/// What runners write for themselves without tagging it as a cache.
+const CACHES: &[&str] = &[".git", ".check", "__pycache__", ".vite", ".vite-temp", ".vitest"];
 /// What a runner may write before it starts the tests.
 const LOCKFILES: &[&str] = &["Cargo.lock", "uv.lock"];
 /// What a shell changes from one command to the next.
@@ -53,13 +55,6 @@ pub fn digest(root: &Path, started: SystemTime, store: &Path) -> Option<Digest> 
 
 /// uv tags a virtual environment too, and that is an input.
 pub fn is_cache(dir: &Path) -> bool {
-    let is_by_name = |it: &ToolCache| {
-        matches!(it.place, CachePlace::Anywhere)
-            || matches!(it.place, CachePlace::InInstall)
-                && dir.iter().any(|it| it == "node_modules")
-    };
-    let mut names = checkride_packs::CACHES.iter().filter(|it| dir.ends_with(it.name));
-    dir.ends_with(".git")
-        || names.any(is_by_name)
+    CACHES.iter().any(|name| dir.ends_with(name))
         || dir.join("CACHEDIR.TAG").exists() && !dir.join("pyvenv.cfg").exists()
 }
