@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use checkride_trace::{Access, Kind, Party, Stat, Trace, Uses};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::Settings;
 use crate::record::{PENDING, Record, Touched, stamp};
@@ -31,7 +31,7 @@ pub fn keep_passes(
     is_foreign: fn(&str) -> bool,
 ) {
     let Ok(Settings { records, .. }) = Settings::read(dir) else { return };
-    let (paths, talkers) = (users_by_path(trace), talkers(trace, is_foreign));
+    let (paths, talkers) = (users_by_path(trace), trace.talkers(is_foreign));
     let (mut in_use, mut has_passes) = (replayed.clone(), !replayed.is_empty());
     let files = |dir: &Path| dir.read_dir().into_iter().flatten().flatten().map(|it| it.path());
     for file in files(dir).filter(|it| it.extension().is_some_and(|it| it == PENDING)) {
@@ -98,12 +98,4 @@ fn users_by_path(trace: &Trace) -> FxHashMap<&Path, Users<'_>> {
         paths.entry(path).or_default().uses.insert(*party, None);
     }
     paths
-}
-
-/// The parties that talk to another, or that another may talk to.
-fn talkers(trace: &Trace, is_foreign: fn(&str) -> bool) -> FxHashSet<Party> {
-    let outward = trace.contacts.iter().filter(|(to, _)| is_foreign(to)).map(|(_, from)| *from);
-    let pairs = trace.own_contacts.iter().map(|(from, to)| [*from, *to]);
-    let between = pairs.filter(|[from, to]| trace.parties[*from] != trace.parties[*to]).flatten();
-    outward.chain(between).chain(trace.binders.clone()).map(|it| trace.parties[it]).collect()
 }

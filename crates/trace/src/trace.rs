@@ -1,5 +1,6 @@
 //! What the tracer hands back.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt;
 use std::net::SocketAddr;
@@ -77,6 +78,19 @@ impl Trace {
             binders: self.binders.iter().copied().filter(|it| is_below[*it]).collect(),
             ..Self::default()
         }
+    }
+
+    /// The parties that talk to an address that `is_foreign`, and the workers that talk to another
+    /// party or that another may talk to.
+    pub fn talkers(&self, is_foreign: impl Fn(&str) -> bool) -> BTreeSet<Party> {
+        let contacts = self.contacts.iter().filter(|(to, _)| is_foreign(to));
+        let talks =
+            self.own_contacts.iter().map(|(from, to)| [*from, *to].map(|it| self.parties[it]));
+        let talkers = talks.filter(|[from, to]| from != to).flatten();
+        // Two that want one port clash only if both run.
+        let binders = self.binders.iter().map(|it| self.parties[*it]);
+        let workers = talkers.chain(binders).filter(|party| matches!(party, Party::Worker(_)));
+        contacts.map(|(_, program)| self.parties[*program]).chain(workers).collect()
     }
 
     /// Of a command that could not be traced at all.

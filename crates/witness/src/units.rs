@@ -60,16 +60,7 @@ impl<'a> Division<'a> {
             .reuses
             .iter()
             .for_each(|(party, path)| reusers.entry(&**path).or_default().push(*party));
-        let contacts =
-            trace.contacts.iter().filter(|(to, _)| !checkride_packs::is_a_system_socket(to));
-        let talks =
-            trace.own_contacts.iter().map(|(from, to)| [*from, *to].map(|it| trace.parties[it]));
-        let talkers = talks.filter(|[from, to]| from != to).flatten();
-        // Two that want one port clash only if both run.
-        let binders = trace.binders.iter().map(|it| trace.parties[*it]);
-        let talkers = talkers.chain(binders).filter(|party| matches!(party, Party::Worker(_)));
-        let entangled =
-            contacts.map(|(_, program)| trace.parties[*program]).chain(talkers).collect();
+        let entangled = trace.talkers(|to| !checkride_packs::is_a_system_socket(to));
         let own = units.workers.iter().map(|id| (*id, Vec::new())).collect();
         Self {
             units,
