@@ -187,7 +187,9 @@ impl Resolver<'_> {
         adapter.inspect(|adapter| inputs::settle_nested_repos(&mut draft, adapter));
         let threshold = site.command.and_then(|it| it.threshold.as_ref()).filter(|_| as_shipped);
         threshold.inspect(|it| it.measure(&mut draft));
-        site.command.inspect(|found| own::add_variables(self.survey, &mut command, found));
+        let is_measured = threshold.is_some_and(|it| it.starts_tests());
+        site.command
+            .inspect(|found| own::add_variables(self.survey, &mut command, found, is_measured));
         command.files.extend_from_slice(listed.unwrap_or_default());
 
         check.action = match site.pins.launch(&words, &mut command, inputs) {

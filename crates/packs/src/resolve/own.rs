@@ -65,8 +65,13 @@ pub(super) fn add_reads(draft: &mut Draft<'_>, found: &Found, is_at_the_root: bo
     }
 }
 
-/// Ours come later, and so win.
-pub(super) fn add_variables(survey: &Survey<'_>, command: &mut Command, found: &Found) {
+/// Ours come later, and so win. coverage.py starts a check that `is_measured`.
+pub(super) fn add_variables(
+    survey: &Survey<'_>,
+    command: &mut Command,
+    found: &Found,
+    is_measured: bool,
+) {
     let cx = &survey.cx;
     let pair = |name: &str, value: &str| (OsString::from(name), OsString::from(value));
     let mut all = Vec::from_iter(found.env.iter().map(|(name, value)| pair(name, value)));
@@ -75,7 +80,6 @@ pub(super) fn add_variables(survey: &Survey<'_>, command: &mut Command, found: &
         all.extend(unattended.variables(found.slot).map(|(name, value)| pair(name, value)));
         all.push((variables::IN_SCRIPT.into(), cx.files.root().into()));
     }
-    let is_measured = found.threshold.as_ref().is_some_and(|it| it.starts_tests());
     if found.invocation().is_some_and(|it| it.is_module) && !is_measured {
         let theirs = all.iter().find(|it| it.0 == "PYTHONPATH").map(|it| it.1.as_os_str());
         let mut path = cx.absolute(&found.dir).into_os_string();
