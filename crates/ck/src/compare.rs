@@ -22,7 +22,7 @@ pub fn run(typed: &Command, runner: &Runner, verify: bool) -> u8 {
     let (tree, history, capture, command) = match prepare(typed, runner) {
         Ok(prepared) => prepared,
         Err(why) => {
-            notice(format_args!("{why}; running the command without comparing"));
+            notice(format_args!("running the command without comparing: {why}"));
             return process::pass_through(typed);
         }
     };
@@ -75,7 +75,7 @@ pub fn run(typed: &Command, runner: &Runner, verify: bool) -> u8 {
     let baseline = history.baseline(runner.adapter(), end.code, tests, ledger);
     let saved = lock.and_then(|_lock| history.save(&baseline));
     if let Err(why) = &saved {
-        notice(format_args!("{why}; this run is not recorded"));
+        notice(format_args!("this run is not recorded: {why}"));
     }
     report(&baseline, &raw, saved.is_ok(), verify)
 }
@@ -84,7 +84,7 @@ fn prepare(
     typed: &Command,
     runner: &Runner,
 ) -> Result<(Tree, History, Capture, Command), Box<dyn std::error::Error>> {
-    let no_scratch = |error| format!("cannot write a temporary file: {error}");
+    let no_scratch = |error| format!("cannot write a temporary file: {error}; check TMPDIR");
     let tree = Tree::here()?;
     let history = History::of(&tree, typed)?;
     let capture = Capture::new().map_err(no_scratch)?;

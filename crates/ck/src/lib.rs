@@ -21,7 +21,7 @@ use std::io::{self, Write};
 
 pub use args::HELP;
 use args::Request;
-use checkride_packs::ck::Runner;
+use checkride_packs::ck::{Declined, Runner};
 
 const EXIT_USAGE: u8 = 2;
 
@@ -32,8 +32,13 @@ pub fn run(args: Vec<OsString>) -> u8 {
             let cwd = std::env::current_dir().unwrap_or_default();
             let has_terminal = std::io::IsTerminal::is_terminal(&std::io::stdin());
             return match Runner::recognise(&command.argv, &cwd, has_terminal) {
-                Some(runner) => compare::run(&command, &runner, verify),
-                None => process::pass_through(&command),
+                Ok(runner) => compare::run(&command, &runner, verify),
+                Err(declined) => {
+                    if let Some(advice) = advice(declined, verify) {
+                        notice(format_args!("running the command without comparing; {advice}"));
+                    }
+                    process::pass_through(&command)
+                }
             };
         }
         Ok(Request::Help) => Ok(HELP.to_owned()),
@@ -54,6 +59,17 @@ pub fn run(args: Vec<OsString>) -> u8 {
     }
 }
 
+/// `ck` may stand before every command, so one that it does not know passes in silence.
+fn advice(declined: Declined, verify: bool) -> Option<String> {
+    Some(match declined {
+        Declined::Unknown if verify => "it is none of the runners that the manual lists".to_owned(),
+        Declined::Unknown | Declined::Help => return None,
+        Declined::Flag(flag) => format!("to compare, leave out `{flag}`"),
+        Declined::Script => "to compare, run the script's tool directly".to_owned(),
+        Declined::Form(plain) => format!("to compare, run a plain `{plain}`"),
+    })
+}
+
 /// Why `ck` itself cannot do what was asked.
 #[derive(Debug, thiserror::Error)]
 enum Error {
@@ -65,7 +81,7 @@ enum Error {
     NoDirectory(io::Error),
     #[error("there is nowhere to keep baselines; set CK_CACHE_DIR or HOME")]
     NoStore,
-    #[error("cannot use {}: {source}", path.display())]
+    #[error("cannot use {}: {source}; set CK_CACHE_DIR to a writable directory", path.display())]
     Store { path: std::path::PathBuf, source: io::Error },
 }
 

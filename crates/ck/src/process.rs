@@ -57,7 +57,11 @@ pub fn record(command: &Command, recorder: &Recorder) -> io::Result<End> {
 pub fn not_started(command: &Command, error: &io::Error) -> u8 {
     let program = command.argv[0].to_string_lossy();
     if BUILTINS.contains(&&*program) {
-        notice(format_args!("{program} is a shell builtin, not a program."));
+        notice(format_args!("{program} is a shell builtin, not a program. Run it without ck."));
+    } else if error.kind() == io::ErrorKind::NotFound && program.contains(' ') {
+        notice(format_args!(
+            "{program}: command not found; ck starts no shell, so do not quote it"
+        ));
     } else if error.kind() == io::ErrorKind::NotFound {
         notice(format_args!("{program}: command not found"));
     } else {

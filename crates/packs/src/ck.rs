@@ -85,18 +85,60 @@ pub struct Runner {
     subcommand: Option<usize>,
 }
 
+/// Why a command passes through.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Declined {
+    /// It is no known runner.
+    Unknown,
+    /// It asks for help or a version, so there is nothing to compare.
+    Help,
+    Flag(&'static str),
+    /// It is a package script that our flags cannot reach.
+    Script,
+    /// Only this plainer command is compared.
+    Form(String),
+}
+
+impl Declined {
+    fn without_form(call: Call) -> Self {
+        if call.script_dir.is_some() && call.program.is_empty() {
+            return Self::Script;
+        }
+        let Call { program, args, has_terminal, .. } = call;
+        let args = Vec::from_iter(args.into_iter().take_while(|word| !word.starts_with('-')));
+        let plain = Call { program, args, has_terminal, ..Call::default() };
+        match form_of(&plain) {
+            Some(_) => Self::Form([vec![plain.program], plain.args].concat().join(" ")),
+            None => Self::Unknown,
+        }
+    }
+}
+
+fn form_of(call: &Call) -> Option<(&'static Adapter, &'static Form, Option<usize>)> {
+    tools::all().find_map(|adapter| {
+        adapter.ck.and_then(|form| Some((adapter, form, (form.recognise)(call)?)))
+    })
+}
+
 impl Runner {
-    pub fn recognise(argv: &[OsString], cwd: &Path, has_terminal: bool) -> Option<Self> {
-        let call = Call { has_terminal, ..Call::find(argv, cwd)? };
-        let (adapter, form, subcommand) = tools::all().find_map(|adapter| {
-            adapter.ck.and_then(|form| Some((adapter, form, (form.recognise)(&call)?)))
-        })?;
+    pub fn recognise(argv: &[OsString], cwd: &Path, has_terminal: bool) -> Result<Self, Declined> {
+        let call = Call { has_terminal, ..Call::find(argv, cwd).ok_or(Declined::Unknown)? };
+        let Some((adapter, form, subcommand)) = form_of(&call) else {
+            return Err(Declined::without_form(call));
+        };
         let goes_on = (form.has_flags_after_dashes)(&call);
         let given = call.args.iter().take_while(|word| goes_on || *word != "--");
-        let mut flags = ["-h", "--help", "--version"].into_iter().chain(form.declines.split(' '));
-        let is_declined = flags.any(|flag| given.clone().any(|word| is_flag(word, flag)));
-        let is_reachable = call.script_dir.is_none() || form.reaches_scripts;
-        (is_reachable && !is_declined).then_some(Self { adapter, form, call, subcommand })
+        let is_given = |flag: &&str| given.clone().any(|word| is_flag(word, flag));
+        if ["-h", "--help", "--version"].iter().any(is_given) {
+            return Err(Declined::Help);
+        }
+        if call.script_dir.is_some() && !form.reaches_scripts {
+            return Err(Declined::Script);
+        }
+        match form.declines.split(' ').find(is_given) {
+            Some(flag) => Err(Declined::Flag(flag)),
+            None => Ok(Self { adapter, form, call, subcommand }),
+        }
     }
 
     pub fn adapter(&self) -> &'static str {
@@ -163,7 +205,7 @@ mod tests {
     /// The command that runs for a typed one, if that is compared.
     fn instrumented(line: &str) -> Option<String> {
         let mut argv = Vec::from_iter(line.split(' ').map(OsString::from));
-        let runner = Runner::recognise(&argv, Path::new("/"), false)?;
+        let runner = Runner::recognise(&argv, Path::new("/"), false).ok()?;
         runner.instrument(&mut argv, Path::new("TMP"), Path::new("TMP/report.json"));
         argv.join(" ".as_ref()).into_string().ok()
     }

@@ -17,7 +17,7 @@ fn impostor(sandbox: &Sandbox, name: &str, body: &str) {
 fn an_unknown_command_passes_through_untouched() {
     let sandbox = Sandbox::new();
     let script = r#"seq 200; echo "$WORD $1" >&2; exit 7"#;
-    let output = sandbox.run("ck", &["--verify", "WORD=a b", "sh", "-c", script, "sh", "$HOME *"]);
+    let output = sandbox.run("ck", &["WORD=a b", "sh", "-c", script, "sh", "$HOME *"]);
     assert_eq!((output.stdout.lines().count(), &*output.stderr), (200, "a b $HOME *\n"));
     output.exits(7);
     sandbox.run("ck", &["sh", "-c", "kill -TERM $$"]).exits(143);
@@ -28,11 +28,35 @@ fn an_unknown_command_passes_through_untouched() {
 }
 
 #[test]
+fn a_runner_that_passes_through_says_how_to_have_it_compared() {
+    let sandbox = Sandbox::new();
+    for name in ["ruff", "cargo", "npm"] {
+        impostor(&sandbox, name, "echo bare; exit 3");
+    }
+    sandbox.write("package.json", r#"{ "scripts": { "lint": "eslint . | cat", "dev": "vite" } }"#);
+    for (line, advice) in [
+        ("./ruff check --output-format=github", "to compare, leave out `--output-format`"),
+        ("./cargo test -- -q", "to compare, run a plain `cargo test`"),
+        ("./npm run lint", "to compare, run the script's tool directly"),
+        ("--verify ./cargo run", "it is none of the runners that the manual lists"),
+    ] {
+        let output = ck(&sandbox, line).exits(3);
+        assert_eq!(output.stdout, "bare\n");
+        assert_eq!(output.stderr, format!("ck: running the command without comparing; {advice}\n"));
+    }
+    for line in ["./ruff check --help", "./cargo run", "./npm run dev"] {
+        ck(&sandbox, line).exits(3).omits("ck:");
+    }
+    assert!(baselines(&sandbox).is_empty());
+}
+
+#[test]
 fn a_command_that_cannot_start_is_explained() {
     let sandbox = Sandbox::new();
     ck(&sandbox, "no-such-tool").exits(127).says("ck: no-such-tool: command not found");
     ck(&sandbox, "./cargo check").exits(127).says("ck: ./cargo: command not found");
     ck(&sandbox, "export A=1").exits(127).says("ck: export is a shell builtin, not a program.");
+    sandbox.run("ck", &["cargo check"]).exits(127).says("do not quote it");
     sandbox.write("notes", "");
     ck(&sandbox, "./notes").exits(126).says("Permission denied");
     ck(&sandbox, "--nope ls").exits(2).says("unknown option `--nope`");
