@@ -45,9 +45,18 @@ impl Tail {
         file.take(WINDOW).read_to_end(&mut bytes)?;
         let window = String::from_utf8_lossy(&bytes);
         let window = uncoloured(&window);
-        let mut rest = window.lines().map(str::trim_end).filter(|line| !line.is_empty()).rev();
-        let mut lines: Vec<_> = rest.by_ref().take(limit).map(short).collect();
-        lines.reverse();
-        Ok(Self { total: (start == 0).then(|| lines.len() + rest.count()), lines })
+        let mut all = Vec::from_iter(window.lines().map(str::trim_end).filter(|it| !it.is_empty()));
+        let total = (start == 0).then_some(all.len());
+        if all.len() > limit {
+            // A stack trace would push out the error above it, so only its first frame stays.
+            all.dedup_by(|line, above| is_frame(line) && is_frame(above));
+        }
+        let lines = all[all.len().saturating_sub(limit)..].iter().map(|it| short(it)).collect();
+        Ok(Self { lines, total })
     }
+}
+
+/// As Node and the JVM print them.
+fn is_frame(line: &str) -> bool {
+    line.starts_with([' ', '\t']) && line.trim_start().starts_with("at ")
 }

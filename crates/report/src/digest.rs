@@ -43,7 +43,7 @@ fn section(check: &CheckReport, items: usize, summary_path: &Path, cwd: &Path) -
     let entry = &check.entry;
     let excerpt = new_keys(check, items)
         .or_else(|| gating_findings(check, items))
-        .or_else(|| last_lines(check, items));
+        .or_else(|| last_lines(check, items, cwd));
     let remarks = entry.reason.clone().into_iter().chain(ToolCopy::drift(entry));
     let Excerpt { file, remark, body } = excerpt.unwrap_or_else(|| Excerpt {
         file: check.raw.reports.first().map(AsRef::as_ref),
@@ -113,18 +113,37 @@ fn gating_findings(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
     })
 }
 
-fn last_lines(check: &CheckReport, items: usize) -> Option<Excerpt<'_>> {
+/// The end of stderr, where the cause usually is, and then of stdout.
+fn last_lines<'a>(check: &'a CheckReport, items: usize, cwd: &Path) -> Option<Excerpt<'a>> {
     let (stdout, stderr) = (check.raw.stdout.as_deref(), check.raw.stderr.as_deref());
     // JSON that held no finding does not say what went wrong.
-    let file =
-        if check.entry.output_file.is_some() { stderr.or(stdout) } else { stdout.or(stderr) };
-    let Tail { lines, total } = Tail::of(file?, items);
+    let stdout = stdout.filter(|_| check.entry.output_file.is_none() || stderr.is_none());
+    let (file, second) = match stderr {
+        Some(stderr) if !findings::only_repeats(stderr, &check.entry) => (stderr, stdout),
+        _ => (stdout.or(stderr)?, None),
+    };
+    let (remark, mut body) = tail(file, items);
+    if findings::only_repeats(file, &check.entry) {
+        body.clear();
+    }
+    if let Some(second) = second {
+        let (remark, lines) = tail(second, items);
+        let remark = remark.map(|it| format!(" — {it}")).unwrap_or_default();
+        body += &format!("\nRaw: {}{remark}\n{lines}", code(&text::path(second, cwd)));
+    }
+    Some(Excerpt { file: Some(file), remark, body })
+}
+
+/// How much of the file is shown, unless it all is, and those lines.
+fn tail(file: &Path, items: usize) -> (Option<String>, String) {
+    let Tail { lines, total } = Tail::of(file, items);
     let remark = match total {
         Some(total) if total == lines.len() => None,
+        Some(total) if lines.len() < items => Some(format!("{} of {total} lines", lines.len())),
         Some(total) => Some(format!("last {} of {total} lines", lines.len())),
         None => Some(format!("last {} lines", lines.len())),
     };
-    Some(Excerpt { file, remark, body: format!("\n{}", code_block(&lines.join("\n"))) })
+    (remark, format!("\n{}", code_block(&lines.join("\n"))))
 }
 
 /// The last line of an overfull digest: as many names as fit in `room`, and a count of the rest.

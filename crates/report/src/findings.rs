@@ -1,5 +1,8 @@
 //! What fails a check, as lines: its findings, or under a baseline its new keys.
 
+use std::path::Path;
+
+use checkride_findings::Tail;
 use checkride_model::summary::Entry;
 use checkride_model::{CheckReport, Finding, NewKey};
 
@@ -11,6 +14,12 @@ const PLACES_SHOWN: usize = 5;
 /// All that can be said of a red check that printed nothing.
 pub fn silent_exit(entry: &Entry) -> String {
     format!("exited {} with no captured output", entry.exit_code.unwrap_or(-1))
+}
+
+/// Whether the file holds nothing but the check's reason, which a refusal or a timeout writes there.
+pub fn only_repeats(file: &Path, entry: &Entry) -> bool {
+    let is_all = |reason: &String| Tail::of(file, 2).lines == [reason.as_str()];
+    entry.reason.as_ref().is_some_and(is_all)
 }
 
 /// The first `limit` findings that can fail the check, a line each, and how many more there are.

@@ -154,7 +154,8 @@ impl Page {
         if more > 0 {
             self.detail(format_args!("… and {more} more"));
         }
-        let files = raw.stdout.iter().chain(&raw.reports).chain(&raw.stderr);
+        let stderr = raw.stderr.iter().filter(|it| !findings::only_repeats(it, &check.entry));
+        let files = raw.stdout.iter().chain(&raw.reports).chain(stderr);
         let files: Vec<_> = files.map(|file| text::path(file, &self.cwd)).collect();
         if !files.is_empty() {
             self.detail(self.paint(DIM, format_args!("full output: {}", files.join(", "))));
@@ -189,8 +190,11 @@ impl Page {
         };
         match (&check.raw.stderr, &check.raw.stdout) {
             (Some(stderr), Some(stdout)) => {
-                for (label, file) in [("stderr:", stderr), ("stdout:", stdout)] {
-                    let lines: Vec<_> = news(file, LINES_SHOWN / 2).collect();
+                // The cause is more often on stderr.
+                for (label, file, limit) in
+                    [("stderr:", stderr, LINES_SHOWN), ("stdout:", stdout, LINES_SHOWN / 2)]
+                {
+                    let lines: Vec<_> = news(file, limit).collect();
                     if !lines.is_empty() {
                         self.detail(self.paint(DIM, label));
                     }
