@@ -4,7 +4,7 @@ mod inventory;
 
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::io::{BufReader, BufWriter, Write};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use checkride_exec::{TEMP_PREFIX, temp_file};
@@ -14,6 +14,8 @@ use checkride_model::{Action, Check, Event, Project, RawFiles, RelPath, raw_name
 use checkride_tree::git::Checkout;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use rustix::fs::{Access, AtFlags, CWD, accessat};
+use rustix::io::Errno;
 use tempfile::NamedTempFile;
 
 use crate::disk::{self, remove, write};
@@ -51,10 +53,22 @@ fn add(dir: &Path, name: &str, text: &str) {
     let _ = made.map(|mut it| it.write_all(text.as_bytes()));
 }
 
+/// Finds out now, so that the error can name the way out.
+fn make_writable(dir: &Path) -> io::Result<()> {
+    let probe = |()| match accessat(CWD, dir, Access::WRITE_OK, AtFlags::EACCESS) {
+        Err(error @ (Errno::ACCESS | Errno::ROFS)) => Err(error.into()),
+        // A sandbox may refuse the question itself.
+        _ => Ok(()),
+    };
+    fs::create_dir_all(dir).and_then(probe).map_err(|error| {
+        io::Error::new(error.kind(), format!("{error}; name another with --out or CHECKRIDE_OUT"))
+    })
+}
+
 impl OutDir {
     /// Makes the directory and takes its lock. Also says whether it had to wait for that.
     pub fn lock(path: &Path, events: Events) -> Result<(Self, bool), Error> {
-        fs::create_dir_all(path).map_err(Error::io("make the output directory", path))?;
+        make_writable(path).map_err(Error::io("write the output directory", path))?;
         let lock = File::open(path).map_err(Error::io("open", path))?;
         let waited = match lock.try_lock() {
             Ok(()) => false,

@@ -27,7 +27,11 @@ pub struct Output {
 impl Processes {
     pub fn new(interrupts: Interrupts) -> Result<Self, Error> {
         let temp = std::env::temp_dir();
-        let start = || Ok(Self { pool: Pool::new(interrupts)?, spool: TempDir::new()? });
+        let advise = |error: io::Error| {
+            io::Error::new(error.kind(), format!("{error}; set TMPDIR to a writable directory"))
+        };
+        let start =
+            || Ok(Self { pool: Pool::new(interrupts)?, spool: TempDir::new().map_err(advise)? });
         start().map_err(Error::io("keep tools' output in", &temp))
     }
 

@@ -1,8 +1,7 @@
 //! A child's stream, written to disk as it arrives.
 
-use std::fs::Permissions;
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -13,10 +12,10 @@ pub const TEMP_PREFIX: &str = ".checkride-partial-";
 
 /// A file in `dir`, to be renamed into place. It has the permissions of any new file.
 pub fn temp_file(dir: &Path) -> io::Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(TEMP_PREFIX).permissions(Permissions::from_mode(0o666));
     std::fs::create_dir_all(dir)?;
-    builder.tempfile_in(dir)
+    // `tempfile_in` would put the file's random name in its error, where it only confuses.
+    let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
+    tempfile::Builder::new().prefix(TEMP_PREFIX).make_in(dir, create)
 }
 
 pub(crate) struct Capture {

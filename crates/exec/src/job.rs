@@ -1,6 +1,6 @@
 //! One command, from its spawn until its process group is done with.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
@@ -77,8 +77,12 @@ impl End {
     pub fn failure(&self) -> Option<String> {
         match self {
             Self::Exited(_) => None,
+            Self::Killed(9) => Some("killed by signal 9, as when memory runs out".to_owned()),
             Self::Killed(signal) => Some(format!("killed by signal {signal}")),
-            Self::TimedOut(limit) => Some(format!("timed out after {}s", limit.as_secs_f64())),
+            Self::TimedOut(limit) => {
+                let limit = limit.as_secs_f64();
+                Some(format!("timed out after {limit}s; if it needs longer, raise its \"timeout\""))
+            }
             Self::Interrupted(signal) => Some(format!("interrupted by {signal}")),
             Self::Cancelled => Some("cancelled".to_owned()),
             Self::NotStarted(error) => Some(format!("Failed to spawn: {error}")),
@@ -159,7 +163,7 @@ impl Job {
         }
         let spawn = || {
             let command = self.command(argv, files)?;
-            let named = |error| io::Error::other(format!("{}: {error}", argv[0].display()));
+            let named = |error| self.unstartable(&argv[0], &error);
             let spawned = launcher.spawn(command).map_err(named)?;
             let group = Group::of_child(spawned.0.id, true);
             Ok((spawned, group))
@@ -185,6 +189,18 @@ impl Job {
                 end
             }
         }
+    }
+
+    /// The system's own words mislead: a script whose interpreter is missing is "no such file".
+    fn unstartable(&self, name: &OsStr, error: &io::Error) -> io::Error {
+        let is_there = || find_program(name, &self.cwd, &self.env).is_some_and(|it| it.is_file());
+        let fix = match error.kind() {
+            io::ErrorKind::PermissionDenied if is_there() => "; make it executable",
+            io::ErrorKind::NotFound if is_there() => "; install the interpreter that it names",
+            io::ErrorKind::NotFound => "; correct the check's command",
+            _ => "",
+        };
+        io::Error::other(format!("{}: {error}{fix}", name.display()))
     }
 
     fn command(&self, argv: &[OsString], files: &[OsString]) -> io::Result<Invocation> {

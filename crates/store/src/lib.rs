@@ -212,7 +212,10 @@ impl Store {
         }
         let place = self.dir.parent()?.display();
         self.fault.as_ref().map(|fault| {
-            format!("the cache at {place} could not be used in full ({fault}), so checks may rerun")
+            format!(
+                "the cache at {place} could not be used in full ({fault}), so checks may rerun. \
+                 If that lasts, set CHECKRIDE_CACHE_DIR to a writable directory with room"
+            )
         })
     }
 

@@ -106,6 +106,7 @@ fn startable(
         End::Exited(_) => {
             Row { found: None, ..row }.flawed(Status::Missing, &precondition.otherwise)
         }
+        End::TimedOut(_) => row.flawed(Status::Unknown, "it did not answer in time".to_owned()),
         end => row.flawed(Status::Unknown, end.failure().unwrap_or_default()),
     })
 }
