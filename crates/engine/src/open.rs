@@ -98,6 +98,12 @@ impl Workspace {
         let graph = graph.or(guess).expect("there was a last snapshot to guess by");
         cache.configure(&config, snapshot.checkout(), events);
         let graph = graph?;
+        for (file, error) in &graph.plan.project.broken_manifests {
+            events(Event::Warning(&format!(
+                "{file} cannot be parsed ({error}). Until you mend it, checks may go undetected or \
+                 rerun needlessly"
+            )));
+        }
         consumer::announce(request, &config, &graph.plan.project, &snapshot, events);
         masker.inherit(&graph.plan.project, &snapshot, events);
         let regions = graph.plan.named.iter().map(|part| &part.region);

@@ -24,6 +24,8 @@ pub struct Project {
     pub commands: Vec<RepoCommand>,
     /// The files that may hold more of those and cannot be parsed, each with the cause.
     pub unread: Vec<(RelPath, String)>,
+    /// The manifests of the root and of targets that have a syntax error, each with that error.
+    pub broken_manifests: Vec<(RelPath, String)>,
 }
 
 impl Project {

@@ -101,6 +101,39 @@ pub(crate) fn find(survey: &Survey<'_>, targets: &[Target]) -> Vec<Dependency> {
     found
 }
 
+/// The syntax errors in the manifests of the root and of targets. Others may be tests' fixtures.
+pub(crate) fn broken(
+    survey: &Survey<'_>,
+    targets: &[Target],
+    found: &[Dependency],
+) -> Vec<(RelPath, String)> {
+    let unread =
+        found.iter().filter(|it| it.inherited && it.on.as_ref().is_ok_and(RelPath::is_root));
+    let is_checked = |dir: RelPath| dir.is_root() || targets.iter().any(|it| it.root == dir);
+    let manifests = unread.map(|it| &it.manifest).filter(|it| it.parent().is_some_and(is_checked));
+    manifests.filter_map(|it| Some((it.clone(), syntax_error(survey, it)?))).collect()
+}
+
+fn syntax_error(survey: &Survey<'_>, manifest: &RelPath) -> Option<String> {
+    let text = survey.cx.text(&survey.cx.absolute(manifest)).ok()?;
+    match Kind::of(manifest.name())? {
+        Kind::Npm | Kind::Tsconfig | Kind::Pyright => {
+            let error = jsonc_parser::parse_to_value(&text, &<_>::default()).err()?;
+            Some(format!("line {}: {}", error.line_display(), error.kind()))
+        }
+        Kind::Cargo | Kind::Uv | Kind::PythonToml => {
+            let error = text.parse::<toml::Table>().err()?;
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            let line = before.filter(|byte| *byte == b'\n').count() + 1;
+            Some(format!("line {line}: {}", error.message()))
+        }
+        Kind::PnpmWorkspace => {
+            crate::yaml::measure(&text).is_none().then(|| "it is not YAML".into())
+        }
+        _ => None,
+    }
+}
+
 /// Whether the directory's manifest lists members. One that cannot be read may.
 pub(crate) fn is_workspace_root(survey: &Survey<'_>, pack: Pack, dir: &RelPath) -> bool {
     let absolute = survey.cx.absolute(dir);

@@ -102,7 +102,16 @@ fn resolve_for(
     inputs::add_nested_repos(&mut checks, &dependencies, cx.files);
     let unread = std::mem::take(&mut placed.own.unread);
     let (commands, has_implicit_root) = (placed::with_fates(placed), implicit.is_some());
-    Ok(Project { checks, targets, dependencies, has_implicit_root, commands, unread })
+    let broken_manifests = dependencies::broken(&survey, &targets, &dependencies);
+    Ok(Project {
+        checks,
+        targets,
+        dependencies,
+        has_implicit_root,
+        commands,
+        unread,
+        broken_manifests,
+    })
 }
 
 fn packs_below(targets: &[Target]) -> FxHashMap<RelPath, BTreeSet<Pack>> {
