@@ -1,6 +1,7 @@
 //! The text of `plan` and `why`.
 
 use checkride_engine::{Expected, Forecast, Foreseen};
+use checkride_model::summary::NO_TOOL;
 use checkride_report::plain;
 
 pub fn plan(forecast: &Forecast) -> String {
@@ -21,6 +22,10 @@ pub fn why(forecast: &Forecast) -> String {
         let (name, reason) = (plain(&check.name), reason(check));
         match (check.action, &check.ran_because) {
             (Expected::Run, _) => format!("{name} would run: {reason}\n"),
+            (Expected::Skip, _) if reason == NO_TOOL => format!(
+                "{name} would be skipped: {reason}\n  \
+                 to fill it, name a tool or a command under \"checks\" in checkride.config.json\n"
+            ),
             (Expected::Skip, _) => format!("{name} would be skipped: {reason}\n"),
             (Expected::Replay, None) => format!("{name} would be replayed: {reason}\n"),
             (Expected::Replay, Some(cause)) => {
@@ -31,11 +36,15 @@ pub fn why(forecast: &Forecast) -> String {
             }
         }
     };
-    let unshared = |check: &Foreseen| {
-        let cause = check.unshared.as_deref().map(plain);
-        cause.map(|cause| format!("  it is not shared: {cause}\n")).unwrap_or_default()
+    let remark = |what: &str, cause: Option<&str>| {
+        cause.map(|cause| format!("  {what}: {}\n", plain(cause))).unwrap_or_default()
     };
-    forecast.checks.iter().map(|check| lines(check) + &unshared(check)).collect()
+    let all = |check: &Foreseen| {
+        lines(check)
+            + &remark("its last result was not stored", check.unstored.as_deref())
+            + &remark("it is not shared", check.unshared.as_deref())
+    };
+    forecast.checks.iter().map(all).collect()
 }
 
 fn reason(check: &Foreseen) -> String {

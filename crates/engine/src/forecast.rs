@@ -24,6 +24,9 @@ pub struct Foreseen {
     /// For a check that would be replayed, why it last ran in this checkout.
     #[serde(skip)]
     pub ran_because: Option<String>,
+    /// Why its last pass was not stored, unless `reason` says so.
+    #[serde(skip)]
+    pub unstored: Option<String>,
     /// Under `--remote`, what keeps its result from being shared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unshared: Option<String>,
@@ -66,6 +69,7 @@ pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
         action,
         reason,
         ran_because: None,
+        unstored: None,
         unshared: None,
     };
     let selected_by = |step: usize| reached.as_ref().map(|reached| reached[step].as_ref());
@@ -97,7 +101,11 @@ pub fn forecast(request: &Request, events: Events) -> Result<Forecast, Error> {
             Lookup::Miss(_) if shared.contains(&step) => {
                 (row.action, row.reason) = (Expected::Replay, "the shared cache has it".into());
             }
-            Lookup::Miss(reason) => row.reason = reason,
+            Lookup::Miss(reason) => {
+                let unstored = cache.unstored_pass(&row.name).filter(|_| key.is_ok());
+                row.unstored = unstored.filter(|it| !reason.ends_with(it)).map(str::to_owned);
+                row.reason = reason;
+            }
             Lookup::Hit(hit) => {
                 (row.action, row.reason) =
                     (Expected::Replay, "nothing that it depends on changed".into());

@@ -429,7 +429,9 @@ impl Graph {
             None => snapshot.digest(&part.region) == nothing,
         };
         match self.scope(step).named.iter().find(|(_, part)| is_empty(part)) {
-            Some((glob, _)) => Err(format!("its input '{glob}' matches nothing")),
+            Some((glob, _)) => {
+                Err(format!("its input '{glob}' matches nothing; mend or remove it"))
+            }
             None => Ok(()),
         }
     }

@@ -207,7 +207,10 @@ impl<'a> NonFileInputs<'a> {
                     stamps.field(seen.stamps.0);
                 }
                 None if scope.outside.contains(&path) => {
-                    return Err(format!("its input {} matches nothing", path.display()));
+                    return Err(format!(
+                        "its input {} matches nothing; mend or remove it",
+                        path.display()
+                    ));
                 }
                 None => {}
             }
@@ -267,7 +270,10 @@ impl<'a> NonFileInputs<'a> {
                 Some(digest) => listing.push(self.label(name), digest),
                 // It is likely a typo, behind which the real tool hides.
                 None if check.tuning.tools.iter().flatten().any(|tool| name == Path::new(tool)) => {
-                    return Err(format!("its tool {} is not on PATH", name.display()));
+                    return Err(format!(
+                        "its tool {} is not on PATH; install it, or take it out of \"tools\"",
+                        name.display()
+                    ));
                 }
                 None => {}
             }

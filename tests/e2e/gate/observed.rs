@@ -197,7 +197,7 @@ fn a_check_that_talks_to_a_server_is_stored_only_if_its_entry_says_so() {
     gate.write("ask.js", format!("require('net').connect({port}, '127.0.0.1', process.exit)"));
     for _ in 0..2 {
         let cause = format!("node talked to {address}");
-        gate.check("--only test").green().because("test", &cause);
+        gate.check("--only test").green().because("test", &cause).says(&cause);
     }
 
     gate.tune("/checks", json!({ "ask": cached("ask", "node ask.js") }));

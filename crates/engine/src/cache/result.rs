@@ -105,6 +105,13 @@ impl Hit {
 }
 
 impl Cache {
+    pub const TOO_LARGE: &str = "its output is over half of cache.maxSize; raise that limit";
+
+    /// Why the last result of `check` was not stored, though it passed.
+    pub fn unstored_pass(&self, check: &str) -> Option<&str> {
+        self.history.of(check).filter(|last| !last.has_failed)?.unstored.as_deref()
+    }
+
     /// Stores a result under `key` and `witness`, and gives its id. `Err` says why it was not stored.
     pub fn keep(
         &mut self,
@@ -119,7 +126,7 @@ impl Cache {
         let written = outputs.written().map(|file| file.path.under(&graph.settings.root));
         let size = |file: PathBuf| file.metadata().map_or(0, |metadata| metadata.len());
         if raw.all().cloned().chain(written).map(size).sum::<u64>() > self.max_size / 2 {
-            return Err("its output is over half of cache.maxSize".to_owned());
+            return Err(Self::TOO_LARGE.to_owned());
         }
         let outputs = self.keep_outputs(outputs, &graph.settings.root).ok_or(UNWRITABLE)?;
         let mut keep = |file: &PathBuf| {

@@ -9,7 +9,7 @@ use super::driver::Driver;
 use super::execute::Attempt;
 use super::observe::{daemon_contact, unseen_contact};
 use crate::Error;
-use crate::cache::{Keyed, Outputs, Ran, learns_outputs};
+use crate::cache::{Cache, Keyed, Outputs, Ran, learns_outputs};
 use crate::scheduler::{Effect, Place, StepId, Time, Write};
 use crate::witness::Witness;
 use crate::workspace::Workspace;
@@ -215,16 +215,22 @@ impl Driver<'_> {
             cache.remember_obstacle(&self.plan.check(*step).name, cause.clone());
             return Err(format!("{cause}, so from now on it is untraced"));
         }
+        // These come back in every run, until the user acts.
+        let name = &self.plan.check(*step).name;
+        let mut tell =
+            |cause: &str| (self.events)(Event::Note(&format!("{name} was not stored: {cause}")));
         let is_vouched_for = self.plan.check(*step).tuning.cache == Some(true);
         if let Some(cause) =
             attempt.trace.as_ref().filter(|_| !is_vouched_for).and_then(unseen_contact)
         {
+            tell(&cause);
             return Err(cause);
         }
         if graph.basis(*step).is_traced() && facts.is_none() {
             return Err("its trace is missing".to_owned());
         }
-        let id = cache.keep(after.digest, facts, ran, outputs, &dir, graph)?;
+        let id = cache.keep(after.digest, facts, ran, outputs, &dir, graph);
+        let id = id.inspect_err(|cause| _ = (cause == Cache::TOO_LARGE).then(|| tell(cause)))?;
         cache.share(*step, id, facts, graph);
         Ok(after)
     }
