@@ -7,7 +7,7 @@ use checkride_engine::{Interrupts, Request, Selection};
 use checkride_model::{Env, Pack};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
-use crate::machines::{MachineFlags, MergeFlags};
+use crate::machines::{MachineFlags, MergeFlags, Unsharded};
 use crate::reports::ReportFlags;
 use crate::target::TargetCommand;
 
@@ -39,7 +39,7 @@ pub enum Command {
     /// Run the checks (the default)
     Run(GateFlags),
     /// Run the checks, and again after each edit those that it reaches
-    Watch(GateFlags),
+    Watch(Unsharded<GateFlags>),
     /// Join the output directories of a sharded run into one verdict
     Merge(MergeFlags),
     /// Show what a run would run, replay or skip, and why
@@ -53,7 +53,7 @@ pub enum Command {
         flags: RunFlags,
     },
     /// Trace the checks, uncached, and exit 1 if one reads what its key does not cover
-    Audit(RunFlags),
+    Audit(Unsharded<RunFlags>),
     /// Print the graph of targets, checks and waves
     Graph {
         #[arg(long, value_enum, default_value_t)]
@@ -68,7 +68,7 @@ pub enum Command {
     /// Show whether this machine and checkout can run each check; exit 1 if not
     Doctor(RunFlags),
     /// Run each selected check's fixer
-    Fix(RunFlags),
+    Fix(Unsharded<RunFlags>),
     #[command(flatten)]
     Baseline(crate::baseline::BaselineCommand),
     #[command(flatten)]

@@ -30,6 +30,7 @@ use checkride_report::Style;
 use clap::ArgMatches;
 
 use args::{CacheCommand, Command, GraphFormat};
+use machines::Unsharded;
 use output::{complain, json, print};
 use target::TargetCommand;
 
@@ -52,7 +53,7 @@ pub fn main(bridge: Bridge) -> ExitCode {
         // All output is flushed, and the allocator's exit handler would cost a twentieth of a warm run.
         Ok(Ok(code)) => signal_hook::low_level::exit(code.into()),
         Ok(Err(error)) => complain(&error.to_string()),
-        Err(_) => complain("internal error; there is no verdict"),
+        Err(_) => complain("internal error; there is no verdict. This is a bug: please report it"),
     }
 }
 
@@ -65,16 +66,16 @@ fn dispatch(matches: &ArgMatches, mut env: Env, bridge: Bridge) -> Result<u8, Er
     let warnings = &mut |event: checkride_model::Event<'_>| warnings.event(event);
     let command = cli.command.unwrap_or(Command::Run(cli.run));
     match &command {
-        Command::Watch(flags) => flags.run.machines.refuse_for("watch", true)?,
-        Command::Audit(flags) => flags.machines.refuse_for("audit", false)?,
-        Command::Fix(flags) => flags.machines.refuse_for("fix", false)?,
+        Command::Watch(it) => it.flags.run.machines.refuse_for("watch", true)?,
+        Command::Audit(it) => it.flags.machines.refuse_for("audit", false)?,
+        Command::Fix(it) => it.flags.machines.refuse_for("fix", false)?,
         _ => {}
     }
     let text = match command {
         Command::Merge(flags) => return machines::merge(&flags, env),
         Command::Run(flags) => return run::run(&flags.run, &flags.reports, env, Purpose::Gate),
-        Command::Watch(flags) => return watch::watch(&flags, env),
-        Command::Audit(flags) => return audit::audit(&flags, env),
+        Command::Watch(Unsharded { flags }) => return watch::watch(&flags, env),
+        Command::Audit(Unsharded { flags }) => return audit::audit(&flags, env),
         Command::Plan(flags) => match engine::forecast(&flags.request(env), warnings)? {
             forecast if flags.json => json(&forecast),
             forecast => explain::plan(&forecast),
@@ -98,7 +99,7 @@ fn dispatch(matches: &ArgMatches, mut env: Env, bridge: Bridge) -> Result<u8, Er
         Command::Guard(flags) => return guard::guard(flags, env, warnings),
         Command::Agents(command) => return agents::dispatch(command, env),
         Command::Baseline(command) => return baseline::dispatch(command, env),
-        Command::Fix(flags) => return fix::fix(&flags.request(env), warnings),
+        Command::Fix(Unsharded { flags }) => return fix::fix(&flags.request(env), warnings),
         Command::Target(TargetCommand::Add(flags)) => target::add(flags, env, warnings)?,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { dir } => return manual::write_pages(&dir, &env).map(|()| 0),

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use checkride_engine::{self as engine, Error, Remote, Request, Shard};
 use checkride_model::Env;
-use clap::Args;
+use clap::builder::Resettable;
+use clap::{Arg, Args};
 
 use crate::args::here;
 use crate::output::NO_VERDICT;
@@ -29,6 +30,21 @@ pub struct MachineFlags {
     /// Balance the shards by the times in this file; give each the same one
     #[arg(long, value_name = "FILE", requires = "shard")]
     pub times: Option<PathBuf>,
+}
+
+// The flags of a command that has no shards. Theirs still parse, so that `refuse_for` can say why.
+#[derive(Args)]
+#[command(mut_args(hide_sharding))]
+pub struct Unsharded<T: Args> {
+    #[command(flatten)]
+    pub flags: T,
+}
+
+fn hide_sharding(arg: Arg) -> Arg {
+    match arg.get_id().as_str() {
+        "shard" | "times" => arg.hide(true).requires(Resettable::Reset),
+        _ => arg,
+    }
 }
 
 #[derive(Args)]
@@ -62,12 +78,15 @@ impl MachineFlags {
 
     /// For a command that cannot honour `--shard`, or run a check elsewhere.
     pub fn refuse_for(&self, command: &str, can_use_workers: bool) -> Result<(), Error> {
-        let flag = match () {
-            () if self.shard.is_some() => "--shard",
-            () if self.remote_exec && !can_use_workers => "--remote-exec",
+        let (flag, purpose) = match () {
+            () if self.shard.is_some() => ("--shard", "splits a run between machines"),
+            () if self.times.is_some() => ("--times", "balances the shards of a run"),
+            () if self.remote_exec && !can_use_workers => {
+                ("--remote-exec", "runs checks elsewhere")
+            }
             () => return Ok(()),
         };
-        Err(Error::Usage(format!("{command} does not take {flag}")))
+        Err(Error::Usage(format!("{command} does not take {flag}, which {purpose}; leave it out")))
     }
 }
 
