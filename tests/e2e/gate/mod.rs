@@ -16,6 +16,7 @@ mod hidden;
 mod job_control;
 mod limits;
 mod manifests;
+mod messages;
 mod needless_misses;
 mod observed;
 mod observed_properties;
