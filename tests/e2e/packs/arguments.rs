@@ -47,7 +47,8 @@ fn ck_leaves_jest_its_own_filter() {
         "keep.js",
         "module.exports = (all) => ({ filtered: all.filter((it) => it.endsWith('a.test.js')) });",
     );
-    gate.write("a.test.js", "it('passes', () => {});");
+    let parse = "require('util').parseArgs({ args: process.argv.slice(2) })";
+    gate.write("a.test.js", format!("it('passes', () => void {parse});"));
     gate.write("b.test.js", "throw 1;");
     assert!(gate.sh(&format!("{} npm test 2>&1", binary("ck"))).contains("1 passed"));
 }
@@ -76,6 +77,12 @@ fn pytest() {
     // Its children do not get the directory that `-m` puts on its import path.
     gate.edit(".github/workflows/ci.yml", "pytest -v", "python -m pytest");
     gate.check("--only test").green();
+    // Nor does our plugin count towards a threshold.
+    let measured = "coverage run --branch -m pytest && coverage report --fail-under=100";
+    gate.edit(".github/workflows/ci.yml", "python -m pytest", measured);
+    gate.check("--only test").green();
+    gate.write("test_it.py", format!("{test}\n\ndef unused():\n    pass\n"));
+    gate.check("--only test").red("test");
 }
 
 #[test]

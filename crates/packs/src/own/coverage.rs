@@ -9,7 +9,6 @@ use crate::adapter::Run;
 use crate::command_line::Call;
 use crate::commands::{Link, Obstacle, Source, Step};
 use crate::resolve::Draft;
-use crate::tools::arguments;
 use crate::tools::cargo::llvm_cov;
 use crate::tools::pytest;
 use crate::{flags, python};
@@ -132,11 +131,8 @@ impl Threshold {
         if let Some(flags) = &self.run {
             let start = ["coverage", "run"].into_iter().chain(flags.iter().map(String::as_str));
             draft.words.splice(2..2, start.chain(["-m"]).map(str::to_owned));
-            // It would count our plugins' lines with the repo's.
+            // It would count that plugin's lines with the repo's.
             draft.command.splitter = None;
-            if !flags.iter().any(|flag| flag.starts_with("--source")) {
-                arguments::leave(draft);
-            }
         }
     }
 

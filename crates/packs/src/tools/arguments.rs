@@ -23,12 +23,6 @@ pub(super) fn restore_with(helper: &'static Helper, draft: &mut Draft<'_>) {
     }
 }
 
-/// Undoes [`restore_with`].
-pub(crate) fn leave(draft: &mut Draft<'_>) {
-    draft.command.helper = None;
-    draft.command.env.retain(|(name, _)| name != VARIABLE);
-}
-
 /// What `ck` loads to that end. The runner loads the file by `flag`, or else by `NODE_OPTIONS`.
 pub(super) fn plugin(call: &Call, scratch: &Path, flag: Option<&str>) -> Plugin {
     let file = scratch.join(FOR_NODE.0);
