@@ -52,6 +52,20 @@ fn a_failure_is_shown_in_full() {
 }
 
 #[test]
+fn a_split_check_says_how_many_of_its_files_ran() {
+    let gate = Gate::new();
+    gate.write("package.json", r#"{ "scripts": { "test": "node --test" } }"#);
+    gate.write("package-lock.json", "{}");
+    for name in ["a", "b", "c"] {
+        gate.write(format!("test/{name}.test.js"), "require('node:test')('passes', () => {});\n");
+    }
+    gate.check("--only test").green();
+    gate.edit("test/b.test.js", "{}", "{ throw new Error('broken'); }");
+    gate.check(&format!("--only test --html {PAGE}")).red("test");
+    assert_shows(&views(&gate, &[])[0], &["(ran 1 of 3 files)", "broken"]);
+}
+
+#[test]
 fn the_critical_path_follows_needs_and_waves() {
     let step = |name, order: Value, needs: &[&str]| {
         plus(logging(name, "true"), json!({ "order": order, "needs": needs }))

@@ -145,6 +145,7 @@ fn check(entry: &Entry, detail: &Detail, room: &mut Room) -> Value {
         "status": status,
         "outcome": outcome.unwrap_or_default(),
         "replayed": entry.cached,
+        "units": entry.units,
         "why": entry.cache.as_ref().and_then(|it| it.reason.as_deref()).map(short),
         "started": detail.started_ms.filter(|_| !entry.cached),
         "millis": entry.duration_ms,

@@ -8,6 +8,7 @@
  * @property {"failed" | "passed" | "skipped"} status
  * @property {string} outcome
  * @property {boolean} replayed
+ * @property {{ran: number, total: number} | null} units
  * @property {string | null} why
  * @property {number | null} started
  * @property {number} millis
@@ -108,7 +109,9 @@ function reveal(checks) {
 /** @param {Check} check @param {boolean} isOpen */
 function row(check, isOpen) {
   const isRedReplay = check.replayed && check.status === "failed";
-  const outcome = (check.outcome || check.why || "") + (isRedReplay ? " (replayed)" : "");
+  const { ran = 0, total = 0 } = check.units ?? {};
+  const remark = isRedReplay ? " (replayed)" : ran < total ? ` (ran ${ran} of ${total} files)` : "";
+  const outcome = (check.outcome || check.why || "") + remark;
   const summary = html(
     "summary",
     "",
