@@ -120,3 +120,12 @@ pub fn keep_out_files(files: &dyn Files) -> impl Iterator<Item = (&'static str, 
     let all = packs::adapters().filter_map(|(_, it)| Some((it.keep_out?, it.detect)));
     all.filter(move |(_, signals)| signals.iter().any(is_set_up)).map(|(file, _)| file)
 }
+
+/// Whether a test runner would take the file for a test by its path.
+pub fn is_test(file: &RelPath) -> bool {
+    let (name, dir) = (file.name(), file.parent().unwrap_or_default());
+    crate::node::is_test_name(name)
+        || crate::tools::python_tests::is_pytests(name)
+        || name.ends_with(b"_test.go")
+        || name.ends_with(b".rs") && dir.name() == b"tests"
+}

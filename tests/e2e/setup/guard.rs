@@ -289,6 +289,19 @@ fn a_stronger_or_equal_gate_passes_and_tool_configs_are_listed() {
     assert_eq!(Vec::from_iter(listed), files);
 }
 
+#[test]
+fn a_removed_test_is_listed() {
+    let gate = repo();
+    let tests = ["api/a_test.go", "jobs/one/test_a.py", "web/a.spec.ts"];
+    tests.iter().chain(&["web/a.ts"]).for_each(|path| gate.write(path, "\n"));
+    gate.commit();
+    gate.publish();
+    tests.iter().chain(&["web/a.ts"]).for_each(|path| gate.remove(path));
+    let report = printed(&gate, "guard", 0);
+    let listed = report["review"].as_array().unwrap().iter().map(|it| &it["subject"]);
+    assert_eq!(Vec::from_iter(listed), tests);
+}
+
 /// guard lets `needs` grow, which is safe only while this holds.
 #[test]
 fn a_check_runs_though_one_that_it_needs_sits_out() {

@@ -1,6 +1,6 @@
 //! One folder a tool. Its `mod.rs` holds its [`Adapter`], and `fixtures/` its real output.
 
-pub(crate) mod arguments;
+mod arguments;
 pub(crate) mod ast_grep;
 pub(crate) mod attw;
 pub(crate) mod basedpyright;
@@ -46,7 +46,7 @@ pub(crate) mod prettier;
 pub(crate) mod publint;
 pub(crate) mod pyright;
 pub(crate) mod pytest;
-mod python_tests;
+pub(crate) mod python_tests;
 pub(crate) mod ruff;
 pub(crate) mod rumdl;
 pub(crate) mod rustfmt;

@@ -19,7 +19,7 @@ pub(super) enum Style {
 }
 
 /// Whether pytest collects a file of this name with no config.
-pub(super) fn is_pytests(name: &[u8]) -> bool {
+pub(crate) fn is_pytests(name: &[u8]) -> bool {
     name.starts_with(b"test_") && name.ends_with(b".py") || name.ends_with(b"_test.py")
 }
 

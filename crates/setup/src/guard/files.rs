@@ -60,16 +60,18 @@ pub(super) fn compare(
     for path in past.changes.inside.iter().map(|it| &it.path).filter(|it| !compared.contains(*it)) {
         let is_looked_for =
             |name: &&&str| **name != "__init__.py" && path.as_path().ends_with(name);
+        let is_there = path.under(past.root()).exists();
         let role = match () {
             () if schemas.contains(path) => Some("a JSON Schema that files are held to"),
             () if named.contains(path) => Some("a check's command names it"),
             () if looked_for.iter().any(is_looked_for) || is_config(path) => {
                 Some("a tool's config")
             }
+            () if !is_there && checkride_packs::registry::is_test(path) => Some("a test"),
             () => role_by_content(past, path)?,
         };
         if let Some(role) = role {
-            let fate = if path.under(past.root()).exists() { "changed" } else { "removed" };
+            let fate = if is_there { "changed" } else { "removed" };
             remarks.review(path, format!("{fate}: {role}"));
         }
     }
