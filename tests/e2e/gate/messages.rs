@@ -72,6 +72,15 @@ fn an_unparsable_manifest_is_named_with_its_line_unless_it_may_be_a_fixture() {
 }
 
 #[test]
+fn a_manifest_that_hides_its_checks_fails_the_run() {
+    for (name, text) in [("package.json", r#"{"scripts": {"#), ("pyproject.toml", "[project")] {
+        let gate = Gate::new();
+        gate.write(name, text);
+        gate.check("").exits(1).says(&format!("{name} cannot be parsed (line 1")).says("Mend it");
+    }
+}
+
+#[test]
 fn a_read_only_checkout_leads_to_another_output_directory() {
     let gate = Gate::probing("true");
     // With and without the output of an earlier run.

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
 use checkride_model::{
-    Check, Globs, Inputs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target, Tuning,
+    Action, Check, Globs, Inputs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target, Tuning,
 };
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -103,6 +103,9 @@ fn resolve_for(
     let unread = std::mem::take(&mut placed.own.unread);
     let (commands, has_implicit_root) = (placed::with_fates(placed), implicit.is_some());
     let broken_manifests = dependencies::broken(&survey, &targets, &dependencies);
+    if purpose == Purpose::Check {
+        broken_manifests.iter().for_each(|(file, error)| refuse_unseen(&mut checks, file, error));
+    }
     Ok(Project {
         checks,
         targets,
@@ -112,6 +115,21 @@ fn resolve_for(
         unread,
         broken_manifests,
     })
+}
+
+/// A manifest that cannot be parsed may name a tool for a slot that seems to have none.
+fn refuse_unseen(checks: &mut [Arc<Check>], manifest: &RelPath, error: &str) {
+    let is_in_doubt = |it: &&mut Arc<Check>| {
+        it.has_no_tool()
+            && matches!(&*it.slot, "types" | "lint" | "test")
+            && manifest.parent().as_ref() == Some(&it.root)
+    };
+    if let Some(check) = checks.iter_mut().filter(is_in_doubt).max_by_key(|it| it.slot == "test") {
+        Arc::make_mut(check).action = Action::Refuse(format!(
+            "{manifest} cannot be parsed ({error}), so its checks cannot be found. Mend it, or set \
+             the slots that have no tool to false"
+        ));
+    }
 }
 
 fn packs_below(targets: &[Target]) -> FxHashMap<RelPath, BTreeSet<Pack>> {
