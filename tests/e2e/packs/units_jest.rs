@@ -112,6 +112,39 @@ fn each_file_rests_on_what_a_transform_reads_once_and_on_the_mocks_that_there_ar
     suite.after("mkdir __mocks__; echo 'module.exports = 0;' >__mocks__/dep.js", 5, 5).red("test");
 }
 
+/// It replaces a word, and notes each file that it is given.
+const PLUGIN: &str = "const fs = require('fs');
+module.exports = () => ({ visitor: {
+  Program: (_, { filename }) => fs.appendFileSync(`${process.env.HOME}/transformed`, `${filename}\\n`),
+  StringLiteral({ node }) { if (node.value === 'WORD') node.value = fs.readFileSync('word.txt', 'utf8'); },
+} });";
+
+#[test]
+fn babels_transforms_are_kept_until_something_changes_that_one_has_read() {
+    for install in [".", "middle"] {
+        let suite = Suite::new(install, json!({ "maxWorkers": 1 }));
+        let config = r#"{ "plugins": ["./plugin.cjs"] }"#;
+        write_all(&suite.0, &[(".babelrc", config), ("plugin.cjs", PLUGIN), ("word.txt", "good")]);
+        let transformed = || suite.0.sh("sed 's,.*/,,' ~/transformed; rm ~/transformed");
+        suite.0.sh("sed -i s/good/WORD/ src/deep/index.js");
+        suite.after(":", 4, 4).green();
+        assert_eq!(transformed().lines().count(), 7);
+        // A failure keeps them too, and is still placed in the source.
+        suite.after("echo 'throw Error();' >>src/a.js", 2, 4).red("test");
+        assert_eq!(transformed(), "a.js");
+        suite.after(":", 2, 4).red("test");
+        assert!(suite.0.read(".check/test.stderr.txt").contains("src/a.js:2"));
+        suite.0.sh("[ ! -e ~/transformed ]");
+        suite.after("sed -i s/throw/void/ src/a.js", 2, 4).green();
+        assert_eq!(transformed(), "a.js");
+        // No transform of the last run has read these.
+        suite.after("printf evil >word.txt", 4, 4).red("test");
+        suite.after("printf good >word.txt; echo ';' >>src/a.js", 4, 4).green();
+        suite.after("echo ';' >>src/a.js", 2, 4).green();
+        suite.after("sed -i s/WORD/NONE/ plugin.cjs", 4, 4).red("test");
+    }
+}
+
 #[test]
 fn jest_judges_the_coverage_of_all_files_when_it_runs_one() {
     let coverage =

@@ -8,11 +8,14 @@ const { join } = require("node:path");
 const { deserialize, serialize } = require("node:v8");
 const { gunzipSync, gzipSync } = require("node:zlib");
 
-/** @type {{ marks: string, root: string, asked: boolean, records: string, held: Record<string, string> }} */
-const { marks, root, asked, records, held } = JSON.parse(readFileSync(join(__dirname, "held.json"), "utf8"));
+/** @type {{ marks: string, root: string, asked: boolean, records: string, cache: string, held: Record<string, string> }} */
+const { marks, root, asked, records, cache, held } = JSON.parse(readFileSync(join(__dirname, "held.json"), "utf8"));
 
 /** The checkout, with a slash at its end. */
 exports.root = root;
+
+/** A directory that is kept for as long as all that the set-up has read stays the same. */
+exports.cache = cache;
 
 /** Whether the check's entry has `"split": true`. */
 exports.isAskedFor = asked;

@@ -3,19 +3,27 @@
 mod mtimes;
 mod passes;
 mod private;
+mod set_up;
 mod units;
 mod untold;
 
 use std::collections::BTreeMap;
 
 use checkride_graph::Graph;
-use checkride_model::{Env, Hasher, OwnCache, RelPath};
+use checkride_model::{Digest, Env, Hasher, OwnCache, RelPath};
+use checkride_store::Store;
 use checkride_tree::{DatedFile, Mtime, Snapshot};
 
 pub(crate) use passes::Passes;
 pub(crate) use private::Lent;
 pub(crate) use units::Split;
 pub(super) use untold::Untold;
+
+/// Drops the passes of single tests that a test runner could replay for `check`.
+pub(super) fn forget_passes(check: &str, checkout: Digest, store: &mut Store) {
+    passes::forget(check, checkout, store);
+    units::forget(check, checkout, store);
+}
 
 /// Puts a digest of the files that the tool overlooks into a variable that its cache goes by.
 pub(crate) fn salt(step: usize, graph: &Graph, snapshot: &Snapshot, env: &mut Env) {

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use checkride_graph::{Cover, Graph, Key, World};
 use checkride_model::{Digest, Hasher, OwnPasses};
-use checkride_store::Kind;
+use checkride_store::{Kind, Store};
 use checkride_witness::{Fact, Witness};
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +46,8 @@ impl Cache {
             })
         };
         graph.environment(step).0.keys().all(is_plain).then_some(())?;
-        let (at, id) = (argv.iter().position(|word| word == off)?, self.passes_id(&check.name));
+        let (at, id) =
+            (argv.iter().position(|word| word == off)?, id_of(&check.name, self.checkout));
         // `undeclared` would go on finding a read that no test makes any more.
         let cover = Cover::of(graph.scope(step));
         let is_declared = |fact: &Fact| cover.holds_entry(&fact.path, fact.listed().is_some());
@@ -75,10 +76,14 @@ impl Cache {
 
     pub fn keep_passes(&mut self, check: &str, passes: &Passes) {
         self.keep_sections(&passes.reads);
-        self.store.put(Kind::Passes, self.passes_id(check), &Some(passes));
+        self.store.put(Kind::Passes, id_of(check, self.checkout), &Some(passes));
     }
+}
 
-    fn passes_id(&self, check: &str) -> Digest {
-        Hasher::new("passes").field(self.checkout.0).field(check).finish()
-    }
+pub(super) fn forget(check: &str, checkout: Digest, store: &mut Store) {
+    store.put(Kind::Passes, id_of(check, checkout), &None::<Passes>);
+}
+
+fn id_of(check: &str, checkout: Digest) -> Digest {
+    Hasher::new("passes").field(checkout.0).field(check).finish()
 }

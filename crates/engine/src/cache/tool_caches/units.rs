@@ -12,7 +12,7 @@ use std::{fs, io};
 use checkride_exec::{Access, Job, Party, Trace};
 use checkride_graph::{Graph, Key, World};
 use checkride_model::{Digest, Hasher, Loading, UnitsDone, summary};
-use checkride_store::Kind;
+use checkride_store::{Kind, Store};
 use checkride_witness::{Part, Parts, Units, Witness};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::private::remove_unused;
+use super::set_up::SetUpCache;
 use crate::cache::Cache;
 use crate::helpers;
 
@@ -32,6 +33,8 @@ struct Known {
     /// What all the units of one run rest on, by its id.
     shared: BTreeMap<Digest, Witness>,
     units: BTreeMap<String, Unit>,
+    /// What the set-up's cache rests on, if it has one.
+    cached: Option<Witness>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,6 +57,7 @@ pub(crate) struct Split {
     dir: TempDir,
     /// The units whose witness held when it started.
     held: Known,
+    cache: SetUpCache,
     /// Whether the helper is our runner, which keeps its units itself.
     has_runner: bool,
     report: Report,
@@ -113,25 +117,27 @@ impl Cache {
         let check = graph.plan.check(step);
         let splitter =
             check.command()?.splitter.filter(|it| check.tuning.split.unwrap_or(!it.is_opt_in))?;
-        let id = Hasher::new("units").field(self.checkout.0).field(&check.name).finish();
-        let records = self.store.tools_dir()?.join(format!("{id:.32}"));
+        let id = id_of(&check.name, self.checkout);
+        let records = records_dir(id, &self.store)?;
         let known = self.store.get::<(Digest, Known)>(Kind::Units, id);
         let mut held = known.filter(|it| it.0 == key.digest).map(|it| it.1).unwrap_or_default();
         let mut holds = |it: &Witness| self.broken(it, false, 1, step, graph, world).is_empty();
         held.shared.retain(|_, witness| holds(witness));
         held.units.retain(|_, unit| held.shared.contains_key(&unit.shared) && holds(&unit.own));
+        if !records.is_dir() {
+            fs::create_dir_all(&records).ok()?;
+            remove_unused(records.parent()?);
+        }
+        let cache = SetUpCache::take(&records, held.cached.take().filter(holds)).ok()?;
 
         let told = json!({
             "marks": checkride_exec::MARKS,
             "root": graph.settings.root.join("").to_str()?,
             "asked": check.tuning.split == Some(true),
             "records": records.to_str()?,
+            "cache": cache.dir.to_str()?,
             "held": BTreeMap::from_iter(held.units.iter().map(|(name, unit)| (name, &unit.token))),
         });
-        if !records.is_dir() {
-            fs::create_dir_all(&records).ok()?;
-            remove_unused(records.parent()?);
-        }
         let more = [("held.json", &*told.to_string()), ("report", "")];
         let dir = helpers::add(&splitter.helper, &more, &graph.settings.env.temp_dir(), job)?;
         let has_runner = matches!(splitter.helper.loading, Loading::Runner(_));
@@ -142,7 +148,7 @@ impl Cache {
             programs.variables.iter().for_each(|name| job.env.set(name, &runner));
         }
         let report = Report::default();
-        Some(Split { id, key: key.digest, records, dir, held, has_runner, report })
+        Some(Split { id, key: key.digest, records, dir, held, cache, has_runner, report })
     }
 
     pub fn forget_units(&mut self, split: &Split) {
@@ -151,13 +157,17 @@ impl Cache {
 
     /// Keeps the units that were replayed, and those that passed and have a witness in `parts`.
     pub fn keep_units(&mut self, split: Split, parts: Option<Parts>) {
-        let Split { id, key, records, held: mut known, report, .. } = split;
+        let Split { id, key, records, held: mut known, cache, report, .. } = split;
         if report.total.is_some() {
             known.units.retain(|name, _| report.replayed.contains(name));
         } else if report.ran.is_empty() {
             return;
         }
-        if let Some(Parts { shared, mut own }) = parts {
+        let mut kept_cache = None;
+        if let Some(Parts { mut shared, mut own }) = parts {
+            shared.add(&cache.reads);
+            kept_cache = cache.keep(&shared);
+            known.cached = kept_cache.is_some().then(|| shared.clone());
             let shared_id = shared.id();
             self.keep_sections(&shared);
             known.shared.insert(shared_id, shared);
@@ -174,12 +184,30 @@ impl Cache {
         let tokens = known.units.values().flat_map(|unit| unit.blobs.iter().chain([&unit.token]));
         let tokens = FxHashSet::from_iter(tokens.map(String::as_str));
         for entry in records.read_dir().into_iter().flatten().flatten() {
-            if entry.file_name().to_str().is_none_or(|name| !tokens.contains(name)) {
+            let path = entry.path();
+            if entry.file_name().to_str().is_none_or(|name| !tokens.contains(name))
+                && kept_cache.as_ref() != Some(&path)
+            {
                 // One that stays only takes room.
-                _ = fs::remove_file(entry.path());
+                _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
             }
         }
     }
+}
+
+pub(super) fn forget(check: &str, checkout: Digest, store: &mut Store) {
+    let id = id_of(check, checkout);
+    store.put(Kind::Units, id, &(id, Known::default()));
+    // Our runner goes by the records alone.
+    _ = records_dir(id, store).map(fs::remove_dir_all);
+}
+
+fn id_of(check: &str, checkout: Digest) -> Digest {
+    Hasher::new("units").field(checkout.0).field(check).finish()
+}
+
+fn records_dir(id: Digest, store: &Store) -> Option<PathBuf> {
+    Some(store.tools_dir()?.join(format!("{id:.32}")))
 }
 
 impl Split {
@@ -254,10 +282,15 @@ impl Split {
         whole.as_ref().map(|cause| format!("; it ran whole: {cause}")).or(entered)
     }
 
-    /// `None` if no unit ran and passed.
+    /// `None` if the helper divided nothing.
     pub fn units(&self) -> Option<Units<'_>> {
-        let Report { workers, channels, sources, found, .. } = &self.report;
-        (!workers.is_empty()).then_some(Units { workers, channels, sources, found })
+        let Report { total, workers, channels, sources, found, .. } = &self.report;
+        (total.is_some() || !workers.is_empty()).then_some(Units {
+            workers,
+            channels,
+            sources,
+            found,
+        })
     }
 
     fn replayed_units(&self) -> impl Iterator<Item = &Unit> {
@@ -278,10 +311,11 @@ impl Split {
         used.flat_map(|access| access.path.ancestors()).find(|path| writes.contains(path))
     }
 
-    /// What the replayed units rest on, which this run's trace lacks.
+    /// What the replayed units and the set-up's cache rest on, which this run's trace lacks.
     pub fn replayed(&self) -> impl Iterator<Item = &Witness> {
         let units = || self.replayed_units();
         let shared = BTreeSet::from_iter(units().map(|unit| &unit.shared));
-        units().map(|unit| &unit.own).chain(shared.into_iter().map(|id| &self.held.shared[id]))
+        let shared = shared.into_iter().map(|id| &self.held.shared[id]);
+        units().map(|unit| &unit.own).chain(shared).chain(&self.cache.reads)
     }
 }

@@ -61,14 +61,15 @@ const USAGE: Usage = Usage {
 };
 
 const CK: Form = Form {
-    recognise: |call| (call.program == "jest").then_some(None),
+    // With no way to load our plugin, a test could take our flags for its own.
+    recognise: |call| {
+        (call.program == "jest" && !(sets_node_options(call) && may_filter(call))).then_some(None)
+    },
     declines: "--watch --watchAll --json --outputFile --listTests --showConfig --clearCache -v",
     flags: |_| &["--json"],
     report_flag: Some("--outputFile"),
     plugin: Some(|call, scratch, _| {
-        let by_flag =
-            call.script_variables.iter().any(|it| it == NODE_OPTIONS) && !may_filter(call);
-        arguments::plugin(call, scratch, by_flag.then_some("--filter"))
+        arguments::plugin(call, scratch, sets_node_options(call).then_some("--filter"))
     }),
     reaches_scripts: true,
     ..Form::PLAIN
@@ -84,7 +85,11 @@ const ARGUMENTS: Helper = Helper { files: &[arguments::FOR_NODE], loading: Loadi
 
 const SPLITTER: Splitter = Splitter {
     helper: Helper {
-        files: &[("jest/split.cjs", include_str!("split.cjs")), super::js_tests::UNITS],
+        files: &[
+            ("jest/split.cjs", include_str!("split.cjs")),
+            ("jest/transforms.cjs", include_str!("transforms.cjs")),
+            super::js_tests::UNITS,
+        ],
         loading: Loading::NodeOptions,
     },
     is_opt_in: false,
@@ -92,6 +97,10 @@ const SPLITTER: Splitter = Splitter {
 
 /// These start jest with a config of their own, without which it cannot load the tests.
 const WRAPPERS: [&str; 3] = ["react-scripts", "@angular-builders/jest", "@wordpress/scripts"];
+
+fn sets_node_options(call: &Call) -> bool {
+    call.script_variables.iter().any(|it| it == NODE_OPTIONS)
+}
 
 /// Whether a script's jest may have a filter of its own, which `--filter` would replace.
 fn may_filter(call: &Call) -> bool {

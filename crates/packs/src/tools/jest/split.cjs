@@ -9,6 +9,7 @@ const Module = require("node:module");
 const { join } = require("node:path");
 const { isMainThread } = require("node:worker_threads");
 const units = require("../units.cjs");
+const { remembered } = require("./transforms.cjs");
 
 const PRELOAD = `--require=${__filename}`;
 /** Jest's own, which keep nothing from one file to the next. */
@@ -157,7 +158,11 @@ function transformers(exports) {
       around(prototype, "transformAsync", unisolated);
       // Each file that loads a module reads it for itself.
       for (const name of ["transform", "transformJson"]) {
-        around(prototype, name, (call, [file]) => (turn.id ? (tell("source", file), shared(call)) : call()));
+        around(prototype, name, (call, args, self) => {
+          if (!turn.id) return call();
+          tell("source", args[0]);
+          return shared(name === "transform" ? () => remembered(self, args, call) : call);
+        });
       }
     });
     return transformer;
