@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use checkride_graph::{ChangeList, Part, Scope, World};
 use checkride_model::{Digest, Files, RelPath};
-use checkride_tree::{Change, ChangeKind, Region, Snapshot};
+use checkride_tree::{Change, ChangeKind, Permissions, Region, Snapshot};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -48,7 +48,7 @@ pub(crate) struct Detail {
 pub(crate) enum Content {
     Absent,
     Dir,
-    File(Digest, bool),
+    File(Digest, (bool, Option<Permissions>)),
     /// It was never read, or is no plain file.
     Unknown,
 }
@@ -56,7 +56,9 @@ pub(crate) enum Content {
 impl Content {
     pub fn of(snapshot: &Snapshot, path: &RelPath) -> Self {
         match snapshot.file_digest(path) {
-            Ok(Some(digest)) => Self::File(digest, snapshot.is_executable(path)),
+            Ok(Some(digest)) => {
+                Self::File(digest, (snapshot.is_executable(path), snapshot.permissions(path)))
+            }
             Ok(None) if snapshot.is_dir(path) => Self::Dir,
             Ok(None) => Self::Absent,
             Err(_) => Self::Unknown,

@@ -24,5 +24,5 @@ mod platform;
 mod platform;
 
 pub use invocation::{Invocation, Spawned};
-pub use platform::{Tracer, can_trace, is_served};
-pub use trace::{Access, Kind, MARKS, Party, Stat, Trace, Uses};
+pub use platform::{Listeners, Tracer, can_trace};
+pub use trace::{Access, Kind, MARKS, Party, Port, Stat, Trace, Uses};

@@ -31,9 +31,17 @@ pub struct Trace {
     pub contacts: Vec<(String, usize)>,
     /// The local TCP addresses at which it found nobody listening, and did not listen itself.
     pub refused: Vec<SocketAddr>,
+    /// The ports that it asked for by number.
+    pub bound: Vec<Port>,
     /// Why tracing may have changed the command or missed a read, as a clause: "it starts a debugger".
     /// Neither the trace nor the command's result can then be trusted.
     pub obstacle: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Port {
+    pub address: SocketAddr,
+    pub is_udp: bool,
 }
 
 /// A test runner's helper looks up a name in this directory to say who it works for.
@@ -182,7 +190,7 @@ impl From<&std::fs::Metadata> for Stat {
 
 /// A set of things done to a path.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Uses(u8);
+pub struct Uses(u16);
 
 impl Uses {
     /// Only its kind, permissions or link text was asked for: a link on the way, `readlink`,
@@ -204,6 +212,8 @@ impl Uses {
 
     /// Each stat came straight after a look-up that took the file for a directory.
     pub const PROBED: Self = Self(1 << 7);
+    /// Opened with `O_APPEND`, as a log is.
+    pub const APPENDED: Self = Self(1 << 8);
 
     pub const fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
@@ -250,8 +260,17 @@ impl BitAnd for Uses {
 
 impl fmt::Debug for Uses {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names =
-            ["looked-up", "statted", "read", "executed", "listed", "written", "replaced", "probed"];
+        let names = [
+            "looked-up",
+            "statted",
+            "read",
+            "executed",
+            "listed",
+            "written",
+            "replaced",
+            "probed",
+            "appended",
+        ];
         let set = names.into_iter().enumerate().filter(|(bit, _)| self.0 & (1 << bit) != 0);
         f.write_str(&set.map(|(_, name)| name).collect::<Vec<_>>().join("+"))
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitStatus;
 
-use crate::{Invocation, Spawned, Trace};
+use crate::{Invocation, Port, Spawned, Trace};
 
 const REASON: &str = "tracing needs Linux on x86-64 or arm64";
 
@@ -11,8 +11,13 @@ pub fn can_trace() -> Result<(), &'static str> {
     Err(REASON)
 }
 
-pub fn is_served(_: std::net::SocketAddr) -> bool {
-    true
+#[derive(Default)]
+pub struct Listeners(());
+
+impl Listeners {
+    pub fn hold(&self, _: Port) -> bool {
+        true
+    }
 }
 
 pub struct Tracer;

@@ -13,6 +13,7 @@ use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
 use crate::node::{Dir, Entry, Node};
+use crate::permissions::Permissions;
 use crate::read::open;
 use crate::snapshot::Snapshot;
 use crate::stamp::{self, Stamp};
@@ -89,6 +90,11 @@ impl Snapshot {
             });
         }
         Some(Found::Dir)
+    }
+
+    /// Those of the file or directory at `path`, which is not the root.
+    pub fn permissions(&self, path: &RelPath) -> Option<Permissions> {
+        self.top.lookup(path)?.permissions()
     }
 
     /// The entries that count in the directory at `path`.
@@ -180,6 +186,10 @@ impl Disk {
             Err(Errno::NOENT | Errno::NOTDIR | Errno::NAMETOOLONG) => Found::Absent,
             Err(_) => Found::OutOfReach,
         }
+    }
+
+    pub fn permissions(&mut self, path: &Path) -> Option<Permissions> {
+        self.stamp(path).ok().map(Permissions::of)
     }
 
     pub fn names(path: &Path) -> io::Result<Names> {

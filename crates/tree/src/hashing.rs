@@ -10,6 +10,7 @@ use checkride_model::{Digest, Hasher, Listing, ListingHasher, RelPath};
 use rayon::prelude::*;
 
 use crate::node::{CountsBy, Dir, Entry, File, Node};
+use crate::permissions::Permissions;
 use crate::read::{UNREAD, open, open_dir, open_in};
 use crate::region::Region;
 use crate::snapshot::Snapshot;
@@ -193,6 +194,12 @@ impl Snapshot {
             }
             if let Some((kind, digest)) = item {
                 push(&[&entry.name, &[b'/', kind]], digest);
+                let permissions = entry.permissions().filter(|_| *kept);
+                let counted =
+                    permissions.map(|it| if walk.dir.install { it.as_installed() } else { it });
+                if let Some(unusual) = counted.filter(|it| *it != Permissions::default()) {
+                    push(&[&entry.name, b"/m"], Digest::of_value(unusual));
+                }
             }
         }
         Ok(())

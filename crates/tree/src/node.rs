@@ -10,6 +10,7 @@ use crate::entries::Entries;
 use crate::mtimes::Mtime;
 use crate::name::Name;
 use crate::partial::PartialDigests;
+use crate::permissions::Permissions;
 use crate::stamp::Stamp;
 
 #[derive(Debug, Default)]
@@ -175,6 +176,15 @@ impl Entry {
     pub fn dir(&self) -> Option<&Arc<Dir>> {
         match &self.node {
             Node::Dir(dir) => Some(dir),
+            _ => None,
+        }
+    }
+
+    /// Those of a file or a directory.
+    pub fn permissions(&self) -> Option<Permissions> {
+        match &self.node {
+            Node::File(file) => Some(Permissions::of(file.stamp)),
+            Node::Dir(dir) => Some(Permissions::of(dir.stamp)),
             _ => None,
         }
     }

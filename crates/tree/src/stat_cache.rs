@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::entries::{Entries, Packed};
 use crate::node::{Dir, Entry, Node};
 use crate::partial::PartialDigests;
+use crate::permissions::umask;
 use crate::snapshot::Snapshot;
 use crate::stamp::{self, Stamp};
 
@@ -53,6 +54,8 @@ struct PatchHead {
     base: BaseId,
     named: Arc<Vec<RelPath>>,
     rules: Digest,
+    /// The digests of directories go by it.
+    umask: u32,
 }
 
 /// A directory that is not as the base has it. The whole tree is one of these, to no base.
@@ -77,10 +80,11 @@ struct Changed<'a, E> {
 type Pieces = Vec<Box<[u8]>>;
 
 impl StatCache {
-    /// `None` unless the two were saved to go together.
+    /// `None` unless the two were saved to go together, and under this umask.
     pub fn from_bytes(patch: Vec<u8>, tree: Vec<u8>) -> Option<Self> {
         let (patch, tree) = (Arc::new(patch), Arc::new(tree));
-        let (PatchHead { base, named, rules }, changed) = postcard::take_from_bytes(&patch).ok()?;
+        let (head, changed) = postcard::take_from_bytes::<PatchHead>(&patch).ok()?;
+        let PatchHead { base, named, rules, .. } = Some(head).filter(|it| it.umask == umask())?;
         let (id, whole) = postcard::take_from_bytes(&tree).ok().filter(|(id, _)| *id == base)?;
         let whole = apply(&tree, whole, None)?;
         let top = apply(&patch, changed, Some(&whole))?;
@@ -96,7 +100,9 @@ impl Snapshot {
             return None;
         }
         let (named, rules) = (&self.named, self.shared.rules.digest());
-        let patch = |base, pieces| join(&PatchHead { base, named: named.clone(), rules }, pieces);
+        let patch = |base, pieces| {
+            join(&PatchHead { base, named: named.clone(), rules, umask: umask() }, pieces)
+        };
         let mut kept = self.shared.base.lock().expect("not poisoned");
         if let Some(base) = &*kept {
             let changed = diff(&self.top, Some(&base.top));

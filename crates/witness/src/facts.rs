@@ -4,7 +4,7 @@ use std::fmt;
 
 use bstr::BString;
 use checkride_model::{Digest, RelPath};
-use checkride_tree::{Found, Names};
+use checkride_tree::{Found, Names, Permissions};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,6 +12,8 @@ pub struct Fact {
     pub(crate) base: Base,
     pub path: RelPath,
     pub(crate) state: State,
+    /// Those of a file or a directory, if they count.
+    pub(crate) permissions: Option<Permissions>,
     /// The file name of a program that opened it, or else looked at it.
     pub program: String,
     pub is_opened: bool,
@@ -34,7 +36,8 @@ pub(crate) enum Base {
     /// A file of the repo that holds the checkout's path, and so means something else in another.
     Checkout,
     /// The path is a local TCP address.
-    Socket,
+    Tcp,
+    Udp,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +48,10 @@ pub(crate) enum State {
     AbsentAtFirst,
     /// It is there, as whatever kind.
     Present,
+    /// It may be absent too. Only its permissions count.
+    Any,
+    /// The check wrote this file outside the repo, where no replay puts it back.
+    Left(Digest),
     Content {
         is_executable: bool,
         digest: Digest,
@@ -62,7 +69,7 @@ pub(crate) enum State {
 
 impl Fact {
     pub(crate) fn new(base: Base, path: RelPath, state: State, program: String) -> Self {
-        Self { base, path, state, program, is_opened: false, is_crawled: false }
+        Self { base, path, state, permissions: None, program, is_opened: false, is_crawled: false }
     }
 
     /// The entries of a directory that the check listed.

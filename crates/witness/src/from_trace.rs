@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use bstr::{BString, ByteSlice};
 use checkride_model::{Files, RelPath};
 use checkride_packs::Probes;
-use checkride_trace::{Access, Kind, Party, Stat, Trace, Uses};
+use checkride_trace::{Access, Kind, Party, Port, Stat, Trace, Uses};
 use checkride_tree::{EntryKind, Found, Names};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,6 +33,8 @@ pub struct Declared<'a> {
     pub program: Option<&'a Path>,
     /// Whether its scope tells which of the files that it lists and stats it cares for.
     pub is_closed: bool,
+    /// Whether its purpose may be to write files, as a build's or a script's is.
+    pub may_write: bool,
     /// Whether only the repo matters, since the witness will not be stored.
     pub is_for_this_run: bool,
     /// Whether its scope holds this file, or with `true` all of this directory.
@@ -157,9 +159,11 @@ impl Observer {
             let state = State::Matches(self.db.tester().matches(base, &path, look));
             beyond_scope.push(Fact::new(base, path, state, program));
         }
-        beyond_scope.extend(trace.refused.iter().map(|address| {
-            let (path, state) = (RelPath::new(address.to_string()), State::Kind(Found::Absent));
-            Fact::new(Base::Socket, path, state, String::new())
+        let closed = trace.refused.iter().map(|&address| Port { address, is_udp: false });
+        beyond_scope.extend(closed.chain(trace.bound.iter().copied()).map(|port| {
+            let base = if port.is_udp { Base::Udp } else { Base::Tcp };
+            let path = RelPath::new(port.address.to_string());
+            Fact::new(base, path, State::Kind(Found::Absent), String::new())
         }));
         let parts = division.and_then(|it| it.finish(&beyond_scope[of_paths..], self));
         Taken { witness: self.witness_of(within_scope, beyond_scope), disturbances, parts }
@@ -190,7 +194,7 @@ impl Reading<'_> {
         self.add_searches(access, inside.is_some());
         let spot = self.tester.spot(base, &path, self.look.snapshot);
         let is_new = access.before.is_none() || uses.contains(Uses::REPLACED);
-        let states = match uses.contains(Uses::WRITTEN) {
+        let mut states = match uses.contains(Uses::WRITTEN) {
             // Tools make the way to their state, which is then as good as absent.
             _ if is_new && self.tester.places.leads_to_state(&access.path) => {
                 let (names, own) = Default::default();
@@ -201,10 +205,26 @@ impl Reading<'_> {
             true => Vec::from_iter(self.as_written(access, &spot, output)),
             false => self.as_read(access, &spot),
         };
+        if inside.is_none() {
+            states.extend(self.as_left_outside(access, &spot));
+        }
+        self.add_parent(access, inside);
+        // The root's are a matter of how the checkout was made.
+        let has_mode = !self.declared.is_closed && !uses.contains(Uses::WRITTEN) && !path.is_root();
+        let permissions = has_mode.then(|| self.tester.permissions(&spot, self.look.snapshot));
         for state in states {
+            let permissions = permissions.flatten().filter(|_| state != State::Present);
             let (program, is_opened) = (self.program_of(access), uses.intersects(OPENED));
             let is_crawled = access.path.parent().is_some_and(|dir| self.listed.contains(dir));
-            let fact = Fact { base, path: path.clone(), state, program, is_opened, is_crawled };
+            let fact = Fact {
+                base,
+                path: path.clone(),
+                state,
+                permissions,
+                program,
+                is_opened,
+                is_crawled,
+            };
             match spot {
                 Spot::Scanned(..)
                     if is_within_scope(&fact, self.declared.scope_holds, self.look.snapshot) =>
@@ -215,6 +235,32 @@ impl Reading<'_> {
                 _ => self.add_outside(&access.path, fact),
             }
         }
+    }
+
+    /// A directory's permissions decide whether an entry can be made in it.
+    fn add_parent(&mut self, access: &Access, inside: Option<&RelPath>) {
+        let is_made = access.all_uses().contains(Uses::REPLACED) && !self.declared.is_closed;
+        let dir = inside.filter(|_| is_made).and_then(RelPath::parent);
+        let is_lasting = |dir: &RelPath| self.look.snapshot.checkout().tracks_any_of(dir);
+        if let Some(dir) = dir.filter(|it| !it.is_root() && is_lasting(it)) {
+            let permissions = self.look.snapshot.permissions(&dir);
+            let fact = Fact::new(Base::Repo, dir, State::Any, self.program_of(access));
+            self.beyond_scope.push(Fact { permissions, ..fact });
+        }
+    }
+
+    /// A later check may use a file that this one has made outside the repo. A log is no such file,
+    /// nor is what a test leaves in the temporary directory.
+    fn as_left_outside(&mut self, access: &Access, spot: &Spot) -> Option<State> {
+        let is_made = access.all_uses() & (Uses::REPLACED | Uses::APPENDED) == Uses::REPLACED;
+        let is_litter = !self.declared.may_write && self.tester.places.is_in_temp(&access.path);
+        let is_a_file = matches!(spot, Spot::OnDisk(_, Found::File { .. }));
+        if !is_made || !is_a_file || is_litter || self.declared.is_closed {
+            return None;
+        }
+        let digest = self.tester.digest(spot, self.look.snapshot);
+        digest.is_none().then(|| self.disturb(spot, true, false));
+        digest.map(State::Left)
     }
 
     fn add_outside(&mut self, path: &Path, fact: Fact) {

@@ -65,7 +65,9 @@ impl Places {
             Base::Up(levels) => self.root.ancestors().nth(levels.into()).unwrap_or(Path::new("/")),
             Base::Home => self.home.as_deref()?,
             Base::System => Path::new("/"),
-            Base::Ancestors | Base::SearchPath | Base::Checkout | Base::Socket => return None,
+            Base::Ancestors | Base::SearchPath | Base::Checkout | Base::Tcp | Base::Udp => {
+                return None;
+            }
         };
         Some(path.under(start))
     }
@@ -93,9 +95,8 @@ impl Places {
         (!is_fixed).then_some((Base::Up(levels.try_into().ok()?), rest))
     }
 
-    /// Whether a path outside the repo is a neighbour's, and not the system's or a tool's.
-    pub fn is_beside_the_repo(&self, path: &Path) -> bool {
-        self.relative(path).is_some() && !self.is_state(path)
+    pub(crate) fn is_in_temp(&self, path: &Path) -> bool {
+        path.starts_with(&self.temp)
     }
 
     /// Whether a path outside the repo is a tool's own, or lies in what is.

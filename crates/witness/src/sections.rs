@@ -125,14 +125,9 @@ mod tests {
     use crate::facts::State;
 
     fn facts(dir: &str, count: usize) -> impl Iterator<Item = Fact> {
-        (0..count).map(move |number| Fact {
-            base: Base::Repo,
-            path: RelPath::new(format!("{dir}/{number}")),
-            state: State::Kind(Found::Absent),
-            program: "sh".to_owned(),
-            is_opened: false,
-            is_crawled: false,
-        })
+        let path = move |number| RelPath::new(format!("{dir}/{number}"));
+        let fact = |path| Fact::new(Base::Repo, path, State::Kind(Found::Absent), "sh".to_owned());
+        (0..count).map(path).map(fact)
     }
 
     #[test]

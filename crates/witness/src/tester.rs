@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use bstr::BString;
 use checkride_model::{Digest, Hasher, RelPath};
-use checkride_tree::{Disk, EntryKind, Found, Names, Snapshot};
+use checkride_trace::{Listeners, Port};
+use checkride_tree::{Disk, EntryKind, Found, Names, Permissions, Snapshot};
 use rustc_hash::FxHashMap;
 
 use crate::facts::{Base, Broken, Fact, State};
@@ -15,6 +16,7 @@ pub(crate) struct Tester {
     pub places: Arc<Places>,
     pub disk: Disk,
     real_dirs: FxHashMap<PathBuf, PathBuf>,
+    listeners: Listeners,
 }
 
 /// What facts are taken from, or tested against.
@@ -35,12 +37,13 @@ pub(crate) enum Spot<'a> {
 
 impl Tester {
     pub fn new(places: Arc<Places>, disk: Disk) -> Self {
-        Self { places, disk, real_dirs: FxHashMap::default() }
+        Self { places, disk, real_dirs: FxHashMap::default(), listeners: Listeners::default() }
     }
 
     /// Anything outside the snapshot may have been written since it last looked.
     pub fn forget(&mut self) {
         self.real_dirs.clear();
+        self.listeners = Listeners::default();
         self.disk.forget();
     }
 
@@ -66,8 +69,10 @@ impl Tester {
             program: fact.program.clone(),
             unsettles,
         };
-        if fact.base == Base::Socket {
-            if fact.path.to_string().parse().is_ok_and(checkride_trace::is_served) {
+        if matches!(fact.base, Base::Tcp | Base::Udp) {
+            let is_held =
+                |address| self.listeners.hold(Port { address, is_udp: fact.base == Base::Udp });
+            if fact.path.to_string().parse().is_ok_and(is_held) {
                 broken.push(fault(None, fact.path.to_string(), "now has a server", false));
             }
             return;
@@ -92,7 +97,12 @@ impl Tester {
             (State::Kind(Found::Absent), Found::Dir) if matches!(spot, Spot::Scanned(path, _) if look.snapshot.passes_over(path)) => {
                 None
             }
-            (State::AbsentAtFirst, Found::Absent) => None,
+            (State::AbsentAtFirst, Found::Absent) | (State::Any, _) => None,
+            (State::Left(digest), now) => {
+                let is_a_file = matches!(now, Found::File { .. });
+                (!is_a_file || self.digest(&spot, look.snapshot) != Some(*digest))
+                    .then_some("is not as the check left it")
+            }
             (State::Kind(Found::Absent) | State::AbsentAtFirst, _) => Some("was added"),
             (State::Listing { may_be_absent: true, .. }, Found::Absent) => None,
             (_, Found::Absent) => Some("was removed"),
@@ -114,6 +124,10 @@ impl Tester {
             (State::Kind(Found::Link(_)), Found::Link(_)) => Some("changed"),
             _ => Some("changed its mode or type"),
         };
+        let what = what.or_else(|| {
+            let before = fact.permissions?;
+            (before != self.permissions(&spot, look.snapshot)?).then_some("changed its permissions")
+        });
         let itself = what.map(|what| (BString::default(), what));
         for (name, what) in itself.into_iter().chain(differences) {
             let (in_repo, path) = match &spot {
@@ -123,8 +137,8 @@ impl Tester {
                 }
                 Spot::OnDisk(path, _) => (None, RelPath::new(name.clone()).under(path)),
             };
-            let unsettles =
-                in_repo.is_some() || name.is_empty() && fact.state != State::AbsentAtFirst;
+            let is_its_write = matches!(fact.state, State::AbsentAtFirst | State::Left(_));
+            let unsettles = in_repo.is_some() || name.is_empty() && !is_its_write;
             broken.push(fault(in_repo, self.places.name_of(&path), what, unsettles));
         }
     }
@@ -144,6 +158,15 @@ impl Tester {
         match spot {
             Spot::Scanned(path, _) => snapshot.file_digest(path).ok()?,
             Spot::OnDisk(path, _) => self.disk.digest(path, &self.places.root),
+        }
+    }
+
+    pub fn permissions(&mut self, spot: &Spot, snapshot: &Snapshot) -> Option<Permissions> {
+        let (Spot::Scanned(_, found) | Spot::OnDisk(_, found)) = spot;
+        match spot {
+            _ if !matches!(found, Found::File { .. } | Found::Dir) => None,
+            Spot::Scanned(path, _) => snapshot.permissions(path),
+            Spot::OnDisk(path, _) => self.disk.permissions(path),
         }
     }
 

@@ -34,6 +34,7 @@ mod shortcuts;
 mod stale_hits;
 mod store;
 pub mod support;
+mod surroundings;
 #[cfg(target_os = "linux")]
 mod undeclared;
 #[cfg(target_os = "linux")]

@@ -16,7 +16,7 @@ fn touching_committing_amending_and_switching_back_rerun_nothing() {
         "git switch -qc side; git rm -rq core; git commit -qm gone; git switch -q main",
         "echo edited >core/src.txt; git stash -q",
         "cp -R core ~/copy; rm -r core; mv ~/copy core",
-        "chmod go-r core/src.txt",
+        "chmod go-r core/src.txt; chmod +r core/src.txt",
         "git gc -q",
     ] {
         gate.after(change).green().ran("");

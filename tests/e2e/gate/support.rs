@@ -16,7 +16,7 @@ pub const CONFIG: &str = "checkride.config.json";
 /// Fails if a file below the check's root says `BAD`.
 pub const NOTHING_BAD: &str = "! grep -rq --exclude-dir=.git --exclude-dir=.check 'B[A]D' ./";
 /// Tells `Gate::start_held` that the check has begun, and waits for `Gate::release`.
-pub const HOLD: &str = r#": >"$HOME/held"; while [ -e "$HOME/hold" ]; do sleep 0.02; done"#;
+pub const HOLD: &str = r#": >>"$HOME/held"; while [ -e "$HOME/hold" ]; do sleep 0.02; done"#;
 /// Notes the memory that the run has taken so far, for `Gate::kilobytes`.
 pub const NOTE_MEMORY: &str = r#"(grep VmHWM /proc/$PPID/status | tr -cd 0-9 | grep . ||
     ps -o rss= -p $PPID) >"$HOME/kilobytes""#;

@@ -126,7 +126,7 @@ fn files_that_touch_each_other_or_leave_a_file_always_run() {
 #[test]
 fn a_file_that_runs_meets_what_a_replayed_one_writes() {
     let suite = Suite::node();
-    suite.add("first", "fs.writeFileSync(`${process.env.HOME}/lock`, '', { flag: 'wx' })");
+    suite.add("first", "fs.writeFileSync(`${process.env.HOME}/lock`, '', { flag: 'ax' })");
     suite.after(":", 5, 5).green();
     suite.gate.sh("cp test/first.test.js test/second.test.js");
     suite.after("rm ~/lock", 6, 6).red("test").says("two of its files use");

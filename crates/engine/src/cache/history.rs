@@ -49,6 +49,8 @@ pub(super) struct Last {
     pub load: Option<u32>,
     /// Whether its row was red.
     pub has_failed: bool,
+    /// Whether it failed under `--no-cache`, and has not been green since.
+    pub is_distrusted: bool,
     /// If it ran undisturbed, the tests that failed.
     pub failed_tests: Vec<String>,
 }
@@ -171,7 +173,9 @@ impl Cache {
 
     pub fn remember_verdict(&mut self, check: &str, has_failed: bool) {
         if self.has_failed(check) != has_failed {
-            self.history.edit(check).has_failed = has_failed;
+            let last = self.history.edit(check);
+            last.has_failed = has_failed;
+            last.is_distrusted &= has_failed;
         }
     }
 

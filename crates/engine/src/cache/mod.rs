@@ -1,6 +1,7 @@
 //! The store as a run uses it: what may be replayed, what may be kept, and why not.
 
 mod crossing;
+mod distrust;
 mod history;
 mod ledgers;
 mod outputs;
@@ -219,11 +220,15 @@ impl Cache {
         let last = self.history.of(&graph.plan.check(step).name);
         let (before, unstored) =
             (last.and_then(|it| it.key), last.and_then(|it| it.unstored.clone()));
+        let is_distrusted = last.is_some_and(|it| it.is_distrusted);
         if before != Some(key.digest) && self.store.is_writable() {
             graph.record(step, snapshot, self);
         }
         let noted = self.store.uses_noted();
         if let Some((stored, mut witness)) = self.find(step, key, graph, world) {
+            if stored.ok && is_distrusted {
+                return Lookup::Miss(distrust::REASON.to_owned());
+            }
             // A hit seldom loads them all, but they must last as long as the result does.
             if self.store.uses_noted() > noted {
                 let sections = witness.iter().flat_map(|(witness, _)| witness.sections());

@@ -11,6 +11,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use bstr::ByteSlice;
+use checkride_exec::{Access, Trace, Uses};
 use checkride_graph::Graph;
 use checkride_model::{Env, Files, RelPath};
 use checkride_tree::Snapshot;
@@ -163,13 +165,36 @@ fn compiled(cache: &Path) -> impl Iterator<Item = OsString> + use<> {
 /// A `.pyc` is sure if it was written after its source's ctime, which nothing can backdate.
 fn is_doubtful(cache: &Path, name: &OsStr, sources: &Path, margin: i64) -> bool {
     let Ok(written) = cache.join(name).metadata() else { return false };
-    let name = name.to_string_lossy();
-    let split = name.rsplit_once(".cpython-").or_else(|| name.split_once('.'));
-    let source = sources.join(format!("{}.py", split.unwrap_or_default().0));
+    let source = source_of(name, sources);
     let is_newer = |it: Metadata| {
         (it.ctime() + margin, it.ctime_nsec()) >= (written.mtime(), written.mtime_nsec())
     };
     [source.metadata(), source.symlink_metadata()].into_iter().flatten().any(is_newer)
+}
+
+fn source_of(compiled: &OsStr, sources: &Path) -> PathBuf {
+    let name = compiled.to_string_lossy();
+    let split = name.rsplit_once(".cpython-").or_else(|| name.split_once('.'));
+    sources.join(format!("{}.py", split.unwrap_or_default().0))
+}
+
+/// Removes the doubtful bytecode outside the repo that a check has run, as that of an editable
+/// install. Gives the source of one.
+pub(super) fn remove_stale_outside(trace: &Trace, root: &Path) -> Option<PathBuf> {
+    let stale = |access: &Access| {
+        let (file, cache) = (&access.path, access.path.parent().filter(|it| it.ends_with(DIR))?);
+        let (name, sources) = (file.file_name()?, cache.parent()?);
+        // Unpacking an installation gives its sources a later ctime, and nobody edits them.
+        let is_installed = file.as_os_str().as_encoded_bytes().contains_str("/lib/python")
+            || file.iter().any(|it| it == "site-packages");
+        let is_stale = access.all_uses() & (Uses::READ | Uses::WRITTEN) == Uses::READ
+            && !is_installed
+            && !file.starts_with(root)
+            && is_doubtful(cache, name, sources, 0)
+            && !is_checked_by_hash(file);
+        (is_stale && fs::remove_file(file).is_ok()).then(|| source_of(name, sources))
+    };
+    trace.paths.iter().filter_map(stale).min()
 }
 
 fn is_checked_by_hash(file: &Path) -> bool {

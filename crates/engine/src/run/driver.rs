@@ -4,6 +4,7 @@
 //! be looked up or started, and those whose result waits to be stored.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use checkride_exec::{Pool, Queue};
@@ -55,6 +56,8 @@ pub(super) struct Driver<'a> {
     pub overwrites: Option<Overwrites>,
     pub bytecode: Bytecode,
     pub input_digests: InputDigests,
+    /// The step that first left each report in the output directory.
+    pub report_writers: HashMap<PathBuf, StepId>,
     /// The log of writes at the last exit.
     pass_began: Mark,
 }
@@ -122,6 +125,7 @@ impl<'a> Driver<'a> {
             overwrites,
             bytecode: Bytecode::default(),
             input_digests,
+            report_writers: HashMap::new(),
             pass_began: 0,
         }
     }
@@ -293,6 +297,7 @@ impl<'a> Driver<'a> {
     /// The row of a step that has a verdict, with the baseline applied.
     pub fn masked(&mut self, step: StepId, entry: Entry, raw: RawFiles) -> CheckReport {
         self.out.keep(&raw);
+        raw.reports.iter().for_each(|it| _ = self.report_writers.entry(it.clone()).or_insert(step));
         let Workspace { graph, masker, .. } = &mut *self.workspace;
         masker.report(graph, step, entry, raw)
     }

@@ -255,6 +255,7 @@ impl Driver<'_> {
         // It may have replaced a tool, and a step that does not wait for it is keyed with no scan.
         self.workspace.world.outside.forget();
         if self.take_trace(step, finished.trace, &finished.end)
+            || self.take_bytecode(step, &finished.end)
             || self.take_units(step, &finished.end)
         {
             return Ok(());
@@ -275,6 +276,11 @@ impl Driver<'_> {
         }
         for (name, before) in command.reports.iter().zip(&attempt.reports_before) {
             let file = dir.join(name);
+            // It may hold what the other wrote, which no key has.
+            if let Some(other) = self.report_writers.get(&file).filter(|it| **it != step) {
+                let other = &self.plan.check(*other).name;
+                attempt.uncacheable_reason = Some(format!("{other} writes {name} too"));
+            }
             match modified(file.clone()) {
                 None => {}
                 now if now != *before && file.is_file() => raw.reports.push(file),

@@ -50,6 +50,7 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let request = request.settled()?;
     let (mut workspace, mut out, started) = open(&request, events)?;
     let ran = check_final_tree(&request, &mut workspace, &mut out, events);
+    workspace.cache.distrust_failed(&request);
     let plan = workspace.graph.plan.clone();
     let is_whole = |pool: &Option<Pool>| pool.as_ref().is_none_or(|pool| pool.signal().is_none());
     let compared = ran.as_ref().ok().filter(|(_, pool)| is_whole(pool));

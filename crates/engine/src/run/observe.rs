@@ -91,6 +91,7 @@ impl Driver<'_> {
             units: split.and_then(Split::units),
             program: check.command().and_then(|it| it.argv.first()).map(AsRef::as_ref),
             is_closed: check.inputs.reads != Reads::Open,
+            may_write: check.may_write(),
             is_for_this_run: attempt.key.is_err(),
             scope_holds: &|path, is_dir| cover.holds_entry(path, is_dir),
             output: &output,

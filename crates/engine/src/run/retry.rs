@@ -6,6 +6,7 @@ use checkride_exec::{Access, End, Trace, Uses};
 use checkride_model::{Event, RelPath};
 use checkride_tree::Snapshot;
 
+use super::bytecode::remove_stale_outside;
 use super::driver::Driver;
 use crate::scheduler::StepId;
 use crate::workspace::Workspace;
@@ -25,6 +26,22 @@ impl Driver<'_> {
         trace.inspect(|trace| remove_leftovers(trace, &world.snapshot));
         cache.remember_obstacle(name, obstacle);
         graph.set_untraced(step);
+        self.attempts.remove(&step);
+        self.scheduler.look_up_again(step);
+        true
+    }
+
+    /// Returns whether the step must run again, since Python may have run an older source's bytecode.
+    pub(super) fn take_bytecode(&mut self, step: StepId, end: &End) -> bool {
+        let snapshot = &self.workspace.world.snapshot;
+        let trace = self.attempts[&step].trace.as_ref().filter(|_| matches!(end, End::Exited(_)));
+        let Some(trace) = trace else { return false };
+        let Some(source) = remove_stale_outside(trace, snapshot.root()) else { return false };
+        let (name, source) = (&self.plan.check(step).name, source.display());
+        (self.events)(Event::Note(&format!(
+            "{name} runs again: {source} changed after its bytecode was written"
+        )));
+        remove_leftovers(trace, snapshot);
         self.attempts.remove(&step);
         self.scheduler.look_up_again(step);
         true

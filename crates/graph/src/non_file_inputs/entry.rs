@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::env::consts::{ARCH, OS};
 use std::ffi::OsString;
 
-use checkride_model::{Action, Check, Digest, Hasher, Listing, split_at_place};
+use checkride_model::{Action, Check, Digest, Hasher, Listing, Reads, split_at_place};
 
 use crate::Settings;
 use crate::basis::Basis;
@@ -47,6 +47,9 @@ impl Entry<'_> {
             let path = settings.root.as_os_str().as_encoded_bytes();
             it.value(BTreeSet::from_iter(path.iter().copied().filter(is_special)))
         });
+        if check.inputs.reads == Reads::Open {
+            add("the umask", &|it| it.value(checkride_tree::umask()));
+        }
         add("its adapter", &|it| it.value((&check.slot, &check.adapter)));
         add("its split", &|it| it.value(check.tuning.split));
         add("its outputs", &|it| it.value((&check.tuning.outputs, &check.output_file)));

@@ -26,7 +26,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use probe::can_trace;
 use recorder::Recorder;
 use session::Session;
-pub use sockets::is_served;
+pub use sockets::Listeners;
 
 use crate::{Invocation, Spawned, Trace};
 

@@ -348,6 +348,9 @@ impl Recorder {
         if creates {
             place.kind = self.paths.look(place.id)?.map(|it| it.kind());
         }
+        if has(libc::O_APPEND) && !has(libc::O_TRUNC) && creates {
+            self.paths.note(caller, place.id, Uses::APPENDED);
+        }
         let uses = match place.kind {
             None if creates => {
                 // With a file there, it would have failed.
@@ -510,7 +513,9 @@ impl Recorder {
                             .contact(self.paths.path(place.id).display().to_string(), caller);
                     }
                 }
-                Address::Network(peer) if op == SocketOp::Bind => self.sockets.bind(caller, &peer),
+                Address::Network(peer) if op == SocketOp::Bind => {
+                    self.sockets.bind(caller, fd, &peer)
+                }
                 Address::Network(peer) => {
                     self.sockets.reach(caller, fd, peer, op == SocketOp::Connect)
                 }

@@ -1,5 +1,6 @@
 //! Which sockets the command talks to that are not its own.
 
+use std::cell::OnceCell;
 use std::io::{BufRead, BufReader};
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::os::unix::fs::MetadataExt;
@@ -10,7 +11,7 @@ use super::Tid;
 use super::calls::{Call, SocketOp};
 use super::memory::{self, Unseen};
 use super::paths::{Caller, Id};
-use crate::Trace;
+use crate::{Port, Trace};
 
 pub enum Address {
     Path(Vec<u8>),
@@ -36,6 +37,7 @@ pub struct Sockets {
     pub own_contacts: FxHashSet<(usize, usize)>,
     contacts: FxHashSet<(String, usize)>,
     refused: FxHashSet<SocketAddr>,
+    bound: FxHashSet<Port>,
     binders: FxHashSet<usize>,
     silent: Vec<Silent>,
 }
@@ -56,9 +58,15 @@ impl Sockets {
         self.own.extend(inode(caller.tid, fd).map(|it| (it, caller.program)));
     }
 
-    pub fn bind(&mut self, caller: Caller, address: &Peer) {
-        let is_any_port = matches!(address, Peer::Ip(it) if it.port() == 0);
-        self.binders.extend((!is_any_port).then_some(caller.program));
+    pub fn bind(&mut self, caller: Caller, fd: i32, peer: &Peer) {
+        if matches!(peer, Peer::Ip(it) if it.port() == 0) {
+            return;
+        }
+        self.binders.insert(caller.program);
+        if let Peer::Ip(address) = *peer {
+            let is_udp = protocol(caller.tid, fd).is_some_and(|it| it.starts_with("UDP"));
+            self.bound.insert(Port { address, is_udp });
+        }
     }
 
     pub fn contact(&mut self, peer: String, caller: Caller) {
@@ -134,12 +142,29 @@ impl Sockets {
         let is_own = |it: &SocketAddr| self.own_peers.contains_key(&(Peer::Ip(*it), false));
         trace.refused.extend(self.refused.iter().copied().filter(|it| !is_own(it)));
         trace.refused.sort_unstable();
+        trace.bound.extend(self.bound);
+        trace.bound.sort_unstable();
     }
 }
 
-/// Whether anyone may be listening at a local TCP address. It connects to nothing.
-pub fn is_served(address: SocketAddr) -> bool {
-    bound_to(std::process::id() as Tid, address, false).is_none_or(|all| !all.is_empty())
+/// Who is listening on this machine. It looks once, and connects to nothing.
+#[derive(Default)]
+pub struct Listeners([OnceCell<Option<Vec<Listener>>>; 2]);
+
+/// An address, and the inode of its socket.
+type Listener = (SocketAddr, u64);
+
+impl Listeners {
+    /// Whether anyone may have the port.
+    pub fn hold(&self, Port { address, is_udp }: Port) -> bool {
+        let all = self.0[usize::from(is_udp)]
+            .get_or_init(|| listeners(std::process::id() as Tid, is_udp));
+        let overlaps = |it: &SocketAddr| {
+            it.ip() == address.ip() || it.ip().is_unspecified() || address.ip().is_unspecified()
+        };
+        let has_it = |(it, _): &Listener| it.port() == address.port() && overlaps(it);
+        all.as_ref().is_none_or(|all| all.iter().any(has_it))
+    }
 }
 
 /// Those that a call names, except the kernel's own.
@@ -218,8 +243,8 @@ fn table(tid: Tid, name: &str) -> Option<impl Iterator<Item = String> + use<>> {
     Some(lines.map(|line| String::from_utf8_lossy(&line).into_owned()))
 }
 
-/// The inodes of the sockets that take what is sent to a local address. `None` if we cannot tell.
-fn bound_to(tid: Tid, address: SocketAddr, is_udp: bool) -> Option<Vec<u64>> {
+/// Those in the thread's network namespace. `None` if we cannot tell.
+fn listeners(tid: Tid, is_udp: bool) -> Option<Vec<Listener>> {
     const LISTENING: &str = "0A";
     let [v4, v6] = if is_udp { ["udp", "udp6"] } else { ["tcp", "tcp6"] };
     let tables = [Some(table(tid, v4)?), table(tid, v6)];
@@ -232,11 +257,18 @@ fn bound_to(tid: Tid, address: SocketAddr, is_udp: bool) -> Option<Vec<u64>> {
                 break;
             }
             let (ip, port) = fields.get(1)?.split_once(':')?;
-            if u16::from_str_radix(port, 16).ok()? == address.port() {
-                found.push((parse_ip(ip)?, fields.get(9)?.parse().ok()?));
-            }
+            let address = SocketAddr::new(parse_ip(ip)?, u16::from_str_radix(port, 16).ok()?);
+            found.push((address, fields.get(9)?.parse().ok()?));
         }
     }
+    Some(found)
+}
+
+/// The inodes of the sockets that take what is sent to a local address.
+fn bound_to(tid: Tid, address: SocketAddr, is_udp: bool) -> Option<Vec<u64>> {
+    let on_its_port =
+        listeners(tid, is_udp)?.into_iter().filter(|it| it.0.port() == address.port());
+    let found = Vec::from_iter(on_its_port.map(|(it, inode)| (it.ip(), inode)));
     // The kernel prefers a socket with the very address to one with any.
     let is_exact = found.iter().any(|(ip, _)| *ip == address.ip());
     let takes = |ip: IpAddr| match is_exact {

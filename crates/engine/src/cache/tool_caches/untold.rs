@@ -16,6 +16,9 @@ use serde::{Deserialize, Serialize};
 /// Stands for a path that changed while it was being read, and so matches no later state.
 const UNSURE: Digest = Digest([0; 32]);
 
+/// Any install rewrites it, and the libraries that it leads to count themselves.
+const LOADER_CACHE: &str = "/etc/ld.so.cache";
+
 /// For one checkout, since its checks share their builds. What was read is named by its absolute path.
 #[derive(Default, Serialize, Deserialize)]
 pub(in crate::cache) struct Untold {
@@ -47,7 +50,8 @@ impl Untold {
                 Some(found) => found.is_some(),
                 None => {
                     uses.contains(Uses::READ)
-                        && places.is_beside_the_repo(path)
+                        && !places.is_state(path)
+                        && path != LOADER_CACHE
                         && !caches.iter().any(|cache| path.starts_with(cache))
                 }
             };
