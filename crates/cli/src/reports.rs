@@ -127,7 +127,7 @@ pub fn record(recorder: Recorder, summary: &Summary, env: &Env) -> Record {
     let top = cwd.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(&cwd);
     let prefix = cwd.strip_prefix(top).expect("an ancestor is a prefix");
     let record = recorder.finish(summary.clone(), prefix.to_string_lossy().into_owned());
-    Record { is_landing: checkride_engine::is_landing(&cwd, env), ..record }
+    Record { is_default_branch_push: checkride_engine::is_default_branch_push(&cwd, env), ..record }
 }
 
 fn write(file: &Path, format: Format, record: &Record, env: &Env) -> Result<(), Error> {

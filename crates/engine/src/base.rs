@@ -24,13 +24,15 @@ pub(crate) fn of_a_run(
     }
     let found = match (Occasion::of(&request.env, checkout), configured) {
         (Occasion::Proposal(names), _) => of_the_host(checkout, &names),
-        (Occasion::Landing(names), _) => of_the_host(checkout, &names).and_then(|before| {
-            // Nothing says that the commit at which a rewritten branch forks was ever checked.
-            match fork_from(checkout, &before)? == before.sha {
-                true => Ok(before),
-                false => Err("the push rewrote the branch".to_owned()),
-            }
-        }),
+        (Occasion::DefaultBranchPush(names), _) => {
+            of_the_host(checkout, &names).and_then(|before| {
+                // Nothing says that the commit at which a rewritten branch forks was ever checked.
+                match fork_from(checkout, &before)? == before.sha {
+                    true => Ok(before),
+                    false => Err("the push rewrote the branch".to_owned()),
+                }
+            })
+        }
         (_, Some(name)) if is_ci(&request.env) => named(name).map_err(|error| error.to_string()),
         (_, Some(name)) => Ok(named(name)?),
         (Occasion::Branch(names), None) => of_the_host(checkout, &names),

@@ -11,7 +11,7 @@ pub(crate) enum Occasion {
     /// A pull or merge request, or a queue of them, with what it is to be merged into.
     Proposal(Vec<String>),
     /// A push to the default branch, with where that stood before.
-    Landing(Vec<String>),
+    DefaultBranchPush(Vec<String>),
     /// A push to another branch, with the default branch. The push before it may have been red.
     Branch(Vec<String>),
     Unknown,
@@ -26,8 +26,8 @@ pub fn is_ci(env: &Env) -> bool {
 }
 
 /// Whether this job checks a push to the default branch.
-pub fn is_landing(root: &Path, env: &Env) -> bool {
-    matches!(Occasion::of(env, &Checkout::new(root, env)), Occasion::Landing(_))
+pub fn is_default_branch_push(root: &Path, env: &Env) -> bool {
+    matches!(Occasion::of(env, &Checkout::new(root, env)), Occasion::DefaultBranchPush(_))
 }
 
 impl Occasion {
@@ -94,7 +94,7 @@ fn push(
 ) -> Occasion {
     match pushed {
         None => Occasion::Unknown,
-        Some(_) if pushed == default => Occasion::Landing(Vec::from_iter(sha(before))),
+        Some(_) if pushed == default => Occasion::DefaultBranchPush(Vec::from_iter(sha(before))),
         Some(_) => Occasion::Branch(sha(fork).into_iter().chain(branch(default)).collect()),
     }
 }

@@ -47,7 +47,7 @@ pub use checkride_tree::read_whole;
 pub use disk::{Replacement, head, may_overwrite, rewrite};
 pub use error::Error;
 pub use forecast::{Expected, Forecast, Foreseen, drawing, forecast, why};
-pub use host::{is_ci, is_landing};
+pub use host::{is_ci, is_default_branch_push};
 pub use layout::Layout;
 pub use outcome::Outcome;
 pub use processes::{Output, Processes};

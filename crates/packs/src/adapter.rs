@@ -12,10 +12,10 @@ use checkride_model::{
 use crate::ck::Form;
 use crate::footprint::Footprint;
 use crate::formatters::Filter;
+use crate::repo_info::RepoInfo;
 use crate::resolve::{Draft, Probe};
 use crate::stale::StaleCache;
 use crate::static_only::StaticTool;
-use crate::survey::Survey;
 use crate::usage::Usage;
 
 /// A tool's folder spells out only the fields that differ from [`Adapter::PLAIN`].
@@ -97,7 +97,7 @@ pub(crate) struct Adapter {
     pub stale_cache: Option<StaleCache>,
     pub refine: Option<Refine>,
     /// Suits its own arguments to the release that the pin chain picked.
-    pub suit_release: Option<fn(&Survey<'_>, &RelPath, &mut Command)>,
+    pub suit_release: Option<fn(&RepoInfo<'_>, &RelPath, &mut Command)>,
     pub parse: Option<Parser>,
     /// How a baseline holds its findings, if one can.
     pub keying: Option<&'static Keying>,
@@ -179,7 +179,7 @@ impl Adapter {
 pub(crate) struct Completes {
     pub adapter: &'static Adapter,
     /// Whether the directory has such a part.
-    pub is_due: fn(&Survey<'_>, &RelPath) -> bool,
+    pub is_due: fn(&RepoInfo<'_>, &RelPath) -> bool,
 }
 
 /// A sign that a repo uses a tool.

@@ -7,7 +7,7 @@ use checkride_model::{Pack, Project, RelPath, Target};
 use serde_json::Value;
 
 use crate::node::Place;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::tools::unclaimed::run as unclaimed;
 use crate::tools::{jest, vitest};
 use crate::{Context, globs};
@@ -38,7 +38,7 @@ pub struct Install {
 }
 
 pub fn facts(config: &Config, project: &Project, cx: &Context<'_>) -> Facts {
-    let (survey, top) = (Survey::new(*cx), RelPath::root());
+    let (info, top) = (RepoInfo::new(*cx), RelPath::root());
     let root_pack = crate::root_pack(cx.files);
     let implicit = root_pack.filter(|_| project.has_implicit_root).map(|pack| Target {
         name: "app".to_owned(),
@@ -52,17 +52,17 @@ pub fn facts(config: &Config, project: &Project, cx: &Context<'_>) -> Facts {
     let targets = Vec::from_iter(project.targets.iter().cloned().chain(implicit));
     let ignore = globs::compile(&config.unclaimed_ignore).unwrap_or_default();
     let nested = targets.iter().filter(|it| it.pack == Pack::Ts && !it.root.is_root());
-    let nested = nested.filter_map(|it| install(&survey, &it.root)).filter(|it| it.has_lockfile);
+    let nested = nested.filter_map(|it| install(&info, &it.root)).filter(|it| it.has_lockfile);
     let pins_checkride = |name: &str| {
-        let file = survey.toml(&cx.files.root().join(name)).unwrap_or_default();
+        let file = info.toml(&cx.files.root().join(name)).unwrap_or_default();
         let tools = file.get("tools").and_then(|tools| tools.as_table());
         tools.is_some_and(|tools| tools.keys().any(|key| key.ends_with("checkride")))
     };
     Facts {
         root_pack,
-        manager: Place::at(&survey, &top).manager.program(),
-        installs: install(&survey, &top).into_iter().chain(nested).collect(),
-        unclaimed: unclaimed::rows(&survey, &targets, &ignore),
+        manager: Place::at(&info, &top).manager.program(),
+        installs: install(&info, &top).into_iter().chain(nested).collect(),
+        unclaimed: unclaimed::rows(&info, &targets, &ignore),
         unchecked_configs: unchecked_configs(project, cx),
         pins_checkride: ["mise.toml", ".mise.toml"].into_iter().any(pins_checkride),
     }
@@ -70,21 +70,21 @@ pub fn facts(config: &Config, project: &Project, cx: &Context<'_>) -> Facts {
 
 /// The root of the Cargo workspace around `dir`, if that is another directory of the repo.
 pub fn cargo_workspace(cx: &Context<'_>, dir: &RelPath) -> Option<RelPath> {
-    crate::cargo::Place::at(&Survey::new(*cx), dir).paths_from()
+    crate::cargo::Place::at(&RepoInfo::new(*cx), dir).paths_from()
 }
 
 /// The members of the Cargo workspace whose root is `dir`.
 pub fn cargo_members(cx: &Context<'_>, dir: &RelPath) -> Vec<RelPath> {
     let root = cx.files.root();
-    let members = crate::cargo::members(&Survey::new(*cx), &dir.under(root));
+    let members = crate::cargo::members(&RepoInfo::new(*cx), &dir.under(root));
     members.names.keys().filter_map(|member| RelPath::within(root, member)).collect()
 }
 
 /// The disk is asked, since a snapshot leaves out the managers' receipts.
-fn install(survey: &Survey<'_>, dir: &RelPath) -> Option<Install> {
-    let place = survey.cx.absolute(dir);
+fn install(info: &RepoInfo<'_>, dir: &RelPath) -> Option<Install> {
+    let place = info.cx.absolute(dir);
     let manifest = Some(place.join("package.json")).filter(|file| file.is_file())?;
-    let manager = Place::at(survey, dir).manager;
+    let manager = Place::at(info, dir).manager;
     let receipts = manager.receipts();
     let modules = place.join("node_modules");
     let has_any_package = || modules.read_dir().is_ok_and(|mut all| all.next().is_some());
@@ -92,7 +92,7 @@ fn install(survey: &Survey<'_>, dir: &RelPath) -> Option<Install> {
         dir: dir.clone(),
         manager: manager.program(),
         env: manager.environment().collect(),
-        engines: survey.json(&manifest).map(|json| json["engines"].clone()).unwrap_or_default(),
+        engines: info.json(&manifest).map(|json| json["engines"].clone()).unwrap_or_default(),
         has_lockfile: manager.lockfiles().any(|name| place.join(name).is_file()),
         is_installed: place.join(".pnp.cjs").is_file()
             || receipts.iter().any(|name| modules.join(name).is_file())

@@ -28,11 +28,11 @@ mod pins;
 mod python;
 mod reading;
 pub mod registry;
+mod repo_info;
 mod resolve;
 mod stale;
 mod static_only;
 mod strays;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod tools;

@@ -6,7 +6,7 @@ use checkride_model::RelPath;
 use toml::Value;
 
 use crate::parsed::Form;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 /// Each file that lists packages, from the project's directory, with their normalised names.
 pub(crate) type Lists = Arc<[(RelPath, Vec<String>)]>;
@@ -22,8 +22,8 @@ const LISTS: [&str; 6] = [
 ];
 
 /// The file in `dir` that asks for the package by name.
-pub(crate) fn file_that_lists(survey: &Survey<'_>, dir: &RelPath, name: &str) -> Option<RelPath> {
-    let lists = survey.python_lists.get(dir, || lists_in(survey, dir));
+pub(crate) fn file_that_lists(info: &RepoInfo<'_>, dir: &RelPath, name: &str) -> Option<RelPath> {
+    let lists = info.python_lists.get(dir, || lists_in(info, dir));
     lists.iter().find(|(_, names)| names.iter().any(|it| it == name)).map(|(file, _)| file.clone())
 }
 
@@ -38,8 +38,8 @@ pub(crate) fn is_requirements_list(name: &[u8]) -> bool {
     name.ends_with(b".txt") || name.ends_with(b".in")
 }
 
-fn lists_in(survey: &Survey<'_>, dir: &RelPath) -> Lists {
-    let files = survey.cx.files;
+fn lists_in(info: &RepoInfo<'_>, dir: &RelPath) -> Lists {
+    let files = info.cx.files;
     let mut paths = files.children(dir);
     let folder = dir.join("requirements");
     if paths.contains(&folder) && files.is_dir(&folder) {
@@ -55,9 +55,9 @@ fn lists_in(survey: &Survey<'_>, dir: &RelPath) -> Lists {
             }
             _ => return None,
         };
-        let absolute = survey.cx.absolute(&path);
-        let parse = || read(&survey.cx.text(&absolute).ok()?);
-        Some((RelPath::new(path.below(dir)?), survey.parsed(&absolute, Form::Requirements, parse)?))
+        let absolute = info.cx.absolute(&path);
+        let parse = || read(&info.cx.text(&absolute).ok()?);
+        Some((RelPath::new(path.below(dir)?), info.parsed(&absolute, Form::Requirements, parse)?))
     };
     paths.into_iter().filter_map(list).collect()
 }

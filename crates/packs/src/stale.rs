@@ -45,15 +45,15 @@ pub(crate) fn defeat_in_python(draft: &mut Draft<'_>) {
 /// For a user's command that names one of the tools. A cached one may hide it in a script, and its
 /// stale pass would be kept, so there a marker in the repo is enough.
 pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, is_a_build: bool) {
-    let survey = draft.survey;
+    let info = draft.info;
     let may_hide = |pack| {
-        let mut marks = survey.manifests.iter().map(|path| packs::marked_by(path.name()));
+        let mut marks = info.manifests.iter().map(|path| packs::marked_by(path.name()));
         let is_weakly_marked = || {
             let is_weak = packs::spec(pack).is_weak_marker;
-            is_weak.is_some_and(|it| survey.weak_markers.iter().any(|path| it(path.name())))
+            is_weak.is_some_and(|it| info.weak_markers.iter().any(|path| it(path.name())))
         };
         is_cached
-            && survey
+            && info
                 .marked
                 .get(&pack, || marks.any(|marked| marked == Some(pack)) || is_weakly_marked())
     };
@@ -111,8 +111,8 @@ pub(crate) fn cache_across_edits(
 pub(crate) fn salt_cgo(draft: &mut Draft<'_>) {
     const VARIABLE: &str = "CGO_CPPFLAGS";
     let is_c = |name: &[u8]| C_FILES.iter().any(|ending| name.ends_with(ending.as_bytes()));
-    let find = || !draft.survey.cx.files.find(&RelPath::root(), &is_c).is_empty();
-    if draft.inputs.own_cache.is_none() && *draft.survey.has_c_files.get_or_init(find) {
+    let find = || !draft.info.cx.files.find(&RelPath::root(), &is_c).is_empty();
+    if draft.inputs.own_cache.is_none() && *draft.info.has_c_files.get_or_init(find) {
         let mut start = go_setting(draft, VARIABLE).unwrap_or_default();
         start.push(" -DCHECKRIDE_INCLUDES=0x");
         draft.inputs.own_cache =
@@ -121,11 +121,11 @@ pub(crate) fn salt_cgo(draft: &mut Draft<'_>) {
 }
 
 fn is_listed(draft: &Draft<'_>, packages: &[&'static str]) -> bool {
-    let survey = draft.survey;
-    survey.listed.get(&packages[0], || {
-        let manifests = survey.manifests.iter().filter(|it| it.name() == b"package.json");
+    let info = draft.info;
+    info.listed.get(&packages[0], || {
+        let manifests = info.manifests.iter().filter(|it| it.name() == b"package.json");
         let mut places =
-            manifests.map(|it| node::Place::at(survey, &it.parent().unwrap_or_default()));
+            manifests.map(|it| node::Place::at(info, &it.parent().unwrap_or_default()));
         places.any(|place| packages.iter().any(|package| place.lists(package)))
     })
 }
@@ -149,12 +149,12 @@ fn is_a_test_run(words: &[String]) -> bool {
 
 /// What go would take without ours: the variable's value, else the one that `go env -w` saved.
 pub(crate) fn go_setting(draft: &Draft<'_>, name: &str) -> Option<OsString> {
-    let (survey, given) = (draft.survey, |name| draft.given(name));
+    let (info, given) = (draft.info, |name| draft.given(name));
     given(name).map(OsString::from).or_else(|| {
-        let default = || Home::Config("go/env").paths(survey.cx.env).pop();
+        let default = || Home::Config("go/env").paths(info.cx.env).pop();
         let file = given("GOENV").map(Into::into).or_else(default)?;
         let read = || Some(std::fs::read_to_string(&file).ok()?.into());
-        let saved = survey.go_settings.get(&file, read)?;
+        let saved = info.go_settings.get(&file, read)?;
         saved.lines().rev().find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()))
     })
 }

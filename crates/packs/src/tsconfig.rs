@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::context::follow;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 pub(crate) struct Config {
     pub file: PathBuf,
@@ -16,7 +16,7 @@ pub(crate) struct Config {
 
 /// Nearest first. `bases` gives the files that one extends. `None` if one cannot be found or read.
 pub(crate) fn chain(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     file: &Path,
     mut bases: impl FnMut(&Config) -> Option<Vec<PathBuf>>,
 ) -> Option<Vec<Config>> {
@@ -24,7 +24,7 @@ pub(crate) fn chain(
     let mut pending = vec![file.to_owned()];
     while let Some(file) = pending.pop() {
         if chain.iter().all(|config| config.file != file) {
-            let config = Config { json: survey.json(&file)?, dir: follow(&file, ".."), file };
+            let config = Config { json: info.json(&file)?, dir: follow(&file, ".."), file };
             pending.extend(bases(&config)?);
             chain.push(config);
         }

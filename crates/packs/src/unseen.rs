@@ -13,10 +13,10 @@ use crate::resolve::Draft;
 /// Behind a link, a tool finds the configs above the real directory, and we find those above the link.
 pub(crate) fn doubt_linked_root(draft: &mut Draft<'_>) {
     // The search for manifests enters no link, so one that it found saves asking the disk.
-    if draft.root.is_root() || !draft.survey.manifests_below(draft.root).is_empty() {
+    if draft.root.is_root() || !draft.info.manifests_below(draft.root).is_empty() {
         return;
     }
-    let root = draft.survey.cx.absolute(draft.root);
+    let root = draft.info.cx.absolute(draft.root);
     if root.canonicalize().is_ok_and(|real| real != root) {
         draft.open();
         draft.inputs.always.push(globs::exactly(&RelPath::root()));
@@ -27,7 +27,7 @@ pub(crate) fn doubt_linked_root(draft: &mut Draft<'_>) {
 
 /// Counts the paths outside the repo that a config names under any of `keys`, at any depth.
 pub(crate) fn add_named_in(draft: &mut Draft<'_>, config: &Path, keys: &[&str]) {
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     let Ok(text) = cx.text(config) else { return };
     if !keys.iter().any(|key| text.contains(key)) {
         return;
@@ -44,7 +44,7 @@ pub(crate) fn add_named_in(draft: &mut Draft<'_>, config: &Path, keys: &[&str]) 
 
 /// Counts a path that a config in `dir` names, if it lies outside the repo.
 pub(crate) fn add_named(draft: &mut Draft<'_>, dir: &Path, name: &str) {
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     if name.contains("://") || name.contains('$') {
         draft.inputs.never_cached =
             Some(format!("its config names {name}, which is no plain path"));

@@ -28,7 +28,7 @@ pub struct Record {
     pub prefix: String,
     /// Whether it is of a push to the default branch, whose next job measures from this one.
     #[serde(default)]
-    pub is_landing: bool,
+    pub is_default_branch_push: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,7 +116,13 @@ impl Recorder {
         for started_ms in self.details.values_mut().filter_map(|it| it.started_ms.as_mut()) {
             *started_ms -= waited;
         }
-        Record { summary, details: self.details, drawing: self.drawing, prefix, is_landing: false }
+        Record {
+            summary,
+            details: self.details,
+            drawing: self.drawing,
+            prefix,
+            is_default_branch_push: false,
+        }
     }
 }
 

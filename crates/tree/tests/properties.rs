@@ -14,7 +14,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use checkride_model::{CachePlace, Digest, Env, Files, Listing, RelPath, ToolCache};
 use checkride_tree::git::Checkout;
 use checkride_tree::{Outside, Patterns, Region, Rules, Snapshot, StatCache, entry_name};
-use sequence::{Item, Sequence, survey};
+use sequence::{Item, Sequence, list_tree};
 
 const STEPS: usize = 12;
 /// Starting git is most of what a sequence costs.
@@ -85,7 +85,7 @@ fn a_snapshot_equals_a_plain_reading_and_its_changes_are_gits() {
                 repo.assert_agrees_with_git(&snapshot, &base);
             }
             let digest = snapshot.digest(&everything).unwrap();
-            let items = survey(&repo.root);
+            let items = list_tree(&repo.root);
             assert_eq!(
                 flatten(&snapshot, &everything, &RelPath::root()),
                 plain(&repo.root, &items)
@@ -257,7 +257,7 @@ fn a_second_look_at_a_search_path_equals_a_first() {
         let search_path = DIRS.map(|dir| (root.join(dir), None));
         let mut kept = Outside::default();
         for _ in 0..sequence::steps(STEPS) {
-            for (path, _) in survey(&root).into_iter().filter(|_| sequence.rng.u8(..8) == 0) {
+            for (path, _) in list_tree(&root).into_iter().filter(|_| sequence.rng.u8(..8) == 0) {
                 // It may be a broken link.
                 let _ = fs::set_permissions(root.join(path), fs::Permissions::from_mode(0o755));
             }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use salsa::Setter;
 
 use crate::facts::{Base, Broken, Fact, State};
-use crate::tester::{Look, Tester};
+use crate::tester::{Tester, View};
 
 /// All that the snapshot has below a directory.
 #[salsa::input]
@@ -38,19 +38,19 @@ struct Section {
 
 #[salsa::db]
 trait Db: salsa::Database {
-    fn view(&self) -> &View;
+    fn context(&self) -> &Context;
 }
 
 #[salsa::db]
 pub(crate) struct Database {
     storage: salsa::Storage<Self>,
-    view: View,
+    context: Context,
     /// By digest and, for a section of searches, by `PATH`.
     sections: FxHashMap<Digest, Loaded>,
 }
 
 /// What queries read once they depend on the input that stands for it.
-struct View {
+struct Context {
     tester: RefCell<Tester>,
     now: Option<(Snapshot, Outside)>,
     directories: RefCell<FxHashMap<RelPath, Directory>>,
@@ -66,14 +66,14 @@ impl salsa::Database for Database {}
 
 #[salsa::db]
 impl Db for Database {
-    fn view(&self) -> &View {
-        &self.view
+    fn context(&self) -> &Context {
+        &self.context
     }
 }
 
 #[salsa::tracked(returns(ref), no_eq)]
 fn broken(db: &dyn Db, section: Section) -> Vec<Broken> {
-    let View { tester, now, directories } = db.view();
+    let Context { tester, now, directories } = db.context();
     let (snapshot, outside) = now.as_ref().expect("the database has caught up");
     let facts: Vec<Fact> =
         postcard::from_bytes(section.bytes(db)).expect("it was decoded on loading");
@@ -89,8 +89,8 @@ fn broken(db: &dyn Db, section: Section) -> Vec<Broken> {
         directory.subtree(db);
     }
     let moment = if facts.iter().all(is_scanned) { 0 } else { outside.moment(db) };
-    let look = Look { snapshot, moment, search_path: section.search_path(db) };
-    tester.borrow_mut().test_all(&facts, look)
+    let view = View { snapshot, moment, search_path: section.search_path(db) };
+    tester.borrow_mut().test_all(&facts, view)
 }
 
 /// The deepest scanned directory that has all of `paths`.
@@ -113,18 +113,18 @@ impl Database {
     }
 
     fn with(storage: salsa::Storage<Self>, tester: Tester) -> Self {
-        let view = View { tester: tester.into(), now: None, directories: RefCell::default() };
-        Self { storage, view, sections: FxHashMap::default() }
+        let context = Context { tester: tester.into(), now: None, directories: RefCell::default() };
+        Self { storage, context, sections: FxHashMap::default() }
     }
 
     pub fn tester(&mut self) -> &mut Tester {
-        self.view.tester.get_mut()
+        self.context.tester.get_mut()
     }
 
     /// Sets each input that differs from `look`.
-    pub fn catch_up(&mut self, Look { snapshot, moment, .. }: Look) {
-        let Some((last, outside)) = &self.view.now else {
-            self.view.now = Some((snapshot.clone(), Outside::new(self, moment)));
+    pub fn catch_up(&mut self, View { snapshot, moment, .. }: View) {
+        let Some((last, outside)) = &self.context.now else {
+            self.context.now = Some((snapshot.clone(), Outside::new(self, moment)));
             return;
         };
         let (is_same, outside) = (last.is_same(snapshot), *outside);
@@ -133,15 +133,15 @@ impl Database {
         }
         self.tester().forget();
         outside.set_moment(self).to(moment);
-        self.view.now = Some((snapshot.clone(), outside));
-        let directories = std::mem::take(self.view.directories.get_mut());
+        self.context.now = Some((snapshot.clone(), outside));
+        let directories = std::mem::take(self.context.directories.get_mut());
         for (path, directory) in directories.iter().take_while(|_| !is_same) {
             let subtree = snapshot.subtree(path);
             if *directory.subtree(self) != subtree {
                 directory.set_subtree(self).to(subtree);
             }
         }
-        self.view.directories = directories.into();
+        self.context.directories = directories.into();
     }
 
     /// The broken facts of a section. `None` if it cannot be loaded.
@@ -232,7 +232,7 @@ mod tests {
         fn is_absent(&mut self, base: Base, path: &str) -> (bool, bool) {
             let fact = Fact::new(base, RelPath::new(path), State::Kind(Found::Absent), "sh".into());
             let bytes = postcard::to_stdvec(&[fact][..]).unwrap();
-            self.db.catch_up(Look {
+            self.db.catch_up(View {
                 snapshot: &self.snapshot,
                 moment: self.moment,
                 search_path: &[],

@@ -16,7 +16,7 @@ use crate::facts::{Base, Fact, State};
 use crate::hidden::Hidden;
 use crate::observer::Observer;
 use crate::sections::Witness;
-use crate::tester::{Look, Spot, Tester};
+use crate::tester::{Spot, Tester, View};
 use crate::units::{Division, Parts, Units};
 
 pub(crate) const OPENED: Uses = Uses::READ.union(Uses::EXECUTED);
@@ -78,7 +78,7 @@ struct Reading<'a> {
     tester: &'a mut Tester,
     trace: &'a Trace,
     declared: &'a Declared<'a>,
-    look: Look<'a>,
+    view: View<'a>,
     /// By directory, the names that the check made or removed.
     own_names: FxHashMap<&'a Path, BTreeSet<BString>>,
     /// The directories of the repo that it listed.
@@ -94,10 +94,10 @@ struct Reading<'a> {
 
 impl Observer {
     /// The snapshot is of a time after the check ended, at each path that it touched.
-    pub fn take(&mut self, trace: &Trace, declared: &Declared, look: Look) -> Taken {
-        self.db.catch_up(look);
+    pub fn take(&mut self, trace: &Trace, declared: &Declared, view: View) -> Taken {
+        self.db.catch_up(view);
         let root = self.places.root.clone();
-        let hidden = Hidden::new(trace, look.snapshot, &self.places, declared.is_closed);
+        let hidden = Hidden::new(trace, view.snapshot, &self.places, declared.is_closed);
         let mut own_names = FxHashMap::<_, BTreeSet<_>>::default();
         let mut counted = Vec::new();
         for access in &trace.paths {
@@ -110,7 +110,7 @@ impl Observer {
             let is_named = |it: &RelPath| (declared.scope_holds)(it, false);
             if (inside.is_some() || !declared.is_for_this_run)
                 && (hidden.counts(access, inside.as_ref())
-                    || inside.as_ref().is_some_and(|it| look.snapshot.is_named(it) && is_named(it)))
+                    || inside.as_ref().is_some_and(|it| view.snapshot.is_named(it) && is_named(it)))
             {
                 counted.push((access, inside));
             }
@@ -120,14 +120,14 @@ impl Observer {
         });
         self.db.tester().disk.read_ahead(read.map(|(it, _)| it.path.clone()), &root);
 
-        let path_dirs = look.search_path.iter().map(|dir| self.db.tester().real_dir(dir)).collect();
+        let path_dirs = view.search_path.iter().map(|dir| self.db.tester().real_dir(dir)).collect();
         let listed = counted.iter().filter(|(it, inside)| inside.is_some() && it.listing.is_some());
         let (searches, within_scope, beyond_scope, disturbances) = Default::default();
         let mut reading = Reading {
             tester: self.db.tester(),
             trace,
             declared,
-            look,
+            view,
             own_names,
             listed: listed.map(|(it, _)| &*it.path).collect(),
             path_dirs,
@@ -137,7 +137,7 @@ impl Observer {
             beyond_scope,
             disturbances,
         };
-        let mut division = declared.units.map(|units| Division::new(units, trace, look.snapshot));
+        let mut division = declared.units.map(|units| Division::new(units, trace, view.snapshot));
         for (access, inside) in &counted {
             let (within, beyond) = (reading.within_scope.len(), reading.beyond_scope.len());
             let disturbed = reading.disturbances.len();
@@ -156,7 +156,7 @@ impl Observer {
                 .or_default();
         }
         for ((base, path), program) in searches.into_iter().filter(|_| !declared.is_for_this_run) {
-            let state = State::Matches(self.db.tester().matches(base, &path, look));
+            let state = State::Matches(self.db.tester().matches(base, &path, view));
             beyond_scope.push(Fact::new(base, path, state, program));
         }
         let closed = trace.refused.iter().map(|&address| Port { address, is_udp: false });
@@ -192,7 +192,7 @@ impl Reading<'_> {
             None => self.tester.places.absolute(&access.path),
         };
         self.add_searches(access, inside.is_some());
-        let spot = self.tester.spot(base, &path, self.look.snapshot);
+        let spot = self.tester.spot(base, &path, self.view.snapshot);
         let is_new = access.before.is_none() || uses.contains(Uses::REPLACED);
         let mut states = match uses.contains(Uses::WRITTEN) {
             // Tools make the way to their state, which is then as good as absent.
@@ -211,7 +211,7 @@ impl Reading<'_> {
         self.add_parent(access, inside);
         // The root's are a matter of how the checkout was made.
         let has_mode = !self.declared.is_closed && !uses.contains(Uses::WRITTEN) && !path.is_root();
-        let permissions = has_mode.then(|| self.tester.permissions(&spot, self.look.snapshot));
+        let permissions = has_mode.then(|| self.tester.permissions(&spot, self.view.snapshot));
         for state in states {
             let permissions = permissions.flatten().filter(|_| state != State::Present);
             let (program, is_opened) = (self.program_of(access), uses.intersects(OPENED));
@@ -227,7 +227,7 @@ impl Reading<'_> {
             };
             match spot {
                 Spot::Scanned(..)
-                    if is_within_scope(&fact, self.declared.scope_holds, self.look.snapshot) =>
+                    if is_within_scope(&fact, self.declared.scope_holds, self.view.snapshot) =>
                 {
                     self.within_scope.push(fact)
                 }
@@ -241,9 +241,9 @@ impl Reading<'_> {
     fn add_parent(&mut self, access: &Access, inside: Option<&RelPath>) {
         let is_made = access.all_uses().contains(Uses::REPLACED) && !self.declared.is_closed;
         let dir = inside.filter(|_| is_made).and_then(RelPath::parent);
-        let is_lasting = |dir: &RelPath| self.look.snapshot.checkout().tracks_any_of(dir);
+        let is_lasting = |dir: &RelPath| self.view.snapshot.checkout().tracks_any_of(dir);
         if let Some(dir) = dir.filter(|it| !it.is_root() && is_lasting(it)) {
-            let permissions = self.look.snapshot.permissions(&dir);
+            let permissions = self.view.snapshot.permissions(&dir);
             let fact = Fact::new(Base::Repo, dir, State::Any, self.program_of(access));
             self.beyond_scope.push(Fact { permissions, ..fact });
         }
@@ -258,7 +258,7 @@ impl Reading<'_> {
         if !is_made || !is_a_file || is_litter || self.declared.is_closed {
             return None;
         }
-        let digest = self.tester.digest(spot, self.look.snapshot);
+        let digest = self.tester.digest(spot, self.view.snapshot);
         digest.is_none().then(|| self.disturb(spot, true, false));
         digest.map(State::Left)
     }
@@ -311,7 +311,7 @@ impl Reading<'_> {
     /// Whether it is such a file as `.env`, which gets copied to another checkout as it is. The digests
     /// of installed and outside files see to that themselves.
     fn names_the_checkout(&self, access: &Access, path: &RelPath) -> bool {
-        let (snapshot, uses) = (self.look.snapshot, access.all_uses());
+        let (snapshot, uses) = (self.view.snapshot, access.all_uses());
         let root = self.tester.places.root.as_os_str().as_bytes();
         uses & (Uses::READ | Uses::WRITTEN) == Uses::READ
             && access.before.is_some_and(|it| it.kind() == Kind::File && it.size < SETTINGS_FILE)
@@ -357,7 +357,7 @@ impl Reading<'_> {
                 Some(State::Present)
             }
             Found::File { is_executable } if uses.intersects(CONTENT) => {
-                let digest = self.tester.digest(spot, self.look.snapshot);
+                let digest = self.tester.digest(spot, self.view.snapshot);
                 digest.map(|digest| State::Content { is_executable, digest })
             }
             Found::Dir if access.before.is_none() && self.is_passed_over(spot) => {
@@ -413,12 +413,12 @@ impl Reading<'_> {
     }
 
     fn is_passed_over(&self, spot: &Spot) -> bool {
-        matches!(spot, Spot::Scanned(path, _) if self.look.snapshot.passes_over(path))
+        matches!(spot, Spot::Scanned(path, _) if self.view.snapshot.passes_over(path))
     }
 
     fn listing(&self, access: &Access, spot: &Spot) -> State {
         let own = Vec::from_iter(self.own_names.get(&*access.path).into_iter().flatten().cloned());
-        let snapshot = self.look.snapshot;
+        let snapshot = self.view.snapshot;
         let counts = |name: &BString| match spot {
             _ if own.binary_search(name).is_ok() => false,
             Spot::Scanned(dir, _) => {
@@ -455,7 +455,7 @@ impl Reading<'_> {
         };
         let fact = Fact::new(base, path, state.clone(), String::new());
         let mut broken = Vec::new();
-        self.tester.test(&fact, self.look, &mut broken);
+        self.tester.test(&fact, self.view, &mut broken);
         self.disturbances.extend(broken.into_iter().map(|it| Disturbance {
             unsettles: it.unsettles,
             in_repo: it.in_repo,
@@ -467,7 +467,7 @@ impl Reading<'_> {
     /// The fact about a path that the check wrote.
     fn as_written(&mut self, access: &Access, spot: &Spot, output: Output) -> Option<State> {
         let (Spot::Scanned(_, found) | Spot::OnDisk(_, found)) = *spot;
-        let (snapshot, uses) = (self.look.snapshot, access.all_uses());
+        let (snapshot, uses) = (self.view.snapshot, access.all_uses());
         let (has_looked, has_read) = (uses.intersects(ANY_LOOK), uses.intersects(OPENED));
         let (was, is_absent) = (access.before.map(|it| it.kind()), found == Found::Absent);
         let in_repo = if let Spot::Scanned(path, _) = spot { Some(*path) } else { None };

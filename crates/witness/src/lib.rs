@@ -21,6 +21,6 @@ pub use from_trace::{Declared, Disturbance, Output, Taken};
 pub use observer::Observer;
 pub use places::{Places, canonical};
 pub use sections::{Sections, Witness};
-pub use tester::Look;
+pub use tester::View;
 pub use units::{Part, Parts, Units};
 pub use written::Written;

@@ -10,7 +10,7 @@ use crate::db::Database;
 use crate::facts::{Base, Broken, Fact};
 use crate::places::Places;
 use crate::sections::{Sections, Witness};
-use crate::tester::{Look, Tester};
+use crate::tester::{Tester, View};
 
 pub struct Observer {
     pub places: Arc<Places>,
@@ -67,18 +67,18 @@ impl Observer {
         witness: &Witness,
         is_scope_same: bool,
         enough: usize,
-        look: Look,
+        view: View,
         store: &mut dyn Sections,
     ) -> Vec<Broken> {
-        self.db.catch_up(look);
-        let mut broken = self.db.tester().test_all(&witness.inline, look);
+        self.db.catch_up(view);
+        let mut broken = self.db.tester().test_all(&witness.inline, view);
         for digest in witness.to_test(is_scope_same) {
             if broken.len() >= enough {
                 break;
             }
             let load =
                 || self.sections.get(&digest).cloned().or_else(|| Some(store.get(digest)?.into()));
-            match self.db.broken_in(digest, look.search_path, load) {
+            match self.db.broken_in(digest, view.search_path, load) {
                 Some(facts) => broken.extend_from_slice(facts),
                 None => broken.push(Broken {
                     in_repo: None,

@@ -21,7 +21,7 @@ pub(crate) struct Tester {
 
 /// What facts are taken from, or tested against.
 #[derive(Clone, Copy)]
-pub struct Look<'a> {
+pub struct View<'a> {
     pub snapshot: &'a Snapshot,
     /// Differs whenever anything outside the snapshot may have been written.
     pub moment: u64,
@@ -55,13 +55,13 @@ impl Tester {
         self.disk.read_ahead(files, &self.places.root);
     }
 
-    pub fn test_all(&mut self, facts: &[Fact], look: Look) -> Vec<Broken> {
+    pub fn test_all(&mut self, facts: &[Fact], view: View) -> Vec<Broken> {
         let mut broken = Vec::new();
-        facts.iter().for_each(|fact| self.test(fact, look, &mut broken));
+        facts.iter().for_each(|fact| self.test(fact, view, &mut broken));
         broken
     }
 
-    pub fn test(&mut self, fact: &Fact, look: Look, broken: &mut Vec<Broken>) {
+    pub fn test(&mut self, fact: &Fact, view: View, broken: &mut Vec<Broken>) {
         let fault = |in_repo, name, what, unsettles| Broken {
             in_repo,
             name,
@@ -78,7 +78,7 @@ impl Tester {
             return;
         }
         if let State::Matches(before) = fact.state {
-            if self.matches(fact.base, &fact.path, look) != before {
+            if self.matches(fact.base, &fact.path, view) != before {
                 let name = match fact.base {
                     Base::SearchPath if fact.path.is_root() => "PATH".to_owned(),
                     Base::SearchPath => format!("the program {} on PATH", fact.path),
@@ -89,18 +89,18 @@ impl Tester {
             }
             return;
         }
-        let spot = self.spot(fact.base, &fact.path, look.snapshot);
+        let spot = self.spot(fact.base, &fact.path, view.snapshot);
         let (Spot::Scanned(_, found) | Spot::OnDisk(_, found)) = spot;
         let mut differences = Vec::new();
         let what = match (&fact.state, found) {
             (State::Kind(before), now) if *before == now => None,
-            (State::Kind(Found::Absent), Found::Dir) if matches!(spot, Spot::Scanned(path, _) if look.snapshot.passes_over(path)) => {
+            (State::Kind(Found::Absent), Found::Dir) if matches!(spot, Spot::Scanned(path, _) if view.snapshot.passes_over(path)) => {
                 None
             }
             (State::AbsentAtFirst, Found::Absent) | (State::Any, _) => None,
             (State::Left(digest), now) => {
                 let is_a_file = matches!(now, Found::File { .. });
-                (!is_a_file || self.digest(&spot, look.snapshot) != Some(*digest))
+                (!is_a_file || self.digest(&spot, view.snapshot) != Some(*digest))
                     .then_some("is not as the check left it")
             }
             (State::Kind(Found::Absent) | State::AbsentAtFirst, _) => Some("was added"),
@@ -110,10 +110,10 @@ impl Tester {
             (State::Content { is_executable, digest }, now)
                 if now == Found::File { is_executable: *is_executable } =>
             {
-                (self.digest(&spot, look.snapshot) != Some(*digest)).then_some("changed")
+                (self.digest(&spot, view.snapshot) != Some(*digest)).then_some("changed")
             }
             (State::Listing { names, own, .. }, Found::Dir) => {
-                match self.names(&spot, look.snapshot) {
+                match self.names(&spot, view.snapshot) {
                     Some(now) => {
                         differences = compare(names, &now, own);
                         None
@@ -126,7 +126,7 @@ impl Tester {
         };
         let what = what.or_else(|| {
             let before = fact.permissions?;
-            (before != self.permissions(&spot, look.snapshot)?).then_some("changed its permissions")
+            (before != self.permissions(&spot, view.snapshot)?).then_some("changed its permissions")
         });
         let itself = what.map(|what| (BString::default(), what));
         for (name, what) in itself.into_iter().chain(differences) {
@@ -193,7 +193,7 @@ impl Tester {
     }
 
     /// What a search for `name` finds.
-    pub fn matches(&mut self, base: Base, name: &RelPath, look: Look) -> Digest {
+    pub fn matches(&mut self, base: Base, name: &RelPath, view: View) -> Digest {
         let mut hasher = Hasher::new("matches");
         let root = self.places.root.clone();
         if base == Base::Checkout {
@@ -208,7 +208,7 @@ impl Tester {
             return hasher.finish();
         }
         let mut seen = Vec::new();
-        for dir in look.search_path {
+        for dir in view.search_path {
             let dir = self.real_dir(dir);
             let path = name.under(&dir);
             if !seen.contains(&dir) && self.disk.found(&path, &root) != Found::Absent {

@@ -18,6 +18,7 @@ mod limits;
 mod manifests;
 mod messages;
 mod needless_misses;
+mod non_file_inputs;
 mod observed;
 mod observed_properties;
 mod order;
@@ -34,7 +35,6 @@ mod shortcuts;
 mod stale_hits;
 mod store;
 pub mod support;
-mod surroundings;
 #[cfg(target_os = "linux")]
 mod undeclared;
 #[cfg(target_os = "linux")]

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use serde_json::json;
 
-use super::sequence::{self, Item, Sequence, survey};
+use super::sequence::{self, Item, Sequence, list_tree};
 use super::support::{Gate, HOLD};
 
 const STEPS: usize = 8;
@@ -171,7 +171,7 @@ impl World {
     }
 
     fn ignorable(&self) -> BTreeMap<PathBuf, Item> {
-        let mut items = survey(&self.gate.repo);
+        let mut items = list_tree(&self.gate.repo);
         items.retain(|path, _| path.to_string_lossy().contains(".gen"));
         items
     }

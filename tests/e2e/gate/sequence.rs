@@ -73,7 +73,7 @@ impl Sequence<'_> {
 
     /// Makes one change to the files in `dirs`, which themselves stay.
     pub fn edit(&mut self, root: &Path, dirs: &[&str]) {
-        let mut entries = survey(root);
+        let mut entries = list_tree(root);
         let is_ours = |path: &Path| {
             let mut splits = dirs.iter().flat_map(|dir| NAMES.iter().map(move |name| (dir, name)));
             splits.any(|(dir, name)| path == Path::new(dir).join(name))
@@ -182,7 +182,7 @@ pub enum Item {
 }
 
 /// Reads all that is below `root`, but for `.git` and `.check`, following no link.
-pub fn survey(root: &Path) -> BTreeMap<PathBuf, Item> {
+pub fn list_tree(root: &Path) -> BTreeMap<PathBuf, Item> {
     let (mut items, mut dirs) = (BTreeMap::new(), vec![PathBuf::new()]);
     while let Some(dir) = dirs.pop() {
         for entry in fs::read_dir(root.join(&dir)).unwrap().map(Result::unwrap) {

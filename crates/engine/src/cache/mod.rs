@@ -35,7 +35,7 @@ pub(crate) use tool_caches::{Lent, Passes, Split, salt};
 use upkeep::usable_location;
 pub use upkeep::{CacheStatus, cache_status, clean_cache, prune_cache};
 use witnesses::{SearchPaths, result_id};
-pub(crate) use witnesses::{is_scope_same, look};
+pub(crate) use witnesses::{is_scope_same, view_of};
 
 pub(crate) struct Cache {
     store: Store,
@@ -130,7 +130,7 @@ impl Cache {
     pub fn configure(&mut self, config: &Config, checkout: &Checkout, events: Events) {
         self.max_size = config.cache.max_size.unwrap_or(DEFAULT_MAX_SIZE);
         let unlisted = |cause| format!("git cannot say which files it tracks: {cause}");
-        let cause = self.unusable.take().or_else(|| checkout.doubt().map(unlisted));
+        let cause = self.unusable.take().or_else(|| checkout.index_error().map(unlisted));
         if let Some(cause) = cause.filter(|_| self.off.is_none()) {
             events(Event::Warning(&format!("nothing is cached: {cause}")));
             self.off = Some("there is no cache that can be used");
@@ -185,15 +185,15 @@ impl Cache {
             Some(refusal) => (step, Err(refusal)),
             None => {
                 let key = keys.next().expect("one for each cached step");
-                if let Some(doubt) =
+                if let Some(cause) =
                     key.as_ref().err().filter(|it| self.warned.insert((*it).clone()))
                 {
                     events(Event::Warning(&format!(
-                        "{} is not cached: {doubt}",
+                        "{} is not cached: {cause}",
                         plan.check(step).name
                     )));
                 }
-                (step, key.map_err(|doubt| format!("it is not cached: {doubt}")))
+                (step, key.map_err(|cause| format!("it is not cached: {cause}")))
             }
         };
         refusals.into_iter().map(key_of).collect()

@@ -246,7 +246,7 @@ fn present<'a>(
     for (region, is_learned) in learned.iter().map(|region| (region, true)).chain(declared) {
         for file in snapshot.files(region, &|_, _| true) {
             if let Some(digest) =
-                snapshot.file_digest(&file.path).map_err(|doubt| doubt.to_string())?
+                snapshot.file_digest(&file.path).map_err(|cause| cause.to_string())?
             {
                 present.insert(file.path, (State { digest, mode: file.permissions }, is_learned));
             }
@@ -259,7 +259,7 @@ fn shape(step: usize, graph: &Graph, snapshot: &Snapshot) -> Result<Option<Diges
     let declared = &graph.scope(step).outputs;
     let mut hasher = Hasher::new("outputs");
     for part in declared {
-        hasher.field(snapshot.digest(&part.region).map_err(|doubt| doubt.to_string())?.0);
+        hasher.field(snapshot.digest(&part.region).map_err(|cause| cause.to_string())?.0);
     }
     Ok((!declared.is_empty()).then(|| hasher.finish()))
 }

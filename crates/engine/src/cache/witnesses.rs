@@ -8,7 +8,7 @@ use std::sync::Arc;
 use checkride_graph::{Cover, Graph, Key, World};
 use checkride_model::{Digest, Files, Hasher, RelPath};
 use checkride_store::{Kind, Store};
-use checkride_witness::{Broken, Diff, Fact, Look, Sections, Witness};
+use checkride_witness::{Broken, Diff, Fact, Sections, View, Witness};
 use rustc_hash::FxHashMap;
 
 use super::Cache;
@@ -114,8 +114,8 @@ impl Cache {
         world: &World,
     ) -> Vec<Broken> {
         let search_path = self.search_path(step, graph);
-        let look = look(world, &search_path);
-        self.observer.broken(witness, is_scope_same, enough, look, &mut InStore(&mut self.store))
+        let view = view_of(world, &search_path);
+        self.observer.broken(witness, is_scope_same, enough, view, &mut InStore(&mut self.store))
     }
 
     /// The tracked files that it rests on, less those in its scope if that `is_scope_same`.
@@ -273,8 +273,8 @@ impl Cache {
     }
 }
 
-pub(crate) fn look<'a>(world: &'a World, search_path: &'a [PathBuf]) -> Look<'a> {
-    Look { snapshot: &world.snapshot, moment: world.outside.moment, search_path }
+pub(crate) fn view_of<'a>(world: &'a World, search_path: &'a [PathBuf]) -> View<'a> {
+    View { snapshot: &world.snapshot, moment: world.outside.moment, search_path }
 }
 
 pub(crate) fn is_scope_same(witness: &Witness, key: &Key) -> bool {

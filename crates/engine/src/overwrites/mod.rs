@@ -102,7 +102,7 @@ impl Overwrites {
     /// `None` outside a work tree that git can read, where nothing tells a source from an output.
     pub fn new(snapshot: &Snapshot, out: &Path, env: &Env) -> io::Result<Option<Self>> {
         let checkout = snapshot.checkout();
-        let Some(top) = checkout.top().filter(|_| checkout.doubt().is_none()) else {
+        let Some(top) = checkout.top().filter(|_| checkout.index_error().is_none()) else {
             return Ok(None);
         };
         let with_head = |repo: Checkout| repo.commit("HEAD").map(|head| (repo, head));

@@ -141,10 +141,10 @@ impl Driver<'_> {
             cache.remember_build(*step, trace, touched, graph, (snapshot, is_at_rest));
         }
 
-        let mut doubt = None;
+        let mut cause = None;
         if let Some((taken, written)) = taken.zip(written) {
             let has_scope = graph.basis(*step).has_scope();
-            doubt = witness.observe(taken, &written, has_scope, attempt.mark, log);
+            cause = witness.observe(taken, &written, has_scope, attempt.mark, log);
         }
         let writes = witness.writes_during(log, snapshot);
         // What may be an edit must show twice. Whether the bytes are the same, its key will show.
@@ -163,7 +163,7 @@ impl Driver<'_> {
 
         let is_own = |write: &&Write| is_unseen(write) && authors.own_place(write).is_some();
         let write = writes.iter().find(|write| !is_own(write));
-        let Some(disturbance) = doubt.or(write.map(|it| format!("{it} during the run"))) else {
+        let Some(disturbance) = cause.or(write.map(|it| format!("{it} during the run"))) else {
             return outputs;
         };
         if attempt.key.is_ok() && ran.as_ref().is_some_and(|ran| ran.judgement.repeatable) {
@@ -204,8 +204,8 @@ impl Driver<'_> {
         if self.overwrites.as_mut().is_some_and(|it| it.suspects(*step)) {
             return Err("a file that git shows changed during the run".to_owned());
         }
-        if let Some(doubt) = &attempt.uncacheable_reason {
-            return Err(doubt.clone());
+        if let Some(cause) = &attempt.uncacheable_reason {
+            return Err(cause.clone());
         }
         if !ran.judgement.repeatable {
             let reason = ran.judgement.reason.as_deref().filter(|_| ran.judgement.exit_code == -1);

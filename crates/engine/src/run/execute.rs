@@ -233,12 +233,13 @@ impl Driver<'_> {
         {
             self.hooks.iter_mut().for_each(|it| it.after_end(step, &mut finished));
             let dir = self.dir_of(step);
-            self.land(step, finished).map_err(Error::io("write a check's output in", &dir))?;
+            self.take_finished(step, finished)
+                .map_err(Error::io("write a check's output in", &dir))?;
         }
         Ok(())
     }
 
-    fn land(&mut self, step: StepId, finished: Finished) -> std::io::Result<()> {
+    fn take_finished(&mut self, step: StepId, finished: Finished) -> std::io::Result<()> {
         let check = self.plan.check(step);
         let Action::Spawn(command) = &check.action else { unreachable!("only a command is a job") };
         let mut overwrites = self.overwrites.iter_mut();
@@ -268,7 +269,7 @@ impl Driver<'_> {
             return Ok(());
         }
         let dir = self.dir_of(step);
-        let mut raw = output_capture::land(check, &dir, stdout, stderr)?;
+        let mut raw = output_capture::save(check, &dir, stdout, stderr)?;
         let attempt = self.attempts.get_mut(&step).expect("a running step has one");
         (attempt.copy, attempt.has_timed_out) = (None, matches!(finished.end, End::TimedOut(_)));
         if let Some(strays) = attempt.strays.take() {
@@ -308,7 +309,7 @@ impl Driver<'_> {
         run: BuiltinRun,
         took: Duration,
     ) -> Result<(), Error> {
-        let raw = self.land_bytes(step, &run.stdout, &run.stderr)?;
+        let raw = self.save_output(step, &run.stdout, &run.stderr)?;
         // It wrote nothing, but someone else may have in the time that it took.
         self.scheduler.tick();
         self.workspace.cache.remember_cost(&self.plan.check(step).name, took, took);
@@ -361,14 +362,19 @@ impl Driver<'_> {
         )
     }
 
-    pub fn land_bytes(&self, step: usize, stdout: &[u8], stderr: &[u8]) -> Result<RawFiles, Error> {
+    pub fn save_output(
+        &self,
+        step: usize,
+        stdout: &[u8],
+        stderr: &[u8],
+    ) -> Result<RawFiles, Error> {
         let dir = self.dir_of(step);
-        let land = || {
+        let save = || {
             let (stdout, stderr) =
                 (output_capture::spool(&dir, stdout)?, output_capture::spool(&dir, stderr)?);
-            output_capture::land(self.plan.check(step), &dir, stdout, stderr)
+            output_capture::save(self.plan.check(step), &dir, stdout, stderr)
         };
-        land().map_err(Error::io("write a check's output in", &dir))
+        save().map_err(Error::io("write a check's output in", &dir))
     }
 
     pub fn dir_of(&self, step: usize) -> PathBuf {

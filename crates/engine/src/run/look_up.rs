@@ -87,7 +87,7 @@ impl Driver<'_> {
             (_, Some(unmet)) => format!("needs {}, which did not pass", plan.check(unmet).name),
             (Action::Refuse(refusal), _) => {
                 self.out.clear(&plan.project, check)?;
-                let raw = self.land_bytes(step, b"", format!("{refusal}\n").as_bytes())?;
+                let raw = self.save_output(step, b"", format!("{refusal}\n").as_bytes())?;
                 let reason = refusal.lines().next().map(str::to_owned);
                 let judgement = Judgement { ok: false, exit_code: 1, reason, repeatable: false };
                 let report = self.masked(step, self.row(step, &judgement, &raw, &[]), raw);

@@ -15,7 +15,7 @@ use super::confirm::Unconfirmed;
 use super::driver::Driver;
 use super::wrapping::OWN_DIR;
 use crate::Error;
-use crate::cache::{Keyed, Split, look};
+use crate::cache::{Keyed, Split, view_of};
 use crate::scheduler::StepId;
 use crate::workspace::Workspace;
 use crate::write_log::Content;
@@ -98,7 +98,7 @@ impl Driver<'_> {
             is_unchanged: &is_unchanged,
         };
         let search_path = cache.search_path(*step, graph);
-        let mut taken = cache.observer.take(trace, &declared, look(world, &search_path));
+        let mut taken = cache.observer.take(trace, &declared, view_of(world, &search_path));
         taken.witness.rests_on_scope = contacts(trace).next().is_some();
         split.inspect(|split| taken.witness.add(split.replayed()));
         if let Some((passes, runner)) =
@@ -121,7 +121,7 @@ impl Driver<'_> {
             {
                 let declared = Declared { program: None, ..declared };
                 let mut passes = passes.clone();
-                let reads = cache.observer.take(&tests, &declared, look(world, &search_path));
+                let reads = cache.observer.take(&tests, &declared, view_of(world, &search_path));
                 passes.reads.add([&reads.witness]);
                 cache.keep_passes(&check.name, &passes);
             }

@@ -16,7 +16,7 @@ const LEADING_LINES: usize = 10;
 const LONGEST_BANNER_LINE: u64 = 64 << 10;
 const TAIL: u64 = 4 << 10;
 
-pub(super) fn land(
+pub(super) fn save(
     check: &Check,
     dir: &Path,
     stdout: Option<NamedTempFile>,

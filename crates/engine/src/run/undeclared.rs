@@ -43,7 +43,7 @@ impl Driver<'_> {
         let report = match run {
             None => rows::skipped(&plan.project, check, nothing_traced(&self.workspace.graph)),
             Some(BuiltinRun { judgement, stdout, stderr, .. }) => {
-                let raw = self.land_bytes(step, &stdout, &stderr)?;
+                let raw = self.save_output(step, &stdout, &stderr)?;
                 let entry = Entry {
                     cached: is_replayed,
                     duration_ms: rows::millis(started.elapsed()),

@@ -86,7 +86,7 @@ pub(super) fn judge(
     raw.stdout.iter().chain(&raw.stderr).try_for_each(std::fs::remove_file)?;
     let (stdout, stderr) =
         (output_capture::spool(dir, &run.stdout)?, output_capture::spool(dir, &run.stderr)?);
-    *raw = output_capture::land(check, dir, stdout, stderr)?;
+    *raw = output_capture::save(check, dir, stdout, stderr)?;
     Ok(run.judgement)
 }
 

@@ -12,7 +12,7 @@ use toml::Value;
 use super::manifest::items;
 use super::{Manifest, Place, root_of};
 use crate::Context;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 /// These hold most of a build directory's files, and no record.
 const ARTIFACTS: [&str; 4] = ["deps", "doc", "incremental", "out"];
@@ -21,14 +21,14 @@ const ARTIFACTS: [&str; 4] = ["deps", "doc", "incremental", "out"];
 pub fn outside_crates(cx: &Context<'_>, project: &Project) -> BTreeSet<PathBuf> {
     let named = project.dependencies.iter().filter(|it| it.pack == Pack::Rust);
     let mut pending = Vec::from_iter(named.filter_map(|it| it.on.clone().err()));
-    let (mut found, mut survey) = (BTreeSet::new(), None);
+    let (mut found, mut info) = (BTreeSet::new(), None);
     while let Some(dir) = pending.pop() {
         if cx.relative(&dir).is_some() || !found.insert(dir.clone()) {
             continue;
         }
-        let survey = survey.get_or_insert_with(|| Survey::new(*cx));
-        let Some(manifest) = Manifest::at(survey, &dir) else { continue };
-        let workspace = Manifest::at(survey, &root_of(survey, &dir));
+        let info = info.get_or_insert_with(|| RepoInfo::new(*cx));
+        let Some(manifest) = Manifest::at(info, &dir) else { continue };
+        let workspace = Manifest::at(info, &root_of(info, &dir));
         pending.extend(manifest.dependencies(workspace.as_deref()).cloned());
         pending.extend(manifest.sources.iter().filter_map(|it| Some(it.parent()?.to_owned())));
     }
@@ -37,9 +37,9 @@ pub fn outside_crates(cx: &Context<'_>, project: &Project) -> BTreeSet<PathBuf> 
 
 /// The records of the builds of local crates, for a cargo that runs in `dir` with `argv`.
 pub fn cargo_records(cx: &Context<'_>, dir: &RelPath, argv: &[std::ffi::OsString]) -> Vec<PathBuf> {
-    let survey = Survey::new(*cx);
-    let (dir, place) = (cx.absolute(dir), Place::at(&survey, dir));
-    let local = local_packages(cx, &root_of(&survey, &dir));
+    let info = RepoInfo::new(*cx);
+    let (dir, place) = (cx.absolute(dir), Place::at(&info, dir));
+    let local = local_packages(cx, &root_of(&info, &dir));
     // A word may be a line of shell.
     let words = argv.iter().filter_map(|word| word.to_str()).flat_map(|it| it.split([' ', '=']));
     let words = Vec::from_iter(words);

@@ -8,7 +8,7 @@ use toml::Value;
 use super::manifest::{entries, items, patches};
 use crate::Context;
 use crate::context::follow;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 const NAMES: [&str; 2] = ["config.toml", "config"];
 
@@ -28,11 +28,11 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn at(survey: &Survey<'_>, dir: &Path) -> Arc<Self> {
-        survey.cargo.settings.get(dir, || {
-            let cx = &survey.cx;
+    pub fn at(info: &RepoInfo<'_>, dir: &Path) -> Arc<Self> {
+        info.cargo.settings.get(dir, || {
+            let cx = &info.cx;
             let mut settings = match dir.parent() {
-                Some(parent) => Self::at(survey, parent),
+                Some(parent) => Self::at(info, parent),
                 None => Arc::new(Self::at_home(cx)),
             };
             for file in NAMES.map(|name| dir.join(".cargo").join(name)) {

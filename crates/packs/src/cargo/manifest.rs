@@ -7,7 +7,7 @@ use std::sync::Arc;
 use toml::{Table, Value};
 
 use crate::context::follow;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 const DEPENDENCY_TABLES: [&str; 5] = [
     "dependencies",
@@ -53,10 +53,10 @@ const FILE_KEYS: [&str; 2] = ["readme", "license-file"];
 
 impl Manifest {
     /// `None` if the directory has none.
-    pub fn at(survey: &Survey<'_>, dir: &Path) -> Option<Arc<Self>> {
-        survey.cargo.manifests.get(dir, || {
+    pub fn at(info: &RepoInfo<'_>, dir: &Path) -> Option<Arc<Self>> {
+        info.cargo.manifests.get(dir, || {
             let path = dir.join("Cargo.toml");
-            survey.cx.is_file(&path).then(|| match survey.own_toml(&path) {
+            info.cx.is_file(&path).then(|| match info.own_toml(&path) {
                 Some(table) => Arc::new(Self::new(dir, &Value::Table(table))),
                 None => Arc::new(Self { broken: true, ..Self::default() }),
             })

@@ -21,7 +21,7 @@ pub(crate) use self::workspace::{members, root_of};
 use crate::context::follow;
 use crate::memo::Memo;
 use crate::pins::Rustup;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{Context, globs};
 
 /// `Cargo.toml` is among them because cargo looks upwards for a workspace.
@@ -66,15 +66,15 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    pub fn at(survey: &Survey<'_>, dir: &RelPath) -> Arc<Self> {
-        survey.cargo.places.get(dir, || Arc::new(Self::new(survey, dir)))
+    pub fn at(info: &RepoInfo<'_>, dir: &RelPath) -> Arc<Self> {
+        info.cargo.places.get(dir, || Arc::new(Self::new(info, dir)))
     }
 
-    fn new(survey: &Survey<'_>, dir: &RelPath) -> Self {
-        let cx = &survey.cx;
+    fn new(info: &RepoInfo<'_>, dir: &RelPath) -> Self {
+        let cx = &info.cx;
         let absolute = cx.absolute(dir);
-        let root = root_of(survey, &absolute);
-        let settings = Settings::at(survey, &absolute);
+        let root = root_of(info, &absolute);
+        let settings = Settings::at(info, &absolute);
         let workspace = cx.relative(&root);
         let mut inputs = Inputs::default();
         for file in &settings.files {
@@ -85,15 +85,15 @@ impl Place {
         }
         let replacements = REPLACEMENTS.iter().filter_map(|name| cx.env.path(name));
         inputs.tools.extend(replacements.filter(|path| path.is_absolute()));
-        Rustup::of(survey).add_inputs(&mut inputs);
+        Rustup::of(info).add_inputs(&mut inputs);
 
         let mut packages = Vec::new();
         if root != absolute {
-            packages = workspace::packages_in(survey, &root, &absolute);
+            packages = workspace::packages_in(info, &root, &absolute);
             // One glob, since a list of members in each member would grow with their square.
             let manifests = |root| globs::from_dir(root, &["**/Cargo.toml"]);
             inputs.always.extend(workspace.clone().map(manifests));
-            let members = members(survey, &root);
+            let members = members(info, &root);
             let apart = members.apart.iter().filter_map(|dir| cx.relative(dir));
             inputs.always.extend(apart.map(manifests));
         }
@@ -104,7 +104,7 @@ impl Place {
         let build_dirs = written.map(|(base, path)| config::build_dir(cx, &root, &base, &path));
         let build_dirs = Vec::from_iter(build_dirs.chain([root.join("target")]));
         let shares_build_dir = build_dirs.iter().any(|dir| {
-            survey.cargo.leaves_checkout.get(dir, || {
+            info.cargo.leaves_checkout.get(dir, || {
                 let real = dir.ancestors().find_map(|dir| dir.canonicalize().ok());
                 !real.is_some_and(|real| real.starts_with(cx.files.root()))
             })

@@ -8,7 +8,7 @@ use super::Manifest;
 use super::manifest::Workspace;
 use crate::context::follow;
 use crate::dependencies::matching_dirs;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 #[derive(Default)]
 pub(crate) struct Members {
@@ -19,8 +19,8 @@ pub(crate) struct Members {
 }
 
 /// The root of the workspace that cargo would use from `dir`; `dir` itself if there is none.
-pub(crate) fn root_of(survey: &Survey<'_>, dir: &Path) -> PathBuf {
-    let mut manifests = dir.ancestors().filter_map(|at| Some((at, Manifest::at(survey, at)?)));
+pub(crate) fn root_of(info: &RepoInfo<'_>, dir: &Path) -> PathBuf {
+    let mut manifests = dir.ancestors().filter_map(|at| Some((at, Manifest::at(info, at)?)));
     let Some((package, own)) = manifests.next() else { return dir.to_owned() };
     if own.workspace.is_some() {
         return package.to_owned();
@@ -36,20 +36,20 @@ pub(crate) fn root_of(survey: &Survey<'_>, dir: &Path) -> PathBuf {
 }
 
 /// The packages that the root lists, and those inside it that they depend on by path.
-pub(crate) fn members(survey: &Survey<'_>, root: &Path) -> Arc<Members> {
-    survey.cargo.members.get(root, || {
+pub(crate) fn members(info: &RepoInfo<'_>, root: &Path) -> Arc<Members> {
+    info.cargo.members.get(root, || {
         let mut members = Members::default();
-        let manifest = Manifest::at(survey, root);
+        let manifest = Manifest::at(info, root);
         let Some(workspace) = manifest.as_ref().and_then(|it| it.workspace.as_ref()) else {
             return Arc::new(members);
         };
-        let mut pending = matching_dirs(survey, root, &workspace.members, "Cargo.toml");
+        let mut pending = matching_dirs(info, root, &workspace.members, "Cargo.toml");
         pending.push(root.to_owned());
         while let Some(dir) = pending.pop() {
             if members.names.contains_key(&dir) || excludes(root, workspace, &dir) {
                 continue;
             }
-            let member = Manifest::at(survey, &dir).unwrap_or_default();
+            let member = Manifest::at(info, &dir).unwrap_or_default();
             let inside = member.dependencies(manifest.as_deref()).filter(|it| it.starts_with(root));
             pending.extend(inside.cloned());
             members.apart.extend((!dir.starts_with(root)).then(|| dir.clone()));
@@ -60,11 +60,11 @@ pub(crate) fn members(survey: &Survey<'_>, root: &Path) -> Arc<Members> {
 }
 
 /// The names of the package in `dir` and of the members below it. Empty if any is unknown.
-pub(super) fn packages_in(survey: &Survey<'_>, root: &Path, dir: &Path) -> Vec<String> {
-    let members = members(survey, root);
+pub(super) fn packages_in(info: &RepoInfo<'_>, root: &Path, dir: &Path) -> Vec<String> {
+    let members = members(info, root);
     let below = members.names.range(dir.to_owned()..).take_while(|(at, _)| at.starts_with(dir));
     let below = below.filter(|(at, _)| *at != dir).map(|(_, name)| name.clone());
-    let own = Manifest::at(survey, dir).map(|manifest| manifest.package.clone());
+    let own = Manifest::at(info, dir).map(|manifest| manifest.package.clone());
     own.into_iter().chain(below).collect::<Option<_>>().unwrap_or_default()
 }
 

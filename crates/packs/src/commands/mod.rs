@@ -38,7 +38,7 @@ pub use self::step::{
 };
 pub(crate) use self::text::operands;
 pub use self::tool_runs::tool_runs;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 #[derive(Default)]
 pub(crate) struct Known {
@@ -47,16 +47,16 @@ pub(crate) struct Known {
 }
 
 /// All that pull request CI and the hooks run, in order.
-pub(crate) fn of_repo<'s>(survey: &'s Survey<'_>) -> &'s Commands {
-    survey.commands.of_repo.get_or_init(|| {
-        let root = survey.cx.files.root();
-        let holds = |(answers, _): &(Answers, Commands)| answers.hold(survey);
-        survey.consumer.parsed.commands(root, holds, || read_repo(survey)).1
+pub(crate) fn of_repo<'s>(info: &'s RepoInfo<'_>) -> &'s Commands {
+    info.commands.of_repo.get_or_init(|| {
+        let root = info.cx.files.root();
+        let holds = |(answers, _): &(Answers, Commands)| answers.hold(info);
+        info.consumer.parsed.commands(root, holds, || read_repo(info)).1
     })
 }
 
-fn read_repo(survey: &Survey<'_>) -> (Answers, Commands) {
-    let mut reader = Reader::new(Sources::noting(survey));
+fn read_repo(info: &RepoInfo<'_>) -> (Answers, Commands) {
+    let mut reader = Reader::new(Sources::noting(info));
     for read in [github::read, gitlab::read, pre_commit::read] {
         reader.refuel();
         read(&mut reader);
@@ -67,20 +67,20 @@ fn read_repo(survey: &Survey<'_>) -> (Answers, Commands) {
 
 /// A script of the package in `dir`, with its pre and post scripts. `None` if it has no such script.
 pub(crate) fn of_script(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     dir: &RelPath,
     name: &str,
     args: &[String],
 ) -> Option<Script> {
-    let mut reader = Reader::new(Sources::new(survey));
+    let mut reader = Reader::new(Sources::new(info));
     let manifest = Manifest::at(&mut reader, dir.join("package.json")).filter(|it| it.has(name))?;
     manifest.run(&mut reader, &Scope::default(), name, args);
     Some(Script { steps: reader.steps, is_whole: reader.is_whole })
 }
 
 /// All that a command does in `dir`, as lines that differ if it does anything else.
-pub(crate) fn spelt_out(survey: &Survey<'_>, dir: &RelPath, argv: &[String]) -> Vec<String> {
-    let (mut reader, mut scope) = (Reader::new(Sources::new(survey)), Scope::default());
+pub(crate) fn spelt_out(info: &RepoInfo<'_>, dir: &RelPath, argv: &[String]) -> Vec<String> {
+    let (mut reader, mut scope) = (Reader::new(Sources::new(info)), Scope::default());
     scope.move_to(dir.clone());
     call::read(&mut reader, &scope, argv);
     let (mut lines, mut scripts) = (Vec::new(), BTreeSet::new());

@@ -155,7 +155,7 @@ impl<'a> Reader<'a> {
 
     /// The literal variables that a program gets.
     pub fn env(&self, scope: &Scope) -> Vec<(String, String)> {
-        let root = self.sources.survey.cx.files.root().to_string_lossy();
+        let root = self.sources.info.cx.files.root().to_string_lossy();
         let passed_on = scope.variables.iter().filter(|(name, it)| {
             it.reach == Reach::Exported && text::is_known(&it.value) && !among(NOT_PASSED_ON, name)
         });

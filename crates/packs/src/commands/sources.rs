@@ -9,12 +9,12 @@ use checkride_model::{Digest, RelPath};
 use serde::{Deserialize, Serialize};
 
 use crate::node::Package;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 const MAX_BYTES: usize = 1 << 20;
 
 pub(super) struct Sources<'a> {
-    pub survey: &'a Survey<'a>,
+    pub info: &'a RepoInfo<'a>,
     /// `None` if nobody will ask.
     answers: Option<RefCell<BTreeMap<Question, Answer>>>,
 }
@@ -39,8 +39,8 @@ enum Answer {
 pub(super) struct Answers(Vec<(Question, Answer)>);
 
 impl Question {
-    fn ask(&self, survey: &Survey<'_>) -> Answer {
-        let files = survey.cx.files;
+    fn ask(&self, info: &RepoInfo<'_>) -> Answer {
+        let files = info.cx.files;
         match self {
             Self::Version(path) => Answer::Version(files.version(path)),
             Self::IsFile(path) => Answer::Is(files.is_file(path)),
@@ -55,19 +55,19 @@ impl Question {
 
 impl Answers {
     /// A file that has no version may have changed.
-    pub fn hold(&self, survey: &Survey<'_>) -> bool {
+    pub fn hold(&self, info: &RepoInfo<'_>) -> bool {
         (self.0.iter())
-            .all(|(asked, answer)| *answer != Answer::Version(None) && asked.ask(survey) == *answer)
+            .all(|(asked, answer)| *answer != Answer::Version(None) && asked.ask(info) == *answer)
     }
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(survey: &'a Survey<'a>) -> Self {
-        Self { survey, answers: None }
+    pub fn new(info: &'a RepoInfo<'a>) -> Self {
+        Self { info, answers: None }
     }
 
-    pub fn noting(survey: &'a Survey<'a>) -> Self {
-        Self { survey, answers: Some(RefCell::default()) }
+    pub fn noting(info: &'a RepoInfo<'a>) -> Self {
+        Self { info, answers: Some(RefCell::default()) }
     }
 
     pub fn into_answers(self) -> Answers {
@@ -88,7 +88,7 @@ impl<'a> Sources<'a> {
 
     pub fn children(&self, dir: &RelPath) -> Vec<RelPath> {
         let question = Question::Children(dir.clone());
-        let Answer::Paths(paths) = question.ask(self.survey) else { return Vec::new() };
+        let Answer::Paths(paths) = question.ask(self.info) else { return Vec::new() };
         self.note(question, || Answer::Paths(paths.clone()));
         paths
     }
@@ -109,7 +109,7 @@ impl<'a> Sources<'a> {
             return Err("there is no such file".to_owned());
         }
         self.note_version(file);
-        let cx = &self.survey.cx;
+        let cx = &self.info.cx;
         let text = cx.text(&cx.absolute(file)).map_err(|error| error.to_string())?;
         match text.len() {
             ..=MAX_BYTES if !text.contains('\n') => Ok(text.replace('\r', "\n")),
@@ -119,24 +119,24 @@ impl<'a> Sources<'a> {
     }
 
     pub fn package(&self, file: &RelPath) -> Option<Arc<Package>> {
-        let absolute = self.survey.cx.absolute(file);
+        let absolute = self.info.cx.absolute(file);
         if self.answers.is_none() {
-            return self.survey.package(&absolute);
+            return self.info.package(&absolute);
         }
-        // The survey's own copy may be older than the version that is noted.
+        // The `RepoInfo`'s own copy may be older than the version that is noted.
         self.note_version(file);
-        Package::read(&self.survey.cx, &absolute).map(Arc::new)
+        Package::read(&self.info.cx, &absolute).map(Arc::new)
     }
 
     fn is(&self, question: Question) -> bool {
-        let is_so = question.ask(self.survey) == Answer::Is(true);
+        let is_so = question.ask(self.info) == Answer::Is(true);
         self.note(question, || Answer::Is(is_so));
         is_so
     }
 
     /// Before the read, so that a write during it leaves a version that is never seen again.
     fn note_version(&self, file: &RelPath) {
-        let version = || Answer::Version(self.survey.cx.files.version(file));
+        let version = || Answer::Version(self.info.cx.files.version(file));
         self.note(Question::Version(file.clone()), version);
     }
 

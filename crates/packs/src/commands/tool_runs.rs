@@ -16,7 +16,7 @@ use super::sources::Sources;
 use super::text::{ROOT, among, program};
 use super::{package, shell};
 use crate::Context;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun";
 const INTERPRETERS: &str = "node tsx ts-node zx deno python ruby perl pwsh fish";
@@ -83,10 +83,10 @@ pub fn tool_runs(
 
 fn events(tool: &str, aliases: &[&str], argv: &[OsString], dir: &Path) -> Vec<Event> {
     let cx = Context { files: &Disk, env: &Env::default(), out: dir, out_given: false };
-    let survey = Survey::new(cx);
+    let info = RepoInfo::new(cx);
     let mut scope = Scope::default();
     scope.move_to(RelPath::within(Disk.root(), dir).unwrap_or_default());
-    let mut reader = Reader::new(Sources::new(&survey));
+    let mut reader = Reader::new(Sources::new(&info));
     reader.search = Some(Search { tool, aliases, dir: scope.dir.clone(), events: Vec::new() });
     let mut words = Vec::from_iter(argv.iter().map(|word| word.to_string_lossy().into_owned()));
     for word in words.iter_mut().filter(|word| Path::new(word).starts_with(dir)) {

@@ -4,28 +4,28 @@ use std::path::Path;
 
 use super::Edges;
 use crate::cargo::{Manifest, Settings, members, root_of};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
-    let (survey, dir) = (edges.survey, edges.dir.clone());
-    let root = root_of(survey, &dir);
-    if survey.cx.relative(&root).is_none() {
+    let (info, dir) = (edges.info, edges.dir.clone());
+    let root = root_of(info, &dir);
+    if info.cx.relative(&root).is_none() {
         edges.own(&root);
     }
-    let settings = Settings::at(survey, &dir);
+    let settings = Settings::at(info, &dir);
     settings.overrides.iter().for_each(|path| edges.own(path));
     // Cargo checks vendored sources against the lockfile, so one outside the repo is as a registry.
-    let vendored = settings.vendored.iter().filter(|path| survey.cx.relative(path).is_some());
+    let vendored = settings.vendored.iter().filter(|path| info.cx.relative(path).is_some());
     vendored.for_each(|path| edges.own(path));
 
-    let manifest = Manifest::at(survey, &dir).filter(|manifest| !manifest.broken)?;
-    let of_root = Manifest::at(survey, &root);
+    let manifest = Manifest::at(info, &dir).filter(|manifest| !manifest.broken)?;
+    let of_root = Manifest::at(info, &root);
     manifest.dependencies(of_root.as_deref()).for_each(|path| edges.own(path));
     manifest.patches.iter().for_each(|path| edges.inherited(path));
     manifest.files.iter().for_each(|path| edges.if_apart(path));
     manifest.sources.iter().filter_map(|it| it.parent()).for_each(|path| edges.if_apart(path));
     if manifest.workspace.is_some() {
-        let members = members(survey, &dir);
+        let members = members(info, &dir);
         members.names.keys().filter(|member| **member != dir).for_each(|it| edges.own(it));
     }
 
@@ -41,10 +41,10 @@ pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
     Some(())
 }
 
-pub(super) fn is_workspace_root(survey: &Survey<'_>, dir: &Path) -> bool {
-    Manifest::at(survey, dir).is_some_and(|it| it.broken || it.workspace.is_some())
+pub(super) fn is_workspace_root(info: &RepoInfo<'_>, dir: &Path) -> bool {
+    Manifest::at(info, dir).is_some_and(|it| it.broken || it.workspace.is_some())
 }
 
-pub(super) fn only_lists_members(survey: &Survey<'_>, dir: &Path) -> bool {
-    Manifest::at(survey, dir).is_some_and(|it| it.workspace.is_some() && it.package.is_none())
+pub(super) fn only_lists_members(info: &RepoInfo<'_>, dir: &Path) -> bool {
+    Manifest::at(info, dir).is_some_and(|it| it.workspace.is_some() && it.package.is_none())
 }

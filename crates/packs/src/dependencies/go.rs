@@ -6,10 +6,10 @@ use checkride_model::Pack;
 
 use super::Edges;
 use crate::parsed::Form;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 pub(super) fn read_module(edges: &mut Edges<'_>) -> Option<()> {
-    let (survey, cx) = (edges.survey, edges.survey.cx);
+    let (info, cx) = (edges.info, edges.info.cx);
     match cx.env.path("GOWORK") {
         Some(off) if off == Path::new("off") => {}
         Some(file) if file.is_absolute() => edges.own(file.parent()?),
@@ -21,22 +21,18 @@ pub(super) fn read_module(edges: &mut Edges<'_>) -> Option<()> {
             };
             let mut inside = edges.manifest.ancestors().skip(1);
             if !inside.any(|dir| cx.files.is_file(&dir.join("go.work"))) {
-                survey
-                    .workspaces_above
-                    .get(&Pack::Go, find)
-                    .into_iter()
-                    .for_each(|it| edges.own(it));
+                info.workspaces_above.get(&Pack::Go, find).into_iter().for_each(|it| edges.own(it));
             }
         }
     }
-    let directives = directives_in(survey, &edges.file)?;
+    let directives = directives_in(info, &edges.file)?;
     directives.iter().filter_map(|words| replacement(words)).for_each(|dir| edges.own(dir));
     Some(())
 }
 
 /// In a workspace a module can import any other without requiring it, so each depends on all.
 pub(super) fn read_workspace(edges: &mut Edges<'_>) -> Option<()> {
-    for words in directives_in(edges.survey, &edges.file)? {
+    for words in directives_in(edges.info, &edges.file)? {
         match &words[..] {
             [verb, dir] if verb == "use" => edges.inherited(dir),
             _ => replacement(&words).into_iter().for_each(|dir| edges.inherited(dir)),
@@ -46,8 +42,8 @@ pub(super) fn read_workspace(edges: &mut Edges<'_>) -> Option<()> {
 }
 
 /// The directories that a `go.work` uses, as written.
-pub(crate) fn modules(survey: &Survey<'_>, file: &Path) -> Option<Vec<String>> {
-    let used = directives_in(survey, file)?.into_iter().filter(|words| words[0] == "use");
+pub(crate) fn modules(info: &RepoInfo<'_>, file: &Path) -> Option<Vec<String>> {
+    let used = directives_in(info, file)?.into_iter().filter(|words| words[0] == "use");
     Some(used.filter_map(|words| words.into_iter().nth(1)).collect())
 }
 
@@ -58,8 +54,8 @@ fn replacement(words: &[String]) -> Option<&String> {
     }
 }
 
-pub(crate) fn directives_in(survey: &Survey<'_>, file: &Path) -> Option<Vec<Vec<String>>> {
-    survey.parsed(file, Form::GoDirectives, || directives(&survey.cx.text(file).ok()?))
+pub(crate) fn directives_in(info: &RepoInfo<'_>, file: &Path) -> Option<Vec<Vec<String>>> {
+    info.parsed(file, Form::GoDirectives, || directives(&info.cx.text(file).ok()?))
 }
 
 /// Each directive's words, with its block's verb in front. `None` if a quote or block stays open.

@@ -18,7 +18,7 @@ pub(crate) use self::go::{directives_in as go_directives_in, modules as go_modul
 pub(crate) use self::npm::members_in as npm_members;
 use crate::context::follow;
 use crate::globs;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -81,16 +81,16 @@ pub fn is_manifest(name: &[u8]) -> bool {
 
 /// With targets, reads every manifest, since a chain may pass through a package that is no target.
 /// Without, only what lies outside the repo matters, so it follows the root's manifests.
-pub(crate) fn find(survey: &Survey<'_>, targets: &[Target]) -> Vec<Dependency> {
+pub(crate) fn find(info: &RepoInfo<'_>, targets: &[Target]) -> Vec<Dependency> {
     if !targets.is_empty() {
-        return read_all(survey, &survey.manifests);
+        return read_all(info, &info.manifests);
     }
-    let files = survey.cx.files;
+    let files = info.cx.files;
     let mut seen = FxHashSet::from_iter([RelPath::root()]);
     let mut found = Vec::new();
     let mut next = files.children(&RelPath::root());
     while !next.is_empty() {
-        let wave = read_all(survey, &next);
+        let wave = read_all(info, &next);
         let reached = wave.iter().filter_map(|dependency| dependency.on.as_ref().ok());
         next = reached
             .filter(|path| seen.insert((*path).clone()))
@@ -103,7 +103,7 @@ pub(crate) fn find(survey: &Survey<'_>, targets: &[Target]) -> Vec<Dependency> {
 
 /// The syntax errors in the manifests of the root and of targets. Others may be tests' fixtures.
 pub(crate) fn broken(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     targets: &[Target],
     found: &[Dependency],
 ) -> Vec<(RelPath, String)> {
@@ -111,11 +111,11 @@ pub(crate) fn broken(
         found.iter().filter(|it| it.inherited && it.on.as_ref().is_ok_and(RelPath::is_root));
     let is_checked = |dir: RelPath| dir.is_root() || targets.iter().any(|it| it.root == dir);
     let manifests = unread.map(|it| &it.manifest).filter(|it| it.parent().is_some_and(is_checked));
-    manifests.filter_map(|it| Some((it.clone(), syntax_error(survey, it)?))).collect()
+    manifests.filter_map(|it| Some((it.clone(), syntax_error(info, it)?))).collect()
 }
 
-fn syntax_error(survey: &Survey<'_>, manifest: &RelPath) -> Option<String> {
-    let text = survey.cx.text(&survey.cx.absolute(manifest)).ok()?;
+fn syntax_error(info: &RepoInfo<'_>, manifest: &RelPath) -> Option<String> {
+    let text = info.cx.text(&info.cx.absolute(manifest)).ok()?;
     match Kind::of(manifest.name())? {
         Kind::Npm | Kind::Tsconfig | Kind::Pyright => {
             let error = jsonc_parser::parse_to_value(&text, &<_>::default()).err()?;
@@ -135,26 +135,26 @@ fn syntax_error(survey: &Survey<'_>, manifest: &RelPath) -> Option<String> {
 }
 
 /// Whether the directory's manifest lists members. One that cannot be read may.
-pub(crate) fn is_workspace_root(survey: &Survey<'_>, pack: Pack, dir: &RelPath) -> bool {
-    let absolute = survey.cx.absolute(dir);
+pub(crate) fn is_workspace_root(info: &RepoInfo<'_>, pack: Pack, dir: &RelPath) -> bool {
+    let absolute = info.cx.absolute(dir);
     match pack {
-        Pack::Rust => cargo::is_workspace_root(survey, &absolute),
-        Pack::Ts => npm::is_workspace_root(survey, &absolute),
-        Pack::Go => survey.cx.files.is_file(&dir.join("go.work")),
-        Pack::Python => uv::is_workspace_root(survey, &absolute),
+        Pack::Rust => cargo::is_workspace_root(info, &absolute),
+        Pack::Ts => npm::is_workspace_root(info, &absolute),
+        Pack::Go => info.cx.files.is_file(&dir.join("go.work")),
+        Pack::Python => uv::is_workspace_root(info, &absolute),
         Pack::Terraform | Pack::Bash | Pack::Repo => false,
     }
 }
 
 /// Whether the manifest is a workspace's root with no code of its own.
-pub(crate) fn only_lists_members(survey: &Survey<'_>, manifest: &RelPath) -> bool {
-    let dir = survey.cx.absolute(&manifest.parent().unwrap_or_default());
+pub(crate) fn only_lists_members(info: &RepoInfo<'_>, manifest: &RelPath) -> bool {
+    let dir = info.cx.absolute(&manifest.parent().unwrap_or_default());
     match Kind::of(manifest.name()) {
-        Some(Kind::Cargo) => cargo::only_lists_members(survey, &dir),
+        Some(Kind::Cargo) => cargo::only_lists_members(info, &dir),
         Some(Kind::GoWork) => true,
-        Some(Kind::Npm) => npm::only_lists_members(survey, &dir),
-        Some(Kind::Tsconfig) => tsconfig::only_lists_members(survey, &dir),
-        Some(Kind::Uv) => uv::only_lists_members(survey, &dir),
+        Some(Kind::Npm) => npm::only_lists_members(info, &dir),
+        Some(Kind::Tsconfig) => tsconfig::only_lists_members(info, &dir),
+        Some(Kind::Uv) => uv::only_lists_members(info, &dir),
         _ => false,
     }
 }
@@ -162,7 +162,7 @@ pub(crate) fn only_lists_members(survey: &Survey<'_>, manifest: &RelPath) -> boo
 /// The absolute directories with a `manifest` that a workspace's `patterns` match from `root`.
 /// Where a pattern reaches outside the repo, its fixed part stands for all that it matches.
 pub(crate) fn matching_dirs(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     root: &Path,
     patterns: &[String],
     manifest: &str,
@@ -171,15 +171,15 @@ pub(crate) fn matching_dirs(
     for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
         let fixed = globs::fixed_part(pattern);
         let (base, rest) = (follow(root, fixed), &pattern[fixed.len()..]);
-        let Some(inside) = survey.cx.relative(&base).filter(|_| !rest.is_empty()) else {
+        let Some(inside) = info.cx.relative(&base).filter(|_| !rest.is_empty()) else {
             dirs.push(base);
             continue;
         };
         // A pattern in a dialect that we lack matches everything below its fixed part.
         let glob = globs::compile(&[rest]).ok().filter(|_| !rest.contains('('));
         let named =
-            survey.manifests_below(&inside).iter().filter(|it| it.name() == manifest.as_bytes());
-        let candidates = named.filter_map(RelPath::parent).map(|dir| survey.cx.absolute(&dir));
+            info.manifests_below(&inside).iter().filter(|it| it.name() == manifest.as_bytes());
+        let candidates = named.filter_map(RelPath::parent).map(|dir| info.cx.absolute(&dir));
         dirs.extend(candidates.filter(|dir| {
             let below = dir.strip_prefix(&base).unwrap_or(dir);
             glob.as_ref().is_none_or(|glob| glob.is_match(below))
@@ -191,22 +191,22 @@ pub(crate) fn matching_dirs(
 
 /// The root of a workspace above the repo whose `members` could match a directory in it.
 fn workspace_above(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     pack: Pack,
     members: impl Fn(&Path) -> Option<Vec<String>>,
 ) -> Option<PathBuf> {
-    let repo = survey.cx.files.root();
+    let repo = info.cx.files.root();
     let reaches_in = |root: &&Path| {
         let patterns = members(root).unwrap_or_default();
         let mut bases = patterns.iter().map(|pattern| follow(root, globs::fixed_part(pattern)));
         bases.any(|base| repo.starts_with(&base) || base.starts_with(repo))
     };
     let find = || repo.ancestors().skip(1).find(reaches_in).map(Path::to_owned);
-    survey.workspaces_above.get(&pack, find)
+    info.workspaces_above.get(&pack, find)
 }
 
-fn read_all(survey: &Survey<'_>, paths: &[RelPath]) -> Vec<Dependency> {
-    let read: Vec<_> = paths.par_iter().filter_map(|path| read(survey, path)).collect();
+fn read_all(info: &RepoInfo<'_>, paths: &[RelPath]) -> Vec<Dependency> {
+    let read: Vec<_> = paths.par_iter().filter_map(|path| read(info, path)).collect();
     let mut named: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for edges in &read {
         if let Some(name) = &edges.name {
@@ -230,14 +230,14 @@ fn read_all(survey: &Survey<'_>, paths: &[RelPath]) -> Vec<Dependency> {
     all
 }
 
-fn read<'a>(survey: &'a Survey<'a>, manifest: &'a RelPath) -> Option<Edges<'a>> {
-    let kind = Kind::of(manifest.name()).filter(|_| !survey.cx.files.is_dir(manifest))?;
+fn read<'a>(info: &'a RepoInfo<'a>, manifest: &'a RelPath) -> Option<Edges<'a>> {
+    let kind = Kind::of(manifest.name()).filter(|_| !info.cx.files.is_dir(manifest))?;
     let mut edges = Edges {
-        survey,
+        info,
         pack: kind.pack(),
         manifest,
-        file: survey.cx.absolute(manifest),
-        dir: survey.cx.absolute(&manifest.parent()?),
+        file: info.cx.absolute(manifest),
+        dir: info.cx.absolute(&manifest.parent()?),
         name: None,
         found: Vec::new(),
         by_name: Vec::new(),
@@ -266,7 +266,7 @@ fn read<'a>(survey: &'a Survey<'a>, manifest: &'a RelPath) -> Option<Edges<'a>> 
 
 /// What one manifest says. A reader returns `None` if it cannot tell.
 struct Edges<'a> {
-    survey: &'a Survey<'a>,
+    info: &'a RepoInfo<'a>,
     pack: Pack,
     manifest: &'a RelPath,
     /// The manifest and its directory, absolute.
@@ -298,11 +298,11 @@ impl Edges<'_> {
     }
 
     fn add(&mut self, path: &Path, inherited: bool) {
-        let cx = &self.survey.cx;
+        let cx = &self.info.cx;
         let written = follow(&self.dir, path);
         let on = cx.relative(&written);
         // The scan enters no linked directory, so a place with manifests is where it seems to be.
-        let is_plain = on.as_ref().is_some_and(|on| !self.survey.manifests_below(on).is_empty());
+        let is_plain = on.as_ref().is_some_and(|on| !self.info.manifests_below(on).is_empty());
         let real = if is_plain { None } else { written.canonicalize().ok() };
         let real = real.filter(|real| *real != written);
         self.found.extend(on.clone().map(|on| (Ok(on), inherited)));

@@ -7,7 +7,7 @@ use yaml_rust2::Yaml;
 
 use super::{Edges, matching_dirs, workspace_above};
 use crate::Context;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
 
@@ -15,11 +15,11 @@ const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
 const OWN_CODE: [&str; 5] = ["main", "module", "exports", "bin", "dependencies"];
 
 pub(super) fn read_package(edges: &mut Edges<'_>) -> Option<()> {
-    let (survey, cx) = (edges.survey, edges.survey.cx);
-    if let Some(root) = workspace_above(survey, Pack::Ts, |dir| members(survey, dir)) {
+    let (info, cx) = (edges.info, edges.info.cx);
+    if let Some(root) = workspace_above(info, Pack::Ts, |dir| members(info, dir)) {
         edges.own(root);
     }
-    let package = survey.package(&edges.file)?;
+    let package = info.package(&edges.file)?;
     edges.name.clone_from(&package.name);
     let is_root = package.members.is_some() || cx.is_file(&edges.dir.join(PNPM_WORKSPACE));
     add_members(edges, package.members.as_deref().unwrap_or_default());
@@ -33,7 +33,7 @@ pub(super) fn read_package(edges: &mut Edges<'_>) -> Option<()> {
 }
 
 pub(super) fn read_pnpm_workspace(edges: &mut Edges<'_>) -> Option<()> {
-    let settings = pnpm_settings(&edges.survey.cx, &edges.dir)?;
+    let settings = pnpm_settings(&edges.info.cx, &edges.dir)?;
     add_members(edges, &pnpm_members(&settings));
     let mut overrides = vec![&settings["overrides"], &settings["catalog"], &settings["catalogs"]];
     while let Some(value) = overrides.pop() {
@@ -43,16 +43,16 @@ pub(super) fn read_pnpm_workspace(edges: &mut Edges<'_>) -> Option<()> {
     Some(())
 }
 
-pub(super) fn is_workspace_root(survey: &Survey<'_>, dir: &Path) -> bool {
+pub(super) fn is_workspace_root(info: &RepoInfo<'_>, dir: &Path) -> bool {
     let file = dir.join("package.json");
-    survey.cx.is_file(&dir.join(PNPM_WORKSPACE))
-        || survey.cx.is_file(&file) && survey.package(&file).is_none_or(|it| it.members.is_some())
+    info.cx.is_file(&dir.join(PNPM_WORKSPACE))
+        || info.cx.is_file(&file) && info.package(&file).is_none_or(|it| it.members.is_some())
 }
 
-pub(super) fn only_lists_members(survey: &Survey<'_>, dir: &Path) -> bool {
-    let package = survey.package(&dir.join("package.json"));
+pub(super) fn only_lists_members(info: &RepoInfo<'_>, dir: &Path) -> bool {
+    let package = info.package(&dir.join("package.json"));
     package.is_some_and(|it| !OWN_CODE.iter().any(|key| it.has(key)))
-        && is_workspace_root(survey, dir)
+        && is_workspace_root(info, dir)
 }
 
 /// Follows a version that is a path, or another package's name.
@@ -72,7 +72,7 @@ fn add_spec(edges: &mut Edges<'_>, spec: &str, inherited: bool) {
 }
 
 fn add_members(edges: &mut Edges<'_>, patterns: &[String]) {
-    for member in matching_dirs(edges.survey, &edges.dir, patterns, "package.json") {
+    for member in matching_dirs(edges.info, &edges.dir, patterns, "package.json") {
         if member != edges.dir {
             edges.own(member);
         }
@@ -80,12 +80,12 @@ fn add_members(edges: &mut Edges<'_>, patterns: &[String]) {
 }
 
 /// The packages in the repo of the workspace whose root is `root`, sorted.
-pub(crate) fn members_in(survey: &Survey<'_>, root: &RelPath) -> Vec<RelPath> {
-    let (cx, top) = (&survey.cx, survey.cx.absolute(root));
-    let patterns = members(survey, &top).unwrap_or_default();
+pub(crate) fn members_in(info: &RepoInfo<'_>, root: &RelPath) -> Vec<RelPath> {
+    let (cx, top) = (&info.cx, info.cx.absolute(root));
+    let patterns = members(info, &top).unwrap_or_default();
     let left_out = Vec::from_iter(patterns.iter().filter_map(|it| it.strip_prefix('!')));
     let left_out = crate::globs::compile(&left_out).unwrap_or_default();
-    let mut dirs = matching_dirs(survey, &top, &patterns, "package.json");
+    let mut dirs = matching_dirs(info, &top, &patterns, "package.json");
     dirs.retain(|dir| dir.strip_prefix(&top).is_ok_and(|inside| !left_out.is_match(inside)));
     let mut dirs = Vec::from_iter(dirs.iter().filter_map(|dir| cx.relative(dir)));
     dirs.retain(|dir| dir != root && !cx.files.is_ignored(&dir.join("package.json")));
@@ -94,9 +94,9 @@ pub(crate) fn members_in(survey: &Survey<'_>, root: &RelPath) -> Vec<RelPath> {
     dirs
 }
 
-fn members(survey: &Survey<'_>, dir: &Path) -> Option<Vec<String>> {
-    let of_pnpm = pnpm_settings(&survey.cx, dir).map(|settings| pnpm_members(&settings));
-    of_pnpm.or_else(|| survey.package(&dir.join("package.json"))?.members.clone())
+fn members(info: &RepoInfo<'_>, dir: &Path) -> Option<Vec<String>> {
+    let of_pnpm = pnpm_settings(&info.cx, dir).map(|settings| pnpm_members(&settings));
+    of_pnpm.or_else(|| info.package(&dir.join("package.json"))?.members.clone())
 }
 
 fn pnpm_settings(cx: &Context<'_>, dir: &Path) -> Option<Yaml> {

@@ -75,16 +75,16 @@ pub(super) fn read_requirements(edges: &mut Edges<'_>) -> Option<()> {
 
 /// The lists in the project's `requirements` directory, whose names say nothing.
 pub(super) fn read_folder(edges: &mut Edges<'_>) -> Option<()> {
-    let (cx, folder) = (edges.survey.cx, edges.manifest.parent()?.join("requirements"));
+    let (cx, folder) = (edges.info.cx, edges.manifest.parent()?.join("requirements"));
     let inside = if cx.files.is_dir(&folder) { cx.files.children(&folder) } else { Vec::new() };
     let lists = inside.iter().filter(|it| is_requirements_list(it.name()));
     read_lists(edges, lists.map(|it| cx.absolute(it)).collect())
 }
 
 pub(super) fn read_ini(edges: &mut Edges<'_>) -> Option<()> {
-    let (survey, file) = (edges.survey, edges.file.clone());
-    let parse = || Some(parse_ini(&survey.cx.text(&file).ok()?));
-    let (name, paths, required) = survey.parsed(&file, Form::PythonIni, parse)?;
+    let (info, file) = (edges.info, edges.file.clone());
+    let parse = || Some(parse_ini(&info.cx.text(&file).ok()?));
+    let (name, paths, required) = info.parsed(&file, Form::PythonIni, parse)?;
     edges.name = name;
     paths.iter().for_each(|path| add_path(edges, path));
     let lists = add_required(edges, &file, required);
@@ -93,7 +93,7 @@ pub(super) fn read_ini(edges: &mut Edges<'_>) -> Option<()> {
 
 /// A `Pipfile`, or a tool's own config.
 pub(super) fn read_toml(edges: &mut Edges<'_>) -> Option<()> {
-    let all = Value::Table(edges.survey.own_toml(&edges.file)?);
+    let all = Value::Table(edges.info.own_toml(&edges.file)?);
     let tables = ["packages", "dev-packages"].into_iter().filter_map(|it| all.get(it)?.as_table());
     for (name, source) in tables.flatten() {
         edges.by_name.push((name_in(name), false));
@@ -105,7 +105,7 @@ pub(super) fn read_toml(edges: &mut Edges<'_>) -> Option<()> {
 }
 
 pub(super) fn read_pyright(edges: &mut Edges<'_>) -> Option<()> {
-    let config = edges.survey.json(&edges.file)?;
+    let config = edges.info.json(&edges.file)?;
     let environments = config["executionEnvironments"].as_array().into_iter().flatten();
     let paths = environments.chain([&*config]).flat_map(|it| strings(&it["extraPaths"]));
     paths.chain(strings(&config["extends"])).for_each(|path| add_path(edges, path));
@@ -127,12 +127,12 @@ pub(super) fn add_requirement(edges: &mut Edges<'_>, line: &str) {
 }
 
 fn read_lists(edges: &mut Edges<'_>, mut lists: Vec<PathBuf>) -> Option<()> {
-    let (survey, mut seen) = (edges.survey, FxHashSet::default());
+    let (info, mut seen) = (edges.info, FxHashSet::default());
     while let Some(file) = lists.pop() {
-        if survey.cx.is_file(&file) && seen.insert(file.clone()) {
+        if info.cx.is_file(&file) && seen.insert(file.clone()) {
             edges.if_apart(&file);
-            let parse = || Some(parse_list(&survey.cx.text(&file).ok()?));
-            lists.extend(add_required(edges, &file, survey.parsed(&file, Form::Required, parse)?));
+            let parse = || Some(parse_list(&info.cx.text(&file).ok()?));
+            lists.extend(add_required(edges, &file, info.parsed(&file, Form::Required, parse)?));
         }
     }
     Some(())

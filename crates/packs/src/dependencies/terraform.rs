@@ -9,9 +9,9 @@ pub(super) fn is_source(name: &[u8]) -> bool {
 }
 
 pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
-    let (survey, file) = (edges.survey, &edges.file);
-    let parse = || Some(paths(&survey.cx.text(file).ok()?));
-    survey.parsed(file, Form::TerraformPaths, parse)?.iter().for_each(|path| edges.own(path));
+    let (info, file) = (edges.info, &edges.file);
+    let parse = || Some(paths(&info.cx.text(file).ok()?));
+    info.parsed(file, Form::TerraformPaths, parse)?.iter().for_each(|path| edges.own(path));
     Some(())
 }
 

@@ -8,7 +8,7 @@ use super::{Edges, is_manifest};
 use crate::context::follow;
 use crate::globs;
 use crate::json::strings;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::tsconfig::{self, Config};
 
 /// Stands for the directory of the config at the start of an `extends` chain.
@@ -48,13 +48,13 @@ pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
     let is_inherited = at > 0
         && base_url.as_ref().is_none_or(|(from, _)| *from >= at)
         && project.starts_with(&chain[at].dir)
-        && edges.survey.cx.relative(&chain[at].file).is_some_and(|it| is_manifest(it.name()));
+        && edges.info.cx.relative(&chain[at].file).is_some_and(|it| is_manifest(it.name()));
     for target in paths.as_object().into_iter().flat_map(|it| it.values()).flat_map(strings) {
         if !is_inherited || target.starts_with(CONFIG_DIR) {
             // A module may be named without its extension, and imports the files beside it.
             let path = locate(base, target);
             let is_dir =
-                edges.survey.cx.relative(&path).is_some_and(|it| edges.survey.cx.files.is_dir(&it));
+                edges.info.cx.relative(&path).is_some_and(|it| edges.info.cx.files.is_dir(&it));
             edges.add(if is_dir { &path } else { path.parent()? }, at == 0);
         }
     }
@@ -62,8 +62,8 @@ pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
 }
 
 /// A solution file: it builds the projects that it refers to, and nothing else.
-pub(super) fn only_lists_members(survey: &Survey<'_>, dir: &Path) -> bool {
-    let Some(json) = survey.json(&dir.join("tsconfig.json")) else { return false };
+pub(super) fn only_lists_members(info: &RepoInfo<'_>, dir: &Path) -> bool {
+    let Some(json) = info.json(&dir.join("tsconfig.json")) else { return false };
     let lists: Vec<_> = ["files", "include"].iter().filter_map(|key| json.get(key)).collect();
     json.get("references").is_some()
         && !lists.is_empty()
@@ -73,11 +73,11 @@ pub(super) fn only_lists_members(survey: &Survey<'_>, dir: &Path) -> bool {
 /// The config and those that it extends by path, nearest first. One that comes from a package is
 /// covered by the dependency on that package.
 fn chain(edges: &mut Edges<'_>) -> Option<Vec<Config>> {
-    let (survey, file) = (edges.survey, edges.file.clone());
-    tsconfig::chain(survey, &file, |Config { dir, json, .. }| {
+    let (info, file) = (edges.info, edges.file.clone());
+    tsconfig::chain(info, &file, |Config { dir, json, .. }| {
         let locate = |base: &str| {
             let bare = follow(dir, base);
-            let exists = base.ends_with(".json") || survey.cx.is_file(&bare);
+            let exists = base.ends_with(".json") || info.cx.is_file(&bare);
             if exists { bare } else { follow(dir, format!("{base}.json")) }
         };
         let by_path = strings(&json["extends"]).filter(|base| base.starts_with(['.', '/']));

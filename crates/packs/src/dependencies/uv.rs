@@ -7,22 +7,20 @@ use toml::Value;
 
 use super::{Edges, matching_dirs, python, workspace_above};
 use crate::python::{at, descendants, name_in};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
-    let survey = edges.survey;
-    if let Some(root) = workspace_above(survey, Pack::Python, |dir| members(&project(survey, dir)?))
-    {
+    let info = edges.info;
+    if let Some(root) = workspace_above(info, Pack::Python, |dir| members(&project(info, dir)?)) {
         edges.own(root);
     }
-    let project = project(survey, &edges.dir)?;
+    let project = project(info, &edges.dir)?;
     let name = at(&project, "project.name").or(at(&project, "tool.poetry.name"));
     edges.name = name.and_then(Value::as_str).map(name_in);
     let members = members(&project);
     // A root's sources hold for its members too, which all share one environment.
     let is_root = members.is_some();
-    for member in matching_dirs(survey, &edges.dir, &members.unwrap_or_default(), "pyproject.toml")
-    {
+    for member in matching_dirs(info, &edges.dir, &members.unwrap_or_default(), "pyproject.toml") {
         if member != edges.dir {
             edges.own(member);
         }
@@ -53,17 +51,17 @@ pub(super) fn read(edges: &mut Edges<'_>) -> Option<()> {
     python::read_folder(edges)
 }
 
-pub(super) fn is_workspace_root(survey: &Survey<'_>, dir: &Path) -> bool {
-    survey.cx.is_file(&dir.join("pyproject.toml"))
-        && project(survey, dir).is_none_or(|project| members(&project).is_some())
+pub(super) fn is_workspace_root(info: &RepoInfo<'_>, dir: &Path) -> bool {
+    info.cx.is_file(&dir.join("pyproject.toml"))
+        && project(info, dir).is_none_or(|project| members(&project).is_some())
 }
 
-pub(super) fn only_lists_members(survey: &Survey<'_>, dir: &Path) -> bool {
-    project(survey, dir).is_some_and(|it| members(&it).is_some() && it.get("project").is_none())
+pub(super) fn only_lists_members(info: &RepoInfo<'_>, dir: &Path) -> bool {
+    project(info, dir).is_some_and(|it| members(&it).is_some() && it.get("project").is_none())
 }
 
-fn project(survey: &Survey<'_>, dir: &Path) -> Option<Value> {
-    survey.own_toml(&dir.join("pyproject.toml")).map(Value::Table)
+fn project(info: &RepoInfo<'_>, dir: &Path) -> Option<Value> {
+    info.own_toml(&dir.join("pyproject.toml")).map(Value::Table)
 }
 
 fn members(project: &Value) -> Option<Vec<String>> {

@@ -57,20 +57,20 @@ pub(crate) fn keep_coverage_from_git(
     let mut texts = pattern!(r#"(\w+)["']?\s*:\s*["'`]([^"'`]+)"#).captures_iter(&code);
     let named = texts.find(|it| &it[1] == setting).map(|it| it[2].replace("<rootDir>", "."));
     let dir = draft.root.resolve(named.as_deref().unwrap_or("coverage"));
-    if dir.is_some_and(|dir| !draft.survey.cx.files.is_ignored_dir(&dir)) {
+    if dir.is_some_and(|dir| !draft.info.cx.files.is_ignored_dir(&dir)) {
         draft.words.push(format!("{flag}={COVERAGE_DIR}"));
     }
 }
 
 pub(crate) fn is_ignored_dir(draft: &Draft<'_>, name: &str) -> bool {
-    draft.survey.cx.files.is_ignored_dir(&draft.root.join(name))
+    draft.info.cx.files.is_ignored_dir(&draft.root.join(name))
 }
 
 /// Whether a package is there for a tool to load, listed or not.
 pub(crate) fn is_installed(draft: &Draft<'_>, place: &Place, package: &str) -> bool {
     let dirs = ["node_modules", "node_modules/.pnpm/node_modules"];
     let mut places = place.installs().flat_map(|at| dirs.map(|dir| at.dir.join(dir)));
-    places.any(|dir| draft.survey.cx.files.is_dir(&dir.join(package)))
+    places.any(|dir| draft.info.cx.files.is_dir(&dir.join(package)))
 }
 
 /// attw leaves a tarball in the package while it runs, which the others would pack or count.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use checkride_model::Reads;
 
+use crate::repo_info::{self, RepoInfo};
 use crate::resolve::Draft;
-use crate::survey::{self, Survey};
 use crate::unseen;
 
 /// How the names of the configs that can lie at any depth begin.
@@ -59,21 +59,21 @@ pub(crate) struct Loads {
 impl Loads {
     /// Opens the check if any config at, above or below its root gives cause.
     pub fn settle(&self, draft: &mut Draft<'_>) {
-        let survey = draft.survey;
+        let info = draft.info;
         if draft.inputs.reads == Reads::Open {
             return;
         }
-        let nested = survey::below(&survey.node.configs, draft.root).iter();
-        let packages = survey.manifests_below(draft.root).iter();
+        let nested = repo_info::below(&info.node.configs, draft.root).iter();
+        let packages = info.manifests_below(draft.root).iter();
         let is_ours = |name: &[u8]| self.configs.iter().any(|ours| ours.as_bytes() == name);
         let mut below = nested.chain(packages).filter(|path| is_ours(path.name()));
-        let root = survey.cx.absolute(draft.root);
+        let root = info.cx.absolute(draft.root);
         let at_home = |path: &Path| {
             let name = path.file_name().unwrap_or_default();
-            is_ours(name.as_encoded_bytes()) && path.is_file() && self.doubts_file(survey, path)
+            is_ours(name.as_encoded_bytes()) && path.is_file() && self.doubts_file(info, path)
         };
-        if below.any(|path| self.doubts_file(survey, &survey.cx.absolute(path)))
-            || root.parent().is_some_and(|dir| self.doubts_above(survey, dir))
+        if below.any(|path| self.doubts_file(info, &info.cx.absolute(path)))
+            || root.parent().is_some_and(|dir| self.doubts_above(info, dir))
             || draft.inputs.outside.iter().any(|path| at_home(path))
         {
             draft.open();
@@ -82,52 +82,51 @@ impl Loads {
 
     /// Counts what its configs name outside the repo under these keys: rules, dictionaries.
     pub fn follow(&self, draft: &mut Draft<'_>, keys: &[&str]) {
-        let (survey, cx) = (draft.survey, draft.survey.cx);
+        let (info, cx) = (draft.info, draft.info.cx);
         let is_ours = |path: &PathBuf| self.configs.iter().any(|name| path.ends_with(name));
-        let nested = survey::below(&survey.node.configs, draft.root).iter();
-        let below = nested.chain(survey.manifests_below(draft.root)).map(|it| cx.absolute(it));
+        let nested = repo_info::below(&info.node.configs, draft.root).iter();
+        let below = nested.chain(info.manifests_below(draft.root)).map(|it| cx.absolute(it));
         let root = cx.absolute(draft.root);
         let above = root.ancestors().flat_map(|dir| self.configs.iter().map(|it| dir.join(it)));
         let all = below.chain(above).chain(draft.inputs.outside.clone());
         for config in all.filter(is_ours).collect::<BTreeSet<_>>() {
-            if !config.ends_with("package.json") || self.has_settings_in(survey, &config) {
+            if !config.ends_with("package.json") || self.has_settings_in(info, &config) {
                 unseen::add_named_in(draft, &config, keys);
             }
         }
     }
 
-    fn has_settings_in(&self, survey: &Survey<'_>, manifest: &Path) -> bool {
-        survey.package(manifest).is_some_and(|package| package.has(self.tool))
+    fn has_settings_in(&self, info: &RepoInfo<'_>, manifest: &Path) -> bool {
+        info.package(manifest).is_some_and(|package| package.has(self.tool))
     }
 
-    fn doubts_above(&self, survey: &Survey<'_>, dir: &Path) -> bool {
-        survey.node.loads_above.get(&(self.tool, dir.to_owned()), || {
+    fn doubts_above(&self, info: &RepoInfo<'_>, dir: &Path) -> bool {
+        info.node.loads_above.get(&(self.tool, dir.to_owned()), || {
             let mut here = self.configs.iter().map(|name| dir.join(name));
-            here.any(|path| survey.cx.is_file(&path) && self.doubts_file(survey, &path))
-                || dir.parent().is_some_and(|above| self.doubts_above(survey, above))
+            here.any(|path| info.cx.is_file(&path) && self.doubts_file(info, &path))
+                || dir.parent().is_some_and(|above| self.doubts_above(info, above))
         })
     }
 
-    fn doubts_file(&self, survey: &Survey<'_>, path: &Path) -> bool {
+    fn doubts_file(&self, info: &RepoInfo<'_>, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         if name == b"package.json" {
-            if survey.package(path).is_some_and(|package| !package.has(self.tool)) {
+            if info.package(path).is_some_and(|package| !package.has(self.tool)) {
                 return false;
             }
             let settings = |json: &serde_json::Value| json.get(self.tool).map(ToString::to_string);
-            let json = survey.json(path);
+            let json = info.json(path);
             return json.is_none_or(|json| settings(&json).is_some_and(|it| (self.doubts)(&it)));
         }
         // The rest, such as `.editorconfig`, belong to other tools and load nothing into this one.
         is_tool_config(name)
-            && (is_script(name)
-                || survey.cx.text(path).ok().is_none_or(|text| (self.doubts)(&text)))
+            && (is_script(name) || info.cx.text(path).ok().is_none_or(|text| (self.doubts)(&text)))
     }
 }
 
 /// The text of the configs with these names in the check's root. `None` if one cannot be read.
 pub(crate) fn config_text(draft: &Draft<'_>, names: &[&str]) -> Option<String> {
-    let cx = &draft.survey.cx;
+    let cx = &draft.info.cx;
     let mut configs = cx.files.children(draft.root);
     configs.retain(|path| names.iter().any(|name| name.as_bytes() == path.name()));
     configs.retain(|path| !cx.files.is_dir(path));

@@ -21,7 +21,7 @@ pub(crate) use self::configs::{
 pub(crate) use self::manager::Manager;
 pub(crate) use self::package::Package;
 use crate::memo::Memo;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 /// The npm package that provides a command.
 pub(crate) fn package_of(tool: &str) -> &str {
@@ -69,17 +69,17 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    pub fn at(survey: &Survey<'_>, dir: &RelPath) -> Arc<Self> {
-        survey.node.places.get(dir, || Arc::new(Self::new(survey, dir)))
+    pub fn at(info: &RepoInfo<'_>, dir: &RelPath) -> Arc<Self> {
+        info.node.places.get(dir, || Arc::new(Self::new(info, dir)))
     }
 
-    fn new(survey: &Survey<'_>, dir: &RelPath) -> Self {
-        let cx = &survey.cx;
+    fn new(info: &RepoInfo<'_>, dir: &RelPath) -> Self {
+        let cx = &info.cx;
         let may_hold = cx.files.may_hold(dir);
         let has = |name: &str| may_hold(name) && cx.files.is_file(&dir.join(name));
-        let above = dir.parent().map(|parent| Self::at(survey, &parent));
+        let above = dir.parent().map(|parent| Self::at(info, &parent));
         let has_manifest = has("package.json");
-        let read = || survey.package(&cx.absolute(&dir.join("package.json")));
+        let read = || info.package(&cx.absolute(&dir.join("package.json")));
         let manifest = has_manifest.then(read).flatten();
         let own_manager = Manager::of(cx, dir, manifest.as_deref(), &has);
         let lists_members = manifest.as_ref().is_some_and(|it| it.has("workspaces"));
@@ -129,8 +129,8 @@ impl Place {
     }
 
     /// The nearest place whose `node_modules` has the command.
-    pub fn holding(&self, survey: &Survey<'_>, tool: &str) -> Option<&Self> {
-        self.installs().find(|place| survey.cx.files.is_file(&place.command(tool)))
+    pub fn holding(&self, info: &RepoInfo<'_>, tool: &str) -> Option<&Self> {
+        self.installs().find(|place| info.cx.files.is_file(&place.command(tool)))
     }
 
     pub fn command(&self, tool: &str) -> RelPath {
@@ -138,27 +138,27 @@ impl Place {
     }
 
     /// The version of the nearest installed copy of the package.
-    pub fn version(&self, survey: &Survey<'_>, package: &str) -> Option<String> {
+    pub fn version(&self, info: &RepoInfo<'_>, package: &str) -> Option<String> {
         #[derive(Deserialize)]
         struct Manifest {
             version: String,
         }
-        let files = survey.cx.files;
+        let files = info.cx.files;
         let manifest =
             |place: &Self| place.dir.join(format!("node_modules/{package}/package.json"));
         match self.installs().map(manifest).find(|path| files.is_file(path)) {
-            Some(path) => survey.node.versions.get(&path, || {
+            Some(path) => info.node.versions.get(&path, || {
                 Some(serde_json::from_slice::<Manifest>(&files.read(&path).ok()?).ok()?.version)
             }),
-            None => self.locked_version(survey, package),
+            None => self.locked_version(info, package),
         }
     }
 
     /// Under Plug'n'Play: the version in `yarn.lock`, if it has only one.
-    fn locked_version(&self, survey: &Survey<'_>, package: &str) -> Option<String> {
+    fn locked_version(&self, info: &RepoInfo<'_>, package: &str) -> Option<String> {
         let lock = self.upwards().filter(|place| place.is_plugged).last()?.dir.join("yarn.lock");
-        survey.node.locked.get(&(lock.clone(), package.to_owned()), || {
-            let text = survey.cx.text(&survey.cx.absolute(&lock)).ok()?;
+        info.node.locked.get(&(lock.clone(), package.to_owned()), || {
+            let text = info.cx.text(&info.cx.absolute(&lock)).ok()?;
             let resolution = format!("  resolution: \"{package}@");
             let pairs = text.lines().zip(text.lines().skip(1));
             let ours = pairs.filter(|(_, next)| next.starts_with(&resolution));

@@ -100,7 +100,7 @@ impl Finder<'_> {
 
     /// Whether a config that coverage.py reads in the step's directory has one.
     fn has_threshold(&self, step: &Step) -> bool {
-        let cx = &self.survey.cx;
+        let cx = &self.info.cx;
         let file = |name: &str| cx.absolute(&step.dir.join(name));
         let in_ini = |(name, section)| {
             let keys = python::ini_section(&cx.text(&file(name)).unwrap_or_default(), section);
@@ -115,7 +115,7 @@ impl Finder<'_> {
         ]
         .into_iter()
         .any(in_ini)
-            || self.survey.toml(&file("pyproject.toml")).is_some_and(|all| {
+            || self.info.toml(&file("pyproject.toml")).is_some_and(|all| {
                 let tools = all.get("tool");
                 tools.and_then(|it| python::at(it, "coverage.report.fail_under")).is_some()
             })
@@ -125,7 +125,7 @@ impl Finder<'_> {
 impl Threshold {
     /// Has coverage.py start pytest, and keeps its data out of the work tree.
     pub fn measure(&self, draft: &mut Draft<'_>) {
-        let data = draft.survey.cx.absolute(&draft.root.join(".check/.coverage"));
+        let data = draft.info.cx.absolute(&draft.root.join(".check/.coverage"));
         draft.command.env.retain(|it| it.0 != "COVERAGE_FILE");
         draft.set_env("COVERAGE_FILE", data);
         if let Some(flags) = &self.run {

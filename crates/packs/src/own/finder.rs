@@ -14,13 +14,13 @@ use super::{Builds, Found, Own, What, paths, prerequisites, toolchains, variable
 use crate::command_line::Call;
 use crate::commands::{self, Obstacle, Script, Source, Step};
 use crate::node::Place;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::usage::Invocation;
 
 type ScriptCall = (RelPath, String, Vec<String>);
 
 pub(super) struct Finder<'a> {
-    pub survey: &'a Survey<'a>,
+    pub info: &'a RepoInfo<'a>,
     pub is_target: &'a dyn Fn(&RelPath) -> bool,
     pub own: Own,
     /// The scripts whose steps have been taken, by directory and name.
@@ -54,11 +54,11 @@ pub(super) struct Caller {
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(survey: &'a Survey<'a>, is_target: &'a dyn Fn(&RelPath) -> bool) -> Self {
+    pub fn new(info: &'a RepoInfo<'a>, is_target: &'a dyn Fn(&RelPath) -> bool) -> Self {
         let (own, reached, active, delegated, workspaces) = Default::default();
         let (last_script, built, added, by_place) = Default::default();
         Self {
-            survey,
+            info,
             is_target,
             own,
             reached,
@@ -75,19 +75,19 @@ impl<'a> Finder<'a> {
     }
 
     pub fn find(mut self, packages: &[RelPath]) -> Own {
-        let all = commands::of_repo(self.survey);
+        let all = commands::of_repo(self.info);
         self.own.unread = all.unread.iter().map(|it| (it.file.clone(), it.why.clone())).collect();
         let jobs = || all.steps.chunk_by(|a, b| a.origin.chain.first() == b.origin.chain.first());
         for job in jobs().filter(|job| job[0].origin.in_ci) {
             self.built.clear();
             self.measured = Measured::default();
             job.iter().for_each(|step| self.note_hook(step));
-            let steps = toolchains::without_repeats(prerequisites::marked(self.survey, job));
+            let steps = toolchains::without_repeats(prerequisites::marked(self.info, job));
             self.take(&steps, &Caller { in_ci: true, ..Caller::default() });
         }
         // Most packages of a large repo may have none.
-        let survey = self.survey;
-        let has_any = |dir: &&RelPath| Place::at(survey, dir).may_have_tasks();
+        let info = self.info;
+        let has_any = |dir: &&RelPath| Place::at(info, dir).may_have_tasks();
         for dir in Vec::from_par_iter(packages.par_iter().filter(has_any)) {
             self.take_usual_scripts(dir);
             self.take_usual_tasks(dir);
@@ -111,7 +111,7 @@ impl<'a> Finder<'a> {
         if let Some(runner) = Runner::read(&step.argv) {
             return self.take_tasks(step, &runner, caller);
         }
-        let files = self.survey.cx.files;
+        let files = self.info.cx.files;
         let Some(mut read) = Invocation::read(&paths::expanded(files, step)) else {
             return self.take_unknown(step, caller);
         };
@@ -121,7 +121,7 @@ impl<'a> Finder<'a> {
             let cause = "its directory is not in the repo".to_owned();
             return self.pass_over(step, caller, Fate::Lacking(cause));
         };
-        let toolchain = toolchains::installed(self.survey, step, &read);
+        let toolchain = toolchains::installed(self.info, step, &read);
         let cause = match hindrance(step, slot) {
             _ if toolchain.is_some() => None,
             Some(Obstacle::Ignored) => return self.pass_over(step, caller, Fate::NoCheck),

@@ -118,7 +118,7 @@ impl Finder<'_> {
         let (runners, wanted): (&[&Adapter], _) = match hook.args.first().map(String::as_str) {
             None => return Err("CI gives its hooks only some files".to_owned()),
             // A hook may reach checkride in a way that we cannot read.
-            _ if self.survey.cx.env.get("PRE_COMMIT").is_some() => {
+            _ if self.info.cx.env.get("PRE_COMMIT").is_some() => {
                 return Err("a hook started this run".to_owned());
             }
             Some("prek") => (&[&pre_commit::PREK], pre_commit::PREK_EXECUTABLE),
@@ -137,7 +137,7 @@ impl Finder<'_> {
 
     fn launch(&self, pack: Pack, dir: &RelPath, run: Run) -> Option<Command> {
         let words = Vec::from_iter(run.words().into_iter().map(str::to_owned));
-        let (pins, mut command) = (Pins::at(self.survey, pack, dir, false), Command::default());
+        let (pins, mut command) = (Pins::at(self.info, pack, dir, false), Command::default());
         pins.launch(&words, &mut command, &mut Inputs::default()).is_ok().then_some(command)
     }
 }

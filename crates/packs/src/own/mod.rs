@@ -23,7 +23,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::finder::Finder;
 use crate::adapter::Adapter;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::tools::build;
 use crate::usage::Invocation;
 
@@ -93,11 +93,11 @@ impl Own {
     /// The scripts of `packages` count although nothing calls them. A runner's tasks are taken
     /// apart only where `is_target` accepts each of its packages.
     pub fn find(
-        survey: &Survey<'_>,
+        info: &RepoInfo<'_>,
         packages: &[RelPath],
         is_target: &dyn Fn(&RelPath) -> bool,
     ) -> Self {
-        Finder::new(survey, is_target).find(packages)
+        Finder::new(info, is_target).find(packages)
     }
 }
 

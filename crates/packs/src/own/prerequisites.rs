@@ -8,19 +8,19 @@ use checkride_model::RelPath;
 
 use super::variables;
 use crate::commands::{Obstacle, Step, operands};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::usage::Invocation;
 
 /// Programs that make what their operands name. Those of the second list make only the last.
 const MAKERS: [&str; 2] = ["mkdir touch mkfifo tee", "cp mv ln rsync"];
 
 /// The job, with an obstacle for each step that needs a path or a package which is not here.
-pub(super) fn marked<'s>(survey: &Survey<'_>, job: &'s [Step]) -> Cow<'s, [Step]> {
+pub(super) fn marked<'s>(info: &RepoInfo<'_>, job: &'s [Step]) -> Cow<'s, [Step]> {
     let (mut marked, mut made, mut package) = (Cow::Borrowed(job), Vec::new(), None);
     for (at, step) in job.iter().enumerate() {
-        let named = if made.is_empty() { Vec::new() } else { paths_of(survey, step) };
+        let named = if made.is_empty() { Vec::new() } else { paths_of(info, step) };
         let is_named = |it: &&PathBuf| named.iter().any(|path| path.starts_with(it));
-        let root = survey.cx.files.root();
+        let root = info.cx.files.root();
         let path = made.iter().find(is_named).map(|it| it.strip_prefix(root).unwrap_or(it));
         let path = path.map(|it| Obstacle::Made(it.display().to_string()));
         if let Some(obstacle) = path.or(package.clone().map(Obstacle::Installed)) {
@@ -29,9 +29,9 @@ pub(super) fn marked<'s>(survey: &Survey<'_>, job: &'s [Step]) -> Cow<'s, [Step]
         // A package script runs whole, or has nothing but checks.
         if step.origin.script().is_none() {
             let words = step.argv.strip_prefix(&["sudo".to_owned()]).unwrap_or(&step.argv);
-            let paths = made_by(words).into_iter().map(|it| absolute(survey, &step.dir, it));
+            let paths = made_by(words).into_iter().map(|it| absolute(info, &step.dir, it));
             made.extend(paths.filter(|it| !it.exists()));
-            package = package.or_else(|| missing_package(survey, &step.dir, words));
+            package = package.or_else(|| missing_package(info, &step.dir, words));
         }
     }
     marked
@@ -57,21 +57,21 @@ fn made_by(words: &[String]) -> Vec<&str> {
 }
 
 /// What the arguments and variables that its check would keep may name.
-fn paths_of(survey: &Survey<'_>, step: &Step) -> Vec<PathBuf> {
+fn paths_of(info: &RepoInfo<'_>, step: &Step) -> Vec<PathBuf> {
     let (read, mut env) = (Invocation::read(&step.argv), variables::of_check(&step.env));
     read.iter().for_each(|it| it.restrict(&mut env));
     let words = read.iter().flat_map(|it| &it.args).chain(env.iter().map(|it| &it.1));
     let parts = words.flat_map(|word| word.split(['=', ':']));
-    parts.map(|part| absolute(survey, &step.dir, part)).collect()
+    parts.map(|part| absolute(info, &step.dir, part)).collect()
 }
 
-fn absolute(survey: &Survey<'_>, dir: &RelPath, path: &str) -> PathBuf {
-    let place = survey.cx.locate(dir, path.as_ref());
-    place.map_or_else(|outside| outside, |inside| survey.cx.absolute(&inside))
+fn absolute(info: &RepoInfo<'_>, dir: &RelPath, path: &str) -> PathBuf {
+    let place = info.cx.locate(dir, path.as_ref());
+    place.map_or_else(|outside| outside, |inside| info.cx.absolute(&inside))
 }
 
 /// One that the step adds to the project by name, and that no install here holds.
-fn missing_package(survey: &Survey<'_>, dir: &RelPath, words: &[String]) -> Option<String> {
+fn missing_package(info: &RepoInfo<'_>, dir: &RelPath, words: &[String]) -> Option<String> {
     let (manager, args) = words.split_first()?;
     let is_local = ["npm", "pnpm", "yarn", "bun"].contains(&&**manager)
         && !args.iter().any(|it| pattern!("^(-[a-z]*g[a-z]*|--(location=)?global)$").is_match(it));
@@ -84,7 +84,7 @@ fn missing_package(survey: &Survey<'_>, dir: &RelPath, words: &[String]) -> Opti
         Some(found.captures(it)?.get(1)?.as_str())
     });
     let is_installed = |name: &&str| {
-        dir.ancestors().any(|it| survey.cx.absolute(&it).join("node_modules").join(name).exists())
+        dir.ancestors().any(|it| info.cx.absolute(&it).join("node_modules").join(name).exists())
     };
     names.into_iter().find(|name| !is_installed(name)).map(str::to_owned)
 }

@@ -26,13 +26,13 @@ impl Finder<'_> {
         let mut all = Vec::from_iter(steps.iter().filter_map(of_step));
         for step in steps {
             let Some(runner) = Runner::read(&step.argv) else { continue };
-            let workspace = self.workspace(&Workspace::root_of(self.survey, &step.dir));
+            let workspace = self.workspace(&Workspace::root_of(self.info, &step.dir));
             for member in &workspace.members {
                 let before =
                     runner.tasks.iter().map(|it| workspace.before(runner.kind, member, it));
                 for task in before.flatten().chain(runner.tasks.iter().cloned()) {
                     let name = super::tasks::name_of(&task);
-                    let script = commands::of_script(self.survey, &member.dir, name, &runner.args);
+                    let script = commands::of_script(self.info, &member.dir, name, &runner.args);
                     all.extend(script.iter().flat_map(|it| &it.steps).filter_map(of_step));
                 }
                 if !runner.command.is_empty() {

@@ -21,8 +21,8 @@ impl Finder<'_> {
     /// Those that count although nothing calls them.
     pub(super) fn take_usual_scripts(&mut self, dir: &RelPath) {
         let file = dir.join("package.json");
-        let cx = &self.survey.cx;
-        let package = cx.files.is_file(&file).then(|| self.survey.package(&cx.absolute(&file)));
+        let cx = &self.info.cx;
+        let package = cx.files.is_file(&file).then(|| self.info.package(&cx.absolute(&file)));
         let Some(package) = package.flatten().filter(|it| !it.scripts.is_empty()) else { return };
         let has = |name: &&&str| package.scripts.iter().any(|it| it.0 == **name);
         let usual = roles::USUAL.iter().filter_map(|names| names.iter().find(has));
@@ -59,7 +59,7 @@ impl Finder<'_> {
     /// A step for a script that starts no program, if it can fail and is not npm's placeholder.
     fn in_shell_alone(&self, dir: &RelPath, name: &str) -> Option<Step> {
         let file = dir.join("package.json");
-        let package = self.survey.package(&self.survey.cx.absolute(&file))?;
+        let package = self.info.package(&self.info.cx.absolute(&file))?;
         let (_, text) = package.scripts.iter().find(|it| it.0 == name)?;
         let can_fail = pattern!(r"(^|[;&|]\s*)(exit\s+[^0\s]|false\b|test\s|\[)").is_match(text);
         let words = Vec::from_iter(text.split_whitespace());
@@ -70,7 +70,7 @@ impl Finder<'_> {
     fn script(&mut self, dir: &RelPath, name: &str, args: &[String]) -> Option<Rc<Script>> {
         let call = (dir.clone(), name.to_owned(), args.to_vec());
         self.last_script.take_if(|(last, _)| *last != call);
-        let read = || (call, commands::of_script(self.survey, dir, name, args).map(Rc::new));
+        let read = || (call, commands::of_script(self.info, dir, name, args).map(Rc::new));
         self.last_script.get_or_insert_with(read).1.clone()
     }
 
@@ -164,14 +164,14 @@ impl Finder<'_> {
 
     /// Why a script cannot run as it is.
     fn refusal(&self, script: &Script) -> Option<&'static str> {
-        let root = self.survey.cx.files.root().as_os_str();
+        let root = self.info.cx.files.root().as_os_str();
         let is_no_check = |step: &Step| {
             step.argv.iter().any(|word| NO_CHECK.split(' ').any(|it| it == word))
                 || Invocation::read(&step.argv).is_some_and(|it| it.is_fixer)
                 || step.origin.chain.iter().any(|link| link.kind == Source::Hook)
         };
         if script.steps.iter().any(is_ours)
-            || self.survey.cx.env.get(variables::IN_SCRIPT) == Some(root)
+            || self.info.cx.env.get(variables::IN_SCRIPT) == Some(root)
         {
             Some("its script runs checkride")
         } else if script.steps.iter().any(downloads) {
@@ -187,7 +187,7 @@ impl Finder<'_> {
         let refusal =
             in_a_check.filter(|_| !caller.only_tools && !is_ours(step)).and_then(|(link, _)| {
                 let dir = link.file.parent()?;
-                self.refusal(&commands::of_script(self.survey, &dir, &link.name, &link.args)?)
+                self.refusal(&commands::of_script(self.info, &dir, &link.name, &link.args)?)
             });
         let unfollowed = || {
             let (slot, cause) = match roles::of_call(&step.argv) {

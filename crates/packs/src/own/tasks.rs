@@ -17,7 +17,7 @@ use crate::tools::unclaimed::run::is_exempt;
 impl Finder<'_> {
     /// For each role that a workspace's root has no command for, its packages' scripts.
     pub(super) fn take_usual_tasks(&mut self, root: &RelPath) {
-        let place = Place::at(self.survey, root);
+        let place = Place::at(self.info, root);
         if !place.is_workspace_root && !place.lists("nx") {
             return;
         }
@@ -60,7 +60,7 @@ impl Finder<'_> {
             let fate = if is_lacking { Fate::Lacking(obstacle.to_string()) } else { Fate::NoCheck };
             return self.pass_over(step, caller, fate);
         }
-        let workspace = self.workspace(&Workspace::root_of(self.survey, &step.dir));
+        let workspace = self.workspace(&Workspace::root_of(self.info, &step.dir));
         let env = [&caller.env[..], &step.env].concat();
         let caller = &Caller { command: Some(self.command(step, caller)), env, ..caller.clone() };
         for member in
@@ -108,7 +108,7 @@ impl Finder<'_> {
         };
         let can_split = members.iter().all(|it| (self.is_target)(&it.dir))
             && before.iter().all(is_ours_to_run)
-            && !(kind == Kind::Nx && workspace.has_nx_targets(self.survey));
+            && !(kind == Kind::Nx && workspace.has_nx_targets(self.info));
         if let Some(role) = role.filter(|_| !can_split) {
             if !caller.only_tools {
                 let words = runner.words_for(task, &step.argv);
@@ -122,7 +122,7 @@ impl Finder<'_> {
                 // Which packages a filter chooses is only a guess.
                 for member in members.iter().filter(|_| role.slot != "build" && filters.is_empty())
                 {
-                    let script = commands::of_script(self.survey, &member.dir, name, &[]);
+                    let script = commands::of_script(self.info, &member.dir, name, &[]);
                     script.inspect(|it| self.cover(&it.steps));
                 }
             }
@@ -167,7 +167,7 @@ impl Finder<'_> {
             self.own.members.insert(member.dir.clone());
             let found = &mut self.own.found[at];
             if matches!(found.what, What::Build) && found.dir == member.dir {
-                found.outputs = workspace.outputs(self.survey, kind, member, "build");
+                found.outputs = workspace.outputs(self.info, kind, member, "build");
             }
         }
         if needs.own {
@@ -195,7 +195,7 @@ impl Finder<'_> {
     }
 
     pub(super) fn workspace(&mut self, root: &RelPath) -> Rc<Workspace> {
-        let read = || Rc::new(Workspace::at(self.survey, root));
+        let read = || Rc::new(Workspace::at(self.info, root));
         self.workspaces.entry(root.clone()).or_insert_with(read).clone()
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::commands::{Obstacle, Step};
 use crate::pins::Rustup;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::tools::cargo::usage::needs_toolchain;
 use crate::usage::Invocation;
 
@@ -13,7 +13,7 @@ pub(super) const VARIABLE: &str = "RUSTUP_TOOLCHAIN";
 /// The toolchain that the step or its job asks for, if that is installed and is all that it lacks.
 /// Tests on nightly mostly want more, such as a sanitizer, or repeat those on stable.
 pub(super) fn installed<'s>(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     step: &'s Step,
     read: &Invocation,
 ) -> Option<&'s str> {
@@ -27,7 +27,7 @@ pub(super) fn installed<'s>(
         && matches!(read.adapter.slot, "format" | "types" | "lint")
         && read.obstacle.as_ref().is_none_or(is_for_it)
         && step.argv.iter().all(|word| !word.contains('$'))
-        && Rustup::can_choose(survey, &step.dir, name, read.adapter.run.tool()?);
+        && Rustup::can_choose(info, &step.dir, name, read.adapter.run.tool()?);
     can_run.then_some(name)
 }
 

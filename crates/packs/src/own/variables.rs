@@ -6,7 +6,7 @@ use checkride_model::RelPath;
 use globset::GlobSet;
 
 use crate::node;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 /// These set up the CI machine, colour the output, place a report or rewrite snapshots.
 const LEFT_OUT: &str = "PATH HOME TERM TMPDIR COLUMNS *FORCE_COLOR NO_COLOR PY_COLORS \
@@ -48,17 +48,17 @@ pub(crate) struct Unattended {
 }
 
 impl Unattended {
-    pub fn of(survey: &Survey<'_>) -> Self {
+    pub fn of(info: &RepoInfo<'_>) -> Self {
         const BUNS: &[&str] = &["bun.lock", "bun.lockb", "bunfig.toml"];
         let is_among = |names: &[&str], name: &[u8]| names.iter().any(|it| it.as_bytes() == name);
         let wanted = |name: &[u8]| {
             is_among(BUNS, name) || TASK_RUNNERS.iter().any(|it| is_among(it.0, name))
         };
-        let configs = survey.cx.files.find(&RelPath::root(), &wanted);
+        let configs = info.cx.files.find(&RelPath::root(), &wanted);
         let has = |names| configs.iter().any(|it| is_among(names, it.name()));
-        let mut manifests = survey.manifests.iter().filter(|it| it.name() == b"package.json");
+        let mut manifests = info.manifests.iter().filter(|it| it.name() == b"package.json");
         let lists_one = |file: &RelPath| {
-            let place = node::Place::at(survey, &file.parent().unwrap_or_default());
+            let place = node::Place::at(info, &file.parent().unwrap_or_default());
             NEED_CI.split(' ').any(|package| place.lists(package))
         };
         Self {

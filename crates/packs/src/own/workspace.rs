@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::runner::Kind;
 use crate::json::strings;
 use crate::node::{Package, Place};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{dependencies, globs};
 
 pub(super) struct Workspace {
@@ -39,24 +39,24 @@ impl Member {
 
 impl Workspace {
     /// The root of the one that holds `dir`, else `dir`.
-    pub fn root_of(survey: &Survey<'_>, dir: &RelPath) -> RelPath {
-        let place = Place::at(survey, dir);
+    pub fn root_of(info: &RepoInfo<'_>, dir: &RelPath) -> RelPath {
+        let place = Place::at(info, dir);
         place.upwards().find(|it| it.is_workspace_root).map_or(dir, |it| &it.dir).clone()
     }
 
-    pub fn at(survey: &Survey<'_>, root: &RelPath) -> Self {
-        let cx = &survey.cx;
+    pub fn at(info: &RepoInfo<'_>, root: &RelPath) -> Self {
+        let cx = &info.cx;
         let json = |dir: &RelPath, names: &[&str]| {
             let file = names.iter().map(|it| dir.join(it)).find(|it| cx.files.is_file(it))?;
-            survey.json(&cx.absolute(&file))
+            info.json(&cx.absolute(&file))
         };
         let turbo_in = |dir: &RelPath| json(dir, &["turbo.json", "turbo.jsonc"]);
         let turbo = turbo_in(root);
         let member = |dir: RelPath| {
-            let package = survey.package(&cx.absolute(&dir.join("package.json")))?;
+            let package = info.package(&cx.absolute(&dir.join("package.json")))?;
             Some(Member { turbo: turbo.as_ref().and_then(|_| turbo_in(&dir)), package, dir })
         };
-        let members = dependencies::npm_members(survey, root).into_iter().filter_map(member);
+        let members = dependencies::npm_members(info, root).into_iter().filter_map(member);
         Self { root: root.clone(), members: members.collect(), nx: json(root, &["nx.json"]), turbo }
     }
 
@@ -108,19 +108,19 @@ impl Workspace {
     }
 
     /// Whether Nx has targets that are no package's scripts, which only it can run.
-    pub fn has_nx_targets(&self, survey: &Survey<'_>) -> bool {
+    pub fn has_nx_targets(&self, info: &RepoInfo<'_>) -> bool {
         let has_plugins =
             |json: &Value| json["plugins"].as_array().is_some_and(|it| !it.is_empty());
         let has_executor = |json: &Value| {
             let mut all = json["targetDefaults"].as_object().into_iter().flatten();
             all.any(|(_, it)| !it["executor"].is_null() || !it["command"].is_null())
         };
-        let root = survey.package(&survey.cx.absolute(&self.root.join("package.json")));
+        let root = info.package(&info.cx.absolute(&self.root.join("package.json")));
         self.members.is_empty()
             || root.is_some_and(|it| it.has("nx"))
             || self.nx.iter().any(|json| has_plugins(json) || has_executor(json))
             || self.members.iter().any(|it| it.package.has("nx"))
-            || !survey.cx.files.find(&self.root, &|name| name == b"project.json").is_empty()
+            || !info.cx.files.find(&self.root, &|name| name == b"project.json").is_empty()
     }
 
     /// Whether `nx.json` speaks of the task.
@@ -151,7 +151,7 @@ impl Workspace {
     /// out of the check's inputs, so only those in git-ignored directories count.
     pub fn outputs(
         &self,
-        survey: &Survey<'_>,
+        info: &RepoInfo<'_>,
         kind: Kind,
         member: &Member,
         task: &str,
@@ -162,7 +162,7 @@ impl Workspace {
             let dir = member.dir.resolve(globs::fixed_part(glob)).filter(|it| *it != member.dir);
             !glob.starts_with(['!', '$', '{'])
                 && globs::compile(&[glob]).is_ok()
-                && dir.is_some_and(|dir| survey.cx.files.is_ignored_dir(&dir))
+                && dir.is_some_and(|dir| info.cx.files.is_ignored_dir(&dir))
         };
         all.filter(is_ignored).map(Into::into).collect()
     }

@@ -19,7 +19,7 @@ impl Pins<'_> {
         command: &mut Command,
         inputs: &mut Inputs,
     ) -> Option<Launched<'w>> {
-        let static_only = self.survey.consumer.static_only;
+        let static_only = self.info.consumer.static_only;
         let Some((tool, args)) = self.tool_in(words) else {
             let refusal = || Err(format!("{NEEDS_INSTALL}(it starts the repo's package manager)"));
             return (static_only && words.first()? == "pnpm").then(refusal);
@@ -37,7 +37,7 @@ impl Pins<'_> {
     }
 
     fn override_of(&self, tool: &str) -> Option<Pin> {
-        let pins = &self.survey.consumer.pins;
+        let pins = &self.info.consumer.pins;
         let is_named = |key: &str| {
             self.mise_keys(tool).contains(&key)
                 || key.strip_prefix("npm:") == Some(node::package_of(tool))
@@ -62,7 +62,7 @@ impl Pins<'_> {
         }
         let install = |pin: Pin| {
             let asked = format!("mise install {}", pin.request());
-            let copy = pin.installed(self.survey).map_err(|it| it.replace("mise install", &asked));
+            let copy = pin.installed(self.info).map_err(|it| it.replace("mise install", &asked));
             Ok((pin.key, copy?))
         };
         let copies = wanted.into_iter().map(install).collect::<Result<_, String>>()?;
@@ -104,7 +104,7 @@ impl Pins<'_> {
         command.argv.push(tool.into());
         self.surround(&copy, false, command, inputs);
         command.tool_version = copy.version;
-        inputs.tools.extend(copy.files.into_iter().chain(super::on_path(self.survey, "node")));
+        inputs.tools.extend(copy.files.into_iter().chain(super::on_path(self.info, "node")));
         Ok(())
     }
 
@@ -116,7 +116,7 @@ impl Pins<'_> {
         command: &mut Command,
         inputs: &mut Inputs,
     ) -> Result<(), String> {
-        let cx = &self.survey.cx;
+        let cx = &self.info.cx;
         command.argv.extend(["mise", "exec"].map(Into::into));
         for (key, copy) in &copies {
             self.keep_outside(tool, copy)?;
@@ -135,20 +135,20 @@ impl Pins<'_> {
             ignored.extend([":".as_ref(), more]);
         }
         command.env.push(("MISE_IGNORED_CONFIG_PATHS".into(), ignored));
-        if self.survey.consumer.static_only {
+        if self.info.consumer.static_only {
             // That list cannot hold a path with a colon in it.
             command.env.push(("MISE_NO_CONFIG".into(), "1".into()));
         }
         mise::forbid_installs(command);
-        mise::add_inputs(self.survey, &self.dir, inputs);
-        inputs.tools.extend(super::on_path(self.survey, "node"));
+        mise::add_inputs(self.info, &self.dir, inputs);
+        inputs.tools.extend(super::on_path(self.info, "node"));
         command.tool_version = copies.into_iter().next().and_then(|(_, copy)| copy.version);
         Ok(())
     }
 
     fn keep_outside(&self, tool: &str, copy: &Installed) -> Result<(), String> {
-        let checkout = checkout_of(self.survey.cx.files.root(), self.survey.cx.env);
-        if self.survey.consumer.static_only && copy.files.iter().any(|it| is_inside(checkout, it)) {
+        let checkout = checkout_of(self.info.cx.files.root(), self.info.cx.env);
+        if self.info.consumer.static_only && copy.files.iter().any(|it| is_inside(checkout, it)) {
             return Err(format!(
                 "{tool} is installed inside the checkout; name a copy with --pins"
             ));

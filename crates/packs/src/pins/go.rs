@@ -5,7 +5,7 @@ use std::path::Path;
 use checkride_model::RelPath;
 
 use crate::dependencies::go_directives_in;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 pub(super) struct Module {
     pub file: RelPath,
@@ -13,16 +13,16 @@ pub(super) struct Module {
     directives: Vec<Vec<String>>,
 }
 
-pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Module> {
-    let cx = &survey.cx;
+pub(super) fn nearest(info: &RepoInfo<'_>, dir: &RelPath) -> Option<Module> {
+    let cx = &info.cx;
     let file = dir.ancestors().map(|dir| dir.join("go.mod")).find(|it| cx.files.is_file(it))?;
-    let directives = go_directives_in(survey, &cx.absolute(&file)).unwrap_or_default();
+    let directives = go_directives_in(info, &cx.absolute(&file)).unwrap_or_default();
     Some(Module { file, directives })
 }
 
 /// The release in the `go` directive of the module around `dir`.
-pub(crate) fn oldest(survey: &Survey<'_>, dir: &RelPath) -> Option<String> {
-    Some(nearest(survey, dir)?.said("go").next()?[0].clone())
+pub(crate) fn oldest(info: &RepoInfo<'_>, dir: &RelPath) -> Option<String> {
+    Some(nearest(info, dir)?.said("go").next()?[0].clone())
 }
 
 impl Module {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use checkride_model::{Command, RelPath};
 
 use super::{entries, libraries, uv};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{Context, python};
 
 /// The programs that run tests.
@@ -19,16 +19,16 @@ const SOURCE_DIRS: [&str; 4] = ["src", "", "python", "lib"];
 
 /// Puts the source on the import path where that is needed. `Err` where only an install can mend it.
 pub(super) fn prefer_source(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     dir: &RelPath,
     program: &Path,
     command: &mut Command,
 ) -> Result<(), String> {
     let is_a_runner = RUNNERS.iter().any(|name| program.ends_with(name));
-    let Some(name) = is_a_runner.then(|| project_name(survey, dir)).flatten() else {
+    let Some(name) = is_a_runner.then(|| project_name(info, dir)).flatten() else {
         return Ok(());
     };
-    let (cx, libraries) = (&survey.cx, uv::libraries(program));
+    let (cx, libraries) = (&info.cx, uv::libraries(program));
     let install = libraries.iter().find_map(|library| Install::of(&name, library));
     let is_installed = install.is_some();
     let Install { library, files: installed } = install.unwrap_or_default();
@@ -126,12 +126,12 @@ fn home_of(
 }
 
 /// As an installer spells it in a file's name.
-fn project_name(survey: &Survey<'_>, dir: &RelPath) -> Option<String> {
-    let cx = &survey.cx;
+fn project_name(info: &RepoInfo<'_>, dir: &RelPath) -> Option<String> {
+    let cx = &info.cx;
     let file =
         |name| Some(dir.join(name)).filter(|it| cx.files.is_file(it)).map(|it| cx.absolute(&it));
     let of_toml = || {
-        let project = survey.toml(&file("pyproject.toml")?)?;
+        let project = info.toml(&file("pyproject.toml")?)?;
         let mut names = [("project", "name"), ("tool", "poetry.name")].into_iter();
         names.find_map(|(top, key)| Some(python::at(project.get(top)?, key)?.as_str()?.to_owned()))
     };

@@ -53,15 +53,15 @@ struct Launch<'a> {
 
 impl Launch<'_> {
     fn tool(mut self, tool: &str) -> Option<Result<(), String>> {
-        let (survey, manager) = (self.pins.survey, self.place.manager);
+        let (info, manager) = (self.pins.info, self.place.manager);
         let package = node::package_of(tool);
         let declared = self.place.declaring(package).filter(|_| is_on_npm(tool));
-        let holder = self.place.holding(survey, tool);
+        let holder = self.place.holding(info, tool);
         let is_last = self.pins.chain.last() == Some(&Source::JsLockfile);
         // Plug'n'Play has no directory of commands, and a command need not bear its package's name.
         let may_be_plugged = declared.is_some() || is_last && is_on_npm(tool);
         if holder.is_some() || self.place.is_plugged && may_be_plugged {
-            self.command.tool_version = self.place.version(survey, package);
+            self.command.tool_version = self.place.version(info, package);
             return Some(self.installed(tool, declared, holder));
         }
         if let Some(declared) = declared {
@@ -78,7 +78,7 @@ impl Launch<'_> {
                 "{tool} does not come from npm, and a repo checked as ts has no other source. \
                  Declare `targets` to take it from mise or PATH."
             ))
-        } else if let Some(copy) = on_path(survey, tool).filter(|_| self.takes_from_path()) {
+        } else if let Some(copy) = on_path(info, tool).filter(|_| self.takes_from_path()) {
             self.inputs.tools.push(copy);
             let started = self.start(&[&PNPM[..], &["exec", tool]].concat());
             self.command.pin_source = Some(PinSource::Path);
@@ -133,8 +133,8 @@ impl Launch<'_> {
     }
 
     fn start(&mut self, words: &[&str]) -> Result<(), String> {
-        let (survey, manager) = (self.pins.survey, self.place.manager);
-        if let Some(program) = words.first().filter(|name| on_path(survey, name).is_none()) {
+        let (info, manager) = (self.pins.info, self.place.manager);
+        if let Some(program) = words.first().filter(|name| on_path(info, name).is_none()) {
             return Err(format!(
                 "{program} is not installed, and this repo's package manager is {manager}. \
                  Install it, or name another in `packageManager`."
@@ -143,14 +143,14 @@ impl Launch<'_> {
         self.command.argv.extend(words.iter().map(OsString::from));
         self.command.env.extend(manager.environment());
         self.command.pin_source = Some(PinSource::JsLockfile);
-        self.inputs.tools.extend(on_path(survey, "node"));
+        self.inputs.tools.extend(on_path(info, "node"));
         self.inputs.configs.extend(SETTINGS);
-        let at_home = manager.settings().iter().flat_map(|home| home.paths(survey.cx.env));
+        let at_home = manager.settings().iter().flat_map(|home| home.paths(info.cx.env));
         self.inputs.outside.extend(at_home);
         Ok(())
     }
 
     fn absolute(&self, path: &RelPath) -> OsString {
-        self.pins.survey.cx.absolute(path).into()
+        self.pins.info.cx.absolute(path).into()
     }
 }

@@ -9,7 +9,7 @@ use toml::{Table, Value};
 
 use super::{Installed, entries, on_path, path_starting_with};
 use crate::adapter::Home;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{Context, globs};
 
 /// Where mise looks in each directory. A later one beats an earlier.
@@ -61,14 +61,14 @@ pub(super) struct Broken {
     cause: String,
 }
 
-pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Arc<File>> {
-    in_environments(survey, dir, &of_environments(survey, dir))
+pub(super) fn nearest(info: &RepoInfo<'_>, dir: &RelPath) -> Option<Arc<File>> {
+    in_environments(info, dir, &of_environments(info, dir))
 }
 
-fn in_environments(survey: &Survey<'_>, dir: &RelPath, selected: &Selected) -> Option<Arc<File>> {
-    survey.pins.mise_files.get(&(dir.clone(), selected.clone()), || {
-        let above = dir.parent().and_then(|parent| in_environments(survey, &parent, selected));
-        let files = survey.cx.files;
+fn in_environments(info: &RepoInfo<'_>, dir: &RelPath, selected: &Selected) -> Option<Arc<File>> {
+    info.pins.mise_files.get(&(dir.clone(), selected.clone()), || {
+        let above = dir.parent().and_then(|parent| in_environments(info, &parent, selected));
+        let files = info.cx.files;
         let may_hold = files.may_hold(dir);
         if selected.is_empty() && !ENTRIES.iter().any(|name| may_hold(name)) {
             return above;
@@ -84,9 +84,8 @@ fn in_environments(survey: &Survey<'_>, dir: &RelPath, selected: &Selected) -> O
                 .collect(),
             _ => Vec::new(),
         });
-        here.filter(|path| files.is_file(path)).fold(above, |above, path| {
-            Some(Arc::new(File { tools: read(&survey.cx, path), above }))
-        })
+        here.filter(|path| files.is_file(path))
+            .fold(above, |above, path| Some(Arc::new(File { tools: read(&info.cx, path), above })))
     })
 }
 
@@ -112,21 +111,21 @@ pub(super) fn selected_beyond(env: &Env, root: &Path) -> Vec<PathBuf> {
 }
 
 /// `MISE_ENV` selects them, else an early config.
-fn of_environments(survey: &Survey<'_>, dir: &RelPath) -> Selected {
-    let cx = &survey.cx;
+fn of_environments(info: &RepoInfo<'_>, dir: &RelPath) -> Selected {
+    let cx = &info.cx;
     let named_in = |file: PathBuf| {
         let config = Value::Table(cx.toml(&file).ok()?);
         let names = config.get("env")?.as_array()?.iter().filter_map(Value::as_str);
         Some(configs(&Vec::from_iter(names).join(",")))
     };
-    survey.pins.mise_environments.get(dir, || {
+    info.pins.mise_environments.get(dir, || {
         if let Some(names) = cx.env.get("MISE_ENV") {
             return configs(&names.to_string_lossy());
         }
         let may_hold = cx.files.may_hold(dir);
         let here = EARLY_CONFIGS.iter().filter(|it| it.split('/').next().is_some_and(&may_hold));
         let own = here.map(|name| cx.absolute(&dir.join(name))).find_map(named_in);
-        own.or_else(|| Some(of_environments(survey, &dir.parent()?))).unwrap_or_else(|| {
+        own.or_else(|| Some(of_environments(info, &dir.parent()?))).unwrap_or_else(|| {
             let above = cx.files.root().ancestors().skip(1);
             let above = above.flat_map(|dir| EARLY_CONFIGS.map(|name| dir.join(name)));
             above.chain(OWN_EARLY_CONFIG.paths(cx.env)).find_map(named_in).unwrap_or_default()
@@ -134,10 +133,10 @@ fn of_environments(survey: &Survey<'_>, dir: &RelPath) -> Selected {
     })
 }
 
-pub(super) fn add_inputs(survey: &Survey<'_>, dir: &RelPath, inputs: &mut Inputs) {
-    let cx = &survey.cx;
+pub(super) fn add_inputs(info: &RepoInfo<'_>, dir: &RelPath, inputs: &mut Inputs) {
+    let cx = &info.cx;
     inputs.configs.extend(CONFIGS.iter().chain(&EARLY_CONFIGS));
-    for name in of_environments(survey, dir).iter() {
+    for name in of_environments(info, dir).iter() {
         inputs.always.extend(dir.ancestors().map(|dir| globs::exactly(&dir.join(name))));
         inputs.outside.extend(cx.files.root().ancestors().skip(1).map(|dir| dir.join(name)));
     }
@@ -238,9 +237,9 @@ impl Pin {
     }
 
     /// Where the pinned version is missing, `mise exec` would run any copy on `PATH` instead.
-    pub fn installed(&self, survey: &Survey<'_>) -> Result<Installed, String> {
+    pub fn installed(&self, info: &RepoInfo<'_>) -> Result<Installed, String> {
         let Self { file, key, version, .. } = self;
-        let Some(mise) = on_path(survey, "mise") else {
+        let Some(mise) = on_path(info, "mise") else {
             return Err(format!(
                 "{file} pins {key}, but mise is not installed. \
                  To install it, follow https://mise.jdx.dev, then run: mise install"
@@ -256,7 +255,7 @@ impl Pin {
             return Ok(copy);
         }
         let wanted = (key.clone(), version.clone());
-        let dir = survey.pins.mise_installs.get(&wanted, || self.install_dir(&survey.cx));
+        let dir = info.pins.mise_installs.get(&wanted, || self.install_dir(&info.cx));
         let dir = dir.ok_or_else(|| {
             format!(
                 "{file} pins {key} {version}, which is not installed. \

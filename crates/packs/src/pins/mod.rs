@@ -23,7 +23,7 @@ use checkride_model::{Command, Inputs, Pack, Reads, RelPath};
 use crate::context::follow;
 use crate::memo::Memo;
 use crate::packs::{self, Spec};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{Context, cargo, node, resolve};
 
 pub(crate) use self::go::oldest as oldest_go;
@@ -64,7 +64,7 @@ pub(crate) struct Known {
 
 /// The pins that hold in one directory.
 pub(crate) struct Pins<'a> {
-    survey: &'a Survey<'a>,
+    info: &'a RepoInfo<'a>,
     spec: &'static Spec,
     chain: &'static [Source],
     dir: RelPath,
@@ -91,21 +91,21 @@ struct Installed {
 }
 
 impl<'a> Pins<'a> {
-    pub fn at(survey: &'a Survey<'a>, pack: Pack, dir: &RelPath, required: bool) -> Self {
+    pub fn at(info: &'a RepoInfo<'a>, pack: Pack, dir: &RelPath, required: bool) -> Self {
         let spec = packs::spec(pack);
         let has = |source| spec.chain.contains(&source);
         Self {
-            survey,
+            info,
             spec,
             chain: spec.chain,
             dir: dir.clone(),
             required,
-            node: has(Source::JsLockfile).then(|| node::Place::at(survey, dir)),
-            toolchain: has(Source::RustToolchain).then(|| rustup::nearest(survey, dir)).flatten(),
-            mise: has(Source::Mise).then(|| mise::nearest(survey, dir)).flatten(),
-            go: has(Source::GoModTool).then(|| go::nearest(survey, dir)).flatten(),
-            uv: has(Source::UvLock).then(|| uv::nearest(survey, dir)).flatten(),
-            terraform: has(Source::TfVersion).then(|| terraform::nearest(survey, dir)).flatten(),
+            node: has(Source::JsLockfile).then(|| node::Place::at(info, dir)),
+            toolchain: has(Source::RustToolchain).then(|| rustup::nearest(info, dir)).flatten(),
+            mise: has(Source::Mise).then(|| mise::nearest(info, dir)).flatten(),
+            go: has(Source::GoModTool).then(|| go::nearest(info, dir)).flatten(),
+            uv: has(Source::UvLock).then(|| uv::nearest(info, dir)).flatten(),
+            terraform: has(Source::TfVersion).then(|| terraform::nearest(info, dir)).flatten(),
         }
     }
 
@@ -146,7 +146,7 @@ impl<'a> Pins<'a> {
             return launched;
         }
         if self.toolchain.is_some() && command.env.iter().all(|it| it.0 != "RUSTUP_TOOLCHAIN") {
-            command.env.extend(Rustup::of(self.survey).environment(self.survey));
+            command.env.extend(Rustup::of(self.info).environment(self.info));
         }
         if let Some(launched) = js::launch(self, words, command, inputs) {
             return launched;
@@ -165,8 +165,8 @@ impl<'a> Pins<'a> {
             let names = hosted.iter().map(|words| words[0]).chain([tool]);
             command.argv.extend(names.filter_map(|name| self.first_of_several(name)));
             command.argv.push("--".into());
-            mise::put_first_on_path(&self.survey.cx, [&copy].into_iter().chain(&host), command);
-            mise::add_inputs(self.survey, &self.dir, inputs);
+            mise::put_first_on_path(&self.info.cx, [&copy].into_iter().chain(&host), command);
+            mise::add_inputs(self.info, &self.dir, inputs);
         }
         if sources.iter().any(|source| matches!(source, PinSource::Mise | PinSource::Path)) {
             mise::forbid_installs(command);
@@ -179,7 +179,7 @@ impl<'a> Pins<'a> {
         self.surround(&copy, sources.contains(&PinSource::Mise), command, inputs);
         // uv installs a project as a link to its source.
         if let Some(program) = copy.files.first().filter(|_| copy.source != PinSource::UvLock) {
-            import_path::prefer_source(self.survey, &self.dir, program, command)?;
+            import_path::prefer_source(self.info, &self.dir, program, command)?;
         }
         command.pin_source = Some(copy.source);
         command.tool_version = copy.version;
@@ -206,7 +206,7 @@ impl<'a> Pins<'a> {
             _ => return None,
         };
         let is_either_cli = tool == "terraform" && self.chain.contains(&Source::TfVersion);
-        Some((if is_either_cli { terraform::cli(self.survey, &self.dir) } else { tool }, args))
+        Some((if is_either_cli { terraform::cli(self.info, &self.dir) } else { tool }, args))
     }
 
     /// Adds what the copy brings with it: its environment, its libraries, its toolchain.
@@ -222,7 +222,7 @@ impl<'a> Pins<'a> {
             resolve::open(inputs, &self.dir);
         }
         if let Some(environment) = &copy.environment {
-            uv::activate(&self.survey.cx, environment, command);
+            uv::activate(&self.info.cx, environment, command);
         }
         let is_python = self.chain.contains(&Source::UvLock)
             || copy.files.iter().any(|file| file.ends_with("pre-commit"));
@@ -235,9 +235,9 @@ impl<'a> Pins<'a> {
         }
         if self.chain.contains(&Source::GoModTool) {
             let pinned = by_mise.then(|| self.find("go").ok()?.version).flatten();
-            let of_path = || go::release(&on_path(self.survey, "go")?);
+            let of_path = || go::release(&on_path(self.info, "go")?);
             command.toolchain_version =
-                pinned.or_else(|| self.survey.pins.go_release.get_or_init(of_path).clone());
+                pinned.or_else(|| self.info.pins.go_release.get_or_init(of_path).clone());
         }
     }
 
@@ -249,7 +249,7 @@ impl<'a> Pins<'a> {
     /// The first source that declares the tool owns it: if that copy is missing, no other runs.
     fn find(&self, tool: &str) -> Result<Installed, String> {
         if tool == venv::INTERPRETER
-            && let Some(copy) = venv::interpreter(self.survey, &self.dir)
+            && let Some(copy) = venv::interpreter(self.info, &self.dir)
         {
             return Ok(copy);
         }
@@ -267,28 +267,27 @@ impl<'a> Pins<'a> {
             }),
             Source::UvLock => {
                 let lock = self.uv.as_ref().filter(|lock| lock.holds(tool))?;
-                Some(lock.installed(&self.survey.cx, tool))
+                Some(lock.installed(&self.info.cx, tool))
             }
-            Source::TfVersion => Some(
-                self.terraform.as_ref().filter(|file| file.cli == tool)?.installed(self.survey),
-            ),
+            Source::TfVersion => {
+                Some(self.terraform.as_ref().filter(|file| file.cli == tool)?.installed(self.info))
+            }
             Source::RustToolchain => {
                 let file = self.toolchain.as_ref().filter(|_| rustup::provides(tool))?;
-                Some(Rustup::of(self.survey).pinned(file, tool))
+                Some(Rustup::of(self.info).pinned(file, tool))
             }
             Source::Mise => {
                 let pin = self.mise.as_ref()?.pin(&self.mise_keys(tool))?;
                 let is_asdfs = pin.is_ok_and(mise::Pin::is_asdfs);
                 let copy =
-                    pin.map_err(mise::Broken::refusal).and_then(|it| it.installed(self.survey));
+                    pin.map_err(mise::Broken::refusal).and_then(|it| it.installed(self.info));
                 // asdf, or a CI step that reads its file, puts the tool on `PATH`.
                 (copy.is_ok() || !is_asdfs).then_some(copy)
             }
             // It is the repo's code.
-            Source::Venv if self.survey.consumer.static_only => None,
+            Source::Venv if self.info.consumer.static_only => None,
             Source::Venv => {
-                let copy =
-                    venv::installed(self.survey, &venv::nearest(self.survey, &self.dir)?, tool)?;
+                let copy = venv::installed(self.info, &venv::nearest(self.info, &self.dir)?, tool)?;
                 (!self.required || copy.source != PinSource::Path).then_some(Ok(copy))
             }
             Source::Path => Some(self.unpinned(tool)),
@@ -297,9 +296,9 @@ impl<'a> Pins<'a> {
     }
 
     fn unpinned(&self, tool: &str) -> Result<Installed, String> {
-        let cx = &self.survey.cx;
+        let cx = &self.info.cx;
         let is_plugin = tool.starts_with("cargo-") && !rustup::provides(tool);
-        let program = on_path(self.survey, tool).filter(|_| !is_plugin);
+        let program = on_path(self.info, tool).filter(|_| !is_plugin);
         if let Some(copy) = program.and_then(|program| nix::provided(cx, &self.dir, &program)) {
             return Ok(copy);
         }
@@ -308,13 +307,13 @@ impl<'a> Pins<'a> {
             let or = if rustup::provides(tool) { "\nOr add a rust-toolchain.toml." } else { "" };
             return Err(format!("{tool} is not pinned; pin it with: mise use {key}@<version>{or}"));
         }
-        let mut files = Vec::from_iter(on_path(self.survey, tool));
+        let mut files = Vec::from_iter(on_path(self.info, tool));
         if tool.starts_with("cargo-") {
             let beside_cargo = || cargo::home(cx).map(|home| home.join("bin").join(tool));
             let find = || beside_cargo().filter(|path| is_executable(path));
-            files.extend(self.survey.pins.in_cargo_home.get(tool, find));
+            files.extend(self.info.pins.in_cargo_home.get(tool, find));
         }
-        if files.is_empty() || Rustup::lacks_everywhere(self.survey, tool) {
+        if files.is_empty() || Rustup::lacks_everywhere(self.info, tool) {
             return Err(self.not_installed(tool));
         }
         Ok(Installed { source: PinSource::Path, version: None, files, environment: None })
@@ -332,9 +331,9 @@ impl<'a> Pins<'a> {
     }
 }
 
-fn on_path(survey: &Survey<'_>, name: &str) -> Option<PathBuf> {
-    let find = || search_path(&survey.cx).map(|dir| dir.join(name)).find(|it| is_executable(it));
-    survey.pins.on_path.get(name, find)
+fn on_path(info: &RepoInfo<'_>, name: &str) -> Option<PathBuf> {
+    let find = || search_path(&info.cx).map(|dir| dir.join(name)).find(|it| is_executable(it));
+    info.pins.on_path.get(name, find)
 }
 
 fn search_path<'a>(cx: &Context<'a>) -> impl Iterator<Item = PathBuf> + use<'a> {

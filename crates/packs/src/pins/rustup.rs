@@ -13,7 +13,7 @@ use super::{
 };
 use crate::cargo;
 use crate::context::follow;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 /// The tools that come with a toolchain, and the component that holds each.
 const COMPONENTS: [(&str, &str); 3] =
@@ -41,22 +41,22 @@ struct Declared {
     path: Option<PathBuf>,
 }
 
-pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Arc<ToolchainFile>> {
-    survey.pins.toolchain_files.get(dir, || {
+pub(super) fn nearest(info: &RepoInfo<'_>, dir: &RelPath) -> Option<Arc<ToolchainFile>> {
+    info.pins.toolchain_files.get(dir, || {
         // Of the two, rustup prefers the one with no extension.
         let mut here = ["rust-toolchain", "rust-toolchain.toml"].into_iter().map(|it| dir.join(it));
-        let Some(path) = here.find(|path| survey.cx.files.is_file(path)) else {
-            return nearest(survey, &dir.parent()?);
+        let Some(path) = here.find(|path| info.cx.files.is_file(path)) else {
+            return nearest(info, &dir.parent()?);
         };
-        let text = survey.cx.text(&survey.cx.absolute(&path)).unwrap_or_default();
+        let text = info.cx.text(&info.cx.absolute(&path)).unwrap_or_default();
         let Declared { channel, path: custom } = parse(&text);
-        let custom = custom.map(|custom| follow(&survey.cx.absolute(dir), custom));
+        let custom = custom.map(|custom| follow(&info.cx.absolute(dir), custom));
         Some(Arc::new(ToolchainFile { path, channel, custom }))
     })
 }
 
-pub(crate) fn pins_nightly(survey: &Survey<'_>, dir: &RelPath) -> bool {
-    let channel = nearest(survey, dir).and_then(|file| file.channel.clone());
+pub(crate) fn pins_nightly(info: &RepoInfo<'_>, dir: &RelPath) -> bool {
+    let channel = nearest(info, dir).and_then(|file| file.channel.clone());
     channel.is_some_and(|it| it.starts_with("nightly"))
 }
 
@@ -89,12 +89,12 @@ struct Toolchain {
 }
 
 impl Rustup {
-    pub fn of<'s>(survey: &'s Survey<'_>) -> &'s Self {
-        survey.pins.rustup.get_or_init(|| {
-            let cx = &survey.cx;
+    pub fn of<'s>(info: &'s RepoInfo<'_>) -> &'s Self {
+        info.pins.rustup.get_or_init(|| {
+            let cx = &info.cx;
             let home = cx.env.dir_or_home("RUSTUP_HOME", ".rustup");
             let home = home.map(|home| follow(cx.files.root(), home));
-            let linked = on_path(survey, "rustup").and_then(|path| path.canonicalize().ok());
+            let linked = on_path(info, "rustup").and_then(|path| path.canonicalize().ok());
             let proxies = search_path(cx)
                 .chain(cargo::home(cx).map(|home| home.join("bin")))
                 .chain(linked.as_deref().and_then(Path::parent).map(Path::to_owned))
@@ -123,25 +123,25 @@ impl Rustup {
     }
 
     /// Whether `RUSTUP_TOOLCHAIN` would have `tool` run from the toolchain of this name.
-    pub fn can_choose(survey: &Survey<'_>, dir: &RelPath, name: &str, tool: &str) -> bool {
-        let rustup = Self::of(survey);
+    pub fn can_choose(info: &RepoInfo<'_>, dir: &RelPath, name: &str, tool: &str) -> bool {
+        let rustup = Self::of(info);
         // The host follows the name, and a date would make it another toolchain.
         let is_it = |it: &Toolchain| {
             let host = it.name.strip_prefix(name).and_then(|rest| rest.strip_prefix('-'));
             host.is_some_and(|it| it.starts_with(char::is_alphabetic)) && it.tools.contains(&tool)
         };
         rustup.toolchains.iter().any(is_it)
-            && rustup.proxies.as_ref().map(|it| it.join("cargo")) == on_path(survey, "cargo")
-            && mise::nearest(survey, dir).is_none_or(|it| it.pin(&["rust", "core:rust"]).is_none())
+            && rustup.proxies.as_ref().map(|it| it.join("cargo")) == on_path(info, "cargo")
+            && mise::nearest(info, dir).is_none_or(|it| it.pin(&["rust", "core:rust"]).is_none())
     }
 
     /// What lets a toolchain file decide, whatever the caller has chosen.
-    pub(super) fn environment(&self, survey: &Survey<'_>) -> Vec<(OsString, OsString)> {
+    pub(super) fn environment(&self, info: &RepoInfo<'_>) -> Vec<(OsString, OsString)> {
         let mut env = vec![("RUSTUP_TOOLCHAIN".into(), OsString::new())];
         let Some(proxies) = &self.proxies else { return env };
-        let shadowed = |tool| on_path(survey, tool) != Some(proxies.join(tool));
+        let shadowed = |tool| on_path(info, tool) != Some(proxies.join(tool));
         if shadowed("cargo") || shadowed("rustc") {
-            env.extend(path_starting_with(&survey.cx, [proxies.clone()]));
+            env.extend(path_starting_with(&info.cx, [proxies.clone()]));
         }
         env
     }
@@ -184,12 +184,12 @@ impl Rustup {
     }
 
     /// Whether the tool on `PATH` is only a proxy, with no toolchain behind it that has the tool.
-    pub(super) fn lacks_everywhere(survey: &Survey<'_>, tool: &str) -> bool {
+    pub(super) fn lacks_everywhere(info: &RepoInfo<'_>, tool: &str) -> bool {
         if !provides(tool) {
             return false;
         }
-        let rustup = Self::of(survey);
-        rustup.proxies.as_ref().is_some_and(|dir| on_path(survey, tool) == Some(dir.join(tool)))
+        let rustup = Self::of(info);
+        rustup.proxies.as_ref().is_some_and(|dir| on_path(info, tool) == Some(dir.join(tool)))
             && !rustup.toolchains.is_empty()
             && rustup.toolchains.iter().all(|toolchain| !toolchain.tools.contains(&tool))
     }

@@ -4,7 +4,7 @@ use checkride_model::summary::PinSource;
 use checkride_model::{Precondition, RelPath};
 
 use super::{Installed, is_exact, mise, on_path};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 pub(crate) const OPENTOFU_KEYS: &[&str] = &["opentofu", "aqua:opentofu/opentofu"];
 
@@ -20,19 +20,19 @@ pub(super) struct VersionFile {
 }
 
 /// What the command `terraform` stands for in `dir`.
-pub(crate) fn cli(survey: &Survey<'_>, dir: &RelPath) -> &'static str {
+pub(crate) fn cli(info: &RepoInfo<'_>, dir: &RelPath) -> &'static str {
     let pins_tofu = |file: &mise::File| matches!(file.pin(OPENTOFU_KEYS), Some(Ok(_)));
     let is_given = |(key, _): &(String, String)| OPENTOFU_KEYS.contains(&key.as_str());
-    match nearest(survey, dir) {
+    match nearest(info, dir) {
         Some(file) => file.cli,
-        None if survey.consumer.pins.iter().any(is_given) => "tofu",
-        None if mise::nearest(survey, dir).is_some_and(|file| pins_tofu(&file)) => "tofu",
+        None if info.consumer.pins.iter().any(is_given) => "tofu",
+        None if mise::nearest(info, dir).is_some_and(|file| pins_tofu(&file)) => "tofu",
         None => "terraform",
     }
 }
 
-pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<VersionFile> {
-    let cx = &survey.cx;
+pub(super) fn nearest(info: &RepoInfo<'_>, dir: &RelPath) -> Option<VersionFile> {
+    let cx = &info.cx;
     let mut places = dir.ancestors().flat_map(|dir| FILES.map(|(name, cli)| (dir.join(name), cli)));
     let (path, cli) = places.find(|(path, _)| cx.files.is_file(path))?;
     let first_line = |text: String| {
@@ -44,10 +44,10 @@ pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<VersionFile>
 }
 
 impl VersionFile {
-    pub fn installed(&self, survey: &Survey<'_>) -> Result<Installed, String> {
+    pub fn installed(&self, info: &RepoInfo<'_>) -> Result<Installed, String> {
         let Self { cli, path, wanted } = self;
         let wanted = wanted.as_ref().map_err(|cause| format!("{path} cannot be read: {cause}"))?;
-        let program = on_path(survey, cli).ok_or_else(|| {
+        let program = on_path(info, cli).ok_or_else(|| {
             format!("{path} pins {cli} {wanted}, which is not on PATH. {}", self.advice())
         })?;
         let version = self.release().map(str::to_owned);

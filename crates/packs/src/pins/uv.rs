@@ -9,7 +9,7 @@ use checkride_model::{Command, RelPath};
 use super::{Installed, entries, is_executable, path_starting_with};
 use crate::Context;
 use crate::context::follow;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 pub(super) struct Lock {
     pub file: RelPath,
@@ -17,16 +17,16 @@ pub(super) struct Lock {
     packages: Result<Vec<(String, Option<String>)>, String>,
 }
 
-pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<Arc<Lock>> {
-    let cx = &survey.cx;
+pub(super) fn nearest(info: &RepoInfo<'_>, dir: &RelPath) -> Option<Arc<Lock>> {
+    let cx = &info.cx;
     let file = dir.ancestors().map(|dir| dir.join("uv.lock")).find(|it| cx.files.is_file(it))?;
-    Some(read(survey, file))
+    Some(read(info, file))
 }
 
 /// Poetry and PDM list their packages as uv does.
-pub(super) fn read(survey: &Survey<'_>, file: RelPath) -> Arc<Lock> {
-    let cx = &survey.cx;
-    survey.pins.uv_locks.get(&file, || {
+pub(super) fn read(info: &RepoInfo<'_>, file: RelPath) -> Arc<Lock> {
+    let cx = &info.cx;
+    info.pins.uv_locks.get(&file, || {
         let text = cx.text(&cx.absolute(&file)).map_err(|error| error.to_string());
         Arc::new(Lock { file: file.clone(), packages: text.map(|text| packages(&text)) })
     })

@@ -6,7 +6,7 @@ use checkride_model::RelPath;
 use checkride_model::summary::PinSource;
 
 use super::{Installed, is_executable, uv};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 pub(super) const INTERPRETER: &str = "python3";
 
@@ -17,20 +17,20 @@ const LOCKS: [(&str, PinSource); 3] = [
 ];
 
 /// The environment in `dir`, or the nearest above it.
-pub(super) fn nearest(survey: &Survey<'_>, dir: &RelPath) -> Option<RelPath> {
-    survey.pins.venvs.get(dir, || {
-        let files = survey.cx.files;
+pub(super) fn nearest(info: &RepoInfo<'_>, dir: &RelPath) -> Option<RelPath> {
+    info.pins.venvs.get(dir, || {
+        let files = info.cx.files;
         let may_hold = files.may_hold(dir);
         let mut here =
             [".venv", "venv"].into_iter().filter(|it| may_hold(it)).map(|it| dir.join(it));
-        here.find(|it| survey.cx.absolute(it).join("pyvenv.cfg").is_file())
-            .or_else(|| nearest(survey, &dir.parent()?))
+        here.find(|it| info.cx.absolute(it).join("pyvenv.cfg").is_file())
+            .or_else(|| nearest(info, &dir.parent()?))
     })
 }
 
 /// It is pinned only if a lock beside the environment holds the installed version.
-pub(super) fn installed(survey: &Survey<'_>, venv: &RelPath, tool: &str) -> Option<Installed> {
-    let cx = &survey.cx;
+pub(super) fn installed(info: &RepoInfo<'_>, venv: &RelPath, tool: &str) -> Option<Installed> {
+    let cx = &info.cx;
     let environment = cx.absolute(venv);
     let program = |environment: &PathBuf| environment.join("bin").join(tool);
     // One that the caller activated comes first, as it does for Poetry and PDM.
@@ -44,7 +44,7 @@ pub(super) fn installed(survey: &Survey<'_>, venv: &RelPath, tool: &str) -> Opti
     let project = venv.parent()?;
     let pins_it = |(name, _): &(&str, _)| {
         let file = project.join(name);
-        cx.files.is_file(&file) && uv::read(survey, file).holds_version(tool, version.as_deref())
+        cx.files.is_file(&file) && uv::read(info, file).holds_version(tool, version.as_deref())
     };
     let source = LOCKS.into_iter().find(pins_it).map_or(PinSource::Path, |(_, source)| source);
     let files = vec![program(&environment)];
@@ -52,8 +52,8 @@ pub(super) fn installed(survey: &Survey<'_>, venv: &RelPath, tool: &str) -> Opti
 }
 
 /// The project's interpreter. No lock holds it, and one that mise pins lacks the project's packages.
-pub(super) fn interpreter(survey: &Survey<'_>, dir: &RelPath) -> Option<Installed> {
-    let environment = environment(survey, dir).filter(|_| !survey.consumer.static_only)?;
+pub(super) fn interpreter(info: &RepoInfo<'_>, dir: &RelPath) -> Option<Installed> {
+    let environment = environment(info, dir).filter(|_| !info.consumer.static_only)?;
     let files =
         vec![Some(environment.join("bin").join(INTERPRETER)).filter(|it| is_executable(it))?];
     Some(Installed {
@@ -65,16 +65,16 @@ pub(super) fn interpreter(survey: &Survey<'_>, dir: &RelPath) -> Option<Installe
 }
 
 /// Whether the project's environment holds a package.
-pub(crate) fn can_import(survey: &Survey<'_>, dir: &RelPath, package: &str) -> bool {
-    let dirs = environment(survey, dir).map(|it| uv::site_packages(&it)).unwrap_or_default();
+pub(crate) fn can_import(info: &RepoInfo<'_>, dir: &RelPath, package: &str) -> bool {
+    let dirs = environment(info, dir).map(|it| uv::site_packages(&it)).unwrap_or_default();
     dirs.iter().any(|dir| dir.join(package).is_dir())
 }
 
 /// uv's, else the one that the caller activated, else the nearest.
-fn environment(survey: &Survey<'_>, dir: &RelPath) -> Option<PathBuf> {
-    let cx = &survey.cx;
-    let locked = uv::nearest(survey, dir).map(|lock| lock.environment(cx)).filter(|it| it.is_dir());
+fn environment(info: &RepoInfo<'_>, dir: &RelPath) -> Option<PathBuf> {
+    let cx = &info.cx;
+    let locked = uv::nearest(info, dir).map(|lock| lock.environment(cx)).filter(|it| it.is_dir());
     locked
         .or_else(|| cx.env.path("VIRTUAL_ENV"))
-        .or_else(|| Some(cx.absolute(&nearest(survey, dir)?)))
+        .or_else(|| Some(cx.absolute(&nearest(info, dir)?)))
 }

@@ -73,7 +73,7 @@ impl Resolver<'_> {
         check.custom = true;
         check.origin = Some(if entry.from_defaults { Origin::Defaults } else { Origin::Custom });
         self.fill_with_command(&mut check, site, entry, layers)?;
-        let cx = &self.survey.cx;
+        let cx = &self.info.cx;
         let exists = |path: &String| match cx.locate(&site.root, path.as_ref()) {
             Ok(path) => cx.files.is_file(&path) || cx.files.is_dir(&path),
             Err(outside) => outside.exists(),
@@ -171,7 +171,7 @@ impl Resolver<'_> {
         }
         if spawns {
             self.spawn(check, site, Some(adapter), entry, layers)?;
-            static_only::restrict(self.survey, check, Some(adapter), entry, site.out.as_ref());
+            static_only::restrict(self.info, check, Some(adapter), entry, site.out.as_ref());
             return Ok(());
         }
         let reads = adapter.closed.as_ref().map(Closed::reads).unwrap_or_default();
@@ -184,7 +184,7 @@ impl Resolver<'_> {
             Run::Schema => self.schema(Arc::make_mut(&mut check.inputs)),
             _ => {
                 links::compile(&entry.allowlist).map_err(|cause| entry.at.error(cause))?;
-                links::add_inputs(self.survey.cx.files, Arc::make_mut(&mut check.inputs));
+                links::add_inputs(self.info.cx.files, Arc::make_mut(&mut check.inputs));
                 let (exclude, allowlist) = (entry.exclude.clone(), entry.allowlist.clone());
                 Action::Builtin(Builtin::Links { exclude, allowlist })
             }
@@ -205,7 +205,7 @@ impl Resolver<'_> {
             entry.description.clone().unwrap_or_else(|| format!("Custom {key} check"));
         let own_json = format!("{key}.json");
         self.spawn(check, site, None, entry, layers)?;
-        static_only::restrict(self.survey, check, None, entry, site.out.as_ref());
+        static_only::restrict(self.info, check, None, entry, site.out.as_ref());
         // Its stdout must not overwrite a report that it writes itself.
         let taken = check.command().is_some_and(|it| it.reports.contains(&own_json));
         check.output_file = entry.output_file.clone().unwrap_or((!taken).then_some(own_json));
@@ -213,7 +213,7 @@ impl Resolver<'_> {
     }
 
     fn schema(&self, inputs: &mut Inputs) -> Action {
-        let (files, is_confined) = (self.survey.cx.files, self.survey.consumer.static_only);
+        let (files, is_confined) = (self.info.cx.files, self.info.consumer.static_only);
         match &*self.config.schemas {
             [] => Action::Skip("runs only when checkride.config.json has `schemas` rules".into()),
             rules => Action::Builtin(schema::resolve(files, rules, is_confined, inputs)),
@@ -230,7 +230,7 @@ impl Resolver<'_> {
             return Action::Skip(NEEDS_TARGETS.to_owned());
         }
         match globs::compile(&self.config.unclaimed_ignore) {
-            Ok(ignore) => unclaimed::find(self.survey, self.targets, &ignore)
+            Ok(ignore) => unclaimed::find(self.info, self.targets, &ignore)
                 .map_or_else(Action::Refuse, Action::Builtin),
             Err(error) => Action::Refuse(format!("`unclaimed.ignore` holds a bad glob: {error}")),
         }

@@ -13,7 +13,7 @@ use super::{NO_FILES, NO_FIXER, Purpose, Resolver, Site, inputs, lists, own};
 use crate::adapter::{Adapter, Run};
 use crate::cargo::Place;
 use crate::own::What;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{globs, packs, stale, tools, unseen};
 
 pub const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
@@ -21,7 +21,7 @@ const OUT: &str = "{out}";
 
 /// A check as its adapter's data and its entry describe it, for the adapter to refine.
 pub(crate) struct Draft<'a> {
-    pub survey: &'a Survey<'a>,
+    pub info: &'a RepoInfo<'a>,
     pub root: &'a RelPath,
     pub entry: &'a CheckEntry,
     /// Whether `words` are the adapter's own, but for `repo_args`.
@@ -51,7 +51,7 @@ impl Draft<'_> {
     pub fn given(&self, name: &str) -> Option<&OsStr> {
         let own = self.repo_env.iter().rfind(|it| it.0 == name).map(|it| it.1.as_ref());
         let is_passed = |names| globs::compile(names).is_ok_and(|set| set.is_match(name));
-        own.or_else(|| self.survey.cx.env.get(name).filter(|_| self.seal.is_none_or(is_passed)))
+        own.or_else(|| self.info.cx.env.get(name).filter(|_| self.seal.is_none_or(is_passed)))
     }
 
     /// For a closed tool that a config lets read further.
@@ -104,7 +104,7 @@ impl Resolver<'_> {
         let is_cargo = words[0].rsplit('/').next() == Some("cargo");
         let may_run_cargo =
             is_cargo || site.pack == Pack::Rust || site.pack == Pack::Repo && self.has_rust;
-        let cargo = may_run_cargo.then(|| Place::at(self.survey, &site.root));
+        let cargo = may_run_cargo.then(|| Place::at(self.info, &site.root));
         if let Some(place) = cargo.as_ref().filter(|_| as_shipped && read.is_none()) {
             words = place.narrow(words);
         }
@@ -115,7 +115,7 @@ impl Resolver<'_> {
         command.reports.extend(words.iter().flat_map(|word| reports_in(word)));
         command.reports.sort_unstable();
         command.reports.dedup();
-        check.inputs = inputs::of(self.survey, site, adapter, as_shipped, &words).into();
+        check.inputs = inputs::of(self.info, site, adapter, as_shipped, &words).into();
         let is_a_build = check.role() == "build";
         let inputs = Arc::make_mut(&mut check.inputs);
         inputs.writes_ignored |= is_a_build;
@@ -131,7 +131,7 @@ impl Resolver<'_> {
                 inputs.own_cache = Some(place.own_cache());
             }
             if !as_shipped {
-                inputs::add_configs_of_pack(inputs, self.survey, Pack::Rust);
+                inputs::add_configs_of_pack(inputs, self.info, Pack::Rust);
             }
             if is_cargo || adapter.is_some() && site.pack == Pack::Rust {
                 command.lock = Some(place.lock());
@@ -143,12 +143,12 @@ impl Resolver<'_> {
 
         let scripts = match site.target.filter(|_| site.pack == Pack::Bash) {
             Some(target) if words.iter().any(|word| word == lists::FILES) => {
-                lists::shell_files(self.survey.cx.files, &site.root, self.declared[target])?
+                lists::shell_files(self.info.cx.files, &site.root, self.declared[target])?
             }
             _ => Vec::new(),
         };
         let mut draft = Draft {
-            survey: self.survey,
+            info: self.info,
             root: &site.root,
             entry,
             as_shipped,
@@ -189,7 +189,7 @@ impl Resolver<'_> {
         threshold.inspect(|it| it.measure(&mut draft));
         let is_measured = threshold.is_some_and(|it| it.starts_tests());
         site.command
-            .inspect(|found| own::add_variables(self.survey, &mut command, found, is_measured));
+            .inspect(|found| own::add_variables(self.info, &mut command, found, is_measured));
         command.files.extend_from_slice(listed.unwrap_or_default());
 
         check.action = match site.pins.launch(&words, &mut command, inputs) {
@@ -203,7 +203,7 @@ impl Resolver<'_> {
         if let Action::Spawn(command) = &mut check.action
             && let Some(suit) = adapter.and_then(|it| it.suit_release).filter(|_| as_shipped)
         {
-            suit(self.survey, &site.root, command);
+            suit(self.info, &site.root, command);
         }
         if let Action::Spawn(command) = &check.action
             && site.pack == Pack::Bash
@@ -223,7 +223,7 @@ impl Resolver<'_> {
         site: &Site<'_>,
         entry: &CheckEntry,
     ) -> Result<Action, ConfigError> {
-        let cx = &self.survey.cx;
+        let cx = &self.info.cx;
         for (at, arg) in args.iter().enumerate() {
             match (arg.as_str(), site.target) {
                 (lists::FILES, Some(target)) if site.pack == Pack::Bash => {
@@ -244,7 +244,7 @@ impl Resolver<'_> {
                     return Err(entry.at.error(cause));
                 }
                 (lists::GO_PACKAGES, _) => {
-                    command.argv.extend(lists::go_packages(self.survey, &site.root))
+                    command.argv.extend(lists::go_packages(self.info, &site.root))
                 }
                 _ => command.argv.push(fill_out(arg, &site.out)),
             }

@@ -7,14 +7,14 @@ use checkride_model::{RelPath, Slot};
 
 use super::{Resolver, Site};
 use crate::adapter::{Adapter, Signal};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::tools::unclaimed::run::is_exempt;
 use crate::{node, packs, python};
 
 /// A directory, and the tool whose signals are sought in it.
 #[derive(Clone, Copy)]
 pub(crate) struct Probe<'a> {
-    pub survey: &'a Survey<'a>,
+    pub info: &'a RepoInfo<'a>,
     pub dir: &'a RelPath,
     tool: &'static str,
     may_hold: &'a dyn Fn(&str) -> bool,
@@ -54,14 +54,9 @@ impl Resolver<'_> {
     }
 
     fn first_seen(&self, site: &Site<'_>, adapter: &Adapter, signals: &[Signal]) -> Option<String> {
-        let (survey, tool) = (self.survey, adapter.run.tool()?);
-        let probe = Probe {
-            survey,
-            dir: &site.root,
-            tool,
-            may_hold: &site.may_hold,
-            package: &site.package,
-        };
+        let (info, tool) = (self.info, adapter.run.tool()?);
+        let probe =
+            Probe { info, dir: &site.root, tool, may_hold: &site.may_hold, package: &site.package };
         signals.iter().find_map(|signal| self.seen(site, probe, signal))
     }
 
@@ -93,12 +88,12 @@ impl Resolver<'_> {
     /// A target of the same pack around this one runs the tool on both.
     fn seen_above(&self, site: &Site<'_>, probe: Probe<'_>, signals: &[Signal]) -> Option<String> {
         let parent = probe.dir.parent()?;
-        self.survey.signals_above.get(&(probe.tool, parent.clone()), || {
+        self.info.signals_above.get(&(probe.tool, parent.clone()), || {
             if self.targets.iter().any(|it| it.pack == site.pack && parent.is_in(&it.root)) {
                 return None;
             }
             parent.ancestors().zip(1..).find_map(|(dir, steps)| {
-                let may_hold = self.survey.cx.files.may_hold(&dir);
+                let may_hold = self.info.cx.files.may_hold(&dir);
                 let probe =
                     Probe { dir: &dir, may_hold: &may_hold, package: &OnceCell::new(), ..probe };
                 let seen = signals.iter().find_map(|signal| self.seen(site, probe, signal))?;
@@ -115,12 +110,12 @@ fn candidates(site: &Site<'_>, slot: &Slot) -> impl Iterator<Item = &'static Ada
 
 impl<'a> Probe<'a> {
     pub fn package(&self) -> &'a node::Place {
-        self.package.get_or_init(|| node::Place::at(self.survey, self.dir))
+        self.package.get_or_init(|| node::Place::at(self.info, self.dir))
     }
 
     pub fn has(&self, name: &str) -> bool {
         (name.contains('/') || (self.may_hold)(name))
-            && self.survey.cx.files.is_file(&self.dir.join(name))
+            && self.info.cx.files.is_file(&self.dir.join(name))
     }
 
     pub fn first_file(&self, names: &[&str]) -> Option<String> {
@@ -130,7 +125,7 @@ impl<'a> Probe<'a> {
     /// Whether the file is there, and its text passes. One that cannot be read may say anything,
     /// so the tool runs and says what is wrong.
     pub fn says(&self, name: &str, passes: impl FnOnce(&str) -> bool) -> bool {
-        let cx = &self.survey.cx;
+        let cx = &self.info.cx;
         self.has(name)
             && cx.text(&cx.absolute(&self.dir.join(name))).ok().is_none_or(|it| passes(&it))
     }
@@ -140,20 +135,20 @@ impl<'a> Probe<'a> {
     }
 
     pub fn requirement(&self) -> Option<String> {
-        let file = python::file_that_lists(self.survey, self.dir, self.tool)?;
+        let file = python::file_that_lists(self.info, self.dir, self.tool)?;
         Some(format!("{file}: {}", self.tool))
     }
 
     /// The files below that are the repo's own, and whose name `wanted` accepts.
     pub fn files(&self, wanted: checkride_model::Wanted) -> impl Iterator<Item = RelPath> {
-        let mut found = self.survey.cx.files.find(self.dir, wanted);
+        let mut found = self.info.cx.files.find(self.dir, wanted);
         found.sort_unstable();
         found.into_iter().filter(move |it| self.owns(it))
     }
 
     /// Whether a file below is the repo's own.
     pub fn owns(&self, file: &RelPath) -> bool {
-        !is_exempt(&self.below(file)) && !self.survey.cx.files.is_ignored(file)
+        !is_exempt(&self.below(file)) && !self.info.cx.files.is_ignored(file)
     }
 
     /// The directories between this one and a file below it.
@@ -167,8 +162,8 @@ impl<'a> Probe<'a> {
 
     /// In a file that cannot be parsed the name alone counts, so that the tool runs and says why.
     fn table(&self, file: &str, name: &str) -> Option<String> {
-        let path = self.has(file).then(|| self.survey.cx.absolute(&self.dir.join(file)))?;
-        let Some(all) = self.survey.toml(&path) else {
+        let path = self.has(file).then(|| self.info.cx.absolute(&self.dir.join(file)))?;
+        let Some(all) = self.info.toml(&path) else {
             return self.says(file, |text| text.contains(name)).then(|| file.to_owned());
         };
         let mut table = name.split('.').try_fold(&*all, |table, key| table.get(key)?.as_table())?;

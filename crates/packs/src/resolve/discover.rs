@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::{Resolver, implicit_pack, lists, members, placed, root_pack, slots};
 use crate::own::Own;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::tools::unclaimed::run::{EXEMPT, Names, is_exempt};
 use crate::{Context, dependencies, globs, packs};
 
@@ -19,22 +19,22 @@ pub const RECURSIVE_SLOTS: [&str; 3] = ["format", "lint", "security"];
 
 /// Gives a config without targets those that the repo suggests, unless that is just its root.
 pub fn discover(config: &mut Config, cx: &Context<'_>) -> Result<(), ConfigError> {
-    add_targets(config, &Survey::new(*cx), &Pack::LANGUAGES)
+    add_targets(config, &RepoInfo::new(*cx), &Pack::LANGUAGES)
 }
 
 /// With no config, each language root that the repo's own root does not cover becomes a target.
 pub(super) fn with_other_roots<'c>(
     config: &'c Config,
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
 ) -> Result<Cow<'c, Config>, ConfigError> {
     let mut config = Cow::Borrowed(config);
     if config.files.is_empty() && config.targets.is_empty() {
         let packs = Pack::LANGUAGES.into_iter().filter(|it| !packs::spec(*it).markers.is_empty());
-        add_targets(config.to_mut(), survey, &Vec::from_iter(packs))?;
+        add_targets(config.to_mut(), info, &Vec::from_iter(packs))?;
         let top = RelPath::root();
-        let dirs = dependencies::npm_members(survey, &top);
-        members::join(config.to_mut(), survey, Pack::Ts, &top, dirs);
-        let implicit = implicit_pack(survey.cx.files);
+        let dirs = dependencies::npm_members(info, &top);
+        members::join(config.to_mut(), info, Pack::Ts, &top, dirs);
+        let implicit = implicit_pack(info.cx.files);
         config.to_mut().targets.retain(|_, it| it.lang != implicit || it.root != ".");
     }
     Ok(config)
@@ -42,7 +42,7 @@ pub(super) fn with_other_roots<'c>(
 
 /// For each directory, the slots whose tools it shows.
 pub(super) fn slots_shown(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     pack: Pack,
     dirs: &[RelPath],
 ) -> Vec<Vec<&'static Slot>> {
@@ -56,7 +56,7 @@ pub(super) fn slots_shown(
         discovered: true,
     };
     let (config, targets) = (Config::default(), Vec::from_iter(dirs.iter().map(at)));
-    let resolver = Resolver::new(&config, survey, &targets, None);
+    let resolver = Resolver::new(&config, info, &targets, None);
     let shown = |index| {
         let site = resolver.site(pack, Some(index));
         let is_shown = |slot: &&Slot| resolver.detect(&site, slot).is_some_and(|it| it.1.is_some());
@@ -66,8 +66,8 @@ pub(super) fn slots_shown(
 }
 
 /// The roots of each marked pack but the one that checks the repo's own root.
-pub(super) fn other_roots(config: &Config, survey: &Survey<'_>) -> Vec<(Pack, RelPath)> {
-    let (markers, checked) = (Markers::find(survey, config), root_pack(survey.cx.files));
+pub(super) fn other_roots(config: &Config, info: &RepoInfo<'_>) -> Vec<(Pack, RelPath)> {
+    let (markers, checked) = (Markers::find(info, config), root_pack(info.cx.files));
     let is_other = |it: &Pack| Some(*it) != checked && !packs::spec(*it).markers.is_empty();
     let roots = |pack| markers.roots(pack, config).into_iter().flatten().map(move |it| (pack, it));
     Pack::LANGUAGES.into_iter().filter(is_other).flat_map(roots).collect()
@@ -75,17 +75,17 @@ pub(super) fn other_roots(config: &Config, survey: &Survey<'_>) -> Vec<(Pack, Re
 
 fn add_targets(
     config: &mut Config,
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     packs: &[Pack],
 ) -> Result<(), ConfigError> {
-    let markers = Markers::find(survey, config);
+    let markers = Markers::find(info, config);
     let mut roots = Vec::new();
     for &pack in packs {
         roots.extend(markers.roots(pack, config)?.into_iter().map(|root| (pack, root)));
     }
     let members = markers.members(config, &roots);
     roots.extend(members.into_iter().map(|dir| (Pack::Ts, dir)));
-    let implicit = (implicit_pack(survey.cx.files), RelPath::root());
+    let implicit = (implicit_pack(info.cx.files), RelPath::root());
     if roots.iter().all(|root| *root == implicit) {
         return Ok(());
     }
@@ -129,17 +129,17 @@ pub(super) fn target(lang: Pack, root: &RelPath) -> TargetConfig {
 }
 
 struct Markers<'a> {
-    survey: &'a Survey<'a>,
+    info: &'a RepoInfo<'a>,
     ignore: GlobSet,
     files: Vec<&'a RelPath>,
 }
 
 impl<'a> Markers<'a> {
-    fn find(survey: &'a Survey<'a>, config: &Config) -> Self {
+    fn find(info: &'a RepoInfo<'a>, config: &Config) -> Self {
         // `unclaimed` reports a bad glob, and a marker in a directory that no root can name.
         let ignore = globs::compile(&config.unclaimed_ignore).unwrap_or_default();
-        let mut markers = Self { survey, ignore, files: Vec::new() };
-        markers.files = survey.manifests.iter().filter(|path| markers.counts(path)).collect();
+        let mut markers = Self { info, ignore, files: Vec::new() };
+        markers.files = info.manifests.iter().filter(|path| markers.counts(path)).collect();
         markers
     }
 
@@ -148,7 +148,7 @@ impl<'a> Markers<'a> {
         can_be_named(&dir)
             && !is_exempt(&dir)
             && !globs::covers(&self.ignore, path)
-            && !self.survey.cx.files.is_ignored(path)
+            && !self.info.cx.files.is_ignored(path)
     }
 
     fn roots(&self, pack: Pack, config: &Config) -> Result<Vec<RelPath>, ConfigError> {
@@ -161,7 +161,7 @@ impl<'a> Markers<'a> {
             Pack::Rust => {
                 let all = dirs(marked().filter(|it| !self.is_fuzz_harness(it))).into_iter();
                 let (workspaces, packages) =
-                    all.partition(|dir| dependencies::is_workspace_root(self.survey, pack, dir));
+                    all.partition(|dir| dependencies::is_workspace_root(self.info, pack, dir));
                 (top_most(workspaces), packages)
             }
             Pack::Terraform => (named(".terraform.lock.hcl"), dirs(marked())),
@@ -179,7 +179,7 @@ impl<'a> Markers<'a> {
     /// place of the roots inside it, unless one of those has tools of its own.
     fn add_weakly_marked(&self, pack: Pack, roots: &mut Vec<RelPath>) {
         let Some(is_weak) = packs::spec(pack).is_weak_marker else { return };
-        let found = self.survey.weak_markers.iter().filter(|path| is_weak(path.name()));
+        let found = self.info.weak_markers.iter().filter(|path| is_weak(path.name()));
         let found = Vec::from_iter(found.filter(|path| self.counts(path)));
         let mut pending = dirs(found.iter());
         loop {
@@ -202,16 +202,16 @@ impl<'a> Markers<'a> {
 
     /// The packages that a workspace's runner checks, if they are not among `roots` yet.
     fn members(&self, config: &Config, roots: &[(Pack, RelPath)]) -> Vec<RelPath> {
-        let survey = self.survey;
+        let info = self.info;
         let roots = BTreeSet::from_iter(roots.iter().filter(|it| it.0 == Pack::Ts).map(|it| &it.1));
-        let is_workspace = |dir: &RelPath| dependencies::is_workspace_root(survey, Pack::Ts, dir);
+        let is_workspace = |dir: &RelPath| dependencies::is_workspace_root(info, Pack::Ts, dir);
         let top = RelPath::root();
         let tops = BTreeSet::from_iter(roots.iter().copied().chain([&top]));
         let tops = Vec::from_iter(tops.into_iter().filter(|dir| is_workspace(dir)).cloned());
-        if tops.is_empty() || !placed::is_wanted(config, survey) {
+        if tops.is_empty() || !placed::is_wanted(config, info) {
             return Vec::new();
         }
-        let members = Own::find(survey, &tops, &can_be_named).members;
+        let members = Own::find(info, &tops, &can_be_named).members;
         // Only a workspace's root can hold targets of its pack.
         let is_closed =
             |dir: RelPath| (members.contains(&dir) || roots.contains(&dir)) && !is_workspace(&dir);
@@ -222,12 +222,12 @@ impl<'a> Markers<'a> {
     }
 
     fn showing_a_tool(&self, pack: Pack, dirs: Vec<RelPath>) -> Vec<RelPath> {
-        let shown = slots_shown(self.survey, pack, &dirs);
+        let shown = slots_shown(self.info, pack, &dirs);
         dirs.into_iter().zip(shown).filter(|it| !it.1.is_empty()).map(|it| it.0).collect()
     }
 
     fn root_has_ts_tool(&self, config: &Config) -> bool {
-        let cx = &self.survey.cx;
+        let cx = &self.info.cx;
         let manifests = ["package.json", "pnpm-workspace.yaml", "tsconfig.json"];
         if !manifests.iter().any(|name| cx.files.is_file(&RelPath::new(*name))) {
             return false;
@@ -239,7 +239,7 @@ impl<'a> Markers<'a> {
     }
 
     fn is_fuzz_harness(&self, manifest: &RelPath) -> bool {
-        let toml = self.survey.toml(&self.survey.cx.absolute(manifest));
+        let toml = self.info.toml(&self.info.cx.absolute(manifest));
         toml.is_some_and(|toml| {
             toml.get("package").and_then(|it| it.get("metadata")?.get("cargo-fuzz")).is_some()
         })
@@ -248,7 +248,7 @@ impl<'a> Markers<'a> {
     /// The deepest directory that holds every shell script.
     fn scripts_root(&self) -> Result<Option<RelPath>, ConfigError> {
         let top = RelPath::root();
-        let scripts = lists::shell_files(self.survey.cx.files, &top, &target(Pack::Bash, &top))?;
+        let scripts = lists::shell_files(self.info.cx.files, &top, &target(Pack::Bash, &top))?;
         let scripts: Vec<_> =
             scripts.iter().filter_map(|it| top.resolve(it.as_encoded_bytes())).collect();
         let holds_all = |dir: &RelPath| can_be_named(dir) && scripts.iter().all(|it| it.is_in(dir));

@@ -9,7 +9,7 @@ use checkride_model::{Check, Dependency, Files, Globs, Inputs, Pack, Reads, RelP
 use super::{Draft, Site};
 use crate::adapter::{Adapter, Home, Nested};
 use crate::context::follow;
-use crate::survey::{self, Survey};
+use crate::repo_info::{self, RepoInfo};
 use crate::{Context, globs, packs};
 
 /// Version managers' files, which can pin any pack's tools.
@@ -17,7 +17,7 @@ const PINNED_BY: &[&str] = &["mise.toml", ".mise.toml", "mise.lock", ".tool-vers
 
 /// `as_shipped` is whether `words` are the adapter's own: with others, it may read anything.
 pub(super) fn of(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     site: &Site<'_>,
     adapter: Option<&Adapter>,
     as_shipped: bool,
@@ -30,7 +30,7 @@ pub(super) fn of(
         ..Inputs::default()
     };
     if let Some(adapter) = adapter {
-        add_configs(&mut inputs, &survey.cx, adapter);
+        add_configs(&mut inputs, &info.cx, adapter);
         let walks = adapter.closed.as_ref().map_or(adapter.walks, |closed| closed.kinds);
         if site.holds_other_packs && closed.is_none() && !walks.is_empty() {
             inputs.always.push(globs::from_dir(site.root.clone(), walks));
@@ -43,12 +43,12 @@ pub(super) fn of(
             inputs.configs.extend([".ignore", ".gitignore"]);
             inputs
                 .outside
-                .extend_from_slice(survey.ignore_rules.get_or_init(|| ignore_rules(&survey.cx)));
+                .extend_from_slice(info.ignore_rules.get_or_init(|| ignore_rules(&info.cx)));
         }
     }
     // A shipped `test` or `check` is a subcommand, whatever directory has that name.
     if !as_shipped {
-        add_named_paths(&mut inputs, &survey.cx, &site.root, words);
+        add_named_paths(&mut inputs, &info.cx, &site.root, words);
     } else if closed.is_none() && words.iter().any(|word| word == ".") {
         inputs.always.push(globs::exactly(&site.root));
     }
@@ -56,9 +56,9 @@ pub(super) fn of(
 }
 
 /// For a command that may run any of the pack's tools.
-pub(super) fn add_configs_of_pack(inputs: &mut Inputs, survey: &Survey<'_>, pack: Pack) {
+pub(super) fn add_configs_of_pack(inputs: &mut Inputs, info: &RepoInfo<'_>, pack: Pack) {
     for adapter in packs::spec(pack).adapters {
-        add_configs(inputs, &survey.cx, adapter);
+        add_configs(inputs, &info.cx, adapter);
     }
 }
 
@@ -70,8 +70,8 @@ fn add_configs(inputs: &mut Inputs, cx: &Context<'_>, adapter: &Adapter) {
     }
 }
 
-pub(super) fn pinned_by(survey: &Survey<'_>, pack: Pack, root: &RelPath) -> Vec<Globs> {
-    let names = survey.pinned_by.get(&pack, || {
+pub(super) fn pinned_by(info: &RepoInfo<'_>, pack: Pack, root: &RelPath) -> Vec<Globs> {
+    let names = info.pinned_by.get(&pack, || {
         let packs = if pack == Pack::Repo { &Pack::LANGUAGES[..] } else { &[pack] };
         let of_packs = packs.iter().flat_map(|pack| packs::spec(*pack).pinned_by);
         of_packs.chain(PINNED_BY).map(|&name| name.to_owned()).collect()
@@ -84,9 +84,9 @@ pub(super) fn settle_nested_repos(draft: &mut Draft<'_>, adapter: &Adapter) {
     if matches!(adapter.nested_repos, Nested::Skipped) {
         return;
     }
-    let survey = draft.survey;
-    let repos = survey::below(
-        survey.nested_repos.get_or_init(|| survey.cx.files.nested_repos()),
+    let info = draft.info;
+    let repos = repo_info::below(
+        info.nested_repos.get_or_init(|| info.cx.files.nested_repos()),
         draft.root,
     );
     let inside = |repo: &RelPath| RelPath::new(repo.below(draft.root).unwrap_or_default());

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use checkride_config::{ConfigError, TargetConfig};
 use checkride_model::{Digest, Files, Inputs, RelPath};
 
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{dependencies, globs};
 
 pub(super) const FILES: &str = "{files}";
@@ -57,8 +57,8 @@ pub(super) fn all_seen(
 }
 
 /// Every package of the module in `root`, or of each module that its `go.work` uses.
-pub(super) fn go_packages(survey: &Survey<'_>, root: &RelPath) -> Vec<OsString> {
-    let used = dependencies::go_modules(survey, &survey.cx.absolute(&root.join("go.work")));
+pub(super) fn go_packages(info: &RepoInfo<'_>, root: &RelPath) -> Vec<OsString> {
+    let used = dependencies::go_modules(info, &info.cx.absolute(&root.join("go.work")));
     let pattern = |dir: &String| match dir.trim_end_matches('/') {
         dir if dir == "."
             || dir.starts_with('/')

@@ -10,7 +10,7 @@ use super::discover::{can_be_named, slots_shown, target};
 use super::{implicit_pack, placed, resolve};
 use crate::own::Own;
 use crate::parsed::Form;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::tools::unclaimed::run::{Names, is_exempt};
 use crate::{Context, cargo, dependencies, packs};
 
@@ -18,7 +18,7 @@ use crate::{Context, cargo, dependencies, packs};
 ///
 /// They replace the root if they run all of its checks over the same files. Otherwise they [`join`] it.
 pub fn split_workspaces(config: &mut Config, cx: &Context<'_>) -> Result<(), ConfigError> {
-    let survey = Survey::new(*cx);
+    let info = RepoInfo::new(*cx);
     let mut split = config.clone();
     if split.targets.is_empty() {
         split.targets.insert("app".to_owned(), target(implicit_pack(cx.files), &RelPath::root()));
@@ -27,7 +27,7 @@ pub fn split_workspaces(config: &mut Config, cx: &Context<'_>) -> Result<(), Con
     let taken = BTreeSet::from_iter(whole.targets.iter().map(|it| (it.pack, &it.root)));
     let commanded = whole.commanded();
     for (index, root) in whole.targets.iter().enumerate() {
-        let workspace = Workspace { survey: &survey, pack: root.pack, root: &root.root };
+        let workspace = Workspace { info: &info, pack: root.pack, root: &root.root };
         let members = workspace.members(&whole);
         if members.is_empty() {
             continue;
@@ -50,7 +50,7 @@ pub fn split_workspaces(config: &mut Config, cx: &Context<'_>) -> Result<(), Con
             split.targets.shift_remove(&root.name);
             split.targets.extend(apart.targets);
         } else {
-            join(&mut split, &survey, root.pack, &root.root, members);
+            join(&mut split, &info, root.pack, &root.root, members);
         }
     }
     if !split.targets.keys().eq(whole.targets.iter().map(|it| &it.name)) {
@@ -62,7 +62,7 @@ pub fn split_workspaces(config: &mut Config, cx: &Context<'_>) -> Result<(), Con
 /// Adds each of a workspace's members that has a check which its root lacks, for that check alone.
 pub(super) fn join(
     config: &mut Config,
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     pack: Pack,
     root: &RelPath,
     mut members: Vec<RelPath>,
@@ -75,16 +75,16 @@ pub(super) fn join(
     if members.is_empty() {
         return;
     }
-    let of_root = slots_shown(survey, pack, std::slice::from_ref(root)).concat();
+    let of_root = slots_shown(info, pack, std::slice::from_ref(root)).concat();
     let is_covered = |slot: &&Slot| of_root.iter().any(|it| it.name == slot.name);
     let is_more = |slot: &&Slot| !slot.opt_in && !is_covered(slot);
-    let shown = slots_shown(survey, pack, &members);
+    let shown = slots_shown(info, pack, &members);
     let mut joining = Vec::from_iter(members.iter().zip(shown));
     joining.retain(|(_, slots)| slots.iter().any(is_more));
-    let own = match pack == Pack::Ts && !joining.is_empty() && placed::is_wanted(config, survey) {
+    let own = match pack == Pack::Ts && !joining.is_empty() && placed::is_wanted(config, info) {
         true => {
             let dirs = [root].into_iter().chain(joining.iter().map(|it| it.0)).cloned();
-            Own::find(survey, &Vec::from_iter(dirs), &can_be_named)
+            Own::find(info, &Vec::from_iter(dirs), &can_be_named)
         }
         false => Own::default(),
     };
@@ -115,7 +115,7 @@ fn detected(project: &Project, target: usize) -> Vec<&Check> {
 }
 
 struct Workspace<'a> {
-    survey: &'a Survey<'a>,
+    info: &'a RepoInfo<'a>,
     pack: Pack,
     root: &'a RelPath,
 }
@@ -123,17 +123,17 @@ struct Workspace<'a> {
 impl Workspace<'_> {
     /// Sorted, and without the root. Empty if one of them cannot be a target.
     fn members(&self, project: &Project) -> Vec<RelPath> {
-        let (survey, cx) = (self.survey, &self.survey.cx);
-        if !dependencies::is_workspace_root(survey, self.pack, self.root) {
+        let (info, cx) = (self.info, &self.info.cx);
+        if !dependencies::is_workspace_root(info, self.pack, self.root) {
             return Vec::new();
         }
         let absolute = cx.absolute(self.root);
         let dirs: Option<Vec<_>> = match self.pack {
             Pack::Rust => {
-                cargo::members(survey, &absolute).names.keys().map(|it| cx.relative(it)).collect()
+                cargo::members(info, &absolute).names.keys().map(|it| cx.relative(it)).collect()
             }
             Pack::Go => {
-                dependencies::go_modules(survey, &absolute.join("go.work")).and_then(|used| {
+                dependencies::go_modules(info, &absolute.join("go.work")).and_then(|used| {
                     used.iter().map(|it| cx.locate(self.root, it.as_ref()).ok()).collect()
                 })
             }
@@ -156,7 +156,7 @@ impl Workspace<'_> {
 
     /// Whether all of its code is in the members, and is the same code from each one's directory.
     fn holds_only(&self, members: &[RelPath]) -> bool {
-        let (survey, files) = (self.survey, self.survey.cx.files);
+        let (info, files) = (self.info, self.info.cx.files);
         let (manifest, endings): (_, &[&str]) = match self.pack {
             Pack::Rust => ("Cargo.toml", &[]),
             Pack::Go => ("go.work", &[".go"]),
@@ -168,13 +168,13 @@ impl Workspace<'_> {
             |file: &RelPath| !members.iter().any(|dir| file.is_in(dir)) && !files.is_ignored(file);
         // Built alone, a crate lacks the features that its siblings turn on.
         let has_features = |dir: &RelPath| {
-            let file = survey.cx.absolute(&dir.join(manifest));
+            let file = info.cx.absolute(&dir.join(manifest));
             let shows_one = |line: &str| line.starts_with("[features") || line.contains("optional");
             let parse =
-                || Some(survey.cx.text(&file).ok()?.lines().map(str::trim_start).any(shows_one));
-            survey.parsed(&file, Form::HasFeatures, parse).unwrap_or(true)
+                || Some(info.cx.text(&file).ok()?.lines().map(str::trim_start).any(shows_one));
+            info.parsed(&file, Form::HasFeatures, parse).unwrap_or(true)
         };
-        dependencies::only_lists_members(survey, &self.root.join(manifest))
+        dependencies::only_lists_members(info, &self.root.join(manifest))
             && !files.find(self.root, &is_source).iter().any(is_stray)
             && !(self.pack == Pack::Rust && members.iter().any(has_features))
     }
@@ -192,14 +192,14 @@ impl Workspace<'_> {
 
     fn references_only(&self, members: &[RelPath]) -> bool {
         let file = self.root.join("tsconfig.json");
-        let json = self.survey.json(&self.survey.cx.absolute(&file)).unwrap_or_default();
+        let json = self.info.json(&self.info.cx.absolute(&file)).unwrap_or_default();
         let is_a_member = |reference: &Value| {
             let path = reference["path"].as_str().and_then(|path| self.root.resolve(path));
             path.is_some_and(|path| {
                 members.iter().any(|dir| path == *dir || path == dir.join("tsconfig.json"))
             })
         };
-        dependencies::only_lists_members(self.survey, &file)
+        dependencies::only_lists_members(self.info, &file)
             && json["references"].as_array().is_some_and(|all| all.iter().all(is_a_member))
     }
 }

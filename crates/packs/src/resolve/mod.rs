@@ -43,7 +43,7 @@ pub use self::unchecked::unchecked;
 pub use self::written::{Written, written};
 use crate::own::Found;
 use crate::pins::Pins;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{Consumer, Context, dependencies, node, packs};
 
 pub fn resolve(config: &Config, cx: &Context<'_>) -> Result<Project, ConfigError> {
@@ -79,11 +79,11 @@ fn resolve_for(
     config: &Config,
     cx: &Context<'_>,
 ) -> Result<Project, ConfigError> {
-    let mut survey = Survey::new(*cx);
-    survey.consumer = consumer.clone();
+    let mut info = RepoInfo::new(*cx);
+    info.consumer = consumer.clone();
     let implicit = config.targets.is_empty().then(|| implicit_pack(cx.files));
-    let config = &*discover::with_other_roots(config, &survey)?;
-    let (targets, declared) = targets::expand(config, &survey)?;
+    let config = &*discover::with_other_roots(config, &info)?;
+    let (targets, declared) = targets::expand(config, &info)?;
     layers::validate(config, implicit)?;
     config.defaults.iter().try_for_each(|defaults| layers::validate(defaults, None))?;
     let resolve_checks = || {
@@ -91,18 +91,18 @@ fn resolve_for(
             purpose,
             declared: &declared,
             target_slots: target_slots(config, consumer.selects_by_config && implicit.is_none()),
-            placed: placed::find(config, &survey, &targets),
-            ..Resolver::new(config, &survey, &targets, implicit)
+            placed: placed::find(config, &info, &targets),
+            ..Resolver::new(config, &info, &targets, implicit)
         };
         resolver.checks().map(|checks| (checks, resolver.placed))
     };
     let (checks, dependencies) =
-        rayon::join(resolve_checks, || dependencies::find(&survey, &targets));
+        rayon::join(resolve_checks, || dependencies::find(&info, &targets));
     let (mut checks, mut placed) = checks?;
     inputs::add_nested_repos(&mut checks, &dependencies, cx.files);
     let unread = std::mem::take(&mut placed.own.unread);
     let (commands, has_implicit_root) = (placed::with_fates(placed), implicit.is_some());
-    let broken_manifests = dependencies::broken(&survey, &targets, &dependencies);
+    let broken_manifests = dependencies::broken(&info, &targets, &dependencies);
     if purpose == Purpose::Check {
         broken_manifests.iter().for_each(|(file, error)| refuse_unseen(&mut checks, file, error));
     }
@@ -159,7 +159,7 @@ pub fn implicit_pack(files: &dyn checkride_model::Files) -> Pack {
 struct Resolver<'a> {
     purpose: Purpose,
     config: &'a Config,
-    survey: &'a Survey<'a>,
+    info: &'a RepoInfo<'a>,
     targets: &'a [Target],
     /// What declares each target.
     declared: &'a [&'a TargetConfig],
@@ -210,14 +210,14 @@ impl<'a> Resolver<'a> {
     /// It can detect tools, and has no slots to fill.
     fn new(
         config: &'a Config,
-        survey: &'a Survey<'a>,
+        info: &'a RepoInfo<'a>,
         targets: &'a [Target],
         implicit: Option<Pack>,
     ) -> Self {
         Self {
             purpose: Purpose::Check,
             config,
-            survey,
+            info,
             targets,
             declared: &[],
             implicit,
@@ -254,7 +254,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn site(&self, pack: Pack, target: Option<usize>) -> Site<'a> {
-        let cx = &self.survey.cx;
+        let cx = &self.info.cx;
         let (root, out) = match target.map(|index| &self.targets[index]) {
             Some(target) => (target.root.clone(), cx.out.join(&target.name).into()),
             None if cx.out_given || !self.targets.is_empty() => (RelPath::root(), cx.out.into()),
@@ -271,16 +271,16 @@ impl<'a> Resolver<'a> {
     fn site_of<'s>(&'s self, command: &'s Found, holder: &Site<'_>) -> Site<'s> {
         let (root, mut out) = (command.dir.clone(), holder.out.clone());
         if root != holder.root && holder.target.is_none() {
-            out = self.survey.cx.out.into();
+            out = self.info.cx.out.into();
         }
         Site { command: Some(command), ..self.site_at(command.pack(), root, holder.target, out) }
     }
 
     fn site_at(&self, pack: Pack, root: RelPath, target: Option<usize>, out: OsString) -> Site<'a> {
-        let cx = &self.survey.cx;
-        let pins = Pins::at(self.survey, pack, &root, self.config.require_pins);
+        let cx = &self.info.cx;
+        let pins = Pins::at(self.info, pack, &root, self.config.require_pins);
         let may_hold = cx.files.may_hold(&root);
-        let pinned_by = inputs::pinned_by(self.survey, pack, &root);
+        let pinned_by = inputs::pinned_by(self.info, pack, &root);
         let is_other = |inner: &Pack| *inner != pack;
         let holds_other_packs = target.is_some()
             && self.packs_below.get(&root).is_some_and(|it| it.iter().any(is_other));
@@ -374,7 +374,7 @@ impl<'a> Resolver<'a> {
         all.any(|it| {
             let runs =
                 |check: &Check| !check.opt_in && check.adapter.as_deref() == Some(it.adapter.name);
-            earlier.iter().any(|(_, check)| runs(check)) && (it.is_due)(self.survey, &site.root)
+            earlier.iter().any(|(_, check)| runs(check)) && (it.is_due)(self.info, &site.root)
         })
     }
 }

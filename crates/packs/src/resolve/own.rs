@@ -6,12 +6,12 @@ use checkride_model::{Command, Reads, RelPath};
 
 use super::{Draft, inputs};
 use crate::own::{Found, What, variables};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{flags, globs};
 
 /// Counts what the repo's arguments name, and opens the check unless we know them all.
 pub(super) fn add_reads(draft: &mut Draft<'_>, found: &Found, is_at_the_root: bool) {
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     if !is_at_the_root {
         draft.open();
     }
@@ -67,16 +67,16 @@ pub(super) fn add_reads(draft: &mut Draft<'_>, found: &Found, is_at_the_root: bo
 
 /// Ours come later, and so win. coverage.py starts a check that `is_measured`.
 pub(super) fn add_variables(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     command: &mut Command,
     found: &Found,
     is_measured: bool,
 ) {
-    let cx = &survey.cx;
+    let cx = &info.cx;
     let pair = |name: &str, value: &str| (OsString::from(name), OsString::from(value));
     let mut all = Vec::from_iter(found.env.iter().map(|(name, value)| pair(name, value)));
     if let What::Opaque { .. } | What::Build = found.what {
-        let unattended = survey.unattended.get_or_init(|| variables::Unattended::of(survey));
+        let unattended = info.unattended.get_or_init(|| variables::Unattended::of(info));
         all.extend(unattended.variables(found.slot).map(|(name, value)| pair(name, value)));
         all.push((variables::IN_SCRIPT.into(), cx.files.root().into()));
     }

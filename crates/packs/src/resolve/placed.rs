@@ -7,7 +7,7 @@ use checkride_model::{Check, Fate, Pack, RelPath, RepoCommand, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::own::{Found, Own};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 /// The repo's own checks, each given to the target that holds it.
 #[derive(Default)]
@@ -40,12 +40,12 @@ impl Placed {
 }
 
 /// The flags of a repo's could load its code, so `--static-only` reads none.
-pub(super) fn is_wanted(config: &Config, survey: &Survey<'_>) -> bool {
-    !config.ignores_commands && !survey.consumer.static_only
+pub(super) fn is_wanted(config: &Config, info: &RepoInfo<'_>) -> bool {
+    !config.ignores_commands && !info.consumer.static_only
 }
 
-pub(super) fn find(config: &Config, survey: &Survey<'_>, targets: &[Target]) -> Placed {
-    if !is_wanted(config, survey) {
+pub(super) fn find(config: &Config, info: &RepoInfo<'_>, targets: &[Target]) -> Placed {
+    if !is_wanted(config, info) {
         return Placed::default();
     }
     let roots = targets.iter().filter(|it| it.pack == Pack::Ts).map(|it| &it.root);
@@ -54,7 +54,7 @@ pub(super) fn find(config: &Config, survey: &Survey<'_>, targets: &[Target]) -> 
         Vec::from_iter(roots.iter().map(|&it| it.clone()).filter(|it| !it.is_root()));
     packages.sort();
     packages.insert(0, RelPath::root());
-    Placed::new(Own::find(survey, &packages, &|dir| roots.contains(dir)), targets)
+    Placed::new(Own::find(info, &packages, &|dir| roots.contains(dir)), targets)
 }
 
 /// Each command with the checks that stand for it.

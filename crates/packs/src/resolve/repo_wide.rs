@@ -69,7 +69,7 @@ impl Resolver<'_> {
             checks.iter().map(|it| &*it.1).filter(runs_it).map(|it| it.name.clone()),
         );
         let has_only_members =
-            || crate::dependencies::only_lists_members(self.survey, &found.dir.join("Cargo.toml"));
+            || crate::dependencies::only_lists_members(self.info, &found.dir.join("Cargo.toml"));
         (read.pack == Pack::Rust && count > 0 && names.len() == count && has_only_members())
             .then_some(names)
     }

@@ -7,7 +7,7 @@ use checkride_config::{Config, ConfigError, TargetConfig};
 use checkride_model::{Files, Pack, RelPath, Slot, Target, suggest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{dependencies, globs, packs};
 
 const MAX_TARGETS: usize = 25_000;
@@ -23,9 +23,9 @@ struct Match<'a> {
 /// The targets in config order, and what declares each.
 pub(super) fn expand<'a>(
     config: &'a Config,
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
 ) -> Result<(Vec<Target>, Vec<&'a TargetConfig>), ConfigError> {
-    let files = survey.cx.files;
+    let files = info.cx.files;
     let spelt_out: FxHashMap<_, _> = (config.targets.iter())
         .filter(|(_, target)| !target.root.contains('*'))
         .filter_map(|(key, it)| Some(((it.lang, RelPath::root().resolve(&it.root)?), key)))
@@ -55,7 +55,7 @@ pub(super) fn expand<'a>(
         }
     }
     check_names(config, &matches)?;
-    check_roots(survey, &matches)?;
+    check_roots(info, &matches)?;
     for found in &matches {
         names_of.entry(&found.name).or_insert_with(|| vec![found.name.clone()]);
     }
@@ -139,7 +139,7 @@ fn check_names(config: &Config, matches: &[Match<'_>]) -> Result<(), ConfigError
     Ok(())
 }
 
-fn check_roots(survey: &Survey<'_>, matches: &[Match<'_>]) -> Result<(), ConfigError> {
+fn check_roots(info: &RepoInfo<'_>, matches: &[Match<'_>]) -> Result<(), ConfigError> {
     let mut by_root = FxHashMap::default();
     for Match { name, root, config, .. } in matches {
         if let Some(other) = by_root.insert((config.lang, root.clone()), name) {
@@ -154,7 +154,7 @@ fn check_roots(survey: &Survey<'_>, matches: &[Match<'_>]) -> Result<(), ConfigE
         let pack = config.lang;
         let around = root.ancestors().skip(1).find_map(|dir| by_root.get_key_value(&(pack, dir)));
         let Some(((_, dir), outer)) = around.filter(|_| pack != Pack::Terraform) else { continue };
-        if workspaces.insert(outer) && !dependencies::is_workspace_root(survey, pack, dir) {
+        if workspaces.insert(outer) && !dependencies::is_workspace_root(info, pack, dir) {
             return Err(config.at.error(format!(
                 "the {pack} target `{name}` lies inside `{outer}`, whose checks already cover \
                  `{root}`. Remove one of them: only a workspace's root can hold targets of its pack."

@@ -4,7 +4,7 @@ use checkride_config::Config;
 use checkride_model::{Action, Check, Pack, Project, RelPath};
 
 use super::{discover, root_pack};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::{Context, packs};
 
 /// The cause, and how to mend it. `selected` are the run's checks, which may include opt-in ones.
@@ -35,7 +35,7 @@ pub fn unchecked<'c>(
     let is_read = |pack: Pack, root: &RelPath| {
         on.iter().any(|it| it.pack == Some(pack) && !it.custom && it.root.overlaps(root))
     };
-    let roots = discover::other_roots(config, &Survey::new(*cx));
+    let roots = discover::other_roots(config, &RepoInfo::new(*cx));
     let (pack, root) = roots.iter().find(|(pack, root)| !is_read(*pack, root))?;
     Some(format!(
         "no check reads the {pack} project in {root}. Declare targets with `checkride init`, or \

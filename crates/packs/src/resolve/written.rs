@@ -6,7 +6,7 @@ use checkride_model::{Check, Pack, Project, SlotScope};
 use super::layers::Layers;
 use super::{discover, implicit_pack, targets};
 use crate::Context;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 pub struct Written {
     /// What declares each of the project's targets.
@@ -24,9 +24,9 @@ pub fn written(
     project: &Project,
     cx: &Context<'_>,
 ) -> Result<Written, ConfigError> {
-    let survey = Survey::new(*cx);
-    let config = &*discover::with_other_roots(config, &survey)?;
-    let (_, declared) = targets::expand(config, &survey)?;
+    let info = RepoInfo::new(*cx);
+    let config = &*discover::with_other_roots(config, &info)?;
+    let (_, declared) = targets::expand(config, &info)?;
     let implicit = implicit_pack(cx.files);
     let of_check = |check: &Check| {
         let (key, top) = (&check.slot, config.checks.get(&check.slot));
@@ -58,7 +58,7 @@ pub fn written(
             .filter(|_| check.adapter.as_deref() == Some(super::SCRIPT))?;
         let variables =
             words.iter().take_while(|it| crate::assignment(it.as_ref()).is_some()).count();
-        Some(crate::commands::spelt_out(&survey, &check.root, &words[variables..]))
+        Some(crate::commands::spelt_out(&info, &check.root, &words[variables..]))
     };
     let scripts = project.checks.iter().map(|it| script(it).unwrap_or_default()).collect();
     Ok(Written { targets: declared.into_iter().cloned().collect(), checks, scripts })

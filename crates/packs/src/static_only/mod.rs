@@ -13,20 +13,20 @@ pub(crate) use self::configs::{Configs, words};
 pub(crate) use self::tool::StaticTool;
 use crate::adapter::Adapter;
 use crate::consumer::{checkout_of, is_inside};
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 /// Opens the refusal of a tool with no copy outside the checkout. Its check is skipped, not red.
 pub(crate) const NEEDS_INSTALL: &str = "needs an install ";
 
 /// Under the flag, skips a check unless it is known to be static. `out` is its output directory.
 pub(crate) fn restrict(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     check: &mut Check,
     adapter: Option<&Adapter>,
     entry: &CheckEntry,
     out: &Path,
 ) {
-    if !survey.consumer.static_only {
+    if !info.consumer.static_only {
         return;
     }
     // A replay restores outputs, and a tool's cache is defeated by touching files.
@@ -45,7 +45,7 @@ pub(crate) fn restrict(
             Some(format!("{} isn't a static check", check.adapter.as_deref().unwrap_or_default()))
         }
     };
-    if let Some(cause) = cause.or_else(|| hazard(survey, check, adapter)) {
+    if let Some(cause) = cause.or_else(|| hazard(info, check, adapter)) {
         check.action = Action::Skip(format!("static-only: {cause}"));
     } else if let (Action::Spawn(command), Some(tool)) = (&mut check.action, tool) {
         let out = out.to_string_lossy();
@@ -78,11 +78,11 @@ fn changed_command(adapter: &Adapter, tool: &StaticTool, entry: &CheckEntry) -> 
     Some(format!("the config drops `{dropped}` from {name}'s arguments"))
 }
 
-fn hazard(survey: &Survey<'_>, check: &Check, adapter: Option<&Adapter>) -> Option<String> {
+fn hazard(info: &RepoInfo<'_>, check: &Check, adapter: Option<&Adapter>) -> Option<String> {
     let adapter = adapter.filter(|it| it.when_static.is_some());
-    let root = survey.cx.absolute(&check.root);
-    let checkout = checkout_of(survey.cx.files.root(), survey.cx.env);
-    let configs = || survey.static_configs.get_or_init(|| Configs::find(checkout));
+    let root = info.cx.absolute(&check.root);
+    let checkout = checkout_of(info.cx.files.root(), info.cx.env);
+    let configs = || info.static_configs.get_or_init(|| Configs::find(checkout));
     if let Some(cause) = adapter.and_then(|it| configs().hazard(it, &root, check.root.is_root())) {
         return Some(cause);
     }

@@ -21,7 +21,7 @@ pub(super) fn need(
     }
     // A site's theme or a nested package is no part of its project, unless it asks for the checker.
     let is_apart = |dir: RelPath| {
-        let has = |name| probe.survey.cx.files.is_file(&dir.join(name));
+        let has = |name| probe.info.cx.files.is_file(&dir.join(name));
         !is_listed && (dir.name().starts_with(b".") || has("package.json") || has("tsconfig.json"))
     };
     let is_named = move |name: &[u8]| name.ends_with(ending.as_bytes());

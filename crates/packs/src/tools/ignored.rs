@@ -14,7 +14,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 /// The other ignored directories, and ignored files that are `wanted`, from the check's root. Each
 /// is a glob that can stand in a list.
 pub(super) fn patterns(draft: &Draft<'_>, wanted: fn(&RelPath) -> bool) -> Vec<String> {
-    let cx = &draft.survey.cx;
+    let cx = &draft.info.cx;
     let (mut found, mut pending) = (cx.files.nested_repos(), vec![draft.root.clone()]);
     while let Some(dir) = pending.pop() {
         // A listing leaves out caches.

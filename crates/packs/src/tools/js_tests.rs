@@ -16,18 +16,18 @@ pub(super) fn importing(
     module: &str,
     mut files: impl Iterator<Item = RelPath>,
 ) -> Option<String> {
-    let survey = probe.survey;
+    let info = probe.info;
     let is_apart = |dir: RelPath| {
-        dir.name().starts_with(b".") || survey.cx.files.is_file(&dir.join("package.json"))
+        dir.name().starts_with(b".") || info.cx.files.is_file(&dir.join("package.json"))
     };
     let imports = |file: &RelPath| {
-        let path = survey.cx.absolute(file);
+        let path = info.cx.absolute(file);
         let import = pattern!(r#"\b(?:from|import|require)\s*\(?\s*["'](\w+:test)["']"#);
         let read = || {
-            let text = survey.cx.text(&path).ok()?;
+            let text = info.cx.text(&path).ok()?;
             Some(import.captures(&text).map_or(String::new(), |it| it[1].to_owned()))
         };
-        survey.parsed(&path, Form::TestModule, read).is_some_and(|it| it == module)
+        info.parsed(&path, Form::TestModule, read).is_some_and(|it| it == module)
     };
     let test = files.find(|file| !probe.dirs_down_to(file).any(is_apart) && imports(file))?;
     Some(format!("a test: {}", probe.below(&test)))

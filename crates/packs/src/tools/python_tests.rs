@@ -4,7 +4,7 @@ use checkride_findings::pattern;
 use checkride_model::{Pack, RelPath};
 use serde::{Deserialize, Serialize};
 
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::tools::unclaimed::run::is_exempt;
 use crate::{packs, parsed};
 
@@ -31,11 +31,11 @@ pub(super) fn is_unittests(name: &[u8]) -> bool {
 /// The files below `dir` that either would collect and that hold a test, sorted. `nested` takes in
 /// those of the projects below it.
 pub(super) fn find<'a>(
-    survey: &'a Survey<'a>,
+    info: &'a RepoInfo<'a>,
     dir: &'a RelPath,
     nested: bool,
 ) -> impl Iterator<Item = (RelPath, Style)> {
-    let files = survey.cx.files;
+    let files = info.cx.files;
     let is_left_out = move |dir: RelPath| {
         matches!(dir.name(), [b'.', ..] | b"build" | b"dist" | b"venv" | b"CVS" | b"_darcs")
             || dir.name().ends_with(b".egg")
@@ -49,10 +49,10 @@ pub(super) fn find<'a>(
     let mut found = files.find(dir, &|name| is_pytests(name) || is_unittests(name));
     found.sort_unstable();
     found.into_iter().filter(is_ours).filter_map(move |file| {
-        let path = survey.cx.absolute(&file);
-        let read = || Some(style(&survey.cx.text(&path).ok()?));
+        let path = info.cx.absolute(&file);
+        let read = || Some(style(&info.cx.text(&path).ok()?));
         // One that cannot be read may hold anything.
-        let style = survey.parsed(&path, parsed::Form::TestStyle, read);
+        let style = info.parsed(&path, parsed::Form::TestStyle, read);
         Some((file, style.unwrap_or(Some(Style::Pytest))?))
     })
 }

@@ -39,7 +39,7 @@ pub(super) fn categories(record: &Record) -> Vec<Category<'_>> {
         groups.entry(name).or_default().push((*entry, *detail));
     }
     // The next push would close what this one put there, and this one what a full run did.
-    let is_passing = record.is_landing && record.summary.run.partial;
+    let is_passing = record.is_default_branch_push && record.summary.run.partial;
     let mut all =
         vec![Category { name: if is_passing { PARTIAL } else { "" }, checks: Vec::new() }];
     for (name, checks) in groups {

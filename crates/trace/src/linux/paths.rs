@@ -186,7 +186,7 @@ impl Paths {
     fn kind(&mut self, id: Id) -> Result<Option<Kind>, Unseen> {
         match &self.nodes[id] {
             Node { kind: Some(kind), is_unsettled: false, .. } => Ok(Some(*kind)),
-            _ => Ok(self.look(id)?.map(|stat| stat.kind())),
+            _ => Ok(self.stat(id)?.map(|stat| stat.kind())),
         }
     }
 
@@ -200,7 +200,7 @@ impl Paths {
     }
 
     /// What is there now.
-    pub fn look(&mut self, id: Id) -> Result<Option<Stat>, Unseen> {
+    pub fn stat(&mut self, id: Id) -> Result<Option<Stat>, Unseen> {
         let stat = match self.path(id).symlink_metadata() {
             Ok(metadata) => Some(Stat::from(&metadata)),
             Err(error) => match error.raw_os_error() {
@@ -229,7 +229,7 @@ impl Paths {
     fn nearest_own(&mut self, mut id: Id) -> Option<Id> {
         while id != ROOT {
             if matches!(self.nodes[id].origin, Origin::Doomed(_)) {
-                let _ = self.look(id);
+                let _ = self.stat(id);
             }
             if self.nodes[id].origin == Origin::Own {
                 return Some(id);
@@ -249,7 +249,7 @@ impl Paths {
             return false;
         }
         if self.nodes[id].before.is_none() {
-            let _ = self.look(id);
+            let _ = self.stat(id);
         }
         if uses.contains(Uses::WRITTEN) {
             self.nodes[id].written_at = Some(SystemTime::now());
@@ -292,7 +292,7 @@ impl Paths {
 
     /// A call is about to make or empty it.
     pub fn replace(&mut self, caller: Caller, id: Id) -> Result<(), Unseen> {
-        let now = self.look(id)?;
+        let now = self.stat(id)?;
         if self.note(caller, id, Uses::WRITTEN | Uses::REPLACED)
             && self.nodes[id].origin != Origin::Own
         {

@@ -313,7 +313,7 @@ impl Recorder {
         let mut buffer = [0; PATH_MAX];
         let path = memory::path(caller.tid, call.args[at.1], &mut buffer)?;
         let id = self.resolve(caller, call.dir(at), path, false, false)?.id;
-        Ok(Place { id, kind: self.paths.look(id)?.map(|it| it.kind()) })
+        Ok(Place { id, kind: self.paths.stat(id)?.map(|it| it.kind()) })
     }
 
     fn touch(&mut self, caller: Caller, place: Place, uses: Uses) -> Result<(), Unseen> {
@@ -346,7 +346,7 @@ impl Recorder {
         let mut place =
             self.target(caller, call, at, !has(libc::O_NOFOLLOW) && !must_create, is_root)?;
         if creates {
-            place.kind = self.paths.look(place.id)?.map(|it| it.kind());
+            place.kind = self.paths.stat(place.id)?.map(|it| it.kind());
         }
         if has(libc::O_APPEND) && !has(libc::O_TRUNC) && creates {
             self.paths.note(caller, place.id, Uses::APPENDED);
@@ -455,7 +455,7 @@ impl Recorder {
 
     /// Says whether it is a file.
     fn run(&mut self, caller: Caller, place: Place) -> Result<bool, Unseen> {
-        let Some(stat) = self.paths.look(place.id)?.filter(|it| it.kind() == Kind::File) else {
+        let Some(stat) = self.paths.stat(place.id)?.filter(|it| it.kind() == Kind::File) else {
             return self.touch(caller, place, Uses::LOOKED_UP).map(|()| false);
         };
         self.paths.note(caller, place.id, Uses::EXECUTED);
@@ -500,7 +500,7 @@ impl Recorder {
                     let place =
                         self.resolve(caller, libc::AT_FDCWD, &path, op != SocketOp::Bind, false)?;
                     let place =
-                        Place { kind: self.paths.look(place.id)?.map(|it| it.kind()), ..place };
+                        Place { kind: self.paths.stat(place.id)?.map(|it| it.kind()), ..place };
                     if op == SocketOp::Bind {
                         self.sockets.bound_files.insert(place.id, caller.program);
                         return self.create(caller, place);

@@ -197,7 +197,7 @@ impl Checkout {
     }
 
     /// Why git's files are unknown. A tracked one may then be taken for part of a tool's cache.
-    pub fn doubt(&self) -> Option<&GitError> {
+    pub fn index_error(&self) -> Option<&GitError> {
         self.opened().tracked.as_ref().err()
     }
 

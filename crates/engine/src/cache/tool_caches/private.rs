@@ -76,7 +76,7 @@ impl Cache {
                             .all(is_noticed)
                     };
                     let now = Record::of(kept, step, graph, &world.snapshot);
-                    let record = vet(&dir, now, &mut is_all_noticed)?;
+                    let record = empty_if_stale(&dir, now, &mut is_all_noticed)?;
                     lent.records.push((dir.with_extension(RECORD), record, kept.clone()));
                     dir
                 }
@@ -163,7 +163,7 @@ impl Record {
 }
 
 /// Empties the cache in `dir` if it could lie about `now`. Gives its record for after the run.
-fn vet(
+fn empty_if_stale(
     dir: &Path,
     now: Record,
     is_all_noticed: &mut dyn FnMut(&Witness) -> bool,

@@ -24,7 +24,7 @@ pub(crate) type Programs = Memo<String, Result<Arc<ast::Program>, String>>;
 pub(super) fn program(reader: &Reader<'_>, text: &str) -> Result<Arc<ast::Program>, String> {
     // `!(…)` is a negated subshell unless the script turns extended patterns on.
     let parse = || parse(text, false).or_else(|_| parse(text, true)).map(Arc::new);
-    reader.sources.survey.commands.programs.get(text, parse)
+    reader.sources.info.commands.programs.get(text, parse)
 }
 
 fn parse(text: &str, enable_extended_globbing: bool) -> Result<ast::Program, String> {

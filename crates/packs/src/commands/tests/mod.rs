@@ -15,12 +15,12 @@ use checkride_model::RelPath;
 
 use super::{Script, Step};
 use crate::Context;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::tests::Repo;
 
-fn with_survey<T>(repo: &Repo, read: impl FnOnce(&Survey<'_>) -> T) -> T {
+fn with_survey<T>(repo: &Repo, read: impl FnOnce(&RepoInfo<'_>) -> T) -> T {
     let out = repo.root.join(".check");
-    read(&Survey::new(Context { files: repo, env: &repo.env, out: &out, out_given: false }))
+    read(&RepoInfo::new(Context { files: repo, env: &repo.env, out: &out, out_given: false }))
 }
 
 /// `dir$ NAME=VALUE argv # obstacle`
@@ -42,8 +42,8 @@ fn lines(steps: &[Step]) -> Vec<String> {
 /// The repo's steps, and then each source that was not read. A BOM and other line ends must change nothing.
 fn of_repo(files: &[(&str, &str)]) -> Vec<String> {
     let read = |repo: &Repo| {
-        with_survey(repo, |survey| {
-            let all = super::of_repo(survey);
+        with_survey(repo, |info| {
+            let all = super::of_repo(info);
             let unread = all.unread.iter().map(|it| format!("? {}: {}", it.file, it.why));
             Vec::from_iter(lines(&all.steps).into_iter().chain(unread))
         })
@@ -70,5 +70,5 @@ fn of_command(command: &str, files: &[(&str, &str)]) -> Vec<String> {
 fn script(scripts: serde_json::Value, files: &[(&str, &str)]) -> Script {
     let repo = Repo::new(files);
     repo.write("package.json", serde_json::json!({ "scripts": scripts }).to_string());
-    with_survey(&repo, |survey| super::of_script(survey, &RelPath::root(), "check", &[])).unwrap()
+    with_survey(&repo, |info| super::of_script(info, &RelPath::root(), "check", &[])).unwrap()
 }

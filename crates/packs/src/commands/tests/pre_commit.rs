@@ -20,7 +20,7 @@ fn read(command: &str, more: &str) -> Vec<Step> {
         (".pre-commit-config.yaml", &format!("{CONFIG}{more}")),
         (".github/workflows/ci.yml", &workflow),
     ]);
-    with_survey(&repo, |survey| crate::commands::of_repo(survey).steps.clone())
+    with_survey(&repo, |info| crate::commands::of_repo(info).steps.clone())
 }
 
 #[test]

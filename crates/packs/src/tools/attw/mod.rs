@@ -37,8 +37,8 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
 /// `--pack` writes its tarball in the package, over any of that name, and then removes it.
 fn pack_apart(draft: &mut Draft<'_>) {
     const DIR: &str = ".check/.attw";
-    let root = draft.survey.cx.absolute(draft.root);
-    let Some(manifest) = draft.survey.json(&root.join("package.json")) else { return };
+    let root = draft.info.cx.absolute(draft.root);
+    let Some(manifest) = draft.info.json(&root.join("package.json")) else { return };
     let Some((name, version)) = manifest["name"].as_str().zip(manifest["version"].as_str()) else {
         return;
     };

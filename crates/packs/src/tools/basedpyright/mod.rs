@@ -37,15 +37,15 @@ pub(crate) const EXECUTABLE: Executable = Executable {
 /// It rewrites its own baseline as errors are fixed, so it gets a copy.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     const COPY: &str = ".check/.basedpyright-baseline.json";
-    let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
-    let named = match survey.json(&root.join("pyrightconfig.json")) {
+    let (info, root) = (draft.info, draft.info.cx.absolute(draft.root));
+    let named = match info.json(&root.join("pyrightconfig.json")) {
         Some(config) => config["baselineFile"].as_str().map(str::to_owned),
-        None => survey.toml(&root.join("pyproject.toml")).and_then(|all| {
+        None => info.toml(&root.join("pyproject.toml")).and_then(|all| {
             Some(all.get("tool")?.get("basedpyright")?.get("baselineFile")?.as_str()?.to_owned())
         }),
     };
     let file = follow(&root, named.as_deref().unwrap_or(".basedpyright/baseline.json"));
-    if let Some(text) = draft.as_shipped.then(|| survey.cx.text(&file).ok()).flatten() {
+    if let Some(text) = draft.as_shipped.then(|| info.cx.text(&file).ok()).flatten() {
         draft.command.scratch.push((root.join(COPY), text));
         draft.words.extend(["--baselinefile", COPY].map(str::to_owned));
     }

@@ -12,9 +12,9 @@ use checkride_model::{Command, Reach, RelPath};
 use crate::adapter::{Adapter, Closed, Home, Nested, Run, Signal};
 use crate::formatters::Filter;
 use crate::node::{Loads, NODE_OPTIONS, Place, Refined, mentions};
+use crate::repo_info::RepoInfo;
 use crate::resolve::Draft;
 use crate::static_only::StaticTool;
-use crate::survey::Survey;
 use crate::usage::Usage;
 
 pub(crate) const LINT: Adapter = Adapter {
@@ -103,8 +103,8 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
 
 /// biome 1 has no flag that leaves a directory out, and reads no config in one. So in place of the
 /// root it is given all that lies beside `.check`.
-fn leave_out_reports(survey: &Survey<'_>, root: &RelPath, command: &mut Command) {
-    let version = Place::at(survey, root).version(survey, "@biomejs/biome");
+fn leave_out_reports(info: &RepoInfo<'_>, root: &RelPath, command: &mut Command) {
+    let version = Place::at(info, root).version(info, "@biomejs/biome");
     if !root.is_root() || !version.is_some_and(|it| it.starts_with("1.")) {
         return;
     }
@@ -115,7 +115,7 @@ fn leave_out_reports(survey: &Survey<'_>, root: &RelPath, command: &mut Command)
     if has_root || !has_paths && command.files.is_empty() {
         // It passes over the others itself, unless it is given them.
         let others = [".check", ".git", ".hg", ".svn", ".yarn", "node_modules"];
-        let mut paths = survey.cx.files.children(root);
+        let mut paths = info.cx.files.children(root);
         paths.retain(|path| others.iter().all(|it| it.as_bytes() != path.name()));
         paths.sort_unstable();
         command.argv.extend(paths.iter().map(|it| Path::new(".").join(it.as_path()).into()));

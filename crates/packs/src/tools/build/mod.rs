@@ -18,7 +18,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 };
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
-    let place = Place::at(draft.survey, draft.root);
+    let place = Place::at(draft.info, draft.root);
     if place.is_unreadable() {
         let file = draft.root.join("package.json");
         return Err(Action::Refuse(format!("{file} cannot be read as a JSON object")));

@@ -93,7 +93,7 @@ fn forbid_new_snapshots(draft: &mut Draft<'_>) -> Option<&'static str> {
         None => "delete process.env.CI;\n".to_owned(),
     };
     draft.set_env("CI", "true");
-    let file = draft.survey.cx.absolute(&draft.root.resolve(SCRIPT)?);
+    let file = draft.info.cx.absolute(&draft.root.resolve(SCRIPT)?);
     draft.command.scratch.push((file, text));
     Some(SCRIPT)
 }

@@ -16,14 +16,14 @@ const COPY: &str = ".check/bunfig.toml";
 /// Paths in a config start from the working directory, wherever the file lies.
 /// `preload` goes before the repo's own.
 pub(super) fn redirect_reports(draft: &mut Draft<'_>, mut preload: Option<&str>) {
-    let (cx, root) = (draft.survey.cx, draft.root);
+    let (cx, root) = (draft.info.cx, draft.root);
     let named = draft
         .words
         .iter()
         .rev()
         .find_map(|it| it.strip_prefix("--config=").or(it.strip_prefix("-c=")));
     let file = cx.absolute(root).join(named.unwrap_or("bunfig.toml"));
-    let original = draft.survey.toml(&file).unwrap_or_default();
+    let original = draft.info.toml(&file).unwrap_or_default();
     let mut config = Table::clone(&original);
     let mut writes_lcov = draft.words.iter().any(|word| word.ends_with("lcov"));
     if let Some(Value::Table(test)) = config.get_mut("test") {

@@ -7,19 +7,19 @@ use checkride_model::Action;
 
 use super::doctests::{package_dirs, packages};
 use crate::pins;
+use crate::repo_info::RepoInfo;
 use crate::resolve::Draft;
-use crate::survey::Survey;
 
 /// Has the adapter's own line name each other kind of target.
 pub(crate) fn leave_out(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let (survey, root) = (draft.survey, draft.root);
+    let (info, root) = (draft.info, draft.root);
     let is_ours = draft.as_shipped && draft.repo_args.is_none();
     if let Some(at) = draft.words.iter().position(|it| is_ours && it == "--all-targets")
-        && package_dirs(survey, root).iter().any(|dir| needs_nightly(survey, dir))
-        && !pins::pins_nightly(survey, root)
+        && package_dirs(info, root).iter().any(|dir| needs_nightly(info, dir))
+        && !pins::pins_nightly(info, root)
     {
         // Cargo refuses `--lib` where no package has one.
-        let has_library = packages(survey, root).iter().any(|it| it.1.is_some());
+        let has_library = packages(info, root).iter().any(|it| it.1.is_some());
         let kinds = ["--lib", "--bins", "--tests", "--examples"];
         let kinds = kinds.into_iter().skip(usize::from(!has_library));
         draft.words.splice(at..=at, kinds.map(str::to_owned));
@@ -27,8 +27,8 @@ pub(crate) fn leave_out(draft: &mut Draft<'_>) -> Result<(), Action> {
     Ok(())
 }
 
-fn needs_nightly(survey: &Survey<'_>, package: &Path) -> bool {
-    let cx = &survey.cx;
+fn needs_nightly(info: &RepoInfo<'_>, package: &Path) -> bool {
+    let cx = &info.cx;
     let dir = cx.relative(&package.join("benches")).filter(|it| cx.files.is_dir(it));
     dir.iter().flat_map(|dir| cx.files.children(dir)).any(|path| {
         let file = if cx.files.is_dir(&path) { path.join("main.rs") } else { path };

@@ -23,7 +23,7 @@ const PROGRAMS: TestPrograms = TestPrograms {
 
 /// A runner of the user's own stays in place, and the check then runs whole.
 pub(super) fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let has_runner = Place::at(draft.survey, draft.root).has_runner
+    let has_runner = Place::at(draft.info, draft.root).has_runner
         || draft.words.iter().any(|word| word.starts_with("--config"))
         || PROGRAMS.variables.iter().any(|name| draft.given(name).is_some());
     draft.command.splitter = (draft.as_shipped && !has_runner).then_some(&SPLITTER);

@@ -80,14 +80,14 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
 }
 
 fn config_that_writes(draft: &Draft<'_>) -> Option<&'static str> {
-    let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
+    let (info, root) = (draft.info, draft.info.cx.absolute(draft.root));
     let in_ini = |name: &&str| {
-        let text = survey.cx.text(&root.join(name)).unwrap_or_default();
+        let text = info.cx.text(&root.join(name)).unwrap_or_default();
         python::ini_section(&text, "codespell")
             .is_some_and(|all| all.iter().any(|it| it.0 == WRITES))
     };
     let in_table = || {
-        let all = survey.toml(&root.join("pyproject.toml"))?;
+        let all = info.toml(&root.join("pyproject.toml"))?;
         let value = all.get("tool")?.get("codespell")?.get(WRITES)?;
         (value.as_bool() != Some(false)).then_some("pyproject.toml")
     };

@@ -89,8 +89,8 @@ const CSPELL_CONFIGS: &[&str] = &[
 /// A config that names no `files` is an editor's list of words, and gives cspell nothing to check.
 fn config_with_files(probe: Probe<'_>) -> Option<String> {
     let in_package = probe.key("cspell").filter(|_| {
-        let manifest = probe.survey.cx.absolute(&probe.dir.join("package.json"));
-        probe.survey.json(&manifest).is_some_and(|json| json["cspell"]["files"].is_array())
+        let manifest = probe.info.cx.absolute(&probe.dir.join("package.json"));
+        probe.info.json(&manifest).is_some_and(|json| json["cspell"]["files"].is_array())
     });
     let names_files =
         |text: &str| pattern!(r#"(?m)(^|[{,])\s*["']?files["']?\s*[:=]"#).is_match(text);

@@ -69,12 +69,12 @@ const JSON_PLUGINS: [&str; 3] = ["@eslint/json", "jsonc-eslint-parser", "eslint-
 /// ESLint stopped looking for these in version 9.
 fn legacy_config(probe: Probe<'_>) -> Option<String> {
     let seen = probe.first_file(&ESLINT_CONFIGS[9..]).or_else(|| probe.key("eslintConfig"))?;
-    let version = probe.package().version(probe.survey, "eslint");
+    let version = probe.package().version(probe.info, "eslint");
     version.is_none_or(|it| is_older_than(&it, [9, 0]) != Some(false)).then_some(seen)
 }
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
-    let place = Place::at(draft.survey, draft.root);
+    let place = Place::at(draft.info, draft.root);
     draft.inputs.checks_gate_files =
         place.is_plugged || JSON_PLUGINS.iter().any(|name| is_installed(draft, &place, name));
     if draft.as_shipped {

@@ -73,11 +73,11 @@ const EXCLUDE: &str = "--extend-exclude";
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     if !draft.as_shipped {
         // Nothing of ours keeps it out of them.
-        let repos = draft.survey.cx.files.nested_repos();
+        let repos = draft.info.cx.files.nested_repos();
         draft.inputs.named.extend(repos.into_iter().filter(|it| it.is_in(draft.root)));
         return Ok(());
     }
-    let root = draft.survey.cx.absolute(draft.root);
+    let root = draft.info.cx.absolute(draft.root);
     let named = value_of(draft.words, "--config").map(|name| root.join(name));
     let found = find_config(draft, &root).filter(|_| named.is_none());
     // It passes over a config that it cannot parse, unless that is named.
@@ -96,7 +96,7 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
 
 /// The nearest file with its section, below the home directory.
 fn find_config(draft: &Draft<'_>, root: &Path) -> Option<PathBuf> {
-    let (cx, names) = (&draft.survey.cx, ["setup.cfg", "tox.ini", ".flake8"]);
+    let (cx, names) = (&draft.info.cx, ["setup.cfg", "tox.ini", ".flake8"]);
     let home = cx.env.path("HOME");
     let dirs = root.ancestors().take_while(|dir| *dir == root || Some(*dir) != home.as_deref());
     let has_section = |file: &PathBuf| {
@@ -112,11 +112,11 @@ fn find_config(draft: &Draft<'_>, root: &Path) -> Option<PathBuf> {
 fn excluded_by(draft: &Draft<'_>, root: &Path, config: Option<PathBuf>) -> Vec<String> {
     let is_list = |key: &str| key.replace('_', "-") == "extend-exclude";
     let in_ini = config.and_then(|file| {
-        let settings = python::ini_section(&draft.survey.cx.text(&file).ok()?, "flake8")?;
+        let settings = python::ini_section(&draft.info.cx.text(&file).ok()?, "flake8")?;
         Some((relative(root, file.parent()?), settings.into_iter().find(|it| is_list(&it.0))?.1))
     });
     let in_toml = || {
-        let all = draft.survey.toml(&root.join("pyproject.toml"))?;
+        let all = draft.info.toml(&root.join("pyproject.toml"))?;
         let (_, list) =
             all.get("tool")?.get("flake8")?.as_table()?.iter().find(|it| is_list(it.0))?;
         let items = python::descendants(Some(list)).filter_map(toml::Value::as_str);

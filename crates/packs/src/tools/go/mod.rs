@@ -17,8 +17,8 @@ use crate::ck::Restore;
 use crate::ck::{Form, Line};
 use crate::command_line::Call;
 use crate::footprint::{Footprint, Outside, user_caches, user_config};
+use crate::repo_info::RepoInfo;
 use crate::resolve::Draft;
-use crate::survey::Survey;
 use crate::{pins, stale};
 
 pub(crate) const BUILD: Adapter = Adapter {
@@ -141,8 +141,8 @@ pub(super) fn without_git_stamp(draft: &mut Draft<'_>) -> Result<(), Action> {
 }
 
 /// `go build -json` came with 1.24. A shim hides its release, which is then at least the module's.
-fn build_in_text(survey: &Survey<'_>, root: &RelPath, command: &mut Command) {
-    let release = command.toolchain_version.clone().or_else(|| pins::oldest_go(survey, root));
+fn build_in_text(info: &RepoInfo<'_>, root: &RelPath, command: &mut Command) {
+    let release = command.toolchain_version.clone().or_else(|| pins::oldest_go(info, root));
     if release.is_some_and(|it| is_older_than(&it, [1, 24]) == Some(true)) {
         command.argv.retain(|word| word != "-json");
     }
@@ -170,7 +170,7 @@ fn test(draft: &mut Draft<'_>) -> Result<(), Action> {
 
 /// Ours are meant for the go command, which has no flag for them. A test may run go itself.
 fn keep_variables_from_tests(draft: &mut Draft<'_>) {
-    let env = draft.survey.cx.env;
+    let env = draft.info.cx.env;
     let has_own_runner = draft.words.iter().any(|word| word.starts_with("-exec"))
         || ["GOOS", "GOARCH"].iter().any(|name| env.get(name).is_some())
         || stale::go_setting(draft, "GOFLAGS")

@@ -14,8 +14,8 @@ use super::go::{LOADER, without_git_stamp};
 use crate::Context;
 use crate::adapter::{Adapter, Executable, Home, Run, Signal};
 use crate::footprint::{Footprint, Outside, user_caches};
+use crate::repo_info::RepoInfo;
 use crate::resolve::Draft;
-use crate::survey::Survey;
 use crate::usage::Usage;
 
 pub(crate) const ADAPTER: Adapter = Adapter {
@@ -74,7 +74,7 @@ const GOLANGCI_CONFIGS: &[&str] =
     &[".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json"];
 
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     let root = cx.absolute(draft.root);
     // A second run would only wait for the first, with its timeout running.
     draft.command.lock = Some("golangci-lint".to_owned());
@@ -101,7 +101,7 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
 /// Its cache holds paths but is keyed without them, and loses facts when the linters change.
 fn place_cache(draft: &mut Draft<'_>, config: &str) {
     const VARIABLE: &str = "GOLANGCI_LINT_CACHE";
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     // `checkride fix` has no store to keep one in.
     if draft.words.iter().any(|word| word == "--fix") {
         let default =
@@ -128,8 +128,8 @@ fn config_of(cx: &Context<'_>, root: &Path) -> Option<PathBuf> {
 }
 
 /// Where no pin names the release, the config tells: from 2.0 it must say `version: "2"`.
-fn suit_version_1(survey: &Survey<'_>, root: &RelPath, command: &mut Command) {
-    let cx = &survey.cx;
+fn suit_version_1(info: &RepoInfo<'_>, root: &RelPath, command: &mut Command) {
+    let cx = &info.cx;
     let Some(run) = command.argv.iter().position(|word| word == "run") else { return };
     let Some(output) = command.argv.iter().position(|word| word == "--output.json.path=stdout")
     else {

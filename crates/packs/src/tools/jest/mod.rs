@@ -114,14 +114,14 @@ fn may_filter(call: &Call) -> bool {
 
 /// Its key in `package.json`; or it is listed, and has a test to run, since it fails without one.
 fn in_package(probe: Probe<'_>) -> Option<String> {
-    let survey = probe.survey;
+    let info = probe.info;
     let place = probe.package();
     let is_set_up_apart = |dir: RelPath| {
-        let inner = Place::at(survey, &dir);
+        let inner = Place::at(info, &dir);
         inner.has_key("jest")
             || inner.lists("jest")
             || inner.lists("vitest")
-            || JEST_CONFIGS.iter().any(|name| survey.cx.files.is_file(&dir.join(name)))
+            || JEST_CONFIGS.iter().any(|name| info.cx.files.is_file(&dir.join(name)))
     };
     let is_our_test = |file: RelPath| {
         (is_test_name(file.name()) || probe.dirs_down_to(&file).any(|it| it.name() == b"__tests__"))
@@ -141,7 +141,7 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
         config_text(draft, &[JEST_CONFIGS, &["package.json"]].concat()).unwrap_or_default();
     if draft.as_shipped {
         keep_coverage_from_git(draft, &config, "coverageDirectory", "--coverageDirectory");
-        let version = Place::at(draft.survey, draft.root).version(draft.survey, "jest");
+        let version = Place::at(draft.info, draft.root).version(draft.info, "jest");
         // The helper goes by jest's inner names, which any major may change.
         let is_known = |it: &str| matches!(it.split('.').next(), Some("29" | "30"));
         draft.command.splitter = version.is_some_and(|it| is_known(&it)).then_some(&SPLITTER);

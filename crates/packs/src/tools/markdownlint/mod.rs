@@ -100,7 +100,7 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     draft.inputs.checks_gate_files = draft.inputs.reads == Reads::Open;
     if draft.as_shipped && draft.inputs.checks_gate_files && !draft.words.contains(&"--fix".into())
     {
-        let mut options = draft.survey.cx.env.get(NODE_OPTIONS).unwrap_or_default().to_owned();
+        let mut options = draft.info.cx.env.get(NODE_OPTIONS).unwrap_or_default().to_owned();
         options.push(NO_WRITES);
         draft.set_env(NODE_OPTIONS, options);
     }
@@ -109,9 +109,9 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
 
 /// It checks nothing unless a config or an argument names files.
 fn add_globs(draft: &mut Draft<'_>) {
-    let has = |name: &&str| draft.survey.cx.files.is_file(&draft.root.join(name));
+    let has = |name: &&str| draft.info.cx.files.is_file(&draft.root.join(name));
     let has_own = MARKDOWNLINT_CONFIGS[..5].iter().any(has)
-        || Place::at(draft.survey, draft.root).has_key(ADAPTER.name);
+        || Place::at(draft.info, draft.root).has_key(ADAPTER.name);
     let is_bare = draft.as_shipped && draft.words.iter().skip(3).all(|word| word == "--fix");
     if is_bare && !has_own && RULE_CONFIGS.iter().any(has) {
         let names = ignored::names().map(|name| format!("#**/{name}"));

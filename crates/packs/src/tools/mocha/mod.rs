@@ -86,7 +86,7 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
     probe.package().declaring("mocha")?;
     let is_loaded =
         |name: &[u8]| [".js", ".cjs", ".mjs"].iter().any(|it| name.ends_with(it.as_bytes()));
-    let (files, folder) = (probe.survey.cx.files, probe.dir.join("test"));
+    let (files, folder) = (probe.info.cx.files, probe.dir.join("test"));
     let has_tests = probe.has("test.js")
         || files.is_dir(&folder) && files.children(&folder).iter().any(|it| is_loaded(it.name()));
     has_tests.then(|| "package.json: mocha".to_owned())

@@ -116,13 +116,13 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     if !draft.as_shipped {
         return Ok(());
     }
-    let settings = settings(draft, &draft.survey.cx.absolute(draft.root)).unwrap_or_default();
+    let settings = settings(draft, &draft.info.cx.absolute(draft.root)).unwrap_or_default();
     // A `.` would override the files that its config chooses.
     let chooses = settings.iter().any(|it| matches!(&*it.0, "files" | "modules" | "packages"));
     if chooses && draft.repo_args.is_none_or(|args| !args.contains(&".".into())) {
         draft.words.retain(|word| word != ".");
     }
-    let files = draft.survey.cx.files;
+    let files = draft.info.cx.files;
     for (key, place) in
         settings.iter().filter(|it| it.0 == "junit_xml" || it.0.ends_with("_report"))
     {
@@ -136,7 +136,7 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
 
 /// Its cache cannot know what a plugin read, so it has one only if each plugin is known.
 fn place_cache(draft: &mut Draft<'_>) {
-    let root = draft.survey.cx.absolute(draft.root);
+    let root = draft.info.cx.absolute(draft.root);
     let settings = root.ancestors().find_map(|dir| settings(draft, dir)).unwrap_or_default();
     let plugins = settings.iter().filter(|it| it.0 == "plugins").flat_map(|it| it.1.split(','));
     let is_known = |name: &str| name.is_empty() || PLAIN_PLUGINS.contains(&name);
@@ -155,10 +155,10 @@ fn place_cache(draft: &mut Draft<'_>) {
 
 /// Those of the first config that it would find in `root`.
 fn settings(draft: &Draft<'_>, root: &Path) -> Option<Vec<(String, String)>> {
-    let survey = draft.survey;
-    let in_ini = |name: &str| python::ini_section(&survey.cx.text(&root.join(name)).ok()?, "mypy");
+    let info = draft.info;
+    let in_ini = |name: &str| python::ini_section(&info.cx.text(&root.join(name)).ok()?, "mypy");
     let in_pyproject = || {
-        let all = survey.toml(&root.join("pyproject.toml"))?;
+        let all = info.toml(&root.join("pyproject.toml"))?;
         let table = all.get("tool")?.get("mypy")?.as_table()?.iter();
         let text = |value: &toml::Value| {
             let items = value.as_array().map_or(std::slice::from_ref(value), |all| all);

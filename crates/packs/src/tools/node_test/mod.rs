@@ -104,11 +104,11 @@ pub(crate) fn is_named(name: &[u8]) -> bool {
 
 /// A file that it would run, and that imports it.
 fn by_its_tests(probe: Probe<'_>) -> Option<String> {
-    let (files, folder) = (probe.survey.cx.files, probe.dir.join("test"));
+    let (files, folder) = (probe.info.cx.files, probe.dir.join("test"));
     let mut in_folder =
         if files.is_dir(&folder) { files.find(&folder, &is_script) } else { Vec::new() };
     in_folder.sort_unstable();
-    let named = crate::survey::below(&probe.survey.node_tests, probe.dir).iter();
+    let named = crate::repo_info::below(&probe.info.node_tests, probe.dir).iter();
     let named = named.filter(|it| probe.owns(it)).cloned();
     js_tests::importing(probe, "node:test", named.chain(in_folder))
 }

@@ -69,7 +69,7 @@ const OXLINT: &str = r#"{
 
 /// `--type-aware` fails without its helper, so it goes where no `package.json` lists that.
 fn refine(draft: &mut Draft<'_>) -> Refined {
-    let place = Place::at(draft.survey, draft.root);
+    let place = Place::at(draft.info, draft.root);
     let is_known = place.package().is_some() && !place.upwards().any(Place::is_unreadable);
     if draft.as_shipped && is_known && place.declaring("oxlint-tsgolint").is_none() {
         draft.words.retain(|word| word != "--type-aware");

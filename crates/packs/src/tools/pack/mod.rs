@@ -29,7 +29,7 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     if !draft.as_shipped {
         return Ok(());
     }
-    let manager = Place::at(draft.survey, draft.root).manager;
+    let manager = Place::at(draft.info, draft.root).manager;
     match manager {
         Manager::Pnpm => {}
         Manager::Npm => replace_words(draft, "npm pack --dry-run --json --ignore-scripts"),

@@ -28,7 +28,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 const SEVERITIES: [&str; 5] = ["info", "low", "moderate", "high", "critical"];
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
-    let manager = Place::at(draft.survey, draft.root).manager;
+    let manager = Place::at(draft.info, draft.root).manager;
     if draft.words[0] == "pnpm" && manager != Manager::Pnpm {
         return Err(Action::Skip(format!("'pnpm audit' is unavailable under {manager}")));
     }

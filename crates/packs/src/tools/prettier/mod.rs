@@ -98,7 +98,7 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
 /// It goes by each file's content and options, but knows nothing of a plugin's reads. Before 3.7 it
 /// could go by mtimes though told not to.
 fn keep_cache(draft: &mut Draft<'_>) {
-    let version = Place::at(draft.survey, draft.root).version(draft.survey, "prettier");
+    let version = Place::at(draft.info, draft.root).version(draft.info, "prettier");
     let is_exact = version.is_some_and(|it| is_older_than(&it, [3, 7]) == Some(false));
     let has_a_place = draft.words.iter().any(|word| word.starts_with("--cache-location"));
     if draft.as_shipped && is_exact && !has_a_place && draft.inputs.reads != Reads::Open {
@@ -113,7 +113,7 @@ pub(super) fn leave_out_our_files(draft: &mut Draft<'_>) {
         // One from before the formatter was set up may have another layout, which only the
         // repo's own command would mind.
         let file = draft.root.join(baseline::FILE_NAME);
-        if draft.repo_args.is_none() && draft.survey.cx.files.is_file(&file) {
+        if draft.repo_args.is_none() && draft.info.cx.files.is_file(&file) {
             draft.words.push(format!("!{}", baseline::FILE_NAME));
         }
     }

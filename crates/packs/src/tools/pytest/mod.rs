@@ -159,7 +159,7 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
     {
         return None;
     }
-    let mut tests = python_tests::find(probe.survey, probe.dir, listed.is_some());
+    let mut tests = python_tests::find(probe.info, probe.dir, listed.is_some());
     let (test, _) = tests.find(|(file, _)| python_tests::is_pytests(file.name()))?;
     listed.or_else(|| Some(format!("a test: {}", probe.below(&test))))
 }

@@ -28,7 +28,7 @@ const COVERAGE_REPORTS: [(&str, &str); 5] = [
 
 /// A later flag wins over the same one in `addopts`.
 pub(super) fn redirect(draft: &mut Draft<'_>) {
-    let (cx, root) = (draft.survey.cx, draft.root);
+    let (cx, root) = (draft.info.cx, draft.root);
     let given = draft.repo_args.unwrap_or_default();
     let has_own_config = given.iter().any(|it| it.starts_with("-c") || it.starts_with("--config"));
     let options = addopts(draft).filter(|_| !has_own_config).unwrap_or_default();
@@ -59,12 +59,12 @@ pub(super) fn redirect(draft: &mut Draft<'_>) {
 }
 
 pub(super) fn addopts(draft: &Draft<'_>) -> Option<Vec<String>> {
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     let present = SECTIONS.iter().filter(|it| cx.files.is_file(&draft.root.join(it.0)));
     let mut settings = present.filter_map(|(name, section)| {
         let file = cx.absolute(&draft.root.join(name));
         if name.ends_with(".toml") {
-            let (all, mut keys) = (draft.survey.toml(&file)?, section.split('.'));
+            let (all, mut keys) = (draft.info.toml(&file)?, section.split('.'));
             let top = all.get(keys.next()?)?;
             return Some(keys.try_fold(top, |it, key| it.get(key))?.get("addopts").cloned());
         }

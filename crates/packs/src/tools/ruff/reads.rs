@@ -8,8 +8,8 @@ use toml::{Table, Value};
 
 use crate::context::follow;
 use crate::globs;
+use crate::repo_info::RepoInfo;
 use crate::resolve::Draft;
-use crate::survey::Survey;
 
 /// In the order in which ruff prefers them.
 const CONFIGS: [&str; 3] = [".ruff.toml", "ruff.toml", "pyproject.toml"];
@@ -24,10 +24,10 @@ pub(crate) fn format(draft: &mut Draft<'_>) -> Result<(), Action> {
 
 /// An import is first-party, and sorts apart, if its name is a directory or module in a source root.
 pub(crate) fn check(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let survey = draft.survey;
+    let info = draft.info;
     let mut roots = BTreeSet::from([draft.root.clone()]);
     for root in follow_configs(draft) {
-        match survey.cx.relative(&root) {
+        match info.cx.relative(&root) {
             Some(inside) => drop(roots.insert(inside)),
             None => doubt(draft, format!("it looks for modules in {}", root.display())),
         }
@@ -38,7 +38,7 @@ pub(crate) fn check(draft: &mut Draft<'_>) -> Result<(), Action> {
             .skip(1)
             .any(|outer| roots.contains(&outer) && root.below(&outer).is_some_and(is_module_path));
         if !is_covered {
-            let digest = survey.modules.get(root, || modules_in(survey.cx.files, root));
+            let digest = info.modules.get(root, || modules_in(info.cx.files, root));
             draft.inputs.lists.push((root.clone(), digest));
         }
     }
@@ -47,10 +47,10 @@ pub(crate) fn check(draft: &mut Draft<'_>) -> Result<(), Action> {
 
 /// Opens the check if a config leads further. Gives the source roots that the configs name.
 fn follow_configs(draft: &mut Draft<'_>) -> Vec<PathBuf> {
-    let survey = draft.survey;
+    let info = draft.info;
     let (mut pending, mut seen, mut roots) = (configs_in_force(draft), HashSet::new(), Vec::new());
     while let Some((file, project)) = pending.pop() {
-        let Some(settings) = settings(survey, &file).filter(|_| seen.insert(file.clone())) else {
+        let Some(settings) = settings(info, &file).filter(|_| seen.insert(file.clone())) else {
             continue;
         };
         if READS_FURTHER.iter().any(|key| settings.contains_key(*key)) {
@@ -73,10 +73,10 @@ fn follow_configs(draft: &mut Draft<'_>) -> Vec<PathBuf> {
 
 /// Each config that may apply, with the directory that its paths start from.
 fn configs_in_force(draft: &Draft<'_>) -> Vec<(PathBuf, PathBuf)> {
-    let (survey, cx) = (draft.survey, draft.survey.cx);
+    let (info, cx) = (draft.info, draft.info.cx);
     let root = cx.absolute(draft.root);
     let is_config = |name: &[u8]| CONFIGS.iter().any(|config| config.as_bytes() == name);
-    let is_ruffs = |file: &PathBuf| cx.is_file(file) && settings(survey, file).is_some();
+    let is_ruffs = |file: &PathBuf| cx.is_file(file) && settings(info, file).is_some();
     let below = cx.files.find(draft.root, &is_config).into_iter().map(|path| cx.absolute(&path));
     let nearest =
         root.ancestors().flat_map(|dir| CONFIGS.map(|name| dir.join(name))).find(is_ruffs);
@@ -89,8 +89,8 @@ fn configs_in_force(draft: &Draft<'_>) -> Vec<(PathBuf, PathBuf)> {
 }
 
 /// `None` if the file has none. One that we cannot parse may say anything.
-fn settings(survey: &Survey<'_>, file: &Path) -> Option<Table> {
-    match survey.toml(file) {
+fn settings(info: &RepoInfo<'_>, file: &Path) -> Option<Table> {
+    match info.toml(file) {
         Some(all) if file.ends_with("pyproject.toml") => {
             all.get("tool")?.get("ruff")?.as_table().cloned()
         }
@@ -105,7 +105,7 @@ fn expand(draft: &mut Draft<'_>, dir: &Path, path: &str) -> Option<PathBuf> {
         doubt(draft, format!("its config names {path}, which holds a variable"));
         return None;
     }
-    Some(draft.survey.cx.expand(dir, path))
+    Some(draft.info.cx.expand(dir, path))
 }
 
 fn doubt(draft: &mut Draft<'_>, reason: String) {

@@ -55,7 +55,7 @@ pub(crate) const EXECUTABLE: Executable = Executable {
 const RC_FILES: &[&str] = &[".shellcheckrc", "shellcheckrc"];
 
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     // In the C locale it garbles the names of files that are not ASCII.
     draft.set_env("LC_ALL", if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" });
 
@@ -89,7 +89,7 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
 
 /// It looks for a linked script's config from the real file upwards.
 fn add_rc_files_of_links(draft: &mut Draft<'_>) {
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     let paths = draft.scripts.iter().map(|script| cx.absolute(draft.root).join(script));
     let real: Vec<_> = paths.filter(|it| it.is_symlink()).flat_map(std::fs::canonicalize).collect();
     let dirs: BTreeSet<&Path> = real.iter().flat_map(|file| file.ancestors().skip(1)).collect();

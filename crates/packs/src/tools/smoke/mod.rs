@@ -23,7 +23,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
     lock_tarball(draft);
-    if draft.as_shipped && Place::at(draft.survey, draft.root).is_plugged {
+    if draft.as_shipped && Place::at(draft.info, draft.root).is_plugged {
         draft.words.insert(0, "yarn".to_owned());
         draft.command.env.extend(Manager::Berry.environment());
     }

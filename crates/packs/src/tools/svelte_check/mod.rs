@@ -84,10 +84,10 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
 
 /// It follows no references, so under a config that has only those it would check no types.
 fn projects_with_components(draft: &Draft<'_>) -> Vec<String> {
-    let (survey, root) = (draft.survey, draft.survey.cx.absolute(draft.root));
-    let solution = tsc::Project::at(survey, &root.join("tsconfig.json"));
+    let (info, root) = (draft.info, draft.info.cx.absolute(draft.root));
+    let solution = tsc::Project::at(info, &root.join("tsconfig.json"));
     let covers = |file: &&std::path::PathBuf| {
-        let patterns = tsc::Project::at(survey, file).paths("include");
+        let patterns = tsc::Project::at(info, file).paths("include");
         patterns.is_empty()
             || patterns.iter().any(|it| it.extension().is_none_or(|it| it == "svelte"))
     };
@@ -97,10 +97,10 @@ fn projects_with_components(draft: &Draft<'_>) -> Vec<String> {
 
 /// SvelteKit's types hold copies of the routes' code, so old ones would hide its errors.
 fn generate_types(draft: &mut Draft<'_>) {
-    let (survey, place) = (draft.survey, Place::at(draft.survey, draft.root));
-    let holder = place.holding(survey, "svelte-kit").filter(|_| place.lists("@sveltejs/kit"));
+    let (info, place) = (draft.info, Place::at(draft.info, draft.root));
+    let holder = place.holding(info, "svelte-kit").filter(|_| place.lists("@sveltejs/kit"));
     if let Some(holder) = holder.filter(|_| is_ignored_dir(draft, GENERATED)) {
-        let program = survey.cx.absolute(&holder.command("svelte-kit"));
+        let program = info.cx.absolute(&holder.command("svelte-kit"));
         draft.command.precondition = Some(Precondition {
             argv: vec![program.into(), "sync".into()],
             prints: String::new(),

@@ -104,8 +104,7 @@ const CLI_CONFIGS: &[Home] = &[
 
 /// Each `*.tfrc` in `~/.terraform.d` is a config. The rest of it is the tool's own.
 fn add_config_dir(draft: &mut Draft<'_>) {
-    let dir =
-        draft.survey.cx.env.path("HOME").and_then(|it| it.join(".terraform.d").read_dir().ok());
+    let dir = draft.info.cx.env.path("HOME").and_then(|it| it.join(".terraform.d").read_dir().ok());
     let mut files: Vec<_> = dir.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     files.retain(|file| {
         [".tfrc", ".tfrc.json"].iter().any(|it| file.to_string_lossy().ends_with(it))
@@ -125,7 +124,7 @@ fn format(draft: &mut Draft<'_>) -> Result<(), Action> {
 
 fn validate(draft: &mut Draft<'_>) -> Result<(), Action> {
     add_config_dir(draft);
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     let root = cx.absolute(draft.root);
     if draft.entry.command.is_some() {
         return Ok(());
@@ -140,7 +139,7 @@ fn validate(draft: &mut Draft<'_>) -> Result<(), Action> {
     if !data.is_dir() && locks_providers() {
         return Err(Action::Refuse(format!(
             "its providers are not installed. To install them, run: {} init -backend=false",
-            pins::terraform_cli(draft.survey, draft.root)
+            pins::terraform_cli(draft.info, draft.root)
         )));
     }
     if !data.starts_with(&root) {

@@ -62,7 +62,7 @@ const TFLINT: &str = r#"plugin "terraform" {
 "#;
 
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     let plugins = cx.env.dir_or_home("TFLINT_PLUGIN_DIR", ".tflint.d/plugins");
     draft.inputs.tools.extend(plugins.map(|dir| follow(&cx.absolute(draft.root), dir)));
     Ok(())

@@ -30,7 +30,7 @@ pub(super) struct Version {
 
 impl Version {
     fn of(draft: &Draft<'_>) -> Self {
-        let version = Place::at(draft.survey, draft.root).version(draft.survey, "typescript");
+        let version = Place::at(draft.info, draft.root).version(draft.info, "typescript");
         let is_before = |release| is_older_than(version.as_deref()?, release);
         Self { is_before_5_6: is_before([5, 6]), is_before_6: is_before([6, 0]) }
     }
@@ -58,10 +58,10 @@ pub(super) fn check_in_private(draft: &mut Draft<'_>) {
         return check_as_given(draft, given, &named);
     }
     let version = Version::of(draft);
-    let redirection = Redirection::new(draft.survey, &projects, version);
+    let redirection = Redirection::new(draft.info, &projects, version);
     let emits = projects.iter().any(|it| redirection.emits(it));
     let builds = projects.len() > 1 || redirection.stays_in_place(&projects[0]);
-    let dir = draft.survey.cx.absolute(draft.root);
+    let dir = draft.info.cx.absolute(draft.root);
     let config = |name: &str| {
         let file = config_at(&dir, name);
         let file = if builds || emits { redirection.config_for(&file) } else { file };
@@ -165,7 +165,7 @@ pub(super) fn add_projects(draft: &mut Draft<'_>) {
 }
 
 fn add_outputs(draft: &mut Draft<'_>, project: &Project) {
-    let inside = |dir: &PathBuf| draft.survey.cx.relative(dir);
+    let inside = |dir: &PathBuf| draft.info.cx.relative(dir);
     // Outputs drop out of the check's own inputs, so they must hold no source.
     let dirs =
         project.out_dirs().and_then(|dirs| dirs.iter().map(inside).collect::<Option<Vec<_>>>());
@@ -187,18 +187,18 @@ pub(super) fn keep_own_findings_apart(draft: &mut Draft<'_>) {
             "tsc",
             super::keying::KEYING.aliases,
             &argv,
-            &draft.survey.cx.absolute(draft.root),
+            &draft.info.cx.absolute(draft.root),
         );
         calls.extend(found.into_iter().flatten().map(|call| {
             (call.argv[1..].iter().map(|it| it.display().to_string()).collect(), call.is_elsewhere)
         }));
     }
     for (args, is_elsewhere) in calls {
-        let survey = draft.survey;
-        let all = survey.manifests_below(draft.root).iter();
+        let info = draft.info;
+        let all = info.manifests_below(draft.root).iter();
         let all = all.filter(|it| is_elsewhere && it.name().starts_with(b"tsconfig"));
         let mut projects = projects(draft, &args);
-        projects.extend(all.map(|it| Project::at(survey, &survey.cx.absolute(it))));
+        projects.extend(all.map(|it| Project::at(info, &info.cx.absolute(it))));
         projects.retain(|it| it.is_readable());
         let emits = !args.iter().any(|arg| arg == "--noEmit");
         keep_findings_apart(draft, &args, &projects, |project| emits && project.emits());
@@ -246,18 +246,18 @@ fn keep_findings_apart(
 
 /// The projects that tsc checks with these arguments, those that they name first.
 fn projects(draft: &Draft<'_>, args: &[String]) -> Vec<Arc<Project>> {
-    let survey = draft.survey;
-    let root = survey.cx.absolute(draft.root);
+    let info = draft.info;
+    let root = info.cx.absolute(draft.root);
     let builds = args.iter().any(|arg| is_build_flag(arg));
     let named = args.iter().filter(|arg| !arg.starts_with('-')).map(|arg| config_at(&root, arg));
-    let mut pending: Vec<_> = named.filter(|path| survey.cx.is_file(path)).collect();
+    let mut pending: Vec<_> = named.filter(|path| info.cx.is_file(path)).collect();
     if pending.is_empty() {
         pending.push(root.join("tsconfig.json"));
     }
     let mut seen: HashSet<_> = pending.iter().cloned().collect();
     let mut all = Vec::new();
     while let Some(file) = pending.pop() {
-        let project = Project::at(survey, &file);
+        let project = Project::at(info, &file);
         let references = project.references.iter().filter(|_| builds);
         pending.extend(references.filter(|&path| seen.insert(path.clone())).cloned());
         all.push(project);

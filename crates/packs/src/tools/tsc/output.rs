@@ -7,7 +7,7 @@ use checkride_model::RelPath;
 use super::project::{Project, relative};
 use crate::context::follow;
 use crate::globs;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 /// Each ending of a source, with the endings of its code and of its declarations.
 const ENDINGS: [(&str, &str, &str); 10] = [
@@ -39,30 +39,30 @@ pub(super) fn sources_of(emitted: &str) -> impl Iterator<Item = String> {
     })
 }
 
-pub(super) fn is_all_ignored(survey: &Survey<'_>, project: &Project) -> bool {
+pub(super) fn is_all_ignored(info: &RepoInfo<'_>, project: &Project) -> bool {
     let is_ignored_dir = |dir: &PathBuf| {
         let real = dir.canonicalize().unwrap_or_else(|_| dir.clone());
-        survey.cx.relative(&real).is_some_and(|dir| survey.cx.files.is_ignored_dir(&dir))
+        info.cx.relative(&real).is_some_and(|dir| info.cx.files.is_ignored_dir(&dir))
     };
     *project.is_output_ignored.get_or_init(|| {
         project.out_dirs().is_some_and(|dirs| dirs.iter().all(is_ignored_dir))
-            || sources(survey, project).is_some_and(|all| {
-                all.iter().flat_map(|it| outputs(project, it)).all(|it| is_ignored(survey, &it))
+            || sources(info, project).is_some_and(|all| {
+                all.iter().flat_map(|it| outputs(project, it)).all(|it| is_ignored(info, &it))
             })
     })
 }
 
-pub(super) fn is_ignored(survey: &Survey<'_>, file: &Path) -> bool {
-    survey.cx.relative(file).is_some_and(|file| survey.cx.files.is_ignored(&file))
+pub(super) fn is_ignored(info: &RepoInfo<'_>, file: &Path) -> bool {
+    info.cx.relative(file).is_some_and(|file| info.cx.files.is_ignored(&file))
 }
 
 /// At least the sources of a composite project. Any other also emits whatever they import.
-fn sources(survey: &Survey<'_>, project: &Project) -> Option<Vec<PathBuf>> {
+fn sources(info: &RepoInfo<'_>, project: &Project) -> Option<Vec<PathBuf>> {
     if !project.is_on("composite") || !project.is_known || project.setting("outFile").is_some() {
         return None;
     }
     let matcher = |patterns: Vec<PathBuf>| {
-        let inside = patterns.iter().filter_map(|it| survey.cx.relative(it));
+        let inside = patterns.iter().filter_map(|it| info.cx.relative(it));
         let globs = inside
             .map(|it| globset::escape(&it.to_string()).replace("[*]", "*").replace("[?]", "?"));
         // A directory stands for all below it, and a wildcard for one name.
@@ -78,13 +78,13 @@ fn sources(survey: &Survey<'_>, project: &Project) -> Option<Vec<PathBuf>> {
     }
     let root = project.root_dir();
     // Any source outside it is an error, after which what it left is undone.
-    let found = survey.cx.files.find(&survey.cx.relative(&root)?, &|name| name.contains(&b'.'));
+    let found = info.cx.files.find(&info.cx.relative(&root)?, &|name| name.contains(&b'.'));
     let (included, excluded) = (matcher(listed)?, matcher(project.paths("exclude"))?);
     let is_source = |it: &&RelPath| {
         included.is_match(it.as_path())
             && (!excluded.is_match(it.as_path()) || project.setting("files").is_some())
     };
-    Some(found.iter().filter(is_source).map(|it| survey.cx.absolute(it)).collect())
+    Some(found.iter().filter(is_source).map(|it| info.cx.absolute(it)).collect())
 }
 
 fn outputs(project: &Project, source: &Path) -> Vec<PathBuf> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::exports::exported;
 use crate::context::follow;
 use crate::json::strings;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 use crate::tsconfig::{self, Config};
 
 /// The settings that stand beside `compilerOptions`.
@@ -26,15 +26,15 @@ pub(crate) struct Project {
 }
 
 impl Project {
-    pub(crate) fn at(survey: &Survey<'_>, file: &Path) -> Arc<Self> {
-        survey.node.projects.get(file, || Arc::new(Self::read(survey, file)))
+    pub(crate) fn at(info: &RepoInfo<'_>, file: &Path) -> Arc<Self> {
+        info.node.projects.get(file, || Arc::new(Self::read(info, file)))
     }
 
-    fn read(survey: &Survey<'_>, file: &Path) -> Self {
+    fn read(info: &RepoInfo<'_>, file: &Path) -> Self {
         let mut has_all_bases = true;
-        let chain = tsconfig::chain(survey, file, |Config { dir, json, .. }| {
-            let bases = strings(&json["extends"]).map(|base| extended(survey, dir, base));
-            let readable = bases.map(|base| base.filter(|it| survey.json(it).is_some()));
+        let chain = tsconfig::chain(info, file, |Config { dir, json, .. }| {
+            let bases = strings(&json["extends"]).map(|base| extended(info, dir, base));
+            let readable = bases.map(|base| base.filter(|it| info.json(it).is_some()));
             Some(readable.inspect(|base| has_all_bases &= base.is_some()).flatten().collect())
         });
         let (configs, dir) = (chain.unwrap_or_default(), follow(file, ".."));
@@ -152,10 +152,10 @@ pub(crate) fn relative(from: &Path, to: &Path) -> PathBuf {
 }
 
 /// The file that `extends` names: by path, or in a package.
-fn extended(survey: &Survey<'_>, dir: &Path, base: &str) -> Option<PathBuf> {
+fn extended(info: &RepoInfo<'_>, dir: &Path, base: &str) -> Option<PathBuf> {
     let in_dir = |dir: &Path| {
         let names = [base.to_owned(), format!("{base}.json"), format!("{base}/tsconfig.json")];
-        names.into_iter().map(|name| follow(dir, name)).find(|path| survey.cx.is_file(path))
+        names.into_iter().map(|name| follow(dir, name)).find(|path| info.cx.is_file(path))
     };
     if base.starts_with(['.', '/']) {
         return in_dir(dir).filter(|path| path.extension().is_some_and(|it| it == "json"));
@@ -164,11 +164,11 @@ fn extended(survey: &Survey<'_>, dir: &Path, base: &str) -> Option<PathBuf> {
     let name = Vec::from_iter(base.split('/').take(name_length)).join("/");
     let exported = |install: &Path| {
         let package = install.join(&name);
-        let manifest = survey.json(&package.join("package.json"))?;
+        let manifest = info.json(&package.join("package.json"))?;
         let own = manifest["tsconfig"].as_str().filter(|_| name == base).map(str::to_owned);
         let targets = exported(&manifest, &format!(".{}", &base[name.len()..]));
         let mut files = targets.into_iter().chain(own).map(|it| follow(&package, it));
-        files.find(|it| it.extension().is_some_and(|it| it == "json") && survey.cx.is_file(it))
+        files.find(|it| it.extension().is_some_and(|it| it == "json") && info.cx.is_file(it))
     };
     let mut installs = dir.ancestors().map(|dir| dir.join("node_modules"));
     // A workspace's package is a link, and its relative paths start from where it really is.

@@ -15,14 +15,14 @@ use super::output::{is_all_ignored, is_ignored, sources_of};
 use super::project::{LISTS, Project};
 use crate::context::follow;
 use crate::json::strings;
-use crate::survey::Survey;
+use crate::repo_info::RepoInfo;
 
 /// The options that hold a path, and those that hold several.
 const PATHS: [&str; 5] = ["baseUrl", "declarationDir", "outDir", "outFile", "rootDir"];
 const PATH_LISTS: [&str; 2] = ["rootDirs", "typeRoots"];
 
 pub(super) struct Redirection<'a> {
-    survey: &'a Survey<'a>,
+    info: &'a RepoInfo<'a>,
     version: Version,
     projects: &'a [Arc<Project>],
     /// The projects whose output stays where they say, since git ignores it there.
@@ -33,13 +33,13 @@ pub(super) struct Redirection<'a> {
 
 impl<'a> Redirection<'a> {
     /// `projects` are one project and all that it references, directly or not.
-    pub fn new(survey: &'a Survey<'a>, projects: &'a [Arc<Project>], version: Version) -> Self {
-        let is_built = projects.len() > 1 || is_the_build(survey, &projects[0]);
-        let may_stay = |it: &&Arc<Project>| is_built && it.emits() && is_all_ignored(survey, it);
+    pub fn new(info: &'a RepoInfo<'a>, projects: &'a [Arc<Project>], version: Version) -> Self {
+        let is_built = projects.len() > 1 || is_the_build(info, &projects[0]);
+        let may_stay = |it: &&Arc<Project>| is_built && it.emits() && is_all_ignored(info, it);
         let in_place = projects.iter().filter(may_stay).map(|it| &*it.file).collect();
-        let mut this = Self { survey, version, projects, in_place, extended: HashSet::new() };
+        let mut this = Self { info, version, projects, in_place, extended: HashSet::new() };
         let shows = |project: &&Arc<Project>| {
-            let writes = this.is_moved(project) || !is_ignored(survey, &project.build_info());
+            let writes = this.is_moved(project) || !is_ignored(info, &project.build_info());
             project.is_readable() && !project.is_solution() && (writes || !project.is_known)
         };
         let mut pending = Vec::from_iter(projects.iter().filter(shows));
@@ -161,7 +161,7 @@ impl<'a> Redirection<'a> {
         }
         // The user's own builds go by this record, so it must describe the output that they find.
         let own = Some(project.build_info());
-        let own = own.filter(|it| !self.is_moved(project) && is_ignored(self.survey, it));
+        let own = own.filter(|it| !self.is_moved(project) && is_ignored(self.info, it));
         options["incremental"] = true.into();
         options["tsBuildInfoFile"] = text(&own.unwrap_or(ours.with_extension("tsbuildinfo")));
     }
@@ -185,8 +185,8 @@ impl<'a> Redirection<'a> {
     /// which would be missing or old.
     fn sources_by_import(&self, project: &Project) -> Vec<(String, Value)> {
         let mut manifests = project.dir.ancestors().map(|dir| dir.join("package.json"));
-        let file = manifests.find(|file| self.survey.cx.is_file(file)).unwrap_or_default();
-        let Some(manifest) = self.survey.json(&file) else { return Vec::new() };
+        let file = manifests.find(|file| self.info.cx.is_file(file)).unwrap_or_default();
+        let Some(manifest) = self.info.json(&file) else { return Vec::new() };
         let Some(name) = manifest["name"].as_str() else { return Vec::new() };
         let (package, root) = (follow(&file, ".."), project.root_dir());
         let out_dirs = ["declarationDir", "outDir"].map(|it| project.paths(it)).concat();
@@ -215,9 +215,8 @@ fn own_dir(config: &Path) -> PathBuf {
 }
 
 /// Whether its package's `build` script has tsc emit. If not, its `outDir` may hold a bundle.
-fn is_the_build(survey: &Survey<'_>, project: &Project) -> bool {
-    let manifest =
-        project.emits().then(|| survey.json(&project.dir.join("package.json"))).flatten();
+fn is_the_build(info: &RepoInfo<'_>, project: &Project) -> bool {
+    let manifest = project.emits().then(|| info.json(&project.dir.join("package.json"))).flatten();
     let script = manifest.as_ref().and_then(|it| it["scripts"]["build"].as_str());
     script.unwrap_or_default().split(['&', ';']).any(|command| {
         let has = |word: &str| command.split_whitespace().any(|it| it == word);

@@ -7,8 +7,8 @@ use globset::GlobSet;
 use serde_json::{Value, json};
 
 use crate::builtin::{BuiltinRun, to_json};
+use crate::repo_info::RepoInfo;
 use crate::resolve::targets::slug;
-use crate::survey::Survey;
 use crate::{dependencies, globs, packs};
 
 /// Every pack's markers.
@@ -43,31 +43,31 @@ pub(crate) fn run(report: &str, count: usize) -> BuiltinRun {
 }
 
 pub(crate) fn find(
-    survey: &Survey<'_>,
+    info: &RepoInfo<'_>,
     targets: &[Target],
     ignore: &GlobSet,
 ) -> Result<Builtin, String> {
     let counts = |dir: &RelPath| !is_exempt(dir) && !globs::covers(ignore, dir);
-    crate::context::all_readable(survey.cx.files, &RelPath::root(), counts)?;
-    let rows = rows(survey, targets, ignore);
+    crate::context::all_readable(info.cx.files, &RelPath::root(), counts)?;
+    let rows = rows(info, targets, ignore);
     Ok(Builtin::Unclaimed { count: rows.len(), report: to_json(&json!({ "unclaimed": rows })) })
 }
 
-pub(crate) fn rows(survey: &Survey<'_>, targets: &[Target], ignore: &GlobSet) -> Vec<Value> {
+pub(crate) fn rows(info: &RepoInfo<'_>, targets: &[Target], ignore: &GlobSet) -> Vec<Value> {
     let roots: HashSet<_> = targets.iter().map(|it| (it.pack, it.root.clone())).collect();
     let above_a_root: HashSet<_> =
         targets.iter().flat_map(|it| it.root.ancestors().map(|dir| (it.pack, dir))).collect();
     let mut names = Names::avoiding(targets.iter().map(|target| target.name.clone()));
     let mut rows = Vec::new();
-    for path in &survey.manifests {
+    for path in &info.manifests {
         let Some(pack) = packs::marked_by(path.name()) else { continue };
         let dir = path.parent().unwrap_or_default();
         let settled = dir.ancestors().any(|dir| roots.contains(&(pack, dir)))
             || is_exempt(&dir)
             || globs::covers(ignore, path)
-            || survey.cx.files.is_ignored(path)
+            || info.cx.files.is_ignored(path)
             || above_a_root.contains(&(pack, dir.clone()))
-                && dependencies::only_lists_members(survey, path);
+                && dependencies::only_lists_members(info, path);
         if !settled {
             let name = names.for_root(pack, &dir);
             let suggest = json!({ "name": name, "lang": pack, "root": dir.to_string() });

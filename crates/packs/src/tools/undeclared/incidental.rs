@@ -64,11 +64,11 @@ pub fn is_incidental(
     };
     // Python lists a module's directory, and only stats a source whose bytecode is current.
     let is_an_import = name.ends_with(b".py") && (is_python(program) || program == "mypy");
-    let is_a_glance = LAUNCHERS.contains(&program) || is_crawled && !is_an_import;
+    let only_looks_around = LAUNCHERS.contains(&program) || is_crawled && !is_an_import;
     let is_a_test = is_python(program) || pattern!(r"(\.test|-[0-9a-f]{16})$").is_match(program);
     let has_a_way_to_find = !UTILITIES.contains(&program) && (is_above || !is_opened || !is_a_test);
     // Git opens a file or not by its times alone.
-    program == "git" || !is_opened && is_a_glance || has_a_way_to_find && says_the_layout()
+    program == "git" || !is_opened && only_looks_around || has_a_way_to_find && says_the_layout()
 }
 
 #[cfg(test)]

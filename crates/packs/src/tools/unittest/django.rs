@@ -67,8 +67,7 @@ pub(crate) fn is_managed(probe: Probe<'_>) -> bool {
 }
 
 fn by_its_tests(probe: Probe<'_>) -> Option<String> {
-    let mut tests =
-        is_managed(probe).then(|| python_tests::find(probe.survey, probe.dir, false))?;
+    let mut tests = is_managed(probe).then(|| python_tests::find(probe.info, probe.dir, false))?;
     tests.any(|(file, _)| python_tests::is_unittests(file.name())).then(|| SCRIPT.to_owned())
 }
 

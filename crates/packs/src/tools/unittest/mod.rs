@@ -65,7 +65,7 @@ const RUNNER: Adapter = Adapter {
 /// A test of its own, and none that only pytest would run.
 pub(super) fn by_its_tests(probe: Probe<'_>) -> Option<String> {
     let mut own = None;
-    for (file, style) in python_tests::find(probe.survey, probe.dir, false) {
+    for (file, style) in python_tests::find(probe.info, probe.dir, false) {
         let is_found = is_unittests(file.name());
         if !is_found || style == Style::Pytest && is_pytests(file.name()) {
             return None;
@@ -90,12 +90,12 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     if draft.repo_args.is_some() {
         return Ok(());
     }
-    let (survey, root) = (draft.survey, draft.root);
-    let tests = python_tests::find(survey, root, false).map(|(file, _)| file);
+    let (info, root) = (draft.info, draft.root);
+    let tests = python_tests::find(info, root, false).map(|(file, _)| file);
     let files = Vec::from_iter(tests.filter(|file| is_unittests(file.name())));
     let start = |file: &RelPath| {
         let mut dirs = file.ancestors().skip(1);
-        dirs.find(|dir| dir == root || !survey.cx.files.is_file(&dir.join("__init__.py")))
+        dirs.find(|dir| dir == root || !info.cx.files.is_file(&dir.join("__init__.py")))
     };
     let mut starts = Vec::from_iter(files.iter().filter_map(start));
     starts.dedup();

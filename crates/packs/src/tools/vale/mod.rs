@@ -55,7 +55,7 @@ const VALE_CONFIGS: &[&str] = &[".vale.ini", "_vale.ini", "vale.ini", ".vale", "
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     add_styles(draft);
     let Some(name) = &draft.entry.exemplars else { return Ok(()) };
-    let files = draft.survey.cx.files;
+    let files = draft.info.cx.files;
     let fault = match draft.root.resolve(name) {
         None => "is outside the repo",
         Some(dir) if !files.is_dir(&dir) => "is missing",
@@ -69,7 +69,7 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
 
 /// Vale's rules may lie outside the repo.
 fn add_styles(draft: &mut Draft<'_>) {
-    let cx = draft.survey.cx;
+    let cx = draft.info.cx;
     let text = config_text(draft, VALE_CONFIGS).unwrap_or_default();
     let settings = text.lines().filter_map(|line| line.split_once('='));
     for (_, name) in settings.filter(|(key, _)| key.trim() == "StylesPath") {

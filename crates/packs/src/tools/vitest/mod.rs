@@ -151,7 +151,7 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     }
     if draft.as_shipped {
         keep_vitest_from_writing(draft, config.as_deref().unwrap_or_default());
-        let version = Place::at(draft.survey, draft.root).version(draft.survey, "vitest");
+        let version = Place::at(draft.info, draft.root).version(draft.info, "vitest");
         // The helper goes by the messages between vitest and its workers, which any major may change.
         let is_known = |it: &str| matches!(it.split('.').next(), Some("3" | "4" | "5"));
         draft.command.splitter = version.is_some_and(|it| is_known(&it)).then_some(&SPLITTER);
@@ -172,7 +172,7 @@ pub(crate) fn refine_command(draft: &mut Draft<'_>) {
 }
 
 fn keep_vitest_from_writing(draft: &mut Draft<'_>, config: &str) {
-    let version = Place::at(draft.survey, draft.root).version(draft.survey, "vitest");
+    let version = Place::at(draft.info, draft.root).version(draft.info, "vitest");
     // An older one takes any value as a wish to update them all.
     let has_flag = version.is_some_and(|it| is_older_than(&it, [4, 1]) == Some(false));
     draft.words.push(if has_flag { "--update=none" } else { KEEP_SNAPSHOTS }.to_owned());
@@ -188,7 +188,7 @@ fn keep_vitest_from_writing(draft: &mut Draft<'_>, config: &str) {
 
 /// That cache overlooks a new file that wins an import, and hides a plugin's reads from a trace.
 fn turn_off_module_cache(draft: &mut Draft<'_>, config: &str) {
-    let version = Place::at(draft.survey, draft.root).version(draft.survey, "vitest");
+    let version = Place::at(draft.info, draft.root).version(draft.info, "vitest");
     match version.and_then(|it| is_older_than(&it, [5, 0])).filter(|_| draft.as_shipped) {
         Some(false) => draft.words.push("--fsModuleCache=false".to_owned()),
         // It was off by default, and the first releases have no such flag.
@@ -202,20 +202,20 @@ fn turn_off_module_cache(draft: &mut Draft<'_>, config: &str) {
 
 /// Vite 5, which vitest ran on up to 3, loads each config from a brief copy beside it.
 fn expect_bundled_configs(draft: &mut Draft<'_>) {
-    let survey = draft.survey;
-    let version = Place::at(survey, draft.root).version(survey, "vitest").unwrap_or_default();
+    let info = draft.info;
+    let version = Place::at(info, draft.root).version(info, "vitest").unwrap_or_default();
     if !matches!(version.split('.').next(), Some("0" | "1" | "2" | "3")) {
         return;
     }
-    let packages = survey.manifests_below(draft.root).iter().filter_map(RelPath::parent);
+    let packages = info.manifests_below(draft.root).iter().filter_map(RelPath::parent);
     let has_config =
-        |dir: &RelPath| VITEST_CONFIGS.iter().any(|it| survey.cx.files.is_file(&dir.join(it)));
+        |dir: &RelPath| VITEST_CONFIGS.iter().any(|it| info.cx.files.is_file(&dir.join(it)));
     draft.inputs.litters.extend(packages.filter(has_config).chain([draft.root.clone()]));
 }
 
 /// `--coverage` fails without a provider, so it goes where nothing shows a wish for one.
 fn may_measure_coverage(draft: &Draft<'_>, config: Option<&str>) -> bool {
-    let place = Place::at(draft.survey, draft.root);
+    let place = Place::at(draft.info, draft.root);
     let has = |name: &&str| place.declaring(name).is_some() || is_installed(draft, &place, name);
     config.is_none_or(|text| text.contains("coverage"))
         || place.upwards().any(Place::is_unreadable)

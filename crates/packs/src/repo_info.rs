@@ -15,7 +15,7 @@ use crate::registry::is_weak_marker;
 use crate::tools::node_test;
 use crate::{Context, cargo, dependencies, node, packs, pins};
 
-pub(crate) struct Survey<'a> {
+pub(crate) struct RepoInfo<'a> {
     pub cx: Context<'a>,
     pub consumer: crate::Consumer,
     pub static_configs: OnceLock<crate::static_only::Configs>,
@@ -52,7 +52,7 @@ pub(crate) struct Survey<'a> {
     toml: Memo<PathBuf, Option<Arc<toml::Table>>>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> RepoInfo<'a> {
     pub fn new(cx: Context<'a>) -> Self {
         // Most files are modules, and few questions apply to those.
         let wanted = |name: &[u8]| match node::is_module(name) {
