@@ -51,9 +51,18 @@ impl Tail {
             // A stack trace would push out the error above it, so only its first frame stays.
             all.dedup_by(|line, above| is_frame(line) && is_frame(above));
         }
-        let lines = all[all.len().saturating_sub(limit)..].iter().map(|it| short(it)).collect();
+        let (above, mut last) = all.split_at(all.len().saturating_sub(limit));
+        // Statistics or a dumped object can follow the error, which then takes the first line's place.
+        let error = above.iter().find(|it| is_error(it));
+        let error = error.filter(|_| limit > 1 && !last.iter().any(|it| is_error(it)));
+        error.inspect(|_| last = &last[1..]);
+        let lines = error.into_iter().chain(last).map(|it| short(it)).collect();
         Ok(Self { lines, total })
     }
+}
+
+fn is_error(line: &str) -> bool {
+    crate::pattern!(r"(?:\berror|Error)(?:\[\w+\])?: ").is_match(line)
 }
 
 /// As Node and the JVM print them.

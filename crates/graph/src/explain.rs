@@ -322,6 +322,9 @@ fn word(kind: &BStr, Difference { name, old, new }: &Difference) -> String {
     };
     let came_or_went = what("was added", "was removed");
     match kind.to_str().unwrap_or_default() {
+        part::VARIABLES if *name == checkride_model::ARGUMENTS_VARIABLE => {
+            "its command changed".to_owned()
+        }
         part::VARIABLES => format!("the variable {name} {}", what("was set", "was unset")),
         part::TOOLS => format!("the tool {name} {came_or_went}"),
         part::PROGRAMS => format!("the program {name} on PATH {came_or_went}"),

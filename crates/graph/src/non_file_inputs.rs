@@ -131,7 +131,10 @@ impl<'a> NonFileInputs<'a> {
     ) -> Result<(Listing, Digest), String> {
         let mut foreign = scope.foreign.iter().filter(|_| basis.has_scope());
         if let Some(path) = foreign.find(|path| !matches!(self.outside.tool(path), Ok(None))) {
-            return Err(format!("a manifest depends on {}, outside the repo", path.display()));
+            return Err(format!(
+                "a manifest depends on {}, outside the repo; run checkride from a directory that holds both",
+                path.display()
+            ));
         }
         let environment = self.environment(check);
         let cwd = check.root.under(&self.settings.root);

@@ -344,3 +344,6 @@ pub enum Builtin {
         is_confined: bool,
     },
 }
+
+/// A test runner's helper takes from this variable the arguments that tests are to see, as JSON.
+pub const ARGUMENTS_VARIABLE: &str = "CHECKRIDE_ARGUMENTS";

@@ -45,6 +45,13 @@ pub fn probes_to_collect(program: &str, name: &[u8]) -> bool {
     is_python(program) && !name.ends_with(b".py")
 }
 
+/// Whether the program is go, and the file prose or settings. It stats each file beside a package's
+/// sources, and opens those that it embeds.
+pub fn stats_in_passing(program: &str, name: &[u8]) -> bool {
+    let endings = [".md", ".rst", ".txt", ".yaml", ".yml"];
+    program == "go" && endings.iter().any(|it| name.ends_with(it.as_bytes()))
+}
+
 pub(crate) fn is_python(program: &str) -> bool {
     program.starts_with("py") || program == "coverage"
 }

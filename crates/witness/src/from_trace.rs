@@ -393,6 +393,8 @@ impl Reading<'_> {
         let asks_its_kind = |(program, uses): &(usize, Uses)| {
             let name = access.path.file_name().unwrap_or_default().as_bytes();
             !uses.intersects(CONTENT)
+                || !uses.intersects(OPENED)
+                    && checkride_packs::stats_in_passing(&self.name_of(*program), name)
                 || *uses & (OPENED | Uses::PROBED) == Uses::PROBED
                     && checkride_packs::probes_to_collect(&self.name_of(*program), name)
         };

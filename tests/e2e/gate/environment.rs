@@ -20,7 +20,7 @@ fn an_applications_variable_counts_though_it_starts_like_an_agents_or_a_jobs() {
     let gate = Gate::probing("! env | grep -q =bad");
     gate.warm();
     for name in "CLAUDE_MODEL CURSOR_PAGE_SIZE ACTIONS_ENABLED CI_JOB_QUEUE TERM_LENGTH WT_LIMIT \
-        TERM COLUMNS COLOR PROMPT CHECKRIDE_X npm_package_version GITHUB_REFRESH CI_COMMIT_DELAY"
+        TERM COLUMNS COLOR PROMPT CHECKRIDE_X npm_package_config_port GITHUB_REFRESH CI_COMMIT_DELAY"
         .split_whitespace()
     {
         gate.check_with(&[(name, "bad")], "").red("probe").because("probe", name);

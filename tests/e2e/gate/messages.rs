@@ -40,6 +40,13 @@ fn a_cause_on_stderr_is_shown_past_a_long_stdout_and_a_stack_trace() {
 }
 
 #[test]
+fn an_error_is_shown_though_many_lines_follow_it() {
+    let script = "echo 'error: no py.typed'; seq -f 'count %g' 30; exit 1";
+    let gate = Gate::with(json!({ "probe": logging("probe", script) }));
+    gate.check("").red("probe").says("error: no py.typed").says("count 30");
+}
+
+#[test]
 fn a_check_that_reaches_no_verdict_names_the_remedy_and_no_empty_file() {
     for (check, remedy) in [
         (json!({ "command": "./plain" }), "make it executable"),

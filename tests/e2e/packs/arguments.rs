@@ -108,3 +108,23 @@ fn cks_pytest_plugin_stays_out_of_the_coverage_data() {
         assert!(report.contains("test_it.py") && !report.contains("ck_pytest"), "{report}");
     }
 }
+
+#[test]
+fn a_test_gets_the_variables_of_its_package_script_whoever_started_checkride() {
+    let gate = project(&["jest"]);
+    let test = "const { npm_package_name, npm_package_version, npm_lifecycle_event } = process.env;
+it('sees', () => expect([npm_package_name, npm_package_version[0], npm_lifecycle_event]).toEqual(['a', '1', 'test']));";
+    gate.write("one.test.js", test);
+    let scripts = json!({ "test": "jest" });
+    amend(
+        &gate,
+        json!({ "type": "commonjs", "name": "a", "version": "1.0.0", "scripts": scripts }),
+    );
+    gate.check("--only test").green();
+    let launched = [("npm_package_name", "root"), ("npm_package_version", "2"), ("UV", "uv")];
+    gate.check_with(&launched, "--only test").green().shows("test", json!({ "cached": true }));
+    gate.commit();
+    gate.publish();
+    amend(&gate, json!({ "version": "1.1.0" }));
+    gate.run(binary("checkride"), &["guard"]).exits(0);
+}

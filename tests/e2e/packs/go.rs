@@ -262,3 +262,25 @@ fn a_commit_reruns_no_check_of_a_main_package() {
         run.shows("types", json!({ "cached": true })).shows("lint", json!({ "cached": true }));
     }
 }
+
+#[test]
+fn prose_beside_a_package_counts_only_if_it_is_embedded_or_read() {
+    let gate = Gate::new();
+    let test = "package app\n\nimport (\n\t_ \"embed\"\n\t\"os\"\n\t\"testing\"\n)\n
+//go:embed embedded.md\nvar embedded string\n
+func TestIt(t *testing.T) {\n\tread, _ := os.ReadFile(\"read.txt\")
+\tif embedded+string(read) != \"ab\" {\n\t\tt.Fatal()\n\t}\n}\n";
+    let prose = [("README.md", ""), ("embedded.md", "a"), ("read.txt", "b")];
+    write_all(&gate, &[&[MODULE, SOURCE, ("a_test.go", test)][..], &prose].concat());
+    // Go indexes a directory once it is at rest.
+    gate.sh("touch -d '1 minute ago' * .");
+    let after = |script: &str| {
+        gate.sh(script);
+        gate.check("--only test")
+    };
+    after(":").green();
+    after("echo more >README.md").green().shows("test", json!({ "cached": true }));
+    after("printf x >embedded.md").red("test");
+    after("printf a >embedded.md").green();
+    after("printf x >read.txt").red("test");
+}

@@ -164,3 +164,13 @@ fn a_file_that_fails_the_run_after_its_end_is_not_replayed() {
     suite.after(":", 5, 5).red("test");
     suite.after("echo 'void 0;' >>src/b.js", 5, 5).red("test");
 }
+
+#[test]
+fn the_reason_says_why_a_file_always_runs() {
+    let suite = Suite::new(".", json!({ "maxWorkers": 1, "testEnvironment": "./own.cjs" }));
+    let node =
+        "require(require.resolve('jest-environment-node', { paths: [require.resolve('jest')] }))";
+    suite.0.write("own.cjs", format!("module.exports = class Own extends {node}.default {{}};"));
+    suite.after(":", 4, 4).green();
+    suite.after("echo ';' >>src/b.js", 4, 4).because("test", "an environment of your own");
+}

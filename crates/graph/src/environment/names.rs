@@ -88,6 +88,7 @@ pub(super) const WITHHELD: &[&str] = &[
     // Launchers, and git's hooks.
     "INIT_CWD", "NODE", "npm_command", "npm_config_user_agent", "npm_execpath",
     "npm_lifecycle_event", "npm_lifecycle_script", "npm_node_execpath", "npm_package_json",
+    "npm_package_name", "npm_package_version", "UV", "UV_RUN_RECURSION_DEPTH",
     "PNPM_PACKAGE_NAME", "PNPM_SCRIPT_SRC_DIR", "PROJECT_CWD", "RUST_RECURSION_COUNT",
     "GIT_AUTHOR_DATE", "GIT_EDITOR",
     // Our own settings.

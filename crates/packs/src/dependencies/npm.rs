@@ -60,6 +60,8 @@ fn add_spec(edges: &mut Edges<'_>, spec: &str, inherited: bool) {
     let (protocol, rest) = spec.split_once(':').unwrap_or(("", spec));
     let is_path = rest.starts_with(['.', '/']);
     match protocol {
+        // What counts of an archive is the copy that is installed.
+        "file" if [".tgz", ".tar.gz", ".tar"].iter().any(|it| rest.ends_with(it)) => {}
         "file" | "link" | "portal" => edges.add(rest.as_ref(), inherited),
         "" if is_path => edges.add(rest.as_ref(), inherited),
         "workspace" if is_path => edges.add(rest.as_ref(), inherited),

@@ -21,6 +21,7 @@ const OVERRIDES: [&str; 7] = [
 pub(crate) struct Package {
     pub keys: Vec<String>,
     pub name: Option<String>,
+    pub version: Option<String>,
     pub manager: String,
     pub members: Option<Vec<String>>,
     /// Names and commands.
@@ -53,6 +54,7 @@ impl Package {
         json.is_object().then(|| Self {
             keys: keys(&json),
             name: json["name"].as_str().map(str::to_owned),
+            version: json["version"].as_str().map(str::to_owned),
             manager: text(&json["packageManager"]),
             members: members(&json),
             scripts: texts(&["scripts"]),

@@ -209,7 +209,9 @@ impl<'a> Finder<'a> {
             read.restrict(&mut env);
         }
         let mut names = step.origin.chain.iter().rev().map(|link| &link.name);
+        let script = step.origin.chain.iter().rfind(|link| link.kind == Source::Script);
         Found {
+            script: script.map(|link| (link.file.clone(), link.name.clone())),
             what,
             slot,
             dir: step.dir.clone(),

@@ -53,6 +53,8 @@ pub(crate) struct Found {
     pub origin: String,
     /// The name of the job, target or script that holds it.
     pub label: String,
+    /// The manifest and the name of the package script that holds it.
+    pub script: Option<(RelPath, String)>,
     pub in_ci: bool,
     /// Whether it turns an opt-in slot on.
     pub is_asked: bool,

@@ -80,6 +80,15 @@ pub(super) fn add_variables(
         all.extend(unattended.variables(found.slot).map(|(name, value)| pair(name, value)));
         all.push((variables::IN_SCRIPT.into(), cx.files.root().into()));
     }
+    // A test runner starts without the package manager, which would have set these.
+    if let (What::Tool(..), "test", Some((file, script))) = (&found.what, found.slot, &found.script)
+        && let Some(package) = info.package(&cx.absolute(file))
+    {
+        let given =
+            [("npm_package_name", &package.name), ("npm_package_version", &package.version)];
+        all.extend(given.iter().filter_map(|(name, value)| Some(pair(name, value.as_ref()?))));
+        all.push(pair("npm_lifecycle_event", script));
+    }
     if found.invocation().is_some_and(|it| it.is_module) && !is_measured {
         let theirs = all.iter().find(|it| it.0 == "PYTHONPATH").map(|it| it.1.as_os_str());
         let mut path = cx.absolute(&found.dir).into_os_string();

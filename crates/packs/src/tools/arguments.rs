@@ -4,22 +4,19 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use checkride_model::Helper;
+use checkride_model::{ARGUMENTS_VARIABLE, Helper};
 
 use crate::ck::Plugin;
 use crate::command_line::Call;
 use crate::node::NODE_OPTIONS;
 use crate::resolve::Draft;
 
-/// A helper takes from this variable what the tests are to see, as JSON.
-const VARIABLE: &str = "CHECKRIDE_ARGUMENTS";
-
 pub(super) const FOR_NODE: (&str, &str) = ("arguments.cjs", include_str!("arguments.cjs"));
 
 pub(super) fn restore_with(helper: &'static Helper, draft: &mut Draft<'_>) {
     if draft.as_shipped {
         draft.command.helper = Some(helper);
-        draft.set_env(VARIABLE, as_json(draft.typed_args));
+        draft.set_env(ARGUMENTS_VARIABLE, as_json(draft.typed_args));
     }
 }
 
@@ -31,7 +28,7 @@ pub(super) fn plugin(call: &Call, scratch: &Path, flag: Option<&str>) -> Plugin 
         flag: flag.map(|flag| [flag.as_ref(), file.as_os_str()].join("=".as_ref())),
         appended: Vec::from_iter(flag.is_none().then(|| (NODE_OPTIONS, " ", option.into()))),
         files: vec![(file, FOR_NODE.1)],
-        set: (VARIABLE, as_json(&call.args)),
+        set: (ARGUMENTS_VARIABLE, as_json(&call.args)),
     }
 }
 

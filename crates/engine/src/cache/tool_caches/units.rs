@@ -68,6 +68,8 @@ struct Report {
     total: Option<usize>,
     /// Why the helper left the check whole.
     whole: Option<String>,
+    /// Why a unit that passed can never be replayed.
+    always: Option<String>,
     /// The edited functions for which a unit ran again.
     entered: BTreeSet<String>,
     replayed: BTreeSet<String>,
@@ -84,6 +86,7 @@ struct Report {
 enum Line {
     Total(usize),
     Whole(String),
+    Always(String),
     Replayed(String),
     Ran(Ran),
     /// A unit that ran is over. Whether it passed is told later.
@@ -218,6 +221,7 @@ impl Split {
             match line? {
                 Line::Total(total) => report.total = Some(total),
                 Line::Whole(cause) => report.whole = Some(cause),
+                Line::Always(cause) => report.always = Some(cause),
                 Line::Replayed(name) => _ = report.replayed.insert(name),
                 Line::Ran(ran) => {
                     report.workers.push(ran.worker);
@@ -275,11 +279,12 @@ impl Split {
 
     /// What the helper has to add to why the check ran.
     pub fn remark(&self) -> Option<String> {
-        let Report { whole, entered, .. } = &self.report;
+        let Report { whole, always, entered, .. } = &self.report;
         let named = Vec::from_iter(entered.iter().take(NAMED).map(String::as_str)).join(", ");
         let more = if entered.len() > NAMED { ", and more" } else { "" };
         let entered = (!named.is_empty()).then(|| format!("; its tests enter {named}{more}"));
-        whole.as_ref().map(|cause| format!("; it ran whole: {cause}")).or(entered)
+        let always = always.as_ref().map(|cause| format!("; a file runs each time if {cause}"));
+        whole.as_ref().map(|cause| format!("; it ran whole: {cause}")).or(entered).or(always)
     }
 
     /// `None` if the helper divided nothing.

@@ -131,5 +131,7 @@ fn failure(unit: &str, name: &str, text: &str, dir: Option<&PathBuf>, cx: &Conte
         Finding { file: path.unwrap_or_else(|| found["name"].to_owned()), ..captured(&found, cx) }
     });
     let said = pattern!(r"(?m)^goroutine \d+ ").split(text).next().unwrap_or(text);
+    // The race detector's report starts with a rule.
+    let said = said.trim_start_matches("==================\n");
     Failure::test(unit, name, at.unwrap_or_default(), logged.replace_all(said, "").trim(), text)
 }

@@ -291,7 +291,11 @@ function record({ context, path }, result) {
   const { numFailingTests, testExecError, failureMessage, snapshot } = result;
   if (numFailingTests || testExecError || failureMessage || snapshot.added || snapshot.updated) return [];
   try {
-    const token = existsSync(join(__dirname, `${worker}`)) && units.keep({ given: givenBy(context), result: JSON.stringify(result) });
+    if (!existsSync(join(__dirname, `${worker}`))) {
+      units.report({ always: "jest runs it as an ES module, or in an environment of your own" });
+      return [];
+    }
+    const token = units.keep({ given: givenBy(context), result: JSON.stringify(result) });
     return token ? [{ name: nameOf(context.config, path), worker, token }] : [];
   } catch {
     // A retried test's error can hold a cycle.

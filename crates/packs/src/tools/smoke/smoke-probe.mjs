@@ -65,7 +65,7 @@ async function probe(subpath, target) {
         if (!has(name)) errors.push(`${way}: its types declare \`${name}\`, which is not exported`);
       }
     } catch (error) {
-      errors.push(`${way}: ${String(Object(error).message ?? error).split("\n")[0]}`);
+      errors.push(`${way}: ${String(Object(error).message ?? error).trim().split("\n")[0]}`);
     }
   }
   return errors;
