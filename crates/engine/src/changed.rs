@@ -49,7 +49,7 @@ pub(crate) fn select(
     events: Events,
 ) -> Result<(), Error> {
     let snapshot = workspace.world.snapshot.clone();
-    if let Some(git) = &mut workspace.git {
+    if let Some(git) = workspace.git.get() {
         git.base = base;
     }
     let measured = since.and_then(|(base, fork, changes)| {

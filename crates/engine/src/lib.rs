@@ -13,6 +13,7 @@ mod consumer;
 mod disk;
 mod error;
 mod forecast;
+mod git_state;
 mod helpers;
 mod host;
 mod layout;

@@ -5,15 +5,15 @@ use std::sync::{Arc, LazyLock};
 
 use checkride_config::Config;
 use checkride_graph::World;
-use checkride_model::summary::Git;
 use checkride_model::{Event, RelPath};
 use checkride_store::Access;
-use checkride_tree::git::{Changes, Checkout};
+use checkride_tree::git::Checkout;
 use checkride_tree::{Outside, Rules, Snapshot, read_whole};
 
 use crate::cache::{Cache, Shared};
 use crate::consumer::Savings;
 use crate::disk::file_above;
+use crate::git_state::GitState;
 use crate::masking::Masker;
 use crate::out::{SUMMARY, holds_only_output};
 use crate::shards::{Part, Planned};
@@ -68,7 +68,7 @@ impl Workspace {
         let ask_git = |files: &Snapshot| {
             let measured = request.changed.then(|| changed::measure(files, request, base));
             let changes = measured.as_ref().and_then(|it| it.as_ref().ok()?.changes());
-            (head.clone().and_then(|head| git_state(head, files, changes)), measured)
+            (GitState::new(head.clone(), files, changes), measured)
         };
         let ask = |files: &Snapshot| {
             rayon::join(|| ask_git(files), || files.big_ignored_dirs(BIG_IGNORED_DIR))
@@ -136,10 +136,11 @@ impl Workspace {
             changed::select(&mut workspace, measured?, request, &config, events)?;
         }
         if let Some(shard) = request.shard {
+            let git = workspace.git.get().clone();
             let planned = Planned {
                 graph: &workspace.graph,
                 snapshot: &workspace.world.snapshot,
-                git: workspace.git.as_ref(),
+                git: git.as_ref(),
                 is_selected: &|step| workspace.is_selected(step),
                 selected_by_store: &workspace.selected_by_store,
             };
@@ -162,9 +163,4 @@ fn rules(request: &Request, config: &Config, checkout: &Checkout) -> Result<Rule
         exclude: planning::excluded(config)?,
         roots: config.targets.values().filter_map(|it| RelPath::root().resolve(&it.root)).collect(),
     })
-}
-
-/// Only a description, so it is left out where git cannot give it.
-fn git_state(head: String, snapshot: &Snapshot, changes: Option<&Changes>) -> Option<Git> {
-    Some(Git { dirty: snapshot.is_dirty(&head, changes).ok()?, head, base: None })
 }

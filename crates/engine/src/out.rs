@@ -35,6 +35,8 @@ pub(crate) struct OutDir {
     _lock: File,
     /// The files that an earlier run left, so that most checks need no system call to clear theirs.
     left: FxHashSet<PathBuf>,
+    /// The directories that have had any of those.
+    dirs_with_left: FxHashSet<PathBuf>,
 }
 
 /// Keeps a directory of ours out of `git status`, whatever the repo's own rules say.
@@ -88,8 +90,8 @@ impl OutDir {
                 false
             }
         };
-        let (inventory, left) = Default::default();
-        Ok((Self { path: path.to_owned(), inventory, _lock: lock, left }, waited))
+        let (inventory, left, dirs_with_left) = Default::default();
+        Ok((Self { path: path.to_owned(), inventory, _lock: lock, left, dirs_with_left }, waited))
     }
 
     /// Only `.check` needs none, unless it is a link or git tracks anything in it.
@@ -125,7 +127,7 @@ impl OutDir {
         let below = dirs.par_iter().filter(is_a_target).map(|dir| Ok(Stock::take(dir)?.files));
         let below: Vec<_> = below.collect::<Result<_, Error>>()?;
         let has_other_dirs = below.len() < dirs.len();
-        self.left.extend(files.into_iter().chain(below.into_iter().flatten()));
+        self.note(files.into_iter().chain(below.into_iter().flatten()));
         if self.inventory.is_some() {
             self.keep_to_ours(plan, request)?;
         }
@@ -193,10 +195,10 @@ impl OutDir {
         check: &Check,
         spared: &[&Path],
     ) -> Result<(), Error> {
-        if self.left.is_empty() {
+        let dir = self.dir_of(project, check);
+        if !self.dirs_with_left.contains(&dir) {
             return Ok(());
         }
-        let dir = self.dir_of(project, check);
         for name in spared {
             self.left.remove(&dir.join(name));
         }
@@ -207,7 +209,10 @@ impl OutDir {
 
     /// Notes files that this run may have left for a check which is to run after all.
     pub fn note(&mut self, files: impl Iterator<Item = PathBuf>) {
-        self.left.extend(files);
+        for file in files {
+            self.dirs_with_left.extend(file.parent().map(Path::to_owned));
+            self.left.insert(file);
+        }
     }
 
     /// Removes the files of a replay that failed, whose fresh mtimes would pass for this run's.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use checkride_graph::{Graph, Reached, World};
-use checkride_model::summary::Git;
 
 use crate::cache::Cache;
+use crate::git_state::GitState;
 use crate::masking::Masker;
 use crate::shards::Part;
 
@@ -14,7 +14,7 @@ pub(crate) struct Workspace {
     pub world: World,
     pub cache: Cache,
     pub masker: Masker,
-    pub git: Option<Git>,
+    pub git: GitState,
     /// Under `--changed`, why each step is selected, if it is. `None` selects all.
     pub reached: Option<Vec<Option<Reached>>>,
     /// Under `--shard` too, those of them that only a stored witness selects.

@@ -52,7 +52,7 @@ pub fn stats_in_passing(program: &str, name: &[u8]) -> bool {
     program == "go" && endings.iter().any(|it| name.ends_with(it.as_bytes()))
 }
 
-pub(crate) fn is_python(program: &str) -> bool {
+pub fn is_python(program: &str) -> bool {
     program.starts_with("py") || program == "coverage"
 }
 

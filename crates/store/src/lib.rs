@@ -180,6 +180,10 @@ impl Store {
         }
     }
 
+    pub fn remove(&mut self, kind: Kind, key: Digest) {
+        self.remove_row(id(self.build, kind, key));
+    }
+
     /// Keeps a record from being dropped as unused, though it was not read.
     pub fn note_use(&mut self, kind: Kind, key: Digest) {
         self.used.push(id(self.build, kind, key));
@@ -233,10 +237,17 @@ impl Store {
     /// Forgets a damaged entry, so that it is written afresh.
     fn discard<T>(&mut self, id: Digest) -> Option<T> {
         self.fault.get_or_insert(Fault::Damaged);
-        let removed =
-            self.index.as_mut().filter(|_| self.access == Access::ReadWrite)?.remove(&[id]);
-        self.survive(removed);
+        self.remove_row(id);
         None
+    }
+
+    fn remove_row(&mut self, id: Digest) {
+        self.unwritten.remove(&id);
+        self.ahead.remove(&id);
+        if let Some(index) = self.index.as_mut().filter(|_| self.access == Access::ReadWrite) {
+            let removed = index.remove(&[id]);
+            self.survive(removed);
+        }
     }
 
     fn connect(&mut self) {

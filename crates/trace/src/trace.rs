@@ -31,8 +31,8 @@ pub struct Trace {
     pub contacts: Vec<(String, usize)>,
     /// The local TCP addresses at which it found nobody listening, and did not listen itself.
     pub refused: Vec<SocketAddr>,
-    /// The ports that it asked for by number.
-    pub bound: Vec<Port>,
+    /// The ports that it asked for by number, each with whether another process had it.
+    pub bound: Vec<(Port, bool)>,
     /// Why tracing may have changed the command or missed a read, as a clause: "it starts a debugger".
     /// Neither the trace nor the command's result can then be trusted.
     pub obstacle: Option<String>,

@@ -159,11 +159,12 @@ impl Observer {
             let state = State::Matches(self.db.tester().matches(base, &path, view));
             beyond_scope.push(Fact::new(base, path, state, program));
         }
-        let closed = trace.refused.iter().map(|&address| Port { address, is_udp: false });
-        beyond_scope.extend(closed.chain(trace.bound.iter().copied()).map(|port| {
+        let closed = trace.refused.iter().map(|&address| (Port { address, is_udp: false }, false));
+        beyond_scope.extend(closed.chain(trace.bound.iter().copied()).map(|(port, is_taken)| {
             let base = if port.is_udp { Base::Udp } else { Base::Tcp };
             let path = RelPath::new(port.address.to_string());
-            Fact::new(base, path, State::Kind(Found::Absent), String::new())
+            let state = if is_taken { State::Present } else { State::Kind(Found::Absent) };
+            Fact::new(base, path, state, String::new())
         }));
         let parts = division.and_then(|it| it.finish(&beyond_scope[of_paths..], self));
         Taken { witness: self.witness_of(within_scope, beyond_scope), disturbances, parts }

@@ -72,8 +72,10 @@ impl Tester {
         if matches!(fact.base, Base::Tcp | Base::Udp) {
             let is_held =
                 |address| self.listeners.hold(Port { address, is_udp: fact.base == Base::Udp });
-            if fact.path.to_string().parse().is_ok_and(is_held) {
-                broken.push(fault(None, fact.path.to_string(), "now has a server", false));
+            let was_held = fact.state == State::Present;
+            if fact.path.to_string().parse().is_ok_and(is_held) != was_held {
+                let what = if was_held { "is now free" } else { "now has a server" };
+                broken.push(fault(None, fact.path.to_string(), what, false));
             }
             return;
         }

@@ -84,7 +84,11 @@ fn a_manifest_that_hides_its_checks_fails_the_run() {
         let gate = Gate::new();
         gate.write(name, text);
         gate.check("").exits(1).says(&format!("{name} cannot be parsed (line 1")).says("Mend it");
+        gate.check("--skip test").exits(1);
     }
+    let gate = Gate::new();
+    gate.write("template/package.json", r#"{ "name": <%= name %> }"#);
+    gate.check("").green().omits("cannot be parsed");
 }
 
 #[test]

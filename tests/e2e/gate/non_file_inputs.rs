@@ -56,6 +56,12 @@ fn a_port_that_it_asked_for_must_still_be_free() {
         gate.check("").red("probe").because("probe", &format!("{address} now has a server"));
         drop(holders);
         gate.check("").green().ran("");
+
+        let holders = (TcpListener::bind(address).unwrap(), UdpSocket::bind(address).unwrap());
+        let gate = Gate::probing(&format!("! python3 -I -c \"from socket import *; {bind}\""));
+        gate.warm();
+        drop(holders);
+        gate.check("").red("probe").because("probe", &format!("{address} is now free"));
     }
 }
 
@@ -90,6 +96,8 @@ fn a_pass_is_not_replayed_once_the_check_has_failed_without_the_cache() {
     gate.warm();
     gate.check_under(broken).green().ran("");
     gate.check_under(&format!("{broken}; export CHECKRIDE_NO_CACHE=1")).red("probe");
+    gate.sh("cp -a . ../other");
+    gate.check_under(&format!("{broken}; cd ../other")).exits(1);
     gate.check_under(broken).red("probe").because("probe", "it failed under --no-cache");
     gate.check_under(broken).red("probe");
     gate.check("").green().ran("probe");
@@ -98,12 +106,26 @@ fn a_pass_is_not_replayed_once_the_check_has_failed_without_the_cache() {
 
 #[test]
 fn stale_bytecode_outside_the_repo_is_not_trusted() {
-    let gate = Gate::probing("PYTHONPATH=../lib python3 -c 'import lib; assert lib.value == 1'");
-    gate.write("../lib/lib.py", "value = 1\n");
+    let gate =
+        Gate::probing("PYTHONPATH=../lib/python-x python3 -c 'import lib; assert lib.value == 1'");
+    gate.write("../lib/python-x/lib.py", "value = 1\n");
     gate.warm();
-    assert!(gate.has("../lib/__pycache__"));
-    gate.backdate("../lib/lib.py", "1", "2");
+    assert!(gate.has("../lib/python-x/__pycache__"));
+    gate.backdate("../lib/python-x/lib.py", "1", "2");
     gate.check("").red("probe").says("changed after its bytecode was written");
+}
+
+#[test]
+fn other_bytecode_outside_the_repo_is_left_alone() {
+    let gate =
+        Gate::probing("cat ../only-read/__pycache__/* && cd ../stdlib && python3 -c 'import m'");
+    gate.sh("mkdir -p ../only-read ../stdlib/encodings; cd ..; touch only-read/m.py stdlib/m.py
+        python3 -m compileall -q only-read stdlib; echo notes >only-read/__pycache__/m.txt
+        touch stdlib/os.py; sleep 0.05; chmod +r */m.py");
+    let caches = "ls -li ../*/__pycache__";
+    let before = gate.sh(caches);
+    gate.check("").green().ran("probe");
+    assert_eq!(gate.sh(caches), before);
 }
 
 #[test]

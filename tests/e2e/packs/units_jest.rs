@@ -146,6 +146,19 @@ fn babels_transforms_are_kept_until_something_changes_that_one_has_read() {
 }
 
 #[test]
+fn a_transform_is_not_kept_across_a_variable_that_the_global_set_up_makes() {
+    let suite = Suite::new(".", json!({ "maxWorkers": 1, "globalSetup": "./up.cjs" }));
+    let plugin = "module.exports = () => ({ visitor: {
+  StringLiteral({ node }) { if (node.value === 'INLINED') node.value = process.env.NOW; } } });";
+    let up = "module.exports = () => { process.env.NOW = `${Date.now()}`; };";
+    let config = r#"{ "plugins": ["./plugin.cjs"] }"#;
+    write_all(&suite.0, &[(".babelrc", config), ("plugin.cjs", plugin), ("up.cjs", up)]);
+    suite.0.write("src/b.js", "module.exports = process.env.NOW === 'INLINED' && 'good';");
+    suite.after(":", 4, 4).green();
+    suite.after("echo ';' >>test/b.test.js", 1, 4).green();
+}
+
+#[test]
 fn jest_judges_the_coverage_of_all_files_when_it_runs_one() {
     let coverage =
         json!({ "collectCoverage": true, "coverageThreshold": { "global": { "functions": 100 } } });

@@ -4,6 +4,7 @@ use checkride_store::{Access, Kind, Store};
 
 use super::history::History;
 use super::upkeep::usable_location;
+use super::witnesses::result_id;
 use super::{Cache, tool_caches};
 use crate::Request;
 
@@ -20,6 +21,8 @@ impl Cache {
         for check in failed {
             let last = history.edit(&check);
             (last.has_failed, last.is_distrusted) = (true, true);
+            // Other checkouts would replay it too.
+            last.key.inspect(|key| store.remove(Kind::Result, result_id(*key, last.witness)));
             tool_caches::forget_passes(&check, self.checkout, &mut store);
         }
         store.put(Kind::History, self.checkout, &history);

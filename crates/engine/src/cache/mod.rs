@@ -245,6 +245,7 @@ impl Cache {
                 .explain(step, before, snapshot, self)
                 .unwrap_or_else(|| "its inputs changed".to_owned()),
             _ if let Some(reads) = self.explain_reads(step, key, graph, world) => reads,
+            _ if is_distrusted => distrust::REASON.to_owned(),
             (None, _) => "it has no earlier result in this checkout".to_owned(),
             (_, Some(cause)) => format!("its last result was not stored: {cause}"),
             (_, None) => "its result is no longer in the cache".to_owned(),

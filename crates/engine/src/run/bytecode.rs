@@ -11,7 +11,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use bstr::ByteSlice;
 use checkride_exec::{Access, Trace, Uses};
 use checkride_graph::Graph;
 use checkride_model::{Env, Files, RelPath};
@@ -184,17 +183,27 @@ pub(super) fn remove_stale_outside(trace: &Trace, root: &Path) -> Option<PathBuf
     let stale = |access: &Access| {
         let (file, cache) = (&access.path, access.path.parent().filter(|it| it.ends_with(DIR))?);
         let (name, sources) = (file.file_name()?, cache.parent()?);
-        // Unpacking an installation gives its sources a later ctime, and nobody edits them.
-        let is_installed = file.as_os_str().as_encoded_bytes().contains_str("/lib/python")
-            || file.iter().any(|it| it == "site-packages");
-        let is_stale = access.all_uses() & (Uses::READ | Uses::WRITTEN) == Uses::READ
-            && !is_installed
+        let is_run = |(program, uses): &(usize, Uses)| {
+            let program = trace.programs[*program].file_name().unwrap_or_default();
+            uses.contains(Uses::READ) && checkride_packs::is_python(&program.to_string_lossy())
+        };
+        let is_stale = file.extension().is_some_and(|it| it == "pyc")
             && !file.starts_with(root)
+            && !access.all_uses().contains(Uses::WRITTEN)
+            && access.uses.iter().any(is_run)
             && is_doubtful(cache, name, sources, 0)
-            && !is_checked_by_hash(file);
+            && !is_checked_by_hash(file)
+            && !is_installed(sources);
         (is_stale && fs::remove_file(file).is_ok()).then(|| source_of(name, sources))
     };
     trace.paths.iter().filter_map(stale).min()
+}
+
+/// Unpacking gives such sources a later ctime, and nobody edits them. Python too knows its standard
+/// library by `os.py`.
+fn is_installed(dir: &Path) -> bool {
+    dir.iter().any(|it| it == "site-packages" || it == "dist-packages")
+        || dir.ancestors().any(|it| it.join("os.py").is_file() && it.join("encodings").is_dir())
 }
 
 fn is_checked_by_hash(file: &Path) -> bool {

@@ -85,7 +85,8 @@ impl Attempt {
 impl Driver<'_> {
     pub(super) fn start(&mut self, step: StepId) -> Result<(), Error> {
         let check = self.plan.check(step);
-        let Workspace { graph, world, cache, .. } = &mut *self.workspace;
+        let Workspace { graph, world, cache, git, .. } = &mut *self.workspace;
+        git.get();
         let (log, scope) = (&mut self.results.log, graph.scope(step));
         let attempt = self.attempts.get_mut(&step).expect("a queued step has one");
         let writes = Witness::of_files(attempt.mark).writes_after(scope, &[], log, &world.snapshot);

@@ -57,7 +57,8 @@ pub fn run(request: &Request, events: Events) -> Result<Outcome, Error> {
     let delta = compared.and_then(|(reports, _)| delta(&mut workspace, reports, &request));
     let kept =
         compared.map(|(reports, _)| baseline::conclude(&workspace, &request, reports, events));
-    let Workspace { cache, world, git, graph, part, unchecked, .. } = workspace;
+    let git = workspace.git.get().take();
+    let Workspace { cache, world, graph, part, unchecked, .. } = workspace;
     let draft = || {
         kept.transpose()?;
         let (reports, pool) = ran?;

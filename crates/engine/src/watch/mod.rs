@@ -277,7 +277,7 @@ impl Session<'_> {
         workspace.cache.flush();
         let (plan, reports) = (&workspace.graph.plan, results.reports.clone());
         let summary = run::summarise(&self.request, plan, out, reports, None, started)?;
-        let (git, unchecked) = (workspace.git.clone(), workspace.unchecked.clone());
+        let (git, unchecked) = (workspace.git.get().clone(), workspace.unchecked.clone());
         let summary = Summary { git, delta, unchecked, ..summary };
         out.write_summary(&summary)?;
         self.summary_time = self.summary_written();

@@ -124,7 +124,7 @@ fn refuse_unseen(checks: &mut [Arc<Check>], manifest: &RelPath, error: &str) {
             && matches!(&*it.slot, "types" | "lint" | "test")
             && manifest.parent().as_ref() == Some(&it.root)
     };
-    if let Some(check) = checks.iter_mut().filter(is_in_doubt).max_by_key(|it| it.slot == "test") {
+    for check in checks.iter_mut().filter(is_in_doubt) {
         Arc::make_mut(check).action = Action::Refuse(format!(
             "{manifest} cannot be parsed ({error}), so its checks cannot be found. Mend it, or set \
              the slots that have no tool to false"

@@ -37,7 +37,7 @@ pub struct Sockets {
     pub own_contacts: FxHashSet<(usize, usize)>,
     contacts: FxHashSet<(String, usize)>,
     refused: FxHashSet<SocketAddr>,
-    bound: FxHashSet<Port>,
+    bound: FxHashMap<Port, bool>,
     binders: FxHashSet<usize>,
     silent: Vec<Silent>,
 }
@@ -65,7 +65,11 @@ impl Sockets {
         self.binders.insert(caller.program);
         if let Peer::Ip(address) = *peer {
             let is_udp = protocol(caller.tid, fd).is_some_and(|it| it.starts_with("UDP"));
-            self.bound.insert(Port { address, is_udp });
+            let is_taken = || {
+                let holders = bound_to(caller.tid, address, is_udp).unwrap_or_default();
+                holders.iter().any(|it| !self.own.contains_key(it))
+            };
+            self.bound.entry(Port { address, is_udp }).or_insert_with(is_taken);
         }
     }
 

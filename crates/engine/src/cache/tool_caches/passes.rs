@@ -81,7 +81,7 @@ impl Cache {
 }
 
 pub(super) fn forget(check: &str, checkout: Digest, store: &mut Store) {
-    store.put(Kind::Passes, id_of(check, checkout), &None::<Passes>);
+    store.remove(Kind::Passes, id_of(check, checkout));
 }
 
 fn id_of(check: &str, checkout: Digest) -> Digest {

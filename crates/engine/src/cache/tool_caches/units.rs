@@ -200,7 +200,7 @@ impl Cache {
 
 pub(super) fn forget(check: &str, checkout: Digest, store: &mut Store) {
     let id = id_of(check, checkout);
-    store.put(Kind::Units, id, &(id, Known::default()));
+    store.remove(Kind::Units, id);
     // Our runner goes by the records alone.
     _ = records_dir(id, store).map(fs::remove_dir_all);
 }

@@ -9,10 +9,12 @@ const units = require("../units.cjs");
 /** These go by one file's text and what they read. ts-jest also goes by the files that it was handed before. */
 const STATELESS = /\/node_modules\/(babel-jest\/|@swc\/jest\/|next\/dist\/build\/swc\/jest-transformer)/;
 
-/** @typedef {{ code: string, originalCode: string, sourceMapPath: string | null }} Transformed */
+/** @typedef {{ code: string, originalCode: string, sourceMapPath: string | null, env?: string }} Transformed */
 
 /** @type {Map<string, Transformed>} */
 const loaded = new Map();
+/** @type {string | undefined} */
+let variables;
 
 /**
  * What `transform` gives for these arguments.
@@ -28,7 +30,9 @@ exports.remembered = (transformer, [file, options, source], transform) => {
   const name = Buffer.from(units.digest(JSON.stringify([config.id, file, options])), "base64").toString("hex");
   const place = join(units.cache, name);
   let result = loaded.get(place) ?? load(place);
-  if (result?.originalCode !== source) keep(place, (result = transform()));
+  // A global set-up may set variables, which a plugin can write into the code.
+  const env = (variables ??= units.digest(JSON.stringify({ ...process.env, JEST_WORKER_ID: "" })));
+  if (result?.originalCode !== source || result.env !== env) keep(place, (result = { ...transform(), env }));
   loaded.set(place, result);
   return result;
 };
