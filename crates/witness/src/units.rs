@@ -33,6 +33,8 @@ pub struct Parts {
     pub shared: Witness,
     /// By worker, the rest. One that depends on another party, or that another may depend on, has none.
     pub own: BTreeMap<u32, Part>,
+    /// Whether the set-up left a file in the repo, and so must do all its work again in each run.
+    pub set_up_writes: bool,
 }
 
 pub struct Part {
@@ -51,6 +53,7 @@ pub(crate) struct Division<'a> {
     writes: BTreeMap<Party, BTreeSet<PathBuf>>,
     /// The parties whose facts are not all that they rest on, or whose work is more than a verdict.
     entangled: BTreeSet<Party>,
+    set_up_writes: bool,
 }
 
 impl<'a> Division<'a> {
@@ -71,6 +74,7 @@ impl<'a> Division<'a> {
             own,
             writes: BTreeMap::new(),
             entangled,
+            set_up_writes: false,
         }
     }
 
@@ -134,9 +138,12 @@ impl<'a> Division<'a> {
     }
 
     fn add_writes(&mut self, access: &Access, inside: Option<&RelPath>, parties: &BTreeSet<Party>) {
+        let lasts =
+            |path: &RelPath| self.snapshot.found(path).is_some_and(|it| it != Found::Absent);
+        let mut writers =
+            BTreeSet::from_iter(self.parties(access, |it| it.contains(Uses::WRITTEN)));
         // The set-up does the same in each run, and is never left out.
-        let writers = self.parties(access, |uses| uses.contains(Uses::WRITTEN));
-        let writers = BTreeSet::from_iter(writers.filter(|it| *it != Party::SetUp));
+        self.set_up_writes |= writers.remove(&Party::SetUp) && inside.is_some_and(lasts);
         if writers.is_empty() {
             return;
         }
@@ -145,8 +152,6 @@ impl<'a> Division<'a> {
             .for_each(|it| _ = self.writes.entry(*it).or_default().insert(access.path.clone()));
         let mut users = parties.clone();
         users.extend(self.reusers.get(&*access.path).into_iter().flatten());
-        let lasts =
-            |path: &RelPath| self.snapshot.found(path).is_some_and(|it| it != Found::Absent);
         if users.len() > 1 || inside.is_some_and(lasts) {
             self.entangled.extend(users.iter().filter(|it| matches!(it, Party::Worker(_))));
         }
@@ -175,6 +180,6 @@ impl<'a> Division<'a> {
             (id, Part { witness: witness(facts), writes })
         };
         let own = self.own.into_iter().map(part).collect();
-        Some(Parts { shared: witness(self.shared), own })
+        Some(Parts { shared: witness(self.shared), own, set_up_writes: self.set_up_writes })
     }
 }

@@ -159,6 +159,20 @@ fn a_transform_is_not_kept_across_a_variable_that_the_global_set_up_makes() {
 }
 
 #[test]
+fn a_transform_that_writes_a_file_is_not_kept() {
+    let suite = Suite::new(".", json!({ "maxWorkers": 1 }));
+    let plugin = "module.exports = () => ({ visitor: {
+  Program: (_, { filename }) => filename.endsWith('/b.js') ? require('fs').writeFileSync('made.txt', 'good') : undefined } });";
+    let config = r#"{ "plugins": ["./plugin.cjs"] }"#;
+    write_all(&suite.0, &[(".babelrc", config), ("plugin.cjs", plugin)]);
+    suite.0.sh("echo made.txt >>.gitignore");
+    suite.add("b", "require('../src/b') && require('fs').readFileSync('made.txt', 'utf8')");
+    suite.after(":", 4, 4).green();
+    suite.0.sh("rm made.txt; echo ';' >>test/b.test.js");
+    suite.0.check("--only test").green();
+}
+
+#[test]
 fn jest_judges_the_coverage_of_all_files_when_it_runs_one() {
     let coverage =
         json!({ "collectCoverage": true, "coverageThreshold": { "global": { "functions": 100 } } });

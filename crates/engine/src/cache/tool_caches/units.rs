@@ -167,9 +167,9 @@ impl Cache {
             return;
         }
         let mut kept_cache = None;
-        if let Some(Parts { mut shared, mut own }) = parts {
+        if let Some(Parts { mut shared, mut own, set_up_writes }) = parts {
             shared.add(&cache.reads);
-            kept_cache = cache.keep(&shared);
+            kept_cache = if set_up_writes { None } else { cache.keep(&shared) };
             known.cached = kept_cache.is_some().then(|| shared.clone());
             let shared_id = shared.id();
             self.keep_sections(&shared);
