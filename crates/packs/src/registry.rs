@@ -129,3 +129,10 @@ pub fn is_test(file: &RelPath) -> bool {
         || name.ends_with(b"_test.go")
         || name.ends_with(b".rs") && dir.name() == b"tests"
 }
+
+/// What to do about new files, if this command of the repo's fails on any that it was not told of.
+pub fn advice_on_new_files(command: &str) -> Option<&'static str> {
+    command.contains("check-manifest").then_some(
+        "check-manifest fails on files that are not in the sdist: exclude the new ones in MANIFEST.in",
+    )
+}

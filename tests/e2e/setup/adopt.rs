@@ -60,6 +60,15 @@ fn a_dry_run_starts_no_check_with_or_without_a_config() {
 }
 
 #[test]
+fn a_check_that_its_new_files_would_fail_is_named() {
+    let gate = python();
+    let workflow = "on: pull_request\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:
+      - run: check-manifest\n";
+    gate.write(".github/workflows/ci.yml", workflow);
+    gate.check("init --dry-run").green().says("exclude the new ones in MANIFEST.in");
+}
+
+#[test]
 fn a_baseline_keeps_a_linter_on_and_only_new_findings_fail() {
     let gate = python();
     gate.check("init --baseline --dry-run").green().says("findings in checkride.baseline.json");

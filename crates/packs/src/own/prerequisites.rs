@@ -17,8 +17,20 @@ const MAKERS: [&str; 2] = ["mkdir touch mkfifo tee", "cp mv ln rsync"];
 /// The job, with an obstacle for each step that needs a path or a package which is not here.
 pub(super) fn marked<'s>(info: &RepoInfo<'_>, job: &'s [Step]) -> Cow<'s, [Step]> {
     let (mut marked, mut made, mut package) = (Cow::Borrowed(job), Vec::new(), None);
+    let mut empty = Vec::<PathBuf>::new();
     for (at, step) in job.iter().enumerate() {
-        let named = if made.is_empty() { Vec::new() } else { paths_of(info, step) };
+        let is_in = |word: &str, dir: &PathBuf| absolute(info, &step.dir, word).starts_with(dir);
+        // A check does without a variable that names an empty directory. A test may go by one, unless
+        // it is for reports.
+        let is_idle = |(name, value): &(String, String)| {
+            empty.iter().any(|dir| is_in(value, dir))
+                && (pattern!("(?i)result|report|log|artifact|coverage|junit").is_match(name)
+                    || Invocation::read(&step.argv).is_some_and(|it| it.adapter.slot != "test"))
+        };
+        if step.env.iter().any(is_idle) {
+            marked.to_mut()[at].env.retain(|it| !is_idle(it));
+        }
+        let named = if made.is_empty() { Vec::new() } else { paths_of(info, &marked[at]) };
         let is_named = |it: &&PathBuf| named.iter().any(|path| path.starts_with(it));
         let root = info.cx.files.root();
         let path = made.iter().find(is_named).map(|it| it.strip_prefix(root).unwrap_or(it));
@@ -30,7 +42,14 @@ pub(super) fn marked<'s>(info: &RepoInfo<'_>, job: &'s [Step]) -> Cow<'s, [Step]
         if step.origin.script().is_none() {
             let words = step.argv.strip_prefix(&["sudo".to_owned()]).unwrap_or(&step.argv);
             let paths = made_by(words).into_iter().map(|it| absolute(info, &step.dir, it));
-            made.extend(paths.filter(|it| !it.exists()));
+            let paths = Vec::from_iter(paths.filter(|it| !it.exists()));
+            if words.first().is_some_and(|it| it == "mkdir") {
+                empty.extend(paths.iter().cloned());
+            } else if Invocation::read(&step.argv).is_none() {
+                let parts = || words.iter().flat_map(|word| word.split('='));
+                empty.retain(|dir| !parts().any(|part| is_in(part, dir)));
+            }
+            made.extend(paths);
             package = package.or_else(|| missing_package(info, &step.dir, words));
         }
     }

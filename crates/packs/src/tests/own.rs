@@ -454,6 +454,21 @@ fn a_check_that_needs_an_earlier_step_is_named_until_what_it_needs_is_here() {
 }
 
 #[test]
+fn a_variable_that_names_an_empty_directory_keeps_no_check_from_running() {
+    let jobs: &[&[&str]] = &[
+        &["mkdir -p /no/a", "DATA=/no/a eslint src", "TEST_RESULTS=/no/a vitest --dir x"],
+        &["mkdir /no/b", "tar -xf configs.tar -C /no/b", "CONFIGS=/no/b oxlint"],
+    ];
+    let repo = with_ci(scripts(json!({})), jobs);
+    assert_eq!(plan(&repo), ["lint eslint", "test vitest"]);
+    assert!(argv(&repo.check("{}", "test")).contains("--dir x"));
+    assert_eq!(
+        lacking(&repo),
+        ["CONFIGS=/no/b oxlint: its job first makes /no/b, which is not here"]
+    );
+}
+
+#[test]
 fn the_test_script_and_cis_run_of_the_same_tests_are_one_check() {
     let repo = scripts(json!({"test": "vitest run --typecheck"}));
     let repo = with_ci(repo, &[&["npx vitest --coverage --maxWorkers 2"]]);

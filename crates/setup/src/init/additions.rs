@@ -34,8 +34,11 @@ pub(super) fn starters(repo: &Repo, add: &[String]) -> Result<Changes, Error> {
     let detected = repo.graph_under(&Config::default())?.plan.project.clone();
     let values = Names::of_directory(root).values();
     for slot in add {
-        let refuse =
-            || Err(Error::Usage(format!("--add has no {slot} for a {pack} repo; leave it out")));
+        let refuse = || {
+            Err(Error::Usage(format!(
+                "--add has no {slot} for a {pack} repo; leave it out, and name a tool for that slot in the config"
+            )))
+        };
         let check = detected.checks.iter().find(|check| check.slot == *slot);
         let of = |template: Template, names: &[&str]| {
             let files = template.files(&values).into_iter();

@@ -45,6 +45,9 @@ pub(super) fn adopt(
     let project = &proposal.repo().graph.plan.project;
     done.targets = project.targets.iter().map(summary::Target::from).collect();
     done.repo_checks = RepoChecks::of(project);
+    let mut lines = project.commands.iter().map(|it| &*it.line);
+    done.notes
+        .extend(lines.find_map(checkride_packs::registry::advice_on_new_files).map(Into::into));
     let names = probe::names(proposal.repo(), proposal.is_new);
     if options.dry_run {
         done.notes.push(untried(&names, proposal.is_new, options.baseline));
