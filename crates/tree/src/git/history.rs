@@ -1,13 +1,11 @@
 //! The commits that changed one file.
 
-use std::collections::hash_map::Entry;
 use std::time::Instant;
 
 use bstr::ByteSlice;
 use checkride_model::RelPath;
 use gix::ObjectId;
 use gix::revision::walk::Sorting;
-use rustc_hash::FxHashMap;
 
 use super::cli::Cli;
 use super::native::Native;
@@ -34,6 +32,12 @@ impl Checkout {
         if self.commit("HEAD")?.is_none() {
             return Ok(Vec::new());
         }
+        // git walks a long history faster, but cannot be stopped midway.
+        if deadline.is_none()
+            && let Ok(commits) = self.opened().cli.history(path, limit)
+        {
+            return Ok(commits);
+        }
         self.ask(|native| native.history(path, limit, deadline), |cli| cli.history(path, limit))
     }
 
@@ -54,8 +58,9 @@ impl Native {
         deadline: Option<Instant>,
     ) -> Result<Vec<Commit>, GitError> {
         let mut repo = self.repo();
+        // Each commit is read again as a parent.
         repo.object_cache_size_if_unset(4 << 20);
-        let read = |commit: ObjectId| {
+        let blob_in = |commit: ObjectId| {
             // The edge of a shallow clone names parents that it lacks.
             if !repo.has_object(commit) {
                 return Ok(None);
@@ -64,12 +69,6 @@ impl Native {
             let tree = commit.tree().map_err(GitError::from)?;
             let entry = tree.lookup_entry_by_path(path.as_path()).map_err(GitError::from)?;
             Ok::<_, GitError>(entry.map(|entry| entry.object_id()))
-        };
-        // Each commit is met as a parent first.
-        let mut known = FxHashMap::default();
-        let mut blob_in = |commit: ObjectId| match known.entry(commit) {
-            Entry::Occupied(blob) => Ok::<_, GitError>(*blob.get()),
-            Entry::Vacant(place) => Ok(*place.insert(read(commit)?)),
         };
         let head = repo.head_id().map_err(GitError::from)?;
         let walk = repo.rev_walk([head]).sorting(Sorting::ByCommitTime(Default::default()));
@@ -80,7 +79,7 @@ impl Native {
             }
             let step = step.map_err(GitError::from)?;
             let parents = step.parent_ids().map(|parent| blob_in(parent.detach()));
-            let (parents, blob) = (parents.collect::<Result<Vec<_>, _>>()?, blob_in(step.id)?);
+            let (blob, parents) = (blob_in(step.id)?, parents.collect::<Result<Vec<_>, _>>()?);
             if parents.iter().any(|it| *it != blob) || parents.is_empty() && blob.is_some() {
                 commits.push(describe(&step.object().map_err(GitError::from)?)?);
             }
