@@ -270,3 +270,15 @@ fn an_install_borrowed_from_another_checkout_brings_that_checkouts_packages() {
     gate.warm();
     gate.after("echo broken >~/other/member/index.js").red("probe");
 }
+
+#[test]
+fn a_run_through_npm_replays_what_a_direct_one_stored() {
+    let gate = Gate::probing("true");
+    let scripts = json!({ "check": crate::sandbox::binary("checkride") });
+    let manifest = json!({ "name": "a", "version": "1.0.0", "scripts": scripts });
+    gate.write("package.json", manifest.to_string());
+    gate.warm();
+    for args in [&["run", "check"][..], &["run", "--silent", "check"]] {
+        gate.finish(gate.command("npm").args(args)).green().ran("");
+    }
+}

@@ -7,7 +7,7 @@ use std::ffi::{OsStr, OsString};
 use checkride_model::{Check, Env, Reads};
 use checkride_tree::git::REPO_VARIABLES;
 
-use self::names::{COMMIT_AUTHOR, GIT_STATE, UNKEYED, WITHHELD};
+use self::names::{COMMIT_AUTHOR, FROM_NPM, GIT_STATE, UNKEYED, WITHHELD};
 use crate::Settings;
 
 /// What a sealed check gets besides the variables that it names. The first group is its machine's.
@@ -29,6 +29,7 @@ pub(crate) struct Variables<'a> {
     is_cacheable: bool,
     reads_git: bool,
     in_commit_hook: bool,
+    under_npm: bool,
     on_workers: bool,
 }
 
@@ -50,6 +51,7 @@ impl<'a> Variables<'a> {
             is_cacheable: check.is_cacheable(),
             reads_git: check.reads_git(),
             in_commit_hook: settings.env.get("GIT_INDEX_FILE").is_some(),
+            under_npm: settings.env.get("npm_command").is_some(),
             on_workers: settings.workers_of(check).is_some(),
         }
     }
@@ -72,7 +74,9 @@ impl<'a> Variables<'a> {
         let is_git_state =
             || is_among(GIT_STATE, name) || self.in_commit_hook && is_among(COMMIT_AUTHOR, name);
         self.is_cacheable
-            && (is_among(WITHHELD, name) || !self.reads_git && is_git_state())
+            && (is_among(WITHHELD, name)
+                || self.under_npm && is_among(FROM_NPM, name)
+                || !self.reads_git && is_git_state())
             && !self.asks_for(name)
             && !any_matches(self.ignored, name)
     }

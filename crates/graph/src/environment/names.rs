@@ -46,7 +46,7 @@ pub(super) const WITHHELD: &[&str] = &[
     "HOSTNAME", "INVOCATION_ID", "JOURNAL_STREAM", "MANAGERPID", "SECURITYSESSIONID",
     "SSH_AGENT_PID", "SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY", "SYSTEMD_EXEC_PID",
     "XDG_SESSION_CLASS", "XDG_SESSION_ID", "XDG_SESSION_PATH", "XDG_VTNR", "XPC_FLAGS",
-    "XPC_SERVICE_NAME", "__CFBundleIdentifier",
+    "XPC_SERVICE_NAME", "__CFBundleIdentifier", "EDITOR",
     // GitHub Actions.
     "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_URL", "ACTIONS_ORCHESTRATION_ID",
     "GITHUB_ACTION", "GITHUB_ACTOR", "GITHUB_ACTOR_ID", "GITHUB_ENV", "GITHUB_EVENT_PATH",
@@ -128,3 +128,12 @@ pub(super) const GIT_STATE: &[&str] = &[
 
 /// Git tells a commit hook who the author is.
 pub(super) const COMMIT_AUTHOR: &[&str] = &["GIT_AUTHOR_EMAIL", "GIT_AUTHOR_NAME"];
+
+/// npm and pnpm give these to all that they start, and work them out again when a check starts them.
+#[rustfmt::skip]
+pub(super) const FROM_NPM: &[&str] = &[
+    "COLOR", "npm_config_allow_scripts", "npm_config_cache", "npm_config_global_prefix",
+    "npm_config_globalconfig", "npm_config_init_module", "npm_config_local_prefix",
+    "npm_config_loglevel", "npm_config_node_gyp", "npm_config_noproxy", "npm_config_npm_version",
+    "npm_config_prefix", "npm_config_userconfig", "pnpm_config_verify_deps_before_run",
+];
