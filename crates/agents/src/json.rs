@@ -83,7 +83,7 @@ fn comments_in(nodes: &[CstNode]) -> Vec<String> {
 }
 
 fn refusal(name: &str, cause: impl fmt::Display) -> Error {
-    Error::Usage(format!("cannot use {name}: {cause}. Mend it, and run this again"))
+    Error::Usage(format!("cannot use {name}: {cause}. Fix it, and run this again"))
 }
 
 pub(crate) fn string(node: &CstNode) -> Option<String> {

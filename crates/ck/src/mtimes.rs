@@ -22,7 +22,7 @@ pub fn refresh(dir: &Path, ending: &str) {
                 refresh(&path, ending);
             }
         } else if path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes())
-            && is_doubtful(&entry)
+            && may_be_stale(&entry)
             && let Err(error) = rustix::fs::utimensat(CWD, &path, &times, AtFlags::empty())
         {
             let file = path.display();
@@ -32,7 +32,7 @@ pub fn refresh(dir: &Path, ending: &str) {
 }
 
 /// A link's other end may be someone else's.
-fn is_doubtful(entry: &DirEntry) -> bool {
+fn may_be_stale(entry: &DirEntry) -> bool {
     entry.metadata().is_ok_and(|it| {
         it.is_file()
             && it.nlink() == 1

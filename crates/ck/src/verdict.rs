@@ -64,8 +64,12 @@ pub fn parsed(baseline: &Baseline) -> String {
             Tier::Hash => "hash",
         };
         text += &format!("  {}\n", failure.headline(&failure.finding.message));
-        text +=
-            &format!("      id {}  {}  [{tier}{}]\n", identity.id(), identity.key, doubt(known));
+        text += &format!(
+            "      id {}  {}  [{tier}{}]\n",
+            identity.id(),
+            identity.key,
+            confidence_note(known)
+        );
     }
     text
 }
@@ -85,10 +89,10 @@ pub fn line(known: &Known) -> String {
         None => message.to_owned(),
     };
     let headline = known.failure.headline(&message);
-    format!("  {}  {headline}  ({note}{})\n", known.identity.id(), doubt(known))
+    format!("  {}  {headline}  ({note}{})\n", known.identity.id(), confidence_note(known))
 }
 
-fn doubt(known: &Known) -> &'static str {
+fn confidence_note(known: &Known) -> &'static str {
     if known.identity.confidence == Confidence::Low { ", low confidence" } else { "" }
 }
 

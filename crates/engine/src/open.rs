@@ -100,7 +100,7 @@ impl Workspace {
         let graph = graph?;
         for (file, error) in &graph.plan.project.broken_manifests {
             events(Event::Warning(&format!(
-                "{file} cannot be parsed ({error}). Until you mend it, checks may go undetected or \
+                "{file} cannot be parsed ({error}). Until you fix it, checks may go undetected or \
                  rerun needlessly"
             )));
         }

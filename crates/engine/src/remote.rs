@@ -31,7 +31,7 @@ pub(crate) struct Server {
     name: String,
     has_warned: bool,
     /// The steps that run here after failing on a worker, each with its last words there.
-    pub doubted: FxHashMap<usize, String>,
+    pub failed_remotely: FxHashMap<usize, String>,
 }
 
 impl Remote {
@@ -69,12 +69,12 @@ impl Remote {
             let hint = format!("{AUTHORITY} and {IDENTITY} must name PEM files");
             Error::Usage(format!("cannot set up a connection to {endpoint}: {fault}; {hint}"))
         })?;
-        let (has_warned, doubted) = Default::default();
+        let (has_warned, failed_remotely) = Default::default();
         Ok(Some(Server {
             client: Arc::new(client),
             name: endpoint.to_string(),
             has_warned,
-            doubted,
+            failed_remotely,
         }))
     }
 }

@@ -39,7 +39,7 @@ impl Mark {
         Self { origin: self.origin, ..now.clone() }
     }
 
-    /// A malformed mark still takes up its place, so that a doubt grandfathers less.
+    /// A malformed mark still takes up its place, so that damage grandfathers less.
     pub(crate) fn parse(text: &str) -> Self {
         let read = || {
             let mut words = text.split(' ');

@@ -60,7 +60,7 @@ impl Graph {
             } else {
                 let git = plan.check(index).reads_git().then(|| "it reads git state".to_owned());
                 let declared = direct.or(git.map(Reached::whole));
-                let declared = declared.or_else(|| self.doubted_input(index, snapshot));
+                let declared = declared.or_else(|| self.unreadable_input(index, snapshot));
                 declared.or_else(|| witnessed(index).map(Reached::whole))
             });
         }
@@ -85,7 +85,7 @@ impl Graph {
     }
 
     /// A pattern that matches nothing is likely a typo, and the real input may have changed.
-    fn doubted_input(&self, step: usize, snapshot: &Snapshot) -> Option<Reached> {
+    fn unreadable_input(&self, step: usize, snapshot: &Snapshot) -> Option<Reached> {
         let is_empty = |part: &Part| !snapshot.has_files(&part.region);
         let (glob, _) = self.scope(step).named.iter().find(|(_, part)| is_empty(part))?;
         Some(Reached::whole(format!("no change can be ruled out for '{glob}'")))

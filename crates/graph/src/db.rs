@@ -17,7 +17,7 @@ use crate::Settings;
 use crate::basis::Basis;
 use crate::environment::Variables;
 use crate::explain::Known;
-use crate::non_file_inputs::entry::Entry;
+use crate::non_file_inputs::entry::KeyEntry;
 use crate::non_file_inputs::{self, Lasting, NonFileInputs, part};
 use crate::outcome::Outcome;
 use crate::plan::{Plan, PlanError};
@@ -119,9 +119,9 @@ fn entry_of<'a>(
     settings: &'a Settings,
     step: usize,
     state: &'a StepState,
-) -> Entry<'a> {
+) -> KeyEntry<'a> {
     let (check, narrowing) = (plan.check(step), state.narrowing.as_ref());
-    Entry { settings, check, basis: state.basis, narrowing }
+    KeyEntry { settings, check, basis: state.basis, narrowing }
 }
 
 pub struct Graph {
@@ -264,7 +264,7 @@ impl Graph {
         non_file_inputs::outside_configs(self.plan.check(step), self.scope(step), &self.settings)
     }
 
-    /// Each step's key, or the doubt that denies it one. Only the files in their scopes are read.
+    /// Each step's key, or the reason why it has none. Only the files in their scopes are read.
     pub fn keys(&mut self, steps: &[usize], world: &mut World) -> Vec<Result<Key, String>> {
         if steps.is_empty() {
             return Vec::new();

@@ -121,7 +121,8 @@ impl<'a> NonFileInputs<'a> {
         }
     }
 
-    /// The parts but the entry, and a digest of the stamps of the configs and tools. `Err` is a doubt.
+    /// The parts but the entry, and a digest of the stamps of the configs and tools. `Err` says
+    /// why it is uncacheable.
     pub fn of(
         &mut self,
         check: &'a Check,
@@ -204,7 +205,7 @@ impl<'a> NonFileInputs<'a> {
             if self.counts_as_a_file(&path).is_some() {
                 continue;
             }
-            match self.outside.config(&path).map_err(|doubt| doubt.to_string())? {
+            match self.outside.config(&path).map_err(|error| error.to_string())? {
                 Some(seen) => {
                     listing.push(self.label(&path), seen.digest);
                     stamps.field(seen.stamps.0);
@@ -290,7 +291,7 @@ impl<'a> NonFileInputs<'a> {
             (None, Measure::Content) => self.outside.tool_content(path, &self.settings.root),
             (place, _) => Ok(place),
         };
-        digest.map_err(|doubt| doubt.to_string())
+        digest.map_err(|error| error.to_string())
     }
 
     fn find(

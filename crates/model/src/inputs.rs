@@ -100,7 +100,7 @@ pub enum OwnCache {
         /// Its value up to the digest.
         start: OsString,
     },
-    /// It has no such switch, so give the doubtful files a fresh mtime.
+    /// It has no such switch, so give the suspect files a fresh mtime.
     Touch {
         /// The name endings of the files whose fresh mtime makes it redo everything: `.rs`.
         sources: &'static [&'static str],

@@ -46,7 +46,7 @@ pub(crate) struct Adapter {
     /// For [`Verdict::Own`].
     pub judge: Option<Judge>,
     /// Given the repo's root: why the run that has just ended has no verdict, whatever it says.
-    pub doubt: Option<fn(&Command, &Path) -> Option<String>>,
+    pub stale_pass: Option<fn(&Command, &Path) -> Option<String>>,
     /// Whether a user's command that borrows its name is judged so too.
     pub judges_commands: bool,
     /// The exit codes by which it says that it finished, and has reported failures.
@@ -137,7 +137,7 @@ impl Adapter {
         timeout: None,
         verdict: Verdict::ExitCode,
         judge: None,
-        doubt: None,
+        stale_pass: None,
         judges_commands: false,
         findings_exit: &[],
         early_exit: &[],

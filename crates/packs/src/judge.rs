@@ -32,9 +32,9 @@ pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) ->
             })
         }
     };
-    let doubt =
-        command.zip(adapter_of(check)).and_then(|(it, adapter)| adapter.doubt?(it, repo_root));
-    let ok = match doubt.map_or(passed, Err) {
+    let stale_pass =
+        command.zip(adapter_of(check)).and_then(|(it, adapter)| adapter.stale_pass?(it, repo_root));
+    let ok = match stale_pass.map_or(passed, Err) {
         Ok(ok) => ok,
         Err(cause) => {
             let reason = Some(format!("check-{}: {cause}", check.slot));

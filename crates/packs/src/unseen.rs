@@ -11,7 +11,7 @@ use crate::globs;
 use crate::resolve::Draft;
 
 /// Behind a link, a tool finds the configs above the real directory, and we find those above the link.
-pub(crate) fn doubt_linked_root(draft: &mut Draft<'_>) {
+pub(crate) fn never_cache_linked_root(draft: &mut Draft<'_>) {
     // The search for manifests enters no link, so one that it found saves asking the disk.
     if draft.root.is_root() || !draft.info.manifests_below(draft.root).is_empty() {
         return;

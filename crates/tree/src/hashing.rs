@@ -206,7 +206,7 @@ impl Snapshot {
     }
 
     /// Reads files through one handle on their directory, which spares each the walk down its path.
-    /// A doubt is met again when the file's digest is asked for.
+    /// An error is met again when the file's digest is asked for.
     fn read_together<'a>(&self, dir: &Dir, path: &RelPath, all: impl Iterator<Item = &'a Entry>) {
         let unread = Vec::from_iter(all.filter_map(|entry| match &entry.node {
             Node::File(file) if file.digest.get().is_none() => Some((&*entry.name, file)),

@@ -94,11 +94,11 @@ impl Programs {
 impl Entries {
     /// Nothing starts from a directory that cannot be searched. From one that cannot be listed it does.
     pub fn of(dir: &Path, before: Option<&Self>) -> Result<Self, DigestError> {
-        let doubt = |error| unreadable(dir, &error);
-        if stamp(&dir.join(".")).map_err(doubt)?.is_none() {
+        let explain = |error| unreadable(dir, &error);
+        if stamp(&dir.join(".")).map_err(explain)?.is_none() {
             return Ok(Self::default());
         }
-        Self::read(dir, before).map_err(doubt)
+        Self::read(dir, before).map_err(explain)
     }
 
     fn read(dir: &Path, before: Option<&Self>) -> std::io::Result<Self> {

@@ -73,7 +73,7 @@ fn an_unparsable_manifest_is_named_with_its_line_unless_it_may_be_a_fixture() {
         gate.write(format!("app/{name}"), text);
         let warning = format!("warning: app/{name} cannot be parsed (line 2: ");
         for args in ["--only probe", "why app:probe"] {
-            gate.check(args).green().says(&warning).says("Until you mend it");
+            gate.check(args).green().says(&warning).says("Until you fix it");
         }
     }
 }
@@ -83,7 +83,7 @@ fn a_manifest_that_hides_its_checks_fails_the_run() {
     for (name, text) in [("package.json", r#"{"scripts": {"#), ("pyproject.toml", "[project")] {
         let gate = Gate::new();
         gate.write(name, text);
-        gate.check("").exits(1).says(&format!("{name} cannot be parsed (line 1")).says("Mend it");
+        gate.check("").exits(1).says(&format!("{name} cannot be parsed (line 1")).says("Fix it");
         gate.check("--skip test").exits(1);
     }
     let gate = Gate::new();

@@ -69,6 +69,17 @@ fn a_check_that_its_new_files_would_fail_is_named() {
 }
 
 #[test]
+fn doctor_knows_our_own_action_and_a_tool_that_the_config_stands_in_with() {
+    let gate = python();
+    let workflow = "on: pull_request\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:
+      - run: ruff check $(cat list)\n      - uses: some/checkride/.ci/github@v1\n";
+    gate.write(".github/workflows/ci.yml", workflow);
+    gate.configure(json!({ "checks": { "lint": "ruff" } }));
+    let said = gate.run(crate::sandbox::binary("checkride"), &["doctor"]);
+    said.says("lint runs that tool as the config has it").omits(".ci/github");
+}
+
+#[test]
 fn a_baseline_keeps_a_linter_on_and_only_new_findings_fail() {
     let gate = python();
     gate.check("init --baseline --dry-run").green().says("findings in checkride.baseline.json");

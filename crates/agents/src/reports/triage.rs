@@ -15,7 +15,7 @@ const MAX_ROWS: usize = 30;
 const MAX_FAILING: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Verdict {
+enum Ending {
     Green,
     Vacuous,
     Narrow,
@@ -35,11 +35,11 @@ pub fn triage(
     let request = Request { cwd, ..request.clone() };
     let ran = entry::run(request.clone(), None);
     let run = ran.summary.clone().and_then(|summary| LastRun::of(summary).ok());
-    let verdict = Verdict::of(&ran);
+    let verdict = Ending::of(&ran);
     let page = Page { ran: &ran, run: run.as_ref(), root: &request.cwd };
     let is_broken =
-        matches!(verdict, Verdict::CouldNotStart | Verdict::HarnessBroken | Verdict::OffContract);
-    let is_unexplained = is_broken || verdict == Verdict::RedOutsideChecks;
+        matches!(verdict, Ending::CouldNotStart | Ending::HarnessBroken | Ending::OffContract);
+    let is_unexplained = is_broken || verdict == Ending::RedOutsideChecks;
     let flaws = if is_broken { doctor(&request) } else { Vec::new() };
     // The longest goes last, where it is the first to be dropped.
     let sections = [
@@ -55,7 +55,7 @@ pub fn triage(
     Ok(bounded(&page.head(), sections.map(|(title, body)| (title.to_owned(), body)).into()))
 }
 
-impl Verdict {
+impl Ending {
     fn of(ran: &Ran) -> Self {
         match (&ran.end, &ran.summary) {
             (Ok(0 | 1), Some(summary)) if !summary.ok => Self::Red,

@@ -89,7 +89,8 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
         }
         let touches = traces.0.remove(&step);
         let cause = touches.as_ref().and_then(|it| it.as_ref().err().cloned());
-        let incomplete = doubt(report.as_ref(), read_all[step], touches.is_some(), cause);
+        let incomplete =
+            incomplete_reason(report.as_ref(), read_all[step], touches.is_some(), cause);
         let gaps = surveyor.gaps(step, &touches.and_then(Result::ok).unwrap_or_default());
         let shown = |path: &Path| {
             RelPath::within(&request.cwd, path)
@@ -116,7 +117,7 @@ pub fn audit(request: &Request, events: Events) -> Result<Audit, Error> {
 }
 
 /// Unless its findings show that it `read_all`, a failure may be an early stop.
-fn doubt(
+fn incomplete_reason(
     report: Option<&CheckReport>,
     read_all: bool,
     has_started: bool,

@@ -15,7 +15,7 @@ use crate::scheduler::Place;
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct History {
     checks: FxHashMap<String, Last>,
-    /// For each tool cache that is freshened by touch, the doubts that its last touch settled.
+    /// For each tool cache that is freshened by touch, a digest of the suspect files at its last touch.
     touched: FxHashMap<Digest, Digest>,
     pub untold: Untold,
     #[serde(skip)]
@@ -41,7 +41,7 @@ pub(super) struct Last {
     pub written_once: FxHashSet<RelPath>,
     /// Its outputs as it last left them, sorted.
     pub left: Vec<(RelPath, Digest)>,
-    /// The doubtful files as its tool last saw them.
+    /// The suspect files as its tool last saw them.
     pub seen_by_tool: Option<Digest>,
     /// How long it last took. In whole seconds, so that quick checks keep their order.
     pub seconds: u64,
@@ -81,10 +81,10 @@ impl History {
         self.checks.entry(check.to_owned()).or_default()
     }
 
-    /// Records `doubts` for a tool's cache, and returns what stood there.
-    pub fn swap_touched(&mut self, cache: Digest, doubts: Digest) -> Option<Digest> {
-        let before = self.touched.insert(cache, doubts);
-        self.changed |= before != Some(doubts);
+    /// Records `suspects` for a tool's cache, and returns what stood there.
+    pub fn swap_touched(&mut self, cache: Digest, suspects: Digest) -> Option<Digest> {
+        let before = self.touched.insert(cache, suspects);
+        self.changed |= before != Some(suspects);
         before
     }
 

@@ -166,7 +166,7 @@ impl Cache {
         }
     }
 
-    /// The key of each step, in the order given. A doubt is warned of, once.
+    /// The key of each step, in the order given. Why one has none is warned of, once.
     pub fn keys(
         &mut self,
         steps: &[usize],

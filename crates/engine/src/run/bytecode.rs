@@ -38,7 +38,7 @@ pub(super) struct Bytecode {
     shown: HashMap<PathBuf, Option<HashSet<OsString>>>,
     /// Those of them in the scopes of the steps that have started since none was running.
     used: HashSet<PathBuf>,
-    /// The bytes and mtime of each doubtful file that they held, to put back when the run ends.
+    /// The bytes and mtime of each suspect file that they held, to put back when the run ends.
     originals: HashMap<PathBuf, (Vec<u8>, SystemTime)>,
     running: HashSet<usize>,
 }
@@ -115,7 +115,7 @@ impl Bytecode {
         // An installer compiles each file as soon as it has written it.
         let margin = if package.in_install { 0 } else { COMPILE_SECONDS };
         for cache in mirror.into_iter().chain([cache]) {
-            for name in compiled(&cache).filter(|name| is_doubtful(&cache, name, &sources, margin))
+            for name in compiled(&cache).filter(|name| may_be_stale(&cache, name, &sources, margin))
             {
                 if self.remove(&cache, &name).is_err() {
                     self.fixed.insert(package.dir.clone());
@@ -162,7 +162,7 @@ fn compiled(cache: &Path) -> impl Iterator<Item = OsString> + use<> {
 }
 
 /// A `.pyc` is sure if it was written after its source's ctime, which nothing can backdate.
-fn is_doubtful(cache: &Path, name: &OsStr, sources: &Path, margin: i64) -> bool {
+fn may_be_stale(cache: &Path, name: &OsStr, sources: &Path, margin: i64) -> bool {
     let Ok(written) = cache.join(name).metadata() else { return false };
     let source = source_of(name, sources);
     let is_newer = |it: Metadata| {
@@ -177,7 +177,7 @@ fn source_of(compiled: &OsStr, sources: &Path) -> PathBuf {
     sources.join(format!("{}.py", split.unwrap_or_default().0))
 }
 
-/// Removes the doubtful bytecode outside the repo that a check has run, as that of an editable
+/// Removes the suspect bytecode outside the repo that a check has run, as that of an editable
 /// install. Gives the source of one.
 pub(super) fn remove_stale_outside(trace: &Trace, root: &Path) -> Option<PathBuf> {
     let stale = |access: &Access| {
@@ -191,7 +191,7 @@ pub(super) fn remove_stale_outside(trace: &Trace, root: &Path) -> Option<PathBuf
             && !file.starts_with(root)
             && !access.all_uses().contains(Uses::WRITTEN)
             && access.uses.iter().any(is_run)
-            && is_doubtful(cache, name, sources, 0)
+            && may_be_stale(cache, name, sources, 0)
             && !is_checked_by_hash(file)
             && !is_installed(sources);
         (is_stale && fs::remove_file(file).is_ok()).then(|| source_of(name, sources))

@@ -334,7 +334,7 @@ impl Driver<'_> {
 
     /// Reports a step that really ran. Its witness is whole once the next scan has confirmed it.
     fn end(&mut self, step: StepId, report: CheckReport, ran: Option<Ran>) {
-        if self.doubts_worker(step, &report) {
+        if self.retries_locally(step, &report) {
             return;
         }
         let attempt = self.attempts.remove(&step).expect("a running step has one");

@@ -123,7 +123,7 @@ impl Driver<'_> {
         reached[step].is_none()
     }
 
-    /// Gives doubtful files a fresh mtime, for the steps whose tool has no force switch.
+    /// Gives suspect files a fresh mtime, for the steps whose tool has no force switch.
     fn freshen(&mut self, steps: &[usize]) -> Result<(), Error> {
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         let mut failures: BTreeMap<RelPath, Option<String>> = BTreeMap::new();

@@ -37,13 +37,14 @@ impl Driver<'_> {
 
     /// Returns whether the step runs again, here. A worker that lacks a tool or a variable can fail
     /// a check in any way, or make it sit out, so only its pass and its timeout stand.
-    pub(super) fn doubts_worker(&mut self, step: usize, report: &CheckReport) -> bool {
+    pub(super) fn retries_locally(&mut self, step: usize, report: &CheckReport) -> bool {
         let Some(shared) = &mut self.workspace.cache.shared else { return false };
         let Entry { name, ok, skipped, exit_code, .. } = &report.entry;
         let has_passed = *ok && !skipped;
         let has_timed_out = self.attempts[&step].has_timed_out;
         if !self.scheduler.is_remote(step) {
-            if let Some(words) = shared.server.doubted.remove(&step).filter(|_| has_passed) {
+            if let Some(words) = shared.server.failed_remotely.remove(&step).filter(|_| has_passed)
+            {
                 let cause = format!(
                     "{name} passes here but not on a worker, which may lack a tool or a variable{words}"
                 );
@@ -56,7 +57,7 @@ impl Driver<'_> {
         let output = checkride_findings::last_lines(&report.raw);
         let words = output.lines().last().map(|line| format!(": {line}")).unwrap_or_default();
         let cause = format!("it did not pass on a worker{words}");
-        shared.server.doubted.insert(step, words);
+        shared.server.failed_remotely.insert(step, words);
         self.run_here(step, &cause);
         true
     }

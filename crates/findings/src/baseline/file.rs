@@ -21,7 +21,7 @@ impl std::fmt::Display for Malformed {
 }
 
 impl Baseline {
-    /// Unknown fields and ill-typed entries are dropped, so a doubt grandfathers less, never more.
+    /// Unknown fields and ill-typed entries are dropped, so damage grandfathers less, never more.
     pub fn parse(bytes: &[u8]) -> Result<Self, Malformed> {
         let text = encoding_rs::UTF_8.decode(bytes).0;
         let mut file: Value = serde_json::from_str(&text).map_err(|it| explain(&it, &text))?;

@@ -44,8 +44,8 @@ pub fn judge(run: &Run<'_>, seen: Option<&Observation>, allowance: &Allowance) -
     if !run.passed && !gates {
         return unobserved(None);
     }
-    if let Some(doubt) = run.doubt(seen) {
-        return unobserved(Some(doubt));
+    if let Some(reason) = run.incomplete_reason(seen) {
+        return unobserved(Some(reason));
     }
     let found = match allowance {
         Allowance::All => Found::new(run, seen, &Keys::new()),

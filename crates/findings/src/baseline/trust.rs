@@ -46,8 +46,8 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Why `seen` may not be all that the tool would find, if there is such a doubt.
-    pub(super) fn doubt(&self, seen: &Observation) -> Option<String> {
+    /// Why `seen` may not be all that the tool would find.
+    pub(super) fn incomplete_reason(&self, seen: &Observation) -> Option<String> {
         let adapter = self.adapter;
         let blockers = seen.failures.iter().filter(|failure| self.hides_others(failure));
         let mut blockers = blockers.map(|failure| &failure.finding);

@@ -57,12 +57,12 @@ impl<'a> NonFileInputs<'a> {
         let mut listing = Listing::default();
         // An install changes a library's own entries, so its packages need no walk.
         for library in active.iter().filter(|it| is_outside(it)) {
-            let entries = self.outside.tool(library).map_err(|doubt| doubt.to_string())?;
+            let entries = self.outside.tool(library).map_err(|error| error.to_string())?;
             listing.0.extend(entries.map(|digest| (self.label(library), digest)));
         }
         let linked = libraries.iter().flat_map(|it| checkride_packs::linked_from(it));
         for path in BTreeSet::from_iter(linked.chain(named.iter().cloned()).filter(is_outside)) {
-            let stats = self.outside.tree(&path, root).map_err(|doubt| doubt.to_string())?;
+            let stats = self.outside.tree(&path, root).map_err(|error| error.to_string())?;
             listing.0.extend(stats.map(|digest| (self.label(&path), digest)));
         }
         Ok(listing)

@@ -10,7 +10,7 @@ use crate::Settings;
 use crate::basis::Basis;
 use crate::db::Narrowing;
 
-pub(crate) struct Entry<'a> {
+pub(crate) struct KeyEntry<'a> {
     pub settings: &'a Settings,
     pub check: &'a Check,
     pub basis: Basis,
@@ -20,7 +20,7 @@ pub(crate) struct Entry<'a> {
 /// Takes an aspect's name, and what feeds its value to a hasher.
 type Aspects<'a> = &'a mut dyn FnMut(&str, &dyn Fn(&mut Hasher) -> &mut Hasher);
 
-impl Entry<'_> {
+impl KeyEntry<'_> {
     /// It holds what `listing` does. One hash costs a warm run less than one for each aspect.
     pub fn digest(&self) -> Digest {
         let mut hasher = Hasher::new("entry");

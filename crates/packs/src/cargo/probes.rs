@@ -19,7 +19,7 @@ pub struct Probes {
     /// What those builds read outside their own packages.
     borrowed: Vec<PathBuf>,
     /// Whether a record names a place that we cannot find.
-    is_in_doubt: bool,
+    is_uncertain: bool,
     /// For each directory, whether it belongs to a package that was not built.
     is_unbuilt: HashMap<PathBuf, bool>,
 }
@@ -43,13 +43,13 @@ impl Probes {
                 probes.read_script_output(&std::fs::read(path).unwrap_or_default());
             }
         }
-        probes.is_in_doubt |= probes.built.is_empty();
+        probes.is_uncertain |= probes.built.is_empty();
         probes
     }
 
     /// Whether no build that cargo looked at has `file` among its sources.
     pub fn is_only_probed(&mut self, file: &Path) -> bool {
-        !self.is_in_doubt
+        !self.is_uncertain
             && !self.borrowed.iter().any(|place| file.starts_with(place))
             && file.parent().is_some_and(|dir| self.is_in_an_unbuilt_package(dir))
     }
@@ -82,7 +82,7 @@ impl Probes {
         for (_, path) in bytes.lines().filter_map(|it| it.split_once_str("rerun-if-changed=")) {
             match path.starts_with(b"/") {
                 true => self.borrow(path),
-                false => self.is_in_doubt |= path.contains_str(".."),
+                false => self.is_uncertain |= path.contains_str(".."),
             }
         }
     }

@@ -46,14 +46,14 @@ pub(crate) fn script_stem(name: &[u8]) -> Option<&[u8]> {
 }
 
 /// What shows that a tool will load code, or read files that we do not know of. A word counts
-/// wherever it stands, in a comment too, since a needless doubt only costs a rerun.
+/// wherever it stands, in a comment too, since a false alarm only costs a rerun.
 pub(crate) struct Loads {
     /// Also its key in a `package.json`.
     pub tool: &'static str,
     /// The names of its configs.
     pub configs: &'static [&'static str],
-    /// Whether a config's text gives cause for doubt.
-    pub doubts: fn(&str) -> bool,
+    /// Whether a config's text may name code or other files to load.
+    pub loads_code: fn(&str) -> bool,
 }
 
 impl Loads {
@@ -70,10 +70,10 @@ impl Loads {
         let root = info.cx.absolute(draft.root);
         let at_home = |path: &Path| {
             let name = path.file_name().unwrap_or_default();
-            is_ours(name.as_encoded_bytes()) && path.is_file() && self.doubts_file(info, path)
+            is_ours(name.as_encoded_bytes()) && path.is_file() && self.file_loads_code(info, path)
         };
-        if below.any(|path| self.doubts_file(info, &info.cx.absolute(path)))
-            || root.parent().is_some_and(|dir| self.doubts_above(info, dir))
+        if below.any(|path| self.file_loads_code(info, &info.cx.absolute(path)))
+            || root.parent().is_some_and(|dir| self.above_loads_code(info, dir))
             || draft.inputs.outside.iter().any(|path| at_home(path))
         {
             draft.open();
@@ -100,15 +100,15 @@ impl Loads {
         info.package(manifest).is_some_and(|package| package.has(self.tool))
     }
 
-    fn doubts_above(&self, info: &RepoInfo<'_>, dir: &Path) -> bool {
+    fn above_loads_code(&self, info: &RepoInfo<'_>, dir: &Path) -> bool {
         info.node.loads_above.get(&(self.tool, dir.to_owned()), || {
             let mut here = self.configs.iter().map(|name| dir.join(name));
-            here.any(|path| info.cx.is_file(&path) && self.doubts_file(info, &path))
-                || dir.parent().is_some_and(|above| self.doubts_above(info, above))
+            here.any(|path| info.cx.is_file(&path) && self.file_loads_code(info, &path))
+                || dir.parent().is_some_and(|above| self.above_loads_code(info, above))
         })
     }
 
-    fn doubts_file(&self, info: &RepoInfo<'_>, path: &Path) -> bool {
+    fn file_loads_code(&self, info: &RepoInfo<'_>, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         if name == b"package.json" {
             if info.package(path).is_some_and(|package| !package.has(self.tool)) {
@@ -116,11 +116,13 @@ impl Loads {
             }
             let settings = |json: &serde_json::Value| json.get(self.tool).map(ToString::to_string);
             let json = info.json(path);
-            return json.is_none_or(|json| settings(&json).is_some_and(|it| (self.doubts)(&it)));
+            return json
+                .is_none_or(|json| settings(&json).is_some_and(|it| (self.loads_code)(&it)));
         }
         // The rest, such as `.editorconfig`, belong to other tools and load nothing into this one.
         is_tool_config(name)
-            && (is_script(name) || info.cx.text(path).ok().is_none_or(|text| (self.doubts)(&text)))
+            && (is_script(name)
+                || info.cx.text(path).ok().is_none_or(|text| (self.loads_code)(&text)))
     }
 }
 

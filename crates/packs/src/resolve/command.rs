@@ -161,7 +161,7 @@ impl Resolver<'_> {
             command: &mut command,
             inputs,
         };
-        unseen::doubt_linked_root(&mut draft);
+        unseen::never_cache_linked_root(&mut draft);
         if let Some(found) = site.command {
             let holder = site.target.map(|at| &self.targets[at].root);
             own::add_reads(

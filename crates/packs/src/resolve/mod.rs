@@ -101,7 +101,7 @@ fn resolve_for(
     let (mut checks, mut placed) = checks?;
     inputs::add_nested_repos(&mut checks, &dependencies, cx.files);
     let unread = std::mem::take(&mut placed.own.unread);
-    let (commands, has_implicit_root) = (placed::with_fates(placed), implicit.is_some());
+    let (commands, has_implicit_root) = (placed::with_fates(placed, &checks), implicit.is_some());
     let broken_manifests = dependencies::broken(&info, &targets, &dependencies);
     if purpose == Purpose::Check {
         broken_manifests.iter().for_each(|(file, error)| refuse_unseen(&mut checks, file, error));
@@ -119,14 +119,14 @@ fn resolve_for(
 
 /// A manifest that cannot be parsed may name a tool for a slot that seems to have none.
 fn refuse_unseen(checks: &mut [Arc<Check>], manifest: &RelPath, error: &str) {
-    let is_in_doubt = |it: &&mut Arc<Check>| {
+    let is_uncertain = |it: &&mut Arc<Check>| {
         it.has_no_tool()
             && matches!(&*it.slot, "types" | "lint" | "test")
             && manifest.parent().as_ref() == Some(&it.root)
     };
-    for check in checks.iter_mut().filter(is_in_doubt) {
+    for check in checks.iter_mut().filter(is_uncertain) {
         Arc::make_mut(check).action = Action::Refuse(format!(
-            "{manifest} cannot be parsed ({error}), so its checks cannot be found. Mend it, or set \
+            "{manifest} cannot be parsed ({error}), so its checks cannot be found. Fix it, or set \
              the slots that have no tool to false"
         ));
     }

@@ -3,11 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use checkride_config::Config;
+use checkride_model::summary::Origin;
 use checkride_model::{Check, Fate, Pack, RelPath, RepoCommand, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::own::{Found, Own};
 use crate::repo_info::RepoInfo;
+use crate::usage::Invocation;
 
 /// The repo's own checks, each given to the target that holds it.
 #[derive(Default)]
@@ -58,7 +60,7 @@ pub(super) fn find(config: &Config, info: &RepoInfo<'_>, targets: &[Target]) -> 
 }
 
 /// Each command with the checks that stand for it.
-pub(super) fn with_fates(placed: Placed) -> Vec<RepoCommand> {
+pub(super) fn with_fates(placed: Placed, checks: &[Arc<Check>]) -> Vec<RepoCommand> {
     let mut commands = placed.own.commands;
     for (found, fate) in placed.own.found.iter().zip(placed.fates) {
         // One that nothing asks for or needs is no check of a default run.
@@ -88,9 +90,27 @@ pub(super) fn with_fates(placed: Placed) -> Vec<RepoCommand> {
     for command in commands.iter_mut().filter(|it| matches!(it.fate, Fate::Lacking(_))) {
         if let Some(fate) = run.get(&(command.dir.clone(), command.line.clone())) {
             command.fate = fate.clone();
+        } else if let Some(check) = configured_for(command, checks)
+            && let Fate::Lacking(cause) = &mut command.fate
+        {
+            *cause += &format!("; {} runs that tool as the config has it", check.name);
         }
     }
     commands
+}
+
+/// The check for which the config picks the tool of `command`.
+fn configured_for<'a>(command: &RepoCommand, checks: &'a [Arc<Check>]) -> Option<&'a Check> {
+    let mut words = shlex::split(&command.line)?;
+    words.drain(..words.iter().position(|it| crate::assignment(it.as_ref()).is_none())?);
+    let adapter = Invocation::read(&words)?.adapter.name;
+    let is_it = |check: &&Check| {
+        (check.origin, check.adapter.as_deref()) == (Some(Origin::Config), Some(adapter))
+            && check.root == command.dir
+            && check.repo_words.is_none()
+            && check.command().is_some()
+    };
+    checks.iter().map(|it| &**it).find(is_it)
 }
 
 /// Has each check wait for the builds that come before its command.

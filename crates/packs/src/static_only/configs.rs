@@ -76,7 +76,7 @@ impl Configs {
             Some(format!(
                 "{} {}",
                 self.shown(path).display(),
-                doubt(adapter.name, tool, name, path)?
+                skip_reason(adapter.name, tool, name, path)?
             ))
         })
     }
@@ -94,12 +94,12 @@ fn is_config(tool: &StaticTool, name: &str) -> bool {
 }
 
 /// A key counts wherever it stands, in a comment too.
-fn doubt(adapter: &str, tool: &StaticTool, name: &str, path: &Path) -> Option<String> {
+fn skip_reason(adapter: &str, tool: &StaticTool, name: &str, path: &Path) -> Option<String> {
     if is_script(name.as_bytes()) {
         return Some("is a script".to_owned());
     }
     if !path.is_file() {
-        return (tool.doubt)(name, "").filter(|_| path.exists()).map(str::to_owned);
+        return (tool.skip_reason)(name, "").filter(|_| path.exists()).map(str::to_owned);
     }
     let Ok(mut text) = std::fs::read(path).and_then(|bytes| decode(&bytes)) else {
         return Some("cannot be read".to_owned());
@@ -118,7 +118,7 @@ fn doubt(adapter: &str, tool: &StaticTool, name: &str, path: &Path) -> Option<St
     }
     match words(&text).find(|word| tool.keys.contains(word)) {
         Some(key) => Some(format!("sets `{key}`")),
-        None => (tool.doubt)(name, &text).map(str::to_owned),
+        None => (tool.skip_reason)(name, &text).map(str::to_owned),
     }
 }
 

@@ -11,8 +11,8 @@ pub(crate) struct StaticTool {
     pub configs: &'static [&'static str],
     /// The keys of a config that load code, write, or lead to a config that we do not find.
     pub keys: &'static [&'static str],
-    /// Any further cause for doubt, from a config's name in lower case and its text.
-    pub doubt: fn(&str, &str) -> Option<&'static str>,
+    /// Any further reason to skip it, from a config's name in lower case and its text.
+    pub skip_reason: fn(&str, &str) -> Option<&'static str>,
     /// Whether it can be sent into `node_modules`, and obey the configs there.
     pub enters_installs: bool,
 }
@@ -24,7 +24,7 @@ impl StaticTool {
         refuses: &[],
         configs: &[],
         keys: &[],
-        doubt: |_, _| None,
+        skip_reason: |_, _| None,
         enters_installs: true,
     };
 }

@@ -71,13 +71,13 @@ pub fn guard(request: &Request, events: Events) -> Result<Guarded, Error> {
         Repo::open(&Request { cwd, env, base, config, build, ..Request::default() }, events)?;
     let (base, fork, changes) = repo.changes("guard")?;
     if repo.request.base.is_none() && base.name == "HEAD" {
-        let doubt = "there is no origin/main or origin/HEAD, so guard cannot see committed work; \
+        let warning = "there is no origin/main or origin/HEAD, so guard cannot see committed work; \
                      name a base with --base";
         // In CI, all work is committed.
         if checkride_engine::is_ci(&repo.request.env) {
-            return Err(Error::Usage(doubt.to_owned()));
+            return Err(Error::Usage(warning.to_owned()));
         }
-        events(Event::Warning(doubt));
+        events(Event::Warning(warning));
     }
 
     let mut remarks = Remarks::default();
@@ -93,7 +93,7 @@ pub fn guard(request: &Request, events: Events) -> Result<Guarded, Error> {
         }
     };
     if let Some(before) = &before {
-        past.doubt_presets(&before.config, &mut remarks);
+        past.compare_presets(&before.config, &mut remarks);
         checks::compare(before, &after, [&earlier, &repo.snapshot], &mut remarks);
         commands::lost_from_ci(before, &after, &mut remarks);
         checks::new_owners(before, &after, &earlier, &mut remarks);

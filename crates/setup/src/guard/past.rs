@@ -85,7 +85,7 @@ impl<'a> Past<'a> {
     }
 
     /// Names each file that `config` had to take from the disk, since the commit does not hold it.
-    pub fn doubt_presets(&self, config: &Config, remarks: &mut Remarks) {
+    pub fn compare_presets(&self, config: &Config, remarks: &mut Remarks) {
         for file in config.files.iter().filter(|it| !matches!(self.committed(it), Ok(Some(_)))) {
             let real = file.canonicalize().unwrap_or_else(|_| file.clone());
             let shown = file.strip_prefix(self.root()).unwrap_or(file).display();

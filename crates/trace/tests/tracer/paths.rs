@@ -83,7 +83,7 @@ fn proc_and_dev_are_only_a_way_to_files() {
         "cat /proc/self/cwd/a /proc/thread-self/root$PWD/b /proc/self/stat /dev/null >/dev/null
         cat /dev/fd/3/d 3<dir; cat /dev/stdin 0>>c; echo | cat /dev/stdin; ls /sys /dev/shm >/dev/null",
     );
-    run.shows(&["a read", "b read", "c read+written", "dir looked-up", "dir/d read"]);
+    run.shows(&["a read", "b read", "c read+written+appended", "dir looked-up", "dir/d read"]);
     let is_special = |path: &&Path| ["/proc", "/sys", "/dev"].iter().any(|it| path.starts_with(it));
     let special = run.trace.paths.iter().map(|it| &*it.path).filter(is_special);
     assert_eq!(Vec::from_iter(special), ["/dev/shm"]);
@@ -97,7 +97,7 @@ fn what_it_makes_is_its_own_work() {
         cat new emptied appended dir/f; ls dir; ! test -e dir/no; ! mkdir there 2>&1; $subject name_later",
     );
     run.shows(&[
-        "appended read+written",
+        "appended read+written+appended",
         "dir written+replaced",
         "dir/f written+replaced",
         "emptied written+replaced",
@@ -151,7 +151,7 @@ fn long_and_odd_names() {
     ));
     dir.trace(&format!("cat {long}/f")).shows(&[&format!("{long}/f read")]);
     dir.trace("$subject page_edge").shows(&["a read", "across read"]);
-    dir.trace("cat /dev/stdin 0>>'b (deleted)'").shows(&["b (deleted) read+written"]);
+    dir.trace("cat /dev/stdin 0>>'b (deleted)'").shows(&["b (deleted) read+written+appended"]);
     dir.trace("cat \"$(printf '\\377\\n.')\"").shows(&["\u{fffd}\n. read"]);
     dir.trace(&format!("! test -e {}; ! test -e {long}/{long}", "y".repeat(300))).shows(&[]);
 }

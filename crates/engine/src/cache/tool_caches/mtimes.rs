@@ -24,7 +24,7 @@ pub(crate) struct Stale {
 }
 
 impl Cache {
-    /// The arguments that force the tool, if anything doubtful changed since it last ran.
+    /// The arguments that force the tool, if anything suspect changed since it last ran.
     pub fn force_args<'a>(
         &self,
         step: usize,
@@ -34,7 +34,7 @@ impl Cache {
         let check = graph.plan.check(step);
         let Some(OwnCache::Force(args)) = &check.inputs.own_cache else { return &[] };
         let seen = self.history.of(&check.name).and_then(|last| last.seen_by_tool);
-        if seen.is_some_and(|seen| seen == doubtful_stamps(step, graph, snapshot)) {
+        if seen.is_some_and(|seen| seen == suspect_stamps(step, graph, snapshot)) {
             &[]
         } else {
             args
@@ -45,7 +45,7 @@ impl Cache {
     pub fn remember_seen(&mut self, step: usize, graph: &Graph, snapshot: Option<&Snapshot>) {
         let check = graph.plan.check(step);
         if let Some(OwnCache::Force(_)) = check.inputs.own_cache {
-            let seen = snapshot.map(|snapshot| doubtful_stamps(step, graph, snapshot));
+            let seen = snapshot.map(|snapshot| suspect_stamps(step, graph, snapshot));
             self.history.edit(&check.name).seen_by_tool = seen;
         }
     }
@@ -91,19 +91,19 @@ impl Cache {
             let name = file.path.name();
             is_unnoticed(name) || file.linked && file.mtime == Mtime::Suspect && !is_source(name)
         };
-        let (mut id, mut doubts) = (Hasher::new("tool cache"), Hasher::new("doubts"));
-        let no_doubts = doubts.finish();
+        let (mut id, mut suspects) = (Hasher::new("tool cache"), Hasher::new("suspects"));
+        let no_suspects = suspects.finish();
         id.field(check.root.as_bytes())
             .field(format!("{:?}", (&check.tuning.inputs, &check.tuning.reads, check.tuning.deps)));
         for file in files.values().filter(|file| is_beyond_touch(file)) {
-            doubts.field(file.path.as_bytes()).field(file.stamp.0);
+            suspects.field(file.path.as_bytes()).field(file.stamp.0);
         }
         for dir in
             files.keys().filter(|it| it.name() == index.as_bytes()).filter_map(RelPath::parent)
         {
             let twin = |ending: &&str| RelPath::new([dir.as_bytes(), ending.as_bytes()].concat());
             if sources.iter().any(|ending| files.contains_key(&twin(ending))) {
-                doubts.field(dir.as_bytes());
+                suspects.field(dir.as_bytes());
             }
         }
         let env = graph.environment(step);
@@ -114,25 +114,25 @@ impl Cache {
             if variables.iter().any(|it| it == name)
                 || scripts.iter().any(|it| it.contains_str(&quoted))
             {
-                doubts.value((name, value));
+                suspects.value((name, value));
             }
         }
         let cover = Cover::of(graph.scope(step));
         for (path, changes) in self.history.edit_untold().changes(&world.snapshot) {
             let inside = RelPath::within(&graph.settings.root, path);
             if inside.is_none_or(|it| cover.holds(&it) || cover.holds_all_of(&it)) {
-                doubts.value((path, changes));
+                suspects.value((path, changes));
             }
         }
         for path in graph.outside_configs(step) {
             if path.file_name().is_some_and(|name| is_unnoticed(name.as_encoded_bytes())) {
                 id.field(path.as_os_str().as_encoded_bytes());
                 if let Ok(Some(seen)) = world.outside.config(&path) {
-                    doubts.field(seen.stamps.0);
+                    suspects.field(seen.stamps.0);
                 }
             }
         }
-        let (id, doubts) = (id.finish(), doubts.finish());
+        let (id, suspects) = (id.finish(), suspects.finish());
         // A macro or a build script may read any of these. Only a trace shows that none does.
         let is_data =
             |name: &[u8]| !is_source(name) && noticed.iter().all(|it| it.as_bytes() != name);
@@ -140,7 +140,8 @@ impl Cache {
         let data = Digest::of_value(Vec::from_iter(data.map(|file| (&file.path, file.stamp))));
         let before = self.history.swap_touched(Hasher::new("data").field(id.0).finish(), data);
         let has_new_data = check.is_cacheable() && before != Some(data);
-        let all_sources = self.history.swap_touched(id, doubts).unwrap_or(no_doubts) != doubts
+        let all_sources = self.history.swap_touched(id, suspects).unwrap_or(no_suspects)
+            != suspects
             || shared && self.freshened.insert(id)
             || has_new_data && !graph.basis(step).is_traced();
 
@@ -154,7 +155,7 @@ impl Cache {
         let (own, others): (Vec<_>, Vec<_>) = (files.into_values().filter(needs_touch))
             .partition(|file| is_only_in(&graph.settings.root, file));
 
-        // These never get an honest mtime, so they are in doubt whenever their stamps are new.
+        // These never get an honest mtime, so they are suspect whenever their stamps are new.
         let outside = *outside.get_or_init(|| outside_stamps(graph, &world.snapshot));
         let mut stamps = Hasher::new("untouched");
         stamps.value(outside);
@@ -163,9 +164,9 @@ impl Cache {
         }
         let (id, stamps) = (Hasher::new("untouched").field(id.0).finish(), stamps.finish());
         let are_new = self.history.swap_touched(id, stamps) != Some(stamps);
-        let is_in_doubt =
+        let is_suspect =
             !others.is_empty() && (all_sources || are_new) || outside.is_some() && are_new;
-        let argv = check.command().filter(|_| is_in_doubt).map(|command| &command.argv);
+        let argv = check.command().filter(|_| is_suspect).map(|command| &command.argv);
         let cx = context(graph, &world.snapshot);
         let records = argv.map(|it| checkride_packs::cargo_records(&cx, &check.root, it));
         let scripts = self.history.untold.stale_scripts(&world.snapshot);
@@ -210,10 +211,10 @@ fn context<'a>(graph: &'a Graph, snapshot: &'a Snapshot) -> Context<'a> {
     Context { files: snapshot, env: &settings.env, out: &settings.out, out_given: false }
 }
 
-/// Changes whenever a file does that the tool's own cache could overlook: one with a doubtful
+/// Changes whenever a file does that the tool's own cache could overlook: one with a suspect
 /// mtime, one in an install, or one of its outputs.
-fn doubtful_stamps(step: usize, graph: &Graph, snapshot: &Snapshot) -> Digest {
-    let mut hasher = Hasher::new("doubtful");
+fn suspect_stamps(step: usize, graph: &Graph, snapshot: &Snapshot) -> Digest {
+    let mut hasher = Hasher::new("suspect");
     let inputs = files_in_scope(step, graph, snapshot, &|_, _| true).into_values();
     let inputs = inputs.filter(|file| file.mtime != Mtime::Honest || file.in_install);
     let outputs =

@@ -61,6 +61,10 @@ const SERVICES: &str =
 pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: &Value) {
     let (name, version) = uses.split_once('@').unwrap_or((uses, ""));
     let name = name.to_lowercase();
+    // This is checkride's own Action.
+    if name.ends_with("/.ci/github") {
+        return;
+    }
     if name == "actions/checkout" {
         let (path, repo) = (text(&with["path"]), text(&with["repository"]));
         let path =

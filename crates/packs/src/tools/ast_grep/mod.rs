@@ -59,8 +59,8 @@ const KEYING: Keying = Keying {
 const AST_GREP_CONFIGS: &[&str] = &["sgconfig.yml", "sgconfig.yaml"];
 
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let doubts = |text: &str| text.contains("customLanguages");
-    let loads = Loads { tool: "ast-grep", configs: AST_GREP_CONFIGS, doubts };
+    let loads_code = |text: &str| text.contains("customLanguages");
+    let loads = Loads { tool: "ast-grep", configs: AST_GREP_CONFIGS, loads_code };
     loads.settle(draft);
     loads.follow(draft, &["ruleDirs", "utilDirs"]);
     Ok(())

@@ -96,8 +96,8 @@ const STATIC: StaticTool = StaticTool {
 };
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
-    let doubts = |text: &str| mentions(text, &["extends", "plugins"]);
-    Loads { tool: "biome", configs: BIOME_CONFIGS, doubts }.settle(draft);
+    let loads_code = |text: &str| mentions(text, &["extends", "plugins"]);
+    Loads { tool: "biome", configs: BIOME_CONFIGS, loads_code }.settle(draft);
     Ok(())
 }
 

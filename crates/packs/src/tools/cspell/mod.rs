@@ -100,8 +100,8 @@ fn config_with_files(probe: Probe<'_>) -> Option<String> {
 
 /// Its own cache is off unless a config turns it on, and can then go by mtimes.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
-    let doubts = |text: &str| mentions(text, &["import", "reporters", "useCache"]);
-    let loads = Loads { tool: "cspell", configs: CSPELL_CONFIGS, doubts };
+    let loads_code = |text: &str| mentions(text, &["import", "reporters", "useCache"]);
+    let loads = Loads { tool: "cspell", configs: CSPELL_CONFIGS, loads_code };
     loads.settle(draft);
     loads.follow(draft, &["path", "import"]);
     if draft.as_shipped && draft.inputs.reads == Reads::Open {

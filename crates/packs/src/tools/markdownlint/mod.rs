@@ -76,7 +76,7 @@ const NO_WRITES: &str = " --import=\"data:text/javascript,import fs from 'node:f
 /// Its globs can name any file, and it is closed over Markdown alone.
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     add_globs(draft);
-    let doubts = |text: &str| {
+    let loads_code = |text: &str| {
         let loads = [
             "extends",
             "customRules",
@@ -96,7 +96,7 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
                 Err(_) => mentions(text, &["globs", "gitignore"]),
             }
     };
-    Loads { tool: "markdownlint-cli2", configs: MARKDOWNLINT_CONFIGS, doubts }.settle(draft);
+    Loads { tool: "markdownlint-cli2", configs: MARKDOWNLINT_CONFIGS, loads_code }.settle(draft);
     draft.inputs.checks_gate_files = draft.inputs.reads == Reads::Open;
     if draft.as_shipped && draft.inputs.checks_gate_files && !draft.words.contains(&"--fix".into())
     {

@@ -74,7 +74,7 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     if draft.as_shipped && is_known && place.declaring("oxlint-tsgolint").is_none() {
         draft.words.retain(|word| word != "--type-aware");
     }
-    let doubts = |text: &str| mentions(text, &["jsPlugins", "extends"]);
-    Loads { tool: "oxlint", configs: OXLINT_CONFIGS, doubts }.settle(draft);
+    let loads_code = |text: &str| mentions(text, &["jsPlugins", "extends"]);
+    Loads { tool: "oxlint", configs: OXLINT_CONFIGS, loads_code }.settle(draft);
     Ok(())
 }

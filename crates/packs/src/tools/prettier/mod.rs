@@ -42,7 +42,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
         adds: &["--cache-location={out}/prettier-cache"],
         configs: &[".prettierrc", "prettier.config.", "package.json", "package.yaml"],
         keys: &["plugins"],
-        doubt: shared_prettier_config,
+        skip_reason: shared_prettier_config,
         enters_installs: false,
         ..StaticTool::PLAIN
     }),
@@ -85,11 +85,11 @@ fn in_package_yaml(probe: Probe<'_>) -> Option<String> {
 
 fn refine(draft: &mut Draft<'_>) -> Refined {
     // A config that is one string names a module.
-    let doubts = |text: &str| {
+    let loads_code = |text: &str| {
         let is_table = |all: Vec<Yaml>| all.first().is_none_or(|it| it.as_str().is_none());
         text.contains("plugins") || !crate::yaml::load(text).is_some_and(is_table)
     };
-    Loads { tool: "prettier", configs: PRETTIER_CONFIGS, doubts }.settle(draft);
+    Loads { tool: "prettier", configs: PRETTIER_CONFIGS, loads_code }.settle(draft);
     leave_out_our_files(draft);
     keep_cache(draft);
     Ok(())

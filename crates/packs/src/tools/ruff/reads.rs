@@ -29,7 +29,7 @@ pub(crate) fn check(draft: &mut Draft<'_>) -> Result<(), Action> {
     for root in follow_configs(draft) {
         match info.cx.relative(&root) {
             Some(inside) => drop(roots.insert(inside)),
-            None => doubt(draft, format!("it looks for modules in {}", root.display())),
+            None => never_cache(draft, format!("it looks for modules in {}", root.display())),
         }
     }
     for root in &roots {
@@ -102,13 +102,13 @@ fn settings(info: &RepoInfo<'_>, file: &Path) -> Option<Table> {
 /// A path as a config writes it, from `dir`.
 fn expand(draft: &mut Draft<'_>, dir: &Path, path: &str) -> Option<PathBuf> {
     if path.contains('$') {
-        doubt(draft, format!("its config names {path}, which holds a variable"));
+        never_cache(draft, format!("its config names {path}, which holds a variable"));
         return None;
     }
     Some(draft.info.cx.expand(dir, path))
 }
 
-fn doubt(draft: &mut Draft<'_>, reason: String) {
+fn never_cache(draft: &mut Draft<'_>, reason: String) {
     draft.inputs.never_cached = Some(reason);
 }
 

@@ -16,11 +16,11 @@ const MARK: &str = "checkride-smoke ";
 #[derive(Deserialize)]
 struct Report {
     ok: bool,
-    results: Vec<Entry>,
+    results: Vec<EntryPoint>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct EntryPoint {
     subpath: String,
     errors: Vec<String>,
 }
@@ -47,7 +47,7 @@ pub(crate) fn conclude(exit_code: i32, raw: &RawFiles) -> Result<BuiltinRun, Str
     if report.results.is_empty() {
         return Err("`exports` has no entry that can be loaded".to_owned());
     }
-    let errors = report.results.iter().flat_map(|Entry { subpath, errors }| {
+    let errors = report.results.iter().flat_map(|EntryPoint { subpath, errors }| {
         errors.iter().map(move |error| format!("check-smoke: {subpath}: {error}"))
     });
     let complaint = (!report.ok).then(|| errors.collect::<Vec<_>>().join("\n"));

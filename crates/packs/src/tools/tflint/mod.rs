@@ -32,7 +32,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     starters: &[(".tflint.hcl", TFLINT)],
     when_static: Some(&StaticTool {
         configs: &[".tflint."],
-        doubt: tflint_plugins,
+        skip_reason: tflint_plugins,
         ..StaticTool::PLAIN
     }),
     nested_repos: Nested::EnteredUnlessHidden,

@@ -23,7 +23,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     when_static: Some(&StaticTool {
         keeps: &["trivy config", "--cache-dir {out}/trivy-cache"],
         configs: &["trivy.yaml"],
-        doubt: |_, _| Some("can name modules, checks and files to write"),
+        skip_reason: |_, _| Some("can name modules, checks and files to write"),
         ..StaticTool::PLAIN
     }),
     ..Adapter::PLAIN

@@ -44,7 +44,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     }),
     configs: &["package.json"],
     refine: Some(refine),
-    doubt: Some(old_output::doubt),
+    stale_pass: Some(old_output::stale_pass),
     parse: Some(parse::parse),
     keying: Some(&KEYING),
     ck: Some(&CK),

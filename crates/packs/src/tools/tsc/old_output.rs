@@ -12,7 +12,7 @@ use crate::context::follow;
 use crate::json::strings;
 
 /// Why the verdict of a build through our configs cannot stand, if it may have read such a file.
-pub(super) fn doubt(command: &Command, repo_root: &Path) -> Option<String> {
+pub(super) fn stale_pass(command: &Command, repo_root: &Path) -> Option<String> {
     let configs = command.scratch.iter().flat_map(|(_, text)| serde_json::from_str::<Value>(text));
     let configs = Vec::from_iter(configs);
     let path = |it: &Value, key: &str| it["compilerOptions"][key].as_str().map(PathBuf::from);
@@ -74,7 +74,7 @@ mod tests {
 
     use super::*;
 
-    /// The doubt about a build that left this record and this declaration.
+    /// The reason to fail a build that left this record and this declaration.
     fn after(record: Option<&str>, fresh: &[u8]) -> Option<String> {
         let dir = tempfile::tempdir().unwrap();
         let at = |path: &str| dir.path().join(path);
@@ -87,7 +87,10 @@ mod tests {
             "outDir": at("dist"), "declarationDir": at(".tsc"), "tsBuildInfoFile": at("record"),
         });
         let config = json!({ "include": ["src"], "compilerOptions": options }).to_string();
-        doubt(&Command { scratch: vec![(at("config"), config)], ..Command::default() }, dir.path())
+        stale_pass(
+            &Command { scratch: vec![(at("config"), config)], ..Command::default() },
+            dir.path(),
+        )
     }
 
     #[test]

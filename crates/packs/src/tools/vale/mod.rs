@@ -33,7 +33,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     keying: Some(&keying::KEYING),
     when_static: Some(&StaticTool {
         configs: &[".vale", "_vale", "vale.ini", "*.yml"],
-        doubt: vale_scripts,
+        skip_reason: vale_scripts,
         ..StaticTool::PLAIN
     }),
     nested_repos: Nested::Entered,
