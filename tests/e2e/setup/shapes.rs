@@ -177,7 +177,9 @@ fn generated(args: &[&str]) -> Gate {
 
 fn ts(args: &[&str]) -> Gate {
     let gate = generated(args);
+    // With hard links, another test's install would move the ctimes of this one's files.
     gate.sh(r#"pnpm install --offline --registry "$(cat "$TOOLBOX/scaffold/registry")" \
+        --package-import-method=copy \
         --store-dir "$TOOLBOX/scaffold/store" --config.cache-dir="$TOOLBOX/scaffold/cache""#);
     gate.commit();
     gate.finish(gate.command("pnpm").args(["check", "--strict"])).green().selected(TS_CHECKS);
