@@ -91,8 +91,7 @@ impl Driver<'_> {
         let attempt = self.attempts.get_mut(&step).expect("a queued step has one");
         let writes = Witness::of_files(attempt.mark).writes_after(scope, &[], log, &world.snapshot);
         if writes.iter().any(|write| !write.is_undone) {
-            self.attempts.remove(&step);
-            self.scheduler.look_up_again(step);
+            self.discard_attempt(step);
             return Ok(());
         }
         attempt.mark = log.mark();

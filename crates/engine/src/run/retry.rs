@@ -12,6 +12,11 @@ use crate::scheduler::StepId;
 use crate::workspace::Workspace;
 
 impl Driver<'_> {
+    pub(super) fn discard_attempt(&mut self, step: StepId) {
+        self.attempts.remove(&step);
+        self.scheduler.look_up_again(step);
+    }
+
     /// Returns whether the step must run again, since tracing may have changed how it ended.
     pub(super) fn take_trace(&mut self, step: StepId, mut trace: Option<Trace>, end: &End) -> bool {
         let is_cut_short = matches!(end, End::Interrupted(_) | End::Cancelled);
@@ -26,8 +31,7 @@ impl Driver<'_> {
         trace.inspect(|trace| remove_leftovers(trace, &world.snapshot));
         cache.remember_obstacle(name, obstacle);
         graph.set_untraced(step);
-        self.attempts.remove(&step);
-        self.scheduler.look_up_again(step);
+        self.discard_attempt(step);
         true
     }
 
@@ -42,8 +46,7 @@ impl Driver<'_> {
             "{name} runs again: {source} changed after its bytecode was written"
         )));
         remove_leftovers(trace, snapshot);
-        self.attempts.remove(&step);
-        self.scheduler.look_up_again(step);
+        self.discard_attempt(step);
         true
     }
 
@@ -68,8 +71,7 @@ impl Driver<'_> {
         )));
         remove_leftovers(trace, &self.workspace.world.snapshot);
         self.workspace.cache.forget_units(split);
-        self.attempts.remove(&step);
-        self.scheduler.look_up_again(step);
+        self.discard_attempt(step);
         true
     }
 }

@@ -19,6 +19,9 @@ pub(crate) use private::Lent;
 pub(crate) use units::Split;
 pub(super) use untold::Untold;
 
+/// A cache whose witness grows with each run starts afresh past this many sections of facts.
+const MOST_SECTIONS: usize = 2_000;
+
 /// Drops the passes of single tests that a test runner could replay for `check`.
 pub(super) fn forget_passes(check: &str, checkout: Digest, store: &mut Store) {
     passes::forget(check, checkout, store);

@@ -12,10 +12,8 @@ use checkride_store::{Kind, Store};
 use checkride_witness::{Fact, Witness};
 use serde::{Deserialize, Serialize};
 
+use super::MOST_SECTIONS;
 use crate::cache::Cache;
-
-/// Past this many sections of facts, it starts afresh.
-const MOST_SECTIONS: usize = 2_000;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Passes {

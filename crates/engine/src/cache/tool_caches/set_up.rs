@@ -9,8 +9,7 @@ use std::path::{Path, PathBuf};
 
 use checkride_witness::Witness;
 
-/// Past this many sections of facts, it starts afresh.
-const MOST_SECTIONS: usize = 2_000;
+use super::MOST_SECTIONS;
 
 pub(super) struct SetUpCache {
     pub dir: PathBuf,

@@ -155,7 +155,7 @@ impl Cache {
     }
 
     pub fn forget_units(&mut self, split: &Split) {
-        self.store.put(Kind::Units, split.id, &(split.key, Known::default()));
+        self.store.remove(Kind::Units, split.id);
     }
 
     /// Keeps the units that were replayed, and those that passed and have a witness in `parts`.
