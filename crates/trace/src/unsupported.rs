@@ -15,8 +15,8 @@ pub fn can_trace() -> Result<(), &'static str> {
 pub struct Listeners(());
 
 impl Listeners {
-    pub fn hold(&self, _: Port) -> bool {
-        true
+    pub fn hold(&self, _: Port) -> Option<bool> {
+        None
     }
 }
 

@@ -73,7 +73,7 @@ impl Tester {
             let is_held =
                 |address| self.listeners.hold(Port { address, is_udp: fact.base == Base::Udp });
             let was_held = fact.state == State::Present;
-            if fact.path.to_string().parse().is_ok_and(is_held) != was_held {
+            if fact.path.to_string().parse().ok().and_then(is_held) != Some(was_held) {
                 let what = if was_held { "is now free" } else { "now has a server" };
                 broken.push(fault(None, fact.path.to_string(), what, false));
             }

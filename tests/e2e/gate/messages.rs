@@ -80,7 +80,11 @@ fn an_unparsable_manifest_is_named_with_its_line_unless_it_may_be_a_fixture() {
 
 #[test]
 fn a_manifest_that_hides_its_checks_fails_the_run() {
-    for (name, text) in [("package.json", r#"{"scripts": {"#), ("pyproject.toml", "[project")] {
+    for (name, text) in [
+        ("package.json", r#"{"scripts": {"#),
+        ("package.json", r#"{{"scripts": {}}"#),
+        ("pyproject.toml", "[project"),
+    ] {
         let gate = Gate::new();
         gate.write(name, text);
         gate.check("").exits(1).says(&format!("{name} cannot be parsed (line 1")).says("Fix it");

@@ -116,9 +116,11 @@ pub(crate) fn broken(
 
 fn syntax_error(info: &RepoInfo<'_>, manifest: &RelPath) -> Option<String> {
     let text = info.cx.text(&info.cx.absolute(manifest)).ok()?;
+    // A scaffolder's template is no project. At the root, such a mark is likelier a typo.
+    let is_a_template =
+        !manifest.parent()?.is_root() && ["{{", "{%", "<%"].iter().any(|it| text.contains(it));
     match Kind::of(manifest.name())? {
-        // A scaffolder's template is no project.
-        _ if ["{{", "{%", "<%"].iter().any(|it| text.contains(it)) => None,
+        _ if is_a_template => None,
         Kind::Npm | Kind::Tsconfig | Kind::Pyright => {
             let error = jsonc_parser::parse_to_value(&text, &<_>::default()).err()?;
             Some(format!("line {}: {}", error.line_display(), error.kind()))

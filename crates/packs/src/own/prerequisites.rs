@@ -24,7 +24,8 @@ pub(super) fn marked<'s>(info: &RepoInfo<'_>, job: &'s [Step]) -> Cow<'s, [Step]
         // it is for reports.
         let is_idle = |(name, value): &(String, String)| {
             empty.iter().any(|dir| is_in(value, dir))
-                && (pattern!("(?i)result|report|log|artifact|coverage|junit").is_match(name)
+                && (pattern!("(?i)(^|_)(result|report|log|artifact|coverage|junit)s?(_|$)")
+                    .is_match(name)
                     || Invocation::read(&step.argv).is_some_and(|it| it.adapter.slot != "test"))
         };
         if step.env.iter().any(is_idle) {

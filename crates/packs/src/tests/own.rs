@@ -458,13 +458,17 @@ fn a_variable_that_names_an_empty_directory_keeps_no_check_from_running() {
     let jobs: &[&[&str]] = &[
         &["mkdir -p /no/a", "DATA=/no/a eslint src", "TEST_RESULTS=/no/a vitest --dir x"],
         &["mkdir /no/b", "tar -xf configs.tar -C /no/b", "CONFIGS=/no/b oxlint"],
+        &["mkdir /no/c", "CATALOG=/no/c vitest"],
     ];
     let repo = with_ci(scripts(json!({})), jobs);
     assert_eq!(plan(&repo), ["lint eslint", "test vitest"]);
     assert!(argv(&repo.check("{}", "test")).contains("--dir x"));
     assert_eq!(
         lacking(&repo),
-        ["CONFIGS=/no/b oxlint: its job first makes /no/b, which is not here"]
+        [
+            "CONFIGS=/no/b oxlint: its job first makes /no/b, which is not here",
+            "CATALOG=/no/c vitest: its job first makes /no/c, which is not here"
+        ]
     );
 }
 

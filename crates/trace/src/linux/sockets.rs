@@ -159,15 +159,15 @@ pub struct Listeners([OnceCell<Option<Vec<Listener>>>; 2]);
 type Listener = (SocketAddr, u64);
 
 impl Listeners {
-    /// Whether anyone may have the port.
-    pub fn hold(&self, Port { address, is_udp }: Port) -> bool {
+    /// Whether anyone has the port. `None` if we cannot tell.
+    pub fn hold(&self, Port { address, is_udp }: Port) -> Option<bool> {
         let all = self.0[usize::from(is_udp)]
             .get_or_init(|| listeners(std::process::id() as Tid, is_udp));
         let overlaps = |it: &SocketAddr| {
             it.ip() == address.ip() || it.ip().is_unspecified() || address.ip().is_unspecified()
         };
         let has_it = |(it, _): &Listener| it.port() == address.port() && overlaps(it);
-        all.as_ref().is_none_or(|all| all.iter().any(has_it))
+        all.as_ref().map(|all| all.iter().any(has_it))
     }
 }
 

@@ -62,7 +62,7 @@ pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: 
     let (name, version) = uses.split_once('@').unwrap_or((uses, ""));
     let name = name.to_lowercase();
     // This is checkride's own Action.
-    if name.ends_with("/.ci/github") {
+    if name.ends_with("/.ci/github") && (name.contains("checkride") || !with["sha256"].is_null()) {
         return;
     }
     if name == "actions/checkout" {
