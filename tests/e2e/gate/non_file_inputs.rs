@@ -113,6 +113,12 @@ fn stale_bytecode_outside_the_repo_is_not_trusted() {
     assert!(gate.has("../lib/python-x/__pycache__"));
     gate.backdate("../lib/python-x/lib.py", "1", "2");
     gate.check("").red("probe").says("changed after its bytecode was written");
+
+    // Nor is it where it cannot be removed.
+    gate.sh("sleep 0.05; chmod a-w ../lib/python-x/__pycache__");
+    gate.backdate("../lib/python-x/lib.py", "2", "1");
+    gate.check("--no-cache").green().says("changed after its bytecode was written");
+    gate.sh("chmod u+w ../lib/python-x/__pycache__; ls ../lib/python-x/__pycache__/*.pyc");
 }
 
 #[test]

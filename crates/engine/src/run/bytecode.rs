@@ -41,6 +41,8 @@ pub(super) struct Bytecode {
     /// The bytes and mtime of each suspect file that they held, to put back when the run ends.
     originals: HashMap<PathBuf, (Vec<u8>, SystemTime)>,
     running: HashSet<usize>,
+    /// The steps that read stale bytecode outside the repo which we could not remove.
+    without_bytecode: HashSet<usize>,
 }
 
 /// A directory of sources.
@@ -76,7 +78,7 @@ impl Bytecode {
         for package in &all {
             self.clear(package, snapshot, prefix.as_deref());
         }
-        if all.iter().any(|it| self.fixed.contains(&it.dir)) {
+        if self.is_off_for(step) || all.iter().any(|it| self.fixed.contains(&it.dir)) {
             env.0.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
             env.0.insert(PREFIX.into(), snapshot.root().join(".check/no-bytecode").into());
         }
@@ -91,6 +93,19 @@ impl Bytecode {
                 remove_new(&cache, self.shown[&cache].as_ref());
             }
         }
+    }
+
+    /// Makes the next attempt of `step` do without the stale bytecode outside the repo that this one
+    /// ran, as that of an editable install. Gives the source of some, unless that was tried already.
+    pub fn drop_outside(&mut self, step: usize, trace: &Trace, root: &Path) -> Option<PathBuf> {
+        let stale = stale_outside(trace, root);
+        let stays = stale.iter().filter(|(file, _)| fs::remove_file(file).is_err()).count() > 0;
+        let can_retry = !stays || self.without_bytecode.insert(step);
+        stale.into_iter().map(|(_, source)| source).min().filter(|_| can_retry)
+    }
+
+    pub fn is_off_for(&self, step: usize) -> bool {
+        self.without_bytecode.contains(&step)
     }
 
     fn clear(&mut self, package: &Package, snapshot: &Snapshot, prefix: Option<&Path>) {
@@ -177,10 +192,9 @@ fn source_of(compiled: &OsStr, sources: &Path) -> PathBuf {
     sources.join(format!("{}.py", split.unwrap_or_default().0))
 }
 
-/// Removes the suspect bytecode outside the repo that a check has run, as that of an editable
-/// install. Gives the source of one.
-pub(super) fn remove_stale_outside(trace: &Trace, root: &Path) -> Option<PathBuf> {
-    let stale = |access: &Access| {
+/// The bytecode outside the repo that Python read and that may be stale, each with its source.
+fn stale_outside<'a>(trace: &'a Trace, root: &Path) -> Vec<(&'a PathBuf, PathBuf)> {
+    let stale = |access: &'a Access| {
         let (file, cache) = (&access.path, access.path.parent().filter(|it| it.ends_with(DIR))?);
         let (name, sources) = (file.file_name()?, cache.parent()?);
         let is_run = |(program, uses): &(usize, Uses)| {
@@ -194,9 +208,9 @@ pub(super) fn remove_stale_outside(trace: &Trace, root: &Path) -> Option<PathBuf
             && may_be_stale(cache, name, sources, 0)
             && !is_checked_by_hash(file)
             && !is_installed(sources);
-        (is_stale && fs::remove_file(file).is_ok()).then(|| source_of(name, sources))
+        is_stale.then(|| (file, source_of(name, sources)))
     };
-    trace.paths.iter().filter_map(stale).min()
+    trace.paths.iter().filter_map(stale).collect()
 }
 
 /// Unpacking gives such sources a later ctime, and nobody edits them. Python too knows its standard

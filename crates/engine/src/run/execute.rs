@@ -143,7 +143,7 @@ impl Driver<'_> {
             spool: dir,
             trace: graph.basis(step).is_traced(),
         };
-        if command.runs_python {
+        if command.runs_python || self.bytecode.is_off_for(step) {
             self.bytecode.before(step, graph, &world.snapshot, &mut job.env);
         }
         if !self.scheduler.is_remote(step) {

@@ -6,7 +6,6 @@ use checkride_exec::{Access, End, Trace, Uses};
 use checkride_model::{Event, RelPath};
 use checkride_tree::Snapshot;
 
-use super::bytecode::remove_stale_outside;
 use super::driver::Driver;
 use crate::scheduler::StepId;
 use crate::workspace::Workspace;
@@ -40,7 +39,9 @@ impl Driver<'_> {
         let snapshot = &self.workspace.world.snapshot;
         let trace = self.attempts[&step].trace.as_ref().filter(|_| matches!(end, End::Exited(_)));
         let Some(trace) = trace else { return false };
-        let Some(source) = remove_stale_outside(trace, snapshot.root()) else { return false };
+        let Some(source) = self.bytecode.drop_outside(step, trace, snapshot.root()) else {
+            return false;
+        };
         let (name, source) = (&self.plan.check(step).name, source.display());
         (self.events)(Event::Note(&format!(
             "{name} runs again: {source} changed after its bytecode was written"
