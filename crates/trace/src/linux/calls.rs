@@ -50,6 +50,8 @@ pub enum Op {
     Exec(At, Follow),
     List,
     Socket(SocketOp),
+    /// A `wait`, if this argument says not to block.
+    Reap(usize),
     Debug,
     /// `seccomp`, if it asks for a listener.
     Supervise,
@@ -159,6 +161,8 @@ pub fn op_of(number: c_long) -> Option<Op> {
         SYS_sendmsg => Op::Socket(SocketOp::SendMessage),
         SYS_sendmmsg => Op::Socket(SocketOp::SendMessages),
 
+        SYS_wait4 => Op::Reap(2),
+        SYS_waitid => Op::Reap(3),
         SYS_ptrace => Op::Debug,
         SYS_seccomp => Op::Supervise,
         SYS_mount | SYS_umount2 | SYS_move_mount | SYS_open_tree | OPEN_TREE_ATTR | SYS_fsmount => {

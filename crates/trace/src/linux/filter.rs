@@ -46,6 +46,7 @@ fn action(op: Option<Op>) -> Action {
         // By the length of its address.
         Some(Op::Socket(SocketOp::SendTo)) => Action::NotifyIf(5, u32::MAX),
         Some(Op::Supervise) => Action::NotifyIf(1, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as u32),
+        Some(Op::Reap(options)) => Action::NotifyIf(options as u32, libc::WNOHANG as u32),
         Some(_) => Action::Notify,
     }
 }

@@ -11,6 +11,7 @@ mod keeper;
 mod memory;
 mod paths;
 mod probe;
+mod reaping;
 mod recorder;
 mod registers;
 mod session;

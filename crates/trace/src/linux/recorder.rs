@@ -261,7 +261,7 @@ impl Recorder {
                 self.has_other_view = true;
                 Err(Unseen::Obstacle(obstacle))
             }
-            Op::Absent => Ok(()),
+            Op::Absent | Op::Reap(_) => Ok(()),
         }
     }
 

@@ -12,12 +12,13 @@ use std::sync::{Arc, Mutex};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::calls::Op;
 use super::filter::FILTER;
 use super::recorder::Recorder;
 use super::registers::Restarter;
 use super::spawn::Prepared;
 use super::sys::{self, Listener, Notification, Request};
-use super::{Shared, Tid, keeper, lock, signals};
+use super::{Shared, Tid, keeper, lock, reaping, signals};
 use crate::{Invocation, Spawned};
 
 pub const NO_SECCOMP: &str = "seccomp's user notification is not available";
@@ -176,6 +177,10 @@ impl State {
 
     fn observe(&self, Notification { tid, arch, call, .. }: &Notification) {
         self.record(|it| it.call(*tid, *arch, call));
+        // Not while the recorder is locked, which the thread that reaps needs too.
+        if matches!(call.op(), Some(Op::Reap(_))) {
+            reaping::await_release(*tid, call);
+        }
     }
 
     /// A fault of ours must not leave the command waiting for good.

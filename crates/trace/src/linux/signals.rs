@@ -51,7 +51,11 @@ pub fn stops(signal: i32) -> bool {
 }
 
 fn is_held(call: &Call, op: Op) -> bool {
-    !matches!(op, Op::Socket(SocketOp::SendTo)) || call.args[5] as u32 != 0
+    match op {
+        Op::Socket(SocketOp::SendTo) => call.args[5] as u32 != 0,
+        Op::Reap(options) => call.args[options] as i32 & libc::WNOHANG != 0,
+        _ => true,
+    }
 }
 
 fn can_block(tid: Tid, call: &Call, op: Op) -> bool {
@@ -114,7 +118,7 @@ pub fn status_field(tid: Tid, name: &str) -> Option<i32> {
     field(format_args!("/proc/{tid}/status"), name, 10)
 }
 
-fn field(path: std::fmt::Arguments<'_>, name: &str, radix: u32) -> Option<i32> {
+pub fn field(path: std::fmt::Arguments<'_>, name: &str, radix: u32) -> Option<i32> {
     let (mut buffer, mut text) = ([0; 64], [0; 512]);
     (&mut buffer[..]).write_fmt(path).ok()?;
     let path = CStr::from_bytes_until_nul(&buffer).ok()?;

@@ -6,6 +6,7 @@
 #include <linux/filter.h>
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -214,6 +215,22 @@ static void spawns(void) {
   reap(child);
 }
 
+// A child whose pidfd is readable can be reaped at once, by its id or by that pidfd.
+static void pidfds(void) {
+  for (int round = 0; round < 600; round++) {
+    pid_t child = fork();
+    if (!child) usleep(100), _exit(0);
+    struct pollfd ended = {syscall(SYS_pidfd_open, child, 0), POLLIN, 0};
+    while (poll(&ended, 1, 0) != 1) {}
+    siginfo_t info = {0};
+    if (round % 3 == 0) info.si_pid = waitpid(child, NULL, WNOHANG);
+    if (round % 3 == 1) CHECK(!waitid(P_PID, child, &info, WEXITED | WNOHANG));
+    if (round % 3 == 2) CHECK(!waitid(P_PIDFD, ended.fd, &info, WEXITED | WNOHANG));
+    CHECK(info.si_pid == child);
+    close(ended.fd);
+  }
+}
+
 static void exec_descriptor(void) { fexecve(open(args[0], O_PATH), args, environ); CHECK(0); }
 
 static void parent_death(void) {
@@ -353,6 +370,7 @@ int main(int count, char **words) {
       SCENARIO(calls_nobody), SCENARIO(only_connects), SCENARIO(sends_to), SCENARIO(sends_message),
       SCENARIO(serves_itself), SCENARIO(denying), SCENARIO(debugs), SCENARIO(listens), SCENARIO(mounts),
       SCENARIO(changes_root), SCENARIO(enters), SCENARIO(unknown_call), SCENARIO(hides), SCENARIO(other_abi),
+      SCENARIO(pidfds),
   };
   args = words + 2;
   for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {

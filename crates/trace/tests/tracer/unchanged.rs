@@ -49,6 +49,11 @@ fn a_handler_learns_who_sent_a_signal() {
 }
 
 #[test]
+fn a_child_can_be_reaped_once_its_pidfd_is_readable() {
+    passes("pidfds");
+}
+
+#[test]
 fn a_parent_stops_and_continues_its_child() {
     passes("job_control");
 }
