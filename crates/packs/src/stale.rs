@@ -42,9 +42,9 @@ pub(crate) fn defeat_in_python(draft: &mut Draft<'_>) {
     }
 }
 
-/// For a user's command that names one of the tools. A cached one may hide it in a script, and its
-/// stale pass would be kept, so there a marker in the repo is enough.
-pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, is_a_build: bool) {
+/// For a user's command that names one of the tools. It may hide one in a script, so a marker in
+/// the repo is enough.
+pub(crate) fn defeat(draft: &mut Draft<'_>, is_a_build: bool) {
     let info = draft.info;
     let may_hide = |pack| {
         let mut marks = info.manifests.iter().map(|path| packs::marked_by(path.name()));
@@ -52,10 +52,7 @@ pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, is_a_build: bool) {
             let is_weak = packs::spec(pack).is_weak_marker;
             is_weak.is_some_and(|it| info.weak_markers.iter().any(|path| it(path.name())))
         };
-        is_cached
-            && info
-                .marked
-                .get(&pack, || marks.any(|marked| marked == Some(pack)) || is_weakly_marked())
+        info.marked.get(&pack, || marks.any(|marked| marked == Some(pack)) || is_weakly_marked())
     };
     let runs_go = names(draft.words, "go") && names(draft.words, "test") || may_hide(Pack::Go);
     let (is_test_run, hides_python) = (is_a_test_run(draft.words), may_hide(Pack::Python));
@@ -72,7 +69,7 @@ pub(crate) fn defeat(draft: &mut Draft<'_>, is_cached: bool, is_a_build: bool) {
                 draft.set_env(name, value);
             }
             StaleCache::PlacedBy { variable, packages }
-                if is_named || is_cached && !is_a_build && is_listed(draft, packages) =>
+                if is_named || !is_a_build && is_listed(draft, packages) =>
             {
                 empty_cache(draft, variable);
             }

@@ -144,6 +144,17 @@ fn go_test_reruns_only_the_edited_package_while_nothing_else_that_tests_read_cha
     assert_eq!(after(&edit("b"), 0), "");
 }
 
+#[test]
+fn an_uncached_script_gets_no_stale_pass_from_a_tool_that_it_hides() {
+    let gate = go_packages();
+    gate.write("check.sh", "go test ./...");
+    gate.configure(json!({ "checks": { "own": { "command": "sh", "args": ["check.sh"] } } }));
+    gate.sh("go test ./...");
+    gate.check("--only own").green();
+    gate.sh("printf evil >../outside");
+    gate.check("--only own").red("own");
+}
+
 /// Gives how many files of mypy's cache the run wrote.
 fn mypy(gate: &Gate, code: i32) -> usize {
     gate.sh("touch ~/before");

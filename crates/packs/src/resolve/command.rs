@@ -171,8 +171,7 @@ impl Resolver<'_> {
             );
         }
         if entry.command.is_some() && self.purpose == Purpose::Check {
-            let is_cached = check.tuning.cache.unwrap_or(check.cached_by_default);
-            stale::defeat(&mut draft, is_cached, is_a_build);
+            stale::defeat(&mut draft, is_a_build);
         }
         let refine = adapter.map_or(Some(tools::refine_command as _), |adapter| adapter.refine);
         if let Some(Err(action)) = refine.map(|refine| refine(&mut draft)) {

@@ -72,7 +72,7 @@ const NO_INSTALLS: &[(&str, &str)] = &[
 fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     draft.command.in_copy = true;
     draft.inputs.always.push(globs::exactly(draft.root));
-    stale::defeat(draft, true, false);
+    stale::defeat(draft, false);
     NO_INSTALLS.iter().for_each(|(name, value)| draft.set_env(name, value));
     Ok(())
 }
