@@ -93,6 +93,8 @@ fn a_manifest_that_hides_its_checks_fails_the_run() {
     let gate = Gate::new();
     gate.write("template/package.json", r#"{ "name": <%= name %> }"#);
     gate.check("").green().omits("cannot be parsed");
+    gate.write("web/package.json", "{ \"description\": \"{{ a tag }}\",\n\"scripts\": {");
+    gate.check("").exits(1).says("web/package.json cannot be parsed (line 2");
 }
 
 #[test]

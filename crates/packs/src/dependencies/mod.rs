@@ -116,26 +116,26 @@ pub(crate) fn broken(
 
 fn syntax_error(info: &RepoInfo<'_>, manifest: &RelPath) -> Option<String> {
     let text = info.cx.text(&info.cx.absolute(manifest)).ok()?;
-    // A scaffolder's template is no project. At the root, such a mark is likelier a typo.
-    let is_a_template =
-        !manifest.parent()?.is_root() && ["{{", "{%", "<%"].iter().any(|it| text.contains(it));
-    match Kind::of(manifest.name())? {
-        _ if is_a_template => None,
+    let (line, cause) = match Kind::of(manifest.name())? {
         Kind::Npm | Kind::Tsconfig | Kind::Pyright => {
             let error = jsonc_parser::parse_to_value(&text, &<_>::default()).err()?;
-            Some(format!("line {}: {}", error.line_display(), error.kind()))
+            (error.line_display(), error.kind().to_string())
         }
         Kind::Cargo | Kind::Uv | Kind::PythonToml => {
             let error = text.parse::<toml::Table>().err()?;
             let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-            let line = before.filter(|byte| *byte == b'\n').count() + 1;
-            Some(format!("line {line}: {}", error.message()))
+            (before.filter(|byte| *byte == b'\n').count() + 1, error.message().to_owned())
         }
         Kind::PnpmWorkspace => {
-            crate::yaml::measure(&text).is_none().then(|| "it is not YAML".into())
+            return crate::yaml::measure(&text).is_none().then(|| "it is not YAML".into());
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    // A scaffolder's template is no project. At the root, such a tag is likelier a typo.
+    let has_a_tag = |it| checkride_findings::pattern!(r"\{\{.*\}\}|\{%.*%\}|<%.*%>").is_match(it);
+    let is_a_template =
+        !manifest.parent()?.is_root() && text.lines().nth(line - 1).is_some_and(has_a_tag);
+    (!is_a_template).then(|| format!("line {line}: {cause}"))
 }
 
 /// Whether the directory's manifest lists members. One that cannot be read may.
