@@ -121,12 +121,13 @@ impl<'a> Division<'a> {
         };
         let of_set_up = uses_of(&|party| party == Party::SetUp);
         let is_only_statted = !of_set_up.intersects(OPENED);
-        if is_only_statted && self.units.found.contains(&access.path) {
-            self.shared.extend(seen(Uses::LOOKED_UP));
-        } else if parties.contains(&Party::SetUp)
-            && !(is_only_statted && self.units.sources.contains(&access.path))
-        {
-            self.shared.extend(seen(of_set_up));
+        let is_among = |files: &BTreeSet<PathBuf>| is_only_statted && files.contains(&access.path);
+        if parties.contains(&Party::SetUp) {
+            if is_among(self.units.found) {
+                self.shared.extend(seen(Uses::LOOKED_UP));
+            } else if !is_among(self.units.sources) {
+                self.shared.extend(seen(of_set_up));
+            }
         }
         if is_common && !workers.is_empty() {
             return self.shared.extend(seen(uses_of(&|party| matches!(party, Party::Worker(_)))));

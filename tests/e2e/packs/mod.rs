@@ -26,6 +26,7 @@ mod ts_tests;
 mod tsc;
 mod units;
 mod units_cargo;
+mod units_eslint;
 mod units_jest;
 mod units_pytest;
 

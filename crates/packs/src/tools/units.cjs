@@ -1,4 +1,4 @@
-// What the helpers of JavaScript's test runners share: which units may be replayed, their records,
+// What the helpers of JavaScript's tools share: which units may be replayed, their records,
 // and the report that tells checkride what became of each.
 "use strict";
 
@@ -26,8 +26,18 @@ exports.isAskedFor = asked;
  */
 exports.mark = (name) => void existsSync(marks + name);
 
-/** @param {object} line */
-exports.report = (line) => appendFileSync(join(__dirname, "report"), `${JSON.stringify(line)}\n`);
+/** @param {object | object[]} lines */
+exports.report = (lines) => appendFileSync(join(__dirname, "report"), [lines].flat().map((it) => `${JSON.stringify(it)}\n`).join(""));
+
+/**
+ * Takes a helper out of `NODE_OPTIONS`, so that the repo's code does not see it.
+ * @param {string} file
+ */
+exports.forgetOption = (file) => {
+  const theirs = process.env.NODE_OPTIONS?.replace(`--require=${JSON.stringify(file)}`, "").trim();
+  if (theirs) process.env.NODE_OPTIONS = theirs;
+  else delete process.env.NODE_OPTIONS;
+};
 
 /** @param {string | Buffer} data */
 exports.digest = (data) => createHash("sha256").update(data).digest("base64");

@@ -4,7 +4,7 @@ mod parse;
 
 use checkride_findings::baseline::Keying;
 use checkride_model::CachePlace::Anywhere;
-use checkride_model::is_older_than;
+use checkride_model::{Helper, Loading, Splitter, is_older_than};
 
 use crate::adapter::{Adapter, Nested, Run, Signal};
 use crate::ck::Form;
@@ -63,6 +63,18 @@ const ESLINT_CONFIGS: &[&str] = &[
     ".eslintrc.yaml", ".eslintrc.yml", ".eslintrc",
 ];
 
+const SPLITTER: Splitter = Splitter {
+    helper: Helper {
+        files: &[
+            ("eslint/split.cjs", include_str!("split.cjs")),
+            ("eslint/rules.cjs", include_str!("rules.cjs")),
+            super::js_tests::UNITS,
+        ],
+        loading: Loading::NodeOptions,
+    },
+    is_opt_in: false,
+};
+
 /// ESLint checks JSON only through one of these.
 const JSON_PLUGINS: [&str; 3] = ["@eslint/json", "jsonc-eslint-parser", "eslint-plugin-json"];
 
@@ -79,6 +91,10 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
         place.is_plugged || JSON_PLUGINS.iter().any(|name| is_installed(draft, &place, name));
     if draft.as_shipped {
         draft.words.push(format!("--ignore-pattern={OUR_REPORTS}"));
+        // The helper goes by ESLint's inner names, which any major may change.
+        let is_known = |it: String| matches!(it.split('.').next(), Some("9" | "10"));
+        let version = place.version(draft.info, "eslint");
+        draft.command.splitter = version.is_some_and(is_known).then_some(&SPLITTER);
     }
     Ok(())
 }

@@ -41,19 +41,13 @@ const load = loader._load;
 loader._load = function (/** @type {string} */ request, /** @type {unknown[]} */ ...more) {
   if (!isMainThread) return load.call(this, request, ...more);
   // A package manager has this helper too, and passes it on. The tests do not see it.
-  if (request === "@jest/core") forgetOption();
+  if (request === "@jest/core") units.forgetOption(__filename);
   const exports = turn.id ? shared(() => load.call(this, request, ...more)) : load.call(this, request, ...more);
   if (request === "jest-runtime") return { ...exports, __esModule: true, default: runtime(exports.default) };
   if (request === "@jest/transform") return { ...exports, createScriptTransformer: transformers(exports) };
   if (/[/\\]jest-runner[/\\]build[/\\]index\.js$/.test(request)) once(exports.default.prototype, splitRuns);
   return exports;
 };
-
-function forgetOption() {
-  const theirs = process.env.NODE_OPTIONS?.replace(`--require=${JSON.stringify(__filename)}`, "").trim();
-  if (theirs) process.env.NODE_OPTIONS = theirs;
-  else delete process.env.NODE_OPTIONS;
-}
 
 /**
  * @param {any} config
