@@ -22,6 +22,8 @@ const NPX_SWITCHES: &str = "-y --yes --no --no-install --offline --bun -s --sile
 #[derive(Default)]
 pub(crate) struct Call {
     pub program: String,
+    /// The program as it was typed, with its directory.
+    pub path: String,
     pub args: Vec<String>,
     /// Where those arguments start in the typed command, unless a script holds them.
     pub start: usize,
@@ -104,7 +106,8 @@ impl Call {
                 ("coverage", "run") => {
                     let tool = skip_flags(words, at + 2, COVERAGE_SWITCHES, COVERAGE_OPTIONS)?;
                     is_all_measured = !words[at..tool].iter().any(|it| is_flag(it, "--source"));
-                    Some(tool).filter(|_| words[tool - 1] == "-m" || words[tool] == "manage.py")?
+                    let is_a_runner = crate::tools::unittest::scripts::is_one(&words[tool]);
+                    Some(tool).filter(|_| words[tool - 1] == "-m" || is_a_runner)?
                 }
                 ("uv", "run") => skip_flags(words, at + 2, UV_SWITCHES, UV_OPTIONS)?,
                 ("uv", "tool") if words.get(at + 2)? == "run" => {
@@ -125,7 +128,8 @@ impl Call {
                     let is_module = at > 0
                         && matches!(&*words[at - 1], "-m" | "--module")
                         && !words[..at].iter().any(|word| word == "-I");
-                    let found = Self { program, args, start: at + 1, ..Self::default() };
+                    let (path, start) = (words[at].clone(), at + 1);
+                    let found = Self { program, path, args, start, ..Self::default() };
                     return Some(Self {
                         is_module,
                         is_all_measured,

@@ -73,6 +73,29 @@ fn django_runs_in_the_projects_environment() {
     fresh(&gate, "test").red("test").says("no test to run");
 }
 
+#[test]
+fn a_django_app_is_tested_by_its_own_script() {
+    let gate = Gate::new();
+    gate.run("bash", &["-ec", MAKE_VENV]).exits(0);
+    let script = DJANGO[1].1.replace("line()", "line(['', 'test', *__import__('sys').argv[1:]])");
+    gate.write("runtests.py", &script);
+    let test = TEST
+        .replace("import unittest", "import django.test as unittest")
+        .replace("TestCase", "SimpleTestCase");
+    gate.write("shop/tests.py", test);
+    write_all(&gate, &[DJANGO[0], SOURCE, ("setup.py", ""), ("shop/__init__.py", "")]);
+    fresh(&gate, "test").green().shows("test", json!({ "adapter": "runtests" }));
+    gate.edit("app.py", "100", "101");
+    fresh(&gate, "test").red("test");
+
+    gate.sh("mkdir bin; mv runtests.py settings.py app.py shop bin");
+    gate.write("tox.ini", "[testenv]\ncommands = coverage run ./bin/runtests.py bin\n");
+    super::own::workflow(&gate, &["python -m tox --py current"]);
+    fresh(&gate, "test").red("test").says("shop/tests.py");
+    gate.edit("bin/app.py", "101", "100");
+    fresh(&gate, "test").green();
+}
+
 /// A project named `demo` with a pytest of its own, and `installed` as the files of its install.
 fn with_install(source: &[File], installed: &[File]) -> Gate {
     let gate = Gate::new();

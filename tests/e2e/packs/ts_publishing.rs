@@ -90,7 +90,7 @@ fn pack_under_pnpm_and_npm() {
             ..Case::EMPTY
         };
         case.prove(&gate).shows("pack", json!({ "origin": "built-in", "argv": null }));
-        gate.remove("dist/index.d.ts");
+        gate.sh("rm dist/index.d.ts; mv README.md readme.md");
         fresh(&gate, "pack").red("pack");
         let forbidden = json!([{ "path": "dist/index.test.js", "pattern": "*.test.*" }]);
         let report = json!({ "ok": false, "missing": ["dist/index.d.ts"], "forbidden": forbidden });

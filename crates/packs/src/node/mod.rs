@@ -82,10 +82,15 @@ impl Place {
         let read = || info.package(&cx.absolute(&dir.join("package.json")));
         let manifest = has_manifest.then(read).flatten();
         let own_manager = Manager::of(cx, dir, manifest.as_deref(), &has);
+        // npm comes with Node.
+        let unnamed = || match crate::pins::on_path(info, "pnpm") {
+            None if !has("pnpm-workspace.yaml") => Manager::Npm,
+            _ => Manager::Pnpm,
+        };
         let lists_members = manifest.as_ref().is_some_and(|it| it.has("workspaces"));
         Self {
             dir: dir.clone(),
-            manager: own_manager.or(above.as_ref().map(|it| it.manager)).unwrap_or(Manager::Pnpm),
+            manager: own_manager.or(above.as_ref().map(|it| it.manager)).unwrap_or_else(unnamed),
             is_workspace_root: lists_members || has("pnpm-workspace.yaml"),
             is_plugged: has(".pnp.cjs") || above.as_ref().is_some_and(|it| it.is_plugged),
             has_manifest,

@@ -10,7 +10,7 @@ use super::coverage::Measured;
 use super::hooks::HookRun;
 use super::runner::Runner;
 use super::workspace::Workspace;
-use super::{Builds, Found, Own, What, paths, prerequisites, toolchains, variables};
+use super::{Builds, Found, Own, What, paths, prerequisites, reporters, toolchains, variables};
 use crate::command_line::Call;
 use crate::commands::{self, Obstacle, Script, Source, Step};
 use crate::node::Place;
@@ -83,6 +83,7 @@ impl<'a> Finder<'a> {
             self.measured = Measured::default();
             job.iter().for_each(|step| self.note_hook(step));
             let steps = toolchains::without_repeats(prerequisites::marked(self.info, job));
+            let steps = reporters::with_judged_tests(steps);
             self.take(&steps, &Caller { in_ci: true, ..Caller::default() });
         }
         // Most packages of a large repo may have none.

@@ -40,7 +40,7 @@ impl Finder<'_> {
         });
         let (run, id) = (&mut self.hook_runs[at], &hook.name);
         run.reached.insert(id.clone());
-        if id == OF_THE_COMMIT || id.starts_with("checkride") || scripts::is_ours(step) {
+        if is_no_check(hook, step) {
             run.barred.push((id.clone(), None));
         } else if installs(step) {
             run.barred.push((id.clone(), Some("its hook installs packages")));
@@ -140,6 +140,17 @@ impl Finder<'_> {
         let (pins, mut command) = (Pins::at(self.info, pack, dir, false), Command::default());
         pins.launch(&words, &mut command, &mut Inputs::default()).is_ok().then_some(command)
     }
+}
+
+/// Why the gate lacks a hook that has no adapter, where no job runs it.
+pub(super) fn left_out(step: &Step) -> Option<&'static str> {
+    let hook = step.origin.chain.iter().find(|link| link.kind == Source::Hook)?;
+    (!is_no_check(hook, step) && step.obstacle != Some(Obstacle::Ignored))
+        .then_some("no job runs this hook. If pre-commit.ci does, give its config a `ci` key")
+}
+
+fn is_no_check(hook: &Link, step: &Step) -> bool {
+    hook.name == OF_THE_COMMIT || hook.name.starts_with("checkride") || scripts::is_ours(step)
 }
 
 fn hook_of(step: &Step) -> Option<&Link> {

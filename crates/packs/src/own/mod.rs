@@ -5,6 +5,7 @@ mod finder;
 mod hooks;
 mod paths;
 mod prerequisites;
+mod reporters;
 mod roles;
 mod runner;
 mod script_caches;

@@ -8,7 +8,7 @@ use checkride_model::{Fate, RelPath};
 use super::finder::{Caller, Finder, hindrance};
 use super::roles::{self, Role};
 use super::runner::Runner;
-use super::{What, unknown, variables};
+use super::{What, hooks, unknown, variables};
 use crate::command_line::Call;
 use crate::commands::{self, Link, Obstacle, Origin, Script, Source, Step};
 use crate::usage::Invocation;
@@ -191,7 +191,7 @@ impl Finder<'_> {
             });
         let unfollowed = || {
             let (slot, cause) = match roles::of_call(&step.argv) {
-                _ if !caller.in_ci => return None,
+                _ if !caller.in_ci => return hooks::left_out(step).map(str::to_owned),
                 Some(role) => (role.slot, "what it runs could not be read"),
                 None if unknown::is_a_check(step) => ("lint", "checkride has no adapter for it"),
                 None => return None,

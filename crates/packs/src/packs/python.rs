@@ -50,6 +50,7 @@ pub(super) static PACK: Spec = Spec {
         &ty::ADAPTER,
         &pytest::ADAPTER,
         &unittest::django::ADAPTER,
+        &unittest::runtests::ADAPTER,
         &unittest::ADAPTER,
     ],
 };

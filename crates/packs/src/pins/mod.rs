@@ -331,7 +331,7 @@ impl<'a> Pins<'a> {
     }
 }
 
-fn on_path(info: &RepoInfo<'_>, name: &str) -> Option<PathBuf> {
+pub(crate) fn on_path(info: &RepoInfo<'_>, name: &str) -> Option<PathBuf> {
     let find = || search_path(&info.cx).map(|dir| dir.join(name)).find(|it| is_executable(it));
     info.pins.on_path.get(name, find)
 }

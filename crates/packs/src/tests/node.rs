@@ -36,6 +36,15 @@ fn the_nearest_field_or_lockfile_picks_the_manager() {
 }
 
 #[test]
+fn a_package_that_names_no_manager_does_without_pnpm() {
+    let repo = Repo::new(&[("package.json", "{}"), ("tsconfig.json", "{}")]);
+    repo.install(&["../bin/npm", "../bin/npx", "node_modules/.bin/tsc"]);
+    assert!(argv(&repo.check("{}", "types")).starts_with("npx --no-install tsc"));
+    repo.install(&["../bin/pnpm"]);
+    assert!(argv(&repo.check("{}", "types")).starts_with(PNPM));
+}
+
+#[test]
 fn a_listed_tool_never_comes_from_path_and_an_unlisted_one_only_under_pnpm() {
     let repo = with_tools(&[], &[("tsconfig.json", "{}")]);
     assert_refused(&repo.check("{}", "types"), "run: pnpm add -D typescript");

@@ -354,6 +354,29 @@ fn a_call_that_is_named_as_a_check_and_cannot_be_followed_is_lacking() {
 }
 
 #[test]
+fn a_test_whose_report_a_later_step_judges_is_a_check() {
+    let run = "go test -race -json ./... | tee out.json | tparse -follow || true";
+    for (judge, is_a_check) in [("tparse -file out.json", true), ("cat out.json", false)] {
+        let repo = Repo::new(&[("go.mod", "module m\n"), ("a_test.go", "")]);
+        repo.install(&["../bin/go"]);
+        let check = with_ci(repo, &[&[run, judge]]).check("{}", "test");
+        assert_eq!(argv(&check).contains("-race"), is_a_check);
+    }
+}
+
+#[test]
+fn a_hook_that_no_job_runs_is_named() {
+    let hooks =
+        "repos: [{repo: r, rev: v1, hooks: [{id: end-of-file-fixer}, {id: no-commit-to-branch}]}]";
+    let repo = Repo::new(&[(".pre-commit-config.yaml", hooks)]);
+    let project = without_config(&repo, &Consumer::default());
+    assert!(
+        matches!(fate(&project, "end-of-file-fixer"), Fate::Lacking(it) if it.contains("`ci`"))
+    );
+    assert_eq!(fate(&project, "no-commit-to-branch"), Fate::NoCheck);
+}
+
+#[test]
 fn a_coverage_report_in_pytests_config_goes_to_our_directory() {
     let config =
         "[tool:pytest]\naddopts = --cov a\n  --cov-report xml --cov-report=term:skip-covered\n";

@@ -104,6 +104,6 @@ pub(crate) fn refine_command(draft: &mut Draft<'_>) -> Refined {
 pub(crate) fn normalise(call: &mut Call) -> Result<(), String> {
     go::usage::normalise(call);
     locks::normalise(call);
-    unittest::django::normalise(call);
+    unittest::scripts::normalise(call);
     cargo::usage::normalise(call)
 }

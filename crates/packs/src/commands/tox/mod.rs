@@ -16,7 +16,7 @@ use super::step::{Link, Obstacle, Source};
 use super::text::{MAX_VALUE, absolute, among, is_known, operands, option, options, quoted};
 
 const OPTIONS: &str = "-e -m -f -c --conf -x --override -p --parallel --installpkg --workdir --root \
-    --result-json --skip-missing-interpreters -s --colored --discover --runner --hashseed";
+    --result-json --skip-missing-interpreters -s --colored --discover --runner --hashseed --py";
 
 /// One environment of a run.
 struct Environment<'a> {

@@ -50,7 +50,11 @@ fn packed(listing: &Value) -> Option<Vec<&str>> {
 }
 
 fn required(package: &Value, files: &[&str]) -> BTreeSet<String> {
-    let mut required = BTreeSet::from(["README.md".to_owned()]);
+    // npm takes any case and ending.
+    let is_a_readme =
+        |it: &&&str| it.split('.').next().is_some_and(|it| it.eq_ignore_ascii_case("readme"));
+    let readme = files.iter().find(is_a_readme).unwrap_or(&"README.md");
+    let mut required = BTreeSet::from([(*readme).to_owned()]);
     for key in ENTRY_KEYS {
         // pnpm publishes these in place of the package's own.
         let mut pending = vec![package["publishConfig"].get(key).unwrap_or(&package[key])];

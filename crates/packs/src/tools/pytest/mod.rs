@@ -155,7 +155,9 @@ fn by_its_tests(probe: Probe<'_>) -> Option<String> {
     let listed = probe.requirement();
     // Django's tests need its own runner, or a plugin and its settings.
     if listed.is_none()
-        && (unittest::django::is_managed(probe) || unittest::by_its_tests(probe).is_some())
+        && (unittest::django::is_managed(probe)
+            || unittest::runtests::is_djangos(probe).is_some()
+            || unittest::by_its_tests(probe).is_some())
     {
         return None;
     }

@@ -2,6 +2,8 @@
 
 pub(crate) mod django;
 mod parse;
+pub(crate) mod runtests;
+pub(crate) mod scripts;
 
 use checkride_model::{Action, RelPath, Verdict};
 
