@@ -50,6 +50,7 @@ pub struct Port {
 /// |---|---|
 /// | `set-up`, `runner`, `worker/ID` | The process works for that [`Party`] |
 /// | `worker` | The same, with its own id |
+/// | `thread/ID` | The thread alone, with all that it starts, works for that worker |
 /// | `share`, `vouch` | The thread alone works for the set-up, or for the runner, until `resume` |
 pub const MARKS: &str = "/proc/checkride/";
 

@@ -44,6 +44,11 @@ impl Suite {
         Self::new(gate, "vitest")
     }
 
+    fn in_threads(self) -> Self {
+        self.gate.write("vitest.config.js", "export default { test: { pool: 'threads' } };");
+        self
+    }
+
     fn node() -> Self {
         Self::new(project(&[]), "node:test")
     }
@@ -111,6 +116,42 @@ fn vitest_4_reruns_what_a_change_reaches() {
 #[test]
 fn vitest_3_reruns_what_a_change_reaches() {
     Suite::vitest("old").reruns_what_a_change_reaches();
+}
+
+#[test]
+fn vitest_reruns_what_a_change_reaches_in_threads() {
+    Suite::vitest("middle").in_threads().reruns_what_a_change_reaches();
+}
+
+#[test]
+fn vitest_charges_a_thread_with_what_node_does_for_it_on_another() {
+    let suite = Suite::vitest(".").in_threads();
+    suite.gate.sh("rm test/*; mkdir dir; cp data.txt other.txt");
+    let callback =
+        "await new Promise((done) => fs.readFile('other.txt', 'utf8', (_, it) => done(it)))";
+    for (name, body) in [
+        ("promise", "assert.equal(await fs.promises.readFile('data.txt', 'utf8'), 'good')"),
+        ("callback", &format!("assert.equal({callback}, 'good')")),
+        ("lists", "assert.deepEqual(await fs.promises.readdir('dir'), [])"),
+        ("misses", "await assert.rejects(fs.promises.access('later'))"),
+        (
+            "hides",
+            "assert(!/thread.cjs|CHECKRIDE_T/.test(JSON.stringify([process.execArgv, process.env])))",
+        ),
+        ("writes", "await fs.promises.rmdir(await fs.promises.mkdtemp(`${process.env.HOME}/x`))"),
+        ("opens", "await (await fs.promises.opendir('src')).close()"),
+        ("starts", "new (await import('node:worker_threads')).Worker('', { eval: true })"),
+    ] {
+        suite.add(name, body);
+    }
+    suite.after(":", 8, 8).green().because("test", "loads a native addon");
+    suite.after("echo 'void 0;' >>test/hides.test.js", 4, 8).green();
+    for (failures, fault) in
+        (1..).zip(["printf evil >data.txt", "printf evil >other.txt", "touch dir/a", "touch later"])
+    {
+        suite.after(fault, 3 + failures, 8).red("test");
+        assert_eq!(suite.gate.json(".check/test.json")["numFailedTests"], failures);
+    }
 }
 
 #[test]
@@ -210,8 +251,7 @@ export function throws() { throw new Error(); }
 
 impl Suite {
     /// Each of `bodies` has the module as `lib`.
-    fn of_functions(install: &str, bodies: &[(&str, &str)]) -> Self {
-        let suite = Self::vitest(install);
+    fn of_functions(suite: Self, bodies: &[(&str, &str)]) -> Self {
         suite.gate.configure(json!({ "checks": { "test": { "use": "vitest", "split": true } } }));
         suite.gate.sh("rm test/*");
         suite.gate.write("src/lib.ts", FUNCTIONS);
@@ -229,9 +269,9 @@ impl Suite {
     }
 }
 
-fn reruns_the_files_that_enter_an_edited_function(install: &str) {
+fn reruns_the_files_that_enter_an_edited_function(suite: Suite) {
     let suite = Suite::of_functions(
-        install,
+        suite,
         &[
             ("uses", "assert.equal(lib.used(), 'good used')"),
             ("curries", "assert.equal(lib.curried(1).length, 1)"),
@@ -249,23 +289,28 @@ fn reruns_the_files_that_enter_an_edited_function(install: &str) {
 
 #[test]
 fn vitest_reruns_the_files_that_enter_an_edited_function() {
-    reruns_the_files_that_enter_an_edited_function(".");
+    reruns_the_files_that_enter_an_edited_function(Suite::vitest("."));
+}
+
+#[test]
+fn vitest_reruns_the_threads_that_enter_an_edited_function() {
+    reruns_the_files_that_enter_an_edited_function(Suite::vitest(".").in_threads());
 }
 
 #[test]
 fn vitest_4_reruns_the_files_that_enter_an_edited_function() {
-    reruns_the_files_that_enter_an_edited_function("middle");
+    reruns_the_files_that_enter_an_edited_function(Suite::vitest("middle"));
 }
 
 #[test]
 fn vitest_3_reruns_the_files_that_enter_an_edited_function() {
-    reruns_the_files_that_enter_an_edited_function("old");
+    reruns_the_files_that_enter_an_edited_function(Suite::vitest("old"));
 }
 
 #[test]
 fn vitest_reruns_each_file_for_an_edit_that_shows_outside_a_body() {
     let body = "assert.deepEqual([lib.limit, lib.unused.length, lib.unused.constructor], [1, 0, Function])";
-    let suite = Suite::of_functions(".", &[("looks", body)]);
+    let suite = Suite::of_functions(Suite::vitest("."), &[("looks", body)]);
     for (from, to) in [
         ("number = 1", "number = 2"),
         ("size = 1", "size"),
@@ -283,7 +328,7 @@ fn vitest_reruns_a_file_that_can_see_more_of_a_module_than_it_enters() {
     let take = "const session = new (await import('node:inspector')).Session(); session.connect(); \
                 session.post('Profiler.enable'); session.post('Profiler.takePreciseCoverage')";
     let suite = Suite::of_functions(
-        ".",
+        Suite::vitest("."),
         &[
             ("idle", "assert(!JSON.stringify(process.execArgv).includes('coverage.cjs'))"),
             (
@@ -305,8 +350,10 @@ fn vitest_reruns_a_file_that_can_see_more_of_a_module_than_it_enters() {
 
 #[test]
 fn vitest_tells_apart_modules_with_the_same_code_and_a_text_that_only_grew() {
-    let suite =
-        Suite::of_functions(".", &[("text", "assert(String(lib.curried).endsWith('a + b'))")]);
+    let suite = Suite::of_functions(
+        Suite::vitest("."),
+        &[("text", "assert(String(lib.curried).endsWith('a + b'))")],
+    );
     suite.gate.sh("mkdir 'src/[id]'; cp src/lib.ts 'src/[id]'");
     let both = "await import('../src/lib.ts'); assert.equal((await import('../src/[id]/lib.ts')).used(), 'good used')";
     suite.add("twins", both);
@@ -353,7 +400,7 @@ fn vitest_judges_the_coverage_of_all_files_when_it_runs_one() {
 #[test]
 fn vitest_runs_whole_where_files_share_a_process_and_says_so() {
     let suite = Suite::vitest(".");
-    for (setting, cause) in [("isolate: false", "not isolated"), ("pool: 'threads'", "threads")] {
+    for (setting, cause) in [("isolate: false", "not isolated"), ("pool: 'vmForks'", "vmForks")] {
         suite
             .gate
             .write("vitest.config.js", format!("export default {{ test: {{ {setting} }} }};"));

@@ -11,6 +11,9 @@ const { gunzipSync, gzipSync } = require("node:zlib");
 /** @type {{ marks: string, root: string, asked: boolean, records: string, cache: string, held: Record<string, string> }} */
 const { marks, root, asked, records, cache, held } = JSON.parse(readFileSync(join(__dirname, "held.json"), "utf8"));
 
+/** The directory in which a look-up is a mark. */
+exports.marks = marks;
+
 /** The checkout, with a slash at its end. */
 exports.root = root;
 

@@ -167,7 +167,8 @@ impl Recorder {
 
     fn mark(&mut self, caller: Caller, name: &[u8]) {
         let Some(path) = self.programs.get(caller.program).cloned() else { return };
-        let id = || str::from_utf8(name.strip_prefix(b"worker/")?).ok()?.parse().ok();
+        let of_thread = name.strip_prefix(b"thread/");
+        let id = || str::from_utf8(of_thread.or(name.strip_prefix(b"worker/"))?).ok()?.parse().ok();
         let party = match name {
             b"set-up" | b"share" => Party::SetUp,
             b"runner" | b"vouch" => Party::Runner,
@@ -181,6 +182,10 @@ impl Recorder {
         };
         let program = self.program(&path, party);
         self.starts.insert((caller.program, program));
+        if of_thread.is_some() {
+            self.thread(caller.tid).program = program;
+            return;
+        }
         if matches!(name, b"share" | b"vouch") {
             let thread = self.thread(caller.tid);
             thread.own_program.get_or_insert(caller.program);

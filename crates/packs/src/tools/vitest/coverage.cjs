@@ -30,10 +30,16 @@ let isBlind = false;
 
 // The tests do not see this helper, nor do the processes that they start.
 process.execArgv = process.execArgv.filter((arg) => !arg.endsWith(__filename));
-if (isMainThread && process.send && !process.env.NODE_V8_COVERAGE) watch(process.send);
+if (isMainThread && process.send) watch(process, "send");
+exports.watch = watch;
 
-/** @param {Function} send */
-function watch(send) {
+/**
+ * @param {any} channel
+ * @param {string} method The one by which the worker sends vitest a message.
+ */
+function watch(channel, method) {
+  if (process.env.NODE_V8_COVERAGE) return;
+  const send = channel[method];
   const session = new Session();
   const post = session.post.bind(session);
   session.connect();
@@ -48,14 +54,14 @@ function watch(send) {
     if (options?.filename) (sources[options.filename] ??= []).push(source);
   });
   const seesStacks = watchStacks();
-  process.send = function (/** @type {any} */ message, /** @type {unknown[]} */ ...more) {
+  channel[method] = function (/** @type {any} */ message, /** @type {unknown[]} */ ...more) {
     const isLast = message?.type === "testfileFinished" || (message?.__tinypool_worker_message__ && "taskId" in message);
     if (isLast && !isBlind && seesStacks()) {
       post("Profiler.takePreciseCoverage", (error, taken) => {
-        if (!error) send.call(process, { checkride: { modules: unentered(taken.result), texts: Object.keys(texts) } });
+        if (!error) send.call(channel, { checkride: { modules: unentered(taken.result), texts: Object.keys(texts) } });
       });
     }
-    return send.call(process, message, ...more);
+    return send.call(channel, message, ...more);
   };
 }
 

@@ -118,6 +118,7 @@ const SPLITTER: Splitter = Splitter {
             ("vitest/changes.mjs", include_str!("changes.mjs")),
             ("vitest/code.cjs", include_str!("code.cjs")),
             ("vitest/coverage.cjs", include_str!("coverage.cjs")),
+            ("vitest/thread.cjs", include_str!("thread.cjs")),
             super::js_tests::UNITS,
         ],
         loading: Loading::Argument {

@@ -7,9 +7,11 @@
 // the worker never entered.
 
 import { readFileSync, writeFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { deserialize, serialize } from "node:v8";
+import threads from "node:worker_threads";
 import units from "../units.cjs";
 import { changedBodies, wasEntered } from "./changes.mjs";
 import { bare } from "./code.cjs";
@@ -36,7 +38,7 @@ const LANES = 8;
  * @typedef {{ token: string, ofRest: string, unentered: number[][][] }} Use How a worker used a module.
  * @typedef {{ source: string, answers: [string, string, Use?][], texts: string[], events: Event[] }} Recorded
  * @typedef {{ modules: Record<string, number[][][] | null>, texts: string[] }} Coverage
- * @typedef {{ pid: number, questions: Set<string>, events: Event[], files: Map<string, any>, isSpoiled: boolean, coverage?: Coverage }} Worker
+ * @typedef {{ id: number, questions: Set<string>, events: Event[], files: Map<string, any>, isSpoiled: boolean, coverage?: Coverage }} Worker
  */
 
 export default class Splitter {
@@ -98,19 +100,15 @@ export default class Splitter {
     };
     await Promise.all(Array.from({ length: LANES }, lane));
     units.report({ total: specs.length });
-    units.onSpawn((child, options, spawn) => {
-      // A recorded coverage report holds each function's place, and two takers would reset each other's counts.
-      const isFollowed = units.isAskedFor && !enabled && options.file === process.execPath && options.stdio?.includes("ipc");
-      const preload = `--require=${fileURLToPath(new URL("coverage.cjs", import.meta.url))}`;
-      const started = spawn(isFollowed ? { ...options, args: [options.args[0], preload, ...options.args.slice(1)] } : options);
-      this.follow(child);
-      return started;
-    });
+    // A recorded coverage report holds each function's place, and two takers would reset each other's counts.
+    const followsFunctions = units.isAskedFor && !enabled;
+    this.followProcesses(followsFunctions);
+    this.followThreads(followsFunctions);
     process.on("exit", () => {
       // Such an error may be any file's.
       if (this.vitest.state.getUnhandledErrors().length > 0) return;
       for (const { name, worker, token, blobs } of this.recorded) {
-        if (!worker.isSpoiled) units.report({ ran: { name, worker: worker.pid, token, blobs } });
+        if (!worker.isSpoiled) units.report({ ran: { name, worker: worker.id, token, blobs } });
       }
     });
     const rest = specs.filter((spec) => !replayed.has(spec));
@@ -118,12 +116,41 @@ export default class Splitter {
     await Promise.all(this.recording);
   }
 
+  /** @param {boolean} followsFunctions */
+  followProcesses(followsFunctions) {
+    units.onSpawn((child, options, spawn) => {
+      const isAWorker = options.file === process.execPath && options.stdio?.includes("ipc");
+      const args = [options.args[0], preloading("coverage.cjs"), ...options.args.slice(1)];
+      const started = spawn(isAWorker && followsFunctions ? { ...options, args } : options);
+      this.follow(child, child.pid, (message) => child.send(message, () => {}));
+      return started;
+    });
+  }
+
+  /** @param {boolean} followsFunctions */
+  followThreads(followsFunctions) {
+    // No process has such an id.
+    let id = 2 ** 31;
+    threads.Worker = new Proxy(threads.Worker, {
+      construct: (Worker, [entry, options, ...more], target) => {
+        if (!String(entry).endsWith("/workers/threads.js")) return Reflect.construct(Worker, [entry, options, ...more], target);
+        const told = JSON.stringify({ mark: `${units.marks}thread/${++id}`, followsFunctions });
+        const [env, execArgv] = [{ ...options.env, CHECKRIDE_THREAD: told }, [preloading("thread.cjs"), ...options.execArgv]];
+        const thread = new Worker(entry, { ...options, env, execArgv });
+        this.follow(thread, id, (message) => thread.postMessage(message));
+        return thread;
+      },
+    });
+    syncBuiltinESMExports();
+  }
+
   /**
-   * Why the file gets no process of its own, if it does not.
+   * Why the file gets no worker of its own that we can follow, if it does not.
    * @param {Spec} spec
    */
   obstacle({ pool, project }) {
-    if (pool !== "forks") return `its pool is ${pool}, and only forks gives each test file a process`;
+    const pools = this.vitest.version.startsWith("3.") ? ["forks"] : ["forks", "threads"];
+    if (!pools.includes(pool)) return `its pool is ${pool}, and we can follow only ${pools.join(" and ")}`;
     const shares = (/** @type {any} */ config) =>
       config.isolate === false || config.poolOptions?.forks?.isolate === false || config.poolOptions?.forks?.singleFork;
     return shares(project.config) || shares(this.vitest.config) ? "its test files are not isolated" : undefined;
@@ -223,16 +250,18 @@ export default class Splitter {
   }
 
   /**
-   * Takes down what a process sends, before vitest can change it.
+   * Takes down what a process or a thread sends, before vitest can change it.
    * @param {any} child
+   * @param {number} id
+   * @param {(message: object) => void} send
    */
-  follow(child) {
+  follow(child, id, send) {
     /** @type {Worker} */
-    const worker = { pid: child.pid, questions: new Set(), events: [], files: new Map(), isSpoiled: false };
+    const worker = { id, questions: new Set(), events: [], files: new Map(), isSpoiled: false };
     const emit = child.emit;
     child.emit = (/** @type {string} */ type, /** @type {any[]} */ ...args) => {
       try {
-        if (type === "message" && this.hear(worker, child, args[0])) return true;
+        if (type === "message" && this.hear(worker, send, args[0])) return true;
       } catch {
         worker.isSpoiled = true;
       }
@@ -243,10 +272,14 @@ export default class Splitter {
   /**
    * Says whether the message is answered, so that vitest must not get it.
    * @param {Worker} worker
-   * @param {any} child
+   * @param {(message: object) => void} send
    * @param {any} message
    */
-  hear(worker, child, message) {
+  hear(worker, send, message) {
+    if (message.isUnseen) {
+      units.report({ always: "its thread starts another, loads a native addon or walks a directory asynchronously" });
+      return (worker.isSpoiled = true);
+    }
     if (message.checkride) return Boolean((worker.coverage = message.checkride));
     // Version 3 sends its calls as bytes, beside the messages of tinypool.
     const call = message.type === "Buffer" ? deserialize(Buffer.from(message)) : message;
@@ -260,7 +293,7 @@ export default class Splitter {
       }
     } else if (method === "fetchWarmModules") {
       // With no modules handed over ahead, the worker asks for each that it loads.
-      child.send({ t: "s", i: id, r: {} }, () => {});
+      send({ t: "s", i: id, r: {} });
       return true;
     } else if (QUESTIONS.has(method)) {
       worker.questions.add(JSON.stringify([method, ...asIfFirst(method, args)]));
@@ -293,6 +326,11 @@ export default class Splitter {
     const blobs = record.answers.flatMap(([, , use]) => use?.token ?? []);
     if (token) this.recorded.push({ name, worker, token, blobs });
   }
+}
+
+/** @param {string} helper */
+function preloading(helper) {
+  return `--require=${fileURLToPath(new URL(helper, import.meta.url))}`;
 }
 
 /**
