@@ -13,6 +13,8 @@ pub(crate) struct PrivateCopy {
     /// The top of the real work tree, and of the copy.
     pub original: PathBuf,
     pub top: PathBuf,
+    /// The originals of the files that it holds.
+    pub files: Vec<PathBuf>,
     _dir: TempDir,
 }
 
@@ -27,8 +29,9 @@ impl PrivateCopy {
         let dir = tempfile::Builder::new().prefix("checkride-").tempdir_in(env.temp_dir())?;
         // Some tools take the project's name from its directory.
         let top = dir.path().canonicalize()?.join(original.file_name().unwrap_or("repo".as_ref()));
-        checkout.copy_to(&top, is_wanted)?;
-        Ok(Self { original: original.to_owned(), top, _dir: dir })
+        let files =
+            checkout.copy_to(&top, is_wanted)?.iter().map(|it| it.under(original)).collect();
+        Ok(Self { original: original.to_owned(), top, files, _dir: dir })
     }
 
     /// Has `job` run in the copy.

@@ -216,6 +216,10 @@ impl WriteLog {
         }
     }
 
+    pub fn is_an_output(&self, path: &RelPath) -> bool {
+        self.first_outputs.contains_key(path)
+    }
+
     /// Whether the write replaced an output that an earlier one had made.
     pub fn replaces_an_output(&self, mark: Mark) -> bool {
         let (change, detail) = self.at(mark);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::own::workflow;
 use super::{fresh, node, replayed, write_all};
-use crate::gate::support::{Gate, plus};
+use crate::gate::support::{Gate, plus, wait_until};
 
 const CONFIG: &str = ".pre-commit-config.yaml";
 const TRIM: &str = "sed -i.orig 's/ *$//'";
@@ -125,6 +125,30 @@ fn a_hook_gives_way_to_a_line_that_checks_all_its_files_alike() {
         gate.edit(CONFIG, r#""id": "ruff","#, r#""id": "ruff", "language": "system","#);
         gate.check("--only lint").green().selected(checks);
     }
+}
+
+#[test]
+fn a_check_that_fails_on_a_tests_scratch_file_runs_again_alone() {
+    // `first` holds both back until the file is there, and it stays until both have failed.
+    let wait =
+        |file: &str| format!("for i in $(seq 600); do [ -e {file} ] && break; sleep 0.1; done");
+    let gate = with_hooks("pre-commit run -a; ruff check", json!([local("trim", TRIM)]));
+    let test =
+        format!("echo 'import os ' | tee scratch.txt >scratch.py; {}; rm scratch.*", wait("~/go"));
+    gate.write("a.py", "");
+    gate.configure(json!({ "checks": {
+        "first": { "command": "sh", "args": ["-c", wait("scratch.py")], "order": "any" },
+        "writer": { "command": "sh", "args": ["-c", test], "order": "any" },
+        "lint": { "needs": ["first"] },
+    } }));
+    let mut command = gate.checkride("--only lint,writer --concurrency 4");
+    let log = std::fs::File::create(gate.path("../log")).unwrap();
+    let mut run = command.stderr(log).spawn().unwrap();
+    wait_until("both have failed", || {
+        gate.read("../log").matches("runs again, alone").count() == 2
+    });
+    gate.sh("touch ~/go");
+    assert!(run.wait().unwrap().success(), "{}", gate.read("../log"));
 }
 
 #[test]

@@ -47,6 +47,8 @@ pub(super) struct Attempt {
     pub split: Option<Split>,
     /// The tests that failed in its last run, if nothing that it read has changed since.
     pub failed_before: Vec<String>,
+    /// For a step that runs in a copy, the files that it was given.
+    pub copied: Vec<PathBuf>,
     more_args: Vec<OsString>,
     /// Its reports' modification times before it started.
     reports_before: Vec<Option<SystemTime>>,
@@ -63,6 +65,7 @@ impl Attempt {
         Self {
             has_timed_out: false,
             touched: Vec::new(),
+            copied: Vec::new(),
             caches: Lent::default(),
             passes: None,
             split: None,
@@ -195,9 +198,11 @@ impl Driver<'_> {
         if command.in_copy {
             // A checkride that starts in the copy would wait for this run's lock there.
             let is_wanted = |entry: &std::path::Path| !entry.starts_with(&self.out.path);
-            let copy = PrivateCopy::new(snapshot.checkout(), &self.request.env, &is_wanted)?;
+            let mut copy = PrivateCopy::new(snapshot.checkout(), &self.request.env, &is_wanted)?;
             copy.take_in(job);
-            self.attempts.entry(step).and_modify(|attempt| attempt.copy = Some(copy));
+            self.attempts.entry(step).and_modify(|attempt| {
+                (attempt.copied, attempt.copy) = (std::mem::take(&mut copy.files), Some(copy));
+            });
         }
         let check = self.plan.check(step);
         let Some(guard) = Guard::of(check, job.trace) else { return Ok(()) };
@@ -333,7 +338,7 @@ impl Driver<'_> {
 
     /// Reports a step that really ran. Its witness is whole once the next scan has confirmed it.
     fn end(&mut self, step: StepId, report: CheckReport, ran: Option<Ran>) {
-        if self.retries_locally(step, &report) {
+        if self.retries_locally(step, &report) || self.retries_alone(step, &report) {
             return;
         }
         let attempt = self.attempts.remove(&step).expect("a running step has one");

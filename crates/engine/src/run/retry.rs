@@ -1,10 +1,11 @@
 //! Attempts that do not count, since the way that we ran them may have changed how they ended.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use checkride_exec::{Access, End, Trace, Uses};
-use checkride_model::{Event, RelPath};
-use checkride_tree::Snapshot;
+use checkride_exec::{Access, End, Kind, Trace, Uses};
+use checkride_model::{CheckReport, Event, RelPath};
+use checkride_tree::{Found, Snapshot};
 
 use super::driver::Driver;
 use crate::scheduler::StepId;
@@ -49,6 +50,44 @@ impl Driver<'_> {
         remove_leftovers(trace, snapshot);
         self.discard_attempt(step);
         true
+    }
+
+    /// Returns whether the step runs again, alone, since it may have failed on a test's scratch file.
+    pub(super) fn retries_alone(&mut self, step: StepId, report: &CheckReport) -> bool {
+        let has_failed = !report.entry.ok && report.entry.exit_code != Some(-1);
+        if !has_failed
+            || !self.scheduler.overlapped_a_writer(step)
+            || !self.may_have_seen_new_files(step)
+        {
+            return false;
+        }
+        let name = &report.entry.name;
+        (self.events)(Event::Note(&format!(
+            "{name} runs again, alone: it may have read a file that another check was writing"
+        )));
+        self.out.note(report.raw.all().cloned());
+        self.attempts.remove(&step);
+        self.scheduler.defer(step);
+        true
+    }
+
+    fn may_have_seen_new_files(&self, step: StepId) -> bool {
+        let (attempt, start) = (&self.attempts[&step], &self.results.log.start);
+        let is_new = |path: &Path| {
+            let inside = RelPath::within(start.root(), path);
+            inside.is_some_and(|it| {
+                start.found(&it) == Some(Found::Absent) && !self.results.log.is_an_output(&it)
+            })
+        };
+        let was_seen = |access: &Access| {
+            let is_read = access.before.is_some() && access.all_uses().contains(Uses::READ);
+            // It may have gone before it could be opened.
+            let listed = access.listing.iter().flatten().filter(|it| it.1 == Kind::File);
+            is_read && is_new(&access.path)
+                || listed.map(|it| access.path.join(&it.0)).any(|it| is_new(&it) && !it.exists())
+        };
+        attempt.copied.iter().any(|it| is_new(it))
+            || attempt.trace.iter().flat_map(|it| &it.paths).any(was_seen)
     }
 
     /// Returns whether the step must run again, since its replayed units could have changed how it ended.

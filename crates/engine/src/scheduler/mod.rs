@@ -89,6 +89,8 @@ pub(crate) struct Scheduler<'a> {
     steps: Vec<Step>,
     queue: Queue<'a>,
     ready: BTreeSet<StepId>,
+    /// The steps that run again once no other can.
+    deferred: BTreeSet<StepId>,
     now: Time,
     wave: Range<StepId>,
     /// How often a barrier has sent this wave round again.
@@ -107,6 +109,7 @@ impl<'a> Scheduler<'a> {
             nodes,
             queue,
             ready: BTreeSet::new(),
+            deferred: BTreeSet::new(),
             now: 0,
             wave: 0..0,
             rounds: 0,
@@ -127,6 +130,9 @@ impl<'a> Scheduler<'a> {
                 return Next::Start(step);
             } else if self.queue.is_running() {
                 return Next::Wait;
+            } else if let Some(step) = self.deferred.pop_first() {
+                self.steps[step].as_of = self.now;
+                self.take_turn(vec![step]);
             } else if !std::mem::replace(&mut self.has_passed_barrier, true) {
                 let invalidated = self.invalidated();
                 if !invalidated.is_empty() {
@@ -208,6 +214,23 @@ impl<'a> Scheduler<'a> {
         self.queue.finish(step);
         (self.steps[step].state, self.steps[step].as_of) = (State::Ready, self.now);
         self.ready.insert(step);
+    }
+
+    /// Whether `step` only reads, and ran while another that may write did.
+    pub fn overlapped_a_writer(&self, step: StepId) -> bool {
+        let overlapped = |other: StepId| {
+            let Step { state, ended_at, .. } = self.steps[other];
+            self.nodes[other].writes_under.is_some()
+                && (state == State::Running || ended_at > self.steps[step].as_of)
+        };
+        self.nodes[step].writes_under.is_none() && self.wave.clone().any(overlapped)
+    }
+
+    /// A step that has run must do so again, alone.
+    pub fn defer(&mut self, step: StepId) {
+        self.queue.finish(step);
+        self.steps[step].state = State::Waiting;
+        self.deferred.insert(step);
     }
 
     /// A running step has a result. With `is_final`, no later write undoes it.

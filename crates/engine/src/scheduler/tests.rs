@@ -195,10 +195,15 @@ impl Model<'_> {
                     if check.is_cached && self.written(step, &witness).is_empty() {
                         self.store.insert((step, check.key(&seen)), passed);
                     }
-                    results[step] = Some(witness);
-                    really_ran |= !passed;
                     scheduler.tick();
                     scheduler.wrote(step);
+                    if !passed && scheduler.overlapped_a_writer(step) && rng.bool() {
+                        runs[step] -= 1;
+                        scheduler.defer(step);
+                        continue;
+                    }
+                    results[step] = Some(witness);
+                    really_ran |= !passed;
                     scheduler.finish(step, passed, !passed);
                 }
                 Next::Validate(boundary, steps) => {

@@ -68,8 +68,12 @@ impl Checkout {
 
     /// Makes the empty directory `to` a clone whose index and files are what git shows here. Each
     /// ignored entry and nested repo that `is_wanted` is a symlink to the original. Any other nested
-    /// repo is copied too.
-    pub fn copy_to(&self, to: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> io::Result<()> {
+    /// repo is copied too. Gives this repo's files.
+    pub fn copy_to(
+        &self,
+        to: &Path,
+        is_wanted: &dyn Fn(&Path) -> bool,
+    ) -> io::Result<Vec<RelPath>> {
         let git = self.at_top().map_err(io::Error::other)?;
         let top = self.top().expect("git runs there");
         let clone = ["clone", "--quiet", "--shared", "--no-checkout", "--template=", "."];
@@ -111,7 +115,8 @@ impl Checkout {
             rules.push(b'\n');
         }
         let exclude = to.join(".git/info/exclude");
-        make_parent(&exclude).and_then(|()| fs::write(exclude, rules))
+        make_parent(&exclude).and_then(|()| fs::write(exclude, rules))?;
+        Ok(files)
     }
 
     /// Writes those of `paths` that `commit` has into `to`, as a checkout would. Paths are from the
