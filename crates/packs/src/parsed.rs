@@ -26,6 +26,8 @@ pub(crate) enum Form {
     PythonIni,
     TestStyle,
     TestModule,
+    /// Not the bytes of a compiled module, but its project's sources when it was first seen.
+    BuiltFrom,
     /// Of the repo as a whole.
     Commands,
 }

@@ -96,6 +96,20 @@ fn a_django_app_is_tested_by_its_own_script() {
     fresh(&gate, "test").green();
 }
 
+#[test]
+fn tests_refuse_a_compiled_module_that_is_older_than_its_source() {
+    let gate =
+        with_install(&[("demo/__init__.py", ""), ("src/lib.rs", ""), ("tests/a.rs", "")], &[]);
+    gate.sh("echo '*.so' >>.gitignore; touch demo/native.so conftest.py; sleep 0.1");
+    gate.check("--only test").green();
+    gate.write("tests/a.rs", "// No part of it.");
+    gate.check("--only test").green();
+    gate.write("src/lib.rs", "fn new() {}");
+    gate.check("--only test").red("test").says("built before src/lib.rs changed");
+    gate.write("demo/native.so", "built again");
+    gate.check("--only test").green();
+}
+
 /// A project named `demo` with a pytest of its own, and `installed` as the files of its install.
 fn with_install(source: &[File], installed: &[File]) -> Gate {
     let gate = Gate::new();

@@ -1,6 +1,7 @@
 //! The pin chain: which copy of a tool a check runs, found without starting a process.
 
 mod consumer;
+mod extensions;
 mod go;
 mod import_path;
 mod js;
