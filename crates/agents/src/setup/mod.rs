@@ -128,7 +128,14 @@ fn alias(changes: &mut Changes) -> Result<bool, Error> {
             ));
             return Ok(false);
         }
-        scripts.append("check", "checkride".into());
+        // A formatter may insist on sorted scripts.
+        let names = Vec::from_iter(scripts.properties().iter().filter_map(|it| it.decoded_name()));
+        let at = if names.is_sorted() {
+            names.partition_point(|it| &**it < "check")
+        } else {
+            names.len()
+        };
+        scripts.insert(at, "check", "checkride".into());
         changes.write(MANIFEST, manifest.text())?;
     }
     let is_ours = string_at(&scripts, "check").is_some_and(|script| calls_checkride(&script));

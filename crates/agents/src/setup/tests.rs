@@ -236,6 +236,13 @@ fn only_a_check_script_that_calls_checkride_is_named_as_the_gate() {
         "{\n    \"name\": \"x\",\n    \"scripts\": {\n        \"check\": \"checkride\"\n    }\n}";
     assert_eq!(repo.read("package.json"), aliased);
     assert!(repo.read("AGENTS.md").contains("`npm run check` exits 0"));
+    for (names, then) in [("b t", "b check t"), ("t b", "t b check")] {
+        let scripts = serde_json::Value::from_iter(names.split(' ').map(|it| (it, "x")));
+        repo.write("package.json", &serde_json::json!({ "scripts": scripts }).to_string());
+        repo.set_up().unwrap();
+        let manifest: serde_json::Value = serde_json::from_str(&repo.read("package.json")).unwrap();
+        assert!(manifest["scripts"].as_object().unwrap().keys().eq(then.split(' ')));
+    }
     repo.write("package.json", r#"{"scripts": {"check": "tsc"}}"#);
     assert_eq!(repo.set_up(), Ok(1));
     assert!(repo.read("AGENTS.md").contains("`checkride` exits 0"));
