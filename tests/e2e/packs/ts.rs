@@ -45,6 +45,20 @@ fn our_own_reports_are_not_checked_where_nothing_ignores_them() {
 }
 
 #[test]
+fn biome_does_not_read_what_the_gates_build_wrote() {
+    let gate = project(&["@biomejs/biome"]);
+    let build = "mkdir -p dist && echo 'let   a' >dist/a.js";
+    super::own::scripts(&gate, json!({ "build": build, "format": "biome format" }));
+    super::own::workflow(&gate, &["npm run format", "npm run build"]);
+    gate.write("biome.json", "{ \"files\": { \"includes\": [\"**/*.js\"] } }\n");
+    write_all(&gate, &[("src/a.js", "let a;\n"), ("LICENSE", "")]);
+    gate.check("--only build").green();
+    gate.check("--only format").green();
+    gate.write("b.js", "let   b");
+    gate.check("--only format").red("format");
+}
+
+#[test]
 fn biome_and_its_formatter() {
     const CONFIG: File = ("biome.json", "{ \"files\": { \"includes\": [\"src/**\"] } }\n");
     const AT_HOME: File = ("~/.config/biome/biome.json", "{}\n");

@@ -2,7 +2,7 @@
 
 mod parse;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -69,7 +69,7 @@ const BIOME: Adapter = Adapter {
     checks_gate_files: true,
     keep_out: Some(("biome.json", "{ \"root\": false, \"files\": { \"includes\": [\"!**\"] } }\n")),
     nested_repos: Nested::Entered,
-    suit_release: Some(leave_out_reports),
+    suit_release: Some(leave_out_written),
     usage: &USAGE,
     ..Adapter::PLAIN
 };
@@ -101,11 +101,19 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     Ok(())
 }
 
-/// biome 1 has no flag that leaves a directory out, and reads no config in one. So in place of the
-/// root it is given all that lies beside `.check`.
-fn leave_out_reports(info: &RepoInfo<'_>, root: &RelPath, command: &mut Command) {
-    let version = Place::at(info, root).version(info, "@biomejs/biome");
-    if !root.is_root() || !version.is_some_and(|it| it.starts_with("1.")) {
+/// biome has no flag that leaves a directory out. So in place of the root it is given all that lies
+/// beside what the gate writes: `.check`, in which biome 1 reads no config, and a build's git-ignored
+/// output, which CI's job for biome never has.
+fn leave_out_written(info: &RepoInfo<'_>, root: &RelPath, command: &mut Command) {
+    let place = Place::at(info, root);
+    let version = place.version(info, "@biomejs/biome");
+    let sees_reports = root.is_root() && version.is_some_and(|it| it.starts_with("1."));
+    let is_blind_to_git = |name: &&str| {
+        let text = info.cx.text(&info.cx.absolute(&root.join(name)));
+        text.is_ok_and(|text| !mentions(&text, &["vcs", "extends"]))
+    };
+    let sees_builds = place.has_script("build") && BIOME_CONFIGS[..4].iter().any(is_blind_to_git);
+    if !sees_reports && !sees_builds {
         return;
     }
     let is_a_verb = |word: &OsString| ["check", "lint", "format"].iter().any(|it| word == it);
@@ -117,7 +125,12 @@ fn leave_out_reports(info: &RepoInfo<'_>, root: &RelPath, command: &mut Command)
         let others = [".check", ".git", ".hg", ".svn", ".yarn", "node_modules"];
         let mut paths = info.cx.files.children(root);
         paths.retain(|path| others.iter().all(|it| it.as_bytes() != path.name()));
+        paths.retain(|it| {
+            !(sees_builds && info.cx.files.is_dir(it) && info.cx.files.is_ignored_dir(it))
+        });
         paths.sort_unstable();
-        command.argv.extend(paths.iter().map(|it| Path::new(".").join(it.as_path()).into()));
+        command.argv.extend(
+            paths.iter().map(|it| Path::new(".").join(OsStr::from_bytes(it.name())).into()),
+        );
     }
 }
