@@ -19,12 +19,15 @@ pub(super) struct Runner {
     pub filters: Vec<String>,
     /// Passed on to each script.
     pub args: Vec<String>,
+    /// The file that takes the place of the root's `turbo.json`.
+    pub config: Option<String>,
 }
 
 /// The flags of any of them whose value is the next word, besides those that choose packages.
 const OPTIONS: &str = "--concurrency --workspace-concurrency --cache --cache-dir --log-order \
     --log-prefix --output-logs --ui --env-mode --token --team --api --reporter --loglevel --base \
-    --head --configuration -c --output-style --max-parallel --maxParallel -j --jobs --from";
+    --head --configuration -c --output-style --max-parallel --maxParallel -j --jobs --from \
+    --cache-workers --remote-cache-timeout --global-deps --profile";
 const CHOOSERS: &str = "--filter -F --workspace --scope --include --projects -p";
 const EXCLUDERS: &str = "--exclude --ignore";
 
@@ -42,7 +45,7 @@ impl Runner {
             None => return None,
         };
         let (tasks, command, filters, args) = Default::default();
-        let mut runner = Self { kind, tasks, command, filters, args };
+        let mut runner = Self { kind, tasks, command, filters, args, config: None };
         let (plain, is_recursive) = runner.scan(program, &words)?;
         let plain = Vec::from_iter(plain.iter().map(String::as_str));
         let tasks = match (program, &plain[..]) {
@@ -99,6 +102,8 @@ impl Runner {
                 self.filters.extend(values.iter().map(|it| format!("{sign}{it}")));
             } else if program == "nx" && among("-t --target --targets", flag) {
                 plain.extend(joined.map(Into::into));
+            } else if flag == "--root-turbo-json" {
+                self.config = joined.map(Into::into).or_else(|| rest.next().cloned());
             } else if among("--dry --dry-run --graph --help", flag) {
                 return None;
             } else if among("-r --recursive recursive --workspaces --ws -ws", flag) {

@@ -60,7 +60,12 @@ impl Finder<'_> {
             let fate = if is_lacking { Fate::Lacking(obstacle.to_string()) } else { Fate::NoCheck };
             return self.pass_over(step, caller, fate);
         }
-        let workspace = self.workspace(&Workspace::root_of(self.info, &step.dir));
+        let root = Workspace::root_of(self.info, &step.dir);
+        if let Some(config) = runner.config.as_ref().and_then(|it| step.dir.resolve(it)) {
+            let workspace = Workspace::at(self.info, &root, Some(&config));
+            self.workspaces.insert(root.clone(), Rc::new(workspace));
+        }
+        let workspace = self.workspace(&root);
         let env = [&caller.env[..], &step.env].concat();
         let caller = &Caller { command: Some(self.command(step, caller)), env, ..caller.clone() };
         for member in
@@ -195,7 +200,7 @@ impl Finder<'_> {
     }
 
     pub(super) fn workspace(&mut self, root: &RelPath) -> Rc<Workspace> {
-        let read = || Rc::new(Workspace::at(self.info, root));
+        let read = || Rc::new(Workspace::at(self.info, root, None));
         self.workspaces.entry(root.clone()).or_insert_with(read).clone()
     }
 }

@@ -44,14 +44,15 @@ impl Workspace {
         place.upwards().find(|it| it.is_workspace_root).map_or(dir, |it| &it.dir).clone()
     }
 
-    pub fn at(info: &RepoInfo<'_>, root: &RelPath) -> Self {
+    /// `config` takes the place of the root's `turbo.json`.
+    pub fn at(info: &RepoInfo<'_>, root: &RelPath, config: Option<&RelPath>) -> Self {
         let cx = &info.cx;
         let json = |dir: &RelPath, names: &[&str]| {
             let file = names.iter().map(|it| dir.join(it)).find(|it| cx.files.is_file(it))?;
             info.json(&cx.absolute(&file))
         };
         let turbo_in = |dir: &RelPath| json(dir, &["turbo.json", "turbo.jsonc"]);
-        let turbo = turbo_in(root);
+        let turbo = config.map_or_else(|| turbo_in(root), |it| info.json(&cx.absolute(it)));
         let member = |dir: RelPath| {
             let package = info.package(&cx.absolute(&dir.join("package.json")))?;
             Some(Member { turbo: turbo.as_ref().and_then(|_| turbo_in(&dir)), package, dir })

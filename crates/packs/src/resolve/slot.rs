@@ -155,6 +155,7 @@ impl Resolver<'_> {
                 Vec::from_iter(stand_in.or_else(|| self.detect(site, slot)))
             }
         };
+        commands.sort_by_key(|at| slot.name == "lint" && !lints_code(at));
         if let Some((first, _)) = defaults.first()
             && let Some(&same) = here.iter().find(|at| name_of(**at) == Some(first.name))
         {

@@ -354,6 +354,18 @@ fn a_call_that_is_named_as_a_check_and_cannot_be_followed_is_lacking() {
 }
 
 #[test]
+fn turbo_may_have_its_config_elsewhere() {
+    let members = [("a", json!({"test": "vitest run", "build": "tsup"}))];
+    let repo =
+        workspace(json!({"test": "turbo --root-turbo-json c/turbo.json run test"}), None, &members);
+    repo.write("c/turbo.json", json!({"tasks": {"test": {"dependsOn": ["build"]}}}).to_string());
+    let project = without_config(&repo, &Consumer::default());
+    let test = project.checks.iter().find(|it| it.name == "a:test").unwrap();
+    assert_eq!(test.adapter.as_deref(), Some("vitest"));
+    assert!(!test.tuning.needs.clone().unwrap_or_default().is_empty());
+}
+
+#[test]
 fn a_test_whose_report_a_later_step_judges_is_a_check() {
     let run = "go test -race -json ./... | tee out.json | tparse -follow || true";
     for (judge, is_a_check) in [("tparse -file out.json", true), ("cat out.json", false)] {
