@@ -9,6 +9,7 @@ mod blobs;
 mod index;
 mod network;
 mod upkeep;
+mod value;
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -24,6 +25,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 use index::{Index, Row};
 pub use network::network_file_system;
 pub use upkeep::{Status, clean, prune, status};
+pub use value::Value;
 
 pub const DEFAULT_MAX_SIZE: u64 = 2 << 30;
 /// Everything lives in this directory, so that cleaning cannot reach a neighbour.
@@ -146,14 +148,16 @@ impl Store {
         self.row(id(self.build, kind, key)).is_some()
     }
 
-    pub fn get_bytes(&mut self, kind: Kind, key: Digest) -> Option<Vec<u8>> {
+    pub fn get_bytes(&mut self, kind: Kind, key: Digest) -> Option<Value> {
         let id = id(self.build, kind, key);
-        let mut bytes = match self.row(id)? {
-            Row::Inline(bytes) => bytes,
-            Row::File { .. } => self.survive(std::fs::read(self.file(id)).map_err(Fault::from))?,
+        let value = match self.row(id)? {
+            Row::Inline(bytes) => Value::inline(bytes),
+            Row::File { .. } => {
+                self.survive(Value::of_file(&self.file(id)).map_err(Fault::from))?
+            }
         };
-        let sum = bytes.split_off(bytes.len().saturating_sub(size_of::<Checksum>()));
-        if sum == checksum(id, &bytes) { Some(bytes) } else { self.discard(id) }
+        let (bytes, sum) = value.parts();
+        if sum == checksum(id, bytes) { Some(value) } else { self.discard(id) }
     }
 
     pub fn put_bytes(&mut self, kind: Kind, key: Digest, bytes: Vec<u8>) {

@@ -144,6 +144,6 @@ fn pieces_come_back_as_one_value_on_either_side_of_the_inline_limit() {
         let mut store = open(dir.path());
         store.put_pieces(Kind::StatTree, key(0), &Vec::from_iter(bytes.chunks(1_000)));
         assert_eq!(store.close(DEFAULT_MAX_SIZE), None);
-        assert_eq!(open(dir.path()).get_bytes(Kind::StatTree, key(0)), Some(bytes));
+        assert_eq!(open(dir.path()).get_bytes(Kind::StatTree, key(0)).as_deref(), Some(&bytes[..]));
     }
 }

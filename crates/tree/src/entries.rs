@@ -21,9 +21,33 @@ pub(crate) struct Entries {
     packed: Option<Packed>,
 }
 
+/// The bytes of a stat cache, however they are held.
+#[derive(Clone)]
+pub(crate) struct Bytes(Arc<dyn Deref<Target = [u8]> + Send + Sync>);
+
+impl Bytes {
+    pub fn new(bytes: impl Deref<Target = [u8]> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(bytes))
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl std::fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} bytes", self.len())
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Packed {
-    stat_cache: Arc<Vec<u8>>,
+    stat_cache: Bytes,
     range: Range<usize>,
     files: usize,
     with_held: OnceLock<Vec<Entry>>,
@@ -131,7 +155,7 @@ impl Deref for Entries {
 
 impl Packed {
     /// `records` is a part of `stat_cache`. `None` if it holds no file.
-    pub fn new(stat_cache: &Arc<Vec<u8>>, records: &[u8], files: usize) -> Option<Self> {
+    pub fn new(stat_cache: &Bytes, records: &[u8], files: usize) -> Option<Self> {
         let start = records.as_ptr().addr() - stat_cache.as_ptr().addr();
         let (range, with_held) = (start..start + records.len(), OnceLock::new());
         (files > 0).then(|| Self { stat_cache: stat_cache.clone(), range, files, with_held })
@@ -243,7 +267,7 @@ mod tests {
 
     fn repack(entries: &Entries) -> Entries {
         let (records, held) = entries.pack();
-        let records = Arc::new(records);
+        let records = Bytes::new(records);
         let packed = Packed::new(&records, &records, entries.len() - held.len());
         Entries::new(held.into_iter().cloned().collect(), packed)
     }
@@ -253,10 +277,10 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         let any = std::iter::repeat_with(|| any_entry(&mut random));
         let files = any.filter(|it| it.plain_file().is_some() && it.name.len() == 1).take(2);
-        let records = Arc::new(Entries::new(files.collect(), None).pack().0);
+        let records = Bytes::new(Entries::new(files.collect(), None).pack().0);
         let count = |length: usize| {
             let packed = || Entries::new(Vec::new(), Packed::new(&records, &records[..length], 2));
-            std::panic::catch_unwind(|| packed().items().count()).ok()
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| packed().items().count())).ok()
         };
         assert_eq!(count(records.len()), Some(2));
         assert_eq!((0..records.len()).find_map(count), None);

@@ -1,5 +1,6 @@
 //! A snapshot between runs: a whole tree that is seldom written, and a patch to it.
 
+use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,7 +8,7 @@ use checkride_model::{Digest, RelPath};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::entries::{Entries, Packed};
+use crate::entries::{Bytes, Entries, Packed};
 use crate::node::{Dir, Entry, Node};
 use crate::partial::PartialDigests;
 use crate::permissions::umask;
@@ -81,8 +82,11 @@ type Pieces = Vec<Box<[u8]>>;
 
 impl StatCache {
     /// `None` unless the two were saved to go together, and under this umask.
-    pub fn from_bytes(patch: Vec<u8>, tree: Vec<u8>) -> Option<Self> {
-        let (patch, tree) = (Arc::new(patch), Arc::new(tree));
+    pub fn from_bytes<B: Deref<Target = [u8]> + Send + Sync + 'static>(
+        patch: B,
+        tree: B,
+    ) -> Option<Self> {
+        let (patch, tree) = (Bytes::new(patch), Bytes::new(tree));
         let (head, changed) = postcard::take_from_bytes::<PatchHead>(&patch).ok()?;
         let PatchHead { base, named, rules, .. } = Some(head).filter(|it| it.umask == umask())?;
         let (id, whole) = postcard::take_from_bytes(&tree).ok().filter(|(id, _)| *id == base)?;
@@ -167,7 +171,7 @@ fn diff(dir: &Arc<Dir>, base: Option<&Arc<Dir>>) -> Pieces {
 }
 
 /// `bytes` are a part of `record`.
-fn apply(record: &Arc<Vec<u8>>, bytes: &[u8], base: Option<&Arc<Dir>>) -> Option<Arc<Dir>> {
+fn apply(record: &Bytes, bytes: &[u8], base: Option<&Arc<Dir>>) -> Option<Arc<Dir>> {
     if bytes.is_empty() {
         return base.cloned();
     }

@@ -26,7 +26,7 @@ pub(super) struct InStore<'a>(pub &'a mut Store);
 
 impl Sections for InStore<'_> {
     fn get(&mut self, digest: Digest) -> Option<Vec<u8>> {
-        self.0.get_bytes(Kind::Section, digest)
+        Some(self.0.get_bytes(Kind::Section, digest)?.to_vec())
     }
 }
 
