@@ -139,7 +139,7 @@ fn vitest_charges_a_thread_with_what_node_does_for_it_on_another() {
             "assert(!/thread.cjs|CHECKRIDE_T/.test(JSON.stringify([process.execArgv, process.env])))",
         ),
         ("writes", "await fs.promises.rmdir(await fs.promises.mkdtemp(`${process.env.HOME}/x`))"),
-        ("opens", "await (await fs.promises.opendir('src')).close()"),
+        ("opens", "for await (const _ of fs.opendirSync('src')) {}"),
         ("starts", "new (await import('node:worker_threads')).Worker('', { eval: true })"),
     ] {
         suite.add(name, body);

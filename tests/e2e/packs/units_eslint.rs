@@ -91,6 +91,13 @@ fn eslint_lints_each_time_the_files_that_an_unknown_rule_or_types_apply_to() {
     after(&gate, "sed -i \"s/'c'/'a'/\" src/a.js", 5, 5).green();
     after(&gate, "echo >>src/a.js", 1, 5).green();
 
+    let gate = linted("own", "{ settings: { react: { version: 'detect' } } }");
+    gate.sh("mkdir node_modules/react");
+    after(&gate, ":", 5, 5).green();
+    after(&gate, "echo >>src/a.js", 1, 5).green();
+    after(&gate, "mkdir -p src/node_modules/react; echo >>src/a.js", 5, 5).because("lint", "React");
+    after(&gate, "echo >>src/a.js", 5, 5).green();
+
     let typed = "{ files: ['src/*'], languageOptions: { parserOptions: { project: true } } }";
     let gate = linted("own", typed);
     after(&gate, ":", 5, 5).green();

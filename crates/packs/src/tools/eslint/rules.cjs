@@ -2,6 +2,9 @@
 // other may remember the files before it, which no trace shows.
 "use strict";
 
+const { existsSync, realpathSync } = require("node:fs");
+const { createRequire } = require("node:module");
+const { dirname, join } = require("node:path");
 const { isAskedFor } = require("../units.cjs");
 
 /** Package names, less `eslint-plugin`. */
@@ -18,6 +21,22 @@ const TYPED = ["project", "projectService", "programs", "EXPERIMENTAL_useProject
 
 /** @type {Map<object, string | undefined>} */
 const obstacles = new Map();
+/** @type {Map<string, string>} By directory, the copy of React that is found there. */
+const reacts = new Map();
+
+/**
+ * eslint-plugin-react detects a version for the first file, and keeps it for all.
+ * @param {any} config
+ * @param {string} file
+ */
+exports.noteReact = (config, file) => {
+  const dir = dirname(file);
+  if (config?.settings?.react?.version !== "detect" || reacts.has(dir)) return;
+  const copy = createRequire(file).resolve.paths("react")?.map((it) => join(it, "react")).find(existsSync);
+  reacts.set(dir, copy ? realpathSync(copy) : "");
+};
+
+exports.hasSeveralReacts = () => new Set(reacts.values()).size > 1;
 
 /**
  * Why a file cannot be replayed, if it cannot.

@@ -8,7 +8,7 @@ const fs = require("node:fs");
 const Module = require("node:module");
 const { isMainThread } = require("node:worker_threads");
 const units = require("../units.cjs");
-const { obstacleIn } = require("./rules.cjs");
+const { hasSeveralReacts, noteReact, obstacleIn } = require("./rules.cjs");
 
 const IN_ESLINT = /[/\\]eslint[/\\]lib[/\\]eslint[/\\]/;
 /** The package that walks directories for it. */
@@ -71,6 +71,7 @@ function split(prototype) {
     // A rule may have a linter of its own, and an `.eslintrc` gives another kind of config.
     if (isLinting || options?.fix || !configs?.getConfig) return lint();
     total += 1;
+    noteReact(configs.getConfig(options.filename), options.filename);
     const name = `${units.digest(text)} ${options.filename}`;
     const record = units.recall(name);
     // To resolve an import, a rule only asks whether the file is there.
@@ -93,7 +94,10 @@ function split(prototype) {
       isLinting = false;
     }
   };
-  process.on("exit", () => total > 0 && units.report([...lines, { total }]));
+  process.on("exit", () => {
+    const always = hasSeveralReacts() && "a plugin detects one version of React for packages that have several";
+    if (total > 0) units.report([...lines.filter((it) => !(always && "ran" in it)), ...(always ? [{ always }] : []), { total }]);
+  });
 }
 
 /**

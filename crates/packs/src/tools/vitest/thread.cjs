@@ -26,9 +26,9 @@ if (told && parentPort) {
 
 /** @param {() => void} giveUp For what may use a path unseen. */
 function repeatReads(giveUp) {
-  /** @type {any} */
-  const binding = /** @type {any} */ (process).binding("fs");
-  const { FSReqCallback, kUsePromises, stat, readdir } = binding;
+  const binding = fsBinding();
+  const { FSReqCallback, kUsePromises } = binding;
+  const { readdirSync, statSync } = fs;
   let calls = 0;
   /**
    * @param {string} name
@@ -41,9 +41,10 @@ function repeatReads(giveUp) {
     if (name === "readdirRecursive") return giveUp();
     for (const path of args.slice(0, /^(rename|copyFile|(sym)?link)$/.test(name) ? 2 : 1)) {
       if (typeof path !== "string" && !(path instanceof Uint8Array)) continue;
+      const text = typeof path === "string" ? path : Buffer.from(path);
       try {
-        if (name === "readdir") readdir(path, "utf8", false);
-        else stat(path, false, undefined, false);
+        if (name === "readdir") readdirSync(text);
+        else statSync(text, { throwIfNoEntry: false });
       } catch {
         // The call itself fails likewise.
       }
@@ -60,6 +61,7 @@ function repeatReads(giveUp) {
   process.on("worker", giveUp);
   spy(process, "dlopen", giveUp);
   for (const owner of [fs, fs.promises]) spy(owner, "opendir", giveUp);
+  spy(fs, "opendirSync", giveUp);
   syncBuiltinESMExports();
 
   // Another release of Node may go past that binding.
@@ -70,6 +72,17 @@ function repeatReads(giveUp) {
     apply(fs.promises[name], fs.promises, [missing, ...more]).catch(ignore);
     if (calls < before + 2) giveUp();
   }
+}
+
+/** @returns {any} What Node's own `fs` calls. */
+function fsBinding() {
+  // `--throw-deprecation` is for the tests' code.
+  const own = /** @type {any} */ (process);
+  const { noDeprecation } = own;
+  Reflect.set(own, "noDeprecation", true);
+  const binding = own.binding("fs");
+  Reflect.set(own, "noDeprecation", noDeprecation);
+  return binding;
 }
 
 /**
