@@ -170,6 +170,8 @@ pub struct Command {
     pub in_copy: bool,
     /// Whether it may import the repo's Python code, whose bytecode we then look after.
     pub runs_python: bool,
+    /// Why it must not run, unless a check before it builds again what it imports.
+    pub stale_build: Option<String>,
     pub precondition: Option<Precondition>,
     /// Set over the caller's environment.
     pub env: Vec<(OsString, OsString)>,

@@ -98,6 +98,8 @@ pub(crate) struct Adapter {
     pub refine: Option<Refine>,
     /// Suits its own arguments to the release that the pin chain picked.
     pub suit_release: Option<fn(&RepoInfo<'_>, &RelPath, &mut Command)>,
+    /// The same, before that, for a command that CI runs in a job with no build.
+    pub without_build: Option<fn(&RepoInfo<'_>, &RelPath, &mut Command)>,
     pub parse: Option<Parser>,
     /// How a baseline holds its findings, if one can.
     pub keying: Option<&'static Keying>,
@@ -166,6 +168,7 @@ impl Adapter {
         stale_cache: None,
         refine: None,
         suit_release: None,
+        without_build: None,
         parse: None,
         keying: None,
         ck: None,

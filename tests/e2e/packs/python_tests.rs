@@ -106,8 +106,16 @@ fn tests_refuse_a_compiled_module_that_is_older_than_its_source() {
     gate.check("--only test").green();
     gate.write("src/lib.rs", "fn new() {}");
     gate.check("--only test").red("test").says("built before src/lib.rs changed");
-    gate.write("demo/native.so", "built again");
+    gate.sh("mkdir target; touch target/libdemo.so demo/other.so");
+    gate.check("--only test").red("test");
+    gate.sh("rm demo/other.so; echo again >demo/native.so; sleep 0.1; echo >>src/lib.rs");
+    gate.check("--only test").red("test");
+    gate.sh("echo again >demo/native.so; sleep 0.1");
     gate.check("--only test").green();
+    let build = json!({ "command": "touch", "args": ["demo/native.so"], "order": "first" });
+    gate.configure(json!({ "checks": { "native": build } }));
+    gate.write("src/lib.rs", "");
+    gate.check("--only native,test").green();
 }
 
 /// A project named `demo` with a pytest of its own, and `installed` as the files of its install.

@@ -48,7 +48,7 @@ fn our_own_reports_are_not_checked_where_nothing_ignores_them() {
 fn biome_does_not_read_what_the_gates_build_wrote() {
     let gate = project(&["@biomejs/biome"]);
     let build = "mkdir -p dist && echo 'let   a' >dist/a.js";
-    super::own::scripts(&gate, json!({ "build": build, "format": "biome format" }));
+    super::own::scripts(&gate, json!({ "build": build, "format": "biome format --config-path ." }));
     super::own::workflow(&gate, &["npm run format", "npm run build"]);
     gate.write("biome.json", "{ \"files\": { \"includes\": [\"**/*.js\"] } }\n");
     write_all(&gate, &[("src/a.js", "let a;\n"), ("LICENSE", "")]);
@@ -56,6 +56,9 @@ fn biome_does_not_read_what_the_gates_build_wrote() {
     gate.check("--only format").green();
     gate.write("b.js", "let   b");
     gate.check("--only format").red("format");
+    gate.remove("b.js");
+    super::own::workflow(&gate, &["npm run build", "npm run format"]);
+    gate.check("--only format").red("format").says("dist/a.js");
 }
 
 #[test]
@@ -87,9 +90,9 @@ fn oxlint() {
         fault: ("src/bad.ts", "debugger;\n"),
         ..Case::EMPTY
     };
-    let argv = ["pnpm", "--config.verify-deps-before-run=false", "exec", "oxlint", "--format=json"];
-    case.prove(&project(&["oxlint"]))
-        .shows("lint", json!({ "argv": argv, "output_file": "lint.json" }));
+    let gate = project(&["oxlint"]);
+    let argv = json!([gate.path("node_modules/.bin/oxlint"), "--format=json"]);
+    case.prove(&gate).shows("lint", json!({ "argv": argv, "output_file": "lint.json" }));
 }
 
 #[test]

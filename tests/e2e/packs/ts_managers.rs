@@ -8,12 +8,14 @@ use super::node::{amend, project, toolbox};
 use super::{fresh, replayed};
 use crate::gate::support::Gate;
 
+const DIRECT: &str = "{root}/node_modules/.bin/prettier";
+
 #[test]
 fn pnpm() {
-    let argv = "pnpm --config.verify-deps-before-run=false exec prettier";
-    let gate = prove(Gate::new(), "pnpm", &["install", "--offline"], argv);
+    let gate = prove(Gate::new(), "pnpm", &["install", "--offline"], DIRECT);
     // No other release of pnpm can be had, and none is looked for.
     amend(&gate, json!({ "packageManager": "pnpm@10.1.0" }));
+    gate.write("pnpm-workspace.yaml", "nodeOptions: --no-warnings\n");
     gate.check_with(&[("pnpm_config_offline", "true")], "--only format")
         .red("format")
         .says("src/a.js");
@@ -33,7 +35,7 @@ fn a_recursive_build_is_replayed_though_pnpm_records_its_run() {
 
 #[test]
 fn npm() {
-    let gate = prove(Gate::new(), "npm", &["install", "--offline"], "npx --no-install prettier");
+    let gate = prove(Gate::new(), "npm", &["install", "--offline"], DIRECT);
     let reason = json!({ "reason": "'pnpm audit' is unavailable under npm" });
     gate.check("--only security").shows("security", reason);
 }
@@ -90,7 +92,9 @@ fn prove(mut gate: Gate, manager: &str, install: &[&str], argv: &str) -> Gate {
     fresh(&gate, "format").red("format").says("To install it, run: pnpm install");
 
     gate.run(manager, install).exits(0);
-    let argv: Vec<_> = argv.split(' ').chain(["--check", ".", "!**/.check/**"]).collect();
+    let words = argv.split(' ').chain(["--check", ".", "!**/.check/**"]);
+    let root = gate.path("").canonicalize().unwrap();
+    let argv = Vec::from_iter(words.map(|it| it.replace("{root}", root.to_str().unwrap())));
     let pin = json!({ "argv": argv, "pin_source": "js-lockfile", "tool_version": "3.10.3" });
     gate.check("--only format,build").green().selected("format build").shows("format", pin.clone());
     replayed(&gate, "format").green().shows("format", pin);

@@ -2,6 +2,7 @@
 
 mod common;
 mod configs;
+mod launcher;
 mod manager;
 mod package;
 
@@ -18,6 +19,7 @@ pub(crate) use self::common::{
 pub(crate) use self::configs::{
     Loads, config_text, is_script, is_tool_config, mentions, script_stem,
 };
+pub(crate) use self::launcher::needs_its_manager;
 pub(crate) use self::manager::Manager;
 pub(crate) use self::package::Package;
 use crate::memo::Memo;
@@ -42,6 +44,7 @@ pub(crate) struct Known {
     /// Sorted: every file in the repo that [`is_tool_config`] accepts.
     configs: Vec<RelPath>,
     loads_above: Memo<(&'static str, std::path::PathBuf), bool>,
+    sets_up_node: Memo<std::path::PathBuf, bool>,
     places: Memo<RelPath, Arc<Place>>,
     pub projects: Memo<std::path::PathBuf, Arc<crate::tools::tsc::Project>>,
     versions: Memo<RelPath, Option<String>>,

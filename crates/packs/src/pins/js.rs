@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 
 use checkride_model::summary::PinSource;
-use checkride_model::{Command, Inputs, RelPath};
+use checkride_model::{Command, Inputs};
 
-use super::{Launched, Pins, Source, on_path};
+use super::{Launched, Pins, Source, on_path, path_starting_with};
 use crate::node::{self, Manager, Place};
 
 /// Keeps pnpm from installing before it runs anything.
@@ -106,7 +106,9 @@ impl Launch<'_> {
         let is_in_sight = holder.is_none_or(|at| is_own(at) || at.is_workspace_root);
         // Yarn prefers a script of the same name, and yarn 1 moves to the package's directory.
         let is_shadowed = package.is_some_and(|package| package.has_script(tool));
+        let is_direct = holder.is_some() && !node::needs_its_manager(self.pins.info, place, tool);
         let words = match place.manager {
+            _ if is_direct => Vec::new(),
             Manager::Npm => vec!["npx", "--no-install", tool],
             Manager::Bun => vec!["bunx", "--no-install", tool],
             Manager::Pnpm if is_in_sight => [&PNPM[..], &["exec", tool]].concat(),
@@ -118,7 +120,11 @@ impl Launch<'_> {
             _ => Vec::new(),
         };
         if let Some(holder) = holder.filter(|_| words.is_empty()) {
-            self.command.argv.push(self.absolute(&holder.command(tool)));
+            let cx = &self.pins.info.cx;
+            self.command.argv.push(cx.absolute(&holder.command(tool)).into());
+            let commands =
+                place.installs().map(|it| cx.absolute(&it.dir.join("node_modules/.bin")));
+            self.command.env.extend(path_starting_with(cx, commands));
         }
         self.start(&words)
     }
@@ -148,9 +154,5 @@ impl Launch<'_> {
         let at_home = manager.settings().iter().flat_map(|home| home.paths(info.cx.env));
         self.inputs.outside.extend(at_home);
         Ok(())
-    }
-
-    fn absolute(&self, path: &RelPath) -> OsString {
-        self.pins.info.cx.absolute(path).into()
     }
 }

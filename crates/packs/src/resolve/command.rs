@@ -200,9 +200,12 @@ impl Resolver<'_> {
             Err(refusal) => Action::Refuse(refusal),
         };
         if let Action::Spawn(command) = &mut check.action
-            && let Some(suit) = adapter.and_then(|it| it.suit_release).filter(|_| as_shipped)
+            && let Some(adapter) = adapter.filter(|_| as_shipped)
         {
-            suit(self.info, &site.root, command);
+            let is_unbuilt = site.command.is_some_and(|it| it.in_ci && !it.needs.own);
+            for suit in [adapter.without_build.filter(|_| is_unbuilt), adapter.suit_release] {
+                suit.inspect(|suit| suit(self.info, &site.root, command));
+            }
         }
         if let Action::Spawn(command) = &check.action
             && site.pack == Pack::Bash

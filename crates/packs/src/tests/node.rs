@@ -7,6 +7,9 @@ use crate::{Context, judge};
 
 const PNPM: &str = "pnpm --config.verify-deps-before-run=false exec";
 
+/// With this, even a linter starts through the manager.
+const OPTIONS: (&str, &str) = (".npmrc", "node-options=--no-warnings\n");
+
 /// With every manager on `PATH`, and these commands installed at the root.
 fn with_tools(tools: &[&str], files: &[(&str, &str)]) -> Repo {
     let repo = Repo::new(&[("package.json", "{}")]);
@@ -20,7 +23,8 @@ fn with_tools(tools: &[&str], files: &[(&str, &str)]) -> Repo {
 fn the_nearest_field_or_lockfile_picks_the_manager() {
     let config = r#"{"targets": {"a": {"lang": "ts", "root": "a"}}}"#;
     let launch = |files: &[(&str, &str)]| {
-        let repo = with_tools(&["tsc"], &[("a/tsconfig.json", "{}"), ("pnpm-lock.yaml", "")]);
+        let repo =
+            with_tools(&["tsc"], &[("a/tsconfig.json", "{}"), ("pnpm-lock.yaml", ""), OPTIONS]);
         files.iter().for_each(|(path, text)| repo.write(path, text));
         argv(&repo.check(config, "a:types")).split(" tsc ").next().unwrap().to_owned()
     };
@@ -36,8 +40,31 @@ fn the_nearest_field_or_lockfile_picks_the_manager() {
 }
 
 #[test]
+fn a_linter_starts_without_its_manager_unless_that_sets_up_node() {
+    let config = r#"{"checks": {"types": "tsc", "test": "vitest"}}"#;
+    let is_direct = |files: &[(&str, &str)], check: &str| {
+        let repo = with_tools(&["tsc", "vitest"], &[&[("tsconfig.json", "{}")], files].concat());
+        let (check, commands) = (repo.check(config, check), repo.root.join("node_modules/.bin"));
+        let has_path =
+            variable(&check, "PATH").is_some_and(|it| it.starts_with(commands.to_str().unwrap()));
+        assert_eq!(has_path, argv(&check).starts_with(commands.to_str().unwrap()));
+        has_path
+    };
+    assert!(is_direct(&[], "types") && is_direct(&[(".npmrc", "save-exact=true")], "types"));
+    assert!(!is_direct(&[], "test"));
+    for file in [
+        OPTIONS,
+        ("pnpm-workspace.yaml", "useNodeVersion: 22.0.0"),
+        ("package.json", r#"{"devEngines": {"runtime": {}}}"#),
+        ("bun.lock", ""),
+    ] {
+        assert!(!is_direct(&[file], "types"), "{file:?}");
+    }
+}
+
+#[test]
 fn a_package_that_names_no_manager_does_without_pnpm() {
-    let repo = Repo::new(&[("package.json", "{}"), ("tsconfig.json", "{}")]);
+    let repo = Repo::new(&[("package.json", "{}"), ("tsconfig.json", "{}"), OPTIONS]);
     repo.install(&["../bin/npm", "../bin/npx", "node_modules/.bin/tsc"]);
     assert!(argv(&repo.check("{}", "types")).starts_with("npx --no-install tsc"));
     repo.install(&["../bin/pnpm"]);
@@ -69,7 +96,10 @@ fn a_ts_repo_has_no_source_for_the_tools_that_npm_lacks() {
 
 #[test]
 fn a_fixer_resolves_as_its_check_does() {
-    let repo = with_tools(&["oxlint", "tsc"], &[(".oxlintrc.json", "{}"), ("tsconfig.json", "{}")]);
+    let repo = with_tools(
+        &["oxlint", "tsc"],
+        &[(".oxlintrc.json", "{}"), ("tsconfig.json", "{}"), OPTIONS],
+    );
     let own = r#"{"checks": {"own": {"command": "x", "args": ["look"], "fixArgs": ["mend"]}}}"#;
     repo.write(checkride_config::FILE_NAME, own);
     let config = checkride_config::load(&repo.root, None, &|path| std::fs::read(path)).unwrap();
