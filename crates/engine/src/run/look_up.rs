@@ -36,14 +36,9 @@ impl Driver<'_> {
         let Workspace { graph, world, cache, .. } = &mut *self.workspace;
         cache.fetch(&keys, graph, world, self.events);
         // Replaying keeps only one core busy.
-        let mut git = std::mem::take(&mut self.workspace.git);
-        let missed = rayon::in_place_scope(|scope| {
-            scope.spawn(|_| _ = git.get());
-            self.replay_all(keys)
-        });
-        self.workspace.git = git;
+        self.workspace.git.start();
         let mut misses = Vec::new();
-        for Miss { step, key, mut reason } in missed? {
+        for Miss { step, key, mut reason } in self.replay_all(keys)? {
             if let Some(Some(reached)) = self.workspace.reached.as_ref().map(|all| &all[step]) {
                 reason = rows::with_selection(&reason, &reached.reason);
             }
