@@ -14,7 +14,7 @@ pub struct Value(Held);
 
 enum Held {
     Read(Vec<u8>),
-    /// A copy of a large repo's stat cache would delay its scan by a twentieth of a warm run.
+    /// A copy of a large repo's stat cache would hold up its scan.
     Mapped(Mmap),
 }
 
