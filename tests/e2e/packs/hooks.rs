@@ -133,11 +133,13 @@ fn a_check_that_fails_on_a_tests_scratch_file_runs_again_alone() {
     let wait =
         |file: &str| format!("for i in $(seq 600); do [ -e {file} ] && break; sleep 0.1; done");
     let gate = with_hooks("pre-commit run -a; ruff check", json!([local("trim", TRIM)]));
-    let test =
-        format!("echo 'import os ' | tee scratch.txt >scratch.py; {}; rm scratch.*", wait("~/go"));
+    let test = format!(
+        "echo 'import os ' | tee scratch.txt >scratch.py; touch ~/made; {}; rm scratch.*",
+        wait("~/go")
+    );
     gate.write("a.py", "");
     gate.configure(json!({ "checks": {
-        "first": { "command": "sh", "args": ["-c", wait("scratch.py")], "order": "any" },
+        "first": { "command": "sh", "args": ["-c", wait("~/made")], "order": "any" },
         "writer": { "command": "sh", "args": ["-c", test], "order": "any" },
         "lint": { "needs": ["first"] },
     } }));
@@ -149,6 +151,23 @@ fn a_check_that_fails_on_a_tests_scratch_file_runs_again_alone() {
     });
     gate.sh("touch ~/go");
     assert!(run.wait().unwrap().success(), "{}", gate.read("../log"));
+}
+
+#[test]
+fn a_linter_that_has_fixed_a_file_does_not_run_again() {
+    let wait = |test: &str| format!("for i in $(seq 600); do {test} && break; sleep 0.1; done");
+    let writer = format!(
+        "touch scratch.py ~/made; {}; touch ~/done; rm scratch.py",
+        wait("[ ! -s a.py -o -e ~/done ]")
+    );
+    let args = ["exec", "ruff", "check", "--no-cache", "--fix", "--exit-non-zero-on-fix"];
+    let gate = Gate::with(json!({
+        "first": { "command": "sh", "args": ["-c", wait("[ -e ~/made ]")], "order": "any" },
+        "writer": { "command": "sh", "args": ["-c", writer], "order": "any" },
+        "lint": { "use": "ruff", "args": args, "needs": ["first"] },
+    }));
+    write_all(&gate, &[("pyproject.toml", ""), ("a.py", "import os\n")]);
+    gate.check("--only lint,writer --concurrency 4").red("lint").says("1 fixed").omits("alone");
 }
 
 #[test]

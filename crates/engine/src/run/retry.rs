@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use checkride_exec::{Access, End, Kind, Trace, Uses};
-use checkride_model::{CheckReport, Event, RelPath};
+use checkride_model::{CheckReport, Event, Files, RelPath};
 use checkride_tree::{Found, Snapshot};
 
 use super::driver::Driver;
@@ -86,8 +86,15 @@ impl Driver<'_> {
             is_read && is_new(&access.path)
                 || listed.map(|it| access.path.join(&it.0)).any(|it| is_new(&it) && !it.exists())
         };
+        // A second run would let a fixer pass on what it had repaired.
+        let is_fixed = |access: &Access| {
+            let inside = RelPath::within(start.root(), &access.path);
+            access.all_uses().contains(Uses::WRITTEN)
+                && inside.is_some_and(|it| start.is_file(&it) && !start.is_ignored(&it))
+        };
+        let accesses = || attempt.trace.iter().flat_map(|it| &it.paths);
         attempt.copied.iter().any(|it| is_new(it))
-            || attempt.trace.iter().flat_map(|it| &it.paths).any(was_seen)
+            || accesses().any(was_seen) && !accesses().any(is_fixed)
     }
 
     /// Returns whether the step must run again, since its replayed units could have changed how it ended.

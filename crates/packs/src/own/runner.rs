@@ -27,7 +27,7 @@ pub(super) struct Runner {
 const OPTIONS: &str = "--concurrency --workspace-concurrency --cache --cache-dir --log-order \
     --log-prefix --output-logs --ui --env-mode --token --team --api --reporter --loglevel --base \
     --head --configuration -c --output-style --max-parallel --maxParallel -j --jobs --from \
-    --cache-workers --remote-cache-timeout --global-deps --profile";
+    --cache-workers --remote-cache-timeout --global-deps";
 const CHOOSERS: &str = "--filter -F --workspace --scope --include --projects -p";
 const EXCLUDERS: &str = "--exclude --ignore";
 
