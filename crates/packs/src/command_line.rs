@@ -199,7 +199,7 @@ pub(crate) fn is_flag(word: &str, flag: &str) -> bool {
     word.split('=').next() == Some(flag)
 }
 
-fn file_name(word: &str) -> &str {
+pub(crate) fn file_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
 

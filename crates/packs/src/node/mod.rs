@@ -162,6 +162,12 @@ impl Place {
         }
     }
 
+    /// Whether that copy is of one of these major versions.
+    pub fn has_major(&self, info: &RepoInfo<'_>, package: &str, majors: &[&str]) -> bool {
+        let version = self.version(info, package).unwrap_or_default();
+        version.split('.').next().is_some_and(|major| majors.contains(&major))
+    }
+
     /// Under Plug'n'Play: the version in `yarn.lock`, if it has only one.
     fn locked_version(&self, info: &RepoInfo<'_>, package: &str) -> Option<String> {
         let lock = self.upwards().filter(|place| place.is_plugged).last()?.dir.join("yarn.lock");

@@ -105,8 +105,7 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
 
 /// biome 1 has no flag that leaves a directory out, and reads no config in one.
 fn leave_out_reports(info: &RepoInfo<'_>, root: &RelPath, command: &mut Command) {
-    let version = Place::at(info, root).version(info, "@biomejs/biome");
-    if root.is_root() && version.is_some_and(|it| it.starts_with("1.")) {
+    if root.is_root() && Place::at(info, root).has_major(info, "@biomejs/biome", &["1"]) {
         list_root(info, root, command, &|_| true);
     }
 }

@@ -92,9 +92,8 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     if draft.as_shipped {
         draft.words.push(format!("--ignore-pattern={OUR_REPORTS}"));
         // The helper goes by ESLint's inner names, which any major may change.
-        let is_known = |it: String| matches!(it.split('.').next(), Some("9" | "10"));
-        let version = place.version(draft.info, "eslint");
-        draft.command.splitter = version.is_some_and(is_known).then_some(&SPLITTER);
+        let is_known = place.has_major(draft.info, "eslint", &["9", "10"]);
+        draft.command.splitter = is_known.then_some(&SPLITTER);
     }
     Ok(())
 }

@@ -141,10 +141,10 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
         config_text(draft, &[JEST_CONFIGS, &["package.json"]].concat()).unwrap_or_default();
     if draft.as_shipped {
         keep_coverage_from_git(draft, &config, "coverageDirectory", "--coverageDirectory");
-        let version = Place::at(draft.info, draft.root).version(draft.info, "jest");
         // The helper goes by jest's inner names, which any major may change.
-        let is_known = |it: &str| matches!(it.split('.').next(), Some("29" | "30"));
-        draft.command.splitter = version.is_some_and(|it| is_known(&it)).then_some(&SPLITTER);
+        let is_known =
+            Place::at(draft.info, draft.root).has_major(draft.info, "jest", &["29", "30"]);
+        draft.command.splitter = is_known.then_some(&SPLITTER);
     } else if draft.entry.command.is_none() {
         stale::empty_cache(draft, "TMPDIR");
     }

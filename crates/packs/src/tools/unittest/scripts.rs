@@ -2,14 +2,14 @@
 
 use checkride_model::Action;
 
-use crate::command_line::{Call, is_python};
+use crate::command_line::{Call, file_name, is_python};
 use crate::resolve::Draft;
 
 pub(super) const MANAGE: &str = "manage.py";
 pub(super) const RUN_TESTS: &str = "runtests.py";
 
 pub(super) fn name_of(path: &str) -> Option<&'static str> {
-    [MANAGE, RUN_TESTS].into_iter().find(|name| path.rsplit('/').next() == Some(name))
+    [MANAGE, RUN_TESTS].into_iter().find(|name| file_name(path) == *name)
 }
 
 pub(crate) fn is_one(path: &str) -> bool {

@@ -152,10 +152,10 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     }
     if draft.as_shipped {
         keep_vitest_from_writing(draft, config.as_deref().unwrap_or_default());
-        let version = Place::at(draft.info, draft.root).version(draft.info, "vitest");
         // The helper goes by the messages between vitest and its workers, which any major may change.
-        let is_known = |it: &str| matches!(it.split('.').next(), Some("3" | "4" | "5"));
-        draft.command.splitter = version.is_some_and(|it| is_known(&it)).then_some(&SPLITTER);
+        let is_known =
+            Place::at(draft.info, draft.root).has_major(draft.info, "vitest", &["3", "4", "5"]);
+        draft.command.splitter = is_known.then_some(&SPLITTER);
     }
     if draft.entry.command.is_none() {
         turn_off_module_cache(draft, config.as_deref().unwrap_or_default());
@@ -204,8 +204,7 @@ fn turn_off_module_cache(draft: &mut Draft<'_>, config: &str) {
 /// Vite 5, which vitest ran on up to 3, loads each config from a brief copy beside it.
 fn expect_bundled_configs(draft: &mut Draft<'_>) {
     let info = draft.info;
-    let version = Place::at(info, draft.root).version(info, "vitest").unwrap_or_default();
-    if !matches!(version.split('.').next(), Some("0" | "1" | "2" | "3")) {
+    if !Place::at(info, draft.root).has_major(info, "vitest", &["0", "1", "2", "3"]) {
         return;
     }
     let packages = info.manifests_below(draft.root).iter().filter_map(RelPath::parent);
