@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::summary::{NO_TOOL, Origin, PinSource};
 use crate::{
@@ -170,8 +170,7 @@ pub struct Command {
     pub in_copy: bool,
     /// Whether it may import the repo's Python code, whose bytecode we then look after.
     pub runs_python: bool,
-    /// Why it must not run, unless a check before it builds again what it imports.
-    pub stale_build: Option<String>,
+    pub compiled: Vec<CompiledModule>,
     pub precondition: Option<Precondition>,
     /// Set over the caller's environment.
     pub env: Vec<(OsString, OsString)>,
@@ -191,6 +190,16 @@ pub struct Command {
     pub pin_source: Option<PinSource>,
     pub tool_version: Option<String>,
     pub toolchain_version: Option<String>,
+}
+
+/// A module that tests import, and that an install builds from the repo's sources.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CompiledModule {
+    /// Each version of Python may have left its own.
+    pub builds: Vec<PathBuf>,
+    pub sources: Arc<[RelPath]>,
+    /// If no build is current: why the tests must not run, and the mtime that a new build will exceed.
+    pub stale: Option<(String, SystemTime)>,
 }
 
 /// The cache of a tool in a script, which we cannot give a flag.

@@ -24,9 +24,9 @@ mod version;
 
 pub use catalogue::{Order, Pack, SLOTS, Slot, SlotScope};
 pub use check::{
-    ARGUMENTS_VARIABLE, Action, Builtin, CacheSetting, Check, Command, Helper, Kept, Loading,
-    OwnPasses, Precondition, PrivateCache, Project, ScriptCache, Splitter, Target, TestPrograms,
-    Verdict, Wrapper,
+    ARGUMENTS_VARIABLE, Action, Builtin, CacheSetting, Check, Command, CompiledModule, Helper,
+    Kept, Loading, OwnPasses, Precondition, PrivateCache, Project, ScriptCache, Splitter, Target,
+    TestPrograms, Verdict, Wrapper,
 };
 pub use digest::{Digest, Hasher};
 pub use env::Env;

@@ -58,18 +58,6 @@ impl Parsed {
         self.recall(&id, version).or_else(|| parse().inspect(|it| self.keep(id, version, it)))
     }
 
-    /// What was last kept for the file, though it may have changed since.
-    pub(crate) fn last<T: DeserializeOwned>(
-        &self,
-        cx: &Context<'_>,
-        absolute: &Path,
-        form: Form,
-    ) -> Option<T> {
-        form.decode(
-            &self.known.read().expect("not poisoned").get(&(cx.relative(absolute)?, form))?.1,
-        )
-    }
-
     /// What `read` gives of many files of the repo at `root`, kept for as long as it `holds`.
     pub(crate) fn commands<T: Serialize + DeserializeOwned>(
         &self,

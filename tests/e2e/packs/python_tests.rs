@@ -116,6 +116,35 @@ fn tests_refuse_a_compiled_module_that_is_older_than_its_source() {
     gate.configure(json!({ "checks": { "native": build } }));
     gate.write("src/lib.rs", "");
     gate.check("--only native,test").green();
+    let idle = json!({ "command": "true", "order": "first" });
+    gate.configure(json!({ "checks": { "idle": idle, "test": { "needs": ["idle"] } } }));
+    gate.check("--only idle,test").green();
+    gate.sh("sleep 0.1; echo // >src/lib.rs");
+    gate.check("--only idle,test").red("test").says("built before src/lib.rs changed");
+    gate.sh(": >src/lib.rs");
+    gate.check("--only idle,test").green();
+}
+
+#[test]
+fn a_compiled_module_is_judged_without_a_store_too() {
+    let manifest = "[package]\nname = 'demo'\nversion = '0.1.0'\nedition = '2024'\n";
+    let files = [("demo/__init__.py", ""), ("src/lib.rs", ""), ("Cargo.toml", manifest)];
+    let gate = with_install(&files, &[]);
+    let targets =
+        json!({ "rs": { "lang": "rust", "root": "." }, "py": { "lang": "python", "root": "." } });
+    gate.configure(json!({ "targets": targets }));
+    gate.sh(
+        "printf '*.so\\ntarget\\n' >>.gitignore; cargo generate-lockfile; touch demo/native.so",
+    );
+    // cargo's check gives its sources a fresh mtime each time.
+    for _ in 0..2 {
+        gate.check("--no-cache --only rs:types,py:test").green();
+    }
+    gate.sh("sleep 0.1; echo // >src/lib.rs");
+    for flags in ["--no-cache", "--no-cache", ""] {
+        let run = gate.check(&format!("{flags} --only rs:types,py:test"));
+        run.red("py:test").says("built before src/lib.rs changed");
+    }
 }
 
 /// A project named `demo` with a pytest of its own, and `installed` as the files of its install.

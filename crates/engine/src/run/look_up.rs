@@ -8,7 +8,7 @@ use checkride_model::{Action, Event, Judgement, RelPath};
 use super::driver::Driver;
 use super::execute::Attempt;
 use super::replay::Miss;
-use super::rows;
+use super::{compiled, rows};
 use crate::Error;
 use crate::disk::{expire, touch};
 use crate::scheduler::StepId;
@@ -76,6 +76,10 @@ impl Driver<'_> {
         let mut witness =
             Witness { unmet_need: self.scheduler.unmet_need(step), ..Witness::default() };
         let other_shard = self.workspace.part.as_ref().and_then(|part| part.leaves_out(step));
+        let refusal = match &check.action {
+            Action::Refuse(refusal) => Some(refusal),
+            _ => compiled::refusal(check),
+        };
         let reason = match (&check.action, witness.unmet_need) {
             (Action::Skip(reason), _) => reason.clone(),
             _ if let Some(reason) = other_shard => {
@@ -87,7 +91,7 @@ impl Driver<'_> {
                 rows::unchanged_reason(check)
             }
             (_, Some(unmet)) => format!("needs {}, which did not pass", plan.check(unmet).name),
-            (Action::Refuse(refusal), _) => {
+            _ if let Some(refusal) = refusal => {
                 self.out.clear(&plan.project, check)?;
                 let raw = self.save_output(step, b"", format!("{refusal}\n").as_bytes())?;
                 let reason = refusal.lines().next().map(str::to_owned);
@@ -124,6 +128,7 @@ impl Driver<'_> {
         let mut failures: BTreeMap<RelPath, Option<String>> = BTreeMap::new();
         let mut freshened = Vec::new();
         let outside = std::cell::OnceCell::new();
+        let (root, mut builds) = (&self.request.cwd, None);
         for &step in steps {
             let stale = cache.stale(step, graph, world, &outside);
             if let Some((record, error)) =
@@ -139,11 +144,14 @@ impl Driver<'_> {
                     .and_modify(|attempt| attempt.uncacheable_reason = Some(failure));
             }
             let files = stale.sources;
-            freshened.extend((!files.is_empty()).then_some(step));
+            if !files.is_empty() {
+                freshened.push(step);
+                builds.get_or_insert_with(|| compiled::current_builds(&self.plan.project, root));
+            }
             self.attempts.entry(step).and_modify(|attempt| attempt.touched.clone_from(&files));
             for file in files {
                 let failure = failures.entry(file).or_insert_with_key(|file| {
-                    let error = touch(&file.under(&self.request.cwd)).err()?;
+                    let error = touch(&file.under(root)).err()?;
                     Some(format!("{file} cannot be given a fresh mtime ({error}), so its tool may go by an older build"))
                 });
                 if let Some((failure, attempt)) = failure.as_ref().zip(self.attempts.get_mut(&step))
@@ -158,6 +166,9 @@ impl Driver<'_> {
         if freshened.is_empty() {
             return Ok(());
         }
+        // One that cannot be touched only asks for a needless build.
+        let builds = builds.into_iter().flatten().filter(|it| touch(it).is_ok());
+        failures.extend(builds.filter_map(|it| Some((RelPath::within(root, it)?, None))));
         let (log, now) = (&mut self.results.log, self.scheduler.tick());
         let mark = log.mark();
         log.rescan(freshened.iter().map(|step| (&**graph.scope(*step), now)), now, world)?;

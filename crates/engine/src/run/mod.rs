@@ -1,6 +1,7 @@
 //! One run, from the request to the summary.
 
 mod bytecode;
+mod compiled;
 mod confirm;
 mod driver;
 mod execute;

@@ -32,7 +32,7 @@ pub(super) fn prefer_source(
     let install = libraries.iter().find_map(|library| Install::of(&name, library));
     let is_installed = install.is_some();
     let Install { library, files: installed } = install.unwrap_or_default();
-    command.stale_build = extensions::stale(info, dir, installed.iter().map(|it| library.join(it)));
+    command.compiled = extensions::find(info, dir, installed.iter().map(|it| library.join(it)));
     let is_in = |dir: &RelPath, file: &str| cx.files.is_file(&dir.join(file));
     let source = match home_of(&installed, dir, cx)? {
         Some(source) => {

@@ -105,7 +105,6 @@ fn resolve_for(
     let broken_manifests = dependencies::broken(&info, &targets, &dependencies);
     if purpose == Purpose::Check {
         broken_manifests.iter().for_each(|(file, error)| refuse_unseen(&mut checks, file, error));
-        refuse_stale_builds(&mut checks);
     }
     Ok(Project {
         checks,
@@ -130,22 +129,6 @@ fn refuse_unseen(checks: &mut [Arc<Check>], manifest: &RelPath, error: &str) {
             "{manifest} cannot be parsed ({error}), so its checks cannot be found. Fix it, or set \
              the slots that have no tool to false"
         ));
-    }
-}
-
-/// A command of the user's that comes first may be the one that builds.
-fn refuse_stale_builds(checks: &mut [Arc<Check>]) {
-    let own =
-        checks.iter().filter(|it| it.command().is_some() && !it.cached_by_default && !it.opt_in);
-    let first_own = own.map(|it| it.order).min();
-    for check in checks {
-        let may_be_rebuilt = check.tuning.needs.as_ref().is_some_and(|it| !it.is_empty())
-            || first_own.is_some_and(|it| it < check.order);
-        if let Some(cause) =
-            check.command().and_then(|it| it.stale_build.clone()).filter(|_| !may_be_rebuilt)
-        {
-            Arc::make_mut(check).action = Action::Refuse(cause);
-        }
     }
 }
 
