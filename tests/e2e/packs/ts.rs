@@ -62,6 +62,25 @@ fn biome_does_not_read_what_the_gates_build_wrote() {
 }
 
 #[test]
+fn biome_reads_an_ignored_directory_only_if_its_job_may_have_filled_it() {
+    let gate = project(&["@biomejs/biome"]);
+    gate.write("biome.json", "{ \"files\": { \"includes\": [\"**/*.js\"] } }\n");
+    let manifest = r#"{ "scripts": { "build": "true" } }"#;
+    write_all(&gate, &[("libs/a/package.json", manifest), ("libs/a/src/a.js", "let a;\n")]);
+    gate.sh("echo dist >>.gitignore; mkdir libs/a/dist; echo 'let   a' >libs/a/dist/a.js");
+    for (before, prepare, is_read) in [
+        ("npm ci", "husky", false),
+        ("node generate.js", "husky", true),
+        ("npm ci", "node generate.js", true),
+    ] {
+        super::own::scripts(&gate, json!({ "prepare": prepare }));
+        super::own::workflow(&gate, &[before, "npx biome format libs"]);
+        let run = gate.check("--only format");
+        _ = if is_read { run.red("format").says("dist/a.js") } else { run.green() };
+    }
+}
+
+#[test]
 fn biome_and_its_formatter() {
     const CONFIG: File = ("biome.json", "{ \"files\": { \"includes\": [\"src/**\"] } }\n");
     const AT_HOME: File = ("~/.config/biome/biome.json", "{}\n");

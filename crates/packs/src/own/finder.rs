@@ -34,6 +34,8 @@ pub(super) struct Finder<'a> {
     pub workspaces: FxHashMap<RelPath, Rc<Workspace>>,
     /// The builds that the job or script has run so far.
     pub built: Vec<usize>,
+    /// Whether the job has so far done nothing that could make files, but for installing packages.
+    is_bare: bool,
     /// Each check that was added, or stood for one that was to be.
     pub added: Vec<usize>,
     pub hook_runs: Vec<HookRun>,
@@ -67,6 +69,7 @@ impl<'a> Finder<'a> {
             last_script,
             workspaces,
             built,
+            is_bare: false,
             added,
             hook_runs: Vec::new(),
             measured: Measured::default(),
@@ -80,12 +83,13 @@ impl<'a> Finder<'a> {
         let jobs = || all.steps.chunk_by(|a, b| a.origin.chain.first() == b.origin.chain.first());
         for job in jobs().filter(|job| job[0].origin.in_ci) {
             self.built.clear();
-            self.measured = Measured::default();
+            (self.measured, self.is_bare) = (Measured::default(), true);
             job.iter().for_each(|step| self.note_hook(step));
             let steps = toolchains::without_repeats(prerequisites::marked(self.info, job));
             let steps = reporters::with_judged_tests(steps);
             self.take(&steps, &Caller { in_ci: true, ..Caller::default() });
         }
+        self.is_bare = false;
         // Most packages of a large repo may have none.
         let info = self.info;
         let has_any = |dir: &&RelPath| Place::at(info, dir).may_have_tasks();
@@ -101,9 +105,14 @@ impl<'a> Finder<'a> {
 
     pub fn take(&mut self, steps: &[Step], caller: &Caller) {
         for run in steps.chunk_by(|a, b| a.origin.chain == b.origin.chain) {
-            if !self.take_as_it_is(run, caller) {
-                self.note_reached(&run[0], caller);
-                run.iter().for_each(|step| self.take_step(step, caller));
+            if self.take_as_it_is(run, caller) {
+                self.is_bare = false;
+                continue;
+            }
+            self.note_reached(&run[0], caller);
+            for step in run {
+                self.take_step(step, caller);
+                self.is_bare = self.is_bare && prerequisites::makes_nothing(step);
             }
         }
     }
@@ -220,6 +229,7 @@ impl<'a> Finder<'a> {
             origin: step.origin.to_string(),
             label: names.find(|name| !name.is_empty()).cloned().unwrap_or_default(),
             in_ci: caller.in_ci,
+            is_bare: self.is_bare,
             is_asked: true,
             needs: caller.needs,
             goes_first: false,
@@ -268,6 +278,7 @@ impl<'a> Finder<'a> {
         let old = &mut all[at];
         old.commands.append(&mut new.commands);
         old.is_asked |= new.is_asked;
+        old.is_bare &= new.is_bare || !new.in_ci;
         old.in_ci |= new.in_ci;
         old.needs.own |= new.needs.own;
         old.needs.of_dependencies |= new.needs.of_dependencies;

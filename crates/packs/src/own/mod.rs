@@ -57,6 +57,8 @@ pub(crate) struct Found {
     /// The manifest and the name of the package script that holds it.
     pub script: Option<(RelPath, String)>,
     pub in_ci: bool,
+    /// Whether CI runs it on a tree with no git-ignored files but those of an install.
+    pub is_bare: bool,
     /// Whether it turns an opt-in slot on.
     pub is_asked: bool,
     pub needs: Builds,

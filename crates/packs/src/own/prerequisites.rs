@@ -57,6 +57,15 @@ pub(super) fn marked<'s>(info: &RepoInfo<'_>, job: &'s [Step]) -> Cow<'s, [Step]
     marked
 }
 
+/// Whether the step only checks, prints or installs packages.
+pub(super) fn makes_nothing(step: &Step) -> bool {
+    let known = pattern!(
+        r"^((echo|cd|ls|corepack|(npm|pnpm|yarn|bun) (ci|i|install|config|store))( |$)|(yarn|\S+ (-v|--version))( --\S+)*$)"
+    );
+    let line = step.argv.join(" ");
+    Invocation::read(&step.argv).map_or_else(|| known.is_match(&line), |it| !it.builds)
+}
+
 fn made_by(words: &[String]) -> Vec<&str> {
     let Some((program, args)) = words.split_first() else { return Vec::new() };
     let is_among = |list: &str| list.split(' ').any(|it| it == program);

@@ -202,7 +202,7 @@ impl Resolver<'_> {
         if let Action::Spawn(command) = &mut check.action
             && let Some(adapter) = adapter.filter(|_| as_shipped)
         {
-            let is_unbuilt = site.command.is_some_and(|it| it.in_ci && !it.needs.own);
+            let is_unbuilt = site.command.is_some_and(|it| it.is_bare && !it.needs.own);
             for suit in [adapter.without_build.filter(|_| is_unbuilt), adapter.suit_release] {
                 suit.inspect(|suit| suit(self.info, &site.root, command));
             }
