@@ -116,3 +116,39 @@ fn tests_that_ci_runs_only_for_coverage_keep_their_features() {
     gate.write("src/lib.rs", source.replace("2)", "3)"));
     gate.check("--only test").red("test");
 }
+
+#[test]
+fn a_linter_with_no_parser_runs_as_ci_has_it_and_is_cached() {
+    let gate = Gate::new();
+    write_all(&gate, &[("pyproject.toml", PROJECT), ("a.py", "import os\n\nprint(os)\n")]);
+    workflow(&gate, &["pylint --disable=all --enable=unused-import --output=report.txt a.py"]);
+    gate.check("--only lint").green().says("pylint is not installed");
+    gate.write("requirements-dev.txt", "pylint\n");
+    gate.check("--only lint").red("lint").says("pylint is not installed");
+    gate.sh(r#"python3 -m venv --without-pip .venv; echo .venv >>.gitignore
+        ln -s "$(dirname "$(readlink -f "$(command -v pytest)")")/pylint" .venv/bin"#);
+    gate.check("--only lint").green().shows("lint", json!({ "adapter": "pylint" }));
+    gate.check("--only lint").green().ran("");
+    gate.write("a.py", "import os\n");
+    gate.check("--only lint").red("lint").says("unused-import");
+    assert!(!gate.path("report.txt").exists());
+}
+
+#[test]
+fn zizmors_action_is_a_check_only_where_it_can_fail() {
+    let gate = Gate::new();
+    gate.write("pyproject.toml", PROJECT);
+    gate.sh(r#"python3 -m venv --without-pip .venv; echo .venv >>.gitignore
+        ln -s "$(dirname "$(readlink -f "$(command -v pytest)")")/zizmor" .venv/bin"#);
+    for uploads in [true, false] {
+        let with = json!({ "advanced-security": uploads, "min-severity": "high" });
+        let steps = json!([{ "uses": "zizmorcore/zizmor-action@main", "with": with }]);
+        let jobs = json!({ "a": { "runs-on": "ubuntu-latest", "steps": steps } });
+        gate.write(
+            ".github/workflows/a.yml",
+            json!({ "on": "pull_request", "jobs": jobs }).to_string(),
+        );
+        let run = gate.check("");
+        _ = if uploads { run.green() } else { run.red("lint").says("unpinned-uses") };
+    }
+}

@@ -11,6 +11,7 @@ use super::runner::Runner;
 use super::{What, hooks, unknown, variables};
 use crate::command_line::Call;
 use crate::commands::{self, Link, Obstacle, Origin, Script, Source, Step};
+use crate::tools::linters;
 use crate::usage::Invocation;
 
 /// The flags with which a tool that we do not know would rewrite files, or never end.
@@ -246,6 +247,8 @@ fn is_opaque(script: &Script, role: Role) -> bool {
     script.steps.iter().any(|step| match Invocation::read(&step.argv) {
         Some(read) if has_built && read.adapter.slot == "test" => true,
         _ if is_in_another(&step) || is_task(step) => false,
+        // As a check of its own it would move to another slot, or be skipped if it is missing.
+        Some(read) if linters::is_one(read.adapter) => role.slot != "lint" || read.is_fetched,
         Some(read) => {
             has_built |= read.builds;
             false

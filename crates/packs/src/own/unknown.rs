@@ -6,10 +6,8 @@ use crate::commands::{Obstacle, Source, Step, operands};
 use crate::flags;
 use crate::usage::Invocation;
 
-const TOOLS: &str = "zizmor pyflakes pycodestyle pydocstyle bandit vulture deptry rstcheck doc8 \
-    pyrefly pyre stubtest slotscheck lint-imports check-jsonschema check-manifest validate-pyproject \
-    gosec errcheck revive ava tap tape uvu jasmine karma cypress bats rspec phpunit ctest \
-    sherif syncpack size-limit bundlesize tsd tstyche";
+const TOOLS: &str = "pyrefly pyre stubtest check-jsonschema check-manifest gosec errcheck revive \
+    ava tap tape uvu jasmine karma cypress bats rspec phpunit ctest syncpack bundlesize tstyche";
 /// Where one of these decides a check, the shell's test is named.
 const CHORES: &str = "mkdir cd cp mv rm ls cat touch chmod ln test [ grep egrep fgrep rg diff cmp \
     jq sed awk tr wc sort uniq head tail cut tee find";

@@ -31,4 +31,5 @@ pub(super) static PACK: Spec = Spec {
         &go::TEST,
         &govulncheck::ADAPTER,
     ],
+    linters: &[],
 };

@@ -31,6 +31,8 @@ pub(crate) struct Spec {
     pub executables: &'static [Executable],
     /// Within a slot, in the order of detection.
     pub adapters: &'static [&'static Adapter],
+    /// Further adapters, which are never detected.
+    pub linters: &'static [Adapter],
 }
 
 impl Spec {
@@ -44,6 +46,7 @@ impl Spec {
         toolchain: &[],
         executables: &[],
         adapters: &[],
+        linters: &[],
     };
 
     pub fn adapters_for(&self, slot: &str) -> impl Iterator<Item = &'static Adapter> {
@@ -51,7 +54,11 @@ impl Spec {
     }
 
     pub fn adapter(&self, slot: &str, name: &str) -> Option<&'static Adapter> {
-        self.adapters_for(slot).find(|adapter| adapter.name == name)
+        self.all().find(|adapter| (adapter.slot, adapter.name) == (slot, name))
+    }
+
+    fn all(&self) -> impl Iterator<Item = &'static Adapter> + use<> {
+        self.adapters.iter().copied().chain(self.linters)
     }
 
     pub fn executable(&self, name: &str) -> Option<&'static Executable> {
@@ -91,7 +98,7 @@ pub(crate) fn spec(pack: Pack) -> &'static Spec {
 /// Every adapter, with its pack.
 pub(crate) fn adapters() -> impl Iterator<Item = (Pack, &'static Adapter)> {
     let packs = Pack::LANGUAGES.into_iter().chain([Pack::Repo]);
-    packs.flat_map(|pack| spec(pack).adapters.iter().map(move |adapter| (pack, *adapter)))
+    packs.flat_map(|pack| spec(pack).all().map(move |adapter| (pack, adapter)))
 }
 
 /// The pack whose marker has this file name.

@@ -4,7 +4,8 @@ use super::Spec;
 use crate::pins::Source;
 use crate::python;
 use crate::tools::{
-    basedpyright, black, flake8, isort, locks, mkdocs, mypy, pyright, pytest, ruff, ty, unittest,
+    basedpyright, black, flake8, isort, linters, locks, mkdocs, mypy, pyright, pytest, ruff, ty,
+    unittest,
 };
 
 pub(super) static PACK: Spec = Spec {
@@ -53,6 +54,7 @@ pub(super) static PACK: Spec = Spec {
         &unittest::runtests::ADAPTER,
         &unittest::ADAPTER,
     ],
+    linters: linters::PYTHON,
 };
 
 pub(crate) const SOURCES: &[&str] = &["**/*.py", "**/*.pyi"];

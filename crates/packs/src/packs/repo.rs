@@ -3,8 +3,8 @@
 use super::Spec;
 use crate::pins::Source;
 use crate::tools::{
-    ast_grep, codespell, cspell, links, markdownlint, pre_commit, rumdl, schema, typos, unclaimed,
-    undeclared, vale,
+    ast_grep, codespell, cspell, links, linters, markdownlint, pre_commit, rumdl, schema, typos,
+    unclaimed, undeclared, vale,
 };
 
 pub(super) static PACK: Spec = Spec {
@@ -35,5 +35,6 @@ pub(super) static PACK: Spec = Spec {
         &schema::ADAPTER,
         &undeclared::ADAPTER,
     ],
+    linters: linters::REPO,
     ..Spec::EMPTY
 };

@@ -33,4 +33,5 @@ pub(super) static PACK: Spec = Spec {
         &cargo_deny::ADAPTER,
         &cargo_mutants::ADAPTER,
     ],
+    linters: &[],
 };

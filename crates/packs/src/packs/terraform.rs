@@ -21,4 +21,5 @@ pub(super) static PACK: Spec = Spec {
     toolchain: &["terraform", "tofu"],
     executables: &[terraform::EXECUTABLE, terraform::TOFU, tflint::EXECUTABLE, trivy::EXECUTABLE],
     adapters: &[&terraform::FORMAT, &tflint::ADAPTER, &terraform::VALIDATE, &trivy::ADAPTER],
+    linters: &[],
 };

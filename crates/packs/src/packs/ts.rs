@@ -3,9 +3,9 @@
 use super::Spec;
 use crate::pins::Source;
 use crate::tools::{
-    attw, biome, build, bun_test, eslint, fallow, jest, knip, mocha, node_test, oxfmt, oxlint,
-    pack, pnpm_audit, prettier, publint, smoke, snippets, stryker, svelte_check, tsc, vitest,
-    vue_tsc,
+    attw, biome, build, bun_test, eslint, fallow, jest, knip, linters, mocha, node_test, oxfmt,
+    oxlint, pack, pnpm_audit, prettier, publint, smoke, snippets, stryker, svelte_check, tsc,
+    vitest, vue_tsc,
 };
 
 pub(super) static PACK: Spec = Spec {
@@ -53,5 +53,6 @@ pub(super) static PACK: Spec = Spec {
         &snippets::OF_SOURCES,
         &snippets::OF_BUILD,
     ],
+    linters: linters::NODE,
     ..Spec::EMPTY
 };

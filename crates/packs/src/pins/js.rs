@@ -21,7 +21,7 @@ const SETTINGS: &[&str] = &[
 
 /// npm has packages of these names, but they are not these tools.
 pub(super) fn is_on_npm(tool: &str) -> bool {
-    !matches!(tool, "codespell" | "rumdl" | "typos")
+    !matches!(tool, "actionlint" | "codespell" | "rumdl" | "typos" | "yamllint" | "zizmor")
 }
 
 /// As [`Pins::launch`]. `None` leaves the words to the rest of the chain.

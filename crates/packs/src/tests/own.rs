@@ -162,7 +162,7 @@ fn a_script_that_we_cannot_read_runs_as_it_is() {
     );
     assert_eq!(plan(&repo), ["lint eslint", "test script"]);
     assert_eq!(argv(&repo.check("{}", "test")), "npm run test:x");
-    assert_eq!(plan(&scripts(json!({"lint": "eslint . && stylelint ."}))), ["lint script"]);
+    assert_eq!(plan(&scripts(json!({"lint": "eslint . && textlint ."}))), ["lint script"]);
 }
 
 #[test]
@@ -702,4 +702,13 @@ fn biome_1_is_given_what_lies_beside_our_directory() {
     let beside = "./biome.json ./checkride.config.json ./package-lock.json ./package.json ./src";
     assert_eq!([line("1.9.4", "biome ci ."), line("1.9.4", "biome ci")], [beside, beside]);
     assert_eq!([line("1.9.4", "biome ci src"), line("2.0.0", "biome ci .")], ["src", "."]);
+}
+
+#[test]
+fn a_linter_with_no_parser_loses_its_fixes_and_its_cache() {
+    let repo =
+        scripts(json!({"lint": "stylelint a.css --fix --cache -o out", "test:types": "tsd"}));
+    repo.install(&["node_modules/.bin/stylelint", "node_modules/.bin/tsd"]);
+    assert_eq!(plan(&repo), ["types script", "lint eslint", "lint.stylelint stylelint"]);
+    assert!(argv(&repo.check("{}", "lint.stylelint")).ends_with("stylelint --no-cache a.css"));
 }

@@ -30,6 +30,7 @@ pub(crate) mod jest;
 mod js_tests;
 pub(crate) mod knip;
 pub(crate) mod links;
+pub(crate) mod linters;
 pub(crate) mod locks;
 pub(crate) mod markdownlint;
 pub(crate) mod mkdocs;

@@ -48,9 +48,13 @@ const TOOLS: &[(&str, &str)] = &[
     ("nick-fields/retry nick-invision/retry wandalen/wretry.action", "{command}"),
     ("pre-commit/action", "pre-commit run {extra_args|--all-files}"),
     ("psf/black", "black {options|--check --diff} {src|.}"),
-    ("raven-actions/actionlint reviewdog/action-actionlint", "actionlint"),
+    ("raven-actions/actionlint", "actionlint {flags}"),
     ("streetsidesoftware/cspell-action", "cspell {--config config} {files|.}"),
-    ("zizmorcore/zizmor-action", "zizmor {inputs|.}"),
+    (
+        "zizmorcore/zizmor-action",
+        "zizmor {--persona persona} {--min-severity min-severity} {--min-confidence min-confidence} \
+         {--config config} {inputs|.}",
+    ),
 ];
 
 const RUST_TOOLCHAINS: &str = "dtolnay/rust-toolchain actions-rs/toolchain \
@@ -99,6 +103,12 @@ pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: 
     };
     if text(&with["install-only"]) == "true" || text(&with["args"]) == "--version" {
         return;
+    }
+    // zizmor's action uploads its findings, and passes, unless it is told not to.
+    let only_reports =
+        name.starts_with("zizmorcore/") && text(&with["advanced-security"]) != "false";
+    if only_reports || text(&with["fail-on-error"]) == "false" {
+        scope = scope.hindered(Obstacle::Ignored);
     }
     let dirs = ["working-directory", "work-dir", "working_directory"];
     reader.job.change_dir(&mut scope, &text(first(dirs.map(|key| &with[key]))));
