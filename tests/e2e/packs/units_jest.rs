@@ -201,3 +201,101 @@ fn the_reason_says_why_a_file_always_runs() {
     suite.after(":", 4, 4).green();
     suite.after("echo ';' >>src/b.js", 4, 4).because("test", "an environment of your own");
 }
+
+const FUNCTIONS: &str = "exports.limit = 1;
+exports.unused = function unused(size = 1) { return 'good unused'; };
+exports.used = function used() { return 'good'; };
+exports.Thing = class { method() { return 'good method'; } };
+exports.throws = () => { throw new Error(); };
+exports.throwsOutside = () => require('fs').readFileSync('missing');
+";
+
+impl Suite {
+    /// Each of `values` has the module as `lib`.
+    fn of_functions(install: &str, config: Value, values: &[(&str, &str)]) -> Self {
+        let suite = Self::new(install, config);
+        suite.0.configure(json!({ "checks": { "test": { "use": "jest", "split": true } } }));
+        suite.0.sh("rm test/*");
+        suite.0.write("src/lib.js", FUNCTIONS);
+        for (name, value) in values {
+            suite.add(name, &format!("((lib) => {value})(require('../src/lib'))"));
+        }
+        suite.after(":", values.len(), values.len()).green();
+        suite
+    }
+
+    #[track_caller]
+    fn after_edit(&self, from: &str, to: &str, ran: usize, total: usize) -> Run {
+        self.0.edit("src/lib.js", from, to);
+        self.after(":", ran, total)
+    }
+}
+
+#[test]
+fn jest_reruns_the_files_that_enter_an_edited_function() {
+    // Two files in one process enter the same function, and one does so in a second copy.
+    let values = [
+        ("uses", "lib.used()"),
+        ("again", "(jest.resetModules(), require('../src/lib').used())"),
+        ("idle", "lib.limit === 1 && 'good'"),
+    ];
+    let with_workers = json!({ "maxWorkers": 2, "workerIdleMemoryLimit": "1GB" });
+    for (install, config) in [
+        (".", json!({ "maxWorkers": 1 })),
+        (".", with_workers),
+        ("middle", json!({ "maxWorkers": 1 })),
+    ] {
+        let suite = Suite::of_functions(install, config, &values);
+        suite.after_edit("return 'good unused';", "size += 1;\nreturn size;", 0, 3).green();
+        suite.after_edit("exports.limit", "// A comment.\n\nexports.limit", 0, 3).green();
+        let run = suite.after_edit("'good';", "'evil';", 2, 3).red("test");
+        run.because("test", "its tests enter used in src/lib.js");
+        assert_eq!(suite.failures(), 2);
+        suite.after_edit("'evil';", "'good' + '';", 2, 3).green();
+        suite.after_edit("'good method'", "/(/", 3, 3).red("test");
+        suite.after_edit("/(/", "0", 3, 3).green();
+        suite.after_edit("limit = 1", "limit = 2", 3, 3).red("test");
+    }
+}
+
+#[test]
+fn jest_reruns_a_file_that_can_see_more_of_a_module_than_it_enters() {
+    let has_line = |call: &str, line: u8| {
+        format!(
+            "{{ try {{ lib.{call}() }} catch ({{ stack }}) {{ return stack.includes('lib.js:{line}:') && 'good' }} }}"
+        )
+    };
+    let (stack, outer) = (has_line("throws", 5), has_line("throwsOutside", 6));
+    let values = [
+        ("idle", "'good'"),
+        ("text", "String(lib.unused).includes('evil') || 'good'"),
+        ("data", "require('fs').readFileSync('src/lib.js', 'utf8').includes('evil') || 'good'"),
+        (
+            "child",
+            r#"require('child_process').execSync(`node -p "require('./src/lib').unused()"`).toString().slice(0, 4)"#,
+        ),
+        ("stack", &stack),
+        ("outer", &outer),
+    ];
+    for install in [".", "middle"] {
+        let suite = Suite::of_functions(install, json!({ "maxWorkers": 1 }), &values);
+        suite.after_edit("return 'good unused';", "\nreturn 'evil';", 5, 6).red("test");
+        assert_eq!(suite.failures(), 5);
+    }
+}
+
+/// Like a type checker, it judges each file by another, whose text it takes from jest.
+const CHECKER: &str = "module.exports = { process(code, file, { cacheFS }) {
+  if (cacheFS.get(file.replace('/b.js', '/lib.js'))?.includes('evil') && file.endsWith('/b.js')) throw Error();
+  return { code };
+} };";
+
+#[test]
+fn jest_goes_by_whole_modules_under_a_transformer_that_looks_at_other_files() {
+    let suite =
+        Suite::of_functions(".", json!({ "maxWorkers": 1 }), &[("b", "require('../src/b')")]);
+    suite.0.write("checker.cjs", CHECKER);
+    amend(&suite.0, json!({ "jest": { "transform": { r"\.js$": "./checker.cjs" } } }));
+    suite.after(":", 1, 1).green();
+    suite.after_edit("good unused", "evil", 1, 1).red("test");
+}

@@ -9,6 +9,10 @@ use crate::resolve::Probe;
 
 /// What the runners' helpers for units share.
 pub(super) const UNITS: (&str, &str) = ("units.cjs", include_str!("units.cjs"));
+pub(super) const CHANGES: (&str, &str) =
+    ("js_functions/changes.cjs", include_str!("js_functions/changes.cjs"));
+pub(super) const WATCHER: (&str, &str) =
+    ("js_functions/watcher.cjs", include_str!("js_functions/watcher.cjs"));
 
 /// The first of the package's own `files` that imports a built-in runner, such as `node:test`.
 pub(super) fn importing(

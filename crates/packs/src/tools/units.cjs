@@ -17,6 +17,9 @@ exports.marks = marks;
 /** The checkout, with a slash at its end. */
 exports.root = root;
 
+/** @param {unknown} file */
+exports.isTheRepos = (file) => typeof file === "string" && file.startsWith(root) && !file.includes("/node_modules/");
+
 /** A directory that is kept for as long as all that the set-up has read stays the same. */
 exports.cache = cache;
 

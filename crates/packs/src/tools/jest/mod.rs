@@ -88,7 +88,10 @@ const SPLITTER: Splitter = Splitter {
         files: &[
             ("jest/split.cjs", include_str!("split.cjs")),
             ("jest/transforms.cjs", include_str!("transforms.cjs")),
+            ("jest/modules.cjs", include_str!("modules.cjs")),
             super::js_tests::UNITS,
+            super::js_tests::CHANGES,
+            super::js_tests::WATCHER,
         ],
         loading: Loading::NodeOptions,
     },

@@ -9,6 +9,7 @@ const Module = require("node:module");
 const { join } = require("node:path");
 const { isMainThread } = require("node:worker_threads");
 const units = require("../units.cjs");
+const { Modules, areAlike } = require("./modules.cjs");
 const { remembered } = require("./transforms.cjs");
 
 const PRELOAD = `--require=${__filename}`;
@@ -17,6 +18,10 @@ const ENVIRONMENTS = new Set(["NodeEnvironment", "JSDOMEnvironment"]);
 
 /** Who this process works for, and the file whose turn it is. */
 let [party, turn] = ["set-up", { id: 0, isIsolated: false }];
+/** @type {InstanceType<typeof Modules> | undefined} Those of that file, if it goes by function. */
+let modules;
+/** @type {{ path: string, create: (config: unknown) => Promise<any> }} */
+let transformPackage;
 /** @type {WeakSet<object>} */
 const patched = new WeakSet();
 /** @type {Set<string>} */
@@ -44,7 +49,10 @@ loader._load = function (/** @type {string} */ request, /** @type {unknown[]} */
   if (request === "@jest/core") units.forgetOption(__filename);
   const exports = turn.id ? shared(() => load.call(this, request, ...more)) : load.call(this, request, ...more);
   if (request === "jest-runtime") return { ...exports, __esModule: true, default: runtime(exports.default) };
-  if (request === "@jest/transform") return { ...exports, createScriptTransformer: transformers(exports) };
+  if (request === "@jest/transform") {
+    transformPackage ??= { path: loader._resolveFilename(request, ...more), create: transformers(exports) };
+    return { ...exports, createScriptTransformer: transformers(exports) };
+  }
   if (/[/\\]jest-runner[/\\]build[/\\]index\.js$/.test(request)) once(exports.default.prototype, splitRuns);
   return exports;
 };
@@ -132,8 +140,7 @@ function around(owner, name, instead) {
  * @param {unknown} file
  */
 function tell(kind, file) {
-  const isTheRepos = typeof file === "string" && file.startsWith(units.root) && !file.includes("/node_modules/");
-  if (isTheRepos && !told.has(kind + file) && told.add(kind + file)) units.report({ [kind]: file });
+  if (units.isTheRepos(file) && !told.has(kind + file) && told.add(kind + file)) units.report({ [kind]: file });
 }
 
 /** @param {() => unknown} call */
@@ -153,9 +160,11 @@ function transformers(exports) {
       // Each file that loads a module reads it for itself.
       for (const name of ["transform", "transformJson"]) {
         around(prototype, name, (call, args, self) => {
-          if (!turn.id) return call();
+          if (!turn.id && !sharing) return call();
           tell("source", args[0]);
-          return shared(name === "transform" ? () => remembered(self, args, call) : call);
+          if (name !== "transform") return shared(call);
+          const transform = () => shared(() => remembered(self, args, call));
+          return modules ? modules.transform(args, transform) : transform();
         });
       }
     });
@@ -173,14 +182,20 @@ function runtime(Runtime) {
       return map;
     });
     around(Runtime.prototype, "teardown", (call) => {
-      if (turn.isIsolated) writeFileSync(join(__dirname, `${turn.id}`), "");
+      const loaded = modules?.close() ?? { modules: [], texts: [] };
+      modules = undefined;
+      if (turn.isIsolated) writeFileSync(join(__dirname, `${turn.id}`), JSON.stringify(loaded));
       return call();
     });
   });
   return new Proxy(Runtime, {
     construct(target, args, self) {
-      const [, environment, resolver, transformer] = args;
+      const [, environment, resolver, transformer, texts, { collectCoverage }] = args;
       turn.isIsolated &&= ENVIRONMENTS.has(environment.constructor.name) && patched.has(Object.getPrototypeOf(transformer));
+      // A recorded coverage report holds each function's place.
+      const followsFunctions = units.isAskedFor && turn.isIsolated && !collectCoverage && !process.env.NODE_V8_COVERAGE;
+      modules?.close();
+      modules = followsFunctions ? new Modules(environment.global, texts) : undefined;
       once(resolver.constructor, (Resolver) => {
         around(Resolver, "findNodeModuleAsync", unisolated);
         around(Resolver, "findNodeModule", (call) => {
@@ -216,7 +231,7 @@ function givenBy(context) {
 function splitRuns(prototype) {
   /** @type {Map<string, (event: unknown[]) => Promise<void>>} */
   const listeners = new Map();
-  /** @type {{ name: string, worker: number, token: string }[]} */
+  /** @type {{ name: string, worker: number, token: string, blobs: string[] }[]} */
   const recorded = [];
   let [total, isSplit] = [0, false];
   const on = prototype.on;
@@ -234,11 +249,11 @@ function splitRuns(prototype) {
     isSplit = !workerThreads && !(collectCoverage && coverageProvider === "v8");
     if (!isSplit) return units.report({ whole: workerThreads ? "its workers are threads" : "V8 measures its coverage" }), call();
     units.report({ total: (total += args[0].length) });
-    args[0] = await workingFor("runner", () => replay(args[0], listeners));
-    if (args[0].length === 0) return units.mark((party = "runner"));
-    if (args[2].serial) on.call(runner, "test-file-start", (/** @type {any[]} */ [test]) => begin(test.context.config, test.path));
     // The reporters work for no file.
     units.mark((party = "runner"));
+    args[0] = await replay(args[0], listeners);
+    if (args[0].length === 0) return undefined;
+    if (args[2].serial) on.call(runner, "test-file-start", (/** @type {any[]} */ [test]) => begin(test.context.config, test.path));
     await call();
     turn = { id: 0, isIsolated: false };
     return units.mark((party = "runner"));
@@ -255,6 +270,21 @@ function splitRuns(prototype) {
   });
 }
 
+/** @type {WeakMap<object, Promise<any>>} */
+const ownTransformers = new WeakMap();
+
+/**
+ * @param {any} config
+ * @returns {import("./modules.cjs").Transform}
+ */
+function transformOf(config) {
+  return async (...args) => {
+    if (!ownTransformers.has(config)) ownTransformers.set(config, transformPackage.create(config));
+    const transformer = await ownTransformers.get(config);
+    return shared(() => transformer.transform(...args)).code;
+  };
+}
+
 /**
  * Gives the tests that must run.
  * @param {any[]} tests
@@ -265,7 +295,8 @@ async function replay(tests, listeners) {
   for (const test of tests) {
     const name = nameOf(test.context.config, test.path);
     const recorded = units.recall(name);
-    if (givenBy(test.context) !== recorded?.given) {
+    const isGivenAlike = givenBy(test.context) === recorded?.given;
+    if (!isGivenAlike || !(await areAlike(recorded.loaded, transformOf(test.context.config), transformPackage.path))) {
       rest.push(test);
       continue;
     }
@@ -289,8 +320,11 @@ function record({ context, path }, result) {
       units.report({ always: "jest runs it as an ES module, or in an environment of your own" });
       return [];
     }
-    const token = units.keep({ given: givenBy(context), result: JSON.stringify(result) });
-    return token ? [{ name: nameOf(context.config, path), worker, token }] : [];
+    /** @type {import("./modules.cjs").Loaded} */
+    const loaded = JSON.parse(readFileSync(join(__dirname, `${worker}`), "utf8"));
+    const token = units.keep({ given: givenBy(context), loaded, result: JSON.stringify(result) });
+    const blobs = loaded.modules.flatMap(([, , use]) => use?.token ?? []);
+    return token ? [{ name: nameOf(context.config, path), worker, token, blobs }] : [];
   } catch {
     // A retried test's error can hold a cycle.
     return [];

@@ -115,11 +115,12 @@ const SPLITTER: Splitter = Splitter {
     helper: Helper {
         files: &[
             ("vitest/split.mjs", include_str!("split.mjs")),
-            ("vitest/changes.mjs", include_str!("changes.mjs")),
             ("vitest/code.cjs", include_str!("code.cjs")),
             ("vitest/coverage.cjs", include_str!("coverage.cjs")),
             ("vitest/thread.cjs", include_str!("thread.cjs")),
             super::js_tests::UNITS,
+            super::js_tests::CHANGES,
+            super::js_tests::WATCHER,
         ],
         loading: Loading::Argument {
             text: "--reporter=data:text/javascript,export{default}from'{url}'",

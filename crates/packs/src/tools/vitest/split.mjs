@@ -12,8 +12,8 @@ import { basename, dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { deserialize, serialize } from "node:v8";
 import threads from "node:worker_threads";
+import { runsAlike } from "../js_functions/changes.cjs";
 import units from "../units.cjs";
-import { changedBodies, wasEntered } from "./changes.mjs";
 import { bare } from "./code.cjs";
 
 const QUESTIONS = new Set(["fetch", "getSourceMap", "resolve", "resolveId", "resolveSnapshotPath", "transform"]);
@@ -50,8 +50,6 @@ export default class Splitter {
   running = new Map();
   /** @type {Map<string, Promise<Answer | undefined>>} */
   answers = new Map();
-  /** @type {Map<string, { before: string, bodies?: import("./changes.mjs").Body[] }>} */
-  edits = new Map();
   /** @type {Set<string>} */
   channels = new Set();
   /** @type {Promise<void>[]} */
@@ -191,29 +189,11 @@ export default class Splitter {
   async answersAlike({ project }, record) {
     for (const [question, digest, use] of record.answers) {
       const answer = await this.answer(project, question);
-      if (answer?.digest !== digest && !(use && answer?.module && this.runsAlike(answer.module, use, record.texts))) return false;
+      if (answer?.digest === digest) continue;
+      if (!use || use.ofRest !== answer?.module?.ofRest) return false;
+      if (!runsAlike(answer.module, use, record.texts, this.exports.parseAst)) return false;
     }
     return true;
-  }
-
-  /**
-   * Whether a module that has changed would do all that it did.
-   * @param {Module} module
-   * @param {Use} use
-   * @param {string[]} texts Those of the functions that were turned into strings.
-   */
-  runsAlike({ code, ofCode, ofRest, file = "" }, use, texts) {
-    let edit = this.edits.get(use.token + ofCode);
-    if (!edit) {
-      const before = units.load(use.token);
-      edit = { before, bodies: before && changedBodies(before, code, this.exports.parseAst) };
-      this.edits.set(use.token + ofCode, edit);
-    }
-    const { before, bodies } = edit;
-    if (!bodies || ofRest !== use.ofRest) return false;
-    const entered = bodies.find((body) => use.unentered.some((ranges) => wasEntered(body, ranges)));
-    if (entered) units.report({ entered: `${entered.name} in ${file.replace(units.root, "")}` });
-    return !entered && !texts.some((text) => before.includes(text));
   }
 
   /**

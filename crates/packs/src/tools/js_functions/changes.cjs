@@ -1,11 +1,37 @@
 // Whether an edit to a module's transformed code can have changed a test file's run.
+"use strict";
 
-import { Script } from "node:vm";
+const { Script } = require("node:vm");
+const units = require("../units.cjs");
 
 const FUNCTIONS = new Set(["FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression"]);
-const POSITIONS = new Set(["start", "end", "loc", "range"]);
+const POSITIONS = new Set(["start", "end", "loc", "range", "extra"]);
 
 /** @typedef {{ start: number, end: number, name: string, outer?: Body }} Body A function, where the old code has it. */
+
+/** @type {Map<string, { before: string, bodies?: Body[] }>} */
+const edits = new Map();
+
+/**
+ * Whether a module that has changed would do all that it did for a test file.
+ * @param {{ code: string, ofCode: string, file?: string }} module As it is now.
+ * @param {{ token: string, unentered: number[][][] }} use Its old code, and how each evaluation of that went.
+ * @param {string[]} texts Those of the functions that were turned into strings.
+ * @param {(code: string) => unknown} parse
+ */
+exports.runsAlike = ({ code, ofCode, file = "" }, use, texts, parse) => {
+  let edit = edits.get(use.token + ofCode);
+  if (!edit) {
+    const before = units.load(use.token);
+    edit = { before, bodies: before && changedBodies(before, code, parse) };
+    edits.set(use.token + ofCode, edit);
+  }
+  const { before, bodies } = edit;
+  if (!bodies) return false;
+  const entered = bodies.find((body) => use.unentered.some((ranges) => wasEntered(body, ranges)));
+  if (entered) units.report({ entered: `${entered.name} in ${file.replace(units.root, "")}` });
+  return !entered && !texts.some((text) => before.includes(text));
+};
 
 /**
  * The functions whose bodies differ. `undefined` if more does, or the new code does not compile.
@@ -14,7 +40,7 @@ const POSITIONS = new Set(["start", "end", "loc", "range"]);
  * @param {(code: string) => unknown} parse
  * @returns {Body[] | undefined}
  */
-export function changedBodies(before, after, parse) {
+function changedBodies(before, after, parse) {
   /** @type {Set<Body | undefined>} */
   const changed = new Set();
   /**
@@ -47,6 +73,6 @@ export function changedBodies(before, after, parse) {
  * @param {number[][]} unentered V8 starts a method at its key, and a parser after that.
  * @returns {boolean}
  */
-export function wasEntered(body, unentered) {
+function wasEntered(body, unentered) {
   return !body || (!unentered.some(([start, end]) => start <= body.start && end === body.end) && wasEntered(body.outer, unentered));
 }
