@@ -252,7 +252,8 @@ export function throws() { throw new Error(); }
 impl Suite {
     /// Each of `bodies` has the module as `lib`.
     fn of_functions(suite: Self, bodies: &[(&str, &str)]) -> Self {
-        suite.gate.configure(json!({ "checks": { "test": { "use": "vitest", "split": true } } }));
+        let adapter = suite.runner.replace(':', "-");
+        suite.gate.configure(json!({ "checks": { "test": { "use": adapter, "split": true } } }));
         suite.gate.sh("rm test/*");
         suite.gate.write("src/lib.ts", FUNCTIONS);
         for (name, body) in bodies {
@@ -308,9 +309,47 @@ fn vitest_3_reruns_the_files_that_enter_an_edited_function() {
 }
 
 #[test]
-fn vitest_reruns_each_file_for_an_edit_that_shows_outside_a_body() {
+fn node_reruns_the_files_that_enter_an_edited_function() {
+    reruns_the_files_that_enter_an_edited_function(Suite::node());
+}
+
+#[test]
+fn node_goes_by_whole_modules_where_more_than_their_run_counts() {
+    let suite = Suite::of_functions(Suite::node(), &[("idle", "")]);
+    let lexed = "function never() { exports.named = 1; }\n";
+    let either = "function never() { return 1; }\nexports.value = 1;\n";
+    write_all(&suite.gate, &[("src/lexed.cjs", lexed), ("src/plain/package.json", "{}")]);
+    suite.gate.write("src/plain/either.js", either);
+    suite.add("lexed", "assert('named' in (await import('../src/lexed.cjs')))");
+    let require = "const require = (await import('node:module')).createRequire(import.meta.url);";
+    suite.add("either", &format!("{require} assert(require('../src/plain/either.js').value)"));
+    let load = "load: (url, context, next) => { const it = next(url, context); assert(!String(it.source).includes('evil')); return it }";
+    suite.add("hook", &format!("(await import('node:module')).registerHooks({{ {load} }}); await import('../src/lib.ts')"));
+    suite.after(":", 3, 4).green();
+    suite.after("sed -i 's/return 1/return 2/' src/plain/either.js", 0, 4).green();
+    suite.after("sed -i s/named/other/ src/lexed.cjs", 1, 4).red("test");
+    suite
+        .after("sed -i 's/return 2/import.meta/' src/plain/either.js", 2, 4)
+        .red("test")
+        .says("either");
+    suite
+        .after(
+            "sed -i s/other/named/ src/lexed.cjs; sed -i s/import.meta/3/ src/plain/either.js",
+            2,
+            4,
+        )
+        .green();
+    suite.after_edit("good unused", "evil", 1, 4).red("test").says("hook");
+}
+
+#[test]
+fn each_file_runs_again_for_an_edit_that_shows_outside_a_body() {
+    [Suite::vitest("."), Suite::node()].into_iter().for_each(reruns_for_an_edit_outside_a_body);
+}
+
+fn reruns_for_an_edit_outside_a_body(suite: Suite) {
     let body = "assert.deepEqual([lib.limit, lib.unused.length, lib.unused.constructor], [1, 0, Function])";
-    let suite = Suite::of_functions(Suite::vitest("."), &[("looks", body)]);
+    let suite = Suite::of_functions(suite, &[("looks", body)]);
     for (from, to) in [
         ("number = 1", "number = 2"),
         ("size = 1", "size"),
@@ -324,13 +363,17 @@ fn vitest_reruns_each_file_for_an_edit_that_shows_outside_a_body() {
 }
 
 #[test]
-fn vitest_reruns_a_file_that_can_see_more_of_a_module_than_it_enters() {
+fn a_file_runs_again_that_can_see_more_of_a_module_than_it_enters() {
+    [Suite::vitest("."), Suite::node()].into_iter().for_each(reruns_a_file_that_sees_more);
+}
+
+fn reruns_a_file_that_sees_more(suite: Suite) {
     let take = "const session = new (await import('node:inspector')).Session(); session.connect(); \
                 session.post('Profiler.enable'); session.post('Profiler.takePreciseCoverage')";
     let suite = Suite::of_functions(
-        Suite::vitest("."),
+        suite,
         &[
-            ("idle", "assert(!JSON.stringify(process.execArgv).includes('coverage.cjs'))"),
+            ("idle", "assert(!/(coverage|modules).cjs/.test(process.execArgv))"),
             (
                 "hook",
                 "const own = () => ''; Error.prepareStackTrace = own; assert(Error.prepareStackTrace === own)",
@@ -344,8 +387,10 @@ fn vitest_reruns_a_file_that_can_see_more_of_a_module_than_it_enters() {
             ("takes", &format!("assert.notEqual(lib.unused(), 'evil'); {take}")),
         ],
     );
-    suite.after_edit("return 'good unused';", "\nreturn 'evil';", 5, 6).red("test");
-    assert_eq!(suite.gate.json(".check/test.json")["numFailedTests"], 4);
+    let run = suite.after_edit("return 'good unused';", "\nreturn 'evil';", 5, 6).red("test");
+    ["text", "data", "stack", "takes"]
+        .iter()
+        .fold(run, |run, it| run.says(&format!("{it}.test.js")));
 }
 
 #[test]

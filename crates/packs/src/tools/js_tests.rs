@@ -11,6 +11,8 @@ use crate::resolve::Probe;
 pub(super) const UNITS: (&str, &str) = ("units.cjs", include_str!("units.cjs"));
 pub(super) const CHANGES: (&str, &str) =
     ("js_functions/changes.cjs", include_str!("js_functions/changes.cjs"));
+pub(super) const MODULES: (&str, &str) =
+    ("js_functions/modules.cjs", include_str!("js_functions/modules.cjs"));
 pub(super) const WATCHER: (&str, &str) =
     ("js_functions/watcher.cjs", include_str!("js_functions/watcher.cjs"));
 

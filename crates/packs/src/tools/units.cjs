@@ -32,6 +32,23 @@ exports.isAskedFor = asked;
  */
 exports.mark = (name) => void existsSync(marks + name);
 
+let depth = 0;
+
+/**
+ * Has this thread do `work` for the set-up, or leave it out of every unit. An outer call wins.
+ * @template T
+ * @param {"share" | "vouch"} name
+ * @param {() => T} work
+ */
+exports.marking = (name, work) => {
+  if (depth++ === 0) exports.mark(name);
+  try {
+    return work();
+  } finally {
+    if (--depth === 0) exports.mark("resume");
+  }
+};
+
 /** @param {object | object[]} lines */
 exports.report = (lines) => appendFileSync(join(__dirname, "report"), [lines].flat().map((it) => `${JSON.stringify(it)}\n`).join(""));
 

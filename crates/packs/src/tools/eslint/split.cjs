@@ -42,12 +42,7 @@ function vouchFor(name, caller) {
   const read = promises[name];
   promises[name] = async function (/** @type {unknown[]} */ ...args) {
     if (!caller.test(new Error().stack?.split("\n")[2] ?? "")) return read.apply(this, args);
-    units.mark("vouch");
-    try {
-      return sync(...args);
-    } finally {
-      units.mark("resume");
-    }
+    return units.marking("vouch", () => sync(...args));
   };
 }
 

@@ -91,6 +91,7 @@ const SPLITTER: Splitter = Splitter {
             ("jest/modules.cjs", include_str!("modules.cjs")),
             super::js_tests::UNITS,
             super::js_tests::CHANGES,
+            super::js_tests::MODULES,
             super::js_tests::WATCHER,
         ],
         loading: Loading::NodeOptions,

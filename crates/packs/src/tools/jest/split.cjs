@@ -8,8 +8,9 @@ const { existsSync, readFileSync, writeFileSync } = require("node:fs");
 const Module = require("node:module");
 const { join } = require("node:path");
 const { isMainThread } = require("node:worker_threads");
+const { areAlike, blobsOf } = require("../js_functions/modules.cjs");
 const units = require("../units.cjs");
-const { Modules, areAlike } = require("./modules.cjs");
+const { JestModules, parse } = require("./modules.cjs");
 const { remembered } = require("./transforms.cjs");
 
 const PRELOAD = `--require=${__filename}`;
@@ -18,7 +19,7 @@ const ENVIRONMENTS = new Set(["NodeEnvironment", "JSDOMEnvironment"]);
 
 /** Who this process works for, and the file whose turn it is. */
 let [party, turn] = ["set-up", { id: 0, isIsolated: false }];
-/** @type {InstanceType<typeof Modules> | undefined} Those of that file, if it goes by function. */
+/** @type {InstanceType<typeof JestModules> | undefined} Those of that file, if it goes by function. */
 let modules;
 /** @type {{ path: string, create: (config: unknown) => Promise<any> }} */
 let transformPackage;
@@ -83,19 +84,12 @@ function begin(config, path) {
   units.mark((party = `worker/${turn.id}`));
 }
 
-let sharing = 0;
-
 /**
  * @template T
  * @param {() => T} work
  */
 function shared(work) {
-  if (sharing++ === 0) units.mark("share");
-  try {
-    return work();
-  } finally {
-    if (--sharing === 0) units.mark("resume");
-  }
+  return units.marking("share", work);
 }
 
 let detours = 0;
@@ -160,7 +154,7 @@ function transformers(exports) {
       // Each file that loads a module reads it for itself.
       for (const name of ["transform", "transformJson"]) {
         around(prototype, name, (call, args, self) => {
-          if (!turn.id && !sharing) return call();
+          if (!turn.id && !isComparing) return call();
           tell("source", args[0]);
           if (name !== "transform") return shared(call);
           const transform = () => shared(() => remembered(self, args, call));
@@ -195,7 +189,7 @@ function runtime(Runtime) {
       // A recorded coverage report holds each function's place.
       const followsFunctions = units.isAskedFor && turn.isIsolated && !collectCoverage && !process.env.NODE_V8_COVERAGE;
       modules?.close();
-      modules = followsFunctions ? new Modules(environment.global, texts) : undefined;
+      modules = followsFunctions ? new JestModules(environment.global, texts) : undefined;
       once(resolver.constructor, (Resolver) => {
         around(Resolver, "findNodeModuleAsync", unisolated);
         around(Resolver, "findNodeModule", (call) => {
@@ -270,19 +264,22 @@ function splitRuns(prototype) {
   });
 }
 
-/** @type {WeakMap<object, Promise<any>>} */
+/** @type {WeakMap<object, any>} */
 const ownTransformers = new WeakMap();
+let isComparing = false;
 
 /**
+ * @param {import("../js_functions/modules.cjs").Loaded} loaded
  * @param {any} config
- * @returns {import("./modules.cjs").Transform}
  */
-function transformOf(config) {
-  return async (...args) => {
-    if (!ownTransformers.has(config)) ownTransformers.set(config, transformPackage.create(config));
-    const transformer = await ownTransformers.get(config);
-    return shared(() => transformer.transform(...args)).code;
-  };
+async function loadsAlike(loaded, config) {
+  if (loaded.modules.length === 0) return true;
+  if (!ownTransformers.has(config)) ownTransformers.set(config, await transformPackage.create(config));
+  isComparing = true;
+  const transform = (/** @type {unknown[]} */ ...args) => ownTransformers.get(config).transform(...args).code;
+  const isAlike = areAlike(loaded, transform, (code) => shared(() => parse(transformPackage.path, code)));
+  isComparing = false;
+  return isAlike;
 }
 
 /**
@@ -295,8 +292,7 @@ async function replay(tests, listeners) {
   for (const test of tests) {
     const name = nameOf(test.context.config, test.path);
     const recorded = units.recall(name);
-    const isGivenAlike = givenBy(test.context) === recorded?.given;
-    if (!isGivenAlike || !(await areAlike(recorded.loaded, transformOf(test.context.config), transformPackage.path))) {
+    if (givenBy(test.context) !== recorded?.given || !(await loadsAlike(recorded.loaded, test.context.config))) {
       rest.push(test);
       continue;
     }
@@ -320,11 +316,9 @@ function record({ context, path }, result) {
       units.report({ always: "jest runs it as an ES module, or in an environment of your own" });
       return [];
     }
-    /** @type {import("./modules.cjs").Loaded} */
     const loaded = JSON.parse(readFileSync(join(__dirname, `${worker}`), "utf8"));
     const token = units.keep({ given: givenBy(context), loaded, result: JSON.stringify(result) });
-    const blobs = loaded.modules.flatMap(([, , use]) => use?.token ?? []);
-    return token ? [{ name: nameOf(context.config, path), worker, token, blobs }] : [];
+    return token ? [{ name: nameOf(context.config, path), worker, token, blobs: blobsOf(loaded) }] : [];
   } catch {
     // A retried test's error can hold a cycle.
     return [];

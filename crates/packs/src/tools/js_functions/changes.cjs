@@ -13,6 +13,15 @@ const POSITIONS = new Set(["start", "end", "loc", "range", "extra"]);
 const edits = new Map();
 
 /**
+ * Gives back a function's body, or throws if V8 rejects it. A parser may be more lenient.
+ * @param {string} code
+ */
+exports.compiling = (code) => {
+  void new Script(`'use strict';async ()=>{{${code}\n}}`);
+  return code;
+};
+
+/**
  * Whether a module that has changed would do all that it did for a test file.
  * @param {{ code: string, ofCode: string, file?: string }} module As it is now.
  * @param {{ token: string, unentered: number[][][] }} use Its old code, and how each evaluation of that went.
@@ -34,7 +43,7 @@ exports.runsAlike = ({ code, ofCode, file = "" }, use, texts, parse) => {
 };
 
 /**
- * The functions whose bodies differ. `undefined` if more does, or the new code does not compile.
+ * The functions whose bodies differ. `undefined` if more does, or `parse` throws.
  * @param {string} before
  * @param {string} after
  * @param {(code: string) => unknown} parse
@@ -60,7 +69,6 @@ function changedBodies(before, after, parse) {
     }
   };
   try {
-    void new Script(`'use strict';async ()=>{{${after}\n}}`);
     walk(parse(before), parse(after), undefined, undefined);
   } catch {
     return undefined;

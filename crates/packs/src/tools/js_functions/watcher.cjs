@@ -102,7 +102,7 @@ exports.Watcher = class {
         return prepare;
       }
       return (/** @type {Error} */ error, /** @type {NodeJS.CallSite[]} */ frames) => {
-        for (const frame of frames) this.#inStacks[frame.getFileName() ?? ""] = true;
+        for (const frame of frames) this.#inStacks[pathOf(frame.getFileName() ?? "")] = true;
         return prepare.call(errors, error, frames);
       };
     };
@@ -123,9 +123,7 @@ exports.Watcher = class {
     const scripts = Object.create(null);
     // A session on this thread answers at once.
     this.#post("Profiler.takePreciseCoverage", (error, taken) => {
-      for (const { url, functions } of error ? [] : taken.result) {
-        (scripts[url.startsWith("file:///") ? fileURLToPath(url.replace(/\?/g, "%3F")) : url] ??= []).push(functions);
-      }
+      for (const { url, functions } of error ? [] : taken.result) (scripts[pathOf(url)] ??= []).push(functions);
     });
     const evaluations = (/** @type {string} */ file) => {
       const all = this.#inStacks[file] ? undefined : scripts[file];
@@ -140,6 +138,11 @@ exports.Watcher = class {
     return { evaluations, texts: Object.keys(this.#texts) };
   }
 };
+
+/** @param {string} name A script's, which is a path or a URL. */
+function pathOf(name) {
+  return name.startsWith("file:///") ? fileURLToPath(name.replace(/\?/g, "%3F")) : name;
+}
 
 /**
  * The functions that were not entered, in code that begins at `start` of its script.

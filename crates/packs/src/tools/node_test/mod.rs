@@ -45,7 +45,14 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 
 const SPLITTER: Splitter = Splitter {
     helper: Helper {
-        files: &[("node_test/split.cjs", include_str!("split.cjs")), js_tests::UNITS],
+        files: &[
+            ("node_test/split.cjs", include_str!("split.cjs")),
+            ("node_test/modules.cjs", include_str!("modules.cjs")),
+            js_tests::UNITS,
+            js_tests::CHANGES,
+            js_tests::MODULES,
+            js_tests::WATCHER,
+        ],
         loading: Loading::Argument { text: "--require={path}", before: "--test-reporter=spec" },
     },
     is_opt_in: false,

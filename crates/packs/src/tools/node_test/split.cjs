@@ -4,7 +4,9 @@
 
 const { writeFileSync } = require("node:fs");
 const { join } = require("node:path");
-const { digest, keep, mark, onSpawn, recall, report } = require("../units.cjs");
+const { blobsOf } = require("../js_functions/modules.cjs");
+const { digest, isAskedFor, keep, mark, onSpawn, recall, report } = require("../units.cjs");
+const { loadedBy, loadsAlike } = require("./modules.cjs");
 
 /** With these, the runner does more for a file than start it and read its output. */
 const WHOLE = /--[\w-]*(test-coverage|global-setup|config-file|test-isolation|test-random)[\w-]*/;
@@ -12,6 +14,13 @@ const WHOLE = /--[\w-]*(test-coverage|global-setup|config-file|test-isolation|te
 const WORKER_ID = "NODE_TEST_WORKER_ID=";
 
 const flag = WHOLE.exec([...process.execArgv, process.env.NODE_OPTIONS].join(" "))?.[0];
+/** A loader that is set up before our hooks would run inside them. Before Node 24, they changed how some modules load. */
+const followsFunctions =
+  isAskedFor &&
+  Number.parseInt(process.versions.node, 10) >= 24 &&
+  !process.env.NODE_V8_COVERAGE &&
+  !/(^|\s)(-r|--require|--import)|loader/.test(process.env.NODE_OPTIONS ?? "") &&
+  !process.execArgv.some((arg) => /^--(experimental-)?(loader|permission)/.test(arg));
 let total = 0;
 
 if (flag) {
@@ -36,7 +45,7 @@ onSpawn((child, options, spawn) => {
   const variables = options.envPairs.filter((/** @type {string} */ it) => !it.startsWith(WORKER_ID));
   const given = digest(JSON.stringify([options.file, options.cwd, variables.sort()]));
   const record = recall(name);
-  if (record?.given === given) {
+  if (record?.given === given && loadsAlike(record.loaded)) {
     const [stdout, stderr] = ["stdout", "stderr"].map((stream) => {
       const file = join(__dirname, `${total}.${stream}`);
       writeFileSync(file, record[stream]);
@@ -46,6 +55,7 @@ onSpawn((child, options, spawn) => {
     const print = 'command -p cat "$1" && command -p cat "$2" >&2';
     return spawn({ ...options, file: "/bin/sh", args: ["sh", "-c", print, "sh", stdout, stderr] });
   }
+  if (followsFunctions) args.splice(1, 0, `--require=${join(__dirname, "modules.cjs")}`);
   const started = spawn({ ...options, args });
   recordIfPassed(child, name, given);
   return started;
@@ -68,7 +78,9 @@ function recordIfPassed(child, name, given) {
     const [stdout, stderr] = streams.map((chunks) => Buffer.concat(chunks));
     // A file can report a failure and still exit 0.
     const hasPassed = code === 0 && !child.killed && !stdout.includes("test:fail");
-    const token = hasPassed ? keep({ given, stdout, stderr }) : undefined;
-    if (token) report({ ran: { name, worker: child.pid, token } });
+    const { loaded, found = [] } = (followsFunctions ? loadedBy(child.pid) : { loaded: { modules: [], texts: [] }, found: [] }) ?? {};
+    report(found.map((file) => ({ found: file })));
+    const token = hasPassed && loaded ? keep({ given, loaded, stdout, stderr }) : undefined;
+    if (token && loaded) report({ ran: { name, worker: child.pid, token, blobs: blobsOf(loaded) } });
   });
 }

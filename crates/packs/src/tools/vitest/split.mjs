@@ -12,7 +12,7 @@ import { basename, dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { deserialize, serialize } from "node:v8";
 import threads from "node:worker_threads";
-import { runsAlike } from "../js_functions/changes.cjs";
+import { compiling, runsAlike } from "../js_functions/changes.cjs";
 import units from "../units.cjs";
 import { bare } from "./code.cjs";
 
@@ -191,7 +191,7 @@ export default class Splitter {
       const answer = await this.answer(project, question);
       if (answer?.digest === digest) continue;
       if (!use || use.ofRest !== answer?.module?.ofRest) return false;
-      if (!runsAlike(answer.module, use, record.texts, this.exports.parseAst)) return false;
+      if (!runsAlike(answer.module, use, record.texts, (code) => this.exports.parseAst(compiling(code)))) return false;
     }
     return true;
   }
