@@ -39,6 +39,8 @@ pub(crate) struct Usage {
     /// Whether it also takes the start of a long flag for the whole. Its own lists must then name
     /// those of `FIXES` and `OUTPUTS` that it has.
     pub takes_prefixes: bool,
+    /// Whether it imports the repo's code though it runs no tests, so that `python -m` matters.
+    pub imports: bool,
     /// A variable from which it takes further flags.
     pub variable: &'static str,
     /// The flags that choose how it reports, or that have it watch, cache or check only a share,
@@ -67,6 +69,7 @@ impl Usage {
         declines: "",
         switches: "",
         takes_prefixes: false,
+        imports: false,
         variable: "",
         drops: "",
         fixes: "",
@@ -160,7 +163,7 @@ impl Invocation {
             dir: None,
             is_fixer: false,
             builds: false,
-            is_module: call.is_module && name.adapter.slot == "test",
+            is_module: call.is_module && (name.adapter.slot == "test" || usage.imports),
             is_fetched: call.is_fetched,
             checks_everything: false,
             obstacle,

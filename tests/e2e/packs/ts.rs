@@ -69,12 +69,12 @@ fn biome_reads_an_ignored_directory_only_if_its_job_may_have_filled_it() {
     write_all(&gate, &[("libs/a/package.json", manifest), ("libs/a/src/a.js", "let a;\n")]);
     gate.sh("echo dist >>.gitignore; mkdir libs/a/dist; echo 'let   a' >libs/a/dist/a.js");
     for (before, prepare, is_read) in [
-        ("npm ci", "husky", false),
+        ("npm ci", "husky && git config a.b c", false),
         ("node generate.js", "husky", true),
         ("npm ci", "node generate.js", true),
     ] {
         super::own::scripts(&gate, json!({ "prepare": prepare }));
-        super::own::workflow(&gate, &[before, "npx biome format libs"]);
+        super::own::workflow(&gate, &[before, "npx biome format --diagnostic-level error"]);
         let run = gate.check("--only format");
         _ = if is_read { run.red("format").says("dist/a.js") } else { run.green() };
     }

@@ -1,5 +1,6 @@
 //! Follows a command into the source that it calls, or else lists it as a step.
 
+use super::listing::Listing;
 use super::reader::Reader;
 use super::scope::Scope;
 use super::step::{Obstacle, Source};
@@ -114,7 +115,8 @@ fn unwrap(
         _ => rest.to_vec(),
     };
     if name == "xargs" && !command.is_empty() {
-        command.push(reader.unknown("$(xargs)"));
+        let listing = reader.input.take().filter(|_| !args.iter().any(|it| it.starts_with("-I")));
+        command.push(reader.unknown_files("$(xargs)", listing));
     }
     if let Some(written) =
         unknown_assignment(reader, &rest[..rest.len().saturating_sub(command.len())])
@@ -140,7 +142,10 @@ fn take_assignments<'w>(scope: &mut Scope, words: &'w [String]) -> &'w [String] 
 
 fn find(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> bool {
     let Some(at) = args.iter().position(|it| it == "-exec") else { return false };
-    let found = reader.unknown("$(find)");
+    // Only this form passes a failure on.
+    let is_batched = args.ends_with(&["{}".to_owned(), "+".to_owned()]);
+    let listing = Listing::of(&scope.dir, &[&["find".to_owned()], &args[..at]].concat());
+    let found = reader.unknown_files("$(find)", listing.filter(|_| is_batched));
     let command = args[at + 1..].iter().take_while(|it| !among("; +", it));
     let command = Vec::from_iter(command.map(|word| word.replace("{}", &found)));
     reader.nested(scope, |reader| read(reader, scope, &command));

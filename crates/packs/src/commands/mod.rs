@@ -8,6 +8,7 @@ mod gitlab;
 mod hatch;
 mod job;
 mod just;
+mod listing;
 mod make;
 mod package;
 mod platforms;

@@ -24,6 +24,7 @@ const SCRIPTS: &str = "javascript jsx ts tsx";
 /// Published hooks: their ids, their command, and the types of the files that they are given, if any.
 const HOOKS: &[(&str, &str, Option<&str>)] = &[
     ("actionlint", "actionlint", None),
+    ("bandit", "bandit", Some("python")),
     ("basedpyright", "basedpyright", Some(PYTHON)),
     ("biome-ci", "biome ci --files-ignore-unknown=true --no-errors-on-unmatched", Some("text")),
     (
@@ -45,6 +46,7 @@ const HOOKS: &[(&str, &str, Option<&str>)] = &[
     ("clippy", "cargo clippy", None),
     ("codespell", "codespell", Some("text")),
     ("cspell", "cspell --no-must-find-files", Some("text")),
+    ("doc8", "doc8", Some("rst")),
     ("eslint", "eslint", Some("")),
     ("flake8", "flake8", Some("python")),
     ("fmt", "cargo fmt", None),
@@ -58,6 +60,7 @@ const HOOKS: &[(&str, &str, Option<&str>)] = &[
     ("oxlint", "oxlint", Some(SCRIPTS)),
     ("poetry-check", "poetry check", None),
     ("prettier", "prettier --write --ignore-unknown", Some("text")),
+    ("pydocstyle", "pydocstyle", Some("python")),
     ("pylint", "pylint", Some("python")),
     ("pyright", "pyright", Some(PYTHON)),
     ("ruff ruff-check", "ruff check --force-exclude", Some(NOTEBOOKS)),
@@ -65,11 +68,14 @@ const HOOKS: &[(&str, &str, Option<&str>)] = &[
     ("rumdl", "rumdl check", Some("markdown")),
     ("shellcheck", "shellcheck", Some("shell")),
     ("shfmt shfmt-src", "shfmt --write", Some("shell")),
+    ("sphinx-lint", "sphinx-lint", Some("rst")),
     ("terraform_fmt", "terraform fmt -recursive", None),
     ("ty", "ty check", None),
     ("typos typos-src", "typos --force-exclude", Some("text")),
     ("uv-lock", "uv lock --check", None),
     ("vale", "vale", Some("text")),
+    ("vulture", "vulture", None),
+    ("yamllint", "yamllint", Some("yaml")),
 ];
 
 /// What a hook's own manifest gives where the config says nothing: its id, key and value.
@@ -236,9 +242,14 @@ fn read_hook(reader: &mut Reader<'_>, scope: &Scope, config: &Value, hook: &Valu
     // Arguments reach the last command of a script.
     if let Some(step) = reader.steps[first_step..]
         .last_mut()
+        .filter(|it| it.files.is_none())
         .filter(|_| !super::shell::is_shell(&argv[0]) || argv.iter().any(|it| it.contains("$@")))
     {
-        step.files =
-            Some(Files { include: patterns("files"), exclude: patterns("exclude"), types });
+        step.files = Some(Files {
+            include: patterns("files"),
+            exclude: patterns("exclude"),
+            types,
+            word: None,
+        });
     }
 }

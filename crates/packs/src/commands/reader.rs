@@ -1,15 +1,16 @@
 //! Gathers steps from the sources, within limits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use checkride_model::RelPath;
 
 use super::job::Job;
+use super::listing::Listing;
 use super::scope::{Reach, Scope};
 use super::shell::Assertions;
 use super::sources::Sources;
-use super::step::{Link, Obstacle, Step, Unread};
+use super::step::{Files, Link, Obstacle, Step, Unread};
 use super::text::{self, GLOB, ROOT, Unknowns, among};
 
 use super::tool_runs::Search;
@@ -33,6 +34,10 @@ pub(super) struct Reader<'a> {
     /// False once the steps no longer say all that the sources do.
     pub is_whole: bool,
     pub unknowns: Unknowns,
+    /// Those of the unknowns that are lists of files.
+    pub listings: HashMap<String, Listing>,
+    /// What is piped into the command that is being read.
+    pub input: Option<Listing>,
     pub job: Job,
     pub assertions: Assertions,
     /// How many commands have had their failure passed on by `||` or `if`.
@@ -53,6 +58,8 @@ impl<'a> Reader<'a> {
             unread: Vec::new(),
             is_whole: true,
             unknowns: Unknowns::default(),
+            listings: HashMap::new(),
+            input: None,
             job: Job::default(),
             assertions: Assertions::default(),
             handled: 0,
@@ -179,7 +186,12 @@ impl<'a> Reader<'a> {
             files: None,
             obstacle: scope.obstacle.clone(),
         };
-        if let Some(written) = argv.iter().find_map(|word| self.unknowns.first_in(word)) {
+        let listing = |word: &String| self.listings.get(word).filter(|it| it.dir == scope.dir);
+        let listed = argv.iter().enumerate().skip(1).find_map(|(at, it)| Some((at, listing(it)?)));
+        step.files =
+            listed.map(|(at, it)| Files { word: Some(step.argv[at].clone()), ..it.files.clone() });
+        let others = (0..argv.len()).filter(|at| listed.is_none_or(|it| it.0 != *at));
+        if let Some(written) = { others }.find_map(|at| self.unknowns.first_in(&argv[at])) {
             step.hinder(Obstacle::Unevaluated(written.to_owned()));
         }
         let is_missing = !scope.dir.is_root() && !self.sources.is_dir(&scope.dir);

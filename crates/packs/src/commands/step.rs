@@ -37,12 +37,12 @@ pub struct Step {
     pub argv: Vec<String>,
     /// The indexes of the arguments that a shell would expand as patterns.
     pub globs: Vec<usize>,
-    /// Of a hook that is given files.
+    /// Of a hook that is given files, or a command that is given a list of them.
     pub files: Option<Files>,
     pub obstacle: Option<Obstacle>,
 }
 
-/// The tracked files that a pre-commit hook is given.
+/// The tracked files that a pre-commit hook or a command is given.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Files {
     /// Python regexes, each of which must be found in the path.
@@ -50,6 +50,8 @@ pub struct Files {
     pub exclude: Vec<String>,
     /// pre-commit's tags, of which a file must have one, if there are any.
     pub types: Vec<String>,
+    /// The argument that stands for them, if one does.
+    pub word: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

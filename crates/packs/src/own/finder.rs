@@ -148,7 +148,11 @@ impl<'a> Finder<'a> {
                     obstacle,
                     Obstacle::Platform(_) | Obstacle::Made(_) | Obstacle::Installed(_)
                 ) {
-                    self.own.partly_read.entry((read.pack, dir.clone(), slot)).or_insert(adapter);
+                    self.own
+                        .partly_read
+                        .entry((read.pack, dir.clone(), slot))
+                        .or_default()
+                        .push(adapter);
                 }
                 Some(obstacle.to_string())
             }
@@ -157,7 +161,7 @@ impl<'a> Finder<'a> {
             (Some(cause), _) => Err(cause),
             (None, Some(wanted)) => {
                 read.checks_everything = false;
-                paths::of_hook(files, &dir, wanted).map(Some)
+                paths::listed(files, &dir, wanted).map(Some)
             }
             (None, None) => Ok(None),
         };

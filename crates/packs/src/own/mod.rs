@@ -42,7 +42,7 @@ pub(crate) struct Own {
     /// The adapters that a script runs which itself runs as it is, by directory.
     pub covered: FxHashMap<RelPath, Vec<&'static str>>,
     /// The tools of the commands that we cannot run, for which the adapter's own line stands in.
-    pub partly_read: FxHashMap<(Pack, RelPath, &'static str), &'static Adapter>,
+    pub partly_read: FxHashMap<(Pack, RelPath, &'static str), Vec<&'static Adapter>>,
 }
 
 /// A check that the repo runs itself.

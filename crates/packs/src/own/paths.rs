@@ -36,7 +36,8 @@ pub(super) fn expanded(files: &dyn Files, step: &Step) -> Vec<String> {
         let found = if step.globs.contains(&at) { matches(files, &step.dir, word) } else { vec![] };
         if found.is_empty() { vec![word.clone()] } else { found }
     };
-    step.argv.iter().enumerate().flat_map(expand).collect()
+    let listing = step.files.as_ref().and_then(|it| it.word.as_ref());
+    step.argv.iter().enumerate().filter(|it| Some(it.1) != listing).flat_map(expand).collect()
 }
 
 fn matches(files: &dyn Files, dir: &RelPath, pattern: &str) -> Vec<String> {
@@ -66,8 +67,8 @@ fn matches(files: &dyn Files, dir: &RelPath, pattern: &str) -> Vec<String> {
     found
 }
 
-/// The files below `dir` that a hook is given, sorted. `Err` names a pattern that we cannot read.
-pub(super) fn of_hook(
+/// The files below `dir` that a hook or a command is given, sorted. `Err` names a pattern that we cannot read.
+pub(super) fn listed(
     files: &dyn Files,
     dir: &RelPath,
     wanted: &commands::Files,

@@ -105,7 +105,7 @@ impl Resolver<'_> {
         slot: &Slot,
     ) -> Option<(&'static Adapter, Option<String>)> {
         let all = Some(&self.placed.own.partly_read).filter(|it| !it.is_empty())?;
-        let adapter = *all.get(&(site.pack, site.root.clone(), slot.name))?;
+        let adapter = all.get(&(site.pack, site.root.clone(), slot.name))?[0];
         let sign = self.sign_of(site, adapter);
         (sign.is_some() || adapter.detect.is_empty()).then_some((adapter, sign))
     }
@@ -161,15 +161,16 @@ impl Resolver<'_> {
         {
             commands.sort_by_key(|at| *at != same);
         }
-        let is_partly_read =
-            || own.partly_read.contains_key(&(site.pack, site.root.clone(), slot.name));
+        let partly_read = || own.partly_read.get(&(site.pack, site.root.clone(), slot.name));
         let is_outranked = |adapter: &Adapter| {
             let displaces = |at: &usize| match own.found[*at].what {
                 What::Opaque { .. } => false,
-                _ if name_of(*at) == Some(adapter.name) => !is_partly_read(),
+                _ if name_of(*at) == Some(adapter.name) => {
+                    partly_read().is_none_or(|all| all.iter().all(|it| it.name != adapter.name))
+                }
                 // It cannot read the components for which another tool was detected.
                 _ if name_of(*at) == Some(tsc::ADAPTER.name) => false,
-                _ => slot.name != "lint" && own.found[*at].is_asked && !is_partly_read(),
+                _ => slot.name != "lint" && own.found[*at].is_asked && partly_read().is_none(),
             };
             let runs_elsewhere = || {
                 own.covered.get(&site.root).is_some_and(|all| all.contains(&adapter.name))

@@ -244,7 +244,7 @@ fn the_default_stands_in_for_a_command_that_we_cannot_run() {
 #[test]
 fn a_formatter_is_asked_for_even_where_its_paths_cannot_be_read() {
     let repo = package(json!({}), &[(".prettierrc", "{}")]);
-    assert_eq!(plan(&with_ci(repo, &[&["npx prettier -c $(git ls-files)"]])), ["format prettier"]);
+    assert_eq!(plan(&with_ci(repo, &[&["npx prettier -c $(cat files)"]])), ["format prettier"]);
 }
 
 #[test]
@@ -711,4 +711,34 @@ fn a_linter_with_no_parser_loses_its_fixes_and_its_cache() {
     repo.install(&["node_modules/.bin/stylelint", "node_modules/.bin/tsd"]);
     assert_eq!(plan(&repo), ["types script", "lint eslint", "lint.stylelint stylelint"]);
     assert!(argv(&repo.check("{}", "lint.stylelint")).ends_with("stylelint --no-cache a.css"));
+}
+
+#[test]
+fn a_command_gets_the_files_that_git_or_find_would_list() {
+    let files = [("a.js", ""), ("src/b.js", ""), ("src/c.ts", ""), ("src/gen/d.js", "")];
+    for (line, listed) in [
+        ("npx eslint $(git ls-files '*.js')", "a.js src/b.js src/gen/d.js"),
+        ("F=`git ls-files src ':!src/gen'`; npx eslint $F --quiet", "src/b.js src/c.ts"),
+        ("git ls-files -z '*.ts' | xargs -0 npx eslint", "src/c.ts"),
+        ("find . -name '*.js' -not -path '*/src/*' -exec npx eslint {} +", "a.js"),
+        ("cd src; npx eslint $(find gen -type f -name '*.js')", "gen/d.js"),
+        ("git ls-files | grep b | xargs npx eslint", ""),
+        ("F=$(git ls-files); cd src; npx eslint $F", ""),
+        ("npx eslint $(git ls-files --modified)", ""),
+    ] {
+        let check = with_ci(package(json!({}), &files), &[&[line]]).check("{}", "lint");
+        let given = check
+            .command()
+            .iter()
+            .flat_map(|it| &it.files)
+            .map(|it| it.to_string_lossy())
+            .collect::<Vec<_>>();
+        assert_eq!(given.join(" "), listed, "{line}");
+    }
+}
+
+#[test]
+fn a_command_that_cannot_be_read_brings_no_second_run_of_another_tool() {
+    let repo = with_ci(scripts(json!({})), &[&["npx eslint .", "npx oxlint $(cat files)"]]);
+    assert_eq!(plan(&repo), ["lint eslint"]);
 }

@@ -37,8 +37,8 @@ pub(crate) static PYTHON: &[Adapter] = &[
     linter!("pylint", "pylint --persistent=n .", ["pylintrc", ".pylintrc", "pylintrc.toml", ".pylintrc.toml"],
         declines: "--generate-* --list-* --from-stdin", drops: "--output= --output-format= -f="),
     linter!("rstcheck", "rstcheck", [".rstcheck.cfg"]),
-    linter!("slotscheck", "slotscheck", []),
-    linter!("sphinx-lint", "sphinx-lint", [], declines: "--list"),
+    linter!("slotscheck", "slotscheck", [], imports: true),
+    linter!("sphinx-lint", "sphinx-lint", [], names: &["sphinx-lint", "sphinxlint"], declines: "--list"),
     linter!("validate-pyproject", "validate-pyproject", []),
     linter!("vulture", "vulture", [], declines: "--make-whitelist"),
 ];

@@ -38,6 +38,10 @@ const TOOLS: &[(&str, &str)] = &[
     ),
     ("golang/govulncheck-action", "govulncheck {go-package|./...}"),
     ("golangci/golangci-lint-action", "golangci-lint run {args}"),
+    (
+        "ibiqlik/action-yamllint",
+        "yamllint {--config-file config_file} {--config-data config_data} {--strict? strict} {file_or_dir|.}",
+    ),
     ("isort/isort-action", "isort {configuration|--check-only --diff} {sort-paths|.}"),
     ("j178/prek-action", "prek run {extra-args} {extra_args}"),
     (

@@ -197,7 +197,10 @@ impl Shell {
         if !self.options.pipefail && !self.reads_status {
             reader.hinder_from(first, &Obstacle::Captured);
         }
+        let is_direct = matches!(commands, [Command::Simple(_), Command::Simple(_)]);
+        reader.input = reader.listing_from(first).filter(|_| is_direct);
         self.clone().command(reader, last);
+        reader.input = None;
         Status::Ran
     }
 

@@ -154,15 +154,20 @@ impl Shell {
                 Some(value) if value.is_empty() => {}
                 Some(value) => fields.value(&value, is_quoted),
                 None => {
-                    let is_of_repo = match piece {
+                    let (is_of_repo, listing) = match piece {
                         Piece::CommandSubstitution(text)
-                        | Piece::BackquotedCommandSubstitution(text) => {
-                            text.trim_start().starts_with('<') || reader.ran_on_repo(before, text)
-                        }
-                        _ => self.mentions_repo(reader, written),
+                        | Piece::BackquotedCommandSubstitution(text) => (
+                            text.trim_start().starts_with('<') || reader.ran_on_repo(before, text),
+                            reader
+                                .listing_from(before.step)
+                                .filter(|_| !text.contains([';', '|', '&', '\n'])),
+                        ),
+                        _ => (self.mentions_repo(reader, written), None),
                     };
                     reader.forget_looks(before);
-                    fields.quoted(&reader.unknown_from(written, is_of_repo));
+                    let mark = reader.unknown_from(written, is_of_repo);
+                    reader.note_listing(&mark, listing);
+                    fields.quoted(&mark);
                 }
             }
         }

@@ -33,7 +33,12 @@ fn a_hook_is_its_tool_with_its_arguments_and_files() {
     let types = ["python", "pyi", "jupyter"].map(String::from).to_vec();
     assert_eq!(
         steps[0].files,
-        Some(Files { include: vec!["^src/".into()], exclude: vec!["^vendor/".into()], types })
+        Some(Files {
+            include: vec!["^src/".into()],
+            exclude: vec!["^vendor/".into()],
+            types,
+            word: None
+        })
     );
     assert_eq!(steps[2].files, None);
 }

@@ -54,11 +54,13 @@ pub(super) fn leave_out_builds(info: &RepoInfo<'_>, root: &RelPath, command: &mu
     }
 }
 
-/// Whether CI's install runs the script, and it does more than set up git's hooks.
+/// Whether CI's install runs the script, and it may make files outside git's hooks and the install.
 fn may_generate(name: &str, text: &str) -> bool {
-    let sets_up_hooks =
-        pattern!(r"^(npx )?(husky|simple-git-hooks|lefthook)( install)?( \|\| true)?$");
-    INSTALL_SCRIPTS.contains(&name) && !sets_up_hooks.is_match(text)
+    let makes_nothing = pattern!(
+        r"^\s*(npx (-y )?)?(husky|simple-git-hooks|lefthook|git config|is-ci|only-allow|patch-package|echo|exit|true|$)"
+    );
+    INSTALL_SCRIPTS.contains(&name)
+        && !text.split(['&', '|', ';']).all(|it| makes_nothing.is_match(it))
 }
 
 /// Puts in place of each of the command's paths that is `opened` its entries that are `wanted`.
@@ -76,13 +78,18 @@ fn list(
     if let Some(at) = args.windows(2).position(|it| it[0] == "--config-path") {
         command.argv.extend(args.drain(at..at + 2));
     }
-    let is_a_path = |word: &OsString| !word.as_bytes().starts_with(b"-");
+    // Any other word is a flag, or its value.
+    let is_a_path = |word: &OsString| {
+        let (files, path) = (info.cx.files, root.resolve(word.as_bytes()));
+        path.is_none_or(|it| files.is_dir(&it) || files.is_file(&it))
+            || word.as_bytes().contains(&b'*')
+    };
     if command.files.is_empty() && !args.iter().any(is_a_path) {
         args.push(".".into());
     }
     let mut pending = Vec::new();
     for word in args {
-        match root.resolve(word.as_bytes()).filter(|it| is_a_path(&word) && opened.contains(it)) {
+        match root.resolve(word.as_bytes()).filter(|it| opened.contains(it)) {
             Some(dir) => pending.push(dir),
             None => command.argv.push(word),
         }
