@@ -125,8 +125,7 @@ fn a_linter_with_no_parser_runs_as_ci_has_it_and_is_cached() {
     gate.check("--only lint").green().says("pylint is not installed");
     gate.write("requirements-dev.txt", "pylint\n");
     gate.check("--only lint").red("lint").says("pylint is not installed");
-    gate.sh(r#"python3 -m venv --without-pip .venv; echo .venv >>.gitignore
-        ln -s "$(dirname "$(readlink -f "$(command -v pytest)")")/pylint" .venv/bin"#);
+    install(&gate, "pylint");
     gate.check("--only lint").green().shows("lint", json!({ "adapter": "pylint" }));
     gate.check("--only lint").green().ran("");
     gate.write("a.py", "import os\n");
@@ -138,8 +137,7 @@ fn a_linter_with_no_parser_runs_as_ci_has_it_and_is_cached() {
 fn zizmors_action_is_a_check_only_where_it_can_fail() {
     let gate = Gate::new();
     gate.write("pyproject.toml", PROJECT);
-    gate.sh(r#"python3 -m venv --without-pip .venv; echo .venv >>.gitignore
-        ln -s "$(dirname "$(readlink -f "$(command -v pytest)")")/zizmor" .venv/bin"#);
+    install(&gate, "zizmor");
     for uploads in [true, false] {
         let with = json!({ "advanced-security": uploads, "min-severity": "high" });
         let steps = json!([{ "uses": "zizmorcore/zizmor-action@main", "with": with }]);
@@ -151,4 +149,29 @@ fn zizmors_action_is_a_check_only_where_it_can_fail() {
         let run = gate.check("");
         _ = if uploads { run.green() } else { run.red("lint").says("unpinned-uses") };
     }
+}
+
+#[test]
+fn sphinx_builds_outside_the_work_tree_unless_it_needs_the_network() {
+    let gate = Gate::new();
+    write_all(
+        &gate,
+        &[("pyproject.toml", PROJECT), ("docs/conf.py", ""), ("docs/index.rst", "A\n=\n")],
+    );
+    write_all(&gate, &[(".gitignore", ".check/\n_build/\n"), ("docs/_build/kept", "")]);
+    install(&gate, "sphinx-build");
+    workflow(&gate, &["sphinx-build -M html docs docs/_build -nW -d docs/_build/trees"]);
+    fresh(&gate, "lint").green().shows("lint", json!({ "adapter": "sphinx" }));
+    assert_eq!(gate.sh("ls docs/_build").trim(), "kept");
+    gate.write("docs/index.rst", "A\n=\n\n:doc:`missing`\n");
+    gate.check("--only lint").red("lint").says("missing");
+    gate.write("docs/conf.py", "intersphinx_mapping = {}\n");
+    gate.check("").green().says("intersphinx needs the network");
+}
+
+/// Gives the project an environment with a tool of the toolbox's that is not on `PATH`.
+fn install(gate: &Gate, tool: &str) {
+    let beside_pytest = gate.tool("pytest").canonicalize().unwrap().with_file_name(tool);
+    gate.sh("python3 -m venv --without-pip .venv; echo .venv >>.gitignore");
+    std::os::unix::fs::symlink(beside_pytest, gate.path(".venv/bin").join(tool)).unwrap();
 }

@@ -81,7 +81,7 @@ fn checks(argv: &[String], step: &Step, in_a_check: bool) -> bool {
                 has("--locked")
             }
             "cargo" | "cross" if runs_a_check(&call.args) => true,
-            "sphinx-build" | "doctest" => true,
+            "doctest" => true,
             // A session is Python, which may check anything whatever its name.
             "nox" => !has("-l --list --list-sessions --install-only") && !names_a_chore(&call),
             "sh" | "bash" if call.args.first().is_some_and(|it| it == "-n") => true,

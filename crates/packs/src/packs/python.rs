@@ -4,8 +4,8 @@ use super::Spec;
 use crate::pins::Source;
 use crate::python;
 use crate::tools::{
-    basedpyright, black, flake8, isort, linters, locks, mkdocs, mypy, pyright, pytest, ruff, ty,
-    unittest,
+    basedpyright, black, flake8, isort, linters, locks, mkdocs, mypy, pyright, pytest, ruff,
+    sphinx, ty, unittest,
 };
 
 pub(super) static PACK: Spec = Spec {
@@ -42,6 +42,7 @@ pub(super) static PACK: Spec = Spec {
         &locks::POETRY,
         &pyright::VERIFY_TYPES,
         &mkdocs::ADAPTER,
+        &sphinx::ADAPTER,
         &ruff::FORMAT,
         &black::ADAPTER,
         &isort::ADAPTER,

@@ -56,6 +56,7 @@ pub(crate) mod shellcheck;
 pub(crate) mod shfmt;
 pub(crate) mod smoke;
 pub(crate) mod snippets;
+pub(crate) mod sphinx;
 pub(crate) mod staticcheck;
 pub(crate) mod stryker;
 pub(crate) mod svelte_check;
