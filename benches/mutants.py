@@ -65,7 +65,11 @@ def failing(command: list[str], repo: Path) -> tuple[int, set[str], int]:
     with tempfile.TemporaryDirectory(prefix="mutants-") as scratch:
         report = Path(scratch, "findings.json")
         argv = [*command, "--json", "--code-quality", str(report)]
-        done = subprocess.run(argv, cwd=repo, capture_output=True, text=True, check=False)
+        # A failure under `--no-cache` would make the gate forget its units.
+        store = {"CHECKRIDE_CACHE_DIR": scratch} if "--no-cache" in command else {}
+        done = subprocess.run(
+            argv, cwd=repo, env=os.environ | store, capture_output=True, text=True, check=False
+        )
         if done.returncode > 1:
             sys.exit(f"the gate gave no verdict:\n{done.stderr}")
         files = {it["location"]["path"] for it in json.loads(report.read_text())}
