@@ -295,6 +295,10 @@ pub struct TestPrograms {
     pub variables: &'static [&'static str],
     /// The file name of the programs that are never replayed, and a variable to set to their path.
     pub passed_over: (&'static str, &'static str),
+    /// With this argument a program runs no test.
+    pub lists_with: &'static str,
+    /// The variables that only name a run or a place in it.
+    pub of_one_run: &'static [&'static str],
 }
 
 /// A process that runs first, to learn what no file can tell.

@@ -30,8 +30,10 @@ static OWN_BINARY: OnceLock<PathBuf> = OnceLock::new();
 struct Settings {
     /// Those that name the runner.
     variables: Vec<String>,
-    /// See [`TestPrograms::passed_over`].
+    /// These three are [`TestPrograms`]'s.
     passed_over: (String, String),
+    lists_with: String,
+    of_one_run: Vec<String>,
     records: PathBuf,
 }
 
@@ -63,6 +65,8 @@ pub fn install(programs: &TestPrograms, dir: &Path, records: &Path) -> Option<Pa
     let settings = Settings {
         variables: programs.variables.iter().map(|it| (*it).to_owned()).collect(),
         passed_over: (programs.passed_over.0.to_owned(), programs.passed_over.1.to_owned()),
+        lists_with: programs.lists_with.to_owned(),
+        of_one_run: programs.of_one_run.iter().map(|it| (*it).to_owned()).collect(),
         records: records.to_owned(),
     };
     fs::write(dir.join(SETTINGS), serde_json::to_vec(&settings).ok()?).ok()?;

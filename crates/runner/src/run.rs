@@ -11,14 +11,14 @@ use std::process::{self, Command, ExitCode, Stdio};
 
 use checkride_model::Digest;
 use checkride_trace::{MARKS, Stat};
-use rustix::process::{getpgrp, getppid};
+use rustix::process::{getpgid, getppid};
 use serde_json::{Value, json};
 
 use crate::record::{PENDING, Record, stamp};
 use crate::{Settings, tee};
 
 pub(crate) fn run(dir: &Path, argv: &[OsString]) -> io::Result<ExitCode> {
-    let Settings { variables, passed_over, records } = Settings::read(dir)?;
+    let Settings { variables, passed_over, lists_with, of_one_run, records } = Settings::read(dir)?;
     let (program, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
     command.args(args);
@@ -28,13 +28,14 @@ pub(crate) fn run(dir: &Path, argv: &[OsString]) -> io::Result<ExitCode> {
         return Err(command.env(passed_over.1, program).exec());
     }
     // The check's own tool leads its group. Another, in a build script, starts no test.
-    if getppid() != Some(getpgrp()) {
+    let leads_its_group = |parent| getpgid(Some(parent)) == Ok(parent);
+    if !getppid().is_some_and(leads_its_group) || args.iter().any(|it| *it == *lists_with) {
         return Err(command.exec());
     }
     mark("set-up");
 
     let mut env = BTreeMap::from_iter(env::vars_os());
-    env.retain(|name, _| variables.iter().all(|ours| name != &**ours));
+    env.retain(|name, _| variables.iter().chain(&of_one_run).all(|it| name != &**it));
     let stamps = [program.into(), env::current_exe()?].map(|it| stamp(Stat::of(&it), true));
     let given = Digest::of_value((stamps, env, env::current_dir()?));
     let name = format!("{:.32}", Digest::of_value(argv));

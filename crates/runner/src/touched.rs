@@ -32,6 +32,10 @@ pub fn keep_passes(
 ) {
     let Ok(Settings { records, .. }) = Settings::read(dir) else { return };
     let (paths, talkers) = (users_by_path(trace), trace.talkers(is_foreign));
+    let mut by_party = BTreeMap::<_, Vec<_>>::new();
+    for (path, users) in &paths {
+        users.uses.keys().for_each(|party| by_party.entry(*party).or_default().push((path, users)));
+    }
     let (mut in_use, mut has_passes) = (replayed.clone(), !replayed.is_empty());
     let files = |dir: &Path| dir.read_dir().into_iter().flatten().flatten().map(|it| it.path());
     for file in files(dir).filter(|it| it.extension().is_some_and(|it| it == PENDING)) {
@@ -41,8 +45,8 @@ pub fn keep_passes(
         };
         has_passes = true;
         // A trace that has missed its mark would show no path at all.
-        let is_alone = trace.parties.contains(&party) && !talkers.contains(&party);
-        let its = paths.iter().filter(|(_, users)| users.uses.contains_key(&party));
+        let is_alone = by_party.contains_key(&party) && !talkers.contains(&party);
+        let its = by_party.get(&party).into_iter().flatten();
         let touched = its.map(|(path, users)| touched(path, users, party, record.started_ns));
         // The trace does not say who found a port closed.
         if let Some(paths) = { touched }.collect::<Option<_>>()

@@ -54,6 +54,22 @@ fn only_the_binaries_that_a_change_reaches_run_and_the_output_is_whole() {
 }
 
 #[test]
+fn nextest_replays_single_tests_if_its_entry_asks() {
+    let workspace = Workspace::new(&format!("{READS_DATA} }} #[test] fn other() {{"));
+    let test = json!({ "use": "nextest", "split": true });
+    workspace.0.configure(json!({ "checks": { "types": false, "lint": false, "test": test } }));
+    let workspace = workspace.warm();
+    workspace.after(EDIT_A, 1, 3).green();
+    assert!(workspace.0.read(".check/test.stderr.txt").contains("3 tests run: 3 passed"));
+    workspace.after("echo evil >b/data", 1, 3).red("test").says("b/src/lib.rs");
+    workspace.after("echo good >b/data; echo '// more' >>b/src/lib.rs", 2, 3).green();
+    workspace
+        .after("sed -i 's/other() {/& std::process::abort()/' b/src/lib.rs", 2, 3)
+        .red("test")
+        .says("SIGABRT");
+}
+
+#[test]
 fn the_whole_check_rests_on_what_a_replayed_binary_read_outside_the_repo() {
     let workspace = Workspace::new(
         r#"assert_eq!(std::fs::read_dir("../../far").unwrap().count(), 1);

@@ -7,7 +7,7 @@ pub(super) mod libtest;
 pub(crate) mod llvm_cov;
 pub(super) mod parse;
 mod parse_test;
-mod units;
+pub(super) mod units;
 pub(crate) mod usage;
 
 use checkride_model::CachePlace::{Beside, Holding};

@@ -2,7 +2,7 @@
 
 mod parse;
 
-use super::cargo::{COMPILES, ck};
+use super::cargo::{COMPILES, ck, units};
 use crate::adapter::{Adapter, Executable, Home, Run, Signal};
 use crate::ck::Form;
 use crate::usage::Usage;
@@ -17,6 +17,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     home: &[Home::Config("nextest/config.toml")],
     findings_exit: &[100, 101],
     is_repeatable: false,
+    refine: Some(units::refine_nextest),
     parse: Some(parse::parse),
     ck: Some(&CK),
     usage: &USAGE,
