@@ -65,8 +65,15 @@ impl Witness {
             self.have_moved |= disturbance.in_repo.is_none();
             self.during.extend(marks);
         }
-        disturbances.first().map(|Disturbance { name, is_own, unsettles, .. }| match is_own & !unsettles {
-            true => format!("it read {name} and then changed it. If it only keeps its own work there, name that in its outputs"),
+        let Disturbance { name, is_own, unsettles, in_repo } = disturbances.first()?;
+        let remedy = match in_repo {
+            Some(_) => "name that in its outputs",
+            None => "have it use a temporary directory, or give its entry \"trace\": false",
+        };
+        Some(match is_own & !unsettles {
+            true => format!(
+                "it read {name} and then changed it. If it only keeps its own work there, {remedy}"
+            ),
             false => format!("{name} was written during the run"),
         })
     }

@@ -103,6 +103,7 @@ impl Graph {
                 None => self.explain_part(step, &difference, kept),
             });
         }
+        causes.dedup();
         let more = if causes.len() > NAMED { ", and more" } else { "" };
         causes.truncate(NAMED);
         (!causes.is_empty()).then(|| causes.join("; ") + more)

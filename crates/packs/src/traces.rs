@@ -20,6 +20,11 @@ pub fn holds_bytecode(name: &[u8]) -> bool {
     name == b"__pycache__"
 }
 
+/// Whether Go, Python or `mktemp` may have made this name up, so that no later run asks for it.
+pub fn is_a_random_name(name: &[u8]) -> bool {
+    checkride_findings::pattern!(r"\d{6}|^tmp\.?\w{8}").is_match(&String::from_utf8_lossy(name))
+}
+
 /// Whether an entry of this name shows its directory, whatever that is called, to be a cache.
 pub fn marks_a_cache(name: &[u8]) -> bool {
     marks().any(|mark| mark.as_bytes() == name)

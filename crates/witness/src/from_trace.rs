@@ -512,6 +512,7 @@ impl Reading<'_> {
             Some(_) if is_absent && output == Output::Earlier && !has_read => None,
             Some(_) if is_unchanged || !has_looked && !is_absent => as_left(self),
             None if !has_looked => None,
+            None if was.is_none() && !has_read && self.is_random_litter(access) => None,
             None if !has_read && !is_absent => {
                 Some(if was.is_some() { State::Present } else { State::AbsentAtFirst })
             }
@@ -521,6 +522,14 @@ impl Reading<'_> {
                 None
             }
         }
+    }
+
+    fn is_random_litter(&self, access: &Access) -> bool {
+        self.tester.places.is_in_temp(&access.path)
+            && access
+                .path
+                .file_name()
+                .is_some_and(|it| checkride_packs::is_a_random_name(it.as_bytes()))
     }
 
     fn disturb(&mut self, spot: &Spot, is_own: bool, unsettles: bool) {

@@ -118,3 +118,13 @@ fn a_commit_hook_shares_results_with_a_run_by_hand() {
     gate.sh(&format!("{unset}; {by_hand}; : >~/ran; git add -A; git commit -qm one"));
     assert_eq!(gate.take_log(), [""; 0], "{:#}", gate.json(".check/summary.json"));
 }
+
+#[test]
+fn a_temporary_file_that_is_left_reruns_nothing_unless_its_name_is_fixed() {
+    let gate = Gate::with(json!({
+        "random": cached("random", "mktemp"),
+        "fixed": cached("fixed", r#"set -C; : >"$(dirname "$(mktemp -u)")/lock""#),
+    }));
+    gate.check("").green().ran("random fixed");
+    gate.check("").red("fixed").ran("fixed");
+}

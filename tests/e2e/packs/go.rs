@@ -284,3 +284,12 @@ func TestIt(t *testing.T) {\n\tread, _ := os.ReadFile(\"read.txt\")
     after("printf a >embedded.md").green();
     after("printf x >read.txt").red("test");
 }
+
+#[test]
+fn a_failed_example_shows_what_it_printed() {
+    let gate = Gate::new();
+    let example =
+        "package app\n\nimport \"fmt\"\n\nfunc Example() {\n\tfmt.Println(1)\n\t// Output: 2\n}\n";
+    write_all(&gate, &[MODULE, ("a_test.go", example)]);
+    gate.check("--only test").red("test").says(r#"got "1", want "2""#);
+}

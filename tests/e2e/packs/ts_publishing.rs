@@ -78,7 +78,7 @@ fn attw_takes_a_profile() {
 
 #[test]
 fn pack_under_pnpm_and_npm() {
-    for manager in ["pnpm", "npm"] {
+    for manager in ["pnpm", "pnpm@9.0.6", "npm"] {
         let gate = package(&[]);
         amend(&gate, json!({ "packageManager": manager, "scripts": { "prepack": "exit 1" } }));
         let case = Case {

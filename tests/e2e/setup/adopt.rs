@@ -373,3 +373,12 @@ fn a_run_leaves_git_status_clean_where_nothing_ignores_its_output() {
     assert_eq!(gate.sh("git status --porcelain"), "");
     assert_eq!(gate.check("--only links").summary["git"]["dirty"], false);
 }
+
+#[test]
+fn the_config_and_the_baseline_are_kept_from_being_ignored() {
+    let gate = python();
+    gate.write(".gitignore", "*.json\n");
+    gate.check("init --baseline").green();
+    let shown = gate.sh("git status --porcelain");
+    assert!(shown.contains(CONFIG) && shown.contains(BASELINE), "{shown}");
+}

@@ -108,6 +108,11 @@ impl Place {
         self.manifest.iter().flat_map(|it| &it.installed).any(|(name, _)| name == package)
     }
 
+    /// As the nearest `packageManager` gives it.
+    pub fn manager_version(&self) -> Option<&str> {
+        self.upwards().find_map(|it| Some(it.manifest.as_ref()?.manager.split_once('@')?.1))
+    }
+
     pub fn has_key(&self, name: &str) -> bool {
         self.manifest.as_ref().is_some_and(|it| it.has(name))
     }

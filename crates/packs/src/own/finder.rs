@@ -135,9 +135,10 @@ impl<'a> Finder<'a> {
         let cause = match hindrance(step, slot) {
             _ if toolchain.is_some() => None,
             Some(Obstacle::Ignored) => return self.pass_over(step, caller, Fate::NoCheck),
-            _ if adapter.network || slot == "mutation" => {
-                Some(format!("it is opt-in; `--include {slot}` runs it"))
-            }
+            _ if adapter.network || slot == "mutation" => Some(format!(
+                "it is opt-in; `\"{slot}\": \"{}\"` in the config turns it on",
+                adapter.name
+            )),
             None if self.only_runner_has(step, &read, &dir) => {
                 self.own.covered.entry(dir).or_default().push(adapter.name);
                 return self.take_unknown(step, caller);

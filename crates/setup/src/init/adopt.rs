@@ -122,6 +122,12 @@ fn changes(proposal: &Proposal, options: &Options) -> Result<Changes, Error> {
         changes.write(baseline::FILE_NAME, text.clone())?;
     }
     ignore(&mut changes, ".check/")?;
+    // CI would run without them.
+    for name in [FILE_NAME, baseline::FILE_NAME] {
+        if proposal.repo().snapshot.checkout().ignores(&checkride_model::RelPath::new(name)) {
+            ignore(&mut changes, &format!("!/{name}"))?;
+        }
+    }
     let project = Project::of(proposal.repo());
     checkride_agents::plan_setup(&mut changes, &project, &options.hooks, options.force)?;
     Ok(changes)

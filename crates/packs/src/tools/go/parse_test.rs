@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use checkride_findings::regex::Captures;
 use checkride_findings::{
     Context, Extent, Failure, Observation, Output, Status, captured, pattern, push_line,
 };
@@ -133,5 +134,10 @@ fn failure(unit: &str, name: &str, text: &str, dir: Option<&PathBuf>, cx: &Conte
     let said = pattern!(r"(?m)^goroutine \d+ ").split(text).next().unwrap_or(text);
     // The race detector's report starts with a rule.
     let said = said.trim_start_matches("==================\n");
+    // An example's starts with a line that says nothing alone.
+    let said = &pattern!(r"^got:\n(?s:(.*))\nwant( \(unordered\))?:\n((?s).*)")
+        .replace(said, |it: &Captures<'_>| {
+            format!("got {:?}, want {:?}", &it[1], it[3].trim_end())
+        });
     Failure::test(unit, name, at.unwrap_or_default(), logged.replace_all(said, "").trim(), text)
 }

@@ -3,7 +3,7 @@
 mod parse;
 pub(crate) mod run;
 
-use checkride_model::{Action, Wrapper};
+use checkride_model::{Action, Wrapper, is_older_than};
 
 pub(super) use self::parse::{in_manifest, parse};
 use crate::adapter::{Adapter, Run};
@@ -29,10 +29,15 @@ fn refine(draft: &mut Draft<'_>) -> Refined {
     if !draft.as_shipped {
         return Ok(());
     }
-    let manager = Place::at(draft.info, draft.root).manager;
+    let place = Place::at(draft.info, draft.root);
+    let manager = place.manager;
+    let lacks_json =
+        place.manager_version().and_then(|it| is_older_than(it, [9, 15])) == Some(true);
     match manager {
-        Manager::Pnpm => {}
-        Manager::Npm => replace_words(draft, "npm pack --dry-run --json --ignore-scripts"),
+        Manager::Pnpm if !lacks_json => {}
+        Manager::Npm | Manager::Pnpm => {
+            replace_words(draft, "npm pack --dry-run --json --ignore-scripts")
+        }
         _ => return Err(Action::Skip(format!("'pnpm pack' is unavailable under {manager}"))),
     }
     lock_tarball(draft);

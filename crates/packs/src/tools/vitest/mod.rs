@@ -51,6 +51,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
 const FOOTPRINT: Footprint = Footprint {
     in_repo: &[
         cache(".vitest", Anywhere),
+        cache("tsconfig.vitest-temp.json", Anywhere),
         cache(".vite", InInstall),
         cache(".vite-temp", InInstall),
         cache(".vitest-cache", InInstall),
