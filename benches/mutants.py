@@ -21,6 +21,7 @@ import random
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -144,6 +145,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
 
+    # So that the last mutant is taken out.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     gate = [str(args.checkride.resolve()), *shlex.split(args.flags)]
     if failing(gate, args.repo)[0]:
         sys.exit("the repo is red before any mutant")

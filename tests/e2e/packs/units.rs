@@ -343,6 +343,41 @@ fn node_goes_by_whole_modules_where_more_than_their_run_counts() {
 }
 
 #[test]
+fn node_reruns_a_file_that_uses_a_function_out_of_our_sight() {
+    let thread = "const { Worker } = await import('node:worker_threads'); \
+        const thread = new Worker(`import('./src/lib.ts').then((it) => process.exit(+(it.unused() == 'evil')))`, { eval: true }); \
+        assert.equal(await new Promise((done) => thread.on('exit', done)), 0)";
+    let late = "const { emit } = process; process.emit = (...args) => { const result = emit.apply(process, args); \
+        if (args[0] == 'exit' && lib.unused() == 'evil') process.exitCode = 1; return result }";
+    let suite = Suite::of_functions(
+        Suite::node(),
+        &[
+            ("thread", thread),
+            ("typed", "assert(String(lib.curried).endsWith('a + b'))"),
+            ("late", late),
+            ("frozen", "Object.freeze(Function.prototype); Object.freeze(Error)"),
+        ],
+    );
+    suite
+        .after_edit("good unused", "evil", 3, 4)
+        .red("test")
+        .says("thread.test.js")
+        .says("late.test.js");
+    suite.after_edit("a + b", "a + b + 1", 3, 4).red("test").says("typed.test.js");
+
+    suite.gate.write("src/index.cjs", "module.exports = require('./inner.cjs');\n");
+    suite.gate.write("src/inner.cjs", "function never() { exports.named = 1; }\n");
+    suite.gate.sh("rm test/*");
+    suite.add("passed-on", "assert('named' in (await import('../src/index.cjs')))");
+    let patch = "const { default: { prototype }, createRequire } = await import('node:module'); const { _compile } = prototype; \
+        prototype._compile = function (text, ...more) { assert.match(text, /named/); return _compile.call(this, text, ...more) }; \
+        createRequire(import.meta.url)('../src/inner.cjs'); prototype._compile = _compile";
+    suite.add("patched", patch);
+    suite.after(":", 2, 2).green();
+    suite.after("sed -i s/named/other/ src/inner.cjs", 2, 2).red("test");
+}
+
+#[test]
 fn each_file_runs_again_for_an_edit_that_shows_outside_a_body() {
     [Suite::vitest("."), Suite::node()].into_iter().for_each(reruns_for_an_edit_outside_a_body);
 }

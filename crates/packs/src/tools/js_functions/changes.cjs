@@ -27,12 +27,14 @@ exports.compiling = (code) => {
  * @param {{ token: string, unentered: number[][][] }} use Its old code, and how each evaluation of that went.
  * @param {string[]} texts Those of the functions that were turned into strings.
  * @param {(code: string) => unknown} parse
+ * @param {(code: string) => string} asRun What V8 is given for that code.
  */
-exports.runsAlike = ({ code, ofCode, file = "" }, use, texts, parse) => {
+exports.runsAlike = ({ code, ofCode, file = "" }, use, texts, parse, asRun = (it) => it) => {
   let edit = edits.get(use.token + ofCode);
   if (!edit) {
-    const before = units.load(use.token);
-    edit = { before, bodies: before && changedBodies(before, code, parse) };
+    const kept = units.load(use.token);
+    const before = kept && asRun(kept);
+    edit = { before, bodies: before && changedBodies(before, asRun(code), parse) };
     edits.set(use.token + ofCode, edit);
   }
   const { before, bodies } = edit;

@@ -83,8 +83,9 @@ exports.blobsOf = ({ modules }) => modules.flatMap(([, , use]) => use?.token ?? 
  * @param {Loaded} loaded
  * @param {(file: string, options: any, source: string) => string} transform
  * @param {(code: string, options: any) => unknown} parse
+ * @param {(code: string, options: any) => string} asRun See `runsAlike`.
  */
-exports.areAlike = ({ modules, texts }, transform, parse) => {
+exports.areAlike = ({ modules, texts }, transform, parse, asRun = (it) => it) => {
   try {
     return modules.every(([file, before, use]) => {
       const source = sources.get(file)?.source ?? readFileSync(file, "utf8");
@@ -92,7 +93,8 @@ exports.areAlike = ({ modules, texts }, transform, parse) => {
       if (sources.get(file)?.digest === before) return true;
       if (!use) return false;
       const code = transform(file, use.options, source);
-      return runsAlike({ code, ofCode: units.digest(code), file }, use, texts, (it) => parse(it, use.options));
+      const [module, { options }] = [{ code, ofCode: units.digest(code), file }, use];
+      return runsAlike(module, use, texts, (it) => parse(it, options), (it) => asRun(it, options));
     });
   } catch {
     // The file's own run says what is wrong.

@@ -7,11 +7,12 @@ const { fileURLToPath } = require("node:url");
 
 /** Code with one of these can run or look at a function unseen, or tell what a closure holds. */
 const BLINDING =
-  /WeakRef|FinalizationRegistry|prepareStackTrace|getCallSites|use asm|["'](node:)?vm["']|scope:\s*["']worker/;
+  /WeakRef|FinalizationRegistry|prepareStackTrace|getCallSites|contentWindow|use asm|["'](node:)?vm["']|scope:\s*["']worker/;
 
 // A test may replace any of these.
 const { Error, Function, Object } = globalThis;
-const { apply } = Reflect;
+// Unlike an assignment, these do not throw at a frozen object.
+const { apply, defineProperty, set } = Reflect;
 
 /**
  * @typedef {{ length: number, unentered: number[][] }} Evaluation A script's length, and the start and end of each such function.
@@ -77,8 +78,8 @@ exports.Watcher = class {
         return result;
       },
     });
-    owner[name] = proxy;
-    this.#undoings.push(() => owner[name] === proxy && (owner[name] = original));
+    if (!set(owner, name, proxy)) this.#isBlind = true;
+    this.#undoings.push(() => owner[name] === proxy && set(owner, name, original));
   }
 
   /**
@@ -106,7 +107,7 @@ exports.Watcher = class {
         return prepare.call(errors, error, frames);
       };
     };
-    const define = (/** @type {PropertyDescriptor} */ it) => Object.defineProperty(errors, "prepareStackTrace", it);
+    const define = (/** @type {PropertyDescriptor} */ it) => defineProperty(errors, "prepareStackTrace", it);
     const isOurs = () => Object.getOwnPropertyDescriptor(errors, "prepareStackTrace")?.get === get;
     define({ configurable: true, get, set: (it) => (prepare = it) });
     this.#undoings.push(() => isOurs() && define({ value: prepare, writable: true }));

@@ -19,8 +19,8 @@ const followsFunctions =
   isAskedFor &&
   Number.parseInt(process.versions.node, 10) >= 24 &&
   !process.env.NODE_V8_COVERAGE &&
-  !/(^|\s)(-r|--require|--import)|loader/.test(process.env.NODE_OPTIONS ?? "") &&
-  !process.execArgv.some((arg) => /^--(experimental-)?(loader|permission)/.test(arg));
+  !/(^|\s)(-r|--require|--import)|loader|frozen/.test(process.env.NODE_OPTIONS ?? "") &&
+  !process.execArgv.some((arg) => /^--(experimental-)?(loader|permission|frozen)/.test(arg));
 let total = 0;
 
 if (flag) {
