@@ -112,6 +112,8 @@ pub(crate) struct Invocation {
     pub is_fetched: bool,
     /// Whether it checks what the adapter does by default, besides what `args` name.
     pub checks_everything: bool,
+    /// Whether each file of its list gets a run of its own.
+    pub one_by_one: bool,
     /// Why it cannot run here.
     pub obstacle: Option<String>,
 }
@@ -166,6 +168,7 @@ impl Invocation {
             is_module: call.is_module && (name.adapter.slot == "test" || usage.imports),
             is_fetched: call.is_fetched,
             checks_everything: false,
+            one_by_one: false,
             obstacle,
         };
         read.spell_out();

@@ -175,3 +175,13 @@ fn install(gate: &Gate, tool: &str) {
     gate.sh("python3 -m venv --without-pip .venv; echo .venv >>.gitignore");
     std::os::unix::fs::symlink(beside_pytest, gate.path(".venv/bin").join(tool)).unwrap();
 }
+
+#[test]
+fn a_list_of_files_has_new_ones_and_those_in_an_install_that_git_shows() {
+    let gate = Gate::new();
+    write_all(&gate, &[("pyproject.toml", PROJECT), ("a.py", ""), (".gitignore", ".check/\n")]);
+    workflow(&gate, &["black --check $(git ls-files '*.py')"]);
+    gate.check("--only format").green();
+    gate.write("data/node_modules/b.py", "b=1\n");
+    gate.check("--only format").red("format").says("b.py");
+}

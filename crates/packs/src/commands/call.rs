@@ -115,7 +115,8 @@ fn unwrap(
         _ => rest.to_vec(),
     };
     if name == "xargs" && !command.is_empty() {
-        let listing = reader.input.take().filter(|_| !args.iter().any(|it| it.starts_with("-I")));
+        let listing =
+            reader.input.take().and_then(|it| it.through_xargs(&args[..args.len() - rest.len()]));
         command.push(reader.unknown_files("$(xargs)", listing));
     }
     if let Some(written) =
@@ -144,7 +145,8 @@ fn find(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> bool {
     let Some(at) = args.iter().position(|it| it == "-exec") else { return false };
     // Only this form passes a failure on.
     let is_batched = args.ends_with(&["{}".to_owned(), "+".to_owned()]);
-    let listing = Listing::of(&scope.dir, &[&["find".to_owned()], &args[..at]].concat());
+    let mut listing = Listing::of(&scope.dir, &[&["find".to_owned()], &args[..at]].concat());
+    listing.iter_mut().for_each(|it| it.given.needs_any = true);
     let found = reader.unknown_files("$(find)", listing.filter(|_| is_batched));
     let command = args[at + 1..].iter().take_while(|it| !among("; +", it));
     let command = Vec::from_iter(command.map(|word| word.replace("{}", &found)));

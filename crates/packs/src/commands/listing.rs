@@ -1,18 +1,23 @@
 //! The commands that only list files for another: `git ls-files`, and a plain `find`.
 
+use checkride_findings::pattern;
 use checkride_model::RelPath;
 use globset::GlobBuilder;
 
 use super::reader::Reader;
-use super::step::{Files, Obstacle};
-use super::text::{among, is_known};
+use super::step::{Files, Given, Obstacle};
+use super::text::{among, is_known, options};
 
 /// The files that a word stands for, in the directory where they were listed.
 #[derive(Clone)]
 pub(super) struct Listing {
     pub dir: RelPath,
     pub files: Files,
+    pub given: Given,
 }
+
+/// The tag of what `-type f` lists.
+pub(crate) const NO_LINK: &str = "no-link";
 
 impl Reader<'_> {
     /// What the steps from `first` on print, if they are one such command.
@@ -47,7 +52,15 @@ impl Listing {
             ["find", args @ ..] => of_find(args),
             _ => None,
         };
-        Some(Self { dir: dir.clone(), files: files? })
+        Some(Self { dir: dir.clone(), files: files?, given: Given::default() })
+    }
+
+    /// As `xargs` passes it on with these flags.
+    pub fn through_xargs(mut self, flags: &[String]) -> Option<Self> {
+        self.given.needs_any =
+            flags.iter().any(|it| pattern!("^(-0?r0?|--no-run-if-empty)$").is_match(it));
+        self.given.one_by_one = options(flags, "-n -L --max-args").any(|it| it == "1");
+        (!flags.iter().any(|it| it.starts_with("-I"))).then_some(self)
     }
 }
 
@@ -69,11 +82,19 @@ fn of_git(args: &[&str]) -> Option<Files> {
 /// Without a name to look for, it would list directories, or the files in `.git`.
 fn of_find(args: &[&str]) -> Option<Files> {
     let (starts, mut tests) = args.split_at(args.iter().position(|it| it.starts_with(['-', '!']))?);
+    // What it prints starts as they are written.
+    let is_dotted = |start: &&str| *start == "." || start.starts_with("./");
+    let has_dot = starts.iter().all(is_dotted);
+    (has_dot || !starts.iter().any(is_dotted)).then_some(())?;
     let starts = Option::<Vec<_>>::from_iter(starts.iter().map(|it| at_or_below(it)))?;
     let mut files = Files { include: vec![starts.join("|")], ..Files::default() };
     while !tests.is_empty() {
         tests = match tests {
-            ["-type", "f", rest @ ..] | ["-print" | "-print0", rest @ ..] => rest,
+            ["-print" | "-print0", rest @ ..] => rest,
+            ["-type", "f", rest @ ..] => {
+                files.types.push(NO_LINK.to_owned());
+                rest
+            }
             ["-name", name, rest @ ..] => {
                 files.include.push(format!("(^|/){}$", regex(name, true)?));
                 rest
@@ -83,11 +104,12 @@ fn of_find(args: &[&str]) -> Option<Files> {
                 rest
             }
             ["!" | "-not", "-path", path, rest @ ..] => {
-                let path = path.strip_prefix("./").unwrap_or(path);
-                // It matches a path that starts with `./`.
-                let from_top = path.strip_prefix("*/").map(|it| regex(it, false));
-                files.exclude.push(format!("^{}$", regex(path, false)?));
-                files.exclude.extend(from_top.flatten().map(|it| format!("^{it}$")));
+                // Ours have no `./`, which `*/` may match too.
+                let dotted =
+                    ["./", "*/"].iter().filter_map(|it| path.strip_prefix(it)).filter(|_| has_dot);
+                for path in dotted.chain((!has_dot || path.starts_with('*')).then_some(*path)) {
+                    files.exclude.push(format!("^{}$", regex(path, false)?));
+                }
                 rest
             }
             _ => return None,

@@ -30,6 +30,7 @@ use std::sync::OnceLock;
 
 use checkride_model::RelPath;
 
+pub(crate) use self::listing::NO_LINK;
 use self::package::Manifest;
 use self::reader::Reader;
 use self::scope::Scope;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use checkride_findings::pattern;
 use checkride_model::RelPath;
 use serde_json::Value;
 
@@ -159,6 +160,7 @@ fn hooks(
     let mut env = reader.env(scope);
     env.retain(|it| it.0 != "SKIP");
     env.extend(choice.skipped.iter().map(|id| ("SKIP".to_owned(), id.clone())));
+    let written = reader.sources.text(file).unwrap_or_default();
     for repo in items(&config["repos"]) {
         for hook in items(&repo["hooks"]) {
             let names = [text(&hook["id"]), text(&hook["alias"])];
@@ -172,7 +174,7 @@ fn hooks(
                 && !names.iter().any(|it| !it.is_empty() && choice.skipped.contains(it))
             {
                 let link = Link::new(Source::Hook, file, &names[0]);
-                let (args, installs) = (choice.call.clone(), install_of(repo, hook));
+                let (args, installs) = (choice.call.clone(), install_of(repo, hook, &written));
                 let link = Link { args, env: env.clone(), installs, ..link };
                 reader.enter(scope, link, |reader, mut scope| {
                     scope.move_to(RelPath::root());
@@ -187,13 +189,18 @@ fn hooks(
 /// These run the machine's own toolchain.
 const ON_THE_SYSTEM: &str = "cargo-check clippy fmt go-fmt go-vet go-vet-mod terraform_fmt";
 
-fn install_of(repo: &Value, hook: &Value) -> Option<HookInstall> {
+/// `written` is the config's text.
+fn install_of(repo: &Value, hook: &Value, written: &str) -> Option<HookInstall> {
     let is_on_the_system =
         among("system script unsupported unsupported_script", &text(&hook["language"]))
             || repo["repo"] == "local"
             || among(ON_THE_SYSTEM, &text(&hook["id"]));
+    // `autoupdate --freeze` keeps the tag in a comment.
+    let rev = text(&repo["rev"]);
+    let mut frozen = pattern!(r#"(\w{40})["']?\s*#\s*frozen:\s*(\S+)"#).captures_iter(written);
+    let rev = frozen.find(|it| it[1] == rev).map_or(rev.clone(), |it| it[2].to_owned());
     match items(&hook["additional_dependencies"]).is_empty() {
-        true => (!is_on_the_system).then(|| HookInstall::Tool(text(&repo["rev"]))),
+        true => (!is_on_the_system).then_some(HookInstall::Tool(rev)),
         false => Some(HookInstall::Packages),
     }
 }
@@ -249,7 +256,7 @@ fn read_hook(reader: &mut Reader<'_>, scope: &Scope, config: &Value, hook: &Valu
             include: patterns("files"),
             exclude: patterns("exclude"),
             types,
-            word: None,
+            given: None,
         });
     }
 }

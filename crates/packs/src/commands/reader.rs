@@ -10,7 +10,7 @@ use super::listing::Listing;
 use super::scope::{Reach, Scope};
 use super::shell::Assertions;
 use super::sources::Sources;
-use super::step::{Files, Link, Obstacle, Step, Unread};
+use super::step::{Files, Given, Link, Obstacle, Step, Unread};
 use super::text::{self, GLOB, ROOT, Unknowns, among};
 
 use super::tool_runs::Search;
@@ -188,8 +188,10 @@ impl<'a> Reader<'a> {
         };
         let listing = |word: &String| self.listings.get(word).filter(|it| it.dir == scope.dir);
         let listed = argv.iter().enumerate().skip(1).find_map(|(at, it)| Some((at, listing(it)?)));
-        step.files =
-            listed.map(|(at, it)| Files { word: Some(step.argv[at].clone()), ..it.files.clone() });
+        step.files = listed.map(|(at, Listing { files, given, .. })| {
+            let given = Given { word: step.argv[at].clone(), ..given.clone() };
+            Files { given: Some(given), ..files.clone() }
+        });
         let others = (0..argv.len()).filter(|at| listed.is_none_or(|it| it.0 != *at));
         if let Some(written) = { others }.find_map(|at| self.unknowns.first_in(&argv[at])) {
             step.hinder(Obstacle::Unevaluated(written.to_owned()));

@@ -50,8 +50,18 @@ pub struct Files {
     pub exclude: Vec<String>,
     /// pre-commit's tags, of which a file must have one, if there are any.
     pub types: Vec<String>,
-    /// The argument that stands for them, if one does.
-    pub word: Option<String>,
+    /// `None` for a hook.
+    pub given: Option<Given>,
+}
+
+/// How a shell, `xargs` or `find` gives a command its list of files.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Given {
+    /// The argument that stands for them.
+    pub word: String,
+    /// Whether the command does not run if there are none.
+    pub needs_any: bool,
+    pub one_by_one: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

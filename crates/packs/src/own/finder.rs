@@ -160,10 +160,7 @@ impl<'a> Finder<'a> {
         };
         let listed = match (cause, &step.files) {
             (Some(cause), _) => Err(cause),
-            (None, Some(wanted)) => {
-                read.checks_everything = false;
-                paths::listed(files, &dir, wanted).map(Some)
-            }
+            (None, Some(wanted)) => paths::for_command(files, &dir, wanted, &mut read),
             (None, None) => Ok(None),
         };
         let listed = match listed {

@@ -12,6 +12,7 @@ use crate::command_line::is_python;
 use crate::commands::{self, Step};
 use crate::globs;
 use crate::resolve::has_shell_shebang;
+use crate::usage::Invocation;
 
 /// pre-commit's tags, and the name endings that have each.
 const TAGS: &[(&str, &str)] = &[
@@ -36,7 +37,7 @@ pub(super) fn expanded(files: &dyn Files, step: &Step) -> Vec<String> {
         let found = if step.globs.contains(&at) { matches(files, &step.dir, word) } else { vec![] };
         if found.is_empty() { vec![word.clone()] } else { found }
     };
-    let listing = step.files.as_ref().and_then(|it| it.word.as_ref());
+    let listing = step.files.as_ref().and_then(|it| Some(&it.given.as_ref()?.word));
     step.argv.iter().enumerate().filter(|it| Some(it.1) != listing).flat_map(expand).collect()
 }
 
@@ -67,8 +68,25 @@ fn matches(files: &dyn Files, dir: &RelPath, pattern: &str) -> Vec<String> {
     found
 }
 
+/// The files that `read` gets after its arguments, if any. `Err` says why it cannot have them.
+pub(super) fn for_command(
+    files: &dyn Files,
+    dir: &RelPath,
+    wanted: &commands::Files,
+    read: &mut Invocation,
+) -> Result<Option<Vec<OsString>>, String> {
+    let (all, given) = (listed(files, dir, wanted)?, wanted.given.as_ref());
+    // A closed tool judges each file alone anyway, and a parser takes only one run's report.
+    read.one_by_one = given.is_some_and(|it| it.one_by_one) && read.adapter.closed.is_none();
+    if read.one_by_one && read.adapter.parse.is_some() {
+        return Err("xargs gives it one file at a time".to_owned());
+    }
+    read.checks_everything = false;
+    Ok((!all.is_empty() || given.is_none_or(|it| it.needs_any)).then_some(all))
+}
+
 /// The files below `dir` that a hook or a command is given, sorted. `Err` names a pattern that we cannot read.
-pub(super) fn listed(
+fn listed(
     files: &dyn Files,
     dir: &RelPath,
     wanted: &commands::Files,
@@ -79,6 +97,7 @@ pub(super) fn listed(
         let endings = TAGS.iter().find(|it| it.0 == tag).map_or(tag, |it| it.1);
         match path.as_path().extension() {
             _ if matches!(tag, "file" | "text") => true,
+            _ if tag == commands::NO_LINK => !path.under(files.root()).is_symlink(),
             Some(ending) => endings.split(' ').any(|it| ending == it),
             None if !is_executable(files, path) => false,
             None if tag == "python" => has_python_shebang(files, path),
@@ -86,7 +105,9 @@ pub(super) fn listed(
         }
     };
     let mut found = files.find(dir, &|name| name != baseline::FILE_NAME.as_bytes());
+    found.extend(wanted.given.iter().flat_map(|_| in_committed_installs(files, dir)));
     found.sort_unstable();
+    found.dedup();
     let listed = found.iter().filter_map(|path| {
         let inside = path.below(dir)?;
         let text = String::from_utf8_lossy(inside);
@@ -98,6 +119,25 @@ pub(super) fn listed(
         is_wanted.then(|| OsString::from_vec([guard, inside].concat()))
     });
     Ok(listed.collect())
+}
+
+/// The files in each `node_modules` that git does not ignore, which a search passes over.
+fn in_committed_installs(files: &dyn Files, top: &RelPath) -> Vec<RelPath> {
+    let (mut found, mut pending) = (Vec::new(), vec![(top.clone(), false)]);
+    while let Some((dir, is_in_one)) = pending.pop() {
+        for path in files.children(&dir) {
+            if !files.is_dir(&path) {
+                found.extend(is_in_one.then_some(path));
+            } else if path.name() != b".git"
+                && !files.is_ignored_dir(&path)
+                && !path.under(files.root()).is_symlink()
+            {
+                let is_in_one = is_in_one || path.name() == b"node_modules";
+                pending.push((path, is_in_one));
+            }
+        }
+    }
+    found
 }
 
 /// pre-commit reads the first line of no other file.

@@ -9,6 +9,7 @@ use checkride_model::RelPath;
 use super::variables;
 use crate::commands::{Obstacle, Step, operands};
 use crate::repo_info::RepoInfo;
+use crate::tools::sphinx;
 use crate::usage::Invocation;
 
 /// Programs that make what their operands name. Those of the second list make only the last.
@@ -17,7 +18,7 @@ const MAKERS: [&str; 2] = ["mkdir touch mkfifo tee", "cp mv ln rsync"];
 /// The job, with an obstacle for each step that needs a path or a package which is not here.
 pub(super) fn marked<'s>(info: &RepoInfo<'_>, job: &'s [Step]) -> Cow<'s, [Step]> {
     let (mut marked, mut made, mut package) = (Cow::Borrowed(job), Vec::new(), None);
-    let mut empty = Vec::<PathBuf>::new();
+    let (mut empty, mut has_pages) = (Vec::<PathBuf>::new(), false);
     for (at, step) in job.iter().enumerate() {
         let is_in = |word: &str, dir: &PathBuf| absolute(info, &step.dir, word).starts_with(dir);
         // A check does without a variable that names an empty directory. A test may go by one, unless
@@ -39,6 +40,13 @@ pub(super) fn marked<'s>(info: &RepoInfo<'_>, job: &'s [Step]) -> Cow<'s, [Step]
         if let Some(obstacle) = path.or(package.clone().map(Obstacle::Installed)) {
             marked.to_mut()[at].hinder(obstacle);
         }
+        let builds_docs = || {
+            Invocation::read(&step.argv).is_some_and(|it| it.adapter.name == sphinx::ADAPTER.name)
+        };
+        if has_pages && builds_docs() {
+            marked.to_mut()[at].hinder(Obstacle::Made("the API reference".to_owned()));
+        }
+        has_pages |= sphinx::makes_pages(&step.argv);
         // A package script runs whole, or has nothing but checks.
         if step.origin.script().is_none() {
             let words = step.argv.strip_prefix(&["sudo".to_owned()]).unwrap_or(&step.argv);

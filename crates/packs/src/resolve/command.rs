@@ -190,6 +190,7 @@ impl Resolver<'_> {
         site.command
             .inspect(|found| own::add_variables(self.info, &mut command, found, is_measured));
         command.files.extend_from_slice(listed.unwrap_or_default());
+        command.one_by_one |= listed.is_some() && read.is_some_and(|it| it.one_by_one);
 
         check.action = match site.pins.launch(&words, &mut command, inputs) {
             _ if listed.is_some_and(<[_]>::is_empty) => Action::Skip(NO_FILES.to_owned()),

@@ -722,6 +722,9 @@ fn a_command_gets_the_files_that_git_or_find_would_list() {
         ("git ls-files -z '*.ts' | xargs -0 npx eslint", "src/c.ts"),
         ("find . -name '*.js' -not -path '*/src/*' -exec npx eslint {} +", "a.js"),
         ("cd src; npx eslint $(find gen -type f -name '*.js')", "gen/d.js"),
+        ("npx eslint $(find . -name '*.ts' -not -path 'src/*')", "src/c.ts"),
+        ("npx eslint $(find src -name '*.js' -not -path 'src/gen/*')", "src/b.js"),
+        ("git ls-files '*.ts' | xargs -n1 npx eslint", ""),
         ("git ls-files | grep b | xargs npx eslint", ""),
         ("F=$(git ls-files); cd src; npx eslint $F", ""),
         ("npx eslint $(git ls-files --modified)", ""),
@@ -741,4 +744,25 @@ fn a_command_gets_the_files_that_git_or_find_would_list() {
 fn a_command_that_cannot_be_read_brings_no_second_run_of_another_tool() {
     let repo = with_ci(scripts(json!({})), &[&["npx eslint .", "npx oxlint $(cat files)"]]);
     assert_eq!(plan(&repo), ["lint eslint"]);
+}
+
+#[test]
+fn an_empty_list_leaves_the_named_files_and_a_linter_can_take_its_list_one_by_one() {
+    let check = |line: &str| {
+        let repo = with_ci(package(json!({}), &[("a.js", ""), ("a.css", "")]), &[&[line]]);
+        repo.install(&["node_modules/.bin/stylelint"]);
+        repo.check("{}", "lint")
+    };
+    assert!(argv(&check("npx eslint a.js $(git ls-files '*.ts')")).contains("json a.js"));
+    assert!(check("git ls-files '*.ts' | xargs -r npx eslint").command().is_none());
+    assert!(command(&check("git ls-files '*.css' | xargs -n 1 npx stylelint")).one_by_one);
+}
+
+#[test]
+fn docs_are_not_built_without_the_pages_that_their_job_generates() {
+    let build = "sphinx-build -W docs out";
+    let repo =
+        with_ci(Repo::new(&[("pyproject.toml", "")]), &[&["sphinx-apidoc -o docs a", build]]);
+    let fate = fate(&without_config(&repo, &Consumer::default()), build);
+    assert!(matches!(&fate, Fate::Lacking(cause) if cause.contains("API reference")), "{fate:?}");
 }

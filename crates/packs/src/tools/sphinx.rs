@@ -1,10 +1,12 @@
 //! Sphinx, whose build fails on a broken config, and under `-W` on a broken reference. It runs where a
 //! command asks.
 
+use checkride_findings::pattern;
 use checkride_model::{Action, RelPath};
 
 use super::NO_SIGNAL;
 use crate::adapter::{Adapter, Run};
+use crate::command_line::Call;
 use crate::commands::operands;
 use crate::globs;
 use crate::resolve::Draft;
@@ -28,6 +30,12 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     },
     ..Adapter::PLAIN
 };
+
+/// Whether the command writes pages that a later build reads.
+pub(crate) fn makes_pages(argv: &[String]) -> bool {
+    let is_a_maker = |name: &str| pattern!("apidoc$|^(sphinx-autogen|doxygen)$").is_match(name);
+    Call::in_words(argv).is_some_and(|call| is_a_maker(&call.program))
+}
 
 const SITE: &str = ".check-site";
 const OPTIONS: &str = "-b --builder -j --jobs -d --doctree-dir -c --conf-dir -D --define -A \
@@ -57,7 +65,7 @@ fn refine(draft: &mut Draft<'_>) -> Result<(), Action> {
     let cx = &draft.info.cx;
     let dirs = draft.words.iter().filter_map(|word| draft.root.resolve(word));
     let mut configs = dirs.filter_map(|dir| cx.text(&cx.absolute(&dir.join("conf.py"))).ok());
-    if configs.any(|text| text.contains("intersphinx_mapping")) {
+    if configs.any(|text| pattern!(r"(?m)^[^#\n]*intersphinx_mapping").is_match(&text)) {
         return Err(Action::Skip("intersphinx needs the network".to_owned()));
     }
     draft.command.in_copy = true;

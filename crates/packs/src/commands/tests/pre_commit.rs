@@ -1,5 +1,5 @@
 use super::{Repo, line, with_survey};
-use crate::commands::{Files, Step};
+use crate::commands::{Files, HookInstall, Step};
 
 const CONFIG: &str = r"
 exclude: ^vendor/
@@ -37,7 +37,7 @@ fn a_hook_is_its_tool_with_its_arguments_and_files() {
             include: vec!["^src/".into()],
             exclude: vec!["^vendor/".into()],
             types,
-            word: None
+            given: None
         })
     );
     assert_eq!(steps[2].files, None);
@@ -56,4 +56,15 @@ fn a_hook_is_in_ci_if_a_job_or_the_hosted_service_runs_it() {
     assert_eq!(in_ci("run: SKIP=ruff uvx pre-commit run -a", ""), "tidy");
     assert_eq!(in_ci("run: pre-commit run --hook-stage manual slow", ""), "pytest");
     assert_eq!(read("run: pre-commit run -a", "ci: {}").len(), 3);
+}
+
+#[test]
+fn a_frozen_revision_is_known_by_its_tag() {
+    let rev = format!("rev: {}  # frozen: v1.2", "a".repeat(40));
+    let steps = read(
+        "",
+        &format!("  - repo: https://example.com/black\n    {rev}\n    hooks: [id: black]\n"),
+    );
+    let installs = &steps[3].origin.chain[0].installs;
+    assert_eq!(*installs, Some(HookInstall::Tool("v1.2".to_owned())));
 }

@@ -177,8 +177,9 @@ function runtime(Runtime) {
     });
     around(Runtime.prototype, "teardown", (call) => {
       const loaded = modules?.close() ?? { modules: [], texts: [] };
-      modules = undefined;
       if (turn.isIsolated) writeFileSync(join(__dirname, `${turn.id}`), JSON.stringify(loaded));
+      // A second teardown must not replace that with an empty list.
+      [modules, turn.isIsolated] = [undefined, false];
       return call();
     });
   });
