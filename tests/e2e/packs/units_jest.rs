@@ -299,3 +299,13 @@ fn jest_goes_by_whole_modules_under_a_transformer_that_looks_at_other_files() {
     suite.after(":", 1, 1).green();
     suite.after_edit("good unused", "evil", 1, 1).red("test");
 }
+
+#[test]
+fn a_file_that_stops_the_coverage_hides_nothing_that_later_files_enter() {
+    let stops = "{ const session = new (require('inspector').Session)(); session.connect(); \
+        session.post('Profiler.enable'); session.post('Profiler.stopPreciseCoverage'); return 'good' }";
+    // jest starts with the largest file.
+    let values = [("stops", stops), ("uses", "lib.used()"), ("idle", "'good'")];
+    let suite = Suite::of_functions(".", json!({ "maxWorkers": 1 }), &values);
+    suite.after_edit("'good';", "'evil';", 2, 3).red("test").says("uses.test.js");
+}

@@ -13,6 +13,11 @@ const CLOSING = "\n}});";
 let looksAround = false;
 
 exports.JestModules = class {
+  /** Whether any module of this process can still go by function. */
+  static get areOfUse() {
+    return !looksAround;
+  }
+
   /** @type {string | undefined} */
   #transforming;
   #modules;

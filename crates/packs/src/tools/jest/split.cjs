@@ -188,7 +188,7 @@ function runtime(Runtime) {
       const [, environment, resolver, transformer, texts, { collectCoverage }] = args;
       turn.isIsolated &&= ENVIRONMENTS.has(environment.constructor.name) && patched.has(Object.getPrototypeOf(transformer));
       // A recorded coverage report holds each function's place.
-      const followsFunctions = units.isAskedFor && turn.isIsolated && !collectCoverage && !process.env.NODE_V8_COVERAGE;
+      const followsFunctions = units.isAskedFor && turn.isIsolated && JestModules.areOfUse && !collectCoverage && !process.env.NODE_V8_COVERAGE;
       modules?.close();
       modules = followsFunctions ? new JestModules(environment.global, texts) : undefined;
       once(resolver.constructor, (Resolver) => {

@@ -19,6 +19,19 @@ const { apply, defineProperty, set } = Reflect;
  * @typedef {{ evaluations: (file: string) => Evaluation[] | undefined, texts: string[] }} Taken
  */
 
+/** @type {{ session: Session, post: Session["post"] } | undefined} Starting one walks the whole heap, so files share it. */
+let coverage;
+
+/** @param {boolean} callCount Without counts, V8 reports a function once, however often its module is loaded. */
+function startCoverage(callCount) {
+  const session = new Session();
+  const post = session.post.bind(session);
+  session.connect();
+  post("Profiler.enable");
+  post("Profiler.startPreciseCoverage", { callCount, detailed: false });
+  return { session, post };
+}
+
 exports.Watcher = class {
   /** @type {Record<string, true>} The files whose lines were in a formatted stack. */
   #inStacks = Object.create(null);
@@ -30,15 +43,10 @@ exports.Watcher = class {
   #seeStacks = [];
   #isBlind = false;
   #hasCode = false;
-  #session = new Session();
-  #post = this.#session.post.bind(this.#session);
 
   /** @param {any} [sandbox] The global object of the tests, if the process runs other files too. */
   constructor(sandbox) {
-    this.#session.connect();
-    this.#post("Profiler.enable");
-    // Without counts, V8 reports a function once in a process, however often its module is loaded.
-    this.#post("Profiler.startPreciseCoverage", { callCount: Boolean(sandbox), detailed: false });
+    coverage ??= startCoverage(Boolean(sandbox));
     // Anyone who takes the coverage resets it.
     this.spy(Session.prototype, "post", (_, [method]) => void (this.#isBlind ||= String(method).startsWith("Profiler.")));
     for (const realm of [{ Error, Function }, ...(sandbox ? [sandbox] : [])]) {
@@ -60,8 +68,9 @@ exports.Watcher = class {
   }
 
   close() {
+    // Someone may have stopped the coverage unseen.
+    if (this.#isBlind) coverage = void coverage?.session.disconnect();
     this.giveUp();
-    this.#session.disconnect();
   }
 
   /**
@@ -119,11 +128,12 @@ exports.Watcher = class {
    * @returns {Taken | undefined}
    */
   take() {
-    if (this.#isBlind || !this.#seeStacks.every((sees) => sees())) return undefined;
+    this.#isBlind ||= !this.#seeStacks.every((sees) => sees());
+    if (this.#isBlind) return undefined;
     /** @type {Record<string, import("node:inspector").Profiler.FunctionCoverage[][]>} */
     const scripts = Object.create(null);
     // A session on this thread answers at once.
-    this.#post("Profiler.takePreciseCoverage", (error, taken) => {
+    coverage?.post("Profiler.takePreciseCoverage", (error, taken) => {
       for (const { url, functions } of error ? [] : taken.result) (scripts[pathOf(url)] ??= []).push(functions);
     });
     const evaluations = (/** @type {string} */ file) => {
