@@ -72,6 +72,8 @@ fn biome_reads_an_ignored_directory_only_if_its_job_may_have_filled_it() {
         ("npm ci", "husky && git config a.b c", false),
         ("node generate.js", "husky", true),
         ("npm ci", "node generate.js", true),
+        ("./generate -v", "husky", true),
+        ("npm ci", "echo a >libs/a/dist/b.js", true),
     ] {
         super::own::scripts(&gate, json!({ "prepare": prepare }));
         super::own::workflow(&gate, &[before, "npx biome format --diagnostic-level error"]);

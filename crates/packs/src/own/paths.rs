@@ -81,8 +81,12 @@ pub(super) fn for_command(
     if read.one_by_one && read.adapter.parse.is_some() {
         return Err("xargs gives it one file at a time".to_owned());
     }
+    // Its job may make the files, so a skip must not look like a pass.
+    if all.is_empty() && given.is_some_and(|it| it.needs_any) {
+        return Err("its list of files is empty here".to_owned());
+    }
     read.checks_everything = false;
-    Ok((!all.is_empty() || given.is_none_or(|it| it.needs_any)).then_some(all))
+    Ok((!all.is_empty() || given.is_none()).then_some(all))
 }
 
 /// The files below `dir` that a hook or a command is given, sorted. `Err` names a pattern that we cannot read.

@@ -68,7 +68,7 @@ pub(super) fn marked<'s>(info: &RepoInfo<'_>, job: &'s [Step]) -> Cow<'s, [Step]
 /// Whether the step only checks, prints or installs packages.
 pub(super) fn makes_nothing(step: &Step) -> bool {
     let known = pattern!(
-        r"^((echo|cd|ls|corepack|(npm|pnpm|yarn|bun) (ci|i|install|config|store))( |$)|(yarn|\S+ (-v|--version))( --\S+)*$)"
+        r"^((echo|cd|ls|corepack|(npm|pnpm|yarn|bun) (ci|i|install|config|store))( |$)|(yarn|(node|npm|pnpm|yarn|bun) -v|\S+ --version)( --\S+)*$)"
     );
     let line = step.argv.join(" ");
     Invocation::read(&step.argv).map_or_else(|| known.is_match(&line), |it| !it.builds)

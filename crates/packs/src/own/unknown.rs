@@ -6,8 +6,9 @@ use crate::commands::{Obstacle, Source, Step, operands};
 use crate::flags;
 use crate::usage::Invocation;
 
-const TOOLS: &str = "pyrefly pyre stubtest check-jsonschema check-manifest gosec errcheck revive \
-    ava tap tape uvu jasmine karma cypress bats rspec phpunit ctest syncpack bundlesize tstyche";
+const TOOLS: &str = "pycodestyle pyrefly pyre stubtest check-jsonschema check-manifest gosec \
+    errcheck revive ava tap tape uvu jasmine karma cypress bats rspec phpunit ctest syncpack \
+    bundlesize tstyche";
 /// Where one of these decides a check, the shell's test is named.
 const CHORES: &str = "mkdir cd cp mv rm ls cat touch chmod ln test [ grep egrep fgrep rg diff cmp \
     jq sed awk tr wc sort uniq head tail cut tee find";

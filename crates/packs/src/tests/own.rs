@@ -766,3 +766,13 @@ fn docs_are_not_built_without_the_pages_that_their_job_generates() {
     let fate = fate(&without_config(&repo, &Consumer::default()), build);
     assert!(matches!(&fate, Fate::Lacking(cause) if cause.contains("API reference")), "{fate:?}");
 }
+
+#[test]
+fn a_command_with_nothing_to_check_here_is_named() {
+    let steps = ["find dist -name '*.js' -exec npx eslint {} +", "pycodestyle --diff"];
+    let repo = with_ci(package(json!({}), &[]), &[&steps]);
+    let project = without_config(&repo, &Consumer::default());
+    for line in ["npx eslint $(find)", "pycodestyle --diff"] {
+        assert!(matches!(fate(&project, line), Fate::Lacking(_)), "{line}");
+    }
+}

@@ -57,7 +57,7 @@ pub(super) fn leave_out_builds(info: &RepoInfo<'_>, root: &RelPath, command: &mu
 /// Whether CI's install runs the script, and it may make files outside git's hooks and the install.
 fn may_generate(name: &str, text: &str) -> bool {
     let makes_nothing = pattern!(
-        r"^\s*(npx (-y )?)?(husky|simple-git-hooks|lefthook|git config|is-ci|only-allow|patch-package|echo|exit|true|$)"
+        r"^\s*(npx (-y )?)?(husky|simple-git-hooks|lefthook|git config|is-ci|only-allow|patch-package|echo|exit|true|$)(\s[^>]*)?$"
     );
     INSTALL_SCRIPTS.contains(&name)
         && !text.split(['&', '|', ';']).all(|it| makes_nothing.is_match(it))
