@@ -99,13 +99,35 @@ fn a_hook_that_reaches_the_gate_unseen_does_not_recurse() {
 }
 
 #[test]
-fn no_hook_runs_unless_ci_runs_it_on_every_file() {
+fn no_local_hook_runs_unless_ci_runs_it_on_every_file() {
     for command in ["true", "pre-commit run -a || true", "pre-commit run --from-ref a --to-ref b"] {
         with_hooks(command, json!([local("fails", "false")])).check("").green().selected("links");
     }
     let gate = with_hooks("pre-commit run -a", json!([local("fails", "false")]));
     gate.check("").red("lint");
     gate.check("--static-only").green();
+}
+
+/// pre-commit.ci needs no sign in the repo.
+#[test]
+fn a_published_hook_runs_though_no_job_is_seen_to_run_it() {
+    let gate = with_hooks("true", json!([]));
+    let todo = json!([{ "id": "no-todo", "name": "x", "entry": "TO[D]O", "language": "pygrep" }]);
+    gate.write("../hooks/.pre-commit-hooks.yaml", todo.to_string());
+    gate.sh("cd ../hooks; git init -q; git add -A; git commit -qm a; git tag v1.0");
+    let published =
+        json!({ "repo": gate.path("../hooks"), "rev": "v1.0", "hooks": [{ "id": "no-todo" }] });
+    let own = json!({ "repo": "local", "hooks": [local("deploy", "false")] });
+    node::write_json(&gate, CONFIG, &json!({ "repos": [published, own] }));
+    fresh(&gate, "lint").green().shows("lint", json!({ "adapter": "pre-commit" }));
+    assert!(gate.check("doctor").output.stdout.contains("no job runs this hook"));
+    gate.write("a.txt", "TODO\n");
+    fresh(&gate, "lint").red("lint").says("no-todo");
+
+    // Nothing is known to enforce it, so it does not stand in the way of adoption.
+    gate.write("pyproject.toml", "");
+    gate.check("init --baseline --no-hook").green();
+    gate.check("").green();
 }
 
 #[test]

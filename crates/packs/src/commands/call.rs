@@ -145,7 +145,8 @@ fn find(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> bool {
     let Some(at) = args.iter().position(|it| it == "-exec") else { return false };
     // Only this form passes a failure on.
     let is_batched = args.ends_with(&["{}".to_owned(), "+".to_owned()]);
-    let mut listing = Listing::of(&scope.dir, &[&["find".to_owned()], &args[..at]].concat());
+    let listed = [&["find".to_owned()], &args[..at], &["-print".to_owned()]].concat();
+    let mut listing = Listing::of(&scope.dir, &listed);
     listing.iter_mut().for_each(|it| it.given.needs_any = true);
     let found = reader.unknown_files("$(find)", listing.filter(|_| is_batched));
     let command = args[at + 1..].iter().take_while(|it| !among("; +", it));

@@ -1,11 +1,11 @@
-//! The commands that only list files for another: `git ls-files`, and a plain `find`.
+//! The commands that only list files for another: `git ls-files` or a plain `find`, and the filters after it.
 
 use checkride_findings::pattern;
 use checkride_model::RelPath;
 use globset::GlobBuilder;
 
 use super::reader::Reader;
-use super::step::{Files, Given, Obstacle};
+use super::step::{Files, Given, Obstacle, Step};
 use super::text::{among, is_known, options};
 
 /// The files that a word stands for, in the directory where they were listed.
@@ -20,12 +20,21 @@ pub(super) struct Listing {
 pub(crate) const NO_LINK: &str = "no-link";
 
 impl Reader<'_> {
-    /// What the steps from `first` on print, if they are one such command.
+    /// What the steps from `first` on print, which must be one pipeline.
     pub(super) fn listing_from(&self, first: usize) -> Option<Listing> {
-        let [step] = &self.steps[first..] else { return None };
-        let is_plain =
-            step.globs.is_empty() && !matches!(step.obstacle, Some(Obstacle::Unevaluated(_)));
-        Listing::of(&step.dir, &step.argv).filter(|_| is_plain)
+        let (head, filters) = self.steps[first..].split_first()?;
+        let is_plain = |step: &Step| {
+            step.globs.is_empty() && !matches!(step.obstacle, Some(Obstacle::Unevaluated(_)))
+        };
+        self.steps[first..].iter().all(is_plain).then_some(())?;
+        let listing = Listing::of(&head.dir, &head.argv)?;
+        filters.iter().try_fold(listing, |listing, step| listing.through(&step.argv))
+    }
+
+    /// The same for the steps that were read from `script`, which may be more than a pipeline.
+    pub(super) fn listing_of(&self, script: &str, first: usize) -> Option<Listing> {
+        let is_one = !pattern!(r"[;&\n]|\|\|").is_match(script.trim());
+        self.listing_from(first).filter(|_| is_one)
     }
 
     /// Stands for `listing`, or else for a value that is known only when the command runs.
@@ -46,13 +55,33 @@ impl Reader<'_> {
 impl Listing {
     pub fn of(dir: &RelPath, argv: &[String]) -> Option<Self> {
         let words = Vec::from_iter(argv.iter().map(String::as_str));
-        let files = match &words[..] {
-            _ if !argv.iter().all(|word| is_known(word)) => None,
-            ["git", "ls-files", args @ ..] => of_git(args),
-            ["find", args @ ..] => of_find(args),
-            _ => None,
+        let (files, is_dotted) = match &words[..] {
+            _ if !argv.iter().all(|word| is_known(word)) => return None,
+            ["git", "ls-files", args @ ..] => (of_git(args)?, false),
+            ["find", args @ ..] => of_find(args)?,
+            _ => return None,
         };
-        Some(Self { dir: dir.clone(), files: files?, given: Given::default() })
+        Some(Self { dir: dir.clone(), files, given: Given { is_dotted, ..Given::default() } })
+    }
+
+    /// What is left after `sort`, `uniq`, or a `grep` whose pattern means the same to us.
+    fn through(mut self, argv: &[String]) -> Option<Self> {
+        let (flags, wanted) = match &Vec::from_iter(argv.iter().map(String::as_str))[..] {
+            ["sort"] | ["sort", "-u" | "-z"] | ["uniq"] => return Some(self),
+            ["grep", flags @ .., wanted] => (flags.concat(), wanted.to_string()),
+            _ => return None,
+        };
+        let alike = match flags.contains('E') {
+            true => pattern!(r"^(?:[\w/.^(]|\\\.)(?:[\w/.^$*|()-]|\\\.)*$"),
+            false => pattern!(r"^\^?(?:[\w/.]|\\\.)(?:[\w/.*-]|\\\.)*\$?$"),
+        };
+        (pattern!("^(-[vEz]+)*(-[vE]*e)?$").is_match(&flags) && alike.is_match(&wanted))
+            .then_some(())?;
+        match flags.contains('v') {
+            true => self.files.exclude.push(wanted),
+            false => self.files.include.push(wanted),
+        }
+        Some(self)
     }
 
     /// As `xargs` passes it on with these flags.
@@ -71,60 +100,79 @@ fn of_git(args: &[&str]) -> Option<Files> {
         let left_out =
             [":!:", ":!", ":^", ":(exclude)"].iter().find_map(|it| word.strip_prefix(it));
         match left_out {
-            Some(pathspec) => exclude.push(at_or_below(pathspec)?),
+            Some(pathspec) => exclude.push(at_or_below("", pathspec)?),
             None if word.starts_with(['-', ':']) => return None,
-            None => wanted.push(at_or_below(word)?),
+            None => wanted.push(at_or_below("", word)?),
         }
     }
     Some(Files { include: vec![wanted.join("|")], exclude, ..Files::default() })
 }
 
-/// Without a name to look for, it would list directories, or the files in `.git`.
-fn of_find(args: &[&str]) -> Option<Files> {
-    let (starts, mut tests) = args.split_at(args.iter().position(|it| it.starts_with(['-', '!']))?);
-    // What it prints starts as they are written.
-    let is_dotted = |start: &&str| *start == "." || start.starts_with("./");
-    let has_dot = starts.iter().all(is_dotted);
-    (has_dot || !starts.iter().any(is_dotted)).then_some(())?;
-    let starts = Option::<Vec<_>>::from_iter(starts.iter().map(|it| at_or_below(it)))?;
+/// With whether each path that it prints starts with `./`. Without a name to look for, it would list
+/// directories, or the files in `.git`.
+fn of_find(args: &[&str]) -> Option<(Files, bool)> {
+    let first_test = args.iter().position(|it| it.starts_with(['-', '!', '(']))?;
+    let (starts, mut tests) = args.split_at(first_test);
+    let has_dot = |start: &&str| *start == "." || start.starts_with("./");
+    let is_dotted = starts.iter().all(has_dot);
+    (is_dotted || !starts.iter().any(has_dot)).then_some(())?;
+    let dot = if is_dotted { r"\./" } else { "" };
+    let starts = Option::<Vec<_>>::from_iter(starts.iter().map(|it| at_or_below(dot, it)))?;
     let mut files = Files { include: vec![starts.join("|")], ..Files::default() };
+    // With no action of its own, it prints what it prunes too.
+    let has_action = tests.last().is_some_and(|it| it.starts_with("-print"));
+    while let Some((pruned, ["-prune", "-o" | "-or", rest @ ..])) = either(tests, "(/|$)") {
+        // A pattern such as `.*` would prune where it starts.
+        (has_action && !tests.contains(&".*")).then_some(())?;
+        files.exclude.push(pruned);
+        tests = rest;
+    }
     while !tests.is_empty() {
         tests = match tests {
-            ["-print" | "-print0", rest @ ..] => rest,
+            ["-print" | "-print0"] => &[],
             ["-type", "f", rest @ ..] => {
                 files.types.push(NO_LINK.to_owned());
                 rest
             }
-            ["-name", name, rest @ ..] => {
-                files.include.push(format!("(^|/){}$", regex(name, true)?));
+            ["!" | "-not", rest @ ..] => {
+                let (unwanted, rest) = either(rest, "$")?;
+                files.exclude.push(unwanted);
                 rest
             }
-            ["!" | "-not", "-name", name, rest @ ..] => {
-                files.exclude.push(format!("(^|/){}$", regex(name, true)?));
+            _ => {
+                let (wanted, rest) = either(tests, "$")?;
+                files.include.push(wanted);
                 rest
             }
-            ["!" | "-not", "-path", path, rest @ ..] => {
-                // Ours have no `./`, which `*/` may match too.
-                let dotted =
-                    ["./", "*/"].iter().filter_map(|it| path.strip_prefix(it)).filter(|_| has_dot);
-                for path in dotted.chain((!has_dot || path.starts_with('*')).then_some(*path)) {
-                    files.exclude.push(format!("^{}$", regex(path, false)?));
-                }
-                rest
-            }
-            _ => return None,
         };
     }
-    (files.include.len() > 1).then_some(files)
+    let names = |pair: &[&str]| among("-name -iname", pair[1]) && !among("! -not", pair[0]);
+    let mut after_pruning = args.rsplit(|it| *it == "-prune");
+    let has_name = [&[""], after_pruning.next()?].concat().windows(2).any(names);
+    has_name.then_some((files, is_dotted))
 }
 
-/// `None` for a path that may leave the directory.
-fn at_or_below(path: &str) -> Option<String> {
+/// The regex for one test of a name or path, or for `( A -o B )`, and the words after it.
+fn either<'w, 's>(words: &'w [&'s str], end: &str) -> Option<(String, &'w [&'s str])> {
+    let one = |test: &[&str]| match test {
+        ["-name", name] => Some(format!("(^|/){}{end}", regex(name, true)?)),
+        ["-iname", name] => Some(format!("(^|/)(?i:{}){end}", regex(name, true)?)),
+        ["-path", path] => Some(format!("^{}{end}", regex(path, false)?)),
+        _ => None,
+    };
+    let ["(", inner @ ..] = words else { return Some((one(words.get(..2)?)?, &words[2..])) };
+    let close = inner.iter().position(|it| *it == ")")?;
+    let all = Option::<Vec<_>>::from_iter(inner[..close].split(|it| among("-o -or", it)).map(one))?;
+    Some((all.join("|"), &inner[close + 1..]))
+}
+
+/// `None` for a path that may leave the directory. `dot` is the regex for what is printed before it.
+fn at_or_below(dot: &str, path: &str) -> Option<String> {
     let path = path.strip_prefix("./").unwrap_or(path).trim_end_matches('/');
     match path {
         "" | "." => Some("^".to_owned()),
         _ if path.starts_with('/') || path.contains("..") => None,
-        _ => Some(format!("^{}(/|$)", regex(path, false)?)),
+        _ => Some(format!("^{dot}{}(/|$)", regex(path, false)?)),
     }
 }
 

@@ -96,7 +96,8 @@ struct Choice<'a> {
     call: Vec<String>,
 }
 
-/// The hooks that no job has run. pre-commit.ci runs those of a config with a `ci` key.
+/// The hooks that no job has run. pre-commit.ci runs those of a config with a `ci` key, and may run
+/// any other without a sign in the repo.
 pub(super) fn read(reader: &mut Reader<'_>) {
     let Some(file) = reader.sources.first(&RelPath::root(), &CONFIGS) else { return };
     let Some(config) = data::yaml(reader, &file) else { return };
@@ -105,13 +106,14 @@ pub(super) fn read(reader: &mut Reader<'_>) {
     let done = Vec::from_iter(done.map(|link| link.name.clone()));
     let mut scope = Scope::default();
     let first_step = reader.steps.len();
-    if !config["ci"].is_null() {
-        Rc::make_mut(&mut scope.origin).in_ci = true;
-        let skipped = [done.clone(), texts(&config["ci"]["skip"])].concat();
-        let call = vec!["pre-commit".to_owned()];
-        let choice = Choice { ids: &[], stages: &["commit"], skipped, call };
-        hooks(reader, &scope, &file, &config, &choice);
-    }
+    let in_ci = !config["ci"].is_null();
+    Rc::make_mut(&mut scope.origin).in_ci = in_ci;
+    // The repo's own scripts may do anything, so they run only where CI is known to run them.
+    let local = items(&config["repos"]).iter().filter(|repo| !in_ci && repo["repo"] == "local");
+    let local = local.flat_map(|repo| items(&repo["hooks"])).map(|hook| text(&hook["id"]));
+    let skipped = [done.clone(), texts(&config["ci"]["skip"]), local.collect()].concat();
+    let choice = Choice { ids: &[], stages: &["commit"], skipped, call: vec!["pre-commit".into()] };
+    hooks(reader, &scope, &file, &config, &choice);
     let links = reader.steps[first_step..].iter().map(|step| step.origin.chain[0].name.clone());
     let skipped = links.chain(done).collect();
     let choice = Choice { ids: &[], stages: &["commit", "push"], skipped, call: Vec::new() };

@@ -62,6 +62,8 @@ pub struct Given {
     /// Whether the command does not run if there are none.
     pub needs_any: bool,
     pub one_by_one: bool,
+    /// Whether the patterns see each path with `./` before it, as `find .` prints it.
+    pub is_dotted: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -98,7 +98,10 @@ impl<'a> Finder<'a> {
             self.take_usual_tasks(dir);
         }
         self.built.clear();
-        jobs().filter(|job| !job[0].origin.in_ci).for_each(|it| self.take(it, &Caller::default()));
+        for job in jobs().filter(|job| !job[0].origin.in_ci) {
+            job.iter().for_each(|step| self.note_hook(step));
+            self.take(job, &Caller::default());
+        }
         self.take_hooks();
         self.own
     }

@@ -1,4 +1,4 @@
-//! The hooks of CI's that no adapter runs. Together they are one check, by their own runner.
+//! The hooks that no adapter runs. Together they are one check, by their own runner.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ use crate::usage::Invocation;
 /// It checks the branch, not the files.
 const OF_THE_COMMIT: &str = "no-commit-to-branch";
 
-/// One way in which CI starts the runner.
+/// One way in which the runner is started.
 pub(super) struct HookRun {
     /// Its first step, which has the call.
     step: Step,
@@ -30,7 +30,7 @@ pub(super) struct HookRun {
 }
 
 impl Finder<'_> {
-    /// Notes each of CI's steps that lies in a hook.
+    /// Notes each step that lies in a hook which the runner may be given.
     pub(super) fn note_hook(&mut self, step: &Step) {
         let Some(hook) = hook_of(step) else { return };
         let at = self.run_of(hook).unwrap_or_else(|| {
@@ -47,7 +47,7 @@ impl Finder<'_> {
         }
     }
 
-    /// Leaves a listed command to the runner, if it is in a hook and CI's verdict rests on it.
+    /// Leaves a listed command to the runner, if it is in a hook whose verdict rests on it.
     pub(super) fn leave_to_runner(&mut self, step: &Step, command: usize) {
         let counts = !matches!(step.obstacle, Some(Obstacle::Ignored | Obstacle::Platform(_)))
             && step.argv.last().is_none_or(|last| last != "--version");
@@ -67,6 +67,8 @@ impl Finder<'_> {
         let is_pinned = here.pin_source.is_some_and(|it| it != PinSource::Path);
         let plain = |version: &str| version.trim_start_matches('v').to_owned();
         match &hook.installs {
+            // Only an adapter's check has a baseline, which a hook that no job enforces may need.
+            _ if !step.origin.in_ci => false,
             None => false,
             Some(HookInstall::Tool(rev)) => {
                 has_runner && here.tool_version.as_deref().map(plain) != Some(plain(rev))
@@ -96,7 +98,8 @@ impl Finder<'_> {
             run.left.iter().for_each(|(id, _)| _ = run.reached.remove(id));
             let by_ci = hook.env.iter().filter(|it| it.0 == "SKIP").map(|it| it.1.clone());
             let skipped = Vec::from_iter(by_ci.chain(run.reached)).join(",");
-            let caller = Caller { in_ci: true, command: Some(run.left[0].1), ..Caller::default() };
+            let (in_ci, command) = (run.step.origin.in_ci, Some(run.left[0].1));
+            let caller = Caller { in_ci, command, ..Caller::default() };
             let what = What::Tool(read, None);
             let mut found = self.found(what, runner.slot, &run.step, &hook.env, &caller);
             found.env.push(("SKIP".to_owned(), skipped));
@@ -154,7 +157,11 @@ fn is_no_check(hook: &Link, step: &Step) -> bool {
 }
 
 fn hook_of(step: &Step) -> Option<&Link> {
-    step.origin.chain.iter().find(|link| link.kind == Source::Hook && step.origin.in_ci)
+    let chain = &step.origin.chain;
+    match step.origin.in_ci {
+        true => chain.iter().find(|link| link.kind == Source::Hook),
+        false => chain.first().filter(|link| link.kind == Source::Hook && !link.args.is_empty()),
+    }
 }
 
 /// The copy shares the work tree's installs, which this would leave pointing into the copy.

@@ -112,9 +112,10 @@ fn listed(
     found.extend(wanted.given.iter().flat_map(|_| in_committed_installs(files, dir)));
     found.sort_unstable();
     found.dedup();
+    let dot = if wanted.given.as_ref().is_some_and(|it| it.is_dotted) { "./" } else { "" };
     let listed = found.iter().filter_map(|path| {
         let inside = path.below(dir)?;
-        let text = String::from_utf8_lossy(inside);
+        let text = format!("{dot}{}", String::from_utf8_lossy(inside));
         let is_wanted = !files.is_ignored(path)
             && (wanted.types.is_empty() || wanted.types.iter().any(|tag| has_tag(path, tag)))
             && include.iter().all(|it| it.find(&text).is_some())

@@ -377,14 +377,15 @@ fn a_test_whose_report_a_later_step_judges_is_a_check() {
 }
 
 #[test]
-fn a_hook_that_no_job_runs_is_named() {
-    let hooks =
-        "repos: [{repo: r, rev: v1, hooks: [{id: end-of-file-fixer}, {id: no-commit-to-branch}]}]";
+fn a_hook_that_no_job_runs_is_named_if_it_is_local_or_has_no_runner() {
+    let hooks = "repos:
+      - {repo: r, rev: v1, hooks: [{id: end-of-file-fixer}, {id: no-commit-to-branch}]}
+      - {repo: local, hooks: [{id: mine, entry: mine, language: system}]}";
     let repo = Repo::new(&[(".pre-commit-config.yaml", hooks)]);
     let project = without_config(&repo, &Consumer::default());
-    assert!(
-        matches!(fate(&project, "end-of-file-fixer"), Fate::Lacking(it) if it.contains("`ci`"))
-    );
+    let lacks = |line, why| matches!(fate(&project, line), Fate::Lacking(it) if it.contains(why));
+    assert!(lacks("end-of-file-fixer", "pre-commit is not installed"));
+    assert!(lacks("mine", "`ci`"));
     assert_eq!(fate(&project, "no-commit-to-branch"), Fate::NoCheck);
 }
 
@@ -715,7 +716,14 @@ fn a_linter_with_no_parser_loses_its_fixes_and_its_cache() {
 
 #[test]
 fn a_command_gets_the_files_that_git_or_find_would_list() {
-    let files = [("a.js", ""), ("src/b.js", ""), ("src/c.ts", ""), ("src/gen/d.js", "")];
+    let make = "F := $(shell find . -name '*.js' | grep -v /gen/)\nlint:\n\tnpx eslint $(F)\n";
+    let files = [
+        ("a.js", ""),
+        ("src/b.js", ""),
+        ("src/c.ts", ""),
+        ("src/gen/d.js", ""),
+        ("Makefile", make),
+    ];
     for (line, listed) in [
         ("npx eslint $(git ls-files '*.js')", "a.js src/b.js src/gen/d.js"),
         ("F=`git ls-files src ':!src/gen'`; npx eslint $F --quiet", "src/b.js src/c.ts"),
@@ -725,7 +733,18 @@ fn a_command_gets_the_files_that_git_or_find_would_list() {
         ("npx eslint $(find . -name '*.ts' -not -path 'src/*')", "src/c.ts"),
         ("npx eslint $(find src -name '*.js' -not -path 'src/gen/*')", "src/b.js"),
         ("git ls-files '*.ts' | xargs -n1 npx eslint", ""),
-        ("git ls-files | grep b | xargs npx eslint", ""),
+        ("git ls-files | grep 'b\\.js$' | sort | xargs npx eslint", "src/b.js"),
+        ("npx eslint $(find . -name '*.js' | grep -vE '^./(a|src/gen)')", "src/b.js"),
+        ("npx eslint $(find . -path ./src/gen -prune -o -name '*.js' -print)", "a.js src/b.js"),
+        ("find . -name gen -prune -o -iname '*.JS' -exec npx eslint {} +", "a.js src/b.js"),
+        ("npx eslint $(find ./src \\( -name 'b*' -o -name '*.ts' \\))", "src/b.js src/c.ts"),
+        ("make lint", "a.js src/b.js"),
+        ("npx eslint $(find . -name gen -prune -o -name '*.js')", ""),
+        ("npx eslint $(find . -name gen -prune -o -print)", ""),
+        ("npx eslint $(find . -name '*.js' -o -name '*.ts')", ""),
+        ("npx eslint $(git ls-files || sort)", ""),
+        ("git ls-files | grep 'a\\|b' | xargs npx eslint", ""),
+        ("git ls-files | head | xargs npx eslint", ""),
         ("F=$(git ls-files); cd src; npx eslint $F", ""),
         ("npx eslint $(git ls-files --modified)", ""),
     ] {

@@ -143,6 +143,10 @@ impl Make {
             ("strip" | "sort", _) => each(&|it| Some(it.to_owned())),
             ("addprefix", [prefix, _]) => each(&|it| Some(format!("{prefix}{it}"))),
             ("addsuffix", [suffix, _]) => each(&|it| Some(format!("{it}{suffix}"))),
+            // One mark may stand for many files.
+            ("firstword" | "lastword", _) if words().any(|it| reader.listings.contains_key(it)) => {
+                return None;
+            }
             ("firstword", _) => words().next().unwrap_or_default().to_owned(),
             ("lastword", _) => words().last().unwrap_or_default().to_owned(),
             _ if !args.iter().all(|it| is_known(it)) => return None,

@@ -197,7 +197,7 @@ impl Shell {
         if !self.options.pipefail && !self.reads_status {
             reader.hinder_from(first, &Obstacle::Captured);
         }
-        let is_direct = matches!(commands, [Command::Simple(_), Command::Simple(_)]);
+        let is_direct = commands.iter().all(|it| matches!(it, Command::Simple(_)));
         reader.input = reader.listing_from(first).filter(|_| is_direct);
         self.clone().command(reader, last);
         reader.input = None;

@@ -88,10 +88,16 @@ pub(super) fn read_with(
     Shell { args: args.to_vec(), ..Shell::new(scope, options) }.script(reader, text);
 }
 
-/// What a script prints, if that is known without running it.
+/// What a script prints, if that is known without running it, or the mark for the files that it lists.
 pub(super) fn output(reader: &mut Reader<'_>, scope: &Scope, text: &str) -> Option<String> {
     let first = reader.steps.len();
-    let output = Shell::new(scope, Options::default()).known_output(reader, text);
+    let output = if checkride_findings::pattern!(r"^\s*(find|git ls-files)\b").is_match(text) {
+        read(reader, scope, text, Options::default());
+        let listing = reader.listing_of(text, first);
+        listing.map(|it| reader.unknown_files(&format!("$({})", text.trim()), Some(it)))
+    } else {
+        Shell::new(scope, Options::default()).known_output(reader, text)
+    };
     reader.steps.truncate(first);
     output
 }

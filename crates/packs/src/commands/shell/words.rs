@@ -158,9 +158,7 @@ impl Shell {
                         Piece::CommandSubstitution(text)
                         | Piece::BackquotedCommandSubstitution(text) => (
                             text.trim_start().starts_with('<') || reader.ran_on_repo(before, text),
-                            reader
-                                .listing_from(before.step)
-                                .filter(|_| !text.contains([';', '|', '&', '\n'])),
+                            reader.listing_of(text, before.step),
                         ),
                         _ => (self.mentions_repo(reader, written), None),
                     };

@@ -65,6 +65,6 @@ fn a_frozen_revision_is_known_by_its_tag() {
         "",
         &format!("  - repo: https://example.com/black\n    {rev}\n    hooks: [id: black]\n"),
     );
-    let installs = &steps[3].origin.chain[0].installs;
+    let installs = &steps[2].origin.chain[0].installs;
     assert_eq!(*installs, Some(HookInstall::Tool("v1.2".to_owned())));
 }
