@@ -121,6 +121,14 @@ impl Snapshot {
         self.top.lookup(path).is_some_and(|entry| !self.counts(entry, path))
     }
 
+    /// That of a plain file, which its digest is of.
+    pub fn file_stamp(&self, path: &RelPath) -> Option<Stamp> {
+        match self.top.lookup(path)? {
+            Entry { link: None, node: Node::File(file), .. } => Some(file.stamp),
+            _ => None,
+        }
+    }
+
     /// Whether the disk differs from the snapshot at `path`, or in the names that it lists.
     pub fn is_stale_at(&self, path: &RelPath) -> bool {
         let known = match self.top.lookup(path) {

@@ -42,5 +42,6 @@ pub use programs::Programs;
 pub use read::read_whole;
 pub use region::Region;
 pub use snapshot::Snapshot;
+pub use stamp::Stamp;
 pub use stat_cache::{Saved, StatCache};
 pub use writes::{Change, ChangeKind};

@@ -15,7 +15,7 @@ const TICK: i64 = 20_000_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 // A tree holds one for each file.
 #[repr(Rust, packed(4))]
-pub(crate) struct Stamp {
+pub struct Stamp {
     pub mtime: i64,
     pub ctime: i64,
     pub size: u64,

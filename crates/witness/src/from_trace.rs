@@ -8,7 +8,7 @@ use bstr::{BString, ByteSlice};
 use checkride_model::{Files, RelPath};
 use checkride_packs::Probes;
 use checkride_trace::{Access, Kind, Party, Port, Stat, Trace, Uses};
-use checkride_tree::{EntryKind, Found, Names};
+use checkride_tree::{EntryKind, Found, Names, Stamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::beyond_scope::is_within_scope;
@@ -367,7 +367,7 @@ impl Reading<'_> {
             _ => Some(State::Kind(found)),
         };
         // Asked last, so that the state is of what the check found.
-        let is_as_found = match (access.before, Stat::of(&access.path)) {
+        let is_as_found = match (access.before, self.stat_now(access, spot)) {
             (Some(before), Some(now)) if before.kind() == Kind::Dir => now.kind() == Kind::Dir,
             (Some(before), Some(now)) => before == now && found != Found::Absent,
             (None, None) => {
@@ -386,6 +386,20 @@ impl Reading<'_> {
             self.test_listing(access, spot, state);
         }
         Vec::from_iter(state)
+    }
+
+    /// The snapshot's files have been looked at since the check ended, so they need no further call.
+    fn stat_now(&self, access: &Access, spot: &Spot) -> Option<Stat> {
+        if let Spot::Scanned(path, _) = spot
+            && let Some(Stamp { mode, inode, size, mtime, ctime }) =
+                self.view.snapshot.file_stamp(path)
+        {
+            let stat = Stat { mode, inode, size, mtime_ns: mtime.into(), ctime_ns: ctime.into() };
+            if access.before == Some(stat) {
+                return access.before;
+            }
+        }
+        Stat::of(&access.path)
     }
 
     /// Whether a program that is known to stat files which it does not care for did no more.

@@ -2,11 +2,38 @@
 
 use std::sync::LazyLock;
 
-use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, sock_filter};
+use libc::{
+    BPF_ABS, BPF_ALU, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_LD, BPF_MISC, BPF_RET, BPF_SUB,
+    BPF_TAX, BPF_W, BPF_X, sock_filter,
+};
 
 use super::calls::{ARCH, LAST_KNOWN, NEVER_USED, Op, SocketOp, op_of};
+use super::fstat;
 
-pub static FILTER: LazyLock<Vec<sock_filter>> = LazyLock::new(|| {
+pub fn program() -> Vec<sock_filter> {
+    let start = [load(ARCH_AT), jump(BPF_JEQ, ARCH, 1, 0), NOTIFY, load(NUMBER_AT)];
+    let fstat = fstat::distance().map(allow_fstat);
+    [&start[..], fstat.as_ref().map_or(&[], |it| it), &BY_NUMBER].concat()
+}
+
+/// Starts and ends with the call's number loaded.
+fn allow_fstat(distance: u32) -> [sock_filter; 10] {
+    let plain = |code: u32| sock_filter { code: code as u16, jt: 0, jf: 0, k: 0 };
+    [
+        jump(BPF_JEQ, libc::SYS_newfstatat as u32, 0, 9),
+        load(argument_at(3)),
+        jump(BPF_JEQ, libc::AT_EMPTY_PATH as u32, 0, 6),
+        load(INSTRUCTION_AT),
+        plain(BPF_MISC | BPF_TAX),
+        load(argument_at(1)),
+        plain(BPF_ALU | BPF_SUB | BPF_X),
+        jump(BPF_JEQ, distance, 0, 1),
+        ALLOW,
+        load(NUMBER_AT),
+    ]
+}
+
+static BY_NUMBER: LazyLock<Vec<sock_filter>> = LazyLock::new(|| {
     const X32: u32 = 0x4000_0000;
     let mut ranges = Vec::from_iter((0..=LAST_KNOWN).map(|it| (it as u32, action(op_of(it)))));
     ranges.extend([
@@ -16,13 +43,13 @@ pub static FILTER: LazyLock<Vec<sock_filter>> = LazyLock::new(|| {
         (X32 + NEVER_USED as u32, Action::Allow),
     ]);
     ranges.dedup_by_key(|(_, action)| *action);
-    let start = [load(ARCH_AT), jump(BPF_JEQ, ARCH, 1, 0), NOTIFY, load(NUMBER_AT)];
-    [&start[..], &search(&ranges)].concat()
+    search(&ranges)
 });
 
 // Offsets in `seccomp_data`.
 const NUMBER_AT: u32 = 0;
 const ARCH_AT: u32 = 4;
+const INSTRUCTION_AT: u32 = 8;
 const fn argument_at(index: u32) -> u32 {
     16 + 8 * index
 }

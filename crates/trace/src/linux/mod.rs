@@ -6,6 +6,7 @@
 
 mod calls;
 mod filter;
+mod fstat;
 mod interpreter;
 mod keeper;
 mod memory;

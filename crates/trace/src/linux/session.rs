@@ -13,12 +13,11 @@ use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::calls::Op;
-use super::filter::FILTER;
 use super::recorder::Recorder;
 use super::registers::Restarter;
 use super::spawn::Prepared;
 use super::sys::{self, Listener, Notification, Request};
-use super::{Shared, Tid, keeper, lock, reaping, signals};
+use super::{Shared, Tid, filter, fstat, keeper, lock, reaping, signals};
 use crate::{Invocation, Spawned};
 
 pub const NO_SECCOMP: &str = "seccomp's user notification is not available";
@@ -88,9 +87,10 @@ impl Session {
             }
         })?;
         start_thread("trace-spawn", move || {
-            let spawned = Listener::install(&FILTER).map_err(refusal).map(|listener| {
+            let spawned = Listener::install(&filter::program()).map_err(refusal).map(|listener| {
                 let fd = listener.as_fd().as_raw_fd();
                 let _ = send_listener.send((listener, sys::current_thread()));
+                fstat::demonstrate(fd);
                 command.spawn(fd)
             });
             let is_running = matches!(spawned, Ok(Ok(_)));
@@ -161,7 +161,9 @@ impl State {
                 continue;
             }
             let answered = listener.receive().and_then(|notification| {
-                if notification.tid != launcher {
+                if notification.tid == launcher {
+                    fstat::learn(listener, &notification);
+                } else {
                     root.take().into_iter().for_each(|root| self.seize(notification.tid, root));
                     self.observe(&notification);
                 }

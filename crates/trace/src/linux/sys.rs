@@ -22,6 +22,8 @@ pub struct Notification {
     id: u64,
     pub tid: Tid,
     pub arch: u32,
+    /// The address after the one that made the call.
+    pub instruction: u64,
     pub call: Call,
 }
 
@@ -67,7 +69,8 @@ impl Listener {
             it
         };
         let call = Call { number: it.data.nr.into(), args: it.data.args };
-        Ok(Notification { id: it.id, tid: it.pid as Tid, arch: it.data.arch, call })
+        let (arch, instruction) = (it.data.arch, it.data.instruction_pointer);
+        Ok(Notification { id: it.id, tid: it.pid as Tid, arch, instruction, call })
     }
 
     /// Lets the call go on. Fails with `NotFound` if its thread no longer waits.
@@ -89,6 +92,13 @@ impl AsFd for Listener {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
+}
+
+/// Through the C library, as a check would.
+pub fn fstat(fd: c_int) -> io::Result<()> {
+    let mut stat = std::mem::MaybeUninit::uninit();
+    // SAFETY: it writes only to `stat`.
+    checked(unsafe { libc::fstat(fd, stat.as_mut_ptr()) }).map(drop)
 }
 
 pub fn current_thread() -> Tid {
