@@ -179,6 +179,8 @@ pub struct Command {
     /// Checks with the same lock never overlap.
     pub lock: Option<String>,
     pub skip_exit_code: Option<u8>,
+    /// Whether it is skipped if it turns out not to be installed, since no job is known to need it.
+    pub is_optional: bool,
     pub verdict: Verdict,
     pub wrapper: Option<Wrapper>,
     /// Files or directories that the tool itself writes in the check's output directory.

@@ -60,6 +60,11 @@ pub fn judge(check: &Check, exit_code: i32, raw: &RawFiles, repo_root: &Path) ->
     Judgement { ok, exit_code, reason, repeatable }
 }
 
+/// Why an optional check that has failed counts as skipped, if it does.
+pub fn not_installed(check: &Check, raw: &RawFiles) -> Option<String> {
+    missing_step(adapter_of(check)?, check.command().filter(|it| it.is_optional)?, raw)
+}
+
 /// A command that only borrows an adapter's name may fail for any reason, so it has none.
 fn adapter_of(check: &Check) -> Option<&'static Adapter> {
     let name = check.adapter.as_deref().filter(|_| check.cached_by_default)?;

@@ -53,7 +53,7 @@ pub use dependencies::is_manifest;
 pub use facts::{Facts, Install, cargo_members, cargo_workspace, facts};
 pub use footprint::{CACHES, PRIVATE_TEMP, is_tool_state_in_temp, tool_state, tool_stores};
 pub use formatters::{editor_indent, formatters};
-pub use judge::judge;
+pub use judge::{judge, not_installed};
 pub use own::may_hold_commands;
 pub use own::variables::IN_SCRIPT;
 pub use parsed::Parsed;

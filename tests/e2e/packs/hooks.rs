@@ -68,6 +68,8 @@ fn a_hook_that_is_not_installed_is_not_downloaded() {
     node::write_json(&gate, CONFIG, &json!({ "repos": [repo] }));
     gate.check("--only lint").red("lint").says("pre-commit install-hooks");
     assert!(gate.sh("cat .check/lint*").contains("transport 'https' not allowed"));
+    workflow(&gate, &["true"]);
+    gate.check("").green().says("pre-commit install-hooks");
 }
 
 #[test]
@@ -137,6 +139,9 @@ fn a_hook_gives_way_to_a_line_that_checks_all_its_files_alike() {
         (["pre-commit run -a", "ruff check ."], "--fix", "b/c.py", "lint"),
         (["ruff check a.py", "pre-commit run -a"], "--fix", "b.py", "lint lint.ruff-2"),
         (["ruff check", "pre-commit run -a"], "--select=I", "b.py", "lint lint.ruff-2"),
+        (["ruff check", "true"], "--fix", "b.py", "lint"),
+        (["ruff check a.py", "true"], "--fix", "b.py", "lint lint.ruff-2"),
+        (["ruff check", "true"], "--select=I", "b.py", "lint lint.ruff-2"),
         (["ruff check", "pre-commit run -a"], "--fix", ".hidden/b.py", "lint lint.ruff-2"),
     ] {
         let gate = Gate::new();

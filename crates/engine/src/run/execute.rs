@@ -303,6 +303,12 @@ impl Driver<'_> {
                 Judgement { ok: false, exit_code: -1, reason: end.failure(), repeatable: false }
             }
         };
+        let missing = (!judgement.ok).then(|| checkride_packs::not_installed(check, &raw));
+        if let Some(reason) = missing.flatten() {
+            self.out.note(raw.all().cloned());
+            self.end(step, rows::skipped(&self.plan.project, check, reason), None);
+            return Ok(());
+        }
         self.workspace.cache.remember_cost(&check.name, finished.duration, finished.cpu);
         self.conclude(step, Ran { judgement, raw, probes: Vec::new() }, finished.duration);
         Ok(())

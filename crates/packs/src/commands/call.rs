@@ -1,6 +1,6 @@
 //! Follows a command into the source that it calls, or else lists it as a step.
 
-use super::listing::Listing;
+use super::listing::{self, Listing};
 use super::reader::Reader;
 use super::scope::Scope;
 use super::step::{Obstacle, Source};
@@ -115,9 +115,13 @@ fn unwrap(
         _ => rest.to_vec(),
     };
     if name == "xargs" && !command.is_empty() {
-        let listing =
-            reader.input.take().and_then(|it| it.through_xargs(&args[..args.len() - rest.len()]));
-        command.push(reader.unknown_files("$(xargs)", listing));
+        let flags = &args[..args.len() - rest.len()];
+        let listing = reader.input.take().map(|it| it.through_xargs(flags));
+        let input = reader.unknown_files("$(xargs)", listing);
+        match listing::placeholder(flags) {
+            Some(text) => command.iter_mut().for_each(|word| *word = word.replace(text, &input)),
+            None => command.push(input),
+        }
     }
     if let Some(written) =
         unknown_assignment(reader, &rest[..rest.len().saturating_sub(command.len())])

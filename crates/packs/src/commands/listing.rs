@@ -85,12 +85,25 @@ impl Listing {
     }
 
     /// As `xargs` passes it on with these flags.
-    pub fn through_xargs(mut self, flags: &[String]) -> Option<Self> {
-        self.given.needs_any =
-            flags.iter().any(|it| pattern!("^(-0?r0?|--no-run-if-empty)$").is_match(it));
-        self.given.one_by_one = options(flags, "-n -L --max-args").any(|it| it == "1");
-        (!flags.iter().any(|it| it.starts_with("-I"))).then_some(self)
+    pub fn through_xargs(mut self, flags: &[String]) -> Self {
+        let replaces = placeholder(flags).is_some();
+        self.given.needs_any = replaces
+            || flags.iter().any(|it| pattern!("^(-0?r0?|--no-run-if-empty)$").is_match(it));
+        self.given.one_by_one = replaces || options(flags, "-n -L --max-args").any(|it| it == "1");
+        self
     }
+}
+
+/// The text that `xargs` replaces with each line, given these flags.
+pub(super) fn placeholder(flags: &[String]) -> Option<&str> {
+    flags.iter().enumerate().find_map(|(at, flag)| {
+        let found = pattern!("^(?:-[0rt]*([Ii])|--replace=?)(.*)$").captures(flag)?;
+        Some(match found.get(2)?.as_str() {
+            "" if found.get(1).is_some_and(|it| it.as_str() == "I") => flags.get(at + 1)?,
+            "" => "{}",
+            text => text,
+        })
+    })
 }
 
 fn of_git(args: &[&str]) -> Option<Files> {
@@ -121,7 +134,16 @@ fn of_find(args: &[&str]) -> Option<(Files, bool)> {
     let mut files = Files { include: vec![starts.join("|")], ..Files::default() };
     // With no action of its own, it prints what it prunes too.
     let has_action = tests.last().is_some_and(|it| it.starts_with("-print"));
-    while let Some((pruned, ["-prune", "-o" | "-or", rest @ ..])) = either(tests, "(/|$)") {
+    if let ["-maxdepth", depth, rest @ ..] = tests {
+        let tops = starts.iter().map(|it| it.strip_suffix("(/|$)").unwrap_or("^[^/]+"));
+        let (tops, depth) = (Vec::from_iter(tops).join("|"), depth.parse::<u8>().ok()?);
+        let tops = if tops.is_empty() { "^[^/]+" } else { &tops };
+        files.include.push(format!("({tops})(/[^/]+){{0,{depth}}}$"));
+        tests = rest;
+    }
+    while let Some((pruned, ["-prune", "-o" | "-or", rest @ ..])) =
+        either(tests.strip_prefix(&["-type", "d"]).unwrap_or(tests), "(/|$)")
+    {
         // A pattern such as `.*` would prune where it starts.
         (has_action && !tests.contains(&".*")).then_some(())?;
         files.exclude.push(pruned);

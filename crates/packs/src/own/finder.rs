@@ -178,7 +178,7 @@ impl<'a> Finder<'a> {
             is_from(Source::Hook) || is_from(Source::Action) || is_from(Source::Environment);
         // A script that only rewrites files shows no wish to have them checked.
         let is_asked = caller.in_ci || is_from(Source::Hook) || !read.is_fixer;
-        let gives_way = !caller.in_ci && (read.is_fixer || is_from(Source::Hook));
+        let gives_way = !is_asked;
         // A formatter that rewrites files passes whatever it finds, unless a hook's runner compares.
         let never_fails = slot == "format" && read.is_fixer && !is_from(Source::Hook);
         let options = Call::in_words(&step.argv).map(|it| it.python_options).unwrap_or_default();
@@ -236,6 +236,7 @@ impl<'a> Finder<'a> {
             in_ci: caller.in_ci,
             is_bare: self.is_bare,
             is_asked: true,
+            is_optional: false,
             needs: caller.needs,
             goes_first: false,
             outputs: Vec::new(),
@@ -283,6 +284,7 @@ impl<'a> Finder<'a> {
         let old = &mut all[at];
         old.commands.append(&mut new.commands);
         old.is_asked |= new.is_asked;
+        old.is_optional &= new.is_optional;
         old.is_bare &= new.is_bare || !new.in_ci;
         old.in_ci |= new.in_ci;
         old.needs.own |= new.needs.own;

@@ -106,6 +106,7 @@ impl Finder<'_> {
             found.commands = run.left.iter().map(|it| it.1).collect();
             (found.dir, found.origin) = (RelPath::root(), hook.file.to_string());
             found.label.clear();
+            found.is_optional = !in_ci;
             self.add(found, false);
         }
     }

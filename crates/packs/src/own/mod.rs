@@ -61,6 +61,8 @@ pub(crate) struct Found {
     pub is_bare: bool,
     /// Whether it turns an opt-in slot on.
     pub is_asked: bool,
+    /// Whether it is a run of hooks that no job is seen to make.
+    pub is_optional: bool,
     pub needs: Builds,
     /// Whether it is a build that a check comes after.
     pub goes_first: bool,

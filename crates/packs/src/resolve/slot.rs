@@ -248,6 +248,9 @@ impl Resolver<'_> {
         }
         let adapter = found.adapter().expect("the rest have one");
         self.fill(check, site, adapter, entry, layers)?;
+        if let Action::Spawn(command) = &mut check.action {
+            command.is_optional = found.is_optional && check.origin != Some(Origin::Config);
+        }
         if let Action::Refuse(cause) = &check.action
             && found.invocation().is_some_and(|it| it.is_fetched)
             && adapter.run.tool().is_some_and(|tool| cause.starts_with(&format!("{tool} ")))

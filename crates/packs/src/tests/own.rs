@@ -739,6 +739,10 @@ fn a_command_gets_the_files_that_git_or_find_would_list() {
         ("find . -name gen -prune -o -iname '*.JS' -exec npx eslint {} +", "a.js src/b.js"),
         ("npx eslint $(find ./src \\( -name 'b*' -o -name '*.ts' \\))", "src/b.js src/c.ts"),
         ("make lint", "a.js src/b.js"),
+        ("npx eslint $(find . -maxdepth 2 -name '*.js')", "a.js src/b.js"),
+        ("npx eslint $(find src -maxdepth 1 -name '*.js')", "src/b.js"),
+        ("npx eslint $(find src -type d -name gen -prune -o -name '*.js' -print)", "src/b.js"),
+        ("git ls-files '*.ts' | xargs sh -c 'npx eslint \"$@\"' _", "src/c.ts"),
         ("npx eslint $(find . -name gen -prune -o -name '*.js')", ""),
         ("npx eslint $(find . -name gen -prune -o -print)", ""),
         ("npx eslint $(find . -name '*.js' -o -name '*.ts')", ""),
@@ -774,7 +778,16 @@ fn an_empty_list_leaves_the_named_files_and_a_linter_can_take_its_list_one_by_on
     };
     assert!(argv(&check("npx eslint a.js $(git ls-files '*.ts')")).contains("json a.js"));
     assert!(check("git ls-files '*.ts' | xargs -r npx eslint").command().is_none());
-    assert!(command(&check("git ls-files '*.css' | xargs -n 1 npx stylelint")).one_by_one);
+    for rest in [
+        "-n 1 npx stylelint",
+        "-I{} npx stylelint {}",
+        "-I % sh -c 'echo %; npx stylelint %'",
+        "-n1 sh -c 'npx stylelint \"$0\"'",
+    ] {
+        let check = check(&format!("git ls-files '*.css' | xargs {rest}"));
+        assert!(command(&check).one_by_one && command(&check).files == ["a.css"], "{rest}");
+        assert!(argv(&check).ends_with("stylelint --no-cache"), "{rest}");
+    }
 }
 
 #[test]

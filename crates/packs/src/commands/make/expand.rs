@@ -50,14 +50,17 @@ impl Make {
             return self.value(reader, &inner);
         };
         let stem = if from.contains('%') { "" } else { "%" };
-        Some(substitute(
-            &format!("{stem}{from}"),
-            &format!("{stem}{to}"),
-            &self.value(reader, name)?,
-        ))
+        let value = self.value(reader, name)?;
+        Some(substitute(reader, &format!("{stem}{from}"), &format!("{stem}{to}"), &value))
     }
 
     fn value(&mut self, reader: &mut Reader<'_>, name: &str) -> Option<String> {
+        if let Some((of @ ("@" | "*" | "<" | "^" | "+" | "?"), part @ ("D" | "F"))) =
+            name.split_at_checked(1)
+        {
+            let call = if part == "D" { "patsubst %/,%,$(dir $X)" } else { "notdir $X" };
+            return Some(self.expand(reader, &format!("$({})", call.replace('X', of))));
+        }
         let Some(variable) = self.variables.get(name).cloned() else {
             return (is_known(name) && !among(MACHINE, name)).then(String::new);
         };
@@ -149,10 +152,12 @@ impl Make {
             }
             ("firstword", _) => words().next().unwrap_or_default().to_owned(),
             ("lastword", _) => words().last().unwrap_or_default().to_owned(),
+            ("patsubst", [from, to, text]) if is_known(from) => {
+                substitute(reader, from.trim(), to.trim(), text)
+            }
             _ if !args.iter().all(|it| is_known(it)) => return None,
             ("shell", _) => shell::output(reader, &self.scope, &args.join(","))?,
             ("subst", [from, to, text]) if !from.is_empty() => text.replace(from, to),
-            ("patsubst", [from, to, text]) => substitute(from.trim(), to.trim(), text),
             ("findstring", [part, text]) => if text.contains(part) { part } else { "" }.to_owned(),
             ("filter" | "filter-out", [patterns, _]) => each(&|word| {
                 let matches =
@@ -204,10 +209,12 @@ pub(super) fn stem<'w>(pattern: &str, word: &'w str) -> Option<&'w str> {
     word.strip_prefix(head)?.strip_suffix(tail)
 }
 
-fn substitute(from: &str, to: &str, text: &str) -> String {
+/// An unknown word is taken to match, so that a rule for what it becomes is still found.
+fn substitute(reader: &mut Reader<'_>, from: &str, to: &str, text: &str) -> String {
     let change = |word: &str| match stem(from, word) {
         Some(stem) => to.replacen('%', stem, 1),
-        None => if word == from { to } else { word }.to_owned(),
+        None if is_known(word) => if word == from { to } else { word }.to_owned(),
+        None => to.replacen('%', &reader.unknown(&format!("$(patsubst {from},%,{word})")), 1),
     };
     Vec::from_iter(text.split_whitespace().map(change)).join(" ")
 }

@@ -155,8 +155,8 @@ impl Make {
         };
         let targets = words(rule.targets().collect());
         let assignment = rule.scoped_assignment().and_then(|it| assignment(&it));
-        let prerequisites = rule.prerequisites().chain(rule.order_only_prerequisites());
-        let prerequisites = words(prerequisites.filter(|_| assignment.is_none()).collect());
+        let prerequisites = words(rule.prerequisites().filter(|_| assignment.is_none()).collect());
+        let order_only = words(rule.order_only_prerequisites().collect());
         let mut added = Vec::new();
         for target in targets {
             let is_pattern = target.contains('%');
@@ -173,6 +173,7 @@ impl Make {
                 file: place.file.clone(),
                 pattern: is_pattern.then(|| target.clone()).or(rule.static_pattern()),
                 prerequisites: prerequisites.clone(),
+                order_only: order_only.clone(),
                 recipe: Vec::new(),
                 assignment: assignment.clone(),
                 adds_to_others: rule.is_double_colon(),

@@ -55,6 +55,8 @@ struct Rule {
     /// What a target must match to give the stem.
     pattern: Option<String>,
     prerequisites: Vec<String>,
+    /// Made first too, but in no automatic variable.
+    order_only: Vec<String>,
     /// Each line, with the condition around it that cannot be decided.
     recipe: Vec<(String, Option<String>)>,
     assignment: Option<Assignment>,
@@ -172,6 +174,15 @@ impl Make {
         rules
     }
 
+    /// Whether its ending is unknown, so it may be what a pattern's recipe makes. Listed files exist already.
+    fn may_hide_a_recipe(&self, reader: &Reader<'_>, name: &str) -> bool {
+        let mut patterns = self.by_target.get("%").into_iter().flatten();
+        name.ends_with(|it| reader.unknowns.written(it).is_some())
+            && !reader.listings.contains_key(name)
+            && self.rules_of(name).is_empty()
+            && patterns.any(|at| !self.rules[*at].recipe.is_empty())
+    }
+
     fn target(&mut self, reader: &mut Reader<'_>, scope: &Scope, target: &str) {
         let rules =
             if self.made.insert(target.to_owned()) { self.rules_of(target) } else { Vec::new() };
@@ -183,26 +194,35 @@ impl Make {
             let has_own = rules.iter().any(|rule| rule.assignment.is_some());
             let outer = has_own.then(|| (self.variables.clone(), self.exported.clone()));
             rules.iter().flat_map(|it| &it.assignment).for_each(|it| self.assign(reader, it));
+            // A static pattern may not show that it matches an unknown target.
+            let unknown = (!is_known(target)).then(|| reader.unknown("$*"));
             let stem =
-                |rule: &Rule| rule.pattern.as_deref().and_then(|it| expand::stem(it, target));
-            let named = |rule: &Rule, name: &String| {
-                stem(rule).map_or(name.clone(), |it| name.replacen('%', it, 1))
+                |rule: &Rule| expand::stem(rule.pattern.as_deref()?, target).or(unknown.as_deref());
+            let named = |rule: &Rule, names: &[String]| {
+                let fill = |name: &String| stem(rule).map(|it| name.replacen('%', it, 1));
+                Vec::from_iter(names.iter().map(|it| fill(it).unwrap_or(it.clone())))
             };
-            let all = Vec::from_iter(
-                rules.iter().flat_map(|rule| rule.prerequisites.iter().map(|it| named(rule, it))),
-            );
-            all.iter().for_each(|it| self.target(reader, &scope, it));
+            // Those of the rule with the recipe come first.
+            let others = rules.iter().filter(|rule| !std::ptr::eq(*rule, main));
+            let in_order = Vec::from_iter([main].into_iter().chain(others));
+            let all = Vec::from_iter(in_order.iter().flat_map(|it| named(it, &it.prerequisites)));
+            let order_only = Vec::from_iter(rules.iter().flat_map(|it| named(it, &it.order_only)));
+            for name in all.iter().chain(&order_only) {
+                if self.may_hide_a_recipe(reader, name) {
+                    reader.cannot_tell(&main.file, "make", std::slice::from_ref(name));
+                }
+                self.target(reader, &scope, name);
+            }
             for rule in rules.iter().filter(|rule| rule.adds_to_others || std::ptr::eq(*rule, main))
             {
-                let first = all.first().map_or("", String::as_str);
-                for (name, value) in [
-                    ("@", target),
-                    ("*", stem(rule).unwrap_or_default()),
-                    ("<", first),
-                    ("^", &all.join(" ")),
-                ] {
-                    self.set(name, value);
-                }
+                let first = match all.first() {
+                    // One run for each of a list's files is much like one for them all.
+                    Some(list) if !is_known(list) && is_known(target) => reader.unknown("$<"),
+                    first => first.cloned().unwrap_or_default(),
+                };
+                let own = [("@", target), ("*", stem(rule).unwrap_or_default()), ("<", &first)];
+                own.into_iter().for_each(|(name, value)| self.set(name, value));
+                ["^", "+", "?"].into_iter().for_each(|name| self.set(name, &all.join(" ")));
                 self.recipe(reader, &scope, rule);
             }
             if let Some(outer) = outer {

@@ -19,7 +19,7 @@ pub(super) use self::words::matching_paths;
 use super::reader::Reader;
 use super::scope::Scope;
 use super::step::{Link, Source};
-use super::text::{among, program};
+use super::text::{among, is_known, program};
 
 /// Generated launchers, whose insides say nothing of the repo's checks.
 const LAUNCHERS: &str = "configure gradlew mvnw";
@@ -120,8 +120,11 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
     match operands {
         _ if has('n') => false,
         [text, rest @ ..] if has('c') => {
-            let args = rest.get(1..).unwrap_or_default();
-            reader.nested(scope, |reader| read_with(reader, scope, text, options, args));
+            let name = rest.first().cloned().unwrap_or_default();
+            // An unknown word may be many, of which only the first is `$0`.
+            let args = rest.get(usize::from(is_known(&name))..).unwrap_or_default().to_vec();
+            let mut shell = Shell { name, args, ..Shell::new(scope, options) };
+            reader.nested(scope, |reader| shell.script(reader, text));
             true
         }
         [path, rest @ ..] => read_file(reader, scope, path, rest, |_| Some(options)),

@@ -22,6 +22,25 @@ fn prerequisites_come_first_and_once() {
 }
 
 #[test]
+fn automatic_variables_have_their_values() {
+    let makefile = "d/t: b\nd/t: e/a | c\n\tt $< / $? / $+ / $(@D) $(@F) $(<D) $(^F)";
+    check("make", makefile, &["t e/a / e/a b / e/a b / d t e a b"]);
+}
+
+#[test]
+fn a_recipe_for_targets_that_are_not_known_is_not_lost() {
+    for (rules, expected) in [
+        ("all: $(patsubst %,t-%,$(F))\nt-%:\n\tt $*", "t '$(shell ls)' # Unevaluated"),
+        ("all: $(F:.a=.b)\n%.b: %.a\n\tt $<", "t '$(patsubst %.a,%,$(shell ls)).a' # Unevaluated"),
+        ("all: $(F)\n$(F): %.b: %\n\tt $<", "t $* # Unevaluated"),
+        ("all: $(F)\n%.b: %.a\n\tt $<", "? Makefile: what `make $(shell ls)` runs cannot be told"),
+    ] {
+        let steps = of_command("make", &[("Makefile", &format!("F := $(shell ls)\n{rules}"))]);
+        assert!(matches!(&steps[..], [it] if it.starts_with(expected)), "{rules}: {steps:?}");
+    }
+}
+
+#[test]
 fn variables_follow_makes_rules() {
     let makefile = "include lib.mk\n-include no.mk\nA = $(B)\nS := $(B)\nB ?= b\nB += c\nexport E = e\n\
                     t: OWN = o\nt:\n\tt $(A) $(S) ${FROM} $(UNSET) $(OWN) $$E \\\n\t  end";
