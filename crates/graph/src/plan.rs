@@ -54,6 +54,8 @@ pub struct Step {
     pub scope: Arc<Scope>,
     /// What its result rests on where it cannot be traced. It holds all of `scope`.
     pub untraced_scope: Arc<Scope>,
+    /// What it rests on beside its trace, if that is less than `scope`.
+    traced_scope: Option<Arc<Scope>>,
     /// The earlier steps whose outputs its scope holds, less some that another of them has too.
     pub(crate) makers: Vec<usize>,
 }
@@ -124,7 +126,10 @@ impl Plan {
             .filter_map(|check| Some((check, choices[check].reason(&checks[check])?)))
             .collect();
         left_out.sort_by_key(|(check, _)| draft.waves[*check]);
-        let (steps, dag) = draft.finish(&order, &scopes);
+        let traced = |check: &usize| scopes.traced(&checks[*check], &draft.needs.of[*check]);
+        let traced: Vec<_> = order.iter().map(traced).collect::<Result<_, _>>()?;
+        let (mut steps, dag) = draft.finish(&order, &scopes);
+        steps.iter_mut().zip(traced).for_each(|(step, scope)| step.traced_scope = scope);
         let parts = steps.iter().flat_map(|step| step.scope.own.iter().chain(&step.scope.outputs));
         let parts = parts.chain(scopes.shared_parts());
         let mut named = Vec::from_iter(parts.filter(|part| part.region.is_named()).cloned());
@@ -139,7 +144,11 @@ impl Plan {
 
     pub(crate) fn scope_for(&self, step: usize, basis: Basis) -> &Arc<Scope> {
         let step = &self.steps[step];
-        if basis == Basis::Untraced { &step.untraced_scope } else { &step.scope }
+        match basis {
+            Basis::Untraced => &step.untraced_scope,
+            Basis::TraceAndScope => step.traced_scope.as_ref().unwrap_or(&step.scope),
+            Basis::Trace | Basis::Scope => &step.scope,
+        }
     }
 
     /// For each step, the most that it and those which wait for it in its wave take in a row.
@@ -312,7 +321,14 @@ impl<'a> Draft<'a> {
                 }
                 dag.add_edge(node, barrier, EdgeKind::Order);
                 let untraced_scope = scopes.untraced(&self.checks[check], &scope);
-                steps.push(Step { check, wave, scope, untraced_scope, makers: read });
+                steps.push(Step {
+                    check,
+                    wave,
+                    scope,
+                    untraced_scope,
+                    traced_scope: None,
+                    makers: read,
+                });
             }
             barrier_before = Some(barrier);
         }

@@ -13,8 +13,17 @@ use crate::{Digest, Pack, RelPath};
 pub struct Inputs {
     pub reads: Reads,
     /// Repo files that count wherever the scope ends and whatever `inputs` says: every member's
-    /// manifest, lockfiles and installs, the paths that argv names, what the tool walks into.
+    /// manifest, the paths that argv names, what the tool walks into.
     pub always: Vec<Globs>,
+    /// Lockfiles and installs, which count in the same way.
+    pub pins: Vec<Globs>,
+    /// For a closed tool that reaches installed files only by name: globs for them and their
+    /// lockfiles, which a trace then stands in for.
+    pub installs: &'static [&'static str],
+    /// Whether it is go under our flags, which never replays a test for the stat of a file.
+    pub stats_in_passing: bool,
+    /// Whether it has no use for `VIRTUAL_ENV`, since any Python that it starts is found on `PATH`.
+    pub ignores_venv: bool,
     /// The files that its arguments name, and the nested repos that it reads. They count even where
     /// they are hidden.
     pub named: Vec<RelPath>,

@@ -68,8 +68,8 @@ pub use strays::Strays;
 pub use tools::schema::run::{schema_rule_files, schema_rules_flaw};
 pub use tools::undeclared;
 pub use traces::{
-    RESOLVED_NAMES, asks_a_build_daemon, holds_bytecode, is_a_random_name, is_a_system_socket,
-    is_marked_as_a_cache, is_python, lists_to_resolve, marks_a_cache, probes_to_collect,
-    stats_in_passing,
+    RESOLVED_NAMES, asks_a_build_daemon, holds_bytecode, is_a_go_test, is_a_random_name,
+    is_a_system_socket, is_marked_as_a_cache, is_python, lists_to_resolve, marks_a_cache,
+    probes_to_collect, stats_in_passing,
 };
 pub use version_managers::{is_a_shim, version_managers};

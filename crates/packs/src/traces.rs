@@ -57,6 +57,10 @@ pub fn stats_in_passing(program: &str, name: &[u8]) -> bool {
     program == "go" && endings.iter().any(|it| name.ends_with(it.as_bytes()))
 }
 
+pub fn is_a_go_test(program: &Path) -> bool {
+    program.extension().is_some_and(|it| it == "test")
+}
+
 pub fn is_python(program: &str) -> bool {
     program.starts_with("py") || program == "coverage"
 }

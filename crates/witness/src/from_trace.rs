@@ -33,6 +33,10 @@ pub struct Declared<'a> {
     pub program: Option<&'a Path>,
     /// Whether its scope tells which of the files that it lists and stats it cares for.
     pub is_closed: bool,
+    /// Whether that scope leaves installs to the trace.
+    pub lacks_installs: bool,
+    /// Whether its own go command stats files that it does not care for.
+    pub stats_in_passing: bool,
     /// Whether its purpose may be to write files, as a build's or a script's is.
     pub may_write: bool,
     /// Whether only the repo matters, since the witness will not be stored.
@@ -84,6 +88,8 @@ struct Reading<'a> {
     /// The directories of the repo that it listed.
     listed: FxHashSet<&'a Path>,
     path_dirs: FxHashSet<PathBuf>,
+    /// By program, whether one of Go's test binaries led to it.
+    is_in_a_test: Vec<bool>,
     probes: Option<Probes>,
     /// Each name that was searched for, with a program that did.
     searches: BTreeMap<(Base, RelPath), String>,
@@ -131,6 +137,7 @@ impl Observer {
             own_names,
             listed: listed.map(|(it, _)| &*it.path).collect(),
             path_dirs,
+            is_in_a_test: trace.are_below(checkride_packs::is_a_go_test),
             probes: None,
             searches,
             within_scope,
@@ -238,9 +245,33 @@ impl Reading<'_> {
         }
     }
 
+    /// The directory that holds it, unless the check made that too.
+    fn found_dir_of<'p>(&self, access: &'p Access) -> Option<&'p Path> {
+        let is_own = |path: &Path| {
+            let own = path.parent().and_then(|dir| self.own_names.get(dir));
+            own.zip(path.file_name()).is_some_and(|(own, it)| own.contains(it.as_bytes().as_bstr()))
+        };
+        access.path.parent().filter(|dir| !dir.ancestors().any(is_own))
+    }
+
     /// A directory's permissions decide whether an entry can be made in it.
     fn add_parent(&mut self, access: &Access, inside: Option<&RelPath>) {
         let is_made = access.all_uses().contains(Uses::REPLACED) && !self.declared.is_closed;
+        let places = &self.tester.places;
+        // Those that every machine has, each in a place of its own, do not count.
+        let is_given = |dir: &Path| {
+            places.root.starts_with(dir) || places.is_temp(dir) || places.leads_to_state(dir)
+        };
+        let outside = self.found_dir_of(access).filter(|_| is_made && inside.is_none());
+        if let Some(dir) = outside.filter(|dir| !is_given(dir)) {
+            let (base, path) = places.absolute(dir);
+            let spot = self.tester.spot(base, &path, self.view.snapshot);
+            if let Spot::OnDisk(_, Found::Dir) = spot {
+                let permissions = self.tester.permissions(&spot, self.view.snapshot);
+                let fact = Fact::new(base, path, State::Kind(Found::Dir), self.program_of(access));
+                self.add_outside(dir, Fact { permissions, ..fact });
+            }
+        }
         let dir = inside.filter(|_| is_made).and_then(RelPath::parent);
         let is_lasting = |dir: &RelPath| self.view.snapshot.checkout().tracks_any_of(dir);
         if let Some(dir) = dir.filter(|it| !it.is_root() && is_lasting(it)) {
@@ -287,7 +318,7 @@ impl Reading<'_> {
         if self.path_dirs.contains(dir) && !uses.contains(Uses::WRITTEN) {
             found.push((Base::SearchPath, name.clone()));
         }
-        if self.path_dirs.contains(&access.path) && uses.contains(Uses::LISTED) {
+        if self.path_dirs.contains(&access.path) && self.is_listed_to_search(access) {
             found.push((Base::SearchPath, RelPath::root()));
         }
         let is_above =
@@ -322,6 +353,17 @@ impl Reading<'_> {
             && std::fs::read(&access.path).is_ok_and(|text| text.contains_str(root))
     }
 
+    /// Python lists the directory of the script that it runs, and may have no eye on `PATH`.
+    fn is_listed_to_search(&self, dir: &Access) -> bool {
+        let is_a_script =
+            |it: &Access| it.path.parent() == Some(&dir.path) && it.all_uses().contains(Uses::READ);
+        let mut listers = dir.uses.iter().filter(|(_, uses)| uses.contains(Uses::LISTED));
+        listers.any(|(program, _)| {
+            !checkride_packs::is_python(&self.name_of(*program))
+                || !self.trace.paths.iter().any(is_a_script)
+        })
+    }
+
     fn is_listed_to_resolve(&self, access: &Access) -> bool {
         let root = &self.tester.places.root;
         let mut listers = access.uses.iter().filter(|(_, uses)| uses.contains(Uses::LISTED));
@@ -338,8 +380,8 @@ impl Reading<'_> {
         let inside = access.path.strip_prefix(&places.root).ok();
         let is_gits = inside.is_some_and(|it| it.starts_with(".git"));
         let is_crawled = is_scanned && found != Found::Absent && !uses.intersects(OPENED);
-        if self.declared.is_closed && (is_crawled || is_gits) {
-            return Vec::new();
+        if self.declared.is_closed && (is_gits || is_crawled && !self.is_installed(spot)) {
+            return Vec::from_iter(self.is_sought(access, spot).then_some(State::Present));
         }
         let is_on_the_way = places.root.starts_with(&access.path)
             || places.leads_to_state(&access.path) && found == Found::Dir;
@@ -388,6 +430,21 @@ impl Reading<'_> {
         Vec::from_iter(state)
     }
 
+    /// Whether it lies in an install that the scope leaves out.
+    fn is_installed(&self, spot: &Spot) -> bool {
+        self.declared.lacks_installs
+            && matches!(spot, Spot::Scanned(path, _) if self.view.snapshot.is_in_install(path))
+    }
+
+    /// Whether it is a file beyond the scope, such as an install's link leads to, that was asked for
+    /// by name.
+    fn is_sought(&self, access: &Access, spot: &Spot) -> bool {
+        let Spot::Scanned(path, Found::File { .. }) = spot else { return false };
+        self.declared.lacks_installs
+            && !access.path.parent().is_some_and(|dir| self.listed.contains(dir))
+            && !(self.declared.scope_holds)(path, false)
+    }
+
     /// The snapshot's files have been looked at since the check ended, so they need no further call.
     fn stat_now(&self, access: &Access, spot: &Spot) -> Option<Stat> {
         if let Spot::Scanned(path, _) = spot
@@ -405,10 +462,14 @@ impl Reading<'_> {
     /// Whether a program that is known to stat files which it does not care for did no more.
     fn is_only_probed(&mut self, access: &Access, spot: &Spot) -> bool {
         let trace = self.trace;
+        let is_our_go = |program: usize| {
+            self.declared.stats_in_passing && self.is_in_a_test.get(program) == Some(&false)
+        };
         let asks_its_kind = |(program, uses): &(usize, Uses)| {
             let name = access.path.file_name().unwrap_or_default().as_bytes();
             !uses.intersects(CONTENT)
                 || !uses.intersects(OPENED)
+                    && is_our_go(*program)
                     && checkride_packs::stats_in_passing(&self.name_of(*program), name)
                 || *uses & (OPENED | Uses::PROBED) == Uses::PROBED
                     && checkride_packs::probes_to_collect(&self.name_of(*program), name)
@@ -492,8 +553,11 @@ impl Reading<'_> {
             (snapshot.is_ignored(it) || snapshot.is_ignored_dir(it)) && !snapshot.is_in_install(it)
         });
         if was.is_none() && is_absent {
-            let is_a_test = has_looked && is_absent && in_repo.is_some();
-            return is_a_test.then_some(State::Kind(Found::Absent));
+            return match in_repo {
+                Some(_) => has_looked.then_some(State::Kind(Found::Absent)),
+                // Whatever is left in its place may be in its way.
+                None => self.found_dir_of(access).map(|_| State::AbsentAtFirst),
+            };
         }
         if found == Found::Dir {
             if was == Some(Kind::Dir) && !uses.contains(Uses::REPLACED) {

@@ -95,6 +95,10 @@ impl Places {
         (!is_fixed).then_some((Base::Up(levels.try_into().ok()?), rest))
     }
 
+    pub(crate) fn is_temp(&self, dir: &Path) -> bool {
+        dir == self.temp
+    }
+
     pub(crate) fn is_in_temp(&self, path: &Path) -> bool {
         path.starts_with(&self.temp)
     }

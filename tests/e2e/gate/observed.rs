@@ -27,6 +27,31 @@ fn a_change_that_it_never_read_reruns_nothing() {
 }
 
 #[test]
+fn scratch_outside_the_repo_needs_its_directory_and_a_free_name() {
+    for (change, cause) in [("rmdir ../s", "s was removed"), ("mkdir ../s/work", "work was added")]
+    {
+        let gate = Gate::probing("mkdir ../s/work && : >../s/work/x && rm -r ../s/work");
+        gate.sh("mkdir ../s");
+        gate.warm();
+        gate.after(": >../s/other; rm ../s/other").ran("");
+        gate.after(change).red("probe").because("probe", cause);
+    }
+}
+
+#[test]
+fn a_longer_path_reruns_a_python_script_only_if_it_searches_there() {
+    let search = "import os\n[os.listdir(it) for it in os.get_exec_path() if os.path.isdir(it)]";
+    for (script, ran) in [("import json", ""), (search, "probe")] {
+        let mut gate = Gate::probing("python3 ~/first/tool");
+        let bin = gate.add_to_path("first");
+        gate.write(bin.join("tool"), script);
+        gate.warm();
+        gate.add_to_path("second");
+        gate.check("").green().ran(ran);
+    }
+}
+
+#[test]
 fn each_kind_of_look_counts_in_the_repo_and_out() {
     let looks = [
         ("grep -q fine PLACE/a", "echo bad >PLACE/a", "a changed"),

@@ -286,6 +286,32 @@ func TestIt(t *testing.T) {\n\tread, _ := os.ReadFile(\"read.txt\")
 }
 
 #[test]
+fn a_fixture_counts_though_a_users_go_test_replays_its_own_pass() {
+    let script = "GOFLAGS= go test ./...; [ $? = 0 ]";
+    let gate = Gate::with(json!({ "mine": { "command": "sh", "args": ["t.sh"], "cache": true } }));
+    let test = "package app\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n
+func TestIt(t *testing.T) {\n\tif read, _ := os.ReadFile(\"a.yaml\"); string(read) != \"a\" {
+\t\tt.Fatal()\n\t}\n}\n";
+    write_all(&gate, &[MODULE, SOURCE, ("a_test.go", test), ("a.yaml", "a"), ("t.sh", script)]);
+    gate.sh("touch -d '1 minute ago' * .; sh t.sh");
+    fresh(&gate, "mine").green();
+    assert!(gate.sh("cat .check/mine*").contains("(cached)"));
+    gate.write("a.yaml", "broken");
+    fresh(&gate, "mine").red("mine");
+}
+
+#[test]
+fn activating_a_virtual_environment_reruns_only_what_may_use_it() {
+    let mut gate = Gate::with(json!({ "mine": { "command": "true", "cache": true } }));
+    write_all(&gate, &[MODULE, SOURCE]);
+    gate.check("--only types,mine").green();
+    let venv = gate.add_to_path("venv/bin").with_file_name("");
+    let active = [("VIRTUAL_ENV", venv.to_str().unwrap())];
+    let run = gate.check_with(&active, "--only types,mine").green();
+    run.shows("types", json!({ "cached": true })).because("mine", "VIRTUAL_ENV");
+}
+
+#[test]
 fn a_failed_example_shows_what_it_printed() {
     let gate = Gate::new();
     let example =

@@ -76,6 +76,7 @@ fn a_hook_that_is_not_installed_is_not_downloaded() {
 fn a_tool_on_path_does_not_stand_in_for_the_one_that_a_hook_installs() {
     for (place, hook) in [
         ("https://example.invalid/x", json!({ "id": "flake8" })),
+        ("https://example.invalid/x", json!({ "id": "zizmor" })),
         (
             "local",
             plus(

@@ -218,6 +218,40 @@ fn workspace(install: &str, manifest: Value) -> Gate {
 }
 
 #[test]
+fn an_install_counts_by_what_the_compiler_asked_of_it() {
+    let gate = project(&["typescript"]);
+    let target = |root: &str| json!({ "lang": "ts", "root": root });
+    gate.configure(json!({ "targets": { "app": target("app"), "own": target("own") } }));
+    let options = json!({ "noEmit": true, "noImplicitAny": false });
+    tsconfig(&gate, "app/tsconfig.json", options, json!({ "include": ["*.ts"] }));
+    let source =
+        "import { one } from 'typed';\nimport { a } from 'plain';\nimport { b } from 'own';
+        one.toFixed(a + b);\n";
+    gate.write("app/a.ts", source);
+    gate.write("node_modules/typed/index.d.ts", "export const one: number;\n");
+    gate.write("node_modules/plain/index.js", "");
+    gate.write("own/index.js", "");
+    gate.sh("ln -s ../own node_modules/own");
+    fresh(&gate, "app:types").green();
+
+    gate.write("node_modules/other/index.d.ts", "export {};\n");
+    gate.write("pnpm-lock.yaml", "lockfileVersion: \"9.0\"\n# other\n");
+    replayed(&gate, "app:types").green();
+    for (change, undo) in [
+        ("sed -i s/number/string/ typed/index.d.ts", "sed -i s/string/number/ typed/index.d.ts"),
+        ("rm plain/index.js", ": >plain/index.js"),
+        ("rm own/index.js", ": >own/index.js"),
+        ("ln -sfn other own", "ln -sfn ../own own"),
+        ("mkdir -p @types/plain; cp other/* @types/plain", "rm -r @types"),
+    ] {
+        gate.sh(&format!("cd node_modules; {change}"));
+        fresh(&gate, "app:types").red("app:types");
+        gate.sh(&format!("cd node_modules; {undo}"));
+        replayed(&gate, "app:types").green();
+    }
+}
+
+#[test]
 fn a_package_whose_output_git_would_show_is_checked_by_its_sources() {
     let fault = ("lib/src/index.ts", "export const one = '1';\n");
     for (install, manifest) in INSTALLS.into_iter().zip([

@@ -97,6 +97,7 @@ impl<'a> Surveyor<'a> {
     fn cover(&self, step: usize, touches: &'a Touches) -> Cover<'a> {
         let Self { graph, snapshot, .. } = *self;
         let (check, scope, root) = (graph.plan.check(step), graph.scope(step), snapshot.root());
+        let scope = if scope.lacks_installs { &graph.plan.steps[step].scope } else { scope };
         let tools = graph.settings.inputs_of(check).flat_map(|inputs| &inputs.tools);
         let declared = graph.outside_configs(step).into_iter().chain(tools.cloned());
         let mut named: FxHashSet<_> =

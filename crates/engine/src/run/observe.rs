@@ -91,6 +91,8 @@ impl Driver<'_> {
             units: split.and_then(Split::units),
             program: check.command().and_then(|it| it.argv.first()).map(AsRef::as_ref),
             is_closed: check.inputs.reads != Reads::Open,
+            lacks_installs: scope.lacks_installs,
+            stats_in_passing: check.inputs.stats_in_passing,
             may_write: check.may_write(),
             is_for_this_run: attempt.key.is_err(),
             scope_holds: &|path, is_dir| cover.holds_entry(path, is_dir),
@@ -135,7 +137,7 @@ impl Driver<'_> {
 fn may_clash(tests: &Trace, whole: &Trace, places: &Places) -> bool {
     let is_random = |access: &&Access| {
         let name = access.path.file_name().unwrap_or_default().as_encoded_bytes();
-        access.before.is_none() && name.windows(6).any(|it| it.iter().all(u8::is_ascii_digit))
+        access.before.is_none() && checkride_packs::is_a_random_name(name)
     };
     let random = FxHashSet::from_iter(whole.paths.iter().filter(is_random).map(|it| &*it.path));
     let mut written = tests.paths.iter().filter(|it| it.all_uses().contains(Uses::WRITTEN));

@@ -28,6 +28,8 @@ pub(crate) struct Variables<'a> {
     /// Whether its entry lets it be cached. `--no-cache` changes nothing that a check sees.
     is_cacheable: bool,
     reads_git: bool,
+    /// Whether `VIRTUAL_ENV` tells it no more than `PATH` does.
+    ignores_venv: bool,
     in_commit_hook: bool,
     under_npm: bool,
     on_workers: bool,
@@ -50,6 +52,9 @@ impl<'a> Variables<'a> {
             ignored: &settings.ignore_env,
             is_cacheable: check.is_cacheable(),
             reads_git: check.reads_git(),
+            ignores_venv: check.inputs.ignores_venv
+                && (settings.env.path("VIRTUAL_ENV"))
+                    .is_some_and(|it| settings.env.search_path().contains(&it.join("bin"))),
             in_commit_hook: settings.env.get("GIT_INDEX_FILE").is_some(),
             under_npm: settings.env.get("npm_command").is_some(),
             on_workers: settings.workers_of(check).is_some(),
@@ -76,6 +81,7 @@ impl<'a> Variables<'a> {
         self.is_cacheable
             && (is_among(WITHHELD, name)
                 || self.under_npm && is_among(FROM_NPM, name)
+                || self.ignores_venv && name == "VIRTUAL_ENV"
                 || !self.reads_git && is_git_state())
             && !self.asks_for(name)
             && !any_matches(self.ignored, name)

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::groups::Groups;
 use super::{Part, Scope};
 use crate::Settings;
+use crate::basis::Basis;
 use crate::plan::{PlanError, writes};
 use crate::targets::{self, Place, Targets, owns};
 
@@ -53,6 +54,8 @@ pub(super) enum Area {
 pub(super) struct Filter<'a> {
     kinds: Option<&'a [&'static str]>,
     gate_files: bool,
+    /// Globs that are left to a trace.
+    traced: &'a [&'static str],
 }
 
 pub(crate) struct Scopes<'a> {
@@ -108,7 +111,25 @@ impl<'a> Scopes<'a> {
         if matches!(check.action, Action::Skip(_)) {
             return Ok(self.empty.clone());
         }
-        self.build(check, needed).map(Arc::new).map_err(|error| bad_glob(check, &error))
+        self.build(check, needed, &[]).map(Arc::new).map_err(|error| bad_glob(check, &error))
+    }
+
+    /// For a closed check that is traced, its scope less the lockfiles and the installs that it
+    /// shares, so that another package's new dependency does not rerun it.
+    pub fn traced(
+        &mut self,
+        check: &'a Check,
+        needed: &[usize],
+    ) -> Result<Option<Arc<Scope>>, PlanError> {
+        let Inputs { reads, installs, own_cache, .. } = &*check.inputs;
+        let applies = *reads != Reads::Open
+            && !installs.is_empty()
+            && own_cache.is_none()
+            && check.tuning.inputs.is_none()
+            && check.command().is_some_and(|it| it.wrapper.is_none())
+            && Basis::of(check, self.settings).is_traced();
+        let scope = applies.then(|| self.build(check, needed, installs).map(Arc::new));
+        scope.transpose().map_err(|error| bad_glob(check, &error))
     }
 
     /// The scope of a check that cannot be traced. Unless someone vouches for the `declared` one,
@@ -123,14 +144,24 @@ impl<'a> Scopes<'a> {
         Arc::new(Scope { own, is_widened: true, ..Scope::clone(declared) })
     }
 
-    fn build(&mut self, check: &'a Check, needed: &[usize]) -> Built<Scope> {
-        let mut scope = Scope::default();
+    fn build(
+        &mut self,
+        check: &'a Check,
+        needed: &[usize],
+        traced: &'a [&'static str],
+    ) -> Built<Scope> {
+        let mut scope = Scope { lacks_installs: !traced.is_empty(), ..Scope::default() };
         let filter = Filter {
             kinds: match &check.inputs.reads {
                 Reads::Open => None,
                 Reads::Closed { kinds, .. } => Some(kinds),
             },
             gate_files: check.inputs.checks_gate_files,
+            // One that stays in its root may check any file there, a lockfile too.
+            traced: match check.inputs.reads {
+                Reads::Closed { reach: Reach::Scope, .. } => traced,
+                _ => &[],
+            },
         };
         match &check.tuning.inputs {
             Some(globs) => self.add_named(&mut scope, check, globs)?,
@@ -279,6 +310,9 @@ impl<'a> Scopes<'a> {
         if !filter.gate_files {
             left_out.extend_from_slice(&self.gate_files);
         }
+        if !filter.traced.is_empty() {
+            left_out.push(self.patterns.any(base.clone(), filter.traced)?);
+        }
         let keep = match filter.kinds {
             Some(kinds) => {
                 let (dropped, kept): (Vec<_>, Vec<_>) =
@@ -353,7 +387,8 @@ impl<'a> Scopes<'a> {
     fn add_fixed(&mut self, scope: &mut Scope, check: &'a Check) -> Built<()> {
         // A user's command that names a directory may well read our config in it.
         let gate_files = check.inputs.checks_gate_files || !check.cached_by_default;
-        for globs in &check.inputs.always {
+        let pins = if scope.lacks_installs { &[] } else { &check.inputs.pins[..] };
+        for globs in pins.iter().chain(&check.inputs.always) {
             if let Some(known) = self.globs.get(&(globs, gate_files)) {
                 scope.own.extend_from_slice(known);
             } else {
@@ -388,7 +423,8 @@ impl<'a> Scopes<'a> {
         let tools = check.tuning.tools.iter().flatten().filter(|tool| tool.contains('/'));
         paths.extend(tools.filter_map(|tool| check.root.resolve(tool)));
         for path in paths {
-            scope.own.push(self.area(Area::Path(path), Filter { kinds: None, gate_files: false })?);
+            let all = Filter { kinds: None, gate_files: false, traced: &[] };
+            scope.own.push(self.area(Area::Path(path), all)?);
         }
         Ok(())
     }

@@ -37,6 +37,8 @@ pub struct Scope {
     /// Packages outside the repo that a manifest names. We cannot see what they depend on in turn.
     pub(crate) foreign: Vec<PathBuf>,
     is_widened: bool,
+    /// Whether lockfiles and installs are left to a trace.
+    pub lacks_installs: bool,
 }
 
 /// A region that checks share. It compares by identity, so its digest is taken once.

@@ -42,6 +42,7 @@ pub(crate) struct Known {
     members: Memo<PathBuf, Arc<workspace::Members>>,
     settings: Memo<PathBuf, Arc<Settings>>,
     leaves_checkout: Memo<PathBuf, bool>,
+    locks_pyo3: Memo<PathBuf, bool>,
     places: Memo<RelPath, Arc<Place>>,
 }
 
@@ -61,6 +62,8 @@ pub(crate) struct Place {
     shares_build_dir: bool,
     /// Whether a config names a program that starts the binaries.
     pub has_runner: bool,
+    /// Whether PyO3 is locked, whose build goes by the active virtual environment.
+    pub uses_venv: bool,
     /// What every cargo command reads from here.
     inputs: Inputs,
 }
@@ -110,7 +113,19 @@ impl Place {
             })
         });
         let (dir, has_runner) = (dir.clone(), settings.has_runner);
-        Self { dir, workspace, packages, build_dirs, shares_build_dir, has_runner, inputs }
+        let locks_pyo3 = || cx.text(&root.join("Cargo.lock")).is_ok_and(|it| it.contains("\"pyo3"));
+        let uses_venv =
+            cx.env.get("VIRTUAL_ENV").is_some() && info.cargo.locks_pyo3.get(&root, locks_pyo3);
+        Self {
+            dir,
+            workspace,
+            packages,
+            build_dirs,
+            shares_build_dir,
+            has_runner,
+            uses_venv,
+            inputs,
+        }
     }
 
     /// In a member of a workspace, asks for its packages in place of all of them.

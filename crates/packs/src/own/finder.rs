@@ -125,7 +125,9 @@ impl<'a> Finder<'a> {
             return self.take_tasks(step, &runner, caller);
         }
         let files = self.info.cx.files;
-        let Some(mut read) = Invocation::read(&paths::expanded(files, step)) else {
+        // Such a hook's word is only its id, though a tool may have that name.
+        let read = Invocation::read(&paths::expanded(files, step));
+        let Some(mut read) = read.filter(|_| step.obstacle != Some(Obstacle::UnknownHook)) else {
             return self.take_unknown(step, caller);
         };
         let (adapter, slot) = (read.adapter, read.adapter.slot);

@@ -182,7 +182,15 @@ impl Resolver<'_> {
             stale::defeat_in_python(&mut draft);
         } else if site.pack == Pack::Go && draft.inputs.reads == Reads::Open {
             stale::salt_cgo(&mut draft);
+            draft.inputs.stats_in_passing = entry.command.is_none();
         }
+        draft.inputs.ignores_venv = match site.pack {
+            _ if entry.command.is_some() || is_a_script => false,
+            Pack::Python => false,
+            Pack::Repo => draft.inputs.reads != Reads::Open,
+            Pack::Rust => !cargo.as_ref().is_some_and(|it| it.uses_venv),
+            _ => true,
+        };
         adapter.inspect(|adapter| inputs::settle_nested_repos(&mut draft, adapter));
         let threshold = site.command.and_then(|it| it.threshold.as_ref()).filter(|_| as_shipped);
         threshold.inspect(|it| it.measure(&mut draft));

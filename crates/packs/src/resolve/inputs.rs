@@ -15,6 +15,9 @@ use crate::{Context, globs, packs};
 /// Version managers' files, which can pin any pack's tools.
 const PINNED_BY: &[&str] = &["mise.toml", ".mise.toml", "mise.lock", ".tool-versions"];
 
+const NODE_INSTALLS: &[&str] =
+    &["**/node_modules", "**/package-lock.json", "**/npm-shrinkwrap.json"];
+
 /// `as_shipped` is whether `words` are the adapter's own: with others, it may read anything.
 pub(super) fn of(
     info: &RepoInfo<'_>,
@@ -26,7 +29,8 @@ pub(super) fn of(
     let closed = adapter.and_then(|adapter| adapter.closed.as_ref()).filter(|_| as_shipped);
     let mut inputs = Inputs {
         reads: closed.map_or(Reads::Open, |closed| closed.reads()),
-        always: site.pinned_by.clone(),
+        pins: site.pinned_by.clone(),
+        installs: if site.pack == Pack::Ts { NODE_INSTALLS } else { &[] },
         ..Inputs::default()
     };
     if let Some(adapter) = adapter {

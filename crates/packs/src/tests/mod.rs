@@ -159,6 +159,6 @@ fn assert_refused(check: &Check, expected: &str) {
 
 /// Whether `inputs.always` holds this pattern, written from the repo root.
 fn always_counts(check: &Check, pattern: &str) -> bool {
-    let mut all = check.inputs.always.iter();
+    let mut all = check.inputs.always.iter().chain(&check.inputs.pins);
     all.any(|globs| globs.patterns.iter().any(|it| globs.dir.join(it) == RelPath::new(pattern)))
 }
