@@ -222,7 +222,7 @@ fn an_install_counts_by_what_the_compiler_asked_of_it() {
     let gate = project(&["typescript"]);
     let target = |root: &str| json!({ "lang": "ts", "root": root });
     gate.configure(json!({ "targets": { "app": target("app"), "own": target("own") } }));
-    let options = json!({ "noEmit": true, "noImplicitAny": false });
+    let options = json!({ "noEmit": true, "noImplicitAny": false, "module": "preserve" });
     tsconfig(&gate, "app/tsconfig.json", options, json!({ "include": ["*.ts"] }));
     let source =
         "import { one } from 'typed';\nimport { a } from 'plain';\nimport { b } from 'own';
