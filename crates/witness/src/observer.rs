@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use checkride_model::Digest;
-use checkride_tree::Disk;
+use checkride_tree::{Disk, Found};
 use rustc_hash::FxHashMap;
 
 use crate::db::Database;
-use crate::facts::{Base, Broken, Fact};
-use crate::places::Places;
+use crate::facts::{Base, Broken, Fact, State};
+use crate::places::{Places, canonical};
 use crate::sections::{Sections, Witness};
 use crate::tester::{Tester, View};
 
@@ -59,6 +59,19 @@ impl Observer {
             self.decode(*digest, store).is_none_or(|all| all.iter().any(|it| it.base == Base::Repo))
         });
         witness
+    }
+
+    /// Whether the check followed a link of the repo that leads out of it.
+    pub fn links_out(&mut self, witness: &Witness, store: &mut dyn Sections) -> bool {
+        let root = self.places.root.clone();
+        let leads_out = |fact: &Fact| {
+            fact.base == Base::Repo
+                && matches!(fact.state, State::Kind(Found::Link(_)))
+                && !canonical(&fact.path.under(&root)).starts_with(&root)
+        };
+        witness.inline.iter().any(leads_out)
+            || (witness.sections())
+                .any(|it| self.decode(it, store).is_none_or(|all| all.iter().any(leads_out)))
     }
 
     /// The facts that no longer hold: all of them, or at least `enough`.

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::servers::Server;
 use super::{clone_of, sealed};
 use crate::gate::support::{Gate, plus};
+use crate::packs::node;
 
 fn using_tool() -> Gate {
     Gate::with(
@@ -81,4 +82,24 @@ fn a_fetched_result_does_not_outlast_the_install_that_it_was_fetched_for() {
     reader.check("").green().says("1 fetched");
     install(&reader, 2);
     reader.check("").red("lint");
+}
+
+#[test]
+fn a_package_that_is_linked_in_from_outside_counts_on_each_machine() {
+    let server = Server::cache();
+    let mut writer = node::project(&["typescript"]);
+    let app = json!({ "lang": "ts", "root": "app" });
+    writer.configure(json!({ "targets": { "app": app } }));
+    let options = json!({ "noEmit": true, "lib": ["es5"], "types": [], "module": "preserve" });
+    node::write_json(&writer, "app/tsconfig.json", &json!({ "compilerOptions": options }));
+    writer.write("app/a.ts", "import { one } from 'lib';\none.toFixed();\n");
+    let mut reader = clone_of(&writer);
+    node::link(&reader, &node::toolbox(&reader), "typescript");
+    for (gate, kind) in [(&mut writer, "number"), (&mut reader, "string")] {
+        gate.connect(&server.url());
+        gate.write("../lib/index.d.ts", format!("export const one: {kind};\n"));
+        gate.sh("ln -s ../../lib node_modules/lib");
+    }
+    writer.check("--only types --remote-write").green().says("1 published");
+    reader.check("--only types").red("app:types");
 }

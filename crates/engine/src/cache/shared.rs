@@ -136,9 +136,12 @@ impl Cache {
                 let key = graph.portable_key(step, *machine);
                 // A closed check's key has its tool by content, wherever that is installed.
                 let is_closed = graph.plan.check(step).inputs.reads != Reads::Open;
-                let witness = witness.map(|it| match is_closed {
-                    true => self.observer.in_repo(it, &mut InStore(&mut self.store)),
-                    false => it.clone(),
+                let (observer, store) = (&mut self.observer, &mut InStore(&mut self.store));
+                let witness = witness.map(|it| {
+                    // No key has a package that is linked in from elsewhere.
+                    let is_linked =
+                        graph.scope(step).lacks_installs && observer.links_out(it, store);
+                    if is_closed && !is_linked { observer.in_repo(it, store) } else { it.clone() }
                 });
                 shared.outbox.extend(key.map(|key| (key, (id, witness))));
             }
