@@ -57,7 +57,8 @@ fn verdict(db: &dyn Database, outcome: Outcome) -> Option<Verdict> {
         adapter,
         keying,
         findings_exit,
-        tool_version: check.command().and_then(|command| command.tool_version.as_deref()),
+        tool_version: (check.command())
+            .and_then(|it| it.compiler_version.as_deref().or(it.tool_version.as_deref())),
         is_adapters_own: check.cached_by_default,
         find_calls: checkride_packs::commands::tool_runs,
         stops_short: check.command().and_then(|command| command.stops_short),

@@ -191,6 +191,8 @@ pub struct Command {
     pub stops_short: Option<&'static str>,
     pub pin_source: Option<PinSource>,
     pub tool_version: Option<String>,
+    /// That of the compiler which the tool wraps, and whose ways it has.
+    pub compiler_version: Option<String>,
     pub toolchain_version: Option<String>,
 }
 

@@ -117,6 +117,12 @@ impl Call {
                 ("uvx", _) => skip_flags(words, at + 1, UV_SWITCHES, UV_OPTIONS)?,
                 ("npx" | "bunx", _) => skip_flags(words, at + 1, NPX_SWITCHES, "")?,
                 ("npm", "exec") if words.get(at + 2)? == "--" => at + 3,
+                ("mise", "exec" | "x") | ("nx-cloud", "record")
+                    if words.get(at + 2).is_some_and(|it| it == "--") =>
+                {
+                    at + 3
+                }
+                ("asdf", "exec") => at + 2,
                 ("poetry" | "pdm" | "pipenv" | "pipx" | "yarn", "run")
                 | ("pnpm" | "yarn", "exec" | "dlx") => skip_flags(words, at + 2, "", "")?,
                 ("pnpm" | "yarn", _) => at + 1,

@@ -44,6 +44,19 @@ fn vue_tsc() {
 }
 
 #[test]
+fn vue_tsc_is_baselined_across_references() {
+    let gate = with("vue", "vue-tsc");
+    let references = r#"{"files": [], "references": [{"path": "./tsconfig.app.json"}]}"#;
+    let old = "<script setup lang='ts'>const n: string = 1</script>\n";
+    write_all(&gate, &[("tsconfig.json", references), ("tsconfig.app.json", PROJECT.1)]);
+    gate.write("src/A.vue", old);
+    gate.check("baseline");
+    gate.check("--only types").green().says("1 baselined");
+    gate.write("src/B.vue", old);
+    gate.check("--only types").red("types").says("src/B.vue");
+}
+
+#[test]
 fn a_vue_project_without_its_checker_is_red() {
     let gate = project(&["typescript"]);
     gate.write("package-lock.json", "{}");

@@ -4,8 +4,10 @@ use super::listing::{self, Listing};
 use super::reader::Reader;
 use super::scope::Scope;
 use super::step::{Obstacle, Source};
-use super::text::{among, is_known, plain, program};
-use super::{cargo, hatch, just, make, package, pre_commit, script_runners, shell, tool_runs, tox};
+use super::text::{among, is_known, options, plain, program};
+use super::{
+    cargo, dotenv, hatch, just, make, package, pre_commit, script_runners, shell, tool_runs, tox,
+};
 use crate::command_line::{Call, assignment};
 
 /// Programs that only run the rest of their arguments, each with its options that take a value.
@@ -38,6 +40,9 @@ pub(super) fn read(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) {
     }
     // `uv run tox`, `npx run-s`
     let launched = Call::in_words(argv).map(|call| &argv[call.start - 1..]);
+    let launcher = &argv[..argv.len() - launched.map_or(argv.len(), <[_]>::len)];
+    let with_dotenv = loaded_by(reader, scope, launcher);
+    let scope = with_dotenv.as_ref().unwrap_or(scope);
     if launched.is_some_and(|rest| rest.len() < argv.len() && follow(reader, scope, rest)) {
         return;
     }
@@ -52,6 +57,27 @@ pub(super) fn read(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) {
     {
         reader.job.service = Some(argv[0].clone());
     }
+}
+
+/// The scope of what these words launch, if they load a `.env` file for it.
+fn loaded_by(reader: &mut Reader<'_>, scope: &Scope, launcher: &[String]) -> Option<Scope> {
+    let is_pipenv = program(launcher.first()?) == "pipenv";
+    let files = options(launcher, "--env-file").chain(is_pipenv.then_some(".env"));
+    let files = Vec::from_iter(files.filter_map(|it| scope.locate(it)));
+    let mut scope = (!files.is_empty()).then(|| scope.clone())?;
+    files.iter().rev().for_each(|file| dotenv::load(reader, &mut scope, file, is_pipenv));
+    Some(scope)
+}
+
+/// Reads a launcher's command in the directory that one of `flags` names. False if none does.
+fn elsewhere(reader: &mut Reader<'_>, scope: &Scope, argv: &[String], flags: &str) -> bool {
+    let own = argv.iter().take(3).position(|it| among(flags, it.split('=').next().unwrap_or(it)));
+    let Some((at, dir)) = own.zip(options(argv, flags).next()) else { return false };
+    let mut scope = scope.clone();
+    scope.change_dir(dir);
+    let rest = [&argv[..at], &argv[at + if argv[at].contains('=') { 1 } else { 2 }..]].concat();
+    reader.nested(&scope, |reader| read(reader, &scope, &rest));
+    true
 }
 
 /// False if it calls nothing that can be read.
@@ -82,6 +108,8 @@ fn follow(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) -> bool {
         "tox" => tox::call(reader, scope, args),
         "pre-commit" | "pre_commit" | "prek" => pre_commit::call(reader, scope, name, args),
         "find" => find(reader, scope, args),
+        "poetry" => elsewhere(reader, scope, argv, "-C --directory"),
+        "uv" => elsewhere(reader, scope, argv, "--directory"),
         _ => shell::is_shell(name) && shell::call(reader, scope, args),
     }
 }

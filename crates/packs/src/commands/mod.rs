@@ -3,6 +3,7 @@
 mod call;
 mod cargo;
 mod data;
+mod dotenv;
 mod github;
 mod gitlab;
 mod hatch;

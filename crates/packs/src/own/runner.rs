@@ -10,6 +10,7 @@ pub(super) enum Kind {
     Manager,
 }
 
+#[derive(Clone)]
 pub(super) struct Runner {
     pub kind: Kind,
     pub tasks: Vec<String>,

@@ -29,9 +29,9 @@ impl Finder<'_> {
             let workspace = self.workspace(&Workspace::root_of(self.info, &step.dir));
             for member in &workspace.members {
                 let before =
-                    runner.tasks.iter().map(|it| workspace.before(runner.kind, member, it));
+                    runner.tasks.iter().map(|it| workspace.before(runner.kind, Some(member), it));
                 for task in before.flatten().chain(runner.tasks.iter().cloned()) {
-                    let name = super::tasks::name_of(&task);
+                    let name = super::workspace::name_of(&task);
                     let script = commands::of_script(self.info, &member.dir, name, &runner.args);
                     all.extend(script.iter().flat_map(|it| &it.steps).filter_map(of_step));
                 }

@@ -194,6 +194,9 @@ impl Finder<'_> {
             let (slot, cause) = match roles::of_call(&step.argv) {
                 _ if !caller.in_ci => return hooks::left_out(step).map(str::to_owned),
                 Some(role) => (role.slot, "what it runs could not be read"),
+                None if unknown::launches_a_tool(&step.argv) => {
+                    ("lint", "checkride cannot tell what its launcher does")
+                }
                 None if unknown::is_a_check(step) => ("lint", "checkride has no adapter for it"),
                 None => return None,
             };

@@ -8,7 +8,7 @@ use checkride_model::{Fate, RelPath};
 use super::finder::{Caller, Finder, hindrance};
 use super::runner::{Kind, Runner};
 use super::scripts::step_of;
-use super::workspace::{Member, Workspace};
+use super::workspace::{Member, Workspace, name_of};
 use super::{Builds, What, roles};
 use crate::commands::{self, Obstacle, Step};
 use crate::node::Place;
@@ -74,10 +74,25 @@ impl Finder<'_> {
             let (argv, dir) = (runner.command.clone(), member.dir.clone());
             self.take_step(&Step { argv, dir, globs: Vec::new(), ..step.clone() }, caller);
         }
+        // A task that is no check itself may stand for those that it depends on.
+        let is_plain = |task: &&String| roles::of(name_of(task)).is_none();
+        let implied =
+            runner.tasks.iter().filter(is_plain).flat_map(|it| workspace.before_any(runner, it));
+        let implied = implied.filter(|it| !is_plain(&it) && !it.starts_with('^'));
+        let (implied, bare) =
+            (BTreeSet::from_iter(implied), Runner { args: Vec::new(), ..runner.clone() });
+        let named = runner.tasks.iter().map(|it| (it, runner));
+        let all = implied.iter().map(|it| (it, &bare)).chain(named);
         // Its tasks wait only for what its config says, so a build among them comes last.
-        let (builds, checks): (Vec<_>, Vec<_>) = runner.tasks.iter().partition(|it| *it == "build");
-        for task in checks.into_iter().chain(builds) {
+        let (builds, checks): (Vec<_>, Vec<_>) = all.partition(|it| it.0 == "build");
+        let known = (self.added.len(), self.own.commands.len());
+        for (task, runner) in checks.into_iter().chain(builds) {
             self.take_in_each(step, runner, &workspace, task, caller);
+        }
+        let is_untouched = known == (self.added.len(), self.own.commands.len());
+        let may_check = runner.tasks.iter().filter(is_plain).any(|it| roles::says_check(it));
+        if let Some(at) = caller.command.filter(|_| is_untouched && may_check && caller.in_ci) {
+            self.own.commands[at].fate = Fate::Lacking("what it runs could not be read".to_owned());
         }
     }
 
@@ -101,8 +116,9 @@ impl Finder<'_> {
         }
         let mut members = workspace.chosen(filters);
         members.retain(|member| member.has(name) && !task.starts_with("//#"));
-        let before = members.iter().flat_map(|member| workspace.before(kind, member, name));
-        let before = BTreeSet::from_iter(before.map(|it| name_of(&it).to_owned()));
+        let (of_root, before): (Vec<_>, Vec<_>) =
+            workspace.before_any(runner, task).into_iter().partition(|it| it.starts_with("//#"));
+        let before = BTreeSet::from_iter(before.iter().map(|it| name_of(it).to_owned()));
         let libraries = || workspace.depended_on().filter(|it| it.has("build"));
         let having =
             |script: &'_ str| Vec::from_iter(workspace.members.iter().filter(|it| it.has(script)));
@@ -113,6 +129,7 @@ impl Finder<'_> {
         };
         let can_split = members.iter().all(|it| (self.is_target)(&it.dir))
             && before.iter().all(is_ours_to_run)
+            && of_root.iter().all(|it| roles::of(name_of(it)).is_some())
             && !(kind == Kind::Nx && workspace.has_nx_targets(self.info));
         if let Some(role) = role.filter(|_| !can_split) {
             if !caller.only_tools {
@@ -136,6 +153,10 @@ impl Finder<'_> {
         if kind == Kind::Turbo && (workspace.members.is_empty() || workspace.has_root_task(name)) {
             self.take_script(root, name, &runner.args, caller);
         }
+        let alone = before.iter().filter(|_| workspace.members.is_empty());
+        for script in of_root.iter().chain(alone) {
+            self.take_script(root, name_of(script), &[], caller);
+        }
         // One package's build is no reason for the next one's checks to wait.
         let mut built = self.built.clone();
         let earlier = built.len();
@@ -144,6 +165,11 @@ impl Finder<'_> {
             built.extend(self.built.drain(earlier..));
         }
         for script in before.iter().filter(|it| *it != name && *it != "build") {
+            // It was taken as a task that this one implies.
+            let slot = roles::of(script).filter(|_| role.is_none()).map(|it| it.slot);
+            if slot.is_some_and(|slot| self.delegated.contains(&(root.clone(), slot))) {
+                continue;
+            }
             for member in having(script) {
                 self.take_task(workspace, kind, member, script, &[], caller);
                 self.built.truncate(earlier);
@@ -161,7 +187,7 @@ impl Finder<'_> {
         args: &[String],
         caller: &Caller,
     ) {
-        let before = workspace.before(kind, member, name);
+        let before = workspace.before(kind, Some(member), name);
         let needs = Builds {
             own: before.contains("build"),
             of_dependencies: before.iter().any(|it| it != "build" && name_of(it) == "build"),
@@ -203,9 +229,4 @@ impl Finder<'_> {
         let read = || Rc::new(Workspace::at(self.info, root, None));
         self.workspaces.entry(root.clone()).or_insert_with(read).clone()
     }
-}
-
-/// The script in `name`, `^name` or `package#name`.
-pub(super) fn name_of(task: &str) -> &str {
-    task.rsplit(['^', '#']).next().unwrap_or(task)
 }

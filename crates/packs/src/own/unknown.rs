@@ -43,6 +43,17 @@ pub(super) fn is_a_check(step: &Step) -> bool {
         })
 }
 
+/// Whether a tool that we know stands behind a launcher, or a launcher's flag, that we do not.
+pub(super) fn launches_a_tool(argv: &[String]) -> bool {
+    let words = &argv[Call::in_words(argv).map_or(0, |call| call.start)..];
+    let verb = words.iter().position(|it| among("run exec x --", it));
+    let is_a_tool = |at: usize| {
+        Invocation::read(&words[at..]).is_some_and(|it| !it.is_fixer)
+            && !words[..at].iter().any(|it| among("install add binstall", it))
+    };
+    verb.is_some_and(|verb| (verb + 1..words.len()).any(is_a_tool)) && argv[0] != "git"
+}
+
 fn among(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|it| it == word)
 }

@@ -7,7 +7,7 @@ use checkride_model::RelPath;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use super::runner::Kind;
+use super::runner::{Kind, Runner};
 use crate::json::strings;
 use crate::node::{Package, Place};
 use crate::repo_info::RepoInfo;
@@ -129,11 +129,13 @@ impl Workspace {
         self.nx.iter().any(|json| json.to_string().contains(&format!("\"{task}\"")))
     }
 
-    /// All that must run before the task, each as `name`, `^name` or `package#name`.
-    pub fn before(&self, kind: Kind, member: &Member, task: &str) -> BTreeSet<String> {
+    /// All that must run before the task, each as `name`, `^name` or `package#name`. With no
+    /// `member`, by the root's config alone.
+    pub fn before(&self, kind: Kind, member: Option<&Member>, task: &str) -> BTreeSet<String> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![task.to_owned()]);
         while let Some(task) = pending.pop() {
-            let name = task.rsplit(['^', '#']).next().unwrap_or_default();
+            let (member, name) =
+                if task.starts_with("//#") { (None, &*task) } else { (member, name_of(&task)) };
             for item in
                 self.setting(kind, member, name, "dependsOn").as_array().into_iter().flatten()
             {
@@ -148,6 +150,18 @@ impl Workspace {
         found
     }
 
+    /// The same in any package that the runner chooses, which need not have the task's script.
+    pub fn before_any(&self, runner: &Runner, task: &str) -> BTreeSet<String> {
+        let members = match task.split_once('#') {
+            Some(("//", _)) => Vec::new(),
+            Some((package, _)) => self.chosen(&[package.to_owned()]),
+            None => self.chosen(&runner.filters),
+        };
+        let of_root = members.is_empty().then(|| self.before(runner.kind, None, task));
+        let of_members = members.iter().map(|it| self.before(runner.kind, Some(it), name_of(task)));
+        of_members.chain(of_root).flatten().collect()
+    }
+
     /// The globs of what the task writes, from the package. A glob over sources would take them
     /// out of the check's inputs, so only those in git-ignored directories count.
     pub fn outputs(
@@ -157,7 +171,7 @@ impl Workspace {
         member: &Member,
         task: &str,
     ) -> Vec<String> {
-        let all = strings(self.setting(kind, member, task, "outputs"));
+        let all = strings(self.setting(kind, Some(member), task, "outputs"));
         let all = all.map(|glob| glob.strip_prefix("{projectRoot}/").unwrap_or(glob));
         let is_ignored = |glob: &&str| {
             let dir = member.dir.resolve(globs::fixed_part(glob)).filter(|it| *it != member.dir);
@@ -168,12 +182,22 @@ impl Workspace {
         all.filter(is_ignored).map(Into::into).collect()
     }
 
-    fn setting<'w>(&'w self, kind: Kind, member: &'w Member, task: &str, key: &str) -> &'w Value {
+    fn setting<'w>(
+        &'w self,
+        kind: Kind,
+        member: Option<&'w Member>,
+        task: &str,
+        key: &str,
+    ) -> &'w Value {
         let found = match (kind, &self.turbo, &self.nx) {
             (Kind::Turbo, Some(json), _) => {
-                let own = member.turbo.iter().map(|json| &turbo_tasks(json)[task][key]);
+                let own = member
+                    .iter()
+                    .flat_map(|it| &it.turbo)
+                    .map(|json| &turbo_tasks(json)[task][key]);
                 let tasks = turbo_tasks(json);
-                let shared = tasks.get(format!("{}#{task}", member.name())).unwrap_or(&tasks[task]);
+                let named = member.and_then(|it| tasks.get(format!("{}#{task}", it.name())));
+                let shared = named.unwrap_or(&tasks[task]);
                 own.chain([&shared[key]]).find(|it| !it.is_null())
             }
             (Kind::Nx | Kind::Lerna, _, Some(json)) => Some(&json["targetDefaults"][task][key]),
@@ -186,4 +210,9 @@ impl Workspace {
 /// Turborepo 1 calls them a pipeline.
 fn turbo_tasks(json: &Value) -> &Value {
     json.get("tasks").unwrap_or(&json["pipeline"])
+}
+
+/// The script in `name`, `^name` or `package#name`.
+pub(super) fn name_of(task: &str) -> &str {
+    task.rsplit(['^', '#']).next().unwrap_or(task)
 }

@@ -248,6 +248,10 @@ impl Resolver<'_> {
         }
         let adapter = found.adapter().expect("the rest have one");
         self.fill(check, site, adapter, entry, layers)?;
+        let (head, verb) = (adapter.run.head(), found.invocation().and_then(|it| it.verb));
+        if let Some(((tool, _), verb)) = head.rsplit_once(' ').zip(verb) {
+            check.description = check.description.replace(head, &format!("{tool} {verb}"));
+        }
         if let Action::Spawn(command) = &mut check.action {
             command.is_optional = found.is_optional && check.origin != Some(Origin::Config);
         }

@@ -326,6 +326,47 @@ fn turbos_config_gives_needs_and_outputs() {
 }
 
 #[test]
+fn a_task_brings_the_checks_that_it_depends_on() {
+    let both = ["a:lint eslint", "lint oxlint"];
+    for (line, root_task, expected) in [
+        ("turbo run lint", "check-root", &both[..]),
+        ("turbo run ci", "check-root", &both),
+        ("turbo ci", "check-root", &both),
+        ("turbo run check", "check-root", &both),
+        // Only Turborepo knows what that one is for.
+        ("turbo run ci", "codegen", &["lint script"]),
+    ] {
+        let tasks = json!({
+            "lint": {"dependsOn": [format!("//#{root_task}")]},
+            "ci": {"dependsOn": ["lint"]},
+            "check": {"dependsOn": ["lint"]},
+            format!("//#{root_task}"): {},
+        });
+        let root = json!({root_task: if root_task == "codegen" { "node a.js" } else { "oxlint" }});
+        let repo = workspace(root, Some(tasks), &[("a", json!({"lint": "eslint ."}))]);
+        let mut plan = plan(&with_ci(repo, &[&[&format!("npx {line}")]]));
+        plan.sort();
+        assert_eq!(plan, expected, "{line}");
+    }
+}
+
+#[test]
+fn a_tool_behind_a_launcher_is_run_or_else_named() {
+    let repo = |line: &str| with_ci(package(json!({}), &[("web/a.js", "")]), &[&[line]]);
+    for launcher in ["mise exec --", "mise x --", "asdf exec", "npx nx-cloud record --"] {
+        let check = repo(&format!("{launcher} eslint --quiet")).check("{}", "lint");
+        assert!(argv(&check).contains(" --quiet"), "{launcher}: {}", argv(&check));
+    }
+    for launcher in ["poetry -C web run", "uv run --directory=web", "uv --directory web run"] {
+        assert_eq!(repo(&format!("{launcher} eslint")).check("{}", "lint").root.to_string(), "web");
+    }
+    for line in ["pdm run -p . ruff check", "mise exec node@20 -- eslint", "nx e2e app"] {
+        let project = without_config(&repo(line), &Consumer::default());
+        assert!(matches!(fate(&project, line), Fate::Lacking(_)), "{line}");
+    }
+}
+
+#[test]
 fn a_runner_runs_as_it_is_where_we_cannot_take_it_apart() {
     let root = json!({"test": "turbo run test --filter=...[main]"});
     let tasks = json!({"test": {"dependsOn": ["codegen"]}});

@@ -41,7 +41,7 @@ fn flags_survive_and_ours_take_the_place_of_reporters() {
             "cargo clippy --tests -- -W clippy::all",
             "cargo-clippy --offline --message-format=json --tests -- -W clippy::all",
         ),
-        ("cargo build --release", "cargo check --offline --message-format=json --release"),
+        ("cargo build --release", "cargo build --offline --message-format=json --release"),
         ("cargo fmt --all -- --check", "cargo-fmt --check --all"),
         ("uv run --group t python -I -m pytest -vv -ra --junitxml a.xml t", "pytest -q t"),
         ("coverage run -m pytest --cov --cov-report xml tests", "pytest -q tests --cov"),

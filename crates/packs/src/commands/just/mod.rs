@@ -11,6 +11,7 @@ use checkride_model::RelPath;
 
 use self::expression::Values;
 use self::parse::{Justfile, Recipe};
+use super::dotenv;
 use super::reader::Reader;
 use super::scope::Scope;
 use super::shell::{self, Options};
@@ -18,7 +19,8 @@ use super::step::{Link, Obstacle, Source};
 use super::text::{among, is_known, option, plain};
 
 const NAMES: [&str; 4] = ["justfile", "Justfile", ".justfile", "JUSTFILE"];
-const OPTIONS: &str = "-f --justfile -d --working-directory --color --shell --dotenv-path -E";
+const OPTIONS: &str = "-f --justfile -d --working-directory --color --shell --dotenv-path -E \
+    --dotenv-filename";
 const SWITCHES: &str = "-v --verbose -q --quiet --unstable --yes --timestamp --no-dotenv --explain";
 
 struct Just {
@@ -64,7 +66,9 @@ pub(super) fn call(reader: &mut Reader<'_>, scope: &Scope, args: &[String]) -> b
     if let Some(dir) = option(flags, "-d --working-directory").and_then(|it| scope.locate(it)) {
         just.dir = dir;
     }
-    let is_followed = just.run_all(reader, scope, rest);
+    let mut scope = scope.clone();
+    just.load_dotenv(reader, &mut scope, flags);
+    let is_followed = just.run_all(reader, &scope, rest);
     if !is_followed {
         reader.cannot_tell(&path, "just", args);
     }
@@ -80,6 +84,26 @@ impl Just {
     ) -> Self {
         let (file, dir) = (Justfile::load(reader, path), path.parent().unwrap_or_default());
         Self { file, dir, called_in: scope.dir.clone(), values, done: BTreeSet::new() }
+    }
+
+    fn load_dotenv(&mut self, reader: &mut Reader<'_>, scope: &mut Scope, flags: &[String]) {
+        let mut setting = |flag: &str, name: &str| {
+            let written = self.file.settings.get(name).cloned();
+            let evaluated = || Some(self.evaluate(reader, scope, &Values::new(), &written?));
+            option(flags, flag).map(str::to_owned).or_else(evaluated)
+        };
+        let path = setting("-E --dotenv-path", "dotenv-path");
+        let name = setting("--dotenv-filename", "dotenv-filename");
+        let overrides = self.file.is_set("dotenv-override");
+        let is_on = ["dotenv-load", "dotenv-required"].iter().any(|it| self.file.is_set(it));
+        let file = match (path, name) {
+            (Some(path), _) => self.dir.resolve(path),
+            (None, None) if !is_on && !overrides => None,
+            (None, name) => reader.sources.nearest(&self.dir, &[name.as_deref().unwrap_or(".env")]),
+        };
+        if let Some(file) = file.filter(|_| !flags.iter().any(|it| it == "--no-dotenv")) {
+            dotenv::load(reader, scope, &file, overrides);
+        }
     }
 
     /// Each recipe takes as many of the words after it as it has parameters.

@@ -63,3 +63,21 @@ fn what_cannot_be_followed_says_so() {
     let found = of_command("just", &[("justfile", "a: a\n  t\nwhat is this")]);
     assert_eq!(found, ["t", "? justfile: line 3 is no recipe, variable or setting"]);
 }
+
+#[test]
+fn a_committed_dotenv_file_gives_its_variables_where_it_is_loaded() {
+    let check = |command: &str, settings: &str, dotenv: &str, expected: &str| {
+        let justfile = format!("{settings}\nt:\n    t\n");
+        let files = [("justfile", &*justfile), (".env", dotenv), ("ci.env", "B=2\n")];
+        assert_eq!(of_command(command, &files), [expected], "{command}; {settings}");
+    };
+    let dotenv = "# A comment\nexport A='1' # Another\n";
+    check("just t", "", dotenv, "t");
+    check("just t", "set dotenv-load", dotenv, "A=1 t");
+    check("A=0 just t", "set dotenv-load", dotenv, "A=0 t");
+    check("just --no-dotenv t", "set dotenv-load", dotenv, "t");
+    check("just t", "set dotenv-filename := 'ci.env'", dotenv, "B=2 t");
+    check("just t", "set dotenv-load", "A=$HOME\n", "t # Unevaluated(.env)");
+    check("pipenv run t", "", dotenv, "A=1 pipenv run t");
+    check("uv run --env-file ci.env t", "", dotenv, "B=2 uv run --env-file ci.env t");
+}

@@ -20,6 +20,8 @@ pub(super) const CHECK: Usage = Usage {
     names: &["cargo check", "cargo c", "cargo build", "cargo b"],
     adjust: |it| {
         it.builds = it.name.starts_with("cargo b");
+        // Some errors come only with code generation or linking.
+        it.verb = it.builds.then_some("build");
         builds_here(it)
     },
     ..COMPILES

@@ -103,7 +103,7 @@ const TSCONFIG_BASE: &str = r#"{
 
 /// An incremental build overlooks honest edits too: to a file outside `include`, to a package's
 /// `type`, or a new file that wins an import. So ours is always forced, and our own cache skips it.
-fn refine(draft: &mut Draft<'_>) -> Refined {
+pub(super) fn refine(draft: &mut Draft<'_>) -> Refined {
     if draft.as_shipped {
         layout::check_in_private(draft);
     } else {
