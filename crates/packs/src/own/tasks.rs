@@ -79,8 +79,12 @@ impl Finder<'_> {
         let implied =
             runner.tasks.iter().filter(is_plain).flat_map(|it| workspace.before_any(runner, it));
         let implied = implied.filter(|it| !is_plain(&it) && !it.starts_with('^'));
-        let (implied, bare) =
-            (BTreeSet::from_iter(implied), Runner { args: Vec::new(), ..runner.clone() });
+        let mut implied = BTreeSet::from_iter(implied);
+        // A build alone only prepares for it.
+        if implied.iter().all(|it| name_of(it) == "build") {
+            implied.clear();
+        }
+        let bare = Runner { args: Vec::new(), ..runner.clone() };
         let named = runner.tasks.iter().map(|it| (it, runner));
         let all = implied.iter().map(|it| (it, &bare)).chain(named);
         // Its tasks wait only for what its config says, so a build among them comes last.

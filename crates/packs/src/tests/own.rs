@@ -351,6 +351,14 @@ fn a_task_brings_the_checks_that_it_depends_on() {
 }
 
 #[test]
+fn a_build_does_not_stand_for_the_task_that_needs_it() {
+    let tasks = json!({"e2e": {"dependsOn": ["build"]}});
+    let repo = workspace(json!({}), Some(tasks), &[("a", json!({"build": "tsup"}))]);
+    let project = without_config(&with_ci(repo, &[&["npx turbo run e2e"]]), &Consumer::default());
+    assert!(matches!(fate(&project, "npx turbo run e2e"), Fate::Lacking(_)));
+}
+
+#[test]
 fn a_tool_behind_a_launcher_is_run_or_else_named() {
     let repo = |line: &str| with_ci(package(json!({}), &[("web/a.js", "")]), &[&[line]]);
     for launcher in ["mise exec --", "mise x --", "asdf exec", "npx nx-cloud record --"] {
