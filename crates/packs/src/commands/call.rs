@@ -59,19 +59,23 @@ pub(super) fn read(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) {
     }
 }
 
-/// The scope of what these words launch, if they load a `.env` file for it.
+/// The scope of what these words launch, if they load variables for it.
 fn loaded_by(reader: &mut Reader<'_>, scope: &Scope, launcher: &[String]) -> Option<Scope> {
     let is_pipenv = program(launcher.first()?) == "pipenv";
     let files = options(launcher, "--env-file").chain(is_pipenv.then_some(".env"));
     let files = Vec::from_iter(files.filter_map(|it| scope.locate(it)));
-    let mut scope = (!files.is_empty()).then(|| scope.clone())?;
+    let is_mise = program(&launcher[0]) == "mise";
+    let mut scope = (is_mise || !files.is_empty()).then(|| scope.clone())?;
+    is_mise.then(|| dotenv::load_mises(reader, &mut scope));
     files.iter().rev().for_each(|file| dotenv::load(reader, &mut scope, file, is_pipenv));
     Some(scope)
 }
 
 /// Reads a launcher's command in the directory that one of `flags` names. False if none does.
 fn elsewhere(reader: &mut Reader<'_>, scope: &Scope, argv: &[String], flags: &str) -> bool {
-    let own = argv.iter().take(3).position(|it| among(flags, it.split('=').next().unwrap_or(it)));
+    let mut words = argv.iter().skip(1).take_while(|it| it.starts_with('-') || *it == "run");
+    let own =
+        words.position(|it| among(flags, it.split('=').next().unwrap_or(it))).map(|at| at + 1);
     let Some((at, dir)) = own.zip(options(argv, flags).next()) else { return false };
     let mut scope = scope.clone();
     scope.change_dir(dir);

@@ -80,8 +80,9 @@ impl Finder<'_> {
             runner.tasks.iter().filter(is_plain).flat_map(|it| workspace.before_any(runner, it));
         let implied = implied.filter(|it| !is_plain(&it) && !it.starts_with('^'));
         let mut implied = BTreeSet::from_iter(implied);
-        // A build alone only prepares for it.
-        if implied.iter().all(|it| name_of(it) == "build") {
+        let may_check = runner.tasks.iter().filter(is_plain).any(|it| roles::says_check(it));
+        // A build alone only prepares for such a task.
+        if may_check && implied.iter().all(|it| name_of(it) == "build") {
             implied.clear();
         }
         let bare = Runner { args: Vec::new(), ..runner.clone() };
@@ -94,7 +95,6 @@ impl Finder<'_> {
             self.take_in_each(step, runner, &workspace, task, caller);
         }
         let is_untouched = known == (self.added.len(), self.own.commands.len());
-        let may_check = runner.tasks.iter().filter(is_plain).any(|it| roles::says_check(it));
         if let Some(at) = caller.command.filter(|_| is_untouched && may_check && caller.in_ci) {
             self.own.commands[at].fate = Fate::Lacking("what it runs could not be read".to_owned());
         }

@@ -159,7 +159,9 @@ impl Workspace {
         };
         let of_root = members.is_empty().then(|| self.before(runner.kind, None, task));
         let of_members = members.iter().map(|it| self.before(runner.kind, Some(it), name_of(task)));
-        of_members.chain(of_root).flatten().collect()
+        let is_also_roots = runner.kind == Kind::Turbo && self.has_root_task(task);
+        let as_roots = is_also_roots.then(|| self.before(runner.kind, None, &format!("//#{task}")));
+        of_members.chain(of_root).chain(as_roots).flatten().collect()
     }
 
     /// The globs of what the task writes, from the package. A glob over sources would take them

@@ -351,6 +351,17 @@ fn a_task_brings_the_checks_that_it_depends_on() {
 }
 
 #[test]
+fn a_root_task_brings_the_checks_of_packages_that_it_depends_on() {
+    for task in ["lint", "ci"] {
+        let tasks = json!({format!("//#{task}"): {"dependsOn": ["@x/a#lint:js"]}});
+        let repo = workspace(json!({}), Some(tasks), &[("a", json!({"lint:js": "eslint ."}))]);
+        let line = format!("npx turbo run {task}");
+        let project = without_config(&with_ci(repo, &[&[&line]]), &Consumer::default());
+        assert_eq!(fate(&project, &line), Fate::Checks(vec!["a:lint".to_owned()]));
+    }
+}
+
+#[test]
 fn a_build_does_not_stand_for_the_task_that_needs_it() {
     let tasks = json!({"e2e": {"dependsOn": ["build"]}});
     let repo = workspace(json!({}), Some(tasks), &[("a", json!({"build": "tsup"}))]);
@@ -365,7 +376,9 @@ fn a_tool_behind_a_launcher_is_run_or_else_named() {
         let check = repo(&format!("{launcher} eslint --quiet")).check("{}", "lint");
         assert!(argv(&check).contains(" --quiet"), "{launcher}: {}", argv(&check));
     }
-    for launcher in ["poetry -C web run", "uv run --directory=web", "uv --directory web run"] {
+    for launcher in
+        ["poetry -C web run", "uv run --frozen --no-sync --directory=web", "uv --directory web run"]
+    {
         assert_eq!(repo(&format!("{launcher} eslint")).check("{}", "lint").root.to_string(), "web");
     }
     for line in ["pdm run -p . ruff check", "mise exec node@20 -- eslint", "nx e2e app"] {

@@ -99,7 +99,10 @@ impl Just {
         let file = match (path, name) {
             (Some(path), _) => self.dir.resolve(path),
             (None, None) if !is_on && !overrides => None,
-            (None, name) => reader.sources.nearest(&self.dir, &[name.as_deref().unwrap_or(".env")]),
+            (None, name) => {
+                let name = name.as_deref().unwrap_or(".env");
+                reader.sources.nearest(&self.dir, &[name]).or(self.dir.resolve(name))
+            }
         };
         if let Some(file) = file.filter(|_| !flags.iter().any(|it| it == "--no-dotenv")) {
             dotenv::load(reader, scope, &file, overrides);

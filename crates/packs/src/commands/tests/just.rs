@@ -77,7 +77,12 @@ fn a_committed_dotenv_file_gives_its_variables_where_it_is_loaded() {
     check("A=0 just t", "set dotenv-load", dotenv, "A=0 t");
     check("just --no-dotenv t", "set dotenv-load", dotenv, "t");
     check("just t", "set dotenv-filename := 'ci.env'", dotenv, "B=2 t");
-    check("just t", "set dotenv-load", "A=$HOME\n", "t # Unevaluated(.env)");
+    check("just t", "set dotenv-load", "PATH=${PATH}\n", "t # Unevaluated(.env)");
+    check("just t", "set dotenv-load", "A=1\nB=${A}/2\n", "A=1 B=1/2 t");
+    let copied = [("justfile", "set dotenv-load\nt:\n    t\n"), ("ci.env", "B=2\n")];
+    assert_eq!(of_command("cp ci.env .env; just t", &copied), ["cp ci.env .env", "B=2 t"]);
+    let mise = [("mise.toml", "[env]\nA = '1'\n_.path = ['bin']\n")];
+    assert_eq!(of_command("mise x -- t", &mise), ["A=1 mise x -- t"]);
     check("pipenv run t", "", dotenv, "A=1 pipenv run t");
     check("uv run --env-file ci.env t", "", dotenv, "B=2 uv run --env-file ci.env t");
 }
