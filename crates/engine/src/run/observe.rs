@@ -137,7 +137,7 @@ impl Driver<'_> {
 fn may_clash(tests: &Trace, whole: &Trace, places: &Places) -> bool {
     let is_random = |access: &&Access| {
         let name = access.path.file_name().unwrap_or_default().as_encoded_bytes();
-        access.before.is_none() && checkride_packs::is_a_random_name(name)
+        access.before.is_none() && name.windows(6).any(|it| it.iter().all(u8::is_ascii_digit))
     };
     let random = FxHashSet::from_iter(whole.paths.iter().filter(is_random).map(|it| &*it.path));
     let mut written = tests.paths.iter().filter(|it| it.all_uses().contains(Uses::WRITTEN));

@@ -62,7 +62,7 @@ pub(crate) struct Place {
     shares_build_dir: bool,
     /// Whether a config names a program that starts the binaries.
     pub has_runner: bool,
-    /// Whether PyO3 is locked, whose build goes by the active virtual environment.
+    /// Whether it may use PyO3, whose build goes by the active virtual environment.
     pub uses_venv: bool,
     /// What every cargo command reads from here.
     inputs: Inputs,
@@ -113,7 +113,8 @@ impl Place {
             })
         });
         let (dir, has_runner) = (dir.clone(), settings.has_runner);
-        let locks_pyo3 = || cx.text(&root.join("Cargo.lock")).is_ok_and(|it| it.contains("\"pyo3"));
+        let locks_pyo3 =
+            || cx.text(&root.join("Cargo.lock")).ok().is_none_or(|it| it.contains("\"pyo3"));
         let uses_venv =
             cx.env.get("VIRTUAL_ENV").is_some() && info.cargo.locks_pyo3.get(&root, locks_pyo3);
         Self {

@@ -6,15 +6,7 @@ use checkride_model::RelPath;
 use super::reader::Reader;
 use super::scope::Scope;
 use super::step::{Obstacle, Step};
-
-const MISE_CONFIGS: [&str; 6] = [
-    "mise.toml",
-    ".mise.toml",
-    "mise/config.toml",
-    ".mise/config.toml",
-    ".config/mise.toml",
-    ".config/mise/config.toml",
-];
+use crate::pins::MISE_CONFIGS;
 
 /// A file that git ignores is a developer's own, which CI's checkout lacks.
 pub(super) fn load(reader: &mut Reader<'_>, scope: &mut Scope, file: &RelPath, overrides: bool) {
@@ -51,11 +43,23 @@ fn copied_to(reader: &Reader<'_>, scope: &Scope, file: &RelPath) -> Option<RelPa
     })
 }
 
-/// The `[env]` of the nearest config.
+/// The `[env]` of each config, the nearest last.
 pub(super) fn load_mises(reader: &mut Reader<'_>, scope: &mut Scope) {
-    let Some(file) = reader.sources.nearest(&scope.dir, &MISE_CONFIGS) else { return };
-    let config = reader.text(&file).and_then(|it| it.parse::<toml::Table>().ok());
-    for (name, value) in config.iter().flat_map(|it| it.get("env")?.as_table()).flatten() {
+    let names = MISE_CONFIGS.iter().filter(|name| name.ends_with(".toml"));
+    for dir in Vec::from_iter(scope.dir.ancestors()).into_iter().rev() {
+        for file in names.clone().map(|name| dir.join(name)) {
+            if reader.sources.is_file(&file) && !reader.sources.is_ignored(&file) {
+                load_mise(reader, scope, &file);
+            }
+        }
+    }
+}
+
+fn load_mise(reader: &mut Reader<'_>, scope: &mut Scope, file: &RelPath) {
+    let Some(config) = reader.text(file).and_then(|it| it.parse::<toml::Table>().ok()) else {
+        return scope.hinder(Obstacle::Unevaluated(file.to_string()));
+    };
+    for (name, value) in config.get("env").and_then(|it| it.as_table()).into_iter().flatten() {
         match value {
             toml::Value::String(text) if !text.contains("{{") => scope.export(name, text),
             toml::Value::Integer(number) => scope.export(name, number.to_string()),

@@ -141,9 +141,10 @@ fn of_find(args: &[&str]) -> Option<(Files, bool)> {
         files.include.push(format!("({tops})(/[^/]+){{0,{depth}}}$"));
         tests = rest;
     }
-    while let Some((pruned, ["-prune", "-o" | "-or", rest @ ..])) =
-        either(tests.strip_prefix(&["-type", "d"]).unwrap_or(tests), "(/|$)")
-    {
+    while let Some((pruned, ["-prune", "-o" | "-or", rest @ ..])) = match tests {
+        ["-type", "d", rest @ ..] => either(rest, "/"),
+        _ => either(tests, "(/|$)"),
+    } {
         // A pattern such as `.*` would prune where it starts.
         (has_action && !tests.contains(&".*")).then_some(())?;
         files.exclude.push(pruned);

@@ -801,6 +801,7 @@ fn a_command_gets_the_files_that_git_or_find_would_list() {
         ("find . -name gen -prune -o -iname '*.JS' -exec npx eslint {} +", "a.js src/b.js"),
         ("npx eslint $(find ./src \\( -name 'b*' -o -name '*.ts' \\))", "src/b.js src/c.ts"),
         ("make lint", "a.js src/b.js"),
+        ("npx eslint $(find src -type d -name '[bg]*' -prune -o -name '*.js' -print)", "src/b.js"),
         ("npx eslint $(find . -maxdepth 2 -name '*.js')", "a.js src/b.js"),
         ("npx eslint $(find src -maxdepth 1 -name '*.js')", "src/b.js"),
         ("npx eslint $(find src -type d -name gen -prune -o -name '*.js' -print)", "src/b.js"),

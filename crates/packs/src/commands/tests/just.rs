@@ -83,6 +83,10 @@ fn a_committed_dotenv_file_gives_its_variables_where_it_is_loaded() {
     assert_eq!(of_command("cp ci.env .env; just t", &copied), ["cp ci.env .env", "B=2 t"]);
     let mise = [("mise.toml", "[env]\nA = '1'\n_.path = ['bin']\n")];
     assert_eq!(of_command("mise x -- t", &mise), ["A=1 mise x -- t"]);
+    let nested = [mise[0], ("web/.config/mise/mise.toml", "[env]\nB = 2\n")];
+    assert_eq!(of_command("cd web; mise x -- t", &nested), ["web$ A=1 B=2 mise x -- t"]);
+    let broken = of_command("mise x -- t", &[("mise.toml", "[env\n")]);
+    assert_eq!(broken, ["mise x -- t # Unevaluated(mise.toml)"]);
     check("pipenv run t", "", dotenv, "A=1 pipenv run t");
     check("uv run --env-file ci.env t", "", dotenv, "B=2 uv run --env-file ci.env t");
 }
