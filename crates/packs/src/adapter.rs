@@ -183,6 +183,8 @@ pub(crate) struct Completes {
     pub adapter: &'static Adapter,
     /// Whether the directory has such a part.
     pub is_due: fn(&RepoInfo<'_>, &RelPath) -> bool,
+    /// The flags that it takes over from the repo's command for that adapter.
+    pub shares: &'static str,
 }
 
 /// A sign that a repo uses a tool.
@@ -281,7 +283,7 @@ pub(crate) struct Executable {
 
 /// A step that a check never takes for the user, and how the tool shows that it is due.
 pub(crate) struct MissingStep {
-    /// Text on either stream of a failed run.
+    /// Text in a line on either stream of a failed run. `…` stands for any text.
     pub signs: &'static [&'static str],
     /// `{program}` stands for the command.
     pub advice: &'static str,

@@ -77,7 +77,7 @@ fn adapter_of(check: &Check) -> Option<&'static Adapter> {
 fn missing_step(adapter: &Adapter, command: &Command, raw: &RawFiles) -> Option<String> {
     let step = adapter.missing_step.as_ref()?;
     let mut lines = raw.stdout.iter().chain(&raw.stderr).filter_map(|it| line_in(step.signs, it));
-    lines.find(|line| step.signs.iter().any(|sign| line.contains(sign)))?;
+    lines.find(|line| has_any(step.signs, line))?;
     let program = command.argv.split(|word| word == "--").next_back()?.first()?;
     Some(step.advice.replace("{program}", &program.to_string_lossy()))
 }
@@ -93,10 +93,14 @@ fn line_in(signs: &[&str], path: &Path) -> Option<String> {
         Ok(length) if (length as u64) < SEARCHED_BYTES => {
             let text = String::from_utf8_lossy(&bytes);
             let text = checkride_findings::uncoloured(&text);
-            text.lines().find(|line| signs.iter().any(|sign| line.contains(sign))).map(String::from)
+            text.lines().find(|line| has_any(signs, line)).map(String::from)
         }
         _ => Some("its stderr is too long to search".to_owned()),
     }
+}
+
+fn has_any(signs: &[&str], line: &str) -> bool {
+    signs.iter().any(|sign| sign.split('…').all(|part| line.contains(part)))
 }
 
 /// Whether the tool reached its end, and each thing that failed it lies in a file of the repo.

@@ -98,6 +98,19 @@ fn the_doctests_follow_nextest_in_each_library_that_has_them_on() {
     gate.check("").green().shows("snippets", json!({ "adapter": "cargo-doctest" }));
     gate.write("crates/on/src/lib.rs", failing);
     gate.check("").red("snippets").says("crates/on/src/lib.rs");
+
+    // They get the features of the repo's command.
+    gate.write("crates/on/Cargo.toml", package("on") + "[features]\nmore = []\n");
+    gate.write(
+        "crates/on/src/lib.rs",
+        "//! ```\n//! on::f();\n//! ```\n#[cfg(feature = \"more\")]\npub fn f() {}\n",
+    );
+    let job = json!({ "steps": [{ "run": "cargo nextest run --workspace --features on/more" }] });
+    gate.write(
+        ".github/workflows/ci.yml",
+        json!({ "on": "pull_request", "jobs": { "j": job } }).to_string(),
+    );
+    gate.check("").green().shows("snippets", json!({ "adapter": "cargo-doctest" }));
 }
 
 #[test]

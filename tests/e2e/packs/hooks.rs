@@ -70,6 +70,13 @@ fn a_hook_that_is_not_installed_is_not_downloaded() {
     assert!(gate.sh("cat .check/lint*").contains("transport 'https' not allowed"));
     workflow(&gate, &["true"]);
     gate.check("").green().says("pre-commit install-hooks");
+
+    // Another command of the runner's that fails is no missing install.
+    gate.sh("git init -q ../hooks && git -C ../hooks -c user.name=a -c user.email=a@b commit -q --allow-empty -m a");
+    let place = gate.sh("cd ../hooks && pwd");
+    let repo = json!({ "repo": place.trim(), "rev": "v9", "hooks": [{ "id": "x" }] });
+    node::write_json(&gate, CONFIG, &json!({ "repos": [repo] }));
+    gate.check("").red("lint");
 }
 
 #[test]

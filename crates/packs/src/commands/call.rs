@@ -6,7 +6,8 @@ use super::scope::Scope;
 use super::step::{Obstacle, Source};
 use super::text::{among, is_known, options, plain, program};
 use super::{
-    cargo, dotenv, hatch, just, make, package, pre_commit, script_runners, shell, tool_runs, tox,
+    cargo, dotenv, hatch, just, make, package, pdm, pre_commit, script_runners, shell, tool_runs,
+    tox,
 };
 use crate::command_line::{Call, assignment};
 
@@ -67,7 +68,8 @@ fn loaded_by(reader: &mut Reader<'_>, scope: &Scope, launcher: &[String]) -> Opt
     let is_mise = program(&launcher[0]) == "mise";
     let mut scope = (is_mise || !files.is_empty()).then(|| scope.clone())?;
     is_mise.then(|| dotenv::load_mises(reader, &mut scope));
-    files.iter().rev().for_each(|file| dotenv::load(reader, &mut scope, file, is_pipenv));
+    let loader = dotenv::Loader { overrides: is_pipenv, needs_braces: is_pipenv };
+    files.iter().rev().for_each(|file| dotenv::load(reader, &mut scope, file, loader));
     Some(scope)
 }
 
@@ -108,6 +110,7 @@ fn follow(reader: &mut Reader<'_>, scope: &Scope, argv: &[String]) -> bool {
         "cargo" => cargo::call(reader, scope, args),
         "make" | "gmake" => make::call(reader, scope, args),
         "hatch" => hatch::call(reader, scope, args),
+        "pdm" => elsewhere(reader, scope, argv, "-p --project") || pdm::call(reader, scope, args),
         "just" => just::call(reader, scope, args),
         "tox" => tox::call(reader, scope, args),
         "pre-commit" | "pre_commit" | "prek" => pre_commit::call(reader, scope, name, args),

@@ -130,6 +130,7 @@ fn of_find(args: &[&str]) -> Option<(Files, bool)> {
     let is_dotted = starts.iter().all(has_dot);
     (is_dotted || !starts.iter().any(has_dot)).then_some(())?;
     let dot = if is_dotted { r"\./" } else { "" };
+    let given = starts;
     let starts = Option::<Vec<_>>::from_iter(starts.iter().map(|it| at_or_below(dot, it)))?;
     let mut files = Files { include: vec![starts.join("|")], ..Files::default() };
     // With no action of its own, it prints what it prunes too.
@@ -145,8 +146,9 @@ fn of_find(args: &[&str]) -> Option<(Files, bool)> {
         ["-type", "d", rest @ ..] => either(rest, "/"),
         _ => either(tests, "(/|$)"),
     } {
-        // A pattern such as `.*` would prune where it starts.
-        (has_action && !tests.contains(&".*")).then_some(())?;
+        // Ours would also match a directory above the start, which find never visits.
+        let regex = regex::Regex::new(&pruned).ok()?;
+        (has_action && !given.iter().any(|it| regex.is_match(&format!("{it}/")))).then_some(())?;
         files.exclude.push(pruned);
         tests = rest;
     }

@@ -1,5 +1,6 @@
 //! The repo's own commands, as a flat list of steps. Nothing is run to find them.
 
+mod branches;
 mod call;
 mod cargo;
 mod data;
@@ -12,6 +13,7 @@ mod just;
 mod listing;
 mod make;
 mod package;
+mod pdm;
 mod platforms;
 mod pre_commit;
 mod reader;

@@ -107,6 +107,8 @@ pub enum Source {
     Just,
     /// One of tox's or Hatch's.
     Environment,
+    /// One of PDM's scripts.
+    Task,
     Shell,
     Hook,
 }

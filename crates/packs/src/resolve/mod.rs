@@ -24,6 +24,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use checkride_config::{CheckEntry, Checks, Config, ConfigError, TargetConfig};
+use checkride_model::summary::Origin;
 use checkride_model::{
     Action, Check, Globs, Inputs, Pack, Project, RelPath, SLOTS, Slot, SlotScope, Target, Tuning,
 };
@@ -337,7 +338,8 @@ impl<'a> Resolver<'a> {
                 continue;
             }
             let commands = self.placed.at(site.target, slot.name);
-            let is_implied = may_be_implied && self.completes_any(site, slot, &checks);
+            let shared = may_be_implied.then(|| self.completes(site, slot, &checks)).flatten();
+            let is_implied = shared.is_some();
             let is_run = || !commands.is_empty() || self.stand_in(site, slot).is_some();
             if !is_reachable && !is_implied && !is_run() {
                 continue;
@@ -347,7 +349,14 @@ impl<'a> Resolver<'a> {
                 || packs::spec(site.pack).adapters_for(slot.name).next().is_some()
                 || blocks().any(|block| block.contains_key(slot.name));
             if has_row {
-                let all = self.slot_checks(site, slot, own, commands, is_implied)?;
+                let mut all = self.slot_checks(site, slot, own, commands, is_implied)?;
+                if let Some((flags, [check])) = shared.zip(Some(&mut all[..]))
+                    && check.origin == Some(Origin::Detected)
+                    && commands.is_empty()
+                    && let Action::Spawn(command) = &mut Arc::make_mut(check).action
+                {
+                    command.argv.extend(flags.into_iter().map(Into::into));
+                }
                 checks.extend(all.into_iter().map(|check| (rank, check)));
             }
         }
@@ -366,15 +375,17 @@ impl<'a> Resolver<'a> {
         Ok(checks)
     }
 
-    /// Whether the slot checks what one of the site's earlier checks leaves out.
-    fn completes_any(&self, site: &Site<'_>, slot: &Slot, earlier: &[Ranked]) -> bool {
+    /// If the slot checks what one of the site's earlier checks leaves out, the flags that they share.
+    fn completes(&self, site: &Site<'_>, slot: &Slot, earlier: &[Ranked]) -> Option<Vec<String>> {
         let adapters = packs::spec(site.pack).adapters.iter();
         let mut all =
             adapters.filter_map(|it| it.completes.as_ref().filter(|_| it.slot == slot.name));
-        all.any(|it| {
+        all.find_map(|it| {
             let runs =
                 |check: &Check| !check.opt_in && check.adapter.as_deref() == Some(it.adapter.name);
-            earlier.iter().any(|(_, check)| runs(check)) && (it.is_due)(self.info, &site.root)
+            let (_, check) = earlier.iter().find(|(_, check)| runs(check))?;
+            let words = check.repo_words.as_deref().unwrap_or_default();
+            (it.is_due)(self.info, &site.root).then(|| crate::flags::only(words, it.shares))
         })
     }
 }

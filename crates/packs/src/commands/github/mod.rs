@@ -12,6 +12,7 @@ use checkride_model::RelPath;
 use serde_json::{Map, Value, json};
 
 use self::expression::Contexts;
+use super::branches::may_match_a_topic;
 use super::data::{self, entries, first, text, texts};
 use super::job::Job;
 use super::reader::Reader;
@@ -52,14 +53,16 @@ fn event(on: &Value) -> Option<&'static str> {
             && (types.is_empty()
                 || types.iter().any(|it| among("opened synchronize checks_requested", it)))
     };
-    // A push to any branch shows on that branch's pull request too.
+    // A push to a branch shows on its pull request too.
     let push = &on["push"];
     let is_any_branch = match &push["branches"] {
         Value::Null => {
             push["tags"].is_null() && push["tags-ignore"].is_null()
                 || !push["branches-ignore"].is_null()
         }
-        branches => texts(branches).iter().any(|it| among("* **", it)),
+        branches => texts(branches)
+            .iter()
+            .any(|it| it.contains('*') && !it.starts_with('!') && may_match_a_topic(it)),
     };
     let named =
         ["pull_request", "pull_request_target", "merge_group"].into_iter().find(follows_commits);

@@ -22,6 +22,9 @@ use super::text::{MAX_VALUE, ROOT, among};
 const KEYWORDS: &str =
     "default include stages variables workflow image services cache before_script after_script";
 
+/// Stands for the name of a merge request's branch.
+const TOPIC: &str = "topic";
+
 /// A merge request shows its own pipeline, or else that of its branch.
 const PIPELINES: [&[(&str, &str)]; 2] = [
     &[
@@ -29,14 +32,14 @@ const PIPELINES: [&[(&str, &str)]; 2] = [
         ("CI_MERGE_REQUEST_ID", "1"),
         ("CI_MERGE_REQUEST_IID", "1"),
         ("CI_MERGE_REQUEST_EVENT_TYPE", "detached"),
-        ("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "topic"),
+        ("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", TOPIC),
     ],
-    &[("CI_PIPELINE_SOURCE", "push"), ("CI_COMMIT_BRANCH", "topic")],
+    &[("CI_PIPELINE_SOURCE", "push"), ("CI_COMMIT_BRANCH", TOPIC)],
 ];
 const COMMON: [(&str, &str); 4] = [
     ("CI", "true"),
     ("GITLAB_CI", "true"),
-    ("CI_COMMIT_REF_NAME", "topic"),
+    ("CI_COMMIT_REF_NAME", TOPIC),
     ("CI_DEFAULT_BRANCH", "main"),
 ];
 

@@ -5,6 +5,8 @@ use std::iter::Peekable;
 use checkride_findings::pattern;
 use serde_json::Value;
 
+use super::TOPIC;
+use crate::commands::branches::may_match_a_topic;
 use crate::commands::data::{first, items, text, texts};
 use crate::commands::scope::Scope;
 use crate::commands::text::{among, is_known};
@@ -38,7 +40,8 @@ fn is_listed(scope: &Scope, list: &Value, needs_all: bool) -> bool {
     let matches = |name: &String| match name.split('@').next().unwrap_or(name) {
         "merge_requests" => is_request,
         "branches" | "pushes" => !is_request,
-        pattern => search(pattern, "topic") == Some(true),
+        pattern if !pattern.starts_with('/') => false,
+        pattern => search(pattern, TOPIC).unwrap_or(needs_all),
     };
     let refs = texts(if list.is_object() { &list["refs"] } else { list });
     let conditions = texts(&list["variables"]);
@@ -119,11 +122,7 @@ impl<'a> Condition<'a> {
 /// `pattern` is written `/…/flags`.
 fn search(pattern: &str, text: &str) -> Option<bool> {
     let (source, flags) = pattern.strip_prefix('/')?.rsplit_once('/')?;
-    Some(
-        regex::RegexBuilder::new(source)
-            .case_insensitive(flags.contains('i'))
-            .build()
-            .ok()?
-            .is_match(text),
-    )
+    let regex = regex::RegexBuilder::new(source).case_insensitive(flags.contains('i')).build();
+    let is_found = regex.ok()?.is_match(text);
+    (is_found || text != TOPIC || !may_match_a_topic(source)).then_some(is_found)
 }

@@ -20,6 +20,7 @@ fn only_workflows_that_a_pull_request_starts_are_read() {
         "{merge_group: }",
         "push",
         "{push: {branches: ['**']}}",
+        "{push: {branches: [main, 'feature/**']}}",
         "{pull_request: {types: [opened]}}",
     ] {
         assert!(runs(on), "{on}");
@@ -29,6 +30,7 @@ fn only_workflows_that_a_pull_request_starts_are_read() {
         "workflow_call",
         "{push: {branches: [main]}}",
         "{push: {tags: [v*]}}",
+        "{push: {branches: ['release/*', 'v*', '*.x', 'renovate/**', '!wip-*']}}",
         "{pull_request: {types: [closed]}}",
     ] {
         assert!(!runs(on), "{on}");

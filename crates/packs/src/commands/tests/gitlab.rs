@@ -42,6 +42,10 @@ fn only_jobs_that_a_merge_request_runs_are_read() {
         "",
         "only: [merge_requests]",
         "except: [tags]",
+        "only: [/^feature-/]",
+        "except: [/^docs-/]",
+        r"rules: [if: '$CI_COMMIT_BRANCH =~ /^JIRA-\d+/']",
+        "rules: [{if: $CI_COMMIT_BRANCH =~ /^wip/, when: never}, when: always]",
         r#"rules: [if: $CI_PIPELINE_SOURCE == "merge_request_event"]"#,
         "rules: [{if: $CI_COMMIT_TAG, when: never}, changes: [src/*]]",
         r#"rules: [if: '($CI_COMMIT_TAG || $CI_MERGE_REQUEST_IID) && $CI_PROJECT_PATH == "a/b"']"#,
@@ -51,6 +55,7 @@ fn only_jobs_that_a_merge_request_runs_are_read() {
     for keys in [
         "only: [main, tags]",
         "only: {variables: [$NIGHTLY]}",
+        r"only: ['/^v\d+/', '/^\d+-\d+-stable$/']",
         "when: manual",
         "rules: [if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH]",
         "rules: [if: $CI_COMMIT_REF_NAME =~ /^release/i]",

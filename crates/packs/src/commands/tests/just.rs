@@ -77,7 +77,11 @@ fn a_committed_dotenv_file_gives_its_variables_where_it_is_loaded() {
     check("A=0 just t", "set dotenv-load", dotenv, "A=0 t");
     check("just --no-dotenv t", "set dotenv-load", dotenv, "t");
     check("just t", "set dotenv-filename := 'ci.env'", dotenv, "B=2 t");
-    check("just t", "set dotenv-load", "PATH=${PATH}\n", "t # Unevaluated(.env)");
+    // `HOME` is set here too, but CI's is another.
+    check("just t", "set dotenv-load", "A=$HOME/a\nB=\"$CI ${C:-c}\"\n", "B=true c t");
+    check("just t", "set dotenv-load", "A='$CI'\nB=\\$CI$\n", "A=$CI B=$CI$ t");
+    check("pipenv run t", "", "A=$CI-${CI}\n", "A=$CI-true pipenv run t");
+    check("just t", "set dotenv-load", "A=\"open\n", "t # Unevaluated(.env)");
     check("just t", "set dotenv-load", "A=1\nB=${A}/2\n", "A=1 B=1/2 t");
     let copied = [("justfile", "set dotenv-load\nt:\n    t\n"), ("ci.env", "B=2\n")];
     assert_eq!(of_command("cp ci.env .env; just t", &copied), ["cp ci.env .env", "B=2 t"]);

@@ -6,6 +6,7 @@ mod hatch;
 mod just;
 mod make;
 mod package;
+mod pdm;
 mod pre_commit;
 mod shell;
 mod tool_runs;

@@ -93,7 +93,11 @@ pub(crate) const DOCTEST: Adapter = Adapter {
     description: "Documentation examples (cargo test --doc)",
     detect: MARKER,
     run: Run::Command("cargo test --offline --doc --workspace"),
-    completes: Some(Completes { adapter: &super::nextest::ADAPTER, is_due: doctests::are_due }),
+    completes: Some(Completes {
+        adapter: &super::nextest::ADAPTER,
+        is_due: doctests::are_due,
+        shares: "--all-features --features= -F=",
+    }),
     refine: Some(doctests::refine),
     parse: Some(parse_test::parse),
     usage: &usage::DOCTEST,

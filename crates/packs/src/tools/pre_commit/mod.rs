@@ -19,7 +19,11 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     // A hook may be a test.
     is_repeatable: false,
     missing_step: Some(MissingStep {
-        signs: &["An unexpected error has occurred: CalledProcessError: command: ("],
+        signs: &[
+            "error has occurred: CalledProcessError: command: (…'fetch'",
+            "error has occurred: CalledProcessError: command: (…'install'",
+            "error has occurred: CalledProcessError: command: (…'-mnodeenv'",
+        ],
         advice: "a hook is not installed. To install it, run: {program} install-hooks",
     }),
     configs: &[".pre-commit-config.yaml", ".pre-commit-config.yml"],
