@@ -173,6 +173,8 @@ fn tests_import_the_source_and_not_a_copy_that_is_installed() {
         ("src/demo.py", &[("demo.py", "")]),
         ("code/new/demo/__init__.py", &[("demo/__init__.py", "")]),
         ("src/demo/__init__.py", &[]),
+        // As pdm-backend leaves an editable install.
+        ("src/demo/__init__.py", &[("demo.pth", ""), (".gitignore", "*")]),
     ] {
         let gate = with_install(&[(file, "")], installed);
         fresh(&gate, "test").green();

@@ -2,10 +2,11 @@
 
 use checkride_findings::pattern;
 
-/// Its name is not known, so it may match any pattern but one for main lines, releases or bots.
+/// Its name is not known, so it may match any alternative but one for main lines, versions or bots.
 pub(super) fn may_match_a_topic(branches: &str) -> bool {
-    !pattern!(
-        r"(?i)main|master|trunk|develop|next|stable|release|prod|stag|deploy|publish|hotfix|renovate|dependabot|queue|\d|\\d|\.x|(^|[^a-z])(v|rel|rc|dev)([^a-z]|$)"
-    )
-    .is_match(&pattern!(r"(?i)[a-z]{2,}\\?[-_](\\d|\[0-9\])").replace_all(branches, "topic"))
+    let named = pattern!(
+        "(?i)main|master|trunk|develop|next|stable|release|prod|staging|deploy|publish|hotfix|renovate|dependabot|queue"
+    );
+    let version = pattern!(r"(?i)(^|[^a-z])v([^a-z]|$)|(\d|\\d|\]|\*)\+?\\?\.(x|\d|\\d|\[|\*$)");
+    branches.split('|').any(|it| !named.is_match(it) && !version.is_match(it))
 }

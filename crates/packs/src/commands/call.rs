@@ -6,8 +6,8 @@ use super::scope::Scope;
 use super::step::{Obstacle, Source};
 use super::text::{among, is_known, options, plain, program};
 use super::{
-    cargo, dotenv, hatch, just, make, package, pdm, pre_commit, script_runners, shell, tool_runs,
-    tox,
+    cargo, dotenv, hatch, just, make, mise, package, pdm, pre_commit, script_runners, shell,
+    tool_runs, tox,
 };
 use crate::command_line::{Call, assignment};
 
@@ -67,8 +67,8 @@ fn loaded_by(reader: &mut Reader<'_>, scope: &Scope, launcher: &[String]) -> Opt
     let files = Vec::from_iter(files.filter_map(|it| scope.locate(it)));
     let is_mise = program(&launcher[0]) == "mise";
     let mut scope = (is_mise || !files.is_empty()).then(|| scope.clone())?;
-    is_mise.then(|| dotenv::load_mises(reader, &mut scope));
-    let loader = dotenv::Loader { overrides: is_pipenv, needs_braces: is_pipenv };
+    is_mise.then(|| mise::load(reader, &mut scope));
+    let loader = dotenv::Loader { overrides: is_pipenv, is_pythons: is_pipenv };
     files.iter().rev().for_each(|file| dotenv::load(reader, &mut scope, file, loader));
     Some(scope)
 }

@@ -1,4 +1,4 @@
-//! The variables that a launcher loads from a `.env` file, or from mise's config.
+//! The variables that a launcher loads from a `.env` file.
 
 use checkride_findings::pattern;
 use checkride_findings::regex::Captures;
@@ -7,19 +7,17 @@ use checkride_model::RelPath;
 use super::reader::Reader;
 use super::scope::Scope;
 use super::step::{Obstacle, Step};
-use super::text::MAX_VALUE;
-use crate::pins::MISE_CONFIGS;
 
-/// Stands for `$` while a file is parsed. The parser would fill a reference from our own environment,
-/// which is not CI's and may hold a secret.
+/// Stands for the `$` of a reference while a file is parsed. dotenvy would fill one from our own
+/// environment, which is not CI's and may hold a secret.
 const DOLLAR: &str = "\u{E000}";
 
 #[derive(Clone, Copy)]
 pub(super) struct Loader {
     /// Whether the file wins over a variable that is already set.
     pub overrides: bool,
-    /// Whether `$NAME` is plain text, as it is to python-dotenv.
-    pub needs_braces: bool,
+    /// Whether python-dotenv reads it, which has a grammar of its own.
+    pub is_pythons: bool,
 }
 
 /// A file that git ignores is a developer's own, which CI's checkout lacks.
@@ -27,17 +25,8 @@ pub(super) fn load(reader: &mut Reader<'_>, scope: &mut Scope, file: &RelPath, l
     let file = &copied_to(reader, scope, file).unwrap_or(file.clone());
     let is_own = reader.sources.is_file(file) && !reader.sources.is_ignored(file);
     let Some(text) = is_own.then(|| reader.text(file)).flatten() else { return };
-    let text =
-        pattern!(r"\\.|=[ \t]*'[^']*'|\$\{?").replace_all(
-            &text,
-            |found: &Captures<'_>| match &found[0] {
-                "$" if loader.needs_braces => r"\$".to_owned(),
-                reference @ ("$" | "${") => reference.replace('$', DOLLAR),
-                plain => plain.to_owned(),
-            },
-        );
-    let Ok(variables) = Result::<Vec<_>, _>::from_iter(dotenvy::from_read_iter(text.as_bytes()))
-    else {
+    let variables = if loader.is_pythons { Some(parse_as_python(&text)) } else { parse(&text) };
+    let Some(variables) = variables else {
         return scope.hinder(Obstacle::Unevaluated(file.to_string()));
     };
     let outer = scope.clone();
@@ -49,6 +38,37 @@ pub(super) fn load(reader: &mut Reader<'_>, scope: &mut Scope, file: &RelPath, l
     }
 }
 
+fn parse(text: &str) -> Option<Vec<(String, String)>> {
+    let text = pattern!(r"\\.|=[ \t]*'[^']*'|\$").replace_all(text, |found: &Captures<'_>| {
+        if &found[0] == "$" { DOLLAR } else { &found[0] }.to_owned()
+    });
+    dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().ok()
+}
+
+/// An unquoted value is the rest of its line, and only `${NAME}` is a reference, in any quotes.
+fn parse_as_python(text: &str) -> Vec<(String, String)> {
+    let lines = pattern!(
+        r#"(?m)^[ \t]*(?:export[ \t]+)?([^=#\s]+)[ \t]*=[ \t]*(?:'((?:\\'|[^'])*)'|"((?:\\"|[^"])*)"|(.*?)(?:[ \t]+#.*|[ \t]*)$)"#
+    );
+    let unescaped = |found: &Captures<'_>| match &found[1] {
+        "n" => "\n".to_owned(),
+        "r" => "\r".to_owned(),
+        "t" => "\t".to_owned(),
+        itself => itself.to_owned(),
+    };
+    let variable = |found: Captures<'_>| {
+        let value = match (found.get(2), found.get(3)) {
+            (Some(single), _) => pattern!(r"\\([\\'])").replace_all(single.as_str(), unescaped),
+            (_, Some(double)) => {
+                pattern!(r#"\\([\\'"nrt])"#).replace_all(double.as_str(), unescaped)
+            }
+            _ => found[4].into(),
+        };
+        (found[1].to_owned(), value.replace("${", &format!("{DOLLAR}{{")))
+    };
+    lines.captures_iter(text).map(variable).collect()
+}
+
 /// Replaces `$NAME`, `${NAME}` and `${NAME:-default}`.
 pub(super) fn expand(reader: &mut Reader<'_>, scope: &Scope, text: &str) -> String {
     fill(reader, scope, text, "$")
@@ -58,11 +78,8 @@ fn fill(reader: &mut Reader<'_>, scope: &Scope, text: &str, sign: &str) -> Strin
     let references = pattern!(r"([$\x{E000}])(?:\{(\w+)(?::?-([^}]*))?\}|(\w+))");
     let filled = references.replace_all(text, |found: &Captures<'_>| {
         let name = found.get(2).or(found.get(4)).map_or("", |it| it.as_str());
-        let value = scope.get(name).map(str::to_owned).or_else(|| match name {
-            "PWD" => scope.cwd(),
-            _ => found.get(3).map(|it| it.as_str().to_owned()),
-        });
-        match value.filter(|it| it.len() * text.len() <= MAX_VALUE * 16) {
+        let default = found.get(3).map(|it| it.as_str().to_owned());
+        match default.filter(|_| scope.get(name).is_none()).or(scope.expanded(name, text)) {
             _ if &found[1] != sign => found[0].to_owned(),
             Some(value) => value,
             None => reader.unknown(&format!("${name}")),
@@ -80,31 +97,4 @@ fn copied_to(reader: &Reader<'_>, scope: &Scope, file: &RelPath) -> Option<RelPa
         }
         _ => None,
     })
-}
-
-/// The `[env]` of each config, the nearest last.
-pub(super) fn load_mises(reader: &mut Reader<'_>, scope: &mut Scope) {
-    let names = MISE_CONFIGS.iter().filter(|name| name.ends_with(".toml"));
-    for dir in Vec::from_iter(scope.dir.ancestors()).into_iter().rev() {
-        for file in names.clone().map(|name| dir.join(name)) {
-            if reader.sources.is_file(&file) && !reader.sources.is_ignored(&file) {
-                load_mise(reader, scope, &file);
-            }
-        }
-    }
-}
-
-fn load_mise(reader: &mut Reader<'_>, scope: &mut Scope, file: &RelPath) {
-    let Some(config) = reader.text(file).and_then(|it| it.parse::<toml::Table>().ok()) else {
-        return scope.hinder(Obstacle::Unevaluated(file.to_string()));
-    };
-    for (name, value) in config.get("env").and_then(|it| it.as_table()).into_iter().flatten() {
-        match value {
-            toml::Value::String(text) if !text.contains("{{") => scope.export(name, text),
-            toml::Value::Integer(number) => scope.export(name, number.to_string()),
-            // Its directives mostly set up the machine, as `_.path` does.
-            _ if name == "_" && value.get("file").or(value.get("source")).is_none() => {}
-            _ => scope.hinder(Obstacle::Unevaluated(file.to_string())),
-        }
-    }
 }

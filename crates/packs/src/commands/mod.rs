@@ -12,6 +12,7 @@ mod job;
 mod just;
 mod listing;
 mod make;
+mod mise;
 mod package;
 mod pdm;
 mod platforms;

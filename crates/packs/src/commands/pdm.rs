@@ -118,7 +118,7 @@ impl Scripts {
         let last = |key: &str| first(all.iter().rev().map(|it| &it[key]));
         let file = first([&last("env_file")["override"], last("env_file")]).as_str();
         if let Some(file) = file.and_then(|it| self.root().resolve(it)) {
-            let loader = Loader { overrides: last("env_file").is_object(), needs_braces: true };
+            let loader = Loader { overrides: last("env_file").is_object(), is_pythons: true };
             dotenv::load(reader, &mut scope, &file, loader);
         }
         for (name, value) in all.iter().flat_map(|it| entries(&it["env"])) {

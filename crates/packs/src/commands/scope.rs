@@ -6,7 +6,11 @@ use std::rc::Rc;
 use checkride_model::RelPath;
 
 use super::step::{Obstacle, Origin};
-use super::text::{absolute, locate};
+use super::text::{MAX_VALUE, absolute, among, locate};
+
+/// What a CI machine sets, besides names with such a prefix.
+const MACHINE: &str = "HOME PATH GOPATH USER SHELL TERM OSTYPE HOSTNAME UID EUID RANDOM LANG";
+const MACHINE_PREFIXES: [&str; 6] = ["GITHUB_", "RUNNER_", "CI_", "GITLAB_", "BASH", "npm_"];
 
 #[derive(Clone, Default)]
 pub(super) struct Scope {
@@ -36,6 +40,24 @@ pub(super) enum Reach {
 impl Scope {
     pub fn get(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(|it| it.value.as_str())
+    }
+
+    /// Whether CI runs the command, and neither its machine nor a source sets the variable.
+    pub fn is_surely_unset(&self, name: &str) -> bool {
+        self.origin.in_ci
+            && name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_')
+            && self.get(name).is_none()
+            && !among(MACHINE, name)
+            && !MACHINE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    }
+
+    /// What a reference to the variable gives in `text`, if that is known and not too long.
+    pub fn expanded(&self, name: &str, text: &str) -> Option<String> {
+        match self.get(name) {
+            Some(value) => (value.len() * text.len() <= MAX_VALUE * 16).then(|| value.to_owned()),
+            None if name == "PWD" => self.cwd(),
+            None => self.is_surely_unset(name).then(String::new),
+        }
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>, reach: Reach) {

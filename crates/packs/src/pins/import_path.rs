@@ -184,6 +184,9 @@ impl Install {
             }
         };
         files.retain(|it| !it.starts_with(&info) && !it.starts_with("..") && !it.ends_with(".pyc"));
+        // A backend may put a `.gitignore` or a licence beside the modules.
+        let is_code = checkride_findings::pattern!(r"/|\.(py|pth|so)$");
+        files.retain(|it| is_code.is_match(it));
         Some(Self { library, files })
     }
 }

@@ -326,14 +326,17 @@ impl Paths {
             }
         }
         let used = self.nodes.into_iter().filter(|node| !node.uses.is_empty());
-        used.map(|Node { path, uses, before, listing, written_at, .. }| Access {
+        let access = |Node { path, uses, before, listing, written_at, .. }| Access {
             path,
             uses,
             before: before.flatten(),
             listing,
             written_at,
-        })
-        .collect()
+        };
+        let mut all = Vec::from_iter(used.map(access));
+        // It has taken over the nodes' far larger buffer, and a run holds many traces.
+        all.shrink_to_fit();
+        all
     }
 }
 

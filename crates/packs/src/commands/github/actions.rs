@@ -5,6 +5,7 @@ use checkride_findings::regex::Captures;
 use serde_json::Value;
 
 use crate::commands::data::{first, text};
+use crate::commands::mise;
 use crate::commands::reader::Reader;
 use crate::commands::scope::Scope;
 use crate::commands::shell::{self, Options};
@@ -87,6 +88,12 @@ pub(super) fn read(reader: &mut Reader<'_>, mut scope: Scope, uses: &str, with: 
         let is_branch =
             name.starts_with("dtolnay/") && version.len() < 40 && !among("master v1", version);
         reader.choose_toolchain(if named.is_empty() && is_branch { version } else { &named });
+    } else if name == "jdx/mise-action" && text(&with["env"]) != "false" {
+        let mut loaded = scope.clone();
+        reader.job.change_dir(&mut loaded, &text(&with["working_directory"]));
+        mise::load(reader, &mut loaded);
+        let new = loaded.variables.iter().filter(|it| scope.variables.get(it.0) != Some(it.1));
+        return reader.job.variables.extend(new.map(|(name, it)| (name.clone(), it.value.clone())));
     } else if let Some(service) = SERVICES.split(' ').find(|it| name.contains(it)) {
         reader.job.service = Some(service.to_owned());
     }

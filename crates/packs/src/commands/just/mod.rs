@@ -105,7 +105,7 @@ impl Just {
             }
         };
         if let Some(file) = file.filter(|_| !flags.iter().any(|it| it == "--no-dotenv")) {
-            dotenv::load(reader, scope, &file, dotenv::Loader { overrides, needs_braces: false });
+            dotenv::load(reader, scope, &file, dotenv::Loader { overrides, is_pythons: false });
         }
     }
 

@@ -76,7 +76,7 @@ impl Shell {
     fn tested<'w>(&self, reader: &Reader<'_>, word: &'w str) -> &'w str {
         let name = reader.unknowns.first_in(word).filter(|_| word.chars().count() == 1);
         let name = name.and_then(|it| it.strip_prefix('$')).map(|it| it.trim_matches(['{', '}']));
-        let is_unset = name.is_some_and(|name| self.is_surely_unset(name));
+        let is_unset = name.is_some_and(|name| self.scope.is_surely_unset(name));
         if is_unset { "" } else { plain(word) }
     }
 

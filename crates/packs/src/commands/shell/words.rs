@@ -4,6 +4,7 @@ use brush_parser::word::{
     Parameter, ParameterExpr as Expr, ParameterTestType, SpecialParameter, WordPiece as Piece,
     WordPieceWithSource,
 };
+use checkride_findings::pattern;
 use globset::Glob;
 
 use super::{Shell, parse};
@@ -11,10 +12,6 @@ use crate::commands::reader::Reader;
 use crate::commands::scope::{Reach, Scope};
 use crate::commands::step::Obstacle;
 use crate::commands::text::{GLOB, ITEM, MAX_VALUE, ROOT, absolute, among, is_known, plain};
-
-/// What a CI machine sets, besides names with such a prefix.
-const MACHINE: &str = "HOME PATH USER SHELL TERM OSTYPE HOSTNAME UID EUID RANDOM LANG";
-const MACHINE_PREFIXES: [&str; 6] = ["GITHUB_", "RUNNER_", "CI_", "GITLAB_", "BASH", "npm_"];
 
 /// The words that one word becomes.
 #[derive(Default)]
@@ -82,15 +79,6 @@ impl Shell {
         fields.end();
         fields.done.iter().for_each(|it| reader.look_at(it));
         fields.done.join(" ").replace(GLOB, "")
-    }
-
-    /// Whether CI runs the script, and neither its machine nor a source sets the variable.
-    pub(super) fn is_surely_unset(&self, name: &str) -> bool {
-        self.scope.origin.in_ci
-            && name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_')
-            && self.scope.get(name).is_none()
-            && !among(MACHINE, name)
-            && !MACHINE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
     }
 
     fn expand(
@@ -175,6 +163,13 @@ impl Shell {
         match expr {
             Expr::Parameter { parameter, indirect: false } => match parameter {
                 Parameter::Positional(_) => Some(self.parameter(parameter).unwrap_or_default()),
+                // A job adds to these, which an earlier action seldom sets.
+                Parameter::Named(name)
+                    if pattern!("(PATH|FLAGS|OPTS|OPTIONS)$").is_match(name)
+                        && self.scope.is_surely_unset(name) =>
+                {
+                    Some(String::new())
+                }
                 _ => self.parameter(parameter),
             },
             Expr::UseDefaultValues { parameter, indirect: false, test_type, default_value }

@@ -20,6 +20,8 @@ fn only_workflows_that_a_pull_request_starts_are_read() {
         "{merge_group: }",
         "push",
         "{push: {branches: ['**']}}",
+        "{push: {branches: ['dev/**']}}",
+        "{push: {branches: ['[0-9]+-*']}}",
         "{push: {branches: [main, 'feature/**']}}",
         "{pull_request: {types: [opened]}}",
     ] {

@@ -43,6 +43,8 @@ fn only_jobs_that_a_merge_request_runs_are_read() {
         "only: [merge_requests]",
         "except: [tags]",
         "only: [/^feature-/]",
+        "only: ['/^(main|hotfix|feature).*$/']",
+        r"only: ['/^\d+-.*/']",
         "except: [/^docs-/]",
         r"rules: [if: '$CI_COMMIT_BRANCH =~ /^JIRA-\d+/']",
         "rules: [{if: $CI_COMMIT_BRANCH =~ /^wip/, when: never}, when: always]",

@@ -89,6 +89,15 @@ fn a_committed_dotenv_file_gives_its_variables_where_it_is_loaded() {
     assert_eq!(of_command("mise x -- t", &mise), ["A=1 mise x -- t"]);
     let nested = [mise[0], ("web/.config/mise/mise.toml", "[env]\nB = 2\n")];
     assert_eq!(of_command("cd web; mise x -- t", &nested), ["web$ A=1 B=2 mise x -- t"]);
+    let templates = "[env]\nA = '{{ config_root }}/a'\nC = true\nD = '{{ exec(command=\"x\") }}'\n_.file = 'ci.env'\n";
+    let found = of_command("mise x -- t", &[("mise.toml", templates), copied[1]]).concat();
+    assert!(found.starts_with("A=/") && found.ends_with("/a B=2 C=true mise x -- t"), "{found}");
+    let job = "on: pull_request\njobs: {j: {steps: [uses: jdx/mise-action@v3, run: t]}}";
+    assert_eq!(super::of_repo(&[(".github/workflows/a.yml", job), mise[0]]), ["A=1 t"]);
+    let pythons = "A=My App # B\nH=[\"a\"]\nL=a:${L}\nQ=\"x\\ty\" # Z\n";
+    check("pipenv run t", "", pythons, "A=My App H=[\"a\"] L=a: Q=x\ty pipenv run t");
+    let extended = "export PYTHONPATH=$PYTHONPATH:a; GOFLAGS=\"$GOFLAGS -race\" t";
+    assert_eq!(of_command(extended, &[]), ["GOFLAGS= -race PYTHONPATH=:a t"]);
     let broken = of_command("mise x -- t", &[("mise.toml", "[env\n")]);
     assert_eq!(broken, ["mise x -- t # Unevaluated(mise.toml)"]);
     check("pipenv run t", "", dotenv, "A=1 pipenv run t");
