@@ -26,9 +26,12 @@ import tempfile
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 GATE, BARE, SELECTOR, ORACLE = "gate", "bare", "selector", "oracle"
-MANIFESTS = re.compile(r"(package\.json|lock\.yaml|[.-]lock(\.json)?|go\.mod|pyproject\.toml)$")
+MANIFESTS = re.compile(
+    r"(package\.json|lock\.yaml|[.-]lock(\.json)?|go\.mod|(pyproject|Cargo)\.toml|requirements.*)$"
+)
 TESTS = re.compile(r"(^|[/._-])(tests?|spec|bench(es|marks?)?|examples?|docs?|scripts)([/._-]|$)")
 PROSE = (".md", ".rst")
 
@@ -58,6 +61,7 @@ class Run:
     wall: float
     cpu: float
     ok: bool
+    parts: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,8 @@ class Bench:
             **os.environ,
             "CHECKRIDE_CACHE_DIR": str(own / "store"),
             "GOCACHE": str(own / "go-build"),
+            "GOLANGCI_LINT_CACHE": str(own / "golangci-lint"),
+            "STATICCHECK_CACHE": str(own / "staticcheck"),
             "PATH": f"{own}/repo/.venv/bin:{own}/repo/node_modules/.bin:{os.environ['PATH']}",
         }
         with (own / "log").open("w") as log:
@@ -118,13 +124,24 @@ class Bench:
     def run(self, who: str, base: str) -> Run:
         runs = [self.shell(who, it.replace("{base}", base)) for it in self.commands[who]]
         wall, cpu = sum(it.wall for it in runs), sum(it.cpu for it in runs)
-        return Run(wall, cpu, all(it.ok for it in runs))
+        return Run(wall, cpu, all(it.ok for it in runs), tuple(it.wall for it in runs))
 
-    def verdicts(self, who: str) -> dict[str, bool]:
+    def checks(self, who: str) -> list[dict[str, Any]]:
         summary = self.repo(who) / ".check/summary.json"
         if not summary.is_file():
             sys.exit(f"the gate gave no verdict:\n{(self.scratch / who / 'log').read_text()}")
-        return {it["name"]: it["ok"] for it in json.loads(summary.read_text())["checks"]}
+        return list(json.loads(summary.read_text())["checks"])
+
+    def verdicts(self, who: str) -> dict[str, bool]:
+        return {it["name"]: it["ok"] for it in self.checks(who)}
+
+    def explain(self, bare: Run) -> None:
+        print("    bare:", *(f"{it:.2f}" for it in bare.parts), file=sys.stderr)
+        for it in self.checks(GATE):
+            cache = it.get("cache", {})
+            if not it.get("skipped") and cache.get("status") != "hit":
+                cells = (it["name"], it["duration_ms"] / 1000, "" if it["ok"] else "red")
+                print("   ", *cells, it.get("units", ""), cache.get("reason"), file=sys.stderr)
 
     def measure(self, kind: str, name: str, base: str = "HEAD") -> None:
         runs = {who: self.run(who, base) for who in self.commands}
@@ -134,6 +151,8 @@ class Bench:
         print(
             kind, name, *cells, "" if agrees else "DIFFERS", sep="  ", file=sys.stderr, flush=True
         )
+        if self.args.explain:
+            self.explain(runs[BARE])
 
     def replay_commits(self) -> None:
         commits = self.git("rev-list", "--first-parent", f"-{self.args.commits + 1}", "HEAD")[::-1]
@@ -227,10 +246,12 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=0, help="edits that make a function fail")
     parser.add_argument("--sources", nargs="+", default=["."], help="where to edit, as pathspecs")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--explain", action="store_true", help="say which checks ran, and why")
+    parser.add_argument("--keep", type=Path, help="a new directory for the clones, which stays")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory(prefix="history-bench-") as scratch:
-        bench = Bench(args, Path(scratch))
+        bench = Bench(args, args.keep.resolve() if args.keep else Path(scratch))
         bench.replay_commits()
         bench.edit_functions()
     print(table(bench.samples))
