@@ -146,8 +146,10 @@ impl Plan {
         let step = &self.steps[step];
         match basis {
             Basis::Untraced => &step.untraced_scope,
-            Basis::TraceAndScope => step.traced_scope.as_ref().unwrap_or(&step.scope),
-            Basis::Trace | Basis::Scope => &step.scope,
+            Basis::Trace | Basis::TraceAndScope => {
+                step.traced_scope.as_ref().unwrap_or(&step.scope)
+            }
+            Basis::Scope => &step.scope,
         }
     }
 

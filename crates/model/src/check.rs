@@ -178,6 +178,8 @@ pub struct Command {
     pub timeout: Option<Duration>,
     /// Checks with the same lock never overlap.
     pub lock: Option<String>,
+    /// Whether it fills a build cache that other checks use.
+    pub warms_cache: bool,
     pub skip_exit_code: Option<u8>,
     /// Whether it is skipped if it turns out not to be installed, since no job is known to need it.
     pub is_optional: bool,

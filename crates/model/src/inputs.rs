@@ -17,9 +17,10 @@ pub struct Inputs {
     pub always: Vec<Globs>,
     /// Lockfiles and installs, which count in the same way.
     pub pins: Vec<Globs>,
-    /// For a closed tool that reaches installed files only by name: globs for them and their
-    /// lockfiles, which a trace then stands in for.
+    /// Globs that a trace can stand in for: first that of the installs, then those of their lockfiles.
     pub installs: &'static [&'static str],
+    /// Whether its search for files to check passes over installs.
+    pub skips_installs: bool,
     /// Whether it is go under our flags, which never replays a test for the stat of a file.
     pub stats_in_passing: bool,
     /// Whether it has no use for `VIRTUAL_ENV`, since any Python that it starts is found on `PATH`.

@@ -70,6 +70,10 @@ pub(crate) struct Adapter {
     pub network: bool,
     /// Whether it compiles through its pack's build cache.
     pub compiles: bool,
+    /// Whether it fills a build cache that its pack's other checks use.
+    pub warms_cache: bool,
+    /// Whether its search for files to check passes over installs.
+    pub skips_installs: bool,
     /// `None` is open: it may run the repo's code, or read any file.
     pub closed: Option<Closed>,
     /// For an open tool: globs of what it finds by walking its root, other packs' targets included.
@@ -152,6 +156,8 @@ impl Adapter {
         missing_step: None,
         network: false,
         compiles: false,
+        warms_cache: false,
+        skips_installs: false,
         closed: None,
         walks: &[],
         configs: &[],

@@ -65,6 +65,16 @@ fn why_and_the_summary_name_the_same_file_variable_or_tool() {
 }
 
 #[test]
+fn why_names_a_file_beside_a_variable() {
+    let mut gate = Gate::probing("cat a.txt");
+    gate.write("a.txt", "one");
+    gate.check("").green();
+    gate.write("a.txt", "two");
+    gate.set_env("APP_MODE", "other");
+    gate.check("why probe").green().says("APP_MODE").says("a.txt changed");
+}
+
+#[test]
 fn why_follows_the_chain_of_dependencies() {
     let gate = Gate::monorepo().by_scope();
     gate.publish();

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::node::{amend, project};
 use super::own::{scripts, workflow};
-use super::write_all;
+use super::{fresh, replayed, write_all};
 use crate::gate::support::Gate;
 
 /// The check is an adapter, and then a script that runs as it is.
@@ -262,4 +262,25 @@ fn prettier_keeps_its_cache_and_sees_backdated_edits_and_new_options() {
     assert!(keeps_cache(&gate, "format", "echo 'h();' >b.js", 1));
     assert!(keeps_cache(&gate, "format", "echo 'f(3);' >a.js", 0));
     keeps_cache(&gate, "format", r#"echo '{ "semi": false }' >.prettierrc"#, 1);
+}
+
+#[test]
+fn a_package_that_neither_prettier_nor_the_tests_read_reruns_nothing() {
+    let gate = project(&["prettier"]);
+    let test = "import \"used\";\n";
+    write_all(
+        &gate,
+        &[(".prettierrc", "{}\n"), ("a.test.mjs", test), ("node_modules/used/index.js", "")],
+    );
+    gate.configure(json!({ "checks": { "format": "prettier", "test": "node-test" } }));
+    gate.sh("node_modules/.bin/prettier --write . >/dev/null");
+    for check in ["format", "test"] {
+        fresh(&gate, check).green();
+    }
+    gate.write("node_modules/other/index.js", "f( 1 )");
+    for check in ["format", "test"] {
+        replayed(&gate, check).green();
+    }
+    gate.write("node_modules/used/index.js", "throw 1;\n");
+    fresh(&gate, "test").red("test");
 }

@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use checkride_config::Config;
-use checkride_graph::{Graph, Key, Listings, Part, World, record_files};
+use checkride_graph::{Basis, Graph, Key, Listings, Part, World, record_files};
 use checkride_model::{Check, Digest, Event, Files, Listing};
 use checkride_packs::Parsed;
 use checkride_store::{Access, DEFAULT_MAX_SIZE, Kind, Store};
@@ -241,9 +241,14 @@ impl Cache {
                 .map_or_else(Lookup::Miss, |hit| Lookup::Hit(Box::new(hit)));
         }
         Lookup::Miss(match (before, unstored) {
-            (Some(before), _) if before != key.digest => graph
-                .explain(step, before, snapshot, self)
-                .unwrap_or_else(|| "its inputs changed".to_owned()),
+            (Some(before), _) if before != key.digest => {
+                let of_key = graph.explain(step, before, snapshot, self);
+                let of_key = of_key.unwrap_or_else(|| "its inputs changed".to_owned());
+                // The key of any other check has its files.
+                let is_apart = graph.basis(step) == Basis::Trace;
+                let reads = is_apart.then(|| self.explain_reads(step, key, graph, world)).flatten();
+                Vec::from_iter([of_key].into_iter().chain(reads)).join("; ")
+            }
             _ if let Some(reads) = self.explain_reads(step, key, graph, world) => reads,
             _ if is_distrusted => distrust::REASON.to_owned(),
             (None, _) => "it has no earlier result in this checkout".to_owned(),

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use checkride_exec::{Pool, Queue};
+use checkride_exec::{CORE, Pool, Queue};
 use checkride_graph::Plan;
 use checkride_model::summary::Entry;
 use checkride_model::{CheckReport, Event, RawFiles};
@@ -102,8 +102,16 @@ impl<'a> Driver<'a> {
         let queue = match request.concurrency() {
             Some(limit) => Queue::new(limit, urgency),
             None => {
-                let loads = (0..plan.steps.len()).map(|it| cache.load(&plan.check(it).name));
-                Queue::for_cores(threads::cores(), urgency, loads)
+                let (steps, cores) = (0..plan.steps.len(), threads::cores());
+                // In a first run, the checks beside it would each compile the same libraries.
+                let warms =
+                    |step: &StepId| plan.check(*step).command().is_some_and(|it| it.warms_cache);
+                let first = steps.clone().find(warms);
+                let load = |step| {
+                    let whole = (Some(step) == first).then_some(cores as u32 * CORE);
+                    cache.load(&plan.check(step).name).or(whole)
+                };
+                Queue::for_cores(cores, urgency, steps.map(load))
             }
         };
         // `watch` starts each pass itself.

@@ -114,19 +114,20 @@ impl<'a> Scopes<'a> {
         self.build(check, needed, &[]).map(Arc::new).map_err(|error| bad_glob(check, &error))
     }
 
-    /// For a closed check that is traced, its scope less the lockfiles and the installs that it
-    /// shares, so that another package's new dependency does not rerun it.
+    /// For a check that is traced, its scope less the lockfiles and the installs that it shares. So
+    /// another package's new dependency does not rerun it, and only what it reads of them is hashed.
     pub fn traced(
         &mut self,
         check: &'a Check,
         needed: &[usize],
     ) -> Result<Option<Arc<Scope>>, PlanError> {
         let Inputs { reads, installs, own_cache, .. } = &*check.inputs;
-        let applies = *reads != Reads::Open
-            && !installs.is_empty()
+        let applies = !installs.is_empty()
             && own_cache.is_none()
             && check.tuning.inputs.is_none()
             && check.command().is_some_and(|it| it.wrapper.is_none())
+            // With that key, the scope stands in for a process that the check talks to.
+            && (*reads != Reads::Open || check.tuning.cache != Some(true))
             && Basis::of(check, self.settings).is_traced();
         let scope = applies.then(|| self.build(check, needed, installs).map(Arc::new));
         scope.transpose().map_err(|error| bad_glob(check, &error))
@@ -159,8 +160,10 @@ impl<'a> Scopes<'a> {
             gate_files: check.inputs.checks_gate_files,
             // One that stays in its root may check any file there, a lockfile too.
             traced: match check.inputs.reads {
-                Reads::Closed { reach: Reach::Scope, .. } => traced,
-                _ => &[],
+                Reads::Closed { reach: Reach::Root, .. } => {
+                    &traced[..traced.len().min(check.inputs.skips_installs.into())]
+                }
+                _ => traced,
             },
         };
         match &check.tuning.inputs {

@@ -291,6 +291,7 @@ impl Resolver<'_> {
             env: spec.env.iter().chain(offline).map(|&(k, v)| (k.into(), v.into())).collect(),
             // A cap too long to represent is no cap.
             timeout: Duration::try_from_secs_f64(seconds).ok().filter(|_| seconds > 0.0),
+            warms_cache: adapter.warms_cache,
             skip_exit_code: entry.skip_exit_code,
             verdict: borrowed.filter(|it| it.judges_commands).unwrap_or(adapter).verdict,
             script_caches: site.command.map(|it| it.caches.clone()).unwrap_or_default(),

@@ -31,6 +31,7 @@ pub(super) fn of(
         reads: closed.map_or(Reads::Open, |closed| closed.reads()),
         pins: site.pinned_by.clone(),
         installs: if site.pack == Pack::Ts { NODE_INSTALLS } else { &[] },
+        skips_installs: adapter.is_some_and(|it| it.skips_installs),
         ..Inputs::default()
     };
     if let Some(adapter) = adapter {

@@ -44,6 +44,7 @@ pub(crate) const FORMAT: Adapter = Adapter {
     run: Run::Tool("biome format ."),
     fix: Some(Run::Tool("biome format --write .")),
     closed: Some(Closed { kinds: &["**"], reach: Reach::Root, env: &[NODE_OPTIONS, "BIOME_*"] }),
+    skips_installs: true,
     refine: Some(refine),
     parse: Some(parse::parse_format),
     when_static: Some(&StaticTool { keeps: &["biome format"], ..STATIC }),

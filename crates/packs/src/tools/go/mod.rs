@@ -34,6 +34,7 @@ pub(crate) const BUILD: Adapter = Adapter {
     ck: Some(&CK_BUILD),
     usage: &usage::BUILD,
     shows_breakage: true,
+    warms_cache: true,
     footprint: FOOTPRINT,
     ..LOADER
 };

@@ -30,6 +30,7 @@ pub(crate) const ADAPTER: Adapter = Adapter {
     }),
     findings_exit: &[1],
     closed: Some(Closed { kinds: &["**"], reach: Reach::Root, env: &[NODE_OPTIONS, "PRETTIER_*"] }),
+    skips_installs: true,
     configs: PRETTIER_CONFIGS,
     checks_gate_files: true,
     // Before version 3 it does not read `.gitignore`. Its JSON parser needs no pragma.
