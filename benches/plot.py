@@ -24,7 +24,7 @@ def text(x: float, y: int, words: str, style: str = "") -> str:
 
 def svg(title: str, panels: dict[str, list[Bar]]) -> str:
     bold = 'font-weight="bold"'
-    shapes = [text(MARGIN, MARGIN, f"{title} (each panel has its own scale)", bold)]
+    shapes = [text(MARGIN, MARGIN, title, bold)]
     y = MARGIN + ROW + GAP
     for name, bars in panels.items():
         shapes.append(text(MARGIN, y, name, bold))

@@ -184,7 +184,11 @@ def main() -> None:
             ]
             for scenario in LIMITS[1000]
         }
-        args.plot.write_text(plot.svg("1,000 targets, 105,000 files: median time", panels))
+        args.plot.write_text(
+            plot.svg(
+                "1,000 targets, 105,000 files: median time (each panel has its own scale)", panels
+            )
+        )
     shutil.rmtree(scratch)
 
 

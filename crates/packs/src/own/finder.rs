@@ -300,10 +300,18 @@ impl<'a> Finder<'a> {
             let at = self.command(step, &Caller { command: None, ..caller.clone() });
             let command = &mut self.own.commands[at];
             // They tell it from the same line in a job that needs nothing.
-            if matches!(fate, Fate::Lacking(_))
-                && matches!(step.obstacle, Some(Obstacle::Made(_) | Obstacle::Installed(_)))
-            {
-                for (name, value) in variables::of_check(&step.env).iter().rev() {
+            if let (Fate::Lacking(_), Some(obstacle)) = (&fate, &step.obstacle) {
+                let variables = match obstacle {
+                    Obstacle::Platform(name) => Vec::from_iter(
+                        name.strip_prefix("Rust ")
+                            .map(|it| (toolchains::VARIABLE.into(), it.into())),
+                    ),
+                    Obstacle::Made(_) | Obstacle::Installed(_) | Obstacle::Service(_) => {
+                        variables::of_check(&step.env)
+                    }
+                    _ => Vec::new(),
+                };
+                for (name, value) in variables.iter().rev() {
                     command.line.insert_str(0, &format!("{name}={} ", quoted(value)));
                 }
             }

@@ -100,6 +100,7 @@ Running 3 check(s)...
 report: .check/summary.json
 ";
     assert_eq!(run(Style::Log, &[detected, green("lint"), skipped("spell")]), expected);
+    assert!(!run(Style::Log, &[green("lint"), skipped("links")]).contains("only"));
 }
 
 #[test]

@@ -335,6 +335,22 @@ fn a_cargo_alias_is_followed() {
 }
 
 #[test]
+fn a_job_that_repeats_a_line_on_nightly_or_with_a_service_is_named() {
+    let (repo, test) = (cargo_ci(&[]), json!({"run": "cargo test"}));
+    let jobs = json!({
+        "a": {"steps": [test]},
+        "b": {"steps": [{"uses": "dtolnay/rust-toolchain@nightly"}, test]},
+        "c": {"services": {"db": {}}, "env": {"DB": "1"}, "steps": [test]},
+    });
+    repo.write(".github/workflows/ci.yml", json!({"on": "pull_request", "jobs": jobs}).to_string());
+    let expected = [
+        "RUSTUP_TOOLCHAIN=nightly cargo test: it runs on Rust nightly",
+        "DB=1 cargo test: its job needs a service (db)",
+    ];
+    assert_eq!(lacking(&repo), expected);
+}
+
+#[test]
 fn a_compilation_that_a_matrix_repeats_on_nightly_is_listed_once() {
     for (flags, count) in [("-Zrandomize-layout", 1), ("--cfg nightly", 2)] {
         let repo = cargo_ci(&[]);
