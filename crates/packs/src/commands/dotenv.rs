@@ -33,7 +33,7 @@ pub(super) fn load(reader: &mut Reader<'_>, scope: &mut Scope, file: &RelPath, l
     for (name, value) in
         variables.iter().filter(|it| loader.overrides || outer.get(&it.0).is_none())
     {
-        let value = fill(reader, scope, value, DOLLAR);
+        let value = fill(reader, scope, value);
         scope.export(name, value);
     }
 }
@@ -64,26 +64,28 @@ fn parse_as_python(text: &str) -> Vec<(String, String)> {
             }
             _ => found[4].into(),
         };
-        (found[1].to_owned(), value.replace("${", &format!("{DOLLAR}{{")))
+        (found[1].to_owned(), with_braces_marked(&value))
     };
     lines.captures_iter(text).map(variable).collect()
 }
 
-/// Replaces `$NAME`, `${NAME}` and `${NAME:-default}`.
-pub(super) fn expand(reader: &mut Reader<'_>, scope: &Scope, text: &str) -> String {
-    fill(reader, scope, text, "$")
+fn with_braces_marked(text: &str) -> String {
+    text.replace("${", &format!("{DOLLAR}{{"))
 }
 
-fn fill(reader: &mut Reader<'_>, scope: &Scope, text: &str, sign: &str) -> String {
-    let references = pattern!(r"([$\x{E000}])(?:\{(\w+)(?::?-([^}]*))?\}|(\w+))");
+/// Replaces `${NAME}` and `${NAME:-default}`, as Python's tools do.
+pub(super) fn expand(reader: &mut Reader<'_>, scope: &Scope, text: &str) -> String {
+    fill(reader, scope, &with_braces_marked(text))
+}
+
+/// Replaces each reference that starts with `DOLLAR`.
+fn fill(reader: &mut Reader<'_>, scope: &Scope, text: &str) -> String {
+    let references = pattern!(r"\x{E000}(?:\{(\w+)(?::?-([^}]*))?\}|(\w+))");
     let filled = references.replace_all(text, |found: &Captures<'_>| {
-        let name = found.get(2).or(found.get(4)).map_or("", |it| it.as_str());
-        let default = found.get(3).map(|it| it.as_str().to_owned());
-        match default.filter(|_| scope.get(name).is_none()).or(scope.expanded(name, text)) {
-            _ if &found[1] != sign => found[0].to_owned(),
-            Some(value) => value,
-            None => reader.unknown(&format!("${name}")),
-        }
+        let name = found.get(1).or(found.get(3)).map_or("", |it| it.as_str());
+        let default = found.get(2).map(|it| it.as_str().to_owned());
+        let value = default.filter(|_| scope.get(name).is_none()).or(scope.expanded(name, text));
+        value.unwrap_or_else(|| reader.unknown(&format!("${name}")))
     });
     filled.replace(DOLLAR, "$")
 }

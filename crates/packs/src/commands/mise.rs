@@ -33,6 +33,9 @@ fn load_config(reader: &mut Reader<'_>, scope: &mut Scope, root: &RelPath, file:
         match first([&value["value"], value]) {
             // Its other directives set up the machine, as `_.path` does.
             directives if name == "_" => {
+                if !directives["source"].is_null() {
+                    scope.hinder(Obstacle::Unevaluated(file.to_string()));
+                }
                 for named in items(&directives["file"]) {
                     let path = fill(reader, scope, root, &text(first([&named["path"], named])));
                     let loader = Loader { overrides: true, is_pythons: false };

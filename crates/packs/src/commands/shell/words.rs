@@ -4,7 +4,6 @@ use brush_parser::word::{
     Parameter, ParameterExpr as Expr, ParameterTestType, SpecialParameter, WordPiece as Piece,
     WordPieceWithSource,
 };
-use checkride_findings::pattern;
 use globset::Glob;
 
 use super::{Shell, parse};
@@ -12,6 +11,10 @@ use crate::commands::reader::Reader;
 use crate::commands::scope::{Reach, Scope};
 use crate::commands::step::Obstacle;
 use crate::commands::text::{GLOB, ITEM, MAX_VALUE, ROOT, absolute, among, is_known, plain};
+
+/// Tools' own variables, which a job adds to. Any other may come from an action, and name what to check.
+const EXTENDED: &str = "PYTHONPATH MYPYPATH NODE_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH NODE_OPTIONS \
+    PYTEST_ADDOPTS RUSTFLAGS RUSTDOCFLAGS GOFLAGS CFLAGS CXXFLAGS LDFLAGS";
 
 /// The words that one word becomes.
 #[derive(Default)]
@@ -163,10 +166,8 @@ impl Shell {
         match expr {
             Expr::Parameter { parameter, indirect: false } => match parameter {
                 Parameter::Positional(_) => Some(self.parameter(parameter).unwrap_or_default()),
-                // A job adds to these, which an earlier action seldom sets.
                 Parameter::Named(name)
-                    if pattern!("(PATH|FLAGS|OPTS|OPTIONS)$").is_match(name)
-                        && self.scope.is_surely_unset(name) =>
+                    if among(EXTENDED, name) && self.scope.is_surely_unset(name) =>
                 {
                     Some(String::new())
                 }

@@ -21,6 +21,7 @@ fn only_workflows_that_a_pull_request_starts_are_read() {
         "push",
         "{push: {branches: ['**']}}",
         "{push: {branches: ['dev/**']}}",
+        "{push: {branches: ['product/*']}}",
         "{push: {branches: ['[0-9]+-*']}}",
         "{push: {branches: [main, 'feature/**']}}",
         "{pull_request: {types: [opened]}}",

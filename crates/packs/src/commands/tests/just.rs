@@ -98,6 +98,9 @@ fn a_committed_dotenv_file_gives_its_variables_where_it_is_loaded() {
     check("pipenv run t", "", pythons, "A=My App H=[\"a\"] L=a: Q=x\ty pipenv run t");
     let extended = "export PYTHONPATH=$PYTHONPATH:a; GOFLAGS=\"$GOFLAGS -race\" t";
     assert_eq!(of_command(extended, &[]), ["GOFLAGS= -race PYTHONPATH=:a t"]);
+    assert_eq!(of_command("t $TEST_PATH", &[]), ["t $TEST_PATH # Unevaluated($TEST_PATH)"]);
+    let sourced = of_command("mise x -- t", &[("mise.toml", "[env]\n_.source = 'a.sh'\n")]);
+    assert_eq!(sourced, ["mise x -- t # Unevaluated(mise.toml)"]);
     let broken = of_command("mise x -- t", &[("mise.toml", "[env\n")]);
     assert_eq!(broken, ["mise x -- t # Unevaluated(mise.toml)"]);
     check("pipenv run t", "", dotenv, "A=1 pipenv run t");

@@ -5,7 +5,7 @@ const CONFIG: &str = r#"
 _.env = {SHARED = "1"}
 style = "ruff check {args:.}"
 pre_unit = {cmd = ["echo", "a b"]}
-unit = {cmd = "pytest -k $WHICH", env = {WHICH = "own"}, env_file = "ci.env", working_dir = "lib"}
+unit = {cmd = "pytest -k ${WHICH}", env = {WHICH = "own"}, env_file = "ci.env", working_dir = "lib"}
 piped = {shell = "mypy src && black --check ."}
 all = {composite = ["style", "unit -x", "pyright"], env = {WHICH = "outer"}}
 again = "{pdm} run style src"
@@ -33,6 +33,7 @@ fn scripts_are_followed_with_their_options_and_arguments() {
             "SHARED=1 WHICH=outer pyright",
         ],
     );
+    check("pdm run t 'a$b'", &["SHARED=1 t a$b"]);
     check("pdm install", &["pdm install"]);
     check("pdm run verify", &["? pyproject.toml: verify: it calls a Python function"]);
     check(
